@@ -1,0 +1,132 @@
+package executor
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+)
+
+// Node is a part of a body's template: an Object, an Array, a String or a Literal.
+type Node interface {
+	compile(fields, path []string) (bodyTemplate, error)
+}
+
+// Object is a JSON object whose members keep their order.
+type Object []Member
+
+// Member is one member of an Object. Its name is plain text, not a template.
+type Member struct {
+	Name  string
+	Value Node
+}
+
+// Array is a JSON array.
+type Array []Node
+
+// String is a template. If it is exactly one placeholder it gives that value's JSON form, and
+// otherwise a JSON string.
+type String string
+
+// Literal is JSON that is sent as it is written, such as 100, true or null.
+type Literal string
+
+// A bodyTemplate appends its JSON for a row.
+type bodyTemplate func(out []byte, row row) ([]byte, error)
+
+func parseBody(body Node, fields []string) (bodyTemplate, error) {
+	if body == nil {
+		return defaultBody, nil
+	}
+	if text, ok := body.(String); ok {
+		// JSON pasted in as text would otherwise be sent as one quoted string.
+		t, err := parseTemplate(string(text), fields, "body")
+		if _, sole := t.sole(); err != nil || !sole {
+			return nil, mistake(`this is text, not JSON structure; write a mapping such as {transferNo: "{id}"} `+
+				`without quotes around it, or one placeholder for a JSON column in source.fields`, "body")
+		}
+	}
+	return body.compile(fields, []string{"body"})
+}
+
+func defaultBody(out []byte, row row) ([]byte, error) {
+	out = append(out, `{"transfer_id":`+row.values["id"].Raw+`,"user_id":`+row.values["user"].Raw+`,"fields":`...)
+	return append(append(out, row.fields...), '}'), nil
+}
+
+func (o Object) compile(fields, path []string) (bodyTemplate, error) {
+	items := make([]item, len(o))
+	for i, member := range o {
+		value, err := compileChild(member.Value, fields, path, member.Name)
+		if err != nil {
+			return nil, err
+		}
+		items[i] = item{label: append(appendString(nil, member.Name), ':'), value: value}
+	}
+	return enclose('{', items, '}'), nil
+}
+
+func (a Array) compile(fields, path []string) (bodyTemplate, error) {
+	items := make([]item, len(a))
+	for i, element := range a {
+		value, err := compileChild(element, fields, path, strconv.Itoa(i))
+		if err != nil {
+			return nil, err
+		}
+		items[i] = item{value: value}
+	}
+	return enclose('[', items, ']'), nil
+}
+
+func (s String) compile(fields, path []string) (bodyTemplate, error) {
+	t, err := parseTemplate(string(s), fields, path...)
+	if err != nil {
+		return nil, err
+	}
+	if p, ok := t.sole(); ok {
+		return func(out []byte, row row) ([]byte, error) {
+			value, err := row.value(p)
+			return append(out, value.Raw...), err
+		}, nil
+	}
+	return func(out []byte, row row) ([]byte, error) {
+		text, err := t.expand(row, verbatim)
+		return appendString(out, text), err
+	}, nil
+}
+
+func (l Literal) compile(_, path []string) (bodyTemplate, error) {
+	if !json.Valid([]byte(l)) {
+		return nil, mistake("this is not valid JSON; use a number, true, false or null", path...)
+	}
+	return func(out []byte, _ row) ([]byte, error) { return append(out, l...), nil }, nil
+}
+
+func compileChild(child Node, fields, parent []string, step string) (bodyTemplate, error) {
+	path := append(slices.Clip(parent), step)
+	if child == nil {
+		return nil, mistake("the value is missing; use null to send none", path...)
+	}
+	return child.compile(fields, path)
+}
+
+// An item is a member of an object, labelled `"name":`, or an element of an array, with no label.
+type item struct {
+	label []byte
+	value bodyTemplate
+}
+
+func enclose(opening byte, items []item, closing byte) bodyTemplate {
+	return func(out []byte, row row) ([]byte, error) {
+		out = append(out, opening)
+		for i, item := range items {
+			if i > 0 {
+				out = append(out, ',')
+			}
+			var err error
+			if out, err = item.value(append(out, item.label...), row); err != nil {
+				return nil, err
+			}
+		}
+		return append(out, closing), nil
+	}
+}

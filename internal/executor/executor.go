@@ -1,0 +1,137 @@
+// Package executor makes the HTTP call that executes a transfer, and says what the call came to.
+//
+// Its invariants:
+//
+//   - One Call writes at most one request. Nothing here or beneath retries or follows a redirect.
+//   - Without a matching rule, a call is not_executed only if the request was never handed to a
+//     connection. Every other failure is unknown.
+//   - An answer that cannot be read never gets a meaning that reading it could have changed.
+//   - Templates are parsed once, in New. Text from a row is escaped, and never parsed as a template.
+//   - Errors and causes hold no row value, header value, URL path or query, or text of an answer.
+package executor
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// Config describes the call.
+type Config struct {
+	// URL is a template. Placeholders may stand in its path and query.
+	URL string
+	// Method is POST if empty.
+	Method string
+	// Headers maps names to templates.
+	Headers map[string]string
+	// Body is the template of the JSON body, or nil for the default body.
+	Body Node
+	// Outcomes give answers their meaning. The first rule that matches wins.
+	Outcomes []Rule
+	// Fields are the names that {fields.NAME} may use.
+	Fields []string
+	// Connections is the number of idle connections to keep. With 0, each call makes its own.
+	Connections int
+}
+
+// ConfigError is a mistake in a Config.
+type ConfigError struct {
+	// Path leads to the mistake by the configuration file's keys and by list indexes, as in
+	// {"outcomes", "2", "status"}.
+	Path []string
+	// Placeholder is the placeholder at fault, if there is one and it cannot be part of a header's secret.
+	Placeholder string
+	// Problem gives the cause and the fix. It quotes nothing from the Config.
+	Problem string
+}
+
+func (e *ConfigError) Error() string {
+	where := strings.Join(e.Path, ".")
+	if e.Placeholder != "" {
+		return fmt.Sprintf("%s: %q: %s", where, e.Placeholder, e.Problem)
+	}
+	return where + ": " + e.Problem
+}
+
+func mistake(problem string, path ...string) error {
+	return &ConfigError{Path: slices.Clone(path), Problem: problem}
+}
+
+// Executor calls one service. It is safe for concurrent use.
+type Executor struct {
+	method  string
+	url     urlTemplate
+	headers headerTemplates
+	body    bodyTemplate
+	rules   []rule
+	pool    *pool
+}
+
+// New checks config and prepares its templates, without connecting. An error is a *ConfigError.
+func New(config Config) (*Executor, error) {
+	e := &Executor{method: config.Method}
+	switch config.Method {
+	case "":
+		e.method = http.MethodPost
+	case http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete, http.MethodGet:
+	default:
+		return nil, mistake("this method is not supported; use POST, PUT, PATCH, DELETE or GET", "method")
+	}
+	var err error
+	if e.url, err = parseURL(config.URL, config.Fields); err != nil {
+		return nil, err
+	}
+	if e.headers, err = parseHeaders(config.Headers, config.Fields); err != nil {
+		return nil, err
+	}
+	if e.body, err = parseBody(config.Body, config.Fields); err != nil {
+		return nil, err
+	}
+	if e.rules, err = parseRules(config.Outcomes); err != nil {
+		return nil, err
+	}
+	e.pool = newPool(e.url.scheme, e.url.address, config.Connections)
+	return e, nil
+}
+
+// Body returns the body of the call for v; equal values give equal bytes. It also fails if the URL
+// or a header cannot be built from v, so that the caller learns this before it claims the transfer.
+func (e *Executor) Body(v Values) ([]byte, error) {
+	row, err := newRow(v)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := e.request(row); err != nil {
+		return nil, err
+	}
+	body, err := e.body(nil, row)
+	if err != nil {
+		return nil, fmt.Errorf("cannot build the body: %w", err)
+	}
+	return body, nil
+}
+
+// request builds all of the request but its body.
+func (e *Executor) request(row row) (*http.Request, error) {
+	target, err := e.url.build(row)
+	if err != nil {
+		return nil, fmt.Errorf("cannot build the URL: %w", err)
+	}
+	header, err := e.headers.build(row)
+	if err != nil {
+		return nil, err
+	}
+	return &http.Request{
+		Method: e.method,
+		URL:    target,
+		Header: header,
+		Host:   header.Get("Host"),
+		Close:  header.Get("Connection") != "",
+	}, nil
+}
+
+// Close closes the idle connections. Calls in flight go on, and close theirs when they end.
+func (e *Executor) Close() {
+	e.pool.close()
+}

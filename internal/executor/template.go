@@ -1,0 +1,112 @@
+package executor
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// literalBrace stands for "{". The more usual "{{" would let "{{id}}" pass as plain text.
+const literalBrace = "{{}"
+
+const fieldPrefix = "fields."
+
+// Escape returns the template that stands for exactly this text.
+func Escape(text string) string {
+	return strings.ReplaceAll(text, "{", literalBrace)
+}
+
+type placeholder struct {
+	name   string // id, user, key or fields.NAME
+	number bool
+}
+
+func (p placeholder) String() string {
+	if p.number {
+		return "{" + p.name + "|number}"
+	}
+	return "{" + p.name + "}"
+}
+
+// A template is text around placeholders: literals[i] comes before placeholders[i], and one more
+// literal ends it.
+type template struct {
+	literals     []string
+	placeholders []placeholder
+}
+
+// parseTemplate parses text, which stands at path in the configuration.
+func parseTemplate(text string, fields []string, path ...string) (template, error) {
+	t := template{literals: []string{""}}
+	for {
+		before, rest, found := strings.Cut(text, "{")
+		t.literals[len(t.literals)-1] += before
+		if !found {
+			return t, nil
+		}
+		inside, after, closed := strings.Cut(rest, "}")
+		if !closed {
+			return template{}, mistake(`a "{" is never closed; add the "}", or write {{} for a literal brace`, path...)
+		}
+		text = after
+		if inside == "{" {
+			t.literals[len(t.literals)-1] += "{"
+			continue
+		}
+		p, problem := parsePlaceholder(inside, fields)
+		if problem != "" {
+			err := &ConfigError{Path: slices.Clone(path), Problem: problem}
+			// In a header, stray braces may well be the middle of a token.
+			if path[0] != "headers" || strings.HasPrefix(inside, fieldPrefix) {
+				err.Placeholder = "{" + inside + "}"
+			}
+			return template{}, err
+		}
+		t.placeholders = append(t.placeholders, p)
+		t.literals = append(t.literals, "")
+	}
+}
+
+func parsePlaceholder(inside string, fields []string) (p placeholder, problem string) {
+	name, filter, filtered := strings.Cut(inside, "|")
+	field, isField := strings.CutPrefix(name, fieldPrefix)
+	switch {
+	case isField && !slices.Contains(fields, field):
+		return p, "the field is not in source.fields; add it there, or spell it as it is spelled there"
+	case !isField && name != "id" && name != "user" && name != "key":
+		return p, "unknown placeholder; use {id}, {user}, {key} or {fields.NAME}, or write {{} for a literal brace"
+	case filtered && filter != "number":
+		return p, "unknown filter; the only one is |number"
+	}
+	return placeholder{name: name, number: filtered}, ""
+}
+
+// sole returns the placeholder of a template that is nothing else.
+func (t template) sole() (placeholder, bool) {
+	if len(t.placeholders) != 1 || t.literals[0] != "" || t.literals[1] != "" {
+		return placeholder{}, false
+	}
+	return t.placeholders[0], true
+}
+
+// An escaper fits a value to the place where it stands. Its error completes "{id} ...".
+type escaper func(text string) (string, error)
+
+func verbatim(text string) (string, error) { return text, nil }
+
+func (t template) expand(row row, escape escaper) (string, error) {
+	var out strings.Builder
+	for i, p := range t.placeholders {
+		text, err := row.text(p)
+		if err != nil {
+			return "", err
+		}
+		if text, err = escape(text); err != nil {
+			return "", fmt.Errorf("%s %w", p, err)
+		}
+		out.WriteString(t.literals[i])
+		out.WriteString(text)
+	}
+	out.WriteString(t.literals[len(t.placeholders)])
+	return out.String(), nil
+}

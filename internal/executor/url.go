@@ -1,0 +1,119 @@
+package executor
+
+import (
+	"cmp"
+	"errors"
+	"net"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+var (
+	// urlPattern captures a URL's scheme, authority, path and query.
+	urlPattern = regexp.MustCompile(`^((?i)https?)://([^/?]*)([^?]*)(?:\?(.*))?$`)
+	// notURLText matches what may not stand unescaped in a path or a query.
+	notURLText = regexp.MustCompile(`[^A-Za-z0-9._~!$&'()*+,;=:@/?%\[\]-]+`)
+)
+
+type urlTemplate struct {
+	scheme      string
+	host        string // as written, for the Host header
+	address     string // with a port, to dial
+	path, query template
+}
+
+func parseURL(text string, fields []string) (urlTemplate, error) {
+	fail := func(problem string) (urlTemplate, error) { return urlTemplate{}, mistake(problem, "url") }
+	if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) {
+		return fail("the URL holds a space or a line break; remove it, or write %20 for a space")
+	}
+	parts := urlPattern.FindStringSubmatch(text)
+	switch {
+	case parts == nil:
+		return fail("the URL has no usable scheme; start it with http:// or https://")
+	case strings.Contains(parts[2], "{"):
+		return fail("a placeholder may not stand in the host; move it to the path or the query")
+	case strings.Contains(parts[2], "@"):
+		return fail("a user and password in the URL are not sent; put them in an Authorization header")
+	case strings.Contains(text, "#"):
+		return fail(`what follows "#" in a URL is never sent; remove it, or write %23`)
+	}
+	u := urlTemplate{scheme: strings.ToLower(parts[1]), host: parts[2]}
+	var ok bool
+	if u.address, ok = dialAddress(u.scheme, u.host); !ok {
+		return fail("the host or its port is not valid; write it as in http://payments.internal:8080/execute")
+	}
+	var err error
+	if u.path, err = parseURLPart(parts[3], fields); err != nil {
+		return urlTemplate{}, err
+	}
+	if u.query, err = parseURLPart(parts[4], fields); err != nil {
+		return urlTemplate{}, err
+	}
+	return u, nil
+}
+
+func dialAddress(scheme, host string) (string, bool) {
+	origin, err := url.Parse(scheme + "://" + host)
+	if err != nil || origin.Hostname() == "" {
+		return "", false
+	}
+	port := cmp.Or(origin.Port(), map[string]string{"http": "80", "https": "443"}[scheme])
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
+		return "", false
+	}
+	return net.JoinHostPort(origin.Hostname(), port), true
+}
+
+func parseURLPart(text string, fields []string) (template, error) {
+	t, err := parseTemplate(text, fields, "url")
+	if err != nil {
+		return template{}, err
+	}
+	for i, literal := range t.literals {
+		if _, err := url.PathUnescape(literal); err != nil {
+			return template{}, mistake(`a "%" is not followed by two hex digits; write %25 for a literal one`, "url")
+		}
+		// Given one unescaped character, net/url encodes the whole path afresh, and a value's %2F
+		// becomes a real slash.
+		t.literals[i] = notURLText.ReplaceAllStringFunc(literal, url.PathEscape)
+	}
+	return t, nil
+}
+
+func (u urlTemplate) build(row row) (*url.URL, error) {
+	rawPath, err := u.path.expand(row, escapePath)
+	if err != nil {
+		return nil, err
+	}
+	query, err := u.query.expand(row, escapeQuery)
+	if err != nil {
+		return nil, err
+	}
+	path, err := url.PathUnescape(rawPath)
+	if err != nil {
+		return nil, errors.New("its path is not validly escaped")
+	}
+	return &url.URL{Scheme: u.scheme, Host: u.host, Path: path, RawPath: rawPath, RawQuery: query}, nil
+}
+
+func escapePath(text string) (string, error) {
+	if text == "" {
+		return "", errors.New("is empty, which would change the path")
+	}
+	// Some proxies decode %2F before they resolve dots, so escaping does not make "../x" safe.
+	for step := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '/' || r == '\\' }) {
+		if step == "." || step == ".." {
+			return "", errors.New("holds a dot segment, which would change the path")
+		}
+	}
+	return url.PathEscape(text), nil
+}
+
+// escapeQuery writes a space as %20, which unlike "+" means the same to every server.
+func escapeQuery(text string) (string, error) {
+	return strings.ReplaceAll(url.QueryEscape(text), "+", "%20"), nil
+}
