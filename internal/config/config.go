@@ -1,0 +1,103 @@
+// Package config reads binlane's configuration file.
+//
+// Its invariants:
+//
+//   - A Config from Load has its defaults applied, and has passed every check that needs no server.
+//   - A scalar means the text that was written. YAML's guesses at types are not used, so 010 is
+//     not 8 and NO is not false.
+//   - ${NAME} is replaced after parsing and only once, so the environment cannot change the file's
+//     structure.
+//   - An error is one line with the file, the line, the cause and the fix. It never shows a DSN, a
+//     URL, a header's value or the value of a ${NAME}.
+package config
+
+import (
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/binlane/binlane/internal/executor"
+)
+
+// Config is one pipeline's configuration.
+type Config struct {
+	// Name scopes the pipeline's state and idempotency keys.
+	Name   string
+	Source Source
+	State  State
+	Kafka  Kafka
+	// Executor, Writeback and Schedule are nil if the file has no such section.
+	Executor  *Executor
+	Writeback *Writeback
+	Schedule  *Schedule
+	Admin     Admin
+}
+
+// Source is the application's table of transfers.
+type Source struct {
+	DSN           *mysql.Config
+	Schema, Table string
+	Columns       Columns
+	// Trigger is the status in which a transfer is to be executed, as it was written.
+	Trigger string
+	// Fields are the other columns that may leave the database.
+	Fields []string
+	// Existing is "execute", "exclude", or "" if the user has not chosen.
+	Existing string
+	// OnGap is "halt" or "sweep".
+	OnGap string
+}
+
+// Columns names the columns that binlane itself needs.
+type Columns struct {
+	ID, User, Status string
+}
+
+// State is where binlane keeps its position and its ledger.
+type State struct {
+	// DSN is never the same pointer as Source.DSN.
+	DSN    *mysql.Config
+	Schema string
+}
+
+// Kafka is the cluster and the topic between the relay and the consumer.
+type Kafka struct {
+	Brokers      []string
+	Topic, Group string
+	// Partitions and ReplicationFactor apply when the topic is created. A factor of -1 is the
+	// broker's default.
+	Partitions, ReplicationFactor int
+	SessionTimeout                time.Duration
+}
+
+// Executor is the service that executes transfers, and the limits on calling it.
+type Executor struct {
+	// HTTP is accepted by executor.New.
+	HTTP        executor.Config
+	Idempotent  bool
+	Timeout     time.Duration
+	MaxInFlight int
+	// Rate is in calls a second; 0 is no limit.
+	Rate float64
+	// MaxAge is 0 for no limit.
+	MaxAge time.Duration
+}
+
+// Writeback holds the statuses that binlane writes to a row. One that is unset is "".
+type Writeback struct {
+	Claimed, Succeeded, Rejected string
+}
+
+// Schedule describes the booked rows that binlane moves to the trigger status when they fall due.
+type Schedule struct {
+	// From is the status of a booked row, and Due the column with its time.
+	From, Due string
+	// TimeZone is nil if unset.
+	TimeZone *time.Location
+	Every    time.Duration
+}
+
+// Admin is the address that serves health checks.
+type Admin struct {
+	Listen string
+}

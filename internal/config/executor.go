@@ -1,0 +1,166 @@
+package config
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/binlane/binlane/internal/executor"
+	"github.com/binlane/binlane/transfer"
+)
+
+func readExecutor(v value, fields []string) *Executor {
+	if v.blank() {
+		return nil
+	}
+	s := v.section(executorKeys)
+	const urlExample = `a URL such as "http://127.0.0.1:8080/transfers/{id}/execute"`
+	e := &Executor{
+		HTTP: executor.Config{
+			// Placeholders from the environment count here, so that a variable can hold the whole URL.
+			URL:      s.required("url", urlExample).text("", urlExample),
+			Method:   s.get("method").choice("POST", "POST", "PUT", "PATCH", "DELETE", "GET"),
+			Headers:  readHeaders(s.get("headers")),
+			Body:     readBody(s.get("body")),
+			Outcomes: readRules(s.required("outcomes", "rules such as [{status: 200, as: succeeded}]")),
+			Fields:   fields,
+		},
+		Idempotent:  s.get("idempotent").boolean(),
+		Timeout:     s.get("timeout").duration(20*time.Second, span{time.Millisecond, time.Hour, "1ms to 1h"}),
+		MaxInFlight: s.get("max_in_flight").integer(30, 1, 10_000),
+		Rate:        readRate(s.get("rate")),
+		MaxAge:      s.get("max_age").duration(24*time.Hour, span{0, math.MaxInt64, "a positive duration, or 0 for no limit"}),
+	}
+	e.HTTP.Connections = e.MaxInFlight
+	if v.file.err == nil {
+		checkCall(v, e.HTTP)
+	}
+	return e
+}
+
+// checkCall has the executor check its own configuration, and finds the line of what it refuses.
+func checkCall(v value, call executor.Config) {
+	checked, err := executor.New(call)
+	if err == nil {
+		checked.Close()
+		return
+	}
+	mistake, ok := errors.AsType[*executor.ConfigError](err)
+	if !ok {
+		v.failf("%v", err)
+		return
+	}
+	at := v.descend(mistake.Path)
+	if mistake.Placeholder != "" && strings.Contains(at.node.Value, mistake.Placeholder) {
+		at.failf("%q: %s", mistake.Placeholder, mistake.Problem)
+		return
+	}
+	at.failf("%s", mistake.Problem)
+}
+
+func readRate(v value) float64 {
+	const want = "calls a second, from 0.001 to 1000000, or 0 for no limit"
+	rate, err := strconv.ParseFloat(v.text("0", want), 64)
+	if allowed := rate == 0 || rate >= 0.001 && rate <= 1e6; err != nil || !allowed {
+		v.failf("%s is not allowed; write %s", v.shown(), want)
+	}
+	return rate
+}
+
+func readHeaders(v value) map[string]string {
+	entries := v.entries()
+	if len(entries) == 0 {
+		return nil
+	}
+	headers := map[string]string{}
+	for _, e := range entries {
+		if e.blank() {
+			// In { }, the rest of a value that holds a comma becomes a key, so the name is not shown.
+			value{file: v.file, key: v.key, line: e.line}.failf(`a header has no value; write Name: "value", with the space and the quotes`)
+		}
+		headers[e.name], _ = e.expand("text", executor.Escape)
+	}
+	return headers
+}
+
+func readBody(v value) executor.Node {
+	if v.absent() {
+		return nil
+	}
+	if isNull(v.node) {
+		v.failf(`has no value; write a mapping such as {transferNo: "{id}"}, or remove the key for the default body`)
+	}
+	return readNode(v)
+}
+
+func readNode(v value) executor.Node {
+	switch node := v.node; {
+	case node.Kind == yaml.MappingNode:
+		object := executor.Object{}
+		for _, e := range v.entries() {
+			if strings.Contains(e.name, "{") {
+				e.failf("a name in the body cannot hold a placeholder or a variable; write it out")
+			}
+			object = append(object, executor.Member{Name: e.name, Value: readNode(e.value)})
+		}
+		return object
+	case node.Kind == yaml.SequenceNode:
+		array := executor.Array{}
+		for _, item := range v.items("a list") {
+			array = append(array, readNode(item))
+		}
+		return array
+	case isNull(node):
+		if node.Value == "" {
+			v.failf(`has no value; write one after a colon and a space, or null to send none`)
+		}
+		return executor.Literal("null")
+	case node.ShortTag() == "!!bool":
+		return executor.Literal(strings.ToLower(node.Value))
+	case node.Style == 0 && executor.IsNumber(node.Value):
+		return executor.Literal(node.Value)
+	default:
+		text, _ := v.expand("text", executor.Escape)
+		return executor.String(text)
+	}
+}
+
+func readRules(v value) []executor.Rule {
+	var rules []executor.Rule
+	for _, item := range v.items("a list of rules such as [{status: 200, as: succeeded}]") {
+		s := item.section(ruleKeys)
+		var rule executor.Rule
+		for _, status := range s.required("status", "an HTTP status such as 200, or a list").oneOrMore("a status or a list of them") {
+			rule.Status = append(rule.Status, status.integer(0, 200, 599))
+		}
+		rule.JSON = readConditions(s.get("json"))
+		rule.As = transfer.Outcome(s.required("as", "succeeded, rejected, deferred or not_executed").choice("",
+			string(transfer.OutcomeSucceeded), string(transfer.OutcomeRejected),
+			string(transfer.OutcomeDeferred), string(transfer.OutcomeNotExecuted)))
+		rules = append(rules, rule)
+	}
+	return rules
+}
+
+func readConditions(v value) map[string]string {
+	if v.absent() {
+		return nil
+	}
+	conditions := map[string]string{}
+	for _, e := range v.entries() {
+		if isNull(e.node) && e.node.Value != "" {
+			conditions[e.name] = strings.Replace(e.node.Value, "~", "null", 1)
+			continue
+		}
+		conditions[e.name], _ = e.expand(`one expected value under a dotted path, as in {result.code: "0000"}`, asIs)
+	}
+	// Conditions lost to a slip of indentation would leave a rule that matches every answer.
+	if len(conditions) == 0 {
+		v.failf(`has no conditions; write some, as in {result.code: "0000"}, or remove the key`)
+	}
+	return conditions
+}

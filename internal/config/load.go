@@ -1,0 +1,80 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"regexp"
+)
+
+const (
+	defaultPath  = "binlane.yaml"
+	pathVariable = "BINLANE_CONFIG"
+	sizeLimit    = 1 << 20
+)
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,64}$`)
+
+// Load reads and checks the file at path. An empty path means $BINLANE_CONFIG, or else
+// binlane.yaml in the working directory. Of several mistakes, it reports one.
+func Load(path string) (*Config, error) {
+	path = cmp.Or(path, os.Getenv(pathVariable), defaultPath)
+	data, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	node, err := parseYAML(path, data)
+	if err != nil {
+		return nil, err
+	}
+	file := &file{path: path}
+	config := readConfig(value{file: file, node: node, line: node.Line})
+	if file.err != nil {
+		return nil, file.err
+	}
+	return config, nil
+}
+
+func readFile(path string) ([]byte, error) {
+	const nameAnother = "name another with --config FILE or " + pathVariable
+	data, err := readAtMost(path, sizeLimit+1)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err // the message has the path already
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%s: the configuration file does not exist; create it, or %s", path, nameAnother)
+	case err != nil:
+		return nil, fmt.Errorf("%s: cannot read the configuration file: %w; make it a readable file, or %s", path, err, nameAnother)
+	case len(data) > sizeLimit:
+		return nil, fmt.Errorf("%s: the file is over 1 MB, too large for a configuration; %s", path, nameAnother)
+	}
+	return data, nil
+}
+
+func readAtMost(path string, limit int64) ([]byte, error) {
+	f, err := os.Open(path) //nolint:gosec // the user names the file
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	return io.ReadAll(io.LimitReader(f, limit))
+}
+
+func readConfig(v value) *Config {
+	root := v.section(rootKeys)
+	c := &Config{}
+	c.Name = root.required("name", "a name for the pipeline, such as payouts").
+		matching("", namePattern, `it goes into topic names and idempotency keys, so use at most 64 letters, digits, "_", "-" and "."`)
+	c.Source = readSource(root.required("source", "the section with dsn, table and fields"))
+	c.State = readState(root.get("state"), c.Source)
+	c.Kafka = readKafka(root.required("kafka", "the section with brokers"), c.Name)
+	c.Executor = readExecutor(root.get("executor"), c.Source.Fields)
+	c.Schedule = readSchedule(root.get("schedule"), c.Source)
+	c.Writeback = readWriteback(root.get("writeback"), c.Source.Trigger, c.Schedule)
+	c.Admin = readAdmin(root.get("admin"))
+	return c
+}

@@ -1,0 +1,136 @@
+package config
+
+import (
+	"slices"
+	"strings"
+)
+
+// keys lists what one kind of mapping may hold.
+type keys struct {
+	prefix string
+	valid  []string
+	// unsupported maps keys that this version refuses to what to do instead.
+	unsupported map[string]string
+}
+
+const (
+	removeIt = "remove it"
+	tlsByDSN = "remove it, and add tls=true to the DSN's parameters"
+)
+
+var (
+	rootKeys = keys{
+		valid:       []string{"name", "source", "state", "kafka", "executor", "writeback", "schedule", "admin"},
+		unsupported: map[string]string{"outboxes": removeIt, "feeds": removeIt},
+	}
+	sourceKeys = keys{
+		prefix:      "source.",
+		valid:       []string{"dsn", "table", "columns", "trigger", "fields", "existing", "on_gap"},
+		unsupported: map[string]string{"tls": tlsByDSN},
+	}
+	columnKeys = keys{
+		prefix:      "source.columns.",
+		valid:       []string{"id", "user", "status"},
+		unsupported: map[string]string{"destination": removeIt},
+	}
+	stateKeys = keys{
+		prefix:      "state.",
+		valid:       []string{"dsn", "schema"},
+		unsupported: map[string]string{"tls": tlsByDSN},
+	}
+	kafkaKeys = keys{
+		prefix: "kafka.",
+		valid:  []string{"brokers", "topic", "group", "partitions", "replication_factor", "session_timeout"},
+		unsupported: map[string]string{
+			"tls":  "remove it, and use a plaintext listener",
+			"sasl": "remove it, and use a listener without authentication",
+		},
+	}
+	executorKeys = keys{
+		prefix: "executor.",
+		valid: []string{
+			"url", "method", "headers", "body", "outcomes", "idempotent", "timeout", "max_in_flight", "rate", "max_age",
+		},
+		unsupported: map[string]string{
+			"tls":    "remove it, and use an https URL",
+			"lookup": "remove it, and settle calls in doubt with binlane resolve",
+		},
+	}
+	ruleKeys      = keys{prefix: "executor.outcomes[].", valid: []string{"status", "json", "as"}}
+	writebackKeys = keys{prefix: "writeback.", valid: []string{"claimed", "succeeded", "rejected"}}
+	scheduleKeys  = keys{prefix: "schedule.", valid: []string{"from", "due", "time_zone", "every"}}
+	adminKeys     = keys{prefix: "admin.", valid: []string{"listen"}}
+
+	allKeys = []keys{
+		rootKeys, sourceKeys, columnKeys, stateKeys, kafkaKeys, executorKeys, ruleKeys, writebackKeys, scheduleKeys, adminKeys,
+	}
+)
+
+// A section is a mapping whose keys are all valid.
+type section struct {
+	value
+	members []entry
+}
+
+func (v value) section(k keys) section {
+	s := section{v, v.entries()}
+	for _, e := range s.members {
+		if instead, ok := k.unsupported[e.name]; ok {
+			e.failf("this version of binlane does not support the key; %s", instead)
+		} else if !slices.Contains(k.valid, e.name) && v.file.err == nil {
+			e.failf("unknown key; %s", k.advice(e.name))
+		}
+	}
+	return s
+}
+
+func (s section) get(name string) value {
+	for _, e := range s.members {
+		if e.name == name {
+			return e.value
+		}
+	}
+	return value{file: s.file, key: s.keyOf(name), line: s.line}
+}
+
+// required is get for a key without a default. what says what belongs there.
+func (s section) required(name, what string) value {
+	v := s.get(name)
+	if v.blank() {
+		v.failf("required, but not set; add %s", what)
+	}
+	return v
+}
+
+// advice points from an unknown key to the valid one that was probably meant.
+func (k keys) advice(name string) string {
+	name = strings.ToLower(plainKeyPattern.FindString(name))
+	nearest := slices.MinFunc(k.valid, func(a, b string) int { return editDistance(name, a) - editDistance(name, b) })
+	if editDistance(name, nearest) > 1 {
+		for _, other := range allKeys {
+			if slices.Contains(other.valid, name) {
+				return "the nearest valid key is " + other.prefix + name + ", so check its place and indentation"
+			}
+		}
+	}
+	return "the nearest valid key is " + k.prefix + nearest + " (valid here: " + strings.Join(k.valid, ", ") + ")"
+}
+
+// editDistance counts the bytes to insert, delete or replace to make b of a.
+func editDistance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

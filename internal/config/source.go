@@ -1,0 +1,90 @@
+package config
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// identifierSyntax is a MySQL name, bare or in backticks.
+const identifierSyntax = "([^`.]{1,64}|`[^`]{1,64}`)"
+
+var (
+	tablePattern  = regexp.MustCompile(`^(?:` + identifierSyntax + `\.)?` + identifierSyntax + `$`)
+	columnPattern = regexp.MustCompile("^(?:[^`,]{1,64}|`[^`]{1,64}`)$")
+	schemaPattern = regexp.MustCompile(`^[A-Za-z0-9_$-]{1,64}$`)
+)
+
+func readSource(v value) Source {
+	s := v.section(sourceKeys)
+	source := Source{DSN: s.required("dsn", "a DSN such as "+dsnExample).dsn()}
+	var database string
+	if source.DSN != nil {
+		database = source.DSN.DBName
+	}
+	source.Schema, source.Table = readTable(s.required("table", "the table, such as bank.transfers"), database)
+	source.Columns = readColumns(s.get("columns"))
+	source.Trigger = s.get("trigger").status("PREPARATION")
+	source.Fields = readFields(s.required("fields", "the columns that the executor needs, such as [amount, account_no], or [] for none"))
+	source.Existing = s.get("existing").choice("", "execute", "exclude")
+	source.OnGap = s.get("on_gap").choice("halt", "halt", "sweep")
+	return source
+}
+
+func readTable(v value, database string) (schema, table string) {
+	const want = "schema.table, such as bank.transfers"
+	parts := tablePattern.FindStringSubmatch(v.text("", want))
+	if parts == nil {
+		v.failf("%s is not a table's name; write %s, with at most 64 characters in each part", v.shown(), want)
+		return "", ""
+	}
+	schema, table = strings.Trim(parts[1], "`"), strings.Trim(parts[2], "`")
+	if schema == "" {
+		schema = database
+	}
+	if schema == "" {
+		v.failf("%s has no schema, and source.dsn names no database; write %s", v.shown(), want)
+	}
+	return schema, table
+}
+
+func readColumns(v value) Columns {
+	s := v.section(columnKeys)
+	columns := Columns{
+		ID:     s.get("id").column("id"),
+		User:   s.get("user").column("user_id"),
+		Status: s.get("status").column("status"),
+	}
+	if strings.EqualFold(columns.Status, columns.ID) || strings.EqualFold(columns.Status, columns.User) {
+		v.failf("the status column is also the id or the user column; name a column of its own for status")
+	}
+	return columns
+}
+
+func (v value) column(fallback string) string {
+	return strings.Trim(v.matching(fallback, columnPattern, "write one column's name, of at most 64 characters"), "`")
+}
+
+func readFields(v value) []string {
+	fields := []string{}
+	for _, item := range v.items("a list such as [amount, account_no]") {
+		name := item.column("")
+		if slices.ContainsFunc(fields, func(field string) bool { return strings.EqualFold(field, name) }) {
+			item.failf("%s is listed twice; keep one", item.shown())
+		}
+		fields = append(fields, name)
+	}
+	return fields
+}
+
+func readState(v value, source Source) State {
+	s := v.section(stateKeys)
+	state := State{
+		DSN:    s.get("dsn").dsn(),
+		Schema: s.get("schema").matching("binlane", schemaPattern, `use at most 64 letters, digits, "_", "$" and "-"`),
+	}
+	if state.DSN == nil && source.DSN != nil {
+		state.DSN = source.DSN.Clone()
+	}
+	return state
+}
