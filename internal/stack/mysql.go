@@ -1,0 +1,118 @@
+package stack
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/go-sql-driver/mysql"
+	"github.com/ory/dockertest/v3"
+)
+
+const defaultMySQLVersion = "8.4"
+
+// MySQLOptions says how a server differs from one with MySQL's default
+// settings, under which the binlog is on and commits are durable.
+type MySQLOptions struct {
+	// Version is a release series, such as "8.4". Empty means 8.4, or else,
+	// where that cannot be installed, whichever MySQL is on the PATH.
+	Version string
+	// GTID turns GTIDs on.
+	GTID bool
+	// Flags are more arguments for mysqld, such as "--binlog-row-image=MINIMAL".
+	// They come last, so they override this package's.
+	Flags []string
+}
+
+func (o MySQLOptions) version() string { return cmp.Or(o.Version, defaultMySQLVersion) }
+
+// serverFlags returns the arguments that do not depend on where the server runs.
+func (o MySQLOptions) serverFlags() []string {
+	flags := []string{"--loose-mysqlx=OFF", "--log-bin=binlog", "--server-id=1"}
+	if o.GTID {
+		flags = append(flags, "--gtid-mode=ON", "--enforce-gtid-consistency=ON")
+	}
+	return append(flags, o.Flags...)
+}
+
+// MySQL is a MySQL server with its own data and its own server UUID. Its root
+// account has no password. Its methods are safe for concurrent use.
+type MySQL struct{ server server }
+
+// StartMySQL starts an empty server and returns once it answers queries. ctx
+// bounds the start, which may include an install, but not the server's life.
+func StartMySQL(ctx context.Context, options MySQLOptions) (*MySQL, error) {
+	m := &MySQL{}
+	m.server.name, m.server.probe = "MySQL", m.ping
+	err := m.server.open(ctx, 1, func() (host, error) { return mysqlHost(ctx, options, m.server.ports[0]) })
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// Addr returns the server's address, as "127.0.0.1:port".
+func (m *MySQL) Addr() string { return m.server.addr() }
+
+// DSN returns root's data source name for go-sql-driver/mysql. It ends in "/",
+// so a database and parameters can be appended.
+func (m *MySQL) DSN() string { return "root@tcp(" + m.Addr() + ")/" }
+
+// Stop shuts the server down cleanly, and keeps its port and data for Start.
+func (m *MySQL) Stop() error { return m.server.stop() }
+
+// Start starts a stopped server again and returns once it answers queries.
+func (m *MySQL) Start(ctx context.Context) error { return m.server.start(ctx) }
+
+// Close kills the server and deletes its data. Further calls do nothing.
+func (m *MySQL) Close() error { return m.server.close() }
+
+func (m *MySQL) ping(ctx context.Context) error {
+	config, err := mysql.ParseDSN(m.DSN())
+	if err != nil {
+		return err
+	}
+	config.Logger = &mysql.NopLogger{} // Docker accepts and drops connections until the server listens
+	connector, err := mysql.NewConnector(config)
+	if err != nil {
+		return err
+	}
+	db := sql.OpenDB(connector)
+	return errors.Join(db.PingContext(ctx), db.Close())
+}
+
+func mysqlHost(ctx context.Context, options MySQLOptions, port int) (host, error) {
+	program, localErr := findMysqld(ctx, options)
+	if localErr == nil {
+		return newLocalHost("mysql", program.path, func(folder *scratch) ([]string, error) {
+			if err := program.copyEmptyData(ctx, folder.path("data")); err != nil {
+				return nil, err
+			}
+			args := append(mysqldFlags(folder),
+				"--bind-address="+loopback,
+				"--port="+strconv.Itoa(port),
+				// Relative to the data folder, whose full path may be too long for a socket.
+				"--socket=mysql.sock",
+			)
+			return append(args, options.serverFlags()...), nil
+		})
+	}
+	if ctx.Err() != nil {
+		return nil, fmt.Errorf("start MySQL: %w", context.Cause(ctx))
+	}
+	engine, dockerErr := findDocker(ctx)
+	if dockerErr != nil {
+		fix := "Install one of: micromamba, which then fetches MySQL; MySQL " + options.version() + ", with mysqld on the PATH; or Docker."
+		return nil, unavailable("MySQL "+options.version(), fix, localErr, dockerErr)
+	}
+	return engine.newHost(ctx, "mysql", dockertest.RunOptions{
+		Repository: "mysql",
+		Tag:        options.version(),
+		// A local server has no time zone tables either.
+		Env: []string{"MYSQL_ALLOW_EMPTY_PASSWORD=yes", "MYSQL_ROOT_HOST=%", "MYSQL_INITDB_SKIP_TZINFO=yes"},
+		Cmd: append([]string{"mysqld"}, options.serverFlags()...),
+	}, 3306, port)
+}
