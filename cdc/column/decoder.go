@@ -1,0 +1,182 @@
+package column
+
+import (
+	"errors"
+	"fmt"
+)
+
+// TableMap is what a table map event tells of a table's columns.
+type TableMap struct {
+	// Types is go-mysql's TableMapEvent.ColumnType.
+	Types []byte
+	// Meta is go-mysql's TableMapEvent.ColumnMeta.
+	Meta []uint16
+	// Nullable is go-mysql's TableMapEvent.NullBitmap.
+	Nullable []byte
+	// Optional is the rest of the event, undecoded and without its checksum. It may be empty.
+	Optional []byte
+}
+
+// Image says how a row image is encoded.
+type Image struct {
+	// Present is the rows event's bitmap of the columns that the image holds.
+	Present []byte
+	// PartialJSON is true for the after-image of a PARTIAL_UPDATE_ROWS_EVENT.
+	PartialJSON bool
+}
+
+// Decoder reads the row images of one table. It is safe for concurrent use.
+type Decoder struct {
+	layout    *Layout
+	fields    []field
+	documents int // the number of JSON columns
+}
+
+// field is all that is needed to read one column's values.
+type field struct {
+	storage
+	column     *Column
+	kind       Kind
+	style      jsonStyle
+	charset    charset
+	unreadable error // from Check
+}
+
+// NewDecoder returns a decoder for the rows that follow a table map, or an error if the layout differs
+// from anything that the map tells. It keeps l, and none of m's slices.
+//
+// Success does not prove that l is the layout that the rows were written under: unless
+// binlog_row_metadata is FULL, a map does not show that labels, or columns of one type, changed places.
+func NewDecoder(l *Layout, m TableMap) (*Decoder, error) {
+	if len(m.Meta) != len(m.Types) || len(m.Nullable) < bitmapSize(len(m.Types)) {
+		return nil, errTableMap
+	}
+	if len(m.Types) != len(l.Columns) {
+		return nil, fmt.Errorf("the binlog has %d columns, but the layout has %d", len(m.Types), len(l.Columns))
+	}
+	d := &Decoder{layout: l, fields: make([]field, len(l.Columns))}
+	for i := range l.Columns {
+		c := &l.Columns[i]
+		s, ok := newStorage(logType(m.Types[i]), m.Meta[i])
+		if !ok {
+			return nil, c.errorf("the binlog stores it as type %d with metadata %d, whose size is unknown; rebuild the table with ALTER TABLE ... FORCE", m.Types[i], m.Meta[i])
+		}
+		if err := verifyType(c, s); err != nil {
+			return nil, err
+		}
+		if nullable := bitIsSet(m.Nullable, i); nullable != c.Nullable {
+			return nil, c.differs(choose(nullable, "NULL", "NOT NULL"), choose(c.Nullable, "NULL", "NOT NULL"))
+		}
+		if s.log == logJSON {
+			d.documents++
+		}
+		d.fields[i] = field{storage: s, column: c, kind: c.Kind(), style: c.jsonStyle(), charset: charsets[c.Charset], unreadable: c.Check()}
+	}
+	if err := d.verifyOptional(m.Optional); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+var (
+	errTableMap   = errors.New("the table map is damaged")
+	errShortImage = errors.New("the row image is cut short; the event is damaged, or belongs to another table map")
+	errEmptyImage = errors.New("the row image holds no columns; the writer must use binlog_row_image=FULL")
+)
+
+// partialJSONOption is the only value option that MySQL defines.
+const partialJSONOption = 1
+
+// Read finds the values of the image at the start of data, and returns what follows it, which is
+// always shorter than data. It reuses row's storage, and row points into data until the next Read.
+// After an error, row has no values.
+func (d *Decoder) Read(row *Row, data []byte, image Image) (rest []byte, err error) {
+	if cap(row.cells) < len(d.fields) {
+		row.cells = make([]cell, len(d.fields))
+	}
+	row.decoder, row.data, row.cells = d, data, row.cells[:len(d.fields)]
+	end, err := d.walk(row.cells, data, image)
+	if err != nil {
+		clear(row.cells)
+		return nil, err
+	}
+	return data[end:], nil
+}
+
+// walk fills cells and returns the image's size.
+func (d *Decoder) walk(cells []cell, data []byte, image Image) (int, error) {
+	if len(image.Present) < bitmapSize(len(d.fields)) {
+		return 0, errShortImage
+	}
+	var diffs []byte
+	rest := data
+	if image.PartialJSON {
+		var err error
+		if diffs, rest, err = d.cutDiffBitmap(data); err != nil {
+			return 0, err
+		}
+	}
+	present := countBits(image.Present, len(d.fields))
+	if present == 0 {
+		return 0, errEmptyImage
+	}
+	if len(rest) < bitmapSize(present) {
+		return 0, errShortImage
+	}
+	nulls, at := rest, len(data)-len(rest)+bitmapSize(present)
+
+	// nulls has a bit for each present column, and diffs one for each JSON column, present or not.
+	var nullBit, diffBit int
+	for i := range d.fields {
+		f := &d.fields[i]
+		state := stored
+		if f.log == logJSON && diffs != nil {
+			if bitIsSet(diffs, diffBit) {
+				state = absent
+			}
+			diffBit++
+		}
+		if !bitIsSet(image.Present, i) {
+			cells[i] = cell{state: absent}
+			continue
+		}
+		nullBit++
+		if bitIsSet(nulls, nullBit-1) {
+			cells[i] = cell{state: null}
+			continue
+		}
+		size := uint64(f.size)
+		if f.prefix > 0 {
+			if len(data)-at < f.prefix {
+				return 0, errShortImage
+			}
+			size = littleEndian(data[at : at+f.prefix])
+			at += f.prefix
+			if size > uint64(f.limit) {
+				return 0, f.column.errorf("%w", errMalformed)
+			}
+		}
+		if size > uint64(len(data)-at) {
+			return 0, errShortImage
+		}
+		cells[i] = cell{start: at, end: at + int(size), state: state}
+		at += int(size)
+	}
+	return at, nil
+}
+
+// cutDiffBitmap removes the value options from the start of a partial update's after-image, and the
+// bitmap of the JSON columns that hold a diff, if there is one.
+func (d *Decoder) cutDiffBitmap(data []byte) (diffs, rest []byte, err error) {
+	options, rest, ok := cutPacked(data)
+	size := bitmapSize(d.documents)
+	switch {
+	case ok && options == 0:
+		return nil, rest, nil
+	case ok && options != partialJSONOption:
+		return nil, nil, errors.New("the row image uses an unknown value option; the writer must use an empty binlog_row_value_options")
+	case !ok || len(rest) < size:
+		return nil, nil, errShortImage
+	}
+	return rest[:size], rest[size:], nil
+}

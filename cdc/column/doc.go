@@ -1,0 +1,45 @@
+// Package column describes MySQL tables, and gives each value one form, whether it was read from a
+// binlog row image ([Decoder], [Row]) or by a query ([Column.Select]).
+//
+// # Invariants
+//
+//   - A value has the same text and the same JSON from both sources.
+//   - What cannot be read with certainty is an error, never a guess or a replacement character.
+//   - No error contains a row's value.
+//   - A function that appends returns dst at its original length when it fails.
+//   - Reading a row image does not allocate once the Row and the buffers have grown, and no input
+//     makes it panic.
+//   - The JSON encoding of a [Layout] is stored with checkpoints: a tag is never renamed or reused.
+//
+// # Value forms
+//
+// The JSON form is the text form, either bare or as a JSON string.
+//
+//	Column                        Text                                      JSON
+//	TINYINT to INT                -42, without ZEROFILL's padding           number
+//	BIGINT                        likewise                                  string
+//	DECIMAL                       10500.00, with the column's scale         string
+//	FLOAT, DOUBLE                 the fewest digits that give the same      number
+//	                              float32 or float64: 0.1, 1e+21
+//	BIT(1) to BIT(32)             an unsigned integer                       number
+//	BIT(33) to BIT(64)            an unsigned integer                       string
+//	YEAR                          2026, or 0 for the zero year              number
+//	CHAR, VARCHAR, TEXT           UTF-8; CHAR without trailing spaces       string
+//	ENUM                          the label; empty for the error value      string
+//	SET                           the labels, joined by commas              string
+//	BINARY, VARBINARY, BLOB       lower-case hex; BINARY at full length     string
+//	spatial types, VECTOR         lower-case hex of the stored bytes        string
+//	TIMESTAMP                     2026-03-01T15:30:00.123Z                  string
+//	the zero TIMESTAMP            0000-00-00 00:00:00.000                   string
+//	DATETIME, DATE, TIME          as MySQL prints them                      string
+//	JSON                          the document, as MySQL 8 prints it        the document
+//
+// Temporal values carry as many fractional digits as their column. A spatial value is a four-byte
+// little-endian SRID followed by WKB.
+//
+// # Character sets
+//
+// Text is converted as the server's CONVERT(... USING utf8mb4) converts it, except that a character
+// which the server would turn into '?' is an error. Every character set of MySQL 8.4 is read except
+// armscii8, geostd8, hp8 and macce, which [Column.Check] refuses.
+package column

@@ -1,0 +1,135 @@
+package column
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"strconv"
+	"unicode/utf8"
+)
+
+// Select returns the expression to select for the column, whose result is only for
+// [Column.AppendQueryText] and [Column.AppendQueryJSON]. It does not depend on the session's time
+// zone, SQL mode or result character set. The column's name is not qualified, and there is no alias.
+//
+// Text, labels and digits are read as the table holds them now, even if they were altered since
+// [Load]. After a column changed its [Kind], the layout must be loaded again.
+func (c *Column) Select() string {
+	name := QuoteName(c.Name)
+	switch kind := c.Kind(); {
+	case kind == KindTimestamp:
+		// This returns the stored number. Any other way passes through the session's time zone.
+		return asBytes("UNIX_TIMESTAMP(" + name + ")")
+	case kind == KindFloat:
+		// Every other conversion to a string drops digits.
+		return asBytes("CAST(" + name + " AS JSON)")
+	case kind == KindBit:
+		return asBytes(name + " + 0")
+	case kind.hasCharset() && c.isUTF8():
+		return asBytes("CONVERT(" + name + " USING utf8mb4)")
+	case kind.hasCharset():
+		// The server would put '?' for what it cannot convert, so it sends the stored bytes, after the
+		// name of their character set. CONCAT gives NULL beyond max_allowed_packet, and that must
+		// not pass for a NULL value.
+		tagged := "CONCAT(" + asBytes("CHARSET("+name+")") + ", X'3A', " + asBytes(name) + ")"
+		return "IF(" + name + " IS NULL, NULL, IFNULL(" + tagged + ", X'3A'))"
+	default:
+		return asBytes(name)
+	}
+}
+
+// asBytes keeps the server from converting a result, and the driver from parsing it.
+func asBytes(expression string) string { return "CAST(" + expression + " AS BINARY)" }
+
+func (c *Column) isUTF8() bool {
+	return c.Charset == "utf8mb4" || c.Charset == "utf8mb3" || c.Charset == "utf8"
+}
+
+// AppendQueryText appends the result of [Column.Select] as unquoted UTF-8 text. It fails if raw is
+// nil, which is NULL.
+func (c *Column) AppendQueryText(dst, raw []byte) ([]byte, error) {
+	if raw == nil {
+		return dst, c.errorf("%w", errNull)
+	}
+	return c.appendQuery(dst, raw, bare)
+}
+
+// AppendQueryJSON appends the result of [Column.Select] as JSON, with null if raw is nil.
+func (c *Column) AppendQueryJSON(dst, raw []byte) ([]byte, error) {
+	if raw == nil {
+		return append(dst, "null"...), nil
+	}
+	return c.appendQuery(dst, raw, c.jsonStyle())
+}
+
+func (c *Column) appendQuery(dst, raw []byte, style jsonStyle) ([]byte, error) {
+	if err := c.Check(); err != nil {
+		return dst, err
+	}
+	opened := style.open(dst)
+	out, err := c.appendResult(opened, raw)
+	if err != nil {
+		return dst, c.errorf("%w", err)
+	}
+	return style.close(out, len(opened)), nil
+}
+
+func (c *Column) appendResult(dst, raw []byte) ([]byte, error) {
+	switch t := dataTypes[c.Type]; t.kind {
+	case KindInteger, KindDecimal, KindBit, KindYear:
+		n, ok := parseNumeral(raw)
+		if !ok || t.kind != KindDecimal && len(n.fraction) > 0 {
+			return dst, errMalformed
+		}
+		return n.append(dst), nil
+	case KindFloat:
+		return appendFloatResult(dst, raw, 8*t.width)
+	case KindText, KindEnum, KindSet:
+		return c.appendTextResult(dst, raw, t.log == logString)
+	case KindBinary:
+		return hex.AppendEncode(dst, raw), nil
+	case KindTimestamp:
+		whole, fraction, _ := bytes.Cut(raw, []byte("."))
+		seconds, err := strconv.ParseUint(string(whole), 10, 32)
+		micro, ok := parseMicro(fraction)
+		if err != nil || !ok {
+			return dst, errMalformed
+		}
+		return appendTimestamp(dst, uint32(seconds), micro, len(fraction))
+	case KindJSON:
+		if !utf8.Valid(raw) || !json.Valid(raw) {
+			return dst, errMalformed
+		}
+		return append(dst, raw...), nil
+	default:
+		m, scale, ok := parseMoment(raw, t.kind)
+		if !ok {
+			return dst, errMalformed
+		}
+		return appendMoment(dst, m, t.kind, scale)
+	}
+}
+
+// appendFloatResult takes the digits of a double, since the server widens a FLOAT without loss.
+func appendFloatResult(dst, raw []byte, size int) ([]byte, error) {
+	f, err := strconv.ParseFloat(string(raw), 64)
+	if err != nil || size == 32 && float64(float32(f)) != f {
+		return dst, errMalformed
+	}
+	return appendFloat(dst, f, size)
+}
+
+func (c *Column) appendTextResult(dst, raw []byte, padded bool) ([]byte, error) {
+	if c.isUTF8() {
+		return appendDecoded(dst, raw, charsets["utf8mb4"], padded)
+	}
+	name, text, ok := bytes.Cut(raw, []byte(":"))
+	if ok && len(name) == 0 {
+		return dst, errOversized
+	}
+	from := charsets[string(name)]
+	if !ok || from == nil {
+		return dst, errMalformed
+	}
+	return appendDecoded(dst, text, from, padded)
+}
