@@ -1,0 +1,42 @@
+package position
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// checkpointVersion is the format of a stored checkpoint.
+const checkpointVersion = 1
+
+// Checkpoint is all that a reader needs to go on from a position.
+type Checkpoint struct {
+	// Position is where the first unhandled transaction begins.
+	Position Position `json:"position"`
+	// Prepared is where the oldest XA transaction begins that was prepared but
+	// undecided at Position. Its rows must be read again from there.
+	Prepared *Position `json:"prepared,omitempty"`
+	// Layouts describes the tables as they were at Position. It is the reader's
+	// own document, kept as it is.
+	Layouts json.RawMessage `json:"layouts,omitempty"`
+}
+
+type storedCheckpoint struct {
+	Version int `json:"v"`
+	Checkpoint
+}
+
+func (c Checkpoint) encode() ([]byte, error) {
+	return json.Marshal(storedCheckpoint{Version: checkpointVersion, Checkpoint: c})
+}
+
+func decodeCheckpoint(data []byte) (Checkpoint, error) {
+	var stored storedCheckpoint
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return Checkpoint{}, fmt.Errorf("the stored checkpoint is damaged: %w", err)
+	}
+	if stored.Version != checkpointVersion {
+		return Checkpoint{}, fmt.Errorf("the stored checkpoint has format %d and this binlane reads format %d: upgrade binlane",
+			stored.Version, checkpointVersion)
+	}
+	return stored.Checkpoint, nil
+}

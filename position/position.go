@@ -1,0 +1,70 @@
+// Package position names places in a MySQL binlog and stores them.
+//
+// A Position always lies between two transactions. A Checkpoint adds what a
+// reader needs to go on from there. The Store keeps one live checkpoint per
+// reader, which only the holder of the current fence can move, and which
+// nobody can move past an open gap without clearing it.
+package position
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+)
+
+// Position is a place between two transactions in one server's binlog.
+type Position struct {
+	// Server is the server_uuid. File and Offset mean nothing on another server.
+	Server string `json:"server"`
+	File   string `json:"file"`
+	Offset uint64 `json:"offset"`
+	// FileCreated is when File was begun, in Unix seconds, or 0 if unknown. It
+	// tells the file from one that took its name after the binlog was reset.
+	FileCreated int64 `json:"file_created,omitempty"`
+	// GTIDs is the set of transactions before this place, empty without GTIDs.
+	GTIDs string `json:"gtids,omitempty"`
+}
+
+// String returns FILE:OFFSET.
+func (p Position) String() string {
+	return p.File + ":" + strconv.FormatUint(p.Offset, 10)
+}
+
+// Reached reports whether p is known to be at or past target. Places on
+// different servers, or on both sides of a reset, have no such order.
+func (p Position) Reached(target Position) bool {
+	if p.Server != target.Server {
+		return false
+	}
+	dated := p.FileCreated != 0 && target.FileCreated != 0
+	if p.File == target.File {
+		return p.Offset >= target.Offset && (!dated || p.FileCreated == target.FileCreated)
+	}
+	return compareFiles(p.File, target.File) > 0 && (!dated || p.FileCreated >= target.FileCreated)
+}
+
+// Precedes reports whether the transaction that begins at start, with the
+// given GTID or none, is known to have been logged after p.
+func (p Position) Precedes(start Position, gtid string) bool {
+	if p.Server == start.Server {
+		return start.Reached(p)
+	}
+	if p.GTIDs == "" || gtid == "" {
+		return false
+	}
+	before, err := mysql.ParseMysqlGTIDSet(p.GTIDs)
+	if err != nil {
+		return false
+	}
+	transaction, err := mysql.ParseMysqlGTIDSet(gtid)
+	return err == nil && !before.Contain(transaction)
+}
+
+// compareFiles orders by the number after the last dot, which outgrows its
+// six digits on a long-lived server.
+func compareFiles(a, b string) int {
+	a, b = a[strings.LastIndexByte(a, '.')+1:], b[strings.LastIndexByte(b, '.')+1:]
+	return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+}

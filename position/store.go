@@ -1,0 +1,166 @@
+package position
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// LiveTable is the table that holds live checkpoints. A reader whose store is
+// on the server that it follows must not count writes to it as progress.
+const LiveTable = "checkpoints"
+
+var (
+	// ErrNotFound means that there is no such checkpoint.
+	ErrNotFound = errors.New("no such position")
+	// ErrFenced means that the fence has moved, so nothing was written.
+	ErrFenced = errors.New("the position was taken over")
+)
+
+// Gap says why the log cannot be trusted from a checkpoint on.
+type Gap struct {
+	// Cause is a short fixed word, such as "purged".
+	Cause string `json:"cause"`
+	// Detail is a sentence for the operator.
+	Detail string `json:"detail"`
+}
+
+// Live is a reader's current checkpoint.
+type Live struct {
+	Checkpoint Checkpoint
+	// Fence grows whenever the right to move the checkpoint changes hands.
+	Fence uint64
+	// Gap is nil unless a gap is open.
+	Gap     *Gap
+	SavedAt time.Time
+}
+
+// Store keeps one reader's checkpoints in binlane's state schema.
+type Store struct {
+	db     *sql.DB
+	reader string
+}
+
+// NewStore returns the store of the named reader. The pool must have the state
+// schema as its database, with parseTime and clientFoundRows on, in UTC.
+func NewStore(db *sql.DB, reader string) *Store {
+	return &Store{db: db, reader: reader}
+}
+
+// Create stores the reader's first checkpoint. It fails if there is one.
+func (s *Store) Create(ctx context.Context, checkpoint Checkpoint, gap *Gap) error {
+	data, err := checkpoint.encode()
+	if err != nil {
+		return err
+	}
+	cause, detail := gap.columns()
+	_, err = s.db.ExecContext(ctx, `INSERT INTO checkpoints (reader, checkpoint, fence, gap_cause, gap_detail, saved_at)
+		VALUES (?, ?, 0, ?, ?, UTC_TIMESTAMP(6))`, s.reader, data, cause, detail)
+	return describe("save the first position", err)
+}
+
+// Load returns the live checkpoint, or ErrNotFound before Create.
+func (s *Store) Load(ctx context.Context) (Live, error) {
+	var (
+		live          Live
+		data          []byte
+		cause, detail sql.NullString
+	)
+	err := s.db.QueryRowContext(ctx, `SELECT checkpoint, fence, gap_cause, gap_detail, saved_at FROM checkpoints WHERE reader = ?`,
+		s.reader).Scan(&data, &live.Fence, &cause, &detail, &live.SavedAt)
+	if err != nil {
+		return Live{}, describe("load the position", err)
+	}
+	if cause.Valid {
+		live.Gap = &Gap{Cause: cause.String, Detail: detail.String}
+	}
+	live.Checkpoint, err = decodeCheckpoint(data)
+	return live, err
+}
+
+// Save moves the checkpoint, unless fence is no longer the current one.
+func (s *Store) Save(ctx context.Context, fence uint64, checkpoint Checkpoint) error {
+	data, err := checkpoint.encode()
+	if err != nil {
+		return err
+	}
+	return fenced(s.db.ExecContext(ctx, `UPDATE checkpoints SET checkpoint = ?, saved_at = UTC_TIMESTAMP(6)
+		WHERE reader = ? AND fence = ?`, data, s.reader, fence))
+}
+
+// Replace sets the checkpoint and the gap (nil for none), unless fence is no
+// longer the current one. The fence becomes fence+1, which deposes its holder.
+func (s *Store) Replace(ctx context.Context, fence uint64, checkpoint Checkpoint, gap *Gap) error {
+	data, err := checkpoint.encode()
+	if err != nil {
+		return err
+	}
+	cause, detail := gap.columns()
+	return fenced(s.db.ExecContext(ctx, `UPDATE checkpoints
+		SET checkpoint = ?, gap_cause = ?, gap_detail = ?, fence = fence + 1, saved_at = UTC_TIMESTAMP(6)
+		WHERE reader = ? AND fence = ?`, data, cause, detail, s.reader, fence))
+}
+
+// Take deposes the holder of the fence and returns the checkpoint with a new
+// one. While a gap is open it leaves the fence alone, for the sweep to use.
+func (s *Store) Take(ctx context.Context) (Live, error) {
+	for {
+		live, err := s.Load(ctx)
+		if err != nil || live.Gap != nil {
+			return live, err
+		}
+		// Save does not change the fence, so the checkpoint is loaded again below.
+		err = fenced(s.db.ExecContext(ctx, `UPDATE checkpoints SET fence = fence + 1 WHERE reader = ? AND fence = ?`,
+			s.reader, live.Fence))
+		if errors.Is(err, ErrFenced) {
+			continue
+		}
+		if err != nil {
+			return Live{}, err
+		}
+		taken, err := s.Load(ctx)
+		if err != nil || taken.Fence == live.Fence+1 {
+			return taken, err
+		}
+	}
+}
+
+// ReportGap opens a gap, or keeps the one that is open. Either way it moves the
+// fence, so that a sweep which began earlier cannot clear it.
+func (s *Store) ReportGap(ctx context.Context, gap Gap) error {
+	_, err := s.db.ExecContext(ctx, `UPDATE checkpoints
+		SET gap_cause = COALESCE(gap_cause, ?), gap_detail = COALESCE(gap_detail, ?), fence = fence + 1
+		WHERE reader = ?`, gap.Cause, gap.Detail, s.reader)
+	return describe("record the gap", err)
+}
+
+func (g *Gap) columns() (cause, detail sql.NullString) {
+	if g == nil {
+		return cause, detail
+	}
+	return sql.NullString{String: g.Cause, Valid: true}, sql.NullString{String: g.Detail, Valid: true}
+}
+
+func fenced(result sql.Result, err error) error {
+	if err != nil {
+		return describe("save the position", err)
+	}
+	found, err := result.RowsAffected()
+	if err == nil && found == 0 {
+		return ErrFenced
+	}
+	return err
+}
+
+func describe(action string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, sql.ErrNoRows):
+		return ErrNotFound
+	default:
+		return fmt.Errorf("%s: %w", action, err)
+	}
+}
