@@ -1,0 +1,188 @@
+// Package sink delivers keyed messages to a Kafka topic, in order and with full
+// acknowledgement.
+//
+// Invariants:
+//   - A key always goes to the partition that Java's client would choose for the
+//     configured count, whatever the topic has grown to.
+//   - A partition has one batch in flight. A batch that fails is sent again until
+//     it is acknowledged, and nothing overtakes it. A message may therefore appear
+//     more than once, but its first appearance is in order.
+//   - Memory is bounded: Send blocks while a partition's next batch is full.
+package sink
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/segmentio/kafka-go"
+)
+
+// ErrClosed is returned once Close has been called.
+var ErrClosed = errors.New("the sink is closed")
+
+const (
+	largestBatch  = 900 << 10 // under the broker's default limit of 1 MB
+	smallestBatch = 64 << 10
+	allBatches    = 16 << 20 // shared by the partitions' waiting batches
+)
+
+// Config says where messages go.
+type Config struct {
+	Client *kafka.Client
+	Topic  string
+	// Partitions is the count that keys are hashed over, at least 1.
+	Partitions int
+	// Trouble, if set, is called with the error when a delivery fails, and with
+	// nil when all partitions deliver again. It must not call the Sink.
+	Trouble func(error)
+}
+
+// Message is one Kafka record.
+type Message struct {
+	Key   []byte
+	Value []byte
+}
+
+// Sink numbers the messages that it is sent from 1, and delivers them in the
+// background. Its methods may be called from any goroutine.
+type Sink struct {
+	config     Config
+	batchBytes int
+	ids        []int
+	stop       context.CancelFunc
+	workers    sync.WaitGroup
+
+	mu         sync.Mutex
+	partitions []*partition
+	sent       uint64
+	failing    int
+	closed     bool
+	changed    chan struct{} // closed when a batch leaves or is acknowledged; nil while nobody waits
+}
+
+// New starts a sink. Close it when done.
+func New(config Config) *Sink {
+	ctx, stop := context.WithCancel(context.Background())
+	s := &Sink{
+		config:     config,
+		batchBytes: min(max(allBatches/config.Partitions, smallestBatch), largestBatch),
+		ids:        partitionIDs(config.Partitions),
+		stop:       stop,
+	}
+	for _, id := range s.ids {
+		p := &partition{id: id, wake: make(chan struct{}, 1), waiting: &batch{}, flying: &batch{}}
+		s.partitions = append(s.partitions, p)
+		s.workers.Go(func() { s.deliver(ctx, p) })
+	}
+	return s
+}
+
+// Partition returns the partition of key among count.
+func Partition(key []byte, count int) int {
+	return balance(key, partitionIDs(count))
+}
+
+func balance(key []byte, ids []int) int {
+	return kafka.Murmur2Balancer{Consistent: true}.Balance(kafka.Message{Key: key}, ids...)
+}
+
+func partitionIDs(count int) []int {
+	ids := make([]int, count)
+	for i := range ids {
+		ids[i] = i
+	}
+	return ids
+}
+
+// Send copies message into its partition's next batch.
+func (s *Sink) Send(ctx context.Context, message Message) error {
+	p := s.partitions[balance(message.Key, s.ids)]
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.await(ctx, func() bool { return p.waiting.fits(message, s.batchBytes) }); err != nil {
+		return err
+	}
+	s.sent++
+	if p.waiting.add(message, s.sent) {
+		select {
+		case p.wake <- struct{}{}:
+		default:
+		}
+	}
+	return nil
+}
+
+// Sent returns the number of the latest message.
+func (s *Sink) Sent() uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.sent
+}
+
+// Acknowledged returns the number up to which every message is on all in-sync
+// replicas.
+func (s *Sink) Acknowledged() uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.acknowledged()
+}
+
+func (s *Sink) acknowledged() uint64 {
+	upTo := s.sent
+	for _, p := range s.partitions {
+		for _, b := range [...]*batch{p.flying, p.waiting} {
+			if b.first != 0 {
+				upTo = min(upTo, b.first-1)
+			}
+		}
+	}
+	return upTo
+}
+
+// Flush waits until every message sent so far is acknowledged.
+func (s *Sink) Flush(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	target := s.sent
+	return s.await(ctx, func() bool { return s.acknowledged() >= target })
+}
+
+// Close stops delivery at once. An unacknowledged message may or may not arrive.
+func (s *Sink) Close() {
+	s.mu.Lock()
+	s.closed = true
+	s.announce()
+	s.mu.Unlock()
+	s.stop()
+	s.workers.Wait()
+}
+
+// await is called with mu held, and lets go of it while it waits.
+func (s *Sink) await(ctx context.Context, done func() bool) error {
+	for !s.closed {
+		if done() {
+			return nil
+		}
+		if s.changed == nil {
+			s.changed = make(chan struct{})
+		}
+		changed := s.changed
+		s.mu.Unlock()
+		select {
+		case <-changed:
+			s.mu.Lock()
+		case <-ctx.Done():
+			s.mu.Lock()
+			return ctx.Err()
+		}
+	}
+	return ErrClosed
+}
+
+func (s *Sink) announce() {
+	if s.changed != nil {
+		close(s.changed)
+		s.changed = nil
+	}
+}
