@@ -1,0 +1,42 @@
+package cdc
+
+import (
+	"fmt"
+
+	"github.com/binlane/binlane/position"
+)
+
+// Cause is the kind of a gap.
+type Cause string
+
+// The causes of gaps.
+const (
+	// CausePurged means that the server no longer has this part of its binlog.
+	CausePurged Cause = "purged"
+	// CauseReset means that another file has taken the name of the one being read.
+	CauseReset Cause = "reset"
+	// CauseServer means that another server answers at the address.
+	CauseServer Cause = "server"
+	// CauseStatement means that a write was logged as a statement, not as rows.
+	CauseStatement Cause = "statement"
+	// CausePartialImage means that a row was logged without a column that is needed.
+	CausePartialImage Cause = "partial_image"
+	// CauseLayout means that the table is no longer as the checkpoint describes it.
+	CauseLayout Cause = "layout"
+	// CauseUnreadable means that an event or a value is damaged or not understood.
+	CauseUnreadable Cause = "unreadable"
+)
+
+// Gap reports that the log cannot be trusted from a position on.
+type Gap struct {
+	Cause Cause
+	// Tables are those that may have changed unseen.
+	Tables []Table
+	// At is the start of the first transaction that could not be read.
+	At     position.Position
+	Detail string
+}
+
+func (g *Gap) Error() string {
+	return fmt.Sprintf("gap at %s: %s", g.At, g.Detail)
+}

@@ -1,0 +1,76 @@
+package cdc
+
+import (
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/go-mysql-org/go-mysql/replication"
+	"github.com/klauspost/compress/zstd"
+)
+
+// payloadReader inflates compressed transactions one event at a time, since a
+// small payload can hold a very large transaction.
+type payloadReader struct {
+	zstd *zstd.Decoder
+}
+
+func (p *payloadReader) each(body []byte, apply func(*replication.EventHeader, []byte) error) error {
+	events, err := p.open(body)
+	if err != nil {
+		return err
+	}
+	var (
+		head   [replication.EventHeaderSize]byte
+		header replication.EventHeader
+		event  bytes.Buffer
+	)
+	for {
+		_, err := io.ReadFull(events, head[:])
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil || header.Decode(head[:]) != nil || header.EventType == replication.TRANSACTION_PAYLOAD_EVENT {
+			return errDamaged
+		}
+		event.Reset()
+		if _, err := io.CopyN(&event, events, int64(header.EventSize)-int64(len(head))); err != nil {
+			return errDamaged
+		}
+		if err := apply(&header, event.Bytes()); err != nil {
+			return err
+		}
+	}
+}
+
+func (p *payloadReader) open(body []byte) (io.Reader, error) {
+	c := cursor{rest: body}
+	compression := uint64(replication.NONE)
+	for field := c.packed(); field != replication.OTW_PAYLOAD_HEADER_END_MARK; field = c.packed() {
+		value := cursor{rest: c.bytes(c.packed())}
+		if field == replication.OTW_PAYLOAD_COMPRESSION_TYPE_FIELD {
+			compression = value.packed()
+		}
+	}
+	if c.short || compression != replication.NONE && compression != replication.ZSTD {
+		return nil, errDamaged
+	}
+	payload := bytes.NewReader(c.rest)
+	if compression == replication.NONE {
+		return payload, nil
+	}
+	if p.zstd == nil {
+		decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))
+		if err != nil {
+			return nil, err
+		}
+		p.zstd = decoder
+	}
+	return p.zstd, p.zstd.Reset(payload)
+}
+
+func (p *payloadReader) close() {
+	if p.zstd != nil {
+		p.zstd.Close()
+	}
+}

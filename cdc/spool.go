@@ -1,0 +1,121 @@
+package cdc
+
+import (
+	"bufio"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"slices"
+
+	"github.com/go-mysql-org/go-mysql/replication"
+)
+
+const (
+	spoolMemory = 4 << 20
+	// frameSize is the length of what precedes an event's data: its kind, shape and length.
+	frameSize = 1 + 4 + 4
+)
+
+// rowsEvent is a rows event of a followed table, still undecoded.
+type rowsEvent struct {
+	kind  replication.EventType
+	shape int
+	data  []byte
+}
+
+// spool holds a transaction's rows events until its end: the first in a
+// temporary file, if they outgrew memory, and the rest in tail.
+type spool struct {
+	file   *os.File
+	onDisk int64
+	tail   []byte
+}
+
+func (s *spool) size() int64 { return s.onDisk + int64(len(s.tail)) }
+
+func (s *spool) add(event rowsEvent) error {
+	s.tail = append(s.tail, byte(event.kind))
+	s.tail = binary.LittleEndian.AppendUint32(s.tail, uint32(event.shape))
+	s.tail = binary.LittleEndian.AppendUint32(s.tail, uint32(len(event.data)))
+	s.tail = append(s.tail, event.data...)
+	if len(s.tail) < spoolMemory {
+		return nil
+	}
+	if err := s.spill(); err != nil {
+		return fmt.Errorf("keep a large transaction on disk (TMPDIR names the folder): %w", err)
+	}
+	return nil
+}
+
+func (s *spool) spill() error {
+	if s.file == nil {
+		file, err := os.CreateTemp("", "binlane-transaction-")
+		if err != nil {
+			return err
+		}
+		s.file = file
+		// Without a name the file goes when the process does, however it ends.
+		if err := os.Remove(file.Name()); err != nil {
+			return err
+		}
+	}
+	if _, err := s.file.WriteAt(s.tail, s.onDisk); err != nil {
+		return err
+	}
+	s.onDisk, s.tail = s.size(), s.tail[:0]
+	return nil
+}
+
+// truncate goes back to an earlier size.
+func (s *spool) truncate(size int64) {
+	s.onDisk = min(s.onDisk, size)
+	s.tail = s.tail[:size-s.onDisk]
+}
+
+func (s *spool) reset() {
+	s.truncate(0)
+	if s.file != nil {
+		_ = s.file.Close()
+		s.file, s.tail = nil, nil
+	}
+}
+
+// events yields each event. Its data is valid until the next.
+func (s *spool) events() iter.Seq2[rowsEvent, error] {
+	return func(yield func(rowsEvent, error) bool) {
+		if s.onDisk > 0 {
+			disk := bufio.NewReaderSize(io.NewSectionReader(s.file, 0, s.onDisk), 256<<10)
+			var frame [frameSize]byte
+			var data []byte
+			for read := int64(0); read < s.onDisk; read += int64(frameSize + len(data)) {
+				_, err := io.ReadFull(disk, frame[:])
+				event, length := parseFrame(frame[:])
+				if err == nil {
+					data = slices.Grow(data[:0], length)[:length]
+					_, err = io.ReadFull(disk, data)
+				}
+				if err != nil {
+					yield(rowsEvent{}, fmt.Errorf("read a large transaction back from disk: %w", err))
+					return
+				}
+				if event.data = data; !yield(event, nil) {
+					return
+				}
+			}
+		}
+		for rest := s.tail; len(rest) > 0; {
+			event, length := parseFrame(rest)
+			event.data, rest = rest[frameSize:frameSize+length], rest[frameSize+length:]
+			if !yield(event, nil) {
+				return
+			}
+		}
+	}
+}
+
+func parseFrame(frame []byte) (event rowsEvent, length int) {
+	event = rowsEvent{kind: replication.EventType(frame[0]), shape: int(binary.LittleEndian.Uint32(frame[1:]))}
+	return event, int(binary.LittleEndian.Uint32(frame[5:]))
+}
