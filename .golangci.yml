@@ -1,0 +1,110 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - rowserrcheck
+    - unconvert
+    - unparam
+  settings:
+    misspell:
+      ignore-rules: [cancelled, cancelling]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    # The import table of docs/architecture.md. It binds all code but tests.
+    depguard:
+      rules:
+        leaves:
+          list-mode: lax
+          files:
+            - "**/position/*.go"
+            - "**/cdc/column/*.go"
+            - "**/sink/*.go"
+            - "**/internal/lane/*.go"
+            - "**/internal/connect/*.go"
+            - "**/internal/state/*.go"
+            - "**/internal/health/*.go"
+            - "!$test"
+          deny: &ours
+            - pkg: github.com/binlane/binlane
+              desc: not in this package's row of the import table in docs/architecture.md
+        cdc:
+          list-mode: lax
+          files: ["**/cdc/*.go", "!$test"]
+          allow:
+            - github.com/binlane/binlane/position$
+            - github.com/binlane/binlane/cdc/column$
+          deny: *ours
+        transfer:
+          list-mode: lax
+          files: ["**/transfer/*.go", "!$test"]
+          allow:
+            - github.com/binlane/binlane/position$
+            - github.com/binlane/binlane/cdc$
+            - github.com/binlane/binlane/cdc/column$
+          deny: *ours
+        source:
+          list-mode: lax
+          files: ["**/internal/source/*.go", "!$test"]
+          allow:
+            - github.com/binlane/binlane/cdc/column$
+          deny: *ours
+        attempt:
+          list-mode: lax
+          files: ["**/internal/attempt/*.go", "!$test"]
+          allow:
+            - github.com/binlane/binlane/position$
+            - github.com/binlane/binlane/transfer$
+          deny: *ours
+        ledger-and-executor:
+          list-mode: lax
+          files: ["**/internal/ledger/*.go", "**/internal/executor/*.go", "!$test"]
+          allow:
+            - github.com/binlane/binlane/transfer$
+            - github.com/binlane/binlane/internal/attempt$
+            - github.com/binlane/binlane/internal/state$
+          deny: *ours
+        loops:
+          list-mode: lax
+          files: ["**/internal/relay/*.go", "**/internal/consumer/*.go", "**/internal/scheduler/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/binlane/binlane/internal/relay, desc: the loops do not import each other}
+            - {pkg: github.com/binlane/binlane/internal/consumer, desc: the loops do not import each other}
+            - {pkg: github.com/binlane/binlane/internal/scheduler, desc: the loops do not import each other}
+            - {pkg: github.com/binlane/binlane/internal/admin, desc: admin sits above the loops}
+        no-io:
+          list-mode: lax
+          files: ["**/transfer/*.go", "**/internal/lane/*.go", "**/internal/attempt/*.go", "!$test"]
+          deny:
+            - {pkg: os, desc: this package does no I/O}
+            - {pkg: net, desc: this package does no I/O}
+            - {pkg: database, desc: this package does no I/O}
+        config:
+          list-mode: lax
+          files: ["!**/cmd/**", "!$test"]
+          deny:
+            - {pkg: github.com/binlane/binlane/internal/config, desc: only cmd reads the configuration}
+        product:
+          list-mode: lax
+          files: ["!**/cmd/demo/**", "!**/cmd/bench/**", "!**/internal/stack/**", "!**/internal/bank/**", "!$test"]
+          deny:
+            - {pkg: github.com/binlane/binlane/internal/stack, desc: never linked into binlane}
+            - {pkg: github.com/binlane/binlane/internal/bank, desc: never linked into binlane}
+            - {pkg: github.com/go-mysql-org/go-mysql/canal, desc: use the replication package}
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
