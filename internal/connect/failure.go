@@ -1,0 +1,68 @@
+package connect
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+
+	"github.com/go-sql-driver/mysql"
+	"github.com/segmentio/kafka-go"
+)
+
+// MySQL's error numbers.
+const (
+	ErrorSchemaDenied  = 1044
+	ErrorAccessDenied  = 1045
+	ErrorUnknownSchema = 1049
+	ErrorTableDenied   = 1142
+	ErrorUnknownTable  = 1146
+	ErrorPrivilege     = 1227
+
+	errorTooManyConnections = 1040
+	errorShuttingDown       = 1053
+	errorLockWait           = 1205
+	errorDeadlock           = 1213
+	errorInterrupted        = 1317
+	errorIdleTooLong        = 4031
+)
+
+// Refused reports whether err is MySQL's answer with one of the numbers.
+func Refused(err error, numbers ...uint16) bool {
+	refusal, ok := errors.AsType[*mysql.MySQLError](err)
+	return ok && slices.Contains(numbers, refusal.Number)
+}
+
+// Outage reports whether err may pass by itself, unlike a wrong password or name.
+func Outage(err error) bool {
+	if refusal, ok := errors.AsType[kafka.Error](err); ok {
+		return refusal.Temporary()
+	}
+	return unreachable(err) ||
+		Refused(err, errorTooManyConnections, errorShuttingDown, errorLockWait, errorDeadlock, errorInterrupted, errorIdleTooLong)
+}
+
+func unreachable(err error) bool {
+	if _, answered := errors.AsType[kafka.Error](err); answered {
+		return false // it has the methods of a net.Error
+	}
+	if _, ok := errors.AsType[net.Error](err); ok {
+		return true
+	}
+	return slices.ContainsFunc([]error{driver.ErrBadConn, mysql.ErrInvalidConn, io.EOF, io.ErrUnexpectedEOF, context.DeadlineExceeded},
+		func(target error) bool { return errors.Is(err, target) })
+}
+
+// ExplainMySQL adds the fix to a failure to connect with the DSN under the configuration key.
+func ExplainMySQL(key string, dsn *mysql.Config, err error) error {
+	switch {
+	case Refused(err, ErrorAccessDenied):
+		return fmt.Errorf("MySQL at %s refused user %q or its password: correct them in %s", dsn.Addr, dsn.User, key)
+	case unreachable(err):
+		return fmt.Errorf("cannot reach MySQL at %s: start it, or correct the address in %s (%w)", dsn.Addr, key, err)
+	}
+	return err
+}

@@ -1,0 +1,45 @@
+package connect
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+)
+
+const clientID = "binlane"
+
+// Kafka is the way to one cluster.
+type Kafka struct {
+	Brokers []string
+	Client  *kafka.Client
+	// Dialer is for consumer groups, which do not go through Client.
+	Dialer *kafka.Dialer
+
+	transport *kafka.Transport
+}
+
+// NewKafka connects when first used. Close it when done.
+func NewKafka(brokers []string) *Kafka {
+	// The library does not refresh metadata when a leader moves, so the cache must be short-lived.
+	transport := &kafka.Transport{ClientID: clientID, DialTimeout: dialTimeout, MetadataTTL: time.Second}
+	return &Kafka{
+		Brokers:   brokers,
+		Client:    &kafka.Client{Addr: kafka.TCP(brokers...), Transport: transport, Timeout: 10 * time.Second},
+		Dialer:    &kafka.Dialer{ClientID: clientID, Timeout: dialTimeout},
+		transport: transport,
+	}
+}
+
+// Explain adds the fix to a failure to reach the cluster.
+func (k *Kafka) Explain(err error) error {
+	if !unreachable(err) {
+		return err
+	}
+	return fmt.Errorf("cannot reach Kafka at %s: start it, or correct kafka.brokers and the brokers' advertised listeners (%w)",
+		strings.Join(k.Brokers, ", "), err)
+}
+
+// Close closes the connections.
+func (k *Kafka) Close() { k.transport.CloseIdleConnections() }

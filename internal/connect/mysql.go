@@ -1,0 +1,73 @@
+// Package connect makes binlane's MySQL and Kafka connections, and explains their failures.
+//
+// Invariants:
+//   - The session settings that safety rests on are set here, whatever the DSN says.
+//   - No error holds a password.
+package connect
+
+import (
+	"cmp"
+	"database/sql"
+	"maps"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+)
+
+const (
+	dialTimeout = 5 * time.Second
+	// idleTime is under the sessions' wait_timeout, so the pool lets go before the server does.
+	idleTime = 2 * time.Second
+)
+
+// Source returns a pool for the application's database. It leaves the time zone
+// and the SQL mode alone, so that a row's defaults and triggers behave as they do
+// for the application.
+func Source(dsn *mysql.Config) (*sql.DB, error) {
+	config := session(dsn, map[string]string{"innodb_lock_wait_timeout": "1", "lock_wait_timeout": "1"})
+	config.ParseTime = false
+	return open(config)
+}
+
+// State returns a pool for binlane's own schema, or for no database if schema is empty.
+func State(dsn *mysql.Config, schema string) (*sql.DB, error) {
+	config := session(dsn, map[string]string{
+		"innodb_lock_wait_timeout": "8", // outlasts a frozen instance's transaction
+		"lock_wait_timeout":        "8",
+		"sql_mode":                 "'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'",
+		"time_zone":                "'+00:00'",
+	})
+	config.DBName, config.ParseTime, config.Loc, config.InterpolateParams = schema, true, time.UTC, true
+	return open(config)
+}
+
+func session(dsn *mysql.Config, settings map[string]string) *mysql.Config {
+	config := dsn.Clone()
+	config.Params = map[string]string{}
+	maps.Copy(config.Params, dsn.Params)
+	maps.Copy(config.Params, settings)
+	config.Params["autocommit"] = "1"
+	config.Params["transaction_isolation"] = "'READ-COMMITTED'"
+	config.Params["sql_select_limit"] = "18446744073709551615"
+	// The server ends a transaction or a lease that a frozen instance left open.
+	config.Params["wait_timeout"] = "5"
+	config.DBName = ""
+	config.Timeout = cmp.Or(config.Timeout, dialTimeout)
+	config.ClientFoundRows, config.CheckConnLiveness, config.MultiStatements = true, true, false
+	config.Logger = &mysql.NopLogger{} // its complaints come back as errors too
+	return config
+}
+
+func open(config *mysql.Config) (*sql.DB, error) {
+	if err := config.Apply(mysql.Charset("utf8mb4", ""), mysql.TimeTruncate(0)); err != nil {
+		return nil, err
+	}
+	connector, err := mysql.NewConnector(config)
+	if err != nil {
+		return nil, err
+	}
+	db := sql.OpenDB(connector)
+	db.SetMaxIdleConns(8)
+	db.SetConnMaxIdleTime(idleTime)
+	return db, nil
+}
