@@ -40,6 +40,6 @@
 // # Character sets
 //
 // Text is converted as the server's CONVERT(... USING utf8mb4) converts it, except that a character
-// which the server would turn into '?' is an error. Every character set of MySQL 8.4 is read except
-// armscii8, geostd8, hp8 and macce, which [Column.Check] refuses.
+// which the server would replace, with '?' or U+FFFD, is an error. Every character set of MySQL 8.4 is
+// read except armscii8, geostd8, hp8 and macce, which [Column.Check] refuses.
 package column

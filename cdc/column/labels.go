@@ -107,7 +107,7 @@ func (l *loader) spellLabels(ctx context.Context, c *Column) error {
 		return err
 	}
 	if len(stored) != len(doubtful) {
-		return c.errorf("%d of its labels were stored and %d read back; raise sql_select_limit", len(doubtful), len(stored))
+		return c.errorf("%d of its labels were stored and %d read back", len(doubtful), len(stored))
 	}
 	for n, i := range doubtful {
 		if label, ok := charsets[c.Charset].decode(nil, []byte(stored[n])); ok {

@@ -23,6 +23,7 @@ var errTooLong = errors.New("the value is longer than the column")
 // that the column could not hold as it is. An ENUM is given by label, never by number; under a
 // case-insensitive collation, an ASCII label may be in either case. A character that the column's
 // character set can store in two ways, as cp932 can some kanji, is refused: no one constant equals both.
+// So is a date outside the calendar, such as 2026-02-30 or 2026-00-00, except the zero date.
 func (c *Column) Literal(text string) (string, error) {
 	if err := c.Check(); err != nil {
 		return "", err
@@ -83,6 +84,9 @@ func (c *Column) textLiteral(text string, t dataType) (string, error) {
 	encoded, err := c.encode(text)
 	if err != nil {
 		return "", err
+	}
+	if t.log == logString && strings.HasSuffix(text, " ") {
+		return "", errors.New("the value ends in a space, which CHAR does not keep")
 	}
 	if !c.holds(t, utf8.RuneCountInString(text), len(encoded)) {
 		return "", errTooLong
@@ -158,15 +162,13 @@ func (c *Column) momentLiteral(text string, kind Kind) (string, error) {
 		return "", fmt.Errorf("the value is not a date of the form %s", choose(kind == KindDate, "YYYY-MM-DD",
 			fmt.Sprintf("YYYY-MM-DD hh:mm:ss, with at most %d fractional digits", c.Scale)))
 	}
-	// Under the default SQL mode a zero or impossible date cannot be written as a date, even to compare
-	// with it. It can be as a number, which is unambiguous if it is zero or its year has four digits.
+	// Under the default SQL mode the zero date can be written only as a number. Other dates outside the
+	// calendar have no constant that compares exactly.
 	switch {
 	case m.isRealDate():
 		return choose(kind == KindDate, "DATE '", "TIMESTAMP '") + string(printed) + "'", nil
 	case m == moment{}:
 		return "0", nil
-	case m.year >= 1000:
-		return strings.NewReplacer("-", "", " ", "", ":", "").Replace(string(printed)), nil
 	}
 	return "", errors.New("the value is not a date in the calendar; correct the row")
 }

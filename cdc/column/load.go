@@ -29,6 +29,9 @@ const (
 	errReadOnlySession = 1792
 )
 
+// allRows ends a query whose result sql_select_limit must not cut short.
+const allRows = " LIMIT 2147483647"
+
 // Load reads a table's present layout. It needs SELECT on the whole table, waits for DDL that holds
 // the table's lock, and leaves no setting changed on db's connections.
 //
@@ -96,22 +99,30 @@ func (l *loader) load(ctx context.Context, db *sql.DB) (*Layout, error) {
 // lockTable keeps DDL out until the transaction ends, so that the queries that follow see one
 // definition. It also proves that information_schema hides no column for lack of a privilege.
 func (l *loader) lockTable(ctx context.Context) error {
-	_, err := l.tx.ExecContext(ctx, "SELECT * FROM "+l.name+" LIMIT 0")
-	if isServerError(err, errSchemaDenied, errUnknownSchema, errTableDenied, errColumnDenied, errUnknownTable) {
-		return ErrNoTable
-	}
-	if err != nil {
+	if err := l.probe(ctx, "SELECT * FROM "+l.name+" LIMIT 0"); err != nil {
 		return err
 	}
 	var view bool
-	err = l.tx.QueryRowContext(ctx, `
+	err := l.tx.QueryRowContext(ctx, `
 		SELECT CAST(TABLE_TYPE LIKE '%VIEW' AS BINARY) FROM information_schema.TABLES
 		WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?`, l.schema, l.table).Scan(&view)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
 		return ErrNoTable
+	case err != nil:
+		return err
 	case view:
 		return errors.New("it is a view, and the binlog holds only the rows of base tables; name the table behind it")
+	}
+	// Grants on single columns can satisfy the star, which leaves invisible columns out, but not this.
+	return l.probe(ctx, "SHOW CREATE TABLE "+l.name)
+}
+
+// probe runs a statement only to learn whether the table is there and the account may read it.
+func (l *loader) probe(ctx context.Context, statement string) error {
+	_, err := l.tx.ExecContext(ctx, statement)
+	if isServerError(err, errSchemaDenied, errUnknownSchema, errTableDenied, errColumnDenied, errUnknownTable) {
+		return ErrNoTable
 	}
 	return err
 }
@@ -143,7 +154,7 @@ func (l *loader) columns(ctx context.Context) ([]Column, error) {
 		FROM information_schema.COLUMNS c
 		LEFT JOIN information_schema.COLLATIONS o ON o.COLLATION_NAME = COALESCE(c.COLLATION_NAME, 'binary')
 		WHERE c.TABLE_SCHEMA = ? AND c.TABLE_NAME = ?
-		ORDER BY c.ORDINAL_POSITION`, l.schema, l.table)
+		ORDER BY c.ORDINAL_POSITION`+allRows, l.schema, l.table)
 	if err != nil {
 		return nil, err
 	}
@@ -231,7 +242,7 @@ func (l *loader) key(ctx context.Context, layout *Layout) ([]int, error) {
 
 // strings runs a query for one column.
 func (l *loader) strings(ctx context.Context, query string, args ...any) ([]string, error) {
-	rows, err := l.tx.QueryContext(ctx, query, args...)
+	rows, err := l.tx.QueryContext(ctx, query+allRows, args...)
 	if err != nil {
 		return nil, err
 	}

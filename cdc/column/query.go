@@ -25,8 +25,6 @@ func (c *Column) Select() string {
 		return asBytes("CAST(" + name + " AS JSON)")
 	case kind == KindBit:
 		return asBytes(name + " + 0")
-	case kind.hasCharset() && c.isUTF8():
-		return asBytes("CONVERT(" + name + " USING utf8mb4)")
 	case kind.hasCharset():
 		// The server would put '?' for what it cannot convert, so it sends the stored bytes, after the
 		// name of their character set. CONCAT gives NULL beyond max_allowed_packet, and that must
@@ -40,10 +38,6 @@ func (c *Column) Select() string {
 
 // asBytes keeps the server from converting a result, and the driver from parsing it.
 func asBytes(expression string) string { return "CAST(" + expression + " AS BINARY)" }
-
-func (c *Column) isUTF8() bool {
-	return c.Charset == "utf8mb4" || c.Charset == "utf8mb3" || c.Charset == "utf8"
-}
 
 // AppendQueryText appends the result of [Column.Select] as unquoted UTF-8 text. It fails if raw is
 // nil, which is NULL.
@@ -85,7 +79,7 @@ func (c *Column) appendResult(dst, raw []byte) ([]byte, error) {
 	case KindFloat:
 		return appendFloatResult(dst, raw, 8*t.width)
 	case KindText, KindEnum, KindSet:
-		return c.appendTextResult(dst, raw, t.log == logString)
+		return appendTextResult(dst, raw, t.log == logString)
 	case KindBinary:
 		return hex.AppendEncode(dst, raw), nil
 	case KindTimestamp:
@@ -97,6 +91,9 @@ func (c *Column) appendResult(dst, raw []byte) ([]byte, error) {
 		}
 		return appendTimestamp(dst, uint32(seconds), micro, len(fraction))
 	case KindJSON:
+		if len(raw) == 0 {
+			return dst, errOversized // what CAST makes of a document beyond max_allowed_packet
+		}
 		if !utf8.Valid(raw) || !json.Valid(raw) {
 			return dst, errMalformed
 		}
@@ -119,10 +116,7 @@ func appendFloatResult(dst, raw []byte, size int) ([]byte, error) {
 	return appendFloat(dst, f, size)
 }
 
-func (c *Column) appendTextResult(dst, raw []byte, padded bool) ([]byte, error) {
-	if c.isUTF8() {
-		return appendDecoded(dst, raw, charsets["utf8mb4"], padded)
-	}
+func appendTextResult(dst, raw []byte, padded bool) ([]byte, error) {
 	name, text, ok := bytes.Cut(raw, []byte(":"))
 	if ok && len(name) == 0 {
 		return dst, errOversized

@@ -38,7 +38,8 @@ func (r *Row) Layout() *Layout {
 }
 
 // Has reports whether the image tells column i's value, which may be NULL. It is false if the image
-// leaves the column out, or holds only a JSON diff for it.
+// leaves the column out, or holds only a JSON diff for it. Under PARTIAL_JSON an update logs an empty
+// diff for a document that it did not change.
 func (r *Row) Has(i int) bool { return r.state(i) != absent }
 
 // IsNull reports whether the image has NULL for column i. An absent value is not NULL.
