@@ -1,0 +1,95 @@
+package column
+
+import (
+	"encoding/binary"
+	"slices"
+	"testing"
+)
+
+// TestNewDecoderRefusesAnotherLayout logs a row under one definition, and reads it with another's layout.
+func TestNewDecoderRefusesAnotherLayout(t *testing.T) {
+	t.Parallel()
+	cases := []struct {
+		logged, loaded, want string
+		// needsFull is true if the default metadata does not show the difference.
+		needsFull bool
+	}{
+		{"a INT, b INT", "a INT", "the binlog has 2 columns, but the layout has 1", false},
+		{"a INT", "a BIGINT", "column `a`: the binlog has INT, but the layout has BIGINT", false},
+		{"a INT", "a INT NOT NULL", "has NULL, but the layout has NOT NULL", false},
+		{"y YEAR, a INT UNSIGNED", "y YEAR, a INT", "has UNSIGNED, but the layout has SIGNED", false},
+		{"a DECIMAL(10,2)", "a DECIMAL(10,3)", "has DECIMAL(10,2), but the layout has DECIMAL(10,3)", false},
+		{"a BIT(9)", "a BIT(10)", "has BIT(9), but the layout has BIT(10)", false},
+		{"a DATETIME(3)", "a DATETIME(4)", "has DATETIME(3), but the layout has DATETIME(4)", false},
+		{"a DATETIME", "a TIMESTAMP", "has DATETIME(0), but the layout has TIMESTAMP(0)", false},
+		{"a BINARY(4)", "a BINARY(5)", "of 4 bytes, but the layout has CHAR or BINARY of 5 bytes", false},
+		{"a CHAR(1)", "a CHAR(65)", "of 4 bytes, but the layout has CHAR or BINARY of 260 bytes", false},
+		{"a TEXT", "a LONGTEXT", "has TEXT or BLOB, but the layout has LONGTEXT or LONGBLOB", false},
+		{"a TEXT", "a BLOB", "but the layout has collation 63 (binary)", false},
+		{"a TEXT, b TEXT, c TEXT, d TEXT CHARSET latin1", "a TEXT, b TEXT, c TEXT, d TEXT CHARSET cp1251", "`d`: the binlog has collation 8,", false},
+		{"a ENUM('x')", "a SET('x')", "has a 1-byte ENUM, but the layout has a 1-byte SET", false},
+		{"a INT, b INT", "b INT, a INT", "has the name `a`, but the layout has `b`", true},
+		{"a ENUM('x', 'y')", "a ENUM('y', 'x')", `has "x" as label 1, but the layout has "y"`, true},
+		{"a SET('x', 'y')", "a SET('x')", "has 2 labels, but the layout has 1", true},
+		{"a ENUM('x') CHARSET latin1", "a ENUM('x') CHARSET euckr", "has collation 8,", true},
+		{"a INT DEFAULT 0, b INT DEFAULT 0, PRIMARY KEY (a, b)", "a INT, b INT, PRIMARY KEY (b, a)", "primary key [`a` `b`], but the layout has [`b` `a`]", true},
+	}
+	forEachMetadata(t, func(t *testing.T, d *database, full bool) {
+		for _, c := range cases {
+			t.Run(c.logged+" as "+c.loaded, func(t *testing.T) {
+				d.run(t, "DROP TABLE IF EXISTS t, u; CREATE TABLE t ("+c.logged+"); CREATE TABLE u ("+c.loaded+")")
+				tableMap := d.logged(t, "INSERT INTO t VALUES ()")[0].Map
+				_, err := NewDecoder(d.load(t, "t"), tableMap)
+				must(t, err)
+				if _, err = NewDecoder(d.load(t, "u"), tableMap); c.needsFull && !full {
+					must(t, err)
+				} else {
+					wantError(t, err, c.want)
+				}
+			})
+		}
+	})
+}
+
+// No server that can be tested writes these types, so their bytes are as MySQL's source describes them.
+func TestTypesFromBeforeFractionalSeconds(t *testing.T) {
+	layout := &Layout{Columns: []Column{{Name: "a", Type: "timestamp"}, {Name: "b", Type: "datetime"}, {Name: "c", Type: "time"}}}
+	data := binary.LittleEndian.AppendUint32([]byte{0}, 1772379000)
+	data = binary.LittleEndian.AppendUint64(data, 20260301153000)
+	data = append(data, 0x59, 0x0A, 0x80) // -8385959
+	tableMap := TableMap{Types: []byte{7, 12, 11}, Meta: make([]uint16, 3), Nullable: []byte{0}}
+	got := describeRows(t, readRows(t, layout, []event{{tableMap, []Image{{Present: []byte{7}}}, data}}))
+	if want := []string{`a="2026-03-01T15:30:00Z" b="2026-03-01 15:30:00" c="-838:59:59"`}; !slices.Equal(got, want) {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestReadRefusesEveryTruncation(t *testing.T) {
+	s := readSample(t)
+	decoder, row := s.decoder(t), &Row{}
+	for size := range len(s.Data) {
+		_, err := decoder.Read(row, s.Data, s.Images[0])
+		must(t, err)
+		if _, err := decoder.Read(row, s.Data[:size], s.Images[0]); err == nil || row.Has(0) {
+			t.Fatalf("with %d of %d bytes, the error is %v and Has is %t", size, len(s.Data), err, row.Has(0))
+		}
+	}
+}
+
+func TestReadingDoesNotAllocate(t *testing.T) {
+	read := readSample(t).reader(t)
+	if allocations := testing.AllocsPerRun(100, read); allocations != 0 {
+		t.Errorf("a row takes %v allocations", allocations)
+	}
+}
+
+// BenchmarkDecoder reads one image of a table with every kind of column, and appends each value's JSON.
+func BenchmarkDecoder(b *testing.B) {
+	s := readSample(b)
+	read := s.reader(b)
+	b.SetBytes(int64(len(s.Data)))
+	b.ReportAllocs()
+	for b.Loop() {
+		read()
+	}
+}
