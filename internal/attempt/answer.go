@@ -1,0 +1,70 @@
+package attempt
+
+import (
+	"time"
+
+	"github.com/binlane/binlane/transfer"
+)
+
+// Answer is what one claimed call came to.
+type Answer struct {
+	Claim      uint64
+	Outcome    transfer.Outcome
+	Cause      string
+	RetryAfter time.Duration
+}
+
+// Answer applies a call's outcome to its entry, however late it comes. Applying
+// one twice changes nothing.
+func (r *Rules) Answer(e *Entry, a Answer, now time.Time) {
+	if e.Claim != a.Claim {
+		if a.Outcome == transfer.OutcomeSucceeded && e.State != transfer.StateSucceeded {
+			r.end(e, transfer.StateSucceeded, "a late answer: "+a.Cause, now)
+		}
+		return
+	}
+	if a.Outcome == transfer.OutcomeUnknown {
+		// The call may still be running, so it keeps its slot until its deadline.
+		if e.State.Open() {
+			e.State, e.Reason = transfer.StateInDoubt, a.Cause
+		}
+		return
+	}
+	e.Claim = 0
+	switch {
+	case e.State == transfer.StateSucceeded:
+		r.end(e, e.State, e.Reason, now)
+	case a.Outcome == transfer.OutcomeSucceeded:
+		r.end(e, transfer.StateSucceeded, a.Cause, now)
+	case a.Outcome == transfer.OutcomeRejected:
+		r.end(e, transfer.StateRejected, a.Cause, now)
+	case a.Outcome == transfer.OutcomeDeferred:
+		r.end(e, transfer.StateDeferred, a.Cause, now)
+	default:
+		e.State, e.Reason, e.Chore = transfer.StateWaiting, a.Cause, ChoreCall
+		if e.Doubted {
+			e.State, e.Reason = transfer.StateInDoubt, "the repeat was refused, so the first call is still in doubt: "+a.Cause
+		}
+		e.putOff(now, firstRetry, longestPause)
+		if asked := now.Add(a.RetryAfter); asked.After(e.DueAt) {
+			e.DueAt = asked
+		}
+	}
+}
+
+// expire handles a deadline that passed without a definite answer. The claim
+// stays, so that a late answer still counts.
+func (r *Rules) expire(e *Entry, now time.Time) {
+	e.Chore = ChoreNone
+	if !e.State.Open() {
+		r.end(e, e.State, e.Reason, now)
+		return
+	}
+	if e.State == transfer.StateSending {
+		e.State, e.Reason = transfer.StateInDoubt, "no answer was recorded by the deadline"
+	}
+	if r.Idempotent {
+		e.Chore = ChoreCall
+		e.putOff(now, firstRetry, longestPause)
+	}
+}

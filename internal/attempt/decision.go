@@ -1,0 +1,100 @@
+package attempt
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/binlane/binlane/transfer"
+)
+
+var errSucceeded = errors.New("it has succeeded, which is final")
+
+// Resolve gives the transfer's attempt in doubt the outcome that an operator found.
+func (r *Rules) Resolve(h History, as transfer.Outcome, now time.Time) (*Entry, error) {
+	e := h.Find(func(e *Entry) bool { return e.State.Open() })
+	switch {
+	case e == nil && h.succeeded():
+		return nil, errSucceeded
+	case e == nil:
+		return nil, errors.New("it has no call in doubt")
+	case e.Chore == ChoreAwait && e.DueAt.After(now) && as != transfer.OutcomeSucceeded:
+		return nil, fmt.Errorf("its call may still be running: decide in %s", e.DueAt.Sub(now).Truncate(time.Second)+time.Second)
+	}
+	const reason = "resolved by an operator"
+	if as == transfer.OutcomeSucceeded {
+		if e.Chore == ChoreAwait && !e.DueAt.After(now) {
+			e.Chore = ChoreNone
+		}
+		r.end(e, transfer.StateSucceeded, reason, now)
+		return e, nil
+	}
+	e.Claim = 0
+	if as == transfer.OutcomeRejected {
+		r.end(e, transfer.StateRejected, reason, now)
+		return e, nil
+	}
+	e.State, e.Reason, e.Approved = transfer.StateWaiting, reason, true
+	e.Chore, e.DueAt, e.Tries, e.Doubted = ChoreCall, now, 0, false
+	return e, nil
+}
+
+// Retry lets the transfer start again. It frees and returns a held entry. If
+// there is none it returns nil, and the caller enters one of KindOperator.
+func (h History) Retry(now time.Time) (*Entry, error) {
+	if err := h.undecidable(); err != nil {
+		return nil, err
+	}
+	if len(h) == 0 {
+		return nil, errors.New("the ledger has no entry for it; binlane sweep publishes rows that the binlog did not show")
+	}
+	if h.Find(func(e *Entry) bool { return e.Chore == ChoreWriteRefusal }) != nil {
+		return nil, errors.New("its last outcome is not yet written to the row: try again once a running binlane has done that")
+	}
+	for _, e := range h {
+		e.Lifted = e.Lifted || e.State.Ended()
+	}
+	e := h.Find(func(e *Entry) bool { return !e.State.Ended() })
+	if e == nil {
+		return nil, nil
+	}
+	e.Approved = true
+	if e.State == transfer.StateHeld {
+		e.State, e.Reason = transfer.StateWaiting, "retried by an operator"
+		e.Chore, e.Tries = ChoreCall, 0 // only a lane's head is ever held
+	}
+	if e.Chore == ChoreCall {
+		e.DueAt = now
+	}
+	return e, nil
+}
+
+// Exclude ends the transfer's entries that were not sent, and returns the last.
+// If there is none it returns nil, and the caller enters an excluded one.
+func (r *Rules) Exclude(h History, now time.Time) (*Entry, error) {
+	if err := h.undecidable(); err != nil {
+		return nil, err
+	}
+	var last *Entry
+	for _, e := range h {
+		if !e.State.Ended() {
+			r.end(e, transfer.StateExcluded, "excluded by an operator", now)
+			last = e
+		}
+	}
+	return last, nil
+}
+
+func (h History) undecidable() error {
+	if h.succeeded() {
+		return errSucceeded
+	}
+	if h.Find(func(e *Entry) bool { return e.State.Open() }) != nil {
+		return errors.New("a call for it may have moved money: find out whether it did, then run binlane resolve")
+	}
+	return nil
+}
+
+func (h History) succeeded() bool {
+	return h.Find(func(e *Entry) bool { return e.State == transfer.StateSucceeded }) != nil
+}

@@ -1,0 +1,140 @@
+// Package attempt holds every rule for when a transfer may be sent. It has no I/O
+// and no clock: the ledger loads a transfer's entries, calls one function here,
+// and stores what changed.
+//
+// Invariants:
+//   - Only Rules.Turn claims. It claims a waiting entry only from a row that was
+//     just checked, and only if the transfer has no success and no open attempt.
+//   - An entry in doubt is sent again only to an idempotent executor, unchanged.
+//   - An answer counts for its own claim. Only a success counts for any other.
+//   - Nothing changes a success.
+package attempt
+
+import (
+	"time"
+
+	"github.com/binlane/binlane/position"
+	"github.com/binlane/binlane/transfer"
+)
+
+// Chore is what the consumer has to do next for an entry.
+type Chore string
+
+// The chores. In a lane only the head has ChoreCall or ChoreAwait.
+const (
+	ChoreNone Chore = "none"
+	// ChoreCall is to check the row and claim, or to repeat a call in doubt.
+	ChoreCall Chore = "call"
+	// ChoreAwait is to wait for a call that may be running. It takes a slot until it is due.
+	ChoreAwait Chore = "await"
+	// ChoreWriteSuccess is to write the succeeded status to the row.
+	ChoreWriteSuccess Chore = "write_success"
+	// ChoreWriteRefusal is to write the rejected status, or to take back the claimed
+	// mark of an entry that was not sent. Neither may overwrite a later move.
+	ChoreWriteRefusal Chore = "write_refusal"
+)
+
+// The kinds of move that do not come through Kafka.
+const (
+	KindExisting transfer.Kind = "existing"
+	KindOperator transfer.Kind = "operator"
+)
+
+// Move is what made an entry. Its JSON form is stored.
+type Move struct {
+	Kind transfer.Kind `json:"kind"`
+	At   time.Time     `json:"at"`
+	// Start and GTID place a logged move's transaction.
+	Start position.Position `json:"start,omitzero"`
+	GTID  string            `json:"gtid,omitempty"`
+	// Scheduled means that the transfer's age counts from the row's due time.
+	Scheduled bool `json:"scheduled,omitempty"`
+}
+
+// Entry is one reason to look at a transfer, and what came of it.
+type Entry struct {
+	// Seq orders a pipeline's entries, and so each lane.
+	Seq            uint64
+	Transfer, User string
+	Event          string
+	Partition      int
+	Offset         int64
+	Move           Move
+
+	State transfer.State
+	// Reason explains the state to an operator. It holds no row value.
+	Reason string
+	Chore  Chore
+	DueAt  time.Time
+	// Tries counts the times in a row that the chore had to be put off.
+	Tries int
+
+	// Attempt is the number in the idempotency key, 0 before the first claim.
+	Attempt int
+	// Claim names the call that has not been answered definitely, or is 0.
+	Claim uint64
+	// Doubted means that an earlier call with this key may have moved money.
+	Doubted bool
+	// SentAt is when the first such call, or else the latest call, was claimed.
+	SentAt time.Time
+	// Checked is the end of the binlog while the row was locked for the latest claim.
+	Checked      position.Position
+	Body, Fields []byte
+
+	// Marked means that the row's claimed status, if it has it, is this entry's doing.
+	Marked bool
+	// Approved means that an operator has let it pass max_age.
+	Approved bool
+	// Lifted means that an operator's retry has let the transfer start again after this ending.
+	Lifted bool
+}
+
+// History is all of one transfer's entries, oldest first.
+type History []*Entry
+
+// Find returns the first entry that match accepts, or nil.
+func (h History) Find(match func(*Entry) bool) *Entry {
+	for _, e := range h {
+		if match(e) {
+			return e
+		}
+	}
+	return nil
+}
+
+// Obstacle returns the entry that keeps a move from starting the transfer: a
+// success, an open attempt, or an ending that the move does not come after.
+func (h History) Obstacle(move Move) *Entry {
+	if e := h.Find(func(e *Entry) bool { return e.State == transfer.StateSucceeded }); e != nil {
+		return e
+	}
+	if e := h.Find(func(e *Entry) bool { return e.State.Open() }); e != nil {
+		return e
+	}
+	return h.Find(func(e *Entry) bool {
+		refused := e.State == transfer.StateRejected || e.State == transfer.StateDeferred
+		return !e.Lifted && (e.State == transfer.StateExcluded || refused && !move.follows(e))
+	})
+}
+
+// Superseded reports whether the transfer has moved or started again since e.
+func (h History) Superseded(e *Entry) bool {
+	return h.Find(func(later *Entry) bool {
+		return later.Seq > e.Seq && (later.Approved || later.Marked || later.Attempt > 0 || later.Move.follows(e))
+	}) != nil
+}
+
+// follows goes by the log, never by clocks. A sweep follows nothing: it saw the
+// row in the trigger status, but not when it got there.
+func (m Move) follows(e *Entry) bool {
+	logged := m.Kind == transfer.KindBinlog || m.Kind == transfer.KindReplay
+	return logged && e.Checked.Precedes(m.Start, m.GTID)
+}
+
+func (h History) nextAttempt() int {
+	highest := 0
+	for _, e := range h {
+		highest = max(highest, e.Attempt)
+	}
+	return highest + 1
+}

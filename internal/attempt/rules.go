@@ -1,0 +1,70 @@
+package attempt
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/binlane/binlane/transfer"
+)
+
+const (
+	// SendWindow is how long after its time a claimed call may still be sent.
+	SendWindow = time.Second
+
+	firstRetry   = 250 * time.Millisecond
+	firstRecheck = 10 * time.Millisecond // a row is mostly locked only by the commit that moved it
+	longestPause = 30 * time.Second
+)
+
+// Rules are one pipeline's settings.
+type Rules struct {
+	// Name is the pipeline's, and begins each idempotency key.
+	Name       string
+	Idempotent bool
+	Timeout    time.Duration
+	// MaxAge is 0 for no limit.
+	MaxAge time.Duration
+	// Marks, WritesSucceeded and WritesRejected say which statuses are written to the row.
+	Marks, WritesSucceeded, WritesRejected bool
+	// Body builds a call's body. Its errors must hold no row value.
+	Body func(e *Entry, key string, fields []byte) ([]byte, error)
+}
+
+// Key returns the idempotency key of a transfer's numbered attempt.
+func (r *Rules) Key(transferID string, attempt int) string {
+	return r.Name + ":" + transferID + ":" + strconv.Itoa(attempt)
+}
+
+// end gives e an ended state. While a call may be running, the lane and the slot stay taken.
+func (r *Rules) end(e *Entry, state transfer.State, reason string, now time.Time) {
+	e.State, e.Reason = state, reason
+	if e.Chore == ChoreAwait && e.Claim != 0 {
+		return
+	}
+	e.Chore, e.DueAt, e.Tries, e.Claim = ChoreNone, now, 0, 0
+	switch {
+	case state == transfer.StateSucceeded && r.WritesSucceeded:
+		e.Chore = ChoreWriteSuccess
+	case state == transfer.StateRejected && r.WritesRejected,
+		e.Marked && (state == transfer.StateSkipped || state == transfer.StateExcluded):
+		e.Chore = ChoreWriteRefusal
+	}
+}
+
+func (e *Entry) hold(reason string) {
+	e.State, e.Reason, e.Chore = transfer.StateHeld, reason, ChoreNone
+}
+
+// putOff doubles the pause with each try, and spreads lanes apart by their Seq.
+func (e *Entry) putOff(now time.Time, first, longest time.Duration) {
+	pause := min(first<<min(e.Tries, 16), longest)
+	spread := (e.Seq + uint64(e.Tries)) * 0x9E3779B97F4A7C15 >> 56 // 0 to 255
+	e.DueAt = now.Add(pause - pause*time.Duration(spread)/1024)
+	e.Tries++
+}
+
+// Wrote ends a writeback chore.
+func (e *Entry) Wrote() { e.Chore, e.Tries = ChoreNone, 0 }
+
+// WriteLater puts a writeback chore off.
+func (e *Entry) WriteLater(now time.Time) { e.putOff(now, firstRetry, longestPause) }

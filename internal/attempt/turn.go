@@ -1,0 +1,167 @@
+package attempt
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/binlane/binlane/position"
+	"github.com/binlane/binlane/transfer"
+)
+
+// Finding is what the locking read made of a row.
+type Finding int
+
+// The findings.
+const (
+	RowUnchecked Finding = iota
+	RowGone
+	RowLocked // by another transaction, so nothing is known of it
+	RowElsewhere
+	RowTriggered
+	RowClaimed // it has the status of writeback.claimed
+)
+
+// Row is the result of a row check.
+type Row struct {
+	Finding Finding
+	User    string
+	// Fields is a JSON object, unless Problem says why there is none.
+	Fields  []byte
+	Problem error
+	// Due is zero if the row has no due time.
+	Due time.Time
+	// Checked is the end of the binlog while the row was locked.
+	Checked position.Position
+}
+
+// Slot is the room for one call. The zero Slot is no room.
+type Slot struct {
+	Claim  uint64
+	SendAt time.Time
+}
+
+// Action is what the caller has to do once the entry is stored.
+type Action int
+
+// The actions.
+const (
+	ActionNone Action = iota
+	// ActionMark is to write the claimed status under the row check's lock, commit,
+	// and take the turn again.
+	ActionMark
+	// ActionSend is to call the executor within SendWindow of the slot's time, or never.
+	ActionSend
+)
+
+// Turn does the due chore of e, the head of its lane, and one of h.
+func (r *Rules) Turn(e *Entry, h History, row Row, slot Slot, now time.Time) Action {
+	switch {
+	case e.DueAt.After(now):
+		return ActionNone
+	case e.Chore == ChoreAwait:
+		r.expire(e, now)
+		return ActionNone
+	case e.Chore == ChoreCall && e.State == transfer.StateInDoubt:
+		return r.repeat(e, slot, now)
+	case e.Chore == ChoreCall && e.State == transfer.StateWaiting && row.Finding != RowUnchecked:
+		return r.start(e, h, row, slot, now)
+	}
+	return ActionNone
+}
+
+func (r *Rules) start(e *Entry, h History, row Row, slot Slot, now time.Time) Action {
+	if row.Finding == RowLocked {
+		e.Reason = "the row is locked by another transaction"
+		e.putOff(now, firstRecheck, time.Second)
+		return ActionNone
+	}
+	if reason := e.mismatch(row); reason != "" {
+		e.Marked = e.Marked && row.Finding == RowClaimed // only then is there a mark to take back
+		r.end(e, transfer.StateSkipped, reason, now)
+		return ActionNone
+	}
+	if obstacle := h.Obstacle(e.Move); obstacle != nil && obstacle.State.Open() {
+		e.Reason = "the transfer has an open attempt in its former user's lane"
+		e.putOff(now, firstRetry, time.Second)
+		return ActionNone
+	} else if obstacle != nil {
+		r.end(e, transfer.StateSkipped, "the transfer may not start again: it is "+string(obstacle.State), now)
+		return ActionNone
+	}
+	if r.tooOld(e, row, now) {
+		e.hold("it is older than executor.max_age")
+		return ActionNone
+	}
+	attempt, body, err := r.prepare(e, h, row)
+	switch {
+	case err != nil:
+		e.hold("no call can be made from the row: " + err.Error())
+		return ActionNone
+	case slot.Claim == 0:
+		return ActionNone
+	case r.Marks && row.Finding == RowTriggered:
+		e.Marked = true
+		return ActionMark
+	}
+	e.Attempt, e.Body, e.Fields, e.Checked = attempt, body, row.Fields, row.Checked
+	e.Doubted, e.SentAt = false, now
+	return r.claim(e, slot)
+}
+
+// mismatch says why the row no longer asks for e's call, or returns "".
+func (e *Entry) mismatch(row Row) string {
+	switch {
+	case row.Finding == RowGone:
+		return "the row is gone"
+	case row.Finding == RowElsewhere, row.Finding == RowClaimed && !e.Marked:
+		return "the row left the trigger status"
+	case row.User != e.User:
+		return "the row changed user"
+	}
+	return ""
+}
+
+func (r *Rules) tooOld(e *Entry, row Row, now time.Time) bool {
+	since := e.Move.At
+	if e.Move.Scheduled && !row.Due.IsZero() && row.Due.Before(since) {
+		since = row.Due
+	}
+	return r.MaxAge > 0 && !e.Approved && now.Sub(since) > r.MaxAge
+}
+
+// prepare keeps the key of a call that was certainly not executed, unless its body would change.
+func (r *Rules) prepare(e *Entry, h History, row Row) (attempt int, body []byte, err error) {
+	if row.Problem != nil {
+		return 0, nil, row.Problem
+	}
+	if e.Attempt > 0 {
+		body, err = r.Body(e, r.Key(e.Transfer, e.Attempt), row.Fields)
+		if err != nil || bytes.Equal(body, e.Body) {
+			return e.Attempt, body, err
+		}
+	}
+	attempt = h.nextAttempt()
+	body, err = r.Body(e, r.Key(e.Transfer, attempt), row.Fields)
+	return attempt, body, err
+}
+
+// repeat does not look at the row: whatever it says now, the first call may have paid.
+func (r *Rules) repeat(e *Entry, slot Slot, now time.Time) Action {
+	switch {
+	case !r.Idempotent:
+		e.Chore = ChoreNone
+	case r.MaxAge > 0 && now.Sub(e.SentAt) > r.MaxAge:
+		// Services forget their keys, and then a repeat pays again.
+		e.Chore, e.Reason = ChoreNone, "it has been in doubt for longer than executor.max_age"
+	case slot.Claim != 0:
+		e.Doubted = true
+		return r.claim(e, slot)
+	}
+	return ActionNone
+}
+
+func (r *Rules) claim(e *Entry, slot Slot) Action {
+	e.State, e.Reason, e.Claim = transfer.StateSending, "", slot.Claim
+	e.Chore, e.DueAt = ChoreAwait, slot.SendAt.Add(SendWindow+r.Timeout)
+	return ActionSend
+}

@@ -1,0 +1,117 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/binlane/binlane/internal/attempt"
+)
+
+const errorDeadlock = 1213
+
+// batch is one transaction under the pipeline's lock.
+type batch struct {
+	tx       *sql.Tx
+	pipeline int
+	// now is the database's time, read under the lock, no earlier than the local time began.
+	now, began time.Time
+
+	lastSeq    uint64
+	nextCallAt time.Time
+	moved      bool // one of the two above
+
+	histories map[string]attempt.History
+	changed   map[uint64]*attempt.Entry
+}
+
+// transact runs work, stores what it changed, and commits. work is run again
+// after a deadlock, which only another pipeline's transaction can cause.
+func (l *Ledger) transact(ctx context.Context, work func(*batch) error) error {
+	for {
+		err := l.transactOnce(ctx, work)
+		if refusal, ok := errors.AsType[*mysql.MySQLError](err); !ok || refusal.Number != errorDeadlock {
+			return err
+		}
+	}
+}
+
+func (l *Ledger) transactOnce(ctx context.Context, work func(*batch) error) error {
+	tx, err := l.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	b := &batch{tx: tx, pipeline: l.pipeline, histories: map[string]attempt.History{}, changed: map[uint64]*attempt.Entry{}}
+	var nextCallAt sql.NullTime
+	err = tx.QueryRowContext(ctx, "SELECT last_seq, next_call_at FROM pipelines WHERE id = ? FOR UPDATE", l.pipeline).Scan(&b.lastSeq, &nextCallAt)
+	if err != nil {
+		return err
+	}
+	// A statement's time is its start, which for the one above may be long before it got the lock.
+	b.nextCallAt, b.began = nextCallAt.Time, time.Now()
+	if err := tx.QueryRowContext(ctx, "SELECT UTC_TIMESTAMP(6)").Scan(&b.now); err != nil {
+		return err
+	}
+	if err := work(b); err != nil {
+		return err
+	}
+	if err := b.flush(ctx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+// local returns the latest local time that is certainly not after a time of the database.
+func (b *batch) local(at time.Time) time.Time { return b.began.Add(at.Sub(b.now)) }
+
+// load reads the transfers' histories.
+func (b *batch) load(ctx context.Context, transfers []string) error {
+	if len(transfers) == 0 {
+		return nil
+	}
+	histories, err := readHistories(ctx, b.tx, b.pipeline, transfers)
+	maps.Copy(b.histories, histories)
+	return err
+}
+
+// entry returns a loaded entry, or nil.
+func (b *batch) entry(ref Ref) *attempt.Entry {
+	return b.histories[ref.Transfer].Find(func(e *attempt.Entry) bool { return e.Seq == ref.Seq })
+}
+
+// touch has the entry stored.
+func (b *batch) touch(e *attempt.Entry) { b.changed[e.Seq] = e }
+
+// add puts a new entry at the end of its lane.
+func (b *batch) add(e *attempt.Entry) {
+	b.lastSeq, b.moved = b.lastSeq+1, true
+	e.Seq, e.DueAt = b.lastSeq, b.now
+	b.histories[e.Transfer] = append(b.histories[e.Transfer], e)
+	b.touch(e)
+}
+
+func (b *batch) flush(ctx context.Context) error {
+	// An attempt must close before the unique keys let the next one open.
+	entries := slices.SortedFunc(maps.Values(b.changed), func(x, y *attempt.Entry) int {
+		if x.State.Open() != y.State.Open() {
+			if x.State.Open() {
+				return 1
+			}
+			return -1
+		}
+		return int(int64(x.Seq - y.Seq))
+	})
+	clear(b.changed)
+	if err := b.writeEntries(ctx, entries); err != nil || !b.moved {
+		return err
+	}
+	b.moved = false
+	_, err := b.tx.ExecContext(ctx, "UPDATE pipelines SET last_seq = ?, next_call_at = ? WHERE id = ?", b.lastSeq, nullTime(b.nextCallAt), b.pipeline)
+	return err
+}

@@ -1,0 +1,163 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/binlane/binlane/internal/attempt"
+)
+
+// statementBytes keeps a statement, with its escapes, under any usual max_allowed_packet.
+const statementBytes = 1 << 20
+
+var (
+	fixedColumns    = []string{"seq", "transfer_id", "user_id", "event_id", "part", "kafka_offset", "move"}
+	changingColumns = []string{
+		"state", "reason", "chore", "due_at", "tries", "attempt", "claim",
+		"doubted", "marked", "approved", "lifted", "sent_at", "checked", "body", "fields",
+	}
+	entryColumns = strings.Join(slices.Concat(fixedColumns, changingColumns), ", ")
+	onExisting   = func() string {
+		assignments := []string{"changed_at = VALUES(changed_at)"}
+		for _, name := range changingColumns {
+			assignments = append(assignments, name+" = VALUES("+name+")")
+		}
+		// A new entry that meets another on a unique key must fail, not overwrite it.
+		return " ON DUPLICATE KEY UPDATE seq = IF(seq = VALUES(seq), seq, NULL), " + strings.Join(assignments, ", ")
+	}()
+)
+
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// Histories returns the entries of those of the transfers that have any.
+func (l *Ledger) Histories(ctx context.Context, transfers ...string) (map[string]attempt.History, error) {
+	return readHistories(ctx, l.db, l.pipeline, transfers)
+}
+
+func readHistories(ctx context.Context, q querier, pipeline int, transfers []string) (map[string]attempt.History, error) {
+	histories := make(map[string]attempt.History, len(transfers))
+	if len(transfers) == 0 {
+		return histories, nil
+	}
+	rows, err := q.QueryContext(ctx, "SELECT "+entryColumns+" FROM entries FORCE INDEX (transfer_lock) WHERE pipeline = ? AND transfer_id IN ("+
+		placeholders(len(transfers))+")", arguments(pipeline, transfers)...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		e, err := scanEntry(rows)
+		if err != nil {
+			return nil, err
+		}
+		histories[e.Transfer] = append(histories[e.Transfer], e)
+	}
+	for _, h := range histories {
+		slices.SortFunc(h, func(x, y *attempt.Entry) int { return cmp.Compare(x.Seq, y.Seq) })
+	}
+	return histories, rows.Err()
+}
+
+func scanEntry(rows *sql.Rows) (*attempt.Entry, error) {
+	var (
+		e             attempt.Entry
+		move, checked []byte
+		sentAt        sql.NullTime
+	)
+	err := rows.Scan(&e.Seq, &e.Transfer, &e.User, &e.Event, &e.Partition, &e.Offset, &move,
+		&e.State, &e.Reason, &e.Chore, &e.DueAt, &e.Tries, &e.Attempt, &e.Claim,
+		&e.Doubted, &e.Marked, &e.Approved, &e.Lifted, &sentAt, &checked, &e.Body, &e.Fields)
+	if err != nil {
+		return nil, err
+	}
+	e.SentAt = sentAt.Time
+	if err = json.Unmarshal(move, &e.Move); err == nil && checked != nil {
+		err = json.Unmarshal(checked, &e.Checked)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("entry %d of the ledger is damaged: %w", e.Seq, err)
+	}
+	return &e, nil
+}
+
+// writeEntries inserts or updates many entries in few statements, in order.
+func (b *batch) writeEntries(ctx context.Context, entries []*attempt.Entry) error {
+	insert := inserter{
+		tx: b.tx, head: "INSERT INTO entries (pipeline, entered_at, changed_at, " + entryColumns + ")", tail: onExisting,
+	}
+	for _, e := range entries {
+		move, err := json.Marshal(e.Move)
+		var checked []byte
+		if e.Attempt > 0 && err == nil {
+			checked, err = json.Marshal(e.Checked)
+		}
+		if err == nil {
+			err = insert.add(ctx, len(e.Transfer)+len(e.User)+len(move)+len(checked)+len(e.Body)+len(e.Fields),
+				b.pipeline, b.now, b.now, e.Seq, []byte(e.Transfer), []byte(e.User), []byte(e.Event), e.Partition, e.Offset, move,
+				string(e.State), storable(e.Reason), string(e.Chore), e.DueAt, e.Tries, e.Attempt, e.Claim,
+				e.Doubted, e.Marked, e.Approved, e.Lifted, nullTime(e.SentAt), checked, e.Body, e.Fields)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return insert.finish(ctx)
+}
+
+// inserter gathers rows into multi-row INSERT statements of bounded size.
+type inserter struct {
+	tx         *sql.Tx
+	head, tail string
+	rows       []string
+	values     []any
+	size       int
+}
+
+func (i *inserter) add(ctx context.Context, size int, values ...any) error {
+	i.rows, i.values = append(i.rows, "("+placeholders(len(values))+")"), append(i.values, values...)
+	if i.size += size + 16*len(values); i.size < statementBytes {
+		return nil
+	}
+	return i.finish(ctx)
+}
+
+func (i *inserter) finish(ctx context.Context) error {
+	if len(i.rows) == 0 {
+		return nil
+	}
+	_, err := i.tx.ExecContext(ctx, i.head+" VALUES "+strings.Join(i.rows, ",")+i.tail, i.values...)
+	i.rows, i.values, i.size = i.rows[:0], i.values[:0], 0
+	const errorDuplicate = 1062
+	if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok && refusal.Number == errorDuplicate {
+		return errSecondAttempt // the server's text quotes the ids
+	}
+	return err
+}
+
+var errSecondAttempt = errors.New("the ledger refused a second open attempt for one user or transfer")
+
+func placeholders(count int) string { return strings.TrimSuffix(strings.Repeat("?,", count), ",") }
+
+func arguments[T int | uint64 | string](pipeline int, values []T) []any {
+	all := append(make([]any, 0, 1+len(values)), pipeline)
+	for _, value := range values {
+		all = append(all, value)
+	}
+	return all
+}
+
+func nullTime(t time.Time) sql.NullTime { return sql.NullTime{Time: t, Valid: !t.IsZero()} }
+
+// storable keeps an odd text from failing the commit that many lanes share.
+func storable(text string) string { return strings.ToValidUTF8(text[:min(len(text), 1000)], "?") }

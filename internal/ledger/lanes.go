@@ -1,0 +1,99 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/binlane/binlane/internal/attempt"
+	"github.com/binlane/binlane/transfer"
+)
+
+// Ref names an entry.
+type Ref struct {
+	Seq      uint64
+	Transfer string
+}
+
+// Head is an entry that has a chore, without its values.
+type Head struct {
+	Ref
+	User      string
+	Partition int
+	State     transfer.State
+	Chore     attempt.Chore
+	// Due is on the local clock.
+	Due time.Time
+}
+
+const headColumns = "seq, transfer_id, user_id, part, state, chore, due_at, UTC_TIMESTAMP(6)"
+
+// Chores returns up to limit entries of the partitions that have the chore, due soonest first.
+func (l *Ledger) Chores(ctx context.Context, chore attempt.Chore, partitions []int, limit int) ([]Head, error) {
+	if len(partitions) == 0 {
+		return nil, nil
+	}
+	// One ordered range per partition, so that the cost does not grow with the backlog.
+	ranges := make([]string, len(partitions))
+	for i, partition := range partitions {
+		ranges[i] = fmt.Sprintf("(SELECT %s FROM entries FORCE INDEX (chores) WHERE pipeline = %d AND chore = '%s' AND part = %d ORDER BY due_at, seq LIMIT %d)",
+			headColumns, l.pipeline, chore, partition, limit)
+	}
+	return readHeads(ctx, l.db, strings.Join(ranges, " UNION ALL ")+fmt.Sprintf(" ORDER BY due_at, seq LIMIT %d", limit))
+}
+
+func readHeads(ctx context.Context, q querier, query string, args ...any) ([]Head, error) {
+	rows, err := q.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	received := time.Now()
+	var heads []Head
+	for rows.Next() {
+		var h Head
+		var due, now time.Time
+		if err := rows.Scan(&h.Seq, &h.Transfer, &h.User, &h.Partition, &h.State, &h.Chore, &due, &now); err != nil {
+			return nil, err
+		}
+		h.Due = received.Add(due.Sub(now))
+		heads = append(heads, h)
+	}
+	return heads, rows.Err()
+}
+
+// firsts returns the stored first entry of each of the users' lanes that has one.
+func (b *batch) firsts(ctx context.Context, users []string) ([]Head, error) {
+	if len(users) == 0 {
+		return nil, nil
+	}
+	users = slices.Compact(slices.Sorted(slices.Values(users)))
+	first := fmt.Sprintf("(SELECT %s FROM entries FORCE INDEX (user_lock) WHERE pipeline = %d AND user_id = ? AND turn >= 0 ORDER BY turn LIMIT 1)",
+		headColumns, b.pipeline)
+	return readHeads(ctx, b.tx, strings.Join(slices.Repeat([]string{first}, len(users)), " UNION ALL "), arguments(0, users)[1:]...)
+}
+
+// promote stores the changes, gives each of the users' lanes a head if it needs
+// one, and returns the heads that are to be called.
+func (b *batch) promote(ctx context.Context, users []string) ([]Head, error) {
+	if err := b.flush(ctx); err != nil {
+		return nil, err
+	}
+	heads, err := b.firsts(ctx, users)
+	if err != nil {
+		return nil, err
+	}
+	var promoted []uint64
+	for i := range heads {
+		if h := &heads[i]; h.State == transfer.StateWaiting && h.Chore == attempt.ChoreNone {
+			h.Chore, promoted = attempt.ChoreCall, append(promoted, h.Seq)
+		}
+	}
+	if len(promoted) > 0 {
+		_, err = b.tx.ExecContext(ctx, "UPDATE entries SET chore = 'call' WHERE pipeline = ? AND seq IN ("+placeholders(len(promoted))+")",
+			arguments(b.pipeline, promoted)...)
+	}
+	return slices.DeleteFunc(heads, func(h Head) bool { return h.Chore != attempt.ChoreCall }), err
+}

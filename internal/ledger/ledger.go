@@ -1,0 +1,82 @@
+// Package ledger keeps a pipeline's entries in MySQL. It is the consumer's only
+// queue, and the memory of what has been paid. What may happen to an entry is
+// decided in package attempt.
+//
+// Invariants:
+//   - Every change first locks the pipeline's row, so changes are serial across all
+//     instances, and the limits that they check are true for the whole group.
+//   - No transaction here waits for the application's table or for a call.
+//   - Every lane that has work has one head: its oldest entry that has not ended.
+//     Only the head has a chore that leads to a call.
+//   - Intake and claims need the partition's current fence. Answers need none.
+//   - All times are the database's, so the instances' clocks need not agree.
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+)
+
+// Ledger is one pipeline's ledger. It is safe for concurrent use.
+type Ledger struct {
+	db       *sql.DB
+	name     string
+	pipeline int
+}
+
+// Source identifies the table that a pipeline executes.
+type Source struct {
+	Server, Table string
+}
+
+// Open returns the named pipeline's ledger, which it begins if there is none. db
+// must be a state pool, migrated.
+func Open(ctx context.Context, db *sql.DB, name string, source Source) (*Ledger, error) {
+	l := &Ledger{db: db, name: name}
+	// Two ledgers for one table would each pay every transfer.
+	var other string
+	err := db.QueryRowContext(ctx, "SELECT name FROM pipelines WHERE source_server = ? AND source_table = ? AND name <> ?",
+		source.Server, source.Table, name).Scan(&other)
+	if err == nil {
+		return nil, fmt.Errorf("table %s already belongs to the pipeline %q, and a second would pay its transfers again: set name to %q", source.Table, other, other)
+	}
+	var known Source
+	if errors.Is(err, sql.ErrNoRows) {
+		known, err = l.register(ctx, source)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the ledger: %w", err)
+	}
+	if known.Table != source.Table {
+		return nil, fmt.Errorf("the pipeline %q executes table %s, not %s: correct source.table, or give the new pipeline its own name", name, known.Table, source.Table)
+	}
+	if known.Server != source.Server {
+		_, err = db.ExecContext(ctx, "UPDATE pipelines SET source_server = ? WHERE id = ?", source.Server, l.pipeline)
+	}
+	return l, err
+}
+
+func (l *Ledger) register(ctx context.Context, source Source) (known Source, err error) {
+	find := func() error {
+		return l.db.QueryRowContext(ctx, "SELECT id, source_server, source_table FROM pipelines WHERE name = ?", l.name).
+			Scan(&l.pipeline, &known.Server, &known.Table)
+	}
+	if err = find(); !errors.Is(err, sql.ErrNoRows) {
+		return known, err
+	}
+	_, err = l.db.ExecContext(ctx, "INSERT IGNORE INTO pipelines (name, source_server, source_table) VALUES (?, ?, ?)", l.name, source.Server, source.Table)
+	if err == nil {
+		err = find()
+	}
+	return known, err
+}
+
+// Nudge makes a write that the relay counts as progress. If the state is on the
+// source server, the relay's saved position otherwise stays just short of the
+// binlog's end, which is its own last save.
+func (l *Ledger) Nudge(ctx context.Context) error {
+	_, err := l.db.ExecContext(ctx, "UPDATE pipelines SET nudges = nudges + 1 WHERE id = ?", l.pipeline)
+	return err
+}

@@ -1,0 +1,101 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// ErrFenced means that another instance has taken the partition.
+var ErrFenced = errors.New("another instance has taken the partition")
+
+// Topic is the Kafka topic that the pipeline is bound to.
+type Topic struct {
+	Name string
+	// Partitions is the count that keys are hashed over, whatever the topic grows to. It is 0 before PinTopic.
+	Partitions int
+}
+
+// Ownership is the right to take in one partition, and to claim in its lanes.
+type Ownership struct {
+	Partition int
+	Fence     uint64
+}
+
+// Topic returns the pinned topic.
+func (l *Ledger) Topic(ctx context.Context) (topic Topic, err error) {
+	err = l.db.QueryRowContext(ctx, "SELECT topic, partitions FROM pipelines WHERE id = ?", l.pipeline).Scan(&topic.Name, &topic.Partitions)
+	return topic, err
+}
+
+// PinTopic binds the pipeline to a topic, whose partition i is taken in from
+// offsets[i], unless it is bound already.
+func (l *Ledger) PinTopic(ctx context.Context, name string, offsets []int64) error {
+	return l.transact(ctx, func(b *batch) error {
+		pinned, err := b.tx.ExecContext(ctx, "UPDATE pipelines SET topic = ?, partitions = ? WHERE id = ? AND partitions = 0", name, len(offsets), l.pipeline)
+		if err != nil {
+			return err
+		}
+		if count, err := pinned.RowsAffected(); err != nil || count == 0 {
+			return err
+		}
+		rows := make([]string, len(offsets))
+		for i, offset := range offsets {
+			rows[i] = fmt.Sprintf("(%d,%d,%d)", l.pipeline, i, offset)
+		}
+		_, err = b.tx.ExecContext(ctx, "INSERT INTO partitions (pipeline, part, next_offset) VALUES "+strings.Join(rows, ","))
+		return err
+	})
+}
+
+// Take deposes a partition's owner, and returns the offset to go on from.
+func (l *Ledger) Take(ctx context.Context, partition int) (owned Ownership, offset int64, err error) {
+	owned.Partition = partition
+	err = l.transact(ctx, func(b *batch) error {
+		if _, err := b.tx.ExecContext(ctx, "UPDATE partitions SET fence = fence + 1 WHERE pipeline = ? AND part = ?", l.pipeline, partition); err != nil {
+			return err
+		}
+		return b.tx.QueryRowContext(ctx, "SELECT fence, next_offset FROM partitions WHERE pipeline = ? AND part = ?", l.pipeline, partition).
+			Scan(&owned.Fence, &offset)
+	})
+	return owned, offset, err
+}
+
+// Offset returns the first offset of a partition that has not been taken in.
+func (l *Ledger) Offset(ctx context.Context, partition int) (offset int64, err error) {
+	err = l.db.QueryRowContext(ctx, "SELECT next_offset FROM partitions WHERE pipeline = ? AND part = ?", l.pipeline, partition).Scan(&offset)
+	return offset, err
+}
+
+func (b *batch) moveOffset(ctx context.Context, owned Ownership, offset int64) error {
+	moved, err := b.tx.ExecContext(ctx, "UPDATE partitions SET next_offset = ? WHERE pipeline = ? AND part = ? AND fence = ?",
+		offset, b.pipeline, owned.Partition, owned.Fence)
+	if err != nil {
+		return err
+	}
+	count, err := moved.RowsAffected()
+	if err == nil && count == 0 {
+		return ErrFenced
+	}
+	return err
+}
+
+// fences returns the current fence of each partition.
+func (b *batch) fences(ctx context.Context, partitions []int) (map[int]uint64, error) {
+	fences := map[int]uint64{}
+	rows, err := b.tx.QueryContext(ctx, "SELECT part, fence FROM partitions WHERE pipeline = ? AND part IN ("+placeholders(len(partitions))+")",
+		arguments(b.pipeline, partitions)...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var owned Ownership
+		if err := rows.Scan(&owned.Partition, &owned.Fence); err != nil {
+			return nil, err
+		}
+		fences[owned.Partition] = owned.Fence
+	}
+	return fences, rows.Err()
+}

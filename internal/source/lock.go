@@ -1,0 +1,122 @@
+package source
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/binlane/binlane/cdc/column"
+)
+
+// Mode says what a lock is for.
+type Mode string
+
+// The modes. Reading needs only the SELECT privilege.
+const (
+	ForReading Mode = " FOR SHARE"
+	ForWriting Mode = " FOR UPDATE"
+)
+
+const errorLockedNow = 3572
+
+// Locked is a transaction that holds rows of the table. Always Release it.
+type Locked struct {
+	// Rows are the locked rows, by id. An id that is neither here nor Busy has no row.
+	Rows map[string]Row
+	// Busy are the ids whose rows another transaction holds.
+	Busy map[string]bool
+
+	table *Table
+	shape *shape
+	tx    *sql.Tx
+}
+
+// Lock reads and locks rows by id, without waiting for any.
+func (t *Table) Lock(ctx context.Context, ids []string, mode Mode) (*Locked, error) {
+	tx, s, err := t.begin(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	l := &Locked{Rows: make(map[string]Row, len(ids)), Busy: map[string]bool{}, table: t, shape: s, tx: tx}
+	if err := l.lock(ctx, ids, mode); err != nil {
+		l.Release()
+		return nil, fmt.Errorf("lock rows of %s: %w", t, err)
+	}
+	return l, nil
+}
+
+func (l *Locked) lock(ctx context.Context, ids []string, mode Mode) error {
+	if err := l.read(ctx, ids, string(mode)+" SKIP LOCKED"); err != nil {
+		return err
+	}
+	// SKIP LOCKED leaves out a locked row and a missing one alike.
+	for _, id := range ids {
+		if _, found := l.Rows[id]; found {
+			continue
+		}
+		err := l.read(ctx, []string{id}, string(mode)+" NOWAIT")
+		if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok && refusal.Number == errorLockedNow {
+			l.Busy[id] = true
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Locked) read(ctx context.Context, ids []string, locking string) error {
+	for row, err := range l.table.rows(ctx, l.tx, l.shape, l.shape.byID+" WHERE "+l.shape.idIn(ids)+locking) {
+		if err != nil {
+			return err
+		}
+		l.Rows[row.ID] = row
+	}
+	return nil
+}
+
+// Session is the transaction, for reading the binlog position while the rows cannot move.
+func (l *Locked) Session() *sql.Tx { return l.tx }
+
+// Move writes a status to those of the ids whose rows are locked ForWriting and
+// in one of the statuses from. The binlog gets the rows in due order.
+func (l *Locked) Move(ctx context.Context, ids []string, to Status, from ...Status) (moved int, err error) {
+	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !slices.Contains(from, l.Rows[id].Status) })
+	if len(ids) == 0 {
+		return 0, nil
+	}
+	s := l.shape
+	_, err = l.tx.ExecContext(ctx, "UPDATE "+s.byID+" SET "+column.QuoteName(s.status.Name)+" = "+s.statuses[to]+" WHERE "+s.idIn(ids)+s.order())
+	if err != nil {
+		return 0, fmt.Errorf("write %s to %s: %w", statusKeys[to], l.table, withoutValues(err))
+	}
+	return len(ids), nil
+}
+
+// Commit keeps the moves and releases the rows.
+func (l *Locked) Commit() error {
+	if err := l.tx.Commit(); err != nil {
+		return fmt.Errorf("commit to %s: %w", l.table, err)
+	}
+	return nil
+}
+
+// Release undoes the moves unless they were committed, and releases the rows.
+func (l *Locked) Release() { _ = l.tx.Rollback() }
+
+// ErrRowRefused means that a constraint or a trigger of the table refused a write.
+var ErrRowRefused = errors.New("the table refused it")
+
+// withoutValues drops the text of an error that may quote a row, as a duplicate
+// key's or a trigger's does.
+func withoutValues(err error) error {
+	const tableDenied, columnDenied, lockWait, deadlock, readOnly = 1142, 1143, 1205, 1213, 1290
+	refusal, ok := errors.AsType[*mysql.MySQLError](err)
+	if !ok || slices.Contains([]uint16{tableDenied, columnDenied, lockWait, deadlock, readOnly}, refusal.Number) {
+		return err
+	}
+	return fmt.Errorf("%w with MySQL error %d: look at its constraints and triggers", ErrRowRefused, refusal.Number)
+}

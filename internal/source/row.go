@@ -1,0 +1,157 @@
+package source
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/binlane/binlane/cdc/column"
+)
+
+// Row is one transfer, with its values in the forms of package column.
+type Row struct {
+	ID string
+	// User is empty if it is NULL, unreadable or too long.
+	User   string
+	Status Status
+	// StatusJSON is the status column's value.
+	StatusJSON []byte
+	// Due is zero without a schedule, and for a NULL or zero date.
+	Due time.Time
+	// Fields is a JSON object, or nil if Problem says why there is none.
+	Fields  []byte
+	Problem error
+}
+
+// selectRow has the server say which status a row is in, by its own comparison.
+func (s *shape) selectRow() string {
+	var role strings.Builder
+	role.WriteString("CASE")
+	for status := StatusTrigger; status <= StatusRejected; status++ {
+		if _, configured := s.statuses[status]; configured {
+			fmt.Fprintf(&role, " WHEN %s THEN %d", s.has(status), status)
+		}
+	}
+	role.WriteString(" ELSE 0 END")
+	due := "NULL"
+	if s.due != nil {
+		due = s.due.Select()
+	}
+	expressions := []string{role.String(), s.id.Select(), s.user.Select(), s.status.Select(), due}
+	for _, c := range s.fields {
+		expressions = append(expressions, c.Select())
+	}
+	return "SELECT " + strings.Join(expressions, ", ")
+}
+
+// rows runs the shape's selection with the rest of a query. An error comes last.
+func (t *Table) rows(ctx context.Context, q querier, s *shape, rest string) iter.Seq2[Row, error] {
+	return func(yield func(Row, error) bool) {
+		result, err := q.QueryContext(ctx, s.selection+" FROM "+rest)
+		if err != nil {
+			yield(Row{}, err)
+			return
+		}
+		defer result.Close()
+		for result.Next() {
+			row, err := t.scanRow(result, s)
+			if !yield(row, err) || err != nil {
+				return
+			}
+		}
+		if err := result.Err(); err != nil {
+			yield(Row{}, err)
+		}
+	}
+}
+
+func (t *Table) scanRow(result *sql.Rows, s *shape) (Row, error) {
+	var (
+		row                   Row
+		id, user, status, due []byte
+	)
+	fields := make([][]byte, len(s.fields))
+	targets := []any{&row.Status, &id, &user, &status, &due}
+	for i := range fields {
+		targets = append(targets, &fields[i])
+	}
+	if err := result.Scan(targets...); err != nil {
+		return Row{}, err
+	}
+	text, err := s.id.AppendQueryText(nil, id)
+	if err != nil {
+		return Row{}, fmt.Errorf("the id of a row of %s cannot be read: %w", t, err)
+	}
+	row.ID = string(text)
+	if text, err := s.user.AppendQueryText(nil, user); err == nil && len(text) <= t.config.MaxIDBytes {
+		row.User = string(text)
+	}
+	row.StatusJSON, _ = s.status.AppendQueryJSON(nil, status) // a status that cannot be read is none of ours
+	row.Due = t.dueTime(s, due)
+	row.Fields, row.Problem = t.fieldsJSON(s, fields)
+	return row, nil
+}
+
+func (t *Table) fieldsJSON(s *shape, values [][]byte) (object []byte, err error) {
+	object = append(object, '{')
+	for i, c := range s.fields {
+		if i > 0 {
+			object = append(object, ',')
+		}
+		object = append(column.AppendString(object, []byte(t.config.Fields[i])), ':')
+		if object, err = c.AppendQueryJSON(object, values[i]); err != nil {
+			return nil, err
+		}
+	}
+	if object = append(object, '}'); len(object) > t.config.MaxFieldsBytes {
+		return nil, fmt.Errorf("its source.fields take more than %d KB", t.config.MaxFieldsBytes>>10)
+	}
+	return object, nil
+}
+
+func (t *Table) dueTime(s *shape, raw []byte) time.Time {
+	if raw == nil {
+		return time.Time{}
+	}
+	layout, zone := time.DateTime, t.config.Zone
+	switch s.due.Kind() {
+	case column.KindDate:
+		layout = time.DateOnly
+	case column.KindTimestamp:
+		layout, zone = time.RFC3339, time.UTC
+	}
+	text, _ := s.due.AppendQueryText(nil, raw)
+	due, _ := time.ParseInLocation(layout, string(text), zone) // a zero date is no time
+	return due
+}
+
+// idIn returns the SQL condition for the ids. One that the column cannot hold
+// matches no row.
+func (s *shape) idIn(ids []string) string {
+	literals := literalsOf(s.id, ids)
+	if len(literals) == 0 {
+		return "FALSE"
+	}
+	return column.QuoteName(s.id.Name) + " IN (" + strings.Join(literals, ",") + ")"
+}
+
+func literalsOf(c *column.Column, values []string) []string {
+	literals := make([]string, 0, len(values))
+	for _, value := range values {
+		if literal, err := c.Literal(value); err == nil {
+			literals = append(literals, literal)
+		}
+	}
+	return literals
+}
+
+// order is the order of sweeps and of the scheduler's moves.
+func (s *shape) order() string {
+	if s.due == nil {
+		return " ORDER BY " + column.QuoteName(s.id.Name)
+	}
+	return " ORDER BY " + column.QuoteName(s.due.Name) + ", " + column.QuoteName(s.id.Name)
+}

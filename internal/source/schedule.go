@@ -1,0 +1,150 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/binlane/binlane/cdc/column"
+)
+
+const (
+	scheduleBatch = 200
+	// mostHeldBack ends a round, to bound its SQL. The next round begins afresh.
+	mostHeldBack = 2000
+)
+
+// round is one pass over the due rows. A row that it cannot move holds back its
+// user's later rows, and no other's.
+type round struct {
+	users, ids []string
+	held       map[string]bool
+	refusal    error
+}
+
+// MoveDue moves the booked rows that are due to the trigger status, in short
+// transactions. Each user's rows reach the binlog in due order, however many
+// instances call it at once.
+func (t *Table) MoveDue(ctx context.Context, batchTimeout time.Duration) (moved int, err error) {
+	r := &round{held: map[string]bool{}}
+	for more := true; more && err == nil && len(r.users)+len(r.ids) < mostHeldBack; {
+		batch, cancel := context.WithTimeout(ctx, batchTimeout)
+		var count int
+		count, more, err = t.moveBatch(batch, r)
+		moved += count
+		cancel()
+	}
+	if err = errors.Join(err, r.refusal); err != nil {
+		return moved, fmt.Errorf("move due rows: %w", err)
+	}
+	return moved, nil
+}
+
+func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, err error) {
+	tx, s, err := t.begin(ctx, nil)
+	if err != nil {
+		return 0, false, err
+	}
+	l := &Locked{Rows: map[string]Row{}, table: t, shape: s, tx: tx}
+	defer l.Release()
+
+	due, err := t.isDue(ctx, l)
+	if err != nil {
+		return 0, false, err
+	}
+	// This read takes no locks, so it also sees the rows that others hold.
+	var candidates []Row
+	var ids []string
+	for row, err := range t.rows(ctx, tx, s, t.name+" WHERE "+due+r.excluding(s)+s.order()+" LIMIT "+strconv.Itoa(scheduleBatch)) {
+		if err != nil {
+			return 0, false, err
+		}
+		row.Fields = nil
+		candidates, ids = append(candidates, row), append(ids, row.ID)
+	}
+	if len(candidates) == 0 {
+		return 0, false, nil
+	}
+	if err := l.read(ctx, ids, string(ForWriting)+" SKIP LOCKED"); err != nil {
+		return 0, false, err
+	}
+	if moved, err = r.move(ctx, l, candidates); err == nil {
+		err = l.Commit()
+	}
+	if err != nil {
+		return 0, false, err
+	}
+	return moved, len(candidates) == scheduleBatch, nil
+}
+
+func (r *round) move(ctx context.Context, l *Locked, candidates []Row) (int, error) {
+	var movable []Row
+	var ids []string
+	for _, seen := range candidates {
+		row := l.Rows[seen.ID]
+		if row.Status != StatusBooked || row.User != seen.User || !row.Due.Equal(seen.Due) {
+			r.holdBack(l.shape, seen)
+		} else if !r.held[row.User] {
+			movable, ids = append(movable, row), append(ids, row.ID)
+		}
+	}
+	moved, err := l.Move(ctx, ids, StatusTrigger, StatusBooked)
+	if !errors.Is(err, ErrRowRefused) {
+		return moved, err
+	}
+	refused := map[string]bool{}
+	for _, row := range movable {
+		if row.User != "" && refused[row.User] {
+			continue
+		}
+		count, err := l.Move(ctx, []string{row.ID}, StatusTrigger, StatusBooked)
+		if errors.Is(err, ErrRowRefused) {
+			r.refusal, refused[row.User] = err, true
+			r.holdBack(l.shape, row)
+		} else if err != nil {
+			return 0, err
+		}
+		moved += count
+	}
+	return moved, nil
+}
+
+func (r *round) holdBack(s *shape, row Row) {
+	if _, err := s.user.Literal(row.User); err != nil || row.User == "" {
+		r.ids = append(r.ids, row.ID)
+	} else if !r.held[row.User] {
+		r.held[row.User] = true
+		r.users = append(r.users, row.User)
+	}
+}
+
+func (r *round) excluding(s *shape) string {
+	condition := ""
+	if len(r.users) > 0 {
+		condition += " AND (" + column.QuoteName(s.user.Name) + " IN (" + strings.Join(literalsOf(s.user, r.users), ",") + ")) IS NOT TRUE"
+	}
+	if len(r.ids) > 0 {
+		condition += " AND NOT (" + s.idIn(r.ids) + ")"
+	}
+	return condition
+}
+
+// isDue returns the SQL condition for a booked row that is due. It goes by the
+// server's clock, so that all instances agree. A zero date is never due.
+func (t *Table) isDue(ctx context.Context, l *Locked) (string, error) {
+	s, name := l.shape, column.QuoteName(l.shape.due.Name)
+	if s.due.Kind() == column.KindTimestamp {
+		// The first comparison uses the index. The second is exact when the session's clock is set back for winter.
+		return fmt.Sprintf("%[1]s AND %[2]s <= NOW(6) AND UNIX_TIMESTAMP(%[2]s) BETWEEN 1 AND @@timestamp", s.has(StatusBooked), name), nil
+	}
+	var utc string
+	if err := l.tx.QueryRowContext(ctx, "SELECT CAST(UTC_TIMESTAMP(6) AS BINARY)").Scan(&utc); err != nil {
+		return "", err
+	}
+	now, err := time.Parse(time.DateTime, utc)
+	return fmt.Sprintf("%s AND %s BETWEEN TIMESTAMP '1000-01-01 00:00:00' AND TIMESTAMP '%s'",
+		s.has(StatusBooked), name, now.In(t.config.Zone).Format(time.DateTime+".000000")), err
+}

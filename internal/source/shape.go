@@ -1,0 +1,138 @@
+package source
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/binlane/binlane/cdc/column"
+)
+
+// shape is the table's layout at one time, with the configuration bound to it.
+type shape struct {
+	definition       string
+	id, user, status *column.Column
+	due              *column.Column // nil without a schedule
+	fields           []*column.Column
+	statuses         map[Status]string // as literals
+	// byID is the table's name with a hint. A scan would lock rows that were not asked for.
+	byID string
+	// selection is what scanRow reads.
+	selection string
+}
+
+func (t *Table) reload(ctx context.Context) error {
+	// The definition is read first: if DDL follows it, begin finds it stale and reloads.
+	definition, definitionErr := t.definition(ctx, t.db)
+	layout, err := column.Load(ctx, t.db, t.config.Schema, t.config.Table)
+	if errors.Is(err, column.ErrNoTable) {
+		return fmt.Errorf("source.table: %w", err)
+	}
+	if err != nil {
+		return err
+	}
+	if err := t.checkEngine(ctx); err != nil {
+		return err
+	}
+	if definitionErr != nil {
+		return definitionErr
+	}
+	s := &shape{definition: definition, statuses: map[Status]string{}}
+	if err := t.bindColumns(s, layout); err != nil {
+		return err
+	}
+	for status, written := range t.config.Statuses {
+		if s.statuses[status], err = statusLiteral(s.status, written); err != nil {
+			return fmt.Errorf("%s: %q is not a value of %s's status column: %w", statusKeys[status], written, t, err)
+		}
+	}
+	index, err := t.idIndex(ctx, s.id)
+	if err != nil {
+		return err
+	}
+	s.byID = t.name + " FORCE INDEX (" + column.QuoteName(index) + ")"
+	s.selection = s.selectRow()
+	t.shape.Store(s)
+	return nil
+}
+
+func (t *Table) bindColumns(s *shape, layout *column.Layout) error {
+	var failure error
+	find := func(key, name string, kinds ...column.Kind) *column.Column {
+		c, err := t.findColumn(layout, name, kinds)
+		if err != nil && failure == nil {
+			failure = fmt.Errorf("%s: %w", key, err)
+		}
+		return c
+	}
+	keyKinds := []column.Kind{column.KindInteger, column.KindDecimal, column.KindText, column.KindBinary, column.KindEnum, column.KindBit}
+	s.id = find("source.columns.id", t.config.ID, keyKinds...)
+	s.user = find("source.columns.user", t.config.User, keyKinds...)
+	s.status = find("source.columns.status", t.config.Status, keyKinds...)
+	for _, name := range t.config.Fields {
+		s.fields = append(s.fields, find("source.fields", name))
+	}
+	if t.config.Due != "" {
+		s.due = find("schedule.due", t.config.Due, column.KindDateTime, column.KindTimestamp, column.KindDate)
+	}
+	switch {
+	case failure != nil:
+		return failure
+	case s.id.Kind() == column.KindText && 4*s.id.Length > t.config.MaxIDBytes,
+		s.id.Kind() == column.KindBinary && 2*s.id.Length > t.config.MaxIDBytes:
+		return fmt.Errorf("source.columns.id: column %s can hold more than %d characters or %d bytes: name a shorter unique column",
+			s.id.Name, t.config.MaxIDBytes/4, t.config.MaxIDBytes/2)
+	case s.due != nil && s.due.Kind() != column.KindTimestamp && t.config.Zone == nil:
+		return fmt.Errorf("schedule.time_zone: column %s is a %s, which has no zone: set the one that the application writes it in, such as Asia/Seoul",
+			s.due.Name, strings.ToUpper(s.due.Type))
+	}
+	return nil
+}
+
+func (t *Table) findColumn(layout *column.Layout, name string, kinds []column.Kind) (*column.Column, error) {
+	i, ok := layout.Find(name)
+	if !ok {
+		names := make([]string, len(layout.Columns))
+		for i, c := range layout.Columns {
+			names[i] = c.Name
+		}
+		return nil, fmt.Errorf("table %s has no column %q: name one of %s", t, name, strings.Join(names, ", "))
+	}
+	c := &layout.Columns[i]
+	if len(kinds) > 0 && !slices.Contains(kinds, c.Kind()) {
+		return nil, fmt.Errorf("column %s is a %s, which cannot serve for this: name another column", c.Name, strings.ToUpper(c.Type))
+	}
+	return c, c.Check()
+}
+
+func (t *Table) checkEngine(ctx context.Context) error {
+	var engine sql.NullString
+	err := t.db.QueryRowContext(ctx, "SELECT ENGINE FROM information_schema.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?",
+		t.config.Schema, t.config.Table).Scan(&engine)
+	switch {
+	case err != nil:
+		return fmt.Errorf("read the engine of %s: %w", t, err)
+	case !engine.Valid:
+		return fmt.Errorf("source.table: %s is a view, and the binlog shows only tables: name the table behind it", t)
+	case engine.String != "InnoDB":
+		return fmt.Errorf("source.table: %s uses %s, which has no transactions or row locks: run ALTER TABLE %s ENGINE=InnoDB", t, engine.String, t.name)
+	}
+	return nil
+}
+
+// idIndex returns the unique index that is exactly the id column.
+func (t *Table) idIndex(ctx context.Context, id *column.Column) (string, error) {
+	var index string
+	err := t.db.QueryRowContext(ctx, `SELECT INDEX_NAME FROM information_schema.STATISTICS
+		WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND NON_UNIQUE = 0 GROUP BY INDEX_NAME
+		HAVING COUNT(*) = 1 AND MAX(COLUMN_NAME = ? AND SUB_PART IS NULL) ORDER BY INDEX_NAME = 'PRIMARY' DESC LIMIT 1`,
+		t.config.Schema, t.config.Table, id.Name).Scan(&index)
+	if errors.Is(err, sql.ErrNoRows) || err == nil && id.Nullable {
+		return "", fmt.Errorf("source.columns.id: column %s does not identify a row of %s: name its one-column primary key, or a NOT NULL column with a unique key of its own",
+			id.Name, t)
+	}
+	return index, err
+}

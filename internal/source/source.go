@@ -1,0 +1,112 @@
+// Package source holds all SQL on the application's table.
+//
+// Invariants:
+//   - What decides on money is read with a locking read by id. The binlog shows a
+//     commit before a plain SELECT can, so a plain read may be stale.
+//   - No row lock is waited for while others are held, so binlane cannot deadlock
+//     with the application, and one locked row delays no other.
+//   - Each transaction works with the table's present layout.
+//   - A status is written only to a row that is locked, and was seen in the status
+//     that it is expected to have.
+//   - Values reach SQL only as column.Literal writes them. No error holds one.
+package source
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"regexp"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/binlane/binlane/cdc/column"
+)
+
+// Status is the part that a value of the status column plays.
+type Status int
+
+// The statuses.
+const (
+	StatusOther Status = iota
+	StatusTrigger
+	StatusBooked
+	StatusClaimed
+	StatusSucceeded
+	StatusRejected
+)
+
+// Config describes the table.
+type Config struct {
+	Schema, Table    string
+	ID, User, Status string
+	Fields           []string
+	// Statuses holds those that are configured, as they were written. StatusTrigger is required.
+	Statuses map[Status]string
+	// Due is the column with the due time, or "". Zone is its zone, unless it is a TIMESTAMP.
+	Due  string
+	Zone *time.Location
+	// MaxIDBytes and MaxFieldsBytes bound what a Row holds.
+	MaxIDBytes, MaxFieldsBytes int
+}
+
+// Table is the application's table of transfers. It is safe for concurrent use.
+type Table struct {
+	db     *sql.DB
+	config Config
+	name   string // quoted
+	shape  atomic.Pointer[shape]
+
+	mu    sync.Mutex
+	equal map[[2]string]bool // what the server said of two literals
+}
+
+// Open checks that the table can serve as configured.
+func Open(ctx context.Context, db *sql.DB, config Config) (*Table, error) {
+	t := &Table{
+		db: db, config: config, equal: map[[2]string]bool{},
+		name: column.QuoteName(config.Schema) + "." + column.QuoteName(config.Table),
+	}
+	return t, t.reload(ctx)
+}
+
+// String returns SCHEMA.TABLE.
+func (t *Table) String() string { return t.config.Schema + "." + t.config.Table }
+
+// begin opens a transaction that holds the table's metadata lock, so that the
+// shape that it returns stays true until it ends.
+func (t *Table) begin(ctx context.Context, options *sql.TxOptions) (*sql.Tx, *shape, error) {
+	for {
+		tx, err := t.db.BeginTx(ctx, options)
+		if err != nil {
+			return nil, nil, err
+		}
+		definition := ""
+		if _, err = tx.ExecContext(ctx, "SELECT 1 FROM "+t.name+" LIMIT 0"); err == nil {
+			definition, err = t.definition(ctx, tx)
+		}
+		if s := t.shape.Load(); err == nil && s.definition == definition {
+			return tx, s, nil
+		}
+		_ = tx.Rollback() // first, or a waiting ALTER would block the reload behind this lock
+		if err == nil {
+			err = t.reload(ctx)
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("open table %s: %w", t, err)
+		}
+	}
+}
+
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
+var nextAutoIncrement = regexp.MustCompile(` AUTO_INCREMENT=\d+`)
+
+func (t *Table) definition(ctx context.Context, q querier) (string, error) {
+	var name, definition string
+	err := q.QueryRowContext(ctx, "SHOW CREATE TABLE "+t.name).Scan(&name, &definition)
+	return nextAutoIncrement.ReplaceAllString(definition, ""), err
+}

@@ -1,0 +1,94 @@
+package source
+
+import (
+	"context"
+	"encoding/hex"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/binlane/binlane/cdc/column"
+)
+
+// rememberedStatuses bounds the caches, should a status column hold free text.
+const rememberedStatuses = 1024
+
+var statusKeys = map[Status]string{
+	StatusTrigger: "source.trigger", StatusBooked: "schedule.from",
+	StatusClaimed: "writeback.claimed", StatusSucceeded: "writeback.succeeded", StatusRejected: "writeback.rejected",
+}
+
+// statusLiteral reads a status as a person writes it: an ENUM by label or by
+// number, and a binary one as text.
+func statusLiteral(c *column.Column, written string) (string, error) {
+	if c.Kind() == column.KindBinary {
+		written = hex.EncodeToString([]byte(written))
+		if c.Type == "binary" {
+			written += strings.Repeat("0", max(0, 2*c.Length-len(written)))
+		}
+	}
+	literal, err := c.Literal(written)
+	if n, notNumber := strconv.Atoi(written); err != nil && notNumber == nil && n >= 1 && n <= len(c.Labels) {
+		return c.Literal(c.Labels[n-1])
+	}
+	return literal, err
+}
+
+// Is reports whether MySQL takes value, in its text form, for the status.
+func (t *Table) Is(ctx context.Context, status Status, value string) (bool, error) {
+	return t.is(ctx, t.shape.Load().status, status, value)
+}
+
+func (t *Table) is(ctx context.Context, c *column.Column, status Status, value string) (bool, error) {
+	written, configured := t.config.Statuses[status]
+	want, wantErr := statusLiteral(c, written)
+	have, haveErr := c.Literal(value)
+	if usable := configured && wantErr == nil && haveErr == nil; !usable || want == have || c.Kind() != column.KindText {
+		return usable && want == have, nil
+	}
+	// Only the server knows what its collation makes of case, accents and trailing spaces.
+	pair := [2]string{want, have}
+	t.mu.Lock()
+	equal, known := t.equal[pair]
+	t.mu.Unlock()
+	if known {
+		return equal, nil
+	}
+	if err := t.db.QueryRowContext(ctx, "SELECT "+want+" = "+have).Scan(&equal); err != nil {
+		return false, fmt.Errorf("compare two statuses: %w", err)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.equal) >= rememberedStatuses {
+		clear(t.equal)
+	}
+	t.equal[pair] = equal
+	return equal, nil
+}
+
+// TriggerTest returns a quick test for statuses from the binlog, each in the
+// column that it was logged with. It is for one goroutine.
+func (t *Table) TriggerTest(ctx context.Context) func(*column.Column, []byte) (bool, error) {
+	var knownFor *column.Column
+	known := map[string]bool{}
+	return func(c *column.Column, value []byte) (bool, error) {
+		if c != knownFor || len(known) >= rememberedStatuses {
+			knownFor = c
+			clear(known)
+		}
+		triggered, ok := known[string(value)]
+		if ok {
+			return triggered, nil
+		}
+		triggered, err := t.is(ctx, c, StatusTrigger, string(value))
+		if err == nil {
+			known[string(value)] = triggered
+		}
+		return triggered, err
+	}
+}
+
+// has returns the SQL condition that a row is in the status.
+func (s *shape) has(status Status) string {
+	return column.QuoteName(s.status.Name) + " = " + s.statuses[status]
+}

@@ -1,0 +1,31 @@
+package transfer
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strconv"
+
+	"github.com/binlane/binlane/cdc"
+)
+
+// appendOrigin appends what tells a transaction from every other. A GTID survives
+// a failover, where file and offset do not. The commit time tells it from one
+// that took its number after a reset.
+func appendOrigin(dst []byte, tx *cdc.Transaction) []byte {
+	if tx.GTID != "" {
+		dst = append(append(dst, tx.GTID...), 0)
+	} else {
+		dst = append(append(dst, tx.Start.Server...), 0)
+		dst = append(append(dst, tx.Start.File...), 0)
+		dst = append(strconv.AppendInt(dst, tx.Start.FileCreated, 10), 0)
+		dst = append(strconv.AppendUint(dst, tx.Start.Offset, 10), 0)
+	}
+	return append(strconv.AppendInt(dst, tx.CommittedAt.UnixMicro(), 10), 0)
+}
+
+// eventID names one row's move. The ledger stores these ids, so the way that they
+// are made can never change. It writes into origin's spare capacity.
+func eventID(origin []byte, transferID string) string {
+	digest := sha256.Sum256(append(origin, transferID...))
+	return hex.EncodeToString(digest[:16])
+}
