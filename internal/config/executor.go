@@ -82,6 +82,7 @@ func readHeaders(v value) map[string]string {
 			// In { }, the rest of a value that holds a comma becomes a key, so the name is not shown.
 			value{file: v.file, key: v.key, line: e.line}.failf(`a header has no value; write Name: "value", with the space and the quotes`)
 		}
+		e.refuseOddSpace(e.node.Value)
 		headers[e.name], _ = e.expand("text", executor.Escape)
 	}
 	return headers

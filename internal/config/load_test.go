@@ -106,6 +106,11 @@ func TestValues(t *testing.T) {
 	}{
 		{"defaults", minimal, same},
 		{"CRLF", windows, same},
+		{"CR", strings.ReplaceAll(minimal, "\n", "\r"), same},
+		{"no-break space in a comment", "# a\u00a0b\n" + minimal, same},
+		{"no-break space in the body", minimal + "  body: [a\u00a0b]", func(c *Config) {
+			c.Executor.HTTP.Body = executor.Array{executor.String("a\u00a0b")}
+		}},
 		{"byte-order mark", "\ufeff" + windows, same},
 		{"UTF-16 LE", must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)), same},
 		{"UTF-16 BE", must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(windows)), same},

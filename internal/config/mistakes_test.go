@@ -15,6 +15,7 @@ func TestMistakes(t *testing.T) {
 	t.Setenv("EMPTY", "")
 	const dsn = "app:s3cret@tcp(db:3306)/"
 	const unsupported = ": this version of binlane does not support the key; remove it"
+	const noBreak = ": found a no-break or invisible space (U+00A0), as in text copied from a web page; type the line again"
 	const schedule = "schedule: {from: DELAY, due: at}\n"
 	misindented := edit("  fields", " fields")
 	// Each want is the start of the message, after the file's name.
@@ -37,6 +38,17 @@ func TestMistakes(t *testing.T) {
 		{"merge key", minimal + "admin: {<<: {listen: ':1'}}", `12: admin: a key must be plain text, and "<<" is not supported`},
 		{"alias in itself", minimal + "  body: &b [*b]", "12: the file has over 10000 values"},
 		{"repeated key", inSource("table: bank.other"), "6: source.table: the key is already set on line 4; keep one"},
+
+		{"code fence", "```yaml\n" + minimal + "```\n", "1: this is a Markdown code fence, not YAML; remove"},
+		{"closing code fence", minimal + "```\n", "12: this is a Markdown code fence"},
+		{"no-break space after a colon", edit("name: ", "name:\u00a0"), "1" + noBreak},
+		{"no-break space in a section's only pair", minimal + "state:\n  schema:\u00a0a", "12: state" + noBreak},
+		{"no-break indentation", edit("  table", "\u00a0\u00a0table"), "4" + noBreak},
+		{"no-break space in a header", minimal + "  headers: {A: Bearer\u00a0s3cret}", "12: executor.headers.A" + noBreak},
+		{"no-break space in a status", inSource("trigger: TO\u00a0PAY"), "6: source.trigger" + noBreak},
+		{"no-break space in a condition's path", edit("as:", "json: {\u00a0code: 1}, as:"), "11: executor.outcomes[0].json...." + noBreak},
+		{"zero-width space", inSource("trigger: READY\u200b"), "6: source.trigger: found a no-break or invisible space (U+200B)"},
+		{"no-break space in a comment is not the cause", "# a\u00a0b\n" + misindented, "6: not valid YAML (did not find expected key)"},
 
 		{"typo", minimal + "  max_inflight: 3", "12: executor.max_inflight: unknown key; the nearest valid key is executor.max_in_flight"},
 		{"typo in a required key", edit("table", "tabel"), "4: source.tabel: unknown key; the nearest valid key is source.table"},

@@ -12,8 +12,11 @@ import (
 // scalar returns text that is not empty, or false. want describes it.
 func (v value) scalar(want string) (string, bool) {
 	text, ok := v.expand(want, asIs)
+	if !ok {
+		return "", false
+	}
+	v.refuseOddSpace(v.node.Value)
 	switch {
-	case !ok:
 	case strings.TrimSpace(text) == "":
 		v.failf("%s is empty; write %s", v.shownEmpty(), want)
 	case strings.ContainsFunc(text, unicode.IsControl):

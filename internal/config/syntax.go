@@ -23,7 +23,11 @@ func parseYAML(path string, data []byte) (*yaml.Node, error) {
 	documents, err := decodeAll(data)
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("%s:%d: %s", path, locate(data, err), explain(err))
+		line, problem := locate(data, err), explain(err)
+		if pastedLine, pasted := findPasted(data); pastedLine > 0 && pastedLine <= line {
+			line, problem = pastedLine, pasted
+		}
+		return nil, fmt.Errorf("%s:%d: %s", path, line, problem)
 	case len(documents) == 0:
 		return nil, fmt.Errorf("%s:1: the file is empty; it needs at least name, source and kafka", path)
 	case len(documents) > 1:

@@ -94,6 +94,7 @@ func (v value) is(kind yaml.Kind, want string) bool {
 	case isBarePlaceholder(v.node):
 		v.failf(`YAML reads unquoted braces as a mapping; put a placeholder in quotes, as in "{id}", and write a space after each colon`)
 	case v.node.Kind != kind:
+		v.refuseOddSpace(v.node.Value) // after a colon, one turns a pair into a single value
 		found := map[yaml.Kind]string{yaml.ScalarNode: "a single value", yaml.SequenceNode: "a list", yaml.MappingNode: "a mapping"}
 		v.failf("found %s; write %s", found[v.node.Kind], want)
 	default:
@@ -122,6 +123,7 @@ func (v value) entries() []entry {
 			return nil
 		}
 		child := v.child(v.keyOf(key.Value), key.Line, pair[1])
+		child.refuseOddSpace(key.Value)
 		if first, repeated := lines[key.Value]; repeated {
 			child.failf("the key is already set on line %d; keep one of the two", first)
 		}
