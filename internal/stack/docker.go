@@ -118,15 +118,22 @@ func (h *containerHost) startContainer() error {
 
 // terminate sends the signal itself, because dockertest makes SIGWINCH the
 // stop signal, which both servers ignore.
-func (h *containerHost) terminate() error {
-	return h.pool.Client.KillContainer(docker.KillContainerOptions{ID: h.id, Signal: docker.SIGTERM})
-}
+func (h *containerHost) terminate() error { return h.signal(docker.SIGTERM) }
 
 func (h *containerHost) kill() error {
-	if err := h.pool.Client.KillContainer(docker.KillContainerOptions{ID: h.id, Signal: docker.SIGKILL}); err != nil {
-		return fmt.Errorf("kill container %s: %w", h.options.Name, err)
+	if err := h.signal(docker.SIGKILL); err != nil {
+		return err
 	}
 	<-h.exited
+	return nil
+}
+
+// signal succeeds if the container has just exited by itself, as it does for a local program.
+func (h *containerHost) signal(signal docker.Signal) error {
+	err := h.pool.Client.KillContainer(docker.KillContainerOptions{ID: h.id, Signal: signal})
+	if _, exited := errors.AsType[*docker.ContainerNotRunning](err); err != nil && !exited {
+		return fmt.Errorf("signal container %s: %w", h.options.Name, err)
+	}
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"os"
 	"strings"
 	"testing"
 
@@ -13,7 +14,12 @@ import (
 	"github.com/binlane/binlane/internal/stack/stacktest"
 )
 
-func TestMain(m *testing.M) { stacktest.Main(m) }
+func TestMain(m *testing.M) {
+	if servers := os.Getenv(ownerVariable); servers != "" {
+		own(servers)
+	}
+	stacktest.Main(m)
+}
 
 func must(t *testing.T, err error) {
 	t.Helper()
