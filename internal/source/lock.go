@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/go-sql-driver/mysql"
-
 	"github.com/binlane/binlane/cdc/column"
 )
 
@@ -20,8 +18,6 @@ const (
 	ForReading Mode = " FOR SHARE"
 	ForWriting Mode = " FOR UPDATE"
 )
-
-const errorLockedNow = 3572
 
 // Locked is a transaction that holds rows of the table. Always Release it.
 type Locked struct {
@@ -59,7 +55,7 @@ func (l *Locked) lock(ctx context.Context, ids []string, mode Mode) error {
 			continue
 		}
 		err := l.read(ctx, []string{id}, string(mode)+" NOWAIT")
-		if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok && refusal.Number == errorLockedNow {
+		if refused(err, errorLockedNow) {
 			l.Busy[id] = true
 		} else if err != nil {
 			return err
@@ -82,18 +78,34 @@ func (l *Locked) read(ctx context.Context, ids []string, locking string) error {
 func (l *Locked) Session() *sql.Tx { return l.tx }
 
 // Move writes a status to those of the ids whose rows are locked ForWriting and
-// in one of the statuses from. The binlog gets the rows in due order.
-func (l *Locked) Move(ctx context.Context, ids []string, to Status, from ...Status) (moved int, err error) {
-	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !slices.Contains(from, l.Rows[id].Status) })
+// in the status from. The binlog gets the rows in due order. It returns the rows
+// that a constraint or a trigger refused, and moves all the others.
+func (l *Locked) Move(ctx context.Context, ids []string, to, from Status) (refusals map[string]error, err error) {
+	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return l.Rows[id].Status != from })
+	if err := l.update(ctx, ids, to); !errors.Is(err, errRowRefused) {
+		return nil, err
+	}
+	refusals = map[string]error{}
+	for _, id := range ids {
+		if err := l.update(ctx, []string{id}, to); errors.Is(err, errRowRefused) {
+			refusals[id] = err
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return refusals, nil
+}
+
+func (l *Locked) update(ctx context.Context, ids []string, to Status) error {
 	if len(ids) == 0 {
-		return 0, nil
+		return nil
 	}
 	s := l.shape
-	_, err = l.tx.ExecContext(ctx, "UPDATE "+s.byID+" SET "+column.QuoteName(s.status.Name)+" = "+s.statuses[to]+" WHERE "+s.idIn(ids)+s.order())
+	_, err := l.tx.ExecContext(ctx, "UPDATE "+s.byID+" SET "+column.QuoteName(s.status.Name)+" = "+s.statuses[to]+" WHERE "+s.idIn(ids)+s.order())
 	if err != nil {
-		return 0, fmt.Errorf("write %s to %s: %w", statusKeys[to], l.table, withoutValues(err))
+		return fmt.Errorf("write %s to %s: %w", statusKeys[to], l.table, withoutValues(err))
 	}
-	return len(ids), nil
+	return nil
 }
 
 // Commit keeps the moves and releases the rows.
@@ -106,17 +118,3 @@ func (l *Locked) Commit() error {
 
 // Release undoes the moves unless they were committed, and releases the rows.
 func (l *Locked) Release() { _ = l.tx.Rollback() }
-
-// ErrRowRefused means that a constraint or a trigger of the table refused a write.
-var ErrRowRefused = errors.New("the table refused it")
-
-// withoutValues drops the text of an error that may quote a row, as a duplicate
-// key's or a trigger's does.
-func withoutValues(err error) error {
-	const tableDenied, columnDenied, lockWait, deadlock, readOnly = 1142, 1143, 1205, 1213, 1290
-	refusal, ok := errors.AsType[*mysql.MySQLError](err)
-	if !ok || slices.Contains([]uint16{tableDenied, columnDenied, lockWait, deadlock, readOnly}, refusal.Number) {
-		return err
-	}
-	return fmt.Errorf("%w with MySQL error %d: look at its constraints and triggers", ErrRowRefused, refusal.Number)
-}

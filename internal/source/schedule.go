@@ -27,8 +27,8 @@ type round struct {
 
 // MoveDue moves the booked rows that are due to the trigger status, in short
 // transactions. Each user's rows reach the binlog in due order, however many
-// instances call it at once.
-func (t *Table) MoveDue(ctx context.Context, batchTimeout time.Duration) (moved int, err error) {
+// instances call it at once. refusal says why the table refused a row, if it did.
+func (t *Table) MoveDue(ctx context.Context, batchTimeout time.Duration) (moved int, refusal, err error) {
 	r := &round{held: map[string]bool{}}
 	for more := true; more && err == nil && len(r.users)+len(r.ids) < mostHeldBack; {
 		batch, cancel := context.WithTimeout(ctx, batchTimeout)
@@ -37,10 +37,10 @@ func (t *Table) MoveDue(ctx context.Context, batchTimeout time.Duration) (moved 
 		moved += count
 		cancel()
 	}
-	if err = errors.Join(err, r.refusal); err != nil {
-		return moved, fmt.Errorf("move due rows: %w", err)
+	if err != nil {
+		err = fmt.Errorf("move due rows: %w", err)
 	}
-	return moved, nil
+	return moved, r.refusal, err
 }
 
 func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, err error) {
@@ -91,23 +91,23 @@ func (r *round) move(ctx context.Context, l *Locked, candidates []Row) (int, err
 			movable, ids = append(movable, row), append(ids, row.ID)
 		}
 	}
-	moved, err := l.Move(ctx, ids, StatusTrigger, StatusBooked)
-	if !errors.Is(err, ErrRowRefused) {
-		return moved, err
+	if err := l.update(ctx, ids, StatusTrigger); !errors.Is(err, errRowRefused) {
+		return len(ids), err
 	}
-	refused := map[string]bool{}
+	moved, stopped := 0, map[string]bool{}
 	for _, row := range movable {
-		if row.User != "" && refused[row.User] {
+		if row.User != "" && stopped[row.User] {
 			continue
 		}
-		count, err := l.Move(ctx, []string{row.ID}, StatusTrigger, StatusBooked)
-		if errors.Is(err, ErrRowRefused) {
-			r.refusal, refused[row.User] = err, true
+		switch err := l.update(ctx, []string{row.ID}, StatusTrigger); {
+		case errors.Is(err, errRowRefused):
+			r.refusal, stopped[row.User] = err, true
 			r.holdBack(l.shape, row)
-		} else if err != nil {
+		case err != nil:
 			return 0, err
+		default:
+			moved++
 		}
-		moved += count
 	}
 	return moved, nil
 }

@@ -8,15 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-sql-driver/mysql"
-
 	"github.com/binlane/binlane/cdc/column"
-)
-
-const (
-	errorTableDenied  = 1142
-	errorColumnDenied = 1143
-	errorPrivilege    = 1227
 )
 
 // CheckBinlog returns the server's identity, or says why its binlog would not
@@ -47,10 +39,10 @@ func (t *Table) checkFilters(ctx context.Context) error {
 	var unused sql.NullString
 	err := t.db.QueryRowContext(ctx, "SHOW BINARY LOG STATUS").Scan(&unused, &unused, &only, &ignored, &unused)
 	listed := func(list string) bool { return slices.Contains(strings.Split(list, ","), t.config.Schema) }
-	switch refusal, _ := errors.AsType[*mysql.MySQLError](err); {
-	case refusal != nil && refusal.Number == errorPrivilege:
+	switch {
+	case refused(err, errorPrivilege):
 		return fmt.Errorf("the account of source.dsn may not read the binlog position: run GRANT REPLICATION CLIENT ON *.* TO %s", t.account(ctx))
-	case refusal != nil:
+	case refused(err, errorSyntax):
 		return fmt.Errorf("binlane needs MySQL 8.4 or later, and this server has no SHOW BINARY LOG STATUS: %w", err)
 	case err != nil:
 		return fmt.Errorf("read the binlog's filters: %w", err)
@@ -80,7 +72,7 @@ func (t *Table) CheckWritable(ctx context.Context) error {
 		"EXPLAIN UPDATE " + t.name + " SET " + status + " = " + status + " WHERE FALSE",
 	} {
 		_, err := t.db.ExecContext(ctx, probe)
-		if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok && (refusal.Number == errorTableDenied || refusal.Number == errorColumnDenied) {
+		if refused(err, errorTableDenied, errorColumnDenied) {
 			return fmt.Errorf("writeback and schedule write to %s: run GRANT UPDATE ON %s TO %s", t, t.name, t.account(ctx))
 		}
 		if err != nil {
@@ -97,3 +89,6 @@ func (t *Table) account(ctx context.Context) string {
 	at := strings.LastIndexByte(account, '@')
 	return column.QuoteName(account[:max(at, 0)]) + "@" + column.QuoteName(account[at+1:])
 }
+
+// Session is the table's server, for reading the binlog position.
+func (t *Table) Session() *sql.DB { return t.db }

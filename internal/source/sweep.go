@@ -3,17 +3,11 @@ package source
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"iter"
-
-	"github.com/go-sql-driver/mysql"
 )
 
-const (
-	settleBatch   = 500
-	errorLockWait = 1205
-)
+const settleBatch = 500
 
 // Triggered yields the rows in the trigger status, by due time and then by id.
 // They include every row that the binlog showed in that status before the call
@@ -64,7 +58,7 @@ func (t *Table) await(ctx context.Context, s *shape, ids []string, waiting func(
 			if err == nil {
 				break
 			}
-			if refusal, ok := errors.AsType[*mysql.MySQLError](err); !ok || refusal.Number != errorLockWait {
+			if !refused(err, errorLockWait) {
 				return err
 			}
 			waiting()

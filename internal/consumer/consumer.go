@@ -1,0 +1,109 @@
+// Package consumer takes records into the ledger, and executes the ledger's lanes.
+//
+// Invariants:
+//   - A call is made only for a claim that is committed, from a row read under
+//     lock just before, and only within the claim's send window. engine.step does
+//     all of that, in that order.
+//   - No database lock is held during a call.
+//   - An answer is kept until the ledger has it.
+//   - Kafka's group only spreads the partitions. The ledger's fence is what keeps
+//     a former owner from claiming, so lanes keep running while Kafka is down.
+//   - Memory holds one page of lanes, one fetch per partition, and the calls in flight.
+package consumer
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/binlane/binlane/internal/attempt"
+	"github.com/binlane/binlane/internal/executor"
+	"github.com/binlane/binlane/internal/health"
+	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/internal/source"
+	"github.com/binlane/binlane/internal/topic"
+	"github.com/binlane/binlane/position"
+)
+
+const (
+	// queryTimeout bounds one round of database work, should the network stall.
+	queryTimeout = 15 * time.Second
+	// pauseAfterError spaces the tries while a server is in trouble.
+	pauseAfterError = 500 * time.Millisecond
+	maxBodyBytes    = 1 << 20
+)
+
+// Consumer is one instance of a pipeline's consumer. Set its fields, then call Run.
+type Consumer struct {
+	Table     *source.Table
+	Ledger    *ledger.Ledger
+	Positions *position.Store
+	Topic     *topic.Topic
+	Executor  *executor.Executor
+
+	Group          string
+	SessionTimeout time.Duration
+	// Rules needs no Body.
+	Rules  attempt.Rules
+	Limits ledger.Limits
+	// AwaitRelay returns once all records from before a position are on the topic.
+	AwaitRelay func(context.Context, position.Position) error
+
+	Health *health.Board
+	Log    zerolog.Logger
+}
+
+// Run works until ctx ends. Then it finishes the calls in flight, and records
+// their answers. It fails only if it could not record them.
+func (c *Consumer) Run(ctx context.Context) error {
+	c.Rules.Body = c.body
+	owned := &ownership{partitions: map[int]grant{}, changed: newSignal()}
+	successes := &writer{Consumer: c, owned: owned, chore: attempt.ChoreWriteSuccess, wake: newSignal()}
+	refusals := &writer{Consumer: c, owned: owned, chore: attempt.ChoreWriteRefusal, wake: newSignal()}
+
+	var helpers sync.WaitGroup
+	helpers.Go(func() { (&member{Consumer: c, owned: owned}).run(ctx) })
+	helpers.Go(func() { successes.run(ctx) })
+	helpers.Go(func() { refusals.run(ctx) })
+	err := newEngine(c, owned, successes.wake, refusals.wake).run(ctx)
+	helpers.Wait()
+
+	// What is not written now stays in the ledger, for the partition's next owner.
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+	defer cancel()
+	_, _ = successes.drain(last)
+	return err
+}
+
+func (c *Consumer) body(e *attempt.Entry, key string, fields []byte) ([]byte, error) {
+	body, err := c.Executor.Body(executor.Values{ID: e.Transfer, User: e.User, Key: key, Fields: fields})
+	if len(body) > maxBodyBytes {
+		return nil, fmt.Errorf("its body would be over %d MB", maxBodyBytes>>20)
+	}
+	return body, err
+}
+
+// signal wakes one goroutine. Signals that come while it is busy count as one.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) send() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// pause reports whether ctx still lasts.
+func pause(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-time.After(length):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

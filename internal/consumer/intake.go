@@ -1,0 +1,198 @@
+package consumer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+	"github.com/tidwall/gjson"
+
+	"github.com/binlane/binlane/internal/attempt"
+	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/internal/source"
+	"github.com/binlane/binlane/position"
+	"github.com/binlane/binlane/transfer"
+)
+
+const (
+	fetchBytes = 256 << 10 // the broker sends a larger batch whole
+	fetchWait  = 2 * time.Second
+	// intakeBatch keeps the pipeline's lock short enough not to starve claims.
+	intakeBatch = 256
+)
+
+// intake moves one partition's records into the ledger.
+type intake struct {
+	*Consumer
+	owned      *ownership
+	generation *kafka.Generation
+	mine       ledger.Ownership
+	offset     int64
+}
+
+func (in *intake) take(ctx context.Context, partition int) bool {
+	query, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	var err error
+	if in.mine, in.offset, err = in.Ledger.Take(query, partition); err != nil && ctx.Err() == nil {
+		in.Health.Report("consumer", fmt.Errorf("take partition %d in the ledger: %w", partition, err))
+	}
+	return err == nil
+}
+
+// errKafkaDown is a failure that the kafka check reports, once for the process.
+var errKafkaDown = errors.New("waiting for Kafka")
+
+func (in *intake) run(ctx context.Context) {
+	check := "intake " + strconv.Itoa(in.mine.Partition)
+	defer in.Health.Report(check, nil)
+	for {
+		err := in.fetch(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case errors.Is(err, ledger.ErrFenced):
+			in.owned.lose(in.mine)
+			return
+		case errors.Is(err, errKafkaDown):
+			in.Health.Pending(check, err.Error())
+		default:
+			in.Health.Report(check, err)
+		}
+		if err != nil {
+			pause(ctx, pauseAfterError)
+		}
+	}
+}
+
+func (in *intake) fetch(ctx context.Context) error {
+	fetched, err := in.Topic.Kafka.Client.Fetch(ctx, &kafka.FetchRequest{
+		Topic: in.Topic.Name, Partition: in.mine.Partition, Offset: in.offset, MinBytes: 1, MaxBytes: fetchBytes, MaxWait: fetchWait,
+	})
+	if err == nil {
+		err = fetched.Error
+	}
+	switch _, refused := errors.AsType[kafka.Error](err); {
+	case errors.Is(err, kafka.OffsetOutOfRange):
+		return in.skipLost(ctx)
+	case err != nil && (!refused || connect.Outage(err)):
+		return fmt.Errorf("%w (%w)", errKafkaDown, err)
+	case err != nil:
+		return fmt.Errorf("fetch from topic %s: %w", in.Topic.Name, err)
+	}
+	before := in.offset
+	err = in.enterAll(ctx, fetched.Records)
+	if in.offset != before {
+		// Only for tools that show lag. The ledger's offset is the one that counts.
+		_ = in.generation.CommitOffsets(map[string]map[int]int64{in.Topic.Name: {in.mine.Partition: in.offset}})
+	}
+	return err
+}
+
+func (in *intake) enterAll(ctx context.Context, records kafka.RecordReader) error {
+	var arrivals []ledger.Arrival
+	next := in.offset
+	for {
+		record, err := records.ReadRecord()
+		if err != nil {
+			if errors.Is(err, io.EOF) {
+				err = nil
+			}
+			return errors.Join(in.enter(ctx, arrivals, next), err)
+		}
+		if record.Offset < next {
+			continue // a fetch begins with a whole batch
+		}
+		if record.Offset > next {
+			if err := in.reportLost(ctx, "topic %s has no record at offsets %d to %d of partition %d; its cleanup.policy must be delete",
+				in.Topic.Name, next, record.Offset-1, in.mine.Partition); err != nil {
+				return err
+			}
+		}
+		arrival, err := in.read(ctx, record)
+		switch {
+		case errors.Is(err, transfer.ErrNotRecord):
+			in.Log.Warn().Int("partition", in.mine.Partition).Int64("offset", record.Offset).Msg("ignored a message that is not a record of this pipeline")
+		case err != nil:
+			return errors.Join(in.enter(ctx, arrivals, next), err)
+		default:
+			arrivals = append(arrivals, arrival)
+		}
+		if next = record.Offset + 1; len(arrivals) == intakeBatch {
+			if err := in.enter(ctx, arrivals, next); err != nil {
+				return err
+			}
+			arrivals = arrivals[:0]
+		}
+	}
+}
+
+func (in *intake) read(ctx context.Context, message *kafka.Record) (ledger.Arrival, error) {
+	value, err := kafka.ReadAll(message.Value)
+	if err != nil {
+		return ledger.Arrival{}, err
+	}
+	r, err := transfer.Parse(value)
+	if err != nil {
+		return ledger.Arrival{}, err
+	}
+	if r.Source.Table != in.Table.String() {
+		return ledger.Arrival{}, transfer.ErrNotRecord
+	}
+	move := attempt.Move{Kind: r.Source.Kind, At: r.CommittedAt, Scheduled: r.Source.Kind == transfer.KindSweep}
+	if !move.Scheduled {
+		move.Start, move.GTID = position.Position{Server: r.Source.Server, File: r.Source.File, Offset: r.Source.Offset}, r.Source.GTID
+		if from := gjson.ParseBytes(r.From); from.Type != gjson.Null {
+			move.Scheduled, err = in.Table.Is(ctx, source.StatusBooked, from.String())
+		}
+	}
+	return ledger.Arrival{Transfer: r.TransferID, User: r.UserID, Event: r.EventID, Offset: message.Offset, Move: move}, err
+}
+
+func (in *intake) enter(ctx context.Context, arrivals []ledger.Arrival, next int64) error {
+	if next == in.offset {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	entered, err := in.Ledger.Intake(ctx, in.mine, arrivals, next)
+	if err != nil {
+		return err
+	}
+	in.offset = next
+	in.owned.changed.send()
+	for _, e := range entered {
+		if e.User == "" {
+			in.Log.Warn().Uint64("entry", e.Seq).Msg("skipped a transfer whose row has no usable user; it starts once the row has one")
+		}
+	}
+	return nil
+}
+
+// skipLost goes on from the oldest record that Kafka has, once the gap is on record.
+func (in *intake) skipLost(ctx context.Context) error {
+	starts, err := in.Topic.Starts(ctx)
+	if err != nil {
+		return fmt.Errorf("%w (%w)", errKafkaDown, err)
+	}
+	if err := in.reportLost(ctx, "partition %d of topic %s no longer has offset %d, so records expired or were lost before intake",
+		in.mine.Partition, in.Topic.Name, in.offset); err != nil {
+		return err
+	}
+	return in.enter(ctx, nil, starts[in.mine.Partition])
+}
+
+func (in *intake) reportLost(ctx context.Context, format string, args ...any) error {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	// A former owner's offset is stale, and says nothing about what was lost.
+	if _, err := in.Ledger.Intake(ctx, in.mine, nil, in.offset); err != nil {
+		return err
+	}
+	return in.Positions.ReportGap(ctx, position.Gap{Cause: "topic", Detail: fmt.Sprintf(format, args...)})
+}

@@ -1,0 +1,102 @@
+package consumer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+)
+
+// leaveTimeout bounds the wait for the library, which cannot be interrupted while it joins.
+const leaveTimeout = 2 * time.Second
+
+// member is this instance's place in the Kafka consumer group.
+type member struct {
+	*Consumer
+	owned *ownership
+}
+
+func (m *member) run(ctx context.Context) {
+	group, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
+		ID: m.Group, Brokers: m.Topic.Kafka.Brokers, Dialer: m.Topic.Kafka.Dialer, Topics: []string{m.Topic.Name},
+		SessionTimeout: m.SessionTimeout, RebalanceTimeout: m.SessionTimeout, HeartbeatInterval: min(m.SessionTimeout/4, time.Second),
+		JoinGroupBackoff: pauseAfterError / 2,
+		// While the topic is missing, every assignment is empty. This notices its return.
+		WatchPartitionChanges: true,
+	})
+	if err != nil {
+		m.Health.Report("consumer", err)
+		return
+	}
+	defer leave(group)
+	for {
+		generation, err := group.Next(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		if err != nil {
+			m.reportJoin(err)
+			continue
+		}
+		over := make(chan struct{})
+		generation.Start(func(lasting context.Context) {
+			defer close(over)
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			defer context.AfterFunc(lasting, cancel)()
+			m.serve(ctx, generation, cancel)
+		})
+		<-over
+	}
+}
+
+func leave(group *kafka.ConsumerGroup) {
+	left := make(chan struct{})
+	go func() {
+		defer close(left)
+		_ = group.Close()
+	}()
+	select {
+	case <-left:
+	case <-time.After(leaveTimeout):
+	}
+}
+
+func (m *member) reportJoin(err error) {
+	refusal, refused := errors.AsType[kafka.Error](err)
+	switch {
+	case refusal == kafka.InvalidSessionTimeout:
+		m.Health.Report("consumer", fmt.Errorf("the broker refuses a session timeout of %s: set kafka.session_timeout between its group.min.session.timeout.ms and group.max.session.timeout.ms", m.SessionTimeout))
+	case refused && !refusal.Temporary() && refusal != kafka.RebalanceInProgress && refusal != kafka.UnknownMemberId && refusal != kafka.IllegalGeneration:
+		m.Health.Report("consumer", fmt.Errorf("cannot join consumer group %s: %w", m.Group, err))
+	default:
+		// A broker that is down is the kafka check's to report, and the rest passes by itself.
+		m.Health.Pending("consumer", fmt.Sprintf("joining consumer group %s (%v)", m.Group, err))
+	}
+}
+
+// serve takes the generation's partitions, and takes their records in until it ends.
+func (m *member) serve(ctx context.Context, generation *kafka.Generation, rejoin context.CancelFunc) {
+	m.owned.release()
+	var intakes sync.WaitGroup
+	defer intakes.Wait()
+	for _, assigned := range generation.Assignments[m.Topic.Name] {
+		if assigned.ID >= m.Topic.Partitions {
+			continue // added to the topic later; no key goes there
+		}
+		in := &intake{Consumer: m.Consumer, owned: m.owned, generation: generation}
+		for !in.take(ctx, assigned.ID) {
+			if !pause(ctx, pauseAfterError) {
+				return
+			}
+		}
+		m.owned.add(grant{in.mine, rejoin})
+		intakes.Go(func() { in.run(ctx) })
+	}
+	m.Health.Report("consumer", nil)
+	m.Log.Info().Ints("partitions", m.owned.list()).Msg("consuming")
+	<-ctx.Done()
+}

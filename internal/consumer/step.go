@@ -1,0 +1,147 @@
+package consumer
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/binlane/binlane/internal/attempt"
+	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/internal/source"
+	"github.com/binlane/binlane/position"
+	"github.com/binlane/binlane/transfer"
+)
+
+// checkLife is how long a row check may stand for the row. It matters when the
+// process freezes between the check and the claim.
+const checkLife = 5 * time.Second
+
+// step checks the heads' rows, claims, and starts the calls. The answers that
+// have come since the last step share the claims' commit.
+func (e *engine) step(ctx context.Context, heads []ledger.Head) error {
+	checkedAt := time.Now()
+	turns, locked, checkErr := e.check(ctx, heads)
+	if locked != nil {
+		defer locked.Release()
+	}
+	// Without the application's table there are no new claims, but the answers must not wait.
+	claims, marks, err := e.advance(ctx, turns)
+	e.call(claims, checkedAt)
+	if err != nil || len(marks) == 0 {
+		return errors.Join(checkErr, err)
+	}
+	// The ledger now knows that these marks will be ours. They are committed before the claim.
+	if marks, err = e.mark(ctx, locked, marks); err != nil {
+		return err
+	}
+	claims, _, err = e.advance(ctx, marks)
+	e.call(claims, checkedAt)
+	return err
+}
+
+// check reads the waiting heads' rows under lock. If rows are to be marked, it
+// returns them still locked. On an error it returns the turns that need no row.
+func (e *engine) check(ctx context.Context, heads []ledger.Head) (turns []ledger.Turn, locked *source.Locked, err error) {
+	var waiting []ledger.Turn
+	var ids []string
+	for _, h := range heads {
+		owned, ok := e.owned.of(h.Partition)
+		switch turn := (ledger.Turn{Ref: h.Ref, Owned: owned}); {
+		case ok && h.State == transfer.StateWaiting:
+			waiting, ids = append(waiting, turn), append(ids, h.Transfer)
+		case ok:
+			turns = append(turns, turn)
+		}
+	}
+	if len(waiting) == 0 {
+		return turns, nil, nil
+	}
+	mode := source.ForReading
+	if e.Rules.Marks {
+		mode = source.ForWriting
+	}
+	if locked, err = e.Table.Lock(ctx, ids, mode); err != nil {
+		return turns, nil, err
+	}
+	// While the rows are locked, each of their moves is either before this position or not yet made.
+	at, err := position.Current(ctx, locked.Session())
+	if err != nil {
+		locked.Release()
+		return turns, nil, err
+	}
+	for _, turn := range waiting {
+		turn.Row = finding(locked, turn.Transfer, at)
+		turns = append(turns, turn)
+	}
+	if !e.Rules.Marks {
+		locked.Release()
+		return turns, nil, nil
+	}
+	return turns, locked, nil
+}
+
+func finding(locked *source.Locked, id string, at position.Position) attempt.Row {
+	row, found := locked.Rows[id]
+	checked := attempt.Row{Finding: attempt.RowElsewhere, User: row.User, Fields: row.Fields, Problem: row.Problem, Due: row.Due, Checked: at}
+	switch {
+	case !found && locked.Busy[id]:
+		checked.Finding = attempt.RowLocked
+	case !found:
+		checked.Finding = attempt.RowGone
+	case row.Status == source.StatusTrigger:
+		checked.Finding = attempt.RowTriggered
+	case row.Status == source.StatusClaimed:
+		checked.Finding = attempt.RowClaimed
+	}
+	return checked
+}
+
+// mark writes the claimed status, commits, and returns the turns as they are then.
+func (e *engine) mark(ctx context.Context, locked *source.Locked, turns []ledger.Turn) ([]ledger.Turn, error) {
+	ids := make([]string, len(turns))
+	for i, turn := range turns {
+		ids[i] = turn.Transfer
+	}
+	refused, err := locked.Move(ctx, ids, source.StatusClaimed, source.StatusTrigger)
+	if err != nil {
+		return nil, err
+	}
+	for i := range turns {
+		if row := &turns[i].Row; refused[turns[i].Transfer] != nil {
+			row.Problem = refused[turns[i].Transfer]
+		} else {
+			row.Finding = attempt.RowClaimed
+		}
+	}
+	return turns, locked.Commit()
+}
+
+// advance commits the answers in hand and the turns.
+func (e *engine) advance(ctx context.Context, turns []ledger.Turn) (claims []ledger.Claim, marks []ledger.Turn, err error) {
+	if len(e.answers) == 0 && len(turns) == 0 {
+		return nil, nil, nil
+	}
+	progress, err := e.Ledger.Advance(ctx, &e.Rules, e.Limits, e.answers, turns)
+	if err != nil {
+		for _, claim := range progress.Claims {
+			e.answers = append(e.answers, unsent(claim, "not sent: the claim's commit was not confirmed"))
+		}
+		return nil, nil, err
+	}
+	e.answers = nil
+	e.elsewhere = max(0, progress.InFlight-e.inFlight-len(progress.Claims))
+	e.askedAt, e.notBefore = time.Now(), time.Time{}
+	if e.Limits.Rate > 0 {
+		e.notBefore = progress.NextClaimAt
+	}
+	for _, lost := range progress.Lost {
+		e.owned.lose(lost)
+	}
+	for _, h := range progress.Heads {
+		e.partial = e.page.Put(h.User, h.Due, h) || e.partial
+	}
+	for _, change := range progress.Changes {
+		e.announce(change)
+	}
+	return progress.Claims, progress.Marks, nil
+}

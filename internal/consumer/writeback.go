@@ -1,0 +1,207 @@
+package consumer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/binlane/binlane/internal/attempt"
+	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/internal/source"
+	"github.com/binlane/binlane/position"
+	"github.com/binlane/binlane/transfer"
+)
+
+const (
+	writeBatch = 256
+	writePoll  = time.Second
+	// writeGather lets outcomes share a commit. No lane waits for a writeback.
+	writeGather = 20 * time.Millisecond
+	// lockedWait is the longest that rows stay locked while the ledger catches up.
+	lockedWait = 2 * time.Second
+)
+
+// writer does one kind of writeback chore. Refusals have their own, since they may have to wait.
+type writer struct {
+	*Consumer
+	owned *ownership
+	chore attempt.Chore
+	wake  signal
+}
+
+func (w *writer) run(ctx context.Context) {
+	for pause(ctx, writeGather) {
+		next, err := w.drain(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		w.Health.Warn(string(w.chore), err)
+		if err != nil && !pause(ctx, pauseAfterError) {
+			return
+		}
+		select {
+		case <-w.wake:
+		case <-time.After(time.Until(next)):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// drain does all chores that are due, and returns when to look again.
+func (w *writer) drain(ctx context.Context) (next time.Time, err error) {
+	for more := true; more && err == nil; {
+		query, cancel := context.WithTimeout(ctx, queryTimeout)
+		var heads []ledger.Head
+		heads, err = w.Ledger.Chores(query, w.chore, w.owned.list(), writeBatch)
+		now := time.Now()
+		next = now.Add(writePoll)
+		for i, h := range heads {
+			if h.Due.After(now) {
+				heads, next = heads[:i], earlier(next, h.Due)
+				break
+			}
+		}
+		if more = len(heads) == writeBatch; len(heads) > 0 {
+			done := map[ledger.Ref]bool{}
+			err = errors.Join(w.write(query, heads, done), w.Ledger.Wrote(query, heads, done))
+			if len(done) < len(heads) {
+				next = now
+			}
+		}
+		cancel()
+	}
+	return next, err
+}
+
+// write is compare-and-set: a row that the application has changed is left as it is.
+func (w *writer) write(ctx context.Context, heads []ledger.Head, done map[ledger.Ref]bool) error {
+	ids := make([]string, len(heads))
+	for i, h := range heads {
+		ids[i] = h.Transfer
+	}
+	locked, moves, err := w.plan(ctx, heads, ids)
+	if locked != nil {
+		defer locked.Release()
+	}
+	if err != nil {
+		return err
+	}
+	var refusal error
+	failed := locked.Busy
+	for m, ids := range moves {
+		refused, err := locked.Move(ctx, ids, m.to, m.from)
+		if err != nil {
+			return err
+		}
+		for id, err := range refused {
+			failed[id], refusal = true, err
+		}
+	}
+	if err := locked.Commit(); err != nil {
+		return err
+	}
+	for _, h := range heads {
+		if !failed[h.Transfer] {
+			done[h.Ref] = true
+		}
+	}
+	return refusal
+}
+
+type statusMove struct{ from, to source.Status }
+
+// plan locks the rows, and says which get what.
+func (w *writer) plan(ctx context.Context, heads []ledger.Head, ids []string) (*source.Locked, map[statusMove][]string, error) {
+	moves := map[statusMove][]string{}
+	if w.chore == attempt.ChoreWriteSuccess {
+		if w.Rules.WritesSucceeded { // the chore may date from another configuration
+			moves[statusMove{source.StatusTrigger, source.StatusSucceeded}] = ids
+			moves[statusMove{source.StatusClaimed, source.StatusSucceeded}] = ids
+		}
+		locked, err := w.Table.Lock(ctx, ids, source.ForWriting)
+		return locked, moves, err
+	}
+	locked, histories, err := w.lockWithHistories(ctx, heads, ids)
+	if err != nil {
+		return locked, nil, err
+	}
+	for _, h := range heads {
+		history := histories[h.Transfer]
+		e := history.Find(func(e *attempt.Entry) bool { return e.Seq == h.Seq })
+		if e == nil || e.Chore != w.chore || history.Superseded(e) {
+			continue
+		}
+		m := statusMove{source.StatusClaimed, source.StatusTrigger}
+		if e.State == transfer.StateRejected {
+			m.to = source.StatusRejected
+			if !e.Marked {
+				m.from = source.StatusTrigger
+			}
+			if !w.Rules.WritesRejected || !e.Marked && locked.Rows[h.Transfer].User != e.User {
+				continue
+			}
+		}
+		moves[m] = append(moves[m], h.Transfer)
+	}
+	return locked, moves, nil
+}
+
+// lockWithHistories returns histories that have every move of the locked rows.
+//
+// A mark shows in the row itself whether it has moved again. Without one, a row
+// that left the trigger status and came back looks as if it had never moved. Only
+// the log can tell, so the ledger has to catch up with it while the rows cannot move.
+func (w *writer) lockWithHistories(ctx context.Context, heads []ledger.Head, ids []string) (*source.Locked, map[string]attempt.History, error) {
+	histories, err := w.Ledger.Histories(ctx, ids...)
+	if err != nil {
+		return nil, nil, err
+	}
+	var partitions []int
+	for _, h := range heads {
+		if histories[h.Transfer].Find(func(e *attempt.Entry) bool { return e.Seq == h.Seq && !e.Marked }) != nil {
+			partitions = append(partitions, h.Partition)
+		}
+	}
+	// Once before locking, so that a relay which is behind or down blocks no row.
+	if err := w.catchUp(ctx, w.Table.Session(), partitions, queryTimeout/2); err != nil {
+		return nil, nil, err
+	}
+	locked, err := w.Table.Lock(ctx, ids, source.ForWriting)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err = w.catchUp(ctx, locked.Session(), partitions, lockedWait); err == nil {
+		histories, err = w.Ledger.Histories(ctx, ids...)
+	}
+	return locked, histories, err
+}
+
+// catchUp waits until the ledger has the partitions' every record from before now.
+func (w *writer) catchUp(ctx context.Context, session position.Session, partitions []int, limit time.Duration) error {
+	if len(partitions) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	now, err := position.Current(ctx, session)
+	if err == nil {
+		err = w.AwaitRelay(ctx, now)
+	}
+	var ends []int64
+	if err == nil {
+		ends, err = w.Topic.Ends(ctx)
+	}
+	for i := 0; i < len(partitions) && err == nil; {
+		var offset int64
+		if offset, err = w.Ledger.Offset(ctx, partitions[i]); offset >= ends[partitions[i]] {
+			i++
+		} else {
+			pause(ctx, 10*time.Millisecond)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("writeback.rejected is written once the relay and intake have caught up with the binlog: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,32 @@
+// Package scheduler moves booked transfers to the trigger status when they fall due.
+//
+// It keeps no state and needs no lease: the row locks that source.Table.MoveDue
+// takes are all that several instances need.
+package scheduler
+
+import (
+	"context"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/binlane/binlane/internal/health"
+	"github.com/binlane/binlane/internal/source"
+)
+
+// batchTimeout bounds one short transaction, should the network stall.
+const batchTimeout = 30 * time.Second
+
+// Run looks for due rows after each pause, until ctx ends.
+func Run(ctx context.Context, table *source.Table, pause time.Duration, board *health.Board, log zerolog.Logger) {
+	board.Watch(ctx, "scheduler", pause, func(ctx context.Context) error {
+		moved, refusal, err := table.MoveDue(ctx, batchTimeout)
+		if moved > 0 {
+			log.Info().Int("rows", moved).Msg("moved due transfers to the trigger status")
+		}
+		if err == nil {
+			board.Warn("due rows", refusal) // it holds back only its own user
+		}
+		return err
+	})
+}
