@@ -47,8 +47,11 @@ type Reader struct {
 	Commit func(*Transaction) error
 	// Progress, if set, is given a checkpoint after every transaction handed to
 	// Commit so far. It is called within half a second of the position moving, also
-	// when only other tables change, and once more before Follow reports a gap.
+	// when only other tables change, and once more before Follow returns at Until, at
+	// a gap or for a failed connection.
 	Progress func(position.Checkpoint) error
+
+	renewAfter time.Duration // in place of the constant, if set
 }
 
 // progressEvery is the least time between two calls to Progress.
@@ -56,10 +59,10 @@ const progressEvery = 100 * time.Millisecond
 
 var errReachedEnd = errors.New("reached the end of the range")
 
-// Follow reads from a checkpoint that Now or Progress gave, on one connection.
-// It returns a *Gap, an error from a callback, ctx's error, or the connection's;
-// after the last, call it again with the latest checkpoint. The callbacks are
-// called one at a time, and never after Follow has returned.
+// Follow reads from a checkpoint that Now or Progress gave, on one connection at
+// a time. It returns a *Gap, an error from a callback, ctx's error, or the
+// connection's; after the last, call it again with the latest checkpoint. The
+// callbacks are called one at a time, and never after Follow has returned.
 func (r *Reader) Follow(ctx context.Context, from position.Checkpoint) error {
 	if r.Until != nil && from.Position.Reached(*r.Until) {
 		return nil
@@ -70,16 +73,14 @@ func (r *Reader) Follow(ctx context.Context, from position.Checkpoint) error {
 	}
 	defer f.close()
 
-	err = dump(ctx, r.Server, f.at, f.identify, f.receive)
+	err = f.run(ctx)
 	if errors.Is(err, errReachedEnd) {
+		f.moved = true // even if only by quiet tables
 		return f.progress()
 	}
-	if refusal, ok := errors.AsType[*refusalError](err); ok {
-		err = f.gap(CausePurged, "the server cannot send its binlog from here, because it was purged or reset (%s)", refusal.message)
-	}
-	if _, ok := errors.AsType[*Gap](err); ok {
+	if _, gap := errors.AsType[*Gap](err); gap || errors.Is(err, errConnection) {
 		if err := f.progress(); err != nil {
-			return fmt.Errorf("note the position before a gap: %w", err)
+			return fmt.Errorf("note the last position: %w", err)
 		}
 	}
 	return err

@@ -26,6 +26,9 @@ const (
 	stallAfter = 8 * time.Second
 )
 
+// errConnection opens the message of a connection that failed.
+var errConnection = errors.New("read the binlog")
+
 // refusalError is the server's answer that it cannot send its log from a position.
 type refusalError struct{ message string }
 
@@ -34,18 +37,22 @@ func (e *refusalError) Error() string { return "the server cannot send its binlo
 // receiver passes events on and keeps the first error, which the library would
 // wrap beyond recognition.
 type receiver struct {
+	continuity
 	receive func(*replication.BinlogEvent) error
 	err     error
 }
 
 func (r *receiver) HandleEvent(event *replication.BinlogEvent) error {
+	if err := r.check(event); err != nil {
+		return err
+	}
 	r.err = r.receive(event)
 	return r.err
 }
 
 // dump streams events from a position until something fails. Events come
-// checksummed but undecoded, except rotations and format descriptions. identify
-// is given the server_uuid as read on this same connection.
+// complete and checksummed but undecoded, except rotations and format
+// descriptions. identify is given the server_uuid as read on this same connection.
 func dump(ctx context.Context, server *mysql.Config, from position.Position,
 	identify func(server string) error, receive func(*replication.BinlogEvent) error,
 ) error {
@@ -53,7 +60,7 @@ func dump(ctx context.Context, server *mysql.Config, from position.Position,
 	defer cancel()
 
 	var identityErr error
-	handler := &receiver{receive: receive}
+	handler := &receiver{receive: receive, continuity: continuity{file: from.File, offset: max(uint32(from.Offset), firstOffset)}}
 	syncer := replication.NewBinlogSyncer(replication.BinlogSyncerConfig{
 		ServerID:                math.MaxInt32 + rand.Uint32N(math.MaxInt32), // clear of the small ids that people give replicas
 		Host:                    server.Addr,
@@ -137,5 +144,5 @@ func explain(server *mysql.Config, err error) error {
 	if undecodable, ok := errors.AsType[*replication.EventError](err); ok {
 		err = fmt.Errorf("undecodable %s", undecodable.Header.EventType) // its own text holds the event's bytes
 	}
-	return fmt.Errorf("read the binlog of %s: %w", server.Addr, err)
+	return fmt.Errorf("%w of %s: %w", errConnection, server.Addr, err)
 }

@@ -25,7 +25,9 @@ type follower struct {
 	at     position.Position // the latest place between transactions; its GTIDs are filled on demand
 	gtids  *protocol.MysqlGTIDSet
 	offset uint64 // where the next event begins
-	opened bool   // the first file's format description has been verified
+
+	link      link
+	connected bool // Connected has been called
 
 	// rereading is set between from.Prepared and from.Position, where only the
 	// rows of prepared transactions are of interest.
@@ -52,7 +54,6 @@ func newFollower(reader *Reader, from position.Checkpoint) (*follower, error) {
 		return nil, fmt.Errorf("the checkpoint's GTID set is damaged: %w", err)
 	}
 	f.gtids, _ = gtids.(*protocol.MysqlGTIDSet)
-	f.offset = f.at.Offset
 	f.group.rows = &spool{}
 	return f, nil
 }
@@ -82,14 +83,17 @@ func (f *follower) receive(event *replication.BinlogEvent) error {
 	var err error
 	switch body := event.Event.(type) {
 	case *replication.RotateEvent:
-		err = f.rotate(string(body.NextLogName))
+		err = f.rotate(header, string(body.NextLogName))
 	case *replication.FormatDescriptionEvent:
 		err = f.openFile(header)
 	case *replication.GenericEvent:
-		if header.EventType != replication.HEARTBEAT_EVENT && header.EventType != replication.HEARTBEAT_LOG_EVENT_V2 {
-			f.advance(header)
-			err = f.apply(header, body.Data)
+		if isHeartbeat(header) {
+			err = f.heartbeat()
+			break
 		}
+		f.link.idleSince, f.link.stopped = time.Time{}, header.EventType == replication.STOP_EVENT
+		f.advance(header)
+		err = f.apply(header, body.Data)
 	}
 	if err != nil {
 		return err
@@ -105,9 +109,12 @@ func (f *follower) advance(header *replication.EventHeader) {
 	f.offset += uint64(header.LogPos - uint32(f.offset))
 }
 
-func (f *follower) rotate(file string) error {
+func (f *follower) rotate(header *replication.EventHeader, file string) error {
 	if file == f.at.File {
 		return nil // the server repeats the name whenever it opens a file
+	}
+	if isArtificial(header) && !f.link.stopped && f.link.stale {
+		return errRenew // the file has no proper end: the server crashed, or the log was reset
 	}
 	if err := f.abandonGroup(); err != nil {
 		return err
@@ -117,7 +124,7 @@ func (f *follower) rotate(file string) error {
 		return err
 	}
 	f.at.File, f.at.Offset, f.at.FileCreated = file, firstOffset, 0
-	f.offset = firstOffset
+	f.offset, f.moved, f.link.stale = firstOffset, false, true
 	return nil
 }
 
@@ -127,10 +134,10 @@ func (f *follower) openFile(header *replication.EventHeader) error {
 		return f.gap(CauseReset, "the binlog was reset: %s is not the file that was read before", f.at.File)
 	}
 	f.at.FileCreated = created
-	if !f.opened && f.reader.Connected != nil {
+	if !f.connected && f.reader.Connected != nil {
 		f.reader.Connected()
 	}
-	f.opened = true
+	f.connected, f.link.opened = true, true
 	if header.LogPos == 0 {
 		return nil // sent again ahead of a position further into the file
 	}
@@ -140,7 +147,7 @@ func (f *follower) openFile(header *replication.EventHeader) error {
 
 // settle notes that the log is between transactions at f.offset.
 func (f *follower) settle(counts bool) error {
-	f.at.Offset = f.offset
+	f.at.Offset, f.link.stale = f.offset, true
 	if f.rereading {
 		f.rereading = !f.at.Reached(f.from.Position)
 		return nil

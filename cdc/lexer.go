@@ -27,9 +27,20 @@ func (t token) keyword() string {
 	return strings.ToUpper(t.text)
 }
 
+// sqlMode is a session's sql_mode, of which two bits change how SQL is split.
+type sqlMode uint64
+
+const (
+	modeANSIQuotes         sqlMode = 1 << 2
+	modeNoBackslashEscapes sqlMode = 1 << 20
+)
+
 // lexer splits SQL into tokens. It drops comments, and reads into /*! ... */,
 // which the server executes.
-type lexer struct{ rest []byte }
+type lexer struct {
+	rest []byte
+	mode sqlMode
+}
 
 func (l *lexer) next() token {
 	l.skipBlanks()
@@ -97,11 +108,13 @@ func (l *lexer) startsWith(prefix string) bool {
 }
 
 func (l *lexer) quoted(quote byte) token {
+	isName := quote == '`' || quote == '"' && l.mode&modeANSIQuotes != 0
+	escapes := !isName && l.mode&modeNoBackslashEscapes == 0
 	var text []byte
 	i := 1
 	for ; i < len(l.rest); i++ {
 		c, more := l.rest[i], i+1 < len(l.rest)
-		escape := c == '\\' && quote != '`' && more
+		escape := c == '\\' && escapes && more
 		if escape || c == quote && more && l.rest[i+1] == quote {
 			i++
 		} else if c == quote {

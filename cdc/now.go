@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/go-mysql-org/go-mysql/replication"
 	"github.com/go-sql-driver/mysql"
@@ -44,30 +45,47 @@ func Now(ctx context.Context, db *sql.DB, server *mysql.Config, tables ...Table)
 	return position.Checkpoint{Position: at, Layouts: document}, err
 }
 
-// snapshot reads the position and the layouts under the tables' metadata locks,
-// so that no DDL commits between the two.
+// snapshot reads the position between two equal readings of the layouts. Loading
+// waits for DDL that is under way, so a change logged before the position shows in
+// the second. Holding a table's lock instead would deadlock: Load would queue
+// behind an ALTER that waits for that lock.
 func snapshot(ctx context.Context, db *sql.DB, tables []Table) (at position.Position, known layouts, err error) {
-	tx, err := db.BeginTx(ctx, nil)
-	if err != nil {
-		return at, known, fmt.Errorf("read the binlog position: %w", err)
+	if known, err = loadLayouts(ctx, db, tables); err != nil {
+		return at, known, err
 	}
-	defer func() { _ = tx.Rollback() }()
-
-	for _, table := range tables {
-		if _, err := tx.ExecContext(ctx, "SELECT 1 FROM "+column.QuoteName(table.Schema)+"."+column.QuoteName(table.Name)+" LIMIT 0"); err != nil {
-			return at, known, fmt.Errorf("open table %s: %w", table, err)
+	for {
+		before := known
+		if at, err = currentPosition(ctx, db); err != nil {
+			return at, known, err
 		}
+		known, err = loadLayouts(ctx, db, tables)
+		if err != nil || slices.EqualFunc(before.Tables, known.Tables, func(a, b tableLayout) bool { return a.Layout.Equal(b.Layout) }) {
+			return at, known, err
+		}
+	}
+}
+
+func loadLayouts(ctx context.Context, db *sql.DB, tables []Table) (known layouts, err error) {
+	for _, table := range tables {
 		layout, err := column.Load(ctx, db, table.Schema, table.Name)
 		if err != nil {
-			return at, known, err
+			return known, err
 		}
 		known.Tables = append(known.Tables, tableLayout{Table: table, Layout: layout})
 	}
-	if err := tx.QueryRowContext(ctx, "SELECT @@lower_case_table_names <> 0").Scan(&known.FoldCase); err != nil {
-		return at, known, fmt.Errorf("read lower_case_table_names: %w", err)
+	if err := db.QueryRowContext(ctx, "SELECT @@lower_case_table_names <> 0").Scan(&known.FoldCase); err != nil {
+		return known, fmt.Errorf("read lower_case_table_names: %w", err)
 	}
-	at, err = position.Current(ctx, tx)
-	return at, known, err
+	return known, nil
+}
+
+func currentPosition(ctx context.Context, db *sql.DB) (position.Position, error) {
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return position.Position{}, fmt.Errorf("read the binlog position: %w", err)
+	}
+	defer conn.Close()
+	return position.Current(ctx, conn)
 }
 
 // fileCreated reads the time in the format description that opens at's file.

@@ -1,16 +1,6 @@
 package cdc
 
-import (
-	"slices"
-	"strings"
-
-	"github.com/go-mysql-org/go-mysql/replication"
-)
-
-type savepoint struct {
-	name string
-	size int64 // of the group's rows when it was set
-}
+import "github.com/go-mysql-org/go-mysql/replication"
 
 // query handles a statement in the log.
 func (f *follower) query(body []byte) error {
@@ -19,7 +9,7 @@ func (f *follower) query(body []byte) error {
 		return err
 	}
 	g := &f.group
-	s := classify(event.Query, string(event.Schema))
+	s := classify(event.Query, string(event.Schema), modeOf(event.StatusVars))
 	switch s.kind {
 	case statementBegin:
 		g.transaction, g.xid = true, s.name
@@ -29,7 +19,7 @@ func (f *follower) query(body []byte) error {
 	case statementRollback:
 		return f.endGroup()
 	case statementSavepoint:
-		g.savepoints = append(slices.DeleteFunc(g.savepoints, named(s.name)), savepoint{name: s.name, size: g.rows.size()})
+		g.setSavepoint(s.name)
 		return nil
 	case statementRollbackTo:
 		return f.rollbackTo(s.name)
@@ -39,7 +29,7 @@ func (f *follower) query(body []byte) error {
 		return f.statementGap()
 	case statementDefinition:
 		if hit := f.tables.among(s.tables); len(hit) > 0 {
-			gap := f.gap(CauseLayout, "%s was altered, renamed, dropped or created", hit[0])
+			gap := f.gap(CauseLayout, "%s was altered, renamed, truncated, dropped or created", hit[0])
 			gap.Tables = hit
 			return gap
 		}
@@ -56,22 +46,18 @@ func (f *follower) statementGap() error {
 		"find the client that sets binlog_format to STATEMENT or MIXED")
 }
 
-func named(name string) func(savepoint) bool {
-	return func(s savepoint) bool { return strings.EqualFold(s.name, name) }
-}
-
-// rollbackTo undoes rows that the server had to log because the transaction also
-// did something that cannot be undone.
-func (f *follower) rollbackTo(name string) error {
-	g := &f.group
-	i := slices.IndexFunc(g.savepoints, named(name))
-	if i < 0 {
-		if g.rows.size() == 0 {
-			return nil
-		}
-		return f.gap(CauseUnreadable, "a transaction rolled back to a savepoint that is not in the log")
+// modeOf finds sql_mode in a statement's status variables, where only the
+// session's flags precede it.
+func modeOf(variables []byte) sqlMode {
+	const codeFlags, codeMode = 0, 1
+	c := cursor{rest: variables}
+	code := c.fixed(1)
+	if code == codeFlags {
+		c.bytes(4)
+		code = c.fixed(1)
 	}
-	g.savepoints = g.savepoints[:i+1]
-	g.rows.truncate(g.savepoints[i].size)
-	return nil
+	if code != codeMode {
+		return 0
+	}
+	return sqlMode(c.fixed(8))
 }

@@ -1,6 +1,9 @@
 package cdc
 
-import "bytes"
+import (
+	"bytes"
+	"strings"
+)
 
 type statementKind int
 
@@ -14,7 +17,7 @@ const (
 	statementXACommit
 	statementXARollback
 	statementWrite      // may change any table, through a view, trigger or function
-	statementDefinition // creates, alters, renames or drops tables
+	statementDefinition // creates, alters, renames, truncates or drops tables
 )
 
 // statement is as much as the reader needs to know of logged SQL.
@@ -28,11 +31,11 @@ type statement struct {
 
 // classify reads SQL that the server has accepted, with schema as its default
 // database. What it does not recognise counts as a write.
-func classify(sql []byte, schema string) statement {
+func classify(sql []byte, schema string, mode sqlMode) statement {
 	if string(sql) == "BEGIN" {
 		return statement{kind: statementBegin}
 	}
-	words := &lexer{rest: sql}
+	words := &lexer{rest: sql, mode: mode}
 	switch words.next().keyword() {
 	case "BEGIN", "START":
 		return statement{kind: statementBegin}
@@ -53,7 +56,10 @@ func classify(sql []byte, schema string) statement {
 		return classifyAlter(words, schema)
 	case "DROP", "RENAME":
 		return classifyList(words, schema)
-	case "TRUNCATE", "ANALYZE", "OPTIMIZE", "REPAIR", "FLUSH", "GRANT", "REVOKE", "SET", "INSTALL", "UNINSTALL", "RELEASE", "":
+	case "TRUNCATE":
+		words.skip("TABLE")
+		return statement{kind: statementDefinition, tables: []Table{words.table(schema)}}
+	case "ANALYZE", "OPTIMIZE", "REPAIR", "FLUSH", "GRANT", "REVOKE", "SET", "INSTALL", "UNINSTALL", "RELEASE", "":
 		return statement{}
 	default:
 		return statement{kind: statementWrite}
@@ -77,7 +83,7 @@ func classifyCreate(words *lexer, schema string) statement {
 	conditional := words.skip("IF", "NOT", "EXISTS")
 	table := words.table(schema)
 	for word := words.next(); word.kind != tokenEnd; word = words.next() {
-		if word.keyword() == "SELECT" {
+		if keyword := word.keyword(); keyword == "SELECT" || keyword == "TABLE" || keyword == "VALUES" && words.skip("ROW") {
 			return statement{kind: statementWrite}
 		}
 	}
@@ -108,6 +114,11 @@ func classifyList(words *lexer, schema string) statement {
 	case "DATABASE", "SCHEMA":
 		words.skip("IF", "EXISTS")
 		return statement{kind: statementDefinition, tables: []Table{{Schema: words.next().text}}}
+	case "INDEX":
+		if !strings.EqualFold(words.next().text, "PRIMARY") || !words.skip("ON") {
+			return statement{} // a layout knows no other index
+		}
+		return statement{kind: statementDefinition, tables: []Table{words.table(schema)}}
 	case "TABLE", "TABLES":
 		words.skip("IF", "EXISTS")
 		tables := []Table{words.table(schema)}

@@ -83,13 +83,13 @@ func (f *follower) mapTable(body []byte) error {
 		return errDamaged
 	}
 	s := f.tables
-	if slices.ContainsFunc(s.quiet, func(t Table) bool { return s.is(t, schema, name) }) {
+	followed := slices.IndexFunc(s.followed, func(t tableLayout) bool { return s.is(t.Table, schema, name) })
+	if followed < 0 && slices.ContainsFunc(s.quiet, func(t Table) bool { return s.is(t, schema, name) }) {
 		f.group.quiet = true
 	} else {
 		f.group.loud = true
 	}
 	s.ids[id] = otherTable
-	followed := slices.IndexFunc(s.followed, func(t tableLayout) bool { return s.is(t.Table, schema, name) })
 	if followed < 0 {
 		return nil
 	}

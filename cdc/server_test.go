@@ -1,0 +1,133 @@
+package cdc_test
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/stack"
+	"github.com/binlane/binlane/internal/stack/stacktest"
+)
+
+// These tests restart the server, change its settings or destroy its log.
+func TestOnAServerOfItsOwn(t *testing.T) {
+	for _, gtid := range []bool{false, true} {
+		t.Run(fmt.Sprint("GTIDs ", gtid), func(t *testing.T) {
+			t.Parallel()
+			server := stacktest.OwnMySQL(t, stack.MySQLOptions{GTID: gtid, Flags: []string{"--local-infile"}})
+			t.Run("restart", func(t *testing.T) { testRestart(t, server) })
+			t.Run("purge", func(t *testing.T) { testPurge(t, newFixture(t, server)) })
+			t.Run("reset", func(t *testing.T) { testReset(t, newFixture(t, server)) })
+			t.Run("reset while idle", func(t *testing.T) { testResetWhileIdle(t, newFixture(t, server)) })
+			t.Run("reset and rotation", func(t *testing.T) { testResetAndRotation(t, newFixture(t, server)) })
+			t.Run("settings", func(t *testing.T) { testSettings(newFixture(t, server)) })
+			t.Run("load data", func(t *testing.T) { testLoadData(t, newFixture(t, server)) })
+		})
+	}
+}
+
+func testRestart(t *testing.T, server *stack.MySQL) {
+	f := newFixture(t, server)
+	f.exec("INSERT INTO ours VALUES (1, 'a')")
+	f.prepare("'survivor'", "INSERT INTO ours VALUES (2, 'b')")
+	live := follow(t, cdc.Reader{Server: f.server}, f.start)
+	live.awaitProgress(f.end())
+
+	must(t, server.Stop())
+	wantNoGap(t, live.wait().err)
+	wantNoGap(t, follow(t, cdc.Reader{Server: f.server}, live.latest()).wait().err)
+	must(t, server.Start(t.Context()))
+
+	f.session = f.connect()
+	f.exec("INSERT INTO ours VALUES (3, 'c')", "XA COMMIT 'survivor'")
+	rest := f.read(live.latest()).yields("+3,c", "+2,b")
+	equal(t, "checkpoint", rest.latest(), f.now())
+	equal(t, "commits", append(live.commits, rest.commits...), f.read(f.start).commits)
+}
+
+// wantNoGap checks for an error that a new connection may cure.
+func wantNoGap(t *testing.T, err error) {
+	t.Helper()
+	if _, gap := errors.AsType[*cdc.Gap](err); gap || err == nil {
+		t.Fatalf("got %v, want the connection's error", err)
+	}
+}
+
+func testPurge(t *testing.T, f *fixture) {
+	f.exec("INSERT INTO ours VALUES (1, 'a')", "FLUSH BINARY LOGS", "INSERT INTO ours VALUES (2, 'b')")
+	stacktest.Eventually(t, "the server to let go of the file", func() bool {
+		f.exec("PURGE BINARY LOGS TO '" + f.end().File + "'")
+		_, err := f.db.ExecContext(t.Context(), "SHOW BINLOG EVENTS IN '"+f.start.Position.File+"' LIMIT 1")
+		return err != nil
+	})
+	r := f.read(f.start)
+	equal(t, "At", wantGap(t, r.err, cdc.CausePurged).At, f.start.Position)
+	equal(t, "callbacks", r.connected+len(r.commits)+len(r.progress), 0)
+}
+
+// startAnew gives the log the same history at each call, in a file of a later second.
+func (f *fixture) startAnew() {
+	f.t.Helper()
+	created := f.end().FileCreated
+	stacktest.Eventually(f.t, "the next second", func() bool { return f.holds("UNIX_TIMESTAMP() > ?", created) })
+	f.exec("DELETE FROM ours", "RESET BINARY LOGS AND GTIDS", "INSERT INTO ours VALUES (1, 'a')")
+}
+
+func testReset(t *testing.T, f *fixture) {
+	f.startAnew()
+	before := f.now()
+	f.startAnew()
+	equal(t, "position after regrowth", f.end().String(), before.Position.String())
+	f.exec("INSERT INTO ours VALUES (2, 'b')")
+
+	r := f.read(before)
+	wantGap(t, r.err, cdc.CauseReset)
+	equal(t, "callbacks", r.connected+len(r.commits)+len(r.progress), 0)
+}
+
+// resetUnder resets the log while reader has its first file open.
+func (f *fixture) resetUnder(reader cdc.Reader) *reading {
+	f.t.Helper()
+	f.startAnew()
+	live := follow(f.t, reader, f.now())
+	f.exec("INSERT INTO ours VALUES (2, REPEAT('b', 1000))") // further than the new file will grow
+	live.awaitProgress(f.end())
+	f.startAnew()
+	return live
+}
+
+func testResetWhileIdle(t *testing.T, f *fixture) {
+	reader := cdc.Reader{Server: f.server}
+	reader.RenewAfter(time.Second)
+	wantGap(t, f.resetUnder(reader).wait().err, cdc.CausePurged)
+}
+
+func testResetAndRotation(t *testing.T, f *fixture) {
+	reader := cdc.Reader{Server: f.server}
+	reader.RenewAfter(time.Hour)
+	live := f.resetUnder(reader)
+	f.exec("FLUSH BINARY LOGS", "INSERT INTO ours VALUES (3, 'c')")
+	wantGap(t, live.wait().err, cdc.CausePurged)
+}
+
+func testSettings(f *fixture) {
+	f.exec("INSERT INTO ours VALUES (1, 'a')",
+		"SET GLOBAL binlog_checksum = NONE", "INSERT INTO ours VALUES (2, 'b')")
+	unchecked := f.now()
+	f.exec("SET GLOBAL binlog_row_metadata = FULL", "INSERT INTO ours VALUES (3, 'c')",
+		"SET GLOBAL binlog_checksum = CRC32", "INSERT INTO ours VALUES (4, 'd')")
+	f.read(f.start).yields("+1,a", "+2,b", "+3,c", "+4,d")
+	f.read(unchecked).yields("+3,c", "+4,d")
+}
+
+func testLoadData(t *testing.T, f *fixture) {
+	mysql.RegisterReaderHandler("row", func() io.Reader { return strings.NewReader("1\t" + secret + "\n") })
+	f.exec("SET binlog_format = STATEMENT", "LOAD DATA LOCAL INFILE 'Reader::row' INTO TABLE ours")
+	wantGap(t, f.read(f.start).err, cdc.CauseStatement)
+}
