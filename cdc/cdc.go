@@ -38,7 +38,7 @@ type Reader struct {
 	// Until, if set, makes Follow return nil at that position.
 	Until *position.Position
 	// Quiet lists tables whose changes are no reason to call Progress, such as the
-	// one that Progress writes to.
+	// one that Progress writes to. An empty Schema stands for every schema.
 	Quiet []Table
 	// Connected, if set, is called once the server has accepted the checkpoint.
 	Connected func()

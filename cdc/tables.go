@@ -55,6 +55,12 @@ func (s *tableSet) is(table Table, schema, name []byte) bool {
 	return table.Name == string(name) && table.Schema == string(schema)
 }
 
+func (s *tableSet) isQuiet(schema, name []byte) bool {
+	return slices.ContainsFunc(s.quiet, func(t Table) bool {
+		return s.is(t, schema, name) || t.Schema == "" && s.is(t, nil, name)
+	})
+}
+
 // among returns the followed tables that a statement's names may stand for.
 func (s *tableSet) among(named []Table) []Table {
 	return slices.DeleteFunc(s.names(), func(ours Table) bool {
@@ -84,7 +90,7 @@ func (f *follower) mapTable(body []byte) error {
 	}
 	s := f.tables
 	followed := slices.IndexFunc(s.followed, func(t tableLayout) bool { return s.is(t.Table, schema, name) })
-	if followed < 0 && slices.ContainsFunc(s.quiet, func(t Table) bool { return s.is(t, schema, name) }) {
+	if followed < 0 && s.isQuiet(schema, name) {
 		f.group.quiet = true
 	} else {
 		f.group.loud = true

@@ -23,12 +23,12 @@ func (e *engine) announce(change ledger.Change) {
 	}
 	switch inDoubt := entry.State == transfer.StateInDoubt; {
 	case entry.State == transfer.StateHeld:
-		line(e.Log.Warn()).Msg("a transfer is held, and its user with it: find it with binlane list, then run binlane retry ID or binlane exclude ID")
+		line(e.Log.Warn()).Msg("a transfer is held, and its user with it: find it with binlane list --state held, then run binlane retry ID or binlane exclude ID")
 	case inDoubt && e.Rules.Idempotent && entry.Chore == attempt.ChoreCall && !entry.Doubted:
 		line(e.Log.Info()).Msg("a call is in doubt, and will be repeated with the same key")
 	case inDoubt && e.Rules.Idempotent && entry.Chore == attempt.ChoreNone,
 		inDoubt && !e.Rules.Idempotent && change.From != transfer.StateInDoubt:
-		line(e.Log.Warn()).Msg("a call is in doubt, and its user is held: find it with binlane list, ask the executor whether it paid, then run binlane resolve ID")
+		line(e.Log.Warn()).Msg("a call is in doubt, and its user is held: find it with binlane list --state in_doubt, ask the executor whether it paid, then run binlane resolve ID")
 	default:
 		line(e.Log.Debug()).Msg("an entry changed")
 	}

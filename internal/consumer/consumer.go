@@ -29,6 +29,9 @@ import (
 )
 
 const (
+	// Check names the consumer on the health board.
+	Check = "consumer"
+
 	// queryTimeout bounds one round of database work, should the network stall.
 	queryTimeout = 15 * time.Second
 	// pauseAfterError spaces the tries while a server is in trouble.

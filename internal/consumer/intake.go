@@ -40,7 +40,7 @@ func (in *intake) take(ctx context.Context, partition int) bool {
 	defer cancel()
 	var err error
 	if in.mine, in.offset, err = in.Ledger.Take(query, partition); err != nil && ctx.Err() == nil {
-		in.Health.Report("consumer", fmt.Errorf("take partition %d in the ledger: %w", partition, err))
+		in.Health.Report(Check, fmt.Errorf("take partition %d in the ledger: %w", partition, err))
 	}
 	return err == nil
 }

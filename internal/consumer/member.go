@@ -28,7 +28,7 @@ func (m *member) run(ctx context.Context) {
 		WatchPartitionChanges: true,
 	})
 	if err != nil {
-		m.Health.Report("consumer", err)
+		m.Health.Report(Check, err)
 		return
 	}
 	defer leave(group)
@@ -69,12 +69,12 @@ func (m *member) reportJoin(err error) {
 	refusal, refused := errors.AsType[kafka.Error](err)
 	switch {
 	case refusal == kafka.InvalidSessionTimeout:
-		m.Health.Report("consumer", fmt.Errorf("the broker refuses a session timeout of %s: set kafka.session_timeout between its group.min.session.timeout.ms and group.max.session.timeout.ms", m.SessionTimeout))
+		m.Health.Report(Check, fmt.Errorf("the broker refuses a session timeout of %s: set kafka.session_timeout between its group.min.session.timeout.ms and group.max.session.timeout.ms", m.SessionTimeout))
 	case refused && !refusal.Temporary() && refusal != kafka.RebalanceInProgress && refusal != kafka.UnknownMemberId && refusal != kafka.IllegalGeneration:
-		m.Health.Report("consumer", fmt.Errorf("cannot join consumer group %s: %w", m.Group, err))
+		m.Health.Report(Check, fmt.Errorf("cannot join consumer group %s: %w", m.Group, err))
 	default:
 		// A broker that is down is the kafka check's to report, and the rest passes by itself.
-		m.Health.Pending("consumer", fmt.Sprintf("joining consumer group %s (%v)", m.Group, err))
+		m.Health.Pending(Check, fmt.Sprintf("joining consumer group %s (%v)", m.Group, err))
 	}
 }
 
@@ -96,7 +96,7 @@ func (m *member) serve(ctx context.Context, generation *kafka.Generation, rejoin
 		m.owned.add(grant{in.mine, rejoin})
 		intakes.Go(func() { in.run(ctx) })
 	}
-	m.Health.Report("consumer", nil)
+	m.Health.Report(Check, nil)
 	m.Log.Info().Ints("partitions", m.owned.list()).Msg("consuming")
 	<-ctx.Done()
 }

@@ -14,12 +14,15 @@ import (
 	"github.com/binlane/binlane/internal/source"
 )
 
+// Check names the scheduler on the health board.
+const Check = "scheduler"
+
 // batchTimeout bounds one short transaction, should the network stall.
 const batchTimeout = 30 * time.Second
 
 // Run looks for due rows after each pause, until ctx ends.
 func Run(ctx context.Context, table *source.Table, pause time.Duration, board *health.Board, log zerolog.Logger) {
-	board.Watch(ctx, "scheduler", pause, func(ctx context.Context) error {
+	board.Watch(ctx, Check, pause, func(ctx context.Context) error {
 		moved, refusal, err := table.MoveDue(ctx, batchTimeout)
 		if moved > 0 {
 			log.Info().Int("rows", moved).Msg("moved due transfers to the trigger status")

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+)
+
+// result is what a command prints: its JSON form, or its lines for a person.
+type result interface {
+	// lines may hold tabs, which align columns.
+	lines() []string
+}
+
+// printer is the --json flag.
+type printer struct{ json bool }
+
+func newPrinter(cmd *cobra.Command) *printer {
+	p := &printer{}
+	cmd.Flags().BoolVar(&p.json, "json", false, "print the result as JSON")
+	return p
+}
+
+func (p *printer) print(r result) error {
+	if p.json {
+		encoder := json.NewEncoder(os.Stdout)
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(r)
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, line := range r.lines() {
+		if _, err := fmt.Fprintln(table, line); err != nil {
+			return err
+		}
+	}
+	return table.Flush()
+}
+
+// printable quotes a row's text if it could steer a terminal or break a column.
+func printable(text string) string {
+	if text == "" || strings.ContainsFunc(text, func(r rune) bool { return r == ' ' || !strconv.IsPrint(r) }) {
+		return strconv.Quote(text)
+	}
+	return text
+}
+
+func published(count int, dryRun bool) string {
+	verb, noun := "published", "records"
+	if dryRun {
+		verb = "would publish"
+	}
+	if count == 1 {
+		noun = "record"
+	}
+	return fmt.Sprintf("%s %d %s", verb, count, noun)
+}
+
+func dryRunFlag(cmd *cobra.Command, dryRun *bool) {
+	cmd.Flags().BoolVar(dryRun, "dry-run", false, "say what would happen, and change nothing")
+}

@@ -1,0 +1,218 @@
+package main
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/attempt"
+	"github.com/binlane/binlane/internal/config"
+	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/health"
+	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/internal/relay"
+	"github.com/binlane/binlane/internal/source"
+	"github.com/binlane/binlane/internal/state"
+	"github.com/binlane/binlane/internal/topic"
+	"github.com/binlane/binlane/position"
+	"github.com/binlane/binlane/transfer"
+)
+
+// openTimeout bounds one step of opening, should the network stall.
+const openTimeout = 30 * time.Second
+
+// pipeline wires one configuration. Each open step may be tried again, and needs those above it.
+type pipeline struct {
+	config *config.Config
+	log    zerolog.Logger
+	health *health.Board
+
+	sourceDB, stateDB *sql.DB
+	kafka             *connect.Kafka
+	positions         *position.Store
+
+	table  *source.Table
+	binlog *relay.Binlog
+	ledger *ledger.Ledger
+	relay  *relay.Relay
+}
+
+// step is one of a pipeline's open or check methods.
+type step func(*pipeline, context.Context) error
+
+// withPipeline reads the configuration, takes the steps, and runs work.
+func (a *app) withPipeline(ctx context.Context, steps []step, work func(*pipeline) error) error {
+	c, err := config.Load(a.configPath)
+	if err != nil {
+		return usageError{err}
+	}
+	p := &pipeline{config: c, log: a.log, health: health.NewBoard(a.log), kafka: connect.NewKafka(c.Kafka.Brokers)}
+	defer p.kafka.Close()
+	if p.sourceDB, err = connect.Source(c.Source.DSN); err != nil {
+		return usagef("source.dsn: %w", err)
+	}
+	defer p.sourceDB.Close()
+	if p.stateDB, err = connect.State(c.State.DSN, c.State.Schema); err != nil {
+		return usagef("state.dsn: %w", err)
+	}
+	defer p.stateDB.Close()
+	p.positions = position.NewStore(p.stateDB, c.Name)
+	for _, open := range steps {
+		if err := open(p, ctx); err != nil {
+			return err
+		}
+	}
+	return work(p)
+}
+
+func (p *pipeline) openTable(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	s := &p.config.Source
+	if err := p.sourceDB.PingContext(ctx); err != nil {
+		return connect.ExplainMySQL("source.dsn", s.DSN, err)
+	}
+	if p.table, err = source.Open(ctx, p.sourceDB, tableConfig(p.config)); err != nil {
+		return err
+	}
+	p.binlog = &relay.Binlog{Server: s.DSN, Table: p.table, Rule: transfer.Rule{
+		Table: cdc.Table{Schema: s.Schema, Name: s.Table}, ID: s.Columns.ID, User: s.Columns.User, Status: s.Columns.Status, Fields: s.Fields,
+	}}
+	return nil
+}
+
+func tableConfig(c *config.Config) source.Config {
+	s := &c.Source
+	table := source.Config{
+		Schema: s.Schema, Table: s.Table, ID: s.Columns.ID, User: s.Columns.User, Status: s.Columns.Status, Fields: s.Fields,
+		Statuses: map[source.Status]string{source.StatusTrigger: s.Trigger}, MaxIDBytes: transfer.MaxIDBytes, MaxFieldsBytes: transfer.MaxFieldsBytes,
+	}
+	if c.Schedule != nil {
+		table.Statuses[source.StatusBooked], table.Due, table.Zone = c.Schedule.From, c.Schedule.Due, c.Schedule.TimeZone
+	}
+	if w := c.Writeback; w != nil {
+		for status, written := range map[source.Status]string{
+			source.StatusClaimed: w.Claimed, source.StatusSucceeded: w.Succeeded, source.StatusRejected: w.Rejected,
+		} {
+			if written != "" {
+				table.Statuses[status] = written
+			}
+		}
+	}
+	return table
+}
+
+func (p *pipeline) checkBinlog(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	_, err := p.table.CheckBinlog(ctx)
+	return err
+}
+
+// createState makes the state schema if there is none, so that an account which was given one needs no more.
+func (p *pipeline) createState(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	err := p.stateDB.PingContext(ctx)
+	if !connect.Refused(err, connect.ErrorUnknownSchema) {
+		return p.explainState(err)
+	}
+	server, err := connect.State(p.config.State.DSN, "")
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	return p.explainState(state.CreateSchema(ctx, server, p.config.State.Schema))
+}
+
+// findState fails unless the pipeline has been started before. It writes nothing.
+func (p *pipeline) findState(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	_, err := p.positions.Load(ctx)
+	if errors.Is(err, position.ErrNotFound) || connect.Refused(err, connect.ErrorUnknownSchema, connect.ErrorUnknownTable) {
+		return fmt.Errorf("schema %s has no pipeline %q: start binlane run or binlane relay once, or correct name and state.schema",
+			p.config.State.Schema, p.config.Name)
+	}
+	return p.explainState(err)
+}
+
+func (p *pipeline) migrateState(ctx context.Context) error {
+	return p.explainState(state.Migrate(ctx, p.stateDB))
+}
+
+func (p *pipeline) explainState(err error) error {
+	s := &p.config.State
+	if connect.Refused(err, connect.ErrorSchemaDenied, connect.ErrorTableDenied) {
+		return fmt.Errorf("user %q may not keep binlane's state: run GRANT ALL ON `%s`.* for it, or set state.dsn to another account (%w)", s.DSN.User, s.Schema, err)
+	}
+	key := "state.dsn"
+	if s.DSN.FormatDSN() == p.config.Source.DSN.FormatDSN() {
+		key = "source.dsn"
+	}
+	return connect.ExplainMySQL(key, s.DSN, err)
+}
+
+func (p *pipeline) openLedger(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	var server string
+	err := p.sourceDB.QueryRowContext(ctx, "SELECT @@server_uuid").Scan(&server)
+	if err == nil {
+		p.ledger, err = ledger.Open(ctx, p.stateDB, p.config.Name, ledger.Source{Server: server, Table: p.table.String()})
+	}
+	p.relay = &relay.Relay{
+		Name: p.config.Name, Binlog: p.binlog, State: p.stateDB, Positions: p.positions, Ledger: p.ledger,
+		SweepOnGap: p.config.Source.OnGap == "sweep", Health: p.health, Log: p.log,
+	}
+	return err
+}
+
+func (p *pipeline) begin(ctx context.Context) error {
+	err := p.relay.Begin(ctx, relay.Existing(p.config.Source.Existing))
+	if errors.Is(err, relay.ErrUndecided) {
+		return usageError{err}
+	}
+	return err
+}
+
+func (p *pipeline) openTopic(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	k := &p.config.Kafka
+	p.relay.Topic, err = topic.Bind(ctx, p.kafka, p.ledger, topic.Spec{Name: k.Topic, Partitions: k.Partitions, ReplicationFactor: k.ReplicationFactor})
+	return err
+}
+
+// reachTopic spares a command from waiting for a broker that is down.
+func (p *pipeline) reachTopic(ctx context.Context) error {
+	_, err := p.relay.Topic.Ends(ctx)
+	return err
+}
+
+// ledgerSteps open a pipeline that has been started before.
+var ledgerSteps = []step{(*pipeline).openTable, (*pipeline).findState, (*pipeline).migrateState, (*pipeline).openLedger}
+
+// publishingSteps follow ledgerSteps.
+func publishingSteps(dryRun bool) []step {
+	if dryRun {
+		return nil
+	}
+	return []step{(*pipeline).openTopic, (*pipeline).reachTopic}
+}
+
+func (p *pipeline) rules() attempt.Rules {
+	rules := attempt.Rules{Name: p.config.Name}
+	if e := p.config.Executor; e != nil {
+		rules.Idempotent, rules.Timeout, rules.MaxAge = e.Idempotent, e.Timeout, e.MaxAge
+	}
+	if w := p.config.Writeback; w != nil {
+		rules.Marks, rules.WritesSucceeded, rules.WritesRejected = w.Claimed != "", w.Succeeded != "", w.Rejected != ""
+	}
+	return rules
+}

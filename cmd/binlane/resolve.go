@@ -1,0 +1,28 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/internal/operator"
+	"github.com/binlane/binlane/transfer"
+)
+
+func (a *app) resolveCommand() *cobra.Command {
+	var as transfer.Outcome
+	cmd := a.decisionCommand("resolve ID --as OUTCOME", "Say what a call in doubt came to, which frees its user",
+		func(desk *operator.Desk, ctx context.Context, d ledger.Decision) (operator.Decided, error) {
+			return desk.Resolve(ctx, d, as)
+		})
+	cmd.Flags().StringVar((*string)(&as), "as", "", "the `outcome`: succeeded, rejected, or not_executed, which sends the transfer again")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if as != transfer.OutcomeSucceeded && as != transfer.OutcomeRejected && as != transfer.OutcomeNotExecuted {
+			return usagef("--as is %q: use succeeded, rejected or not_executed", as)
+		}
+		return nil
+	}
+	_ = cmd.MarkFlagRequired("as")
+	return cmd
+}

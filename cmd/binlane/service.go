@@ -1,0 +1,163 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/binlane/binlane/internal/admin"
+	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/consumer"
+	"github.com/binlane/binlane/internal/executor"
+	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/internal/relay"
+	"github.com/binlane/binlane/internal/scheduler"
+)
+
+const (
+	processCheck = "process"
+	kafkaCheck   = "kafka"
+	probeEvery   = time.Second
+)
+
+// roles are the loops that one process runs.
+type roles struct{ relay, consume, schedule bool }
+
+// serviceCommand makes a command that runs until it is told to stop.
+func (a *app) serviceCommand(name, short string, choose func(*pipeline) (roles, error)) *cobra.Command {
+	var listen string
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		if _, _, err := net.SplitHostPort(listen); listen != "" && err != nil {
+			return usagef("--listen is %q: write host:port, such as 127.0.0.1:7071", listen)
+		}
+		a.serving = true
+		return a.withPipeline(cmd.Context(), nil, func(p *pipeline) error {
+			chosen, err := choose(p)
+			if err != nil {
+				return err
+			}
+			return p.serve(cmd.Context(), chosen, cmp.Or(listen, p.config.Admin.Listen))
+		})
+	}}
+	cmd.Flags().StringVar(&listen, "listen", "", "the admin `address` of this process, in place of admin.listen")
+	return cmd
+}
+
+func (p *pipeline) serve(ctx context.Context, r roles, listen string) error {
+	p.health.Pending(processCheck, "starting")
+	server, err := admin.Start(listen, p.health)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	p.log.Info().Str("version", version()).Str("pipeline", p.config.Name).Str("admin", server.Addr()).Msg("starting")
+
+	if err = p.start(ctx, r); err == nil {
+		err = p.runLoops(ctx, r)
+	} else if ctx.Err() != nil {
+		err = nil
+	}
+	if err == nil {
+		p.log.Info().Msg("stopped")
+	}
+	return err
+}
+
+// start waits out an outage, and fails on what only a person can put right.
+// Kafka comes last, so that a first start has its position however long Kafka takes.
+func (p *pipeline) start(ctx context.Context, r roles) error {
+	checkTable := func(p *pipeline, ctx context.Context) error { return p.checkAccess(ctx, r) }
+	err := p.persist(ctx, "mysql", (*pipeline).openTable, (*pipeline).checkBinlog, checkTable,
+		(*pipeline).createState, (*pipeline).migrateState, (*pipeline).openLedger, (*pipeline).begin)
+	if err != nil || !r.relay && !r.consume {
+		return err
+	}
+	return p.persist(ctx, kafkaCheck, (*pipeline).openTopic)
+}
+
+func (p *pipeline) persist(ctx context.Context, check string, steps ...step) error {
+	for len(steps) > 0 {
+		err := steps[0](p, ctx)
+		if err == nil {
+			steps = steps[1:]
+			continue
+		}
+		if ctx.Err() != nil || !connect.Outage(err) {
+			return err
+		}
+		p.health.Report(check, err)
+		select {
+		case <-time.After(probeEvery):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	p.health.Report(check, nil)
+	return nil
+}
+
+func (p *pipeline) checkAccess(ctx context.Context, r roles) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	if r.consume || r.schedule {
+		err = p.table.CheckPrimary(ctx)
+	}
+	if err == nil && (r.schedule || r.consume && p.config.Writeback != nil) {
+		err = p.table.CheckWritable(ctx)
+	}
+	if err == nil && r.relay {
+		_, err = p.binlog.Now(ctx) // nothing else tests the replication grant
+	}
+	return err
+}
+
+func (p *pipeline) runLoops(ctx context.Context, r roles) (err error) {
+	var calls *consumer.Consumer
+	if r.consume {
+		if calls, err = p.newConsumer(); err != nil {
+			return err
+		}
+	}
+	var loops sync.WaitGroup
+	launch := func(check string, loop func()) {
+		p.health.Pending(check, "starting")
+		loops.Go(loop)
+	}
+	launch(relay.StateCheck, func() { p.relay.WatchGap(ctx) })
+	if r.relay || r.consume {
+		launch(kafkaCheck, func() { p.health.Watch(ctx, kafkaCheck, probeEvery, p.reachTopic) })
+	}
+	if r.relay {
+		launch(relay.Check, func() { p.relay.Run(ctx) })
+	}
+	if r.consume {
+		launch(consumer.Check, func() { err = calls.Run(ctx) })
+	}
+	if r.schedule {
+		launch(scheduler.Check, func() { scheduler.Run(ctx, p.table, p.config.Schedule.Every, p.health, p.log) })
+	}
+	p.health.Report(processCheck, nil)
+	<-ctx.Done()
+	p.health.Pending(processCheck, "stopping")
+	p.log.Info().Msg("stopping")
+	loops.Wait()
+	return err
+}
+
+var errNoExecutor = usageError{errors.New("the configuration has no executor, so no transfer can be executed: add executor.url and executor.outcomes, or only publish with binlane relay")}
+
+func (p *pipeline) newConsumer() (*consumer.Consumer, error) {
+	e := p.config.Executor
+	calls, err := executor.New(e.HTTP)
+	return &consumer.Consumer{
+		Table: p.table, Ledger: p.ledger, Positions: p.positions, Topic: p.relay.Topic, Executor: calls,
+		Group: p.config.Kafka.Group, SessionTimeout: p.config.Kafka.SessionTimeout,
+		Rules: p.rules(), Limits: ledger.Limits{MaxInFlight: e.MaxInFlight, Rate: e.Rate},
+		AwaitRelay: p.relay.Await, Health: p.health, Log: p.log,
+	}, err
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/binlane/binlane/internal/relay"
+	"github.com/binlane/binlane/position"
+	"github.com/binlane/binlane/transfer"
+)
+
+type sweepResult struct {
+	Published int           `json:"published"`
+	LeftOut   []leftOut     `json:"left_out"`
+	Gap       *position.Gap `json:"gap,omitempty"`
+	DryRun    bool          `json:"dry_run"`
+}
+
+type leftOut struct {
+	TransferID string         `json:"transfer_id"`
+	State      transfer.State `json:"state"`
+}
+
+func (r sweepResult) lines() []string {
+	lines := []string{published(r.Published, r.DryRun)}
+	switch {
+	case r.Gap != nil && r.DryRun:
+		lines = append(lines, "would clear the gap: "+r.Gap.Detail)
+	case r.Gap != nil:
+		lines = append(lines, "cleared the gap: "+r.Gap.Detail)
+	}
+	if len(r.LeftOut) > 0 {
+		lines = append(lines, fmt.Sprintf("left out %d already sent or excluded; binlane retry ID starts one that is rejected, deferred or excluded:", len(r.LeftOut)))
+	}
+	for _, left := range r.LeftOut {
+		lines = append(lines, printable(left.TransferID)+"\t"+string(left.State))
+	}
+	return lines
+}
+
+func (a *app) sweepCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "sweep", Short: "Publish the rows that are in the trigger status now, and clear a gap", Args: cobra.NoArgs}
+	out := newPrinter(cmd)
+	swept := sweepResult{LeftOut: []leftOut{}}
+	dryRunFlag(cmd, &swept.DryRun)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		steps := slices.Concat(ledgerSteps, []step{(*pipeline).checkBinlog}, publishingSteps(swept.DryRun))
+		return a.withPipeline(cmd.Context(), steps, func(p *pipeline) error {
+			done, err := p.relay.Sweep(cmd.Context(), relay.SweepOptions{DryRun: swept.DryRun, LeftOut: func(id string, because transfer.State) {
+				swept.LeftOut = append(swept.LeftOut, leftOut{id, because})
+			}})
+			if err != nil {
+				return err
+			}
+			swept.Published, swept.Gap = done.Published, done.Gap
+			return out.print(swept)
+		})
+	}
+	return cmd
+}

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/relay"
+	"github.com/binlane/binlane/transfer"
+)
+
+func (a *app) tailCommand() *cobra.Command {
+	var from, to string
+	cmd := &cobra.Command{
+		Use:   "tail",
+		Short: "Print records as JSON lines, and write nothing anywhere",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx := cmd.Context()
+			return a.withPipeline(ctx, []step{(*pipeline).openTable, (*pipeline).checkBinlog}, func(p *pipeline) error {
+				start, end, err := p.span(ctx, from, to)
+				if err != nil {
+					return err
+				}
+				var line []byte
+				err = p.binlog.Read(ctx, relay.Reading{
+					From: start, Until: end, Kind: transfer.KindBinlog,
+					Connected: func() { p.log.Info().Stringer("position", start.Position).Msg("following the binlog") },
+					Emit: func(record *transfer.Record) error {
+						line = append(record.AppendJSON(line[:0]), '\n')
+						_, err := os.Stdout.Write(line)
+						return err
+					},
+				})
+				if _, atGap := errors.AsType[*cdc.Gap](err); atGap {
+					return fmt.Errorf("%w; tail again from a later position", err)
+				}
+				if end == nil && ctx.Err() != nil {
+					return nil // a signal is the only way to end it
+				}
+				return err
+			})
+		},
+	}
+	cmd.Flags().StringVar(&from, "from", "now", "the `position` to start at: a saved name, or now")
+	cmd.Flags().StringVar(&to, "to", "", "the `position` to stop at (default: follow until interrupted)")
+	cmd.Flags().Bool("json", true, "print JSON lines, as tail always does")
+	return cmd
+}

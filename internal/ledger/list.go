@@ -1,0 +1,48 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/binlane/binlane/internal/attempt"
+	"github.com/binlane/binlane/transfer"
+)
+
+// Filter chooses entries. An empty member chooses all.
+type Filter struct {
+	States         []transfer.State
+	User, Transfer string
+}
+
+// List returns the first limit entries that the filter chooses, oldest first.
+func (l *Ledger) List(ctx context.Context, filter Filter, limit int) ([]*attempt.Entry, error) {
+	states := make([]string, len(filter.States))
+	for i, state := range filter.States {
+		states[i] = string(state)
+	}
+	where, values := "pipeline = ?", arguments(l.pipeline, states)
+	if len(states) > 0 {
+		where += " AND state IN (" + placeholders(len(states)) + ")"
+	}
+	if filter.User != "" {
+		where, values = where+" AND user_id = ?", append(values, []byte(filter.User))
+	}
+	if filter.Transfer != "" {
+		where, values = where+" AND transfer_id = ?", append(values, []byte(filter.Transfer))
+	}
+	rows, err := l.db.QueryContext(ctx, "SELECT "+entryColumns+" FROM entries WHERE "+where+" ORDER BY seq LIMIT ?", append(values, limit)...)
+	if err != nil {
+		return nil, fmt.Errorf("read the ledger: %w", err)
+	}
+	defer rows.Close()
+	var entries []*attempt.Entry
+	for rows.Next() {
+		e, err := scanEntry(rows)
+		if err != nil {
+			return nil, err
+		}
+		e.Body, e.Fields = nil, nil
+		entries = append(entries, e)
+	}
+	return entries, rows.Err()
+}

@@ -1,0 +1,69 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/position"
+	"github.com/binlane/binlane/transfer"
+)
+
+// stopTimeout is how long a stop waits for Kafka, and then for the last save.
+// What is not acknowledged by then is published again by the next relay.
+const stopTimeout = 3 * time.Second
+
+// follow publishes from the live position on, up to until if that is not nil. It
+// returns nil there, and at a gap once the gap is on record.
+func (r *Relay) follow(ctx context.Context, live position.Live, until *position.Position) error {
+	out := r.newPublisher(false)
+	defer out.close()
+	saver := &saver{positions: r.Positions, fence: live.Fence, acknowledged: out.Acknowledged}
+
+	reading, stop := context.WithCancelCause(ctx)
+	var saving sync.WaitGroup
+	saving.Go(func() { stop(saver.run(reading)) })
+
+	last := live.Checkpoint
+	err := r.Binlog.Read(reading, Reading{
+		From: live.Checkpoint, Until: until, Kind: transfer.KindBinlog,
+		Emit: func(record *transfer.Record) error { return out.publish(reading, record) },
+		Connected: func() {
+			r.Health.Report(Check, nil)
+			r.Log.Info().Stringer("position", live.Checkpoint.Position).Msg("following the binlog")
+		},
+		Progress: func(checkpoint position.Checkpoint) error {
+			last = checkpoint
+			saver.offer(checkpoint, out.Sent())
+			return nil
+		},
+	})
+	gap, atGap := errors.AsType[*cdc.Gap](err)
+	if err == nil || atGap {
+		// A sweep may begin as soon as the gap is on record, and must not overtake these records.
+		err = out.flush(reading)
+	}
+	if err != nil && reading.Err() != nil {
+		err = context.Cause(reading)
+	}
+	stop(nil)
+	saving.Wait()
+
+	switch {
+	case errors.Is(err, position.ErrFenced):
+		return err
+	case err == nil && atGap:
+		return r.replace(ctx, live.Fence, last, &position.Gap{Cause: string(gap.Cause), Detail: gap.Detail})
+	case err == nil:
+		return saver.save(ctx)
+	}
+	flush, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	_ = out.flush(flush)
+	save, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	_ = saver.save(save)
+	return err
+}

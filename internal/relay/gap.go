@@ -1,0 +1,70 @@
+package relay
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/binlane/binlane/position"
+)
+
+const (
+	// StateCheck names the state's server on the health board.
+	StateCheck = "state"
+	gapCheck   = "gap"
+)
+
+// The causes of gaps that do not come from the log.
+const (
+	// causeExisting stands for the time before the first start.
+	causeExisting = "existing"
+	causeSet      = "set"
+)
+
+// sweeps reports whether a running relay clears the gap by itself.
+func (r *Relay) sweeps(gap *position.Gap) bool { return r.SweepOnGap || gap.Cause == causeExisting }
+
+// WatchGap keeps the process from being ready while a gap is open, whoever found it, until ctx ends.
+func (r *Relay) WatchGap(ctx context.Context) {
+	for ; ctx.Err() == nil; pause(ctx, haltPoll) {
+		switch live, err := r.load(ctx); {
+		case ctx.Err() != nil:
+		case err != nil:
+			r.Health.Report(StateCheck, fmt.Errorf("cannot read binlane's state: look at the server that keeps it (%w)", err))
+		default:
+			r.reportGap(live)
+			r.Health.Report(StateCheck, nil)
+		}
+	}
+}
+
+func (r *Relay) reportGap(live position.Live) {
+	switch {
+	case live.Gap == nil:
+		r.Health.Report(gapCheck, nil)
+	case live.Gap.Cause == causeExisting:
+		r.Health.Pending(gapCheck, "a relay has yet to publish the rows that the first start found")
+	default:
+		cure := "the relay is halted until you run binlane sweep"
+		if r.SweepOnGap {
+			cure = "a running relay sweeps the table by itself"
+		}
+		r.Health.Report(gapCheck, fmt.Errorf("gap at %s (%s): %s; %s", live.Checkpoint.Position, live.Gap.Cause, live.Gap.Detail, cure))
+	}
+}
+
+// Set moves the live position, and returns the gap that is open afterwards, if
+// any. Going back only repeats records. Any other move may skip some, so it is a gap.
+func (r *Relay) Set(ctx context.Context, to position.Checkpoint, dryRun bool) (*position.Gap, error) {
+	live, err := r.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	gap := live.Gap
+	if gap == nil && !live.Checkpoint.Position.Reached(to.Position) {
+		gap = &position.Gap{Cause: causeSet, Detail: fmt.Sprintf("binlane position set skipped the log from %s", live.Checkpoint.Position)}
+	}
+	if dryRun {
+		return gap, nil
+	}
+	return gap, r.replace(ctx, live.Fence, to, gap)
+}

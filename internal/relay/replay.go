@@ -1,0 +1,57 @@
+package relay
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/binlane/binlane/position"
+	"github.com/binlane/binlane/transfer"
+)
+
+// ReplayOptions chooses what is published again.
+type ReplayOptions struct {
+	From position.Checkpoint
+	// To is nil for the live position, which a replay never passes.
+	To *position.Position
+	// User, unless empty, keeps only that user's records.
+	User   string
+	DryRun bool
+}
+
+// Replayed is what a replay did.
+type Replayed struct {
+	Published int
+	// To is where it ended.
+	To position.Position
+}
+
+// Replay publishes a range of the log again. The records keep their event ids,
+// so the ledger takes in only those that it lacks. At a gap, what came before
+// is published and counted, and the error is a *cdc.Gap.
+func (r *Relay) Replay(ctx context.Context, options ReplayOptions) (replayed Replayed, err error) {
+	live, err := r.load(ctx)
+	if err != nil {
+		return replayed, err
+	}
+	replayed.To = live.Checkpoint.Position
+	if options.To != nil && replayed.To.Reached(*options.To) {
+		replayed.To = *options.To
+	}
+	if !replayed.To.Reached(options.From.Position) {
+		return replayed, fmt.Errorf("%s does not come before %s in one binlog: replay from an earlier position, or run binlane sweep",
+			options.From.Position, replayed.To)
+	}
+	out := r.newPublisher(options.DryRun)
+	defer out.close()
+	err = r.Binlog.Read(ctx, Reading{From: options.From, Until: &replayed.To, Kind: transfer.KindReplay, Emit: func(record *transfer.Record) error {
+		if options.User != "" && record.UserID != options.User {
+			return nil
+		}
+		replayed.Published++
+		return out.publish(ctx, record)
+	}})
+	if unsent := out.flush(ctx); unsent != nil {
+		return Replayed{}, unsent
+	}
+	return replayed, err
+}

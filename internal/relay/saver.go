@@ -1,0 +1,93 @@
+package relay
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/binlane/binlane/position"
+)
+
+const (
+	saveEvery = 100 * time.Millisecond
+	// fenceEvery is how soon an idle relay notices that it was deposed.
+	fenceEvery = 500 * time.Millisecond
+)
+
+// saver moves the live position behind Kafka's acknowledgements.
+type saver struct {
+	positions    *position.Store
+	fence        uint64
+	acknowledged func() uint64
+
+	mu sync.Mutex
+	// Under load the newest mark is never acknowledged yet, so an older one is kept as well.
+	older, newest *mark
+
+	heardAt time.Time // when the fence last proved to be ours
+}
+
+// mark is a checkpoint, and the number of the last message before it.
+type mark struct {
+	checkpoint position.Checkpoint
+	sent       uint64
+}
+
+func (s *saver) offer(checkpoint position.Checkpoint, sent uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.newest = &mark{checkpoint, sent}
+	if s.older == nil {
+		s.older = s.newest
+	}
+}
+
+// take removes and returns the latest mark that may be saved, or nil.
+func (s *saver) take() (m *mark) {
+	acknowledged := s.acknowledged()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.newest != nil && s.newest.sent <= acknowledged:
+		m, s.older, s.newest = s.newest, nil, nil
+	case s.older != nil && s.older.sent <= acknowledged:
+		m, s.older = s.older, s.newest
+	}
+	return m
+}
+
+// run returns when ctx ends, a save fails or the fence has moved.
+func (s *saver) run(ctx context.Context) error {
+	for {
+		if pause(ctx, saveEvery); ctx.Err() != nil {
+			return ctx.Err()
+		}
+		// A save that was cut short could still commit after the last one, and move the position back.
+		query, cancel := context.WithTimeout(context.WithoutCancel(ctx), queryTimeout)
+		err := s.save(query)
+		if err == nil && time.Since(s.heardAt) >= fenceEvery {
+			err = s.checkFence(query)
+		}
+		if cancel(); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *saver) save(ctx context.Context) error {
+	m := s.take()
+	if m == nil {
+		return nil
+	}
+	s.heardAt = time.Now()
+	return s.positions.Save(ctx, s.fence, m.checkpoint)
+}
+
+func (s *saver) checkFence(ctx context.Context) error {
+	s.heardAt = time.Now()
+	live, err := s.positions.Load(ctx)
+	if err == nil && live.Fence != s.fence {
+		return position.ErrFenced
+	}
+	return err
+}

@@ -1,0 +1,173 @@
+package relay
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"time"
+
+	"github.com/binlane/binlane/internal/attempt"
+	"github.com/binlane/binlane/internal/state"
+	"github.com/binlane/binlane/position"
+	"github.com/binlane/binlane/transfer"
+)
+
+// SweepOptions may be the zero value.
+type SweepOptions struct {
+	// DryRun scans and counts, but neither publishes nor clears a gap.
+	DryRun bool
+	// LeftOut is told of each transfer that a sweep may not start, and of the state that forbids it.
+	LeftOut func(transferID string, because transfer.State)
+}
+
+// Swept is what a sweep did.
+type Swept struct {
+	Published, LeftOut int
+	// Gap is the one that it cleared, or nil.
+	Gap *position.Gap
+}
+
+// Sweep publishes the rows that are in the trigger status, and clears an open gap.
+// It works whether or not a relay is running.
+func (r *Relay) Sweep(ctx context.Context, options SweepOptions) (swept Swept, err error) {
+	for {
+		live, err := r.load(ctx)
+		switch {
+		case err != nil:
+			return Swept{}, err
+		case live.Gap == nil || options.DryRun:
+			swept, err = r.sweepBehindRelay(ctx, options)
+			swept.Gap = live.Gap
+		default:
+			err = r.lead(ctx, func(ctx context.Context, live position.Live) (err error) {
+				if live.Gap == nil {
+					return state.ErrHeld // another sweep has cleared it
+				}
+				swept, err = r.sweepGap(ctx, live, options)
+				return err
+			})
+		}
+		if !errors.Is(err, state.ErrHeld) && !errors.Is(err, errHalted) {
+			return swept, err
+		}
+	}
+}
+
+// sweepGap needs the lease. It moves the live position past the gap.
+func (r *Relay) sweepGap(ctx context.Context, live position.Live, options SweepOptions) (Swept, error) {
+	// The position comes first, so that a move is in the scan, in the log after it, or in both.
+	now, err := r.Binlog.Now(ctx)
+	if err != nil {
+		return Swept{}, err
+	}
+	found, err := r.scan(ctx)
+	if err != nil {
+		return Swept{}, err
+	}
+	defer found.close()
+	swept, err := r.publishFound(ctx, found, now.Position, options)
+	if err == nil {
+		err = r.replace(ctx, live.Fence, now, nil)
+	}
+	if errors.Is(err, position.ErrFenced) {
+		err = errors.Join(errors.New("the position changed or another gap opened during the sweep: run binlane sweep again"), err)
+	}
+	swept.Gap = live.Gap
+	return swept, err
+}
+
+// sweepBehindRelay leaves the live position to the relay. Here the scan comes
+// first: once the relay has passed its end, each logged move of a row that it
+// found is on the topic already, in commit order.
+func (r *Relay) sweepBehindRelay(ctx context.Context, options SweepOptions) (Swept, error) {
+	found, err := r.scan(ctx)
+	if err != nil {
+		return Swept{}, err
+	}
+	defer found.close()
+	now, err := r.Binlog.Now(ctx)
+	if err == nil && !options.DryRun {
+		err = r.catchUp(ctx, now.Position)
+	}
+	if err != nil {
+		return Swept{}, err
+	}
+	return r.publishFound(ctx, found, now.Position, options)
+}
+
+// catchUp waits for the relay to reach target, or does its work if none is running.
+func (r *Relay) catchUp(ctx context.Context, target position.Position) error {
+	for waited := false; ; waited = true {
+		err := r.lead(ctx, func(ctx context.Context, live position.Live) error {
+			if live.Gap != nil {
+				return nil
+			}
+			return r.follow(ctx, live, &target)
+		})
+		if err != nil && !errors.Is(err, state.ErrHeld) && !errors.Is(err, position.ErrFenced) {
+			return err
+		}
+		wait, cancel := context.WithTimeout(ctx, 2*time.Second)
+		err = r.Await(wait, target)
+		timedOut := wait.Err() != nil && ctx.Err() == nil
+		if cancel(); err == nil || !timedOut {
+			return err
+		}
+		if !waited {
+			r.Log.Info().Stringer("position", target).Msg("waiting for the relay to catch up")
+		}
+	}
+}
+
+func (r *Relay) publishFound(ctx context.Context, found *snapshot, at position.Position, options SweepOptions) (swept Swept, err error) {
+	out := r.newPublisher(options.DryRun)
+	defer out.close()
+	record := transfer.Record{CommittedAt: time.Now(), Source: transfer.Source{
+		Kind: transfer.KindSweep, Table: r.Binlog.Table.String(), File: at.File, Offset: at.Offset, Server: at.Server,
+	}}
+	err = found.eachBatch(func(rows []foundRow) error {
+		histories, err := r.histories(ctx, rows)
+		for i := 0; i < len(rows) && err == nil; i++ {
+			row := rows[i]
+			// This only spares records and tells the operator. The consumer asks again before it claims.
+			if obstacle := histories[row.ID].Obstacle(attempt.Move{Kind: transfer.KindSweep}); obstacle != nil && leavesOut(obstacle, row) {
+				if swept.LeftOut++; options.LeftOut != nil {
+					options.LeftOut(row.ID, obstacle.State)
+				}
+				continue
+			}
+			swept.Published++
+			record.EventID, record.TransferID, record.UserID = freshEventID(), row.ID, row.User
+			record.To, record.Fields = row.Status, row.Fields
+			err = out.publish(ctx, &record)
+		}
+		return err
+	})
+	if err == nil {
+		err = out.flush(ctx)
+	}
+	return swept, err
+}
+
+// leavesOut makes one exception. An open attempt that turns out not to have been
+// executed starts again by itself, but only if the row still has the same user.
+func leavesOut(obstacle *attempt.Entry, row foundRow) bool {
+	return !obstacle.State.Open() || obstacle.User == row.User
+}
+
+func (r *Relay) histories(ctx context.Context, rows []foundRow) (map[string]attempt.History, error) {
+	ids := make([]string, len(rows))
+	for i, row := range rows {
+		ids[i] = row.ID
+	}
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	return r.Ledger.Histories(ctx, ids...)
+}
+
+func freshEventID() string {
+	var id [16]byte
+	_, _ = rand.Read(id[:]) // never fails
+	return hex.EncodeToString(id[:])
+}
