@@ -43,7 +43,7 @@ func Migrate(ctx context.Context, db *sql.DB) error {
 		return err
 	}
 	err = HoldWhenFree(ctx, db, "migrate", func(ctx context.Context) error {
-		if err := dropIfUnfinished(ctx, db); err != nil {
+		if err := finishVersionTable(ctx, db); err != nil {
 			return err
 		}
 		found, known, err := provider.GetVersions(ctx)
@@ -62,14 +62,14 @@ func Migrate(ctx context.Context, db *sql.DB) error {
 	return nil
 }
 
-// dropIfUnfinished mends a crash between goose's creating its version table and
+// finishVersionTable mends a crash between goose's creating its version table and
 // writing the first row, after which goose would refuse the schema for good.
-func dropIfUnfinished(ctx context.Context, db *sql.DB) error {
+func finishVersionTable(ctx context.Context, db *sql.DB) error {
 	var one int
 	err := db.QueryRowContext(ctx, "SELECT 1 FROM "+versionTable+" LIMIT 1").Scan(&one)
 	if !errors.Is(err, sql.ErrNoRows) {
 		return nil // goose creates a missing table, and reports any other error itself
 	}
-	_, err = db.ExecContext(ctx, "DROP TABLE "+versionTable)
+	_, err = db.ExecContext(ctx, "INSERT INTO "+versionTable+" (version_id, is_applied) VALUES (0, TRUE)")
 	return err
 }

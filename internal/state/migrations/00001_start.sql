@@ -65,7 +65,7 @@ CREATE TABLE IF NOT EXISTS entries (
   approved     BOOLEAN NOT NULL,
   lifted       BOOLEAN NOT NULL,
   sent_at      DATETIME(6) NULL,
-  checked      BLOB NULL,                           -- JSON
+  checked      MEDIUMBLOB NULL,                     -- JSON; a GTID set can pass 64 KB
   body         MEDIUMBLOB NULL,
   fields       MEDIUMBLOB NULL,
   changed_at   DATETIME(6) NOT NULL,

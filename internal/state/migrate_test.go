@@ -1,0 +1,137 @@
+package state_test
+
+import (
+	"database/sql"
+	"strings"
+	"testing"
+
+	"github.com/go-sql-driver/mysql"
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/state"
+)
+
+func TestMain(m *testing.M) { stacktest.Main(m) }
+
+// pool is one process's way to the schema.
+func pool(t *testing.T, schema string) *sql.DB {
+	t.Helper()
+	dsn, err := mysql.ParseDSN(stacktest.MySQL(t).DSN())
+	if err != nil {
+		t.Fatal(err)
+	}
+	db, err := connect.State(dsn, schema)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = db.Close() })
+	return db
+}
+
+func emptySchema(t *testing.T) string {
+	t.Helper()
+	return stacktest.Schema(t, stacktest.Open(t, stacktest.MySQL(t)))
+}
+
+func text(t *testing.T, db *sql.DB, query string) string {
+	t.Helper()
+	var found sql.NullString
+	if err := db.QueryRowContext(t.Context(), query).Scan(&found); err != nil {
+		t.Fatal(err)
+	}
+	return found.String
+}
+
+const listTables = "SELECT GROUP_CONCAT(TABLE_NAME ORDER BY TABLE_NAME SEPARATOR ' ') FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE()"
+
+func migrate(t *testing.T, db *sql.DB) {
+	t.Helper()
+	if err := state.Migrate(t.Context(), db); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// wantMigrated fails unless each version is recorded once, and the ledger's tables are there.
+func wantMigrated(t *testing.T, db *sql.DB) {
+	t.Helper()
+	if got := text(t, db, "SELECT MIN(version_id) = 0 AND MAX(version_id) > 0 AND COUNT(*) = MAX(version_id) + 1 FROM schema_versions"); got != "1" {
+		t.Errorf("the recorded versions are %s", text(t, db, "SELECT GROUP_CONCAT(version_id) FROM schema_versions"))
+	}
+	want := "answers checkpoints decisions entries named_checkpoints partitions pipelines schema_versions"
+	if diff := cmp.Diff(want, text(t, db, listTables)); diff != "" {
+		t.Errorf("tables (-want +got):\n%s", diff)
+	}
+}
+
+func TestCreateSchemaTakesAnyNameAndRepeats(t *testing.T) {
+	server, name := pool(t, ""), stacktest.Name(t)+"`; x"
+	t.Cleanup(func() { stacktest.Exec(t, server, "DROP SCHEMA `"+strings.ReplaceAll(name, "`", "``")+"`") })
+	for range 2 {
+		if err := state.CreateSchema(t.Context(), server, name); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got := text(t, pool(t, name), "SELECT DATABASE()"); got != name {
+		t.Errorf("the schema is %q, want %q", got, name)
+	}
+}
+
+func TestProcessesMigrateSideBySide(t *testing.T) {
+	schema := emptySchema(t)
+	var processes errgroup.Group
+	for range 4 {
+		db := pool(t, schema)
+		processes.Go(func() error { return state.Migrate(t.Context(), db) })
+	}
+	if err := processes.Wait(); err != nil {
+		t.Fatal(err)
+	}
+	wantMigrated(t, pool(t, schema))
+}
+
+func TestMigrateFinishesAfterACrash(t *testing.T) {
+	db := pool(t, emptySchema(t))
+	migrate(t, db)
+	stacktest.Exec(t, db, "INSERT INTO pipelines (name, source_table, source_server) VALUES ('kept', 't', 's')")
+	for crash, statements := range map[string][]string{
+		"before the first version was recorded": {"DELETE FROM schema_versions", "DROP TABLE answers, decisions"},
+		"between two tables":                    {"DELETE FROM schema_versions WHERE version_id > 0", "DROP TABLE answers, decisions"},
+		"after the last table":                  {"DELETE FROM schema_versions WHERE version_id > 0"},
+		"after the end":                         nil,
+	} {
+		t.Run(crash, func(t *testing.T) {
+			for _, statement := range statements {
+				stacktest.Exec(t, db, statement)
+			}
+			migrate(t, db)
+			wantMigrated(t, db)
+			if got := text(t, db, "SELECT name FROM pipelines"); got != "kept" {
+				t.Errorf("the pipeline is now %q", got)
+			}
+		})
+	}
+}
+
+func TestMigrateRefusesALaterVersion(t *testing.T) {
+	db := pool(t, emptySchema(t))
+	migrate(t, db)
+	stacktest.Exec(t, db, "INSERT INTO schema_versions (version_id, is_applied) VALUES (9000, TRUE)")
+	err := state.Migrate(t.Context(), db)
+	if err == nil || !strings.Contains(err.Error(), "version 9000") || !strings.Contains(err.Error(), "upgrade binlane") {
+		t.Errorf("got %v, want the version found and the advice to upgrade", err)
+	}
+}
+
+func TestMigrateLeavesAnotherProgramsVersionTable(t *testing.T) {
+	db := pool(t, emptySchema(t))
+	stacktest.Exec(t, db, "CREATE TABLE schema_versions (script VARCHAR(100) PRIMARY KEY)")
+	if err := state.Migrate(t.Context(), db); err == nil {
+		t.Error("it migrated a schema that belongs to another program")
+	}
+	if got := text(t, db, "SELECT COUNT(script) FROM schema_versions") + " " + text(t, db, listTables); got != "0 schema_versions" {
+		t.Errorf("rows and tables: %s", got)
+	}
+}
