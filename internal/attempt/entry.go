@@ -77,7 +77,7 @@ type Entry struct {
 	Doubted bool
 	// SentAt is when the first such call, or else the latest call, was claimed.
 	SentAt time.Time
-	// Checked is the end of the binlog while the row was locked for the latest claim.
+	// Checked is the end of the binlog while the row was locked for the latest mark or claim.
 	Checked      position.Position
 	Body, Fields []byte
 

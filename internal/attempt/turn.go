@@ -100,7 +100,7 @@ func (r *Rules) start(e *Entry, h History, row Row, slot Slot, now time.Time) Ac
 	case slot.Claim == 0:
 		return ActionNone
 	case r.Marks && row.Finding == RowTriggered:
-		e.Marked = true
+		e.Marked, e.Checked = true, row.Checked
 		return ActionMark
 	}
 	e.Attempt, e.Body, e.Fields, e.Checked = attempt, body, row.Fields, row.Checked

@@ -145,7 +145,7 @@ func (s *step) takeTurns(ctx context.Context, turns []Turn) error {
 	for _, t := range turns {
 		if fences[t.Owned.Partition] != t.Owned.Fence {
 			s.Lost = append(s.Lost, t.Owned)
-		} else if e := s.entry(t.Ref); e != nil {
+		} else if e := s.entry(t.Ref); e != nil && e.Partition == t.Owned.Partition {
 			s.takeTurn(e, t)
 		}
 	}
@@ -176,7 +176,7 @@ func (s *step) apply(e *attempt.Entry, rule func()) {
 	before := *e
 	rule()
 	if e.State != before.State || e.Chore != before.Chore || e.Claim != before.Claim || e.Marked != before.Marked ||
-		e.Reason != before.Reason || !e.DueAt.Equal(before.DueAt) {
+		e.Reason != before.Reason || e.Checked != before.Checked || !e.DueAt.Equal(before.DueAt) {
 		s.touch(e)
 		s.Changes = append(s.Changes, Change{Entry: e, From: before.State})
 	}

@@ -1,19 +1,15 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
-	"errors"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/go-sql-driver/mysql"
-
 	"github.com/binlane/binlane/internal/attempt"
 )
-
-const errorDeadlock = 1213
 
 // batch is one transaction under the pipeline's lock.
 type batch struct {
@@ -34,8 +30,7 @@ type batch struct {
 // after a deadlock, which only another pipeline's transaction can cause.
 func (l *Ledger) transact(ctx context.Context, work func(*batch) error) error {
 	for {
-		err := l.transactOnce(ctx, work)
-		if refusal, ok := errors.AsType[*mysql.MySQLError](err); !ok || refusal.Number != errorDeadlock {
+		if err := l.transactOnce(ctx, work); !refused(err, errorDeadlock) {
 			return err
 		}
 	}
@@ -105,7 +100,7 @@ func (b *batch) flush(ctx context.Context) error {
 			}
 			return -1
 		}
-		return int(int64(x.Seq - y.Seq))
+		return cmp.Compare(x.Seq, y.Seq)
 	})
 	clear(b.changed)
 	if err := b.writeEntries(ctx, entries); err != nil || !b.moved {

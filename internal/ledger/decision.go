@@ -34,11 +34,15 @@ func (l *Ledger) Resolve(ctx context.Context, rules *attempt.Rules, d Decision, 
 func (l *Ledger) Retry(ctx context.Context, d Decision) (*attempt.Entry, error) {
 	return l.decide(ctx, d, "retry", func(b *batch, h attempt.History) (*attempt.Entry, error) {
 		e, err := h.Retry(b.now)
-		if e == nil && err == nil {
-			e = b.enterDecided(d, transfer.StateWaiting, "retried by an operator")
-			e.Approved = true
+		if e != nil || err != nil {
+			return e, err
 		}
-		return e, err
+		if d.User == "" {
+			return nil, errors.New("its row is gone or has no usable user, so it has no lane to run in")
+		}
+		e = b.enterDecided(d, transfer.StateWaiting, "retried by an operator")
+		e.Approved = true
+		return e, nil
 	})
 }
 
@@ -87,8 +91,8 @@ func (l *Ledger) decide(ctx context.Context, d Decision, name string,
 			l.pipeline, []byte(d.Transfer), name, []byte(d.By), []byte(d.Note), b.now)
 		return err
 	})
-	if errors.Is(err, errDryRun) {
-		err = nil
+	if err != nil && !errors.Is(err, errDryRun) {
+		return nil, err
 	}
-	return decided, err
+	return decided, nil
 }

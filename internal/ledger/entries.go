@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-sql-driver/mysql"
-
 	"github.com/binlane/binlane/internal/attempt"
 )
 
@@ -99,7 +97,7 @@ func (b *batch) writeEntries(ctx context.Context, entries []*attempt.Entry) erro
 	for _, e := range entries {
 		move, err := json.Marshal(e.Move)
 		var checked []byte
-		if e.Attempt > 0 && err == nil {
+		if e.Checked.File != "" && err == nil {
 			checked, err = json.Marshal(e.Checked)
 		}
 		if err == nil {
@@ -138,8 +136,7 @@ func (i *inserter) finish(ctx context.Context) error {
 	}
 	_, err := i.tx.ExecContext(ctx, i.head+" VALUES "+strings.Join(i.rows, ",")+i.tail, i.values...)
 	i.rows, i.values, i.size = i.rows[:0], i.values[:0], 0
-	const errorDuplicate = 1062
-	if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok && refusal.Number == errorDuplicate {
+	if refused(err, errorDuplicate) {
 		return errSecondAttempt // the server's text quotes the ids
 	}
 	return err

@@ -22,7 +22,6 @@ import (
 // Ledger is one pipeline's ledger. It is safe for concurrent use.
 type Ledger struct {
 	db       *sql.DB
-	name     string
 	pipeline int
 }
 
@@ -34,39 +33,50 @@ type Source struct {
 // Open returns the named pipeline's ledger, which it begins if there is none. db
 // must be a state pool, migrated.
 func Open(ctx context.Context, db *sql.DB, name string, source Source) (*Ledger, error) {
-	l := &Ledger{db: db, name: name}
+	l := &Ledger{db: db}
+	err := l.register(ctx, name, source)
+	if refused(err, errorDuplicate) {
+		err = l.register(ctx, name, source) // another process came first, and its row decides
+	}
+	if err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *Ledger) register(ctx context.Context, name string, source Source) error {
 	// Two ledgers for one table would each pay every transfer.
 	var other string
-	err := db.QueryRowContext(ctx, "SELECT name FROM pipelines WHERE source_server = ? AND source_table = ? AND name <> ?",
+	err := l.db.QueryRowContext(ctx, "SELECT name FROM pipelines WHERE source_server = ? AND source_table = ? AND name <> ?",
 		source.Server, source.Table, name).Scan(&other)
 	if err == nil {
-		return nil, fmt.Errorf("table %s already belongs to the pipeline %q, and a second would pay its transfers again: set name to %q", source.Table, other, other)
+		return fmt.Errorf("table %s already belongs to the pipeline %q, and a second would pay its transfers again: set name to %q", source.Table, other, other)
 	}
 	var known Source
 	if errors.Is(err, sql.ErrNoRows) {
-		known, err = l.register(ctx, source)
+		known, err = l.findOrBegin(ctx, name, source)
+	}
+	if err == nil && known.Table != source.Table {
+		return fmt.Errorf("the pipeline %q executes table %s, not %s: correct source.table, or give the new pipeline its own name", name, known.Table, source.Table)
+	}
+	if err == nil && known.Server != source.Server {
+		_, err = l.db.ExecContext(ctx, "UPDATE pipelines SET source_server = ? WHERE id = ?", source.Server, l.pipeline)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("open the ledger: %w", err)
+		return fmt.Errorf("open the ledger: %w", err)
 	}
-	if known.Table != source.Table {
-		return nil, fmt.Errorf("the pipeline %q executes table %s, not %s: correct source.table, or give the new pipeline its own name", name, known.Table, source.Table)
-	}
-	if known.Server != source.Server {
-		_, err = db.ExecContext(ctx, "UPDATE pipelines SET source_server = ? WHERE id = ?", source.Server, l.pipeline)
-	}
-	return l, err
+	return nil
 }
 
-func (l *Ledger) register(ctx context.Context, source Source) (known Source, err error) {
+func (l *Ledger) findOrBegin(ctx context.Context, name string, source Source) (known Source, err error) {
 	find := func() error {
-		return l.db.QueryRowContext(ctx, "SELECT id, source_server, source_table FROM pipelines WHERE name = ?", l.name).
+		return l.db.QueryRowContext(ctx, "SELECT id, source_server, source_table FROM pipelines WHERE name = ?", name).
 			Scan(&l.pipeline, &known.Server, &known.Table)
 	}
 	if err = find(); !errors.Is(err, sql.ErrNoRows) {
 		return known, err
 	}
-	_, err = l.db.ExecContext(ctx, "INSERT IGNORE INTO pipelines (name, source_server, source_table) VALUES (?, ?, ?)", l.name, source.Server, source.Table)
+	_, err = l.db.ExecContext(ctx, "INSERT INTO pipelines (name, source_server, source_table) VALUES (?, ?, ?)", name, source.Server, source.Table)
 	if err == nil {
 		err = find()
 	}

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"strings"
@@ -59,6 +60,9 @@ func (l *Ledger) Take(ctx context.Context, partition int) (owned Ownership, offs
 		return b.tx.QueryRowContext(ctx, "SELECT fence, next_offset FROM partitions WHERE pipeline = ? AND part = ?", l.pipeline, partition).
 			Scan(&owned.Fence, &offset)
 	})
+	if errors.Is(err, sql.ErrNoRows) {
+		err = fmt.Errorf("the pipeline's topic was pinned with no partition %d", partition)
+	}
 	return owned, offset, err
 }
 
