@@ -54,6 +54,9 @@ func (r *imageReader) fill(m *image, row *column.Row) (err error) {
 	if m.id, err = row.AppendText(m.id[:0], r.id); err != nil {
 		return r.gap(cdc.CauseUnreadable, "the id of a row of %s cannot be read: %v", r.rule.Table, err)
 	}
+	if len(m.id) > MaxIDBytes {
+		return r.gap(cdc.CauseUnreadable, "the id of a row of %s is longer than %d bytes", r.rule.Table, MaxIDBytes)
+	}
 	// A user that is NULL, unreadable or too long stops only its own transfer.
 	if m.user, err = row.AppendText(m.user[:0], r.user); err != nil || len(m.user) > MaxIDBytes {
 		m.user = m.user[:0]

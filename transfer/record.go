@@ -27,6 +27,7 @@ const (
 	MaxFieldsBytes = 512 << 10
 
 	maxEventIDBytes = 64
+	maxSourceBytes  = 512 // of a file name, which MySQL limits so, a GTID or a server id
 	timeLayout      = "2006-01-02T15:04:05.000000Z"
 )
 
@@ -115,18 +116,33 @@ var (
 // Parse reads a Kafka value. It ignores members that it does not know.
 func Parse(value []byte) (Record, error) {
 	var parsed struct {
-		Version int `json:"v"`
+		Version    int     `json:"v"`
+		TransferID *string `json:"transfer_id"` // hides Record's, since an empty id is an id
 		Record
 	}
-	err := json.Unmarshal(value, &parsed) // fills what it can, the version too, if a member has another type
+	if json.Unmarshal(value, &parsed) != nil || parsed.Version != Version || parsed.TransferID == nil {
+		return Record{}, refusal(value)
+	}
 	r := parsed.Record
+	r.TransferID = *parsed.TransferID
 	switch {
-	case parsed.Version > Version && r.EventID != "":
-		return Record{}, fmt.Errorf("%w (format %d): upgrade binlane", ErrLaterVersion, parsed.Version)
-	case err != nil, parsed.Version != Version, r.EventID == "", r.CommittedAt.IsZero(),
+	case r.EventID == "", r.CommittedAt.IsZero(),
 		len(r.EventID) > maxEventIDBytes, len(r.TransferID) > MaxIDBytes, len(r.UserID) > MaxIDBytes,
+		max(len(r.Source.File), len(r.Source.GTID), len(r.Source.Server)) > maxSourceBytes,
 		r.Source.Kind != KindBinlog && r.Source.Kind != KindReplay && r.Source.Kind != KindSweep:
 		return Record{}, ErrNotRecord
 	}
 	return r, nil
+}
+
+// refusal reads only what every version has, since a later one may give any other member a new form.
+func refusal(value []byte) error {
+	var head struct {
+		Version int             `json:"v"`
+		EventID json.RawMessage `json:"event_id"`
+	}
+	if json.Unmarshal(value, &head) == nil && head.Version > Version && head.EventID != nil {
+		return fmt.Errorf("%w (format %d): upgrade binlane", ErrLaterVersion, head.Version)
+	}
+	return ErrNotRecord
 }

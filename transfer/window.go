@@ -1,13 +1,17 @@
 package transfer
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // moveOverhead is about what a move costs beside its values.
 const moveOverhead = 220
 
 // move is a row that some step put in the trigger status, or gave to another user there.
 type move struct {
-	id string
+	id   string
+	step int // its index in the transaction
 	// Of the row's first image in the transaction:
 	recalled       bool
 	beganTriggered bool
@@ -23,11 +27,15 @@ func (m *move) stands() bool {
 	return !m.undone && (!m.beganTriggered || m.firstUser != m.user)
 }
 
+func (m *move) size() int {
+	return moveOverhead + len(m.id) + len(m.firstUser) + len(m.from) + len(m.user) + len(m.to) + len(m.fields)
+}
+
 // window holds the moves among a transaction's steps from start to end, in order.
 type window struct {
 	limit      int // in bytes; 0 means windowBytes
 	start, end int
-	full       bool
+	full       bool // a move at end did not fit
 	// needsHistory is set unless every move was its row's first step.
 	needsHistory bool
 	moves        []move
@@ -57,6 +65,7 @@ func (w *window) follow(s step) (bool, error) {
 	if s.index < w.start {
 		return true, nil
 	}
+	defer w.shed()
 	isMove := s.isMove()
 	if i, known := w.latest[string(s.id)]; known {
 		m := &w.moves[i]
@@ -69,14 +78,13 @@ func (w *window) follow(s step) (bool, error) {
 	}
 	_, movedBefore := w.latest[string(s.id)]
 	w.needsHistory = w.needsHistory || movedBefore || s.index != len(w.moves)
-	m := move{id: string(s.id)}
-	m.keepFirst(s.before)
+	m := move{id: string(s.id), step: s.index}
+	w.size += m.size()
+	w.keepFirst(&m, s.before)
 	err := w.keepLast(&m, s.after)
 	w.latest[m.id] = len(w.moves)
 	w.moves = append(w.moves, m)
-	w.size += moveOverhead + len(m.id) + len(m.user) + len(m.from)
 	w.end = s.index + 1
-	w.full = w.size >= cmp.Or(w.limit, windowBytes)
 	return true, err
 }
 
@@ -84,26 +92,40 @@ func (w *window) follow(s step) (bool, error) {
 func (w *window) recall(s step) (bool, error) {
 	if i, known := w.latest[string(s.id)]; known && !w.moves[i].recalled {
 		w.moves[i].recalled = true
-		w.moves[i].keepFirst(s.before)
+		w.keepFirst(&w.moves[i], s.before)
+		w.shed()
 	}
 	return s.index < w.end, nil
 }
 
-func (m *move) keepFirst(before *image) {
-	m.beganTriggered, m.firstUser, m.from = false, "", nil
-	if before == nil {
-		return
-	}
-	m.from = before.statusJSON()
-	if m.beganTriggered = before.triggered; m.beganTriggered {
-		m.firstUser = string(before.user)
+// shed leaves the latest moves to the next window, until the rest fit. To stop
+// gathering would not be enough: a move grows when a later step enlarges its row.
+func (w *window) shed() {
+	for w.size > cmp.Or(w.limit, windowBytes) && len(w.moves) > 1 {
+		last := len(w.moves) - 1
+		m := w.moves[last]
+		w.moves = slices.Delete(w.moves, last, last+1)
+		delete(w.latest, m.id) // any earlier move of this row is undone, and needs no following
+		w.size, w.end, w.full = w.size-m.size(), m.step, true
 	}
 }
 
+func (w *window) keepFirst(m *move, before *image) {
+	w.size -= m.size()
+	m.beganTriggered, m.firstUser, m.from = false, "", nil
+	if before != nil {
+		m.from = before.statusJSON()
+		if m.beganTriggered = before.triggered; m.beganTriggered {
+			m.firstUser = string(before.user)
+		}
+	}
+	w.size += m.size()
+}
+
 func (w *window) keepLast(m *move, after *image) (err error) {
-	w.size -= len(m.to) + len(m.fields)
+	w.size -= m.size()
 	m.user, m.to = string(after.user), after.statusJSON()
 	m.fields, err = after.fieldsJSON()
-	w.size += len(m.to) + len(m.fields)
+	w.size += m.size()
 	return err
 }

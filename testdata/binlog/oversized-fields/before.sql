@@ -1,0 +1,1 @@
+ALTER TABLE transfers MODIFY memo MEDIUMTEXT;

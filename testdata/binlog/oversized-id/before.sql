@@ -1,0 +1,1 @@
+ALTER TABLE transfers MODIFY id VARCHAR(2000) CHARSET ascii;
