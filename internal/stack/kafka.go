@@ -111,6 +111,7 @@ func kafkaProperties(bind string, port, controllerPort int, dataDir string) []st
 		"offsets.topic.replication.factor=1",
 		"offsets.topic.num.partitions=1",
 		"group.initial.rebalance.delay.ms=0",
+		"group.min.session.timeout.ms=1000", // so that a test need not wait long for a killed member
 		"auto.create.topics.enable=false",
 	}
 }

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/binlane/binlane/internal/bank"
+	"github.com/binlane/binlane/internal/stack"
+	"github.com/binlane/binlane/internal/stack/stacktest"
+)
+
+// partialMove moves a row in a way that the log does not show whole.
+const partialMove = `SET SESSION binlog_row_image = MINIMAL; UPDATE {table} SET status = 'PREPARATION' WHERE id = 1; SET SESSION binlog_row_image = FULL`
+
+func TestAGapHaltsTheRelayUntilASweep(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{sections: []string{withMarks}})
+	p := s.serve("run")
+	s.book("DELAY", 7)
+	s.exec(partialMove)
+	s.book("PREPARATION", 7, 8)
+	wantWords(t, s.awaitNotReady(p, "partial_image"), "gap at binlog.", "binlane sweep")
+	s.awaitLog(p, "binlane sweep")
+
+	s.stop(p)
+	p = s.launch("run")
+	s.awaitNotReady(p, "partial_image")
+	if dry := ask[sweepResult](s, "sweep", "--dry-run"); dry.Published != 3 || ask[positionResult](s, "position", "show").Gap == nil || len(s.bank.Calls()) > 0 {
+		t.Fatalf("the dry run counted %d, or it or the restart got past the gap", dry.Published)
+	}
+	wantWords(t, s.command(0, "sweep").Output(), "published 3 records", "cleared the gap")
+	s.awaitReady(p)
+	s.drain(7, 8)
+}
+
+func TestOnGapSweepNeedsNobody(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{source: "on_gap: sweep"})
+	p := s.serve("run")
+	s.book("DELAY", 7)
+	s.exec(partialMove)
+	s.awaitPaid()
+	s.exec("ALTER TABLE {table} ADD COLUMN memo TEXT FIRST")
+	s.drain(7, 7)
+	s.awaitReady(p)
+	s.awaitLog(p, "partial_image")
+}
+
+func TestASweepAfterAPurgeGoesByDueTimeAndSparesWhatWasSent(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{mysql: stacktest.OwnMySQL(t, stack.MySQLOptions{}), bank: firstCalls("2", bank.Reject()), sections: []string{withSchedule}})
+	p := s.serve("run")
+	s.book("PREPARATION", 7)
+	s.insert("PREPARATION", 7)
+	s.awaitEntries("2", "rejected")
+	s.stop(p)
+
+	s.insert("PREPARATION", 7, 7, 7)
+	s.exec("UPDATE {table} SET execute_at = NOW() - INTERVAL 1 HOUR WHERE id = 5; FLUSH BINARY LOGS")
+	s.expect(7, "5", "3", "4")
+	stacktest.Eventually(t, "the server to let go of its old log", func() bool {
+		s.exec("PURGE BINARY LOGS TO 'binlog.000002'")
+		_, err := s.db.Exec("SHOW BINLOG EVENTS IN 'binlog.000001' LIMIT 1")
+		return err != nil
+	})
+	p = s.launch("run")
+	s.awaitNotReady(p, "purged")
+	s.stop(p)
+
+	swept := ask[sweepResult](s, "sweep")
+	if want := []leftOut{{"1", "succeeded"}, {"2", "rejected"}}; swept.Published != 3 || !slices.Equal(swept.LeftOut, want) {
+		t.Errorf("swept %+v", swept)
+	}
+	s.serve("run")
+	s.drain(7)
+	s.wantCalls("2", 1)
+}
+
+func TestASweepDoesNotOvertakeARelayThatIsBehind(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{})
+	s.stop(s.serve("relay"))
+	s.insert("DELAY", 7, 7, 7)
+	s.move("3", "PREPARATION")
+	s.move("2", "PREPARATION")
+	s.exec("SET sql_log_bin = 0; UPDATE {table} SET status = 'PREPARATION' WHERE id = 1; SET sql_log_bin = 1")
+	s.expect(7, "3", "2", "1")
+	s.command(0, "sweep")
+	s.serve("run")
+	s.drain(7)
+}
+
+func TestRowsAtTheFirstStartNeedAChoice(t *testing.T) {
+	t.Parallel()
+	for choice, paid := range map[string][]string{"execute": {"1", "2"}, "exclude": nil} {
+		t.Run(choice, func(t *testing.T) {
+			t.Parallel()
+			s := newScene(t, setting{})
+			s.insert("PREPARATION", 7, 7)
+			refused := s.launch("run")
+			s.awaitExit(refused, exitUsage)
+			wantWords(t, onlyError(t, refused), "(2)", "source.existing", "execute", "exclude")
+
+			s.source = "existing: " + choice
+			s.configure()
+			s.serve("run")
+			s.expect(7, paid...)
+			s.drain(7)
+			s.command(0, "sweep")
+			s.drain(7)
+			if choice == "exclude" {
+				s.command(0, "retry", "2")
+				s.expect(7, "2")
+				s.drain(7)
+			}
+		})
+	}
+}

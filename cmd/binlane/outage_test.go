@@ -1,0 +1,76 @@
+package main
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/binlane/binlane/internal/bank"
+	"github.com/binlane/binlane/internal/stack"
+	"github.com/binlane/binlane/internal/stack/stacktest"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestKafkaStoppedForThirtySeconds(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{kafka: stacktest.OwnKafka(t), sections: []string{withMarks}})
+	p := s.serve("run")
+	s.book("PREPARATION", spread(500, 25)...)
+	s.awaitCall("1")
+
+	must(t, s.kafka.Stop())
+	for stopped := time.Now(); time.Since(stopped) < 30*time.Second; time.Sleep(time.Second) {
+		s.book("PREPARATION", spread(25, 25)...)
+	}
+	s.awaitNotReady(p, "cannot reach Kafka")
+	if status, _ := p.Get("/healthz"); status != 200 {
+		t.Errorf("/healthz gives %d", status)
+	}
+	must(t, s.kafka.Start(t.Context()))
+
+	s.awaitPaid()
+	s.awaitReady(p)
+	s.drain(spread(25, 25)...)
+	if lines := strings.Count(p.Log(), `"level":"error"`); lines > 4 {
+		t.Errorf("one outage logged %d errors", lines)
+	}
+}
+
+func TestThePositionWaitsForKafka(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{kafka: stacktest.OwnKafka(t)})
+	p := s.serve("run")
+	must(t, s.kafka.Stop())
+	s.book("PREPARATION", spread(20, 5)...)
+	s.awaitNotReady(p, "delivery") // the relay has read them, and has tried to send them
+	s.stop(p)                      // which saves all that it may
+
+	p = s.launch("run")
+	s.awaitNotReady(p, "cannot reach Kafka")
+	must(t, s.kafka.Start(t.Context()))
+	s.awaitReady(p)
+	s.drain(spread(5, 5)...)
+}
+
+func TestMySQLRestartsUnderLoad(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{
+		mysql: stacktest.OwnMySQL(t, stack.MySQLOptions{GTID: true}), sections: []string{withMarks, withSchedule},
+		bank: bank.Options{Latency: func(bank.Call) time.Duration { return 20 * time.Millisecond }},
+	})
+	p := s.serve("run")
+	s.book("DELAY", spread(600, 20)...)
+	s.awaitCall("30")
+	must(t, s.mysql.Stop())
+	s.awaitNotReady(p, "cannot reach MySQL")
+	must(t, s.mysql.Start(t.Context()))
+	s.awaitReady(p)
+	s.awaitPaid() // the bank is not idempotent, so no answer was lost meanwhile
+	s.drain(spread(20, 20)...)
+}

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/binlane/binlane/internal/bank"
+)
+
+func eachWriteback(t *testing.T, test func(t *testing.T, sections []string)) {
+	t.Parallel()
+	for name, writeback := range map[string]string{"with marks": withMarks, "without marks": withoutMarks} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, []string{writeback})
+		})
+	}
+}
+
+func TestARejectionIsWrittenBackAndRetryStartsAnew(t *testing.T) {
+	eachWriteback(t, func(t *testing.T, sections []string) {
+		s := newScene(t, setting{bank: firstCalls("1", bank.Reject(), bank.Reject()), sections: sections})
+		s.serve("run")
+		s.insert("PREPARATION", 7)
+		s.drain(7)
+		s.awaitRejected("1")
+
+		// The retry enters one entry and its move another, but they bring one call.
+		wantWords(t, s.command(0, "retry", "1").Output(), "will be sent")
+		s.awaitEntries("1", "rejected,rejected,skipped")
+		s.awaitRejected("1")
+		s.wantCalls("1", 2)
+
+		s.move("1", "PREPARATION")
+		s.expect(7, "1")
+		s.drain(7)
+		s.awaitStatus("1", "DONE")
+		if key := s.wantCalls("1", 3)[2].Key; key != s.name+":1:3" {
+			t.Errorf("the third attempt has key %s", key)
+		}
+	})
+}
+
+func TestALateRejectionIsNotWrittenOverANewMove(t *testing.T) {
+	eachWriteback(t, func(t *testing.T, sections []string) {
+		g := newGate(t)
+		s := newScene(t, setting{bank: g.holding("1", bank.Reject()), sections: sections})
+		relay := s.serve("relay")
+		s.serve("consume")
+		s.book("PREPARATION", 7)
+		s.awaitCall("1")
+
+		s.stop(relay) // so that the ledger has the rejection before it has the new move
+		s.move("1", "DELAY")
+		s.move("1", "PREPARATION")
+		g.open()
+		s.awaitEntries("1", "rejected")
+		s.serve("relay")
+		s.drain(7)
+		s.awaitStatus("1", "DONE")
+	})
+}
+
+func TestASucceededTransferNeverStartsAgain(t *testing.T) {
+	eachWriteback(t, func(t *testing.T, sections []string) {
+		s := newScene(t, setting{sections: sections})
+		s.serve("run")
+		s.drain(7)
+		s.awaitStatus("1", "DONE")
+		s.move("1", "PREPARATION")
+		s.drain(7)
+		s.awaitEntries("1", "succeeded,skipped")
+	})
+}
+
+func TestTheClaimedMarkIsCommittedBeforeTheCall(t *testing.T) {
+	t.Parallel()
+	g := newGate(t)
+	s := newScene(t, setting{bank: g.holding("1", bank.Pay()), sections: []string{withMarks}})
+	s.serve("run")
+	s.book("PREPARATION", 7)
+	s.awaitCall("1")
+	// NOWAIT shows that no lock is held during the call.
+	if status := s.query("SELECT status FROM {table} WHERE id = 1 FOR UPDATE NOWAIT"); status != "PROCESSING" {
+		t.Errorf("during the call the row is %s", status)
+	}
+	s.move("1", "REVIEW")
+	g.open()
+	s.awaitStatus(s.book("PREPARATION", 7)[0], "DONE")
+	if status := s.status("1"); status != "REVIEW" {
+		t.Errorf("the application's status was overwritten with %s", status)
+	}
+}
+
+// awaitRejected waits until the row has the rejected status, and the ledger knows that.
+func (s *scene) awaitRejected(id string) {
+	s.t.Helper()
+	s.awaitStatus(id, "FAILED")
+	s.awaitQuery("SELECT COUNT(*) FROM {name}_state.entries WHERE chore = 'write_refusal'", "0")
+}
