@@ -2,6 +2,7 @@ package position
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 )
 
@@ -31,12 +32,15 @@ func (c Checkpoint) encode() ([]byte, error) {
 
 func decodeCheckpoint(data []byte) (Checkpoint, error) {
 	var stored storedCheckpoint
-	if err := json.Unmarshal(data, &stored); err != nil {
-		return Checkpoint{}, fmt.Errorf("the stored checkpoint is damaged: %w", err)
-	}
-	if stored.Version != checkpointVersion {
+	err := json.Unmarshal(data, &stored) // fills in the version even if another member has a new type
+	switch {
+	case stored.Version > checkpointVersion:
 		return Checkpoint{}, fmt.Errorf("the stored checkpoint has format %d and this binlane reads format %d: upgrade binlane",
 			stored.Version, checkpointVersion)
+	case err != nil:
+		return Checkpoint{}, fmt.Errorf("the stored checkpoint is damaged: %w", err)
+	case stored.Version != checkpointVersion:
+		return Checkpoint{}, errors.New("the stored checkpoint is damaged: it names no format")
 	}
 	return stored.Checkpoint, nil
 }

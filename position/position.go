@@ -33,7 +33,8 @@ func (p Position) String() string {
 }
 
 // Reached reports whether p is known to be at or past target. Places on
-// different servers, or on both sides of a reset, have no such order.
+// different servers have no such order. A reset between the two shows only if
+// both have FileCreated; a place before it then never reaches one after it.
 func (p Position) Reached(target Position) bool {
 	if p.Server != target.Server {
 		return false
@@ -42,7 +43,14 @@ func (p Position) Reached(target Position) bool {
 	if p.File == target.File {
 		return p.Offset >= target.Offset && (!dated || p.FileCreated == target.FileCreated)
 	}
-	return compareFiles(p.File, target.File) > 0 && (!dated || p.FileCreated >= target.FileCreated)
+	base, number := splitFile(p.File)
+	targetBase, targetNumber := splitFile(target.File)
+	if base != targetBase {
+		return dated && p.FileCreated > target.FileCreated // a new log_bin name is numbered from 1 again
+	}
+	// The number outgrows its six digits on a long-lived server.
+	later := cmp.Or(cmp.Compare(len(number), len(targetNumber)), cmp.Compare(number, targetNumber)) > 0
+	return later && (!dated || p.FileCreated >= target.FileCreated)
 }
 
 // Precedes reports whether the transaction that begins at start, with the
@@ -62,9 +70,8 @@ func (p Position) Precedes(start Position, gtid string) bool {
 	return err == nil && !before.Contain(transaction)
 }
 
-// compareFiles orders by the number after the last dot, which outgrows its
-// six digits on a long-lived server.
-func compareFiles(a, b string) int {
-	a, b = a[strings.LastIndexByte(a, '.')+1:], b[strings.LastIndexByte(b, '.')+1:]
-	return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+// splitFile parts a file's name at its last dot.
+func splitFile(file string) (base, number string) {
+	dot := strings.LastIndexByte(file, '.')
+	return file[:dot+1], file[dot+1:]
 }

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -12,10 +13,13 @@ import (
 // on the server that it follows must not count writes to it as progress.
 const LiveTable = "checkpoints"
 
+// The most characters that are kept of a gap.
+const causeLength, detailLength = 32, 4000
+
 var (
 	// ErrNotFound means that there is no such checkpoint.
 	ErrNotFound = errors.New("no such position")
-	// ErrFenced means that the fence has moved, so nothing was written.
+	// ErrFenced means that the fence has moved or a gap is open, so nothing was written.
 	ErrFenced = errors.New("the position was taken over")
 )
 
@@ -80,14 +84,15 @@ func (s *Store) Load(ctx context.Context) (Live, error) {
 	return live, err
 }
 
-// Save moves the checkpoint, unless fence is no longer the current one.
+// Save moves the checkpoint. It returns ErrFenced if fence is no longer the current
+// one, and while a gap is open, when Take gives every caller the same fence.
 func (s *Store) Save(ctx context.Context, fence uint64, checkpoint Checkpoint) error {
 	data, err := checkpoint.encode()
 	if err != nil {
 		return err
 	}
 	return fenced(s.db.ExecContext(ctx, `UPDATE checkpoints SET checkpoint = ?, saved_at = UTC_TIMESTAMP(6)
-		WHERE reader = ? AND fence = ?`, data, s.reader, fence))
+		WHERE reader = ? AND fence = ? AND gap_cause IS NULL`, data, s.reader, fence))
 }
 
 // Replace sets the checkpoint and the gap (nil for none), unless fence is no
@@ -128,28 +133,39 @@ func (s *Store) Take(ctx context.Context) (Live, error) {
 }
 
 // ReportGap opens a gap, or keeps the one that is open. Either way it moves the
-// fence, so that a sweep which began earlier cannot clear it.
+// fence, so that a sweep which began earlier cannot clear it. It returns
+// ErrNotFound before Create.
 func (s *Store) ReportGap(ctx context.Context, gap Gap) error {
-	_, err := s.db.ExecContext(ctx, `UPDATE checkpoints
+	cause, detail := gap.columns()
+	result, err := s.db.ExecContext(ctx, `UPDATE checkpoints
 		SET gap_cause = COALESCE(gap_cause, ?), gap_detail = COALESCE(gap_detail, ?), fence = fence + 1
-		WHERE reader = ?`, gap.Cause, gap.Detail, s.reader)
-	return describe("record the gap", err)
+		WHERE reader = ?`, cause, detail, s.reader)
+	return describe("record the gap", matched(result, err, sql.ErrNoRows))
 }
 
+// columns makes any text fit, so that its wording never keeps a gap off the record.
 func (g *Gap) columns() (cause, detail sql.NullString) {
 	if g == nil {
 		return cause, detail
 	}
-	return sql.NullString{String: g.Cause, Valid: true}, sql.NullString{String: g.Detail, Valid: true}
+	fit := func(text string, characters int) sql.NullString {
+		return sql.NullString{String: fmt.Sprintf("%.*s", characters, strings.ToValidUTF8(text, "\uFFFD")), Valid: true}
+	}
+	return fit(g.Cause, causeLength), fit(g.Detail, detailLength)
 }
 
 func fenced(result sql.Result, err error) error {
+	return matched(result, describe("save the position", err), ErrFenced)
+}
+
+// matched returns none if an update found no row.
+func matched(result sql.Result, err, none error) error {
 	if err != nil {
-		return describe("save the position", err)
+		return err
 	}
 	found, err := result.RowsAffected()
 	if err == nil && found == 0 {
-		return ErrFenced
+		return none
 	}
 	return err
 }
