@@ -22,6 +22,7 @@ const (
 // Locked is a transaction that holds rows of the table. Always Release it.
 type Locked struct {
 	// Rows are the locked rows, by id. An id that is neither here nor Busy has no row.
+	// Move keeps their Status up to date, and nothing else.
 	Rows map[string]Row
 	// Busy are the ids whose rows another transaction holds.
 	Busy map[string]bool
@@ -81,7 +82,10 @@ func (l *Locked) Session() *sql.Tx { return l.tx }
 // in the status from. The binlog gets the rows in due order. It returns the rows
 // that a constraint or a trigger refused, and moves all the others.
 func (l *Locked) Move(ctx context.Context, ids []string, to, from Status) (refusals map[string]error, err error) {
-	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return l.Rows[id].Status != from })
+	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
+		row, locked := l.Rows[id]
+		return !locked || row.Status != from
+	})
 	if err := l.update(ctx, ids, to); !errors.Is(err, errRowRefused) {
 		return nil, err
 	}
@@ -104,6 +108,11 @@ func (l *Locked) update(ctx context.Context, ids []string, to Status) error {
 	_, err := l.tx.ExecContext(ctx, "UPDATE "+s.byID+" SET "+column.QuoteName(s.status.Name)+" = "+s.statuses[to]+" WHERE "+s.idIn(ids)+s.order())
 	if err != nil {
 		return fmt.Errorf("write %s to %s: %w", statusKeys[to], l.table, withoutValues(err))
+	}
+	for _, id := range ids {
+		row := l.Rows[id]
+		row.Status = to
+		l.Rows[id] = row
 	}
 	return nil
 }

@@ -13,10 +13,14 @@ const (
 	errorSyntax        = 1064
 	errorTableDenied   = 1142
 	errorColumnDenied  = 1143
+	errorTooManyRows   = 1172
 	errorLockWait      = 1205
 	errorDeadlock      = 1213
 	errorPrivilege     = 1227
+	errorTruncated     = 1265
 	errorReadOnly      = 1290
+	errorBadValue      = 1366
+	errorSignal        = 1644
 	errorLockedNow     = 3572
 	errorCheckViolated = 3819
 )
@@ -32,15 +36,22 @@ var errRowRefused = errors.New("a constraint or a trigger refused it")
 // key's or a trigger's does.
 func withoutValues(err error) error {
 	refusal, ok := errors.AsType[*mysql.MySQLError](err)
-	if !ok {
+	switch {
+	case !ok:
 		return err
-	}
-	// These SQL states are bad data, a broken constraint and a trigger's SIGNAL. Each undoes only its statement.
-	if class := string(refusal.SQLState[:2]); class == "22" || class == "23" || class == "45" || refusal.Number == errorCheckViolated {
+	case aboutTheRow(refusal):
 		return fmt.Errorf("%w, with MySQL error %d", errRowRefused, refusal.Number)
-	}
-	if refused(err, errorTableDenied, errorColumnDenied, errorLockWait, errorDeadlock, errorReadOnly) {
+	case refused(err, errorTableDenied, errorColumnDenied, errorLockWait, errorDeadlock, errorReadOnly):
 		return err
 	}
-	return fmt.Errorf("MySQL error %d", refusal.Number)
+	return &mysql.MySQLError{Number: refusal.Number, SQLState: refusal.SQLState, Message: "MySQL's text is left out, as it may quote a row"}
+}
+
+// aboutTheRow reports whether a row's values caused the error. Such an error
+// undoes only its statement, so the transaction keeps its locks.
+func aboutTheRow(refusal *mysql.MySQLError) bool {
+	// No data, too many rows, bad data, a broken constraint, and a trigger's usual SIGNAL.
+	classes := []string{"02", "21", "22", "23", "45"}
+	return slices.Contains(classes, string(refusal.SQLState[:2])) ||
+		refused(refusal, errorTooManyRows, errorTruncated, errorBadValue, errorSignal, errorCheckViolated)
 }

@@ -20,8 +20,9 @@ const (
 // round is one pass over the due rows. A row that it cannot move holds back its
 // user's later rows, and no other's.
 type round struct {
+	held map[string]bool // by user
+	// users, as literals, and ids are what the next batch leaves out.
 	users, ids []string
-	held       map[string]bool
 	refusal    error
 }
 
@@ -48,6 +49,7 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 	if err != nil {
 		return 0, false, err
 	}
+	s = s.withoutFields()
 	l := &Locked{Rows: map[string]Row{}, table: t, shape: s, tx: tx}
 	defer l.Release()
 
@@ -62,7 +64,9 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 		if err != nil {
 			return 0, false, err
 		}
-		row.Fields = nil
+		if r.held[row.User] {
+			r.ids = append(r.ids, row.ID) // SQL could not leave its user out
+		}
 		candidates, ids = append(candidates, row), append(ids, row.ID)
 	}
 	if len(candidates) == 0 {
@@ -113,18 +117,18 @@ func (r *round) move(ctx context.Context, l *Locked, candidates []Row) (int, err
 }
 
 func (r *round) holdBack(s *shape, row Row) {
-	if _, err := s.user.Literal(row.User); err != nil || row.User == "" {
+	if row.User == "" {
 		r.ids = append(r.ids, row.ID)
 	} else if !r.held[row.User] {
 		r.held[row.User] = true
-		r.users = append(r.users, row.User)
+		r.users = append(r.users, literalsOf(s.user, []string{row.User})...)
 	}
 }
 
 func (r *round) excluding(s *shape) string {
 	condition := ""
 	if len(r.users) > 0 {
-		condition += " AND (" + column.QuoteName(s.user.Name) + " IN (" + strings.Join(literalsOf(s.user, r.users), ",") + ")) IS NOT TRUE"
+		condition += " AND (" + column.QuoteName(s.user.Name) + " IN (" + strings.Join(r.users, ",") + ")) IS NOT TRUE"
 	}
 	if len(r.ids) > 0 {
 		condition += " AND NOT (" + s.idIn(r.ids) + ")"
@@ -137,8 +141,10 @@ func (r *round) excluding(s *shape) string {
 func (t *Table) isDue(ctx context.Context, l *Locked) (string, error) {
 	s, name := l.shape, column.QuoteName(l.shape.due.Name)
 	if s.due.Kind() == column.KindTimestamp {
-		// The first comparison uses the index. The second is exact when the session's clock is set back for winter.
-		return fmt.Sprintf("%[1]s AND %[2]s <= NOW(6) AND UNIX_TIMESTAMP(%[2]s) BETWEEN 1 AND @@timestamp", s.has(StatusBooked), name), nil
+		// The first comparison can use an index, but is in the session's zone. Just after
+		// its clocks went back it has to reach past the repeated time. The second is exact.
+		const latest = "GREATEST(NOW(6), FROM_UNIXTIME(UNIX_TIMESTAMP() - 3 * 3600) + INTERVAL 3 HOUR)"
+		return fmt.Sprintf("%[1]s AND %[2]s <= %[3]s AND UNIX_TIMESTAMP(%[2]s) BETWEEN 1 AND @@timestamp", s.has(StatusBooked), name, latest), nil
 	}
 	var utc string
 	if err := l.tx.QueryRowContext(ctx, "SELECT CAST(UTC_TIMESTAMP(6) AS BINARY)").Scan(&utc); err != nil {

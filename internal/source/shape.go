@@ -28,11 +28,8 @@ func (t *Table) reload(ctx context.Context) error {
 	// The definition is read first: if DDL follows it, begin finds it stale and reloads.
 	definition, definitionErr := t.definition(ctx, t.db)
 	layout, err := column.Load(ctx, t.db, t.config.Schema, t.config.Table)
-	if errors.Is(err, column.ErrNoTable) {
-		return fmt.Errorf("source.table: %w", err)
-	}
 	if err != nil {
-		return err
+		return fmt.Errorf("source.table: %w", err)
 	}
 	if err := t.checkEngine(ctx); err != nil {
 		return err
@@ -44,10 +41,8 @@ func (t *Table) reload(ctx context.Context) error {
 	if err := t.bindColumns(s, layout); err != nil {
 		return err
 	}
-	for status, written := range t.config.Statuses {
-		if s.statuses[status], err = statusLiteral(s.status, written); err != nil {
-			return fmt.Errorf("%s: %q is not a value of %s's status column: %w", statusKeys[status], written, t, err)
-		}
+	if err := t.bindStatuses(ctx, s); err != nil {
+		return err
 	}
 	index, err := t.idIndex(ctx, s.id)
 	if err != nil {
@@ -57,6 +52,14 @@ func (t *Table) reload(ctx context.Context) error {
 	s.selection = s.selectRow()
 	t.shape.Store(s)
 	return nil
+}
+
+// withoutFields returns the shape for reads that need no row's Fields.
+func (s *shape) withoutFields() *shape {
+	brief := *s
+	brief.fields = nil
+	brief.selection = brief.selectRow()
+	return &brief
 }
 
 func (t *Table) bindColumns(s *shape, layout *column.Layout) error {
@@ -115,8 +118,6 @@ func (t *Table) checkEngine(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return fmt.Errorf("read the engine of %s: %w", t, err)
-	case !engine.Valid:
-		return fmt.Errorf("source.table: %s is a view, and the binlog shows only tables: name the table behind it", t)
 	case engine.String != "InnoDB":
 		return fmt.Errorf("source.table: %s uses %s, which has no transactions or row locks: run ALTER TABLE %s ENGINE=InnoDB", t, engine.String, t.name)
 	}
@@ -127,11 +128,11 @@ func (t *Table) checkEngine(ctx context.Context) error {
 func (t *Table) idIndex(ctx context.Context, id *column.Column) (string, error) {
 	var index string
 	err := t.db.QueryRowContext(ctx, `SELECT INDEX_NAME FROM information_schema.STATISTICS
-		WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND NON_UNIQUE = 0 GROUP BY INDEX_NAME
+		WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND NON_UNIQUE = 0 AND IS_VISIBLE = 'YES' GROUP BY INDEX_NAME
 		HAVING COUNT(*) = 1 AND MAX(COLUMN_NAME = ? AND SUB_PART IS NULL) ORDER BY INDEX_NAME = 'PRIMARY' DESC LIMIT 1`,
 		t.config.Schema, t.config.Table, id.Name).Scan(&index)
 	if errors.Is(err, sql.ErrNoRows) || err == nil && id.Nullable {
-		return "", fmt.Errorf("source.columns.id: column %s does not identify a row of %s: name its one-column primary key, or a NOT NULL column with a unique key of its own",
+		return "", fmt.Errorf("source.columns.id: column %s does not identify a row of %s: name its one-column primary key, or a NOT NULL column with a visible unique key of its own",
 			id.Name, t)
 	}
 	return index, err

@@ -3,8 +3,8 @@
 // Invariants:
 //   - What decides on money is read with a locking read by id. The binlog shows a
 //     commit before a plain SELECT can, so a plain read may be stale.
-//   - No row lock is waited for while others are held, so binlane cannot deadlock
-//     with the application, and one locked row delays no other.
+//   - No read waits for a row while others are held, so one locked row delays no
+//     other. A write waits only for what its indexes and triggers need, and briefly.
 //   - Each transaction works with the table's present layout.
 //   - A status is written only to a row that is locked, and was seen in the status
 //     that it is expected to have.
@@ -67,7 +67,10 @@ func Open(ctx context.Context, db *sql.DB, config Config) (*Table, error) {
 		db: db, config: config, equal: map[[2]string]bool{},
 		name: column.QuoteName(config.Schema) + "." + column.QuoteName(config.Table),
 	}
-	return t, t.reload(ctx)
+	if err := t.reload(ctx); err != nil {
+		return nil, err
+	}
+	return t, nil
 }
 
 // String returns SCHEMA.TABLE.

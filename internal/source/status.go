@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -34,6 +36,30 @@ func statusLiteral(c *column.Column, written string) (string, error) {
 	return literal, err
 }
 
+// bindStatuses also refuses two statuses that are one to MySQL, though they are
+// written differently. A rejected row that counts as booked would be sent without end.
+func (t *Table) bindStatuses(ctx context.Context, s *shape) error {
+	statuses := slices.Sorted(maps.Keys(t.config.Statuses))
+	for i, status := range statuses {
+		written := t.config.Statuses[status]
+		literal, err := statusLiteral(s.status, written)
+		if err != nil {
+			return fmt.Errorf("%s: %q is not a value of %s's status column: %w", statusKeys[status], written, t, err)
+		}
+		s.statuses[status] = literal
+		for _, other := range statuses[:i] {
+			same, err := t.same(ctx, s.status, s.statuses[other], literal)
+			if err != nil {
+				return err
+			}
+			if same && other != StatusSucceeded { // the two outcomes may share one
+				return fmt.Errorf("%s: to MySQL, %q is the same status as %s: use a different one", statusKeys[status], written, statusKeys[other])
+			}
+		}
+	}
+	return nil
+}
+
 // Is reports whether MySQL takes value, in its text form, for the status.
 func (t *Table) Is(ctx context.Context, status Status, value string) (bool, error) {
 	return t.is(ctx, t.shape.Load().status, status, value)
@@ -43,8 +69,16 @@ func (t *Table) is(ctx context.Context, c *column.Column, status Status, value s
 	written, configured := t.config.Statuses[status]
 	want, wantErr := statusLiteral(c, written)
 	have, haveErr := c.Literal(value)
-	if usable := configured && wantErr == nil && haveErr == nil; !usable || want == have || c.Kind() != column.KindText {
-		return usable && want == have, nil
+	if usable := configured && wantErr == nil && haveErr == nil; usable {
+		return t.same(ctx, c, want, have)
+	}
+	return false, nil
+}
+
+// same compares two literals as the column would.
+func (t *Table) same(ctx context.Context, c *column.Column, want, have string) (bool, error) {
+	if want == have || c.Kind() != column.KindText {
+		return want == have, nil
 	}
 	// Only the server knows what its collation makes of case, accents and trailing spaces.
 	pair := [2]string{want, have}
