@@ -74,7 +74,8 @@ linters:
           deny: *ours
         loops:
           list-mode: lax
-          files: ["**/internal/relay/*.go", "**/internal/consumer/*.go", "**/internal/scheduler/*.go", "!$test"]
+          files: ["**/internal/relay/*.go", "**/internal/consumer/*.go", "**/internal/scheduler/*.go",
+            "**/internal/topic/*.go", "**/internal/operator/*.go", "!$test"]
           deny:
             - {pkg: github.com/binlane/binlane/internal/relay, desc: the loops do not import each other}
             - {pkg: github.com/binlane/binlane/internal/consumer, desc: the loops do not import each other}
@@ -101,6 +102,9 @@ linters:
             - {pkg: github.com/go-mysql-org/go-mysql/canal, desc: use the replication package}
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # A test reads better with its ids at the call than hidden in a helper.
+      - {path: _test\.go, linters: [unparam], text: always receives}
 
 formatters:
   enable: [gofmt]

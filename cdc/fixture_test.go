@@ -121,7 +121,7 @@ func equal[T any](t *testing.T, what string, got, want T) {
 // secret stands for whatever a statement or a row holds that no error may repeat.
 const secret = "s3cret"
 
-func wantGap(t *testing.T, err error, cause cdc.Cause) *cdc.Gap {
+func wantGap(t *testing.T, err error, cause cdc.Cause) cdc.Gap {
 	t.Helper()
 	gap, ok := errors.AsType[*cdc.Gap](err)
 	if !ok || gap.Cause != cause {
@@ -130,5 +130,5 @@ func wantGap(t *testing.T, err error, cause cdc.Cause) *cdc.Gap {
 	if strings.Contains(gap.Error(), secret) {
 		t.Errorf("the gap repeats the log's content: %v", gap)
 	}
-	return gap
+	return *gap
 }

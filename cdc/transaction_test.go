@@ -73,44 +73,15 @@ func TestSeveralTablesAreToldApart(t *testing.T) {
 
 	var tables []cdc.Table
 	follow(t, cdc.Reader{Server: f.server, Until: f.end(), Commit: func(tx *cdc.Transaction) error {
-		for change := range tx.Changes() {
+		for change, err := range tx.Changes() {
+			if err != nil {
+				return err
+			}
 			tables = append(tables, change.Table)
 		}
 		return nil
 	}}, start).wait().yields("+1,a +4,d")
 	equal(t, "tables", tables, []cdc.Table{other, f.ours})
-}
-
-// A write to a MyISAM table makes the server log the rows that it then rolls back.
-func TestSavepoints(t *testing.T) {
-	const stick = "INSERT INTO plain VALUES (1);"
-	insert := func(id int) string { return fmt.Sprintf("INSERT INTO ours VALUES (%d, 'a');", id) }
-	cases := []struct{ name, sql, want string }{
-		{"undone by the server", insert(1) + "SAVEPOINT a;" + insert(2) + "ROLLBACK TO a;" + insert(3), "+1,a +3,a"},
-		{"undone in the log", insert(1) + "SAVEPOINT a;" + insert(2) + stick + "ROLLBACK TO A;" + insert(3), "+1,a +3,a"},
-		{"set before any write", "SAVEPOINT a;" + insert(1) + stick + "ROLLBACK TO a;" + insert(2), "+2,a"},
-		{"nested", insert(1) + "SAVEPOINT a;" + insert(2) + "SAVEPOINT `b``c`;" + insert(3) + stick + "ROLLBACK TO `b``c`;" +
-			insert(4) + "ROLLBACK TO a;" + insert(5) + "ROLLBACK TO a;" + insert(6), "+1,a +6,a"},
-		{"set again", insert(1) + "SAVEPOINT a;" + insert(2) + "SAVEPOINT b; SAVEPOINT a;" + insert(3) + stick + "ROLLBACK TO a;", "+1,a +2,a"},
-		{"released", insert(1) + "SAVEPOINT a;" + insert(2) + stick + "RELEASE SAVEPOINT a;", "+1,a +2,a"},
-	}
-	for _, c := range cases {
-		t.Run(c.name, func(t *testing.T) {
-			f := newFixture(t, stacktest.MySQL(t))
-			f.exec("CREATE TABLE plain (n INT) ENGINE = MyISAM", "BEGIN;"+c.sql+"COMMIT")
-			f.read(f.start).yields(c.want)
-		})
-	}
-}
-
-// The server takes é and e for one name, by a collation that binlane does not have.
-func TestAmbiguousSavepointIsAGap(t *testing.T) {
-	f := newFixture(t, stacktest.MySQL(t))
-	f.exec("CREATE TABLE plain (n INT) ENGINE = MyISAM",
-		"BEGIN; INSERT INTO ours VALUES (1, 'a'); SAVEPOINT e; INSERT INTO ours VALUES (2, 'a'); SAVEPOINT é;"+
-			"INSERT INTO plain VALUES (1); ROLLBACK TO e; COMMIT")
-	equal(t, "the second row stands", f.holds("COUNT(*) = 2 FROM "+f.ours.String()), true)
-	wantGap(t, f.read(f.start).err, cdc.CauseUnreadable)
 }
 
 func TestCompressedTransactions(t *testing.T) {
@@ -140,8 +111,8 @@ func TestLargeTransactionWaitsOnDisk(t *testing.T) {
 		return fmt.Sprintf("INSERT INTO ours WITH RECURSIVE n (id) AS (SELECT %d UNION ALL SELECT id + 1 FROM n WHERE id < %d) "+
 			"SELECT id, REPEAT(CHAR(97 + id %% 26), %d) FROM n", from, to, size)
 	}
-	f.exec("CREATE TABLE plain (n INT) ENGINE = MyISAM",
-		"BEGIN", insert(1, 50, true), "SAVEPOINT a", insert(51, 100, false), "INSERT INTO plain VALUES (1)", "ROLLBACK TO a",
+	f.logRollbacks()
+	f.exec("BEGIN", insert(1, 50, true), "SAVEPOINT a", insert(51, 100, false), loggedRollbackTo("a"),
 		insert(101, 150, true), "COMMIT",
 		"INSERT INTO ours VALUES (0, 'small')")
 

@@ -47,7 +47,7 @@ func main() {
 	}
 	switch {
 	case !a.began:
-		err = usagef("%w\nRun '%s --help' for usage.", err, cmd.CommandPath()) //nolint:revive,staticcheck // two lines for a person, never wrapped again
+		err = usagef("%w\nRun '%s --help' for usage.", err, cmd.CommandPath())
 	case errors.Is(err, context.Canceled):
 		err = errors.New("interrupted before it was done; it is safe to run again")
 	}

@@ -115,7 +115,7 @@ func TestSettingThePositionBackIsHarmlessAndForwardIsAGap(t *testing.T) {
 	s.drain(7)
 
 	wantWords(t, s.command(exitUsage, "position", "save", "start").Log(), "--replace")
-	wantWords(t, s.command(exitUsage, "replay", "--from", "strat").Log(), "binlane position list")
+	wantWords(t, s.command(exitUsage, "replay", "--from", "unsaved").Log(), "binlane position list")
 	if names := ask[positionListResult](s, "position", "list"); len(names) != 1 || names[0].Name != "start" {
 		t.Errorf("listed %+v", names)
 	}

@@ -2,16 +2,13 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"database/sql"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/binlane/binlane/internal/bank"
 	"github.com/binlane/binlane/internal/stack"
@@ -187,188 +184,10 @@ func (s *scene) awaitStatus(id, status string) {
 	stacktest.Eventually(s.t, "row "+id+" to be "+status, func() bool { return s.status(id) == status })
 }
 
-// watch ends the process with the test, and judges its log.
-func (s *scene) watch(p *sidecar.Process, err error) *sidecar.Process {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
-	s.t.Cleanup(func() {
-		p.Kill()
-		for _, forbidden := range []string{password, account, "DATA RACE", "panic:"} {
-			if strings.Contains(p.Log(), forbidden) {
-				s.t.Errorf("the log holds %q", forbidden)
-			}
-		}
-		if log := p.Log(); s.t.Failed() && log != "" {
-			s.t.Logf("the log of process %d ends:\n%s", p.PID(), log[max(0, len(log)-4000):])
-		}
-	})
-	return p
-}
-
-func (s *scene) launch(args ...string) *sidecar.Process {
-	s.t.Helper()
-	return s.watch(s.program.Serve(args...))
-}
-
-func (s *scene) serve(args ...string) *sidecar.Process {
-	s.t.Helper()
-	p := s.launch(args...)
-	s.awaitReady(p)
-	return p
-}
-
-func (s *scene) awaitReady(p *sidecar.Process) {
-	s.t.Helper()
-	ctx, cancel := context.WithTimeout(s.t.Context(), 2*time.Minute)
-	defer cancel()
-	if err := p.AwaitReady(ctx); err != nil {
-		s.t.Fatal(err)
-	}
-}
-
-func (s *scene) awaitNotReady(p *sidecar.Process, cause string) (body string) {
-	s.t.Helper()
-	stacktest.Eventually(s.t, "/readyz to give 503 with "+cause, func() bool {
-		var status int
-		status, body = p.Get("/readyz")
-		return status == 503 && strings.Contains(body, cause)
-	})
-	return body
-}
-
-func (s *scene) awaitLog(p *sidecar.Process, words string) {
-	s.t.Helper()
-	stacktest.Eventually(s.t, "the log to say "+words, func() bool { return strings.Contains(p.Log(), words) })
-}
-
-func (s *scene) stop(p *sidecar.Process) {
-	s.t.Helper()
-	if err := p.Stop(); err != nil {
-		s.t.Fatalf("SIGTERM: %v", err)
-	}
-}
-
-func (s *scene) awaitExit(p *sidecar.Process, want int) {
-	s.t.Helper()
-	select {
-	case <-p.Done():
-	case <-time.After(2 * time.Minute):
-		s.t.Fatal("the process does not exit")
-	}
-	if got := p.ExitCode(); got != want {
-		s.t.Fatalf("exit status %d, want %d", got, want)
-	}
-}
-
-// command runs to its end, which must have the given exit status.
-func (s *scene) command(exit int, args ...string) *sidecar.Process {
-	s.t.Helper()
-	p := s.watch(s.program.Start(args...))
-	s.awaitExit(p, exit)
-	return p
-}
-
-// ask runs a command with --json.
-func ask[T any](s *scene, args ...string) (answer T) {
-	s.t.Helper()
-	if err := json.Unmarshal([]byte(s.command(0, append(args, "--json")...).Output()), &answer); err != nil {
-		s.t.Fatal(err)
-	}
-	return answer
-}
-
 // awaitEntries waits until the transfer's entries are in the states, with commas between them.
 func (s *scene) awaitEntries(id, states string) {
 	s.t.Helper()
 	stacktest.Eventually(s.t, "transfer "+id+" to be "+states, func() bool {
 		return s.query("SELECT COALESCE(GROUP_CONCAT(state ORDER BY seq), '') FROM {name}_state.entries WHERE transfer_id = ?", id) == states
 	})
-}
-
-// awaitPaid waits for the expected payments, and requires clean books.
-func (s *scene) awaitPaid() {
-	s.t.Helper()
-	count := 0
-	for _, ids := range s.expected {
-		count += len(ids)
-	}
-	for paid := s.bank.Paid(); paid < count; paid = s.bank.Paid() {
-		stacktest.Eventually(s.t, fmt.Sprintf("payment %d of %d", paid+1, count), func() bool { return s.bank.Paid() > paid })
-	}
-	if books := s.bank.Audit(s.expected); books != (bank.Report{Paid: count}) {
-		s.t.Fatalf("the bank's books: %s", books)
-	}
-}
-
-// drain pays one more transfer of each user. Lanes keep their order, so all earlier records have then had their effect.
-func (s *scene) drain(users ...int) {
-	s.t.Helper()
-	s.book("PREPARATION", users...)
-	s.awaitPaid()
-}
-
-func (s *scene) calls(id string) (calls []bank.Entry) {
-	for _, call := range s.bank.Calls() {
-		if call.TransferID == id {
-			calls = append(calls, call)
-		}
-	}
-	return calls
-}
-
-func (s *scene) wantCalls(id string, want int) []bank.Entry {
-	s.t.Helper()
-	calls := s.calls(id)
-	if len(calls) != want {
-		s.t.Fatalf("transfer %s had %d calls, want %d", id, len(calls), want)
-	}
-	return calls
-}
-
-func (s *scene) awaitCall(id string) {
-	s.t.Helper()
-	stacktest.Eventually(s.t, "a call for transfer "+id, func() bool { return len(s.calls(id)) > 0 })
-}
-
-// gate holds the bank's calls until it is opened, at the latest when the test ends.
-type gate struct {
-	context.Context
-	open context.CancelFunc
-}
-
-func newGate(t *testing.T) gate {
-	ctx, open := context.WithCancel(t.Context())
-	return gate{ctx, open}
-}
-
-// holding returns a bank that keeps the first call for transfer id at the gate, and then does action with it.
-func (g gate) holding(id string, action bank.Action) bank.Options {
-	return bank.Options{Decide: func(call bank.Call) bank.Action {
-		if call.TransferID != id || call.Number > 1 {
-			return bank.Pay()
-		}
-		<-g.Done()
-		return action
-	}}
-}
-
-// firstCalls returns a bank that treats the calls for transfer id with the actions, and pays all others.
-func firstCalls(id string, actions ...bank.Action) bank.Options {
-	return bank.Options{Decide: func(call bank.Call) bank.Action {
-		if call.TransferID == id && call.Number <= len(actions) {
-			return actions[call.Number-1]
-		}
-		return bank.Pay()
-	}}
-}
-
-func wantWords(t *testing.T, text string, words ...string) {
-	t.Helper()
-	for _, word := range words {
-		if !strings.Contains(text, word) {
-			t.Errorf("%q is missing from:\n%s", word, text)
-		}
-	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -38,7 +39,7 @@ func (a *app) tailCommand() *cobra.Command {
 				if _, atGap := errors.AsType[*cdc.Gap](err); atGap {
 					return fmt.Errorf("%w; tail again from a later position", err)
 				}
-				if end == nil && ctx.Err() != nil {
+				if end == nil && errors.Is(err, context.Canceled) {
 					return nil // a signal is the only way to end it
 				}
 				return err

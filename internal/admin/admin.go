@@ -13,8 +13,8 @@ import (
 
 // Server is a running admin address.
 type Server struct {
-	http *http.Server
-	addr net.Addr
+	http     *http.Server
+	listener net.Listener
 }
 
 // Start listens at address.
@@ -32,16 +32,19 @@ func Start(address string, board *health.Board) (*Server, error) {
 		}
 		answer(w, http.StatusOK, "ready")
 	})
-	s := &Server{http: &http.Server{Handler: routes, ReadHeaderTimeout: 5 * time.Second, IdleTimeout: time.Minute}, addr: listener.Addr()}
+	s := &Server{http: &http.Server{Handler: routes, ReadHeaderTimeout: 5 * time.Second, IdleTimeout: time.Minute}, listener: listener}
 	go func() { _ = s.http.Serve(listener) }() // returns only at Close
 	return s, nil
 }
 
 // Addr returns the address that the server listens at.
-func (s *Server) Addr() string { return s.addr.String() }
+func (s *Server) Addr() string { return s.listener.Addr().String() }
 
 // Close stops the server and cuts its connections.
-func (s *Server) Close() { _ = s.http.Close() }
+func (s *Server) Close() {
+	_ = s.http.Close()
+	_ = s.listener.Close() // in case Serve has not begun
+}
 
 func answer(w http.ResponseWriter, status int, text string) {
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")

@@ -23,7 +23,7 @@ func (r *Rules) Answer(e *Entry, a Answer, now time.Time) {
 		}
 		return
 	}
-	if a.Outcome == transfer.OutcomeUnknown {
+	if !definite(a.Outcome) {
 		// The call may still be running, so it keeps its slot until its deadline.
 		if e.State.Open() {
 			e.State, e.Reason = transfer.StateInDoubt, a.Cause
@@ -67,4 +67,9 @@ func (r *Rules) expire(e *Entry, now time.Time) {
 		e.Chore = ChoreCall
 		e.putOff(now, firstRetry, longestPause)
 	}
+}
+
+func definite(outcome transfer.Outcome) bool {
+	return outcome == transfer.OutcomeSucceeded || outcome == transfer.OutcomeRejected ||
+		outcome == transfer.OutcomeDeferred || outcome == transfer.OutcomeNotExecuted
 }

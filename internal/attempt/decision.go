@@ -1,6 +1,7 @@
 package attempt
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -14,6 +15,8 @@ var errSucceeded = errors.New("it has succeeded, which is final")
 func (r *Rules) Resolve(h History, as transfer.Outcome, now time.Time) (*Entry, error) {
 	e := h.Find(func(e *Entry) bool { return e.State.Open() })
 	switch {
+	case as != transfer.OutcomeSucceeded && as != transfer.OutcomeRejected && as != transfer.OutcomeNotExecuted:
+		return nil, fmt.Errorf("%q does not settle a doubt: use succeeded, rejected or not_executed", as)
 	case e == nil && h.succeeded():
 		return nil, errSucceeded
 	case e == nil:
@@ -54,7 +57,7 @@ func (h History) Retry(now time.Time) (*Entry, error) {
 	for _, e := range h {
 		e.Lifted = e.Lifted || e.State.Ended()
 	}
-	e := h.Find(func(e *Entry) bool { return !e.State.Ended() })
+	e := cmp.Or(h.Find(func(e *Entry) bool { return e.State == transfer.StateHeld }), h.Find(func(e *Entry) bool { return !e.State.Ended() }))
 	if e == nil {
 		return nil, nil
 	}

@@ -117,9 +117,9 @@ func (h History) Obstacle(move Move) *Entry {
 	})
 }
 
-// Superseded reports whether the transfer has moved or started again since e.
+// Superseded reports whether the transfer has succeeded, or has moved or started again since e.
 func (h History) Superseded(e *Entry) bool {
-	return h.Find(func(later *Entry) bool {
+	return h.succeeded() || h.Find(func(later *Entry) bool {
 		return later.Seq > e.Seq && (later.Approved || later.Marked || later.Attempt > 0 || later.Move.follows(e))
 	}) != nil
 }

@@ -62,7 +62,7 @@ func (r *Rules) Turn(e *Entry, h History, row Row, slot Slot, now time.Time) Act
 		r.expire(e, now)
 		return ActionNone
 	case e.Chore == ChoreCall && e.State == transfer.StateInDoubt:
-		return r.repeat(e, slot, now)
+		return r.repeat(e, h, slot, now)
 	case e.Chore == ChoreCall && e.State == transfer.StateWaiting && row.Finding != RowUnchecked:
 		return r.start(e, h, row, slot, now)
 	}
@@ -70,13 +70,17 @@ func (r *Rules) Turn(e *Entry, h History, row Row, slot Slot, now time.Time) Act
 }
 
 func (r *Rules) start(e *Entry, h History, row Row, slot Slot, now time.Time) Action {
+	const locked = "the row is locked by another transaction"
 	if row.Finding == RowLocked {
-		e.Reason = "the row is locked by another transaction"
+		e.Reason = locked
 		e.putOff(now, firstRecheck, time.Second)
 		return ActionNone
 	}
+	if e.Reason == locked {
+		e.Reason, e.Tries = "", 0
+	}
+	e.Marked = e.Marked && row.Finding == RowClaimed // a mark that is not there now is not ours later
 	if reason := e.mismatch(row); reason != "" {
-		e.Marked = e.Marked && row.Finding == RowClaimed // only then is there a mark to take back
 		r.end(e, transfer.StateSkipped, reason, now)
 		return ActionNone
 	}
@@ -146,10 +150,12 @@ func (r *Rules) prepare(e *Entry, h History, row Row) (attempt int, body []byte,
 }
 
 // repeat does not look at the row: whatever it says now, the first call may have paid.
-func (r *Rules) repeat(e *Entry, slot Slot, now time.Time) Action {
+func (r *Rules) repeat(e *Entry, h History, slot Slot, now time.Time) Action {
 	switch {
 	case !r.Idempotent:
 		e.Chore = ChoreNone
+	case h.succeeded():
+		e.Chore, e.Reason = ChoreNone, "an earlier call has succeeded since, so this one is not repeated"
 	case r.MaxAge > 0 && now.Sub(e.SentAt) > r.MaxAge:
 		// Services forget their keys, and then a repeat pays again.
 		e.Chore, e.Reason = ChoreNone, "it has been in doubt for longer than executor.max_age"

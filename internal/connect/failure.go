@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"slices"
 
@@ -48,6 +49,9 @@ func Outage(err error) bool {
 func unreachable(err error) bool {
 	if _, answered := errors.AsType[kafka.Error](err); answered {
 		return false // it has the methods of a net.Error
+	}
+	if _, file := errors.AsType[*fs.PathError](err); file {
+		return false // so has the errno inside it
 	}
 	if _, ok := errors.AsType[net.Error](err); ok {
 		return true

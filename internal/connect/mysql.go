@@ -44,7 +44,12 @@ func State(dsn *mysql.Config, schema string) (*sql.DB, error) {
 func session(dsn *mysql.Config, settings map[string]string) *mysql.Config {
 	config := dsn.Clone()
 	config.Params = map[string]string{}
-	maps.Copy(config.Params, dsn.Params)
+	// Any other session variable could hide a write from the binlog, or change how SQL is read.
+	for _, name := range []string{"time_zone", "sql_mode"} {
+		if value, given := dsn.Params[name]; given {
+			config.Params[name] = value
+		}
+	}
 	maps.Copy(config.Params, settings)
 	config.Params["autocommit"] = "1"
 	config.Params["transaction_isolation"] = "'READ-COMMITTED'"

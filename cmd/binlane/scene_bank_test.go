@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"testing"
+
+	"github.com/binlane/binlane/internal/bank"
+	"github.com/binlane/binlane/internal/stack/stacktest"
+)
+
+// awaitPaid waits for the expected payments, and requires clean books.
+func (s *scene) awaitPaid() {
+	s.t.Helper()
+	count := 0
+	for _, ids := range s.expected {
+		count += len(ids)
+	}
+	for paid := s.bank.Paid(); paid < count; paid = s.bank.Paid() {
+		stacktest.Eventually(s.t, fmt.Sprintf("payment %d of %d", paid+1, count), func() bool { return s.bank.Paid() > paid })
+	}
+	if books := s.bank.Audit(s.expected); books != (bank.Report{Paid: count}) {
+		s.t.Fatalf("the bank's books: %s", books)
+	}
+}
+
+// drain pays one more transfer of each user. Lanes keep their order, so all earlier records have then had their effect.
+func (s *scene) drain(users ...int) {
+	s.t.Helper()
+	s.book("PREPARATION", users...)
+	s.awaitPaid()
+}
+
+func (s *scene) calls(id string) (calls []bank.Entry) {
+	for _, call := range s.bank.Calls() {
+		if call.TransferID == id {
+			calls = append(calls, call)
+		}
+	}
+	return calls
+}
+
+func (s *scene) wantCalls(id string, want int) []bank.Entry {
+	s.t.Helper()
+	calls := s.calls(id)
+	if len(calls) != want {
+		s.t.Fatalf("transfer %s had %d calls, want %d", id, len(calls), want)
+	}
+	return calls
+}
+
+func (s *scene) awaitCall(id string) {
+	s.t.Helper()
+	stacktest.Eventually(s.t, "a call for transfer "+id, func() bool { return len(s.calls(id)) > 0 })
+}
+
+// gate holds the bank's calls until it is opened, at the latest when the test ends.
+type gate struct {
+	context.Context
+	open context.CancelFunc
+}
+
+func newGate(t *testing.T) gate {
+	ctx, open := context.WithCancel(t.Context())
+	return gate{ctx, open}
+}
+
+// holding returns a bank that keeps the first call for transfer id at the gate, and then does action with it.
+func (g gate) holding(id string, action bank.Action) bank.Options {
+	return bank.Options{Decide: func(call bank.Call) bank.Action {
+		if call.TransferID != id || call.Number > 1 {
+			return bank.Pay()
+		}
+		<-g.Done()
+		return action
+	}}
+}
+
+// firstCalls returns a bank that treats the calls for transfer id with the actions, and pays all others.
+func firstCalls(id string, actions ...bank.Action) bank.Options {
+	return bank.Options{Decide: func(call bank.Call) bank.Action {
+		if call.TransferID == id && call.Number <= len(actions) {
+			return actions[call.Number-1]
+		}
+		return bank.Pay()
+	}}
+}

@@ -1,0 +1,221 @@
+package attempt_test
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/binlane/binlane/internal/attempt"
+	"github.com/binlane/binlane/position"
+	"github.com/binlane/binlane/transfer"
+)
+
+// TestScripts plays the scripts in testdata. Each begins with "== name" and follows
+// one transfer, whose entries and claims are numbered from 1. A line is a command,
+// and after "->" some words that must describe its result.
+//
+//	rules [idempotent] [marks] [writeback] [max_age=D]
+//	move [kind=K] [log=N] [user=U] [scheduled]       enters the next entry
+//	turn E [row=F] [log=N] [user=U] [amount=A] [overdue=D] [problem] [full]
+//	answer CLAIM OUTCOME [retry_after=D]
+//	wait D
+//	resolve OUTCOME | retry | exclude | wrote E | show E
+//
+// log is the binlog offset of a move (10) or a row check (100), and full means
+// that there is no slot. The words of a result are those of world.describe.
+func TestScripts(t *testing.T) {
+	files, err := filepath.Glob("testdata/*.txt")
+	if err != nil || len(files) == 0 {
+		t.Fatalf("no scripts: %v", err)
+	}
+	for _, file := range files {
+		content, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, script := range strings.Split("\n"+string(content), "\n== ")[1:] {
+			lines := strings.Split(script, "\n")
+			t.Run(lines[0], func(t *testing.T) { newWorld(t).play(file, lines[1:]) })
+		}
+	}
+}
+
+type world struct {
+	t       *testing.T
+	rules   attempt.Rules
+	now     time.Time
+	history attempt.History
+	claims  []*attempt.Entry
+}
+
+func newWorld(t *testing.T) *world {
+	return &world{t: t, now: time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC), rules: attempt.Rules{
+		Name: "p", Timeout: 19 * time.Second, // with the send window, a deadline of 20s
+		Body: func(_ *attempt.Entry, key string, fields []byte) ([]byte, error) {
+			return []byte(key + "/" + string(fields)), nil
+		},
+	}}
+}
+
+func (w *world) play(file string, lines []string) {
+	for _, line := range lines {
+		command, expected, _ := strings.Cut(line, "->")
+		words := strings.Fields(command)
+		if len(words) == 0 || words[0] == "#" {
+			continue
+		}
+		got := w.do(words[0], words[1:])
+		w.t.Logf("%s -> %s", strings.Join(words, " "), got)
+		for _, word := range strings.Fields(expected) {
+			if !slices.Contains(strings.Fields(got), word) {
+				w.t.Fatalf("%s: the last result lacks %q", file, word)
+			}
+		}
+	}
+}
+
+func (w *world) do(command string, args []string) string {
+	switch command {
+	case "rules":
+		o := w.options(args, "idempotent=no marks=no writeback=no max_age=0")
+		w.rules.Idempotent, w.rules.Marks, w.rules.MaxAge = o["idempotent"] == "", o["marks"] == "", w.duration(o["max_age"])
+		w.rules.WritesSucceeded = w.rules.Marks || o["writeback"] == ""
+		w.rules.WritesRejected = w.rules.WritesSucceeded
+		return ""
+	case "move":
+		o := w.options(args, "kind=binlog log=10 user=a scheduled=no")
+		return w.describe(w.enter(o["user"], attempt.Move{Kind: transfer.Kind(o["kind"]), At: w.now, Start: w.place(o["log"]), Scheduled: o["scheduled"] == ""}))
+	case "turn":
+		return w.turn(w.entry(args[0]), w.options(args[1:], "row=triggered log=100 user=a amount=1 overdue= problem=no full=no"))
+	case "answer":
+		claim, o := w.number(args[0]), w.options(args[2:], "retry_after=0")
+		w.rules.Answer(w.claims[claim-1], attempt.Answer{Claim: uint64(claim), Outcome: transfer.Outcome(args[1]), RetryAfter: w.duration(o["retry_after"])}, w.now)
+		return w.describe(w.claims[claim-1])
+	case "wait":
+		w.now = w.now.Add(w.duration(args[0]))
+		return ""
+	case "resolve":
+		return w.decided(w.rules.Resolve(w.history, transfer.Outcome(args[0]), w.now))
+	case "retry":
+		e, err := w.history.Retry(w.now)
+		if e == nil && err == nil {
+			e = w.enter("a", attempt.Move{Kind: attempt.KindOperator, At: w.now})
+			e.Approved = true
+		}
+		return w.decided(e, err)
+	case "exclude":
+		return w.decided(w.rules.Exclude(w.history, w.now))
+	case "wrote":
+		w.entry(args[0]).Wrote()
+		fallthrough
+	case "show":
+		return w.describe(w.entry(args[0]))
+	}
+	w.t.Fatalf("unknown command %q", command)
+	return ""
+}
+
+// enter makes each entry the head of a lane; a script gives turns in a lane's order.
+func (w *world) enter(user string, move attempt.Move) *attempt.Entry {
+	e := &attempt.Entry{
+		Seq: uint64(len(w.history) + 1), Transfer: "42", User: user, Move: move,
+		State: transfer.StateWaiting, Chore: attempt.ChoreCall, DueAt: w.now,
+	}
+	w.history = append(w.history, e)
+	return e
+}
+
+var findings = map[string]attempt.Finding{
+	"unchecked": attempt.RowUnchecked, "gone": attempt.RowGone, "locked": attempt.RowLocked,
+	"elsewhere": attempt.RowElsewhere, "triggered": attempt.RowTriggered, "claimed": attempt.RowClaimed,
+}
+
+func (w *world) turn(e *attempt.Entry, o map[string]string) string {
+	finding, known := findings[o["row"]]
+	if !known {
+		w.t.Fatalf("row must be one of %v", slices.Sorted(maps.Keys(findings)))
+	}
+	row := attempt.Row{Finding: finding, User: o["user"], Fields: []byte(o["amount"]), Checked: w.place(o["log"])}
+	if o["overdue"] != "" {
+		row.Due = w.now.Add(-w.duration(o["overdue"]))
+	}
+	if o["problem"] == "" {
+		row.Problem = errors.New("unreadable")
+	}
+	slot := attempt.Slot{Claim: uint64(len(w.claims) + 1), SendAt: w.now}
+	if o["full"] == "" {
+		slot = attempt.Slot{}
+	}
+	switch w.rules.Turn(e, w.history, row, slot, w.now) {
+	case attempt.ActionSend:
+		w.claims = append(w.claims, e)
+		return fmt.Sprintf("send key=%s body=%s %s", w.rules.Key(e.Transfer, e.Attempt), e.Body, w.describe(e))
+	case attempt.ActionMark:
+		return "mark " + w.describe(e)
+	}
+	return "nothing " + w.describe(e)
+}
+
+func (w *world) decided(e *attempt.Entry, err error) string {
+	switch {
+	case err != nil:
+		return "refused " + strings.NewReplacer(",", "", ":", "").Replace(err.Error())
+	case e == nil:
+		return "no-entry"
+	}
+	return w.describe(e)
+}
+
+func (w *world) describe(e *attempt.Entry) string {
+	due := "due=" + max(e.DueAt.Sub(w.now), 0).String()
+	if wait := e.DueAt.Sub(w.now); wait > 0 && wait < time.Second {
+		due = "due=soon"
+	}
+	return fmt.Sprintf("entry=%d %s chore=%s %s marked=%t superseded=%t", e.Seq, e.State, e.Chore, due, e.Marked, w.history.Superseded(e))
+}
+
+// options reads NAME=VALUE and NAME, whose value is "". Only the names of defaults are allowed.
+func (w *world) options(args []string, defaults string) map[string]string {
+	options := map[string]string{}
+	for _, word := range strings.Fields(defaults) {
+		name, value, _ := strings.Cut(word, "=")
+		options[name] = value
+	}
+	for _, word := range args {
+		name, value, _ := strings.Cut(word, "=")
+		if _, known := options[name]; !known {
+			w.t.Fatalf("unknown option %q", name)
+		}
+		options[name] = value
+	}
+	return options
+}
+
+func (w *world) entry(number string) *attempt.Entry { return w.history[w.number(number)-1] }
+
+func (w *world) place(offset string) position.Position {
+	return position.Position{Server: "server", File: "binlog.000001", Offset: uint64(w.number(offset))}
+}
+
+func (w *world) number(text string) int {
+	n, err := strconv.Atoi(text)
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	return n
+}
+
+func (w *world) duration(text string) time.Duration {
+	d, err := time.ParseDuration(text)
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	return d
+}
