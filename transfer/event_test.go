@@ -78,7 +78,7 @@ func TestRecordIsTheSameFromEveryStart(t *testing.T) {
 		equal(t, "committed_at", want[0].CommittedAt, time.UnixMicro(1772379000123456))
 		equal(t, "source", want[0].Source, transfer.Source{
 			Kind: transfer.KindBinlog, Table: f.table.String(),
-			File: near.Position.File, Offset: near.Position.Offset, GTID: gtid, Server: near.Position.Server,
+			File: near.Position.File, Offset: near.Position.Offset, GTID: gtid, Server: near.Position.Server, FileCreated: near.Position.FileCreated,
 		})
 		for name, start := range starts {
 			got, err := f.records(start, transfer.KindBinlog)

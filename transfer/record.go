@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/position"
 )
 
 const (
@@ -68,6 +69,13 @@ type Source struct {
 	GTID string `json:"gtid"`
 	// Server is the server_uuid that File and Offset belong to.
 	Server string `json:"server"`
+	// FileCreated is when File was begun, in Unix seconds. It tells File from one that took its name after a reset.
+	FileCreated int64 `json:"file_created"`
+}
+
+// Start returns the place that s names.
+func (s Source) Start() position.Position {
+	return position.Position{Server: s.Server, File: s.File, Offset: s.Offset, FileCreated: s.FileCreated}
 }
 
 // AppendJSON appends the record's Kafka value.
@@ -85,6 +93,7 @@ func (r *Record) AppendJSON(dst []byte) []byte {
 	dst = strconv.AppendUint(append(dst, `,"offset":`...), r.Source.Offset, 10)
 	dst = appendText(append(dst, `,"gtid":`...), r.Source.GTID)
 	dst = appendText(append(dst, `,"server":`...), r.Source.Server)
+	dst = strconv.AppendInt(append(dst, `,"file_created":`...), r.Source.FileCreated, 10)
 	dst = appendRaw(append(dst, `},"fields":`...), r.Fields)
 	return append(dst, '}')
 }

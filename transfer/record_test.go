@@ -12,7 +12,7 @@ import (
 
 const sampleValue = `{"v":1,"event_id":"e1","transfer_id":"42","user_id":"7","from":"DELAY","to":"PREPARATION",` +
 	`"committed_at":"2026-03-01T15:30:00.120000Z",` +
-	`"source":{"kind":"binlog","table":"bank.transfers","file":"binlog.000007","offset":5000000000,"gtid":"u:23","server":"u"},` +
+	`"source":{"kind":"binlog","table":"bank.transfers","file":"binlog.000007","offset":5000000000,"gtid":"u:23","server":"u","file_created":9},` +
 	`"fields":{"amount":"10500.00","rate":1e+21}}`
 
 func sampleRecord() transfer.Record {
@@ -20,7 +20,7 @@ func sampleRecord() transfer.Record {
 		EventID: "e1", TransferID: "42", UserID: "7", From: []byte(`"DELAY"`), To: []byte(`"PREPARATION"`),
 		CommittedAt: time.Date(2026, 3, 2, 0, 30, 0, 120_000_000, time.FixedZone("KST", 9*60*60)),
 		Source: transfer.Source{
-			Kind: transfer.KindBinlog, Table: "bank.transfers", File: "binlog.000007", Offset: 5_000_000_000, GTID: "u:23", Server: "u",
+			Kind: transfer.KindBinlog, Table: "bank.transfers", File: "binlog.000007", Offset: 5_000_000_000, GTID: "u:23", Server: "u", FileCreated: 9,
 		},
 		Fields: []byte(`{"amount":"10500.00","rate":1e+21}`),
 	}
@@ -39,7 +39,7 @@ func TestRecordHasOneValue(t *testing.T) {
 
 func TestWhatARecordLacksIsNull(t *testing.T) {
 	const want = `{"v":1,"event_id":"e1","transfer_id":"","user_id":null,"from":null,"to":2,"committed_at":"1970-01-01T00:00:01.000000Z",` +
-		`"source":{"kind":"sweep","table":"a.b","file":null,"offset":0,"gtid":null,"server":null},"fields":null}`
+		`"source":{"kind":"sweep","table":"a.b","file":null,"offset":0,"gtid":null,"server":null,"file_created":0},"fields":null}`
 	record := transfer.Record{EventID: "e1", To: []byte("2"), CommittedAt: time.Unix(1, 0), Source: transfer.Source{Kind: transfer.KindSweep, Table: "a.b"}}
 	equal(t, "value", string(record.AppendJSON(nil)), want)
 	parsed, err := transfer.Parse([]byte(want))

@@ -33,7 +33,8 @@ func (r *Rule) Fold(tx *cdc.Transaction, kind Kind, emit func(*Record) error) er
 	r.images.rule, r.images.at = r, tx.Start
 	r.origin = appendOrigin(r.origin[:0], tx)
 	record := Record{CommittedAt: tx.CommittedAt, Source: Source{
-		Kind: kind, Table: r.Table.String(), File: tx.Start.File, Offset: tx.Start.Offset, GTID: tx.GTID, Server: tx.Start.Server,
+		Kind: kind, Table: r.Table.String(), File: tx.Start.File, Offset: tx.Start.Offset, GTID: tx.GTID,
+		Server: tx.Start.Server, FileCreated: tx.Start.FileCreated,
 	}}
 	defer r.window.release()
 	for start, more := 0, true; more; start = r.window.end {

@@ -76,6 +76,35 @@ func TestASweepAfterAPurgeGoesByDueTimeAndSparesWhatWasSent(t *testing.T) {
 	s.wantCalls("2", 1)
 }
 
+func TestMovesKeepTheirOrderWithRowChecksAcrossAReset(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{mysql: stacktest.OwnMySQL(t, stack.MySQLOptions{}), source: "on_gap: sweep", bank: bank.Options{Decide: func(call bank.Call) bank.Action {
+		if call.Number == 1 && (call.TransferID == "1" || call.TransferID == "2") {
+			return bank.Reject()
+		}
+		return bank.Pay()
+	}}})
+	s.exec("FLUSH BINARY LOGS; FLUSH BINARY LOGS")
+	relay, consumer := s.serve("relay"), s.serve("consume")
+	s.insert("PREPARATION", 7)
+	s.awaitEntries("1", "rejected")
+	s.stop(consumer)
+	s.insert("PREPARATION", 8)
+	s.exec("UPDATE {table} SET user_id = 9 WHERE id = 2; UPDATE {table} SET user_id = 8 WHERE id = 2")
+	s.command(0, "sweep") // which waits until the relay has published those moves
+	s.stop(relay)
+
+	s.exec("DO SLEEP(1); RESET BINARY LOGS AND GTIDS") // a file's date is in seconds
+	s.awaitLog(s.launch("run"), "swept the table")
+	s.drain(8)
+	s.wantCalls("2", 1) // its other moves have a higher file number than the check, but came before it
+
+	s.move("1", "DELAY")
+	s.move("1", "PREPARATION")
+	s.book("PREPARATION", 7)
+	s.awaitEntries("1", "rejected,succeeded") // a lower file number than the check, but after it
+}
+
 func TestASweepDoesNotOvertakeARelayThatIsBehind(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, setting{})

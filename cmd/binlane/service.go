@@ -110,7 +110,7 @@ func (p *pipeline) checkAccess(ctx context.Context, r roles) (err error) {
 	if err == nil && (r.schedule || r.consume && p.config.Writeback != nil) {
 		err = p.table.CheckWritable(ctx)
 	}
-	if err == nil && r.relay {
+	if err == nil && (r.relay || r.consume) {
 		_, err = p.binlog.Now(ctx) // nothing else tests the replication grant
 	}
 	return err
@@ -158,6 +158,6 @@ func (p *pipeline) newConsumer() (*consumer.Consumer, error) {
 		Table: p.table, Ledger: p.ledger, Positions: p.positions, Topic: p.relay.Topic, Executor: calls,
 		Group: p.config.Kafka.Group, SessionTimeout: p.config.Kafka.SessionTimeout,
 		Rules: p.rules(), Limits: ledger.Limits{MaxInFlight: e.MaxInFlight, Rate: e.Rate},
-		AwaitRelay: p.relay.Await, Health: p.health, Log: p.log,
+		LogEnd: p.binlog.End, AwaitRelay: p.relay.Await, Health: p.health, Log: p.log,
 	}, err
 }

@@ -52,6 +52,8 @@ type Consumer struct {
 	// Rules needs no Body.
 	Rules  attempt.Rules
 	Limits ledger.Limits
+	// LogEnd returns the end of the binlog, with FileCreated.
+	LogEnd func(context.Context) (position.Position, error)
 	// AwaitRelay returns once all records from before a position are on the topic.
 	AwaitRelay func(context.Context, position.Position) error
 

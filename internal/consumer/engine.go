@@ -28,6 +28,7 @@ type engine struct {
 	*Consumer
 	owned               *ownership
 	successes, refusals signal
+	logEnd              logEnd
 
 	page     *lane.Page[string, ledger.Head]
 	pageSize int
@@ -48,7 +49,7 @@ type engine struct {
 func newEngine(c *Consumer, owned *ownership, successes, refusals signal) *engine {
 	size := 2 * min(max(c.Limits.MaxInFlight, 128), mostTurns)
 	return &engine{
-		Consumer: c, owned: owned, successes: successes, refusals: refusals,
+		Consumer: c, owned: owned, successes: successes, refusals: refusals, logEnd: logEnd{dated: c.LogEnd},
 		page: lane.NewPage[string, ledger.Head](size), pageSize: size,
 		results: make(chan result, c.Limits.MaxInFlight),
 	}

@@ -146,7 +146,7 @@ func (in *intake) read(ctx context.Context, message *kafka.Record) (ledger.Arriv
 	}
 	move := attempt.Move{Kind: r.Source.Kind, At: r.CommittedAt, Scheduled: r.Source.Kind == transfer.KindSweep}
 	if !move.Scheduled {
-		move.Start, move.GTID = position.Position{Server: r.Source.Server, File: r.Source.File, Offset: r.Source.Offset}, r.Source.GTID
+		move.Start, move.GTID = r.Source.Start(), r.Source.GTID
 		if from := gjson.ParseBytes(r.From); from.Type != gjson.Null {
 			move.Scheduled, err = in.Table.Is(ctx, source.StatusBooked, from.String())
 		}

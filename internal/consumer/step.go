@@ -64,7 +64,7 @@ func (e *engine) check(ctx context.Context, heads []ledger.Head) (turns []ledger
 		return turns, nil, err
 	}
 	// While the rows are locked, each of their moves is either before this position or not yet made.
-	at, err := position.Current(ctx, locked.Session())
+	at, err := e.logEnd.read(ctx, locked.Session())
 	if err != nil {
 		locked.Release()
 		return turns, nil, err

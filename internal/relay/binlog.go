@@ -35,6 +35,12 @@ func (b *Binlog) Now(ctx context.Context) (position.Checkpoint, error) {
 	return cdc.Now(ctx, b.Table.Session(), b.Server, b.Rule.Table)
 }
 
+// End is Now's position alone, which is quicker to get.
+func (b *Binlog) End(ctx context.Context) (position.Position, error) {
+	now, err := cdc.Now(ctx, b.Table.Session(), b.Server)
+	return now.Position, err
+}
+
 // Read returns what cdc.Reader.Follow does.
 func (b *Binlog) Read(ctx context.Context, reading Reading) error {
 	rule := b.Rule

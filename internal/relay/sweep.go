@@ -124,7 +124,7 @@ func (r *Relay) publishFound(ctx context.Context, found *snapshot, at position.P
 	out := r.newPublisher(options.DryRun)
 	defer out.close()
 	record := transfer.Record{CommittedAt: time.Now(), Source: transfer.Source{
-		Kind: transfer.KindSweep, Table: r.Binlog.Table.String(), File: at.File, Offset: at.Offset, Server: at.Server,
+		Kind: transfer.KindSweep, Table: r.Binlog.Table.String(), File: at.File, Offset: at.Offset, Server: at.Server, FileCreated: at.FileCreated,
 	}}
 	err = found.eachBatch(func(rows []foundRow) error {
 		histories, err := r.histories(ctx, rows)
