@@ -59,7 +59,7 @@ func TestACallThatAKillCutOffIsNotRepeatedUnlessIdempotent(t *testing.T) {
 	g.open()
 
 	s.serve("run")
-	s.awaitEntries("1", "in_doubt")
+	s.awaitQuery("SELECT CONCAT(state, ' ', chore) FROM {name}_state.entries", "in_doubt decide")
 	s.drain(8)
 	s.wantCalls("1", 1)
 }

@@ -21,7 +21,7 @@ func TestALostReplyHoldsOnlyItsUser(t *testing.T) {
 	// Neither its deadline, a restart, a replay nor a sweep may bring a second call.
 	s.awaitQuery("SELECT COUNT(*) FROM {name}_state.entries WHERE chore = 'await'", "0")
 	p.Kill()
-	s.serve("run")
+	s.awaitLog(s.serve("run"), "users that wait for an operator: 1")
 	s.command(0, "replay", "--from", "start")
 	s.command(0, "sweep")
 	s.drain(spread(20, 20)...)
@@ -47,13 +47,21 @@ func TestALostReplyHoldsOnlyItsUser(t *testing.T) {
 
 func TestResolvingAsNotExecutedSendsAgain(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, setting{bank: firstCalls("1", bank.Refuse(502)), executor: "timeout: 1s"})
+	s := newScene(t, setting{bank: firstCalls("1", bank.Refuse(502), bank.Refuse(502)), executor: "timeout: 1s"})
 	s.serve("run")
 	s.book("PREPARATION", 7, 7)
-	s.awaitQuery("SELECT COUNT(*) FROM {name}_state.entries WHERE state = 'in_doubt' AND chore = 'none'", "1")
-	wantWords(t, s.command(0, "resolve", "1", "--as", "not_executed").Output(), "will be sent")
+	s.awaitQuery("SELECT COUNT(*) FROM {name}_state.entries WHERE chore = 'decide'", "1")
+	wantWords(t, s.command(0, "resolve", "1", "--as", "not_executed", "--call", "1").Output(), "will be sent")
+
+	// A second operator acts on what was found out about the first call.
+	s.awaitQuery("SELECT COUNT(*) FROM {name}_state.entries WHERE chore = 'decide' AND last_call = 2", "1")
+	wantWords(t, s.command(1, "resolve", "1", "--as", "not_executed", "--call", "1").Log(), "latest call is number 2")
+	if listed := ask[listResult](s, "list", "--state", "in_doubt"); listed[0].Call != 2 {
+		t.Errorf("listed %+v", listed)
+	}
+	s.command(0, "resolve", "1", "--as", "not_executed")
 	s.awaitPaid()
-	s.wantCalls("1", 2)
+	s.wantCalls("1", 3)
 }
 
 func TestAnIdempotentRepeatKeepsKeyAndBodyThroughRefusalAndCancellation(t *testing.T) {

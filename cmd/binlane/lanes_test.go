@@ -66,6 +66,24 @@ func TestAnExecutorThatIsDownPutsNothingInDoubt(t *testing.T) {
 	s.awaitPaid()
 }
 
+func TestASlowCallDoesNotKeepTheOthersPausedAfterAnOutage(t *testing.T) {
+	t.Parallel()
+	g := newGate(t)
+	s := newScene(t, setting{bank: g.holding("1", bank.Pay()), executor: "timeout: 5m"})
+	way := newProxy(t, s.bank.Addr())
+	s.configure(s.bank.Addr(), way.addr)
+	p := s.serve("run")
+	s.book("PREPARATION", 7)
+	s.awaitCall("1")
+	way.refuse()
+	s.book("PREPARATION", 8)
+	s.awaitLog(p, "cannot reach the executor")
+	way.listen()
+	s.awaitEntries("2", "succeeded")
+	g.open()
+	s.awaitPaid()
+}
+
 func TestEachLoopRunsInAProcessOfItsOwn(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, setting{mysql: stacktest.MySQLWithGTIDs(t), source: "existing: exclude", sections: []string{withoutMarks, withSchedule}})

@@ -24,12 +24,14 @@ type entryResult struct {
 	UserID     string         `json:"user_id"`
 	State      transfer.State `json:"state"`
 	// Key is the latest call's Idempotency-Key.
-	Key    string `json:"key,omitempty"`
+	Key string `json:"key,omitempty"`
+	// Call is its number among the transfer's calls.
+	Call   int    `json:"call,omitempty"`
 	Reason string `json:"reason,omitempty"`
 }
 
 func describeEntry(rules *attempt.Rules, e *attempt.Entry) entryResult {
-	described := entryResult{Entry: e.Seq, TransferID: e.Transfer, UserID: e.User, State: e.State, Reason: e.Reason}
+	described := entryResult{Entry: e.Seq, TransferID: e.Transfer, UserID: e.User, State: e.State, Call: e.Call, Reason: e.Reason}
 	if e.Attempt > 0 {
 		described.Key = rules.Key(e.Transfer, e.Attempt)
 	}
@@ -39,13 +41,13 @@ func describeEntry(rules *attempt.Rules, e *attempt.Entry) entryResult {
 type listResult []entryResult
 
 func (r listResult) lines() []string {
-	lines := []string{"ENTRY\tTRANSFER\tUSER\tSTATE\tKEY\tREASON"}
+	lines := []string{"ENTRY\tTRANSFER\tUSER\tSTATE\tKEY\tCALL\tREASON"}
 	for _, e := range r {
 		key := "-"
 		if e.Key != "" {
 			key = printable(e.Key)
 		}
-		lines = append(lines, fmt.Sprintf("%d\t%s\t%s\t%s\t%s\t%s", e.Entry, printable(e.TransferID), printable(e.UserID), e.State, key, e.Reason))
+		lines = append(lines, fmt.Sprintf("%d\t%s\t%s\t%s\t%s\t%d\t%s", e.Entry, printable(e.TransferID), printable(e.UserID), e.State, key, e.Call, e.Reason))
 	}
 	return lines
 }

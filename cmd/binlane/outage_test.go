@@ -74,3 +74,30 @@ func TestMySQLRestartsUnderLoad(t *testing.T) {
 	s.awaitPaid() // the bank is not idempotent, so no answer was lost meanwhile
 	s.drain(spread(20, 20)...)
 }
+
+func TestAnswersAreRecordedWhileTheTableDoesNotAnswer(t *testing.T) {
+	t.Parallel()
+	g := newGate(t)
+	s := newScene(t, setting{bank: g.holding("1", bank.Pay()), executor: "timeout: 5m"})
+	table := newProxy(t, s.mysql.Addr())
+	s.configure(s.mysql.Addr()+`)/", table`, table.addr+`)/", table`)
+	s.stop(s.serve("relay"))
+	s.book("PREPARATION", 7, 7, 8)
+	// This row is checked again and again, since the application has it locked.
+	application, err := s.db.BeginTx(t.Context(), nil)
+	must(t, err)
+	stacktest.Exec(t, application, s.sql("SELECT 1 FROM {table} WHERE id = 3 FOR UPDATE"))
+	s.serve("relay")
+	consumer := s.serve("consume")
+	s.awaitCall("1")
+	s.awaitQuery("SELECT COUNT(*) FROM {name}_state.entries WHERE reason LIKE '%locked%'", "1")
+
+	table.stalled.Store(true)
+	s.awaitNotReady(consumer, "lanes")
+	g.open()
+	s.awaitEntries("1", "succeeded")
+
+	must(t, application.Rollback())
+	table.stalled.Store(false)
+	s.awaitPaid()
+}

@@ -212,7 +212,7 @@ func (p *pipeline) rules() attempt.Rules {
 		rules.Idempotent, rules.Timeout, rules.MaxAge = e.Idempotent, e.Timeout, e.MaxAge
 	}
 	if w := p.config.Writeback; w != nil {
-		rules.Marks, rules.WritesSucceeded, rules.WritesRejected = w.Claimed != "", w.Succeeded != "", w.Rejected != ""
+		rules.Mark, rules.WritesSucceeded, rules.WritesRejected = w.Claimed, w.Succeeded != "", w.Rejected != ""
 	}
 	return rules
 }

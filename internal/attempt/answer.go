@@ -55,7 +55,7 @@ func (r *Rules) Answer(e *Entry, a Answer, now time.Time) {
 // expire handles a deadline that passed without a definite answer. The claim
 // stays, so that a late answer still counts.
 func (r *Rules) expire(e *Entry, now time.Time) {
-	e.Chore = ChoreNone
+	e.Chore = ChoreDecide
 	if !e.State.Open() {
 		r.end(e, e.State, e.Reason, now)
 		return

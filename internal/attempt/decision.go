@@ -1,7 +1,6 @@
 package attempt
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -12,7 +11,8 @@ import (
 var errSucceeded = errors.New("it has succeeded, which is final")
 
 // Resolve gives the transfer's attempt in doubt the outcome that an operator found.
-func (r *Rules) Resolve(h History, as transfer.Outcome, now time.Time) (*Entry, error) {
+// call, unless 0, is the latest call that the operator knew of.
+func (r *Rules) Resolve(h History, as transfer.Outcome, call int, now time.Time) (*Entry, error) {
 	e := h.Find(func(e *Entry) bool { return e.State.Open() })
 	switch {
 	case as != transfer.OutcomeSucceeded && as != transfer.OutcomeRejected && as != transfer.OutcomeNotExecuted:
@@ -21,6 +21,8 @@ func (r *Rules) Resolve(h History, as transfer.Outcome, now time.Time) (*Entry, 
 		return nil, errSucceeded
 	case e == nil:
 		return nil, errors.New("it has no call in doubt")
+	case call != 0 && call != e.Call && as != transfer.OutcomeSucceeded:
+		return nil, fmt.Errorf("its latest call is number %d, not %d: find out what that one came to", e.Call, call)
 	case e.Chore == ChoreAwait && e.DueAt.After(now) && as != transfer.OutcomeSucceeded:
 		return nil, fmt.Errorf("its call may still be running: decide in %s", e.DueAt.Sub(now).Truncate(time.Second)+time.Second)
 	}
@@ -42,9 +44,9 @@ func (r *Rules) Resolve(h History, as transfer.Outcome, now time.Time) (*Entry, 
 	return e, nil
 }
 
-// Retry lets the transfer start again. It frees and returns a held entry. If
-// there is none it returns nil, and the caller enters one of KindOperator.
-func (h History) Retry(now time.Time) (*Entry, error) {
+// Retry lets the transfer start again. It frees held entries, and returns the one that
+// will run in user's lane. If there is none, the caller enters one of KindOperator.
+func (h History) Retry(user string, now time.Time) (*Entry, error) {
 	if err := h.undecidable(); err != nil {
 		return nil, err
 	}
@@ -56,16 +58,16 @@ func (h History) Retry(now time.Time) (*Entry, error) {
 	}
 	for _, e := range h {
 		e.Lifted = e.Lifted || e.State.Ended()
+		if e.State == transfer.StateHeld {
+			e.State, e.Reason = transfer.StateWaiting, "retried by an operator"
+			e.Chore, e.DueAt, e.Tries = ChoreCall, now, 0 // only a lane's head is ever held
+		}
 	}
-	e := cmp.Or(h.Find(func(e *Entry) bool { return e.State == transfer.StateHeld }), h.Find(func(e *Entry) bool { return !e.State.Ended() }))
+	e := h.Find(func(e *Entry) bool { return !e.State.Ended() && e.User == user })
 	if e == nil {
 		return nil, nil
 	}
 	e.Approved = true
-	if e.State == transfer.StateHeld {
-		e.State, e.Reason = transfer.StateWaiting, "retried by an operator"
-		e.Chore, e.Tries = ChoreCall, 0 // only a lane's head is ever held
-	}
 	if e.Chore == ChoreCall {
 		e.DueAt = now
 	}

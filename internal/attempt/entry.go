@@ -20,13 +20,15 @@ import (
 // Chore is what the consumer has to do next for an entry.
 type Chore string
 
-// The chores. In a lane only the head has ChoreCall or ChoreAwait.
+// The chores. In a lane only the head has ChoreCall, ChoreAwait or ChoreDecide.
 const (
 	ChoreNone Chore = "none"
 	// ChoreCall is to check the row and claim, or to repeat a call in doubt.
 	ChoreCall Chore = "call"
 	// ChoreAwait is to wait for a call that may be running. It takes a slot until it is due.
 	ChoreAwait Chore = "await"
+	// ChoreDecide is an operator's. The lane is held until it is done.
+	ChoreDecide Chore = "decide"
 	// ChoreWriteSuccess is to write the succeeded status to the row.
 	ChoreWriteSuccess Chore = "write_success"
 	// ChoreWriteRefusal is to write the rejected status, or to take back the claimed
@@ -71,6 +73,8 @@ type Entry struct {
 
 	// Attempt is the number in the idempotency key, 0 before the first claim.
 	Attempt int
+	// Call numbers the latest claim among all of the transfer's, for an operator to name it by.
+	Call int
 	// Claim names the call that has not been answered definitely, or is 0.
 	Claim uint64
 	// Doubted means that an earlier call with this key may have moved money.
@@ -83,6 +87,8 @@ type Entry struct {
 
 	// Marked means that the row's claimed status, if it has it, is this entry's doing.
 	Marked bool
+	// MarkedAs is the status that it wrote, which the configuration may no longer name.
+	MarkedAs string
 	// Approved means that an operator has let it pass max_age.
 	Approved bool
 	// Lifted means that an operator's retry has let the transfer start again after this ending.
@@ -124,17 +130,26 @@ func (h History) Superseded(e *Entry) bool {
 	}) != nil
 }
 
+// movedAgain reports whether a later move has put the transfer further back in e's lane.
+func (h History) movedAgain(e *Entry) bool {
+	return e.Move.logged() && h.Find(func(later *Entry) bool {
+		return later.Seq > e.Seq && later.User == e.User && later.State == transfer.StateWaiting &&
+			later.Move.logged() && later.Move.Start != e.Move.Start && e.Move.Start.Precedes(later.Move.Start, "")
+	}) != nil
+}
+
 // follows goes by the log, never by clocks. A sweep follows nothing: it saw the
 // row in the trigger status, but not when it got there.
 func (m Move) follows(e *Entry) bool {
-	logged := m.Kind == transfer.KindBinlog || m.Kind == transfer.KindReplay
-	return logged && e.Checked.Precedes(m.Start, m.GTID)
+	return m.logged() && e.Checked.Precedes(m.Start, m.GTID)
 }
 
-func (h History) nextAttempt() int {
-	highest := 0
+func (m Move) logged() bool { return m.Kind == transfer.KindBinlog || m.Kind == transfer.KindReplay }
+
+// highest returns the highest attempt number and call number so far.
+func (h History) highest() (attempt, call int) {
 	for _, e := range h {
-		highest = max(highest, e.Attempt)
+		attempt, call = max(attempt, e.Attempt), max(call, e.Call)
 	}
-	return highest + 1
+	return attempt, call
 }

@@ -13,6 +13,7 @@ const (
 
 	firstRetry   = 250 * time.Millisecond
 	firstRecheck = 10 * time.Millisecond // a row is mostly locked only by the commit that moved it
+	firstUnblock = 4 * time.Second       // each try at a blocked mark costs all lanes up to two seconds
 	longestPause = 30 * time.Second
 )
 
@@ -24,8 +25,10 @@ type Rules struct {
 	Timeout    time.Duration
 	// MaxAge is 0 for no limit.
 	MaxAge time.Duration
-	// Marks, WritesSucceeded and WritesRejected say which statuses are written to the row.
-	Marks, WritesSucceeded, WritesRejected bool
+	// Mark is the status of writeback.claimed, or "".
+	Mark string
+	// WritesSucceeded and WritesRejected say which outcomes are written to the row.
+	WritesSucceeded, WritesRejected bool
 	// Body builds a call's body. Its errors must hold no row value.
 	Body func(e *Entry, key string, fields []byte) ([]byte, error)
 }
@@ -52,7 +55,7 @@ func (r *Rules) end(e *Entry, state transfer.State, reason string, now time.Time
 }
 
 func (e *Entry) hold(reason string) {
-	e.State, e.Reason, e.Chore = transfer.StateHeld, reason, ChoreNone
+	e.State, e.Reason, e.Chore = transfer.StateHeld, reason, ChoreDecide
 }
 
 // putOff doubles the pause with each try, and spreads lanes apart by their Seq.

@@ -1,6 +1,7 @@
 package attempt_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -21,12 +22,12 @@ import (
 // one transfer, whose entries and claims are numbered from 1. A line is a command,
 // and after "->" some words that must describe its result.
 //
-//	rules [idempotent] [marks] [writeback] [max_age=D]
+//	rules [idempotent] [marks[=STATUS]] [writeback] [max_age=D]
 //	move [kind=K] [log=N] [user=U] [scheduled]       enters the next entry
 //	turn E [row=F] [log=N] [user=U] [amount=A] [overdue=D] [problem] [full]
 //	answer CLAIM OUTCOME [retry_after=D]
 //	wait D
-//	resolve OUTCOME | retry | exclude | wrote E | show E
+//	resolve OUTCOME [call=N] | retry | exclude | wrote E | show E
 //
 // log is the binlog offset of a move (10) or a row check (100), and full means
 // that there is no slot. The words of a result are those of world.describe.
@@ -85,8 +86,11 @@ func (w *world) do(command string, args []string) string {
 	switch command {
 	case "rules":
 		o := w.options(args, "idempotent=no marks=no writeback=no max_age=0")
-		w.rules.Idempotent, w.rules.Marks, w.rules.MaxAge = o["idempotent"] == "", o["marks"] == "", w.duration(o["max_age"])
-		w.rules.WritesSucceeded = w.rules.Marks || o["writeback"] == ""
+		w.rules.Idempotent, w.rules.Mark, w.rules.MaxAge = o["idempotent"] == "", cmp.Or(o["marks"], "claimed"), w.duration(o["max_age"])
+		if w.rules.Mark == "no" {
+			w.rules.Mark = ""
+		}
+		w.rules.WritesSucceeded = w.rules.Mark != "" || o["writeback"] == ""
 		w.rules.WritesRejected = w.rules.WritesSucceeded
 		return ""
 	case "move":
@@ -102,9 +106,9 @@ func (w *world) do(command string, args []string) string {
 		w.now = w.now.Add(w.duration(args[0]))
 		return ""
 	case "resolve":
-		return w.decided(w.rules.Resolve(w.history, transfer.Outcome(args[0]), w.now))
+		return w.decided(w.rules.Resolve(w.history, transfer.Outcome(args[0]), w.number(w.options(args[1:], "call=0")["call"]), w.now))
 	case "retry":
-		e, err := w.history.Retry(w.now)
+		e, err := w.history.Retry("a", w.now)
 		if e == nil && err == nil {
 			e = w.enter("a", attempt.Move{Kind: attempt.KindOperator, At: w.now})
 			e.Approved = true
@@ -135,6 +139,7 @@ func (w *world) enter(user string, move attempt.Move) *attempt.Entry {
 var findings = map[string]attempt.Finding{
 	"unchecked": attempt.RowUnchecked, "gone": attempt.RowGone, "locked": attempt.RowLocked,
 	"elsewhere": attempt.RowElsewhere, "triggered": attempt.RowTriggered, "claimed": attempt.RowClaimed,
+	"unnamable": attempt.RowUnnamable, "blocked": attempt.RowBlocked, "passed_over": attempt.RowPassedOver,
 }
 
 func (w *world) turn(e *attempt.Entry, o map[string]string) string {
@@ -178,7 +183,7 @@ func (w *world) describe(e *attempt.Entry) string {
 	if wait := e.DueAt.Sub(w.now); wait > 0 && wait < time.Second {
 		due = "due=soon"
 	}
-	return fmt.Sprintf("entry=%d %s chore=%s %s marked=%t superseded=%t", e.Seq, e.State, e.Chore, due, e.Marked, w.history.Superseded(e))
+	return fmt.Sprintf("entry=%d %s chore=%s %s marked=%t superseded=%t barred=%t", e.Seq, e.State, e.Chore, due, e.Marked, w.history.Superseded(e), e.Barred())
 }
 
 // options reads NAME=VALUE and NAME, whose value is "". Only the names of defaults are allowed.

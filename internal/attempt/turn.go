@@ -2,6 +2,7 @@ package attempt
 
 import (
 	"bytes"
+	"strings"
 	"time"
 
 	"github.com/binlane/binlane/position"
@@ -15,11 +16,28 @@ type Finding int
 const (
 	RowUnchecked Finding = iota
 	RowGone
-	RowLocked // by another transaction, so nothing is known of it
+	RowLocked    // by another transaction, so nothing is known of it
+	RowUnnamable // no SQL constant stands for its id, so nothing can be known of it
 	RowElsewhere
 	RowTriggered
 	RowClaimed // it has the status of writeback.claimed
+	// RowBlocked means that the mark was not written, because it had to wait for another transaction.
+	RowBlocked
+	// RowPassedOver means that the mark was not tried, because another row's was blocked.
+	RowPassedOver
 )
+
+const (
+	reasonLocked  = "the row is locked by another transaction"
+	reasonBlocked = "writeback.claimed waits for a lock that another transaction holds, on an index of the table or on what its triggers use"
+	reasonBarred  = "the transfer may not start again: it is "
+)
+
+// Barred reports whether e was skipped though its row asked for a call.
+func (e *Entry) Barred() bool { return strings.HasPrefix(e.Reason, reasonBarred) }
+
+// Blocked reports whether e is put off because its mark could not be written.
+func (e *Entry) Blocked() bool { return e.Reason == reasonBlocked && !e.Marked }
 
 // Row is the result of a row check.
 type Row struct {
@@ -70,18 +88,16 @@ func (r *Rules) Turn(e *Entry, h History, row Row, slot Slot, now time.Time) Act
 }
 
 func (r *Rules) start(e *Entry, h History, row Row, slot Slot, now time.Time) Action {
-	const locked = "the row is locked by another transaction"
-	if row.Finding == RowLocked {
-		e.Reason = locked
-		e.putOff(now, firstRecheck, time.Second)
+	if e.stalls(row, r.Mark, now) {
 		return ActionNone
-	}
-	if e.Reason == locked {
-		e.Reason, e.Tries = "", 0
 	}
 	e.Marked = e.Marked && row.Finding == RowClaimed // a mark that is not there now is not ours later
 	if reason := e.mismatch(row); reason != "" {
 		r.end(e, transfer.StateSkipped, reason, now)
+		return ActionNone
+	}
+	if !e.Marked && !e.Approved && e.Attempt == 0 && h.movedAgain(e) {
+		r.end(e, transfer.StateSkipped, "the row moved again, and goes in that move's turn", now)
 		return ActionNone
 	}
 	if obstacle := h.Obstacle(e.Move); obstacle != nil && obstacle.State.Open() {
@@ -89,7 +105,7 @@ func (r *Rules) start(e *Entry, h History, row Row, slot Slot, now time.Time) Ac
 		e.putOff(now, firstRetry, time.Second)
 		return ActionNone
 	} else if obstacle != nil {
-		r.end(e, transfer.StateSkipped, "the transfer may not start again: it is "+string(obstacle.State), now)
+		r.end(e, transfer.StateSkipped, reasonBarred+string(obstacle.State), now)
 		return ActionNone
 	}
 	if r.tooOld(e, row, now) {
@@ -103,13 +119,37 @@ func (r *Rules) start(e *Entry, h History, row Row, slot Slot, now time.Time) Ac
 		return ActionNone
 	case slot.Claim == 0:
 		return ActionNone
-	case r.Marks && row.Finding == RowTriggered:
-		e.Marked, e.Checked = true, row.Checked
+	case r.Mark != "" && row.Finding == RowTriggered:
+		e.Marked, e.MarkedAs, e.Checked = true, r.Mark, row.Checked
 		return ActionMark
 	}
 	e.Attempt, e.Body, e.Fields, e.Checked = attempt, body, row.Fields, row.Checked
 	e.Doubted, e.SentAt = false, now
-	return r.claim(e, slot)
+	return r.claim(e, h, slot)
+}
+
+// stalls puts e off or holds it, if the row check says neither yes nor no.
+func (e *Entry) stalls(row Row, mark string, now time.Time) bool {
+	if e.Reason == reasonLocked && row.Finding != RowLocked {
+		e.Reason, e.Tries = "", 0
+	}
+	switch {
+	case row.Finding == RowLocked:
+		e.Reason = reasonLocked
+		e.putOff(now, firstRecheck, time.Second)
+	case row.Finding == RowBlocked:
+		e.Marked, e.Reason = false, reasonBlocked
+		e.putOff(now, firstUnblock, longestPause)
+	case row.Finding == RowPassedOver:
+		e.Marked = false
+	case row.Finding == RowUnnamable:
+		e.hold("its id cannot be written exactly in SQL, so its row cannot be checked")
+	case row.Finding == RowElsewhere && e.Marked && e.MarkedAs != mark:
+		e.hold("writeback.claimed changed after its row was marked: set the row back to the trigger status")
+	default:
+		return false
+	}
+	return true
 }
 
 // mismatch says why the row no longer asks for e's call, or returns "".
@@ -144,7 +184,8 @@ func (r *Rules) prepare(e *Entry, h History, row Row) (attempt int, body []byte,
 			return e.Attempt, body, err
 		}
 	}
-	attempt = h.nextAttempt()
+	attempt, _ = h.highest()
+	attempt++
 	body, err = r.Body(e, r.Key(e.Transfer, attempt), row.Fields)
 	return attempt, body, err
 }
@@ -153,20 +194,22 @@ func (r *Rules) prepare(e *Entry, h History, row Row) (attempt int, body []byte,
 func (r *Rules) repeat(e *Entry, h History, slot Slot, now time.Time) Action {
 	switch {
 	case !r.Idempotent:
-		e.Chore = ChoreNone
+		e.Chore = ChoreDecide
 	case h.succeeded():
-		e.Chore, e.Reason = ChoreNone, "an earlier call has succeeded since, so this one is not repeated"
+		e.Chore, e.Reason = ChoreDecide, "an earlier call has succeeded since, so this one is not repeated"
 	case r.MaxAge > 0 && now.Sub(e.SentAt) > r.MaxAge:
 		// Services forget their keys, and then a repeat pays again.
-		e.Chore, e.Reason = ChoreNone, "it has been in doubt for longer than executor.max_age"
+		e.Chore, e.Reason = ChoreDecide, "it has been in doubt for longer than executor.max_age"
 	case slot.Claim != 0:
 		e.Doubted = true
-		return r.claim(e, slot)
+		return r.claim(e, h, slot)
 	}
 	return ActionNone
 }
 
-func (r *Rules) claim(e *Entry, slot Slot) Action {
+func (r *Rules) claim(e *Entry, h History, slot Slot) Action {
+	_, e.Call = h.highest()
+	e.Call++
 	e.State, e.Reason, e.Claim = transfer.StateSending, "", slot.Claim
 	e.Chore, e.DueAt = ChoreAwait, slot.SendAt.Add(SendWindow+r.Timeout)
 	return ActionSend

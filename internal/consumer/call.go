@@ -14,7 +14,7 @@ import (
 // result is a call that has returned.
 type result struct {
 	ledger.Answer
-	sent, unreachable bool
+	sent, unreachable, probe bool
 }
 
 // call sends each claim from a goroutine of its own.
@@ -22,7 +22,13 @@ func (e *engine) call(claims []ledger.Claim, checkedAt time.Time) {
 	for _, claim := range claims {
 		claim.SendBy = earlier(claim.SendBy, checkedAt.Add(checkLife))
 		e.inFlight++
-		go func() { e.results <- e.send(claim) }()
+		probe := !e.gate.open()
+		e.probing = e.probing || probe
+		go func() {
+			r := e.send(claim)
+			r.probe = probe
+			e.results <- r
+		}()
 	}
 }
 
@@ -50,6 +56,7 @@ func unsent(claim ledger.Claim, cause string) ledger.Answer {
 
 func (e *engine) receive(r result) {
 	e.inFlight--
+	e.probing = e.probing && !r.probe
 	e.answers = append(e.answers, r.Answer)
 	switch {
 	case r.unreachable:

@@ -73,6 +73,7 @@ func (c *Consumer) Run(ctx context.Context) error {
 	helpers.Go(func() { (&member{Consumer: c, owned: owned}).run(ctx) })
 	helpers.Go(func() { successes.run(ctx) })
 	helpers.Go(func() { refusals.run(ctx) })
+	helpers.Go(func() { c.watchHeld(ctx, owned) })
 	err := newEngine(c, owned, successes.wake, refusals.wake).run(ctx)
 	helpers.Wait()
 

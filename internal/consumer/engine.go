@@ -44,6 +44,7 @@ type engine struct {
 	askedAt   time.Time
 	notBefore time.Time // by the rate, or after an error
 	gate      gate
+	probing   bool // a call that began while the gate was closed has not returned
 }
 
 func newEngine(c *Consumer, owned *ownership, successes, refusals signal) *engine {
@@ -151,7 +152,7 @@ func (e *engine) nextRoom() (at time.Time, possible bool) {
 	if e.inFlight+e.elsewhere >= e.Limits.MaxInFlight {
 		at = later(at, e.askedAt.Add(slotPoll))
 	}
-	return at, e.inFlight < e.Limits.MaxInFlight && (e.gate.open() || e.inFlight == 0)
+	return at, e.inFlight < e.Limits.MaxInFlight && (e.gate.open() || !e.probing)
 }
 
 // room guesses how many claims the ledger would grant, so that no more rows are locked than that.

@@ -20,7 +20,10 @@ const checkLife = 5 * time.Second
 // have come since the last step share the claims' commit.
 func (e *engine) step(ctx context.Context, heads []ledger.Head) error {
 	checkedAt := time.Now()
-	turns, locked, checkErr := e.check(ctx, heads)
+	// A table that does not answer must leave time for the ledger.
+	checking, cancel := context.WithTimeout(ctx, checkLife)
+	defer cancel()
+	turns, locked, checkErr := e.check(checking, heads)
 	if locked != nil {
 		defer locked.Release()
 	}
@@ -31,7 +34,7 @@ func (e *engine) step(ctx context.Context, heads []ledger.Head) error {
 		return errors.Join(checkErr, err)
 	}
 	// The ledger now knows that these marks will be ours. They are committed before the claim.
-	if marks, err = e.mark(ctx, locked, marks); err != nil {
+	if marks, err = e.mark(checking, locked, marks); err != nil {
 		return err
 	}
 	claims, _, err = e.advance(ctx, marks)
@@ -57,7 +60,7 @@ func (e *engine) check(ctx context.Context, heads []ledger.Head) (turns []ledger
 		return turns, nil, nil
 	}
 	mode := source.ForReading
-	if e.Rules.Marks {
+	if e.Rules.Mark != "" {
 		mode = source.ForWriting
 	}
 	if locked, err = e.Table.Lock(ctx, ids, mode); err != nil {
@@ -73,7 +76,7 @@ func (e *engine) check(ctx context.Context, heads []ledger.Head) (turns []ledger
 		turn.Row = finding(locked, turn.Transfer, at)
 		turns = append(turns, turn)
 	}
-	if !e.Rules.Marks {
+	if e.Rules.Mark == "" {
 		locked.Release()
 		return turns, nil, nil
 	}
@@ -86,6 +89,8 @@ func finding(locked *source.Locked, id string, at position.Position) attempt.Row
 	switch {
 	case !found && locked.Busy[id]:
 		checked.Finding = attempt.RowLocked
+	case locked.Unnamable[id]:
+		checked.Finding = attempt.RowUnnamable
 	case !found:
 		checked.Finding = attempt.RowGone
 	case row.Status == source.StatusTrigger:
@@ -102,15 +107,20 @@ func (e *engine) mark(ctx context.Context, locked *source.Locked, turns []ledger
 	for i, turn := range turns {
 		ids[i] = turn.Transfer
 	}
-	refused, err := locked.Move(ctx, ids, source.StatusClaimed, source.StatusTrigger)
+	unmoved, err := locked.Move(ctx, ids, source.StatusClaimed, source.StatusTrigger)
 	if err != nil {
 		return nil, err
 	}
 	for i := range turns {
-		if row := &turns[i].Row; refused[turns[i].Transfer] != nil {
-			row.Problem = refused[turns[i].Transfer]
-		} else {
+		switch row, why := &turns[i].Row, unmoved[turns[i].Transfer]; {
+		case why == nil:
 			row.Finding = attempt.RowClaimed
+		case errors.Is(why, source.ErrBlocked):
+			row.Finding = attempt.RowBlocked
+		case errors.Is(why, source.ErrPassedOver):
+			row.Finding = attempt.RowPassedOver
+		default:
+			row.Problem = why
 		}
 	}
 	return turns, locked.Commit()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/binlane/binlane/internal/attempt"
@@ -63,9 +64,11 @@ func (w *writer) drain(ctx context.Context) (next time.Time, err error) {
 			}
 		}
 		if more = len(heads) == writeBatch; len(heads) > 0 {
-			done := map[ledger.Ref]bool{}
-			err = errors.Join(w.write(query, heads, done), w.Ledger.Wrote(query, heads, done))
-			if len(done) < len(heads) {
+			done, passedOver := map[ledger.Ref]bool{}, map[string]bool{}
+			err = w.write(query, heads, done, passedOver)
+			// What was not tried stays due, and so does not come back together with the blocked row.
+			heads = slices.DeleteFunc(heads, func(h ledger.Head) bool { return passedOver[h.Transfer] })
+			if err = errors.Join(err, w.Ledger.Wrote(query, heads, done)); len(done) < len(heads) {
 				next = now
 			}
 		}
@@ -75,7 +78,7 @@ func (w *writer) drain(ctx context.Context) (next time.Time, err error) {
 }
 
 // write is compare-and-set: a row that the application has changed is left as it is.
-func (w *writer) write(ctx context.Context, heads []ledger.Head, done map[ledger.Ref]bool) error {
+func (w *writer) write(ctx context.Context, heads []ledger.Head, done map[ledger.Ref]bool, passedOver map[string]bool) error {
 	ids := make([]string, len(heads))
 	for i, h := range heads {
 		ids[i] = h.Transfer
@@ -90,12 +93,14 @@ func (w *writer) write(ctx context.Context, heads []ledger.Head, done map[ledger
 	var refusal error
 	failed := locked.Busy
 	for m, ids := range moves {
-		refused, err := locked.Move(ctx, ids, m.to, m.from)
+		unmoved, err := locked.Move(ctx, ids, m.to, m.from)
 		if err != nil {
 			return err
 		}
-		for id, err := range refused {
-			failed[id], refusal = true, err
+		for id, why := range unmoved {
+			if failed[id], passedOver[id] = true, errors.Is(why, source.ErrPassedOver); !passedOver[id] {
+				refusal = why
+			}
 		}
 	}
 	if err := locked.Commit(); err != nil {

@@ -175,7 +175,7 @@ func (s *step) takeTurn(e *attempt.Entry, t Turn) {
 func (s *step) apply(e *attempt.Entry, rule func()) {
 	before := *e
 	rule()
-	if e.State != before.State || e.Chore != before.Chore || e.Claim != before.Claim || e.Marked != before.Marked ||
+	if e.State != before.State || e.Chore != before.Chore || e.Claim != before.Claim || e.Marked != before.Marked || e.MarkedAs != before.MarkedAs ||
 		e.Reason != before.Reason || e.Checked != before.Checked || !e.DueAt.Equal(before.DueAt) {
 		s.touch(e)
 		s.Changes = append(s.Changes, Change{Entry: e, From: before.State})

@@ -27,7 +27,7 @@ func TestAClaimIsStoredWithAllThatARepeatNeeds(t *testing.T) {
 	equal(t, "the entry", *e, attempt.Entry{
 		Seq: 1, Transfer: "a1", User: "a", Event: "event", Offset: 7, Move: move.Move,
 		State: transfer.StateSending, Chore: attempt.ChoreAwait, SentAt: e.SentAt, DueAt: e.SentAt.Add(attempt.SendWindow + time.Hour),
-		Attempt: 1, Claim: first.Claim, Checked: logged(checkedAt),
+		Attempt: 1, Call: 1, Claim: first.Claim, Checked: logged(checkedAt),
 		Body: []byte(in.rules.Name + `:a1:1{"amount":"1"}`), Fields: []byte(`{"amount":"1"}`),
 	})
 
@@ -166,7 +166,7 @@ func TestLargeBodiesShareACommit(t *testing.T) {
 
 func TestAMarkIsStoredBeforeItsClaim(t *testing.T) {
 	in := start(t)
-	in.rules.Marks, in.limits.MaxInFlight = true, 1
+	in.rules.Mark, in.limits.MaxInFlight = "PROCESSING", 1
 	in.enter("a1", "b1")
 	progress := in.advance(nil, in.turns(in.chores(attempt.ChoreCall)))
 	if len(progress.Marks) != 1 || len(progress.Claims) != 0 || progress.InFlight != 0 {

@@ -14,6 +14,8 @@ import (
 type Decision struct {
 	Transfer string
 	By, Note string
+	// Call, unless 0, is the latest call that a resolution is about.
+	Call int
 	// DryRun decides, and then stores nothing.
 	DryRun bool
 	// User and Partition are the row's present lane, should the decision need a new entry.
@@ -26,14 +28,14 @@ var errDryRun = errors.New("dry run")
 // Resolve gives an attempt in doubt its outcome.
 func (l *Ledger) Resolve(ctx context.Context, rules *attempt.Rules, d Decision, as transfer.Outcome) (*attempt.Entry, error) {
 	return l.decide(ctx, d, "resolve "+string(as), func(b *batch, h attempt.History) (*attempt.Entry, error) {
-		return rules.Resolve(h, as, b.now)
+		return rules.Resolve(h, as, d.Call, b.now)
 	})
 }
 
 // Retry frees a held transfer, or starts one again that ended without success.
 func (l *Ledger) Retry(ctx context.Context, d Decision) (*attempt.Entry, error) {
 	return l.decide(ctx, d, "retry", func(b *batch, h attempt.History) (*attempt.Entry, error) {
-		e, err := h.Retry(b.now)
+		e, err := h.Retry(d.User, b.now)
 		if e != nil || err != nil {
 			return e, err
 		}

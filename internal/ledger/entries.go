@@ -20,8 +20,8 @@ const statementBytes = 1 << 20
 var (
 	fixedColumns    = []string{"seq", "transfer_id", "user_id", "event_id", "part", "kafka_offset", "move"}
 	changingColumns = []string{
-		"state", "reason", "chore", "due_at", "tries", "attempt", "claim",
-		"doubted", "marked", "approved", "lifted", "sent_at", "checked", "body", "fields",
+		"state", "reason", "chore", "due_at", "tries", "attempt", "last_call", "claim",
+		"doubted", "marked", "marked_as", "approved", "lifted", "sent_at", "checked", "body", "fields",
 	}
 	entryColumns = strings.Join(slices.Concat(fixedColumns, changingColumns), ", ")
 	onExisting   = func() string {
@@ -74,8 +74,8 @@ func scanEntry(rows *sql.Rows) (*attempt.Entry, error) {
 		sentAt        sql.NullTime
 	)
 	err := rows.Scan(&e.Seq, &e.Transfer, &e.User, &e.Event, &e.Partition, &e.Offset, &move,
-		&e.State, &e.Reason, &e.Chore, &e.DueAt, &e.Tries, &e.Attempt, &e.Claim,
-		&e.Doubted, &e.Marked, &e.Approved, &e.Lifted, &sentAt, &checked, &e.Body, &e.Fields)
+		&e.State, &e.Reason, &e.Chore, &e.DueAt, &e.Tries, &e.Attempt, &e.Call, &e.Claim,
+		&e.Doubted, &e.Marked, &e.MarkedAs, &e.Approved, &e.Lifted, &sentAt, &checked, &e.Body, &e.Fields)
 	if err != nil {
 		return nil, err
 	}
@@ -103,8 +103,8 @@ func (b *batch) writeEntries(ctx context.Context, entries []*attempt.Entry) erro
 		if err == nil {
 			err = insert.add(ctx, len(e.Transfer)+len(e.User)+len(move)+len(checked)+len(e.Body)+len(e.Fields),
 				b.pipeline, b.now, b.now, e.Seq, []byte(e.Transfer), []byte(e.User), []byte(e.Event), e.Partition, e.Offset, move,
-				string(e.State), storable(e.Reason), string(e.Chore), e.DueAt, e.Tries, e.Attempt, e.Claim,
-				e.Doubted, e.Marked, e.Approved, e.Lifted, nullTime(e.SentAt), checked, e.Body, e.Fields)
+				string(e.State), storable(e.Reason), string(e.Chore), e.DueAt, e.Tries, e.Attempt, e.Call, e.Claim,
+				e.Doubted, e.Marked, e.MarkedAs, e.Approved, e.Lifted, nullTime(e.SentAt), checked, e.Body, e.Fields)
 		}
 		if err != nil {
 			return err

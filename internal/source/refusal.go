@@ -30,7 +30,16 @@ func refused(err error, numbers ...uint16) bool {
 	return ok && slices.Contains(numbers, refusal.Number)
 }
 
-var errRowRefused = errors.New("a constraint or a trigger refused it")
+// Why one row was not moved, while others may have been.
+var (
+	errRowRefused = errors.New("a constraint or a trigger refused it")
+	// ErrBlocked means that the write had to wait too long, though its own row was locked.
+	ErrBlocked = errors.New("another transaction holds a lock that it needs, on an index of the table or on what its triggers use")
+	// ErrPassedOver means that the row was not tried, since each blocked one costs a second.
+	ErrPassedOver = errors.New("it came after a row that was blocked")
+)
+
+func rowsFault(err error) bool { return errors.Is(err, errRowRefused) || errors.Is(err, ErrBlocked) }
 
 // withoutValues drops the text of an error that may quote a row, as a duplicate
 // key's or a trigger's does.

@@ -24,11 +24,13 @@ type round struct {
 	// users, as literals, and ids are what the next batch leaves out.
 	users, ids []string
 	refusal    error
+	// cut means that the last batch ended at a blocked row.
+	cut bool
 }
 
 // MoveDue moves the booked rows that are due to the trigger status, in short
 // transactions. Each user's rows reach the binlog in due order, however many
-// instances call it at once. refusal says why the table refused a row, if it did.
+// instances call it at once. refusal says why a row was refused or blocked, if one was.
 func (t *Table) MoveDue(ctx context.Context, batchTimeout time.Duration) (moved int, refusal, err error) {
 	r := &round{held: map[string]bool{}}
 	for more := true; more && err == nil && len(r.users)+len(r.ids) < mostHeldBack; {
@@ -81,10 +83,11 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 	if err != nil {
 		return 0, false, err
 	}
-	return moved, len(candidates) == scheduleBatch, nil
+	return moved, len(candidates) == scheduleBatch || r.cut, nil
 }
 
 func (r *round) move(ctx context.Context, l *Locked, candidates []Row) (int, error) {
+	r.cut = false
 	var movable []Row
 	var ids []string
 	for _, seen := range candidates {
@@ -95,7 +98,7 @@ func (r *round) move(ctx context.Context, l *Locked, candidates []Row) (int, err
 			movable, ids = append(movable, row), append(ids, row.ID)
 		}
 	}
-	if err := l.update(ctx, ids, StatusTrigger); !errors.Is(err, errRowRefused) {
+	if err := l.update(ctx, ids, StatusTrigger); !rowsFault(err) {
 		return len(ids), err
 	}
 	moved, stopped := 0, map[string]bool{}
@@ -104,9 +107,12 @@ func (r *round) move(ctx context.Context, l *Locked, candidates []Row) (int, err
 			continue
 		}
 		switch err := l.update(ctx, []string{row.ID}, StatusTrigger); {
-		case errors.Is(err, errRowRefused):
+		case rowsFault(err):
 			r.refusal, stopped[row.User] = err, true
 			r.holdBack(l.shape, row)
+			if r.cut = errors.Is(err, ErrBlocked); r.cut {
+				return moved, nil
+			}
 		case err != nil:
 			return 0, err
 		default:

@@ -205,3 +205,19 @@ func TestATimestampIsDueWhileTheSessionsClockRepeatsAnHour(t *testing.T) {
 	equal(t, "moved at the first 01:40", moveAt(back-1200), nil)
 	equal(t, "moved at the second 01:10", moveAt(back+600), []int{1, 2})
 }
+
+func TestABlockedRowHoldsBackOnlyItsUsersLaterRows(t *testing.T) {
+	t.Parallel()
+	f := create(t, usualColumns)
+	f.insertMany(5, "IF(n IN (2, 4), 'a', 'b')", "'DELAY'", laterIDsFirst)
+	app := f.blockWritesOf("a")
+	table := f.open()
+	ids := f.logged(func() {
+		_, refusal, err := f.tryMoveDue(table)
+		must(t, err)
+		wantError(t, refusal, "another transaction holds a lock")
+	})
+	equal(t, "moved", ids, []int{5, 3, 1})
+	must(t, app.Rollback())
+	equal(t, "moved afterwards", f.logged(func() { f.moveDue(table) }), []int{4, 2})
+}

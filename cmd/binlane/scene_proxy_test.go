@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"io"
+	"net"
+	"sync/atomic"
+	"testing"
+)
+
+// proxy passes connections on to a server, until a test makes it refuse or stall.
+type proxy struct {
+	t            *testing.T
+	addr, target string
+	listener     net.Listener
+	stalled      atomic.Bool
+}
+
+func newProxy(t *testing.T, target string) *proxy {
+	p := &proxy{t: t, addr: deadAddress(t), target: target}
+	p.listen()
+	return p
+}
+
+// refuse turns new connections away until listen. Those that are open stay so.
+func (p *proxy) refuse() { _ = p.listener.Close() }
+
+func (p *proxy) listen() {
+	listener, err := net.Listen("tcp", p.addr)
+	must(p.t, err)
+	p.listener = listener
+	context.AfterFunc(p.t.Context(), func() { _ = listener.Close() })
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			go p.pass(client)
+		}
+	}()
+}
+
+func (p *proxy) pass(client net.Conn) {
+	defer client.Close()
+	server, err := net.Dial("tcp", p.target)
+	if err != nil {
+		return
+	}
+	defer server.Close()
+	go func() {
+		if _, _ = io.Copy(client, server); !p.stalled.Load() {
+			_ = client.Close()
+		}
+	}()
+	_, _ = io.Copy(valve{p, server}, client)
+}
+
+type valve struct {
+	proxy  *proxy
+	server io.Writer
+}
+
+func (v valve) Write(data []byte) (int, error) {
+	if v.proxy.stalled.Load() {
+		return len(data), nil
+	}
+	return v.server.Write(data)
+}

@@ -1,0 +1,64 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/binlane/binlane/cdc/column"
+)
+
+// Move writes a status to those of the ids whose rows are locked ForWriting and
+// in the status from. The binlog gets the rows in due order. It returns why any
+// such row was not moved: a refusal, ErrBlocked or ErrPassedOver.
+func (l *Locked) Move(ctx context.Context, ids []string, to, from Status) (unmoved map[string]error, err error) {
+	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
+		row, locked := l.Rows[id]
+		return !locked || row.Status != from
+	})
+	if err = l.update(ctx, ids, to); !rowsFault(err) {
+		return nil, err
+	}
+	if len(ids) == 1 {
+		return map[string]error{ids[0]: err}, nil
+	}
+	unmoved = map[string]error{}
+	blocked := false
+	for _, id := range ids {
+		if blocked {
+			unmoved[id] = ErrPassedOver
+		} else if err := l.update(ctx, []string{id}, to); rowsFault(err) {
+			unmoved[id], blocked = err, errors.Is(err, ErrBlocked)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return unmoved, nil
+}
+
+func (l *Locked) update(ctx context.Context, ids []string, to Status) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	s := l.shape
+	_, err := l.tx.ExecContext(ctx, "UPDATE "+s.byID+" SET "+column.QuoteName(s.status.Name)+" = "+s.statuses[to]+" WHERE "+s.idIn(ids)+s.order())
+	if refused(err, errorLockWait) && l.survivesTimeout(ctx) {
+		err = ErrBlocked
+	}
+	if err != nil {
+		return fmt.Errorf("write %s to %s: %w", statusKeys[to], l.table, withoutValues(err))
+	}
+	for _, id := range ids {
+		row := l.Rows[id]
+		row.Status = to
+		l.Rows[id] = row
+	}
+	return nil
+}
+
+// survivesTimeout reports whether the rows are still locked after a lock wait timed out.
+func (l *Locked) survivesTimeout(ctx context.Context) (survives bool) {
+	err := l.tx.QueryRowContext(ctx, "SELECT NOT @@innodb_rollback_on_timeout").Scan(&survives)
+	return err == nil && survives
+}
