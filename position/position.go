@@ -54,11 +54,10 @@ func (p Position) Reached(target Position) bool {
 }
 
 // Precedes reports whether the transaction that begins at start, with the
-// given GTID or none, is known to have been logged after p. Across a reset of
-// the binlog that is right only if both have FileCreated.
+// given GTID or none, is known to have been logged after p.
 func (p Position) Precedes(start Position, gtid string) bool {
 	if p.Server == start.Server {
-		return start.Reached(p) || p.FileCreated != 0 && start.FileCreated > p.FileCreated
+		return start.Reached(p)
 	}
 	if p.GTIDs == "" || gtid == "" {
 		return false

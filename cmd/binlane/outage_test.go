@@ -93,7 +93,7 @@ func TestAnswersAreRecordedWhileTheTableDoesNotAnswer(t *testing.T) {
 	s.awaitQuery("SELECT COUNT(*) FROM {name}_state.entries WHERE reason LIKE '%locked%'", "1")
 
 	table.stalled.Store(true)
-	s.awaitNotReady(consumer, "lanes")
+	s.awaitNotReady(consumer, "did not answer a row check")
 	g.open()
 	s.awaitEntries("1", "succeeded")
 

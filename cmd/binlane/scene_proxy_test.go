@@ -45,7 +45,7 @@ func (p *proxy) pass(client net.Conn) {
 	}
 	defer server.Close()
 	go func() {
-		if _, _ = io.Copy(client, server); !p.stalled.Load() {
+		if _, _ = io.Copy(valve{p, client}, server); !p.stalled.Load() {
 			_ = client.Close()
 		}
 	}()
@@ -53,13 +53,13 @@ func (p *proxy) pass(client net.Conn) {
 }
 
 type valve struct {
-	proxy  *proxy
-	server io.Writer
+	proxy *proxy
+	to    io.Writer
 }
 
 func (v valve) Write(data []byte) (int, error) {
 	if v.proxy.stalled.Load() {
 		return len(data), nil
 	}
-	return v.server.Write(data)
+	return v.to.Write(data)
 }

@@ -43,8 +43,15 @@ func TestARejectionIsWrittenBackAndRetryStartsAnew(t *testing.T) {
 
 func TestALateRejectionIsNotWrittenOverANewMove(t *testing.T) {
 	eachWriteback(t, func(t *testing.T, sections []string) {
-		g := newGate(t)
-		s := newScene(t, setting{bank: g.holding("1", bank.Reject()), sections: sections})
+		g, again := newGate(t), newGate(t)
+		s := newScene(t, setting{sections: sections, bank: bank.Options{Decide: func(call bank.Call) bank.Action {
+			if call.TransferID == "1" && call.Number == 1 {
+				<-g.Done()
+				return bank.Reject()
+			}
+			<-again.Done()
+			return bank.Pay()
+		}}})
 		relay := s.serve("relay")
 		s.serve("consume")
 		s.book("PREPARATION", 7)
@@ -56,6 +63,11 @@ func TestALateRejectionIsNotWrittenOverANewMove(t *testing.T) {
 		g.open()
 		s.awaitEntries("1", "rejected")
 		s.serve("relay")
+		s.awaitQuery("SELECT COUNT(*) FROM {name}_state.entries WHERE chore = 'write_refusal'", "0")
+		if status := s.status("1"); status == "FAILED" {
+			t.Fatal("the rejection was written over the new move")
+		}
+		again.open()
 		s.drain(7)
 		s.awaitStatus("1", "DONE")
 	})

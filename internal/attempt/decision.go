@@ -63,7 +63,8 @@ func (h History) Retry(user string, now time.Time) (*Entry, error) {
 			e.Chore, e.DueAt, e.Tries = ChoreCall, now, 0 // only a lane's head is ever held
 		}
 	}
-	e := h.Find(func(e *Entry) bool { return !e.State.Ended() && e.User == user })
+	// A marked entry in a former user's lane takes its mark back, which is a move in the present one's.
+	e := h.Find(func(e *Entry) bool { return !e.State.Ended() && (e.User == user || e.Marked) })
 	if e == nil {
 		return nil, nil
 	}

@@ -29,8 +29,8 @@ import (
 //	wait D
 //	resolve OUTCOME [call=N] | retry | exclude | wrote E | show E
 //
-// log is the binlog offset of a move (10) or a row check (100), and full means
-// that there is no slot. The words of a result are those of world.describe.
+// log is the binlog offset of a move (10) or a row check (100), or OFFSET,FILE,DATE.
+// full means that there is no slot. The words of a result are those of world.describe.
 func TestScripts(t *testing.T) {
 	files, err := filepath.Glob("testdata/*.txt")
 	if err != nil || len(files) == 0 {
@@ -205,8 +205,9 @@ func (w *world) options(args []string, defaults string) map[string]string {
 
 func (w *world) entry(number string) *attempt.Entry { return w.history[w.number(number)-1] }
 
-func (w *world) place(offset string) position.Position {
-	return position.Position{Server: "server", File: "binlog.000001", Offset: uint64(w.number(offset))}
+func (w *world) place(log string) position.Position {
+	parts := append(strings.Split(log, ","), "1", "1")
+	return position.Position{Server: "server", Offset: uint64(w.number(parts[0])), File: "binlog.00000" + parts[1], FileCreated: int64(w.number(parts[2]))}
 }
 
 func (w *world) number(text string) int {

@@ -3,6 +3,7 @@ package consumer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/binlane/binlane/internal/attempt"
@@ -20,10 +21,14 @@ const checkLife = 5 * time.Second
 // have come since the last step share the claims' commit.
 func (e *engine) step(ctx context.Context, heads []ledger.Head) error {
 	checkedAt := time.Now()
-	// A table that does not answer must leave time for the ledger.
-	checking, cancel := context.WithTimeout(ctx, checkLife)
+	// A table that does not answer must leave time for the ledger. Marks have the rest of the step's time.
+	locking, cancel := context.WithCancel(ctx)
 	defer cancel()
-	turns, locked, checkErr := e.check(checking, heads)
+	giveUp := time.AfterFunc(checkLife, cancel)
+	turns, locked, checkErr := e.check(locking, heads)
+	if !giveUp.Stop() && checkErr != nil {
+		checkErr = fmt.Errorf("%s did not answer a row check within %s: look at the server of source.dsn", e.Table, checkLife)
+	}
 	if locked != nil {
 		defer locked.Release()
 	}
@@ -34,7 +39,7 @@ func (e *engine) step(ctx context.Context, heads []ledger.Head) error {
 		return errors.Join(checkErr, err)
 	}
 	// The ledger now knows that these marks will be ours. They are committed before the claim.
-	if marks, err = e.mark(checking, locked, marks); err != nil {
+	if marks, err = e.mark(ctx, locked, marks); err != nil {
 		return err
 	}
 	claims, _, err = e.advance(ctx, marks)

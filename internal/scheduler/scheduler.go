@@ -17,18 +17,24 @@ import (
 // Check names the scheduler on the health board.
 const Check = "scheduler"
 
+const dueRows = "due rows"
+
 // batchTimeout bounds one short transaction, should the network stall.
 const batchTimeout = 30 * time.Second
 
 // Run looks for due rows after each pause, until ctx ends.
 func Run(ctx context.Context, table *source.Table, pause time.Duration, board *health.Board, log zerolog.Logger) {
 	board.Watch(ctx, Check, pause, func(ctx context.Context) error {
-		moved, refusal, err := table.MoveDue(ctx, batchTimeout)
+		allMoved := true
+		moved, err := table.MoveDue(ctx, batchTimeout, func(why error) {
+			allMoved = false
+			board.Warn(dueRows, why) // it holds back only its own user
+		})
 		if moved > 0 {
 			log.Info().Int("rows", moved).Msg("moved due transfers to the trigger status")
 		}
-		if err == nil {
-			board.Warn("due rows", refusal) // it holds back only its own user
+		if err == nil && allMoved {
+			board.Warn(dueRows, nil)
 		}
 		return err
 	})

@@ -15,6 +15,8 @@ const (
 	scheduleBatch = 200
 	// mostHeldBack ends a round, to bound its SQL. The next round begins afresh.
 	mostHeldBack = 2000
+	// blockedPause lets the application have the due rows, which a blocked batch keeps locked.
+	blockedPause = 500 * time.Millisecond
 )
 
 // round is one pass over the due rows. A row that it cannot move holds back its
@@ -23,27 +25,29 @@ type round struct {
 	held map[string]bool // by user
 	// users, as literals, and ids are what the next batch leaves out.
 	users, ids []string
-	refusal    error
+	stuck      func(error)
 	// cut means that the last batch ended at a blocked row.
 	cut bool
 }
 
 // MoveDue moves the booked rows that are due to the trigger status, in short
 // transactions. Each user's rows reach the binlog in due order, however many
-// instances call it at once. refusal says why a row was refused or blocked, if one was.
-func (t *Table) MoveDue(ctx context.Context, batchTimeout time.Duration) (moved int, refusal, err error) {
-	r := &round{held: map[string]bool{}}
+// instances call it at once. stuck is told at once why a row was refused or blocked.
+func (t *Table) MoveDue(ctx context.Context, batchTimeout time.Duration, stuck func(error)) (moved int, err error) {
+	r := &round{held: map[string]bool{}, stuck: stuck}
 	for more := true; more && err == nil && len(r.users)+len(r.ids) < mostHeldBack; {
 		batch, cancel := context.WithTimeout(ctx, batchTimeout)
 		var count int
 		count, more, err = t.moveBatch(batch, r)
 		moved += count
-		cancel()
+		if cancel(); r.cut && count == 0 {
+			time.Sleep(blockedPause)
+		}
 	}
 	if err != nil {
 		err = fmt.Errorf("move due rows: %w", err)
 	}
-	return moved, r.refusal, err
+	return moved, err
 }
 
 func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, err error) {
@@ -108,7 +112,8 @@ func (r *round) move(ctx context.Context, l *Locked, candidates []Row) (int, err
 		}
 		switch err := l.update(ctx, []string{row.ID}, StatusTrigger); {
 		case rowsFault(err):
-			r.refusal, stopped[row.User] = err, true
+			stopped[row.User] = true
+			r.stuck(err)
 			r.holdBack(l.shape, row)
 			if r.cut = errors.Is(err, ErrBlocked); r.cut {
 				return moved, nil

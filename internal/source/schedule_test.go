@@ -23,7 +23,8 @@ import (
 func (f *fixture) tryMoveDue(table *source.Table) (moved int, refusal, err error) {
 	ctx, cancel := context.WithTimeout(f.t.Context(), time.Minute)
 	defer cancel()
-	return table.MoveDue(ctx, time.Minute)
+	moved, err = table.MoveDue(ctx, time.Minute, func(why error) { refusal = why })
+	return moved, refusal, err
 }
 
 func (f *fixture) moveDue(table *source.Table) int {
