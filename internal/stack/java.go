@@ -117,8 +117,9 @@ func fetchJars(ctx context.Context, name, title, pom string) (string, error) {
 	if entry.complete() {
 		return jars, nil
 	}
-	// --update-snapshots also makes Maven retry downloads that failed before.
-	maven, err := mavenCommand(ctx, "--quiet", "--batch-mode", "--update-snapshots",
+	// --update-snapshots also makes Maven retry downloads that failed before. Its usual
+	// repository is in the account's home, which Java finds without $HOME, and which may not exist.
+	maven, err := mavenCommand(ctx, "--quiet", "--batch-mode", "--update-snapshots", "-Dmaven.repo.local="+filepath.Join(entry.dir, "repository"),
 		"org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies",
 		"-DoutputDirectory=libs", "-DincludeScope=runtime")
 	if err != nil {
