@@ -55,7 +55,7 @@ func TestRateHoldsAcrossInstances(t *testing.T) {
 func TestAnExecutorThatIsDownPutsNothingInDoubt(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, setting{})
-	s.configure(s.bank.Addr(), deadAddress(t))
+	s.configure(s.bank.Addr(), stacktest.ClosedAddress(t))
 	p := s.serve("run")
 	s.book("PREPARATION", spread(40, 10)...)
 	s.awaitLog(p, "cannot reach the executor")

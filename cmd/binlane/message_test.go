@@ -2,12 +2,11 @@ package main
 
 import (
 	"encoding/json"
-	"fmt"
 	"strings"
 	"testing"
 
-	"github.com/binlane/binlane/internal/stack"
 	"github.com/binlane/binlane/internal/stack/sidecar"
+	"github.com/binlane/binlane/internal/stack/stacktest"
 )
 
 // onlyError returns the one message above info in a log, whose every line must be JSON.
@@ -28,13 +27,6 @@ func onlyError(t *testing.T, p *sidecar.Process) string {
 	}
 	t.Log(messages[0])
 	return messages[0]
-}
-
-// deadAddress returns an address that is ours, and where nothing listens.
-func deadAddress(t *testing.T) string {
-	port, err := stack.FreePort()
-	must(t, err)
-	return fmt.Sprintf("127.0.0.1:%d", port)
 }
 
 func TestAMistakeGivesOneMessageWithTheFix(t *testing.T) {
@@ -77,7 +69,7 @@ func TestAnUnreachableServerGivesOneMessageAndTheProcessWaits(t *testing.T) {
 		{s.mysql.Addr(), "cannot reach MySQL", "source.dsn"},
 		{s.kafka.Addr(), "cannot reach Kafka", "kafka.brokers"},
 	} {
-		dead := deadAddress(t)
+		dead := stacktest.ClosedAddress(t)
 		s.configure(c.address, dead)
 		p := s.launch("run")
 		s.awaitNotReady(p, c.cause)

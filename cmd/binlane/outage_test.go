@@ -84,9 +84,7 @@ func TestAnswersAreRecordedWhileTheTableDoesNotAnswer(t *testing.T) {
 	s.stop(s.serve("relay"))
 	s.book("PREPARATION", 7, 7, 8)
 	// This row is checked again and again, since the application has it locked.
-	application, err := s.db.BeginTx(t.Context(), nil)
-	must(t, err)
-	stacktest.Exec(t, application, s.sql("SELECT 1 FROM {table} WHERE id = 3 FOR UPDATE"))
+	application := s.begin("SELECT 1 FROM {table} WHERE id = 3 FOR UPDATE")
 	s.serve("relay")
 	consumer := s.serve("consume")
 	s.awaitCall("1")

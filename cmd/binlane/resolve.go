@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/binlane/binlane/internal/attempt"
 	"github.com/binlane/binlane/internal/ledger"
 	"github.com/binlane/binlane/internal/operator"
 	"github.com/binlane/binlane/transfer"
@@ -24,7 +25,7 @@ func (a *app) resolveCommand() *cobra.Command {
 		if cmd.Flags().Changed("call") && call < 1 {
 			return usagef("--call is %d: give the number that binlane list shows", call)
 		}
-		if as != transfer.OutcomeSucceeded && as != transfer.OutcomeRejected && as != transfer.OutcomeNotExecuted {
+		if !attempt.Settles(as) {
 			return usagef("--as is %q: use succeeded, rejected or not_executed", as)
 		}
 		return nil

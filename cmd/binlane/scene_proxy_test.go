@@ -6,6 +6,8 @@ import (
 	"net"
 	"sync/atomic"
 	"testing"
+
+	"github.com/binlane/binlane/internal/stack/stacktest"
 )
 
 // proxy passes connections on to a server, until a test makes it refuse or stall.
@@ -17,7 +19,7 @@ type proxy struct {
 }
 
 func newProxy(t *testing.T, target string) *proxy {
-	p := &proxy{t: t, addr: deadAddress(t), target: target}
+	p := &proxy{t: t, addr: stacktest.ClosedAddress(t), target: target}
 	p.listen()
 	return p
 }

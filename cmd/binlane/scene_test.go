@@ -121,6 +121,15 @@ func (s *scene) exec(query string, args ...any) {
 	stacktest.Exec(s.t, s.db, s.sql(query), args...)
 }
 
+// begin runs a statement of the application's, and leaves its transaction open.
+func (s *scene) begin(statement string) *sql.Tx {
+	s.t.Helper()
+	tx, err := s.db.BeginTx(s.t.Context(), nil)
+	must(s.t, err)
+	stacktest.Exec(s.t, tx, s.sql(statement))
+	return tx
+}
+
 func (s *scene) query(query string, args ...any) (value string) {
 	s.t.Helper()
 	if err := s.db.QueryRow(s.sql(query), args...).Scan(&value); err != nil {

@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/binlane/binlane/internal/bank"
-	"github.com/binlane/binlane/internal/stack/stacktest"
 )
 
 func eachWriteback(t *testing.T, test func(t *testing.T, sections []string)) {
@@ -110,9 +109,7 @@ func TestAWriteThatWaitsForALockStopsNoOtherUser(t *testing.T) {
 		s.exec("CREATE TABLE {name}.totals (user_id BIGINT PRIMARY KEY, changes INT); INSERT INTO {name}.totals VALUES (7, 0), (8, 0), (9, 0)")
 		s.exec("CREATE TRIGGER {name}.total AFTER UPDATE ON {table} FOR EACH ROW UPDATE {name}.totals SET changes = changes + 1 WHERE user_id = NEW.user_id")
 		p := s.serve("run")
-		application, err := s.db.BeginTx(t.Context(), nil)
-		must(t, err)
-		stacktest.Exec(t, application, s.sql("SELECT 1 FROM {name}.totals WHERE user_id = 7 FOR UPDATE"))
+		application := s.begin("SELECT 1 FROM {name}.totals WHERE user_id = 7 FOR UPDATE")
 
 		ids := s.book("PREPARATION", 7, 8, 9, 8, 9)
 		for _, id := range ids[1:] {

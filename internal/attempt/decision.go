@@ -10,12 +10,17 @@ import (
 
 var errSucceeded = errors.New("it has succeeded, which is final")
 
+// Settles reports whether an operator may resolve a doubt with the outcome.
+func Settles(outcome transfer.Outcome) bool {
+	return outcome == transfer.OutcomeSucceeded || outcome == transfer.OutcomeRejected || outcome == transfer.OutcomeNotExecuted
+}
+
 // Resolve gives the transfer's attempt in doubt the outcome that an operator found.
 // call, unless 0, is the latest call that the operator knew of.
 func (r *Rules) Resolve(h History, as transfer.Outcome, call int, now time.Time) (*Entry, error) {
 	e := h.Find(func(e *Entry) bool { return e.State.Open() })
 	switch {
-	case as != transfer.OutcomeSucceeded && as != transfer.OutcomeRejected && as != transfer.OutcomeNotExecuted:
+	case !Settles(as):
 		return nil, fmt.Errorf("%q does not settle a doubt: use succeeded, rejected or not_executed", as)
 	case e == nil && h.succeeded():
 		return nil, errSucceeded

@@ -143,10 +143,13 @@ func (h History) movedAgain(e *Entry) bool {
 // and gave the new file its own start as the date. A sweep follows nothing: it
 // saw the row in the trigger status, but not when it got there.
 func (m Move) follows(e *Entry) bool {
-	if m.logged() && m.Start.Server == e.Checked.Server && !m.Start.Reached(e.Checked) && !e.Checked.Reached(m.Start) {
+	if !m.logged() {
+		return false
+	}
+	if m.Start.Server == e.Checked.Server && !m.Start.Reached(e.Checked) && !e.Checked.Reached(m.Start) {
 		return m.At.After(e.SentAt)
 	}
-	return m.logged() && e.Checked.Precedes(m.Start, m.GTID)
+	return e.Checked.Precedes(m.Start, m.GTID)
 }
 
 func (m Move) logged() bool { return m.Kind == transfer.KindBinlog || m.Kind == transfer.KindReplay }

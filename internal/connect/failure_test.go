@@ -14,19 +14,8 @@ import (
 	"github.com/segmentio/kafka-go"
 
 	"github.com/binlane/binlane/internal/connect"
-	"github.com/binlane/binlane/internal/stack"
 	"github.com/binlane/binlane/internal/stack/stacktest"
 )
-
-// closedAddress is one that this process has reserved, and where nothing listens.
-func closedAddress(t *testing.T) string {
-	t.Helper()
-	port, err := stack.FreePort()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return fmt.Sprint("127.0.0.1:", port)
-}
 
 func TestAFailureToConnectHasItsFixAndNoPassword(t *testing.T) {
 	const password = "hunter2-secret"
@@ -35,7 +24,7 @@ func TestAFailureToConnectHasItsFixAndNoPassword(t *testing.T) {
 		outage        bool
 	}{
 		"wrong password": {stacktest.MySQL(t).Addr(), `refused user "root" or its password: correct them in the.dsn`, false},
-		"no server":      {closedAddress(t), "correct the address in the.dsn", true},
+		"no server":      {stacktest.ClosedAddress(t), "correct the address in the.dsn", true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dsn := parse(t, "root:"+password+"@tcp("+c.address+")/")
@@ -55,7 +44,7 @@ func TestAFailureToConnectHasItsFixAndNoPassword(t *testing.T) {
 }
 
 func TestKafkaThatCannotBeReachedIsExplained(t *testing.T) {
-	address := closedAddress(t)
+	address := stacktest.ClosedAddress(t)
 	cluster := connect.NewKafka([]string{address})
 	defer cluster.Close()
 	_, cause := cluster.Client.Metadata(t.Context(), &kafka.MetadataRequest{})

@@ -98,7 +98,10 @@ func (w *writer) write(ctx context.Context, heads []ledger.Head, done map[ledger
 			return err
 		}
 		for id, why := range unmoved {
-			if failed[id], passedOver[id] = true, errors.Is(why, source.ErrPassedOver); !passedOver[id] {
+			failed[id] = true
+			if errors.Is(why, source.ErrPassedOver) {
+				passedOver[id] = true
+			} else {
 				refusal = why
 			}
 		}

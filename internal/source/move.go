@@ -17,6 +17,12 @@ func (l *Locked) Move(ctx context.Context, ids []string, to, from Status) (unmov
 		row, locked := l.Rows[id]
 		return !locked || row.Status != from
 	})
+	return l.move(ctx, ids, to, false)
+}
+
+// move tries the rows together, and then one by one to find those that fail. With
+// keepOrder, a row that fails also keeps its user's later rows from being tried.
+func (l *Locked) move(ctx context.Context, ids []string, to Status, keepOrder bool) (unmoved map[string]error, err error) {
 	if err = l.update(ctx, ids, to); !rowsFault(err) {
 		return nil, err
 	}
@@ -24,12 +30,14 @@ func (l *Locked) Move(ctx context.Context, ids []string, to, from Status) (unmov
 		return map[string]error{ids[0]: err}, nil
 	}
 	unmoved = map[string]error{}
-	blocked := false
+	blocked, stopped := false, map[string]bool{}
 	for _, id := range ids {
-		if blocked {
+		user := l.Rows[id].User
+		if blocked || stopped[user] {
 			unmoved[id] = ErrPassedOver
 		} else if err := l.update(ctx, []string{id}, to); rowsFault(err) {
 			unmoved[id], blocked = err, errors.Is(err, ErrBlocked)
+			stopped[user] = keepOrder && user != ""
 		} else if err != nil {
 			return nil, err
 		}

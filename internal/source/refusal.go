@@ -35,8 +35,8 @@ var (
 	errRowRefused = errors.New("a constraint or a trigger refused it")
 	// ErrBlocked means that the write had to wait too long, though its own row was locked.
 	ErrBlocked = errors.New("another transaction holds a lock that it needs, on an index of the table or on what its triggers use")
-	// ErrPassedOver means that the row was not tried, since each blocked one costs a second.
-	ErrPassedOver = errors.New("it came after a row that was blocked")
+	// ErrPassedOver means that the row was not tried, because an earlier one failed.
+	ErrPassedOver = errors.New("it came after a row that could not be moved")
 )
 
 func rowsFault(err error) bool { return errors.Is(err, errRowRefused) || errors.Is(err, ErrBlocked) }

@@ -92,39 +92,24 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 
 func (r *round) move(ctx context.Context, l *Locked, candidates []Row) (int, error) {
 	r.cut = false
-	var movable []Row
 	var ids []string
 	for _, seen := range candidates {
 		row := l.Rows[seen.ID]
 		if row.Status != StatusBooked || row.User != seen.User || !row.Due.Equal(seen.Due) {
 			r.holdBack(l.shape, seen)
 		} else if !r.held[row.User] {
-			movable, ids = append(movable, row), append(ids, row.ID)
+			ids = append(ids, row.ID)
 		}
 	}
-	if err := l.update(ctx, ids, StatusTrigger); !rowsFault(err) {
-		return len(ids), err
-	}
-	moved, stopped := 0, map[string]bool{}
-	for _, row := range movable {
-		if row.User != "" && stopped[row.User] {
-			continue
-		}
-		switch err := l.update(ctx, []string{row.ID}, StatusTrigger); {
-		case rowsFault(err):
-			stopped[row.User] = true
-			r.stuck(err)
-			r.holdBack(l.shape, row)
-			if r.cut = errors.Is(err, ErrBlocked); r.cut {
-				return moved, nil
-			}
-		case err != nil:
-			return 0, err
-		default:
-			moved++
+	unmoved, err := l.move(ctx, ids, StatusTrigger, true)
+	for _, id := range ids {
+		if why := unmoved[id]; rowsFault(why) {
+			r.stuck(why)
+			r.holdBack(l.shape, l.Rows[id])
+			r.cut = errors.Is(why, ErrBlocked) // no row is tried after a blocked one
 		}
 	}
-	return moved, nil
+	return len(ids) - len(unmoved), err
 }
 
 func (r *round) holdBack(s *shape, row Row) {
