@@ -40,7 +40,7 @@ func Refused(err error, numbers ...uint16) bool {
 // Outage reports whether err may pass by itself, unlike a wrong password or name.
 func Outage(err error) bool {
 	if refusal, ok := errors.AsType[kafka.Error](err); ok {
-		return refusal.Temporary()
+		return refusal.Temporary() || refusal == kafka.BrokerNotAvailable
 	}
 	return unreachable(err) ||
 		Refused(err, errorTooManyConnections, errorShuttingDown, errorLockWait, errorDeadlock, errorInterrupted, errorIdleTooLong)

@@ -48,11 +48,29 @@ func TestKafkaThatCannotBeReachedIsExplained(t *testing.T) {
 	cluster := connect.NewKafka([]string{address})
 	defer cluster.Close()
 	_, cause := cluster.Client.Metadata(t.Context(), &kafka.MetadataRequest{})
-	if err := cluster.Explain(cause); !connect.Outage(err) || !strings.Contains(err.Error(), "cannot reach Kafka at "+address) {
+	if err := cluster.Explain(t.Context(), cause); !connect.Outage(err) || !strings.Contains(err.Error(), "cannot reach Kafka at "+address) {
 		t.Errorf("got %v", err)
 	}
-	if err := cluster.Explain(kafka.LeaderNotAvailable); strings.Contains(err.Error(), "cannot reach") {
-		t.Errorf("a broker's own answer became %v", err)
+}
+
+// These are what the library makes of the metadata of a broker that was shutting down.
+func TestAnAnswerFromStaleMetadataDoesNotHideAnOutage(t *testing.T) {
+	answers := []error{kafka.BrokerNotAvailable, kafka.LeaderNotAvailable, kafka.UnknownTopicOrPartition}
+	broker := stacktest.OwnKafka(t)
+	cluster := connect.NewKafka([]string{broker.Addr()})
+	defer cluster.Close()
+	for _, answer := range answers {
+		if err := cluster.Explain(t.Context(), answer); !errors.Is(err, answer) || !connect.Outage(err) {
+			t.Errorf("while the broker runs, %v became %v", answer, err)
+		}
+	}
+	if err := broker.Close(); err != nil {
+		t.Fatal(err)
+	}
+	for _, answer := range answers {
+		if err := cluster.Explain(t.Context(), answer); !connect.Outage(err) || !strings.Contains(err.Error(), "cannot reach Kafka") {
+			t.Errorf("without a broker, %v became %v", answer, err)
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -32,10 +33,21 @@ func NewKafka(brokers []string) *Kafka {
 	}
 }
 
-// Explain adds the fix to a failure to reach the cluster.
-func (k *Kafka) Explain(err error) error {
+// Explain adds the fix to a failure to reach the cluster. While no broker answers,
+// the library goes on answering from the last metadata that it saw, which a broker
+// may have given as it shut down. So whatever err says, the cluster is asked.
+func (k *Kafka) Explain(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
 	if !unreachable(err) {
-		return err
+		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+		defer cancel()
+		_, silence := k.Client.ApiVersions(ctx, &kafka.ApiVersionsRequest{})
+		if !unreachable(silence) {
+			return err
+		}
+		err = silence
 	}
 	return fmt.Errorf("cannot reach Kafka at %s: start it, or correct kafka.brokers and the brokers' advertised listeners (%w)",
 		strings.Join(k.Brokers, ", "), err)

@@ -61,7 +61,7 @@ func (t *Topic) pin(ctx context.Context, book *ledger.Ledger, spec Spec) error {
 		}
 	}
 	if err != nil {
-		return t.Kafka.Explain(err)
+		return t.Kafka.Explain(ctx, err)
 	}
 	t.Partitions = count
 	// A new partition takes a moment to get its leader.
@@ -107,12 +107,14 @@ func (t *Topic) create(ctx context.Context, spec Spec) error {
 // Ends returns the offset after each partition's last acknowledged record. It
 // asks every leader, so it also tests that the topic can be reached.
 func (t *Topic) Ends(ctx context.Context) ([]int64, error) {
-	return t.offsets(ctx, kafka.LastOffset)
+	ends, err := t.offsets(ctx, kafka.LastOffset)
+	return ends, t.Kafka.Explain(ctx, err)
 }
 
 // Starts returns the offset of each partition's oldest record.
 func (t *Topic) Starts(ctx context.Context) ([]int64, error) {
-	return t.offsets(ctx, kafka.FirstOffset)
+	starts, err := t.offsets(ctx, kafka.FirstOffset)
+	return starts, t.Kafka.Explain(ctx, err)
 }
 
 func (t *Topic) offsets(ctx context.Context, which int64) ([]int64, error) {
@@ -122,7 +124,7 @@ func (t *Topic) offsets(ctx context.Context, which int64) ([]int64, error) {
 			t.Name, t.Partitions, kafka.UnknownTopicOrPartition)
 	}
 	if err != nil {
-		return nil, t.Kafka.Explain(err)
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -132,7 +134,7 @@ func (t *Topic) offsets(ctx context.Context, which int64) ([]int64, error) {
 	}
 	listed, err := t.Kafka.Client.ListOffsets(ctx, &kafka.ListOffsetsRequest{Topics: map[string][]kafka.OffsetRequest{t.Name: requests}})
 	if err != nil {
-		return nil, t.Kafka.Explain(err)
+		return nil, fmt.Errorf("topic %s is not available: look at its brokers (%w)", t.Name, err)
 	}
 	offsets := make([]int64, t.Partitions)
 	for _, p := range listed.Topics[t.Name] {
