@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/go-sql-driver/mysql"
 	"github.com/ory/dockertest/v3"
@@ -14,13 +15,16 @@ import (
 
 const defaultMySQLVersion = "8.4"
 
-// MySQLOptions says how a server differs from one with MySQL's default
-// settings, under which the binlog is on and commits are durable.
+// Versions are the servers that binlane supports.
+var Versions = []string{"5.7", "8.0", "8.4", "9", MariaDB}
+
+// MySQLOptions says how a server differs from one with its default settings and
+// a row binlog.
 type MySQLOptions struct {
-	// Version is a release series, such as "8.4". Empty means 8.4, or else,
+	// Version is a release series, such as "8.4" or [MariaDB]. Empty means 8.4, or else,
 	// where that cannot be installed, whichever MySQL is on the PATH.
 	Version string
-	// GTID turns GTIDs on.
+	// GTID turns GTIDs on. MariaDB always has them.
 	GTID bool
 	// Flags are more arguments for mysqld, such as "--binlog-row-image=MINIMAL".
 	// They come last, so they override this package's.
@@ -29,10 +33,15 @@ type MySQLOptions struct {
 
 func (o MySQLOptions) version() string { return cmp.Or(o.Version, defaultMySQLVersion) }
 
+func (o MySQLOptions) mariaDB() bool { return strings.HasPrefix(o.Version, mariaDBPrefix) }
+
 // serverFlags returns the arguments that do not depend on where the server runs.
-func (o MySQLOptions) serverFlags() []string {
-	flags := []string{"--loose-mysqlx=OFF", "--log-bin=binlog", "--server-id=1"}
-	if o.GTID {
+func (o MySQLOptions) serverFlags(port int) []string {
+	// The port is an id that no other running server has.
+	flags := []string{"--loose-mysqlx=OFF", "--log-bin=binlog", "--server-id=" + strconv.Itoa(port)}
+	if o.mariaDB() {
+		flags = append(flags, "--binlog-format=ROW")
+	} else if o.GTID {
 		flags = append(flags, "--gtid-mode=ON", "--enforce-gtid-consistency=ON")
 	}
 	return append(flags, o.Flags...)
@@ -40,12 +49,15 @@ func (o MySQLOptions) serverFlags() []string {
 
 // MySQL is a MySQL server with its own data and its own server UUID. Its root
 // account has no password. Its methods are safe for concurrent use.
-type MySQL struct{ server server }
+type MySQL struct {
+	server  server
+	version string
+}
 
 // StartMySQL starts an empty server and returns once it answers queries. ctx
 // bounds the start, which may include an install, but not the server's life.
 func StartMySQL(ctx context.Context, options MySQLOptions) (*MySQL, error) {
-	m := &MySQL{}
+	m := &MySQL{version: options.version()}
 	m.server.name, m.server.probe = "MySQL", m.ping
 	err := m.server.open(ctx, 1, func() (host, error) { return mysqlHost(ctx, options, m.server.ports[0]) })
 	if err != nil {
@@ -53,6 +65,9 @@ func StartMySQL(ctx context.Context, options MySQLOptions) (*MySQL, error) {
 	}
 	return m, nil
 }
+
+// Version returns the series that was asked for, as in [Versions].
+func (m *MySQL) Version() string { return m.version }
 
 // Addr returns the server's address, as "127.0.0.1:port".
 func (m *MySQL) Addr() string { return m.server.addr() }
@@ -91,28 +106,35 @@ func mysqlHost(ctx context.Context, options MySQLOptions, port int) (host, error
 			if err := program.copyEmptyData(ctx, folder.path("data")); err != nil {
 				return nil, err
 			}
-			args := append(mysqldFlags(folder),
+			args := append(program.flags(folder),
 				"--bind-address="+loopback,
 				"--port="+strconv.Itoa(port),
 				// Relative to the data folder, whose full path may be too long for a socket.
 				"--socket=mysql.sock",
 			)
-			return append(args, options.serverFlags()...), nil
+			return append(args, options.serverFlags(port)...), nil
 		})
 	}
 	if ctx.Err() != nil {
 		return nil, fmt.Errorf("start MySQL: %w", context.Cause(ctx))
 	}
 	engine, dockerErr := findDocker(ctx)
+	image, tag := "mysql", options.version()
+	if options.mariaDB() {
+		image, tag = "mariadb", strings.TrimPrefix(tag, mariaDBPrefix)
+	}
+	if dockerErr != nil && options.mariaDB() {
+		return nil, unavailable("MariaDB "+tag, "Install one of: MariaDB "+tag+", with mariadbd on the PATH; or Docker.", localErr, dockerErr)
+	}
 	if dockerErr != nil {
 		fix := "Install one of: micromamba, which then fetches MySQL; MySQL " + options.version() + ", with mysqld on the PATH; or Docker."
 		return nil, unavailable("MySQL "+options.version(), fix, localErr, dockerErr)
 	}
 	return engine.newHost(ctx, "mysql", dockertest.RunOptions{
-		Repository: "mysql",
-		Tag:        options.version(),
+		Repository: image,
+		Tag:        tag,
 		// A local server has no time zone tables either.
 		Env: []string{"MYSQL_ALLOW_EMPTY_PASSWORD=yes", "MYSQL_ROOT_HOST=%", "MYSQL_INITDB_SKIP_TZINFO=yes"},
-		Cmd: append([]string{"mysqld"}, options.serverFlags()...),
+		Cmd: append([]string{"mysqld"}, options.serverFlags(port)...),
 	}, 3306, port)
 }

@@ -24,9 +24,8 @@ import (
 )
 
 var (
-	sharedMySQL          = shareMySQL(false)
-	sharedMySQLWithGTIDs = shareMySQL(true)
-	sharedKafka          = share(stack.StartKafka)
+	sharedMySQL = shareEachMySQL()
+	sharedKafka = share(stack.StartKafka)
 
 	// started holds the shared servers that Main has to close.
 	started struct {
@@ -49,10 +48,22 @@ func share[S io.Closer](start func(context.Context) (S, error)) func() (S, error
 	})
 }
 
-func shareMySQL(gtid bool) func() (*stack.MySQL, error) {
-	return share(func(ctx context.Context) (*stack.MySQL, error) {
-		return stack.StartMySQL(ctx, stack.MySQLOptions{GTID: gtid, Flags: []string{"--max-connections=1000"}})
-	})
+type mysqlKind struct {
+	version string
+	gtid    bool
+}
+
+func shareEachMySQL() map[mysqlKind]func() (*stack.MySQL, error) {
+	servers := map[mysqlKind]func() (*stack.MySQL, error){}
+	for _, version := range stack.Versions {
+		for _, gtid := range []bool{false, true} {
+			servers[mysqlKind{version, gtid}] = share(func(ctx context.Context) (*stack.MySQL, error) {
+				return stack.StartMySQL(ctx, stack.MySQLOptions{Version: version, GTID: gtid, Flags: []string{"--max-connections=1000"}})
+			})
+		}
+	}
+	servers[mysqlKind{stack.MariaDB, false}] = servers[mysqlKind{stack.MariaDB, true}]
+	return servers
 }
 
 // Main is the body of a TestMain. It runs the tests, closes the shared servers,
@@ -80,17 +91,38 @@ func closeShared() error {
 	return err
 }
 
-// MySQL returns the shared server without GTIDs. Its settings are MySQL's
-// defaults, except that it allows 1,000 connections.
+// MySQL returns the shared MySQL 8.4 without GTIDs. A shared server has its
+// default settings, except that it allows 1,000 connections.
 func MySQL(t testing.TB) *stack.MySQL {
 	t.Helper()
-	return borrow(t, sharedMySQL)
+	return SharedMySQL(t, "8.4", false)
+}
+
+// SharedMySQL returns the shared server of one of [stack.Versions]. MariaDB always has GTIDs.
+func SharedMySQL(t testing.TB, version string, gtid bool) *stack.MySQL {
+	t.Helper()
+	return borrow(t, sharedMySQL[mysqlKind{version, gtid}])
+}
+
+// EachVersion runs test side by side for each of [stack.Versions], in a subtest of that name.
+func EachVersion(t *testing.T, test func(t *testing.T, version string)) {
+	for _, version := range stack.Versions {
+		t.Run(version, func(t *testing.T) {
+			t.Parallel()
+			test(t, version)
+		})
+	}
+}
+
+// EachServer is [EachVersion] on the shared servers without GTIDs.
+func EachServer(t *testing.T, test func(*testing.T, *stack.MySQL)) {
+	EachVersion(t, func(t *testing.T, version string) { test(t, SharedMySQL(t, version, false)) })
 }
 
 // MySQLWithGTIDs returns a second shared server, like [MySQL] but with GTIDs on.
 func MySQLWithGTIDs(t testing.TB) *stack.MySQL {
 	t.Helper()
-	return borrow(t, sharedMySQLWithGTIDs)
+	return SharedMySQL(t, "8.4", true)
 }
 
 // Kafka returns the shared Apache Kafka.

@@ -81,3 +81,16 @@ func TestEventuallyNamesWhatNeverHappened(t *testing.T) {
 		}
 	})
 }
+
+func TestEachServerIsTheVersionThatItNames(t *testing.T) {
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		var version, format string
+		if err := stacktest.Open(t, server).QueryRowContext(t.Context(), "SELECT VERSION(), @@binlog_format").Scan(&version, &format); err != nil {
+			t.Fatal(err)
+		}
+		series, mariaDB := strings.CutPrefix(server.Version(), "mariadb-")
+		if !strings.HasPrefix(version, series+".") || strings.Contains(version, "MariaDB") != mariaDB || format != "ROW" {
+			t.Errorf("got %s with binlog_format %s", version, format)
+		}
+	})
+}
