@@ -25,7 +25,7 @@ linters:
         leaves:
           list-mode: lax
           files:
-            - "**/position/*.go"
+            - "**/internal/gtid/*.go"
             - "**/cdc/column/*.go"
             - "**/sink/*.go"
             - "**/internal/lane/*.go"
@@ -36,6 +36,12 @@ linters:
           deny: &ours
             - pkg: github.com/binlane/binlane
               desc: not in this package's row of the import table in docs/architecture.md
+        position:
+          list-mode: lax
+          files: ["**/position/*.go", "!$test"]
+          allow:
+            - github.com/binlane/binlane/internal/gtid$
+          deny: *ours
         cdc:
           list-mode: lax
           files: ["**/cdc/*.go", "!$test"]

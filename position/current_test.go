@@ -40,3 +40,22 @@ func TestCurrentNamesAMissingBinlog(t *testing.T) {
 		t.Errorf("got %v, want an error that names log_bin", err)
 	}
 }
+
+func TestCurrentOnEachServer(t *testing.T) {
+	stacktest.EachVersion(t, func(t *testing.T, version string) {
+		db := stacktest.Open(t, stacktest.SharedMySQL(t, version, true))
+		stacktest.Schema(t, db)
+		before, err := position.Current(t.Context(), db)
+		must(t, err)
+		stacktest.Schema(t, db)
+		after, err := position.Current(t.Context(), db)
+		must(t, err)
+		server, err := position.Identity(t.Context(), db)
+		must(t, err)
+
+		equal(t, "server", after.Server, server)
+		equal(t, "order", [2]bool{after.Reached(before), before.Reached(after)}, [2]bool{true, false})
+		after.Server = "a replica"
+		equal(t, "order by GTIDs", [2]bool{after.Reached(before), before.Reached(after)}, [2]bool{true, false})
+	})
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-	"strings"
 	"time"
 )
 
@@ -15,16 +14,15 @@ type Named struct {
 	SavedAt    time.Time
 }
 
-// A name has no colon, so it can never be read as FILE:OFFSET, a GTID set or a time.
 var validName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]{0,63}$`)
 
 // CheckName returns an error unless a checkpoint can be saved under name.
 func CheckName(name string) error {
-	if strings.EqualFold(name, "now") || strings.EqualFold(name, "earliest") {
-		return fmt.Errorf("%q already names a position: choose another name", name)
-	}
 	if !validName.MatchString(name) {
 		return fmt.Errorf("%.80q cannot name a position: use at most 64 letters, digits, '_', '.' and '-', starting with a letter or digit", name)
+	}
+	if spec, err := Parse(name); err != nil || spec.Form != FormName {
+		return fmt.Errorf("%q would be read as another form of position: choose another name, such as %q", name, "at-"+name)
 	}
 	return nil
 }

@@ -11,12 +11,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-mysql-org/go-mysql/mysql"
+	"github.com/binlane/binlane/internal/gtid"
 )
 
 // Position is a place between two transactions in one server's binlog.
 type Position struct {
-	// Server is the server_uuid. File and Offset mean nothing on another server.
+	// Server is the server_uuid, or "mariadb-" and the server_id. File and Offset
+	// mean nothing on another server.
 	Server string `json:"server"`
 	File   string `json:"file"`
 	Offset uint64 `json:"offset"`
@@ -33,11 +34,12 @@ func (p Position) String() string {
 }
 
 // Reached reports whether p is known to be at or past target. Places on
-// different servers have no such order. A reset between the two shows only if
-// both have FileCreated; a place before it then never reaches one after it.
+// different servers have an order only by their GTIDs. A reset between the two shows
+// only if both have FileCreated; a place before it then never reaches one after it.
 func (p Position) Reached(target Position) bool {
 	if p.Server != target.Server {
-		return false
+		has, known := p.has(target.GTIDs)
+		return has && known
 	}
 	dated := p.FileCreated != 0 && target.FileCreated != 0
 	if p.File == target.File {
@@ -55,19 +57,19 @@ func (p Position) Reached(target Position) bool {
 
 // Precedes reports whether the transaction that begins at start, with the
 // given GTID or none, is known to have been logged after p.
-func (p Position) Precedes(start Position, gtid string) bool {
+func (p Position) Precedes(start Position, id string) bool {
 	if p.Server == start.Server {
 		return start.Reached(p)
 	}
-	if p.GTIDs == "" || gtid == "" {
-		return false
-	}
-	before, err := mysql.ParseMysqlGTIDSet(p.GTIDs)
-	if err != nil {
-		return false
-	}
-	transaction, err := mysql.ParseMysqlGTIDSet(gtid)
-	return err == nil && !before.Contain(transaction)
+	has, known := p.has(id)
+	return known && !has
+}
+
+// has reports whether the transactions with these GTIDs all come before p.
+func (p Position) has(ids string) (has, known bool) {
+	before, beforeErr := gtid.Parse(p.GTIDs)
+	wanted, wantedErr := gtid.Parse(ids)
+	return before.HasAll(wanted), beforeErr == nil && wantedErr == nil && !before.Empty() && !wanted.Empty()
 }
 
 // splitFile parts a file's name at its last dot.
