@@ -111,7 +111,7 @@ func (p *pipeline) checkAccess(ctx context.Context, r roles) (err error) {
 		err = p.table.CheckWritable(ctx)
 	}
 	if err == nil && (r.relay || r.consume) {
-		_, err = p.binlog.Now(ctx) // nothing else tests the replication grant
+		_, err = p.binlog.End(ctx) // nothing else tests the replication grant
 	}
 	return err
 }

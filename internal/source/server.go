@@ -3,91 +3,105 @@ package source
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/binlane/binlane/cdc/column"
 )
 
-// CheckBinlog returns the server's identity, or says why its binlog would not
-// show the table's changes.
-func (t *Table) CheckBinlog(ctx context.Context) (server string, err error) {
-	var (
-		logs          bool
-		format, image string
-	)
-	err = t.db.QueryRowContext(ctx, "SELECT @@server_uuid, @@log_bin, @@GLOBAL.binlog_format, @@GLOBAL.binlog_row_image").
-		Scan(&server, &logs, &format, &image)
-	const reconnect = ", then have the application connect again"
-	switch {
-	case err != nil:
-		return "", fmt.Errorf("read the binlog settings: %w", err)
-	case !logs:
-		return "", errors.New("the source server keeps no binlog: start it with log_bin on")
-	case format != "ROW":
-		return "", fmt.Errorf("binlog_format is %s and must be ROW: run SET PERSIST binlog_format = 'ROW'"+reconnect, format)
-	case image != "FULL":
-		return "", fmt.Errorf("binlog_row_image is %s and must be FULL: run SET PERSIST binlog_row_image = 'FULL'"+reconnect, image)
-	}
-	return server, t.checkFilters(ctx)
+// Server is a MySQL or MariaDB server as an account saw it at one moment. None of its methods changes anything.
+type Server struct {
+	// Account is the session's account, spelled for a GRANT.
+	Account string
+
+	db       *sql.DB
+	settings map[string]string
 }
 
-func (t *Table) checkFilters(ctx context.Context) error {
-	var only, ignored string
-	var unused sql.NullString
-	err := t.db.QueryRowContext(ctx, "SHOW BINARY LOG STATUS").Scan(&unused, &unused, &only, &ignored, &unused)
-	listed := func(list string) bool { return slices.Contains(strings.Split(list, ","), t.config.Schema) }
-	switch {
-	case refused(err, errorPrivilege):
-		return fmt.Errorf("the account of source.dsn may not read the binlog position: run GRANT REPLICATION CLIENT ON *.* TO %s", t.account(ctx))
-	case refused(err, errorSyntax):
-		return fmt.Errorf("binlane needs MySQL 8.4 or later, and this server has no SHOW BINARY LOG STATUS: %w", err)
-	case err != nil:
-		return fmt.Errorf("read the binlog's filters: %w", err)
-	case only != "" && !listed(only), only == "" && listed(ignored):
-		return fmt.Errorf("the server does not log schema %s: correct its binlog-do-db or binlog-ignore-db option", t.config.Schema)
+// Inspect reads the server's global settings. It needs no grant.
+func Inspect(ctx context.Context, db *sql.DB) (*Server, error) {
+	s := &Server{db: db, settings: map[string]string{}}
+	var account string
+	if err := db.QueryRowContext(ctx, "SELECT CURRENT_USER()").Scan(&account); err != nil {
+		return nil, fmt.Errorf("read the server's settings: %w", err)
 	}
-	return nil
-}
-
-// CheckPrimary fails on a replica, where even a locking read may be stale.
-func (t *Table) CheckPrimary(ctx context.Context) error {
-	var readOnly bool
-	if err := t.db.QueryRowContext(ctx, "SELECT @@GLOBAL.read_only").Scan(&readOnly); err != nil {
-		return fmt.Errorf("read read_only: %w", err)
-	}
-	if readOnly {
-		return errors.New("the source server is read-only, so it may be a replica that is behind: point source.dsn at the primary")
-	}
-	return nil
-}
-
-// CheckWritable fails unless the account may lock rows and write their status. It changes nothing.
-func (t *Table) CheckWritable(ctx context.Context) error {
-	status := column.QuoteName(t.shape.Load().status.Name)
-	for _, probe := range []string{
-		"SELECT 1 FROM " + t.name + " WHERE FALSE" + string(ForWriting),
-		"EXPLAIN UPDATE " + t.name + " SET " + status + " = " + status + " WHERE FALSE",
-	} {
-		_, err := t.db.ExecContext(ctx, probe)
-		if refused(err, errorTableDenied, errorColumnDenied) {
-			return fmt.Errorf("writeback and schedule write to %s: run GRANT UPDATE ON %s TO %s", t, t.name, t.account(ctx))
-		}
-		if err != nil {
-			return fmt.Errorf("test writing to %s: %w", t, err)
-		}
-	}
-	return nil
-}
-
-// account spells the session's account for a GRANT.
-func (t *Table) account(ctx context.Context) string {
-	account := "USER@HOST"
-	_ = t.db.QueryRowContext(ctx, "SELECT CURRENT_USER()").Scan(&account)
 	at := strings.LastIndexByte(account, '@')
-	return column.QuoteName(account[:max(at, 0)]) + "@" + column.QuoteName(account[at+1:])
+	s.Account = column.QuoteName(account[:max(at, 0)]) + "@" + column.QuoteName(account[at+1:])
+
+	// Unlike @@name, this does not fail for a setting that only other servers have.
+	rows, err := s.show(ctx, "SHOW GLOBAL VARIABLES")
+	if err != nil {
+		return nil, fmt.Errorf("read the server's settings: %w", err)
+	}
+	for _, row := range rows {
+		s.settings[row["Variable_name"]] = row["Value"]
+	}
+	return s, nil
+}
+
+// Setting returns a global variable as SHOW VARIABLES prints it, or "" if this server has none of that name.
+func (s *Server) Setting(name string) string { return s.settings[name] }
+
+// MariaDB tells MariaDB from MySQL.
+func (s *Server) MariaDB() bool { return strings.Contains(s.Setting("version"), "MariaDB") }
+
+// AtLeast reports whether the server is of this release series or a later one.
+func (s *Server) AtLeast(major, minor int) bool {
+	var hasMajor, hasMinor int
+	_, _ = fmt.Sscanf(s.Setting("version"), "%d.%d", &hasMajor, &hasMinor) // what has no number counts as old
+	return hasMajor > major || hasMajor == major && hasMinor >= minor
+}
+
+func (s *Server) mySQLAtLeast(major, minor int) bool { return !s.MariaDB() && s.AtLeast(major, minor) }
+
+// Set returns the remedy that gives a setting a value for good. The value is SQL.
+func (s *Server) Set(name, value string) Remedy {
+	if s.mySQLAtLeast(8, 0) {
+		return Remedy{SQL: "SET PERSIST " + name + " = " + value, Steps: "on a managed service, set it in the parameter group instead"}
+	}
+	return Remedy{
+		SQL:   "SET GLOBAL " + name + " = " + value,
+		Steps: "put " + name + "=" + strings.Trim(value, "'") + " under [mysqld] in my.cnf too, so that it outlasts a restart; on a managed service, set it in the parameter group instead",
+	}
+}
+
+// Restart returns the remedy for options that a server reads only when it starts.
+func Restart(options string) Remedy {
+	return Remedy{Steps: "put " + options + " under [mysqld] in my.cnf, or in a managed service's parameter group, and restart the server"}
+}
+
+// Grant returns the remedy that gives the account privileges on an object. Both are SQL.
+func (s *Server) Grant(privileges, object string) Remedy {
+	return Remedy{SQL: "GRANT " + privileges + " ON " + object + " TO " + s.Account}
+}
+
+// show returns a result's rows by column name, for statements whose columns differ between servers. NULL is "".
+func (s *Server) show(ctx context.Context, statement string) ([]map[string]string, error) {
+	result, err := s.db.QueryContext(ctx, statement)
+	if err != nil {
+		return nil, err
+	}
+	defer result.Close()
+	names, err := result.Columns()
+	if err != nil {
+		return nil, err
+	}
+	values, targets := make([]sql.NullString, len(names)), make([]any, len(names))
+	for i := range values {
+		targets[i] = &values[i]
+	}
+	var rows []map[string]string
+	for result.Next() {
+		if err := result.Scan(targets...); err != nil {
+			return nil, err
+		}
+		row := make(map[string]string, len(names))
+		for i, name := range names {
+			row[name] = values[i].String
+		}
+		rows = append(rows, row)
+	}
+	return rows, result.Err()
 }
 
 // Session is the table's server, for reading the binlog position.

@@ -17,7 +17,7 @@ func fix(t *testing.T, db stacktest.Execer, err error) {
 	t.Helper()
 	wantError(t, err, ": run ")
 	_, advice, _ := strings.Cut(err.Error(), ": run ")
-	statement, _, _ := strings.Cut(advice, ", then ")
+	statement, _, _ := strings.Cut(advice, "; ")
 	stacktest.Exec(t, db, statement)
 }
 
@@ -40,9 +40,8 @@ func TestEachMissingGrantIsNamedAndSuffices(t *testing.T) {
 	fix(t, f.app, err)
 	fix(t, f.app, f.open().CheckWritable(t.Context()))
 	table := f.open()
-	server, err := table.CheckBinlog(t.Context())
+	_, err = table.CheckBinlog(t.Context())
 	must(t, err)
-	equal(t, "the server", server, f.text("SELECT @@server_uuid"))
 	must(t, table.CheckWritable(t.Context()))
 	equal(t, "rows moved", f.moveDue(table), 1)
 }
@@ -50,7 +49,7 @@ func TestEachMissingGrantIsNamedAndSuffices(t *testing.T) {
 func TestAServerThatWouldMisleadIsRefused(t *testing.T) {
 	t.Parallel()
 	server := stacktest.OwnMySQL(t, stack.MySQLOptions{Flags: []string{
-		"--binlog-format=MIXED", "--binlog-row-image=MINIMAL", "--binlog-ignore-db=other", "--binlog-ignore-db=unlogged",
+		"--binlog-format=MIXED", "--binlog-row-image=MINIMAL", "--binlog-ignore-db=other", "--binlog-ignore-db=unlogged", "--log-replica-updates=OFF",
 	}})
 	root := stacktest.Open(t, server)
 	dsn, err := mysql.ParseDSN(server.DSN())
@@ -80,4 +79,6 @@ func TestAServerThatWouldMisleadIsRefused(t *testing.T) {
 	must(t, table.CheckPrimary(t.Context()))
 	stacktest.Exec(t, root, "SET GLOBAL read_only = ON")
 	wantError(t, table.CheckPrimary(t.Context()), "point source.dsn at the primary")
+	_, err = table.CheckBinlog(t.Context())
+	wantError(t, err, "log_replica_updates is OFF")
 }

@@ -1,0 +1,42 @@
+package source
+
+import (
+	"cmp"
+	"context"
+)
+
+// CheckBinlog returns the table's server, or says why its binlog would not show the table's changes.
+func (t *Table) CheckBinlog(ctx context.Context) (*Server, error) {
+	s, err := Inspect(ctx, t.db)
+	if err != nil {
+		return nil, err
+	}
+	err = cmp.Or(s.KeepsBinlog().Err(), s.LogsRows().Err(), s.LogsWholeRows().Err())
+	if err == nil && !s.Primary().Met {
+		err = s.LogsReplicated().Err()
+	}
+	if err != nil {
+		return nil, err
+	}
+	readable, logged, err := s.Status(ctx, t.config.Schema)
+	return s, cmp.Or(err, readable.Err(), logged.Err())
+}
+
+// CheckPrimary fails on a replica, where even a locking read may be stale.
+func (t *Table) CheckPrimary(ctx context.Context) error {
+	s, err := Inspect(ctx, t.db)
+	if err != nil {
+		return err
+	}
+	return s.Primary().Err()
+}
+
+// CheckWritable fails unless the account may lock rows and write their status. It changes nothing.
+func (t *Table) CheckWritable(ctx context.Context) error {
+	s, err := Inspect(ctx, t.db)
+	if err != nil {
+		return err
+	}
+	writable, err := s.Writable(ctx, t.config.Schema, t.config.Table, t.shape.Load().status.Name)
+	return cmp.Or(err, writable.Err())
+}
