@@ -42,6 +42,7 @@ const maxSpecBytes = 64 << 10
 var (
 	looksLikeGTIDs  = regexp.MustCompile(`^([[:xdigit:]]{8}-[[:xdigit:]-]{27}(:|$)|\d+-\d+-\d+(\s*,|$))`)
 	looksLikeTime   = regexp.MustCompile(`^\d{4}-\d\d-\d\d[Tt ]\d\d?:`)
+	looksLikeDate   = regexp.MustCompile(`^20\d\d-\d\d-\d\d$`) // a likelier name than MariaDB's GTID
 	looksLikeOffset = regexp.MustCompile(`^([^\x00-\x1f]{1,500}\.\d+):(\d+)$`)
 )
 
@@ -63,7 +64,7 @@ func Parse(text string) (Spec, error) {
 			return Spec{}, fmt.Errorf("%.80q is not a time with a zone: write it as 2026-03-01T15:30:00Z or 2026-03-02T00:30:00+09:00", text)
 		}
 		return Spec{Form: FormTime, Time: at}, nil
-	case looksLikeGTIDs.MatchString(text):
+	case looksLikeGTIDs.MatchString(text) && !looksLikeDate.MatchString(text):
 		set, err := gtid.Parse(strings.ReplaceAll(text, `\n`, "")) // as the mysql client prints a line break in batch mode
 		if err != nil {
 			return Spec{}, fmt.Errorf("%.80q is not a GTID set: %w", text, err)

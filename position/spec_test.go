@@ -72,7 +72,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		printed := map[position.Form]string{
-			position.FormNow: "now", position.FormEarliest: "earliest", position.FormName: spec.Name, position.FormGTIDs: spec.GTIDs,
+			position.FormNow: "now", position.FormEarliest: "earliest", position.FormName: spec.Name, position.FormGTIDs: spec.GTIDs + "," + spec.GTIDs,
 			position.FormOffset: fmt.Sprintf("./%s:%d", spec.File, spec.Offset), position.FormTime: spec.Time.Format(time.RFC3339Nano),
 		}[spec.Form]
 		again, err := position.Parse(printed)
