@@ -161,8 +161,7 @@ func (p *pipeline) explainState(err error) error {
 func (p *pipeline) openLedger(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
-	var server string
-	err := p.sourceDB.QueryRowContext(ctx, "SELECT @@server_uuid").Scan(&server)
+	server, err := position.Identity(ctx, p.sourceDB)
 	if err == nil {
 		p.ledger, err = ledger.Open(ctx, p.stateDB, p.config.Name, ledger.Source{Server: server, Table: p.table.String()})
 	}

@@ -2,6 +2,7 @@
 //
 // Invariants:
 //   - The session settings that safety rests on are set here, whatever the DSN says.
+//   - A pool follows its address: it keeps no connection to a read-only server, and none for long.
 //   - No error holds a password.
 package connect
 
@@ -18,6 +19,8 @@ const (
 	dialTimeout = 5 * time.Second
 	// idleTime is under the sessions' wait_timeout, so the pool lets go before the server does.
 	idleTime = 2 * time.Second
+	// lifetime is how soon a busy pool looks its server's name up again.
+	lifetime = 30 * time.Second
 )
 
 // Source returns a pool for the application's database. It leaves the time zone
@@ -52,7 +55,6 @@ func session(dsn *mysql.Config, settings map[string]string) *mysql.Config {
 	}
 	maps.Copy(config.Params, settings)
 	config.Params["autocommit"] = "1"
-	config.Params["transaction_isolation"] = "'READ-COMMITTED'"
 	config.Params["sql_select_limit"] = "18446744073709551615"
 	// The server ends a transaction or a lease that a frozen instance left open.
 	config.Params["wait_timeout"] = "5"
@@ -67,12 +69,13 @@ func open(config *mysql.Config) (*sql.DB, error) {
 	if err := config.Apply(mysql.Charset("utf8mb4", ""), mysql.TimeTruncate(0)); err != nil {
 		return nil, err
 	}
-	connector, err := mysql.NewConnector(config)
+	plain, err := mysql.NewConnector(config)
 	if err != nil {
 		return nil, err
 	}
-	db := sql.OpenDB(connector)
+	db := sql.OpenDB(connector{plain})
 	db.SetMaxIdleConns(8)
 	db.SetConnMaxIdleTime(idleTime)
+	db.SetConnMaxLifetime(lifetime)
 	return db, nil
 }

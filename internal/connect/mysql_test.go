@@ -9,6 +9,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/stack"
 	"github.com/binlane/binlane/internal/stack/stacktest"
 )
 
@@ -50,40 +51,46 @@ func wantValues(t *testing.T, pool string, db *sql.DB, want map[string]string) {
 }
 
 func TestSessionSettingsHoldWhateverTheDSNSays(t *testing.T) {
-	for name, parameters := range map[string]string{
-		"nothing": "",
-		"the same names": "autocommit=0&transaction_isolation='SERIALIZABLE'&wait_timeout=9999&sql_select_limit=1" +
-			"&innodb_lock_wait_timeout=99&lock_wait_timeout=99",
-		"other spellings": "AUTOCOMMIT=0&@@session.wait_timeout=9999&local transaction_isolation='SERIALIZABLE'&session sql_select_limit=1",
-		"the driver's":    "charset=gbk&collation=gbk_bin&multiStatements=true&parseTime=true&loc=Asia%2FSeoul&timeTruncate=1h&clientFoundRows=false",
-		"character sets":  "character_set_client=gbk&character_set_connection=latin1&character_set_results=latin1",
-		"lost writes":     "completion_type=CHAIN&unique_checks=0&timestamp=1000",
-		"unlogged writes": "sql_log_bin=0&@@SESSION.BINLOG_FORMAT='STATEMENT'&binlog_row_image='MINIMAL'",
-	} {
-		t.Run(name, func(t *testing.T) {
-			dsn := parse(t, stacktest.MySQL(t).DSN()+"no_such_schema?"+parameters)
-			before := dsn.FormatDSN()
-			for pool, db := range pools(t, dsn) {
-				want := map[string]string{
-					"@@autocommit": "1", "@@completion_type": "NO_CHAIN", "@@transaction_isolation": "READ-COMMITTED", "@@wait_timeout": "5",
-					"@@sql_select_limit": "18446744073709551615", "@@unique_checks": "1", "YEAR(NOW()) > 2000": "1",
-					"@@sql_log_bin": "1", "@@binlog_format": "ROW", "@@binlog_row_image": "FULL",
-					"@@character_set_client": "utf8mb4", "CHARSET('')": "utf8mb4", "'한😀'": "한😀",
+	t.Parallel()
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		for name, parameters := range map[string]string{
+			"nothing": "",
+			"the same names": "autocommit=0&transaction_isolation='SERIALIZABLE'&wait_timeout=9999&sql_select_limit=1" +
+				"&innodb_lock_wait_timeout=99&lock_wait_timeout=99",
+			"other spellings": "AUTOCOMMIT=0&@@session.wait_timeout=9999&local transaction_isolation='SERIALIZABLE'&session sql_select_limit=1",
+			"the driver's":    "charset=gbk&collation=gbk_bin&multiStatements=true&parseTime=true&loc=Asia%2FSeoul&timeTruncate=1h&clientFoundRows=false",
+			"character sets":  "character_set_client=gbk&character_set_connection=latin1&character_set_results=latin1",
+			"lost writes":     "completion_type=CHAIN&unique_checks=0&timestamp=1000",
+			"unlogged writes": "sql_log_bin=0&@@SESSION.BINLOG_FORMAT='STATEMENT'&binlog_row_image='MINIMAL'",
+		} {
+			t.Run(name, func(t *testing.T) {
+				dsn := parse(t, server.DSN()+"no_such_schema?"+parameters)
+				before, isolation := dsn.FormatDSN(), "@@transaction_isolation"
+				if server.Version() == stack.MariaDB {
+					isolation = "@@tx_isolation"
 				}
-				maps.Copy(want, map[string]map[string]string{
-					"source": {"@@innodb_lock_wait_timeout": "1", "@@lock_wait_timeout": "1", "DATABASE()": "", "DATE '2026-03-01'": "2026-03-01"},
-					"state":  {"@@innodb_lock_wait_timeout": "8", "@@lock_wait_timeout": "8", "DATABASE()": "information_schema"},
-				}[pool])
-				wantValues(t, pool, db, want)
-				if _, err := db.ExecContext(t.Context(), "DO 1; DO 2"); err == nil {
-					t.Errorf("%s: two statements ran as one", pool)
+				for pool, db := range pools(t, dsn) {
+					want := map[string]string{
+						"@@autocommit": "1", "@@completion_type": "NO_CHAIN", isolation: "READ-COMMITTED", "@@wait_timeout": "5",
+						"@@sql_select_limit": "18446744073709551615", "@@unique_checks": "1", "YEAR(NOW()) > 2000": "1",
+						"@@sql_log_bin": "1", "@@binlog_format": "ROW", "@@binlog_row_image": "FULL",
+						"@@character_set_client": "utf8mb4", "CHARSET('')": "utf8mb4", "'한😀'": "한😀",
+					}
+					maps.Copy(want, map[string]map[string]string{
+						"source": {"@@innodb_lock_wait_timeout": "1", "@@lock_wait_timeout": "1", "DATABASE()": "", "DATE '2026-03-01'": "2026-03-01"},
+						"state":  {"@@innodb_lock_wait_timeout": "8", "@@lock_wait_timeout": "8", "DATABASE()": "information_schema"},
+					}[pool])
+					wantValues(t, pool, db, want)
+					if _, err := db.ExecContext(t.Context(), "DO 1; DO 2"); err == nil {
+						t.Errorf("%s: two statements ran as one", pool)
+					}
 				}
-			}
-			if after := dsn.FormatDSN(); after != before {
-				t.Errorf("the caller's DSN became %s", after)
-			}
-		})
-	}
+				if after := dsn.FormatDSN(); after != before {
+					t.Errorf("the caller's DSN became %s", after)
+				}
+			})
+		}
+	})
 }
 
 func TestOnlyTheSourceKeepsTheDSNsZoneAndMode(t *testing.T) {
@@ -101,20 +108,23 @@ func TestOnlyTheSourceKeepsTheDSNsZoneAndMode(t *testing.T) {
 }
 
 func TestTheServerEndsATransactionThatIsLeftOpen(t *testing.T) {
-	root := stacktest.Open(t, stacktest.MySQL(t))
-	table := stacktest.Schema(t, root) + ".t"
-	stacktest.Exec(t, root, "CREATE TABLE "+table+" (id INT PRIMARY KEY); INSERT INTO "+table+" VALUES (1)")
-	state := pools(t, parse(t, stacktest.MySQL(t).DSN()))["state"]
-	frozen, err := state.BeginTx(t.Context(), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	stacktest.Exec(t, frozen, "DELETE FROM "+table)
-	var id int
-	if err := state.QueryRowContext(t.Context(), "SELECT id FROM "+table+" FOR UPDATE").Scan(&id); err != nil {
-		t.Fatalf("another instance did not outlast the frozen one: %v", err)
-	}
-	if err := frozen.Commit(); !connect.Outage(err) {
-		t.Errorf("the frozen instance's commit got %v, want an outage", err)
-	}
+	t.Parallel()
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		root := stacktest.Open(t, server)
+		table := stacktest.Schema(t, root) + ".t"
+		stacktest.Exec(t, root, "CREATE TABLE "+table+" (id INT PRIMARY KEY); INSERT INTO "+table+" VALUES (1)")
+		state := pools(t, parse(t, server.DSN()))["state"]
+		frozen, err := state.BeginTx(t.Context(), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		stacktest.Exec(t, frozen, "DELETE FROM "+table)
+		var id int
+		if err := state.QueryRowContext(t.Context(), "SELECT id FROM "+table+" FOR UPDATE").Scan(&id); err != nil {
+			t.Fatalf("another instance did not outlast the frozen one: %v", err)
+		}
+		if err := frozen.Commit(); !connect.Outage(err) {
+			t.Errorf("the frozen instance's commit got %v, want an outage", err)
+		}
+	})
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/internal/stack"
+	"github.com/binlane/binlane/internal/stack/stacktest"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -46,20 +48,23 @@ func TestResolveFreesALaneInDoubt(t *testing.T) {
 }
 
 func TestOfTwoOperatorsOneDecides(t *testing.T) {
-	in := start(t)
-	in.doubt("a1")
-	var operators sync.WaitGroup
-	var decided atomic.Int32
-	for _, as := range []transfer.Outcome{transfer.OutcomeSucceeded, transfer.OutcomeRejected, transfer.OutcomeNotExecuted} {
-		operators.Go(func() {
-			if in.resolve("a1", as) == nil {
-				decided.Add(1)
-			}
-		})
-	}
-	operators.Wait()
-	equal(t, "decisions accepted", decided.Load(), 1)
-	equal(t, "decisions stored", in.stored("decisions", "transfer_id"), "a1")
+	t.Parallel()
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		in := startOn(t, server)
+		in.doubt("a1")
+		var operators sync.WaitGroup
+		var decided atomic.Int32
+		for _, as := range []transfer.Outcome{transfer.OutcomeSucceeded, transfer.OutcomeRejected, transfer.OutcomeNotExecuted} {
+			operators.Go(func() {
+				if in.resolve("a1", as) == nil {
+					decided.Add(1)
+				}
+			})
+		}
+		operators.Wait()
+		equal(t, "decisions accepted", decided.Load(), 1)
+		equal(t, "decisions stored", in.stored("decisions", "transfer_id"), "a1")
+	})
 }
 
 func TestNoDecisionErasesASuccess(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/binlane/binlane/internal/attempt"
 	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/internal/stack"
 	"github.com/binlane/binlane/internal/stack/stacktest"
 	"github.com/binlane/binlane/internal/state"
 	"github.com/binlane/binlane/position"
@@ -26,17 +27,17 @@ func TestMain(m *testing.M) { stacktest.Main(m) }
 // ids, so a statement that forgot its pipeline would show.
 const schema = "ledger_tests"
 
-var migrated sync.Once
+var migrated sync.Map // a *sync.Once for each server
 
-func pool(t *testing.T) *sql.DB {
+func pool(t *testing.T, server *stack.MySQL) *sql.DB {
 	t.Helper()
-	server := stacktest.MySQL(t)
 	dsn, err := mysql.ParseDSN(server.DSN())
 	must(t, err)
 	db, err := connect.State(dsn, schema)
 	must(t, err)
 	t.Cleanup(func() { _ = db.Close() })
-	migrated.Do(func() {
+	once, _ := migrated.LoadOrStore(server, new(sync.Once))
+	once.(*sync.Once).Do(func() {
 		must(t, state.CreateSchema(t.Context(), stacktest.Open(t, server), schema))
 		must(t, state.Migrate(t.Context(), db))
 	})
@@ -68,6 +69,7 @@ func wantError(t *testing.T, err error, part string) {
 type instance struct {
 	*ledger.Ledger
 	t      *testing.T
+	server *stack.MySQL
 	db     *sql.DB
 	rules  attempt.Rules
 	limits ledger.Limits
@@ -80,7 +82,12 @@ type instance struct {
 func start(t *testing.T) *instance {
 	t.Helper()
 	t.Parallel()
-	in := &instance{t: t, limits: ledger.Limits{MaxInFlight: 1000}, rules: attempt.Rules{
+	return startOn(t, stacktest.MySQL(t))
+}
+
+func startOn(t *testing.T, server *stack.MySQL) *instance {
+	t.Helper()
+	in := &instance{t: t, server: server, limits: ledger.Limits{MaxInFlight: 1000}, rules: attempt.Rules{
 		Name: stacktest.Name(t), Timeout: time.Hour,
 		Body: func(_ *attempt.Entry, key string, fields []byte) ([]byte, error) {
 			return append([]byte(key), fields...), nil
@@ -93,7 +100,7 @@ func start(t *testing.T) *instance {
 func (in *instance) join(partition int) *instance {
 	t := in.t
 	t.Helper()
-	other := &instance{t: t, db: pool(t), rules: in.rules, limits: in.limits}
+	other := &instance{t: t, server: in.server, db: pool(t, in.server), rules: in.rules, limits: in.limits}
 	var err error
 	other.Ledger, err = ledger.Open(t.Context(), other.db, in.rules.Name, ledger.Source{Server: "server", Table: in.rules.Name})
 	must(t, err)

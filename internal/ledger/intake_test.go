@@ -7,27 +7,32 @@ import (
 
 	"github.com/binlane/binlane/internal/attempt"
 	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/internal/stack"
+	"github.com/binlane/binlane/internal/stack/stacktest"
 	"github.com/binlane/binlane/transfer"
 )
 
 func TestIntakeDropsRepeatsOfAnEvent(t *testing.T) {
-	in := start(t)
-	move := arrival("a1", "a", "event")
-	equal(t, "entries from a repeat within one fetch", len(in.intake(move, move)), 1)
-	equal(t, "entries from a repeat while waiting", len(in.intake(move)), 0)
-	c := in.claim("a1")[0]
-	equal(t, "entries from a repeat while sending", len(in.intake(move)), 0)
-	in.answer(c, transfer.OutcomeSucceeded)
-	equal(t, "entries from a repeat after the end", len(in.intake(move)), 0)
-	in.want("a1", "succeeded")
+	t.Parallel()
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		in := startOn(t, server)
+		move := arrival("a1", "a", "event")
+		equal(t, "entries from a repeat within one fetch", len(in.intake(move, move)), 1)
+		equal(t, "entries from a repeat while waiting", len(in.intake(move)), 0)
+		c := in.claim("a1")[0]
+		equal(t, "entries from a repeat while sending", len(in.intake(move)), 0)
+		in.answer(c, transfer.OutcomeSucceeded)
+		equal(t, "entries from a repeat after the end", len(in.intake(move)), 0)
+		in.want("a1", "succeeded")
 
-	offset, err := in.Offset(t.Context(), 0)
-	must(t, err)
-	equal(t, "the offset", offset, 5)
+		offset, err := in.Offset(t.Context(), 0)
+		must(t, err)
+		equal(t, "the offset", offset, 5)
 
-	in.intake(arrival("a1", "a", "another event"))
-	in.claim()
-	in.want("a1", "succeeded", "skipped")
+		in.intake(arrival("a1", "a", "another event"))
+		in.claim()
+		in.want("a1", "succeeded", "skipped")
+	})
 }
 
 func TestAFailedIntakeLeavesTheOffset(t *testing.T) {
@@ -39,26 +44,29 @@ func TestAFailedIntakeLeavesTheOffset(t *testing.T) {
 }
 
 func TestAFormerOwnerCanOnlyAnswer(t *testing.T) {
-	former := start(t)
-	former.enter("a1", "a2")
-	c := former.claim("a1")[0]
-	former.enter("b1")
-	owner := former.join(0)
-	equal(t, "the new owner's offset", owner.offset, 3)
+	t.Parallel()
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		former := startOn(t, server)
+		former.enter("a1", "a2")
+		c := former.claim("a1")[0]
+		former.enter("b1")
+		owner := former.join(0)
+		equal(t, "the new owner's offset", owner.offset, 3)
 
-	if _, err := former.Intake(t.Context(), former.owned, []ledger.Arrival{arrival("c1", "c", "event")}, 9); !errors.Is(err, ledger.ErrFenced) {
-		t.Fatalf("intake: got %v, want ErrFenced", err)
-	}
-	owner.want("c1")
-	offset, err := owner.Offset(t.Context(), 0)
-	must(t, err)
-	equal(t, "the offset", offset, 3)
+		if _, err := former.Intake(t.Context(), former.owned, []ledger.Arrival{arrival("c1", "c", "event")}, 9); !errors.Is(err, ledger.ErrFenced) {
+			t.Fatalf("intake: got %v, want ErrFenced", err)
+		}
+		owner.want("c1")
+		offset, err := owner.Offset(t.Context(), 0)
+		must(t, err)
+		equal(t, "the offset", offset, 3)
 
-	progress := former.advance([]ledger.Answer{answerTo(c, transfer.OutcomeSucceeded)}, former.turns(former.chores(attempt.ChoreCall)))
-	equal(t, "the former owner's claims", progress.Claims, nil)
-	equal(t, "its lost partitions", progress.Lost, []ledger.Ownership{former.owned})
-	owner.want("a1", "succeeded")
-	owner.claim("a2", "b1")
+		progress := former.advance([]ledger.Answer{answerTo(c, transfer.OutcomeSucceeded)}, former.turns(former.chores(attempt.ChoreCall)))
+		equal(t, "the former owner's claims", progress.Claims, nil)
+		equal(t, "its lost partitions", progress.Lost, []ledger.Ownership{former.owned})
+		owner.want("a1", "succeeded")
+		owner.claim("a2", "b1")
+	})
 }
 
 func TestAFenceCoversOnlyItsOwnPartition(t *testing.T) {
@@ -91,17 +99,20 @@ func TestExistingRowsThatWereExcludedNeverStart(t *testing.T) {
 }
 
 func TestIDsAreBytes(t *testing.T) {
-	in := start(t)
-	ids := []string{
-		"a", "A", "a ", "á", "a\x00", "0", "00", "😀", "?", `\`, `'); DELETE FROM entries; -- `, "\xbf' OR 1 -- ", "%s",
-		strings.Repeat("x", transfer.MaxIDBytes),
-	}
-	for _, id := range ids {
-		in.intake(arrival(id, id, "event"), arrival(id, id, "repeated move"))
-	}
-	for i, c := range in.claim(ids...) {
-		equal(t, "the user", c.User, ids[i])
-		equal(t, "the lane's next head", len(in.answer(c, transfer.OutcomeSucceeded).Heads), 1)
-		in.want(ids[i], "succeeded", "waiting")
-	}
+	t.Parallel()
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		in := startOn(t, server)
+		ids := []string{
+			"a", "A", "a ", "á", "a\x00", "0", "00", "😀", "?", `\`, `'); DELETE FROM entries; -- `, "\xbf' OR 1 -- ", "%s",
+			strings.Repeat("x", transfer.MaxIDBytes),
+		}
+		for _, id := range ids {
+			in.intake(arrival(id, id, "event"), arrival(id, id, "repeated move"))
+		}
+		for i, c := range in.claim(ids...) {
+			equal(t, "the user", c.User, ids[i])
+			equal(t, "the lane's next head", len(in.answer(c, transfer.OutcomeSucceeded).Heads), 1)
+			in.want(ids[i], "succeeded", "waiting")
+		}
+	})
 }

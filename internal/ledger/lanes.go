@@ -41,6 +41,9 @@ func (l *Ledger) Chores(ctx context.Context, chore attempt.Chore, partitions []i
 		ranges[i] = fmt.Sprintf("(SELECT %s FROM entries FORCE INDEX (chores) WHERE pipeline = %d AND chore = '%s' AND part = %d ORDER BY due_at, seq LIMIT %d)",
 			headColumns, l.pipeline, chore, partition, limit)
 	}
+	if len(ranges) == 1 {
+		return readHeads(ctx, l.db, ranges[0]) // ordered a second time, MySQL 5.7 would return its times as text
+	}
 	return readHeads(ctx, l.db, strings.Join(ranges, " UNION ALL ")+fmt.Sprintf(" ORDER BY due_at, seq LIMIT %d", limit))
 }
 

@@ -8,12 +8,13 @@ import (
 	"testing"
 
 	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/internal/stack"
 	"github.com/binlane/binlane/internal/stack/stacktest"
 )
 
 func TestATableHasOnePipelineAndAPipelineOneTable(t *testing.T) {
 	t.Parallel()
-	db, name, table := pool(t), stacktest.Name(t), stacktest.Name(t)
+	db, name, table := pool(t, stacktest.MySQL(t)), stacktest.Name(t), stacktest.Name(t)
 	open := func(name, server, table string) error {
 		_, err := ledger.Open(t.Context(), db, name, ledger.Source{Server: server, Table: table})
 		return err
@@ -34,26 +35,28 @@ func TestATableHasOnePipelineAndAPipelineOneTable(t *testing.T) {
 
 func TestASecondNameThatLosesARaceIsToldWhy(t *testing.T) {
 	t.Parallel()
-	db, name := pool(t), stacktest.Name(t)
-	winner, err := stacktest.Open(t, stacktest.MySQL(t)).BeginTx(t.Context(), nil)
-	must(t, err)
-	stacktest.Exec(t, winner, "INSERT INTO "+schema+".pipelines (name, source_server, source_table) VALUES (?, 'server', ?)", name, name)
-	opened := make(chan error, 1)
-	go func() {
-		_, err := ledger.Open(t.Context(), db, name+"2", ledger.Source{Server: "server", Table: name})
-		opened <- err
-	}()
-	stacktest.Eventually(t, "the second name to reach its insert", func() (waits bool) {
-		must(t, db.QueryRowContext(t.Context(), "SELECT COUNT(*) > 0 FROM information_schema.PROCESSLIST WHERE INFO LIKE ?", "INSERT%"+name+"2%").Scan(&waits))
-		return waits
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		db, name := pool(t, server), stacktest.Name(t)
+		winner, err := stacktest.Open(t, server).BeginTx(t.Context(), nil)
+		must(t, err)
+		stacktest.Exec(t, winner, "INSERT INTO "+schema+".pipelines (name, source_server, source_table) VALUES (?, 'server', ?)", name, name)
+		opened := make(chan error, 1)
+		go func() {
+			_, err := ledger.Open(t.Context(), db, name+"2", ledger.Source{Server: "server", Table: name})
+			opened <- err
+		}()
+		stacktest.Eventually(t, "the second name to reach its insert", func() (waits bool) {
+			must(t, db.QueryRowContext(t.Context(), "SELECT COUNT(*) > 0 FROM information_schema.PROCESSLIST WHERE INFO LIKE ?", "INSERT%"+name+"2%").Scan(&waits))
+			return waits
+		})
+		must(t, winner.Commit())
+		wantError(t, <-opened, "set name to "+strconv.Quote(name))
 	})
-	must(t, winner.Commit())
-	wantError(t, <-opened, "set name to "+strconv.Quote(name))
 }
 
 func TestInstancesBeginOnePipelineTogether(t *testing.T) {
 	t.Parallel()
-	db, name := pool(t), stacktest.Name(t)
+	db, name := pool(t, stacktest.MySQL(t)), stacktest.Name(t)
 	failures := make([]error, 6)
 	var instances sync.WaitGroup
 	for i := range failures {
@@ -67,12 +70,14 @@ func TestInstancesBeginOnePipelineTogether(t *testing.T) {
 
 func TestANameIsNeverCutToFit(t *testing.T) {
 	t.Parallel()
-	db, table := pool(t), stacktest.Name(t)
-	if _, err := ledger.Open(t.Context(), db, table+strings.Repeat("x", 64), ledger.Source{Server: "server", Table: table}); err == nil {
-		t.Fatal("a name that is too long was taken")
-	}
-	_, err := ledger.Open(t.Context(), db, table, ledger.Source{Server: "server", Table: table})
-	must(t, err)
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		db, table := pool(t, server), stacktest.Name(t)
+		if _, err := ledger.Open(t.Context(), db, table+strings.Repeat("x", 64), ledger.Source{Server: "server", Table: table}); err == nil {
+			t.Fatal("a name that is too long was taken")
+		}
+		_, err := ledger.Open(t.Context(), db, table, ledger.Source{Server: "server", Table: table})
+		must(t, err)
+	})
 }
 
 func TestTheTopicIsPinnedOnce(t *testing.T) {

@@ -10,6 +10,8 @@ import (
 
 	"github.com/binlane/binlane/internal/attempt"
 	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/internal/stack"
+	"github.com/binlane/binlane/internal/stack/stacktest"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -43,9 +45,12 @@ func race(t *testing.T, lanes int, instances ...*instance) []ledger.Claim {
 }
 
 func TestMaxInFlightHoldsAcrossInstances(t *testing.T) {
-	in := start(t)
-	in.limits.MaxInFlight = 3
-	equal(t, "claims", len(race(t, 10, in, in.join(1))), 3)
+	t.Parallel()
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		in := startOn(t, server)
+		in.limits.MaxInFlight = 3
+		equal(t, "claims", len(race(t, 10, in, in.join(1))), 3)
+	})
 }
 
 func TestAnAnswerFreesItsSlotInTheSameCommit(t *testing.T) {

@@ -40,7 +40,7 @@ func (r *Relay) Begin(ctx context.Context, existing Existing) error {
 		if err != nil {
 			return err
 		}
-		found, err := r.scan(ctx)
+		found, err := r.scan(ctx, now.Position.Server)
 		if err != nil {
 			return err
 		}

@@ -3,11 +3,15 @@ package relay
 import (
 	"bufio"
 	"context"
+	"database/sql"
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"sync"
+
+	"github.com/binlane/binlane/position"
 )
 
 const (
@@ -27,14 +31,19 @@ type foundRow struct {
 	Status, Fields []byte
 }
 
-func (r *Relay) scan(ctx context.Context) (*snapshot, error) {
+// errOtherServer is what a failover does to a scan. The demoted server may lack
+// rows that are before the promoted one's position, and nothing would publish those.
+var errOtherServer = errors.New("source.dsn led to another server during the scan of the table, as in a failover: try again")
+
+// scan reads only from the named server, whose binlog position the scan goes with.
+func (r *Relay) scan(ctx context.Context, server string) (*snapshot, error) {
 	file, err := os.CreateTemp("", "binlane-sweep-")
 	if err != nil {
 		return nil, fmt.Errorf("a scan of the table needs a temporary file: set TMPDIR to a writable folder (%w)", err)
 	}
 	s := &snapshot{file: file}
 	if err = os.Remove(file.Name()); err == nil {
-		err = s.fill(ctx, r)
+		err = s.fill(ctx, r, server)
 	}
 	if err != nil {
 		s.close()
@@ -43,13 +52,20 @@ func (r *Relay) scan(ctx context.Context) (*snapshot, error) {
 	return s, nil
 }
 
-func (s *snapshot) fill(ctx context.Context, r *Relay) error {
+func (s *snapshot) fill(ctx context.Context, r *Relay, server string) error {
 	waiting := sync.OnceFunc(func() {
 		r.Log.Warn().Msg("the scan of the table waits for an open transaction that holds a row in the trigger status")
 	})
+	sameServer := func(ctx context.Context, tx *sql.Tx) error {
+		found, err := position.Identity(ctx, tx)
+		if err == nil && found != server {
+			return errOtherServer
+		}
+		return err
+	}
 	buffer := bufio.NewWriter(s.file)
 	encoder := gob.NewEncoder(buffer)
-	for row, err := range r.Binlog.Table.Triggered(ctx, waiting) {
+	for row, err := range r.Binlog.Table.Triggered(ctx, sameServer, waiting) {
 		if err == nil {
 			err = encoder.Encode(foundRow{ID: row.ID, User: row.User, Status: row.StatusJSON, Fields: row.Fields})
 		}

@@ -61,7 +61,7 @@ func (r *Relay) sweepGap(ctx context.Context, live position.Live, options SweepO
 	if err != nil {
 		return Swept{}, err
 	}
-	found, err := r.scan(ctx)
+	found, err := r.scan(ctx, now.Position.Server)
 	if err != nil {
 		return Swept{}, err
 	}
@@ -81,12 +81,19 @@ func (r *Relay) sweepGap(ctx context.Context, live position.Live, options SweepO
 // first: once the relay has passed its end, each logged move of a row that it
 // found is on the topic already, in commit order.
 func (r *Relay) sweepBehindRelay(ctx context.Context, options SweepOptions) (Swept, error) {
-	found, err := r.scan(ctx)
+	server, err := position.Identity(ctx, r.Binlog.Table.Session())
+	if err != nil {
+		return Swept{}, err
+	}
+	found, err := r.scan(ctx, server)
 	if err != nil {
 		return Swept{}, err
 	}
 	defer found.close()
 	now, err := r.Binlog.Now(ctx)
+	if err == nil && now.Position.Server != server {
+		err = errOtherServer
+	}
 	if err == nil && !options.DryRun {
 		err = r.catchUp(ctx, now.Position)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/internal/source"
+	"github.com/binlane/binlane/internal/stack"
 	"github.com/binlane/binlane/internal/stack/stacktest"
 )
 
@@ -30,7 +31,12 @@ type fixture struct {
 
 func create(t *testing.T, columns string) *fixture {
 	t.Helper()
-	server := stacktest.MySQL(t)
+	return createOn(t, stacktest.MySQL(t), columns)
+}
+
+// createOn gives the table a collation that ignores case and accents. Only MySQL 8's does not pad.
+func createOn(t *testing.T, server *stack.MySQL, columns string) *fixture {
+	t.Helper()
 	schema := stacktest.Schema(t, stacktest.Open(t, server))
 	app, err := sql.Open("mysql", server.DSN()+schema+"?multiStatements=true")
 	must(t, err)
@@ -45,7 +51,8 @@ func create(t *testing.T, columns string) *fixture {
 		},
 		Due: "due", Zone: time.UTC, MaxIDBytes: 1020, MaxFieldsBytes: 1 << 10,
 	}}
-	f.exec("CREATE TABLE transfers (" + columns + ") COLLATE utf8mb4_0900_ai_ci")
+	f.exec("ALTER SCHEMA " + schema + " CHARACTER SET utf8mb4")
+	f.exec("USE " + schema + "; CREATE TABLE transfers (" + columns + ")")
 	return f
 }
 

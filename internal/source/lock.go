@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 
 	"github.com/binlane/binlane/cdc/column"
 )
@@ -13,7 +14,7 @@ type Mode string
 
 // The modes. Reading needs only the SELECT privilege.
 const (
-	ForReading Mode = " FOR SHARE"
+	ForReading Mode = " LOCK IN SHARE MODE"
 	ForWriting Mode = " FOR UPDATE"
 )
 
@@ -32,35 +33,50 @@ type Locked struct {
 	tx    *sql.Tx
 }
 
-// Lock reads and locks rows by id, without waiting for any.
+// Lock reads and locks rows by id, without waiting for any. It fails with
+// ErrReadOnly unless the server is a primary.
 func (t *Table) Lock(ctx context.Context, ids []string, mode Mode) (*Locked, error) {
-	tx, s, err := t.begin(ctx, nil)
-	if err != nil {
-		return nil, err
-	}
-	l := &Locked{Rows: make(map[string]Row, len(ids)), Busy: map[string]bool{}, Unnamable: map[string]bool{}, table: t, shape: s, tx: tx}
-	if err := l.lock(ctx, ids, mode); err != nil {
+	return t.lockOn(ctx, primary, ids, mode)
+}
+
+func (t *Table) lockOn(ctx context.Context, fit Fit, ids []string, mode Mode) (*Locked, error) {
+	busy := map[string]bool{}
+	for {
+		tx, s, err := t.begin(ctx, fit, nil)
+		if err != nil {
+			return nil, err
+		}
+		l := &Locked{Rows: make(map[string]Row, len(ids)), Busy: busy, Unnamable: map[string]bool{}, table: t, shape: s, tx: tx}
+		known := len(busy)
+		if err := l.lock(ctx, l.lacking(ids), mode); err != nil {
+			l.Release()
+			return nil, fmt.Errorf("lock rows of %s: %w", t, err)
+		}
+		// MariaDB's NOWAIT is a timeout, which may have undone the transaction.
+		if s.dialect != mariaDB || len(busy) == known || l.survivesTimeout(ctx) {
+			return l, nil
+		}
 		l.Release()
-		return nil, fmt.Errorf("lock rows of %s: %w", t, err)
 	}
-	return l, nil
 }
 
 func (l *Locked) lock(ctx context.Context, ids []string, mode Mode) error {
-	if err := l.read(ctx, ids, string(mode)+" SKIP LOCKED"); err != nil {
+	if err := l.lockFree(ctx, ids, mode); err != nil {
 		return err
 	}
-	// SKIP LOCKED leaves out a locked row and a missing one alike.
-	for _, id := range ids {
-		if _, found := l.Rows[id]; found {
-			continue
-		}
+	// That left out a locked row and a missing one alike.
+	for _, id := range l.lacking(ids) {
 		if l.shape.id.Kind() == column.KindText && len(literalsOf(l.shape.id, []string{id})) == 0 {
 			l.Unnamable[id] = true
 			continue
 		}
-		err := l.read(ctx, []string{id}, string(mode)+" NOWAIT")
-		if refused(err, errorLockedNow) {
+		locking := l.shape.dialect.locking(mode)
+		if l.shape.dialect != mysql57 {
+			locking += " NOWAIT"
+		}
+		// On 5.7 a locked row is known by now, and this keeps "gone" from resting on a statement that raced its time limit.
+		err := l.read(ctx, "", []string{id}, locking)
+		if refused(err, errorLockedNow) || l.shape.dialect == mariaDB && refused(err, errorLockWait) {
 			l.Busy[id] = true
 		} else if err != nil {
 			return err
@@ -69,8 +85,24 @@ func (l *Locked) lock(ctx context.Context, ids []string, mode Mode) error {
 	return nil
 }
 
-func (l *Locked) read(ctx context.Context, ids []string, locking string) error {
-	for row, err := range l.table.rows(ctx, l.tx, l.shape, l.shape.byID+" WHERE "+l.shape.idIn(ids)+locking) {
+// lockFree locks those of the rows that no other transaction holds.
+func (l *Locked) lockFree(ctx context.Context, ids []string, mode Mode) error {
+	if l.shape.dialect == mysql57 {
+		return l.lockBriefly(ctx, ids, mode, 0)
+	}
+	return l.read(ctx, "", ids, l.shape.dialect.locking(mode)+" SKIP LOCKED")
+}
+
+// lacking returns the ids of which nothing is known yet.
+func (l *Locked) lacking(ids []string) []string {
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
+		_, found := l.Rows[id]
+		return found || l.Busy[id]
+	})
+}
+
+func (l *Locked) read(ctx context.Context, hint string, ids []string, locking string) error {
+	for row, err := range l.table.rows(ctx, l.tx, l.shape, hint, l.shape.byID+" WHERE "+l.shape.idIn(ids)+locking) {
 		if err != nil {
 			return err
 		}

@@ -21,6 +21,7 @@ const (
 	errorReadOnly      = 1290
 	errorBadValue      = 1366
 	errorSignal        = 1644
+	errorTimeLimit     = 3024
 	errorLockedNow     = 3572
 	errorCheckViolated = 3819
 )

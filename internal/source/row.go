@@ -44,13 +44,13 @@ func (s *shape) selectRow() string {
 	for _, c := range s.fields {
 		expressions = append(expressions, c.Select())
 	}
-	return "SELECT " + strings.Join(expressions, ", ")
+	return strings.Join(expressions, ", ")
 }
 
 // rows runs the shape's selection with the rest of a query. An error comes last.
-func (t *Table) rows(ctx context.Context, q querier, s *shape, rest string) iter.Seq2[Row, error] {
+func (t *Table) rows(ctx context.Context, q querier, s *shape, hint, rest string) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		result, err := q.QueryContext(ctx, s.selection+" FROM "+rest)
+		result, err := q.QueryContext(ctx, "SELECT "+hint+s.selection+" FROM "+rest)
 		if err != nil {
 			yield(Row{}, err)
 			return

@@ -51,12 +51,12 @@ func (t *Table) MoveDue(ctx context.Context, batchTimeout time.Duration, stuck f
 }
 
 func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, err error) {
-	tx, s, err := t.begin(ctx, nil)
+	tx, s, err := t.begin(ctx, primary, nil)
 	if err != nil {
 		return 0, false, err
 	}
 	s = s.withoutFields()
-	l := &Locked{Rows: map[string]Row{}, table: t, shape: s, tx: tx}
+	l := &Locked{Rows: map[string]Row{}, Busy: map[string]bool{}, table: t, shape: s, tx: tx}
 	defer l.Release()
 
 	due, err := t.isDue(ctx, l)
@@ -66,7 +66,7 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 	// This read takes no locks, so it also sees the rows that others hold.
 	var candidates []Row
 	var ids []string
-	for row, err := range t.rows(ctx, tx, s, t.name+" WHERE "+due+r.excluding(s)+s.order()+" LIMIT "+strconv.Itoa(scheduleBatch)) {
+	for row, err := range t.rows(ctx, tx, s, "", t.name+" WHERE "+due+r.excluding(s)+s.order()+" LIMIT "+strconv.Itoa(scheduleBatch)) {
 		if err != nil {
 			return 0, false, err
 		}
@@ -78,7 +78,7 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 	if len(candidates) == 0 {
 		return 0, false, nil
 	}
-	if err := l.read(ctx, ids, string(ForWriting)+" SKIP LOCKED"); err != nil {
+	if err := l.lockFree(ctx, ids, ForWriting); err != nil {
 		return 0, false, err
 	}
 	if moved, err = r.move(ctx, l, candidates); err == nil {

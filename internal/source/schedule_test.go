@@ -15,6 +15,7 @@ import (
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/internal/source"
+	"github.com/binlane/binlane/internal/stack"
 	"github.com/binlane/binlane/internal/stack/stacktest"
 	"github.com/binlane/binlane/position"
 )
@@ -106,7 +107,7 @@ func TestALockedRowHoldsBackOnlyItsUsersLaterRows(t *testing.T) {
 			// The held rows fill more than one batch, and all come before the other users'.
 			f.insertMany(450, "CASE WHEN n > 2 THEN "+user+" WHEN n = 2 THEN _cp932 'b' END", "'DELAY'", laterIDsFirst)
 			table := f.open()
-			app := f.begin("SELECT 1 FROM transfers WHERE id = 449 FOR SHARE")
+			app := f.begin("SELECT 1 FROM transfers WHERE id = 449 LOCK IN SHARE MODE")
 			equal(t, "moved past the lock", f.logged(func() { f.moveDue(table) }), []int{450, 2, 1})
 			must(t, app.Rollback())
 			ids := f.logged(func() { f.moveDue(table) })
@@ -132,54 +133,60 @@ func TestARefusedRowHoldsBackOnlyItsUsersLaterRows(t *testing.T) {
 }
 
 func TestARowThatChangesMeanwhileIsNotMoved(t *testing.T) {
-	for name, change := range map[string]string{
-		"cancelled":  "UPDATE transfers SET status = 'CANCELLED' WHERE id = 1",
-		"rebooked":   "UPDATE transfers SET due = '2999-01-01' WHERE id = 1",
-		"given away": "UPDATE transfers SET user_id = 'c' WHERE id = 1",
-		"deleted":    "DELETE FROM transfers WHERE id = 1",
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			f := create(t, usualColumns)
-			f.exec(insertInto + "(1, 'a', 'DELAY', '2020-01-01'), (2, 'b', 'DELAY', '2020-01-01')")
-			f.beforeSending("SKIP LOCKED", func() { f.exec(change) })
-			equal(t, "moves counted", f.moveDue(f.open()), 1)
-			equal(t, "moved", f.idsIn("PREPARATION"), "2")
-		})
-	}
+	t.Parallel()
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		for name, change := range map[string]string{
+			"cancelled":  "UPDATE transfers SET status = 'CANCELLED' WHERE id = 1",
+			"rebooked":   "UPDATE transfers SET due = '2999-01-01' WHERE id = 1",
+			"given away": "UPDATE transfers SET user_id = 'c' WHERE id = 1",
+			"deleted":    "DELETE FROM transfers WHERE id = 1",
+		} {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				f := createOn(t, server, usualColumns)
+				f.exec(insertInto + "(1, 'a', 'DELAY', '2020-01-01'), (2, 'b', 'DELAY', '2020-01-01')")
+				f.beforeSending("FOR UPDATE", func() { f.exec(change) })
+				equal(t, "moves counted", f.moveDue(f.open()), 1)
+				equal(t, "moved", f.idsIn("PREPARATION"), "2")
+			})
+		}
+	})
 }
 
 func TestADueTimeIsReadInItsZone(t *testing.T) {
-	east, west := time.FixedZone("", 9*3600), time.FixedZone("", -8*3600)
-	for name, c := range map[string]struct {
-		column  string
-		zone    *time.Location
-		written *time.Location
-		margin  time.Duration
-	}{
-		"DATETIME east": {"DATETIME", east, east, 30 * time.Minute},
-		"DATETIME west": {"DATETIME(3)", west, west, 30 * time.Minute},
-		"TIMESTAMP":     {"TIMESTAMP(6) NULL", nil, time.UTC, 30 * time.Minute},
-		"DATE":          {"DATE", east, east, 48 * time.Hour},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			f := create(t, strings.Replace(usualColumns, "DATETIME(6)", c.column, 1))
-			f.config.Zone, f.dsn.Params = c.zone, map[string]string{"time_zone": "'+03:00'"}
-			past, future := time.Now().Add(-c.margin).In(c.written).Truncate(time.Second), time.Now().Add(c.margin).In(c.written)
-			if c.column == "DATE" {
-				past = time.Date(past.Year(), past.Month(), past.Day(), 0, 0, 0, 0, c.written)
-			}
-			f.exec(fmt.Sprintf("SET time_zone = '+00:00', sql_mode = ''; "+insertInto+
-				"(1, 'a', 'DELAY', '%s'), (2, 'b', 'DELAY', '%s'), (3, 'c', 'DELAY', NULL), (4, 'd', 'DELAY', 0), (5, 'e', 'CANCELLED', '%[1]s')",
-				past.Format(time.DateTime), future.Format(time.DateTime)))
-			table := f.open()
-			f.moveDue(table)
-			equal(t, "moved", f.idsIn("PREPARATION"), "1")
-			rows := f.lock(table, source.ForReading, "1", "4").Rows
-			equal(t, "the due times", []time.Time{rows["1"].Due, rows["4"].Due}, []time.Time{past, {}})
-		})
-	}
+	t.Parallel()
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		east, west := time.FixedZone("", 9*3600), time.FixedZone("", -8*3600)
+		for name, c := range map[string]struct {
+			column  string
+			zone    *time.Location
+			written *time.Location
+			margin  time.Duration
+		}{
+			"DATETIME east": {"DATETIME", east, east, 30 * time.Minute},
+			"DATETIME west": {"DATETIME(3)", west, west, 30 * time.Minute},
+			"TIMESTAMP":     {"TIMESTAMP(6) NULL", nil, time.UTC, 30 * time.Minute},
+			"DATE":          {"DATE", east, east, 48 * time.Hour},
+		} {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				f := createOn(t, server, strings.Replace(usualColumns, "DATETIME(6)", c.column, 1))
+				f.config.Zone, f.dsn.Params = c.zone, map[string]string{"time_zone": "'+03:00'"}
+				past, future := time.Now().Add(-c.margin).In(c.written).Truncate(time.Second), time.Now().Add(c.margin).In(c.written)
+				if c.column == "DATE" {
+					past = time.Date(past.Year(), past.Month(), past.Day(), 0, 0, 0, 0, c.written)
+				}
+				f.exec(fmt.Sprintf("SET time_zone = '+00:00', sql_mode = ''; "+insertInto+
+					"(1, 'a', 'DELAY', '%s'), (2, 'b', 'DELAY', '%s'), (3, 'c', 'DELAY', NULL), (4, 'd', 'DELAY', 0), (5, 'e', 'CANCELLED', '%[1]s')",
+					past.Format(time.DateTime), future.Format(time.DateTime)))
+				table := f.open()
+				f.moveDue(table)
+				equal(t, "moved", f.idsIn("PREPARATION"), "1")
+				rows := f.lock(table, source.ForReading, "1", "4").Rows
+				equal(t, "the due times", []time.Time{rows["1"].Due, rows["4"].Due}, []time.Time{past, {}})
+			})
+		}
+	})
 }
 
 func TestATimestampIsDueWhileTheSessionsClockRepeatsAnHour(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 // shape is the table's layout at one time, with the configuration bound to it.
 type shape struct {
-	definition       string
+	outline
 	id, user, status *column.Column
 	due              *column.Column // nil without a schedule
 	fields           []*column.Column
@@ -25,8 +25,8 @@ type shape struct {
 }
 
 func (t *Table) reload(ctx context.Context) error {
-	// The definition is read first: if DDL follows it, begin finds it stale and reloads.
-	definition, definitionErr := t.definition(ctx, t.db)
+	// The outline is read first: if DDL follows it, begin finds it stale and reloads.
+	outline, outlineErr := t.outline(ctx, t.db)
 	layout, err := column.Load(ctx, t.db, t.config.Schema, t.config.Table)
 	if err != nil {
 		return fmt.Errorf("source.table: %w", err)
@@ -34,17 +34,17 @@ func (t *Table) reload(ctx context.Context) error {
 	if err := t.checkEngine(ctx); err != nil {
 		return err
 	}
-	if definitionErr != nil {
-		return definitionErr
+	if outlineErr != nil {
+		return outlineErr
 	}
-	s := &shape{definition: definition, statuses: map[Status]string{}}
+	s := &shape{outline: outline, statuses: map[Status]string{}}
 	if err := t.bindColumns(s, layout); err != nil {
 		return err
 	}
 	if err := t.bindStatuses(ctx, s); err != nil {
 		return err
 	}
-	index, err := t.idIndex(ctx, s.id)
+	index, err := t.idIndex(ctx, s.dialect, s.id)
 	if err != nil {
 		return err
 	}
@@ -125,10 +125,10 @@ func (t *Table) checkEngine(ctx context.Context) error {
 }
 
 // idIndex returns the unique index that is exactly the id column.
-func (t *Table) idIndex(ctx context.Context, id *column.Column) (string, error) {
+func (t *Table) idIndex(ctx context.Context, d dialect, id *column.Column) (string, error) {
 	var index string
 	err := t.db.QueryRowContext(ctx, `SELECT INDEX_NAME FROM information_schema.STATISTICS
-		WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND NON_UNIQUE = 0 AND IS_VISIBLE = 'YES' GROUP BY INDEX_NAME
+		WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND NON_UNIQUE = 0 AND `+d.usableIndex()+` GROUP BY INDEX_NAME
 		HAVING COUNT(*) = 1 AND MAX(COLUMN_NAME = ? AND SUB_PART IS NULL) ORDER BY INDEX_NAME = 'PRIMARY' DESC LIMIT 1`,
 		t.config.Schema, t.config.Table, id.Name).Scan(&index)
 	if errors.Is(err, sql.ErrNoRows) || err == nil && id.Nullable {

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/binlane/binlane/internal/source"
+	"github.com/binlane/binlane/internal/stack"
+	"github.com/binlane/binlane/internal/stack/stacktest"
 )
 
 func TestOpenNamesTheKeyAndTheFix(t *testing.T) {
@@ -68,17 +70,19 @@ func TestBothOutcomesMayShareAStatus(t *testing.T) {
 
 func TestEachReadUsesThePresentLayout(t *testing.T) {
 	t.Parallel()
-	f := create(t, usualColumns)
-	f.exec(insertInto + "(1, 'a', 'PREPARATION', NULL)")
-	table := f.open()
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		f := createOn(t, server, usualColumns)
+		f.exec(insertInto + "(1, 'a', 'PREPARATION', NULL)")
+		table := f.open()
 
-	f.exec("ALTER TABLE transfers MODIFY amount INT NOT NULL, MODIFY status VARCHAR(20) CHARACTER SET latin1 NOT NULL")
-	locked := f.lock(table, source.ForReading, "1")
-	equal(t, "the fields", string(locked.Rows["1"].Fields), `{"amount":1}`)
-	equal(t, "the status", locked.Rows["1"].Status, source.StatusTrigger)
-	locked.Release()
+		f.exec("ALTER TABLE transfers MODIFY amount INT NOT NULL, MODIFY status VARCHAR(20) CHARACTER SET latin1 NOT NULL")
+		locked := f.lock(table, source.ForReading, "1")
+		equal(t, "the fields", string(locked.Rows["1"].Fields), `{"amount":1}`)
+		equal(t, "the status", locked.Rows["1"].Status, source.StatusTrigger)
+		locked.Release()
 
-	f.exec("ALTER TABLE transfers RENAME COLUMN amount TO won")
-	_, err := table.Lock(t.Context(), []string{"1"}, source.ForReading)
-	wantError(t, err, "source.fields", `"amount"`)
+		f.exec("ALTER TABLE transfers CHANGE amount won INT")
+		_, err := table.Lock(t.Context(), []string{"1"}, source.ForReading)
+		wantError(t, err, "source.fields", `"amount"`)
+	})
 }

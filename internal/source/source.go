@@ -4,8 +4,10 @@
 //   - What decides on money is read with a locking read by id. The binlog shows a
 //     commit before a plain SELECT can, so a plain read may be stale.
 //   - No read waits for a row while others are held, so one locked row delays no
-//     other. A write waits only for what its indexes and triggers need, and briefly.
-//   - Each transaction works with the table's present layout.
+//     other; on MySQL 5.7 it waits some milliseconds. A write waits only for what its
+//     indexes and triggers need, and briefly.
+//   - Each transaction works with the table's present layout, and first proves that
+//     its server is fit: a primary, or for a sweep the one whose binlog it goes with.
 //   - A status is written only to a row that is locked, and was seen in the status
 //     that it is expected to have.
 //   - Values reach SQL only as column.Literal writes them. No error holds one.
@@ -14,8 +16,6 @@ package source
 import (
 	"context"
 	"database/sql"
-	"fmt"
-	"regexp"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -75,41 +75,3 @@ func Open(ctx context.Context, db *sql.DB, config Config) (*Table, error) {
 
 // String returns SCHEMA.TABLE.
 func (t *Table) String() string { return t.config.Schema + "." + t.config.Table }
-
-// begin opens a transaction that holds the table's metadata lock, so that the
-// shape that it returns stays true until it ends.
-func (t *Table) begin(ctx context.Context, options *sql.TxOptions) (*sql.Tx, *shape, error) {
-	for {
-		tx, err := t.db.BeginTx(ctx, options)
-		if err != nil {
-			return nil, nil, err
-		}
-		definition := ""
-		if _, err = tx.ExecContext(ctx, "SELECT 1 FROM "+t.name+" LIMIT 0"); err == nil {
-			definition, err = t.definition(ctx, tx)
-		}
-		if s := t.shape.Load(); err == nil && s.definition == definition {
-			return tx, s, nil
-		}
-		_ = tx.Rollback() // first, or a waiting ALTER would block the reload behind this lock
-		if err == nil {
-			err = t.reload(ctx)
-		}
-		if err != nil {
-			return nil, nil, fmt.Errorf("open table %s: %w", t, err)
-		}
-	}
-}
-
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
-}
-
-var nextAutoIncrement = regexp.MustCompile(` AUTO_INCREMENT=\d+`)
-
-func (t *Table) definition(ctx context.Context, q querier) (string, error) {
-	var name, definition string
-	err := q.QueryRowContext(ctx, "SHOW CREATE TABLE "+t.name).Scan(&name, &definition)
-	return nextAutoIncrement.ReplaceAllString(definition, ""), err
-}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/stack"
 	"github.com/binlane/binlane/internal/stack/stacktest"
 	"github.com/binlane/binlane/internal/state"
 )
@@ -17,9 +18,9 @@ import (
 func TestMain(m *testing.M) { stacktest.Main(m) }
 
 // pool is one process's way to the schema.
-func pool(t *testing.T, schema string) *sql.DB {
+func pool(t *testing.T, server *stack.MySQL, schema string) *sql.DB {
 	t.Helper()
-	dsn, err := mysql.ParseDSN(stacktest.MySQL(t).DSN())
+	dsn, err := mysql.ParseDSN(server.DSN())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,9 +32,9 @@ func pool(t *testing.T, schema string) *sql.DB {
 	return db
 }
 
-func emptySchema(t *testing.T) string {
+func emptySchema(t *testing.T, server *stack.MySQL) string {
 	t.Helper()
-	return stacktest.Schema(t, stacktest.Open(t, stacktest.MySQL(t)))
+	return stacktest.Schema(t, stacktest.Open(t, server))
 }
 
 func text(t *testing.T, db *sql.DB, query string) string {
@@ -67,33 +68,40 @@ func wantMigrated(t *testing.T, db *sql.DB) {
 }
 
 func TestCreateSchemaTakesAnyNameAndRepeats(t *testing.T) {
-	server, name := pool(t, ""), stacktest.Name(t)+"`; x"
-	t.Cleanup(func() { stacktest.Exec(t, server, "DROP SCHEMA `"+strings.ReplaceAll(name, "`", "``")+"`") })
+	t.Parallel()
+	server := stacktest.MySQL(t)
+	db, name := pool(t, server, ""), stacktest.Name(t)+"`; x"
+	t.Cleanup(func() { stacktest.Exec(t, db, "DROP SCHEMA `"+strings.ReplaceAll(name, "`", "``")+"`") })
 	for range 2 {
-		if err := state.CreateSchema(t.Context(), server, name); err != nil {
+		if err := state.CreateSchema(t.Context(), db, name); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if got := text(t, pool(t, name), "SELECT DATABASE()"); got != name {
+	if got := text(t, pool(t, server, name), "SELECT DATABASE()"); got != name {
 		t.Errorf("the schema is %q, want %q", got, name)
 	}
 }
 
 func TestProcessesMigrateSideBySide(t *testing.T) {
-	schema := emptySchema(t)
-	var processes errgroup.Group
-	for range 4 {
-		db := pool(t, schema)
-		processes.Go(func() error { return state.Migrate(t.Context(), db) })
-	}
-	if err := processes.Wait(); err != nil {
-		t.Fatal(err)
-	}
-	wantMigrated(t, pool(t, schema))
+	t.Parallel()
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		schema := emptySchema(t, server)
+		var processes errgroup.Group
+		for range 4 {
+			db := pool(t, server, schema)
+			processes.Go(func() error { return state.Migrate(t.Context(), db) })
+		}
+		if err := processes.Wait(); err != nil {
+			t.Fatal(err)
+		}
+		wantMigrated(t, pool(t, server, schema))
+	})
 }
 
 func TestMigrateFinishesAfterACrash(t *testing.T) {
-	db := pool(t, emptySchema(t))
+	t.Parallel()
+	server := stacktest.MySQL(t)
+	db := pool(t, server, emptySchema(t, server))
 	migrate(t, db)
 	stacktest.Exec(t, db, "INSERT INTO pipelines (name, source_table, source_server) VALUES ('kept', 't', 's')")
 	for crash, statements := range map[string][]string{
@@ -116,7 +124,9 @@ func TestMigrateFinishesAfterACrash(t *testing.T) {
 }
 
 func TestMigrateRefusesALaterVersion(t *testing.T) {
-	db := pool(t, emptySchema(t))
+	t.Parallel()
+	server := stacktest.MySQL(t)
+	db := pool(t, server, emptySchema(t, server))
 	migrate(t, db)
 	stacktest.Exec(t, db, "INSERT INTO schema_versions (version_id, is_applied) VALUES (9000, TRUE)")
 	err := state.Migrate(t.Context(), db)
@@ -126,7 +136,9 @@ func TestMigrateRefusesALaterVersion(t *testing.T) {
 }
 
 func TestMigrateLeavesAnotherProgramsVersionTable(t *testing.T) {
-	db := pool(t, emptySchema(t))
+	t.Parallel()
+	server := stacktest.MySQL(t)
+	db := pool(t, server, emptySchema(t, server))
 	stacktest.Exec(t, db, "CREATE TABLE schema_versions (script VARCHAR(100) PRIMARY KEY)")
 	if err := state.Migrate(t.Context(), db); err == nil {
 		t.Error("it migrated a schema that belongs to another program")

@@ -1,0 +1,74 @@
+package source
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"regexp"
+)
+
+// ErrReadOnly means that nothing was read, because the server may lack what the primary has.
+var ErrReadOnly = errors.New("the source server is read-only, so it may be a replica that is behind: wait for the failover to end, or point source.dsn at the primary")
+
+// Fit fails unless a transaction's server may be believed. A pool's connections
+// can lead to different servers, so only the transaction itself can tell.
+type Fit func(context.Context, *sql.Tx) error
+
+// primary must come before the reads. Asked after them, it would pass a replica that was promoted in between.
+func primary(ctx context.Context, tx *sql.Tx) error {
+	var readOnly bool
+	err := tx.QueryRowContext(ctx, "SELECT @@GLOBAL.read_only OR @@GLOBAL.innodb_read_only").Scan(&readOnly)
+	if err == nil && readOnly {
+		return ErrReadOnly
+	}
+	return err
+}
+
+// begin opens a transaction that holds the table's metadata lock, so that the
+// shape that it returns stays true until it ends.
+func (t *Table) begin(ctx context.Context, fit Fit, options *sql.TxOptions) (*sql.Tx, *shape, error) {
+	for {
+		tx, err := t.db.BeginTx(ctx, options)
+		if err != nil {
+			return nil, nil, err
+		}
+		var found outline
+		if err = fit(ctx, tx); err == nil {
+			found, err = t.outline(ctx, tx)
+		}
+		if s := t.shape.Load(); err == nil && s.outline == found {
+			return tx, s, nil
+		}
+		_ = tx.Rollback() // first, or a waiting ALTER would block the reload behind this lock
+		if err == nil {
+			err = t.reload(ctx)
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("open table %s: %w", t, err)
+		}
+	}
+}
+
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
+// outline is quick to read, and changes whenever the shape has to.
+type outline struct {
+	dialect    dialect
+	definition string
+}
+
+var nextAutoIncrement = regexp.MustCompile(` AUTO_INCREMENT=\d+`)
+
+// outline also takes the table's metadata lock, for as long as q's transaction lasts.
+func (t *Table) outline(ctx context.Context, q querier) (outline, error) {
+	var version, name, definition string
+	err := q.QueryRowContext(ctx, "SELECT VERSION() FROM DUAL WHERE NOT EXISTS (SELECT 1 FROM "+t.name+" WHERE FALSE)").Scan(&version)
+	if err == nil {
+		err = q.QueryRowContext(ctx, "SHOW CREATE TABLE "+t.name).Scan(&name, &definition)
+	}
+	return outline{dialectOf(version), nextAutoIncrement.ReplaceAllString(definition, "")}, err
+}
