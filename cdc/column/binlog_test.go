@@ -33,7 +33,7 @@ func (d *database) logged(t *testing.T, statements string) []event {
 
 	address := netip.MustParseAddrPort(d.server.Addr())
 	syncer := replication.NewBinlogSyncer(replication.BinlogSyncerConfig{
-		ServerID: 100 + readers.Add(1), Host: address.Addr().String(), Port: address.Port(), User: "root",
+		ServerID: 100 + readers.Add(1), Host: address.Addr().String(), Port: address.Port(), User: "root", Flavor: choose(d.mariaDB(), mysql.MariaDBFlavor, mysql.MySQLFlavor),
 		RawModeEnabled: true, DisableRetrySync: true, Logger: slog.New(slog.DiscardHandler),
 	})
 	defer syncer.Close()
@@ -45,6 +45,7 @@ func (d *database) logged(t *testing.T, statements string) []event {
 	// A statement's table map directly precedes its rows, since no test writes two tables at once.
 	var optional, data []byte
 	parser := replication.NewBinlogParser()
+	parser.SetFlavor(choose(d.mariaDB(), mysql.MariaDBFlavor, mysql.MySQLFlavor))
 	parser.SetTableMapOptionalMetaDecodeFunc(func(rest []byte) error {
 		optional = bytes.Clone(rest)
 		return nil
@@ -69,7 +70,7 @@ func (d *database) logged(t *testing.T, statements string) []event {
 		if rows.ColumnBitmap2 != nil {
 			images = append(images, Image{rows.ColumnBitmap2, raw.Header.EventType == replication.PARTIAL_UPDATE_ROWS_EVENT})
 		}
-		table := TableMap{rows.Table.ColumnType, rows.Table.ColumnMeta, rows.Table.NullBitmap, optional}
+		table := TableMap{rows.Table.ColumnType, rows.Table.ColumnMeta, rows.Table.NullBitmap, optional, d.mariaDB()}
 		events = append(events, event{table, images, data})
 	}
 	if len(events) == 0 {
@@ -80,7 +81,7 @@ func (d *database) logged(t *testing.T, statements string) []event {
 
 func (d *database) position(t *testing.T) mysql.Position {
 	t.Helper()
-	status := d.query(t, "SHOW BINARY LOG STATUS")[0]
+	status := d.query(t, choose(d.is("8.4", "9"), "SHOW BINARY LOG STATUS", "SHOW MASTER STATUS"))[0]
 	offset, err := strconv.ParseUint(string(status[1]), 10, 32)
 	must(t, err)
 	return mysql.Position{Name: string(status[0]), Pos: uint32(offset)}

@@ -15,15 +15,27 @@ type charset interface {
 	encode(dst []byte, r rune) ([]byte, bool)
 }
 
+// AppendUTF8 appends text that is in one of the server's character sets, such as "euckr", as UTF-8.
+// It fails if the character set is unknown, or the text has bytes that stand for no Unicode character
+// in it. Text in "binary" must be UTF-8 already.
+func AppendUTF8(dst, text []byte, charset string) ([]byte, bool) {
+	if from := charsets[charset]; from != nil {
+		if out, ok := from.decode(dst, text); ok {
+			return out, true
+		}
+	}
+	return dst, false
+}
+
 const lastOfBasicPlane = 0xFFFF
 
 // utf8Charset is UTF-8 up to some character.
 type utf8Charset struct{ last rune }
 
 func (c *utf8Charset) decode(dst, src []byte) ([]byte, bool) {
-	if c.last < utf8.RuneSelf {
-		for _, b := range src {
-			if b >= utf8.RuneSelf {
+	if c.last < utf8.MaxRune {
+		for _, r := range string(src) {
+			if r > c.last {
 				return dst, false
 			}
 		}

@@ -132,3 +132,18 @@ func TestBrokenUnicodeIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAppendUTF8(t *testing.T) {
+	for _, c := range []struct{ charset, text, want string }{
+		{"euckr", "a\xC8\xAB", "a홍"},
+		{"utf8", "한", "한"},
+		{"utf8mb4", "😀", "😀"},
+		{"euckr", "a\xC8", ""},
+		{"utf8mb3", "a😀", ""},
+		{"klingon", "a", ""},
+	} {
+		if got, ok := AppendUTF8([]byte(prefix), []byte(c.text), c.charset); string(got) != prefix+c.want || ok != (c.want != "") {
+			t.Errorf("%s %q gives %q, %t, want %q", c.charset, c.text, got, ok, c.want)
+		}
+	}
+}

@@ -15,6 +15,8 @@ type TableMap struct {
 	Nullable []byte
 	// Optional is the rest of the event, undecoded and without its checksum. It may be empty.
 	Optional []byte
+	// MariaDB is true if MariaDB wrote the event. Its optional metadata counts columns in another way.
+	MariaDB bool
 }
 
 // Image says how a row image is encoded.
@@ -30,6 +32,7 @@ type Decoder struct {
 	layout    *Layout
 	fields    []field
 	documents int // the number of JSON columns
+	mariaDB   bool
 }
 
 // field is all that is needed to read one column's values.
@@ -54,7 +57,7 @@ func NewDecoder(l *Layout, m TableMap) (*Decoder, error) {
 	if len(m.Types) != len(l.Columns) {
 		return nil, fmt.Errorf("the binlog has %d columns, but the layout has %d", len(m.Types), len(l.Columns))
 	}
-	d := &Decoder{layout: l, fields: make([]field, len(l.Columns))}
+	d := &Decoder{layout: l, fields: make([]field, len(l.Columns)), mariaDB: m.MariaDB}
 	for i := range l.Columns {
 		c := &l.Columns[i]
 		s, ok := newStorage(logType(m.Types[i]), m.Meta[i])

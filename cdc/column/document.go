@@ -36,7 +36,7 @@ var scalarSizes = [256]int{
 
 var jsonLiterals = [...]string{"null", "true", "false"}
 
-// documentPrinter prints binary JSON as the server does, so that a query's text needs no rewriting.
+// documentPrinter prints binary JSON as the server does, so that a query's text needs little rewriting.
 type documentPrinter struct {
 	// unread is the number of bytes not yet accounted for. Offsets in a damaged document can share
 	// their targets, and its text could otherwise grow exponentially.
@@ -181,7 +181,7 @@ func appendScalar(dst []byte, valueType byte, src []byte) ([]byte, bool) {
 	}
 }
 
-// appendDouble uses the server's notation: 1.0, 0.000000000000001, 1e-16, 1e15.
+// appendDouble uses the server's notation: 1, 0.000000000000001, 1e-16, 1e15.
 func appendDouble(dst []byte, f float64) ([]byte, bool) {
 	if math.IsNaN(f) || math.IsInf(f, 0) {
 		return dst, false
@@ -189,17 +189,19 @@ func appendDouble(dst []byte, f float64) ([]byte, bool) {
 	start := len(dst)
 	magnitude, whole := math.Abs(f), f == math.Trunc(f)
 	if f == 0 || 1e-15 <= magnitude && magnitude < 1e15 || magnitude > 1 && !whole {
-		dst = strconv.AppendFloat(dst, f, 'f', -1, 64)
-		if whole {
-			dst = append(dst, ".0"...)
-		}
-		return dst, true
+		return strconv.AppendFloat(dst, f, 'f', -1, 64), true
 	}
 	dst = strconv.AppendFloat(dst, f, 'e', -1, 64)
 	if plus := bytes.IndexByte(dst[start:], '+'); plus >= 0 {
 		dst = append(dst[:start+plus], dst[start+plus+1:]...)
 	}
 	return dst, true
+}
+
+// trimZeroFraction drops ".0" from the end of dst[start:]. Servers differ in whether a whole double
+// has it, and a query's text does not tell that from a decimal.
+func trimZeroFraction(dst []byte, start int) []byte {
+	return dst[:start+len(bytes.TrimSuffix(dst[start:], []byte(".0")))]
 }
 
 // appendOpaque appends an SQL value that JSON has no type for.
@@ -213,8 +215,8 @@ func appendOpaque(dst []byte, sqlType logType, data []byte) ([]byte, bool) {
 		if !validDecimal(precision, scale) || len(packed) != decimalSize(precision, scale) {
 			return dst, false
 		}
-		dst, err := appendPackedDecimal(dst, packed, precision, scale)
-		return dst, err == nil
+		out, err := appendPackedDecimal(dst, packed, precision, scale)
+		return trimZeroFraction(out, len(dst)), err == nil
 	case logDate:
 		return appendOpaqueMoment(dst, data, KindDate)
 	case logOldDateTime, logOldTimestamp:

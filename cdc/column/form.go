@@ -120,11 +120,14 @@ func appendFloat(dst []byte, f float64, size int) ([]byte, error) {
 	if math.IsNaN(f) || math.IsInf(f, 0) {
 		return dst, errMalformed
 	}
+	if f == 0 {
+		return append(dst, '0'), nil // MariaDB can store a negative zero, but not show it
+	}
 	least := 1e-6
 	if size == 32 {
 		least = float64(float32(least))
 	}
-	if magnitude := math.Abs(f); f == 0 || least <= magnitude && magnitude < 1e21 {
+	if magnitude := math.Abs(f); least <= magnitude && magnitude < 1e21 {
 		return strconv.AppendFloat(dst, f, 'f', -1, size), nil
 	}
 	dst = strconv.AppendFloat(dst, f, 'e', -1, size)

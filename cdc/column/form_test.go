@@ -117,7 +117,7 @@ func TestExactForms(t *testing.T) {
 		{"JSON", `'{"bb":[1,2.50,null,true],"a":"é\\n"}'`, number(`{"a": "é\n", "bb": [1, 2.5, null, true]}`)},
 		{"JSON", "'null'", number("null")},
 		{"JSON NOT NULL", "NULL", number("null")},
-		{"JSON", "'[18446744073709551615, 1e15, 1e-16, 100.0]'", number("[18446744073709551615, 1e15, 1e-16, 100.0]")},
+		{"JSON", "'[18446744073709551615, 1e15, 1e-16, 100.0]'", number("[18446744073709551615, 1e15, 1e-16, 100]")},
 		{"JSON", "JSON_ARRAY(10500.00, DATE '2026-03-01', X'CAFE')", number(`[10500.00, "2026-03-01", "base64:type15:yv4="]`)},
 		{"JSON", "CONCAT(REPEAT('[', 100), REPEAT(']', 100))", number(strings.Repeat("[", 100) + strings.Repeat("]", 100))},
 	}

@@ -21,15 +21,21 @@ type generator struct {
 	bare bool
 }
 
+// exactDouble reaches the test in binary. As text it would lose digits.
+const exactDouble = "@ - 0e0"
+
 type random struct{ *rand.Rand }
 
 func pick[T any](r random, from ...T) T { return from[r.IntN(len(from))] }
 
 // generatorGroups returns every type and character set, in groups that each fit one table.
-func generatorGroups() map[string][]generator {
+func generatorGroups(d *database) map[string][]generator {
 	groups := map[string][]generator{"numbers": numberGenerators(), "times": timeGenerators(), "others": otherGenerators()}
+	if !d.mariaDB() {
+		groups["documents"] = documentGenerators()
+	}
 	for i, name := range slices.Sorted(maps.Keys(charsets)) {
-		if name != "binary" {
+		if name != "binary" && (name != "gb18030" || !d.mariaDB()) {
 			group := fmt.Sprint("text", i/13)
 			groups[group] = append(groups[group], textGenerators(name)...)
 		}
@@ -61,10 +67,10 @@ func numberGenerators() []generator {
 	slices.SortFunc(all, func(a, b generator) int { return strings.Compare(a.definition, b.definition) })
 	return append(all,
 		generator{"DECIMAL(12,2) ZEROFILL", func(r random) string { return r.decimal(10, 2) }, "@ + 0", false},
-		generator{"FLOAT", random.float, "CAST(@ AS DOUBLE)", true},
-		generator{"FLOAT(9,3) UNSIGNED", random.float, "CAST(@ AS DOUBLE)", true},
-		generator{"DOUBLE", random.float, "@", true},
-		generator{"DOUBLE(20,4) ZEROFILL", random.float, "CAST(@ AS DOUBLE)", true},
+		generator{"FLOAT", random.float, exactDouble, true},
+		generator{"FLOAT(9,3) UNSIGNED", random.float, exactDouble, true},
+		generator{"DOUBLE", random.float, exactDouble, true},
+		generator{"DOUBLE(20,4) ZEROFILL", random.float, exactDouble, true},
 		generator{"YEAR", func(r random) string { return fmt.Sprint(pick(r, 0, 1901, 2155, 1901+r.IntN(255))) }, "@ + 0", true},
 		generator{"INT UNSIGNED", func(r random) string { return fmt.Sprint(r.bits(32)) }, "@", true})
 }
@@ -75,7 +81,7 @@ func timeGenerators() []generator {
 		all = append(all,
 			generator{fmt.Sprintf("DATETIME(%d)", scale), random.dateTime, "@", false},
 			generator{fmt.Sprintf("TIME(%d)", scale), random.time, "@", false},
-			generator{fmt.Sprintf("TIMESTAMP(%d)", scale), random.timestamp, "IF(@ = 0, @, CONCAT(REPLACE(@, ' ', 'T'), 'Z'))", false})
+			generator{fmt.Sprintf("TIMESTAMP(%d) NULL", scale), random.timestamp, "IF(@ = 0, @, CONCAT(REPLACE(@, ' ', 'T'), 'Z'))", false})
 	}
 	return all
 }
@@ -104,11 +110,15 @@ func otherGenerators() []generator {
 		name, _, _ := strings.Cut(shape, "(")
 		all = append(all, generator{name, value, "LOWER(HEX(@))", false})
 	}
-	document := generator{"JSON", func(r random) string { return "CAST(" + r.document(3) + " AS JSON)" }, "@", true}
-	return append(all, document, document, document, document,
-		generator{"JSON", func(r random) string { return "JSON_ARRAY(" + r.float() + ", " + r.float() + ", " + r.float() + ")" }, "@", true},
+	return append(all,
 		generator{"GEOMETRY", func(r random) string { return "POINT(1, " + r.decimal(3, 3) + ")" }, "LOWER(HEX(@))", false},
 		generator{"ENUM('a', 'B') CHARACTER SET binary", func(r random) string { return fmt.Sprint(r.IntN(3)) }, "@", false})
+}
+
+func documentGenerators() []generator {
+	document := generator{"JSON", func(r random) string { return "CAST(" + r.document(3) + " AS JSON)" }, "@", true}
+	floats := generator{"JSON", func(r random) string { return "JSON_ARRAY(" + r.float() + ", " + r.float() + ", " + r.float() + ")" }, "@", true}
+	return []generator{document, document, document, document, floats}
 }
 
 func textGenerators(name string) []generator {
@@ -119,8 +129,9 @@ func textGenerators(name string) []generator {
 		{"CHAR(20)" + suffix, value, printed, false},
 		{"VARCHAR(100)" + suffix, value, printed, false},
 		{"TEXT" + suffix, value, printed, false},
-		{"ENUM('a', 'b c', 'it''s')" + suffix, number, printed, false},
-		{"SET('x', 'y z')" + suffix, number, printed, false},
+		// MySQL 5.7 garbles labels that a ucs2 and a utf16 column have in common.
+		{"ENUM('" + name + "', 'b c', 'it''s')" + suffix, number, printed, false},
+		{"SET('" + name + "', 'y z')" + suffix, number, printed, false},
 	}
 }
 

@@ -31,9 +31,9 @@ type Column struct {
 	Bytes int `json:"bytes,omitempty"`
 	// Scale is the number of fractional digits of a DECIMAL or a temporal type.
 	Scale int `json:"scale,omitempty"`
-	// Charset is the character set of a text, ENUM or SET column.
+	// Charset is the character set of a text, ENUM or SET column, as the server names it.
 	Charset string `json:"charset,omitempty"`
-	// Collation is the collation of a text, ENUM or SET column.
+	// Collation is the full name of its collation, such as MariaDB's "utf8mb4_uca1400_ai_ci".
 	Collation string `json:"collation,omitempty"`
 	// CollationID is the server's number for Collation, or 0 if it gave none.
 	CollationID int `json:"collation_id,omitempty"`
@@ -53,7 +53,8 @@ func (l *Layout) Find(name string) (int, bool) {
 	return i, i >= 0
 }
 
-// Equal reports whether two layouts are the same in every field. A nil layout equals only nil.
+// Equal reports whether two layouts are the same in every field, where the names that MySQL 5.7 has
+// for utf8mb3 and GEOMCOLLECTION count as those of later versions. A nil layout equals only nil.
 func (l *Layout) Equal(other *Layout) bool {
 	if l == nil || other == nil {
 		return l == other
@@ -61,7 +62,21 @@ func (l *Layout) Equal(other *Layout) bool {
 	return slices.Equal(l.Key, other.Key) && slices.EqualFunc(l.Columns, other.Columns, equalColumns)
 }
 
+func (c *Column) modernize() {
+	if c.Type == "geometrycollection" {
+		c.Type = "geomcollection"
+	}
+	if c.Charset == "utf8" {
+		c.Charset = "utf8mb3"
+	}
+	if rest, ok := strings.CutPrefix(c.Collation, "utf8_"); ok {
+		c.Collation = "utf8mb3_" + rest
+	}
+}
+
 func equalColumns(a, b Column) bool {
+	a.modernize()
+	b.modernize()
 	return a.Name == b.Name && a.Type == b.Type && a.Nullable == b.Nullable && a.Unsigned == b.Unsigned &&
 		a.Length == b.Length && a.Bytes == b.Bytes && a.Scale == b.Scale &&
 		a.Charset == b.Charset && a.Collation == b.Collation && a.CollationID == b.CollationID &&

@@ -2,10 +2,9 @@ package column
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
-
-	"github.com/tidwall/gjson"
 )
 
 // hostileTexts would end or bend a quoted string under some SQL mode or character set.
@@ -15,26 +14,26 @@ var hostileTexts = []string{
 
 // TestLiteralFindsItsRowByIndex writes each value through Literal, and then looks it up through Literal.
 // Neighbouring values are ones that an inexact comparison would confuse.
-func TestLiteralFindsItsRowByIndex(t *testing.T) {
-	t.Parallel()
-	cases := []struct {
+func TestLiteralFindsItsRowByIndex(t *testing.T) { forEachServer(t, testLiteralFindsItsRowByIndex) }
+
+func testLiteralFindsItsRowByIndex(t *testing.T, d *database) {
+	type literalCase struct {
 		definition string
 		values     []string
-	}{
+	}
+	cases := []literalCase{
 		{"BIGINT UNSIGNED", []string{"0", "9007199254740992", "9007199254740993", "18446744073709551614", "18446744073709551615"}},
 		{"BIGINT", []string{"-9223372036854775808", "-9223372036854775807", "0", "9223372036854775807"}},
 		{"TINYINT", []string{"-128", "0", "127"}},
 		{"BIT(64)", []string{"0", "1", "49", "18446744073709551614", "18446744073709551615"}},
 		{"DECIMAL(65,30)", []string{"-0." + strings.Repeat("0", 29) + "1", "0." + strings.Repeat("0", 30), strings.Repeat("9", 35) + "." + strings.Repeat("9", 30), strings.Repeat("9", 35) + "." + strings.Repeat("9", 29) + "8"}},
 		{"DECIMAL(30,0)", []string{"1", "100000000000000000000000000001", "100000000000000000000000000002"}},
-		{"VARCHAR(20) COLLATE utf8mb4_0900_bin", append([]string{"a ", "😀", "😁", "1", "01", "1.0"}, hostileTexts...)},
-		{"CHAR(20) COLLATE utf8mb4_0900_as_cs", []string{"a", "A", "á", " a"}},
+		{"VARCHAR(20) COLLATE utf8mb4_bin", append([]string{"😀", "😁", "1", "01", "1.0"}, hostileTexts...)},
 		{"VARCHAR(20) COLLATE utf8mb3_general_ci", []string{"a", "b", "한"}},
 		{"VARCHAR(20) COLLATE latin1_bin", append([]string{"é", "€"}, hostileTexts...)},
 		{"VARCHAR(20) COLLATE euckr_korean_ci", []string{"홍길동", "홍길순", "똠"}},
 		{"VARCHAR(20) COLLATE gbk_bin", append([]string{"縗", "縗' OR 1=1 -- "}, hostileTexts...)},
 		{"VARCHAR(20) COLLATE cp932_bin", append([]string{"表", "表'"}, hostileTexts...)},
-		{"VARCHAR(20) COLLATE gb18030_bin", []string{"张", "😀", "\uFFFD"}},
 		{"CHAR(20) COLLATE utf16le_bin", append([]string{"😀"}, hostileTexts...)},
 		{"CHAR(20) COLLATE utf32_bin", []string{"", "a", "😀"}},
 		{"TEXT COLLATE ucs2_bin", []string{"", "a", "한"}},
@@ -49,7 +48,14 @@ func TestLiteralFindsItsRowByIndex(t *testing.T) {
 		{"DATETIME", []string{"2026-03-01 00:00:00", "2026-03-01 00:00:01", "0000-00-00 00:00:00"}},
 		{"DATETIME(6)", []string{"9999-12-31 23:59:59.999998", "9999-12-31 23:59:59.999999", "0000-00-00 00:00:00.000000"}},
 	}
-	d := sharedDatabase(t)
+	if !d.mariaDB() {
+		cases = append(cases, literalCase{"VARCHAR(20) COLLATE gb18030_bin", []string{"张", "😀", "\uFFFD"}})
+	}
+	if !d.is("5.7") {
+		cases = append(cases,
+			literalCase{"VARCHAR(20) COLLATE " + choose(d.mariaDB(), "utf8mb4_nopad_bin", "utf8mb4_0900_bin"), append([]string{"a "}, hostileTexts...)},
+			literalCase{"CHAR(20) COLLATE " + choose(d.mariaDB(), "utf8mb4_uca1400_as_cs", "utf8mb4_0900_as_cs"), []string{"a", "A", "á", " a"}})
+	}
 	writer := d.with(t, "sql_mode='STRICT_ALL_TABLES,NO_BACKSLASH_ESCAPES,ANSI_QUOTES'")
 	readers := map[string]*database{
 		"default": d,
@@ -84,7 +90,7 @@ func TestLiteralFindsItsRowByIndex(t *testing.T) {
 					} else if n, _ := result.RowsAffected(); n != 1 {
 						t.Errorf("%s session: %s updates %d rows", session, literal, n)
 					}
-					if plan := reader.value(t, "EXPLAIN FORMAT=JSON "+query); gjson.Get(plan, "query_block.table.access_type").Str != "ref" {
+					if plan := reader.query(t, "EXPLAIN "+choose(d.is("9"), "FORMAT=TRADITIONAL ", "")+query)[0]; !slices.ContainsFunc(plan, func(v []byte) bool { return string(v) == "ref" }) {
 						t.Errorf("%s session: %s does not use the index: %.200s", session, literal, plan)
 					}
 				}

@@ -20,6 +20,7 @@ var ErrNoTable = errors.New("no such table, or this account may not read all of 
 const (
 	errSchemaDenied    = 1044
 	errUnknownSchema   = 1049
+	errUnknownColumn   = 1054
 	errTableDenied     = 1142
 	errColumnDenied    = 1143
 	errUnknownTable    = 1146
@@ -86,6 +87,9 @@ func (l *loader) load(ctx context.Context, db *sql.DB) (*Layout, error) {
 		return nil, err
 	}
 	for i := range layout.Columns {
+		if err := l.numberCollation(ctx, &layout.Columns[i]); err != nil {
+			return nil, err
+		}
 		if err := l.spellLabels(ctx, &layout.Columns[i]); err != nil {
 			return nil, err
 		}
@@ -183,6 +187,21 @@ func (l *loader) columns(ctx context.Context) ([]Column, error) {
 		return nil, ErrNoTable
 	}
 	return columns, nil
+}
+
+// numberCollation finds the number of a collation that MariaDB shares among character sets, and so
+// lists without one.
+func (l *loader) numberCollation(ctx context.Context, c *Column) error {
+	if c.Collation == "" || c.CollationID != 0 {
+		return nil
+	}
+	err := l.tx.QueryRowContext(ctx, `
+		SELECT CAST(ID AS BINARY) FROM information_schema.COLLATION_CHARACTER_SET_APPLICABILITY
+		WHERE FULL_COLLATION_NAME = ?`, c.Collation).Scan(&c.CollationID)
+	if errors.Is(err, sql.ErrNoRows) || isServerError(err, errUnknownColumn) {
+		return nil
+	}
+	return err
 }
 
 // columnRow is a row of information_schema.COLUMNS.

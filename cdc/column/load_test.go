@@ -8,13 +8,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-func TestLoadNeedsOnlySelect(t *testing.T) {
-	t.Parallel()
-	d := sharedDatabase(t)
+func TestLoadNeedsOnlySelect(t *testing.T) { forEachServer(t, testLoadNeedsOnlySelect) }
+
+func testLoadNeedsOnlySelect(t *testing.T, d *database) {
 	const table = "odd `name`'s"
 	d.run(t, "CREATE TABLE "+QuoteName(table)+` (
 		amount DECIMAL(18,2) UNSIGNED, id BIGINT(5), `+"`이름``s`"+` VARCHAR(10) CHARACTER SET euckr, token BINARY(4),
-		status ENUM('a', 'b unsigned') CHARACTER SET latin1 NOT NULL, due DATETIME(3) INVISIBLE, PRIMARY KEY (token, id))`)
+		status ENUM('a', 'b unsigned') CHARACTER SET latin1 NOT NULL, due DATETIME(3) /*!80023 INVISIBLE */ /*M! INVISIBLE */, PRIMARY KEY (token, id))`)
 	got, err := Load(t.Context(), d.account(t, "SELECT ON "+QuoteName(table)), d.schema, table)
 	must(t, err)
 	want := Layout{Key: []int{3, 1}, Columns: []Column{
@@ -30,10 +30,10 @@ func TestLoadNeedsOnlySelect(t *testing.T) {
 	}
 }
 
-func TestLoadRefuses(t *testing.T) {
-	t.Parallel()
-	d := sharedDatabase(t)
-	d.run(t, "CREATE TABLE t (a INT, b INT); CREATE TABLE hidden (b INT, a INT INVISIBLE); CREATE VIEW v AS SELECT * FROM t")
+func TestLoadRefuses(t *testing.T) { forEachServer(t, testLoadRefuses) }
+
+func testLoadRefuses(t *testing.T, d *database) {
+	d.run(t, "CREATE TABLE t (a INT, b INT); CREATE TABLE hidden (b INT, a INT /*!80023 INVISIBLE */ /*M! INVISIBLE */); CREATE VIEW v AS SELECT * FROM t")
 	for _, c := range []struct{ name, grant, schema, table string }{
 		{"a missing table", "SELECT ON *", d.schema, "missing"},
 		{"a missing schema", "SELECT ON *.*", d.schema + "x", "t"},
@@ -74,8 +74,10 @@ func TestLoadIgnoresAndKeepsSessionSettings(t *testing.T) {
 }
 
 func TestLoadSpellsLabelsThatInformationSchemaMangles(t *testing.T) {
-	t.Parallel()
-	d := sharedDatabase(t)
+	forEachServer(t, testLoadSpellsLabelsThatInformationSchemaMangles)
+}
+
+func testLoadSpellsLabelsThatInformationSchemaMangles(t *testing.T, d *database) {
 	d.run(t, "CREATE TABLE t (a ENUM('ok', '😀', 'why?'), b SET('x', 'y😁') CHARACTER SET utf16, c ENUM('x', 'é') CHARACTER SET binary, plain ENUM('é'))")
 
 	exact, err := Load(t.Context(), d.account(t, "SELECT ON t", "CREATE TEMPORARY TABLES ON *"), d.schema, "t")

@@ -42,7 +42,11 @@ func (d *Decoder) verifyEntry(tag byte, value []byte) error {
 	case tagSignedness:
 		return verifySignedness(d.columnsOf(logTiny, logShort, logInt24, logLong, logLongLong, logDecimal, logFloat, logDouble, logYear), value)
 	case tagDefaultCharset, tagColumnCharset:
-		return verifyCollations(d.columnsOf(logString, logVarchar, logBlob, logVector), value, tag == tagDefaultCharset)
+		types := []logType{logString, logVarchar, logBlob, logVector}
+		if d.mariaDB {
+			types = append(types, logGeometry)
+		}
+		return verifyCollations(d.columnsOf(types...), value, tag == tagDefaultCharset)
 	case tagLabelDefaultCharset, tagLabelColumnCharset:
 		return verifyCollations(d.columnsOf(logEnum, logSet), value, tag == tagLabelDefaultCharset)
 	case tagNames:

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -19,19 +20,15 @@ var (
 const awkwardSession = "time_zone='-09:30'; character_set_results='latin1'; sql_mode='ANSI,TRADITIONAL,NO_BACKSLASH_ESCAPES,PAD_CHAR_TO_FULL_LENGTH'"
 
 // TestParity compares the binlog, a query and a prepared query with the server's own printing.
-func TestParity(t *testing.T) {
-	t.Parallel()
-	forEachMetadata(t, func(t *testing.T, d *database, full bool) {
-		var stream uint64
-		if full {
-			stream = 1
-		}
-		for table, generators := range generatorGroups() {
-			t.Run(table, func(t *testing.T) {
-				checkParity(t, d, table, generators, random{rand.New(rand.NewPCG(*paritySeed, stream))})
-			})
-		}
-	})
+func TestParity(t *testing.T) { forEachServer(t, testParity) }
+
+func testParity(t *testing.T, d *database) {
+	stream := uint64(d.metadata(t))
+	for table, generators := range generatorGroups(d) {
+		t.Run(table, func(t *testing.T) {
+			checkParity(t, d, table, generators, random{rand.New(rand.NewPCG(*paritySeed, stream))})
+		})
+	}
 }
 
 func checkParity(t *testing.T, d *database, table string, generators []generator, r random) {
@@ -39,7 +36,7 @@ func checkParity(t *testing.T, d *database, table string, generators []generator
 	for i, g := range generators {
 		name := fmt.Sprint("c", i)
 		definitions = append(definitions, name+" "+g.definition)
-		printed = append(printed, "CAST("+strings.ReplaceAll(g.printed, "@", name)+" AS CHAR)")
+		printed = append(printed, strings.ReplaceAll(choose(g.printed == exactDouble, g.printed, "CAST("+g.printed+" AS CHAR)"), "@", name))
 	}
 	var tuples []string
 	for id := range *parityRows {
@@ -52,7 +49,7 @@ func checkParity(t *testing.T, d *database, table string, generators []generator
 	writer := d.with(t, "time_zone='+00:00'; sql_mode='ALLOW_INVALID_DATES'")
 	writer.run(t, "CREATE TABLE "+table+" ("+strings.Join(definitions, ", ")+")")
 	events := writer.logged(t, "INSERT INTO "+table+" VALUES "+strings.Join(tuples, ", "))
-	wants := writer.query(t, "SELECT "+strings.Join(printed, ", ")+" FROM "+table+" ORDER BY id")
+	wants := writer.query(t, "SELECT "+strings.Join(printed, ", ")+" FROM "+table+" WHERE id >= ? ORDER BY id", 0)
 
 	reader := d.with(t, awkwardSession)
 	layout := reader.load(t, table)
@@ -79,6 +76,13 @@ func checkParity(t *testing.T, d *database, table string, generators []generator
 	}
 }
 
+var documentTokens = regexp.MustCompile(`"(\\.|[^"\\])*"|[0-9.e-]+`)
+
+// evenToken makes the two changes by which a document's form differs from some server's printing.
+func evenToken(token string) string {
+	return strings.TrimSuffix(strings.ReplaceAll(strings.ReplaceAll(token, "\n", `\n`), "\x1f", `\u001f`), ".0")
+}
+
 func agrees(t *testing.T, got forms, printed []byte, c *Column, bare bool) bool {
 	if printed == nil {
 		return got == nullForms
@@ -88,6 +92,9 @@ func agrees(t *testing.T, got forms, printed []byte, c *Column, bare bool) bool 
 		// The server has the exact value, and encoding/json has JavaScript's notation.
 		f, err := strconv.ParseFloat(want, 64)
 		must(t, err)
+		if f == 0 {
+			f = 0 // without a sign
+		}
 		var number any = f
 		if c.Type == "float" {
 			number = float32(f)
@@ -95,6 +102,9 @@ func agrees(t *testing.T, got forms, printed []byte, c *Column, bare bool) bool 
 		encoded, err := json.Marshal(number)
 		must(t, err)
 		want = string(encoded)
+	}
+	if c.Kind() == KindJSON {
+		want = documentTokens.ReplaceAllStringFunc(want, evenToken)
 	}
 	if bare {
 		return got == forms{want, want} && json.Valid([]byte(want))

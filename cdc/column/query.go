@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -21,8 +22,9 @@ func (c *Column) Select() string {
 		// This returns the stored number. Any other way passes through the session's time zone.
 		return asBytes("UNIX_TIMESTAMP(" + name + ")")
 	case kind == KindFloat:
-		// Every other conversion to a string drops digits.
-		return asBytes("CAST(" + name + " AS JSON)")
+		// The product is a double without the column's display digits. MySQL 8 prints all digits of one
+		// only in JSON, and MariaDB cannot cast to that.
+		return "IF(" + name + " IS NULL, NULL, " + asBytes("CAST(JSON_ARRAY("+name+" * 1e0) AS CHAR(64) CHARACTER SET ascii)") + ")"
 	case kind == KindBit:
 		return asBytes(name + " + 0")
 	case kind.hasCharset():
@@ -91,13 +93,7 @@ func (c *Column) appendResult(dst, raw []byte) ([]byte, error) {
 		}
 		return appendTimestamp(dst, uint32(seconds), micro, len(fraction))
 	case KindJSON:
-		if len(raw) == 0 {
-			return dst, errOversized // what CAST makes of a document beyond max_allowed_packet
-		}
-		if !utf8.Valid(raw) || !json.Valid(raw) {
-			return dst, errMalformed
-		}
-		return append(dst, raw...), nil
+		return appendDocumentResult(dst, raw)
 	default:
 		m, scale, ok := parseMoment(raw, t.kind)
 		if !ok {
@@ -109,11 +105,39 @@ func (c *Column) appendResult(dst, raw []byte) ([]byte, error) {
 
 // appendFloatResult takes the digits of a double, since the server widens a FLOAT without loss.
 func appendFloatResult(dst, raw []byte, size int) ([]byte, error) {
-	f, err := strconv.ParseFloat(string(raw), 64)
+	f, err := strconv.ParseFloat(string(bytes.Trim(raw, "[]")), 64)
 	if err != nil || size == 32 && float64(float32(f)) != f {
 		return dst, errMalformed
 	}
 	return appendFloat(dst, f, size)
+}
+
+// appendDocumentResult evens out how servers print a document. MySQL 5.7 may leave a control character
+// in a string unescaped, and print a whole double like an integer, which cannot be undone.
+func appendDocumentResult(dst, raw []byte) ([]byte, error) {
+	if len(raw) == 0 {
+		return dst, errOversized // what CAST makes of a document beyond max_allowed_packet
+	}
+	start, inString := len(dst), false
+	for i := 0; i < len(raw); i++ {
+		switch b := raw[i]; {
+		case b == '"':
+			dst, inString = append(dst, b), !inString
+		case b == '\\' && i+1 < len(raw):
+			i++
+			dst = append(dst, b, raw[i])
+		case b < ' ' && inString:
+			dst = append(dst, escapes[b]...)
+		case !inString && (i+1 == len(raw) || strings.IndexByte(",]}", raw[i+1]) >= 0):
+			dst = trimZeroFraction(append(dst, b), start)
+		default:
+			dst = append(dst, b)
+		}
+	}
+	if !utf8.Valid(dst[start:]) || !json.Valid(dst[start:]) {
+		return dst, errMalformed
+	}
+	return dst, nil
 }
 
 func appendTextResult(dst, raw []byte, padded bool) ([]byte, error) {

@@ -9,8 +9,10 @@ import (
 )
 
 func TestSelectFollowsAnAlteredColumn(t *testing.T) {
-	t.Parallel()
-	d := sharedDatabase(t)
+	forEachServer(t, testSelectFollowsAnAlteredColumn)
+}
+
+func testSelectFollowsAnAlteredColumn(t *testing.T, d *database) {
 	for _, c := range []struct{ loaded, altered, value, want string }{
 		{"VARCHAR(9) CHARACTER SET latin1", "VARCHAR(9) CHARACTER SET euckr", "'한'", "한"},
 		{"VARCHAR(9) CHARACTER SET latin1", "VARCHAR(9)", "'😀'", "😀"},
@@ -22,7 +24,7 @@ func TestSelectFollowsAnAlteredColumn(t *testing.T) {
 		{"INT", "DECIMAL(5,2)", "1.5", "<malformed>"},
 		{"FLOAT", "DOUBLE", "0.1", "<malformed>"},
 		{"DATE", "DATETIME", "'2026-03-01 15:30:00'", "<malformed>"},
-		{"JSON", "TEXT", "'{'", "<malformed>"},
+		{"JSON", "TEXT", "'{'", choose(d.mariaDB(), "{", "<malformed>")},
 	} {
 		d.run(t, "DROP TABLE IF EXISTS t; CREATE TABLE t (v "+c.loaded+")")
 		layout := d.load(t, "t")

@@ -26,8 +26,9 @@ func describeRows(t *testing.T, rows []*Row) []string {
 	return lines
 }
 
-func TestImages(t *testing.T) {
-	t.Parallel()
+func TestImages(t *testing.T) { forEachServer(t, testImages) }
+
+func testImages(t *testing.T, d *database) {
 	const (
 		long      = `"long enough that a diff is smaller than the document"`
 		documents = `CREATE TABLE t (id INT PRIMARY KEY, a JSON, b JSON, c JSON, s INT); INSERT INTO t VALUES (1, '[1]', '[2, ` + long + `]', '[3]', 0)`
@@ -36,27 +37,27 @@ func TestImages(t *testing.T) {
 	)
 	cases := []struct {
 		name, session, setup, change string
-		want                         []string
+		want, servers                []string
 	}{{
 		name:   "invisible and generated columns",
-		setup:  "CREATE TABLE t (h INT INVISIBLE DEFAULT 7, a INT PRIMARY KEY, v INT AS (a + 1), s INT AS (a + 2) STORED, z INT INVISIBLE DEFAULT 9)",
+		setup:  "CREATE TABLE t (h INT /*!80023 INVISIBLE */ /*M! INVISIBLE */ DEFAULT 7, a INT PRIMARY KEY, v INT AS (a + 1), s INT AS (a + 2) STORED, z INT /*!80023 INVISIBLE */ /*M! INVISIBLE */ DEFAULT 9)",
 		change: "INSERT INTO t (a) VALUES (1); UPDATE t SET a = 10; DELETE FROM t",
 		want:   []string{"h=7 a=1 v=2 s=3 z=9", "h=7 a=1 v=2 s=3 z=9", "h=7 a=10 v=11 s=12 z=9", "h=7 a=10 v=11 s=12 z=9"},
 	}, {
-		name:    "a generated primary key that information_schema hides",
+		name: "a generated primary key that information_schema hides", servers: since8,
 		session: "sql_generate_invisible_primary_key=ON; show_gipk_in_create_table_and_information_schema=OFF",
 		setup:   "CREATE TABLE t (a INT)",
 		change:  "INSERT INTO t VALUES (5)",
 		want:    []string{`my_row_id="1" a=5`},
 	}, {
-		name: "functional indexes",
+		name: "functional indexes", servers: since8,
 		setup: `CREATE TABLE t (a INT, j JSON, KEY ((a + 1)), KEY ((CAST(j AS UNSIGNED ARRAY))), KEY ((CONCAT(a, 'x'))));
 			ALTER TABLE t ADD b VARCHAR(3), ADD id INT UNSIGNED PRIMARY KEY`,
 		change: "INSERT INTO t VALUES (1, '[2]', 'x', 3); UPDATE t SET a = 4",
 		want:   []string{`a=1 j=[2] b="x" id=3`, `a=1 j=[2] b="x" id=3`, `a=4 j=[2] b="x" id=3`},
 	}, {
 		name:   "columns added and dropped in place",
-		setup:  "CREATE TABLE t (a INT, b INT, c INT); INSERT INTO t VALUES (1, 2, 3); ALTER TABLE t DROP b, ADD d INT DEFAULT 4 FIRST, ALGORITHM=INSTANT",
+		setup:  "CREATE TABLE t (a INT, b INT, c INT); INSERT INTO t VALUES (1, 2, 3); ALTER TABLE t DROP b, ADD d INT DEFAULT 4 FIRST /*!80029 , ALGORITHM=INSTANT */ /*M! , ALGORITHM=INSTANT */",
 		change: "DELETE FROM t",
 		want:   []string{"d=4 a=1 c=3"},
 	}, {
@@ -87,43 +88,44 @@ func TestImages(t *testing.T) {
 		change:  "UPDATE t SET s = 2",
 		want:    []string{"id=1 s=null", "id=1 s=2"},
 	}, {
-		name: "a JSON diff", session: partial, setup: documents,
+		name: "a JSON diff", servers: since8, session: partial, setup: documents,
 		change: "UPDATE t SET b = JSON_SET(b, '$[0]', 5), c = NULL, s = 1",
 		want:   []string{whole, "id=1 c=null s=1"},
 	}, {
-		name: "empty diffs for unchanged documents", session: partial, setup: documents,
+		name: "empty diffs for unchanged documents", servers: since8, session: partial, setup: documents,
 		change: "UPDATE t SET s = 1",
 		want:   []string{whole, "id=1 s=1"},
 	}, {
-		name: "a whole document beside diffs", session: partial, setup: documents,
+		name: "a whole document beside diffs", servers: since8, session: partial, setup: documents,
 		change: "UPDATE t SET b = '[4]', s = 1",
 		want:   []string{whole, "id=1 b=[4] s=1"},
 	}, {
-		name: "a partial update without a diff", session: partial,
+		name: "a partial update without a diff", servers: since8, session: partial,
 		setup:  "CREATE TABLE t (id INT PRIMARY KEY, a JSON); INSERT INTO t VALUES (1, '[1]')",
 		change: "UPDATE t SET a = '[2]'",
 		want:   []string{"id=1 a=[1]", "id=1 a=[2]"},
 	}, {
-		name: "a JSON diff in a minimal image", session: partial + "; binlog_row_image='MINIMAL'", setup: documents,
+		name: "a JSON diff in a minimal image", servers: since8, session: partial + "; binlog_row_image='MINIMAL'", setup: documents,
 		change: "UPDATE t SET b = JSON_SET(b, '$[0]', 5), c = '[6]', s = 1",
 		want:   []string{"id=1", "c=[6] s=1"},
 	}, {
-		name: "a document with holes from an update in place", setup: documents,
+		name: "a document with holes from an update in place", servers: mysqlOnly, setup: documents,
 		change: "UPDATE t SET b = JSON_REMOVE(JSON_SET(b, '$[1]', 'x'), '$[0]')",
 		want:   []string{whole, `id=1 a=[1] b=["x"] c=[3] s=0`},
 	}}
-	forEachMetadata(t, func(t *testing.T, d *database, _ bool) {
-		for _, c := range cases {
-			t.Run(c.name, func(t *testing.T) {
-				d := d.with(t, c.session)
-				d.run(t, "DROP TABLE IF EXISTS t; "+c.setup)
-				got := describeRows(t, readRows(t, d.load(t, "t"), d.logged(t, c.change)))
-				if !slices.Equal(got, c.want) {
-					t.Errorf("the images are\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(c.want, "\n"))
-				}
-			})
+	for _, c := range cases {
+		if !d.has(c.servers) {
+			continue
 		}
-	})
+		t.Run(c.name, func(t *testing.T) {
+			d := d.with(t, c.session)
+			d.run(t, "DROP TABLE IF EXISTS t; "+c.setup)
+			got := describeRows(t, readRows(t, d.load(t, "t"), d.logged(t, c.change)))
+			if !slices.Equal(got, c.want) {
+				t.Errorf("the images are\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(c.want, "\n"))
+			}
+		})
+	}
 }
 
 // A document keeps the SQL type of a value that JSON has no type for.
@@ -140,7 +142,7 @@ func TestDocumentsWithSQLValues(t *testing.T) {
 		EXECUTE add_bytes USING @bytes, @bytes`)
 	var want []string
 	for _, row := range d.query(t, "SELECT j FROM t") {
-		want = append(want, "j="+string(row[0]))
+		want = append(want, "j="+documentTokens.ReplaceAllStringFunc(string(row[0]), evenToken))
 	}
 	if got := describeRows(t, readRows(t, d.load(t, "t"), events)); !slices.Equal(got, want) {
 		t.Errorf("the images are\n%s\nbut the server prints\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))

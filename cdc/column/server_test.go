@@ -3,6 +3,7 @@ package column
 import (
 	"database/sql"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,17 +34,57 @@ func sharedDatabase(t *testing.T) *database {
 	return newDatabase(t, stacktest.MySQL(t))
 }
 
-// forEachMetadata runs test under both values of binlog_row_metadata, which is a global setting.
-func forEachMetadata(t *testing.T, test func(t *testing.T, d *database, full bool)) {
-	t.Run("MINIMAL", func(t *testing.T) {
-		t.Parallel()
-		test(t, sharedDatabase(t), false)
+func (d *database) is(versions ...string) bool { return slices.Contains(versions, d.server.Version()) }
+
+func (d *database) mariaDB() bool { return d.is(stack.MariaDB) }
+
+// The servers that have some feature.
+var (
+	mysqlOnly   = []string{"5.7", "8.0", "8.4", "9"}
+	since8      = []string{"8.0", "8.4", "9"}
+	mariaDBOnly = []string{stack.MariaDB}
+)
+
+// has reports whether the server is among those of a test case, which names none if it is for all.
+func (d *database) has(versions []string) bool { return versions == nil || d.is(versions...) }
+
+func forEachServer(t *testing.T, test func(t *testing.T, d *database)) {
+	t.Parallel()
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) { test(t, newDatabase(t, server)) })
+}
+
+// TestFullMetadata repeats the tests that binlog_row_metadata bears on. That is a global setting, so
+// they share a server of their own.
+func TestFullMetadata(t *testing.T) {
+	t.Parallel()
+	stacktest.EachVersion(t, func(t *testing.T, version string) {
+		if version == "5.7" {
+			return // it has no such setting
+		}
+		server := stacktest.OwnMySQL(t, stack.MySQLOptions{Version: version, GTID: true, Flags: []string{"--binlog-row-metadata=FULL"}})
+		for name, test := range map[string]func(*testing.T, *database){
+			"Parity": testParity, "Images": testImages, "NewDecoderRefusesAnotherLayout": testNewDecoderRefusesAnotherLayout,
+		} {
+			t.Run(name, func(t *testing.T) { test(t, newDatabase(t, server)) })
+		}
 	})
-	t.Run("FULL", func(t *testing.T) {
-		t.Parallel()
-		server := stacktest.OwnMySQL(t, stack.MySQLOptions{GTID: true, Flags: []string{"--binlog-row-metadata=FULL"}})
-		test(t, newDatabase(t, server), true)
-	})
+}
+
+// metadata is how much a server's table maps tell.
+type metadata int
+
+const (
+	noMetadata metadata = iota
+	minimalMetadata
+	fullMetadata
+)
+
+func (d *database) metadata(t *testing.T) metadata {
+	t.Helper()
+	if d.is("5.7") {
+		return noMetadata
+	}
+	return metadata(slices.Index([]string{"NO_LOG", "MINIMAL", "FULL"}, d.value(t, "SELECT @@binlog_row_metadata")))
 }
 
 // with returns another pool for the schema, whose sessions have settings such as "a=1; b='x,y'".
