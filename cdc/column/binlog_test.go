@@ -43,7 +43,7 @@ func (d *database) logged(t *testing.T, statements string) []event {
 	defer cancel()
 
 	// A statement's table map directly precedes its rows, since no test writes two tables at once.
-	var optional, data []byte
+	var types, optional, data []byte
 	parser := replication.NewBinlogParser()
 	parser.SetFlavor(choose(d.mariaDB(), mysql.MariaDBFlavor, mysql.MySQLFlavor))
 	parser.SetTableMapOptionalMetaDecodeFunc(func(rest []byte) error {
@@ -60,6 +60,9 @@ func (d *database) logged(t *testing.T, statements string) []event {
 		raw, err := stream.GetEvent(ctx)
 		must(t, err)
 		at = raw.Header.LogPos
+		if raw.Header.EventType == replication.TABLE_MAP_EVENT {
+			types = disguiseTypes(raw.RawData)
+		}
 		parsed, err := parser.Parse(raw.RawData)
 		must(t, err)
 		rows, ok := parsed.Event.(*replication.RowsEvent)
@@ -70,13 +73,30 @@ func (d *database) logged(t *testing.T, statements string) []event {
 		if rows.ColumnBitmap2 != nil {
 			images = append(images, Image{rows.ColumnBitmap2, raw.Header.EventType == replication.PARTIAL_UPDATE_ROWS_EVENT})
 		}
-		table := TableMap{rows.Table.ColumnType, rows.Table.ColumnMeta, rows.Table.NullBitmap, optional, d.mariaDB()}
+		table := TableMap{types, rows.Table.ColumnMeta, rows.Table.NullBitmap, optional, d.mariaDB()}
 		events = append(events, event{table, images, data})
 	}
 	if len(events) == 0 {
 		t.Fatalf("%.300s logged no rows", statements)
 	}
 	return events
+}
+
+// disguiseTypes returns a table map's types, and replaces those in the event whose metadata go-mysql
+// does not know.
+func disguiseTypes(event []byte) []byte {
+	rest := event[replication.EventHeaderSize+8:]
+	for range 2 {
+		rest = rest[1+int(rest[0])+1:] // the schema's name, and the table's
+	}
+	types, _, _ := cutPackedBytes(rest)
+	logged := bytes.Clone(types)
+	for i, t := range types {
+		if plain, ok := map[logType]logType{logCompressedBlob: logBlob, logCompressedVarchar: logVarchar}[logType(t)]; ok {
+			types[i] = byte(plain)
+		}
+	}
+	return logged
 }
 
 func (d *database) position(t *testing.T) mysql.Position {

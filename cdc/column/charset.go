@@ -6,13 +6,15 @@ import (
 	"unicode/utf8"
 )
 
-// charset converts between one of MySQL's character sets and UTF-8. After a failure, what either
+// charset converts between one of MySQL's character sets and UTF-8. After a failure, what a
 // method appended is meaningless.
 type charset interface {
 	// decode appends src as UTF-8. It fails on bytes that stand for no Unicode character.
 	decode(dst, src []byte) ([]byte, bool)
 	// encode appends the bytes that decode to r. It fails unless there is exactly one such sequence.
 	encode(dst []byte, r rune) ([]byte, bool)
+	// widest returns the most bytes in a character.
+	widest() int
 }
 
 // AppendUTF8 appends text that is in one of the server's character sets, such as "euckr", as UTF-8.
@@ -47,6 +49,8 @@ func (c *utf8Charset) encode(dst []byte, r rune) ([]byte, bool) {
 	return utf8.AppendRune(dst, r), r <= c.last
 }
 
+func (c *utf8Charset) widest() int { return utf8.RuneLen(c.last) }
+
 // utf16Charset is UTF-16, or UCS-2 if it has no surrogate pairs.
 type utf16Charset struct {
 	order interface {
@@ -79,6 +83,13 @@ func (c *utf16Charset) encode(dst []byte, r rune) ([]byte, bool) {
 	return dst, c.pairs || r <= lastOfBasicPlane
 }
 
+func (c *utf16Charset) widest() int {
+	if c.pairs {
+		return 4
+	}
+	return 2
+}
+
 // utf32Charset is big-endian UTF-32.
 type utf32Charset struct{}
 
@@ -96,3 +107,5 @@ func (utf32Charset) decode(dst, src []byte) ([]byte, bool) {
 func (utf32Charset) encode(dst []byte, r rune) ([]byte, bool) {
 	return binary.BigEndian.AppendUint32(dst, uint32(r)), true
 }
+
+func (utf32Charset) widest() int { return 4 }

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
 )
 
 // A code is a character's bytes in a legacy character set, read as a big-endian number.
@@ -38,6 +39,20 @@ type correction struct {
 	to          rune
 }
 
+// spelled returns a character set of one byte that x/text does not know. It is Latin-1 below the code
+// first, and has the given characters from there on, with U+FFFD for none.
+func spelled(first code, characters string) *legacyCharset {
+	c := &legacyCharset{base: charmap.ISO8859_1, width: 1}
+	for _, r := range characters {
+		if r == utf8.RuneError {
+			r = unmapped
+		}
+		c.corrections = append(c.corrections, correction{first, first, r})
+		first++
+	}
+	return c
+}
+
 // legacyCharset is a character set that x/text knows under the WHATWG's mapping, with corrections
 // where MySQL's differs. Its tables are built at first use.
 type legacyCharset struct {
@@ -56,6 +71,8 @@ type legacyCharset struct {
 	encodeOnce sync.Once
 	codes      map[rune]code
 }
+
+func (c *legacyCharset) widest() int { return c.width }
 
 // eachCode calls visit for every well-formed code of up to three bytes, in order, with its table entry.
 func (c *legacyCharset) eachCode(visit func(code, *rune)) {

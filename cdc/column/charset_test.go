@@ -1,24 +1,31 @@
 package column
 
 import (
+	"flag"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
 )
 
+var allCharsets = flag.Bool("charsets.all", false, "try the large character sets on MySQL 8.0 and 9 too")
+
 // TestCharsetsAgreeWithServer tries every code of the legacy character sets, in both directions, except
 // that it takes only the ends of GB 18030's supplementary planes, which follow a formula.
-func TestCharsetsAgreeWithServer(t *testing.T) {
-	t.Parallel()
-	d := sharedDatabase(t).with(t, "sql_mode=''")
-	d.run(t, `CREATE TABLE bytes (b INT PRIMARY KEY);
-		INSERT INTO bytes WITH RECURSIVE r (b) AS (SELECT 0 UNION ALL SELECT b + 1 FROM r WHERE b < 255) SELECT b FROM r`)
-	for name, set := range charsets {
-		legacy, ok := set.(*legacyCharset)
-		if !ok {
+func TestCharsetsAgreeWithServer(t *testing.T) { forEachServer(t, testCharsetsAgreeWithServer) }
+
+func testCharsetsAgreeWithServer(t *testing.T, d *database) {
+	d = d.with(t, "sql_mode=''")
+	d.run(t, "CREATE TABLE bytes (b INT PRIMARY KEY); CREATE TABLE stems (stem VARBINARY(3)); INSERT INTO bytes VALUES (0)")
+	for size := 1; size < 256; size *= 2 {
+		d.run(t, fmt.Sprintf("INSERT INTO bytes SELECT b + %d FROM bytes", size))
+	}
+	for _, row := range d.query(t, "SELECT CHARACTER_SET_NAME FROM information_schema.CHARACTER_SETS") {
+		name := string(row[0])
+		must(t, (&Column{Type: "text", Charset: name}).Check())
+		legacy, ok := charsets[name].(*legacyCharset)
+		if !ok || legacy.width > 1 && d.is("8.0", "9") && !*allCharsets {
 			continue
 		}
 		t.Run(name, func(t *testing.T) {
@@ -55,13 +62,14 @@ func serverCharacters(t *testing.T, d *database, name string, stems []string, fi
 	t.Helper()
 	var rows []string
 	for _, stem := range stems {
-		rows = append(rows, fmt.Sprintf("ROW(X'%x')", stem))
+		rows = append(rows, fmt.Sprintf("(X'%x')", stem))
 	}
+	d.run(t, "DELETE FROM stems; INSERT INTO stems VALUES "+strings.Join(rows, ", "))
 	result := d.query(t, fmt.Sprintf(`
 		SELECT code, CONVERT(CONVERT(code USING %[1]s) USING utf8mb4)
-		FROM (SELECT CONCAT(stem, CHAR(b)) AS code FROM (VALUES %[2]s) AS stems (stem), bytes WHERE b BETWEEN %[3]d AND %[4]d) AS codes
+		FROM (SELECT CONCAT(stem, CHAR(b)) AS code FROM stems, bytes WHERE b BETWEEN %[2]d AND %[3]d) AS codes
 		WHERE CAST(CONVERT(code USING %[1]s) AS BINARY) = code AND CHAR_LENGTH(CONVERT(code USING %[1]s)) = 1`,
-		name, strings.Join(rows, ", "), first, last))
+		name, first, last))
 	characters := map[string]rune{}
 	for _, row := range result {
 		// For a code without a character the server gives '?' or, in big5 and tis620, U+FFFD.
@@ -101,19 +109,6 @@ func checkEncode(t *testing.T, set charset, characters map[string]rune) {
 		if got, ok := set.encode(nil, r); ok != (len(want) == 1) || ok && string(got) != want[0] {
 			t.Fatalf("%U encodes to %X, %t; the server has %X", r, got, ok, want)
 		}
-	}
-}
-
-func TestOnlyDocumentedCharsetsAreRefused(t *testing.T) {
-	t.Parallel()
-	var refused []string
-	for _, row := range sharedDatabase(t).query(t, "SELECT CHARACTER_SET_NAME FROM information_schema.CHARACTER_SETS ORDER BY 1") {
-		if c := (Column{Type: "text", Charset: string(row[0])}); c.Check() != nil {
-			refused = append(refused, c.Charset)
-		}
-	}
-	if want := []string{"armscii8", "geostd8", "hp8", "macce"}; !slices.Equal(refused, want) {
-		t.Errorf("Check refuses %v, want %v", refused, want)
 	}
 }
 

@@ -1,23 +1,6 @@
 package column
 
-import (
-	"errors"
-	"fmt"
-)
-
-// TableMap is what a table map event tells of a table's columns.
-type TableMap struct {
-	// Types is go-mysql's TableMapEvent.ColumnType.
-	Types []byte
-	// Meta is go-mysql's TableMapEvent.ColumnMeta.
-	Meta []uint16
-	// Nullable is go-mysql's TableMapEvent.NullBitmap.
-	Nullable []byte
-	// Optional is the rest of the event, undecoded and without its checksum. It may be empty.
-	Optional []byte
-	// MariaDB is true if MariaDB wrote the event. Its optional metadata counts columns in another way.
-	MariaDB bool
-}
+import "errors"
 
 // Image says how a row image is encoded.
 type Image struct {
@@ -32,10 +15,9 @@ type Decoder struct {
 	layout    *Layout
 	fields    []field
 	documents int // the number of JSON columns
-	mariaDB   bool
 }
 
-// field is all that is needed to read one column's values.
+// field is all that is needed to read one column's values. The hash of a long unique key has only its storage.
 type field struct {
 	storage
 	column     *Column
@@ -50,39 +32,30 @@ type field struct {
 //
 // Success does not prove that l is the layout that the rows were written under: unless
 // binlog_row_metadata is FULL, a map does not show that labels, or columns of one type, changed places.
+// No map of MariaDB tells a UUID from an INET6 or a BINARY(16), or the scale of an old temporal type.
 func NewDecoder(l *Layout, m TableMap) (*Decoder, error) {
-	if len(m.Meta) != len(m.Types) || len(m.Nullable) < bitmapSize(len(m.Types)) {
-		return nil, errTableMap
+	logged, err := m.decode()
+	if err != nil {
+		return nil, err
 	}
-	if len(m.Types) != len(l.Columns) {
-		return nil, fmt.Errorf("the binlog has %d columns, but the layout has %d", len(m.Types), len(l.Columns))
+	if err := logged.verify(l); err != nil {
+		return nil, err
 	}
-	d := &Decoder{layout: l, fields: make([]field, len(l.Columns)), mariaDB: m.MariaDB}
-	for i := range l.Columns {
-		c := &l.Columns[i]
-		s, ok := newStorage(logType(m.Types[i]), m.Meta[i])
-		if !ok {
-			return nil, c.errorf("the binlog stores it as type %d with metadata %d, whose size is unknown; rebuild the table with ALTER TABLE ... FORCE", m.Types[i], m.Meta[i])
-		}
-		if err := verifyType(c, s); err != nil {
-			return nil, err
-		}
-		if nullable := bitIsSet(m.Nullable, i); nullable != c.Nullable {
-			return nil, c.differs(choose(nullable, "NULL", "NOT NULL"), choose(c.Nullable, "NULL", "NOT NULL"))
-		}
-		if s.log == logJSON {
+	d := &Decoder{layout: l, fields: make([]field, len(logged.columns))}
+	for i := range d.fields {
+		f := &d.fields[i]
+		if f.storage = logged.columns[i].storage; f.log == logJSON {
 			d.documents++
 		}
-		d.fields[i] = field{storage: s, column: c, kind: c.Kind(), style: c.jsonStyle(), charset: charsets[c.Charset], unreadable: c.Check()}
-	}
-	if err := d.verifyOptional(m.Optional); err != nil {
-		return nil, err
+		if i < len(l.Columns) {
+			c := &l.Columns[i]
+			f.column, f.kind, f.style, f.charset, f.unreadable = c, c.Kind(), c.jsonStyle(), charsets[c.Charset], c.Check()
+		}
 	}
 	return d, nil
 }
 
 var (
-	errTableMap   = errors.New("the table map is damaged")
 	errShortImage = errors.New("the row image is cut short; the event is damaged, or belongs to another table map")
 	errEmptyImage = errors.New("the row image holds no columns; the writer must use binlog_row_image=FULL")
 )
@@ -97,8 +70,8 @@ func (d *Decoder) Read(row *Row, data []byte, image Image) (rest []byte, err err
 	if cap(row.cells) < len(d.fields) {
 		row.cells = make([]cell, len(d.fields))
 	}
-	row.decoder, row.data, row.cells = d, data, row.cells[:len(d.fields)]
-	end, err := d.walk(row.cells, data, image)
+	row.decoder, row.data, row.cells = d, data, row.cells[:len(d.layout.Columns)]
+	end, err := d.walk(row.cells[:len(d.fields)], data, image)
 	if err != nil {
 		clear(row.cells)
 		return nil, err
@@ -155,7 +128,7 @@ func (d *Decoder) walk(cells []cell, data []byte, image Image) (int, error) {
 			}
 			size = littleEndian(data[at : at+f.prefix])
 			at += f.prefix
-			if size > uint64(f.limit) {
+			if size > f.storedLimit() {
 				return 0, f.column.errorf("%w", errMalformed)
 			}
 		}

@@ -1,8 +1,6 @@
 package column
 
 import (
-	"encoding/binary"
-	"slices"
 	"testing"
 )
 
@@ -53,33 +51,21 @@ func testNewDecoderRefusesAnotherLayout(t *testing.T, d *database) {
 	}
 }
 
-// No server that can be tested writes these types, so their bytes are as MySQL's source describes them.
-func TestTypesFromBeforeFractionalSeconds(t *testing.T) {
-	layout := &Layout{Columns: []Column{{Name: "a", Type: "timestamp"}, {Name: "b", Type: "datetime"}, {Name: "c", Type: "time"}}}
-	data := binary.LittleEndian.AppendUint32([]byte{0}, 1772379000)
-	data = binary.LittleEndian.AppendUint64(data, 20260301153000)
-	data = append(data, 0x59, 0x0A, 0x80) // -8385959
-	tableMap := TableMap{Types: []byte{7, 12, 11}, Meta: make([]uint16, 3), Nullable: []byte{0}}
-	got := describeRows(t, readRows(t, layout, []event{{tableMap, []Image{{Present: []byte{7}}}, data}}))
-	if want := []string{`a="2026-03-01T15:30:00Z" b="2026-03-01 15:30:00" c="-838:59:59"`}; !slices.Equal(got, want) {
-		t.Errorf("got %s, want %s", got, want)
-	}
-}
-
 func TestReadRefusesEveryTruncation(t *testing.T) {
-	s := readSample(t)
-	decoder, row := s.decoder(t), &Row{}
-	for size := range len(s.Data) {
-		_, err := decoder.Read(row, s.Data, s.Images[0])
-		must(t, err)
-		if _, err := decoder.Read(row, s.Data[:size], s.Images[0]); err == nil || row.Has(0) {
-			t.Fatalf("with %d of %d bytes, the error is %v and Has is %t", size, len(s.Data), err, row.Has(0))
+	for _, s := range readSamples(t) {
+		decoder, row := s.decoder(t), &Row{}
+		for size := range len(s.Data) {
+			_, err := decoder.Read(row, s.Data, s.Images[0])
+			must(t, err)
+			if _, err := decoder.Read(row, s.Data[:size], s.Images[0]); err == nil || row.Has(0) {
+				t.Fatalf("with %d of %d bytes, the error is %v and Has is %t", size, len(s.Data), err, row.Has(0))
+			}
 		}
 	}
 }
 
 func TestReadingDoesNotAllocate(t *testing.T) {
-	read := readSample(t).reader(t)
+	read := readSample(t, "8.4").reader(t)
 	if allocations := testing.AllocsPerRun(100, read); allocations != 0 {
 		t.Errorf("a row takes %v allocations", allocations)
 	}
@@ -87,7 +73,7 @@ func TestReadingDoesNotAllocate(t *testing.T) {
 
 // BenchmarkDecoder reads one image of a table with every kind of column, and appends each value's JSON.
 func BenchmarkDecoder(b *testing.B) {
-	s := readSample(b)
+	s := readSample(b, "8.4")
 	read := s.reader(b)
 	b.SetBytes(int64(len(s.Data)))
 	b.ReportAllocs()

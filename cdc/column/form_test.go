@@ -46,13 +46,15 @@ func number(text string) forms { return forms{text, text} }
 
 func quotedText(text string) forms { return forms{text, `"` + text + `"`} }
 
-func TestExactForms(t *testing.T) {
-	t.Parallel()
+func TestExactForms(t *testing.T) { forEachServer(t, testExactForms) }
+
+func testExactForms(t *testing.T, d *database) {
 	badCharacter := forms{"<character>", "<character>"}
-	cases := []struct {
+	type formCase struct {
 		definition, value string
 		want              forms
-	}{
+	}
+	cases := []formCase{
 		{"BIGINT UNSIGNED", "18446744073709551615", quotedText("18446744073709551615")},
 		{"BIGINT", "-9223372036854775808", quotedText("-9223372036854775808")},
 		{"INT UNSIGNED", "4294967295", number("4294967295")},
@@ -69,6 +71,8 @@ func TestExactForms(t *testing.T) {
 		{"FLOAT", "1e-6", number("0.000001")},
 		{"DOUBLE", "1e21", number("1e+21")},
 		{"DOUBLE", "1e-7", number("1e-7")},
+		{"FLOAT", "-1e-300", number("0")},
+		{"DOUBLE", "-1.2345678901234567e-14", number("-1.2345678901234567e-14")},
 		{"BIT(32)", "b'101'", number("5")},
 		{"BIT(64)", "~0", quotedText("18446744073709551615")},
 		{"YEAR", "2026", number("2026")},
@@ -98,7 +102,6 @@ func TestExactForms(t *testing.T) {
 		{"CHAR(8)", "''", quotedText("")},
 		{"VARCHAR(8) CHARACTER SET euckr", "_euckr X'C8ABB1E6B5BF'", quotedText("홍길동")},
 		{"VARCHAR(8) CHARACTER SET latin1", "_latin1 X'636166E9803A'", quotedText("café€:")},
-		{"VARCHAR(8) CHARACTER SET gb18030", "'\uFFFD'", quotedText("\uFFFD")},
 		{"VARCHAR(8) CHARACTER SET utf16", "'\uFFFD😀'", quotedText("\uFFFD😀")},
 		{"VARCHAR(8) CHARACTER SET cp1251", "_cp1251 X'98'", badCharacter},
 		{"VARCHAR(8) CHARACTER SET ucs2", "_ucs2 X'D800'", badCharacter},
@@ -113,20 +116,37 @@ func TestExactForms(t *testing.T) {
 		{"SET('a', 'b', 'c')", "''", quotedText("")},
 		{"SET('', 'b')", "3", quotedText("b")},
 		{"SET('a', '', 'c')", "7", quotedText("a,,c")},
-
+	}
+	onMariaDB := []formCase{
+		{"JSON", `'{"b":1.0,  "a":2}'`, forms{`{"b":1.0,  "a":2}`, `"{\"b\":1.0,  \"a\":2}"`}},
+		{"UUID", "'123E4567E89B12D3A456426614174000'", quotedText("123e4567-e89b-12d3-a456-426614174000")},
+		{"INET4", "'192.0.2.0'", quotedText("192.0.2.0")},
+		{"INET6", "'2001:DB8:0:0::'", quotedText("2001:db8::")},
+		{"YEAR(2)", "26", number("2026")},
+		{"YEAR(2)", "3000", number("0")},
+	}
+	onMySQL := []formCase{
+		{"VARCHAR(8) CHARACTER SET gb18030", "'\uFFFD'", quotedText("\uFFFD")},
+		{"JSON", `'["1.0", "\\u001f\\"1.0]", 1.0, 1.01]'`, number(`["1.0", "\u001f\"1.0]", 1, 1.01]`)},
+		{"JSON", "CAST(1.0 AS JSON)", number("1")},
 		{"JSON", `'{"bb":[1,2.50,null,true],"a":"é\\n"}'`, number(`{"a": "é\n", "bb": [1, 2.5, null, true]}`)},
 		{"JSON", "'null'", number("null")},
 		{"JSON NOT NULL", "NULL", number("null")},
 		{"JSON", "'[18446744073709551615, 1e15, 1e-16, 100.0]'", number("[18446744073709551615, 1e15, 1e-16, 100]")},
-		{"JSON", "JSON_ARRAY(10500.00, DATE '2026-03-01', X'CAFE')", number(`[10500.00, "2026-03-01", "base64:type15:yv4="]`)},
+		{"JSON", "JSON_ARRAY(10500.00, DATE '2026-03-01', X'CAFE')", number(`[10500.00, "2026-03-01", "base64:type` + choose(d.is("5.7"), "16", "15") + `:yv4="]`)},
 		{"JSON", "CONCAT(REPEAT('[', 100), REPEAT(']', 100))", number(strings.Repeat("[", 100) + strings.Repeat("]", 100))},
+	}
+	if d.mariaDB() {
+		cases = append(cases, onMariaDB...)
+	} else {
+		cases = append(cases, onMySQL...)
 	}
 	var definitions, values []string
 	for i, c := range cases {
 		definitions = append(definitions, fmt.Sprintf("c%d %s", i, c.definition))
 		values = append(values, c.value)
 	}
-	d := sharedDatabase(t).with(t, "time_zone='+09:00'; sql_mode=''")
+	d = d.with(t, "time_zone='+09:00'; sql_mode=''")
 	d.run(t, "CREATE TABLE t ("+strings.Join(definitions, ", ")+")")
 	events := d.logged(t, "INSERT IGNORE INTO t VALUES ("+strings.Join(values, ", ")+")")
 	layout := d.load(t, "t")

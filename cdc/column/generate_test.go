@@ -31,8 +31,16 @@ func pick[T any](r random, from ...T) T { return from[r.IntN(len(from))] }
 // generatorGroups returns every type and character set, in groups that each fit one table.
 func generatorGroups(d *database) map[string][]generator {
 	groups := map[string][]generator{"numbers": numberGenerators(), "times": timeGenerators(), "others": otherGenerators()}
-	if !d.mariaDB() {
+	if d.mariaDB() {
+		groups["identifiers"], groups["extensions"] = identifierGenerators(), extensionGenerators()
+	} else {
 		groups["documents"] = documentGenerators()
+	}
+	if d.is("9") {
+		vector := func(r random) string {
+			return "STRING_TO_VECTOR('[" + r.decimal(9, 3) + "1" + pick(r, "", ", 0", ", 1, 0") + "]')"
+		}
+		groups["others"] = append(groups["others"], generator{"VECTOR(3)", vector, "LOWER(HEX(@))", false})
 	}
 	for i, name := range slices.Sorted(maps.Keys(charsets)) {
 		if name != "binary" && (name != "gb18030" || !d.mariaDB()) {
@@ -121,6 +129,48 @@ func documentGenerators() []generator {
 	return []generator{document, document, document, document, floats}
 }
 
+func identifierGenerators() []generator {
+	bytes := func(n int) func(r random) string {
+		return func(r random) string {
+			value := make([]byte, n)
+			for i := range value {
+				value[i] = pick(r, 0, 0, ' ', 0xFF, byte(r.Uint32()), byte(r.Uint32()))
+			}
+			clear(value[pick(r, n, n, r.IntN(n)):])
+			return fmt.Sprintf("X'%x'", value)
+		}
+	}
+	// MariaDB stores the UUIDs of versions 1 to 5 with their groups in reverse.
+	versioned := func(r random) string {
+		return fmt.Sprintf("'%08x-%04x-%x%03x-%04x-%012x'", r.bits(32), r.bits(16), r.IntN(8), r.bits(12), 0x8000|r.bits(14), r.bits(48))
+	}
+	mapped := func(r random) string { return fmt.Sprintf("'::%s192.0.2.%d'", pick(r, "", "ffff:"), r.bits(8)) }
+	return []generator{
+		{"UUID", bytes(16), "@", false}, {"UUID", versioned, "@", false},
+		{"INET4", bytes(4), "@", false}, {"INET6", bytes(16), "@", false}, {"INET6", mapped, "@", false},
+	}
+}
+
+// extensionGenerators returns the rest of what only MariaDB has.
+func extensionGenerators() []generator {
+	repeated := func(value func(random) string) func(random) string {
+		return func(r random) string { return fmt.Sprintf("REPEAT(%s, %d)", value(r), pick(r, 1, 1, 9, 300)) }
+	}
+	all := []generator{
+		{"JSON", func(r random) string { return "JSON_ARRAY(" + r.text() + ", 1.0)" }, "@", false},
+		{"YEAR(2)", func(r random) string { return fmt.Sprint(pick(r, 1, 1901+r.IntN(255), 3000)) }, "YEAR(@) % 1900 + IF(YEAR(@) > 1900, 1900, 0)", true},
+		{"VARCHAR(20) COLLATE utf8mb4_uca1400_ai_ci", random.text, "@", false},
+		{"ENUM('a', 'é') COLLATE utf16_uca1400_as_cs", func(r random) string { return fmt.Sprint(r.IntN(3)) }, "@", false},
+	}
+	for _, name := range []string{"VARBINARY(254)", "VARBINARY(255)", "TINYBLOB", "BLOB", "LONGBLOB"} {
+		all = append(all, generator{name + " COMPRESSED", repeated(random.binary), "LOWER(HEX(@))", false})
+	}
+	for _, name := range []string{"VARCHAR(0) COMPRESSED", "VARCHAR(500) COMPRESSED", "MEDIUMTEXT COMPRESSED", "TEXT COMPRESSED CHARACTER SET utf16"} {
+		all = append(all, generator{name, repeated(random.text), "@", false})
+	}
+	return all
+}
+
 func textGenerators(name string) []generator {
 	value := func(r random) string { return "CONVERT(" + r.text() + " USING " + name + ")" }
 	number := func(r random) string { return fmt.Sprint(r.IntN(4)) }
@@ -195,7 +245,7 @@ func (r random) binary() string {
 
 // scripts has some characters of every character set.
 var scripts = [][2]rune{
-	{0, 0x7F}, {0x20, 0x7E}, {' ', ' '}, {0x80, 0x17F}, {0x391, 0x3C9}, {0x401, 0x451}, {0x5D0, 0x64A}, {0xE01, 0xE3A}, {0x2010, 0x2030},
+	{0, 0x7F}, {0x20, 0x7E}, {' ', ' '}, {0x80, 0x17F}, {0x391, 0x3C9}, {0x401, 0x451}, {0x531, 0x586}, {0x5D0, 0x64A}, {0x10D0, 0x10F5}, {0xE01, 0xE3A}, {0x2010, 0x2030},
 	{0x3041, 0x30F6}, {0x4E00, 0x9FA5}, {0xAC00, 0xD7A3}, {0xFF61, 0xFF9F}, {0xFFFE, 0xFFFF}, {0x1F600, 0x1F64F},
 }
 

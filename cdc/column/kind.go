@@ -9,7 +9,7 @@ const (
 	KindInteger               // TINYINT to BIGINT
 	KindDecimal               // DECIMAL
 	KindFloat                 // FLOAT and DOUBLE
-	KindText                  // CHAR, VARCHAR and the TEXT types
+	KindText                  // CHAR, VARCHAR and the TEXT types, and MariaDB's JSON
 	KindEnum                  // ENUM
 	KindSet                   // SET
 	KindBinary                // BINARY, VARBINARY, the BLOB types, spatial types and VECTOR
@@ -17,9 +17,11 @@ const (
 	KindDateTime              // DATETIME
 	KindDate                  // DATE
 	KindTime                  // TIME
-	KindJSON                  // JSON
+	KindJSON                  // MySQL's JSON
 	KindBit                   // BIT
 	KindYear                  // YEAR
+	KindUUID                  // MariaDB's UUID
+	KindAddress               // MariaDB's INET4 and INET6
 )
 
 // Kind returns the family of the column's type.
@@ -27,42 +29,46 @@ func (c *Column) Kind() Kind { return dataTypes[c.Type].kind }
 
 func (k Kind) hasCharset() bool { return k == KindText || k == KindEnum || k == KindSet }
 
+func (k Kind) hasSign() bool { return k == KindInteger || k == KindDecimal || k == KindFloat }
+
 // logType is a column type's number in the binlog.
 type logType byte
 
 const (
-	logTiny         logType = 1
-	logShort        logType = 2
-	logLong         logType = 3
-	logFloat        logType = 4
-	logDouble       logType = 5
-	logOldTimestamp logType = 7
-	logLongLong     logType = 8
-	logInt24        logType = 9
-	logDate         logType = 10
-	logOldTime      logType = 11
-	logOldDateTime  logType = 12
-	logYear         logType = 13
-	logVarchar      logType = 15
-	logBit          logType = 16
-	logTimestamp    logType = 17
-	logDateTime     logType = 18
-	logTime         logType = 19
-	logVector       logType = 242
-	logJSON         logType = 245
-	logDecimal      logType = 246
-	logEnum         logType = 247
-	logSet          logType = 248
-	logBlob         logType = 252
-	logString       logType = 254
-	logGeometry     logType = 255
+	logTiny              logType = 1
+	logShort             logType = 2
+	logLong              logType = 3
+	logFloat             logType = 4
+	logDouble            logType = 5
+	logOldTimestamp      logType = 7
+	logLongLong          logType = 8
+	logInt24             logType = 9
+	logDate              logType = 10
+	logOldTime           logType = 11
+	logOldDateTime       logType = 12
+	logYear              logType = 13
+	logVarchar           logType = 15
+	logBit               logType = 16
+	logTimestamp         logType = 17
+	logDateTime          logType = 18
+	logTime              logType = 19
+	logCompressedBlob    logType = 140
+	logCompressedVarchar logType = 141
+	logVector            logType = 242
+	logJSON              logType = 245
+	logDecimal           logType = 246
+	logEnum              logType = 247
+	logSet               logType = 248
+	logBlob              logType = 252
+	logString            logType = 254
+	logGeometry          logType = 255
 )
 
 // dataType is what follows from a column's DATA_TYPE alone.
 type dataType struct {
 	kind Kind
 	log  logType
-	// width is the size in bytes of an integer or a float, or of the length before a long value.
+	// width is the size in bytes of a number or an identifier, or of the length before a long value.
 	width int
 }
 
@@ -106,4 +112,7 @@ var dataTypes = map[string]dataType{
 	"date":               {KindDate, logDate, 0},
 	"time":               {KindTime, logTime, 0},
 	"json":               {KindJSON, logJSON, 4},
+	"uuid":               {KindUUID, logString, 16},
+	"inet4":              {KindAddress, logString, 4},
+	"inet6":              {KindAddress, logString, 16},
 }

@@ -2,6 +2,7 @@ package column
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -68,6 +69,40 @@ func (c *Column) mayBeMangled(label string) bool {
 	return false
 }
 
+func (l *loader) spellAllLabels(ctx context.Context, columns []Column) error {
+	shown := slices.Clone(columns)
+	for i := range columns {
+		columns[i].Labels = slices.Clone(columns[i].Labels)
+		if err := l.spellLabels(ctx, &columns[i]); err != nil {
+			return err
+		}
+	}
+	if !l.unlocked {
+		return nil
+	}
+	now, err := l.columns(ctx)
+	if err == nil && !slices.EqualFunc(now, shown, equalColumns) {
+		return errors.New("it was altered meanwhile; try again")
+	}
+	return err
+}
+
+// createTemporary runs a CREATE TEMPORARY TABLE. With GTIDs, MySQL 5.7 takes one only outside a transaction.
+func (l *loader) createTemporary(ctx context.Context, statement string) error {
+	l.dirty = true
+	_, err := l.tx.ExecContext(ctx, statement)
+	if !isServerError(err, errUnsafeForGTIDs) {
+		return err
+	}
+	l.unlocked = true
+	for _, statement := range []string{"COMMIT AND NO CHAIN NO RELEASE", "SET autocommit = 1", statement} {
+		if _, err := l.tx.ExecContext(ctx, statement); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // spellLabels replaces the labels that information_schema may have mangled. MySQL shows a label whole
 // only as a value, so each is stored by its number in a temporary copy of the column and read back.
 func (l *loader) spellLabels(ctx context.Context, c *Column) error {
@@ -88,11 +123,10 @@ func (l *loader) spellLabels(ctx context.Context, c *Column) error {
 		values = append(values, fmt.Sprintf("(%d, %d)", i, number))
 	}
 
-	l.dirty = true
 	scratch := QuoteName(l.schema) + ".`binlane labels`"
-	_, err := l.tx.ExecContext(ctx, "CREATE TEMPORARY TABLE "+scratch+" (n INT PRIMARY KEY) "+
+	err := l.createTemporary(ctx, "CREATE TEMPORARY TABLE "+scratch+" (n INT PRIMARY KEY) "+
 		"SELECT 0 AS n, "+QuoteName(c.Name)+" AS label FROM "+l.name+" LIMIT 0")
-	if isServerError(err, errSchemaDenied, errTableDenied, errReadOnlyServer, errUnsafeForGTIDs, errReadOnlySession) {
+	if isServerError(err, errSchemaDenied, errTableDenied, errReadOnlyServer, errReadOnlySession) {
 		c.LabelsInexact = true
 		return nil
 	}

@@ -13,13 +13,17 @@ type Layout struct {
 	Columns []Column `json:"columns"`
 	// Key holds the primary key's indexes into Columns, in key order. It is empty if there is none.
 	Key []int `json:"key,omitempty"`
+	// HashedKeys counts MariaDB's long unique keys, each of which hides a BIGINT at the end of a row image.
+	// DDL does not show when one comes or goes, so [Layout.Equal] ignores this, and a layout that follows
+	// DDL should carry it over. [NewDecoder] needs it to be right only if the last column is a BIGINT.
+	HashedKeys int `json:"hashed_keys,omitempty"`
 }
 
 // Column is what must be known of a column to read its values.
 type Column struct {
 	// Name is spelled as in the table's definition.
 	Name string `json:"name"`
-	// Type is information_schema's DATA_TYPE, such as "varchar".
+	// Type is information_schema's DATA_TYPE, such as "varchar". MariaDB's JSON is "longtext".
 	Type string `json:"type"`
 	// Nullable is false for a NOT NULL column.
 	Nullable bool `json:"nullable,omitempty"`
@@ -53,8 +57,8 @@ func (l *Layout) Find(name string) (int, bool) {
 	return i, i >= 0
 }
 
-// Equal reports whether two layouts are the same in every field, where the names that MySQL 5.7 has
-// for utf8mb3 and GEOMCOLLECTION count as those of later versions. A nil layout equals only nil.
+// Equal reports whether two layouts are the same in their keys and in every field of their columns. The
+// older names of utf8mb3 and GEOMCOLLECTION count as the newer. A nil layout equals only nil.
 func (l *Layout) Equal(other *Layout) bool {
 	if l == nil || other == nil {
 		return l == other

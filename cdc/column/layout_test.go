@@ -9,10 +9,10 @@ import (
 // storedLayout is in users' checkpoints. Fields may be added to it, but never renamed.
 const storedLayout = `{"columns":[{"name":"a","type":"int"},{"name":"b","type":"enum","nullable":true,"unsigned":true,` +
 	`"length":1,"bytes":2,"scale":3,"charset":"latin1","collation":"latin1_bin","collation_id":47,` +
-	`"labels":["x","é"],"labels_inexact":true}],"key":[1,0]}`
+	`"labels":["x","é"],"labels_inexact":true}],"key":[1,0],"hashed_keys":1}`
 
 func layoutWithEveryField() *Layout {
-	return &Layout{Key: []int{1, 0}, Columns: []Column{{Name: "a", Type: "int"}, {
+	return &Layout{Key: []int{1, 0}, HashedKeys: 1, Columns: []Column{{Name: "a", Type: "int"}, {
 		Name: "b", Type: "enum", Nullable: true, Unsigned: true, Length: 1, Bytes: 2, Scale: 3,
 		Charset: "latin1", Collation: "latin1_bin", CollationID: 47, Labels: []string{"x", "é"}, LabelsInexact: true,
 	}}}
@@ -46,6 +46,14 @@ func TestEqualComparesEveryField(t *testing.T) {
 	}
 	if !layout.Equal(layoutWithEveryField()) || layout.Equal(nil) || !(*Layout)(nil).Equal(nil) {
 		t.Error("a layout, or nil, does not equal just its like")
+	}
+}
+
+func TestEqualKnowsOlderNames(t *testing.T) {
+	older := &Layout{Columns: []Column{{Type: "geometrycollection"}, {Type: "text", Charset: "utf8", Collation: "utf8_bin"}}}
+	newer := &Layout{Columns: []Column{{Type: "geomcollection"}, {Type: "text", Charset: "utf8mb3", Collation: "utf8mb3_bin"}}}
+	if !older.Equal(newer) || older.Columns[1].Charset != "utf8" {
+		t.Errorf("%+v does not equal %+v, or was changed", older, newer)
 	}
 }
 

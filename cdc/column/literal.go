@@ -19,9 +19,9 @@ var errTooLong = errors.New("the value is longer than the column")
 // value, and two such constants compare as the column would compare them. It is safe under every SQL
 // mode, whatever text holds.
 //
-// It takes integer, DECIMAL, BIT, text, ENUM, binary, DATE and DATETIME columns, and fails for text
-// that the column could not hold as it is. An ENUM is given by label, never by number; under a
-// case-insensitive collation, an ASCII label may be in either case. A character that the column's
+// It takes integer, DECIMAL, BIT, text, ENUM, binary, UUID, INET4, INET6, DATE and DATETIME columns, and
+// fails for text that the column could not hold as it is. An ENUM is given by label, never by number;
+// under a case-insensitive collation, an ASCII label may be in either case. A character that the column's
 // character set can store in two ways, as cp932 can some kanji, is refused: no one constant equals both.
 // So is a date outside the calendar, such as 2026-02-30 or 2026-00-00, except the zero date.
 func (c *Column) Literal(text string) (string, error) {
@@ -49,6 +49,10 @@ func (c *Column) literal(text string) (string, error) {
 		return c.enumLiteral(text)
 	case t.kind == KindBinary && t.log != logGeometry && t.log != logVector:
 		return c.binaryLiteral(text, t)
+	case t.kind == KindUUID:
+		return uuidLiteral(text)
+	case t.kind == KindAddress:
+		return c.addressLiteral(text, t.width)
 	case t.kind == KindDate, t.kind == KindDateTime:
 		return c.momentLiteral(text, t.kind)
 	}

@@ -48,7 +48,13 @@ func testLiteralFindsItsRowByIndex(t *testing.T, d *database) {
 		{"DATETIME", []string{"2026-03-01 00:00:00", "2026-03-01 00:00:01", "0000-00-00 00:00:00"}},
 		{"DATETIME(6)", []string{"9999-12-31 23:59:59.999998", "9999-12-31 23:59:59.999999", "0000-00-00 00:00:00.000000"}},
 	}
-	if !d.mariaDB() {
+	if d.mariaDB() {
+		cases = append(cases,
+			literalCase{"UUID", []string{"00000000-0000-0000-0000-000000000000", "123e4567-e89b-12d3-a456-426614174000", "123e4567-e89b-42d3-a456-426614174020",
+				"123e4567-e89b-72d3-0456-426614174000", "123e4567-e89b-82d3-8156-426614174000", "123e4567-e89b-82d3-0056-426614174000", "ffffffff-ffff-ffff-ffff-ffffffffffff"}},
+			literalCase{"INET4", []string{"0.0.0.0", "192.0.2.0", "192.0.2.32"}},
+			literalCase{"INET6", []string{"::", "::c000:200", "::ffff:192.0.2.0", "2001:db8::", "2001:db8:0:1:1:1:1:1"}})
+	} else {
 		cases = append(cases, literalCase{"VARCHAR(20) COLLATE gb18030_bin", []string{"张", "😀", "\uFFFD"}})
 	}
 	if !d.is("5.7") {
@@ -132,14 +138,17 @@ func TestLiteralRefusesWhatTheColumnCannotHold(t *testing.T) {
 		{"DECIMAL(5,2) UNSIGNED", "UNSIGNED", []string{"-0.01"}},
 		{"VARCHAR(2)", "longer", []string{"abc", "ab ", "😀😀😀"}},
 		{"TINYTEXT", "longer", []string{strings.Repeat("é", 128)}},
-		{"CHAR(5) COLLATE utf8mb4_0900_bin", "ends in a space", []string{"a ", " "}},
+		{"CHAR(5) COLLATE utf8mb4_nopad_bin", "ends in a space", []string{"a ", " "}},
 		{"VARCHAR(9)", "not valid UTF-8", []string{"\xbf' OR 1"}},
 		{"VARCHAR(9) CHARACTER SET ascii", "no code", []string{"é"}},
 		{"VARCHAR(9) CHARACTER SET latin1", "no code", []string{"한"}},
 		{"VARCHAR(9) CHARACTER SET utf8mb3", "no code", []string{"😀"}},
 		{"VARCHAR(9) CHARACTER SET ucs2", "no code", []string{"😀"}},
 		{"VARCHAR(9) CHARACTER SET cp932", "more than one", []string{"髙"}},
-		{"VARCHAR(9) CHARACTER SET hp8", "not supported", []string{"a"}},
+		{"UUID", "not a UUID", []string{"", "123e4567e89b12d3a456426614174000", "{123e4567-e89b-12d3-a456-426614174000}", "123e4567-e89b-12d3-a456-42661417400'"}},
+		{"UUID", "version and variant", []string{"123e4567-e89b-82d3-0156-426614174000", "123e4567-e89b-f2d3-8056-426614174000"}},
+		{"INET4", "IPv4", []string{"::1", "192.0.2", "192.0.2.256"}},
+		{"INET6", "IPv6", []string{"192.0.2.1", "fe80::1%'", ""}},
 		{"ENUM('a', 'b') COLLATE utf8mb4_bin", "none of the labels", []string{"A", "1", "", "c"}},
 		{"BINARY(2)", "4 hex digits", []string{"ab", "abcdef"}},
 		{"VARBINARY(2)", "pairs of hex digits", []string{"a", "zz", "' OR 1"}},
@@ -148,16 +157,15 @@ func TestLiteralRefusesWhatTheColumnCannotHold(t *testing.T) {
 		{"DATE", "calendar", []string{"2026-02-30", "2026-00-00", "0000-02-29"}},
 		{"DATETIME(1)", "at most 1 fractional", []string{"2026-03-01", "2026-03-01 24:00:00", "2026-03-01 00:00:00.01"}},
 		{"DOUBLE", "cannot be compared", []string{"1"}},
-		{"TIMESTAMP", "cannot be compared", []string{"2026-03-01T15:30:00Z"}},
+		{"TIMESTAMP NULL", "cannot be compared", []string{"2026-03-01T15:30:00Z"}},
 		{"SET('a')", "cannot be compared", []string{"a"}},
-		{"JSON", "cannot be compared", []string{"1"}},
 		{"POINT", "cannot be compared", []string{"00"}},
 	}
 	var definitions []string
 	for i, c := range cases {
 		definitions = append(definitions, fmt.Sprintf("c%d %s", i, c.definition))
 	}
-	d := sharedDatabase(t)
+	d := sharedMariaDB(t) // it has the most types
 	d.run(t, "CREATE TABLE t ("+strings.Join(definitions, ", ")+")")
 	layout := d.load(t, "t")
 	for i, c := range cases {

@@ -38,7 +38,8 @@ const allRows = " LIMIT 2147483647"
 //
 // The hidden columns behind functional indexes are left out, as the binlog leaves them out. If an
 // ENUM or SET label shows as '?' in information_schema, Load reads it through a temporary table, and
-// sets [Column.LabelsInexact] if the account may not create one.
+// sets [Column.LabelsInexact] if the account may not create one. A view is refused, and so is a
+// system-versioned table.
 func Load(ctx context.Context, db *sql.DB, schema, table string) (*Layout, error) {
 	l := loader{schema: schema, table: table, name: QuoteName(schema) + "." + QuoteName(table)}
 	layout, err := l.load(ctx, db)
@@ -56,7 +57,9 @@ func Load(ctx context.Context, db *sql.DB, schema, table string) (*Layout, error
 type loader struct {
 	schema, table string
 	name          string // quoted and qualified
+	engine        string
 	tx            *sql.Tx
+	unlocked      bool // the transaction was ended early, and keeps DDL out no more
 	dirty         bool // the session was changed, and must not return to the pool
 }
 
@@ -86,18 +89,18 @@ func (l *loader) load(ctx context.Context, db *sql.DB) (*Layout, error) {
 	if layout.Columns, err = l.columns(ctx); err != nil {
 		return nil, err
 	}
+	if layout.Key, err = l.key(ctx, layout); err != nil {
+		return nil, err
+	}
+	if layout.HashedKeys, err = l.hashedKeys(ctx); err != nil {
+		return nil, err
+	}
 	for i := range layout.Columns {
 		if err := l.numberCollation(ctx, &layout.Columns[i]); err != nil {
 			return nil, err
 		}
-		if err := l.spellLabels(ctx, &layout.Columns[i]); err != nil {
-			return nil, err
-		}
 	}
-	if layout.Key, err = l.key(ctx, layout); err != nil {
-		return nil, err
-	}
-	return layout, nil
+	return layout, l.spellAllLabels(ctx, layout.Columns)
 }
 
 // lockTable keeps DDL out until the transaction ends, so that the queries that follow see one
@@ -106,16 +109,19 @@ func (l *loader) lockTable(ctx context.Context) error {
 	if err := l.probe(ctx, "SELECT * FROM "+l.name+" LIMIT 0"); err != nil {
 		return err
 	}
-	var view bool
+	var tableType string
 	err := l.tx.QueryRowContext(ctx, `
-		SELECT CAST(TABLE_TYPE LIKE '%VIEW' AS BINARY) FROM information_schema.TABLES
-		WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?`, l.schema, l.table).Scan(&view)
+		SELECT CAST(TABLE_TYPE AS BINARY), CAST(COALESCE(ENGINE, 'none') AS BINARY) FROM information_schema.TABLES
+		WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?`, l.schema, l.table).Scan(&tableType, &l.engine)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
 		return ErrNoTable
 	case err != nil:
 		return err
-	case view:
+	case tableType == "SYSTEM VERSIONED":
+		return fmt.Errorf("it is system-versioned, and the binlog shows each row of its history as a new row; "+
+			"save the history if it is needed, and run ALTER TABLE %s DROP SYSTEM VERSIONING", l.name)
+	case strings.HasSuffix(tableType, "VIEW"):
 		return errors.New("it is a view, and the binlog holds only the rows of base tables; name the table behind it")
 	}
 	// Grants on single columns can satisfy the star, which leaves invisible columns out, but not this.
@@ -218,7 +224,7 @@ func (r *columnRow) column() (Column, error) {
 	if t.kind.hasCharset() {
 		c.Charset, c.Collation, c.CollationID = r.charset, r.collation, r.collationID
 	}
-	if t.kind == KindInteger || t.kind == KindDecimal || t.kind == KindFloat {
+	if t.kind.hasSign() {
 		c.Unsigned = strings.Contains(r.definition, " unsigned")
 	}
 	switch t.log {
@@ -257,6 +263,18 @@ func (l *loader) key(ctx context.Context, layout *Layout) ([]int, error) {
 		key = append(key, i)
 	}
 	return key, nil
+}
+
+// hashedKeys counts the unique keys that MariaDB keeps as a hidden column, because they are too long or
+// were asked for USING HASH. Two engines have hash indexes of their own.
+func (l *loader) hashedKeys(ctx context.Context) (int, error) {
+	if l.engine == "MEMORY" || l.engine == "ndbcluster" {
+		return 0, nil
+	}
+	names, err := l.strings(ctx, `
+		SELECT CAST(INDEX_NAME AS BINARY) FROM information_schema.STATISTICS
+		WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND INDEX_TYPE = 'HASH' AND NON_UNIQUE = 0 AND SEQ_IN_INDEX = 1`, l.schema, l.table)
+	return len(names), err
 }
 
 // strings runs a query for one column.

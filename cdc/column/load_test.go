@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/binlane/binlane/internal/stack/stacktest"
 )
 
 func TestLoadNeedsOnlySelect(t *testing.T) { forEachServer(t, testLoadNeedsOnlySelect) }
@@ -94,4 +96,9 @@ func testLoadSpellsLabelsThatInformationSchemaMangles(t *testing.T, d *database)
 		wantError(t, c.Check(), "CREATE TEMPORARY TABLES")
 	}
 	must(t, inexact.Columns[3].Check())
+}
+
+func TestLoadSpellsLabelsUnderGTIDsOfMySQL57(t *testing.T) {
+	t.Parallel()
+	testLoadSpellsLabelsThatInformationSchemaMangles(t, newDatabase(t, stacktest.SharedMySQL(t, "5.7", true)))
 }

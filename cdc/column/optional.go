@@ -1,10 +1,6 @@
 package column
 
-import (
-	"fmt"
-	"slices"
-	"strconv"
-)
+import "slices"
 
 // The entries of a table map's optional metadata that bear on a layout. Each is a tag and a
 // length-encoded string, and most list one item for each column of some types.
@@ -15,105 +11,96 @@ const (
 	tagNames               = 4
 	tagSetLabels           = 5
 	tagEnumLabels          = 6
+	tagShapes              = 7
 	tagKey                 = 8
 	tagKeyWithPrefixes     = 9
 	tagLabelDefaultCharset = 10
 	tagLabelColumnCharset  = 11
 )
 
-const binaryCollationID = 63
-
-func (d *Decoder) verifyOptional(optional []byte) error {
+// readOptional adds what the optional metadata tells.
+func (t *loggedTable) readOptional(optional []byte) bool {
 	for len(optional) > 0 {
 		value, rest, ok := cutPackedBytes(optional[1:])
-		if !ok {
-			return errTableMap
-		}
-		if err := d.verifyEntry(optional[0], value); err != nil {
-			return err
+		if !ok || !t.readEntry(optional[0], value) {
+			return false
 		}
 		optional = rest
 	}
-	return nil
+	return true
 }
 
-func (d *Decoder) verifyEntry(tag byte, value []byte) error {
+func (t *loggedTable) readEntry(tag byte, value []byte) bool {
 	switch tag {
 	case tagSignedness:
-		return verifySignedness(d.columnsOf(logTiny, logShort, logInt24, logLong, logLongLong, logDecimal, logFloat, logDouble, logYear), value)
+		t.hasSigns = true
+		return readSignedness(t.columnsOf(logTiny, logShort, logInt24, logLong, logLongLong, logDecimal, logFloat, logDouble, logYear), value)
 	case tagDefaultCharset, tagColumnCharset:
 		types := []logType{logString, logVarchar, logBlob, logVector}
-		if d.mariaDB {
+		if t.mariaDB {
 			types = append(types, logGeometry)
 		}
-		return verifyCollations(d.columnsOf(types...), value, tag == tagDefaultCharset)
+		return readCollations(t.columnsOf(types...), value, tag == tagDefaultCharset)
 	case tagLabelDefaultCharset, tagLabelColumnCharset:
-		return verifyCollations(d.columnsOf(logEnum, logSet), value, tag == tagLabelDefaultCharset)
+		return readCollations(t.columnsOf(logEnum, logSet), value, tag == tagLabelDefaultCharset)
 	case tagNames:
-		return d.verifyNames(value)
+		return t.readNames(value)
 	case tagSetLabels:
-		return verifyLabels(d.columnsOf(logSet), value)
+		return readLabels(t.columnsOf(logSet), value)
 	case tagEnumLabels:
-		return verifyLabels(d.columnsOf(logEnum), value)
+		return readLabels(t.columnsOf(logEnum), value)
+	case tagShapes:
+		return readShapes(t.columnsOf(logGeometry), value)
 	case tagKey, tagKeyWithPrefixes:
-		return d.verifyKey(value, tag == tagKeyWithPrefixes)
+		return t.readKey(value, tag == tagKeyWithPrefixes)
 	}
-	return nil
+	return true
 }
 
-func (d *Decoder) columnsOf(types ...logType) []*Column {
-	var columns []*Column
-	for i := range d.fields {
-		if slices.Contains(types, d.fields[i].log) {
-			columns = append(columns, d.fields[i].column)
+func (t *loggedTable) columnsOf(types ...logType) []*loggedColumn {
+	var columns []*loggedColumn
+	for i := range t.columns {
+		if slices.Contains(types, t.columns[i].log) {
+			columns = append(columns, &t.columns[i])
 		}
 	}
 	return columns
 }
 
-// verifySignedness reads a bitmap that, unlike the binlog's others, starts at each byte's high bit.
-func verifySignedness(columns []*Column, bitmap []byte) error {
+// readSignedness reads a bitmap that, unlike the binlog's others, starts at each byte's high bit.
+func readSignedness(columns []*loggedColumn, bitmap []byte) bool {
 	if len(bitmap) != bitmapSize(len(columns)) {
-		return errTableMap
+		return false
 	}
 	for i, c := range columns {
-		unsigned := bitmap[i/8]&(0x80>>(i%8)) != 0
-		if kind := c.Kind(); kind != KindYear && kind != KindUnknown && unsigned != c.Unsigned {
-			return c.differs(choose(unsigned, "UNSIGNED", "SIGNED"), choose(c.Unsigned, "UNSIGNED", "SIGNED"))
-		}
+		c.unsigned = c.log != logYear && bitmap[i/8]&(0x80>>(i%8)) != 0
 	}
-	return nil
+	return true
 }
 
-// verifyCollations reads either a collation for each column, or a default and then pairs of a column
+// readCollations reads either a collation for each column, or a default and then pairs of a column
 // and its collation.
-func verifyCollations(columns []*Column, value []byte, withDefault bool) error {
+func readCollations(columns []*loggedColumn, value []byte, withDefault bool) bool {
 	ids, ok := packedList(value)
 	if ok && withDefault {
 		ids, ok = expandDefault(ids, len(columns))
 	}
 	if !ok || len(ids) != len(columns) {
-		return errTableMap
+		return false
 	}
 	for i, c := range columns {
-		id, name := c.CollationID, c.Collation
-		if c.Kind() == KindBinary {
-			id, name = binaryCollationID, "binary"
-		}
-		if id != 0 && ids[i] != uint64(id) {
-			return c.differs(fmt.Sprintf("collation %d", ids[i]), fmt.Sprintf("collation %d (%s)", id, name))
-		}
+		c.collation = ids[i]
 	}
-	return nil
+	return true
 }
 
-func expandDefault(list []uint64, count int) ([]uint64, bool) {
+func expandDefault(list []int, count int) ([]int, bool) {
 	if len(list)%2 != 1 {
 		return nil, false
 	}
 	ids := slices.Repeat(list[:1], count)
 	for pair := range slices.Chunk(list[1:], 2) {
-		if pair[0] >= uint64(count) {
+		if pair[0] >= count {
 			return nil, false
 		}
 		ids[pair[0]] = pair[1]
@@ -121,89 +108,71 @@ func expandDefault(list []uint64, count int) ([]uint64, bool) {
 	return ids, true
 }
 
-func (d *Decoder) verifyNames(value []byte) error {
-	for i := range d.fields {
+func (t *loggedTable) readNames(value []byte) bool {
+	for i := range t.columns {
 		name, rest, ok := cutPackedBytes(value)
-		if !ok {
-			return errTableMap
+		if !ok || len(name) == 0 {
+			return false
 		}
-		if found, ok := d.layout.Find(string(name)); !ok || found != i {
-			c := d.fields[i].column
-			return c.differs("the name "+QuoteName(string(name)), QuoteName(c.Name))
-		}
-		value = rest
+		t.columns[i].name, value = string(name), rest
 	}
-	return nil
+	return len(value) == 0
 }
 
-// verifyLabels reads, for each column, a count and that many labels in the column's character set.
-func verifyLabels(columns []*Column, value []byte) error {
+// readLabels reads, for each column, a count and that many labels.
+func readLabels(columns []*loggedColumn, value []byte) bool {
 	for _, c := range columns {
 		count, rest, ok := cutPacked(value)
-		if !ok {
-			return errTableMap
+		if !ok || count == 0 || count > uint64(len(rest)) {
+			return false
 		}
-		if count != uint64(len(c.Labels)) {
-			return c.differs(fmt.Sprintf("%d labels", count), strconv.Itoa(len(c.Labels)))
-		}
-		readable := c.Check() == nil
-		for i, want := range c.Labels {
-			var label []byte
-			if label, rest, ok = cutPackedBytes(rest); !ok {
-				return errTableMap
-			}
-			if !readable {
-				continue
-			}
-			if got, ok := charsets[c.Charset].decode(nil, label); !ok || string(got) != want {
-				return c.differs(fmt.Sprintf("%q as label %d", got, i+1), strconv.Quote(want))
+		c.labels = make([][]byte, count)
+		for i := range c.labels {
+			if c.labels[i], rest, ok = cutPackedBytes(rest); !ok {
+				return false
 			}
 		}
 		value = rest
 	}
-	return nil
+	return len(value) == 0
 }
 
-func (d *Decoder) verifyKey(value []byte, withPrefixes bool) error {
-	// For a table without a primary key, the binlog names a unique key that stands in for one.
-	if len(d.layout.Key) == 0 {
-		return nil
+// shapes holds the spatial types in the order of their numbers.
+var shapes = [...]string{"geometry", "point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon", "geomcollection"}
+
+func readShapes(columns []*loggedColumn, value []byte) bool {
+	numbers, ok := packedList(value)
+	if !ok || len(numbers) != len(columns) {
+		return false
 	}
+	for i, c := range columns {
+		if numbers[i] < len(shapes) {
+			c.shape = shapes[numbers[i]]
+		}
+	}
+	return true
+}
+
+func (t *loggedTable) readKey(value []byte, withPrefixes bool) bool {
 	list, ok := packedList(value)
-	if !ok {
-		return errTableMap
-	}
-	var key []int
+	t.key = nil
 	for i, n := range list {
 		if !withPrefixes || i%2 == 0 {
-			key = append(key, int(n))
+			t.key, ok = append(t.key, n), ok && n < len(t.columns)
 		}
 	}
-	if !slices.Equal(key, d.layout.Key) {
-		return fmt.Errorf("the binlog has the primary key %s, but the layout has %s", d.names(key), d.names(d.layout.Key))
-	}
-	return nil
+	return ok
 }
 
-func (d *Decoder) names(indexes []int) []string {
-	names := make([]string, len(indexes))
-	for n, i := range indexes {
-		names[n] = "?"
-		if 0 <= i && i < len(d.fields) {
-			names[n] = QuoteName(d.fields[i].column.Name)
-		}
-	}
-	return names
-}
-
-func packedList(value []byte) ([]uint64, bool) {
-	var list []uint64
+// packedList reads numbers of columns, collations and the like, which are all small.
+func packedList(value []byte) ([]int, bool) {
+	var list []int
 	for len(value) > 0 {
 		n, rest, ok := cutPacked(value)
-		if !ok {
+		if !ok || n >= 1<<31 {
 			return nil, false
 		}
-		list, value = append(list, n), rest
+		list, value = append(list, int(n)), rest
 	}
 	return list, true
 }

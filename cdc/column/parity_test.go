@@ -4,16 +4,20 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"net/netip"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 )
 
 var (
-	paritySeed = flag.Uint64("parity.seed", 1, "the seed of TestParity's values")
-	parityRows = flag.Int("parity.rows", 60, "the number of rows in each of TestParity's tables")
+	paritySeed   = flag.Uint64("parity.seed", 1, "the seed of TestParity's values")
+	parityRows   = flag.Int("parity.rows", 60, "the number of rows in each of TestParity's tables")
+	parityTables = flag.Int("parity.tables", 8, "the number of TestParity's tables with random columns")
 )
 
 // awkwardSession has the settings that change how a plain SELECT shows a value.
@@ -23,15 +27,41 @@ const awkwardSession = "time_zone='-09:30'; character_set_results='latin1'; sql_
 func TestParity(t *testing.T) { forEachServer(t, testParity) }
 
 func testParity(t *testing.T, d *database) {
-	stream := uint64(d.metadata(t))
-	for table, generators := range generatorGroups(d) {
+	logs := d.metadata(t)
+	r := random{rand.New(rand.NewPCG(*paritySeed, uint64(logs)))}
+	check := func(table string, generators []generator, rows int) {
+		r := random{rand.New(rand.NewPCG(r.Uint64(), 0))} // so that a table can be run alone
 		t.Run(table, func(t *testing.T) {
-			checkParity(t, d, table, generators, random{rand.New(rand.NewPCG(*paritySeed, stream))})
+			layout, m := checkParity(t, d, table, generators, rows, r)
+			checkLayoutOf(t, d, layout, m, logs == fullMetadata && !slices.ContainsFunc(layout.Columns, func(c Column) bool {
+				return c.Kind() == KindUUID || c.Kind() == KindAddress
+			}))
 		})
+	}
+	groups, rows := generatorGroups(d), *parityRows
+	if !d.is("8.4") || logs == fullMetadata {
+		rows = (rows + 2) / 3
+	}
+	names := slices.Sorted(maps.Keys(groups))
+	for _, table := range names {
+		check(table, groups[table], rows)
+	}
+	// A map's optional metadata is encoded in ways that depend on the mix and the order of the columns.
+	for i := range *parityTables {
+		generators := make([]generator, 1+r.IntN(16))
+		for n := range generators {
+			generators[n] = pick(r, groups[pick(r, pick(r, names...), "others")]...)
+		}
+		if d.is("5.7") { // see textGenerators
+			slices.SortFunc(generators, func(a, b generator) int { return strings.Compare(a.definition, b.definition) })
+			generators = slices.CompactFunc(generators, func(a, b generator) bool { return a.definition == b.definition })
+		}
+		check(fmt.Sprint("mixed", i), generators, 3)
 	}
 }
 
-func checkParity(t *testing.T, d *database, table string, generators []generator, r random) {
+// checkParity makes a table with a column for each generator, and returns its layout and its map.
+func checkParity(t *testing.T, d *database, table string, generators []generator, rows int, r random) (*Layout, TableMap) {
 	definitions, printed := []string{"id INT PRIMARY KEY"}, []string{"id"}
 	for i, g := range generators {
 		name := fmt.Sprint("c", i)
@@ -39,7 +69,7 @@ func checkParity(t *testing.T, d *database, table string, generators []generator
 		printed = append(printed, strings.ReplaceAll(choose(g.printed == exactDouble, g.printed, "CAST("+g.printed+" AS CHAR)"), "@", name))
 	}
 	var tuples []string
-	for id := range *parityRows {
+	for id := range rows {
 		values := []string{strconv.Itoa(id)}
 		for _, g := range generators {
 			values = append(values, choose(r.IntN(12) == 0, "NULL", g.value(r)))
@@ -47,17 +77,20 @@ func checkParity(t *testing.T, d *database, table string, generators []generator
 		tuples = append(tuples, "("+strings.Join(values, ", ")+")")
 	}
 	writer := d.with(t, "time_zone='+00:00'; sql_mode='ALLOW_INVALID_DATES'")
+	if d.mariaDB() {
+		writer.run(t, "SET column_compression_zlib_wrap = "+pick(r, "ON", "OFF"))
+	}
 	writer.run(t, "CREATE TABLE "+table+" ("+strings.Join(definitions, ", ")+")")
 	events := writer.logged(t, "INSERT INTO "+table+" VALUES "+strings.Join(tuples, ", "))
 	wants := writer.query(t, "SELECT "+strings.Join(printed, ", ")+" FROM "+table+" WHERE id >= ? ORDER BY id", 0)
 
-	reader := d.with(t, awkwardSession)
+	reader := d.with(t, strings.Replace(awkwardSession, "ANSI", choose(d.mariaDB(), "ORACLE,EMPTY_STRING_IS_NULL", "ANSI"), 1))
 	layout := reader.load(t, table)
 	images := readRows(t, layout, events)
 	queried := reader.query(t, selectAll(layout, table)+" ORDER BY id")
 	prepared := reader.query(t, selectAll(layout, table)+" WHERE id >= ? ORDER BY id", 0)
-	if len(images) != *parityRows || len(wants) != *parityRows {
-		t.Fatalf("%d rows were inserted, %d logged and %d selected", *parityRows, len(images), len(wants))
+	if len(images) != rows || len(wants) != rows {
+		t.Fatalf("%d rows were inserted, %d logged and %d selected", rows, len(images), len(wants))
 	}
 	for n, g := range generators {
 		i := n + 1
@@ -74,6 +107,7 @@ func checkParity(t *testing.T, d *database, table string, generators []generator
 			}
 		}
 	}
+	return layout, events[0].Map
 }
 
 var documentTokens = regexp.MustCompile(`"(\\.|[^"\\])*"|[0-9.e-]+`)
@@ -102,6 +136,9 @@ func agrees(t *testing.T, got forms, printed []byte, c *Column, bare bool) bool 
 		encoded, err := json.Marshal(number)
 		must(t, err)
 		want = string(encoded)
+	}
+	if c.Kind() == KindAddress {
+		want = netip.MustParseAddr(want).String() // MariaDB's notation is not always the standard one
 	}
 	if c.Kind() == KindJSON {
 		want = documentTokens.ReplaceAllStringFunc(want, evenToken)

@@ -27,12 +27,15 @@ func (c *Column) Select() string {
 		return "IF(" + name + " IS NULL, NULL, " + asBytes("CAST(JSON_ARRAY("+name+" * 1e0) AS CHAR(64) CHARACTER SET ascii)") + ")"
 	case kind == KindBit:
 		return asBytes(name + " + 0")
-	case kind.hasCharset():
+	case kind == KindYear:
+		// Only MariaDB runs what is in the comment. It alone has YEAR(2), which prints without its century.
+		return asBytes("/*M! YEAR*/(" + name + ")")
+	case kind.hasCharset(), kind == KindBinary:
 		// The server would put '?' for what it cannot convert, so it sends the stored bytes, after the
-		// name of their character set. CONCAT gives NULL beyond max_allowed_packet, and that must
-		// not pass for a NULL value.
+		// name of their character set. Beyond max_allowed_packet CONCAT gives NULL, and so does MariaDB's
+		// CAST, which its CONCAT skips in Oracle mode. Neither must pass for a NULL or an empty value.
 		tagged := "CONCAT(" + asBytes("CHARSET("+name+")") + ", X'3A', " + asBytes(name) + ")"
-		return "IF(" + name + " IS NULL, NULL, IFNULL(" + tagged + ", X'3A'))"
+		return "IF(" + name + " IS NULL, NULL, IF(" + asBytes(name) + " IS NULL, X'3A', IFNULL(" + tagged + ", X'3A')))"
 	default:
 		return asBytes(name)
 	}
@@ -77,13 +80,22 @@ func (c *Column) appendResult(dst, raw []byte) ([]byte, error) {
 		if !ok || t.kind != KindDecimal && len(n.fraction) > 0 {
 			return dst, errMalformed
 		}
+		if t.kind == KindYear && string(n.whole) == "1900" {
+			return append(dst, '0'), nil // what the zero year is to YEAR(2)
+		}
 		return n.append(dst), nil
 	case KindFloat:
 		return appendFloatResult(dst, raw, 8*t.width)
 	case KindText, KindEnum, KindSet:
 		return appendTextResult(dst, raw, t.log == logString)
 	case KindBinary:
-		return hex.AppendEncode(dst, raw), nil
+		_, value, err := cutTag(raw)
+		return hex.AppendEncode(dst, value), err
+	case KindUUID, KindAddress:
+		if len(raw) != t.width {
+			return dst, errMalformed
+		}
+		return appendIdentifier(dst, raw, t), nil
 	case KindTimestamp:
 		whole, fraction, _ := bytes.Cut(raw, []byte("."))
 		seconds, err := strconv.ParseUint(string(whole), 10, 32)
@@ -140,13 +152,25 @@ func appendDocumentResult(dst, raw []byte) ([]byte, error) {
 	return dst, nil
 }
 
+// cutTag splits a string's result into the name of its character set and its bytes.
+func cutTag(raw []byte) (tag, value []byte, err error) {
+	tag, value, ok := bytes.Cut(raw, []byte(":"))
+	switch {
+	case !ok:
+		return nil, nil, errMalformed
+	case len(tag) == 0:
+		return nil, nil, errOversized
+	}
+	return tag, value, nil
+}
+
 func appendTextResult(dst, raw []byte, padded bool) ([]byte, error) {
-	name, text, ok := bytes.Cut(raw, []byte(":"))
-	if ok && len(name) == 0 {
-		return dst, errOversized
+	name, text, err := cutTag(raw)
+	if err != nil {
+		return dst, err
 	}
 	from := charsets[string(name)]
-	if !ok || from == nil {
+	if from == nil {
 		return dst, errMalformed
 	}
 	return appendDecoded(dst, text, from, padded)

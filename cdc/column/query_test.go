@@ -38,16 +38,28 @@ func testSelectFollowsAnAlteredColumn(t *testing.T, d *database) {
 // MySQL's string functions return NULL for a result beyond max_allowed_packet.
 func TestSelectNeverGivesNullForALargeValue(t *testing.T) {
 	t.Parallel()
-	d := newDatabase(t, stacktest.OwnMySQL(t, stack.MySQLOptions{}))
+	for _, version := range []string{"5.7", "8.4", stack.MariaDB} {
+		t.Run(version, func(t *testing.T) {
+			testSelectNeverGivesNull(t, newDatabase(t, stacktest.OwnMySQL(t, stack.MySQLOptions{Version: version})))
+		})
+	}
+}
+
+func testSelectNeverGivesNull(t *testing.T, d *database) {
 	d.run(t, `CREATE TABLE t (a LONGTEXT, b LONGTEXT CHARACTER SET latin1, c LONGBLOB, d JSON);
 		INSERT INTO t SELECT v, v, v, JSON_QUOTE(v) FROM (SELECT REPEAT('x', 40000) AS v) AS large;
 		SET GLOBAL max_allowed_packet = 32768`)
 	layout := d.load(t, "t")
-	for i, raw := range d.with(t, "").query(t, selectAll(layout, "t"))[0] {
-		c := &layout.Columns[i]
+	raws := d.with(t, "").query(t, selectAll(layout, "t"))[0]
+	if d.mariaDB() {
+		// In this mode CONCAT skips what is NULL.
+		raws = append(raws, d.with(t, "sql_mode='ORACLE'").query(t, selectAll(layout, "t"))[0]...)
+	}
+	for i, raw := range raws {
+		c := &layout.Columns[i%len(layout.Columns)]
 		if got, err := c.AppendQueryJSON(nil, raw); err != nil {
 			wantError(t, err, "raise max_allowed_packet")
-		} else if want := `"` + strings.Repeat(choose(c.Kind() == KindBinary, "78", "x"), 40000) + `"`; string(got) != want {
+		} else if want := `"` + strings.Repeat(choose(c.Kind() == KindBinary, "78", "x"), 40000) + `"`; string(got) != want && string(got) != `"\"`+want[1:len(want)-1]+`\""` {
 			t.Errorf("a large %s is read as %d bytes: %.50s", c.Type, len(got), got)
 		}
 	}

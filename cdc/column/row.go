@@ -97,6 +97,12 @@ func (r *Row) append(dst []byte, i int, style jsonStyle) ([]byte, error) {
 
 // appendText appends a stored value, whose length the Decoder has checked.
 func (f *field) appendText(dst, src []byte) ([]byte, error) {
+	if f.compressed {
+		var ok bool
+		if src, ok = expand(src, min(uint64(f.limit), 1<<(8*f.prefix)-1)); !ok {
+			return dst, errMalformed
+		}
+	}
 	switch f.kind {
 	case KindInteger:
 		if f.column.Unsigned {
@@ -134,6 +140,8 @@ func (f *field) appendText(dst, src []byte) ([]byte, error) {
 			dst = appendDigits(dst, 0, 2*(int(f.limit)-len(src)))
 		}
 		return dst, nil
+	case KindUUID, KindAddress:
+		return appendIdentifier(dst, src, dataTypes[f.column.Type]), nil
 	case KindJSON:
 		return appendDocument(dst, src)
 	default:

@@ -11,6 +11,9 @@ func describeRows(t *testing.T, rows []*Row) []string {
 	t.Helper()
 	var lines []string
 	for _, row := range rows {
+		if row.Has(len(row.Layout().Columns)) {
+			t.Error("the row has a value after its last column")
+		}
 		var values []string
 		for i, c := range row.Layout().Columns {
 			got := imageForms(row, i)
@@ -71,10 +74,25 @@ func testImages(t *testing.T, d *database) {
 		change: "INSERT INTO t VALUES (1, 'xyz')",
 		want:   []string{`a=1 b="xyz"`},
 	}, {
-		name:   "an unreadable column is stepped over",
-		setup:  "CREATE TABLE t (a ENUM('x') CHARACTER SET hp8, b INT)",
-		change: "INSERT INTO t VALUES ('x', 2)",
-		want:   []string{"a=<column `a`: the character set hp8 is not supported; convert the column to utf8mb4, or leave it out> b=2"},
+		name:   "virtual text in the images of several rows",
+		setup:  "CREATE TABLE t (id INT PRIMARY KEY, a VARCHAR(9), v TEXT AS (CONCAT(a, 'v')), w CHAR(9) AS (UPPER(a)), KEY (w)); INSERT INTO t (id, a) VALUES (1, 'a'), (2, 'bb')",
+		change: "UPDATE t SET a = IF(id = 1, 'c', 'd'); DELETE FROM t WHERE w = 'D'",
+		want:   []string{`id=1 a="a" v="av" w="A"`, `id=1 a="c" v="cv" w="C"`, `id=2 a="bb" v="bbv" w="BB"`, `id=2 a="d" v="dv" w="D"`, `id=2 a="d" v="dv" w="D"`},
+	}, {
+		name: "a virtual document", servers: since8,
+		setup:  "CREATE TABLE t (a CHAR(9), v JSON AS (JSON_ARRAY(a))); INSERT INTO t (a) VALUES ('a')",
+		change: "UPDATE t SET a = 'b'",
+		want:   []string{`a="a" v=["a"]`, `a="b" v=["b"]`},
+	}, {
+		name: "long unique keys", servers: mariaDBOnly,
+		setup:  "CREATE TABLE t (a TEXT UNIQUE, b BLOB NOT NULL, UNIQUE (a, b), UNIQUE (b), KEY (a(3)) USING HASH); ALTER TABLE t ADD id BIGINT UNSIGNED PRIMARY KEY",
+		change: "INSERT INTO t VALUES ('x', 'y', 1), (NULL, '', 2); UPDATE t SET a = 'z' WHERE id = 2",
+		want:   []string{`a="x" b="79" id="1"`, `a=null b="" id="2"`, `a=null b="" id="2"`, `a="z" b="" id="2"`},
+	}, {
+		name:   "an engine's own hash index",
+		setup:  "CREATE TABLE t (a INT PRIMARY KEY, b BIGINT UNIQUE) ENGINE=MEMORY",
+		change: "INSERT INTO t VALUES (1, 2)",
+		want:   []string{`a=1 b="2"`},
 	}, {
 		name:    "a minimal image",
 		session: "binlog_row_image='MINIMAL'",
@@ -120,11 +138,24 @@ func testImages(t *testing.T, d *database) {
 		t.Run(c.name, func(t *testing.T) {
 			d := d.with(t, c.session)
 			d.run(t, "DROP TABLE IF EXISTS t; "+c.setup)
-			got := describeRows(t, readRows(t, d.load(t, "t"), d.logged(t, c.change)))
+			layout, events := d.load(t, "t"), d.logged(t, c.change)
+			checkLayoutOf(t, d, layout, events[0].Map, d.metadata(t) == fullMetadata)
+			got := describeRows(t, readRows(t, layout, events))
 			if !slices.Equal(got, c.want) {
 				t.Errorf("the images are\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(c.want, "\n"))
 			}
 		})
+	}
+}
+
+func TestUnreadableColumnIsSteppedOver(t *testing.T) {
+	s := readSample(t, "8.4")
+	s.Layout.Columns[0].Type, s.Layout.Columns[2].Charset = "hugeint", "klingon"
+	row := readRows(t, s.Layout, []event{s.event})[0]
+	for i, want := range []string{"the type hugeint is not supported", "7", "the character set klingon is not supported", "urgent,booked"} {
+		if got := imageForms(row, i).text; !strings.Contains(got, want) {
+			t.Errorf("column %d is %q, want %q", i, got, want)
+		}
 	}
 }
 

@@ -6,44 +6,61 @@ import (
 	"flag"
 	"os"
 	"testing"
+
+	"github.com/binlane/binlane/internal/stack"
 )
 
-var update = flag.Bool("update", false, "record testdata/sample.json again")
+var update = flag.Bool("update", false, "record the samples in testdata again")
 
-const samplePath = "testdata/sample.json"
+// samplePaths names, for a server, a script and its recording, without their extensions.
+var samplePaths = map[string]string{"8.4": "testdata/sample", stack.MariaDB: "testdata/mariadb"}
 
-// sample is what MySQL logs for testdata/sample.sql. It is recorded so that fuzzing needs no server.
+// sample is what a server logs for a script, with full metadata. It is recorded so that fuzzing needs
+// no server.
 type sample struct {
 	Layout *Layout
 	event
 }
 
-func TestSampleIsWhatTheServerLogs(t *testing.T) {
-	t.Parallel()
-	script, err := os.ReadFile("testdata/sample.sql")
+func testSampleIsWhatTheServerLogs(t *testing.T, d *database, path string) {
+	script, err := os.ReadFile(path + ".sql")
 	must(t, err)
-	d := sharedDatabase(t)
 	d.run(t, "ALTER SCHEMA "+d.schema+" COLLATE utf8mb4_bin")
 	s := sample{event: d.logged(t, string(script))[0], Layout: d.load(t, "t")}
 	got, err := json.Marshal(s)
 	must(t, err)
 	if *update {
-		must(t, os.WriteFile(samplePath, append(got, '\n'), 0o644))
+		must(t, os.WriteFile(path+".json", append(got, '\n'), 0o644))
 	}
-	want, err := os.ReadFile(samplePath)
+	want, err := os.ReadFile(path + ".json")
 	must(t, err)
 	if !bytes.Equal(got, bytes.TrimSpace(want)) {
-		t.Errorf("%s differs from this; record it again with -update:\n%s", samplePath, got)
+		t.Errorf("%s.json differs from this; record it again with -update:\n%s", path, got)
 	}
 }
 
-func readSample(t testing.TB) *sample {
+func readSample(t testing.TB, version string) *sample {
 	t.Helper()
-	encoded, err := os.ReadFile(samplePath)
+	encoded, err := os.ReadFile(samplePaths[version] + ".json")
 	must(t, err)
 	s := &sample{}
 	must(t, json.Unmarshal(encoded, s))
 	return s
+}
+
+func readSamples(t testing.TB) []*sample {
+	t.Helper()
+	return []*sample{readSample(t, "8.4"), readSample(t, stack.MariaDB)}
+}
+
+// collation knows the collations that the sample uses.
+func (s *sample) collation(id int) (name, charset string, ok bool) {
+	for _, c := range s.Layout.Columns {
+		if c.CollationID == id {
+			return c.Collation, c.Charset, true
+		}
+	}
+	return "", "", false
 }
 
 func (s *sample) decoder(t testing.TB) *Decoder {

@@ -64,8 +64,12 @@ func TestFullMetadata(t *testing.T) {
 		server := stacktest.OwnMySQL(t, stack.MySQLOptions{Version: version, GTID: true, Flags: []string{"--binlog-row-metadata=FULL"}})
 		for name, test := range map[string]func(*testing.T, *database){
 			"Parity": testParity, "Images": testImages, "NewDecoderRefusesAnotherLayout": testNewDecoderRefusesAnotherLayout,
+			"LayoutOfRefuses": testLayoutOfRefuses,
 		} {
 			t.Run(name, func(t *testing.T) { test(t, newDatabase(t, server)) })
+		}
+		if path, ok := samplePaths[version]; ok {
+			t.Run("Sample", func(t *testing.T) { testSampleIsWhatTheServerLogs(t, newDatabase(t, server), path) })
 		}
 	})
 }
@@ -170,7 +174,7 @@ func selectAll(layout *Layout, table string) string {
 	for i := range layout.Columns {
 		expressions = append(expressions, layout.Columns[i].Select())
 	}
-	return "SELECT " + strings.Join(expressions, ", ") + " FROM " + table
+	return "SELECT " + strings.Join(expressions, ", ") + " FROM " + QuoteName(table)
 }
 
 func must(t testing.TB, err error) {

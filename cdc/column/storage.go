@@ -14,6 +14,8 @@ type storage struct {
 	limit        uint32
 	// length and scale are those of a DECIMAL, a BIT or a temporal type.
 	length, scale int
+	// compressed is true if a header comes before each value, which limit does not count.
+	compressed bool
 }
 
 var fixedSizes = map[logType]int{
@@ -40,6 +42,14 @@ func newStorage(t logType, meta uint16) (storage, bool) {
 		return storage{log: t, prefix: low, limit: math.MaxUint32}, 1 <= meta && meta <= 4
 	case logVarchar:
 		return stringStorage(t, uint32(meta)), true
+	case logCompressedBlob:
+		s, ok := newStorage(logBlob, meta)
+		s.compressed = true
+		return s, ok
+	case logCompressedVarchar:
+		s := stringStorage(logVarchar, uint32(meta))
+		s.compressed, s.limit = true, s.limit-1
+		return s, meta > 0
 	case logString:
 		// The high byte is the real type, with bits 8 and 9 of a CHAR's size folded into it.
 		if actual := logType(high); actual == logEnum || actual == logSet {
@@ -58,11 +68,20 @@ func stringStorage(t logType, limit uint32) storage {
 	return storage{log: t, prefix: 1, limit: limit}
 }
 
+func (s *storage) storedLimit() uint64 {
+	if s.compressed {
+		return uint64(s.limit) + 1
+	}
+	return uint64(s.limit)
+}
+
 // storage returns what a table map should say of the column, as far as describe shows it.
 func (c *Column) storage() storage {
 	t := dataTypes[c.Type]
 	s := storage{log: t.log, prefix: t.width, limit: uint32(c.Bytes), length: c.Length, scale: c.Scale}
 	switch {
+	case t.kind == KindUUID, t.kind == KindAddress:
+		s.limit = uint32(t.width)
 	case t.kind == KindEnum && len(c.Labels) <= math.MaxUint8:
 		s.size = 1
 	case t.kind == KindEnum:
@@ -75,25 +94,24 @@ func (c *Column) storage() storage {
 	return s
 }
 
-// logTypeNames gives an old temporal type the name of the one that replaced it: a layout fits both.
 var logTypeNames = map[logType]string{
 	logTiny: "TINYINT", logShort: "SMALLINT", logInt24: "MEDIUMINT", logLong: "INT", logLongLong: "BIGINT",
 	logFloat: "FLOAT", logDouble: "DOUBLE", logYear: "YEAR", logDate: "DATE",
 	logTimestamp: "TIMESTAMP", logDateTime: "DATETIME", logTime: "TIME",
-	logOldTimestamp: "TIMESTAMP", logOldDateTime: "DATETIME", logOldTime: "TIME",
 	logString: "CHAR or BINARY", logVarchar: "VARCHAR or VARBINARY", logEnum: "ENUM", logSet: "SET",
 	logJSON: "JSON", logGeometry: "a spatial type", logVector: "VECTOR",
 }
 
-// describe names the type with every parameter that a table map gives for it.
+// describe names the type with every parameter that a table map gives for it. A layout fits both an old
+// temporal type and its successor, and a column whether it is compressed or not.
 func (s storage) describe() string {
-	name := logTypeNames[s.log]
-	switch s.log {
+	name := logTypeNames[s.log.successor()]
+	switch s.log.successor() {
 	case logDecimal:
 		return fmt.Sprintf("DECIMAL(%d,%d)", s.length, s.scale)
 	case logBit:
 		return fmt.Sprintf("BIT(%d)", s.length)
-	case logTimestamp, logDateTime, logTime, logOldTimestamp, logOldDateTime, logOldTime:
+	case logTimestamp, logDateTime, logTime:
 		return fmt.Sprintf("%s(%d)", name, s.scale)
 	case logString, logVarchar:
 		return fmt.Sprintf("%s of %d bytes", name, s.limit)
@@ -104,21 +122,6 @@ func (s storage) describe() string {
 	default:
 		return name
 	}
-}
-
-// verifyType compares a column with its storage in a table map.
-func verifyType(c *Column, logged storage) error {
-	if c.Kind() == KindUnknown {
-		return nil
-	}
-	if got, want := logged.describe(), c.storage().describe(); got != want {
-		return c.differs(got, want)
-	}
-	return nil
-}
-
-func (c *Column) differs(logged, expected string) error {
-	return c.errorf("the binlog has %s, but the layout has %s", logged, expected)
 }
 
 func choose(condition bool, yes, no string) string {

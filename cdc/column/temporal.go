@@ -106,11 +106,6 @@ func cutFraction(src []byte, scale int) (negative bool, whole, micro uint64) {
 	return n < 0, magnitude >> (8 * size), toMicro(magnitude&(1<<(8*size)-1), size)
 }
 
-// fromDigits reads the number YYYYMMDDhhmmss, which is a DATETIME in tables made before MySQL 5.6.4.
-func fromDigits(n uint64) moment {
-	return moment{year: n / 1e10, month: n / 1e8 % 100, day: n / 1e6 % 100, hour: n / 1e4 % 100, minute: n / 100 % 100, second: n % 100}
-}
-
 // appendTemporal appends a row image's temporal value, whose length the Decoder has checked.
 func appendTemporal(dst, src []byte, stored logType, scale int) ([]byte, error) {
 	switch stored {
@@ -126,16 +121,8 @@ func appendTemporal(dst, src []byte, stored logType, scale int) ([]byte, error) 
 		n := littleEndian(src)
 		m := moment{year: n >> 9, month: n >> 5 & 15, day: n & 31}
 		return m.appendDate(dst)
-	case logOldTimestamp:
-		return appendTimestamp(dst, uint32(littleEndian(src)), 0, 0)
-	case logOldDateTime:
-		m := fromDigits(littleEndian(src))
-		return m.appendDateTime(dst, ' ', 0)
-	case logOldTime:
-		n := signed(src)
-		digits := uint64(max(n, -n))
-		m := moment{negative: n < 0, hour: digits / 1e4, minute: digits / 100 % 100, second: digits % 100}
-		return m.appendTime(dst, 0)
+	case logOldTimestamp, logOldDateTime, logOldTime:
+		return appendOldTemporal(dst, src, stored, scale)
 	default:
 		return dst, errMalformed
 	}

@@ -17,7 +17,7 @@ CREATE TABLE t (
   day DATE,
   delay TIME(1),
   created TIMESTAMP(6),
-  missing INT,
+  missing POINT,
   extra JSON
 );
 INSERT INTO t VALUES (

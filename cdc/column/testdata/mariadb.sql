@@ -1,0 +1,26 @@
+SET GLOBAL mysql56_temporal_format = OFF;
+CREATE TABLE t (
+  id UUID PRIMARY KEY,
+  user_id INT UNSIGNED,
+  status ENUM('DELAY', 'PREPARATION') COLLATE utf8mb4_uca1400_ai_ci,
+  near INET4,
+  far INET6,
+  place POINT,
+  memo TEXT COMPRESSED,
+  note VARCHAR(200) COMPRESSED CHARACTER SET macce,
+  scan BLOB COMPRESSED,
+  due DATETIME(3),
+  day DATETIME,
+  delay TIME(1),
+  pause TIME,
+  created TIMESTAMP(5) NULL,
+  changed TIMESTAMP NULL,
+  extra JSON,
+  UNIQUE (extra)
+);
+SET GLOBAL mysql56_temporal_format = ON;
+INSERT INTO t VALUES (
+  '123e4567-e89b-12d3-a456-426614174000', 7, 'PREPARATION', '192.0.2.0', '2001:db8::', POINT(1, 2),
+  REPEAT('memo ', 30), REPEAT('ő', 150), X'CAFE', '2026-03-02 00:30:00.123', '2026-03-02 00:30:00', '-01:02:03.4', '01:02:03',
+  FROM_UNIXTIME(1772379000.12345), FROM_UNIXTIME(1772379000), '{"a": 1}'
+);
