@@ -31,7 +31,7 @@ type entryResult struct {
 }
 
 func describeEntry(rules *attempt.Rules, e *attempt.Entry) entryResult {
-	described := entryResult{Entry: e.Seq, TransferID: e.Transfer, UserID: e.User, State: e.State, Call: e.Call, Reason: e.Reason}
+	described := entryResult{Entry: e.Seq, TransferID: e.Transfer, UserID: e.RowUser(), State: e.State, Call: e.Call, Reason: e.Reason}
 	if e.Attempt > 0 {
 		described.Key = rules.Key(e.Transfer, e.Attempt)
 	}

@@ -163,7 +163,7 @@ func (p *pipeline) openLedger(ctx context.Context) error {
 	defer cancel()
 	server, err := position.Identity(ctx, p.sourceDB)
 	if err == nil {
-		p.ledger, err = ledger.Open(ctx, p.stateDB, p.config.Name, ledger.Source{Server: server, Table: p.table.String()})
+		p.ledger, err = ledger.Open(ctx, p.stateDB, p.config.Name, ledger.Source{Server: server, Table: p.table.String(), Users: p.table})
 	}
 	p.relay = &relay.Relay{
 		Name: p.config.Name, Binlog: p.binlog, State: p.stateDB, Positions: p.positions, Ledger: p.ledger,

@@ -12,17 +12,22 @@ import (
 
 // proxy passes connections on to a server, until a test makes it refuse or stall.
 type proxy struct {
-	t            *testing.T
-	addr, target string
-	listener     net.Listener
-	stalled      atomic.Bool
+	t        *testing.T
+	addr     string
+	target   atomic.Pointer[string]
+	listener net.Listener
+	stalled  atomic.Bool
 }
 
 func newProxy(t *testing.T, target string) *proxy {
-	p := &proxy{t: t, addr: stacktest.ClosedAddress(t), target: target}
+	p := &proxy{t: t, addr: stacktest.ClosedAddress(t)}
+	p.lead(target)
 	p.listen()
 	return p
 }
+
+// lead takes new connections to target. Those that are open stay where they are.
+func (p *proxy) lead(target string) { p.target.Store(&target) }
 
 // refuse turns new connections away until listen. Those that are open stay so.
 func (p *proxy) refuse() { _ = p.listener.Close() }
@@ -41,7 +46,7 @@ func (p *proxy) listen() {
 
 func (p *proxy) pass(client net.Conn) {
 	defer client.Close()
-	server, err := net.Dial("tcp", p.target)
+	server, err := net.Dial("tcp", *p.target.Load())
 	if err != nil {
 		return
 	}

@@ -11,6 +11,7 @@
 package attempt
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/binlane/binlane/position"
@@ -56,8 +57,10 @@ type Move struct {
 // Entry is one reason to look at a transfer, and what came of it.
 type Entry struct {
 	// Seq orders a pipeline's entries, and so each lane.
-	Seq            uint64
-	Transfer, User string
+	Seq      uint64
+	Transfer string
+	// User names the lane. Spelling, unless empty, is another spelling of that user, which the row has.
+	User, Spelling string
 	Event          string
 	Partition      int
 	Offset         int64
@@ -93,6 +96,16 @@ type Entry struct {
 	Approved bool
 	// Lifted means that an operator's retry has let the transfer start again after this ending.
 	Lifted bool
+}
+
+// RowUser returns the user as the row spelled it when it was last seen. A call carries that.
+func (e *Entry) RowUser() string { return cmp.Or(e.Spelling, e.User) }
+
+// Spell notes how the row spells the lane's user.
+func (e *Entry) Spell(user string) {
+	if e.Spelling = user; user == e.User {
+		e.Spelling = ""
+	}
 }
 
 // History is all of one transfer's entries, oldest first.

@@ -30,7 +30,7 @@ import (
 //	resolve OUTCOME [call=N] | retry | exclude | wrote E | show E
 //
 // log is the binlog offset of a move (10) or a row check (100), or OFFSET,FILE,DATE.
-// full means that there is no slot. The words of a result are those of world.describe.
+// Users are compared without case. full means that there is no slot. The words of a result are those of world.describe.
 func TestScripts(t *testing.T) {
 	files, err := filepath.Glob("testdata/*.txt")
 	if err != nil || len(files) == 0 {
@@ -147,7 +147,7 @@ func (w *world) turn(e *attempt.Entry, o map[string]string) string {
 	if !known {
 		w.t.Fatalf("row must be one of %v", slices.Sorted(maps.Keys(findings)))
 	}
-	row := attempt.Row{Finding: finding, User: o["user"], Fields: []byte(o["amount"]), Checked: w.place(o["log"])}
+	row := attempt.Row{Finding: finding, User: o["user"], ChangedUser: !strings.EqualFold(o["user"], e.User), Fields: []byte(o["amount"]), Checked: w.place(o["log"])}
 	if o["overdue"] != "" {
 		row.Due = w.now.Add(-w.duration(o["overdue"]))
 	}
@@ -161,7 +161,7 @@ func (w *world) turn(e *attempt.Entry, o map[string]string) string {
 	switch w.rules.Turn(e, w.history, row, slot, w.now) {
 	case attempt.ActionSend:
 		w.claims = append(w.claims, e)
-		return fmt.Sprintf("send key=%s body=%s %s", w.rules.Key(e.Transfer, e.Attempt), e.Body, w.describe(e))
+		return fmt.Sprintf("send key=%s body=%s user=%s %s", w.rules.Key(e.Transfer, e.Attempt), e.Body, e.RowUser(), w.describe(e))
 	case attempt.ActionMark:
 		return "mark " + w.describe(e)
 	}

@@ -43,6 +43,8 @@ func (e *Entry) Blocked() bool { return e.Reason == reasonBlocked && !e.Marked }
 type Row struct {
 	Finding Finding
 	User    string
+	// ChangedUser means that User is not the entry's, under any spelling.
+	ChangedUser bool
 	// Fields is a JSON object, unless Problem says why there is none.
 	Fields  []byte
 	Problem error
@@ -96,6 +98,7 @@ func (r *Rules) start(e *Entry, h History, row Row, slot Slot, now time.Time) Ac
 		r.end(e, transfer.StateSkipped, reason, now)
 		return ActionNone
 	}
+	e.Spell(row.User)
 	if !e.Marked && !e.Approved && e.Attempt == 0 && h.movedAgain(e) {
 		r.end(e, transfer.StateSkipped, "the row moved again, and goes in that move's turn", now)
 		return ActionNone
@@ -159,7 +162,7 @@ func (e *Entry) mismatch(row Row) string {
 		return "the row is gone"
 	case row.Finding == RowElsewhere, row.Finding == RowClaimed && !e.Marked:
 		return "the row left the trigger status"
-	case row.User != e.User:
+	case row.ChangedUser:
 		return "the row changed user"
 	}
 	return ""

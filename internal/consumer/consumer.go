@@ -85,7 +85,7 @@ func (c *Consumer) Run(ctx context.Context) error {
 }
 
 func (c *Consumer) body(e *attempt.Entry, key string, fields []byte) ([]byte, error) {
-	body, err := c.Executor.Body(executor.Values{ID: e.Transfer, User: e.User, Key: key, Fields: fields})
+	body, err := c.Executor.Body(executor.Values{ID: e.Transfer, User: e.RowUser(), Key: key, Fields: fields})
 	if len(body) > maxBodyBytes {
 		return nil, fmt.Errorf("its body would be over %d MB", maxBodyBytes>>20)
 	}

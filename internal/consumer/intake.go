@@ -151,7 +151,12 @@ func (in *intake) read(ctx context.Context, message *kafka.Record) (ledger.Arriv
 			move.Scheduled, err = in.Table.Is(ctx, source.StatusBooked, from.String())
 		}
 	}
-	return ledger.Arrival{Transfer: r.TransferID, User: r.UserID, Event: r.EventID, Offset: message.Offset, Move: move}, err
+	arrival := ledger.Arrival{Transfer: r.TransferID, User: r.UserID, Event: r.EventID, Offset: message.Offset, Move: move}
+	key, keyErr := kafka.ReadAll(message.Key)
+	if r.UserID != "" && len(key) <= transfer.MaxIDBytes {
+		arrival.Lane = string(key) // the relay has looked it up, and chose this partition by it
+	}
+	return arrival, errors.Join(err, keyErr)
 }
 
 func (in *intake) enter(ctx context.Context, arrivals []ledger.Arrival, next int64) error {

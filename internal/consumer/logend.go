@@ -2,6 +2,7 @@ package consumer
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/binlane/binlane/position"
@@ -25,11 +26,19 @@ func (l *logEnd) read(ctx context.Context, session position.Session) (position.P
 	if err != nil {
 		return at, err
 	}
-	if at.File == l.last.File && at.Reached(l.last) && time.Since(l.readAt) < dateLife {
+	if at.Server == l.last.Server && at.File == l.last.File && at.Reached(l.last) && time.Since(l.readAt) < dateLife {
 		at.FileCreated = l.last.FileCreated
-	} else if at, err = l.dated(ctx); err == nil {
-		l.readAt = time.Now()
+		l.last = at
+		return at, nil
 	}
-	l.last = at
-	return at, err
+	dated, err := l.dated(ctx)
+	if err == nil && dated.Server != at.Server {
+		err = errors.New("source.dsn led to two servers during a row check, as in a failover")
+	}
+	if err != nil {
+		l.last = position.Position{}
+		return dated, err
+	}
+	l.last, l.readAt = dated, time.Now()
+	return dated, nil
 }

@@ -51,12 +51,12 @@ func (e *engine) step(ctx context.Context, heads []ledger.Head) error {
 // returns them still locked. On an error it returns the turns that need no row.
 func (e *engine) check(ctx context.Context, heads []ledger.Head) (turns []ledger.Turn, locked *source.Locked, err error) {
 	var waiting []ledger.Turn
-	var ids []string
+	var ids, users []string
 	for _, h := range heads {
 		owned, ok := e.owned.of(h.Partition)
 		switch turn := (ledger.Turn{Ref: h.Ref, Owned: owned}); {
 		case ok && h.State == transfer.StateWaiting:
-			waiting, ids = append(waiting, turn), append(ids, h.Transfer)
+			waiting, ids, users = append(waiting, turn), append(ids, h.Transfer), append(users, h.RowUser)
 		case ok:
 			turns = append(turns, turn)
 		}
@@ -73,14 +73,15 @@ func (e *engine) check(ctx context.Context, heads []ledger.Head) (turns []ledger
 	}
 	// While the rows are locked, each of their moves is either before this position or not yet made.
 	at, err := e.logEnd.read(ctx, locked.Session())
+	for i := 0; i < len(waiting) && err == nil; i++ {
+		waiting[i].Row = finding(locked, ids[i], at)
+		waiting[i].Row.ChangedUser, err = locked.ChangedUser(ctx, ids[i], users[i])
+	}
 	if err != nil {
 		locked.Release()
 		return turns, nil, err
 	}
-	for _, turn := range waiting {
-		turn.Row = finding(locked, turn.Transfer, at)
-		turns = append(turns, turn)
-	}
+	turns = append(turns, waiting...)
 	if e.Rules.Mark == "" {
 		locked.Release()
 		return turns, nil, nil

@@ -146,7 +146,11 @@ func (w *writer) plan(ctx context.Context, heads []ledger.Head, ids []string) (*
 			if !e.Marked {
 				m.from = source.StatusTrigger
 			}
-			if !w.Rules.WritesRejected || !e.Marked && locked.Rows[h.Transfer].User != e.User {
+			changedUser, err := locked.ChangedUser(ctx, h.Transfer, e.RowUser())
+			if err != nil {
+				return locked, nil, err
+			}
+			if !w.Rules.WritesRejected || !e.Marked && changedUser {
 				continue
 			}
 		}

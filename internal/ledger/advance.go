@@ -33,7 +33,7 @@ type Claim struct {
 	Ref
 	Claim        uint64
 	Attempt      int
-	User         string
+	User         string // as the row spells it
 	Body, Fields []byte
 	// The call is sent between SendAt and SendBy, on the local clock, or never.
 	SendAt, SendBy time.Time
@@ -111,7 +111,7 @@ func (s *step) run(ctx context.Context, limits Limits, answers []Answer, turns [
 }
 
 func (s *step) record(ctx context.Context, answers []Answer) error {
-	insert := inserter{tx: s.tx, head: "INSERT IGNORE INTO answers (pipeline, seq, claim, outcome, attempt, status, cause, body, recorded_at)"}
+	insert := inserter{to: s.tx, head: "INSERT IGNORE INTO answers (pipeline, seq, claim, outcome, attempt, status, cause, body, recorded_at)"}
 	for _, a := range answers {
 		if e := s.entry(a.Ref); e != nil {
 			held := s.room.holds(e)
@@ -165,7 +165,7 @@ func (s *step) takeTurn(e *attempt.Entry, t Turn) {
 			s.nextCallAt, s.moved = s.room.nextCallAt, true
 		}
 		s.Claims = append(s.Claims, Claim{
-			Ref: t.Ref, Claim: e.Claim, Attempt: e.Attempt, User: e.User, Body: e.Body, Fields: e.Fields,
+			Ref: t.Ref, Claim: e.Claim, Attempt: e.Attempt, User: e.RowUser(), Body: e.Body, Fields: e.Fields,
 			SendAt: s.local(slot.SendAt), SendBy: s.local(slot.SendAt.Add(attempt.SendWindow)),
 		})
 	}

@@ -125,7 +125,7 @@ func TestTheSchemaRefusesASecondOpenAttempt(t *testing.T) {
 
 		for _, open := range []string{"sending", "in_doubt"} {
 			_, err := in.db.ExecContext(t.Context(), "UPDATE entries SET state = ? WHERE seq = 3 AND"+ofPipeline, open, in.rules.Name)
-			wantError(t, err, "transfer_lock")
+			wantError(t, err, "Error 1062")
 		}
 
 		// Only damage gives a lane two heads.

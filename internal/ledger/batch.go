@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -18,6 +19,8 @@ type batch struct {
 	// now is the database's time, read under the lock, no earlier than the local time began.
 	now, began time.Time
 
+	readOnly bool // the server
+
 	lastSeq    uint64
 	nextCallAt time.Time
 	moved      bool // one of the two above
@@ -26,9 +29,21 @@ type batch struct {
 	changed   map[uint64]*attempt.Entry
 }
 
+var errReadOnly = errors.New("the state's server is read-only, so it may be a replica: wait for the failover to end, or point state.dsn at a primary")
+
 // transact runs work, stores what it changed, and commits. work is run again
 // after a deadlock, which only another pipeline's transaction can cause.
 func (l *Ledger) transact(ctx context.Context, work func(*batch) error) error {
+	return l.prepare(ctx, func(b *batch) error {
+		if b.readOnly {
+			return errReadOnly
+		}
+		return work(b)
+	})
+}
+
+// prepare is transact for a first start, which a relay may make on a replica.
+func (l *Ledger) prepare(ctx context.Context, work func(*batch) error) error {
 	for {
 		if err := l.transactOnce(ctx, work); !refused(err, errorDeadlock) {
 			return err
@@ -50,7 +65,7 @@ func (l *Ledger) transactOnce(ctx context.Context, work func(*batch) error) erro
 	}
 	// A statement's time is its start, which for the one above may be long before it got the lock.
 	b.nextCallAt, b.began = nextCallAt.Time, time.Now()
-	if err := tx.QueryRowContext(ctx, "SELECT UTC_TIMESTAMP(6)").Scan(&b.now); err != nil {
+	if err := tx.QueryRowContext(ctx, "SELECT UTC_TIMESTAMP(6), @@GLOBAL.read_only").Scan(&b.now, &b.readOnly); err != nil {
 		return err
 	}
 	if err := work(b); err != nil {

@@ -18,9 +18,10 @@ type Decision struct {
 	Call int
 	// DryRun decides, and then stores nothing.
 	DryRun bool
-	// User and Partition are the row's present lane, should the decision need a new entry.
-	User      string
-	Partition int
+	// User and Partition are the row's present lane, and RowUser its spelling of that
+	// user, should the decision need a new entry.
+	User, RowUser string
+	Partition     int
 }
 
 var errDryRun = errors.New("dry run")
@@ -64,6 +65,7 @@ func (b *batch) enterDecided(d Decision, state transfer.State, reason string) *a
 		Transfer: d.Transfer, User: d.User, Event: rand.Text(), Partition: d.Partition, Offset: -1,
 		Move: attempt.Move{Kind: attempt.KindOperator, At: b.now}, State: state, Reason: reason, Chore: attempt.ChoreNone,
 	}
+	e.Spell(d.RowUser)
 	b.add(e)
 	return e
 }

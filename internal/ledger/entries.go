@@ -20,7 +20,7 @@ const statementBytes = 1 << 20
 var (
 	fixedColumns    = []string{"seq", "transfer_id", "user_id", "event_id", "part", "kafka_offset", "move"}
 	changingColumns = []string{
-		"state", "reason", "chore", "due_at", "tries", "attempt", "last_call", "claim",
+		"spelling", "state", "reason", "chore", "due_at", "tries", "attempt", "last_call", "claim",
 		"doubted", "marked", "marked_as", "approved", "lifted", "sent_at", "checked", "body", "fields",
 	}
 	entryColumns = strings.Join(slices.Concat(fixedColumns, changingColumns), ", ")
@@ -74,7 +74,7 @@ func scanEntry(rows *sql.Rows) (*attempt.Entry, error) {
 		sentAt        sql.NullTime
 	)
 	err := rows.Scan(&e.Seq, &e.Transfer, &e.User, &e.Event, &e.Partition, &e.Offset, &move,
-		&e.State, &e.Reason, &e.Chore, &e.DueAt, &e.Tries, &e.Attempt, &e.Call, &e.Claim,
+		&e.Spelling, &e.State, &e.Reason, &e.Chore, &e.DueAt, &e.Tries, &e.Attempt, &e.Call, &e.Claim,
 		&e.Doubted, &e.Marked, &e.MarkedAs, &e.Approved, &e.Lifted, &sentAt, &checked, &e.Body, &e.Fields)
 	if err != nil {
 		return nil, err
@@ -92,7 +92,7 @@ func scanEntry(rows *sql.Rows) (*attempt.Entry, error) {
 // writeEntries inserts or updates many entries in few statements, in order.
 func (b *batch) writeEntries(ctx context.Context, entries []*attempt.Entry) error {
 	insert := inserter{
-		tx: b.tx, head: "INSERT INTO entries (pipeline, entered_at, changed_at, " + entryColumns + ")", tail: onExisting,
+		to: b.tx, head: "INSERT INTO entries (pipeline, entered_at, changed_at, " + entryColumns + ")", tail: onExisting,
 	}
 	for _, e := range entries {
 		move, err := json.Marshal(e.Move)
@@ -101,9 +101,9 @@ func (b *batch) writeEntries(ctx context.Context, entries []*attempt.Entry) erro
 			checked, err = json.Marshal(e.Checked)
 		}
 		if err == nil {
-			err = insert.add(ctx, len(e.Transfer)+len(e.User)+len(move)+len(checked)+len(e.Body)+len(e.Fields),
+			err = insert.add(ctx, len(e.Transfer)+len(e.User)+len(e.Spelling)+len(move)+len(checked)+len(e.Body)+len(e.Fields),
 				b.pipeline, b.now, b.now, e.Seq, []byte(e.Transfer), []byte(e.User), []byte(e.Event), e.Partition, e.Offset, move,
-				string(e.State), storable(e.Reason), string(e.Chore), e.DueAt, e.Tries, e.Attempt, e.Call, e.Claim,
+				[]byte(e.Spelling), string(e.State), storable(e.Reason), string(e.Chore), e.DueAt, e.Tries, e.Attempt, e.Call, e.Claim,
 				e.Doubted, e.Marked, e.MarkedAs, e.Approved, e.Lifted, nullTime(e.SentAt), checked, e.Body, e.Fields)
 		}
 		if err != nil {
@@ -115,11 +115,14 @@ func (b *batch) writeEntries(ctx context.Context, entries []*attempt.Entry) erro
 
 // inserter gathers rows into multi-row INSERT statements of bounded size.
 type inserter struct {
-	tx         *sql.Tx
+	to interface {
+		ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	}
 	head, tail string
 	rows       []string
 	values     []any
 	size       int
+	affected   int64
 }
 
 func (i *inserter) add(ctx context.Context, size int, values ...any) error {
@@ -134,11 +137,16 @@ func (i *inserter) finish(ctx context.Context) error {
 	if len(i.rows) == 0 {
 		return nil
 	}
-	_, err := i.tx.ExecContext(ctx, i.head+" VALUES "+strings.Join(i.rows, ",")+i.tail, i.values...)
+	result, err := i.to.ExecContext(ctx, i.head+" VALUES "+strings.Join(i.rows, ",")+i.tail, i.values...)
 	i.rows, i.values, i.size = i.rows[:0], i.values[:0], 0
 	if refused(err, errorDuplicate) {
 		return errSecondAttempt // the server's text quotes the ids
 	}
+	if err != nil {
+		return err
+	}
+	affected, err := result.RowsAffected()
+	i.affected += affected
 	return err
 }
 

@@ -151,7 +151,7 @@ func (in *instance) chores(chore attempt.Chore) []ledger.Head {
 func (in *instance) turns(heads []ledger.Head) []ledger.Turn {
 	var turns []ledger.Turn
 	for _, h := range heads {
-		row := attempt.Row{Finding: attempt.RowTriggered, User: h.User, Fields: []byte(`{"amount":"1"}`), Checked: logged(checkedAt)}
+		row := attempt.Row{Finding: attempt.RowTriggered, User: h.RowUser, Fields: []byte(`{"amount":"1"}`), Checked: logged(checkedAt)}
 		turns = append(turns, ledger.Turn{Ref: h.Ref, Owned: in.owned, Row: row})
 	}
 	return turns

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -11,6 +12,8 @@ import (
 // Arrival is a move to be entered.
 type Arrival struct {
 	Transfer, User, Event string
+	// Lane is what Lanes gives for User, or empty if that is User.
+	Lane string
 	// Offset is -1 if it did not come through Kafka.
 	Offset int64
 	Move   attempt.Move
@@ -53,9 +56,21 @@ func (l *Ledger) Intake(ctx context.Context, owned Ownership, arrivals []Arrival
 	return entered, nil
 }
 
-// ExcludeExisting enters rows that the first start found in the trigger status, never to be sent.
+// ExcludeExisting enters rows that the first start found in the trigger status, never to be
+// sent. It sets their Lane.
 func (l *Ledger) ExcludeExisting(ctx context.Context, arrivals []Arrival) error {
-	return l.transact(ctx, func(b *batch) error {
+	users := make([]string, len(arrivals))
+	for i, a := range arrivals {
+		users[i] = a.User
+	}
+	lanes, err := l.Lanes(ctx, users)
+	if err != nil {
+		return err
+	}
+	for i := range arrivals {
+		arrivals[i].Lane = lanes[i]
+	}
+	return l.prepare(ctx, func(b *batch) error {
 		entered, err := b.enter(ctx, arrivals)
 		for _, e := range entered {
 			e.State, e.Reason = transfer.StateExcluded, "it was in the trigger status at the first start, and source.existing is exclude"
@@ -79,9 +94,10 @@ func (b *batch) enter(ctx context.Context, arrivals []Arrival) ([]*attempt.Entry
 			continue
 		}
 		e := &attempt.Entry{
-			Transfer: a.Transfer, User: a.User, Event: a.Event, Offset: a.Offset, Move: a.Move,
+			Transfer: a.Transfer, User: cmp.Or(a.Lane, a.User), Event: a.Event, Offset: a.Offset, Move: a.Move,
 			State: transfer.StateWaiting, Chore: attempt.ChoreNone,
 		}
+		e.Spell(a.User)
 		b.add(e)
 		entered = append(entered, e)
 	}

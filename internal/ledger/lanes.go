@@ -20,15 +20,16 @@ type Ref struct {
 // Head is an entry that has a chore, without its values.
 type Head struct {
 	Ref
-	User      string
-	Partition int
-	State     transfer.State
-	Chore     attempt.Chore
+	// User names the lane, and RowUser is as the row spelled it.
+	User, RowUser string
+	Partition     int
+	State         transfer.State
+	Chore         attempt.Chore
 	// Due is on the local clock.
 	Due time.Time
 }
 
-const headColumns = "seq, transfer_id, user_id, part, state, chore, due_at, UTC_TIMESTAMP(6)"
+const headColumns = "seq, transfer_id, user_id, IF(LENGTH(spelling) > 0, spelling, user_id), part, state, chore, due_at, UTC_TIMESTAMP(6)"
 
 // Chores returns up to limit entries of the partitions that have the chore, due soonest first.
 func (l *Ledger) Chores(ctx context.Context, chore attempt.Chore, partitions []int, limit int) ([]Head, error) {
@@ -58,7 +59,7 @@ func readHeads(ctx context.Context, q querier, query string, args ...any) ([]Hea
 	for rows.Next() {
 		var h Head
 		var due, now time.Time
-		if err := rows.Scan(&h.Seq, &h.Transfer, &h.User, &h.Partition, &h.State, &h.Chore, &due, &now); err != nil {
+		if err := rows.Scan(&h.Seq, &h.Transfer, &h.User, &h.RowUser, &h.Partition, &h.State, &h.Chore, &due, &now); err != nil {
 			return nil, err
 		}
 		h.Due = received.Add(due.Sub(now))

@@ -5,6 +5,9 @@
 // Invariants:
 //   - Every change first locks the pipeline's row, so changes are serial across all
 //     instances, and the limits that they check are true for the whole group.
+//   - Nothing is taken in, claimed or decided on a read-only server, which after a
+//     failover is the demoted one. A privileged account could, and it would be forgotten.
+//   - The spellings of one user have one lane, named by the first that was seen.
 //   - No transaction here waits for the application's table or for a call.
 //   - Every lane that has work has one head: its oldest entry that has not ended.
 //     Only the head has a chore that leads to a call.
@@ -23,17 +26,21 @@ import (
 type Ledger struct {
 	db       *sql.DB
 	pipeline int
+	users    Users
+	cache    laneCache
 }
 
 // Source identifies the table that a pipeline executes.
 type Source struct {
 	Server, Table string
+	// Users may be nil if each user has one spelling.
+	Users Users
 }
 
 // Open returns the named pipeline's ledger, which it begins if there is none. db
 // must be a state pool, migrated.
 func Open(ctx context.Context, db *sql.DB, name string, source Source) (*Ledger, error) {
-	l := &Ledger{db: db}
+	l := &Ledger{db: db, users: source.Users}
 	err := l.register(ctx, name, source)
 	if refused(err, errorDuplicate) {
 		err = l.register(ctx, name, source) // another process came first, and its row decides

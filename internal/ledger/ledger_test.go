@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/binlane/binlane/internal/attempt"
 	"github.com/binlane/binlane/internal/ledger"
 	"github.com/binlane/binlane/internal/stack"
 	"github.com/binlane/binlane/internal/stack/stacktest"
@@ -96,4 +97,14 @@ func TestANudgeChangesARow(t *testing.T) {
 	var nudges int
 	must(t, in.db.QueryRowContext(t.Context(), "SELECT nudges FROM pipelines WHERE name = ?", in.rules.Name).Scan(&nudges))
 	equal(t, "nudges", nudges, 1)
+}
+
+func TestADemotedServerTakesNoClaimEvenFromAnAccountThatCouldWrite(t *testing.T) {
+	t.Parallel()
+	in := startOn(t, stacktest.OwnMySQL(t, stack.MySQLOptions{Version: "5.7"}))
+	in.enter("a1")
+	stacktest.Exec(t, in.db, "SET GLOBAL read_only = ON")
+	_, err := in.Advance(t.Context(), &in.rules, in.limits, nil, in.turns(in.chores(attempt.ChoreCall)))
+	wantError(t, err, "read-only")
+	in.want("a1", "waiting")
 }

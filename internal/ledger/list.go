@@ -8,7 +8,7 @@ import (
 	"github.com/binlane/binlane/transfer"
 )
 
-// Filter chooses entries. An empty member chooses all.
+// Filter chooses entries. An empty member chooses all. User may be in any spelling.
 type Filter struct {
 	States         []transfer.State
 	User, Transfer string
@@ -25,7 +25,12 @@ func (l *Ledger) List(ctx context.Context, filter Filter, limit int) ([]*attempt
 		where += " AND state IN (" + placeholders(len(states)) + ")"
 	}
 	if filter.User != "" {
-		where, values = where+" AND user_id = ?", append(values, []byte(filter.User))
+		lane, err := l.FindLane(ctx, filter.User)
+		if err != nil {
+			return nil, err
+		}
+		// Under an earlier collation, the spelling may have been a lane of its own.
+		where, values = where+" AND user_id IN (?, ?)", append(values, []byte(lane), []byte(filter.User))
 	}
 	if filter.Transfer != "" {
 		where, values = where+" AND transfer_id = ?", append(values, []byte(filter.Transfer))

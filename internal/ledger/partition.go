@@ -33,7 +33,7 @@ func (l *Ledger) Topic(ctx context.Context) (topic Topic, err error) {
 // PinTopic binds the pipeline to a topic, whose partition i is taken in from
 // offsets[i], unless it is bound already.
 func (l *Ledger) PinTopic(ctx context.Context, name string, offsets []int64) error {
-	return l.transact(ctx, func(b *batch) error {
+	return l.prepare(ctx, func(b *batch) error {
 		pinned, err := b.tx.ExecContext(ctx, "UPDATE pipelines SET topic = ?, partitions = ? WHERE id = ? AND partitions = 0", name, len(offsets), l.pipeline)
 		if err != nil {
 			return err

@@ -18,7 +18,7 @@ import (
 	"github.com/binlane/binlane/transfer"
 )
 
-// Desk takes one pipeline's decisions. They need no User or Partition.
+// Desk takes one pipeline's decisions. They need no User, RowUser or Partition.
 type Desk struct {
 	Table  *source.Table
 	Ledger *ledger.Ledger
@@ -119,7 +119,7 @@ func (k *Desk) identify(ctx context.Context, s *subject) error {
 		return fmt.Errorf("transfer %s: another transaction holds its row: try again", d.Transfer)
 	}
 	for _, row := range s.locked.Rows { // at most one, under the table's spelling of the id
-		s.row, d.Transfer, d.User = row, row.ID, row.User
+		s.row, d.Transfer, d.RowUser = row, row.ID, row.User
 	}
 	histories, err := k.Ledger.Histories(ctx, d.Transfer)
 	if err != nil {
@@ -135,6 +135,18 @@ func (k *Desk) identify(ctx context.Context, s *subject) error {
 	if pinned.Partitions == 0 {
 		return errors.New("the pipeline has never reached Kafka, so it has no lanes yet: start binlane run first")
 	}
+	d.User, err = k.lane(ctx, d)
 	d.Partition = sink.Partition([]byte(d.User), pinned.Partitions)
-	return nil
+	return err
+}
+
+func (k *Desk) lane(ctx context.Context, d *ledger.Decision) (string, error) {
+	if d.DryRun {
+		return k.Ledger.FindLane(ctx, d.RowUser)
+	}
+	lanes, err := k.Ledger.Lanes(ctx, []string{d.RowUser})
+	if err != nil {
+		return "", err
+	}
+	return lanes[0], nil
 }

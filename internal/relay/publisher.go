@@ -1,9 +1,12 @@
 package relay
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+	"sync"
 
 	"github.com/segmentio/kafka-go"
 
@@ -11,13 +14,43 @@ import (
 	"github.com/binlane/binlane/transfer"
 )
 
-const deliveryCheck = "delivery"
+const (
+	deliveryCheck  = "delivery"
+	directoryCheck = "users"
 
-// publisher sends records to the pipeline's topic, from one goroutine.
+	// The bounds of the records that gather during one lookup of lanes.
+	queueRecords = 2000
+	queueBytes   = 2 << 20
+)
+
+// publisher sends records to the pipeline's topic, keyed by their users' lanes.
+// Its methods are for one goroutine, except Acknowledged.
+//
+// A record whose lane is not known waits in a queue, and so does each after it
+// until the queue is empty. The sink thus gets every record once and in order,
+// which makes its numbers the publisher's. A lookup takes all that gathered during
+// the last, so batches grow with load and never wait for a timer.
 type publisher struct {
-	*sink.Sink
+	sink       *sink.Sink
 	relay      *Relay
+	sent       uint64
 	key, value []byte
+
+	stop   context.CancelFunc
+	worker sync.WaitGroup
+	// wake is for the worker, and moved for whoever waits for it.
+	wake, moved chan struct{}
+
+	mu    sync.Mutex
+	queue queue
+	// owed counts the records in the queue and in the worker's hands.
+	owed int
+}
+
+type queue struct {
+	users  []string
+	values [][]byte
+	size   int
 }
 
 // newPublisher returns nil for a dry run, which publishes nothing and so needs no topic.
@@ -25,30 +58,137 @@ func (r *Relay) newPublisher(dryRun bool) *publisher {
 	if dryRun {
 		return nil
 	}
-	return &publisher{relay: r, Sink: sink.New(sink.Config{
+	ctx, stop := context.WithCancel(context.Background())
+	p := &publisher{relay: r, stop: stop, wake: make(chan struct{}, 1), moved: make(chan struct{}, 1), sink: sink.New(sink.Config{
 		Client: r.Topic.Kafka.Client, Topic: r.Topic.Name, Partitions: r.Topic.Partitions, Trouble: r.reportDelivery,
 	})}
+	p.worker.Go(func() { p.work(ctx) })
+	return p
 }
 
-func (p *publisher) publish(ctx context.Context, record *transfer.Record) error {
+// Sent returns the number of the latest record that publish took.
+func (p *publisher) Sent() uint64 { return p.sent }
+
+// Acknowledged returns the number up to which Kafka has every record.
+func (p *publisher) Acknowledged() uint64 { return p.sink.Acknowledged() }
+
+func (p *publisher) publish(ctx context.Context, record *transfer.Record) (err error) {
 	if p == nil {
 		return nil
 	}
-	p.key, p.value = append(p.key[:0], record.UserID...), record.AppendJSON(p.value[:0])
-	return p.Send(ctx, sink.Message{Key: p.key, Value: p.value})
+	p.value = record.AppendJSON(p.value[:0])
+	if lane, known := p.relay.Ledger.KnownLane(ctx, record.UserID); known && p.holds(p.drained) {
+		p.key = append(p.key[:0], lane...)
+		err = p.sink.Send(ctx, sink.Message{Key: p.key, Value: p.value})
+	} else {
+		err = p.enqueue(ctx, record.UserID)
+	}
+	if err == nil {
+		p.sent++
+	}
+	return err
+}
+
+func (p *publisher) enqueue(ctx context.Context, user string) error {
+	q := &p.queue
+	if err := p.await(ctx, func() bool { return len(q.users) < queueRecords && q.size < queueBytes }); err != nil {
+		return err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	q.users, q.values = append(q.users, strings.Clone(user)), append(q.values, bytes.Clone(p.value))
+	q.size += len(user) + len(p.value)
+	p.owed++
+	notify(p.wake)
+	return nil
+}
+
+func (p *publisher) work(ctx context.Context) {
+	for {
+		select {
+		case <-p.wake:
+		case <-ctx.Done():
+			return
+		}
+		p.mu.Lock()
+		taken := p.queue
+		p.queue = queue{}
+		p.mu.Unlock()
+		notify(p.moved)
+
+		lanes, err := p.lanes(ctx, taken.users)
+		for i := 0; i < len(lanes) && err == nil; i++ {
+			err = p.sink.Send(ctx, sink.Message{Key: []byte(lanes[i]), Value: taken.values[i]})
+		}
+		if err != nil {
+			return // the publisher is closed
+		}
+		p.mu.Lock()
+		p.owed -= len(lanes)
+		p.mu.Unlock()
+		notify(p.moved)
+	}
+}
+
+// lanes tries until ctx ends, as the sink does. No later record might come to take an error.
+func (p *publisher) lanes(ctx context.Context, users []string) ([]string, error) {
+	for {
+		query, cancel := context.WithTimeout(ctx, queryTimeout)
+		lanes, err := p.relay.Ledger.Lanes(query, users)
+		if cancel(); ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if p.relay.Health.Report(directoryCheck, err); err == nil {
+			return lanes, nil
+		}
+		pause(ctx, pauseAfterError)
+	}
+}
+
+func (p *publisher) drained() bool { return p.owed == 0 }
+
+func (p *publisher) holds(condition func() bool) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return condition()
+}
+
+// await is for a condition that only the worker can make true.
+func (p *publisher) await(ctx context.Context, condition func() bool) error {
+	for !p.holds(condition) {
+		select {
+		case <-p.moved:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+func notify(signal chan<- struct{}) {
+	select {
+	case signal <- struct{}{}:
+	default:
+	}
 }
 
 func (p *publisher) flush(ctx context.Context) error {
 	if p == nil {
 		return nil
 	}
-	return p.Flush(ctx)
+	if err := p.await(ctx, p.drained); err != nil {
+		return err
+	}
+	return p.sink.Flush(ctx)
 }
 
 func (p *publisher) close() {
 	if p != nil {
-		p.Close()
+		p.stop()
+		p.worker.Wait()
+		p.sink.Close()
 		p.relay.Health.Report(deliveryCheck, nil)
+		p.relay.Health.Report(directoryCheck, nil)
 	}
 }
 

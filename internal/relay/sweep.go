@@ -137,8 +137,11 @@ func (r *Relay) publishFound(ctx context.Context, found *snapshot, at position.P
 		histories, err := r.histories(ctx, rows)
 		for i := 0; i < len(rows) && err == nil; i++ {
 			row := rows[i]
-			// This only spares records and tells the operator. The consumer asks again before it claims.
-			if obstacle := histories[row.ID].Obstacle(attempt.Move{Kind: transfer.KindSweep}); obstacle != nil && leavesOut(obstacle, row) {
+			var obstacle *attempt.Entry
+			if obstacle, err = r.obstacle(ctx, histories[row.ID], row); err != nil {
+				break
+			}
+			if obstacle != nil {
 				if swept.LeftOut++; options.LeftOut != nil {
 					options.LeftOut(row.ID, obstacle.State)
 				}
@@ -157,10 +160,20 @@ func (r *Relay) publishFound(ctx context.Context, found *snapshot, at position.P
 	return swept, err
 }
 
-// leavesOut makes one exception. An open attempt that turns out not to have been
-// executed starts again by itself, but only if the row still has the same user.
-func leavesOut(obstacle *attempt.Entry, row foundRow) bool {
-	return !obstacle.State.Open() || obstacle.User == row.User
+// obstacle returns the entry for which a row is left out, or nil. This only spares
+// records and tells the operator: the consumer asks again before it claims.
+//
+// An open attempt that turns out not to have been executed starts again by itself,
+// but only if the row still has the same user. Otherwise the row needs its record.
+func (r *Relay) obstacle(ctx context.Context, h attempt.History, row foundRow) (*attempt.Entry, error) {
+	e := h.Obstacle(attempt.Move{Kind: transfer.KindSweep})
+	if e == nil || !e.State.Open() {
+		return e, nil
+	}
+	if same, err := r.Binlog.Table.SameUser(ctx, e.RowUser(), row.User); !same {
+		return nil, err
+	}
+	return e, nil
 }
 
 func (r *Relay) histories(ctx context.Context, rows []foundRow) (map[string]attempt.History, error) {

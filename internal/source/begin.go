@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"time"
 )
 
 // ErrReadOnly means that nothing was read, because the server may lack what the primary has.
@@ -48,6 +49,27 @@ func (t *Table) begin(ctx context.Context, fit Fit, options *sql.TxOptions) (*sq
 			return nil, nil, fmt.Errorf("open table %s: %w", t, err)
 		}
 	}
+}
+
+// reviewPause is how long a look at the table may take, and the pause after one that failed.
+const reviewPause = 5 * time.Second
+
+// recentShape is for a process that may go long without a transaction on the table,
+// as a relay does. It looks at the table only once the binlog has shown a new layout.
+// While the table is locked or missing, the last shape serves.
+func (t *Table) recentShape(ctx context.Context) *shape {
+	if at := t.reviewAt.Load(); at != nil && time.Now().After(*at) && t.reviewAt.CompareAndSwap(at, nil) {
+		ctx, cancel := context.WithTimeout(ctx, reviewPause)
+		defer cancel()
+		found, err := t.outline(ctx, t.db)
+		if err == nil && found != t.shape.Load().outline {
+			err = t.reload(ctx)
+		}
+		if err != nil {
+			t.reviewAt.Store(new(time.Now().Add(reviewPause)))
+		}
+	}
+	return t.shape.Load()
 }
 
 type querier interface {

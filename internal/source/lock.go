@@ -28,9 +28,10 @@ type Locked struct {
 	// Unnamable are the ids that were not looked for, because no SQL constant stands for their text.
 	Unnamable map[string]bool
 
-	table *Table
-	shape *shape
-	tx    *sql.Tx
+	table  *Table
+	shape  *shape
+	tx     *sql.Tx
+	owners map[string]string // by spelling
 }
 
 // Lock reads and locks rows by id, without waiting for any. It fails with

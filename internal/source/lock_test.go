@@ -3,6 +3,7 @@ package source_test
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -134,4 +135,36 @@ func TestAnIDWithoutAConstantIsNotTakenToBeGone(t *testing.T) {
 	f := create(t, strings.Replace(usualColumns, "id BIGINT", "id VARCHAR(9) CHARACTER SET cp932", 1))
 	f.exec(insertInto + "(_cp932 X'ED40', 'a', 'PREPARATION', NULL)") // cp932 stores this kanji in two ways
 	equal(t, "not looked for", idsOf(f.lock(f.open(), source.ForReading, "纊", "gone").Unnamable), []string{"纊"})
+}
+
+func TestManyLockedRowsHideNoFreeOne(t *testing.T) {
+	t.Parallel()
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		f := createOn(t, server, usualColumns)
+		f.insertMany(300, "n", "'PREPARATION'", "NULL")
+		f.begin("UPDATE transfers SET amount = 2 WHERE id % 50 = 1 OR id BETWEEN 120 AND 140 OR id = 300")
+		var ids, held []string
+		for id := 300; id > 0; id-- {
+			if ids = append(ids, strconv.Itoa(id)); id%50 == 1 || id >= 120 && id <= 140 || id == 300 {
+				held = append(held, strconv.Itoa(id))
+			}
+		}
+		locked := f.lock(f.open(), source.ForWriting, ids...)
+		equal(t, "the busy rows", idsOf(locked.Busy), slices.Sorted(slices.Values(held)))
+		equal(t, "the locked rows", len(locked.Rows), len(ids)-len(held))
+	})
+}
+
+func TestABusyRowUnlocksNoOtherWhereATimeoutUndoesTheTransaction(t *testing.T) {
+	t.Parallel()
+	for _, version := range []string{"5.7", stack.MariaDB} {
+		f := createOn(t, stacktest.OwnMySQL(t, stack.MySQLOptions{Version: version, Flags: []string{"--innodb-rollback-on-timeout"}}), usualColumns)
+		f.insertMany(3, "n", "'PREPARATION'", "NULL")
+		app := f.begin("UPDATE transfers SET amount = 2 WHERE id = 2")
+		table := f.open()
+		locked := f.lock(table, source.ForWriting, "1", "2", "3")
+		equal(t, version+": the locked rows", idsOf(locked.Rows), []string{"1", "3"})
+		must(t, app.Rollback())
+		equal(t, version+": those that others find busy", idsOf(f.lock(table, source.ForReading, "1", "2", "3").Busy), []string{"1", "3"})
+	}
 }

@@ -32,7 +32,7 @@ func (l *Locked) move(ctx context.Context, ids []string, to Status, keepOrder bo
 	unmoved = map[string]error{}
 	blocked, stopped := false, map[string]bool{}
 	for _, id := range ids {
-		user := l.Rows[id].User
+		user := l.owner(l.Rows[id])
 		if blocked || stopped[user] {
 			unmoved[id] = ErrPassedOver
 		} else if err := l.update(ctx, []string{id}, to); rowsFault(err) {

@@ -22,7 +22,9 @@ const (
 // round is one pass over the due rows. A row that it cannot move holds back its
 // user's later rows, and no other's.
 type round struct {
-	held map[string]bool // by user
+	// shape is the one that the rest was made with.
+	shape *shape
+	held  map[string]bool // by owner
 	// users, as literals, and ids are what the next batch leaves out.
 	users, ids []string
 	stuck      func(error)
@@ -55,9 +57,15 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 	if err != nil {
 		return 0, false, err
 	}
-	s = s.withoutFields()
-	l := &Locked{Rows: map[string]Row{}, Busy: map[string]bool{}, table: t, shape: s, tx: tx}
+	l := &Locked{Rows: map[string]Row{}, Busy: map[string]bool{}, table: t, tx: tx}
 	defer l.Release()
+	if r.shape == nil {
+		r.shape = s.withoutFields()
+	}
+	if s.outline != r.shape.outline {
+		return 0, false, nil // who is held back may be told apart otherwise now, so the next round begins afresh
+	}
+	s, l.shape = r.shape, r.shape
 
 	due, err := t.isDue(ctx, l)
 	if err != nil {
@@ -70,13 +78,18 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 		if err != nil {
 			return 0, false, err
 		}
-		if r.held[row.User] {
-			r.ids = append(r.ids, row.ID) // SQL could not leave its user out
-		}
 		candidates, ids = append(candidates, row), append(ids, row.ID)
 	}
 	if len(candidates) == 0 {
 		return 0, false, nil
+	}
+	if err := l.groupUsers(ctx, candidates); err != nil {
+		return 0, false, err
+	}
+	for _, row := range candidates {
+		if r.held[l.owner(row)] {
+			r.ids = append(r.ids, row.ID) // SQL could not leave its user out
+		}
 	}
 	if err := l.lockFree(ctx, ids, ForWriting); err != nil {
 		return 0, false, err
@@ -96,8 +109,8 @@ func (r *round) move(ctx context.Context, l *Locked, candidates []Row) (int, err
 	for _, seen := range candidates {
 		row := l.Rows[seen.ID]
 		if row.Status != StatusBooked || row.User != seen.User || !row.Due.Equal(seen.Due) {
-			r.holdBack(l.shape, seen)
-		} else if !r.held[row.User] {
+			r.holdBack(l, seen)
+		} else if !r.held[l.owner(row)] {
 			ids = append(ids, row.ID)
 		}
 	}
@@ -105,19 +118,19 @@ func (r *round) move(ctx context.Context, l *Locked, candidates []Row) (int, err
 	for _, id := range ids {
 		if why := unmoved[id]; rowsFault(why) {
 			r.stuck(why)
-			r.holdBack(l.shape, l.Rows[id])
+			r.holdBack(l, l.Rows[id])
 			r.cut = errors.Is(why, ErrBlocked) // no row is tried after a blocked one
 		}
 	}
 	return len(ids) - len(unmoved), err
 }
 
-func (r *round) holdBack(s *shape, row Row) {
+func (r *round) holdBack(l *Locked, row Row) {
 	if row.User == "" {
 		r.ids = append(r.ids, row.ID)
-	} else if !r.held[row.User] {
-		r.held[row.User] = true
-		r.users = append(r.users, literalsOf(s.user, []string{row.User})...)
+	} else if !r.held[l.owner(row)] {
+		r.held[l.owner(row)] = true
+		r.users = append(r.users, literalsOf(l.shape.user, []string{row.User})...)
 	}
 }
 

@@ -18,6 +18,9 @@ type shape struct {
 	due              *column.Column // nil without a schedule
 	fields           []*column.Column
 	statuses         map[Status]string // as literals
+	// collation is the user column's, if a user can have several spellings. With pads it ignores trailing spaces.
+	collation string
+	pads      bool
 	// byID is the table's name with a hint. A scan would lock rows that were not asked for.
 	byID string
 	// selection is what scanRow reads.
@@ -42,6 +45,9 @@ func (t *Table) reload(ctx context.Context) error {
 		return err
 	}
 	if err := t.bindStatuses(ctx, s); err != nil {
+		return err
+	}
+	if err := t.bindUser(ctx, s); err != nil {
 		return err
 	}
 	index, err := t.idIndex(ctx, s.dialect, s.id)

@@ -56,6 +56,8 @@ type Table struct {
 	config Config
 	name   string // quoted
 	shape  atomic.Pointer[shape]
+	// reviewAt, unless nil, is when recentShape has to look at the table.
+	reviewAt atomic.Pointer[time.Time]
 
 	mu    sync.Mutex
 	equal map[[2]string]bool // what the server said of two literals

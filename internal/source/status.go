@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/binlane/binlane/cdc/column"
 )
@@ -106,6 +107,9 @@ func (t *Table) TriggerTest(ctx context.Context) func(*column.Column, []byte) (b
 	var knownFor *column.Column
 	known := map[string]bool{}
 	return func(c *column.Column, value []byte) (bool, error) {
+		if c != knownFor {
+			t.reviewAt.Store(&time.Time{}) // the log shows a new layout
+		}
 		if c != knownFor || len(known) >= rememberedStatuses {
 			knownFor = c
 			clear(known)

@@ -13,7 +13,7 @@ import (
 var (
 	// ErrHeld means that another process holds the lease.
 	ErrHeld = errors.New("another process holds the lease")
-	// ErrLeaseLost means that the lease's connection broke while the work went on.
+	// ErrLeaseLost means that the lease's connection broke, or its server was demoted, while the work went on.
 	ErrLeaseLost = errors.New("the connection that held the lease was lost")
 )
 
@@ -39,6 +39,10 @@ func Hold(ctx context.Context, db *sql.DB, name string, work func(context.Contex
 		return fmt.Errorf("take a lease: %w", err)
 	}
 	defer discard(conn)
+	wasReadOnly, err := isReadOnly(ctx, conn)
+	if err != nil {
+		return fmt.Errorf("take a lease: %w", err)
+	}
 
 	held, lose := context.WithCancelCause(ctx)
 	defer lose(nil)
@@ -55,11 +59,9 @@ func Hold(ctx context.Context, db *sql.DB, name string, work func(context.Contex
 			return err
 		case <-pings.C:
 			// The pings outlive ctx, so that work keeps the lease while it winds down.
-			ping, cancel := context.WithTimeout(context.WithoutCancel(ctx), pingTimeout)
-			if conn.PingContext(ping) != nil {
+			if readOnly, err := isReadOnly(context.WithoutCancel(ctx), conn); err != nil || readOnly && !wasReadOnly {
 				lose(ErrLeaseLost)
 			}
-			cancel()
 		}
 	}
 }
@@ -90,6 +92,14 @@ func lock(ctx context.Context, conn *sql.Conn, name string) error {
 		return ErrHeld
 	}
 	return nil
+}
+
+// isReadOnly tells of a failover. The demoted server's locks keep nobody out of the promoted one.
+func isReadOnly(ctx context.Context, conn *sql.Conn) (readOnly bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
+	err = conn.QueryRowContext(ctx, "SELECT @@GLOBAL.read_only").Scan(&readOnly)
+	return readOnly, err
 }
 
 // discard closes the session, which releases its lock, instead of returning it to the pool.

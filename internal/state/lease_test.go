@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/binlane/binlane/internal/stack"
 	"github.com/binlane/binlane/internal/stack/stacktest"
@@ -122,5 +123,22 @@ func TestAStandbyStopsWithItsContext(t *testing.T) {
 	stop()
 	if err := state.HoldWhenFree(ctx, db, "relay", failAtOnce); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want the context's error", err)
+	}
+}
+
+func TestADemotedServersLeaseEndsTheWork(t *testing.T) {
+	t.Parallel()
+	server := stacktest.OwnMySQL(t, stack.MySQLOptions{Version: "5.7"})
+	db := pool(t, server, emptySchema(t, server))
+	err := state.Hold(t.Context(), db, "relay", func(ctx context.Context) error {
+		_, err := db.ExecContext(ctx, "SET GLOBAL read_only = ON")
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Minute):
+		}
+		return errors.Join(err, ctx.Err())
+	})
+	if !errors.Is(err, state.ErrLeaseLost) {
+		t.Errorf("got %v, want ErrLeaseLost", err)
 	}
 }

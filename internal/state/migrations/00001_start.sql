@@ -47,7 +47,8 @@ CREATE TABLE IF NOT EXISTS entries (
   pipeline     INT UNSIGNED NOT NULL,
   seq          BIGINT UNSIGNED NOT NULL,
   transfer_id  VARBINARY(1020) NOT NULL,
-  user_id      VARBINARY(1020) NOT NULL,
+  user_id      VARBINARY(1020) NOT NULL,            -- the lane
+  spelling     VARBINARY(1020) NOT NULL DEFAULT '', -- the row's user, where that is not the lane's spelling
   event_id     VARBINARY(64) NOT NULL,
   part         INT NOT NULL,
   kafka_offset BIGINT NOT NULL,                     -- -1 if it did not come through Kafka
@@ -104,4 +105,12 @@ CREATE TABLE IF NOT EXISTS decisions (
   note        BLOB NOT NULL,
   decided_at  DATETIME(6) NOT NULL,
   KEY by_transfer (pipeline, transfer_id)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;
+
+-- For a user column whose collation takes several spellings for one user.
+CREATE TABLE IF NOT EXISTS lanes (
+  pipeline INT UNSIGNED NOT NULL,
+  user_key BINARY(16) NOT NULL,                     -- a digest of the collation and the user's weight in it
+  lane     VARBINARY(1020) NOT NULL,                -- the first spelling seen; never changed
+  PRIMARY KEY (pipeline, user_key)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;

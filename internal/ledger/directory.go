@@ -1,0 +1,191 @@
+package ledger
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+)
+
+const (
+	// cacheBytes bounds each of the cache's two generations, counting cacheOverhead for each spelling.
+	cacheBytes    = 4 << 20
+	cacheOverhead = 64
+	// directoryBatch bounds one statement.
+	directoryBatch = 2000
+)
+
+// Users says which spellings the application's table takes for one user.
+type Users interface {
+	// UserCollation is quick, and returns "" if each user has one spelling.
+	UserCollation(ctx context.Context) string
+	// UserKeys returns a key for each spelling, equal for those of one user, unless collation is "".
+	UserKeys(ctx context.Context, spellings []string) (collation string, keys []userKey, err error)
+}
+
+type userKey = [16]byte
+
+// Lanes returns the lane of each of users: the first of that user's spellings that
+// binlane saw. It is the Kafka key, and an entry's User. It never changes under
+// one collation, and a user with one spelling has that.
+func (l *Ledger) Lanes(ctx context.Context, users []string) ([]string, error) {
+	return l.lanes(ctx, users, true)
+}
+
+// FindLane returns the lane that user has or would get. It writes nothing.
+func (l *Ledger) FindLane(ctx context.Context, user string) (string, error) {
+	lanes, err := l.lanes(ctx, []string{user}, false)
+	if err != nil {
+		return "", err
+	}
+	return lanes[0], nil
+}
+
+// KnownLane returns user's lane, if that takes no query.
+func (l *Ledger) KnownLane(ctx context.Context, user string) (lane string, known bool) {
+	if l.users == nil || user == "" {
+		return user, true
+	}
+	collation := l.users.UserCollation(ctx)
+	if collation == "" {
+		return user, true
+	}
+	return l.cache.get(collation, user)
+}
+
+func (l *Ledger) lanes(ctx context.Context, users []string, enter bool) ([]string, error) {
+	lanes := make([]string, len(users))
+	var unknown []string
+	found := map[string]string{}
+	for i, user := range users {
+		var known bool
+		lanes[i], known = l.KnownLane(ctx, user)
+		if _, listed := found[user]; !known && !listed {
+			unknown, found[user] = append(unknown, user), user
+		}
+	}
+	for some := range slices.Chunk(unknown, directoryBatch) {
+		if err := l.lookUp(ctx, some, enter, found); err != nil {
+			return nil, fmt.Errorf("find users' lanes: %w", err)
+		}
+	}
+	for i, user := range users {
+		if lanes[i] == "" {
+			lanes[i] = found[user]
+		}
+	}
+	return lanes, nil
+}
+
+// lookUp puts the lane of each of users in found, if the directory has one.
+func (l *Ledger) lookUp(ctx context.Context, users []string, enter bool, found map[string]string) error {
+	collation, keys, err := l.users.UserKeys(ctx, users)
+	if err != nil || collation == "" {
+		return err
+	}
+	lanes, err := l.readLanes(ctx, keys)
+	if err == nil && enter {
+		err = l.enterLanes(ctx, users, keys, lanes)
+	}
+	if err != nil {
+		return err
+	}
+	for i, user := range users {
+		if lane, stored := lanes[keys[i]]; stored {
+			found[user] = lane
+			l.cache.put(collation, user, lane)
+		}
+	}
+	return nil
+}
+
+func (l *Ledger) readLanes(ctx context.Context, keys []userKey) (map[userKey]string, error) {
+	values := []any{l.pipeline}
+	for i := range keys {
+		values = append(values, keys[i][:])
+	}
+	rows, err := l.db.QueryContext(ctx, "SELECT user_key, lane FROM lanes FORCE INDEX (PRIMARY) WHERE pipeline = ? AND user_key IN ("+placeholders(len(keys))+")", values...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	lanes := make(map[userKey]string, len(keys))
+	for rows.Next() {
+		var key, lane []byte
+		if err := rows.Scan(&key, &lane); err != nil {
+			return nil, err
+		}
+		lanes[userKey(key)] = string(lane)
+	}
+	return lanes, rows.Err()
+}
+
+// enterLanes adds to lanes the users that it lacks. Where another process has just entered one, its spelling stands.
+func (l *Ledger) enterLanes(ctx context.Context, users []string, keys []userKey, lanes map[userKey]string) error {
+	firsts := map[userKey]string{}
+	for i, key := range slices.Backward(keys) {
+		if _, stored := lanes[key]; !stored {
+			firsts[key] = users[i]
+		}
+	}
+	if len(firsts) == 0 {
+		return nil
+	}
+	// In one order, so that two processes do not deadlock.
+	fresh := slices.SortedFunc(maps.Keys(firsts), func(a, b userKey) int { return bytes.Compare(a[:], b[:]) })
+	insert := inserter{to: l.db, head: "INSERT IGNORE INTO lanes (pipeline, user_key, lane)"}
+	for i, key := range fresh {
+		if err := insert.add(ctx, len(key)+len(firsts[key]), l.pipeline, fresh[i][:], []byte(firsts[key])); err != nil {
+			return err
+		}
+	}
+	err := insert.finish(ctx)
+	if err == nil && insert.affected != int64(len(fresh)) {
+		firsts, err = l.readLanes(ctx, fresh)
+	}
+	maps.Copy(lanes, firsts)
+	return err
+}
+
+// laneCache remembers the spellings that were used lately, under one collation.
+type laneCache struct {
+	mu           sync.Mutex
+	collation    string
+	young, older map[string]string
+	size         int // of young
+}
+
+func (c *laneCache) get(collation, user string) (lane string, known bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if collation != c.collation {
+		return "", false
+	}
+	if lane, known = c.young[user]; known {
+		return lane, true
+	}
+	if lane, known = c.older[user]; known {
+		c.keep(user, lane)
+	}
+	return lane, known
+}
+
+func (c *laneCache) put(collation, user, lane string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if collation != c.collation {
+		c.collation, c.young, c.older, c.size = collation, map[string]string{}, nil, 0
+	}
+	c.keep(user, lane)
+}
+
+func (c *laneCache) keep(user, lane string) {
+	if c.size >= cacheBytes {
+		c.young, c.older, c.size = map[string]string{}, c.young, 0
+	}
+	c.young[strings.Clone(user)] = lane
+	c.size += len(user) + len(lane) + cacheOverhead
+}
