@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/binlane/binlane/cdc/column"
@@ -53,6 +54,20 @@ func (s *Server) AtLeast(major, minor int) bool {
 }
 
 func (s *Server) mySQLAtLeast(major, minor int) bool { return !s.MariaDB() && s.AtLeast(major, minor) }
+
+// Replicating reports whether the server is applying another's changes. On MySQL it needs REPLICATION CLIENT.
+func (s *Server) Replicating(ctx context.Context) (bool, error) {
+	statement := "SHOW SLAVE STATUS"
+	if s.MariaDB() {
+		statement = "SHOW GLOBAL STATUS LIKE 'Slaves_running'" // the other needs one more grant here
+	} else if s.AtLeast(8, 1) {
+		statement = "SHOW REPLICA STATUS"
+	}
+	rows, err := s.show(ctx, statement)
+	return slices.ContainsFunc(rows, func(row map[string]string) bool {
+		return row["Slave_SQL_Running"] == "Yes" || row["Replica_SQL_Running"] == "Yes" || s.MariaDB() && row["Value"] != "0"
+	}), err
+}
 
 // Set returns the remedy that gives a setting a value for good. The value is SQL.
 func (s *Server) Set(name, value string) Remedy {

@@ -1,0 +1,123 @@
+// Package check tests a pipeline's preconditions, for binlane check.
+//
+// Invariants:
+//   - It changes nothing on any server, and never calls the executor.
+//   - A finding is Wrong if it stops binlane, or can lose a transfer while every server
+//     works. What only makes a crash, a failover or a long stop worse is Advice.
+//   - Whatever binlane refuses at its start is Wrong here.
+//   - A failure hides only the checks that depend on it, and those are reported as Unchecked.
+//   - Grants are tested by trying them.
+package check
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/source"
+	"github.com/binlane/binlane/internal/topic"
+)
+
+const (
+	// reachTimeout is for a server's first answer. All are asked at once.
+	reachTimeout = 10 * time.Second
+	// partTimeout is for all the rest that is asked of one server, should it stall later.
+	partTimeout = 30 * time.Second
+	// enoughRetention lets binlane be down for a long weekend. The fixes suggest more.
+	enoughRetention, suggestedRetention = 3 * day, 7 * day
+	day                                 = 24 * time.Hour
+)
+
+// Pipeline is what the checks need of a configuration.
+type Pipeline struct {
+	Name                string
+	SourceDSN, StateDSN *mysql.Config
+	StateSchema         string
+	Table               source.Config
+	// Existing is source.existing, or "".
+	Existing   string
+	SweepOnGap bool
+	// Executes means that there is an executor, and Writes that there is writeback or a schedule.
+	Executes, Writes bool
+	Kafka            *connect.Kafka
+	Topic            topic.Spec
+}
+
+// run is one pass over the checks. Its fields are filled in as far as the servers allow.
+type run struct {
+	Pipeline
+	report
+
+	sourceDB *sql.DB
+	// stateServer has no database, so that it connects before the state schema exists.
+	stateServer, stateDB *sql.DB
+
+	server *source.Server
+	table  *source.Survey
+	// streams means that the account can read the binlog.
+	streams bool
+	history history
+}
+
+// Run returns the findings in a fixed order. Its error is ctx's, or a DSN that cannot be used.
+func Run(ctx context.Context, p Pipeline) (_ []Finding, err error) {
+	r := &run{Pipeline: p}
+	if r.sourceDB, err = connect.Source(p.SourceDSN); err != nil {
+		return nil, fmt.Errorf("source.dsn: %w", err)
+	}
+	defer r.sourceDB.Close()
+	if r.stateServer, err = connect.State(p.StateDSN, ""); err != nil {
+		return nil, fmt.Errorf("state.dsn: %w", err)
+	}
+	defer r.stateServer.Close()
+	if r.stateDB, err = connect.State(p.StateDSN, p.StateSchema); err != nil {
+		return nil, fmt.Errorf("state.dsn: %w", err)
+	}
+	defer r.stateDB.Close()
+
+	within := func(limit time.Duration, part func(context.Context)) {
+		ctx, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		part(ctx)
+	}
+	var (
+		reaching                      sync.WaitGroup
+		state                         *source.Server
+		cluster                       topic.Description
+		sourceErr, stateErr, kafkaErr error
+	)
+	within(reachTimeout, func(ctx context.Context) {
+		reaching.Go(func() { r.server, sourceErr = source.Inspect(ctx, r.sourceDB) })
+		reaching.Go(func() { state, stateErr = source.Inspect(ctx, r.stateServer) })
+		reaching.Go(func() { cluster, kafkaErr = r.topic(0).Describe(ctx) })
+		reaching.Wait()
+	})
+	within(partTimeout, func(ctx context.Context) { r.checkSource(ctx, sourceErr) })
+	within(partTimeout, func(ctx context.Context) { r.checkState(ctx, state, stateErr) })
+	within(partTimeout, r.checkExisting)
+	within(partTimeout, func(ctx context.Context) { r.checkKafka(ctx, cluster, kafkaErr) })
+	if p.Executes {
+		r.ok("executor", "it is configured; check does not call it")
+	} else {
+		r.add(Finding{Check: "executor", Result: Advice, Found: "there is no executor yet, so only tail and relay can run", Fix: "add executor.url and executor.outcomes"})
+	}
+	return r.findings, ctx.Err()
+}
+
+// span writes a time in the largest unit that leaves it above one.
+func span(d time.Duration) string {
+	switch {
+	case d >= 2*day:
+		return fmt.Sprintf("%d days", d/day)
+	case d >= 2*time.Hour:
+		return fmt.Sprintf("%d hours", d/time.Hour)
+	case d >= 2*time.Minute:
+		return fmt.Sprintf("%d minutes", d/time.Minute)
+	}
+	return d.String()
+}

@@ -1,0 +1,66 @@
+package check
+
+import (
+	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/source"
+)
+
+// Result is what a check came to. Only Wrong is a problem.
+type Result string
+
+// The results.
+const (
+	OK        Result = "ok"
+	Wrong     Result = "wrong"
+	Advice    Result = "advice"
+	Unchecked Result = "could_not_check"
+)
+
+// Finding is one result of one check. It holds no password and no row's value.
+type Finding struct {
+	// Check is a fixed name. One check may have several findings.
+	Check  string `json:"check"`
+	Result Result `json:"result"`
+	Found  string `json:"found"`
+	Needed string `json:"needed,omitempty"`
+	// SQL is a statement for an administrator, and Fix whatever else is to be done.
+	SQL string `json:"sql,omitempty"`
+	Fix string `json:"fix,omitempty"`
+}
+
+type report struct{ findings []Finding }
+
+func (r *report) add(f Finding) { r.findings = append(r.findings, f) }
+
+func (r *report) ok(check, found string) { r.add(Finding{Check: check, Result: OK, Found: found}) }
+
+func (r *report) unchecked(check, why string) {
+	r.add(Finding{Check: check, Result: Unchecked, Found: why})
+}
+
+// judge reports a condition, with the given result unless it is met.
+func (r *report) judge(check string, unmet Result, c source.Condition) {
+	if c.Met {
+		r.ok(check, c.Found)
+		return
+	}
+	r.add(Finding{Check: check, Result: unmet, Found: c.Found, Needed: c.Needed, SQL: c.SQL, Fix: c.Steps})
+}
+
+// The errors of a statement that met somebody else's lock.
+const errorLockWait, errorDeadlock = 1205, 1213
+
+// failed reports an error of a step that binlane's start takes too. Such an error names its own fix.
+func (r *report) failed(check string, err error) {
+	if connect.Refused(err, errorLockWait, errorDeadlock) {
+		r.add(Finding{Check: check, Result: Unchecked, Found: err.Error(), Fix: "check again once the other session has let go of its lock"})
+		return
+	}
+	r.add(Finding{Check: check, Result: Wrong, Found: err.Error()})
+}
+
+// because adds to an unmet condition what its value is needed for.
+func because(c source.Condition, why string) source.Condition {
+	c.Needed += ", " + why
+	return c
+}

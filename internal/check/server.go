@@ -1,0 +1,96 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/source"
+)
+
+func (r *run) checkSource(ctx context.Context, unreached error) {
+	if unreached != nil {
+		r.failed("connection", connect.ExplainMySQL("source.dsn", r.SourceDSN, unreached))
+		r.unchecked("source", "the binlog, the grants and the table need a connection")
+		return
+	}
+	s := r.server
+	r.ok("connection", fmt.Sprintf("%s, as %s", r.SourceDSN.Addr, s.Account))
+	r.checkVersion()
+	r.judge("log_bin", Wrong, s.KeepsBinlog())
+	r.judge("binlog_format", Wrong, s.LogsRows())
+	r.judge("binlog_row_image", Wrong, s.LogsWholeRows())
+	r.judge("sync_binlog", Advice, because(s.Equals("sync_binlog", "1", s.Set("sync_binlog", "1")),
+		"or a power cut can take a committed move out of the binlog"))
+	if !s.MariaDB() { // which always has GTIDs
+		r.judge("gtid_mode", Advice, because(s.Equals("gtid_mode", "ON", source.Restart("gtid_mode=ON and enforce_gtid_consistency=ON, on the replicas too,")),
+			"to follow a failover without a gap"))
+	}
+	r.checkRetention(ctx)
+	r.checkReplication(ctx)
+	r.checkPrimary(ctx)
+	r.checkTable(ctx)
+}
+
+func (r *run) checkVersion() {
+	s := r.server
+	tested := s.AtLeast(5, 7) && !s.AtLeast(10, 0)
+	if s.MariaDB() {
+		tested = s.AtLeast(10, 11) && !s.AtLeast(10, 12)
+	}
+	r.judge("version", Advice, source.Condition{
+		Met: tested, Found: s.Setting("version"), Needed: "one that binlane is tested on: MySQL 5.7 to 9, or MariaDB 10.11",
+		Remedy: source.Remedy{Steps: "try it with binlane tail before you rely on it"},
+	})
+}
+
+func (r *run) checkReplication(ctx context.Context) {
+	const filters, client, slave = "binlog_filters", "grant_replication_client", "grant_replication_slave"
+	grant := r.server.Grant("REPLICATION SLAVE", "*.*")
+	readable, logged, err := r.server.Status(ctx, r.Table.Schema)
+	if err != nil {
+		r.failed(client, err)
+	} else {
+		r.judge(client, Wrong, readable)
+	}
+	if !readable.Met || !r.server.KeepsBinlog().Met {
+		r.add(Finding{Check: slave, Result: Unchecked, Found: "it can be tried only with a binlog position", Needed: "REPLICATION SLAVE", SQL: grant.SQL})
+		r.unchecked(filters, "they are read with the binlog position")
+		return
+	}
+	switch _, err := cdc.Now(ctx, r.sourceDB, r.SourceDSN); {
+	case errors.Is(err, cdc.ErrNoReplicationGrant):
+		r.judge(slave, Wrong, source.Condition{Found: "the account of source.dsn may not read the binlog", Needed: "REPLICATION SLAVE", Remedy: grant})
+	case err != nil:
+		r.failed(slave, err)
+	default:
+		r.streams = true
+		r.ok(slave, "the account may read the binlog")
+	}
+	r.judge(filters, Wrong, logged)
+}
+
+func (r *run) checkPrimary(ctx context.Context) {
+	primary := r.server.Primary()
+	replicating, err := r.server.Replicating(ctx)
+	switch {
+	case !primary.Met && (r.Executes || r.Writes):
+		r.judge("primary", Wrong, primary)
+	case !primary.Met:
+		r.judge("primary", Advice, because(primary, "before anything but tail and relay can run"))
+	case err != nil:
+		r.unchecked("primary", "the server takes writes, but the account cannot see whether it is also a replica")
+	case replicating:
+		r.judge("primary", Advice, source.Condition{
+			Found: "the server takes writes, but also replicates from another", Needed: "the server on which the application writes the table",
+			Remedy: source.Remedy{Steps: "if that is the other one, point source.dsn at it: a replica's rows may be behind"},
+		})
+	default:
+		r.ok("primary", primary.Found)
+	}
+	if !primary.Met || replicating {
+		r.judge("log_replica_updates", Wrong, r.server.LogsReplicated())
+	}
+}

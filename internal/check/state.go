@@ -1,0 +1,213 @@
+package check
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/source"
+	"github.com/binlane/binlane/position"
+)
+
+// stateVersion is what this release migrates the state schema to.
+const stateVersion = 1
+
+// history is what the state says of the pipeline's past.
+type history struct {
+	start start
+	// topic and partitions are pinned, or empty.
+	topic      string
+	partitions int
+}
+
+// start is whether the pipeline has had its first start.
+type start int
+
+const (
+	startUnknown start = iota
+	notBegun
+	begun
+)
+
+// absent reports whether err means that the first start has yet to make what was read.
+func absent(err error) bool {
+	return errors.Is(err, sql.ErrNoRows) || errors.Is(err, position.ErrNotFound) ||
+		connect.Refused(err, connect.ErrorUnknownSchema, connect.ErrorUnknownTable)
+}
+
+func denied(err error) bool {
+	return connect.Refused(err, connect.ErrorSchemaDenied, connect.ErrorTableDenied)
+}
+
+func (r *run) checkState(ctx context.Context, s *source.Server, unreached error) {
+	switch {
+	case unreached != nil && r.server == nil && r.StateDSN.FormatDSN() == r.SourceDSN.FormatDSN():
+		r.unchecked("state", "it needs the same connection")
+		return
+	case unreached != nil:
+		r.failed("state", connect.ExplainMySQL("state.dsn", r.StateDSN, unreached))
+		return
+	}
+	if !s.Primary().Met {
+		r.judge("state", Wrong, source.Condition{
+			Found: "the server that is to keep binlane's state is read-only", Needed: "one that takes writes, for all but tail",
+			Remedy: source.Remedy{Steps: "point state.dsn at a primary"},
+		})
+	} else {
+		r.checkStateSchema(ctx, s)
+	}
+	const flush = "innodb_flush_log_at_trx_commit"
+	r.judge("state_durability", Advice, because(s.Equals(flush, "1", s.Set(flush, "1")),
+		"on the state's server, or a crash can make the ledger forget a payment"))
+
+	live, err := position.NewStore(r.stateDB, r.Name).Load(ctx)
+	switch {
+	case denied(err):
+		r.unchecked("position", "it needs the state schema")
+		return
+	case absent(err):
+		r.history.start = notBegun
+		r.ok("position", "there is none yet; the first start begins at the end of the binlog")
+	case err != nil:
+		r.failed("position", err)
+	default:
+		r.history.start = begun
+		r.checkPosition(ctx, live)
+	}
+	r.checkName(ctx)
+}
+
+func (r *run) checkStateSchema(ctx context.Context, s *source.Server) {
+	schema := column.QuoteName(r.StateSchema)
+	var version int
+	err := r.stateDB.QueryRowContext(ctx, "SELECT COALESCE(MAX(version_id), 0) FROM schema_versions").Scan(&version)
+	if err != nil && !absent(err) && !denied(err) {
+		r.failed("state", fmt.Errorf("read the version of schema %s: %w", r.StateSchema, err))
+		return
+	}
+	if version > stateVersion {
+		r.add(Finding{
+			Check: "state", Result: Wrong, Found: fmt.Sprintf("schema %s has version %d", r.StateSchema, version),
+			Needed: fmt.Sprintf("version %d or earlier", stateVersion), Fix: "upgrade binlane",
+		})
+		return
+	}
+	probes := []string{"SELECT 1 FROM {}.entries", "INSERT INTO {}.entries (seq) VALUES (0)", "UPDATE {}.entries SET seq = 0"}
+	found := fmt.Sprintf("the account may use schema %s at %s", r.StateSchema, r.StateDSN.Addr)
+	if version < stateVersion {
+		probes = append(probes, "CREATE TABLE {}.never_created (id INT PRIMARY KEY)")
+		found += ", which the first start sets up"
+	}
+	var lacking []string
+	for _, probe := range probes {
+		// Preparing a statement tests its privileges, before its table need exist, and runs nothing.
+		prepared, err := r.stateServer.PrepareContext(ctx, strings.ReplaceAll(probe, "{}", schema))
+		_, answered := errors.AsType[*mysql.MySQLError](err)
+		switch {
+		case err == nil:
+			_ = prepared.Close()
+		case denied(err):
+			lacking = append(lacking, strings.Fields(probe)[0])
+		case !answered:
+			r.failed("state", fmt.Errorf("test the grants on schema %s: %w", r.StateSchema, err))
+			return
+		}
+	}
+	if len(lacking) == 0 {
+		r.ok("state", found)
+		return
+	}
+	grant := s.Grant("ALL", schema+".*")
+	grant.Steps = "set state.dsn instead, to keep the state with another account or on another server"
+	r.judge("state", Wrong, source.Condition{
+		Found: fmt.Sprintf("%s lacks %s on schema %s", s.Account, strings.Join(lacking, ", "), r.StateSchema), Needed: "a schema of binlane's own", Remedy: grant,
+	})
+}
+
+// checkName finds what the ledger would refuse when it is opened, which cannot be done without writing.
+func (r *run) checkName(ctx context.Context) {
+	const check = "name"
+	table := r.Table.Schema + "." + r.Table.Table
+	var known, other string
+	err := r.stateDB.QueryRowContext(ctx, "SELECT source_table, topic, partitions FROM pipelines WHERE name = ?", r.Name).
+		Scan(&known, &r.history.topic, &r.history.partitions)
+	if (err == nil || absent(err)) && r.server != nil {
+		var server string
+		if server, err = position.Identity(ctx, r.sourceDB); err == nil {
+			err = r.stateDB.QueryRowContext(ctx, "SELECT name FROM pipelines WHERE source_server = ? AND source_table = ? AND name <> ?", server, table, r.Name).
+				Scan(&other)
+		}
+	}
+	switch {
+	case err != nil && !absent(err):
+		r.failed(check, fmt.Errorf("read the pipelines of schema %s: %w", r.StateSchema, err))
+	case other != "":
+		r.add(Finding{
+			Check: check, Result: Wrong, Found: fmt.Sprintf("table %s already belongs to the pipeline %q", table, other),
+			Needed: "one pipeline for a table, since a second would pay its transfers again", Fix: fmt.Sprintf("set name to %q", other),
+		})
+	case known != "" && known != table:
+		r.add(Finding{
+			Check: check, Result: Wrong, Found: fmt.Sprintf("the pipeline %q executes table %s", r.Name, known),
+			Needed: table, Fix: "correct source.table, or give the new pipeline its own name",
+		})
+	case r.server == nil:
+		r.unchecked(check, "it needs the source server's identity")
+	default:
+		r.ok(check, "no other pipeline in the state has "+table)
+	}
+}
+
+func (r *run) checkPosition(ctx context.Context, live position.Live) {
+	const check = "position"
+	at, gap := live.Checkpoint.Position, live.Gap
+	if gap != nil && gap.Cause == "existing" {
+		r.ok(check, fmt.Sprintf("%s; a relay has yet to publish the rows that the first start found", at))
+		return
+	}
+	fix := "run binlane sweep"
+	if gap == nil {
+		if !r.streams {
+			r.unchecked(check, fmt.Sprintf("it is %s, and no gap is open; to try it, the account must be able to read the binlog", at))
+			return
+		}
+		err := r.resume(ctx, live.Checkpoint)
+		ahead, found := errors.AsType[*cdc.Gap](err)
+		if err == nil {
+			r.ok(check, fmt.Sprintf("the server can go on from %s", at))
+			return
+		} else if !found {
+			r.failed(check, err)
+			return
+		}
+		gap = &position.Gap{Cause: string(ahead.Cause), Detail: ahead.Detail}
+	}
+	result := Wrong
+	if r.SweepOnGap {
+		result, fix = Advice, "a running relay sweeps the table by itself"
+	}
+	r.add(Finding{Check: check, Result: result, Found: fmt.Sprintf("gap at %s (%s): %s", at, gap.Cause, gap.Detail), Needed: "a binlog without a gap", Fix: fix})
+}
+
+// resume connects as the relay would, and leaves once the server has accepted the checkpoint.
+func (r *run) resume(ctx context.Context, from position.Checkpoint) error {
+	ctx, leave := context.WithCancel(ctx)
+	defer leave()
+	accepted := false
+	reader := cdc.Reader{
+		Server:    r.SourceDSN,
+		Connected: func() { accepted = true; leave() },
+		Commit:    func(*cdc.Transaction) error { return nil },
+	}
+	if err := reader.Follow(ctx, from); !accepted {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,202 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/source"
+)
+
+func (r *run) checkTable(ctx context.Context) {
+	config := &r.Table
+	shown := config.Schema + "." + config.Table
+	table, err := r.server.Survey(ctx, config.Schema, config.Table)
+	if errors.Is(err, column.ErrNoTable) {
+		privileges := "SELECT"
+		if r.Writes {
+			privileges += ", UPDATE"
+		}
+		grant := r.server.Grant(privileges, column.QuoteName(config.Schema)+"."+column.QuoteName(config.Table))
+		grant.Steps = "correct source.table instead, if the name is wrong"
+		r.judge("table", Wrong, source.Condition{Found: shown + " does not exist, or the account may not read all of it", Needed: "SELECT on the whole table", Remedy: grant})
+	} else if err != nil {
+		r.failed("table", err)
+	}
+	if err != nil {
+		r.unchecked("columns", "the engine, the columns, the keys and the rows need the table")
+		return
+	}
+	r.table = table
+	r.ok("table", "the account may read "+shown)
+	r.judge("engine", Wrong, source.Condition{
+		Met: table.Engine == "InnoDB", Found: "the engine is " + table.Engine, Needed: "InnoDB, for transactions and row locks",
+		Remedy: source.Remedy{SQL: "ALTER TABLE " + table.Name + " ENGINE=InnoDB"},
+	})
+	r.checkColumns(ctx)
+	r.checkIndex()
+	r.checkForeignKeys()
+	r.checkPartialJSON()
+	r.checkWritable(ctx)
+}
+
+func (r *run) checkColumns(ctx context.Context) {
+	config := &r.Table
+	misfits := r.table.Misfits(ctx, *config)
+	if len(misfits.Columns)+len(misfits.Statuses) == 0 && misfits.Key == nil && r.table.Engine == "InnoDB" {
+		// The start has the last word.
+		if _, err := source.Open(ctx, r.sourceDB, *config); err != nil {
+			misfits.Columns = []error{err}
+		}
+	}
+	each := func(check string, errs []error, of, found string) {
+		for _, err := range errs {
+			r.failed(check, err)
+		}
+		if len(errs) > 0 {
+			return
+		}
+		if c := r.table.Column(of); c == nil || c.Check() != nil {
+			r.unchecked(check, "it needs the column "+of)
+		} else {
+			r.ok(check, found)
+		}
+	}
+	each("columns", misfits.Columns, config.ID,
+		fmt.Sprintf("id is %s, user is %s, status is %s; the fields are [%s]", config.ID, config.User, config.Status, strings.Join(config.Fields, ", ")))
+	each("statuses", misfits.Statuses, config.Status, "column "+config.Status+" can hold "+config.Statuses[source.StatusTrigger]+" and each other configured status")
+	each("key", slices.DeleteFunc([]error{misfits.Key}, func(err error) bool { return err == nil }), config.ID, config.ID+" identifies a row")
+}
+
+func (r *run) checkIndex() {
+	names, readers := []string{r.Table.Status}, "a sweep reads"
+	if r.Table.Due != "" {
+		names, readers = append(names, r.Table.Due), "the scheduler, at each of its rounds, reads"
+	}
+	parts := make([]string, len(names))
+	for i, name := range names {
+		c := r.table.Column(name)
+		if c == nil {
+			r.unchecked("index", "it needs the column "+name)
+			return
+		}
+		// A TEXT or a BLOB can be indexed only by its start, and a long VARCHAR may pass the limit of a key.
+		const prefix = 100
+		if parts[i] = column.QuoteName(c.Name); (c.Kind() == column.KindText || c.Kind() == column.KindBinary) && (c.Length == 0 || c.Length > prefix) {
+			parts[i] += fmt.Sprintf("(%d)", prefix/2)
+		}
+	}
+	columns := "(" + strings.Join(names, ", ") + ")"
+	if index := r.table.IndexOn(names...); index != "" {
+		r.ok("index", index+" begins with "+columns)
+		return
+	}
+	r.add(Finding{
+		Check: "index", Result: Advice, Found: "no index begins with " + columns, Needed: "one, or " + readers + " far more rows than it needs",
+		SQL: "ALTER TABLE " + r.table.Name + " ADD INDEX (" + strings.Join(parts, ", ") + ")",
+	})
+}
+
+// checkForeignKeys looks for changes that InnoDB makes by itself, which the binlog lacks. One to a
+// field does no harm, nor does a delete: the row is read again before its call. But a transfer
+// whose id, user or status changed needs a new record, and would get none.
+func (r *run) checkForeignKeys() {
+	const check = "foreign_keys"
+	if r.server.Setting("innodb_native_foreign_keys") == "OFF" {
+		r.ok(check, "this server logs what a foreign key cascades")
+		return
+	}
+	before := len(r.findings)
+	for _, key := range r.table.ForeignKeys {
+		watched := slices.IndexFunc(key.Columns, func(name string) bool {
+			return strings.EqualFold(name, r.Table.ID) || strings.EqualFold(name, r.Table.User) || strings.EqualFold(name, r.Table.Status)
+		})
+		action := "ON UPDATE " + key.OnUpdate
+		if key.OnUpdate == "" {
+			action = "ON DELETE " + key.OnDelete
+		}
+		if watched >= 0 && (key.OnUpdate != "" || key.OnDelete == "SET NULL") {
+			r.add(Finding{
+				Check: check, Result: Wrong,
+				Found:  fmt.Sprintf("foreign key %s to %s changes %s by %s, which leaves no trace in the binlog", key.Name, key.ParentTable, key.Columns[watched], action),
+				Needed: "no cascade into the id, user or status, or a waiting transfer can be lost",
+				SQL:    r.table.Restrict(key),
+				Fix:    "this copies the table, and afterwards the parent's change is refused; binlane does start without it, and binlane sweep finds what a cascade hid",
+			})
+		}
+	}
+	if len(r.findings) == before {
+		r.ok(check, "no foreign key cascades a change into the id, user or status")
+	}
+}
+
+func (r *run) checkPartialJSON() {
+	const name = "binlog_row_value_options"
+	field := slices.IndexFunc(r.Table.Fields, func(name string) bool {
+		c := r.table.Column(name)
+		return c != nil && c.Kind() == column.KindJSON
+	})
+	if field < 0 {
+		return
+	}
+	c := r.server.ForSessions(name, "")
+	if c.Met {
+		c.Found = "JSON is logged whole"
+	}
+	c.Needed = "'', or a move can be logged without the JSON field " + r.Table.Fields[field] + ", which is a gap"
+	r.judge(name, Wrong, c)
+}
+
+func (r *run) checkWritable(ctx context.Context) {
+	const check = "grant_update"
+	switch {
+	case !r.Writes:
+	case r.table.Column(r.Table.Status) == nil:
+		r.unchecked(check, "it needs the column "+r.Table.Status)
+	case !r.server.Primary().Met:
+		r.unchecked(check, "it needs a server that takes writes")
+	default:
+		if writable, err := r.server.Writable(ctx, r.Table.Schema, r.Table.Table, r.Table.Status); err != nil {
+			r.failed(check, err)
+		} else {
+			r.judge(check, Wrong, writable)
+		}
+	}
+}
+
+func (r *run) checkExisting(ctx context.Context) {
+	const check, limit = "existing_rows", 1000
+	if r.history.start == begun {
+		r.ok(check, "the first start is past")
+		return
+	}
+	if r.table == nil || r.table.Column(r.Table.Status) == nil {
+		r.unchecked(check, "they need the table and its status column")
+		return
+	}
+	trigger := r.Table.Statuses[source.StatusTrigger]
+	count, err := r.table.Count(ctx, r.table.Column(r.Table.Status), trigger, limit+1)
+	found := fmt.Sprintf("rows already in %s: %d", trigger, count)
+	if count > limit {
+		found = fmt.Sprintf("rows already in %s: more than %d", trigger, limit)
+	}
+	undecided := source.Condition{Found: found, Needed: "none at the first start, or a choice", Remedy: source.Remedy{
+		Steps: "set source.existing to execute to pay them, or to exclude if they are old or another system has them",
+	}}
+	switch {
+	case err != nil:
+		r.unchecked(check, fmt.Sprintf("the rows in %s could not be counted: %v", trigger, err))
+	case count == 0:
+		r.ok(check, "no row is in "+trigger+" now")
+	case r.Existing != "":
+		r.ok(check, found+"; the first start will "+r.Existing+" them")
+	case r.history.start == notBegun:
+		r.judge(check, Wrong, undecided)
+	default:
+		undecided.Found += "; only the state can tell whether the first start is past"
+		r.judge(check, Unchecked, undecided)
+	}
+}

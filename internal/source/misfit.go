@@ -1,0 +1,50 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Misfits are the reasons why Open refuses a configuration. Open gives only the first.
+type Misfits struct {
+	// Statuses is empty, and Key nil, also if their column is at fault.
+	Columns, Statuses []error
+	Key               error
+}
+
+// Misfits binds a configuration to the table as Open does, but goes on after a failure. It leaves the engine aside.
+func (v *Survey) Misfits(ctx context.Context, config Config) (m Misfits) {
+	t := &Table{db: v.server.db, config: config, name: v.Name, equal: map[[2]string]bool{}}
+	s := &shape{statuses: map[Status]string{}}
+	add := func(list *[]error, err error) {
+		if err != nil && !slices.ContainsFunc(*list, func(known error) bool { return known.Error() == err.Error() }) {
+			*list = append(*list, err)
+		}
+	}
+	find := func(key string, names ...string) {
+		for _, name := range names {
+			if _, err := t.findColumn(v.Layout, name, nil); err != nil && name != "" {
+				add(&m.Columns, fmt.Errorf("%s: %w", key, err))
+			}
+		}
+	}
+	add(&m.Columns, t.bindColumns(s, v.Layout))
+	find("source.columns.user", config.User)
+	find("source.columns.status", config.Status)
+	find("source.fields", config.Fields...)
+	find("schedule.due", config.Due)
+
+	if s.id != nil {
+		_, m.Key = t.idIndex(ctx, dialectOf(v.server.Setting("version")), s.id)
+	}
+	if s.status != nil && s.status.Check() == nil {
+		add(&m.Statuses, t.bindStatuses(ctx, s))
+		for _, status := range slices.Sorted(maps.Keys(config.Statuses)) {
+			t.config.Statuses = map[Status]string{status: config.Statuses[status]}
+			add(&m.Statuses, t.bindStatuses(ctx, s))
+		}
+	}
+	return m
+}

@@ -1,0 +1,162 @@
+package source
+
+import (
+	"context"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/binlane/binlane/cdc/column"
+)
+
+// The bounds on what a survey costs a server in production.
+const (
+	surveySeconds  = 5
+	sampledRows    = 10_000
+	sampledAtMost  = 50
+	sampledLongest = 64
+)
+
+// Survey is a table as it stands, whether or not it fits a configuration. It needs only SELECT on the table.
+type Survey struct {
+	Schema, Table string
+	// Name is the table's name as SQL.
+	Name   string
+	Layout *column.Layout
+	Engine string
+	// Indexes are those that a query may use.
+	Indexes     []Index
+	ForeignKeys []ForeignKey
+
+	server *Server
+}
+
+// Index is one of a table's B-trees.
+type Index struct {
+	Name string
+	// Columns has "" for an expression.
+	Columns []string
+	// Unique means that the whole values of the columns are unique, not only a prefix.
+	Unique bool
+}
+
+// Survey reads a table's definition. A table that is missing or hidden gives column.ErrNoTable.
+func (s *Server) Survey(ctx context.Context, schema, table string) (*Survey, error) {
+	v := &Survey{Schema: schema, Table: table, Name: column.QuoteName(schema) + "." + column.QuoteName(table), server: s}
+	var err error
+	if v.Layout, err = column.Load(ctx, s.db, schema, table); err != nil {
+		return nil, err
+	}
+	// MariaDB's information_schema hides foreign keys from an account that has only SELECT.
+	var name, definition string
+	if err = s.db.QueryRowContext(ctx, "SHOW CREATE TABLE "+v.Name).Scan(&name, &definition); err == nil {
+		v.ForeignKeys = parseForeignKeys(definition, schema)
+		err = s.db.QueryRowContext(ctx, "SELECT COALESCE(ENGINE, '') FROM information_schema.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?", schema, table).
+			Scan(&v.Engine)
+	}
+	if err == nil {
+		err = v.readIndexes(ctx)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the definition of %s: %w", v.Name, err)
+	}
+	return v, nil
+}
+
+func (v *Survey) readIndexes(ctx context.Context) error {
+	parts, err := v.server.show(ctx, "SHOW INDEX FROM "+v.Name)
+	for _, part := range parts {
+		if part["Visible"] == "NO" || part["Ignored"] == "YES" || part["Index_type"] != "BTREE" {
+			continue
+		}
+		if part["Seq_in_index"] == "1" {
+			v.Indexes = append(v.Indexes, Index{Name: part["Key_name"], Unique: part["Non_unique"] == "0"})
+		}
+		index := &v.Indexes[len(v.Indexes)-1]
+		index.Columns = append(index.Columns, part["Column_name"])
+		index.Unique = index.Unique && part["Sub_part"] == ""
+	}
+	return err
+}
+
+// Column returns nil if the table has none of that name.
+func (v *Survey) Column(name string) *column.Column {
+	if i, found := v.Layout.Find(name); found {
+		return &v.Layout.Columns[i]
+	}
+	return nil
+}
+
+// IndexOn returns the name of an index that begins with the columns, or "".
+func (v *Survey) IndexOn(columns ...string) string {
+	for _, index := range v.Indexes {
+		if len(index.Columns) >= len(columns) && slices.EqualFunc(index.Columns[:len(columns)], columns, strings.EqualFold) {
+			return index.Name
+		}
+	}
+	return ""
+}
+
+// Statuses returns values that a column has, as a configuration would write them: all of
+// them if an index gives them quickly, and else those of the latest rows. It returns
+// none if they are too many or too long to be statuses, since they may then be private.
+func (v *Survey) Statuses(ctx context.Context, c *column.Column) ([]string, error) {
+	name := column.QuoteName(c.Name)
+	latest := "SELECT " + name + " FROM " + v.Name
+	if len(v.Layout.Key) > 0 {
+		latest += " ORDER BY " + column.QuoteName(v.Layout.Columns[v.Layout.Key[0]].Name) + " DESC"
+	}
+	latest += " LIMIT " + strconv.Itoa(sampledRows)
+	if v.IndexOn(c.Name) != "" {
+		all, err := v.distinct(ctx, c, fmt.Sprintf("SELECT DISTINCT %s FROM %s LIMIT %d", name, v.Name, sampledAtMost+2)) // one may be NULL
+		if err == nil {
+			return all, nil
+		}
+	}
+	return v.distinct(ctx, c, latest)
+}
+
+func (v *Survey) distinct(ctx context.Context, c *column.Column, sample string) ([]string, error) {
+	rows, err := v.server.show(ctx, v.server.briefly(fmt.Sprintf("DISTINCT %s AS value FROM (%s) AS sample WHERE %s IS NOT NULL LIMIT %d",
+		c.Select(), sample, column.QuoteName(c.Name), sampledAtMost+1)))
+	if err != nil {
+		return nil, fmt.Errorf("sample column %s: %w", c.Name, err)
+	}
+	var statuses []string
+	for _, row := range rows {
+		text, unreadable := c.AppendQueryText(nil, []byte(row["value"]))
+		if c.Kind() == column.KindBinary && unreadable == nil {
+			text, unreadable = hex.AppendDecode(nil, text)
+		}
+		status := strings.TrimRight(string(text), " \x00")
+		if len(rows) > sampledAtMost || len(status) > sampledLongest {
+			return nil, nil
+		}
+		if unreadable == nil && status != "" {
+			statuses = append(statuses, status)
+		}
+	}
+	slices.Sort(statuses)
+	return slices.Compact(statuses), nil
+}
+
+// Count counts the rows in a status, up to limit. It takes no locks.
+func (v *Survey) Count(ctx context.Context, c *column.Column, status string, limit int) (count int, err error) {
+	literal, err := statusLiteral(c, status)
+	if err != nil {
+		return 0, err
+	}
+	query := fmt.Sprintf("COUNT(*) FROM (SELECT 1 FROM %s WHERE %s = %s LIMIT %d) AS found", v.Name, column.QuoteName(c.Name), literal, limit)
+	err = v.server.db.QueryRowContext(ctx, v.server.briefly(query)).Scan(&count)
+	return count, err
+}
+
+// briefly completes a SELECT that the server itself cuts short. One that its client gave up on would run to its end.
+func (s *Server) briefly(rest string) string {
+	if s.MariaDB() {
+		return fmt.Sprintf("SET STATEMENT max_statement_time = %d FOR SELECT %s", surveySeconds, rest)
+	}
+	return fmt.Sprintf("SELECT /*+ MAX_EXECUTION_TIME(%d) */ %s", 1000*surveySeconds, rest)
+}
