@@ -82,7 +82,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.configPath, "config", "", "the configuration `file` (default $BINLANE_CONFIG, or binlane.yaml)")
 	root.PersistentFlags().StringVar(&a.logLevel, "log-level", "info", "the least `level` to log: debug, info, warn or error")
 	root.AddCommand(
-		a.checkCommand(),
+		a.initCommand(), a.checkCommand(),
 		a.runCommand(), a.relayCommand(), a.consumeCommand(), a.scheduleCommand(),
 		a.tailCommand(), a.positionCommand(), a.replayCommand(), a.sweepCommand(),
 		a.listCommand(), a.resolveCommand(), a.retryCommand(), a.excludeCommand(),

@@ -25,8 +25,8 @@ func (r *run) checkSource(ctx context.Context, unreached error) {
 	r.judge("sync_binlog", Advice, because(s.Equals("sync_binlog", "1", s.Set("sync_binlog", "1")),
 		"or a power cut can take a committed move out of the binlog"))
 	if !s.MariaDB() { // which always has GTIDs
-		r.judge("gtid_mode", Advice, because(s.Equals("gtid_mode", "ON", source.Restart("gtid_mode=ON and enforce_gtid_consistency=ON, on the replicas too,")),
-			"to follow a failover without a gap"))
+		r.judge("gtid_mode", Advice, because(s.Equals("gtid_mode", "ON", source.Restart("gtid_mode=ON and enforce_gtid_consistency=ON")),
+			"here and on the replicas, to follow a failover without a gap"))
 	}
 	r.checkRetention(ctx)
 	r.checkReplication(ctx)

@@ -125,7 +125,7 @@ func (r *run) checkStateSchema(ctx context.Context, s *source.Server) {
 		return
 	}
 	grant := s.Grant("ALL", schema+".*")
-	grant.Steps = "set state.dsn instead, to keep the state with another account or on another server"
+	grant.Steps = "or set state.dsn, to keep the state with another account or on another server"
 	r.judge("state", Wrong, source.Condition{
 		Found: fmt.Sprintf("%s lacks %s on schema %s", s.Account, strings.Join(lacking, ", "), r.StateSchema), Needed: "a schema of binlane's own", Remedy: grant,
 	})

@@ -21,7 +21,7 @@ func (r *run) checkTable(ctx context.Context) {
 			privileges += ", UPDATE"
 		}
 		grant := r.server.Grant(privileges, column.QuoteName(config.Schema)+"."+column.QuoteName(config.Table))
-		grant.Steps = "correct source.table instead, if the name is wrong"
+		grant.Steps = "or correct source.table, if the name is wrong"
 		r.judge("table", Wrong, source.Condition{Found: shown + " does not exist, or the account may not read all of it", Needed: "SELECT on the whole table", Remedy: grant})
 	} else if err != nil {
 		r.failed("table", err)

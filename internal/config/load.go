@@ -18,14 +18,20 @@ const (
 
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,64}$`)
 
-// Load reads and checks the file at path. An empty path means $BINLANE_CONFIG, or else
-// binlane.yaml in the working directory. Of several mistakes, it reports one.
+// Path returns path, or if that is empty $BINLANE_CONFIG, or else binlane.yaml in the working directory.
+func Path(path string) string { return cmp.Or(path, os.Getenv(pathVariable), defaultPath) }
+
+// Load reads and checks the file at Path(path). Of several mistakes, it reports one.
 func Load(path string) (*Config, error) {
-	path = cmp.Or(path, os.Getenv(pathVariable), defaultPath)
+	path = Path(path)
 	data, err := readFile(path)
 	if err != nil {
 		return nil, err
 	}
+	return parse(path, data)
+}
+
+func parse(path string, data []byte) (*Config, error) {
 	node, err := parseYAML(path, data)
 	if err != nil {
 		return nil, err

@@ -6,12 +6,15 @@ import (
 	"strings"
 )
 
-// identifierSyntax is a MySQL name, bare or in backticks.
-const identifierSyntax = "([^`.]{1,64}|`[^`]{1,64}`)"
+const (
+	quotedSyntax = "`(?:[^`]|``){1,64}`"
+	// identifierSyntax is a MySQL name, bare or in backticks.
+	identifierSyntax = "([^`.]{1,64}|" + quotedSyntax + ")"
+)
 
 var (
 	tablePattern  = regexp.MustCompile(`^(?:` + identifierSyntax + `\.)?` + identifierSyntax + `$`)
-	columnPattern = regexp.MustCompile("^(?:[^`,]{1,64}|`[^`]{1,64}`)$")
+	columnPattern = regexp.MustCompile("^(?:[^`,]{1,64}|" + quotedSyntax + ")$")
 	schemaPattern = regexp.MustCompile(`^[A-Za-z0-9_$-]{1,64}$`)
 )
 
@@ -38,7 +41,7 @@ func readTable(v value, database string) (schema, table string) {
 		v.failf("%s is not a table's name; write %s, with at most 64 characters in each part", v.shown(), want)
 		return "", ""
 	}
-	schema, table = strings.Trim(parts[1], "`"), strings.Trim(parts[2], "`")
+	schema, table = unquoteName(parts[1]), unquoteName(parts[2])
 	if schema == "" {
 		schema = database
 	}
@@ -62,7 +65,14 @@ func readColumns(v value) Columns {
 }
 
 func (v value) column(fallback string) string {
-	return strings.Trim(v.matching(fallback, columnPattern, "write one column's name, of at most 64 characters"), "`")
+	return unquoteName(v.matching(fallback, columnPattern, "write one column's name, of at most 64 characters"))
+}
+
+func unquoteName(written string) string {
+	if len(written) < 2 || written[0] != '`' {
+		return written
+	}
+	return strings.ReplaceAll(written[1:len(written)-1], "``", "`")
 }
 
 func readFields(v value) []string {

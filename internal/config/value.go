@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -20,7 +21,7 @@ var plainKeyPattern = regexp.MustCompile(`^[\pL\pN_.$\[\]\\-]{0,64}`)
 // A file keeps the first mistake found in it. Reading goes on after one, with harmless values, so
 // that each section reads as a plain list of its keys.
 type file struct {
-	path   string
+	path   string // "" for what is in no file yet
 	err    error
 	visits int
 }
@@ -47,7 +48,10 @@ func (v value) failf(format string, arguments ...any) {
 	if v.key != "" {
 		message = v.key + ": " + message
 	}
-	v.file.err = fmt.Errorf("%s:%d: %s", v.file.path, v.line, message)
+	if v.file.path != "" {
+		message = fmt.Sprintf("%s:%d: %s", v.file.path, v.line, message)
+	}
+	v.file.err = errors.New(message)
 }
 
 func (v value) absent() bool { return v.node == nil }

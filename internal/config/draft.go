@@ -1,0 +1,82 @@
+package config
+
+import (
+	"cmp"
+	_ "embed"
+	"regexp"
+	"strconv"
+	"strings"
+	"text/template"
+	"unicode"
+)
+
+// Draft is a first configuration, as binlane init writes it. Its values are plain text, and any
+// that Load would accept are read back as they are.
+type Draft struct {
+	Name string
+	// DSN is written only if there is no DSNVariable to refer to.
+	DSN, DSNVariable string
+	Schema, Table    string
+	ID, User, Status Noted
+	Trigger          Noted
+	Fields           []string
+	// FieldNotes are lines of comment above the fields.
+	FieldNotes []string
+	Brokers    []string
+	// The rest is offered in comments, since it makes binlane write. An empty value is left to be filled in.
+	Due, Booked                  Noted
+	NeedsZone                    bool
+	Claimed, Succeeded, Rejected Noted
+}
+
+// Noted is a value with a comment.
+type Noted struct{ Value, Note string }
+
+//go:embed draft.yaml.tmpl
+var draftText string
+
+var draftTemplate = template.Must(template.New("").Funcs(template.FuncMap{
+	"text": writeText, "comment": writeComment,
+	"column": func(name string) string { return writeText(writeName(name, ",")) },
+	"table": func(schema, table string) string {
+		return writeText(writeName(schema, ".") + "." + writeName(table, "."))
+	},
+}).Parse(draftText))
+
+// Render returns the file, and what Load would make of it but for the DSN. Its error is a value that Load would refuse.
+func (d Draft) Render() (string, *Config, error) {
+	var file, trial strings.Builder
+	err := draftTemplate.Execute(&file, d)
+	d.DSN, d.DSNVariable = "/", "" // the variable need not be set yet
+	if err = cmp.Or(err, draftTemplate.Execute(&trial, d)); err != nil {
+		return "", nil, err
+	}
+	config, err := parse("", []byte(trial.String()))
+	return file.String(), config, err
+}
+
+var (
+	plainPattern = regexp.MustCompile(`^[\pL_][\pL\pN_.-]*$`)
+	// yamlWordPattern is what some reader of YAML takes for other than text.
+	yamlWordPattern = regexp.MustCompile(`(?i)^(null|true|false|yes|no|on|off|y|n)$`)
+)
+
+func writeText(text string) string {
+	if text == "" || plainPattern.MatchString(text) && !yamlWordPattern.MatchString(text) {
+		return text
+	}
+	return strconv.Quote(literally(text)) // YAML has all of Go's escapes
+}
+
+// writeName uses backticks where a name would otherwise be split at the separator, or trimmed.
+func writeName(name, separator string) string {
+	if strings.ContainsAny(name, "`"+separator) || strings.TrimSpace(name) != name {
+		return "`" + strings.ReplaceAll(name, "`", "``") + "`"
+	}
+	return name
+}
+
+// writeComment keeps a line break in a name from ending the comment.
+func writeComment(note string) string {
+	return "# " + strings.Join(strings.FieldsFunc(note, func(r rune) bool { return !unicode.IsPrint(r) }), " ")
+}

@@ -1,0 +1,27 @@
+package config
+
+import (
+	"strings"
+
+	"github.com/go-sql-driver/mysql"
+	"go.yaml.in/yaml/v3"
+)
+
+// flagValue lets a command-line flag be read by the rules of the file, and with its messages.
+func flagValue(flag, text string) value {
+	return value{file: &file{}, key: flag, node: &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: literally(text)}}
+}
+
+// literally keeps text from being read as a reference to the environment.
+func literally(text string) string { return strings.ReplaceAll(text, "${", "$${") }
+
+// ParseSource reads the flags --dsn and --table as source.dsn and source.table are read.
+func ParseSource(dsnText, tableText string) (dsn *mysql.Config, schema, table string, err error) {
+	v := flagValue("--dsn", dsnText)
+	if dsn = v.dsn(); v.file.err != nil {
+		return nil, "", "", v.file.err
+	}
+	v = flagValue("--table", tableText)
+	schema, table = readTable(v, dsn.DBName)
+	return dsn, schema, table, v.file.err
+}
