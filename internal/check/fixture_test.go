@@ -50,7 +50,7 @@ func create(t *testing.T, server *stack.MySQL, definition string) *fixture {
 			Schema: name, Table: "transfers", ID: "id", User: "user_id", Status: "status", Fields: []string{"amount"},
 			Statuses: map[source.Status]string{source.StatusTrigger: "PREPARATION"}, MaxIDBytes: 1020, MaxFieldsBytes: 1024,
 		},
-		Topic: topic.Spec{Name: name, Partitions: 2, ReplicationFactor: -1},
+		Topic: topic.Spec{Name: name, Partitions: 2, ReplicationFactor: 1},
 	}
 	broker, err := stack.StartInProcessKafka()
 	must(t, err)
@@ -125,7 +125,7 @@ func (fs findings) wantWrong(names ...string) findings {
 
 func (fs findings) String() (text string) {
 	for _, finding := range fs.all {
-		text += fmt.Sprintln(finding)
+		text += fmt.Sprintln(finding.Result, finding.Check+":", finding.Found)
 	}
 	return text
 }

@@ -49,7 +49,7 @@ func (r *run) checkKafka(ctx context.Context, cluster topic.Description, unreach
 	r.checkTopic(ctx, t)
 
 	d := durability{report: &r.report, cluster: cluster, settings: settings, topic: r.Topic, bootstrap: r.Kafka.Brokers[0]}
-	replicas := d.checkReplicas()
+	replicas := d.checkReplicas(func() error { return t.TryCreate(ctx, r.Topic) })
 	if err != nil {
 		r.unchecked("topic_settings", fmt.Sprintf("Kafka does not show them, as it would with the permission DescribeConfigs: %v", err))
 		return
@@ -86,7 +86,7 @@ type durability struct {
 func (d durability) exists() bool { return d.cluster.Partitions > 0 }
 
 // checkReplicas returns 0 if their number is not known.
-func (d durability) checkReplicas() int {
+func (d durability) checkReplicas(tryCreate func() error) int {
 	const check, wanted = "replication_factor", 3
 	replicas, of, fix := d.cluster.Replicas, "the topic's replication factor", "add replicas with kafka-reassign-partitions.sh"
 	if !d.exists() {
@@ -103,12 +103,12 @@ func (d durability) checkReplicas() int {
 	switch {
 	case replicas == 0:
 		d.unchecked(check, "Kafka does not show "+of)
-	case !d.exists() && replicas > brokers:
+	case !d.exists() && replicas > brokers && tryCreate() != nil: // some brokers make do with fewer
 		d.add(Finding{
 			Check: check, Result: Wrong, Found: found, Needed: fmt.Sprintf("at most %d, the brokers that are up, or the topic cannot be created", brokers),
 			Fix: fmt.Sprintf("set kafka.replication_factor to %d, or start more brokers", brokers),
 		})
-	case replicas < wanted:
+	case replicas < wanted || !d.exists() && brokers < wanted:
 		d.add(Finding{Check: check, Result: Advice, Found: found, Needed: "3, so that a lost broker neither loses records nor stops the topic", Fix: fix})
 	default:
 		d.ok(check, found)

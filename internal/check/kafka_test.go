@@ -56,6 +56,7 @@ func TestTheTopicOnApacheKafka(t *testing.T) {
 	t.Parallel()
 	f := granted(t, stacktest.MySQL(t), "("+usualColumns+")")
 	f.useKafka(stacktest.Kafka(t).Addr())
+	f.Topic.ReplicationFactor = -1
 	found := f.check().wantWrong()
 	found.want("topic", check.OK, "does not exist")
 	found.want("replication_factor", check.Advice, "default.replication.factor is 1")
@@ -112,4 +113,12 @@ func TestAClusterThatCreatesTopicsAtFirstUse(t *testing.T) {
 		return response, nil, true
 	})
 	f.check().wantWrong().want("topic_settings", check.Unchecked, "DescribeConfigs")
+}
+
+func TestABrokerThatMakesDoWithFewerReplicasIsNotWrong(t *testing.T) {
+	t.Parallel()
+	f := granted(t, stacktest.MySQL(t), "("+usualColumns+")")
+	f.Topic.ReplicationFactor = -1
+	f.check().wantWrong().want("replication_factor", check.Advice, "default.replication.factor is 3", "run three brokers")
+	f.createTopic(1)
 }
