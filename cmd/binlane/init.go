@@ -205,5 +205,7 @@ func referToDSN(text string, dsn *mysql.Config) (variable string, export *dsnExp
 	if dsn.Passwd == "" {
 		return "", nil
 	}
-	return variable, &dsnExport{Variable: variable, Value: dsn.User + ":PASSWORD" + strings.TrimPrefix(text, dsn.User+":"+dsn.Passwd)}
+	shown := dsn.Clone()
+	shown.Passwd = "PASSWORD"
+	return variable, &dsnExport{Variable: variable, Value: shown.FormatDSN()}
 }

@@ -21,7 +21,7 @@ func rater(lists ...string) func(string) rank {
 	return func(label string) rank {
 		word := strings.Join(plainWords(label), "")
 		for i, list := range lists {
-			if slices.Contains(of(list), word) {
+			if slices.Contains(of(list), word) && !strings.ContainsFunc(label, unicode.IsDigit) {
 				return good - rank(i)
 			}
 		}

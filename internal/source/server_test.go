@@ -23,27 +23,29 @@ func fix(t *testing.T, db stacktest.Execer, err error) {
 
 func TestEachMissingGrantIsNamedAndSuffices(t *testing.T) {
 	t.Parallel()
-	f := create(t, usualColumns)
-	f.exec(insertInto + "(1, 'a', 'PREPARATION', NULL), (2, 'a', 'DELAY', '2020-01-01')")
-	f.dsn.User = stacktest.Name(t)
-	f.exec("CREATE USER " + f.dsn.User)
-	_, err := f.tryOpen()
-	wantError(t, err, "source.table", "GRANT SELECT")
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		f := createOn(t, server, usualColumns)
+		f.exec(insertInto + "(1, 'a', 'PREPARATION', NULL), (2, 'a', 'DELAY', '2020-01-01')")
+		f.dsn.User = stacktest.Name(t)
+		f.exec("CREATE USER " + f.dsn.User)
+		_, err := f.tryOpen()
+		wantError(t, err, "source.table", "GRANT SELECT")
 
-	f.exec("GRANT SELECT ON transfers TO " + f.dsn.User)
-	locked := f.lock(f.open(), source.ForReading, "1")
-	equal(t, "rows locked with SELECT alone", idsOf(locked.Rows), []string{"1"})
-	locked.Release()
-	equal(t, "rows swept with SELECT alone", f.triggered(f.open()), []string{"1"})
+		f.exec("GRANT SELECT ON transfers TO " + f.dsn.User)
+		locked := f.lock(f.open(), source.ForReading, "1")
+		equal(t, "rows locked with SELECT alone", idsOf(locked.Rows), []string{"1"})
+		locked.Release()
+		equal(t, "rows swept with SELECT alone", f.triggered(f.open()), []string{"1"})
 
-	_, err = f.open().CheckBinlog(t.Context())
-	fix(t, f.app, err)
-	fix(t, f.app, f.open().CheckWritable(t.Context()))
-	table := f.open()
-	_, err = table.CheckBinlog(t.Context())
-	must(t, err)
-	must(t, table.CheckWritable(t.Context()))
-	equal(t, "rows moved", f.moveDue(table), 1)
+		_, err = f.open().CheckBinlog(t.Context())
+		fix(t, f.app, err)
+		fix(t, f.app, f.open().CheckWritable(t.Context()))
+		table := f.open()
+		_, err = table.CheckBinlog(t.Context())
+		must(t, err)
+		must(t, table.CheckWritable(t.Context()))
+		equal(t, "rows moved", f.moveDue(table), 1)
+	})
 }
 
 func TestAServerThatWouldMisleadIsRefused(t *testing.T) {
