@@ -52,7 +52,7 @@ func readFile(path string) ([]byte, error) {
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%s: the configuration file does not exist; create it, or %s", path, nameAnother)
+		return nil, fmt.Errorf("%s: the configuration file does not exist; create it with binlane init, or %s", path, nameAnother)
 	case err != nil:
 		return nil, fmt.Errorf("%s: cannot read the configuration file: %w; make it a readable file, or %s", path, err, nameAnother)
 	case len(data) > sizeLimit:

@@ -235,7 +235,7 @@ func TestUnreadableFile(t *testing.T) {
 	directory := t.TempDir()
 	write(t, filepath.Join(directory, "large"), minimal+"#"+strings.Repeat("x", sizeLimit))
 	for name, want := range map[string]string{
-		"missing": "the configuration file does not exist; create it, or name another with --config FILE or BINLANE_CONFIG",
+		"missing": "the configuration file does not exist; create it with binlane init, or name another with --config FILE or BINLANE_CONFIG",
 		"large":   "the file is over 1 MB",
 		".":       "cannot read the configuration file: is a directory",
 	} {
