@@ -16,7 +16,7 @@ const (
 	Unchecked Result = "could_not_check"
 )
 
-// Finding is one result of one check. It holds no password and no row's value.
+// Finding is one result of one check. It holds no password, and of the rows only their statuses.
 type Finding struct {
 	// Check is a fixed name. One check may have several findings.
 	Check  string `json:"check"`

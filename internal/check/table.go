@@ -67,7 +67,11 @@ func (r *run) checkColumns(ctx context.Context) {
 	}
 	each("columns", misfits.Columns, config.ID,
 		fmt.Sprintf("id is %s, user is %s, status is %s; the fields are [%s]", config.ID, config.User, config.Status, strings.Join(config.Fields, ", ")))
-	each("statuses", misfits.Statuses, config.Status, "column "+config.Status+" can hold "+config.Statuses[source.StatusTrigger]+" and each other configured status")
+	if status := r.table.Column(config.Status); status != nil && status.Kind() == column.KindText && status.Check() == nil && len(misfits.Statuses) == 0 {
+		r.checkSpelling(ctx, status)
+	} else {
+		each("statuses", misfits.Statuses, config.Status, "column "+config.Status+" can hold each configured status")
+	}
 	each("key", slices.DeleteFunc([]error{misfits.Key}, func(err error) bool { return err == nil }), config.ID, config.ID+" identifies a row")
 }
 

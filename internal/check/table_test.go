@@ -29,6 +29,19 @@ func TestOneRunShowsEveryMistakeInTheColumns(t *testing.T) {
 	}
 }
 
+func TestAStatusThatRowsSpellAnotherWayIsAdvice(t *testing.T) {
+	t.Parallel()
+	f := granted(t, stacktest.MySQL(t), "("+usualColumns+") COLLATE utf8mb4_general_ci")
+	f.exec("INSERT INTO {table} (id, status) VALUES (1, 'PAY_NOW'), (2, 'DONE')")
+	for trigger, result := range map[string]check.Result{"pay_now": check.OK, "LATER": check.OK, "PAY NOW.": check.Advice, "ＰＡＹ_ＮＯＷ": check.Advice} {
+		f.Table.Statuses[source.StatusTrigger] = trigger
+		f.check().want("statuses", result, "PAY_NOW")
+	}
+	f.exec("ALTER TABLE {table} CONVERT TO CHARACTER SET utf8mb4 COLLATE utf8mb4_bin")
+	f.Table.Statuses[source.StatusTrigger] = "pay_now"
+	f.check().want("statuses", check.Advice, `"pay_now"`, `"PAY_NOW"`)
+}
+
 func TestAnIndexMustBeginWithTheStatusAndTheDueTime(t *testing.T) {
 	t.Parallel()
 	for _, definition := range []string{
