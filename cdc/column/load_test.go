@@ -3,6 +3,7 @@ package column
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -19,6 +20,13 @@ func testLoadNeedsOnlySelect(t *testing.T, d *database) {
 		status ENUM('a', 'b unsigned') CHARACTER SET latin1 NOT NULL, due DATETIME(3) /*!80023 INVISIBLE */ /*M! INVISIBLE */, PRIMARY KEY (token, id))`)
 	got, err := Load(t.Context(), d.account(t, "SELECT ON "+QuoteName(table)), d.schema, table)
 	must(t, err)
+	if d.value(t, "SELECT @@lower_case_table_names") == "0" {
+		// Before MySQL 8, and in MariaDB, information_schema's names compare without case.
+		d.run(t, "CREATE TABLE "+QuoteName(strings.ToUpper(table))+" (other INT PRIMARY KEY)")
+		if diff := cmp.Diff(*got, *d.load(t, table)); diff != "" {
+			t.Errorf("(-alone +beside a table in upper case)\n%s", diff)
+		}
+	}
 	want := Layout{Key: []int{3, 1}, Columns: []Column{
 		{Name: "amount", Type: "decimal", Nullable: true, Unsigned: true, Length: 18, Scale: 2},
 		{Name: "id", Type: "bigint"},

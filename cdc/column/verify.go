@@ -79,11 +79,9 @@ func (logged *loggedColumn) verifyLabels(c *Column) error {
 	if logged.labels != nil && len(logged.labels) != len(c.Labels) {
 		return c.differs(fmt.Sprintf("%d labels", len(logged.labels)), strconv.Itoa(len(c.Labels)))
 	}
-	if c.Check() != nil {
-		return nil
-	}
+	readable := c.Check() == nil
 	for i, label := range logged.labels {
-		if got, ok := AppendUTF8(nil, label, c.Charset); !ok || string(got) != c.Labels[i] {
+		if got, ok := AppendUTF8(nil, label, c.Charset); readable && (!ok || string(got) != c.Labels[i]) {
 			return c.differs(fmt.Sprintf("%q as label %d", got, i+1), strconv.Quote(c.Labels[i]))
 		}
 	}
