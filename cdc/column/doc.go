@@ -53,6 +53,8 @@
 //   - [Load] refuses MariaDB's system-versioned tables.
 //   - MySQL 5.7.20 logs a wrong before-image for a virtual JSON column that an update changes. It may
 //     read as an error or as the new document. The after-image and the other columns are right.
+//   - MySQL 5.7.20 logs the drop of the temporary table through which [Load] reads rare labels. On a
+//     replica that is a transaction of its own, so do not grant CREATE TEMPORARY TABLES there.
 //   - A virtual column has the value that the writer's session computed, so one whose expression depends
 //     on a setting, such as the time zone, can differ in a query.
 package column
