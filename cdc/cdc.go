@@ -1,10 +1,11 @@
-// Package cdc reads a MySQL binlog as the committed row changes of chosen tables.
+// Package cdc reads the binlog of MySQL or MariaDB as the committed row changes of chosen tables.
 //
 // Invariants:
 //   - A transaction is handed over only after its commit, without the changes that
 //     it rolled back. A large one waits on disk, not in memory.
-//   - Rows are read with the layouts in the checkpoint, never with today's, and
-//     each layout is verified against the table map in the log.
+//   - Rows are read with the layout that their table had then, which is verified
+//     against the table map in the log. Today's layout serves only where the log
+//     shows that it has not changed since.
 //   - Rows of other tables are never decoded.
 //   - Whatever cannot be read with certainty ends the reading with a *Gap. Nothing
 //     is skipped or guessed, and no error holds a row value or a statement.
@@ -13,11 +14,11 @@ package cdc
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/binlane/binlane/cdc/internal/wire"
 	"github.com/binlane/binlane/position"
 )
 
@@ -30,58 +31,71 @@ type Table struct {
 // String returns SCHEMA.NAME.
 func (t Table) String() string { return t.Schema + "." + t.Name }
 
-// Reader reads one server's binlog. Set its fields, then call Follow.
+var (
+	// ErrNoReplicationGrant means that the account may not read the binlog.
+	ErrNoReplicationGrant = wire.ErrNoGrant
+	// ErrConnection is in the errors that trying again may cure.
+	ErrConnection = wire.ErrConnection
+)
+
+// Reader reads the binlog at one address. Set its fields, then call Follow.
 type Reader struct {
-	// Server gives the address, the account and TLS. The account needs
-	// REPLICATION SLAVE.
+	// Server gives the address, the account and TLS. The account needs REPLICATION
+	// SLAVE, REPLICATION CLIENT, and SELECT on the tables.
 	Server *mysql.Config
 	// Until, if set, makes Follow return nil at that position.
 	Until *position.Position
+	// UntilTime, if set, makes it return nil at the first transaction from that time
+	// on, or when that time has passed without one.
+	UntilTime time.Time
+	// Furthest, if set, is a place past the checkpoint that has been read too. A server
+	// that takes another's place must have all before it.
+	Furthest *position.Position
 	// Quiet lists tables whose changes are no reason to call Progress, such as the
 	// one that Progress writes to. An empty Schema stands for every schema.
 	Quiet []Table
-	// Connected, if set, is called once the server has accepted the checkpoint.
-	Connected func()
+	// Connected, if set, is called once a server has accepted the checkpoint, with the
+	// place in that server's log.
+	Connected func(position.Position)
 	// Commit is called for each committed transaction that changed a table of the
 	// checkpoint. The transaction is valid only during the call.
 	Commit func(*Transaction) error
+	// Altered, if set, is called for each statement that changed such a table's
+	// definition, or removed rows from it unlogged.
+	Altered func(Alteration) error
 	// Progress, if set, is given a checkpoint after every transaction handed to
 	// Commit so far. It is called within half a second of the position moving, also
-	// when only other tables change, and once more before Follow returns at Until, at
+	// when only other tables change, and once more before Follow returns at its end, at
 	// a gap or for a failed connection.
 	Progress func(position.Checkpoint) error
 
 	renewAfter time.Duration // in place of the constant, if set
 }
 
-// progressEvery is the least time between two calls to Progress.
-const progressEvery = 100 * time.Millisecond
-
-var errReachedEnd = errors.New("reached the end of the range")
-
-// Follow reads from a checkpoint that Now or Progress gave, on one connection at
-// a time. It returns a *Gap, an error from a callback, ctx's error, or the
-// connection's; after the last, call it again with the latest checkpoint. The
-// callbacks are called one at a time, and never after Follow has returned.
+// Follow reads from a checkpoint that Now, Locate or Progress gave. If another
+// server answers at the address, it goes on there by GTIDs. It returns a *Gap, an
+// error from a callback, ctx's error, or the connection's; after the last, call it
+// again with the latest checkpoint. The callbacks are called one at a time, and
+// never after Follow has returned.
 func (r *Reader) Follow(ctx context.Context, from position.Checkpoint) error {
-	if r.Until != nil && from.Position.Reached(*r.Until) {
-		return nil
-	}
-	f, err := newFollower(r, from)
+	db, err := openPool(r.Server)
 	if err != nil {
 		return err
 	}
-	defer f.close()
-
-	err = f.run(ctx)
-	if errors.Is(err, errReachedEnd) {
-		f.moved = true // even if only by quiet tables
-		return f.progress()
-	}
-	if _, gap := errors.AsType[*Gap](err); gap || errors.Is(err, errConnection) {
-		if err := f.progress(); err != nil {
-			return fmt.Errorf("note the last position: %w", err)
+	defer db.Close()
+	for r.Until == nil || !from.Position.Reached(*r.Until) {
+		s, err := openSource(ctx, db, r.Server)
+		if err != nil {
+			return err
 		}
+		f, err := newFollower(r, s, from)
+		if err != nil {
+			return err
+		}
+		if err := f.follow(ctx); !errors.Is(err, errOtherServer) {
+			return err
+		}
+		from = f.checkpoint()
 	}
-	return err
+	return nil
 }

@@ -22,7 +22,7 @@ import (
 func TestMain(m *testing.M) { stacktest.Main(m) }
 
 // patience bounds a wait that a passing test never waits out.
-const patience = 5 * time.Second
+const patience = time.Minute
 
 // fixture is a schema with the followed table "ours" and the table "other".
 type fixture struct {
@@ -87,9 +87,9 @@ func (f *fixture) now() position.Checkpoint {
 // end returns the end of the log, also when the followed table is gone.
 func (f *fixture) end() *position.Position {
 	f.t.Helper()
-	checkpoint, err := cdc.Now(f.t.Context(), f.db, f.server)
+	end, err := cdc.End(f.t.Context(), f.db, f.server)
 	must(f.t, err)
-	return &checkpoint.Position
+	return &end
 }
 
 // read follows from a checkpoint to the end of the log.

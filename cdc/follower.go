@@ -1,181 +1,239 @@
 package cdc
 
 import (
-	"encoding/json"
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
-	"math"
+	"slices"
 	"time"
 
-	protocol "github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
 
+	"github.com/binlane/binlane/cdc/internal/catalog"
+	"github.com/binlane/binlane/cdc/internal/statement"
+	"github.com/binlane/binlane/cdc/internal/wire"
+	"github.com/binlane/binlane/internal/gtid"
 	"github.com/binlane/binlane/position"
 )
 
-// firstOffset is where a binlog file's first event begins.
-const firstOffset = 4
+// progressEvery is the least time between two calls to Progress.
+const progressEvery = 100 * time.Millisecond
 
-// follower is the state of one Follow. This file tracks its place in the log,
-// and group.go what happens between two places.
+// follower is the state of one Follow on one server. It visits its own walker.
 type follower struct {
+	walker
+	ctx    context.Context
 	reader *Reader
 	from   position.Checkpoint
-	tables *tableSet
 
-	at     position.Position // the latest place between transactions; its GTIDs are filled on demand
-	gtids  *protocol.MysqlGTIDSet
-	offset uint64 // where the next event begins
+	// known is as of the walker's place.
+	known  layouts
+	tables tableSet
+	// programs is nil until a write is logged as a statement.
+	programs *programs
 
-	link      link
-	connected bool // Connected has been called
-
-	// rereading is set between from.Prepared and from.Position, where only the
-	// rows of prepared transactions are of interest.
+	// rereading is set between from.Prepared and from.Position. There, and in the
+	// transactions of handled, only the rows that were prepared are of interest.
 	rereading bool
-	group     group
-	prepared  []*preparedGroup // oldest first
-	payload   payloadReader
+	handled   gtid.Set
+	// until holds the GTIDs of the reader's Until, if that is on another server.
+	until gtid.Set
 
-	moved    bool
-	reported time.Time
+	work     work
+	prepared []*preparedGroup // oldest first
+
+	connected bool // Connected has been called
+	moved     bool
+	reported  time.Time
 }
 
-func newFollower(reader *Reader, from position.Checkpoint) (*follower, error) {
-	var known layouts
-	if err := json.Unmarshal(from.Layouts, &known); err != nil {
-		return nil, fmt.Errorf("the checkpoint's layouts are damaged: %w", err)
+// work is what the follower holds of the open group.
+type work struct {
+	// old is set if the group was read before.
+	old        bool
+	rows       *spool
+	savepoints savepoints
+	// catalog is as the group's statements have left it, or nil if there were none.
+	catalog *catalog.Catalog
+	// quiet and loud say which kinds of table the group changed.
+	quiet, loud bool
+}
+
+func newFollower(reader *Reader, s *source, from position.Checkpoint) (f *follower, err error) {
+	f = &follower{reader: reader, work: work{rows: &spool{}}}
+	f.walker = walker{source: s, visit: f, renewAfter: reader.renewAfter}
+	if f.known, err = decodeLayouts(from.Layouts); err != nil {
+		return nil, err
 	}
-	f := &follower{reader: reader, from: from, tables: newTableSet(known, reader.Quiet), at: from.Position}
-	if from.Prepared != nil {
-		f.at, f.rereading = *from.Prepared, true
+	f.tables = tableSet{server: s.server, followed: f.known.Catalog.Followed(), quiet: reader.Quiet, ids: map[uint64]int{}}
+	return f, f.resume(from)
+}
+
+func (f *follower) resume(from position.Checkpoint) (err error) {
+	if f.handled, err = gtid.Parse(from.Handled); err != nil {
+		return fmt.Errorf("the checkpoint's GTID set is damaged: %w", err)
 	}
-	gtids, err := protocol.ParseMysqlGTIDSet(f.at.GTIDs)
-	if err != nil {
-		return nil, fmt.Errorf("the checkpoint's GTID set is damaged: %w", err)
+	f.from, f.rereading = from, from.Prepared != nil
+	return f.start(*cmp.Or(from.Prepared, &from.Position))
+}
+
+func (f *follower) follow(ctx context.Context) error {
+	defer f.close()
+	f.ctx = ctx
+	err := f.arrive()
+	if err == nil {
+		err = f.walk(ctx)
 	}
-	f.gtids, _ = gtids.(*protocol.MysqlGTIDSet)
-	f.group.rows = &spool{}
-	return f, nil
+	gap, atGap := errors.AsType[*Gap](err)
+	if atGap && gap.Tables == nil {
+		gap.Tables = f.tables.names()
+	}
+	switch {
+	case errors.Is(err, errReachedEnd):
+		f.moved = true // even if only by quiet tables
+		return f.progress()
+	case ctx.Err() != nil && !atGap:
+		return ctx.Err()
+	case atGap, errors.Is(err, wire.ErrConnection), errors.Is(err, errOtherServer):
+		if err := f.progress(); err != nil {
+			return fmt.Errorf("note the last position: %w", err)
+		}
+	}
+	return err
 }
 
 func (f *follower) close() {
-	f.group.rows.reset()
+	f.work.rows.reset()
 	for _, p := range f.prepared {
 		p.rows.reset()
 	}
-	f.payload.close()
 }
 
-func (f *follower) gap(cause Cause, format string, args ...any) *Gap {
-	return &Gap{Cause: cause, Tables: f.tables.names(), At: f.place(), Detail: fmt.Sprintf(format, args...)}
-}
-
-func (f *follower) identify(server string) error {
-	if server != f.at.Server {
-		return f.gap(CauseServer, "the position belongs to server %s, but server %s answers now", f.at.Server, server)
-	}
-	return nil
-}
-
-// receive takes each event as the server sends it.
-func (f *follower) receive(event *replication.BinlogEvent) error {
-	header := event.Header
-	var err error
-	switch body := event.Event.(type) {
-	case *replication.RotateEvent:
-		err = f.rotate(header, string(body.NextLogName))
-	case *replication.FormatDescriptionEvent:
-		err = f.openFile(header)
-	case *replication.GenericEvent:
-		if isHeartbeat(header) {
-			err = f.heartbeat()
-			break
-		}
-		f.link.idleSince, f.link.stopped = time.Time{}, header.EventType == replication.STOP_EVENT
-		f.advance(header)
-		err = f.apply(header, body.Data)
-	}
-	if err != nil {
-		return err
-	}
-	if f.moved && time.Since(f.reported) >= progressEvery {
-		return f.progress()
-	}
-	return nil
-}
-
-// advance widens the header's 32-bit end offset, which wraps in a file past 4 GB.
-func (f *follower) advance(header *replication.EventHeader) {
-	f.offset += uint64(header.LogPos - uint32(f.offset))
-}
-
-func (f *follower) rotate(header *replication.EventHeader, file string) error {
-	if file == f.at.File {
-		return nil // the server repeats the name whenever it opens a file
-	}
-	if isArtificial(header) && !f.link.stopped && f.link.stale {
-		return errRenew // the file has no proper end: the server crashed, or the log was reset
-	}
-	if err := f.abandonGroup(); err != nil {
-		return err
-	}
-	// The place is no use as a checkpoint until openFile has dated it.
-	if err := f.progress(); err != nil {
-		return err
-	}
-	f.at.File, f.at.Offset, f.at.FileCreated = file, firstOffset, 0
-	f.offset, f.moved, f.link.stale = firstOffset, false, true
-	return nil
-}
-
-func (f *follower) openFile(header *replication.EventHeader) error {
-	created := int64(header.Timestamp)
-	if f.at.FileCreated != 0 && f.at.FileCreated != created {
-		return f.gap(CauseReset, "the binlog was reset: %s is not the file that was read before", f.at.File)
-	}
-	f.at.FileCreated = created
+func (f *follower) opened() error {
 	if !f.connected && f.reader.Connected != nil {
-		f.reader.Connected()
+		f.reader.Connected(f.from.Position)
 	}
-	f.connected, f.link.opened = true, true
-	if header.LogPos == 0 {
-		return nil // sent again ahead of a position further into the file
-	}
-	f.advance(header)
-	return f.settle(true)
+	f.connected = true
+	return nil
 }
 
-// settle notes that the log is between transactions at f.offset.
-func (f *follower) settle(counts bool) error {
-	f.at.Offset, f.link.stale = f.offset, true
-	if f.rereading {
-		f.rereading = !f.at.Reached(f.from.Position)
-		return nil
-	}
-	f.moved = f.moved || counts
-	if f.reader.Until != nil && f.at.Reached(*f.reader.Until) {
+func (f *follower) began() error {
+	f.work.old = f.rereading || f.handled.Has(f.group.id)
+	if end := f.reader.UntilTime; !end.IsZero() && !f.work.old && f.group.isFrom(end) {
 		return errReachedEnd
 	}
 	return nil
 }
 
-func (f *follower) place() position.Position {
-	at := f.at
-	at.GTIDs = f.gtids.String()
+func (f *follower) event(header *replication.EventHeader, body *wire.Body) (err error) {
+	kind, compressed := rowsKind(header.EventType)
+	switch {
+	case kind != 0:
+		err = f.keepRows(kind, compressed, header.Timestamp, body)
+	case header.EventType == replication.TABLE_MAP_EVENT:
+		err = f.mapTable(body)
+	case header.EventType == replication.INCIDENT_EVENT:
+		err = f.gap(CauseUnreadable, "the server logged an incident: it made changes that it could not log")
+	case slices.Contains(opaqueWrites, header.EventType):
+		err = f.statementGap("it may have changed any table")
+	default:
+		err = f.gap(CauseUnreadable, "the log holds an event of type %d, which binlane does not know", header.EventType)
+	}
+	return f.putOff(err)
+}
+
+// opaqueWrites are the events of LOAD DATA, and statements that are too long to read.
+var opaqueWrites = []replication.EventType{
+	replication.BEGIN_LOAD_QUERY_EVENT, replication.APPEND_BLOCK_EVENT, replication.EXECUTE_LOAD_QUERY_EVENT,
+	replication.DELETE_FILE_EVENT, replication.QUERY_EVENT, replication.MARIADB_QUERY_COMPRESSED_EVENT,
+}
+
+// putOff keeps a gap in a group that was read before, and may be from under an
+// older layout, until its rows turn out to be needed.
+func (f *follower) putOff(err error) error {
+	if err == nil || !f.work.old {
+		return err
+	}
+	gap, atGap := errors.AsType[*Gap](err)
+	if !atGap {
+		return err
+	}
+	f.work.rows.flaw = cmp.Or(f.work.rows.flaw, gap)
+	return nil
+}
+
+func (f *follower) statement(s *statement.Statement) error {
+	switch {
+	case s.Kind == statement.Savepoint:
+		f.work.savepoints.set(s.Name, f.work.rows.size())
+	case s.Kind == statement.RollbackTo:
+		return f.putOff(f.rollbackTo(s.Name))
+	case f.work.old:
+	case s.Kind == statement.Write:
+		if err := f.judge(s); err != nil {
+			return err
+		}
+		return f.define(s) // CREATE TABLE ... SELECT is both
+	case s.Kind == statement.Definition, s.Kind == statement.Program:
+		f.programs = f.programs.after(f.at)
+		return f.define(s)
+	}
+	return nil
+}
+
+func (f *follower) ended(how ending) (err error) {
+	switch how {
+	case committed:
+		err = f.handOver(f.work.rows)
+	case prepared:
+		f.keepPrepared()
+	case xaCommitted, xaRolledBack:
+		err = f.decide(how == xaCommitted)
+	case abandoned:
+		if f.work.rows.size() > 0 && !f.work.old { // nothing says whether its changes stand
+			err = f.gap(CauseUnreadable, "a transaction has no end in the log")
+		}
+	case rolledBack, interrupted:
+	}
+	if err != nil {
+		return err
+	}
+	if how != abandoned && how != interrupted {
+		if f.work.catalog != nil {
+			f.known.advance(f.work.catalog, f.place(), f.placeAfter())
+		}
+		f.tables.hushed = f.work.quiet && !f.work.loud
+	}
+	f.work.rows.reset()
+	f.work = work{rows: f.work.rows}
+	f.tables.forget(len(f.prepared) > 0)
+	return nil
+}
+
+// placeAfter returns where the group ends that is ending.
+func (f *follower) placeAfter() position.Position {
+	at, gtids := f.at, f.gtids.Clone()
+	gtids.Add(f.group.id)
+	at.Offset, at.GTIDs = f.offset, gtids.String()
 	return at
 }
 
-func (f *follower) progress() error {
-	// The protocol cannot ask for an offset past 4 GB. The server rotates after
-	// the transaction that got there, so a usable place soon follows.
-	if !f.moved || f.reader.Progress == nil || f.at.Offset > math.MaxUint32 {
+// handOver yields rows as the work of the open group.
+func (f *follower) handOver(rows *spool) error {
+	switch {
+	case f.work.old:
+		return nil
+	case rows.flaw != nil:
+		rows.flaw.At = f.place()
+		return rows.flaw
+	case rows.size() == 0:
 		return nil
 	}
-	f.moved, f.reported = false, time.Now()
-	checkpoint := position.Checkpoint{Position: f.place(), Layouts: f.from.Layouts}
-	if len(f.prepared) > 0 {
-		oldest := f.prepared[0].start
-		checkpoint.Prepared = &oldest
+	g := &f.group
+	tx := &Transaction{Start: f.at, GTID: g.id.String(), CommittedAt: g.committedAt.UTC(), rows: rows, follower: f}
+	if tx.Stamp = tx.CommittedAt; !g.exact {
+		tx.Stamp = time.Unix(int64(rows.written), 0).UTC()
 	}
-	return f.reader.Progress(checkpoint)
+	return f.reader.Commit(tx)
 }

@@ -15,13 +15,13 @@ const (
 	CausePurged Cause = "purged"
 	// CauseReset means that another file has taken the name of the one being read.
 	CauseReset Cause = "reset"
-	// CauseServer means that another server answers at the address.
+	// CauseServer means that another server answers at the address, and the reading cannot go on there.
 	CauseServer Cause = "server"
-	// CauseStatement means that a write was logged as a statement, not as rows.
+	// CauseStatement means that a write which may have changed a table was logged as a statement, not as rows.
 	CauseStatement Cause = "statement"
 	// CausePartialImage means that a row was logged without a column that is needed.
 	CausePartialImage Cause = "partial_image"
-	// CauseLayout means that the table is no longer as the checkpoint describes it.
+	// CauseLayout means that a table's layout cannot be known, or a change to it cannot be followed.
 	CauseLayout Cause = "layout"
 	// CauseUnreadable means that an event or a value is damaged or not understood.
 	CauseUnreadable Cause = "unreadable"
@@ -38,5 +38,5 @@ type Gap struct {
 }
 
 func (g *Gap) Error() string {
-	return fmt.Sprintf("gap at %s: %s", g.At, g.Detail)
+	return fmt.Sprintf("gap at %s (%s): %s", g.At, g.Cause, g.Detail)
 }

@@ -2,7 +2,6 @@ package cdc_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/binlane/binlane/cdc"
@@ -48,25 +47,21 @@ func TestStatementsAboutOtherThingsAreNoGap(t *testing.T) {
 }
 
 func TestGapsInTheLog(t *testing.T) {
-	const asStatement = "SET binlog_format = STATEMENT;"
+	const (
+		asStatement = "SET binlog_format = STATEMENT;"
+		deleting    = "CREATE FUNCTION f() RETURNS INT DETERMINISTIC BEGIN DELETE FROM ours; RETURN 1; END"
+	)
 	cases := []struct {
 		name, before, sql string
 		cause             cdc.Cause
 	}{
 		{"update", asStatement, "UPDATE ours SET note = '" + secret + "'", cdc.CauseStatement},
-		{"write to another table", asStatement, "INSERT INTO other VALUES (1, '" + secret + "')", cdc.CauseStatement},
-		{"function", asStatement + "CREATE FUNCTION f() RETURNS INT DETERMINISTIC BEGIN DELETE FROM ours; RETURN 1; END", "DO f()", cdc.CauseStatement},
-		{"create from a query", asStatement, "CREATE TABLE copy SELECT '" + secret + "' AS n", cdc.CauseStatement},
-		{"create from values", asStatement, "CREATE TABLE copy AS VALUES ROW('" + secret + "')", cdc.CauseStatement},
-		{"alter", "", "ALTER TABLE ours COMMENT '" + secret + "'", cdc.CauseLayout},
-		{"alter in a version comment", "", "/*!50100 ALTER TABLE `ours` RENAME COLUMN note TO " + secret + " */", cdc.CauseLayout},
+		{"update of several tables", asStatement, "UPDATE other RIGHT JOIN ours USING (id) SET ours.note = '" + secret + "'", cdc.CauseStatement},
+		{"function", asStatement + deleting, "DO f()", cdc.CauseStatement},
+		{"view of a function", asStatement + deleting + "; CREATE VIEW v AS SELECT f() AS n", "INSERT INTO other SELECT n, '" + secret + "' FROM v", cdc.CauseStatement},
+		{"trigger of a table that is gone", asStatement + "CREATE TRIGGER t AFTER INSERT ON other FOR EACH ROW DELETE FROM ours",
+			"INSERT INTO other VALUES (1, 'x'); DROP TABLE other", cdc.CauseStatement},
 		{"swap", "", "RENAME TABLE other TO spare, ours TO other, spare TO ours", cdc.CauseLayout},
-		{"exchange", "CREATE TABLE parts LIKE ours; ALTER TABLE parts PARTITION BY KEY () PARTITIONS 1",
-			"ALTER TABLE parts EXCHANGE PARTITION p0 WITH TABLE ours", cdc.CauseLayout},
-		{"truncate", "", "TRUNCATE ours", cdc.CauseLayout},
-		{"drop the key", "", "DROP INDEX `PRIMARY` ON ours", cdc.CauseLayout},
-		{"drop", "", "DROP TABLE other, ours", cdc.CauseLayout},
-		{"drop the schema", "", "DROP SCHEMA {schema}", cdc.CauseLayout},
 		{"unlogged alter", "SET sql_log_bin = 0; ALTER TABLE ours ADD n INT FIRST; SET sql_log_bin = 1",
 			"INSERT INTO ours VALUES (7, 8, '" + secret + "')", cdc.CauseLayout},
 	}
@@ -76,7 +71,7 @@ func TestGapsInTheLog(t *testing.T) {
 			f := newFixture(t, server)
 			f.exec("INSERT INTO ours VALUES (1, 'a')", "INSERT INTO ours VALUES (2, 'b');"+c.before)
 			at := f.end()
-			f.exec(strings.ReplaceAll(c.sql, "{schema}", f.ours.Schema))
+			f.exec(c.sql)
 
 			r := f.read(f.start)
 			gap := wantGap(t, r.err, c.cause)
@@ -87,18 +82,6 @@ func TestGapsInTheLog(t *testing.T) {
 			wantGap(t, f.read(r.latest()).err, c.cause)
 		})
 	}
-}
-
-func TestAnotherServerIsAGap(t *testing.T) {
-	f := newFixture(t, stacktest.MySQL(t))
-	other := newFixture(t, stacktest.MySQLWithGTIDs(t))
-	start := other.start
-	start.Position.Server = f.start.Position.Server
-	other.exec("INSERT INTO ours VALUES (1, 'a')")
-
-	r := other.read(start)
-	wantGap(t, r.err, cdc.CauseServer)
-	equal(t, "callbacks", r.connected+len(r.commits)+len(r.progress), 0)
 }
 
 func TestPositionInsideATransactionIsAGap(t *testing.T) {

@@ -1,178 +1,184 @@
 package cdc
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
-	"strconv"
+	"strings"
 	"time"
 
-	protocol "github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
-	"github.com/google/uuid"
+
+	"github.com/binlane/binlane/cdc/internal/statement"
+	"github.com/binlane/binlane/cdc/internal/wire"
+	"github.com/binlane/binlane/internal/gtid"
 )
 
 // group is the run of events that one GTID event opens: a transaction, or one
 // statement that commits by itself.
 type group struct {
 	open        bool
-	transaction bool // BEGIN or XA START was seen, so a statement does not end the group
-	gtid        replication.GTIDEvent
+	transaction bool // it was begun as one, so a statement does not end it
+	id          gtid.ID
+	// committedAt is in whole seconds, and a replica's own, unless it is exact.
 	committedAt time.Time
-	xid         string
-	rows        *spool
-	savepoints  []savepoint
-	// quiet and loud say which kinds of table the group changed.
-	quiet, loud bool
+	exact       bool
+	xid         string // of an XA transaction, once the group ends
 }
+
+// ending is how a group ends.
+type ending int
+
+const (
+	committed  ending = iota
+	rolledBack        // and yet logged, because something in it cannot be undone
+	prepared
+	xaCommitted
+	xaRolledBack
+	abandoned   // the log has no end for it, as after a server crash
+	interrupted // by the connection; it will come again
+)
 
 // apply handles one event of the log, or of a compressed transaction.
-func (f *follower) apply(header *replication.EventHeader, body []byte) error {
+func (w *walker) apply(header *replication.EventHeader, body *wire.Body) error {
 	switch header.EventType {
-	case replication.GTID_EVENT, replication.ANONYMOUS_GTID_EVENT, replication.GTID_TAGGED_LOG_EVENT:
-		return f.beginGroup(header, body)
-	case replication.PREVIOUS_GTIDS_EVENT, replication.STOP_EVENT:
-		if f.group.open {
-			return nil
+	case replication.GTID_EVENT, replication.ANONYMOUS_GTID_EVENT, replication.GTID_TAGGED_LOG_EVENT, replication.MARIADB_GTID_EVENT:
+		return w.begin(header, body.Head)
+	case replication.PREVIOUS_GTIDS_EVENT, replication.MARIADB_GTID_LIST_EVENT:
+		before, err := decodeGTIDs(header.EventType, body)
+		if err != nil {
+			return err
 		}
-		return f.settle(true)
+		w.gtids.AddAll(before)
+		return w.pass()
+	case replication.STOP_EVENT, replication.MARIADB_BINLOG_CHECKPOINT_EVENT:
+		return w.pass()
 	case replication.INCIDENT_EVENT:
-		return f.gap(CauseUnreadable, "the server logged an incident: it made changes that it could not log")
-	case replication.ROWS_QUERY_EVENT, replication.IGNORABLE_EVENT, replication.INTVAR_EVENT, replication.RAND_EVENT,
-		replication.USER_VAR_EVENT, replication.TRANSACTION_CONTEXT_EVENT, replication.VIEW_CHANGE_EVENT:
+		if err := w.visit.event(header, body); err != nil {
+			return err
+		}
+		return w.end(rolledBack)
+	case replication.ROWS_QUERY_EVENT, replication.MARIADB_ANNOTATE_ROWS_EVENT, replication.INTVAR_EVENT, replication.RAND_EVENT,
+		replication.USER_VAR_EVENT, replication.TRANSACTION_CONTEXT_EVENT, replication.VIEW_CHANGE_EVENT, replication.MARIADB_START_ENCRYPTION_EVENT:
 		return nil // context for other events
 	}
-	if header.Flags&replication.LOG_EVENT_IGNORABLE_F != 0 {
-		return nil
+	switch {
+	case header.EventType == replication.IGNORABLE_EVENT, header.Flags&replication.LOG_EVENT_IGNORABLE_F != 0:
+		return w.pass() // such as a managed service's padding
+	case !w.group.open:
+		return w.gap(CauseUnreadable, "the position lies inside a transaction")
 	}
-	if !f.group.open {
-		return f.gap(CauseUnreadable, "the position lies inside a transaction")
-	}
-	err := f.applyInGroup(header, body)
-	if errors.Is(err, errDamaged) {
-		return f.gap(CauseUnreadable, "a %s is damaged", header.EventType)
-	}
-	return err
+	return w.applyInGroup(header, body)
 }
 
-func (f *follower) applyInGroup(header *replication.EventHeader, body []byte) error {
+// pass goes over an event that changes nothing.
+func (w *walker) pass() error {
+	if w.group.open {
+		return nil
+	}
+	return w.settle()
+}
+
+func (w *walker) applyInGroup(header *replication.EventHeader, body *wire.Body) error {
 	switch header.EventType {
-	case replication.TABLE_MAP_EVENT:
-		return f.mapTable(body)
-	case replication.WRITE_ROWS_EVENTv2, replication.UPDATE_ROWS_EVENTv2, replication.DELETE_ROWS_EVENTv2,
-		replication.WRITE_ROWS_EVENTv1, replication.UPDATE_ROWS_EVENTv1, replication.DELETE_ROWS_EVENTv1,
-		replication.PARTIAL_UPDATE_ROWS_EVENT:
-		return f.keepRows(header.EventType, body)
 	case replication.XID_EVENT:
-		return f.commit()
-	case replication.QUERY_EVENT:
-		return f.query(body)
+		return w.end(committed)
+	case replication.QUERY_EVENT, replication.MARIADB_QUERY_COMPRESSED_EVENT:
+		return w.query(header, body)
 	case replication.XA_PREPARE_LOG_EVENT:
-		return f.prepare(body)
+		return w.prepare(body.Head)
 	case replication.TRANSACTION_PAYLOAD_EVENT:
-		return f.payload.each(body, f.apply)
-	case replication.BEGIN_LOAD_QUERY_EVENT, replication.APPEND_BLOCK_EVENT, replication.EXECUTE_LOAD_QUERY_EVENT,
-		replication.DELETE_FILE_EVENT:
-		return f.statementGap()
+		return w.payload.each(body, w.apply)
+	}
+	return w.visit.event(header, body)
+}
+
+func (w *walker) begin(header *replication.EventHeader, body []byte) error {
+	if err := w.drop(abandoned); err != nil {
+		return err
+	}
+	g, err := decodeGroup(header, body)
+	if err != nil {
+		return err
+	}
+	w.group = g
+	return w.visit.began()
+}
+
+func (w *walker) query(header *replication.EventHeader, body *wire.Body) error {
+	event, err := queryEvent(header.EventType, body)
+	if errors.Is(err, errTooLarge) {
+		return w.visit.event(header, body) // only a write can be that long
+	} else if err != nil {
+		return err
+	}
+	s, err := statement.Parse(event, w.source.server, w.loggedBy)
+	if err != nil {
+		return errDamaged
+	}
+	switch s.Kind {
+	case statement.Begin:
+		w.group.transaction = true
+		return nil
+	case statement.Commit:
+		return w.end(committed)
+	case statement.Rollback:
+		return w.end(rolledBack)
+	case statement.XACommit:
+		w.group.xid = strings.ToLower(s.Name)
+		return w.end(xaCommitted)
+	case statement.XARollback:
+		w.group.xid = strings.ToLower(s.Name)
+		return w.end(xaRolledBack)
 	default:
-		return f.gap(CauseUnreadable, "the log holds an event of type %d, which binlane does not know", header.EventType)
-	}
-}
-
-func (f *follower) beginGroup(header *replication.EventHeader, body []byte) error {
-	if err := f.abandonGroup(); err != nil {
-		return err
-	}
-	g := &f.group
-	if err := decodeGTID(header.EventType, body, &g.gtid); err != nil {
-		return f.gap(CauseUnreadable, "a %s is damaged", header.EventType)
-	}
-	g.open = true
-	g.committedAt = time.Unix(int64(header.Timestamp), 0)
-	if micros := g.gtid.OriginalCommitTimestamp; micros != 0 {
-		g.committedAt = time.UnixMicro(int64(micros))
-	}
-	return nil
-}
-
-func decodeGTID(kind replication.EventType, body []byte, into *replication.GTIDEvent) error {
-	return guard(func() error {
-		if kind != replication.GTID_TAGGED_LOG_EVENT {
-			return into.Decode(body)
+		w.logged = event
+		defer func() { w.logged = nil }()
+		other := s // so that only this case costs an allocation
+		other.ThreadSpecific = header.Flags&replication.LOG_EVENT_THREAD_SPECIFIC_F != 0
+		if err := w.visit.statement(&other); err != nil || w.group.transaction {
+			return err
 		}
-		var tagged replication.GtidTaggedLogEvent
-		err := tagged.Decode(body)
-		*into = tagged.GTIDEvent
-		return err
-	})
-}
-
-// abandonGroup drops a group that never ended, as after a server crash. If it
-// changed one of our tables, nothing says whether that change stands.
-func (f *follower) abandonGroup() error {
-	if f.group.open && f.group.rows.size() > 0 {
-		return f.gap(CauseUnreadable, "a transaction has no end in the log")
+		return w.end(committed)
 	}
-	f.resetGroup()
-	return nil
 }
 
-func (f *follower) resetGroup() {
-	f.group.rows.reset()
-	f.group = group{rows: f.group.rows}
-	f.tables.forgetIDs()
+// keep returns a copy of the statement that is being visited, which outlasts its event.
+func (w *walker) keep(s *statement.Statement) *statement.Statement {
+	kept, _ := statement.Parse(bytes.Clone(w.logged), w.source.server, w.loggedBy) // as it did before
+	kept.ThreadSpecific = s.ThreadSpecific
+	return &kept
 }
 
-func (f *follower) commit() error {
-	if err := f.handOver(f.group.rows); err != nil {
+func (w *walker) prepare(body []byte) error {
+	c := cursor{rest: body}
+	onePhase, format := c.fixed(1) != 0, c.fixed(4)
+	globalLength, branchLength := c.fixed(4), c.fixed(4)
+	// This is how both servers spell it in the statement that decides it.
+	w.group.xid = fmt.Sprintf("x'%x',x'%x',%d", c.bytes(globalLength), c.bytes(branchLength), format)
+	switch {
+	case c.short:
+		return errDamaged
+	case onePhase:
+		return w.end(committed)
+	}
+	return w.end(prepared)
+}
+
+func (w *walker) end(how ending) error {
+	if err := w.visit.ended(how); err != nil {
 		return err
 	}
-	return f.endGroup()
+	w.gtids.Add(w.group.id)
+	w.group = group{}
+	return w.settle()
 }
 
-// handOver yields rows as the work of the current group.
-func (f *follower) handOver(rows *spool) error {
-	if rows.size() == 0 || f.rereading {
+// drop gives up a group that is open, and leaves the place where it is.
+func (w *walker) drop(how ending) error {
+	if !w.group.open {
 		return nil
 	}
-	start := f.at
-	start.GTIDs = ""
-	return f.reader.Commit(&Transaction{
-		Start: start, GTID: f.group.gtidText(), CommittedAt: f.group.committedAt.UTC(), rows: rows, tables: f.tables,
-	})
-}
-
-func (f *follower) endGroup() error {
-	g := &f.group
-	if g.gtid.GNO != 0 {
-		f.gtids.AddGTIDWithTag(uuid.UUID(g.gtid.SID), g.gtid.Tag, g.gtid.GNO)
-	}
-	counts := g.loud || !g.quiet
-	f.resetGroup()
-	return f.settle(counts)
-}
-
-func (g *group) gtidText() string {
-	if g.gtid.GNO == 0 {
-		return ""
-	}
-	source := uuid.UUID(g.gtid.SID).String()
-	if g.gtid.Tag != protocol.NewTag("") {
-		source += ":" + g.gtid.Tag.String()
-	}
-	return source + ":" + strconv.FormatInt(g.gtid.GNO, 10)
-}
-
-var errDamaged = errors.New("damaged event")
-
-// guard runs one of the library's decoders, which index past the end of a short event.
-func guard(decode func() error) (err error) {
-	defer func() {
-		if recover() != nil {
-			err = errDamaged
-		}
-	}()
-	if err := decode(); err != nil {
-		return fmt.Errorf("%w: %w", errDamaged, err)
-	}
-	return nil
+	err := w.visit.ended(how)
+	w.group = group{}
+	return err
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"math"
 	"time"
+
+	"github.com/binlane/binlane/cdc/internal/wire"
 )
 
 // renewAfter is how long a connection may bring nothing but heartbeats.
@@ -19,7 +21,7 @@ const renewAfter = 10 * time.Second
 // file without a word. Only a new connection sees that the file is another.
 var errRenew = errors.New("the connection must be renewed")
 
-// link is what the follower knows of its current connection.
+// link is what a walker knows of its current connection.
 type link struct {
 	opened bool // the first file's format description has been verified
 	// stale is set once the connection has moved or waited, so that the file may
@@ -31,35 +33,56 @@ type link struct {
 	stopped bool
 }
 
-// run reads, on one connection after another, until an error that renewing
+// walk reads, on one connection after another, until an error that renewing
 // cannot cure.
-func (f *follower) run(ctx context.Context) error {
+func (w *walker) walk(ctx context.Context) error {
+	defer w.payload.close()
 	for {
-		if f.at.Offset > math.MaxUint32 {
-			return f.gap(CauseUnreadable, "the server cannot be asked for an offset past 4 GB")
+		if w.at.Offset > math.MaxUint32 {
+			return w.gap(CauseUnreadable, "the server cannot be asked for an offset past 4 GB")
 		}
-		f.resetGroup()
-		f.link, f.offset = link{}, f.at.Offset
-		err := dump(ctx, f.reader.Server, f.at, f.identify, f.receive)
-		refusal, refused := errors.AsType[*refusalError](err)
+		if err := w.drop(interrupted); err != nil {
+			return err
+		}
+		refusal, err := w.stream(ctx)
 		switch {
-		case errors.Is(err, errRenew), refused && f.link.stale:
-		case refused && f.link.opened:
-			return f.gap(CauseUnreadable, "the position lies inside an event, or the file is damaged (%s)", refusal.message)
-		case refused:
-			return f.gap(CausePurged, "the server cannot send its binlog from here, because it was purged or reset (%s)", refusal.message)
+		case errors.Is(err, errRenew), refusal != nil && w.link.stale:
+		case refusal != nil && w.link.opened:
+			return w.gap(CauseUnreadable, "the position lies inside an event, or the file is damaged (%s)", refusal.Message)
+		case refusal != nil:
+			return w.gap(CausePurged, "the server cannot send its binlog from here, because it was purged or reset (%s)", refusal.Message)
 		default:
 			return err
 		}
 	}
 }
 
-func (f *follower) heartbeat() error {
-	f.link.stale = true
-	if f.link.idleSince.IsZero() {
-		f.link.idleSince = time.Now()
+// stream reads on one connection. A refusal is that connection's own, and no visitor's.
+func (w *walker) stream(ctx context.Context) (*wire.RefusalError, error) {
+	w.link, w.offset = link{}, w.at.Offset
+	conn, err := w.source.dump(ctx, w.at.File, uint32(w.at.Offset))
+	if err != nil {
+		return nil, err
 	}
-	if time.Since(f.link.idleSince) >= cmp.Or(f.reader.renewAfter, renewAfter) {
+	defer conn.Close()
+	for {
+		event, err := conn.Next()
+		if err != nil {
+			refusal, _ := errors.AsType[*wire.RefusalError](err)
+			return refusal, err
+		}
+		if err := w.receive(event); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (w *walker) heartbeat() error {
+	w.link.stale = true
+	if w.link.idleSince.IsZero() {
+		w.link.idleSince = time.Now()
+	}
+	if time.Since(w.link.idleSince) >= cmp.Or(w.renewAfter, renewAfter) {
 		return errRenew
 	}
 	return nil

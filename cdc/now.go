@@ -3,29 +3,17 @@ package cdc
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"slices"
+	"time"
 
-	"github.com/go-mysql-org/go-mysql/replication"
 	"github.com/go-sql-driver/mysql"
 
-	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/cdc/internal/catalog"
+	"github.com/binlane/binlane/cdc/internal/statement"
+	"github.com/binlane/binlane/cdc/internal/wire"
+	"github.com/binlane/binlane/internal/gtid"
 	"github.com/binlane/binlane/position"
 )
-
-// layouts is the document in a checkpoint's Layouts.
-type layouts struct {
-	// FoldCase is set when the server compares table names without regard to case.
-	FoldCase bool          `json:"fold_case,omitempty"`
-	Tables   []tableLayout `json:"tables"`
-}
-
-type tableLayout struct {
-	Table
-	Layout *column.Layout `json:"layout"`
-}
 
 // Now returns a checkpoint at the end of the binlog, for following tables. db
 // and server must lead to the same server.
@@ -34,80 +22,96 @@ type tableLayout struct {
 // checkpoint, so Follow will not yield them. A locking read of the tables after
 // Now waits for it, and so sees what it commits.
 func Now(ctx context.Context, db *sql.DB, server *mysql.Config, tables ...Table) (position.Checkpoint, error) {
-	at, known, err := snapshot(ctx, db, tables)
+	s, err := openSource(ctx, db, server)
 	if err != nil {
 		return position.Checkpoint{}, err
 	}
-	if at.FileCreated, err = fileCreated(ctx, server, at); err != nil {
-		return position.Checkpoint{}, err
+	names := make([]statement.Name, len(tables))
+	for i, table := range tables {
+		names[i] = statement.Name(table)
 	}
-	document, err := json.Marshal(known)
-	return position.Checkpoint{Position: at, Layouts: document}, err
+	return s.now(ctx, names)
 }
 
-// snapshot reads the position between two equal readings of the layouts. Loading
-// waits for DDL that is under way, so a change logged before the position shows in
-// the second. Holding a table's lock instead would deadlock: Load would queue
-// behind an ALTER that waits for that lock.
-func snapshot(ctx context.Context, db *sql.DB, tables []Table) (at position.Position, known layouts, err error) {
-	if known, err = loadLayouts(ctx, db, tables); err != nil {
-		return at, known, err
-	}
-	for {
-		before := known
-		if at, err = currentPosition(ctx, db); err != nil {
-			return at, known, err
-		}
-		known, err = loadLayouts(ctx, db, tables)
-		if err != nil || slices.EqualFunc(before.Tables, known.Tables, func(a, b tableLayout) bool { return a.Layout.Equal(b.Layout) }) {
-			return at, known, err
-		}
-	}
-}
-
-func loadLayouts(ctx context.Context, db *sql.DB, tables []Table) (known layouts, err error) {
-	for _, table := range tables {
-		layout, err := column.Load(ctx, db, table.Schema, table.Name)
-		if err != nil {
-			return known, err
-		}
-		known.Tables = append(known.Tables, tableLayout{Table: table, Layout: layout})
-	}
-	if err := db.QueryRowContext(ctx, "SELECT @@lower_case_table_names <> 0").Scan(&known.FoldCase); err != nil {
-		return known, fmt.Errorf("read lower_case_table_names: %w", err)
-	}
-	return known, nil
-}
-
-func currentPosition(ctx context.Context, db *sql.DB) (position.Position, error) {
+// End returns the end of the binlog, sooner than Now. Its GTIDs may lack those of commits that are under way.
+func End(ctx context.Context, db *sql.DB, server *mysql.Config) (position.Position, error) {
 	conn, err := db.Conn(ctx)
 	if err != nil {
 		return position.Position{}, fmt.Errorf("read the binlog position: %w", err)
 	}
 	defer conn.Close()
-	return position.Current(ctx, conn)
+	at, err := position.Current(ctx, conn)
+	if err == nil {
+		at.FileCreated, err = (&source{config: server, identity: at.Server}).created(ctx, at.File)
+	}
+	return at, err
 }
 
-// fileCreated reads the time in the format description that opens at's file.
-func fileCreated(ctx context.Context, server *mysql.Config, at position.Position) (int64, error) {
-	var created int64
-	at.Offset = firstOffset
-	err := dump(ctx, server, at,
-		func(uuid string) error {
-			if uuid != at.Server {
-				return fmt.Errorf("two servers answer at %s: use the address of the primary alone", server.Addr)
-			}
-			return nil
-		},
-		func(event *replication.BinlogEvent) error {
-			if event.Header.EventType != replication.FORMAT_DESCRIPTION_EVENT {
-				return nil
-			}
-			created = int64(event.Header.Timestamp)
-			return errReachedEnd
-		})
-	if errors.Is(err, errReachedEnd) {
-		return created, nil
+func (s *source) now(ctx context.Context, tables []statement.Name) (position.Checkpoint, error) {
+	at, present, err := s.snapshot(ctx, tables, s.exactEnd)
+	if err != nil {
+		return position.Checkpoint{}, err
 	}
-	return 0, err
+	known := layouts{Catalog: catalog.Unknown(tables...)}
+	known.advance(present, at, at)
+	return position.Checkpoint{Position: at, Layouts: known.encode()}, nil
+}
+
+// snapshot reads the end of the log between two equal readings of the tables. Loading
+// waits for DDL that is under way, so a change logged before that place shows in
+// the second. Holding a table's lock instead would deadlock: Load would queue
+// behind an ALTER that waits for that lock.
+func (s *source) snapshot(ctx context.Context, tables []statement.Name, end func(context.Context) (position.Position, error),
+) (at position.Position, present *catalog.Catalog, err error) {
+	for {
+		before := present
+		if present, err = catalog.Load(ctx, s.db, s.server, tables...); err != nil || present.Equal(before) {
+			return at, present, err
+		}
+		if at, err = end(ctx); err != nil {
+			return at, nil, err
+		}
+	}
+}
+
+// exactEnd returns the end of the log with all the GTIDs before it. The server
+// counts a GTID only once its transaction has committed, which is after it was logged.
+func (s *source) exactEnd(ctx context.Context) (position.Position, error) {
+	first, err := s.current(ctx)
+	if err != nil {
+		return first, err
+	}
+	owned, err := s.gtids(ctx, "gtid_owned")
+	if err != nil {
+		return first, err
+	}
+	last, counted, err := s.awaitCounted(ctx, owned)
+	if err != nil {
+		return last, err
+	}
+	// All before first is in last's set now, and the log tells the rest.
+	if first.GTIDs = last.GTIDs; !counted {
+		first.File, first.Offset = last.File, wire.FirstOffset
+	}
+	var between scan
+	if err := between.run(ctx, s, first, last); err != nil {
+		return last, err
+	}
+	if last = between.place(); last.FileCreated == 0 {
+		last.FileCreated, err = s.created(ctx, last.File)
+	}
+	return last, err
+}
+
+// awaitCounted gives transactions a second to commit, and returns the end of the log then.
+func (s *source) awaitCounted(ctx context.Context, owned gtid.Set) (at position.Position, counted bool, err error) {
+	for began := time.Now(); ; time.Sleep(5 * time.Millisecond) {
+		if at, err = s.current(ctx); err != nil {
+			return at, false, err
+		}
+		executed, _ := gtid.Parse(at.GTIDs) // it was printed from a set
+		if counted = executed.HasAll(owned); counted || time.Since(began) > time.Second {
+			return at, counted, nil
+		}
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"sync"
 	"testing"
 
 	protocol "github.com/go-mysql-org/go-mysql/mysql"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/stack"
 	"github.com/binlane/binlane/internal/stack/stacktest"
 )
 
@@ -103,4 +105,21 @@ func TestNowRefuses(t *testing.T) {
 	if _, err := cdc.Now(t.Context(), elsewhere, f.server); err == nil || !strings.Contains(err.Error(), "two servers") {
 		t.Errorf("two servers gave %v", err)
 	}
+}
+
+// A commit is in the log before the server counts its GTID. A set with a hole would have
+// that transaction read again after a failover, under whatever layout the table has by then.
+func TestNowHasEveryGTIDBeforeIt(t *testing.T) {
+	f := newFixture(t, stacktest.OwnMySQL(t, stack.MySQLOptions{GTID: true}))
+	f.exec("INSTALL PLUGIN rpl_semi_sync_source SONAME 'semisync_source.so'",
+		"SET GLOBAL rpl_semi_sync_source_timeout = 600000, GLOBAL rpl_semi_sync_source_enabled = ON")
+	var inserting sync.WaitGroup
+	inserting.Go(func() { _, _ = f.db.ExecContext(within(t), "INSERT INTO "+f.ours.Schema+".other VALUES (1, 'a')") })
+	stacktest.Eventually(t, "the commit to be logged", func() bool { return f.end().Offset > f.start.Position.Offset })
+	equal(t, "the server's own set", f.end().GTIDs, f.start.Position.GTIDs)
+
+	during := f.now().Position
+	f.exec("SET GLOBAL rpl_semi_sync_source_enabled = OFF")
+	inserting.Wait()
+	equal(t, "position", during, *f.end())
 }

@@ -33,6 +33,7 @@ func (p packet) seal() {
 type proxy struct {
 	server      *mysql.Config // leads to the proxy
 	connections atomic.Int32
+	streams     atomic.Int32 // the connections that asked for the binlog
 }
 
 // startProxy lets edit change each packet of a stream, which are numbered from 0.
@@ -64,7 +65,9 @@ func startProxy(t *testing.T, server *mysql.Config, edit func(number int, p pack
 			var streaming atomic.Bool
 			running.Go(func() {
 				forward(upstream, client, func(sequence byte, command packet) bool {
-					streaming.Store(sequence == 0 && command[0] == protocol.COM_BINLOG_DUMP)
+					if streaming.Store(sequence == 0 && command[0] == protocol.COM_BINLOG_DUMP); streaming.Load() {
+						p.streams.Add(1)
+					}
 					return true
 				})
 			})

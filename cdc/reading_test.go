@@ -19,6 +19,7 @@ type commit struct {
 	Start       position.Position
 	GTID        string
 	CommittedAt time.Time
+	Stamp       time.Time
 	// Changes is like "+1,a 1,a>1,b -1,b" for an insert, an update and a delete.
 	Changes string
 }
@@ -47,13 +48,13 @@ func follow(t *testing.T, reader cdc.Reader, from position.Checkpoint) *reading 
 	ctx, cancel := context.WithCancel(within(t))
 	r := &reading{t: t, cancel: cancel, done: make(chan struct{})}
 	then := reader.Commit
-	reader.Connected = func() { r.locked(func() { r.connected++ }) }
+	reader.Connected = func(position.Position) { r.locked(func() { r.connected++ }) }
 	reader.Commit = func(tx *cdc.Transaction) error {
 		changes, err := describe(tx)
 		if err != nil {
 			return err
 		}
-		r.locked(func() { r.commits = append(r.commits, commit{tx.Start, tx.GTID, tx.CommittedAt, changes}) })
+		r.locked(func() { r.commits = append(r.commits, commit{tx.Start, tx.GTID, tx.CommittedAt, tx.Stamp, changes}) })
 		if then != nil {
 			return then(tx)
 		}

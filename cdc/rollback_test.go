@@ -3,6 +3,7 @@ package cdc_test
 import (
 	"bytes"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/go-mysql-org/go-mysql/replication"
@@ -76,7 +77,7 @@ func TestUncertainSavepointIsAGap(t *testing.T) {
 	for name, savepoints := range map[string]string{
 		// The server takes é and e for one name, by a collation that binlane does not have.
 		"ambiguous": "SAVEPOINT e;" + insertRow(2) + "SAVEPOINT é;",
-		"unknown":   "SAVEPOINT f;",
+		"forgotten": "SAVEPOINT e;" + strings.Repeat("SAVEPOINT f; SAVEPOINT g;", cdc.MaxSavepoints/2),
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, stacktest.MySQL(t))

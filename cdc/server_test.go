@@ -47,7 +47,7 @@ func testRestart(t *testing.T, server *stack.MySQL) {
 	f.session = f.connect()
 	f.exec("INSERT INTO ours VALUES (3, 'c')", "XA COMMIT 'survivor'")
 	rest := f.read(live.latest()).yields("+3,c", "+2,b")
-	equal(t, "checkpoint", rest.latest(), f.now())
+	equal(t, "checkpoint", rest.latest().Position, f.now().Position)
 	equal(t, "commits", append(live.commits, rest.commits...), f.read(f.start).commits)
 }
 

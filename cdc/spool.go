@@ -2,6 +2,7 @@ package cdc
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -10,6 +11,8 @@ import (
 	"slices"
 
 	"github.com/go-mysql-org/go-mysql/replication"
+
+	"github.com/binlane/binlane/cdc/internal/wire"
 )
 
 const (
@@ -31,38 +34,37 @@ type spool struct {
 	file   *os.File
 	onDisk int64
 	tail   []byte
+	// written is the time of the first event, which a replica keeps as it is.
+	written uint32
+	// flaw, if set, says why the events are not all that they should be.
+	flaw *Gap
 }
 
 func (s *spool) size() int64 { return s.onDisk + int64(len(s.tail)) }
 
-func (s *spool) add(event rowsEvent) error {
-	s.tail = append(s.tail, byte(event.kind))
-	s.tail = binary.LittleEndian.AppendUint32(s.tail, uint32(event.shape))
-	s.tail = binary.LittleEndian.AppendUint32(s.tail, uint32(len(event.data)))
-	s.tail = append(s.tail, event.data...)
-	if len(s.tail) < spoolMemory {
-		return nil
-	}
-	if err := s.spill(); err != nil {
-		return fmt.Errorf("keep a large transaction on disk (TMPDIR names the folder): %w", err)
-	}
-	return nil
+// begin opens an event, whose data must be written next.
+func (s *spool) begin(kind replication.EventType, shape int, size int64) {
+	s.tail = append(s.tail, byte(kind))
+	s.tail = binary.LittleEndian.AppendUint32(s.tail, uint32(shape))
+	s.tail = binary.LittleEndian.AppendUint32(s.tail, uint32(size))
 }
 
-func (s *spool) spill() error {
+func (s *spool) Write(data []byte) (int, error) {
+	s.tail = append(s.tail, data...)
+	if len(s.tail) < spoolMemory {
+		return len(data), nil
+	}
+	return len(data), s.spill()
+}
+
+func (s *spool) spill() (err error) {
 	if s.file == nil {
-		file, err := os.CreateTemp("", "binlane-transaction-")
-		if err != nil {
-			return err
-		}
-		s.file = file
-		// Without a name the file goes when the process does, however it ends.
-		if err := os.Remove(file.Name()); err != nil {
+		if s.file, err = wire.TempFile(); err != nil {
 			return err
 		}
 	}
 	if _, err := s.file.WriteAt(s.tail, s.onDisk); err != nil {
-		return err
+		return fmt.Errorf("%w: %w", wire.ErrDisk, err)
 	}
 	s.onDisk, s.tail = s.size(), s.tail[:0]
 	return nil
@@ -76,6 +78,7 @@ func (s *spool) truncate(size int64) {
 
 func (s *spool) reset() {
 	s.truncate(0)
+	s.flaw = nil
 	if s.file != nil {
 		_ = s.file.Close()
 		s.file, s.tail = nil, nil
@@ -86,10 +89,10 @@ func (s *spool) reset() {
 func (s *spool) events() iter.Seq2[rowsEvent, error] {
 	return func(yield func(rowsEvent, error) bool) {
 		if s.onDisk > 0 {
-			disk := bufio.NewReaderSize(io.NewSectionReader(s.file, 0, s.onDisk), 256<<10)
+			disk := bufio.NewReaderSize(io.MultiReader(io.NewSectionReader(s.file, 0, s.onDisk), bytes.NewReader(s.tail)), 256<<10)
 			var frame [frameSize]byte
 			var data []byte
-			for read := int64(0); read < s.onDisk; read += int64(frameSize + len(data)) {
+			for read := int64(0); read < s.size(); read += int64(frameSize + len(data)) {
 				_, err := io.ReadFull(disk, frame[:])
 				event, length := parseFrame(frame[:])
 				if err == nil {
@@ -104,6 +107,7 @@ func (s *spool) events() iter.Seq2[rowsEvent, error] {
 					return
 				}
 			}
+			return
 		}
 		for rest := s.tail; len(rest) > 0; {
 			event, length := parseFrame(rest)

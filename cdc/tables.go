@@ -4,55 +4,75 @@ import (
 	"bytes"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	protocol "github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/cdc/internal/statement"
+	"github.com/binlane/binlane/cdc/internal/wire"
 )
 
 const (
 	tableIDWidth = 6
 	otherTable   = -1
+	// keptShapes is how many shapes are kept from one group to the next.
+	keptShapes = 64
+
+	// MariaDB's own types in a table map.
+	typeCompressedBlob, typeCompressedVarchar = 140, 141
 )
 
 // tableSet knows which tables are followed, and how to decode their rows.
 type tableSet struct {
-	foldCase bool
-	followed []tableLayout
+	server   *statement.Server
+	followed []statement.Name
 	quiet    []Table
 	// shapes holds each distinct table map seen so far. Spooled rows refer to it by index.
 	shapes []shape
-	// ids maps the current group's table ids to an index in shapes, or to otherTable.
+	// ids maps the open group's table ids to an index in shapes, or to otherTable.
 	ids map[uint64]int
+	// hushed is set when the group that has just ended changed only quiet tables.
+	hushed bool
 }
 
 type shape struct {
 	table       Table
+	layout      *column.Layout
 	description []byte
-	columns     uint64
 	decoder     *column.Decoder
 }
 
-func newTableSet(known layouts, quiet []Table) *tableSet {
-	return &tableSet{foldCase: known.FoldCase, followed: known.Tables, quiet: quiet, ids: map[uint64]int{}}
+// forget ends a group. The shapes must stay while any rows are held.
+func (s *tableSet) forget(rowsHeld bool) {
+	clear(s.ids)
+	if len(s.shapes) > keptShapes && !rowsHeld {
+		s.shapes = nil
+	}
 }
-
-func (s *tableSet) forgetIDs() { clear(s.ids) }
 
 func (s *tableSet) names() []Table {
 	names := make([]Table, len(s.followed))
 	for i, table := range s.followed {
-		names[i] = table.Table
+		names[i] = Table(table)
 	}
 	return names
 }
 
 func (s *tableSet) is(table Table, schema, name []byte) bool {
-	if s.foldCase {
+	if s.server.FoldCase {
 		return strings.EqualFold(table.Name, string(name)) && strings.EqualFold(table.Schema, string(schema))
 	}
 	return table.Name == string(name) && table.Schema == string(schema)
+}
+
+// find returns the followed table with that name, if there is one.
+func (s *tableSet) find(schema, name []byte) (statement.Name, bool) {
+	for _, table := range s.followed {
+		if s.is(Table(table), schema, name) {
+			return table, true
+		}
+	}
+	return statement.Name{}, false
 }
 
 func (s *tableSet) isQuiet(schema, name []byte) bool {
@@ -61,59 +81,55 @@ func (s *tableSet) isQuiet(schema, name []byte) bool {
 	})
 }
 
-// among returns the followed tables that a statement's names may stand for.
-func (s *tableSet) among(named []Table) []Table {
-	return slices.DeleteFunc(s.names(), func(ours Table) bool {
-		return !slices.ContainsFunc(named, func(t Table) bool {
-			return s.mayName(t.Schema, ours.Schema) && (t.Name == "" || s.mayName(t.Name, ours.Name))
-		})
-	})
-}
-
-// mayName allows for a statement being logged in its client's character set,
-// where any name outside ASCII could be ours.
-func (s *tableSet) mayName(written, ours string) bool {
-	if !utf8.ValidString(written) {
-		return utf8.RuneCountInString(ours) != len(ours)
+// mappedTable reads the start of a table map, and returns the description that follows.
+func mappedTable(body []byte) (id uint64, schema, name, description []byte, err error) {
+	c := cursor{rest: body}
+	id = c.fixed(tableIDWidth)
+	c.bytes(2) // flags
+	if schema, name = c.name(), c.name(); c.short {
+		err = errDamaged
 	}
-	return written == ours || s.foldCase && strings.EqualFold(written, ours)
+	return id, schema, name, c.rest, err
 }
 
 // mapTable handles a table map. Of another table it reads only the name.
-func (f *follower) mapTable(body []byte) error {
-	c := cursor{rest: body}
-	id := c.fixed(tableIDWidth)
-	c.bytes(2) // flags
-	schema, name := c.name(), c.name()
-	if c.short {
+func (f *follower) mapTable(body *wire.Body) error {
+	data, err := whole(body)
+	if err != nil {
 		return errDamaged
 	}
-	s := f.tables
-	followed := slices.IndexFunc(s.followed, func(t tableLayout) bool { return s.is(t.Table, schema, name) })
-	if followed < 0 && s.isQuiet(schema, name) {
-		f.group.quiet = true
-	} else {
-		f.group.loud = true
+	id, schema, name, description, err := mappedTable(data)
+	if err != nil {
+		return err
 	}
-	s.ids[id] = otherTable
-	if followed < 0 {
+	s := &f.tables
+	table, followed := s.find(schema, name)
+	if !followed && s.isQuiet(schema, name) {
+		f.work.quiet = true
+	} else {
+		f.work.loud = true
+	}
+	if s.ids[id] = otherTable; !followed {
 		return nil
 	}
-	table := s.followed[followed]
-	known := slices.IndexFunc(s.shapes, func(h shape) bool { return h.table == table.Table && bytes.Equal(h.description, c.rest) })
+	definition, err := f.definition(table, description)
+	if err != nil {
+		return err
+	}
+	known := slices.IndexFunc(s.shapes, func(h shape) bool {
+		return h.layout == definition.Layout && h.table == Table(table) && bytes.Equal(h.description, description)
+	})
 	if known < 0 {
-		tableMap, err := parseTableMap(c.rest)
+		tableMap, err := parseTableMap(description)
 		if err != nil {
 			return err
 		}
-		decoder, err := column.NewDecoder(table.Layout, tableMap)
+		decoder, err := column.NewDecoder(definition.Layout, tableMap)
 		if err != nil {
-			gap := f.gap(CauseLayout, "%s changed without a statement in the log: %v", table.Table, err)
-			gap.Tables = []Table{table.Table}
-			return gap
+			return f.layoutGap(table, "%s changed without a statement in the log: %v", Table(table), err)
 		}
 		known = len(s.shapes)
-		s.shapes = append(s.shapes, shape{table.Table, bytes.Clone(c.rest), uint64(len(tableMap.Types)), decoder})
+		s.shapes = append(s.shapes, shape{Table(table), definition.Layout, bytes.Clone(description), decoder})
 	}
 	s.ids[id] = known
 	return nil
@@ -130,10 +146,10 @@ func parseTableMap(description []byte) (column.TableMap, error) {
 		switch kind {
 		case protocol.MYSQL_TYPE_STRING, protocol.MYSQL_TYPE_NEWDECIMAL:
 			m.Meta[i] = uint16(meta.fixed(1)<<8 | meta.fixed(1))
-		case protocol.MYSQL_TYPE_VARCHAR, protocol.MYSQL_TYPE_VAR_STRING, protocol.MYSQL_TYPE_BIT:
+		case protocol.MYSQL_TYPE_VARCHAR, protocol.MYSQL_TYPE_VAR_STRING, protocol.MYSQL_TYPE_BIT, typeCompressedVarchar:
 			m.Meta[i] = uint16(meta.fixed(2))
 		case protocol.MYSQL_TYPE_FLOAT, protocol.MYSQL_TYPE_DOUBLE, protocol.MYSQL_TYPE_BLOB, protocol.MYSQL_TYPE_JSON,
-			protocol.MYSQL_TYPE_GEOMETRY, protocol.MYSQL_TYPE_VECTOR,
+			protocol.MYSQL_TYPE_GEOMETRY, protocol.MYSQL_TYPE_VECTOR, typeCompressedBlob,
 			protocol.MYSQL_TYPE_TIME2, protocol.MYSQL_TYPE_DATETIME2, protocol.MYSQL_TYPE_TIMESTAMP2:
 			m.Meta[i] = uint16(meta.fixed(1))
 		}

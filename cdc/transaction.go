@@ -5,9 +5,8 @@ import (
 	"iter"
 	"time"
 
-	"github.com/go-mysql-org/go-mysql/replication"
-
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/cdc/internal/statement"
 	"github.com/binlane/binlane/position"
 )
 
@@ -18,11 +17,14 @@ type Transaction struct {
 	Start position.Position
 	// GTID is empty when the server runs without GTIDs.
 	GTID string
-	// CommittedAt is when the server that first ran it committed it, in UTC.
+	// CommittedAt is when the server that first ran it committed it, in UTC. MySQL 5.7
+	// and MariaDB log whole seconds, and their replicas the time of its last statement.
 	CommittedAt time.Time
+	// Stamp is a time in its course that is the same in every server's log.
+	Stamp time.Time
 
-	rows   *spool
-	tables *tableSet
+	rows     *spool
+	follower *follower
 }
 
 // Change is one change to one row. Its rows are valid until the next change.
@@ -44,7 +46,7 @@ func (t *Transaction) Changes() iter.Seq2[Change, error] {
 				yield(Change{}, err)
 				return
 			}
-			shape := t.tables.shapes[event.shape]
+			shape := t.follower.tables.shapes[event.shape]
 			for change, err := range changesIn(event, shape, &before, &after) {
 				if err != nil {
 					err = &Gap{Cause: CauseUnreadable, Tables: []Table{shape.table}, At: t.Start,
@@ -58,63 +60,16 @@ func (t *Transaction) Changes() iter.Seq2[Change, error] {
 	}
 }
 
-// keepRows spools a rows event of a followed table, from its column count on.
-func (f *follower) keepRows(kind replication.EventType, body []byte) error {
-	c := cursor{rest: body}
-	shape, mapped := f.tables.ids[c.fixed(tableIDWidth)]
-	if shape == otherTable {
-		return nil
+// Find returns the index of a table's column in layout, which must be that of the
+// transaction's rows. A column that does not have the name then is found if it had
+// it earlier, or is given it later. That may take a look at the rest of the log.
+func (t *Transaction) Find(table Table, layout *column.Layout, name string) (index int, found bool, err error) {
+	if index, found = layout.Find(name); found {
+		return index, true, nil
 	}
-	c.bytes(2) // flags
-	if kind >= replication.WRITE_ROWS_EVENTv2 {
-		c.bytes(c.fixed(2) - 2) // extra data, whose length counts itself
+	if name, err = t.follower.nameHere(statement.Name(table), name); err != nil {
+		return 0, false, err
 	}
-	if c.short {
-		return errDamaged
-	}
-	if !mapped {
-		// A statement that changed no row may end with an event for no table, and no rows.
-		if c.bitmap(c.packed()); len(c.rest) == 0 {
-			return nil
-		}
-		return errDamaged
-	}
-	return f.group.rows.add(rowsEvent{kind: kind, shape: shape, data: c.rest})
-}
-
-func changesIn(event rowsEvent, shape shape, before, after *column.Row) iter.Seq2[Change, error] {
-	return func(yield func(Change, error) bool) {
-		change := Change{Table: shape.table, Before: before, After: after}
-		switch event.kind {
-		case replication.WRITE_ROWS_EVENTv1, replication.WRITE_ROWS_EVENTv2:
-			change.Before = nil
-		case replication.DELETE_ROWS_EVENTv1, replication.DELETE_ROWS_EVENTv2:
-			change.After = nil
-		}
-		c := cursor{rest: event.data}
-		columns := c.packed()
-		var beforeImage, afterImage column.Image
-		if change.Before != nil {
-			beforeImage.Present = c.bitmap(columns)
-		}
-		if change.After != nil {
-			afterImage = column.Image{Present: c.bitmap(columns), PartialJSON: event.kind == replication.PARTIAL_UPDATE_ROWS_EVENT}
-		}
-		if c.short || columns != shape.columns {
-			yield(Change{}, errDamaged)
-			return
-		}
-		for rest := c.rest; len(rest) > 0; {
-			var err error
-			if change.Before != nil {
-				rest, err = shape.decoder.Read(before, rest, beforeImage)
-			}
-			if change.After != nil && err == nil {
-				rest, err = shape.decoder.Read(after, rest, afterImage)
-			}
-			if !yield(change, err) || err != nil {
-				return
-			}
-		}
-	}
+	index, found = layout.Find(name)
+	return index, found, nil
 }

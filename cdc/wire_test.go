@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -95,7 +96,7 @@ func TestRenewingAnIdleConnectionChangesNothing(t *testing.T) {
 	reader.RenewAfter(time.Nanosecond)
 
 	live := follow(t, reader, f.start)
-	live.await("a third connection", func() bool { return counter.connections.Load() >= 3 })
+	live.await("a third stream", func() bool { return counter.streams.Load() >= 3 })
 	f.exec("XA COMMIT 'open'")
 	live.awaitProgress(f.end())
 	equal(t, "commits", live.stop().commits, f.read(f.start).yields("+1,a", "+2,b").commits)
@@ -153,7 +154,7 @@ func TestEventsThatAreNotUnderstoodAreAGap(t *testing.T) {
 	}
 }
 
-// KILL would need a second connection, since the first is streaming.
+// A KILL of the old connection's id could hit another after a restart of the server.
 func TestClosingSendsNoKillAndLeavesNothing(t *testing.T) {
 	f := newFixture(t, stacktest.MySQL(t))
 	f.exec("SET binlog_transaction_compression = ON", "INSERT INTO ours VALUES (1, REPEAT('a', 1000))")
@@ -162,8 +163,9 @@ func TestClosingSendsNoKillAndLeavesNothing(t *testing.T) {
 
 	live := follow(t, cdc.Reader{Server: counter.server}, f.start)
 	live.awaitProgress(f.end())
+	connections := counter.connections.Load()
 	live.stop()
-	equal(t, "connections", counter.connections.Load(), 1)
+	equal(t, "connections", counter.connections.Load(), connections)
 	goleak.VerifyNone(t, before)
 }
 
@@ -182,4 +184,38 @@ func TestMissingGrantIsNamed(t *testing.T) {
 	}
 	f.exec("GRANT REPLICATION SLAVE ON *.* TO " + account.User)
 	follow(t, reader, f.start).wait().yields("+1,a")
+}
+
+func TestASilentConnectionFails(t *testing.T) {
+	f := newFixture(t, stacktest.MySQL(t))
+	f.exec("INSERT INTO ours VALUES (1, 'a')", "INSERT INTO ours VALUES (2, 'b')")
+	var ends int
+	staller := startProxy(t, f.server, func(_ int, p packet) bool {
+		if p.kind() == replication.XID_EVENT {
+			if ends++; ends == 2 {
+				<-t.Context().Done()
+			}
+		}
+		return true
+	})
+	r := follow(t, cdc.Reader{Server: staller.server}, f.start).wait()
+	if !errors.Is(r.err, cdc.ErrConnection) || !errors.Is(r.err, os.ErrDeadlineExceeded) {
+		t.Fatalf("got %v, want the connection's timeout", r.err)
+	}
+	f.read(r.latest()).yields("+2,b")
+}
+
+// Amazon Aurora pads its log with events of type 100, which it flags as ignorable.
+func TestAnIgnorableEventOfAnUnknownTypeIsPassed(t *testing.T) {
+	f := newFixture(t, stacktest.MySQL(t))
+	f.exec("CREATE TABLE padding (n INT)", "SET binlog_rows_query_log_events = ON", "INSERT INTO ours VALUES (1, 'a')", "DROP TABLE padding")
+	editor := startProxy(t, f.server, func(_ int, p packet) bool {
+		standalone := p.kind() == replication.QUERY_EVENT && bytes.Contains(p, []byte("padding"))
+		if standalone || p.kind() == replication.ROWS_QUERY_EVENT || p.kind() == replication.ANONYMOUS_GTID_EVENT && p.body()[0] != 0 {
+			p[1+4], p[1+17] = 100, byte(replication.LOG_EVENT_IGNORABLE_F)
+			p.seal()
+		}
+		return true
+	})
+	follow(t, cdc.Reader{Server: editor.server, Until: f.end()}, f.start).wait().yields("+1,a")
 }

@@ -14,27 +14,19 @@ type preparedGroup struct {
 	rows  *spool
 }
 
-func (f *follower) prepare(body []byte) error {
-	if len(body) == 0 {
-		return errDamaged
+func (f *follower) keepPrepared() {
+	if rows := f.work.rows; rows.size() > 0 || rows.flaw != nil {
+		f.prepared = append(f.prepared, &preparedGroup{xid: f.group.xid, start: f.place(), rows: rows})
+		f.work.rows = &spool{}
 	}
-	g := &f.group
-	if onePhase := body[0] != 0; onePhase {
-		return f.commit()
-	}
-	if g.rows.size() > 0 {
-		f.prepared = append(f.prepared, &preparedGroup{xid: g.xid, start: f.place(), rows: g.rows})
-		g.rows = &spool{}
-	}
-	return f.endGroup()
 }
 
 // decide handles XA COMMIT and XA ROLLBACK. An unknown xid changed none of our
-// tables, or was prepared before Now.
-func (f *follower) decide(xid string, commit bool) error {
-	i := slices.IndexFunc(f.prepared, func(p *preparedGroup) bool { return p.xid == xid })
+// tables, or was prepared before the first checkpoint.
+func (f *follower) decide(commit bool) error {
+	i := slices.IndexFunc(f.prepared, func(p *preparedGroup) bool { return p.xid == f.group.xid })
 	if i < 0 {
-		return f.endGroup()
+		return nil
 	}
 	rows := f.prepared[i].rows
 	if commit {
@@ -44,5 +36,5 @@ func (f *follower) decide(xid string, commit bool) error {
 	}
 	rows.reset()
 	f.prepared = slices.Delete(f.prepared, i, i+1)
-	return f.endGroup()
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/position"
 )
 
 // prepare leaves an XA transaction prepared, and the session free for others.
@@ -49,7 +50,7 @@ func TestResumeWithOpenPrepares(t *testing.T) {
 
 		f.exec("XA ROLLBACK 'undone'", "XA COMMIT 'second'")
 		checkpoint = f.read(checkpoint).yields("+2,b").latest()
-		equal(t, "checkpoint", checkpoint, f.now())
+		equal(t, "checkpoint", [2]*position.Position{&checkpoint.Position, checkpoint.Prepared}, [2]*position.Position{f.end(), nil})
 	})
 }
 

@@ -1,6 +1,7 @@
 package position
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +17,9 @@ type Checkpoint struct {
 	// Prepared is where the oldest XA transaction begins that was prepared but
 	// undecided at Position. Its rows must be read again from there.
 	Prepared *Position `json:"prepared,omitempty"`
+	// Handled holds the GTIDs of transactions that were read on another server, and
+	// that this one logged in another order: some of them come after Position.
+	Handled string `json:"handled,omitempty"`
 	// Layouts describes the tables as they were at Position. It is the reader's
 	// own document, kept as it is.
 	Layouts json.RawMessage `json:"layouts,omitempty"`
@@ -28,6 +32,14 @@ type storedCheckpoint struct {
 
 func (c Checkpoint) encode() ([]byte, error) {
 	return json.Marshal(storedCheckpoint{Version: checkpointVersion, Checkpoint: c})
+}
+
+// split encodes the checkpoint without its layouts, and returns their digest.
+func (c Checkpoint) split() (place, digest []byte, err error) {
+	sum := sha256.Sum256(c.Layouts)
+	c.Layouts = nil
+	place, err = c.encode()
+	return place, sum[:], err
 }
 
 func decodeCheckpoint(data []byte) (Checkpoint, error) {

@@ -55,57 +55,84 @@ func NewStore(db *sql.DB, reader string) *Store {
 
 // Create stores the reader's first checkpoint. It fails if there is one.
 func (s *Store) Create(ctx context.Context, checkpoint Checkpoint, gap *Gap) error {
-	data, err := checkpoint.encode()
+	cause, detail := gap.columns()
+	return s.write(ctx, checkpoint, func(tx *sql.Tx, place, digest []byte) error {
+		_, err := tx.ExecContext(ctx, `INSERT INTO checkpoints (reader, checkpoint, layouts, fence, gap_cause, gap_detail, saved_at)
+			VALUES (?, ?, ?, 0, ?, ?, UTC_TIMESTAMP(6))`, s.reader, place, digest, cause, detail)
+		return describe("save the first position", err)
+	})
+}
+
+// write stores a checkpoint's layouts together with the change that stores the rest.
+func (s *Store) write(ctx context.Context, checkpoint Checkpoint, change func(tx *sql.Tx, place, digest []byte) error) error {
+	place, digest, err := checkpoint.split()
 	if err != nil {
 		return err
 	}
-	cause, detail := gap.columns()
-	_, err = s.db.ExecContext(ctx, `INSERT INTO checkpoints (reader, checkpoint, fence, gap_cause, gap_detail, saved_at)
-		VALUES (?, ?, 0, ?, ?, UTC_TIMESTAMP(6))`, s.reader, data, cause, detail)
-	return describe("save the first position", err)
+	tx, err := s.db.BeginTx(ctx, nil)
+	if err != nil {
+		return describe("save the position", err)
+	}
+	defer func() { _ = tx.Rollback() }()
+	if err := change(tx, place, digest); err != nil {
+		return err
+	}
+	_, err = tx.ExecContext(ctx, `INSERT INTO checkpoint_layouts (reader, layouts) VALUES (?, ?) ON DUPLICATE KEY UPDATE layouts = VALUES(layouts)`,
+		s.reader, append([]byte{}, checkpoint.Layouts...))
+	if err == nil {
+		err = tx.Commit()
+	}
+	return describe("save the position", err)
 }
 
 // Load returns the live checkpoint, or ErrNotFound before Create.
 func (s *Store) Load(ctx context.Context) (Live, error) {
 	var (
 		live          Live
-		data          []byte
+		data, layouts []byte
 		cause, detail sql.NullString
 	)
-	err := s.db.QueryRowContext(ctx, `SELECT checkpoint, fence, gap_cause, gap_detail, saved_at FROM checkpoints WHERE reader = ?`,
-		s.reader).Scan(&data, &live.Fence, &cause, &detail, &live.SavedAt)
+	err := s.db.QueryRowContext(ctx, `SELECT checkpoint, l.layouts, fence, gap_cause, gap_detail, saved_at
+		FROM checkpoints JOIN checkpoint_layouts l USING (reader) WHERE reader = ?`,
+		s.reader).Scan(&data, &layouts, &live.Fence, &cause, &detail, &live.SavedAt)
 	if err != nil {
 		return Live{}, describe("load the position", err)
 	}
 	if cause.Valid {
 		live.Gap = &Gap{Cause: cause.String, Detail: detail.String}
 	}
-	live.Checkpoint, err = decodeCheckpoint(data)
+	if live.Checkpoint, err = decodeCheckpoint(data); err == nil && len(layouts) > 0 {
+		live.Checkpoint.Layouts = layouts
+	}
 	return live, err
 }
 
 // Save moves the checkpoint. It returns ErrFenced if fence is no longer the current
 // one, and while a gap is open, when Take gives every caller the same fence.
 func (s *Store) Save(ctx context.Context, fence uint64, checkpoint Checkpoint) error {
-	data, err := checkpoint.encode()
+	const update = `UPDATE checkpoints SET checkpoint = ?, layouts = ?, saved_at = UTC_TIMESTAMP(6)
+		WHERE reader = ? AND fence = ? AND gap_cause IS NULL`
+	place, digest, err := checkpoint.split()
 	if err != nil {
 		return err
 	}
-	return fenced(s.db.ExecContext(ctx, `UPDATE checkpoints SET checkpoint = ?, saved_at = UTC_TIMESTAMP(6)
-		WHERE reader = ? AND fence = ? AND gap_cause IS NULL`, data, s.reader, fence))
+	if err := fenced(s.db.ExecContext(ctx, update+" AND layouts = ?", place, digest, s.reader, fence, digest)); !errors.Is(err, ErrFenced) {
+		return err
+	}
+	return s.write(ctx, checkpoint, func(tx *sql.Tx, place, digest []byte) error {
+		return fenced(tx.ExecContext(ctx, update, place, digest, s.reader, fence))
+	})
 }
 
 // Replace sets the checkpoint and the gap (nil for none), unless fence is no
 // longer the current one. The fence becomes fence+1, which deposes its holder.
 func (s *Store) Replace(ctx context.Context, fence uint64, checkpoint Checkpoint, gap *Gap) error {
-	data, err := checkpoint.encode()
-	if err != nil {
-		return err
-	}
 	cause, detail := gap.columns()
-	return fenced(s.db.ExecContext(ctx, `UPDATE checkpoints
-		SET checkpoint = ?, gap_cause = ?, gap_detail = ?, fence = fence + 1, saved_at = UTC_TIMESTAMP(6)
-		WHERE reader = ? AND fence = ?`, data, cause, detail, s.reader, fence))
+	return s.write(ctx, checkpoint, func(tx *sql.Tx, place, digest []byte) error {
+		return fenced(tx.ExecContext(ctx, `UPDATE checkpoints
+			SET checkpoint = ?, layouts = ?, gap_cause = ?, gap_detail = ?, fence = fence + 1, saved_at = UTC_TIMESTAMP(6)
+			WHERE reader = ? AND fence = ?`, place, digest, cause, detail, s.reader, fence))
+	})
 }
 
 // Take deposes the holder of the fence and returns the checkpoint with a new

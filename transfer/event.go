@@ -9,7 +9,7 @@ import (
 )
 
 // appendOrigin appends what tells a transaction from every other. A GTID survives
-// a failover, where file and offset do not. The commit time tells it from one
+// a failover, where file and offset do not. The stamp tells it from one
 // that took its number after a reset.
 func appendOrigin(dst []byte, tx *cdc.Transaction) []byte {
 	if tx.GTID != "" {
@@ -20,7 +20,7 @@ func appendOrigin(dst []byte, tx *cdc.Transaction) []byte {
 		dst = append(strconv.AppendInt(dst, tx.Start.FileCreated, 10), 0)
 		dst = append(strconv.AppendUint(dst, tx.Start.Offset, 10), 0)
 	}
-	return append(strconv.AppendInt(dst, tx.CommittedAt.UnixMicro(), 10), 0)
+	return append(strconv.AppendInt(dst, tx.Stamp.UnixMicro(), 10), 0)
 }
 
 // eventID names one row's move. The ledger stores these ids, so the way that they

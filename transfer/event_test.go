@@ -27,7 +27,7 @@ func TestEventIDs(t *testing.T) {
 		var records []transfer.Record
 		must(t, f.follow(start, func(tx *cdc.Transaction) error {
 			tx.Start = position.Position{Server: server, File: "binlog.000007", Offset: 1234, FileCreated: 1772370000}
-			tx.GTID, tx.CommittedAt = gtid, time.UnixMicro(1772379000123456)
+			tx.GTID, tx.Stamp = gtid, time.UnixMicro(1772379000123456)
 			edit(tx)
 			return f.rule().Fold(tx, transfer.KindBinlog, collect(&records))
 		}))
@@ -40,7 +40,7 @@ func TestEventIDs(t *testing.T) {
 		tx.Start = position.Position{Server: "replica", File: "binlog.000002", Offset: 99, FileCreated: 1}
 	}), withGTID)
 
-	later := func(tx *cdc.Transaction) { tx.CommittedAt = tx.CommittedAt.Add(time.Microsecond) }
+	later := func(tx *cdc.Transaction) { tx.Stamp = tx.Stamp.Add(time.Microsecond) }
 	seen := map[string]string{withGTID: "the move with a GTID", withoutGTID: "the move without"}
 	for name, id := range map[string]string{
 		"another GTID":              eventID(server+":24", func(*cdc.Transaction) {}),

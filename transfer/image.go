@@ -6,13 +6,12 @@ import (
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/cdc/column"
-	"github.com/binlane/binlane/position"
 )
 
 // imageReader finds a rule's columns in row images, and decodes no others.
 type imageReader struct {
 	rule *Rule
-	at   position.Position // of the transaction being read
+	tx   *cdc.Transaction // that is being read
 
 	layout           *column.Layout // that the indexes below belong to
 	id, user, status int
@@ -77,8 +76,11 @@ func (r *imageReader) bind(layout *column.Layout) error {
 	r.layout = nil
 	var indexes []int
 	for _, name := range append([]string{r.rule.ID, r.rule.User, r.rule.Status}, r.rule.Fields...) {
-		i, ok := layout.Find(name)
-		if !ok {
+		i, found, err := r.tx.Find(r.rule.Table, layout, name)
+		if err != nil {
+			return err
+		}
+		if !found {
 			return r.gap(cdc.CauseLayout, "%s had no column %s at this position", r.rule.Table, name)
 		}
 		if err := layout.Columns[i].Check(); err != nil {
@@ -101,7 +103,7 @@ func (r *imageReader) need(row *column.Row, columns ...int) error {
 }
 
 func (r *imageReader) gap(cause cdc.Cause, format string, args ...any) error {
-	return &cdc.Gap{Cause: cause, Tables: []cdc.Table{r.rule.Table}, At: r.at, Detail: fmt.Sprintf(format, args...)}
+	return &cdc.Gap{Cause: cause, Tables: []cdc.Table{r.rule.Table}, At: r.tx.Start, Detail: fmt.Sprintf(format, args...)}
 }
 
 // statusJSON returns nil for a status that cannot be read, or is too long to be one.

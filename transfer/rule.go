@@ -30,7 +30,7 @@ type Rule struct {
 // another user. The record is valid only during the call. A change that does not
 // tell enough is a *cdc.Gap.
 func (r *Rule) Fold(tx *cdc.Transaction, kind Kind, emit func(*Record) error) error {
-	r.images.rule, r.images.at = r, tx.Start
+	r.images.rule, r.images.tx = r, tx
 	r.origin = appendOrigin(r.origin[:0], tx)
 	record := Record{CommittedAt: tx.CommittedAt, Source: Source{
 		Kind: kind, Table: r.Table.String(), File: tx.Start.File, Offset: tx.Start.Offset, GTID: tx.GTID,

@@ -80,7 +80,7 @@ func (p *pipeline) openTable(ctx context.Context) (err error) {
 	if p.table, err = source.Open(ctx, p.sourceDB, tableConfig(p.config)); err != nil {
 		return err
 	}
-	p.binlog = &relay.Binlog{Server: s.DSN, Table: p.table, Rule: transfer.Rule{
+	p.binlog = &relay.Binlog{Server: s.DSN, Table: p.table, Log: p.log, Rule: transfer.Rule{
 		Table: cdc.Table{Schema: s.Schema, Name: s.Table}, ID: s.Columns.ID, User: s.Columns.User, Status: s.Columns.Status, Fields: s.Fields,
 	}}
 	return nil
@@ -130,14 +130,16 @@ func (p *pipeline) createState(ctx context.Context) error {
 	return p.explainState(state.CreateSchema(ctx, server, p.config.State.Schema))
 }
 
+var errNoPipeline = errors.New("has no pipeline")
+
 // findState fails unless the pipeline has been started before. It writes nothing.
 func (p *pipeline) findState(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
 	_, err := p.positions.Load(ctx)
 	if errors.Is(err, position.ErrNotFound) || connect.Refused(err, connect.ErrorUnknownSchema, connect.ErrorUnknownTable) {
-		return fmt.Errorf("schema %s has no pipeline %q: start binlane run or binlane relay once, or correct name and state.schema",
-			p.config.State.Schema, p.config.Name)
+		return fmt.Errorf("schema %s %w %q: start binlane run or binlane relay once, or correct name and state.schema",
+			p.config.State.Schema, errNoPipeline, p.config.Name)
 	}
 	return p.explainState(err)
 }

@@ -144,8 +144,8 @@ func (a *app) positionSave() *cobra.Command {
 func (a *app) positionSet() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "set POSITION",
-		Short: "Move the live position to a saved name, or to now",
-		Long:  "Move the live position to a saved name, or to now. A running relay follows at once.\nGoing back repeats records, which pays nothing twice. Going forward opens a gap.",
+		Short: "Move the live position",
+		Long:  "Move the live position. A running relay follows at once.\nGoing back repeats records, which pays nothing twice. Going forward opens a gap.\n" + positionForms,
 		Args:  cobra.ExactArgs(1),
 	}
 	out := newPrinter(cmd)
@@ -154,7 +154,7 @@ func (a *app) positionSet() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		return a.withPipeline(ctx, ledgerSteps, func(p *pipeline) error {
-			to, err := p.place(ctx, args[0])
+			to, err := p.place(ctx, "the position", args[0])
 			if err != nil {
 				return err
 			}

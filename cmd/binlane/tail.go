@@ -14,22 +14,22 @@ import (
 )
 
 func (a *app) tailCommand() *cobra.Command {
-	var from, to string
+	var from, to, user string
 	cmd := &cobra.Command{
 		Use:   "tail",
 		Short: "Print records as JSON lines, and write nothing anywhere",
+		Long:  "Print records as JSON lines, and write nothing anywhere.\n" + positionForms,
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
 			return a.withPipeline(ctx, []step{(*pipeline).openTable, (*pipeline).checkBinlog}, func(p *pipeline) error {
-				start, end, err := p.span(ctx, from, to)
+				s, err := p.span(ctx, from, to)
 				if err != nil {
 					return err
 				}
 				var line []byte
-				err = p.binlog.Read(ctx, relay.Reading{
-					From: start, Until: end, Kind: transfer.KindBinlog,
-					Connected: func() { p.log.Info().Stringer("position", start.Position).Msg("following the binlog") },
+				err = p.binlog.ReadThrough(ctx, relay.Reading{
+					From: s.from, Until: s.to, UntilTime: s.toTime, Kind: transfer.KindBinlog, User: user,
 					Emit: func(record *transfer.Record) error {
 						line = append(record.AppendJSON(line[:0]), '\n')
 						_, err := os.Stdout.Write(line)
@@ -37,17 +37,18 @@ func (a *app) tailCommand() *cobra.Command {
 					},
 				})
 				if _, atGap := errors.AsType[*cdc.Gap](err); atGap {
-					return fmt.Errorf("%w; tail again from a later position", err)
+					return fmt.Errorf("%w; run binlane tail --from with a later position", err)
 				}
-				if end == nil && errors.Is(err, context.Canceled) {
+				if to == "" && errors.Is(err, context.Canceled) {
 					return nil // a signal is the only way to end it
 				}
 				return err
 			})
 		},
 	}
-	cmd.Flags().StringVar(&from, "from", "now", "the `position` to start at: a saved name, or now")
+	cmd.Flags().StringVar(&from, "from", "now", "the `position` to start at")
 	cmd.Flags().StringVar(&to, "to", "", "the `position` to stop at (default: follow until interrupted)")
+	cmd.Flags().StringVar(&user, "user", "", "print only the records with this user `id`")
 	cmd.Flags().Bool("json", true, "print JSON lines, as tail always does")
 	return cmd
 }

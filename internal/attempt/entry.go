@@ -151,15 +151,20 @@ func (h History) movedAgain(e *Entry) bool {
 	}) != nil
 }
 
-// follows goes by the log. Only where the files' numbers and dates contradict each
-// other does the time decide: the log was reset, or a long statement rotated it
-// and gave the new file its own start as the date. A sweep follows nothing: it
-// saw the row in the trigger status, but not when it got there.
+// follows goes by the log. Only where that has no order does the time decide: another
+// server took over without GTIDs, or the files' numbers and dates contradict each
+// other, because the log was reset or a long statement rotated it and gave the new
+// file its own start as the date. A sweep follows nothing: it saw the row in the
+// trigger status, but not when it got there.
 func (m Move) follows(e *Entry) bool {
 	if !m.logged() {
 		return false
 	}
-	if m.Start.Server == e.Checked.Server && !m.Start.Reached(e.Checked) && !e.Checked.Reached(m.Start) {
+	ordered := m.Start.Reached(e.Checked) || e.Checked.Reached(m.Start)
+	if m.Start.Server != e.Checked.Server {
+		ordered = m.GTID != "" && e.Checked.GTIDs != ""
+	}
+	if !ordered {
 		return m.At.After(e.SentAt)
 	}
 	return e.Checked.Precedes(m.Start, m.GTID)

@@ -203,7 +203,7 @@ func (r *run) resume(ctx context.Context, from position.Checkpoint) error {
 	accepted := false
 	reader := cdc.Reader{
 		Server:    r.SourceDSN,
-		Connected: func() { accepted = true; leave() },
+		Connected: func(position.Position) { accepted = true; leave() },
 		Commit:    func(*cdc.Transaction) error { return nil },
 	}
 	if err := reader.Follow(ctx, from); !accepted {

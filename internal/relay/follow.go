@@ -28,14 +28,17 @@ func (r *Relay) follow(ctx context.Context, live position.Live, until *position.
 
 	last := live.Checkpoint
 	err := r.Binlog.Read(reading, Reading{
-		From: live.Checkpoint, Until: until, Kind: transfer.KindBinlog,
+		From: live.Checkpoint, Until: until, Furthest: r.furthest, Kind: transfer.KindBinlog,
 		Emit: func(record *transfer.Record) error { return out.publish(reading, record) },
-		Connected: func() {
+		Connected: func(at position.Position) {
 			r.Health.Report(Check, nil)
-			r.Log.Info().Stringer("position", live.Checkpoint.Position).Msg("following the binlog")
+			if was := live.Checkpoint.Position.Server; at.Server != was {
+				r.Log.Warn().Str("from", was).Str("to", at.Server).Msg("another server answers, and has all that was read, so the relay goes on there")
+			}
+			r.Log.Info().Stringer("position", at).Msg("following the binlog")
 		},
 		Progress: func(checkpoint position.Checkpoint) error {
-			last = checkpoint
+			last, r.furthest = checkpoint, &checkpoint.Position
 			saver.offer(checkpoint, out.Sent())
 			return nil
 		},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/position"
 )
 
@@ -59,8 +60,15 @@ func (r *Relay) Set(ctx context.Context, to position.Checkpoint, dryRun bool) (*
 	if err != nil {
 		return nil, err
 	}
+	back, err := r.Binlog.Reached(ctx, live.Checkpoint.Position, to.Position)
+	if err == nil {
+		to, err = cdc.Remember(to, live.Checkpoint)
+	}
+	if err != nil {
+		return nil, err
+	}
 	gap := live.Gap
-	if gap == nil && !live.Checkpoint.Position.Reached(to.Position) {
+	if gap == nil && !back {
 		gap = &position.Gap{Cause: causeSet, Detail: fmt.Sprintf("binlane position set skipped the log from %s", live.Checkpoint.Position)}
 	}
 	if dryRun {

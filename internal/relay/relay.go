@@ -47,6 +47,10 @@ type Relay struct {
 
 	Health *health.Board
 	Log    zerolog.Logger
+
+	// furthest is the last place that this process read. If the state is on the source
+	// server, the saved position fails over with it, and is then never past what survived.
+	furthest *position.Position
 }
 
 var errHalted = errors.New("halted at a gap")
@@ -82,6 +86,9 @@ func (r *Relay) takeTurn(ctx context.Context) error {
 	live, err := r.load(ctx)
 	if err != nil {
 		return err
+	}
+	if live.Gap != nil {
+		r.furthest = nil // the sweep covers whatever was lost
 	}
 	if live.Gap != nil && !r.sweeps(live.Gap) {
 		return errHalted
@@ -136,9 +143,11 @@ func (r *Relay) Await(ctx context.Context, target position.Position) error {
 			return err
 		case live.Gap != nil:
 			return fmt.Errorf("the relay is %w", errHalted)
-		case live.Checkpoint.Position.Reached(target):
-			return nil
-		case !nudged:
+		}
+		if reached, err := r.Binlog.Reached(ctx, live.Checkpoint.Position, target); reached || err != nil {
+			return err
+		}
+		if !nudged {
 			if err := r.Ledger.Nudge(ctx); err != nil {
 				return err
 			}

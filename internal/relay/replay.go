@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -34,22 +35,26 @@ func (r *Relay) Replay(ctx context.Context, options ReplayOptions) (replayed Rep
 		return replayed, err
 	}
 	replayed.To = live.Checkpoint.Position
-	if options.To != nil && replayed.To.Reached(*options.To) {
-		replayed.To = *options.To
+	if options.To != nil {
+		if passed, err := r.Binlog.Reached(ctx, replayed.To, *options.To); err != nil {
+			return replayed, err
+		} else if passed {
+			replayed.To = *options.To
+		}
 	}
-	if !replayed.To.Reached(options.From.Position) {
-		return replayed, fmt.Errorf("%s does not come before %s in one binlog: replay from an earlier position, or run binlane sweep",
-			options.From.Position, replayed.To)
+	if ordered, err := r.Binlog.Reached(ctx, replayed.To, options.From.Position); !ordered {
+		return replayed, cmp.Or(err, fmt.Errorf("%s does not come before the live position, %s, which a replay never passes: "+
+			"replay from an earlier position, or run binlane sweep", options.From.Position, replayed.To))
 	}
 	out := r.newPublisher(options.DryRun)
 	defer out.close()
-	err = r.Binlog.Read(ctx, Reading{From: options.From, Until: &replayed.To, Kind: transfer.KindReplay, Emit: func(record *transfer.Record) error {
-		if options.User != "" && record.UserID != options.User {
-			return nil
-		}
-		replayed.Published++
-		return out.publish(ctx, record)
-	}})
+	err = r.Binlog.ReadThrough(ctx, Reading{
+		From: options.From, Until: &replayed.To, Kind: transfer.KindReplay, User: options.User,
+		Emit: func(record *transfer.Record) error {
+			replayed.Published++
+			return out.publish(ctx, record)
+		},
+	})
 	if unsent := out.flush(ctx); unsent != nil {
 		return Replayed{}, unsent
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/internal/attempt"
 	"github.com/binlane/binlane/internal/state"
 	"github.com/binlane/binlane/position"
@@ -58,6 +59,9 @@ func (r *Relay) Sweep(ctx context.Context, options SweepOptions) (swept Swept, e
 func (r *Relay) sweepGap(ctx context.Context, live position.Live, options SweepOptions) (Swept, error) {
 	// The position comes first, so that a move is in the scan, in the log after it, or in both.
 	now, err := r.Binlog.Now(ctx)
+	if err == nil {
+		now, err = cdc.Remember(now, live.Checkpoint)
+	}
 	if err != nil {
 		return Swept{}, err
 	}

@@ -43,6 +43,8 @@ func (o MySQLOptions) serverFlags(port int) []string {
 		flags = append(flags, "--binlog-format=ROW")
 	} else if o.GTID {
 		flags = append(flags, "--gtid-mode=ON", "--enforce-gtid-consistency=ON")
+	} else {
+		flags = append(flags, "--gtid-mode=OFF", "--enforce-gtid-consistency=OFF") // MySQL 9 has them on
 	}
 	return append(flags, o.Flags...)
 }

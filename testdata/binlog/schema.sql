@@ -6,7 +6,7 @@ CREATE TABLE transfers (
   memo      TEXT NULL,
   reference INT NULL UNIQUE,
   pin       VARCHAR(20) NOT NULL DEFAULT 's3cret'
-);
+) CHARACTER SET utf8mb4;
 
 INSERT INTO transfers (id, user_id, status, reference) VALUES
   (1, 7, 'DELAY', 30),

@@ -70,7 +70,13 @@ func Dial(ctx context.Context, config *mysql.Config) (*Conn, error) {
 	life, hangUp := context.WithCancel(ctx)
 	c := &Conn{ctx: ctx, config: config, hangUp: hangUp}
 	dial := func(_ context.Context, network, address string) (net.Conn, error) {
-		conn, err := (&net.Dialer{Timeout: StallAfter}).DialContext(life, network, address)
+		connect := config.DialFunc
+		if connect == nil {
+			connect = new(net.Dialer).DialContext
+		}
+		dialing, cancel := context.WithTimeout(life, StallAfter)
+		defer cancel()
+		conn, err := connect(dialing, network, address)
 		if err != nil {
 			return nil, err
 		}

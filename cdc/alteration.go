@@ -1,0 +1,79 @@
+package cdc
+
+import (
+	"cmp"
+
+	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/cdc/internal/catalog"
+	"github.com/binlane/binlane/cdc/internal/statement"
+	"github.com/binlane/binlane/position"
+)
+
+// Alteration is what one statement did to a followed table.
+type Alteration struct {
+	Table Table
+	// At is where the statement begins in the log.
+	At position.Position
+	// Before and After are nil where the table is missing, or its layout not yet known.
+	Before, After *column.Layout
+	// Replaced names the columns of After that hold other data than Before's columns of those names.
+	Replaced []string
+	// Emptied means that rows may have gone without being logged, as by TRUNCATE.
+	Emptied bool
+}
+
+// catalog returns the tables as they are at this point of the open group.
+func (f *follower) catalog() *catalog.Catalog { return cmp.Or(f.work.catalog, f.known.Catalog) }
+
+// define follows a statement. What it changes counts once the group has ended.
+func (f *follower) define(s *statement.Statement) error {
+	next := f.catalog().Clone()
+	effects, changed := next.Apply(s, f.source.server)
+	for _, effect := range effects {
+		if effect.Filled {
+			return f.layoutGap(effect.Table, "%s was given rows that are not in the log: another table or tablespace took its place, or a partition's",
+				Table(effect.Table))
+		}
+		// Prepared rows keep their table from changing, unless the server lost that lock with their session.
+		if effect.Reshapes && f.holdsRowsOf(effect.Table) {
+			return f.layoutGap(effect.Table, "%s was changed while an XA transaction on it was prepared", Table(effect.Table))
+		}
+		if f.reader.Altered == nil || !effect.Reshapes && !effect.Emptied {
+			continue
+		}
+		if err := f.reader.Altered(Alteration{
+			Table: Table(effect.Table), At: f.place(), Before: layoutOf(effect.Before), After: layoutOf(effect.After),
+			Replaced: effect.Fresh, Emptied: effect.Emptied,
+		}); err != nil {
+			return err
+		}
+	}
+	if changed {
+		f.work.catalog = next
+	}
+	return nil
+}
+
+func layoutOf(table *catalog.Table) *column.Layout {
+	if table == nil {
+		return nil
+	}
+	return table.Layout
+}
+
+func (f *follower) holdsRowsOf(table statement.Name) bool {
+	for _, p := range f.prepared {
+		for event := range p.rows.events() {
+			if f.tables.shapes[event.shape].table == Table(table) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (f *follower) layoutGap(table statement.Name, format string, args ...any) *Gap {
+	gap := f.gap(CauseLayout, format, args...)
+	gap.Tables = []Table{Table(table)}
+	return gap
+}

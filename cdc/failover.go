@@ -1,0 +1,111 @@
+package cdc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/binlane/binlane/cdc/internal/statement"
+	"github.com/binlane/binlane/internal/gtid"
+	"github.com/binlane/binlane/position"
+)
+
+// arrive finds the checkpoint's place in the log of the server that answers now.
+func (f *follower) arrive() error {
+	if f.from.Position.Server != f.source.identity {
+		if err := f.failOver(); err != nil {
+			return err
+		}
+	}
+	if until := f.reader.Until; until != nil && until.Server != f.source.identity {
+		if f.until, _ = gtid.Parse(until.GTIDs); f.until.Empty() {
+			return f.gap(CauseServer, "the end of the range belongs to server %s and has no GTIDs, but server %s answers now", until.Server, f.source.identity)
+		}
+		if !f.rereading && f.reachedUntil() {
+			return errReachedEnd
+		}
+	}
+	return nil
+}
+
+func (f *follower) failOver() error {
+	moved, err := f.source.relocate(f.ctx, f.from, f.reader.Furthest)
+	if refusal, ok := errors.AsType[*PositionError](err); ok {
+		return &Gap{Cause: CauseServer, At: f.from.Position, Detail: refusal.Reason}
+	}
+	if gap, ok := errors.AsType[*Gap](err); ok {
+		gap.At = f.from.Position
+	}
+	if err != nil {
+		return err
+	}
+	was := f.from
+	if err := f.resume(moved); err != nil {
+		return err
+	}
+	// A replica's table is often altered without a trace in any log, to be promoted afterwards.
+	for _, table := range f.tables.followed {
+		if err := f.recheck(table); err != nil {
+			f.known, _ = decodeLayouts(was.Layouts) // as it did before
+			return errors.Join(err, f.resume(was))
+		}
+	}
+	f.moved = true
+	return nil
+}
+
+// recheck prefers what this server's own table and log say to the checkpoint's layout.
+func (f *follower) recheck(table statement.Name) error {
+	known := f.known.Catalog.Table(table)
+	_, present, err := f.present(table)
+	if err != nil || known == nil || present == nil || present.Layout.Equal(known.Layout) {
+		return err
+	}
+	own, _, err := f.fromLater(table)
+	if own != nil && !own.Layout.Equal(known.Layout) {
+		f.known.learn(table, own, f.place())
+	}
+	return err
+}
+
+// relocate returns the checkpoint of this source's log that is equal to one of another server's.
+func (s *source) relocate(ctx context.Context, from position.Checkpoint, furthest *position.Position) (position.Checkpoint, error) {
+	l, err := s.survey(ctx)
+	if err != nil {
+		return from, err
+	}
+	refuse := func(nearest position.Position, why string) (position.Checkpoint, error) {
+		return from, &PositionError{Nearest: nearest, Reason: fmt.Sprintf("the position belongs to server %s, but server %s answers now, %s",
+			from.Position.Server, s.identity, why)}
+	}
+	// A set that is damaged counts as none.
+	read, _ := gtid.Parse(from.Position.GTIDs)
+	if read.Empty() || !l.hasGTIDs {
+		return refuse(l.end, "and without GTIDs on both it cannot be found there")
+	}
+	handled, _ := gtid.Parse(from.Handled)
+	read.AddAll(handled)
+	needed := read.Clone()
+	if furthest != nil && furthest.Server != s.identity {
+		further, _ := gtid.Parse(furthest.GTIDs)
+		needed.AddAll(further)
+	}
+	if !l.executed.HasAll(needed) {
+		return refuse(l.end, "and it lacks transactions that were already read")
+	}
+	start, _ := gtid.Parse(cmp.Or(from.Prepared, &from.Position).GTIDs)
+	found, err := l.seekSet(start)
+	if refusal, ok := errors.AsType[*PositionError](err); ok {
+		return refuse(refusal.Nearest, "and its binlog lacks transactions that have yet to be read: it purged them, or did not log them as a replica")
+	}
+	return position.Checkpoint{Position: found.Position, Handled: beyond(read, found.Position), Layouts: from.Layouts}, err
+}
+
+// beyond returns a set as a checkpoint's Handled, which is empty if a place has all of it behind.
+func beyond(set gtid.Set, at position.Position) string {
+	if before, _ := gtid.Parse(at.GTIDs); before.HasAll(set) {
+		return ""
+	}
+	return set.String()
+}

@@ -1,0 +1,97 @@
+package cdc
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/binlane/binlane/cdc/internal/statement"
+)
+
+// systemSchema can have no triggers. Managed services write their heartbeats there, as statements.
+const systemSchema = "mysql"
+
+// judge returns a gap unless a write that was logged as a statement certainly left the followed tables alone.
+func (f *follower) judge(s *statement.Statement) error {
+	server := f.source.server
+	if schemas, complete := s.Accessed(); complete && !slices.ContainsFunc(f.tables.followed, func(ours statement.Name) bool {
+		return slices.ContainsFunc(schemas, func(schema string) bool { return server.Fold(schema) == server.Fold(ours.Schema) })
+	}) {
+		return nil
+	}
+	targets, certain := s.Targets()
+	if certain && len(targets) > 0 && !slices.ContainsFunc(targets, func(t statement.Name) bool { return t.Schema != systemSchema }) {
+		return nil
+	}
+	r := newReach()
+	for word := range s.Words() {
+		r.name(word.Text)
+		if !certain {
+			r.write(word.Text)
+		}
+	}
+	for _, target := range targets {
+		if _, ours := f.tables.find([]byte(target.Schema), []byte(target.Name)); ours {
+			return f.statementGap("it changed " + Table(target).String())
+		}
+		r.writeOther(target)
+	}
+	if r.reaches(f.tables.followed) {
+		return f.statementGap("it names a table that binlane follows")
+	}
+	if f.programs == nil {
+		var err error
+		if f.programs, err = f.loadPrograms(); err != nil {
+			return err
+		}
+	}
+	switch p := f.programs; {
+	case !p.visible:
+		return f.statementGap("binlane cannot see whether a trigger, view or function led it to a table that it follows " +
+			"(it could with SELECT, SHOW VIEW and TRIGGER on *.*)")
+	case !p.extend(r, f.at):
+		return f.statementGap("a trigger, view or table that it may have used is gone")
+	case r.reaches(f.tables.followed):
+		return f.statementGap("a trigger, view or function may have led it to a table that binlane follows")
+	}
+	return nil
+}
+
+func (f *follower) statementGap(why string) error {
+	return f.gap(CauseStatement, "a write was logged as a statement, not as rows, and %s; find the client that sets binlog_format to STATEMENT or MIXED", why)
+}
+
+// reach is what a statement may use. Names are in lower case and without their
+// schemas, which can only make it reach more.
+type reach struct {
+	named map[string]bool
+	// written are the tables whose triggers may fire. Those that are true may be followed ones.
+	written map[string]bool
+}
+
+func newReach() reach { return reach{named: map[string]bool{}, written: map[string]bool{}} }
+
+func (r reach) name(word string) { r.named[strings.ToLower(word)] = true }
+
+func (r reach) write(word string) {
+	r.name(word)
+	r.written[strings.ToLower(word)] = true
+}
+
+// writeOther notes a table that is known not to be followed, though it may share a name with one.
+func (r reach) writeOther(table statement.Name) {
+	name := strings.ToLower(table.Name)
+	r.name(table.Schema)
+	r.name(name)
+	r.written[name] = r.written[name] || strings.ContainsRune(name, utf8.RuneError)
+}
+
+func (r reach) reaches(tables []statement.Name) bool {
+	for name, suspect := range r.written {
+		if suspect && (strings.ContainsRune(name, utf8.RuneError) ||
+			slices.ContainsFunc(tables, func(t statement.Name) bool { return strings.ToLower(t.Name) == name })) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,2 @@
+CREATE TABLE backup LIKE transfers;
+INSERT INTO backup SELECT * FROM transfers;

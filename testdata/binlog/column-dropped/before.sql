@@ -1,0 +1,1 @@
+ALTER TABLE transfers ADD branch BIGINT NULL DEFAULT 99 AFTER id;

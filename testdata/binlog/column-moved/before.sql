@@ -1,0 +1,1 @@
+ALTER TABLE transfers ADD payee BIGINT NULL DEFAULT 99 AFTER user_id;

@@ -1,0 +1,1 @@
+ALTER TABLE transfers CHANGE memo note TEXT;

@@ -1,0 +1,1 @@
+CREATE TABLE plain (n INT) ENGINE = MyISAM;

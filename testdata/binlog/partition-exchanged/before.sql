@@ -1,0 +1,3 @@
+ALTER TABLE transfers DROP KEY reference;
+CREATE TABLE imported LIKE transfers;
+ALTER TABLE transfers PARTITION BY KEY () PARTITIONS 1;

@@ -1,0 +1,2 @@
+CREATE SCHEMA {schema}_2;
+CREATE TABLE {schema}_2.beats (n INT);

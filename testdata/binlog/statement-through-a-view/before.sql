@@ -1,0 +1,1 @@
+CREATE VIEW booked AS SELECT id, status FROM transfers;

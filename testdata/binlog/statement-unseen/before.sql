@@ -1,0 +1,1 @@
+CREATE TABLE requests (id BIGINT PRIMARY KEY, note TEXT);

@@ -1,0 +1,72 @@
+package transfer
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/cdc/column"
+)
+
+// Admit returns a *cdc.Gap if an alteration may have put rows in the trigger status,
+// which no move in the log would show, or has made that status another.
+func (r *Rule) Admit(a cdc.Alteration) error {
+	if a.Table != r.Table {
+		return nil
+	}
+	why, err := r.upsets(a)
+	if why == "" || err != nil {
+		return err
+	}
+	return &cdc.Gap{Cause: cdc.CauseLayout, Tables: []cdc.Table{r.Table}, At: a.At,
+		Detail: fmt.Sprintf("column %s of %s %s; make sure that source.trigger still holds", r.Status, r.Table, why)}
+}
+
+func (r *Rule) upsets(a cdc.Alteration) (why string, err error) {
+	if slices.ContainsFunc(a.Replaced, func(name string) bool { return strings.EqualFold(name, r.Status) }) {
+		return "was replaced by another, whose values are not in the log", nil
+	}
+	before, after := r.statusIn(a.Before), r.statusIn(a.After)
+	switch {
+	case before == nil || after == nil:
+		return "", nil
+	case isNumber(before) != isNumber(after):
+		return "was changed between text and numbers", nil
+	case after.Kind() != column.KindEnum || before.Kind() != column.KindEnum:
+		return "", nil
+	}
+	was, err := r.triggerLabel(before)
+	if was == "" || err != nil {
+		return "", err
+	}
+	is, err := r.triggerLabel(after)
+	if !strings.EqualFold(is, was) { // the server keeps a row's label across a change of case
+		return "lost the label of the trigger status, or gave its number to another", err
+	}
+	return "", err
+}
+
+func (r *Rule) statusIn(layout *column.Layout) *column.Column {
+	if layout == nil {
+		return nil
+	}
+	if i, found := layout.Find(r.Status); found {
+		return &layout.Columns[i]
+	}
+	return nil
+}
+
+func isNumber(c *column.Column) bool {
+	return c.Kind() == column.KindInteger || c.Kind() == column.KindDecimal || c.Kind() == column.KindBit
+}
+
+// triggerLabel returns "" if no label is the trigger status.
+func (r *Rule) triggerLabel(status *column.Column) (string, error) {
+	for _, label := range status.Labels {
+		if triggers, err := r.IsTrigger(status, []byte(label)); triggers || err != nil {
+			return label, err
+		}
+	}
+	return "", nil
+}
