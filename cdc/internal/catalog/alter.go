@@ -61,7 +61,8 @@ func (r *rebuild) layout() *column.Layout {
 	if !ok || !r.carryOver(edits) || !r.place(edits) || len(r.fields) == 0 || len(r.fields) > statement.MostColumns {
 		return nil
 	}
-	layout := &column.Layout{Columns: make([]column.Column, len(r.fields))}
+	layout := new(*r.before) // with what DDL does not show
+	layout.Columns = make([]column.Column, len(r.fields))
 	for i, f := range r.fields {
 		if layout.Columns[i], ok = r.column(f); !ok {
 			return nil
