@@ -22,7 +22,7 @@ func alter(before *Table, a *statement.Alteration, server *statement.Server) (*T
 		return &after, nil
 	}
 	r := rebuild{before: before.Layout, alteration: a, server: server, collation: after.Collation}
-	if after.Layout = r.layout(); after.Layout == nil {
+	if after.Layout = r.layout(); after.Layout == nil || r.movesGeneratedKey() || !after.Periodless && r.loosensPeriod() {
 		return nil, nil
 	}
 	moved := origins{}
@@ -173,6 +173,29 @@ func (r *rebuild) column(f *field) (column.Column, bool) {
 		return converted(f.Column, convert, r.server)
 	}
 	return f.Column, true
+}
+
+// movesGeneratedKey reports whether what may be MySQL's generated primary key is no longer first. The
+// server would move a real one back, and a layout does not tell that from a column of the same name.
+func (r *rebuild) movesGeneratedKey() bool {
+	const name = "my_row_id"
+	if r.server.MariaDB || len(r.before.Key) != 1 || fold(r.before.Columns[r.before.Key[0]].Name) != name {
+		return false
+	}
+	return slices.Index(r.fields, r.byName[name]) > 0
+}
+
+// loosensPeriod reports whether NULL is allowed in one of two columns that could form a PERIOD.
+func (r *rebuild) loosensPeriod() bool {
+	var candidates []string
+	for _, c := range r.before.Columns {
+		if !c.Nullable && (c.Type == "date" || c.Type == "datetime" || c.Type == "timestamp") {
+			candidates = append(candidates, fold(c.Name))
+		}
+	}
+	return r.server.MariaDB && len(candidates) > 1 && slices.ContainsFunc(r.fields, func(f *field) bool {
+		return f.edit != nil && f.edit.Column.Null == statement.Null && slices.Contains(candidates, cmp.Or(f.origin, fold(f.Name)))
+	})
 }
 
 // key returns the new primary key. Of the old one, a part goes to the first column that had its name, or

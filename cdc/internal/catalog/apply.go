@@ -153,7 +153,7 @@ func (s *step) create(change statement.CreateTable, like *Table) {
 	}
 	table := like
 	if change.Like == nil {
-		table, _ = alter(&Table{Collation: s.SchemaCollation}, &change.Columns, s.server)
+		table, _ = alter(&Table{Collation: s.SchemaCollation, Periodless: s.server.MariaDB}, &change.Columns, s.server)
 	}
 	if s.statement.Failed || s.statement.ThreadSpecific && change.Like != nil {
 		table = nil

@@ -30,6 +30,9 @@ type Table struct {
 	Collation string `json:"collation,omitempty"`
 	// Former has a column's last few earlier names, oldest first, by its present one.
 	Former map[string][]string `json:"former,omitempty"`
+	// Periodless is true if it is known that a MariaDB table has no PERIOD, whose columns stay NOT NULL
+	// whatever their definitions say.
+	Periodless bool `json:"periodless,omitempty"`
 }
 
 // followed is a followed name, and the tables that may come to have it.
@@ -112,7 +115,8 @@ func (t *Table) equal(other *Table) bool {
 	if t == other || t == nil || other == nil {
 		return t == other
 	}
-	return t.Layout.Equal(other.Layout) && t.Collation == other.Collation && maps.EqualFunc(t.Former, other.Former, slices.Equal)
+	return t.Layout.Equal(other.Layout) && t.Collation == other.Collation && t.Periodless == other.Periodless &&
+		maps.EqualFunc(t.Former, other.Former, slices.Equal)
 }
 
 // MarshalJSON encodes the catalog as a list.

@@ -20,22 +20,27 @@ type generator struct {
 	odd bool
 }
 
-// pick chooses among options that are separated by bars. One may start with marks: ! if it is odd, and
-// M if only MariaDB has it, Y if only MySQL, 8 if only MySQL 8 and later, or N if all but 5.7, and then a colon.
+// pick chooses among options that are separated by bars, and gives "" if the server has none of them.
+// An option may start with marks and a colon: ! if it is odd, and then one that [has] knows.
 func (g *generator) pick(options string) string {
 	list := strings.Split(options, "|")
-	for {
-		option := list[g.IntN(len(list))]
-		marks, rest, marked := strings.Cut(option, ":")
+	for _, i := range g.Perm(len(list)) {
+		marks, rest, marked := strings.Cut(list[i], ":")
 		if !marked || strings.Trim(marks, "!MY8N") != "" {
-			return option
+			return list[i]
 		}
-		modern, mariaDB := g.server.Version >= 80000, g.server.MariaDB
-		if allowed, limited := map[string]bool{"M": mariaDB, "Y": !mariaDB, "8": modern && !mariaDB, "N": modern}[strings.Trim(marks, "!")]; allowed || !limited {
+		if has(g.server, strings.Trim(marks, "!")) {
 			g.odd = g.odd || marks[0] == '!'
 			return rest
 		}
 	}
+	return ""
+}
+
+// has reads a mark: M for MariaDB, Y for MySQL, 8 for MySQL 8 and later, N for all but 5.7, and none for all.
+func has(server *statement.Server, mark string) bool {
+	modern, mariaDB := server.Version >= 80000, server.MariaDB
+	return map[string]bool{"": true, "M": mariaDB, "Y": !mariaDB, "8": modern && !mariaDB, "N": modern}[mark]
 }
 
 // maybe picks an option one time in n, with a space before it.
@@ -127,11 +132,11 @@ func (g *generator) dataType() (string, string) {
 		return g.pick("TIMESTAMP|timestamp|TIMESTAMP(0)|TIMESTAMP(3)"),
 			"DEFAULT CURRENT_TIMESTAMP|DEFAULT NOW() ON UPDATE NOW()|DEFAULT '2020-01-01' ON UPDATE CURRENT_TIMESTAMP|DEFAULT NOW(3)"
 	case 6:
-		return g.pick("BINARY|BINARY(16)|BINARY(0)|VARBINARY(300)|TINYBLOB|BLOB|BLOB(0)|BLOB(255)|BLOB(256)|BLOB(65536)|BLOB(16777216)|MEDIUMBLOB|LONGBLOB|" +
+		return g.pick("BINARY|BINARY(16)|BINARY(0)|VARBINARY(300)|TINYBLOB|BLOB|!:BLOB(0)|BLOB(255)|BLOB(256)|BLOB(65536)|BLOB(16777216)|MEDIUMBLOB|LONGBLOB|" +
 			"LONG VARBINARY|NCHAR|NCHAR(3) BINARY|NATIONAL CHAR(4)|NVARCHAR(5)|NATIONAL VARCHAR(6)|NCHAR VARCHAR(7)|NATIONAL CHARACTER VARYING(8)|NCHAR VARYING(9)|" +
 			"NCHAR(2) COLLATE utf8_bin|!:VARBINARY(70000)|M:BLOB COMPRESSED|M:VARBINARY(255) COMPRESSED"), "DEFAULT x''|DEFAULT _binary ''|DEFAULT N''"
 	case 7:
-		return g.pick("TINYTEXT|TEXT|TEXT|TEXT(0)|TEXT(63)|TEXT(64)|TEXT(86)|TEXT(255)|TEXT(20000)|TEXT(65535)|TEXT(6000000)|MEDIUMTEXT|LONGTEXT|LONG|"+
+		return g.pick("TINYTEXT|TEXT|TEXT|!:TEXT(0)|TEXT(63)|TEXT(64)|TEXT(86)|TEXT(255)|TEXT(20000)|TEXT(65535)|TEXT(6000000)|MEDIUMTEXT|LONGTEXT|LONG|"+
 			"LONG VARCHAR|LONG CHAR VARYING|M:TEXT COMPRESSED|M:TEXT(255) COMPRESSED=zlib") + g.encoding(), "N:DEFAULT ('a,b')"
 	case 8, 9:
 		return g.pick("ENUM(|enum (|SET(") + g.several(3, g.label) + ")" + g.encoding(), "COMMENT 'NOT NULL'"
@@ -204,6 +209,7 @@ func (g *generator) body() string {
 }
 
 func (g *generator) place() string {
+	g.odd = g.odd || g.columns[0].Name == "my_row_id" // which the server may keep first
 	if g.IntN(4) == 0 {
 		return " AFTER " + g.oldName()
 	}
@@ -270,6 +276,7 @@ func (g *generator) script() []string {
 	case n < 3:
 		return []string{g.pick("M:CREATE OR REPLACE TABLE|CREATE TABLE IF NOT EXISTS") + " t " + g.body()}
 	case n < 4:
+		g.odd = !strings.HasPrefix(g.charset, "utf8") // what the server then writes may be in either
 		return []string{"CREATE TABLE t_next " + g.pick("LIKE t|(LIKE t)|SELECT * FROM t|(extra INT) AS SELECT *, 'a' b FROM t"), "RENAME TABLE t TO gone, t_next TO t", "DROP TABLE gone"}
 	case n < 6:
 		return []string{"CREATE TABLE _t_gho LIKE t", "ALTER TABLE _t_gho " + g.clauses(), "RENAME TABLE t TO _t_del, _t_gho TO t", "DROP TABLE _t_del"}

@@ -24,7 +24,7 @@ func Load(ctx context.Context, db *sql.DB, server *statement.Server, names ...st
 }
 
 func (f *followed) load(ctx context.Context, db *sql.DB, server *statement.Server) (err error) {
-	if f.Table, err = loadTable(ctx, db, f.Name); err != nil {
+	if f.Table, err = loadTable(ctx, db, server, f.Name); err != nil {
 		return err
 	}
 	collations, err := list(ctx, db, "DEFAULT_COLLATION_NAME", "SCHEMATA WHERE SCHEMA_NAME = ?", f.Schema)
@@ -42,7 +42,7 @@ func (f *followed) load(ctx context.Context, db *sql.DB, server *statement.Serve
 		if !f.toolMade(s.Name, server) || strings.HasSuffix(name, "_del") || strings.HasSuffix(name, "_old") {
 			continue
 		}
-		if s.Table, err = loadTable(ctx, db, s.Name); err == nil {
+		if s.Table, err = loadTable(ctx, db, server, s.Name); err == nil {
 			f.keep(s, server)
 		} else if !errors.Is(err, column.ErrNoTable) {
 			return err
@@ -51,7 +51,7 @@ func (f *followed) load(ctx context.Context, db *sql.DB, server *statement.Serve
 	return nil
 }
 
-func loadTable(ctx context.Context, db *sql.DB, name statement.Name) (*Table, error) {
+func loadTable(ctx context.Context, db *sql.DB, server *statement.Server, name statement.Name) (*Table, error) {
 	layout, err := column.Load(ctx, db, name.Schema, name.Name)
 	if err != nil {
 		return nil, err
@@ -60,7 +60,18 @@ func loadTable(ctx context.Context, db *sql.DB, name statement.Name) (*Table, er
 	if err != nil {
 		return nil, err
 	}
-	return &Table{Layout: layout, Collation: only(collations)}, nil
+	table := &Table{Layout: layout, Collation: only(collations)}
+	if !server.MariaDB {
+		return table, nil
+	}
+	// information_schema does not list periods.
+	quoted := column.QuoteName(name.Schema) + "." + column.QuoteName(name.Name)
+	var definition string
+	if err := db.QueryRowContext(ctx, "SHOW CREATE TABLE "+quoted).Scan(new(string), &definition); err != nil {
+		return nil, fmt.Errorf("read the definition of %s: %w", quoted, err)
+	}
+	table.Periodless = strings.HasPrefix(definition, "CREATE") && !strings.Contains(definition, "PERIOD FOR")
+	return table, nil
 }
 
 // only returns the value of a list that has one, and otherwise "". Some servers match names in

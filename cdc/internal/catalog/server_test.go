@@ -6,8 +6,10 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -28,7 +30,6 @@ func TestMain(m *testing.M) { stacktest.Main(m) }
 // bench runs statements in a schema of its own, and follows one table through what the server logs.
 type bench struct {
 	t       *testing.T
-	version string
 	root    *sql.DB
 	session *sql.Conn
 	charset string // the session's
@@ -48,7 +49,7 @@ var readers atomic.Uint32
 // newBench follows the table t, which it knows to be missing from a schema that is in utf8mb4.
 func newBench(t *testing.T, server *stack.MySQL) *bench {
 	t.Helper()
-	b := &bench{t: t, version: server.Version(), root: stacktest.Open(t, server), charset: "utf8mb4"}
+	b := &bench{t: t, root: stacktest.Open(t, server), charset: "utf8mb4"}
 	b.name = statement.Name{Schema: stacktest.Schema(t, b.root), Name: "t"}
 	var err error
 	b.server, err = statement.LoadServer(t.Context(), b.root)
@@ -111,7 +112,7 @@ func (b *bench) send(text string) error {
 	text = strings.ReplaceAll(text, "$s", b.name.Schema)
 	encoded := text
 	if !isASCII(text) && b.charset != "utf8mb4" && b.charset != "binary" {
-		must(b.t, b.root.QueryRowContext(b.t.Context(), "SELECT CAST(CONVERT(? USING "+b.charset+") AS BINARY)", text).Scan(&encoded))
+		must(b.t, b.root.QueryRowContext(b.t.Context(), fmt.Sprintf("SELECT CAST(CONVERT(_utf8mb4 X'%x' USING %s) AS BINARY)", text, b.charset)).Scan(&encoded))
 	}
 	_, err := b.session.ExecContext(b.t.Context(), encoded)
 	if err != nil {
@@ -156,7 +157,7 @@ func (b *bench) follow() []Effect {
 	var effects []Effect
 	var err error
 	before := b.truth
-	if b.truth, err = loadTable(b.t.Context(), b.root, b.name); !errors.Is(err, column.ErrNoTable) {
+	if b.truth, err = loadTable(b.t.Context(), b.root, b.server, b.name); !errors.Is(err, column.ErrNoTable) {
 		must(b.t, err)
 	}
 	statements := b.logged()
@@ -183,7 +184,7 @@ func (b *bench) follow() []Effect {
 		undone = Undo(&statements[len(statements)-1-i], b.server, b.name, undone)
 	}
 	if undone != nil {
-		b.agree("undoing", undone, before)
+		b.agree("undoing", folded(undone), folded(before))
 	}
 	return effects
 }
@@ -236,7 +237,18 @@ func (b *bench) agree(how string, got, want *Table) {
 			cmp.Diff(want.Layout.Columns, got.Layout.Columns), cmp.Diff(want.Layout.Key, got.Layout.Key))
 	case got.Collation != "" && got.Collation != want.Collation:
 		b.fail("%s gives the default %s, want %s", how, got.Collation, want.Collation)
+	case got.Periodless && !want.Periodless:
+		b.fail("%s misses a period", how)
 	}
+}
+
+// folded returns a table whose columns' names are in lower case.
+func folded(table *Table) *Table {
+	layout := &column.Layout{Columns: slices.Clone(table.Layout.Columns), Key: table.Layout.Key}
+	for i := range layout.Columns {
+		layout.Columns[i].Name = fold(layout.Columns[i].Name)
+	}
+	return &Table{Layout: layout, Collation: table.Collation}
 }
 
 func (b *bench) known() bool { return b.catalog.Table(b.name) != nil }

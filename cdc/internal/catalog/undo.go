@@ -8,7 +8,8 @@ import (
 )
 
 // Undo returns a table as it was before a statement, given how it was afterwards. It returns nil unless
-// the layout follows exactly. A default collation that the statement set becomes unknown.
+// the layout follows exactly, but for letter case: a renamed column gets its old name as the statement
+// spells it. A default collation that the statement set becomes unknown.
 func Undo(s *statement.Statement, server *statement.Server, name statement.Name, after *Table) *Table {
 	effects, _ := Unknown(name).Apply(s, server)
 	if after == nil || len(effects) == 0 {

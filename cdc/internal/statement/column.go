@@ -141,6 +141,7 @@ func (p *parser) dimensions(d *definition, word string) {
 		p.need(d.Type != "bit" || first != 0)
 	case "varchar", "varbinary", "text", "blob":
 		d.Length = max(first, 0)
+		p.need(first != 0 || strings.HasPrefix(d.Type, "var")) // servers differ on BLOB(0)
 	case "decimal":
 		if d.Length, d.Scale = first, max(second, 0); first <= 0 {
 			d.Length = 10
@@ -195,6 +196,10 @@ func (p *parser) attribute(d *definition) {
 	case p.skipAny("COMMENT", "COLUMN_FORMAT", "STORAGE", "SRID", "REF_SYSTEM_ID", "ENGINE_ATTRIBUTE", "SECONDARY_ENGINE_ATTRIBUTE"):
 		p.skip("=")
 		p.advance()
+	case p.skip("COMPRESSED"):
+		if p.skip("=") {
+			p.advance()
+		}
 	case p.skipAny("SIGNED", "VIRTUAL", "STORED", "PERSISTENT", "VISIBLE", "INVISIBLE", "ENFORCED"):
 	case p.skip("NOT", "ENFORCED"), p.skip("NOT", "SECONDARY"):
 	default:
