@@ -165,7 +165,7 @@ func (r *rebuild) column(f *field) (column.Column, bool) {
 	case f.edit != nil:
 		// Servers differ on whether CONVERT TO overrides what the same statement says of a column.
 		d := &f.edit.Column
-		if convert != "" && (d.Collation != "" || d.Binary || convert != r.collation) {
+		if convert != "" && (d.Collation != "" || d.Binary) {
 			return column.Column{}, false
 		}
 		return define(f.Name, d, r.collation, r.server)

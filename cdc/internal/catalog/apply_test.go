@@ -74,7 +74,7 @@ var stories = []struct{ name, only, table, steps string }{
 	{name: "strangers", table: "transfers", steps: `CREATE TABLE transfers (a INT); CREATE TABLE x (b INT)
 		RENAME TABLE transfers TO away => unknown reshapes
 		RENAME TABLE away TO further; ALTER TABLE further CHANGE a c INT => none
-		RENAME TABLE further TO transfers => known reshapes c<a
+		RENAME TABLE further TO transfers => known reshapes fresh=c c<a
 		RENAME TABLE x TO transfers_x => none
 		RENAME TABLE transfers TO y, transfers_x TO transfers => unknown reshapes filled
 		CREATE TABLE new_transfers (d INT); RENAME TABLE transfers TO z, new_transfers TO transfers => known reshapes`},
@@ -88,8 +88,11 @@ var stories = []struct{ name, only, table, steps string }{
 		DROP TEMPORARY TABLE t; DROP TABLE t; CREATE TABLE t SELECT 1 AS a => unknown reshapes filled`},
 	{name: "temporary tables in row format", steps: simple + `
 		CREATE TEMPORARY TABLE t (z INT); ALTER TABLE t ADD y INT; TRUNCATE t; DROP TABLE t => none
-		CREATE TEMPORARY TABLE x (z INT); ALTER TABLE t ADD c INT => known reshapes
-		DROP TABLE t; CREATE TABLE t LIKE x; DROP TEMPORARY TABLE x => known reshapes`},
+		CREATE TEMPORARY TABLE x (z CHAR) CHARSET latin1; ALTER TABLE t ADD c INT => known reshapes
+		DROP TABLE t; CREATE TABLE t LIKE x; DROP TEMPORARY TABLE x => unknown reshapes`},
+	{name: "what the server writes", steps: `CREATE TABLE t (a CHAR) CHARSET latin1 SELECT 1 AS b => known reshapes
+		SET sql_mode = ANSI; DROP TABLE t; CREATE TABLE t (a CHAR) CHARSET latin1 SELECT 1 AS b => unknown reshapes
+		SET sql_mode = NO_BACKSLASH_ESCAPES; DROP TABLE t; CREATE TABLE t (a ENUM('\')) SELECT 1 AS b => unknown reshapes`},
 	{name: "two phases", only: "M", steps: simple + `INSERT INTO t VALUES (1, 1, 1), (2, 1, 1); SET binlog_alter_two_phase = ON
 		ALTER TABLE t ADD c INT, ADD UNIQUE (a) => fails none
 		ALTER TABLE t CHANGE a b INT, CHANGE b a INT => known reshapes fresh=b,a a<b b<a
@@ -104,7 +107,7 @@ var stories = []struct{ name, only, table, steps string }{
 		ALTER TABLE t DROP PRIMARY KEY, DROP my_row_id, ADD PRIMARY KEY (a) => known reshapes
 		DROP TABLE t; CREATE TABLE t SELECT 1 AS a => known reshapes
 		ALTER TABLE t ADD b INT FIRST => unknown reshapes
-		SET sql_generate_invisible_primary_key = OFF; DROP TABLE t; CREATE TABLE t_plain (a INT); SET sql_generate_invisible_primary_key = ON
+		SET sql_generate_invisible_primary_key = OFF; DROP TABLE t; CREATE TABLE t_plain (a CHAR) CHARSET latin1; SET sql_generate_invisible_primary_key = ON
 		CREATE TABLE t LIKE t_plain => known reshapes
 		ALTER TABLE t ADD b INT, FORCE => known reshapes
 		SET sql_generate_invisible_primary_key = OFF`},
@@ -112,7 +115,8 @@ var stories = []struct{ name, only, table, steps string }{
 		ALTER TABLE [t] ADD [c d] INT => known reshapes
 		SET sql_mode = ORACLE
 		ALTER TABLE t ADD e DATE => unknown reshapes`},
-	{name: "labels", steps: `CREATE TABLE t (a ENUM('대기 ', '완료') CHARSET euckr, b SET(X'E9', 'x') CHARSET latin1, c ENUM('é')) => known reshapes
+	{name: "labels", steps: `CREATE TABLE t (a ENUM('a\\b\n\t\Z\%', 'it''s', "\"", 0x41, b'1000010')) => known reshapes
+		DROP TABLE t; CREATE TABLE t (a ENUM('대기 ', '완료') CHARSET euckr, b SET(X'E9', 'x') CHARSET latin1, c ENUM('é')) => known reshapes
 		ALTER TABLE t ADD d ENUM('대기') CHARSET latin1 => unknown reshapes
 		DROP TABLE t; CREATE TABLE x (a ENUM('😀', 'b')); CREATE TABLE t SELECT * FROM x => unknown reshapes`},
 	{name: "a name in euckr", table: "이체", steps: `names euckr

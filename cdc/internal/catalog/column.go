@@ -128,6 +128,9 @@ func spell(label statement.Label, charset string) (string, bool) {
 // [column.Load] gives depends on the account, and a statement that the server wrote is wrong too.
 func shown(label, charset string) bool {
 	const lastOfBasicPlane = 0xFFFF
+	if strings.Contains(label, "\x00") { // MySQL 5.7 ends the label there
+		return false
+	}
 	switch charset {
 	case "utf8mb4", "utf16", "utf16le", "utf32", "gb18030":
 		return !strings.ContainsFunc(label, func(r rune) bool { return r == '?' || r > lastOfBasicPlane })

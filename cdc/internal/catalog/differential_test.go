@@ -27,7 +27,7 @@ func TestRandomDefinitions(t *testing.T) {
 				b.names(g.pick("utf8mb4|utf8mb4|utf8mb4|utf8mb4|utf8|latin1|euckr|sjis|gbk|big5|Y:gb18030"))
 				b.run(g.settings())
 			}
-			g.charset, g.columns, g.odd = b.charset, nil, false
+			g.charset, g.columns = b.charset, nil
 			if b.truth != nil {
 				g.columns = b.truth.Layout.Columns
 			}
@@ -52,7 +52,7 @@ func TestRandomDefinitions(t *testing.T) {
 					b.fail("the layout is unknown")
 				}
 			}
-			if b.truth != nil && (!b.known() || b.failures > failures) {
+			if b.unreadable || b.truth != nil && (!b.known() || b.failures > failures) {
 				b.run("DROP TABLE t")
 			}
 		}

@@ -14,10 +14,13 @@ import (
 type generator struct {
 	*rand.Rand
 	server  *statement.Server
+	mode    string          // the session's
 	charset string          // the session's
 	columns []column.Column // of the table that is altered
 	// odd is set on writing something that may make the layout unknown.
 	odd bool
+	// defaulted is set on giving the table a default collation. A second is odd.
+	defaulted bool
 }
 
 // pick chooses among options that are separated by bars, and gives "" if the server has none of them.
@@ -107,7 +110,7 @@ func (g *generator) encoding() string {
 }
 
 func (g *generator) label() string {
-	label := g.pick(`'#'|'#'|'#'|'#'|'#  '|' #'|'it''s#'|'a\\b#'|'#\n\t\0\Z\r\b'|'\%\_\q#'|!:"q""#"|'/*#*/'|'(#)'|'-- #'|!:'#~'|!:'#?'|!:'#😀'|!:'~\\#'|` +
+	label := g.pick(`'#'|'#'|'#'|'#'|'#  '|' #'|'it''s#'|!:'a\\b#'|!:'#\n\t\Z\r\b'|!:'#\0'|!:'\%\_\q#'|!:"q""#"|'/*#*/'|'(#)'|'-- #'|!:'#~'|!:'#?'|!:'#😀'|!:'~\\#'|` +
 		`!:0x41#|!:X'42#20'|!:b'01000011'|!:0b1000100|!:x'c3a9#'|''`)
 	return strings.NewReplacer("#", fmt.Sprint(10+g.IntN(90)), "~", g.foreign()).Replace(label)
 }
@@ -171,7 +174,11 @@ func (g *generator) key(name func() string) string {
 }
 
 func (g *generator) option() string {
-	switch g.IntN(6) {
+	n := g.IntN(6)
+	if n < 3 {
+		g.odd, g.defaulted = g.odd || g.defaulted, true
+	}
+	switch n {
 	case 0:
 		return g.pick("DEFAULT CHARSET=|CHARACTER SET |DEFAULT CHARACTER SET = ") + g.pick(charsets+"|!:DEFAULT")
 	case 1:
@@ -209,7 +216,6 @@ func (g *generator) body() string {
 }
 
 func (g *generator) place() string {
-	g.odd = g.odd || g.columns[0].Name == "my_row_id" // which the server may keep first
 	if g.IntN(4) == 0 {
 		return " AFTER " + g.oldName()
 	}
@@ -261,12 +267,14 @@ func (g *generator) clauses() string {
 	text := g.several(1+g.IntN(3), g.clause)
 	// Servers differ on how CONVERT TO goes together with other clauses, and on two clauses about one column.
 	tangled := strings.Contains(text, "CONVERT") && (strings.Contains(text, ",") || slices.ContainsFunc(g.columns, func(c column.Column) bool { return c.Labels != nil || c.Length > 10000 }))
-	g.odd = g.odd || tangled
+	g.odd = g.odd || tangled || g.columns[0].Name == "my_row_id" // which the server may keep first
 	return text + g.maybe(30, "PARTITION BY KEY () PARTITIONS 2|REMOVE PARTITIONING")
 }
 
 // script returns statements that change t, or that are about something else.
 func (g *generator) script() []string {
+	g.defaulted = false
+	g.odd = g.mode == "ANSI" // in which the server leaves options out of what it writes
 	table := g.pick("t|`t`|$s.t|`$s` . `t`")
 	switch n := g.IntN(30); {
 	case g.columns == nil:
@@ -276,7 +284,8 @@ func (g *generator) script() []string {
 	case n < 3:
 		return []string{g.pick("M:CREATE OR REPLACE TABLE|CREATE TABLE IF NOT EXISTS") + " t " + g.body()}
 	case n < 4:
-		g.odd = !strings.HasPrefix(g.charset, "utf8") // what the server then writes may be in either
+		// What the server writes for a SELECT may be in either character set, and has its labels escaped in any mode.
+		g.odd = g.odd || !strings.HasPrefix(g.charset, "utf8") || strings.Contains(g.mode, "BACKSLASH")
 		return []string{"CREATE TABLE t_next " + g.pick("LIKE t|(LIKE t)|SELECT * FROM t|(extra INT) AS SELECT *, 'a' b FROM t"), "RENAME TABLE t TO gone, t_next TO t", "DROP TABLE gone"}
 	case n < 6:
 		return []string{"CREATE TABLE _t_gho LIKE t", "ALTER TABLE _t_gho " + g.clauses(), "RENAME TABLE t TO _t_del, _t_gho TO t", "DROP TABLE _t_del"}
@@ -291,7 +300,8 @@ func (g *generator) script() []string {
 
 // settings returns a SET of what bears on the meaning of DDL.
 func (g *generator) settings() string {
-	return "SET sql_mode = '" + g.pick("|STRICT_ALL_TABLES|ANSI|REAL_AS_FLOAT|NO_BACKSLASH_ESCAPES") + "', explicit_defaults_for_timestamp = " + g.pick("ON|OFF") +
+	g.mode = g.pick("|STRICT_ALL_TABLES|ANSI|ANSI_QUOTES|REAL_AS_FLOAT|NO_BACKSLASH_ESCAPES")
+	return "SET sql_mode = '" + g.mode + "', explicit_defaults_for_timestamp = " + g.pick("ON|OFF") +
 		g.maybe(1, "|8:, default_collation_for_utf8mb4 = utf8mb4_general_ci|8:, default_collation_for_utf8mb4 = utf8mb4_0900_ai_ci|"+
 			"8:, sql_generate_invisible_primary_key = ON|8:, sql_generate_invisible_primary_key = OFF|M:, binlog_alter_two_phase = ON|M:, binlog_alter_two_phase = OFF")
 }

@@ -37,11 +37,12 @@ type bench struct {
 	stream  *replication.BinlogStreamer
 	read    uint32 // how far the stream has been read
 
-	name     statement.Name
-	catalog  *Catalog
-	truth    *Table // as the server had it after the last statement, or nil if it was missing
-	recent   []string
-	failures int
+	name       statement.Name
+	catalog    *Catalog
+	truth      *Table // as the server had it after the last statement, or nil if it was missing
+	recent     []string
+	unreadable bool // the table is there, but has no layout
+	failures   int
 }
 
 var readers atomic.Uint32
@@ -157,7 +158,10 @@ func (b *bench) follow() []Effect {
 	var effects []Effect
 	var err error
 	before := b.truth
-	if b.truth, err = loadTable(b.t.Context(), b.root, b.server, b.name); !errors.Is(err, column.ErrNoTable) {
+	b.truth, err = loadTable(b.t.Context(), b.root, b.server, b.name)
+	// MySQL 5.7 cuts a type short at a binary label that is not UTF-8.
+	b.unreadable = err != nil && strings.Contains(err.Error(), "cannot find the labels")
+	if !b.unreadable && !errors.Is(err, column.ErrNoTable) {
 		must(b.t, err)
 	}
 	statements := b.logged()

@@ -31,7 +31,8 @@ func (p *parser) alterTable() []Change {
 	}
 	p.lost = lost
 	a.Collation = p.collation(a.text)
-	a.Opaque = p.lost
+	// Servers differ on which of two defaults wins.
+	a.Opaque = p.lost || a.Collation != "" && a.Convert != "" && a.Collation != a.Convert
 	changes := append([]Change{a.AlterTable}, a.others...)
 	if a.renamed != nil && !p.statement.session.server.Same(a.Table, *a.renamed) {
 		changes = append(changes, RenameTable{a.Table, *a.renamed, ifExists})

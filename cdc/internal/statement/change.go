@@ -89,7 +89,7 @@ func (p *parser) changes() []Change {
 	}
 	switch verb + " " + object {
 	case "CREATE TABLE":
-		p.suspect(bytes.Contains(p.statement.text, []byte(" (\n  ")))
+		p.suspectCreation()
 		return []Change{p.createTable()}
 	case "ALTER TABLE":
 		return p.alterTable()
@@ -118,6 +118,11 @@ func (p *parser) suspect(rewritten bool) {
 	if rewritten && !strings.HasPrefix(p.charset, "utf8") && p.charset != "binary" && utf8.Valid(p.statement.text) {
 		p.charset = ""
 	}
+}
+
+func (p *parser) suspectCreation() {
+	first, rest, _ := bytes.Cut(p.statement.text, []byte(" (\n  "))
+	p.suspect(rest != nil && bytes.HasPrefix(first, []byte("CREATE ")))
 }
 
 func (p *parser) renameTables() []Change {

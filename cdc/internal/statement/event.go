@@ -81,6 +81,8 @@ const (
 	modeMSSQL              sqlMode = 1 << 10
 	modeMaxDB              sqlMode = 1 << 12
 	modeNoBackslashEscapes sqlMode = 1 << 20
+	// These are POSTGRESQL to MAXDB, NO_TABLE_OPTIONS, and MYSQL323 to ANSI.
+	modesWithoutOptions sqlMode = 0x1F<<8 | 1<<14 | 0x7<<16
 )
 
 // The codes of status variables.

@@ -40,7 +40,6 @@ type lexer struct {
 	executing bool   // inside /*! ... */
 	named     bool   // the last token may be a name
 	qualified bool   // the last token was a dot that directly followed a name
-	unclosed  bool   // a quote was never closed
 }
 
 func (l *lexer) next() token {
@@ -114,7 +113,7 @@ func (l *lexer) numberLength() int {
 	case l.startsWith("0b") && has(2, "01"):
 		end = span(2, "01")
 	}
-	if end < l.wordLength() {
+	if end < len(l.rest) && isWordByte(l.rest[end]) && !l.isBlank(l.rest[end]) {
 		return 0
 	}
 	return end
@@ -132,7 +131,6 @@ func (l *lexer) quotedLength(escapes bool) int {
 			i += l.width(l.rest[i:])
 		}
 	}
-	l.unclosed = true
 	return len(l.rest)
 }
 

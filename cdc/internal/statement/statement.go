@@ -103,10 +103,13 @@ func (p *parser) savepoint() string {
 
 func (p *parser) creation() Kind {
 	object := p.object()
-	if object == "TABLE" && p.selects() {
+	if object != "TABLE" {
+		return objectKinds[object]
+	}
+	if p.suspectCreation(); p.selects() {
 		return Write
 	}
-	return objectKinds[object]
+	return Definition
 }
 
 // object reads up to the word that says what a CREATE, ALTER, DROP or RENAME is about, and returns it.

@@ -61,12 +61,17 @@ func (p *parser) createTable() CreateTable {
 	default:
 		var text textOptions
 		p.elements(&c.Columns, false)
-		for !p.done() && !p.lost && !p.at("PARTITION") && !p.skip("START", "TRANSACTION") {
-			p.tableOption(&c.Columns, &text)
+		for !p.done() && !p.lost && !p.at("PARTITION") {
+			if !p.skip("START", "TRANSACTION") {
+				p.tableOption(&c.Columns, &text)
+			}
 			p.skip(",")
 		}
 		c.Columns.Collation = p.collation(text)
-		c.Columns.Opaque = p.lost
+		// The server leaves the table's character set out of what it writes in some modes, and for a
+		// table that is LIKE a temporary one.
+		abridged := p.rewritten && (p.mode&modesWithoutOptions != 0 || p.statement.ThreadSpecific)
+		c.Columns.Opaque = p.lost || abridged && c.Columns.Collation == ""
 	}
 	return c
 }

@@ -3,6 +3,7 @@ package statement
 import (
 	"encoding/hex"
 	"math/big"
+	"slices"
 	"strings"
 )
 
@@ -105,6 +106,8 @@ func (p *parser) label() Label {
 // stringLabel follows a literal from the client's character set into the connection's.
 func (p *parser) stringLabel(value []byte) Label {
 	session := &p.statement.session
+	// The server escapes what it writes, whatever the mode.
+	p.need(!p.rewritten || p.mode&modeNoBackslashEscapes == 0 || !slices.Contains(value, '\\'))
 	connection := session.server.byID[session.connectionCollation].Charset
 	if connection == "binary" || p.charset == "binary" {
 		p.need(connection == p.charset && !p.rewritten || isASCII(value))

@@ -1,8 +1,10 @@
 package statement
 
 import (
+	"bytes"
 	"iter"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -22,21 +24,49 @@ func (s *Statement) Words() iter.Seq[Word] {
 	}
 }
 
-// Words yields the words in the body of a trigger, view or routine, whose sql_mode is not known. So
-// "x" is an identifier, and a body with a backslash is read once for each meaning that it can have.
+// Words yields the words in the body of a trigger, view or routine, some perhaps twice. Its sql_mode is
+// not known, so "x" is an identifier, and a backslash is read in each way that it can be.
+//
+// information_schema shows a body's strings with their escapes undone, so a quote in one seems to end it. If
+// the quotes look to be out of step, the words in strings and comments are yielded too.
 func Words(sql string) iter.Seq[Word] {
-	modes := []sqlMode{modeANSIQuotes}
+	reading := func(text string, mode sqlMode) lexer {
+		return lexer{rest: []byte(text), mode: mode, charset: "utf8mb4", version: math.MaxInt}
+	}
+	readings := []lexer{reading(sql, modeANSIQuotes|modeNoBackslashEscapes)}
 	if strings.Contains(sql, `\`) {
-		modes = append(modes, modeANSIQuotes|modeNoBackslashEscapes, 0)
+		readings = append(readings, reading(sql, modeANSIQuotes), reading(sql, 0))
+	}
+	if !slices.ContainsFunc(readings, lexer.inStep) {
+		readings = append(readings, reading(unhide.Replace(sql), 0))
 	}
 	return func(yield func(Word) bool) {
-		for _, mode := range modes {
-			l := lexer{rest: []byte(sql), mode: mode, charset: "utf8mb4", version: math.MaxInt}
+		for _, l := range readings {
 			if !l.words(yield) {
 				return
 			}
 		}
 	}
+}
+
+// unhide takes out what starts a string or a comment.
+var unhide = strings.NewReplacer("'", " ", `"`, " ", "#", " ", "--", " ", "/*", " ")
+
+// inStep reports whether every string is closed, has no doubled quote, and is neither run together with
+// a word nor next to another string.
+func (l lexer) inStep() bool {
+	var previous token
+	for t := l.next(); t.kind != tokenEnd; previous, t = t, l.next() {
+		quote := t.text[0]
+		if quote != '\'' && quote != '"' {
+			continue
+		}
+		inside, closed := bytes.CutSuffix(t.text[1:], t.text[:1])
+		if !closed || bytes.Contains(inside, []byte{quote, quote}) || previous.kind == tokenString || len(l.rest) > 0 && isWordByte(l.rest[0]) {
+			return false
+		}
+	}
+	return true
 }
 
 // words returns false if yield did.
