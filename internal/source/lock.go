@@ -23,7 +23,7 @@ type Locked struct {
 	// Rows are the locked rows, by id. An id that is in none of these maps has no row.
 	// Move keeps their Status up to date, and nothing else.
 	Rows map[string]Row
-	// Busy are the ids whose rows another transaction holds.
+	// Busy are the ids whose rows another transaction holds. On MySQL 5.7, a row that was slow to read can be among them.
 	Busy map[string]bool
 	// Unnamable are the ids that were not looked for, because no SQL constant stands for their text.
 	Unnamable map[string]bool
@@ -89,7 +89,7 @@ func (l *Locked) lock(ctx context.Context, ids []string, mode Mode) error {
 // lockFree locks those of the rows that no other transaction holds.
 func (l *Locked) lockFree(ctx context.Context, ids []string, mode Mode) error {
 	if l.shape.dialect == mysql57 {
-		return l.lockBriefly(ctx, ids, mode, 0)
+		return l.lockBriefly(ctx, ids, mode)
 	}
 	return l.read(ctx, "", ids, l.shape.dialect.locking(mode)+" SKIP LOCKED")
 }

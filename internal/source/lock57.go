@@ -3,37 +3,40 @@ package source
 import (
 	"context"
 	"fmt"
-	"slices"
 )
 
 // MySQL 5.7 has neither SKIP LOCKED nor NOWAIT, and its shortest lock wait is a
 // second. But a SELECT's time limit also ends a wait for a lock, and leaves the
-// transaction and its other locks as they are.
+// transaction and its other locks as they are. Limits are in milliseconds.
 const (
-	// briefWait, in milliseconds, is the limit for a few rows. It grows by one for each rowsPerMillisecond.
-	briefWait          = 3
+	// batchLimit grows by one for each rowsPerMillisecond.
+	batchLimit         = 5
 	rowsPerMillisecond = 20
-	// briefTries is how often one row must run out of time to count as locked, since a busy server may just be slow.
-	briefTries = 3
+	// A busy server may just be slow, so a row's limit is doubled from 1 up to
+	// longestLimit. After fewBusy locked rows, the others' time matters more.
+	longestLimit = 8
+	fewBusy      = 4
 )
 
-// lockBriefly halves the ids until it has found those that make it wait.
-func (l *Locked) lockBriefly(ctx context.Context, ids []string, mode Mode, tries int) error {
-	hint := fmt.Sprintf("/*+ MAX_EXECUTION_TIME(%d) */ ", briefWait+len(ids)/rowsPerMillisecond)
-	if err := l.read(ctx, hint, ids, string(mode)); !refused(err, errorTimeLimit) {
+// lockBriefly tries the rows together, and then one by one those that did not arrive in time.
+func (l *Locked) lockBriefly(ctx context.Context, ids []string, mode Mode) error {
+	within := func(limit int, ids ...string) error {
+		return l.read(ctx, fmt.Sprintf("/*+ MAX_EXECUTION_TIME(%d) */ ", limit), ids, string(mode))
+	}
+	if err := within(batchLimit+len(ids)/rowsPerMillisecond, ids...); !refused(err, errorTimeLimit) {
 		return err
 	}
-	// The rows before the locked one have arrived.
-	switch rest := l.lacking(ids); {
-	case len(rest) == 1 && len(ids) == 1 && tries+1 == briefTries:
-		l.Busy[rest[0]] = true
-	case len(rest) == 1 && len(ids) == 1:
-		return l.lockBriefly(ctx, rest, mode, tries+1)
-	case len(rest) > 0:
-		for half := range slices.Chunk(rest, (len(rest)+1)/2) {
-			if err := l.lockBriefly(ctx, half, mode, 0); err != nil {
-				return err
+	for _, id := range l.lacking(ids) {
+		err := within(1, id)
+		for limit := 2; limit <= longestLimit && len(l.Busy) < fewBusy && refused(err, errorTimeLimit); limit *= 2 {
+			err = within(limit, id)
+		}
+		if _, arrived := l.Rows[id]; refused(err, errorTimeLimit) {
+			if !arrived {
+				l.Busy[id] = true
 			}
+		} else if err != nil {
+			return err
 		}
 	}
 	return nil

@@ -149,9 +149,16 @@ func TestManyLockedRowsHideNoFreeOne(t *testing.T) {
 				held = append(held, strconv.Itoa(id))
 			}
 		}
-		locked := f.lock(f.open(), source.ForWriting, ids...)
-		equal(t, "the busy rows", idsOf(locked.Busy), slices.Sorted(slices.Values(held)))
-		equal(t, "the locked rows", len(locked.Rows), len(ids)-len(held))
+		// 5.7 may take a slow row for a busy one, which the next check then finds free.
+		table := f.open()
+		stacktest.Eventually(t, "each free row to be locked", func() bool {
+			locked := f.lock(table, source.ForWriting, ids...)
+			defer locked.Release()
+			equal(t, "the rows that are locked or busy", len(locked.Rows)+len(locked.Busy), len(ids))
+			ids = idsOf(locked.Busy)
+			return len(ids) <= len(held)
+		})
+		equal(t, "the busy rows", ids, slices.Sorted(slices.Values(held)))
 	})
 }
 
