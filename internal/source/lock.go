@@ -50,7 +50,9 @@ func (t *Table) lockOn(ctx context.Context, fit Fit, ids []string, mode Mode) (*
 		l := &Locked{Rows: make(map[string]Row, len(ids)), Busy: busy, Unnamable: map[string]bool{}, table: t, shape: s, tx: tx}
 		known := len(busy)
 		if err := l.lock(ctx, l.lacking(ids), mode); err != nil {
-			l.Release()
+			if l.Release(); refused(err, errorDeadlock) {
+				continue
+			}
 			return nil, fmt.Errorf("lock rows of %s: %w", t, err)
 		}
 		// MariaDB's NOWAIT is a timeout, which may have undone the transaction.

@@ -1,8 +1,10 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 )
 
 // MySQL 5.7 has neither SKIP LOCKED nor NOWAIT, and its shortest lock wait is a
@@ -26,7 +28,10 @@ func (l *Locked) lockBriefly(ctx context.Context, ids []string, mode Mode) error
 	if err := within(batchLimit+len(ids)/rowsPerMillisecond, ids...); !refused(err, errorTimeLimit) {
 		return err
 	}
-	for _, id := range l.lacking(ids) {
+	// Waiting with rows in hand can deadlock. Between instances it rarely does if all go the index's way, as this does for most ids.
+	rest := l.lacking(ids)
+	slices.SortFunc(rest, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
+	for _, id := range rest {
 		err := within(1, id)
 		for limit := 2; limit <= longestLimit && len(l.Busy) < fewBusy && refused(err, errorTimeLimit); limit *= 2 {
 			err = within(limit, id)

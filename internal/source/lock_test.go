@@ -175,3 +175,24 @@ func TestABusyRowUnlocksNoOtherWhereATimeoutUndoesTheTransaction(t *testing.T) {
 		equal(t, version+": those that others find busy", idsOf(f.lock(table, source.ForReading, "1", "2", "3").Busy), []string{"1", "3"})
 	}
 }
+
+func TestARowCheckThatLosesADeadlockBeginsAgain(t *testing.T) {
+	t.Parallel()
+	f := createOn(t, stacktest.SharedMySQL(t, "5.7", false), usualColumns)
+	f.insertMany(50, "n", "'PREPARATION'", "NULL")
+	app, wrote := f.begin("UPDATE transfers SET amount = 2 WHERE id > 1"), make(chan error, 1)
+	// By now the check holds row 1, and it is about to wait for row 2.
+	f.beforeSending("IN (2)", func() {
+		go func() {
+			_, err := app.ExecContext(t.Context(), "UPDATE transfers SET amount = 3 WHERE id = 1")
+			wrote <- err
+		}()
+		stacktest.Eventually(t, "the application to wait", func() bool {
+			return f.text("SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE DB = DATABASE() AND STATE = 'updating'") == "1"
+		})
+	})
+	locked := f.lock(f.open(), source.ForReading, "1", "2")
+	locked.Release()
+	must(t, <-wrote)
+	equal(t, "the rows that are locked or busy", len(locked.Rows)+len(locked.Busy), 2)
+}

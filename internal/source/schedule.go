@@ -91,7 +91,9 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 			r.ids = append(r.ids, row.ID) // SQL could not leave its user out
 		}
 	}
-	if err := l.lockFree(ctx, ids, ForWriting); err != nil {
+	if err := l.lockFree(ctx, ids, ForWriting); refused(err, errorDeadlock) {
+		return 0, true, nil
+	} else if err != nil {
 		return 0, false, err
 	}
 	if moved, err = r.move(ctx, l, candidates); err == nil {

@@ -65,34 +65,36 @@ const laterIDsFirst = "TIMESTAMP '2020-01-01 00:00:00' - INTERVAL n SECOND"
 
 func TestEachUsersRowsReachTheBinlogInDueOrder(t *testing.T) {
 	t.Parallel()
-	const rows, users = 900, 7
-	f := create(t, usualColumns)
-	f.insertMany(rows, fmt.Sprint("n % ", users), "'DELAY'", laterIDsFirst)
-	var moved atomic.Int64
-	ids := f.logged(func() {
-		var instances errgroup.Group
-		for range 4 {
-			table := f.open()
-			instances.Go(func() error {
-				for deadline := time.Now().Add(time.Minute); moved.Load() < rows && time.Now().Before(deadline); {
-					count, _, err := f.tryMoveDue(table)
-					if moved.Add(int64(count)); err != nil {
-						return err
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		const rows, users = 900, 7
+		f := createOn(t, server, usualColumns)
+		f.insertMany(rows, fmt.Sprint("n % ", users), "'DELAY'", laterIDsFirst)
+		var moved atomic.Int64
+		ids := f.logged(func() {
+			var instances errgroup.Group
+			for range 4 {
+				table := f.open()
+				instances.Go(func() error {
+					for deadline := time.Now().Add(time.Minute); moved.Load() < rows && time.Now().Before(deadline); {
+						count, _, err := f.tryMoveDue(table)
+						if moved.Add(int64(count)); err != nil {
+							return err
+						}
 					}
-				}
-				return nil
-			})
+					return nil
+				})
+			}
+			must(t, instances.Wait())
+		})
+		equal(t, "moves counted and moves logged", []int{int(moved.Load()), len(ids)}, []int{rows, rows})
+		last := map[int]int{}
+		for _, id := range ids {
+			if before, ok := last[id%users]; ok && before < id {
+				t.Fatalf("row %d was logged after row %d of its user, which is due later", id, before)
+			}
+			last[id%users] = id
 		}
-		must(t, instances.Wait())
 	})
-	equal(t, "moves counted and moves logged", []int{int(moved.Load()), len(ids)}, []int{rows, rows})
-	last := map[int]int{}
-	for _, id := range ids {
-		if before, ok := last[id%users]; ok && before < id {
-			t.Fatalf("row %d was logged after row %d of its user, which is due later", id, before)
-		}
-		last[id%users] = id
-	}
 }
 
 func TestALockedRowHoldsBackOnlyItsUsersLaterRows(t *testing.T) {
@@ -216,16 +218,18 @@ func TestATimestampIsDueWhileTheSessionsClockRepeatsAnHour(t *testing.T) {
 
 func TestABlockedRowHoldsBackOnlyItsUsersLaterRows(t *testing.T) {
 	t.Parallel()
-	f := create(t, usualColumns)
-	f.insertMany(5, "IF(n IN (2, 4), 'a', 'b')", "'DELAY'", laterIDsFirst)
-	app := f.blockWritesOf("a")
-	table := f.open()
-	ids := f.logged(func() {
-		_, refusal, err := f.tryMoveDue(table)
-		must(t, err)
-		wantError(t, refusal, "another transaction holds a lock")
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		f := createOn(t, server, usualColumns)
+		f.insertMany(5, "IF(n IN (2, 4), 'a', 'b')", "'DELAY'", laterIDsFirst)
+		app := f.blockWritesOf("a")
+		table := f.open()
+		ids := f.logged(func() {
+			_, refusal, err := f.tryMoveDue(table)
+			must(t, err)
+			wantError(t, refusal, "another transaction holds a lock")
+		})
+		equal(t, "moved", ids, []int{5, 3, 1})
+		must(t, app.Rollback())
+		equal(t, "moved afterwards", f.logged(func() { f.moveDue(table) }), []int{4, 2})
 	})
-	equal(t, "moved", ids, []int{5, 3, 1})
-	must(t, app.Rollback())
-	equal(t, "moved afterwards", f.logged(func() { f.moveDue(table) }), []int{4, 2})
 }
