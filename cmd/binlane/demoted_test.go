@@ -33,13 +33,16 @@ func TestNoTransferIsSkippedOnADemotedServerOrDuringASwap(t *testing.T) {
 
 	// A relay may read a replica, and sweep it.
 	s.exec("SET GLOBAL read_only = ON")
-	s.serve("relay")
+	p = s.serve("relay")
 	s.insert("PREPARATION", 8)
 	if swept := ask[sweepResult](s, "sweep"); swept.Published != 1 || len(s.messages(3)) != 4 {
 		t.Errorf("the sweep of a replica: %+v, and %d records in all", swept, len(s.messages(3)))
 	}
 
 	// But a sweep that a failover takes to another server gives up.
+	s.stop(p)
+	s.insert("PREPARATION", 9)
+	s.command(0, "position", "set", "now")
 	other := stacktest.Open(t, elsewhere)
 	stacktest.Exec(t, other, s.sql("CREATE SCHEMA {name}; CREATE TABLE {table} (id BIGINT PRIMARY KEY, user_id BIGINT, status VARCHAR(16), amount INT, account_no INT)"))
 	way := newProxy(t, s.mysql.Addr())

@@ -107,23 +107,26 @@ func TestRecordsWaitInOrderForALaneAndThePositionWithThem(t *testing.T) {
 	p := s.serve("run")
 	ids := s.bookText("kim")
 	s.awaitPaid()
-	stall := func() (release func() error) {
+	const lookups = " FROM information_schema.PROCESSLIST WHERE USER = '{name}' AND INFO LIKE 'INSERT IGNORE INTO lanes%'"
+	stall := func(spelling string) (release func() error) {
 		tx := s.begin("SELECT 1 FROM {name}_state.lanes FOR UPDATE") // its gap locks keep new users out
-		ids = append(ids, s.bookText("KIM", "new"+strconv.Itoa(s.lastID))[0])
-		s.awaitQuery("SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE USER = '{name}' AND INFO LIKE 'INSERT IGNORE INTO lanes%'", "1")
-		ids = append(ids, s.bookText("kim")...) // whose lane is known
+		// Only the last has a lane that the relay knows.
+		ids = append(ids, s.bookText("new"+strconv.Itoa(s.lastID), spelling, "kim")[1:]...)
+		s.awaitQuery("SELECT COUNT(*)"+lookups, "1")
 		return tx.Rollback
 	}
 
-	release := stall()
+	release := stall("KIM")
+	// A lookup that fails is tried again, and by then the relay has long read past the records.
+	s.exec("KILL QUERY " + s.query("SELECT ID"+lookups))
+	s.awaitNotReady(p, "lanes")
+	s.awaitQuery("SELECT COUNT(*)"+lookups, "1")
 	s.stop(p) // which saves all that it may
 	must(t, release())
 	s.serve("run")
 	s.awaitPaid()
 
-	ids = append(ids, s.bookText("kim")...)
-	release = stall()
-	must(t, release())
+	must(t, stall("Kim")())
 	s.awaitPaid()
 	s.wantOneLane(ids)
 }
