@@ -44,7 +44,7 @@ func (f *follower) recover(table statement.Name, description []byte) (*catalog.T
 	if definition := f.known.recall(table, here); definition != nil {
 		return definition, nil
 	}
-	tableMap, err := parseTableMap(description)
+	tableMap, err := parseTableMap(description, f.source.server.MariaDB)
 	if err != nil {
 		return nil, err
 	}

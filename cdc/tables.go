@@ -120,7 +120,7 @@ func (f *follower) mapTable(body *wire.Body) error {
 		return h.layout == definition.Layout && h.table == Table(table) && bytes.Equal(h.description, description)
 	})
 	if known < 0 {
-		tableMap, err := parseTableMap(description)
+		tableMap, err := parseTableMap(description, s.server.MariaDB)
 		if err != nil {
 			return err
 		}
@@ -136,12 +136,12 @@ func (f *follower) mapTable(body *wire.Body) error {
 }
 
 // parseTableMap reads what follows the table's name.
-func parseTableMap(description []byte) (column.TableMap, error) {
+func parseTableMap(description []byte, mariaDB bool) (column.TableMap, error) {
 	c := cursor{rest: description}
 	types := c.bytes(c.packed())
 	meta := cursor{rest: c.bytes(c.packed())}
 	m := column.TableMap{Types: types, Meta: make([]uint16, len(types)), Nullable: c.bitmap(uint64(len(types)))}
-	m.Optional = c.rest
+	m.Optional, m.MariaDB = c.rest, mariaDB
 	for i, kind := range types {
 		switch kind {
 		case protocol.MYSQL_TYPE_STRING, protocol.MYSQL_TYPE_NEWDECIMAL:

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/bank"
+	"github.com/binlane/binlane/internal/stack"
 	"github.com/binlane/binlane/internal/stack/stacktest"
 	"github.com/binlane/binlane/sink"
 )
@@ -134,35 +135,41 @@ func TestRecordsWaitInOrderForALaneAndThePositionWithThem(t *testing.T) {
 func TestIDsUsersAndStatusesOfEveryType(t *testing.T) {
 	t.Parallel()
 	const highest, uuid = "18446744073709551615", "00ff5c2700004000800000000000a000"
+	const dashed = "123e4567-e89b-12d3-a456-426614174000"
 	for name, c := range map[string]struct {
-		key, status string
+		version, key, status string
 		// Each of the two values is an id and a user, in SQL and as the bank gets it.
 		sql, text [2]string
 		// The statuses are the trigger, the mark and the outcomes.
 		statuses [3]string
 	}{
 		"unsigned and ENUM": {
-			"BIGINT UNSIGNED", "ENUM('done','go','busy')",
+			"8.4", "BIGINT UNSIGNED", "ENUM('done','go','busy')",
 			[2]string{highest, highest + " - 1"}, [2]string{highest, "18446744073709551614"}, [3]string{"go", "busy", "done"},
 		},
 		"string and number": {
-			"VARCHAR(20) CHARACTER SET euckr", "TINYINT",
+			"8.4", "VARCHAR(20) CHARACTER SET euckr", "TINYINT",
 			[2]string{`'김 ''1''/?'`, "'007'"}, [2]string{"김 '1'/?", "007"}, [3]string{"0", "-1", "2"},
 		},
 		"binary UUID and text": {
-			"BINARY(16)", "CHAR(4)",
+			"8.4", "BINARY(16)", "CHAR(4)",
 			[2]string{"X'" + uuid + "'", "X'00'"}, [2]string{uuid, strings.Repeat("0", 32)}, [3]string{"준비", "진행", "완료"},
+		},
+		"MariaDB's UUID": {
+			stack.MariaDB, "UUID", "VARCHAR(4)",
+			[2]string{"'" + dashed + "'", "X'" + uuid + "'"}, [2]string{dashed, "00ff5c27-0000-4000-8000-00000000a000"}, [3]string{"go", "busy", "done"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newScene(t, setting{
+				mysql:    stacktest.SharedMySQL(t, c.version, false),
 				source:   fmt.Sprintf("trigger: %q", c.statuses[0]),
 				sections: []string{fmt.Sprintf("writeback: {claimed: %q, succeeded: %[2]q, rejected: %[2]q}", c.statuses[1], c.statuses[2])},
 			})
 			s.exec(fmt.Sprintf("ALTER TABLE {table} MODIFY id %[1]s, MODIFY user_id %[1]s, MODIFY status %s", c.key, c.status))
 			p := s.serve("run")
-			s.exec("INSERT INTO {table} (id, user_id, status) VALUES ('5', NULL, ?)", c.statuses[0])
+			s.exec("INSERT INTO {table} (id, user_id, status) VALUES (IF(? = 'UUID', UUID(), '5'), NULL, ?)", c.key, c.statuses[0])
 			for i, value := range c.sql {
 				s.exec(fmt.Sprintf("INSERT INTO {table} (id, user_id, status) VALUES (%s, %s, ?)", value, c.sql[1-i]), c.statuses[0])
 				s.expected[c.text[1-i]] = []string{c.text[i]}

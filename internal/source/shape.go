@@ -77,7 +77,8 @@ func (t *Table) bindColumns(s *shape, layout *column.Layout) error {
 		}
 		return c
 	}
-	keyKinds := []column.Kind{column.KindInteger, column.KindDecimal, column.KindText, column.KindBinary, column.KindEnum, column.KindBit}
+	keyKinds := []column.Kind{column.KindInteger, column.KindDecimal, column.KindText, column.KindBinary, column.KindEnum, column.KindBit,
+		column.KindUUID, column.KindAddress}
 	s.id = find("source.columns.id", t.config.ID, keyKinds...)
 	s.user = find("source.columns.user", t.config.User, keyKinds...)
 	s.status = find("source.columns.status", t.config.Status, keyKinds...)
