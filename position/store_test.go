@@ -48,6 +48,8 @@ func TestStore(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *sql.DB){
 		"nothing works before Create":         testBeforeCreate,
 		"a checkpoint comes back whole":       testRoundTrip,
+		"layouts are kept apart":              testLayoutsApart,
+		"a fenced write keeps the layouts":    testFencedLayouts,
 		"Create never overwrites":             testCreateOnce,
 		"readers are apart":                   testReadersAreApart,
 		"Take deposes":                        testTakeDeposes,
@@ -85,6 +87,61 @@ func testRoundTrip(t *testing.T, db *sql.DB) {
 	must(t, err)
 	equal(t, "checkpoint", live.Checkpoint, whole)
 	equal(t, "SavedAt is about now", time.Since(live.SavedAt).Abs() < 10*time.Minute, true)
+}
+
+func withLayouts(offset uint64, layouts string) position.Checkpoint {
+	checkpoint := checkpointAt(offset)
+	if layouts != "" {
+		checkpoint.Layouts = []byte(layouts)
+	}
+	return checkpoint
+}
+
+func wantCheckpoint(t *testing.T, store *position.Store, what string, want position.Checkpoint) {
+	t.Helper()
+	live, err := store.Load(t.Context())
+	must(t, err)
+	equal(t, "the checkpoint after "+what, live.Checkpoint, want)
+}
+
+func testLayoutsApart(t *testing.T, db *sql.DB) {
+	ctx, reader := t.Context(), stacktest.Name(t)
+	store, first := position.NewStore(db, reader), withLayouts(4, `["first"]`)
+	must(t, store.Create(ctx, first, nil))
+	must(t, store.SaveNamed(ctx, "first", first))
+	wantCheckpoint(t, store, "Create", first)
+	for offset, layouts := range []string{`["first"]`, `["second"]`, "", `["first"]`} {
+		must(t, store.Save(ctx, 0, withLayouts(uint64(offset), layouts)))
+		wantCheckpoint(t, store, "Save", withLayouts(uint64(offset), layouts))
+	}
+	must(t, store.Replace(ctx, 0, withLayouts(9, `["third"]`), nil))
+	wantCheckpoint(t, store, "Replace", withLayouts(9, `["third"]`))
+
+	named, err := store.LoadNamed(ctx, "first")
+	must(t, err)
+	equal(t, "the named checkpoint", named, first)
+	var logged string
+	must(t, db.QueryRowContext(ctx, "SELECT checkpoint FROM "+position.LiveTable+" WHERE reader = ?", reader).Scan(&logged))
+	equal(t, "the row that each save logs has the layouts", strings.Contains(logged, "third"), false)
+
+	// While they stay the same, a save does not need their row.
+	holder, err := db.BeginTx(ctx, nil)
+	must(t, err)
+	defer func() { _ = holder.Rollback() }()
+	stacktest.Exec(t, holder, "SELECT 1 FROM checkpoint_layouts WHERE reader = ? FOR UPDATE", reader)
+	must(t, store.Save(ctx, 1, withLayouts(10, `["third"]`)))
+	must(t, holder.Commit())
+}
+
+func testFencedLayouts(t *testing.T, db *sql.DB) {
+	ctx, store, kept := t.Context(), created(t, db), withLayouts(9, `["kept"]`)
+	must(t, store.Replace(ctx, 0, kept, nil))
+	for _, late := range []position.Checkpoint{withLayouts(99, `["kept"]`), withLayouts(99, `["late"]`)} {
+		wantError(t, "Save", store.Save(ctx, 0, late), position.ErrFenced)
+		wantError(t, "Replace", store.Replace(ctx, 0, late, nil), position.ErrFenced)
+		equal(t, "a second Create fails", store.Create(ctx, late, nil) != nil, true)
+		wantCheckpoint(t, store, "refused writes", kept)
+	}
 }
 
 func testCreateOnce(t *testing.T, db *sql.DB) {
