@@ -23,8 +23,8 @@ import (
 // and after "->" some words that must describe its result.
 //
 //	rules [idempotent] [marks[=STATUS]] [writeback] [max_age=D]
-//	move [kind=K] [log=N] [user=U] [scheduled]       enters the next entry
-//	turn E [row=F] [log=N] [user=U] [amount=A] [overdue=D] [problem] [full]
+//	move [kind=K] [log=N] [server=S] [gtid=G] [user=U] [scheduled]       enters the next entry
+//	turn E [row=F] [log=N] [server=S] [gtids=G] [user=U] [amount=A] [overdue=D] [problem] [full]
 //	answer CLAIM OUTCOME [retry_after=D]
 //	wait D
 //	resolve OUTCOME [call=N] | retry | exclude | wrote E | show E
@@ -94,10 +94,12 @@ func (w *world) do(command string, args []string) string {
 		w.rules.WritesRejected = w.rules.WritesSucceeded
 		return ""
 	case "move":
-		o := w.options(args, "kind=binlog log=10 user=a scheduled=no")
-		return w.describe(w.enter(o["user"], attempt.Move{Kind: transfer.Kind(o["kind"]), At: w.now, Start: w.place(o["log"]), Scheduled: o["scheduled"] == ""}))
+		o := w.options(args, "kind=binlog log=10 server=one gtid= user=a scheduled=no")
+		return w.describe(w.enter(o["user"], attempt.Move{
+			Kind: transfer.Kind(o["kind"]), At: w.now, Start: w.place(o), GTID: o["gtid"], Scheduled: o["scheduled"] == "",
+		}))
 	case "turn":
-		return w.turn(w.entry(args[0]), w.options(args[1:], "row=triggered log=100 user=a amount=1 overdue= problem=no full=no"))
+		return w.turn(w.entry(args[0]), w.options(args[1:], "row=triggered log=100 server=one gtids= user=a amount=1 overdue= problem=no full=no"))
 	case "answer":
 		claim, o := w.number(args[0]), w.options(args[2:], "retry_after=0")
 		w.rules.Answer(w.claims[claim-1], attempt.Answer{Claim: uint64(claim), Outcome: transfer.Outcome(args[1]), RetryAfter: w.duration(o["retry_after"])}, w.now)
@@ -147,7 +149,7 @@ func (w *world) turn(e *attempt.Entry, o map[string]string) string {
 	if !known {
 		w.t.Fatalf("row must be one of %v", slices.Sorted(maps.Keys(findings)))
 	}
-	row := attempt.Row{Finding: finding, User: o["user"], ChangedUser: !strings.EqualFold(o["user"], e.User), Fields: []byte(o["amount"]), Checked: w.place(o["log"])}
+	row := attempt.Row{Finding: finding, User: o["user"], ChangedUser: !strings.EqualFold(o["user"], e.User), Fields: []byte(o["amount"]), Checked: w.place(o)}
 	if o["overdue"] != "" {
 		row.Due = w.now.Add(-w.duration(o["overdue"]))
 	}
@@ -205,9 +207,11 @@ func (w *world) options(args []string, defaults string) map[string]string {
 
 func (w *world) entry(number string) *attempt.Entry { return w.history[w.number(number)-1] }
 
-func (w *world) place(log string) position.Position {
-	parts := append(strings.Split(log, ","), "1", "1")
-	return position.Position{Server: "server", Offset: uint64(w.number(parts[0])), File: "binlog.00000" + parts[1], FileCreated: int64(w.number(parts[2]))}
+func (w *world) place(o map[string]string) position.Position {
+	parts := append(strings.Split(o["log"], ","), "1", "1")
+	return position.Position{
+		Server: o["server"], Offset: uint64(w.number(parts[0])), File: "binlog.00000" + parts[1], FileCreated: int64(w.number(parts[2])), GTIDs: o["gtids"],
+	}
 }
 
 func (w *world) number(text string) int {
