@@ -187,7 +187,7 @@ func (f *follower) ended(how ending) (err error) {
 	case committed:
 		err = f.handOver(f.work.rows)
 	case prepared:
-		f.keepPrepared()
+		err = f.keepPrepared()
 	case xaCommitted, xaRolledBack:
 		err = f.decide(how == xaCommitted)
 	case abandoned:

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/replication"
@@ -125,10 +124,10 @@ func (w *walker) query(header *replication.EventHeader, body *wire.Body) error {
 	case statement.Rollback:
 		return w.end(rolledBack)
 	case statement.XACommit:
-		w.group.xid = strings.ToLower(s.Name)
+		w.group.xid = loggedXID(s.Name)
 		return w.end(xaCommitted)
 	case statement.XARollback:
-		w.group.xid = strings.ToLower(s.Name)
+		w.group.xid = loggedXID(s.Name)
 		return w.end(xaRolledBack)
 	default:
 		w.logged = event

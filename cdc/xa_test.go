@@ -3,6 +3,7 @@ package cdc_test
 import (
 	"testing"
 
+	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/internal/stack/stacktest"
 	"github.com/binlane/binlane/position"
 )
@@ -60,4 +61,30 @@ func TestXAPreparedBeforeNowIsLeftOut(t *testing.T) {
 	start := f.now()
 	f.exec("XA COMMIT 'old'", "INSERT INTO ours VALUES (2, 'b')")
 	f.read(start).yields("+2,b")
+}
+
+func TestXAWithAFormatOfMoreThan32Bits(t *testing.T) {
+	f := newFixture(t, stacktest.MySQL(t))
+	f.prepare("'a', 'b', 4294967297", "INSERT INTO ours VALUES (1, 'a')")
+	f.exec("XA COMMIT 'a', 'b', 4294967297")
+	f.read(f.start).yields("+1,a")
+}
+
+func TestXADecidedUnloggedIsAGapWhenItsIDComesAgain(t *testing.T) {
+	for _, table := range []string{"ours", "other"} {
+		t.Run(table, func(t *testing.T) {
+			f := newFixture(t, stacktest.MySQL(t))
+			f.prepare("'a'", "INSERT INTO ours VALUES (1, 'undone')")
+			f.exec("SET sql_log_bin = 0; XA ROLLBACK 'a'; SET sql_log_bin = 1")
+			again := f.end()
+			f.prepare("'a'", "INSERT INTO "+table+" VALUES (2, 'b')")
+			past := f.end()
+			f.exec("XA COMMIT 'a'")
+
+			r := f.read(f.start)
+			equal(t, "transactions", r.changes(), nil)
+			equal(t, "At", wantGap(t, r.err, cdc.CauseUnreadable).At, *again)
+			f.from(past.String()).yields(map[string][]string{"ours": {"+2,b"}}[table]...)
+		})
+	}
 }
