@@ -38,6 +38,11 @@ func (f *follower) define(s *statement.Statement) error {
 		if effect.Reshapes && f.holdsRowsOf(effect.Table) {
 			return f.layoutGap(effect.Table, "%s was changed while an XA transaction on it was prepared", Table(effect.Table))
 		}
+		if effect.Reshapes {
+			if err := f.verifyOrder(effect.Table); err != nil {
+				return err
+			}
+		}
 		if f.reader.Altered == nil || !effect.Reshapes && !effect.Emptied {
 			continue
 		}

@@ -96,10 +96,40 @@ func (s *source) relocate(ctx context.Context, from position.Checkpoint, furthes
 	}
 	start, _ := gtid.Parse(cmp.Or(from.Prepared, &from.Position).GTIDs)
 	found, err := l.seekSet(start)
+	if err == nil && s.server.MariaDB {
+		err = s.verifyLogged(ctx, found.Position, start)
+	}
 	if refusal, ok := errors.AsType[*PositionError](err); ok {
 		return refuse(refusal.Nearest, "and its binlog lacks transactions that have yet to be read: it purged them, or did not log them as a replica")
 	}
 	return position.Checkpoint{Position: found.Position, Handled: beyond(read, found.Position), Layouts: from.Layouts}, err
+}
+
+// verifyLogged refuses a MariaDB log that, from a place on, lacks transactions which follow
+// a set. Unlike MySQL it keeps no list of those that it has from a backup, or applied
+// without logging. They show only as numbers that are left out.
+func (s *source) verifyLogged(ctx context.Context, from position.Position, read gtid.Set) error {
+	applied, err := s.readSet(ctx, "gtid_slave_pos")
+	if err != nil {
+		return err
+	}
+	end, err := s.current(ctx)
+	if err != nil {
+		return err
+	}
+	var rest scan
+	seen, refusal := read.Clone(), &PositionError{Reason: "the binlog leaves transactions out", Nearest: end}
+	rest.onBegin = func() error {
+		if seen.Skips(rest.group.id) {
+			return refusal
+		}
+		seen.Add(rest.group.id)
+		return nil
+	}
+	if err := rest.run(ctx, s, from, end); err != nil || seen.AcrossServers(applied).HasAll(applied) {
+		return err
+	}
+	return refusal
 }
 
 // beyond returns a set as a checkpoint's Handled, which is empty if a place has all of it behind.

@@ -37,6 +37,8 @@ func TestFailover(t *testing.T) {
 				{"the rest is read once", testTheRestIsReadOnce},
 				{"a table that was altered unlogged", testAlteredOnTheReplica},
 				{"a transaction of the replica's own", testErrantTransaction},
+				{"its own change before a known alteration", testErrantChangeBeforeAlteration},
+				{"a log that lacks a stretch", testStretchNotLogged},
 				{"a purged log", testPurgedOnTheReplica},
 				{"a replica that was behind", testReplicaBehind}, // which ends the replication
 			} {
@@ -92,6 +94,34 @@ func testErrantTransaction(t *testing.T, pair *stacktest.Pair, old, promoted *fi
 	r := promoted.read(read.latest()).yields("+0,3,c")
 	equal(t, "Handled, at first and at last", [2]bool{r.progress[0].Handled != "", r.latest().Handled != ""}, [2]bool{true, false})
 	promoted.resumesAnywhere(r)
+}
+
+// The checkpoint has the labels of after the alteration, and the table map is the same.
+func testErrantChangeBeforeAlteration(t *testing.T, pair *stacktest.Pair, old, promoted *fixture) {
+	old.exec("ALTER TABLE ours MODIFY note ENUM('a', 'b')")
+	pair.Await()
+	promoted.exec("SET @unused = 0 /*M! , gtid_domain_id = 1 */", "INSERT INTO ours VALUES (1, 'a')")
+	old.exec("ALTER TABLE ours MODIFY note ENUM('b', 'a')")
+	pair.Await()
+
+	read := old.read(old.start).yields().latest()
+	r := promoted.read(read)
+	equal(t, "transactions", r.changes(), nil)
+	wantGap(t, r.err, cdc.CauseLayout)
+}
+
+// The replica is told that it has a transaction, as when it is made from a backup.
+func testStretchNotLogged(t *testing.T, pair *stacktest.Pair, old, promoted *fixture) {
+	pair.OnReplica("STOP REPLICA")
+	old.exec("INSERT INTO ours VALUES (1, 'a')")
+	id := old.read(old.start).commits[0].GTID
+	promoted.exec("SET GLOBAL /*!50700 gtid_purged = '+" + id + "' */ /*M! gtid_slave_pos = '" + id + "' */")
+	pair.OnReplica("START REPLICA")
+	wantServerGap(t, promoted.read(old.start), old.start, "yet to be read")
+
+	old.exec("INSERT INTO ours VALUES (2, 'b')")
+	pair.Await()
+	wantServerGap(t, promoted.read(old.start), old.start, "yet to be read")
 }
 
 func testPurgedOnTheReplica(t *testing.T, pair *stacktest.Pair, old, promoted *fixture) {

@@ -37,6 +37,8 @@ type follower struct {
 	// transactions of handled, only the rows that were prepared are of interest.
 	rereading bool
 	handled   gtid.Set
+	// reshapedBy is nil until a new change to a table comes while some of handled are ahead.
+	reshapedBy map[statement.Name]gtid.ID
 	// until holds the GTIDs of the reader's Until, if that is on another server.
 	until gtid.Set
 

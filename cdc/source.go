@@ -146,6 +146,10 @@ func (s *source) gtids(ctx context.Context, variable string) (gtid.Set, error) {
 	if s.server.MariaDB {
 		return gtid.Set{}, nil
 	}
+	return s.readSet(ctx, variable)
+}
+
+func (s *source) readSet(ctx context.Context, variable string) (gtid.Set, error) {
 	var text string
 	if err := s.db.QueryRowContext(ctx, "SELECT @@GLOBAL."+variable+" LIMIT 1").Scan(&text); err != nil {
 		return gtid.Set{}, s.failed(err)

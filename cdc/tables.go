@@ -112,6 +112,9 @@ func (f *follower) mapTable(body *wire.Body) error {
 	if s.ids[id] = otherTable; !followed {
 		return nil
 	}
+	if err := f.verifyOrder(table); err != nil {
+		return err
+	}
 	definition, err := f.definition(table, description)
 	if err != nil {
 		return err

@@ -132,6 +132,17 @@ func (s Set) HasAll(other Set) bool {
 	return s.ranges.Contain(&other.ranges)
 }
 
+// Skips reports whether a MariaDB id leaves out numbers after the set's last in its domain.
+func (s Set) Skips(id ID) bool {
+	var last uint64
+	for origin, number := range s.last {
+		if origin.Domain == id.Origin.Domain {
+			last = max(last, number)
+		}
+	}
+	return id.MariaDB && id.Number > last && id.Number-last > 1
+}
+
 // Only returns the member of a MySQL set that has just one.
 func (s Set) Only() (only ID, ok bool) {
 	count := 0
