@@ -16,7 +16,7 @@ type Alteration struct {
 	At position.Position
 	// Before and After are nil where the table is missing, or its layout not yet known.
 	Before, After *column.Layout
-	// Replaced names the columns of After that hold other data than Before's columns of those names.
+	// Replaced has the names, present or former, of Before's columns that now stand for other data or for none.
 	Replaced []string
 	// Emptied means that rows may have gone without being logged, as by TRUNCATE.
 	Emptied bool

@@ -25,7 +25,7 @@ func (r *Rule) Admit(a cdc.Alteration) error {
 
 func (r *Rule) upsets(a cdc.Alteration) (why string, err error) {
 	if slices.ContainsFunc(a.Replaced, func(name string) bool { return strings.EqualFold(name, r.Status) }) {
-		return "was replaced by another, whose values are not in the log", nil
+		return "was dropped, or replaced by another whose values are not in the log", nil
 	}
 	before, after := r.statusIn(a.Before), r.statusIn(a.After)
 	switch {

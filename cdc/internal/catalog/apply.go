@@ -14,8 +14,8 @@ type Effect struct {
 	// Reshapes is false only if the statement leaves any layout as it is. That holds for CREATE TABLE
 	// IF NOT EXISTS, unless the table is known to have been missing.
 	Reshapes bool
-	// Fresh has the columns of After that hold other data than Before's column of that name. In the
-	// second step of a swap, the table that was renamed away stands for Before.
+	// Fresh has the names, present or former, of Before's columns that now stand for other data or for
+	// none. In the second step of a swap, the table that was renamed away stands for Before.
 	Fresh []string
 	// Emptied is true if rows may have vanished without being logged, and Filled if some may have appeared.
 	Emptied, Filled bool

@@ -34,7 +34,7 @@ var stories = []struct{ name, only, table, steps string }{
 		ALTER TABLE t DROP a, ADD a INT => known reshapes fresh=a b<a
 		ALTER TABLE t CHANGE b c INT => known reshapes c<a,b
 		ALTER TABLE t CHANGE c A2 INT, CHANGE a A INT => known reshapes A2<a,b,c
-		ALTER TABLE t DROP a2 => known reshapes`},
+		ALTER TABLE t DROP a2 => known reshapes fresh=a2,b,c`},
 	{name: "partitions", steps: partitioned + `CREATE TABLE x (id INT PRIMARY KEY)
 		ALTER TABLE t TRUNCATE PARTITION p, q => known emptied
 		ALTER TABLE t EXCHANGE PARTITION p WITH TABLE x => known emptied filled
@@ -104,7 +104,7 @@ var stories = []struct{ name, only, table, steps string }{
 		ALTER TABLE t MODIFY a DATE => unknown reshapes`},
 	{name: "generated key", only: "8", steps: `SET sql_generate_invisible_primary_key = ON, show_gipk_in_create_table_and_information_schema = OFF
 		CREATE TABLE t (a INT) => known reshapes
-		ALTER TABLE t DROP PRIMARY KEY, DROP my_row_id, ADD PRIMARY KEY (a) => known reshapes
+		ALTER TABLE t DROP PRIMARY KEY, DROP my_row_id, ADD PRIMARY KEY (a) => known reshapes fresh=my_row_id
 		DROP TABLE t; CREATE TABLE t SELECT 1 AS a => known reshapes
 		ALTER TABLE t ADD b INT FIRST => unknown reshapes
 		SET sql_generate_invisible_primary_key = OFF; DROP TABLE t; CREATE TABLE t_plain (a CHAR) CHARSET latin1; SET sql_generate_invisible_primary_key = ON

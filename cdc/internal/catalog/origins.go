@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -38,19 +39,44 @@ func (o origins) then(next origins, table *Table) origins {
 	return both
 }
 
-// fresh lists the columns of after that took the name of another column of before, which may be unknown.
+// fresh lists the columns of after that took a present or former name of another column of before, which
+// may be unknown, and then the names of the columns that are gone.
 func (o origins) fresh(before, after *Table) []string {
 	if after == nil {
 		return nil
 	}
-	had := before.spellings()
+	meant, kept := before.meanings(), map[string]bool{}
 	var names []string
 	for _, c := range after.Layout.Columns {
-		if o.of(c.Name) != fold(c.Name) && (before == nil || had[fold(c.Name)] != "") {
+		origin := o.of(c.Name)
+		if was, had := meant[fold(c.Name)]; had && origin != was || before == nil && origin != fold(c.Name) {
 			names = append(names, c.Name)
+		}
+		kept[origin] = true
+	}
+	for _, name := range slices.Sorted(maps.Keys(meant)) {
+		if _, taken := after.Layout.Find(name); !taken && !kept[meant[name]] {
+			names = append(names, name)
 		}
 	}
 	return names
+}
+
+// meanings has the present name of the column that each present or former name stands for. All are folded.
+func (t *Table) meanings() map[string]string {
+	if t == nil {
+		return nil
+	}
+	meant := map[string]string{}
+	for _, c := range slices.Backward(t.Layout.Columns) {
+		for _, name := range t.Former[c.Name] {
+			meant[fold(name)] = fold(c.Name)
+		}
+	}
+	for _, c := range t.Layout.Columns {
+		meant[fold(c.Name)] = fold(c.Name)
+	}
+	return meant
 }
 
 // former returns the earlier names of a layout's columns, which came from before. Those that are
