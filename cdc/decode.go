@@ -2,9 +2,11 @@ package cdc
 
 import (
 	"bytes"
+	"cmp"
 	"compress/zlib"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/replication"
@@ -98,10 +100,18 @@ func whole(body *wire.Body) ([]byte, error) {
 	return data, err
 }
 
-// queryEvent returns a query event's body, as it would be without compression.
+// queryEvent returns a statement's event as the body of a plain query event.
 func queryEvent(kind replication.EventType, body *wire.Body) ([]byte, error) {
-	if kind == replication.QUERY_EVENT {
+	switch kind {
+	case replication.QUERY_EVENT:
 		return whole(body)
+	case replication.EXECUTE_LOAD_QUERY_EVENT:
+		const queryHeader, fileHeader = 13, 13
+		data, err := whole(body)
+		if err != nil || len(data) < queryHeader+fileHeader {
+			return nil, cmp.Or(err, errDamaged)
+		}
+		return slices.Concat(data[:queryHeader], data[queryHeader+fileHeader:]), nil
 	}
 	c := cursor{rest: body.Head}
 	c.bytes(8) // the thread and the time taken

@@ -30,6 +30,8 @@ type follower struct {
 	// known is as of the walker's place.
 	known  layouts
 	tables tableSet
+	// recovered holds until the next statement that may define a table.
+	recovered map[statement.Name]recovery
 	// programs is nil until a write is logged as a statement.
 	programs *programs
 
@@ -63,7 +65,7 @@ type work struct {
 }
 
 func newFollower(reader *Reader, s *source, from position.Checkpoint) (f *follower, err error) {
-	f = &follower{reader: reader, work: work{rows: &spool{}}}
+	f = &follower{reader: reader, recovered: map[statement.Name]recovery{}, work: work{rows: &spool{}}}
 	f.walker = walker{source: s, visit: f, renewAfter: reader.renewAfter}
 	if f.known, err = decodeLayouts(from.Layouts); err != nil {
 		return nil, err
@@ -145,11 +147,8 @@ func (f *follower) event(header *replication.EventHeader, body *wire.Body) (err 
 	return f.putOff(err)
 }
 
-// opaqueWrites are the events of LOAD DATA, and statements that are too long to read.
-var opaqueWrites = []replication.EventType{
-	replication.BEGIN_LOAD_QUERY_EVENT, replication.APPEND_BLOCK_EVENT, replication.EXECUTE_LOAD_QUERY_EVENT,
-	replication.DELETE_FILE_EVENT, replication.QUERY_EVENT, replication.MARIADB_QUERY_COMPRESSED_EVENT,
-}
+// opaqueWrites reach the follower only if their statements are too long to read.
+var opaqueWrites = []replication.EventType{replication.QUERY_EVENT, replication.MARIADB_QUERY_COMPRESSED_EVENT, replication.EXECUTE_LOAD_QUERY_EVENT}
 
 // putOff keeps a gap in a group that was read before, and may be from under an
 // older layout, until its rows turn out to be needed.
@@ -166,6 +165,9 @@ func (f *follower) putOff(err error) error {
 }
 
 func (f *follower) statement(s *statement.Statement) error {
+	if s.Kind == statement.Definition || s.Kind == statement.Write {
+		clear(f.recovered)
+	}
 	switch {
 	case s.Kind == statement.Savepoint:
 		f.work.savepoints.set(s.Name, f.work.rows.size())

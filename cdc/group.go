@@ -82,8 +82,10 @@ func (w *walker) applyInGroup(header *replication.EventHeader, body *wire.Body) 
 	switch header.EventType {
 	case replication.XID_EVENT:
 		return w.end(committed)
-	case replication.QUERY_EVENT, replication.MARIADB_QUERY_COMPRESSED_EVENT:
+	case replication.QUERY_EVENT, replication.MARIADB_QUERY_COMPRESSED_EVENT, replication.EXECUTE_LOAD_QUERY_EVENT:
 		return w.query(header, body)
+	case replication.BEGIN_LOAD_QUERY_EVENT, replication.APPEND_BLOCK_EVENT, replication.DELETE_FILE_EVENT:
+		return nil // the file of a LOAD DATA, whose statement follows if it changed anything
 	case replication.XA_PREPARE_LOG_EVENT:
 		return w.prepare(body.Head)
 	case replication.TRANSACTION_PAYLOAD_EVENT:

@@ -14,16 +14,18 @@ const systemSchema = "mysql"
 // judge returns a gap unless a write that was logged as a statement certainly left the followed tables alone.
 func (f *follower) judge(s *statement.Statement) error {
 	server := f.source.server
-	if schemas, complete := s.Accessed(); complete && !slices.ContainsFunc(f.tables.followed, func(ours statement.Name) bool {
+	schemas, complete := s.Accessed()
+	if complete && !slices.ContainsFunc(f.tables.followed, func(ours statement.Name) bool {
 		return slices.ContainsFunc(schemas, func(schema string) bool { return server.Fold(schema) == server.Fold(ours.Schema) })
 	}) {
 		return nil
 	}
 	targets, certain := s.Targets()
-	if certain && len(targets) > 0 && !slices.ContainsFunc(targets, func(t statement.Name) bool { return t.Schema != systemSchema }) {
+	if !complete && certain && len(targets) > 0 && !slices.ContainsFunc(targets, func(t statement.Name) bool { return t.Schema != systemSchema }) {
 		return nil
 	}
 	r := newReach()
+	r.name(s.Schema())
 	for word := range s.Words() {
 		r.name(word.Text)
 		if !certain {
@@ -39,9 +41,9 @@ func (f *follower) judge(s *statement.Statement) error {
 	if r.reaches(f.tables.followed) {
 		return f.statementGap("it names a table that binlane follows")
 	}
-	if f.programs == nil {
+	if f.programs == nil || f.programs.stale {
 		var err error
-		if f.programs, err = f.loadPrograms(); err != nil {
+		if f.programs, err = f.loadPrograms(f.programs); err != nil {
 			return err
 		}
 	}

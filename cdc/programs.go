@@ -19,6 +19,8 @@ type programs struct {
 	// visible is false if the account cannot see them all.
 	visible bool
 	list    []program
+	// stale is set once a definition has been passed, which may have come after list was read.
+	stale bool
 	// asOf is the end of the log when they were read. removals lie before it.
 	asOf     position.Position
 	removals []removal
@@ -38,11 +40,12 @@ type removal struct {
 	words []string
 }
 
-// after returns the programs that hold once a definition at a place has been passed.
+// after returns what is still of use once a definition at a place has been passed.
 func (p *programs) after(at position.Position) *programs {
 	if p == nil || at.Reached(p.asOf) {
 		return nil
 	}
+	p.stale = true
 	return p
 }
 
@@ -67,8 +70,12 @@ func (p *programs) extend(r reach, at position.Position) (certain bool) {
 	})
 }
 
-func (f *follower) loadPrograms() (*programs, error) {
-	p := &programs{}
+// loadPrograms does not look again through the part of the log that known, which may be nil, has seen.
+func (f *follower) loadPrograms(known *programs) (*programs, error) {
+	p, from := &programs{}, f.place()
+	if known != nil && known.visible {
+		p.removals, from = known.removals, known.asOf
+	}
 	err := p.read(f.ctx, f.source.db)
 	if err != nil {
 		return nil, f.source.failed(err)
@@ -87,7 +94,7 @@ func (f *follower) loadPrograms() (*programs, error) {
 		}
 		return nil
 	}
-	return p, f.lookAhead(&ahead, p.asOf)
+	return p, f.lookBetween(&ahead, from, p.asOf)
 }
 
 // removalWords stand in most such statements, and tell nothing of what they are about.

@@ -20,17 +20,37 @@ func (f *follower) definition(table statement.Name, description []byte) (*catalo
 	if definition := f.catalog().Table(table); definition != nil {
 		return definition, nil
 	}
+	if f.work.old {
+		return f.recoverOld(table, description)
+	}
 	definition, err := f.recover(table, description)
 	if err != nil {
 		return nil, err
 	}
 	if f.work.catalog != nil {
 		f.work.catalog.Set(table, definition)
-	} else if !f.work.old { // the checkpoint's tables are as of a later place
+	} else {
 		f.known.learn(table, definition, f.place())
 		f.moved = true
 	}
 	return definition, nil
+}
+
+// recovery is what recover returned.
+type recovery struct {
+	definition *catalog.Table
+	err        error
+}
+
+// recoverOld serves the groups that were read before. It keeps its finding out of the
+// checkpoint, whose tables are as of a later place.
+func (f *follower) recoverOld(table statement.Name, description []byte) (*catalog.Table, error) {
+	r, known := f.recovered[table]
+	if !known {
+		r.definition, r.err = f.recover(table, description)
+		f.recovered[table] = r
+	}
+	return r.definition, r.err
 }
 
 // recover finds a layout that the checkpoint lacks: because it was made for an
@@ -127,9 +147,14 @@ func (f *follower) skipped() gtid.Set {
 	return f.handled
 }
 
-// lookAhead runs a scan from the follower's place. A gap on its way is one here.
+// lookAhead runs a scan from the follower's place.
 func (f *follower) lookAhead(s *scan, to position.Position) error {
-	err := s.run(f.ctx, f.source, f.place(), to)
+	return f.lookBetween(s, f.place(), to)
+}
+
+// lookBetween runs a scan. A gap on its way is one here.
+func (f *follower) lookBetween(s *scan, from, to position.Position) error {
+	err := s.run(f.ctx, f.source, from, to)
 	if gap, ok := errors.AsType[*Gap](err); ok {
 		return f.gap(gap.Cause, "what follows must be read first, and at %s %s", gap.At, gap.Detail)
 	}

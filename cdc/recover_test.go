@@ -1,8 +1,10 @@
 package cdc_test
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/binlane/binlane/cdc"
@@ -51,6 +53,24 @@ func TestLayoutsOfThePast(t *testing.T) {
 			from, err := f.locate(written, known)
 			must(t, err)
 			f.read(from).yields(want...)
+		}
+	})
+	t.Run("the way back to a prepare takes one search for each layout", func(t *testing.T) {
+		f := begin(t)
+		f.exec(strings.Repeat("UPDATE old SET note = UUID();", 20), "ALTER TABLE old ADD n INT")
+		f.prepare("'held'", "INSERT INTO old VALUES (2, 'b', 3)")
+		from, err := f.locate(f.end().String(), f.start)
+		must(t, err)
+		from.Prepared = &f.start.Position
+		f.exec("XA COMMIT 'held'")
+		var dumps atomic.Int32
+		f.spy(func(data []byte) {
+			if bytes.HasSuffix(data, []byte(from.Position.File)) {
+				dumps.Add(1)
+			}
+		})
+		if f.read(from).yields("+2,b,3"); dumps.Load() > 5 {
+			t.Errorf("the log was opened %d times", dumps.Load())
 		}
 	})
 	t.Run("full metadata tells", func(t *testing.T) {

@@ -128,6 +128,9 @@ func testSettings(f *fixture) {
 
 func testLoadData(t *testing.T, f *fixture) {
 	mysql.RegisterReaderHandler("row", func() io.Reader { return strings.NewReader("1\t" + secret + "\n") })
-	f.exec("SET binlog_format = STATEMENT", "LOAD DATA LOCAL INFILE 'Reader::row' INTO TABLE ours")
+	const load = "LOAD DATA LOCAL INFILE 'Reader::row' INTO TABLE "
+	f.exec("SET binlog_format = STATEMENT", load+"other")
+	f.read(f.start).yields()
+	f.exec(load + "ours")
 	wantGap(t, f.read(f.start).err, cdc.CauseStatement)
 }

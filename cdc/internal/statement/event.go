@@ -41,6 +41,9 @@ func Parse(body []byte, server *Server, loggedBy int) (Statement, error) {
 	return s, nil
 }
 
+// Schema returns the session's default schema, or "".
+func (s *Statement) Schema() string { return string(s.schema) }
+
 // Accessed returns the schemas that the server says the statement touched, through triggers, views
 // and functions too. MariaDB never says, and MySQL does not for more than sixteen.
 func (s *Statement) Accessed() (schemas []string, complete bool) {
