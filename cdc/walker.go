@@ -83,6 +83,7 @@ func (w *walker) receive(event *wire.Event) (err error) {
 		err = w.openFile(event)
 	case event.IsHeartbeat():
 		err = w.heartbeat()
+	case event.IsRepeatedEncryption():
 	default:
 		w.link.idleSince, w.link.stopped = time.Time{}, event.EventType == replication.STOP_EVENT
 		w.advance(event)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/stack"
 	"github.com/binlane/binlane/internal/stack/stacktest"
 )
 
@@ -218,4 +220,25 @@ func TestAnIgnorableEventOfAnUnknownTypeIsPassed(t *testing.T) {
 		return true
 	})
 	follow(t, cdc.Reader{Server: editor.server, Until: f.end()}, f.start).wait().yields("+1,a")
+}
+
+// The servers of the tests lack the plugin for keys, so a heartbeat is made into what one with encrypt_binlog sends.
+func TestAnEncryptedLogIsReadFromTheMiddleOfAFile(t *testing.T) {
+	f := newFixture(t, stacktest.SharedMySQL(t, stack.MariaDB, true))
+	var sent atomic.Bool
+	encrypted := startProxy(t, f.server, func(_ int, p packet) bool {
+		if p.kind() == replication.HEARTBEAT_EVENT && !sent.Swap(true) {
+			const kindAt, endAt, flagsAt = 1 + 4, 1 + 13, 1 + 17
+			p[kindAt], p[flagsAt] = byte(replication.MARIADB_START_ENCRYPTION_EVENT), byte(replication.LOG_EVENT_IGNORABLE_F)
+			clear(p[endAt:flagsAt])
+			p.seal()
+		}
+		return true
+	})
+	r := follow(t, cdc.Reader{Server: encrypted.server}, f.start)
+	r.await("the event", sent.Load)
+	f.exec("INSERT INTO ours VALUES (1, 'a')")
+	r.awaitProgress(f.end())
+	equal(t, "transactions", r.stop().changes(), []string{"+1,a"})
+	equal(t, "position", r.latest().Position, *f.end())
 }

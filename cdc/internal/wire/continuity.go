@@ -49,6 +49,8 @@ func (c *continuity) accepts(e *Event) bool {
 	case e.EventType == replication.FORMAT_DESCRIPTION_EVENT:
 		c.described = true
 		return e.LogPos == 0 || c.follows(e)
+	case e.IsRepeatedEncryption():
+		return c.described
 	case e.IsHeartbeat():
 		return c.described && e.LogPos == c.offset
 	}

@@ -27,6 +27,12 @@ func (e *Event) IsHeartbeat() bool {
 	return e.EventType == replication.HEARTBEAT_EVENT || e.EventType == replication.HEARTBEAT_LOG_EVENT_V2
 }
 
+// IsRepeatedEncryption reports whether the event is the one that opens an encrypted file of
+// MariaDB's, sent again ahead of a place further into the file. It has no place of its own.
+func (e *Event) IsRepeatedEncryption() bool {
+	return e.EventType == replication.MARIADB_START_ENCRYPTION_EVENT && e.LogPos == 0
+}
+
 // NextFile returns the name in a rotation.
 func (e *Event) NextFile() string { return string(e.Body.Head[min(8, len(e.Body.Head)):]) }
 
