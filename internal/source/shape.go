@@ -41,7 +41,14 @@ func (t *Table) reload(ctx context.Context) error {
 		return outlineErr
 	}
 	s := &shape{outline: outline, statuses: map[Status]string{}}
-	if err := t.bindColumns(s, layout); err != nil {
+	former := t.shape.Load()
+	if err = t.bindColumns(s, layout); err == nil && former != nil {
+		err = t.keepsStatuses(former.status, s.status)
+	}
+	if err != nil && former != nil {
+		return fmt.Errorf("%w; the table was altered, and transfers wait until that is undone, or you correct the configuration and restart", err)
+	}
+	if err != nil {
 		return err
 	}
 	if err := t.bindStatuses(ctx, s); err != nil {

@@ -86,3 +86,21 @@ func TestEachReadUsesThePresentLayout(t *testing.T) {
 		wantError(t, err, "source.fields", `"amount"`)
 	})
 }
+
+func TestAStatusNumberNeverPassesToAnotherLabel(t *testing.T) {
+	t.Parallel()
+	const others = "'PREPARATION','PROCESSING','DONE','FAILED'"
+	f := create(t, usualColumns)
+	f.config.Statuses[source.StatusBooked] = "1"
+	f.exec("ALTER TABLE transfers MODIFY status ENUM('DELAY'," + others + ",'CANCELLED')")
+	f.exec(insertInto + "(1, 'a', 'CANCELLED', '2020-01-01'), (2, 'a', 'DELAY', '2020-01-01')")
+	table := f.open()
+	for _, definition := range []string{"ENUM('CANCELLED'," + others + ",'DELAY')", "VARCHAR(20)"} {
+		f.exec("ALTER TABLE transfers MODIFY status " + definition)
+		_, _, err := f.tryMoveDue(table)
+		wantError(t, err, "schedule.from", `"DELAY"`, "restart")
+	}
+	f.exec("ALTER TABLE transfers MODIFY status ENUM('DELAY','CANCELLED'," + others + ")")
+	f.moveDue(table)
+	equal(t, "the rows that moved", f.idsIn("PREPARATION"), "2")
+}

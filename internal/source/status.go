@@ -30,11 +30,33 @@ func statusLiteral(c *column.Column, written string) (string, error) {
 			written += strings.Repeat("0", max(0, 2*c.Length-len(written)))
 		}
 	}
-	literal, err := c.Literal(written)
-	if n, notNumber := strconv.Atoi(written); err != nil && notNumber == nil && n >= 1 && n <= len(c.Labels) {
-		return c.Literal(c.Labels[n-1])
+	return c.Literal(labelOf(c, written))
+}
+
+// labelOf returns the label that a number stands for, or else written.
+func labelOf(c *column.Column, written string) string {
+	if n, notNumber := strconv.Atoi(written); notNumber == nil && n >= 1 && n <= len(c.Labels) {
+		if _, noLabel := c.Literal(written); noLabel != nil {
+			return c.Labels[n-1]
+		}
 	}
-	return literal, err
+	return written
+}
+
+// keepsStatuses refuses a change that gives a configured number to another label.
+// Rows keep their labels, so cancelled ones might count as booked from then on.
+func (t *Table) keepsStatuses(was, is *column.Column) error {
+	labelled := func(c *column.Column) bool { return c.Kind() == column.KindEnum || c.Kind() == column.KindText }
+	if !labelled(was) || !labelled(is) {
+		return nil
+	}
+	for _, status := range slices.Sorted(maps.Keys(t.config.Statuses)) {
+		written := t.config.Statuses[status]
+		if label := labelOf(was, written); !strings.EqualFold(label, labelOf(is, written)) {
+			return fmt.Errorf("%s: %s no longer stands for %q in column %s: give each status by its label", statusKeys[status], written, label, is.Name)
+		}
+	}
+	return nil
 }
 
 // bindStatuses also refuses two statuses that are one to MySQL, though they are
