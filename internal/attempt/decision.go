@@ -8,7 +8,10 @@ import (
 	"github.com/binlane/binlane/transfer"
 )
 
-var errSucceeded = errors.New("it has succeeded, which is final")
+var (
+	errSucceeded = errors.New("it has succeeded, which is final")
+	errStillHeld = fmt.Errorf("%w; binlane exclude frees the lane that it still holds", errSucceeded)
+)
 
 // Settles reports whether an operator may resolve a doubt with the outcome.
 func Settles(outcome transfer.Outcome) bool {
@@ -81,14 +84,16 @@ func (h History) Retry(user string, now time.Time) (*Entry, error) {
 }
 
 // Exclude ends the transfer's entries that were not sent, and returns the last.
-// If there is none it returns nil, and the caller enters an excluded one.
+// If there is none it returns nil, and the caller enters an excluded one. After a
+// success it ends only the held ones, which nothing else would free.
 func (r *Rules) Exclude(h History, now time.Time) (*Entry, error) {
-	if err := h.undecidable(); err != nil {
-		return nil, err
+	refusal := h.undecidable()
+	if refusal != nil && !errors.Is(refusal, errStillHeld) {
+		return nil, refusal
 	}
 	var last *Entry
 	for _, e := range h {
-		if !e.State.Ended() {
+		if e.State == transfer.StateHeld || refusal == nil && !e.State.Ended() {
 			r.end(e, transfer.StateExcluded, "excluded by an operator", now)
 			last = e
 		}
@@ -97,6 +102,9 @@ func (r *Rules) Exclude(h History, now time.Time) (*Entry, error) {
 }
 
 func (h History) undecidable() error {
+	if h.succeeded() && h.Find(func(e *Entry) bool { return e.State == transfer.StateHeld }) != nil {
+		return errStillHeld
+	}
 	if h.succeeded() {
 		return errSucceeded
 	}
