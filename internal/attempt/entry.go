@@ -52,6 +52,9 @@ type Move struct {
 	GTID  string            `json:"gtid,omitempty"`
 	// Scheduled means that the transfer's age counts from the row's due time.
 	Scheduled bool `json:"scheduled,omitempty"`
+	// Respelled means that the row was in the trigger status already, and has only
+	// another spelling of its user. Like a sweep's, its entry stands for no new move.
+	Respelled bool `json:"respelled,omitempty"`
 }
 
 // Entry is one reason to look at a transfer, and what came of it.
@@ -170,7 +173,9 @@ func (m Move) follows(e *Entry) bool {
 	return e.Checked.Precedes(m.Start, m.GTID)
 }
 
-func (m Move) logged() bool { return m.Kind == transfer.KindBinlog || m.Kind == transfer.KindReplay }
+func (m Move) logged() bool {
+	return (m.Kind == transfer.KindBinlog || m.Kind == transfer.KindReplay) && !m.Respelled
+}
 
 // highest returns the highest attempt number and call number so far.
 func (h History) highest() (attempt, call int) {

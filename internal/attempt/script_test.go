@@ -23,7 +23,7 @@ import (
 // and after "->" some words that must describe its result.
 //
 //	rules [idempotent] [marks[=STATUS]] [writeback] [max_age=D]
-//	move [kind=K] [log=N] [server=S] [gtid=G] [user=U] [scheduled]       enters the next entry
+//	move [kind=K] [log=N] [server=S] [gtid=G] [user=U] [scheduled] [respelled]   enters the next entry
 //	turn E [row=F] [log=N] [server=S] [gtids=G] [user=U] [amount=A] [overdue=D] [problem] [full]
 //	answer CLAIM OUTCOME [retry_after=D]
 //	wait D
@@ -94,9 +94,9 @@ func (w *world) do(command string, args []string) string {
 		w.rules.WritesRejected = w.rules.WritesSucceeded
 		return ""
 	case "move":
-		o := w.options(args, "kind=binlog log=10 server=one gtid= user=a scheduled=no")
+		o := w.options(args, "kind=binlog log=10 server=one gtid= user=a scheduled=no respelled=no")
 		return w.describe(w.enter(o["user"], attempt.Move{
-			Kind: transfer.Kind(o["kind"]), At: w.now, Start: w.place(o), GTID: o["gtid"], Scheduled: o["scheduled"] == "",
+			Kind: transfer.Kind(o["kind"]), At: w.now, Start: w.place(o), GTID: o["gtid"], Scheduled: o["scheduled"] == "", Respelled: o["respelled"] == "",
 		}))
 	case "turn":
 		return w.turn(w.entry(args[0]), w.options(args[1:], "row=triggered log=100 server=one gtids= user=a amount=1 overdue= problem=no full=no"))

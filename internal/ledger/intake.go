@@ -17,6 +17,8 @@ type Arrival struct {
 	// Offset is -1 if it did not come through Kafka.
 	Offset int64
 	Move   attempt.Move
+	// Stayed means that the row was in the trigger status already, so only its user is new.
+	Stayed bool
 }
 
 // Intake enters a partition's records and moves its offset to next, in one
@@ -90,7 +92,8 @@ func (b *batch) enter(ctx context.Context, arrivals []Arrival) ([]*attempt.Entry
 	}
 	var entered []*attempt.Entry
 	for _, a := range arrivals {
-		if b.histories[a.Transfer].Find(func(e *attempt.Entry) bool { return e.Event == a.Event }) != nil {
+		h := b.histories[a.Transfer]
+		if h.Find(func(e *attempt.Entry) bool { return e.Event == a.Event }) != nil {
 			continue
 		}
 		e := &attempt.Entry{
@@ -98,6 +101,7 @@ func (b *batch) enter(ctx context.Context, arrivals []Arrival) ([]*attempt.Entry
 			State: transfer.StateWaiting, Chore: attempt.ChoreNone,
 		}
 		e.Spell(a.User)
+		e.Move.Respelled = a.Stayed && len(h) > 0 && h[len(h)-1].User == e.User
 		b.add(e)
 		entered = append(entered, e)
 	}
