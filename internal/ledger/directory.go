@@ -24,13 +24,15 @@ type Users interface {
 	UserCollation(ctx context.Context) string
 	// UserKeys returns a key for each spelling, equal for those of one user, unless collation is "".
 	UserKeys(ctx context.Context, spellings []string) (collation string, keys []userKey, err error)
+	// FormerUserKeys returns the keys that UserKeys gave under an earlier collation, or none.
+	FormerUserKeys(ctx context.Context, collation string, spellings []string) ([]userKey, error)
 }
 
 type userKey = [16]byte
 
 // Lanes returns the lane of each of users: the first of that user's spellings that
-// binlane saw. It is the Kafka key, and an entry's User. It never changes under
-// one collation, and a user with one spelling has that.
+// binlane saw. It is the Kafka key, and an entry's User. It outlasts a change of
+// collation, and a user with one spelling has that.
 func (l *Ledger) Lanes(ctx context.Context, users []string) ([]string, error) {
 	return l.lanes(ctx, users, true)
 }
@@ -87,8 +89,21 @@ func (l *Ledger) lookUp(ctx context.Context, users []string, enter bool, found m
 		return err
 	}
 	lanes, err := l.readLanes(ctx, keys)
+	var newcomers []string
+	for i, user := range users {
+		if _, stored := lanes[keys[i]]; !stored {
+			newcomers = append(newcomers, user)
+		}
+	}
+	if err == nil && len(newcomers) > 0 {
+		err = l.inherit(ctx, collation, newcomers, enter, found)
+	}
 	if err == nil && enter {
-		err = l.enterLanes(ctx, users, keys, lanes)
+		offers := make([]string, len(users))
+		for i, user := range users {
+			offers[i] = found[user]
+		}
+		err = l.enterLanes(ctx, offers, keys, lanes)
 	}
 	if err != nil {
 		return err

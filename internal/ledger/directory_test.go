@@ -19,13 +19,18 @@ type caseless struct{ collation string }
 
 func (c *caseless) UserCollation(context.Context) string { return c.collation }
 
-func (c *caseless) UserKeys(_ context.Context, spellings []string) (string, [][16]byte, error) {
+func (c *caseless) UserKeys(ctx context.Context, spellings []string) (string, [][16]byte, error) {
+	keys, err := c.FormerUserKeys(ctx, c.collation, spellings)
+	return c.collation, keys, err
+}
+
+func (*caseless) FormerUserKeys(_ context.Context, collation string, spellings []string) ([][16]byte, error) {
 	keys := make([][16]byte, len(spellings))
 	for i, spelling := range spellings {
-		digest := sha256.Sum256([]byte(c.collation + strings.ToLower(spelling)))
+		digest := sha256.Sum256([]byte(collation + strings.ToLower(spelling)))
 		keys[i] = [16]byte(digest[:])
 	}
-	return c.collation, keys, nil
+	return keys, nil
 }
 
 // process returns a ledger with a cache of its own.
@@ -49,7 +54,12 @@ func TestALaneIsNamedByTheFirstSpelling(t *testing.T) {
 	equal(t, "the lanes", lanes(first, "Kim", "", "lee", "KIM", "Kim"), []string{"Kim", "", "lee", "Kim", "Kim"})
 	equal(t, "in another process", lanes(in.process(users), "LEE", "kim", "park"), []string{"lee", "Kim", "park"})
 	users.collation = "another"
-	equal(t, "under another collation", lanes(first, "KIM", "Kim"), []string{"KIM", "KIM"})
+	lane, err = first.FindLane(t.Context(), "PARK")
+	must(t, err)
+	equal(t, "the lane that a look finds under another collation", lane, "park")
+	equal(t, "under another collation", lanes(first, "KIM", "Choi", "kim"), []string{"Kim", "Choi", "Kim"})
+	users.collation = "a third"
+	equal(t, "under a third", lanes(in.process(users), "LEE", "choi"), []string{"lee", "Choi"})
 }
 
 func TestProcessesAgreeOnTheLanesOfNewUsers(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 // MySQL's error numbers.
 const (
 	errorSyntax        = 1064
+	errorNoCharset     = 1115
 	errorTableDenied   = 1142
 	errorColumnDenied  = 1143
 	errorTooManyRows   = 1172
@@ -18,6 +19,7 @@ const (
 	errorDeadlock      = 1213
 	errorPrivilege     = 1227
 	errorTruncated     = 1265
+	errorNoCollation   = 1273
 	errorReadOnly      = 1290
 	errorBadValue      = 1366
 	errorSignal        = 1644

@@ -40,7 +40,7 @@ func (t *Table) bindUser(ctx context.Context, s *shape) error {
 // userText is like a literal, but also takes a user that the column could no
 // longer hold, or could store in two ways. It is for comparing users with each other.
 func (s *shape) userText(user string) string {
-	return "CONVERT(_utf8mb4 X'" + hex.EncodeToString([]byte(user)) + "' USING " + s.user.Charset + ") COLLATE " + column.QuoteName(s.user.Collation)
+	return "CONVERT(_utf8mb4 X'" + hex.EncodeToString([]byte(user)) + "' USING " + column.QuoteName(s.user.Charset) + ") COLLATE " + column.QuoteName(s.user.Collation)
 }
 
 // UserCollation returns the collation under which a user can have several
@@ -53,6 +53,19 @@ func (t *Table) UserKeys(ctx context.Context, users []string) (collation string,
 	s := t.recentShape(ctx)
 	keys, err = s.userKeys(ctx, t.db, users)
 	return s.collation, keys, err
+}
+
+// FormerUserKeys returns the keys that UserKeys gave under a collation which the
+// column no longer has, or none if this server lacks it.
+func (t *Table) FormerUserKeys(ctx context.Context, collation string, users []string) ([]UserKey, error) {
+	charset, _, _ := strings.Cut(collation, "_")
+	s := &shape{outline: t.shape.Load().outline, user: &column.Column{Type: "varchar", Charset: charset, Collation: collation}}
+	if err := t.bindUser(ctx, s); refused(err, errorNoCharset, errorNoCollation) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return s.userKeys(ctx, t.db, users)
 }
 
 func (s *shape) userKeys(ctx context.Context, q querier, users []string) ([]UserKey, error) {

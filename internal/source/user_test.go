@@ -31,6 +31,12 @@ func TestUsersShareAKeyExactlyWhenTheServerFindsThemEqual(t *testing.T) {
 			collations = append(collations, "utf8mb4_0900_ai_ci", "utf8mb4_0900_as_cs")
 		}
 		f := createOn(t, server, usualColumns)
+		first := f.open()
+		for _, unknown := range []string{"utf8mb4_none_ci", "none_general_ci"} {
+			keys, err := first.FormerUserKeys(t.Context(), unknown, spellings)
+			must(t, err)
+			equal(t, "the keys under "+unknown, len(keys), 0)
+		}
 		for _, collation := range collations {
 			f.exec("DELETE FROM transfers; ALTER TABLE transfers MODIFY user_id VARCHAR(255) COLLATE " + collation)
 			var users []string
@@ -43,6 +49,9 @@ func TestUsersShareAKeyExactlyWhenTheServerFindsThemEqual(t *testing.T) {
 			found, keys, err := f.open().UserKeys(t.Context(), users)
 			must(t, err)
 			equal(t, "the collation", found, collation)
+			former, err := first.FormerUserKeys(t.Context(), collation, users)
+			must(t, err)
+			equal(t, "the keys once the column has another", former, keys)
 			var pairs []string
 			for i := range keys {
 				for j := range i {

@@ -121,3 +121,11 @@ CREATE TABLE IF NOT EXISTS lanes (
   lane     VARBINARY(1020) NOT NULL,                -- the first spelling seen; never changed
   PRIMARY KEY (pipeline, user_key)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;
+
+-- The collations that keys in lanes were made under, so that a user is found again after a change.
+CREATE TABLE IF NOT EXISTS collations (
+  pipeline INT UNSIGNED NOT NULL,
+  name     VARBINARY(64) NOT NULL,
+  began_at DATETIME(6) NOT NULL,
+  PRIMARY KEY (pipeline, name)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;

@@ -1,0 +1,51 @@
+package ledger
+
+import (
+	"context"
+	"slices"
+)
+
+// inherit puts in found the lanes that users had under earlier collations. With a
+// lane of another spelling, a user's next transfer would overtake those that wait.
+func (l *Ledger) inherit(ctx context.Context, collation string, users []string, enter bool, found map[string]string) error {
+	all, err := l.collations(ctx)
+	if err == nil && enter && !slices.Contains(all, collation) {
+		_, err = l.db.ExecContext(ctx, "INSERT IGNORE INTO collations (pipeline, name, began_at) VALUES (?, ?, UTC_TIMESTAMP(6))", l.pipeline, collation)
+	}
+	if err != nil {
+		return err
+	}
+	for _, former := range slices.DeleteFunc(all, func(name string) bool { return name == collation }) {
+		keys, err := l.users.FormerUserKeys(ctx, former, users)
+		var lanes map[userKey]string
+		if len(keys) > 0 {
+			lanes, err = l.readLanes(ctx, keys)
+		}
+		if err != nil {
+			return err
+		}
+		for i, key := range keys {
+			if lane, stored := lanes[key]; stored {
+				found[users[i]] = lane
+			}
+		}
+	}
+	return nil
+}
+
+// collations returns those that lanes were entered under, oldest first.
+func (l *Ledger) collations(ctx context.Context) (names []string, err error) {
+	rows, err := l.db.QueryContext(ctx, "SELECT name FROM collations WHERE pipeline = ? ORDER BY began_at", l.pipeline)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		names = append(names, name)
+	}
+	return names, rows.Err()
+}
