@@ -14,15 +14,19 @@ const (
 	gapCheck   = "gap"
 )
 
-// The causes of gaps that do not come from the log.
+// The causes of gaps that package cdc does not know.
 const (
 	// causeExisting stands for the time before the first start.
 	causeExisting = "existing"
 	causeSet      = "set"
+	// causeIDs means that a sweep may take paid transfers for new ones.
+	causeIDs = "ids"
 )
 
 // sweeps reports whether a running relay clears the gap by itself.
-func (r *Relay) sweeps(gap *position.Gap) bool { return r.SweepOnGap || gap.Cause == causeExisting }
+func (r *Relay) sweeps(gap *position.Gap) bool {
+	return r.SweepOnGap && gap.Cause != causeIDs || gap.Cause == causeExisting
+}
 
 // WatchGap keeps the process from being ready while a gap is open, whoever found it, until ctx ends.
 func (r *Relay) WatchGap(ctx context.Context) {
@@ -46,7 +50,7 @@ func (r *Relay) reportGap(live position.Live) {
 		r.Health.Pending(gapCheck, "a relay has yet to publish the rows that the first start found")
 	default:
 		cure := "the relay is halted until you run binlane sweep"
-		if r.SweepOnGap {
+		if r.sweeps(live.Gap) {
 			cure = "a running relay sweeps the table by itself"
 		}
 		r.Health.Report(gapCheck, fmt.Errorf("gap at %s (%s): %s; %s", live.Checkpoint.Position, live.Gap.Cause, live.Gap.Detail, cure))
