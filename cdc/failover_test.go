@@ -37,7 +37,8 @@ func TestFailover(t *testing.T) {
 				{"the rest is read once", testTheRestIsReadOnce},
 				{"a table that was altered unlogged", testAlteredOnTheReplica},
 				{"a transaction of the replica's own", testErrantTransaction},
-				{"its own change before a known alteration", testErrantChangeBeforeAlteration},
+				{"its own row before a known alteration", errantBeforeAlteration("INSERT INTO ours VALUES (1, 'a')")},
+				{"its own alteration before a known one", errantBeforeAlteration("ALTER TABLE ours MODIFY note ENUM('a', 'b', 'c')")},
 				{"a log that lacks a stretch", testStretchNotLogged},
 				{"a purged log", testPurgedOnTheReplica},
 				{"a replica that was behind", testReplicaBehind}, // which ends the replication
@@ -94,20 +95,22 @@ func testErrantTransaction(t *testing.T, pair *stacktest.Pair, old, promoted *fi
 	r := promoted.read(read.latest()).yields("+0,3,c")
 	equal(t, "Handled, at first and at last", [2]bool{r.progress[0].Handled != "", r.latest().Handled != ""}, [2]bool{true, false})
 	promoted.resumesAnywhere(r)
+	old.read(r.progress[0].Checkpoint).yields("+0,3,c") // and back again at once
 }
 
 // The checkpoint has the labels of after the alteration, and the table map is the same.
-func testErrantChangeBeforeAlteration(t *testing.T, pair *stacktest.Pair, old, promoted *fixture) {
-	old.exec("ALTER TABLE ours MODIFY note ENUM('a', 'b')")
-	pair.Await()
-	promoted.exec("SET @unused = 0 /*M! , gtid_domain_id = 1 */", "INSERT INTO ours VALUES (1, 'a')")
-	old.exec("ALTER TABLE ours MODIFY note ENUM('b', 'a')")
-	pair.Await()
+func errantBeforeAlteration(own string) func(*testing.T, *stacktest.Pair, *fixture, *fixture) {
+	return func(t *testing.T, pair *stacktest.Pair, old, promoted *fixture) {
+		old.exec("ALTER TABLE ours MODIFY note ENUM('a', 'b')")
+		pair.Await()
+		promoted.exec("SET @unused = 0 /*M! , gtid_domain_id = 1 */", own)
+		old.exec("ALTER TABLE ours MODIFY note ENUM('b', 'a')")
+		pair.Await()
 
-	read := old.read(old.start).yields().latest()
-	r := promoted.read(read)
-	equal(t, "transactions", r.changes(), nil)
-	wantGap(t, r.err, cdc.CauseLayout)
+		r := promoted.read(old.read(old.start).yields().latest())
+		equal(t, "transactions", r.changes(), nil)
+		wantGap(t, r.err, cdc.CauseLayout)
+	}
 }
 
 // The replica is told that it has a transaction, as when it is made from a backup.

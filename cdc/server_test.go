@@ -89,6 +89,9 @@ func testReset(t *testing.T, f *fixture) {
 	r := f.read(before)
 	wantGap(t, r.err, cdc.CauseReset)
 	equal(t, "callbacks", r.connected+len(r.commits)+len(r.progress), 0)
+	earliest, err := f.locate("earliest", before)
+	must(t, err)
+	f.wantRefusal("saved", before, "reset", &earliest.Position)
 }
 
 // resetUnder resets the log while reader has its first file open.

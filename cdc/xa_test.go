@@ -88,3 +88,13 @@ func TestXADecidedUnloggedIsAGapWhenItsIDComesAgain(t *testing.T) {
 		})
 	}
 }
+
+// MySQL 5.7 lets go of a prepared transaction's metadata lock with its session.
+func TestATableChangedUnderAPrepareIsAGap(t *testing.T) {
+	f := newFixture(t, stacktest.SharedMySQL(t, "5.7", false))
+	f.prepare("'held'", "INSERT INTO ours VALUES (1, 'a')")
+	must(t, f.session.Close())
+	f.session = f.connect()
+	f.exec("RENAME TABLE ours TO away")
+	wantGap(t, f.read(f.start).err, cdc.CauseLayout)
+}
