@@ -46,7 +46,7 @@ func text(t *testing.T, db *sql.DB, query string) string {
 	return found.String
 }
 
-const listTables = "SELECT GROUP_CONCAT(TABLE_NAME ORDER BY TABLE_NAME SEPARATOR ' ') FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE()"
+const listTables = "SELECT GROUP_CONCAT(TABLE_NAME ORDER BY CAST(TABLE_NAME AS BINARY) SEPARATOR ' ') FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE()"
 
 func migrate(t *testing.T, db *sql.DB) {
 	t.Helper()
