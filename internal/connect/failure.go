@@ -28,6 +28,7 @@ const (
 	errorLockWait           = 1205
 	errorDeadlock           = 1213
 	errorInterrupted        = 1317
+	errorNoPlugin           = 1524
 	errorIdleTooLong        = 4031
 )
 
@@ -65,6 +66,9 @@ func ExplainMySQL(key string, dsn *mysql.Config, err error) error {
 	switch {
 	case Refused(err, ErrorAccessDenied):
 		return fmt.Errorf("MySQL at %s refused user %q or its password: correct them in %s", dsn.Addr, dsn.User, key)
+	case Refused(err, errorNoPlugin): // MySQL also pretends this of some users that do not exist
+		return fmt.Errorf("MySQL at %s has no user %q, or has turned off its kind of password: correct the user in %s, "+
+			"or run ALTER USER ... IDENTIFIED WITH caching_sha2_password for it", dsn.Addr, dsn.User, key)
 	case unreachable(err):
 		return fmt.Errorf("cannot reach MySQL at %s: start it, or correct the address in %s (%w)", dsn.Addr, key, err)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/segmentio/kafka-go"
 
 	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/stack"
 	"github.com/binlane/binlane/internal/stack/stacktest"
 )
 
@@ -96,4 +97,18 @@ func TestAnOutageIsWhatMayPassByItself(t *testing.T) {
 			t.Errorf("Outage(%v) is %t", c.err, got)
 		}
 	}
+}
+
+// MySQL answers each unknown name with a way of logging in that it picks at random.
+func TestEveryUnknownUserIsExplained(t *testing.T) {
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		for i := range 20 {
+			dsn := parse(t, fmt.Sprintf("nobody%d:secret@tcp(%s)/", i, server.Addr()))
+			for _, db := range pools(t, dsn) {
+				if err := connect.ExplainMySQL("the.dsn", dsn, db.PingContext(t.Context())); err == nil || !strings.Contains(err.Error(), "the.dsn") {
+					t.Fatalf("got %v", err)
+				}
+			}
+		}
+	})
 }
