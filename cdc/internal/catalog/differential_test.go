@@ -57,7 +57,7 @@ func TestRandomDefinitions(t *testing.T) {
 			}
 		}
 		t.Logf("%d statements accepted and %d refused; %d gave a new layout, and %d an unknown one", accepted, refused, reshaped, unknown)
-		if reshaped < accepted/3 || unknown > accepted/10 {
+		if reshaped < accepted/3 || unknown > accepted/6 {
 			t.Error("too few statements were followed to a new layout")
 		}
 	})

@@ -164,7 +164,7 @@ func (g *generator) definition() string {
 	}
 	g.Shuffle(len(attributes), func(i, j int) { attributes[i], attributes[j] = attributes[j], attributes[i] })
 	text := dataType + strings.Join(attributes, "")
-	g.odd = g.odd || strings.Contains(text, "SERIAL") || strings.Contains(text, "AUTO_INCREMENT")
+	g.odd = g.odd || strings.Contains(text, "SERIAL") || strings.Contains(text, "AUTO_INCREMENT") || strings.Count(text, "COLLATE") > 1
 	return text + g.maybe(15, "CHECK (1 IS NOT NULL)|8:CONSTRAINT CHECK (1 > 0) NOT ENFORCED|REFERENCES parent (id) ON DELETE SET NULL ON UPDATE NO ACTION")
 }
 

@@ -53,10 +53,13 @@ func Words(sql string) iter.Seq[Word] {
 var unhide = strings.NewReplacer("'", " ", `"`, " ", "#", " ", "--", " ", "/*", " ")
 
 // inStep reports whether every string is closed, has no doubled quote, and is neither run together with
-// a word nor next to another string.
+// a word nor next to another string, and whether no comment has a quote.
 func (l lexer) inStep() bool {
+	quotes := func(text []byte) int { return bytes.Count(text, []byte(`'`)) + bytes.Count(text, []byte(`"`)) }
 	var previous token
+	inComments := quotes(l.rest)
 	for t := l.next(); t.kind != tokenEnd; previous, t = t, l.next() {
+		inComments -= quotes(t.text)
 		quote := t.text[0]
 		if quote != '\'' && quote != '"' {
 			continue
@@ -66,7 +69,7 @@ func (l lexer) inStep() bool {
 			return false
 		}
 	}
-	return true
+	return inComments == 0
 }
 
 // words returns false if yield did.
