@@ -93,6 +93,10 @@ func (m mysqld) flags(folder *scratch) []string {
 	if os.Geteuid() == 0 {
 		flags = append(flags, "--user=root")
 	}
+	if m.isOf("5.7") {
+		// conda-forge's build looks for its error messages where it was compiled.
+		flags = append(flags, "--lc-messages-dir="+filepath.Join(m.base(), "share", "mysql"))
+	}
 	if m.mariaDB {
 		// The default redo log of 96 MB would be copied for each server.
 		flags = append(flags, "--basedir="+m.base(), "--innodb-log-file-size=16M")
