@@ -58,11 +58,7 @@ func TestASweepAfterAPurgeGoesByDueTimeAndSparesWhatWasSent(t *testing.T) {
 	s.insert("PREPARATION", 7, 7, 7)
 	s.exec("UPDATE {table} SET execute_at = NOW() - INTERVAL 1 HOUR WHERE id = 5; FLUSH BINARY LOGS")
 	s.expect(7, "5", "3", "4")
-	stacktest.Eventually(t, "the server to let go of its old log", func() bool {
-		s.exec("PURGE BINARY LOGS TO 'binlog.000002'")
-		_, err := s.db.Exec("SHOW BINLOG EVENTS IN 'binlog.000001' LIMIT 1")
-		return err != nil
-	})
+	s.purge()
 	p = s.launch("run")
 	s.awaitNotReady(p, "purged")
 	s.stop(p)

@@ -111,7 +111,7 @@ func TestTheCommandLine(t *testing.T) {
 		"position":                    "save NAME",
 		"position shw":                "binlane position --help",
 		"position save now":           "another name",
-		"tail --from binlog.000001:4": "binlane position save",
+		"tail --from binlog.000001:x": "FILE:OFFSET",
 		"tail --log-level loud":       "debug",
 		"list --state doubt":          "in_doubt",
 		"resolve 1 --as paid":         "not_executed",

@@ -167,7 +167,7 @@ func TestIDsUsersAndStatusesOfEveryType(t *testing.T) {
 				source:   fmt.Sprintf("trigger: %q", c.statuses[0]),
 				sections: []string{fmt.Sprintf("writeback: {claimed: %q, succeeded: %[2]q, rejected: %[2]q}", c.statuses[1], c.statuses[2])},
 			})
-			s.exec(fmt.Sprintf("ALTER TABLE {table} MODIFY id %[1]s, MODIFY user_id %[1]s, MODIFY status %s", c.key, c.status))
+			s.exec(fmt.Sprintf("ALTER TABLE {table} DROP id, DROP user_id; ALTER TABLE {table} ADD id %[1]s PRIMARY KEY, ADD user_id %[1]s, MODIFY status %s", c.key, c.status))
 			p := s.serve("run")
 			s.exec("INSERT INTO {table} (id, user_id, status) VALUES (IF(? = 'UUID', UUID(), '5'), NULL, ?)", c.key, c.statuses[0])
 			for i, value := range c.sql {

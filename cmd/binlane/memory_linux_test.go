@@ -1,0 +1,79 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/binlane/binlane/internal/stack"
+	"github.com/binlane/binlane/internal/stack/sidecar"
+	"github.com/binlane/binlane/internal/stack/stacktest"
+)
+
+func TestAMillionMovesInOneTransactionAfterAGigabyteOfOthers(t *testing.T) {
+	t.Parallel()
+	const moves, limit = 1_000_000, 150_000_000
+	s := newScene(t, setting{mysql: stacktest.OwnMySQL(t, stack.MySQLOptions{Flags: []string{"--innodb-buffer-pool-size=512M", "--skip-innodb-doublewrite"}})})
+	s.program.Path = filepath.Join(t.TempDir(), "binlane") // the race detector multiplies memory
+	must(t, sidecar.Build(t.Context(), s.program.Path))
+	const thousand = "WITH RECURSIVE k (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM k WHERE n < 999) "
+	s.exec("ALTER TABLE {table} DROP KEY status; CREATE TABLE {name}.scans (image LONGBLOB) ENGINE = BLACKHOLE")
+	s.exec("SET sql_log_bin = 0; INSERT INTO {table} (id, user_id, status) " + thousand +
+		"SELECT a.n * 1000 + b.n, a.n * 1000 + b.n, 'DELAY' FROM k a, k b ORDER BY 1; SET sql_log_bin = 1")
+	p := s.serve("relay")
+
+	const gigabyte = "INSERT INTO {name}.scans " + thousand + "SELECT REPEAT('x', 1075000) FROM k"
+	s.exec(gigabyte)
+	s.exec("SET binlog_transaction_compression = ON; " + gigabyte + "; SET binlog_transaction_compression = OFF")
+	s.exec("UPDATE {table} SET status = 'PREPARATION'")
+	s.awaitRelay()
+	peak := peakMemory(t, p)
+	if t.Logf("the peak of resident memory: %d MB", peak/1e6); peak > limit {
+		t.Errorf("that is over %d MB", int(limit/1e6))
+	}
+
+	seen := make([]bool, moves)
+	for partition := range 3 {
+		s.eachValue(partition, func(value []byte) {
+			_, rest, _ := bytes.Cut(value, []byte(`"transfer_id":"`))
+			id, _ := strconv.Atoi(string(rest[:bytes.IndexByte(rest, '"')]))
+			seen[id] = true
+		})
+	}
+	if id := slices.Index(seen, false); id >= 0 {
+		t.Errorf("the topic lacks transfer %d", id)
+	}
+}
+
+// peakMemory asks the kernel. The usage at a process's exit would count the parent that it was forked from.
+func peakMemory(t *testing.T, p *sidecar.Process) (size int) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
+	must(t, err)
+	_, line, _ := bytes.Cut(status, []byte("VmHWM:"))
+	_, err = fmt.Sscanf(string(line), "%d kB", &size)
+	must(t, err)
+	return size * 1024
+}
+
+// eachValue reads a partition that is too large for messages.
+func (s *scene) eachValue(partition int, visit func([]byte)) {
+	conn := s.leader(partition)
+	defer conn.Close()
+	end, err := conn.ReadLastOffset()
+	must(s.t, err)
+	for next := int64(0); next < end; {
+		batch := conn.ReadBatch(1, 16<<20)
+		for m, err := batch.ReadMessage(); !errors.Is(err, io.EOF); m, err = batch.ReadMessage() {
+			must(s.t, err)
+			visit(m.Value)
+			next = m.Offset + 1
+		}
+		must(s.t, batch.Close())
+	}
+}
