@@ -100,7 +100,7 @@ func changesIn(event rowsEvent, shape shape, before, after *column.Row) iter.Seq
 		if change.After != nil {
 			afterImage = column.Image{Present: c.bitmap(columns), PartialJSON: event.kind == replication.PARTIAL_UPDATE_ROWS_EVENT}
 		}
-		if c.short || columns != uint64(len(shape.layout.Columns)) {
+		if c.short || columns != uint64(shape.columns) {
 			yield(Change{}, errDamaged)
 			return
 		}

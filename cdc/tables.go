@@ -39,6 +39,7 @@ type shape struct {
 	table       Table
 	layout      *column.Layout
 	description []byte
+	columns     int // in the log, which also has the hashes of MariaDB's long unique keys
 	decoder     *column.Decoder
 }
 
@@ -132,7 +133,7 @@ func (f *follower) mapTable(body *wire.Body) error {
 			return f.layoutGap(table, "%s changed without a statement in the log: %v", Table(table), err)
 		}
 		known = len(s.shapes)
-		s.shapes = append(s.shapes, shape{Table(table), definition.Layout, bytes.Clone(description), decoder})
+		s.shapes = append(s.shapes, shape{Table(table), definition.Layout, bytes.Clone(description), len(tableMap.Types), decoder})
 	}
 	s.ids[id] = known
 	return nil
