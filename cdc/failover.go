@@ -17,6 +17,8 @@ func (f *follower) arrive() error {
 		if err := f.failOver(); err != nil {
 			return err
 		}
+	} else if err := f.failBack(); err != nil {
+		return err
 	}
 	if until := f.reader.Until; until != nil && until.Server != f.source.identity {
 		if f.until, _ = gtid.Parse(until.GTIDs); f.until.Empty() {
@@ -27,6 +29,20 @@ func (f *follower) arrive() error {
 		}
 	}
 	return nil
+}
+
+// failBack is for a checkpoint that this server kept while another took its place.
+func (f *follower) failBack() error {
+	furthest := f.reader.Furthest
+	if furthest == nil || furthest.Server == f.source.identity {
+		return nil
+	}
+	l, err := f.source.survey(f.ctx)
+	if read, _ := gtid.Parse(furthest.GTIDs); err == nil && !l.executed.HasAll(read) {
+		return &Gap{Cause: CauseServer, At: f.from.Position, Detail: fmt.Sprintf(
+			"server %s answers again, and it lacks transactions that were already read from server %s", f.source.identity, furthest.Server)}
+	}
+	return err
 }
 
 func (f *follower) failOver() error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -17,6 +18,7 @@ type proxy struct {
 	target   atomic.Pointer[string]
 	listener net.Listener
 	stalled  atomic.Bool
+	open     sync.Map // of the clients' net.Conn
 }
 
 func newProxy(t *testing.T, target string) *proxy {
@@ -32,6 +34,13 @@ func (p *proxy) lead(target string) { p.target.Store(&target) }
 // refuse turns new connections away until listen. Those that are open stay so.
 func (p *proxy) refuse() { _ = p.listener.Close() }
 
+// cut ends the connections that are open.
+func (p *proxy) cut() {
+	for client := range p.open.Range {
+		_ = client.(net.Conn).Close()
+	}
+}
+
 func (p *proxy) listen() {
 	listener, err := net.Listen("tcp", p.addr)
 	must(p.t, err)
@@ -45,6 +54,8 @@ func (p *proxy) listen() {
 }
 
 func (p *proxy) pass(client net.Conn) {
+	p.open.Store(client, true)
+	defer p.open.Delete(client)
 	defer client.Close()
 	server, err := net.Dial("tcp", *p.target.Load())
 	if err != nil {

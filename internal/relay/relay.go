@@ -68,6 +68,7 @@ func (r *Relay) Run(ctx context.Context) {
 		}
 		switch standing = held; {
 		case held:
+			r.furthest = nil // the other may have swept past it
 			r.Health.Report(Check, nil)
 		case errors.Is(err, errHalted):
 			r.Health.Pending(Check, err.Error()) // WatchGap tells the rest
