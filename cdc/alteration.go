@@ -68,8 +68,8 @@ func layoutOf(table *catalog.Table) *column.Layout {
 
 func (f *follower) holdsRowsOf(table statement.Name) bool {
 	for _, p := range f.prepared {
-		for event := range p.rows.events() {
-			if f.tables.shapes[event.shape].table == Table(table) {
+		for event, err := range p.rows.events() {
+			if err != nil || f.tables.shapes[event.shape].table == Table(table) {
 				return true
 			}
 		}

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,12 +11,20 @@ import (
 )
 
 // Admit returns a *cdc.Gap if an alteration may have put rows in the trigger status,
-// which no move in the log would show, or has made that status another.
+// which no move in the log would show, or has made that status, or a row's id or user, another.
 func (r *Rule) Admit(a cdc.Alteration) error {
 	if a.Table != r.Table {
 		return nil
 	}
-	why, err := r.upsets(a)
+	spanned := a
+	if spanned.Before = cmp.Or(a.Before, r.lastLayout); a.Emptied && a.After == nil {
+		spanned.Before = nil
+	}
+	r.lastLayout = cmp.Or(a.After, spanned.Before)
+	if err := r.admitSpellings(spanned); err != nil {
+		return err
+	}
+	why, err := r.upsets(spanned)
 	if why == "" || err != nil {
 		return err
 	}
@@ -27,7 +36,7 @@ func (r *Rule) upsets(a cdc.Alteration) (why string, err error) {
 	if slices.ContainsFunc(a.Replaced, func(name string) bool { return strings.EqualFold(name, r.Status) }) {
 		return "was dropped, or replaced by another whose values are not in the log", nil
 	}
-	before, after := r.statusIn(a.Before), r.statusIn(a.After)
+	before, after := find(a.Before, r.Status), find(a.After, r.Status)
 	switch {
 	case before == nil || after == nil:
 		return "", nil
@@ -45,16 +54,6 @@ func (r *Rule) upsets(a cdc.Alteration) (why string, err error) {
 		return "lost the label of the trigger status, or gave its number to another", err
 	}
 	return "", err
-}
-
-func (r *Rule) statusIn(layout *column.Layout) *column.Column {
-	if layout == nil {
-		return nil
-	}
-	if i, found := layout.Find(r.Status); found {
-		return &layout.Columns[i]
-	}
-	return nil
 }
 
 func isNumber(c *column.Column) bool {

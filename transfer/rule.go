@@ -23,6 +23,8 @@ type Rule struct {
 	images imageReader
 	window window
 	origin []byte
+	// lastLayout stands for the table between the two steps of a swap.
+	lastLayout *column.Layout
 }
 
 // Fold compares each row's first image in tx with its last. It emits a record if

@@ -33,6 +33,9 @@ func checkLayoutOf(t *testing.T, d *database, loaded *Layout, m TableMap, tells 
 	if ok && len(loaded.Key) == 0 {
 		derived.Key = nil
 	}
+	for i := 0; ok && i < min(len(derived.Columns), len(loaded.Columns)); i++ {
+		derived.Columns[i].Zerofill = loaded.Columns[i].Zerofill
+	}
 	if ok && (!derived.Equal(loaded) || derived.HashedKeys != loaded.HashedKeys) {
 		t.Errorf("(-Load +LayoutOf)\n%s", cmp.Diff(*loaded, *derived))
 	}

@@ -29,6 +29,8 @@ type Column struct {
 	Nullable bool `json:"nullable,omitempty"`
 	// Unsigned is true for an UNSIGNED number.
 	Unsigned bool `json:"unsigned,omitempty"`
+	// Zerofill is true if the server pads the number when it makes text of it. No table map tells this.
+	Zerofill bool `json:"zerofill,omitempty"`
 	// Length is the n of CHAR(n), VARCHAR(n), BINARY(n), VARBINARY(n), BIT(n) and DECIMAL(n, d).
 	Length int `json:"length,omitempty"`
 	// Bytes is the most that a CHAR, VARCHAR, BINARY or VARBINARY value can take.
@@ -81,7 +83,7 @@ func (c *Column) modernize() {
 func equalColumns(a, b Column) bool {
 	a.modernize()
 	b.modernize()
-	return a.Name == b.Name && a.Type == b.Type && a.Nullable == b.Nullable && a.Unsigned == b.Unsigned &&
+	return a.Name == b.Name && a.Type == b.Type && a.Nullable == b.Nullable && a.Unsigned == b.Unsigned && a.Zerofill == b.Zerofill &&
 		a.Length == b.Length && a.Bytes == b.Bytes && a.Scale == b.Scale &&
 		a.Charset == b.Charset && a.Collation == b.Collation && a.CollationID == b.CollationID &&
 		slices.Equal(a.Labels, b.Labels) && a.LabelsInexact == b.LabelsInexact

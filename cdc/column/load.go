@@ -225,7 +225,7 @@ func (r *columnRow) column() (Column, error) {
 		c.Charset, c.Collation, c.CollationID = r.charset, r.collation, r.collationID
 	}
 	if t.kind.hasSign() {
-		c.Unsigned = strings.Contains(r.definition, " unsigned")
+		c.Unsigned, c.Zerofill = strings.Contains(r.definition, " unsigned"), strings.Contains(r.definition, " zerofill")
 	}
 	switch t.log {
 	case logString, logVarchar:

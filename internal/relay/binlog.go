@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -82,7 +81,6 @@ func (b *Binlog) Read(ctx context.Context, reading Reading) error {
 			return reading.Emit(record)
 		}
 	}
-	spelled := spellings{rule: &rule}
 	reader := cdc.Reader{
 		Server: b.Server, Until: reading.Until, UntilTime: reading.UntilTime, Furthest: reading.Furthest,
 		Connected: reading.Connected, Progress: reading.Progress,
@@ -90,7 +88,7 @@ func (b *Binlog) Read(ctx context.Context, reading Reading) error {
 		Quiet:  []cdc.Table{{Name: position.LiveTable}},
 		Commit: func(tx *cdc.Transaction) error { return rule.Fold(tx, reading.Kind, emit) },
 		Altered: func(a cdc.Alteration) error {
-			err := cmp.Or(spelled.admit(a), rule.Admit(a))
+			err := rule.Admit(a)
 			if err == nil && a.Emptied {
 				b.Log.Warn().Stringer("position", a.At).Msg("rows were removed from the table by DDL; a new row that takes a paid transfer's id is never sent")
 			} else if err == nil {

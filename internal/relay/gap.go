@@ -6,6 +6,7 @@ import (
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/position"
+	"github.com/binlane/binlane/transfer"
 )
 
 const (
@@ -19,13 +20,11 @@ const (
 	// causeExisting stands for the time before the first start.
 	causeExisting = "existing"
 	causeSet      = "set"
-	// causeIDs means that a sweep may take paid transfers for new ones.
-	causeIDs = "ids"
 )
 
 // sweeps reports whether a running relay clears the gap by itself.
 func (r *Relay) sweeps(gap *position.Gap) bool {
-	return r.SweepOnGap && gap.Cause != causeIDs || gap.Cause == causeExisting
+	return r.SweepOnGap && gap.Cause != string(transfer.CauseIDs) || gap.Cause == causeExisting
 }
 
 // WatchGap keeps the process from being ready while a gap is open, whoever found it, until ctx ends.

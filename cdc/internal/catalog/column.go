@@ -19,7 +19,7 @@ func define(name string, d *statement.Column, tableCollation string, server *sta
 	c := column.Column{Name: name, Type: d.Type, Nullable: d.Null == statement.Null, Length: d.Length, Scale: d.Scale}
 	switch c.Kind() {
 	case column.KindInteger, column.KindDecimal, column.KindFloat:
-		c.Unsigned = d.Unsigned
+		c.Unsigned, c.Zerofill = d.Unsigned, d.Zerofill
 	case column.KindBinary:
 		return c, size(&c, 1)
 	case column.KindText, column.KindEnum, column.KindSet:

@@ -35,7 +35,7 @@ func TestLoad(t *testing.T) {
 		must(t, err)
 		for _, step := range []string{
 			"ALTER TABLE t ADD d CHAR => known reshapes",
-			"RENAME TABLE t TO x, _t_gho TO t => known reshapes",
+			"RENAME TABLE t TO x, _t_gho TO t => known reshapes fresh=a,d",
 			"RENAME TABLE t TO y, _t_new TO t => unknown reshapes",
 			"DROP TABLE t; CREATE TABLE t (e CHAR) => known reshapes",
 		} {

@@ -143,13 +143,13 @@ func (b *bench) logged() []statement.Statement {
 	return statements
 }
 
-// run sends statements that must succeed, follows them, and returns their effects.
-func (b *bench) run(text string) []Effect {
+// run sends statements that must succeed, and follows them.
+func (b *bench) run(text string) {
 	b.t.Helper()
 	if err := b.send(text); err != nil {
 		b.fail("%v", err)
 	}
-	return b.follow()
+	b.follow()
 }
 
 // follow applies what has been logged, and holds the catalog to what the server has now.

@@ -10,6 +10,7 @@ type Column struct {
 	// Length and Scale are as in a layout. Length is also the n of TEXT(n) and BLOB(n).
 	Length, Scale int
 	Unsigned      bool
+	Zerofill      bool
 	// Null is never Unstated. A primary key overrides it.
 	Null Nullability
 	// Collation is "" if the column takes its table's.
@@ -170,8 +171,10 @@ func (p *parser) attribute(d *definition) {
 		d.key = true
 	case p.skip("UNIQUE"):
 		p.skip("KEY")
-	case p.skipAny("UNSIGNED", "ZEROFILL"):
+	case p.skip("UNSIGNED"):
 		d.Unsigned = true
+	case p.skip("ZEROFILL"):
+		d.Unsigned, d.Zerofill = true, true
 	case p.skip("BINARY"):
 		d.Binary = true
 	case p.skip("ASCII"):

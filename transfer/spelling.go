@@ -1,64 +1,49 @@
-package relay
+package transfer
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/cdc/column"
-	"github.com/binlane/binlane/transfer"
 )
 
-// spellings watches for DDL after which the table no longer writes ids, users or the
-// trigger as the ledger and the configuration do. No record follows such a change,
-// so the row check would take a waiting transfer for gone, or for another user's.
-type spellings struct {
-	rule *transfer.Rule
-	// last is the table's latest layout. It stands for the table between the two steps of a swap.
-	last *column.Layout
-}
+// CauseIDs is the cause of a gap at DDL that may have given rows new ids. Whoever
+// remembers transfers by their ids must not take those rows for new ones.
+const CauseIDs cdc.Cause = "ids"
 
-// admit returns a *cdc.Gap for such an alteration.
-func (s *spellings) admit(a cdc.Alteration) error {
-	r := s.rule
-	if a.Before = cmp.Or(a.Before, s.last); a.Emptied && a.After == nil {
-		a.Before = nil
-	}
-	s.last = cmp.Or(a.After, a.Before)
+// admitSpellings returns a *cdc.Gap for DDL after which the table no longer writes ids,
+// users or the trigger as before. No record follows such a change, so a row check would
+// take a waiting transfer for gone, or for another user's.
+func (r *Rule) admitSpellings(a cdc.Alteration) error {
 	gap := func(cause cdc.Cause, name, why string) error {
 		return &cdc.Gap{Cause: cause, Tables: []cdc.Table{r.Table}, At: a.At, Detail: fmt.Sprintf("column %s of %s %s", name, r.Table, why)}
 	}
 	switch {
 	case respelled(a, r.ID, keepsText):
-		return gap(causeIDs, r.ID, "was replaced or retyped, so the ledger may not know its rows by their new ids; "+
+		return gap(CauseIDs, r.ID, "was replaced or retyped, so the ledger may not know its rows by their new ids; "+
 			"run binlane exclude for each row in the trigger status that was sent under another id, or a sweep pays it again")
 	case respelled(a, r.User, keepsUser):
 		return gap(cdc.CauseLayout, r.User, "was replaced or retyped, so waiting transfers may have new users")
 	}
-	if lost, err := s.losesTrigger(a); !lost {
+	if lost, err := r.losesTrigger(a); !lost {
 		return err
 	}
 	return gap(cdc.CauseLayout, r.Status, "is no longer an ENUM, so its labels have no numbers; give source.trigger as the label")
 }
 
-func (s *spellings) losesTrigger(a cdc.Alteration) (bool, error) {
-	was, is := find(a.Before, s.rule.Status), find(a.After, s.rule.Status)
+func (r *Rule) losesTrigger(a cdc.Alteration) (bool, error) {
+	was, is := find(a.Before, r.Status), find(a.After, r.Status)
 	if was == nil || is == nil || was.Kind() != column.KindEnum || is.Kind() != column.KindText {
 		return false, nil
 	}
-	for _, label := range was.Labels {
-		triggers, err := s.rule.IsTrigger(was, []byte(label))
-		if triggers {
-			triggers, err = s.rule.IsTrigger(is, []byte(label))
-			return !triggers && err == nil, err
-		}
-		if err != nil {
-			return false, err
-		}
+	label, err := r.triggerLabel(was)
+	if label == "" || err != nil {
+		return false, err
 	}
-	return false, nil
+	triggers, err := r.IsTrigger(is, []byte(label))
+	return !triggers && err == nil, err
 }
 
 // respelled reports whether the named column may have other values than before.
@@ -102,7 +87,7 @@ func find(layout *column.Layout, name string) *column.Column {
 func keepsText(was, is *column.Column) bool {
 	switch from, to := was.Kind(), is.Kind(); {
 	case to == column.KindText:
-		return from != column.KindBinary && from != column.KindBit
+		return from != column.KindBinary && from != column.KindBit && !was.Zerofill
 	case isNumber(is):
 		return isNumber(was) && was.Scale == is.Scale
 	case to == column.KindBinary:
@@ -117,8 +102,4 @@ func keepsText(was, is *column.Column) bool {
 // keepsUser also passes text that became a number, since the row check knows that 007 is 7.
 func keepsUser(was, is *column.Column) bool {
 	return keepsText(was, is) || was.Kind() == column.KindText && is.Kind() == column.KindInteger
-}
-
-func isNumber(c *column.Column) bool {
-	return c.Kind() == column.KindInteger || c.Kind() == column.KindDecimal || c.Kind() == column.KindBit
 }
