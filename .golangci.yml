@@ -36,9 +36,9 @@ linters:
           deny: &ours
             - pkg: github.com/binlane/binlane
               desc: not in this package's row of the import table in docs/architecture.md
-        position:
+        position-and-wire:
           list-mode: lax
-          files: ["**/position/*.go", "!$test"]
+          files: ["**/position/*.go", "**/cdc/internal/wire/*.go", "!$test"]
           allow:
             - github.com/binlane/binlane/internal/gtid$
           deny: *ours
@@ -48,6 +48,15 @@ linters:
           allow:
             - github.com/binlane/binlane/position$
             - github.com/binlane/binlane/cdc/column$
+            - github.com/binlane/binlane/cdc/internal/
+            - github.com/binlane/binlane/internal/gtid$
+          deny: *ours
+        definitions:
+          list-mode: lax
+          files: ["**/cdc/internal/statement/*.go", "**/cdc/internal/catalog/*.go", "!$test"]
+          allow:
+            - github.com/binlane/binlane/cdc/column$
+            - github.com/binlane/binlane/cdc/internal/statement$
           deny: *ours
         transfer:
           list-mode: lax
@@ -62,6 +71,13 @@ linters:
           files: ["**/internal/source/*.go", "!$test"]
           allow:
             - github.com/binlane/binlane/cdc/column$
+          deny: *ours
+        guess:
+          list-mode: lax
+          files: ["**/internal/guess/*.go", "!$test"]
+          allow:
+            - github.com/binlane/binlane/cdc/column$
+            - github.com/binlane/binlane/internal/source$
           deny: *ours
         attempt:
           list-mode: lax
@@ -81,7 +97,7 @@ linters:
         loops:
           list-mode: lax
           files: ["**/internal/relay/*.go", "**/internal/consumer/*.go", "**/internal/scheduler/*.go",
-            "**/internal/topic/*.go", "**/internal/operator/*.go", "!$test"]
+            "**/internal/topic/*.go", "**/internal/operator/*.go", "**/internal/check/*.go", "!$test"]
           deny:
             - {pkg: github.com/binlane/binlane/internal/relay, desc: the loops do not import each other}
             - {pkg: github.com/binlane/binlane/internal/consumer, desc: the loops do not import each other}
@@ -89,7 +105,7 @@ linters:
             - {pkg: github.com/binlane/binlane/internal/admin, desc: admin sits above the loops}
         no-io:
           list-mode: lax
-          files: ["**/transfer/*.go", "**/internal/lane/*.go", "**/internal/attempt/*.go", "!$test"]
+          files: ["**/transfer/*.go", "**/internal/lane/*.go", "**/internal/attempt/*.go", "**/internal/guess/*.go", "!$test"]
           deny:
             - {pkg: os, desc: this package does no I/O}
             - {pkg: net, desc: this package does no I/O}
