@@ -23,14 +23,16 @@ func TestAMillionMovesInOneTransactionAfterAGigabyteOfOthers(t *testing.T) {
 	s.program.Path = filepath.Join(t.TempDir(), "binlane") // the race detector multiplies memory
 	must(t, sidecar.Build(t.Context(), s.program.Path))
 	const thousand = "WITH RECURSIVE k (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM k WHERE n < 999) "
-	s.exec("ALTER TABLE {table} DROP KEY status; CREATE TABLE {name}.scans (image LONGBLOB) ENGINE = BLACKHOLE")
+	s.exec("ALTER TABLE {table} DROP KEY status")
+	s.exec("CREATE TABLE {name}.scans (n INT, image LONGBLOB AS (REPEAT('x', 1075000)))") // logged, but quick since not stored
 	s.exec("SET sql_log_bin = 0; INSERT INTO {table} (id, user_id, status) " + thousand +
 		"SELECT a.n * 1000 + b.n, a.n * 1000 + b.n, 'DELAY' FROM k a, k b ORDER BY 1; SET sql_log_bin = 1")
 	p := s.serve("relay")
 
-	const gigabyte = "INSERT INTO {name}.scans " + thousand + "SELECT REPEAT('x', 1075000) FROM k"
+	const gigabyte = "INSERT INTO {name}.scans (n) " + thousand + "SELECT n FROM k"
 	s.exec(gigabyte)
 	s.exec("SET binlog_transaction_compression = ON; " + gigabyte + "; SET binlog_transaction_compression = OFF")
+	s.awaitQuery("SELECT COUNT(*) FROM performance_schema.binary_log_transaction_compression_stats WHERE COMPRESSION_TYPE = 'ZSTD' AND UNCOMPRESSED_BYTES_COUNTER > 1 << 30", "1")
 	s.exec("UPDATE {table} SET status = 'PREPARATION'")
 	s.awaitRelay()
 	peak := peakMemory(t, p)
