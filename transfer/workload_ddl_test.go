@@ -11,11 +11,14 @@ type modelColumn struct {
 	types []string // that it may be given
 }
 
+// textID is final, since making a number of an id is a gap.
+const textID = "VARCHAR(10) NOT NULL"
+
 func firstColumns() []modelColumn {
 	return []modelColumn{
 		{"memo", []string{"TEXT", "MEDIUMTEXT CHARACTER SET latin1", "VARCHAR(900) CHARACTER SET utf16", "VARCHAR(1000) CHARACTER SET euckr"}},
-		{"id", []string{"BIGINT NOT NULL", "INT UNSIGNED NOT NULL", "VARCHAR(10) NOT NULL"}},
-		{"user_id", []string{"BIGINT", "BIGINT UNSIGNED", "TINYINT", "CHAR(3)", "DECIMAL(20, 0)"}},
+		{"id", []string{"BIGINT NOT NULL", "INT UNSIGNED NOT NULL", "DECIMAL(20, 0) NOT NULL", textID}},
+		{"user_id", []string{"BIGINT", "BIGINT UNSIGNED", "TINYINT", "CHAR(3)"}},
 		{"status", []string{"ENUM('DONE', 'DELAY', 'PREPARATION')", "ENUM('PREPARATION', 'NEW', 'DONE', 'DELAY')", "VARCHAR(16)"}},
 		{"amount", []string{"DECIMAL(12, 2) NOT NULL DEFAULT 100", "DECIMAL(30, 2) DEFAULT 100"}},
 	}
@@ -54,5 +57,9 @@ func (w *workload) alteration(table string) string {
 		w.columns[i].name = fresh
 		return prefix + " CHANGE " + c.name + " " + fresh + " " + pick(c.types) + place
 	}
-	return prefix + " MODIFY " + c.name + " " + pick(c.types) + place
+	dataType := pick(c.types)
+	if dataType == textID {
+		w.columns[i].types = []string{textID, "CHAR(12) CHARACTER SET ascii NOT NULL"}
+	}
+	return prefix + " MODIFY " + c.name + " " + dataType + place
 }

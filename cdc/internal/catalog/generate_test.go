@@ -267,6 +267,9 @@ func (g *generator) clauses() string {
 	text := g.several(1+g.IntN(3), g.clause)
 	// Servers differ on how CONVERT TO goes together with other clauses, and on two clauses about one column.
 	tangled := strings.Contains(text, "CONVERT") && (strings.Contains(text, ",") || slices.ContainsFunc(g.columns, func(c column.Column) bool { return c.Labels != nil || c.Length > 10000 }))
+	tangled = tangled || g.server.MariaDB && slices.ContainsFunc(g.columns, func(c column.Column) bool {
+		return strings.Count(strings.ToUpper(text), strings.ToUpper(column.QuoteName(c.Name))) > 2
+	})
 	g.odd = g.odd || tangled || g.columns[0].Name == "my_row_id" // which the server may keep first
 	return text + g.maybe(30, "PARTITION BY KEY () PARTITIONS 2|REMOVE PARTITIONING")
 }
