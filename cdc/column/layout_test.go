@@ -7,13 +7,13 @@ import (
 )
 
 // storedLayout is in users' checkpoints. Fields may be added to it, but never renamed.
-const storedLayout = `{"columns":[{"name":"a","type":"int"},{"name":"b","type":"enum","nullable":true,"unsigned":true,` +
+const storedLayout = `{"columns":[{"name":"a","type":"int"},{"name":"b","type":"enum","nullable":true,"unsigned":true,"zerofill":true,` +
 	`"length":1,"bytes":2,"scale":3,"charset":"latin1","collation":"latin1_bin","collation_id":47,` +
 	`"labels":["x","é"],"labels_inexact":true}],"key":[1,0],"hashed_keys":1}`
 
 func layoutWithEveryField() *Layout {
 	return &Layout{Key: []int{1, 0}, HashedKeys: 1, Columns: []Column{{Name: "a", Type: "int"}, {
-		Name: "b", Type: "enum", Nullable: true, Unsigned: true, Length: 1, Bytes: 2, Scale: 3,
+		Name: "b", Type: "enum", Nullable: true, Unsigned: true, Zerofill: true, Length: 1, Bytes: 2, Scale: 3,
 		Charset: "latin1", Collation: "latin1_bin", CollationID: 47, Labels: []string{"x", "é"}, LabelsInexact: true,
 	}}}
 }
