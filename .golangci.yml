@@ -72,6 +72,13 @@ linters:
           allow:
             - github.com/binlane/binlane/cdc/column$
           deny: *ours
+        gaps:
+          list-mode: lax
+          files: ["**/internal/gaps/*.go", "!$test"]
+          allow:
+            - github.com/binlane/binlane/position$
+            - github.com/binlane/binlane/transfer$
+          deny: *ours
         guess:
           list-mode: lax
           files: ["**/internal/guess/*.go", "!$test"]

@@ -181,6 +181,8 @@ func gaps(t *testing.T, server *stack.MySQL) {
 	f.check().wantWrong("position").want("position", check.Wrong, "logged as a statement")
 	f.SweepOnGap = true
 	f.check().wantWrong().want("position", check.Advice, "by itself")
+	f.exec("UPDATE {name}_state.checkpoints SET gap_cause = 'ids'") // which no relay sweeps unasked
+	f.check().wantWrong("position").want("position", check.Wrong, "binlane sweep")
 }
 
 func replicas(t *testing.T, server *stack.MySQL) {

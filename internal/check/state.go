@@ -12,6 +12,7 @@ import (
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/gaps"
 	"github.com/binlane/binlane/internal/source"
 	"github.com/binlane/binlane/position"
 )
@@ -168,7 +169,7 @@ func (r *run) checkName(ctx context.Context) {
 func (r *run) checkPosition(ctx context.Context, live position.Live) {
 	const check = "position"
 	at, gap := live.Checkpoint.Position, live.Gap
-	if gap != nil && gap.Cause == "existing" {
+	if gap != nil && gap.Cause == gaps.Existing {
 		r.ok(check, fmt.Sprintf("%s; a relay has yet to publish the rows that the first start found", at))
 		return
 	}
@@ -190,7 +191,7 @@ func (r *run) checkPosition(ctx context.Context, live position.Live) {
 		gap = &position.Gap{Cause: string(ahead.Cause), Detail: ahead.Detail}
 	}
 	result := Wrong
-	if r.SweepOnGap {
+	if gaps.SweptByRelay(gap, r.SweepOnGap) {
 		result, fix = Advice, "a running relay sweeps the table by itself"
 	}
 	r.add(Finding{Check: check, Result: result, Found: fmt.Sprintf("gap at %s (%s): %s", at, gap.Cause, gap.Detail), Needed: "a binlog without a gap", Fix: fix})

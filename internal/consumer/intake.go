@@ -13,6 +13,7 @@ import (
 
 	"github.com/binlane/binlane/internal/attempt"
 	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/gaps"
 	"github.com/binlane/binlane/internal/ledger"
 	"github.com/binlane/binlane/internal/source"
 	"github.com/binlane/binlane/position"
@@ -203,5 +204,5 @@ func (in *intake) reportLost(ctx context.Context, format string, args ...any) er
 	if _, err := in.Ledger.Intake(ctx, in.mine, nil, in.offset); err != nil {
 		return err
 	}
-	return in.Positions.ReportGap(ctx, position.Gap{Cause: "topic", Detail: fmt.Sprintf(format, args...)})
+	return in.Positions.ReportGap(ctx, position.Gap{Cause: gaps.Topic, Detail: fmt.Sprintf(format, args...)})
 }

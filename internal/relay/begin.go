@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/attempt"
+	"github.com/binlane/binlane/internal/gaps"
 	"github.com/binlane/binlane/internal/ledger"
 	"github.com/binlane/binlane/internal/state"
 	"github.com/binlane/binlane/position"
@@ -49,7 +50,7 @@ func (r *Relay) Begin(ctx context.Context, existing Existing) error {
 		switch {
 		case found.count == 0:
 		case existing == ExistingExecute:
-			gap = &position.Gap{Cause: causeExisting, Detail: "the first start found rows in the trigger status"}
+			gap = &position.Gap{Cause: gaps.Existing, Detail: "the first start found rows in the trigger status"}
 		case existing == ExistingExclude:
 			err = r.exclude(ctx, found)
 		default:

@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/gaps"
 	"github.com/binlane/binlane/position"
-	"github.com/binlane/binlane/transfer"
 )
 
 const (
@@ -15,17 +15,8 @@ const (
 	gapCheck   = "gap"
 )
 
-// The causes of gaps that package cdc does not know.
-const (
-	// causeExisting stands for the time before the first start.
-	causeExisting = "existing"
-	causeSet      = "set"
-)
-
 // sweeps reports whether a running relay clears the gap by itself.
-func (r *Relay) sweeps(gap *position.Gap) bool {
-	return r.SweepOnGap && gap.Cause != string(transfer.CauseIDs) || gap.Cause == causeExisting
-}
+func (r *Relay) sweeps(gap *position.Gap) bool { return gaps.SweptByRelay(gap, r.SweepOnGap) }
 
 // WatchGap keeps the process from being ready while a gap is open, whoever found it, until ctx ends.
 func (r *Relay) WatchGap(ctx context.Context) {
@@ -45,7 +36,7 @@ func (r *Relay) reportGap(live position.Live) {
 	switch {
 	case live.Gap == nil:
 		r.Health.Report(gapCheck, nil)
-	case live.Gap.Cause == causeExisting:
+	case live.Gap.Cause == gaps.Existing:
 		r.Health.Pending(gapCheck, "a relay has yet to publish the rows that the first start found")
 	default:
 		cure := "the relay is halted until you run binlane sweep"
@@ -72,7 +63,7 @@ func (r *Relay) Set(ctx context.Context, to position.Checkpoint, dryRun bool) (*
 	}
 	gap := live.Gap
 	if gap == nil && !back {
-		gap = &position.Gap{Cause: causeSet, Detail: fmt.Sprintf("binlane position set skipped the log from %s", live.Checkpoint.Position)}
+		gap = &position.Gap{Cause: gaps.Set, Detail: fmt.Sprintf("binlane position set skipped the log from %s", live.Checkpoint.Position)}
 	}
 	if dryRun {
 		return gap, nil
