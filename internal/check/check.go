@@ -87,18 +87,18 @@ func Run(ctx context.Context, p Pipeline) (_ []Finding, err error) {
 	}
 	var (
 		reaching                      sync.WaitGroup
-		state                         *source.Server
+		keeper                        *source.Server
 		cluster                       topic.Description
 		sourceErr, stateErr, kafkaErr error
 	)
 	within(reachTimeout, func(ctx context.Context) {
 		reaching.Go(func() { r.server, sourceErr = source.Inspect(ctx, r.sourceDB) })
-		reaching.Go(func() { state, stateErr = source.Inspect(ctx, r.stateServer) })
+		reaching.Go(func() { keeper, stateErr = source.Inspect(ctx, r.stateServer) })
 		reaching.Go(func() { cluster, kafkaErr = r.topic(0).Describe(ctx) })
 		reaching.Wait()
 	})
 	within(partTimeout, func(ctx context.Context) { r.checkSource(ctx, sourceErr) })
-	within(partTimeout, func(ctx context.Context) { r.checkState(ctx, state, stateErr) })
+	within(partTimeout, func(ctx context.Context) { r.checkState(ctx, keeper, stateErr) })
 	within(partTimeout, r.checkExisting)
 	within(partTimeout, func(ctx context.Context) { r.checkKafka(ctx, cluster, kafkaErr) })
 	if p.Executes {

@@ -14,11 +14,9 @@ import (
 	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/internal/gaps"
 	"github.com/binlane/binlane/internal/source"
+	"github.com/binlane/binlane/internal/state"
 	"github.com/binlane/binlane/position"
 )
-
-// stateVersion is what this release migrates the state schema to.
-const stateVersion = 1
 
 // history is what the state says of the pipeline's past.
 type history struct {
@@ -87,22 +85,21 @@ func (r *run) checkState(ctx context.Context, s *source.Server, unreached error)
 
 func (r *run) checkStateSchema(ctx context.Context, s *source.Server) {
 	schema := column.QuoteName(r.StateSchema)
-	var version int
-	err := r.stateDB.QueryRowContext(ctx, "SELECT COALESCE(MAX(version_id), 0) FROM schema_versions").Scan(&version)
+	version, known, err := state.Versions(ctx, r.stateDB)
 	if err != nil && !absent(err) && !denied(err) {
 		r.failed("state", fmt.Errorf("read the version of schema %s: %w", r.StateSchema, err))
 		return
 	}
-	if version > stateVersion {
+	if version > known {
 		r.add(Finding{
 			Check: "state", Result: Wrong, Found: fmt.Sprintf("schema %s has version %d", r.StateSchema, version),
-			Needed: fmt.Sprintf("version %d or earlier", stateVersion), Fix: "upgrade binlane",
+			Needed: fmt.Sprintf("version %d or earlier", known), Fix: "upgrade binlane",
 		})
 		return
 	}
 	probes := []string{"SELECT 1 FROM {}.entries", "INSERT INTO {}.entries (seq) VALUES (0)", "UPDATE {}.entries SET seq = 0"}
 	found := fmt.Sprintf("the account may use schema %s at %s", r.StateSchema, r.StateDSN.Addr)
-	if version < stateVersion {
+	if version < known {
 		probes = append(probes, "CREATE TABLE {}.never_created (id INT PRIMARY KEY)")
 		found += ", which the first start sets up"
 	}

@@ -62,6 +62,13 @@ func Migrate(ctx context.Context, db *sql.DB) error {
 	return nil
 }
 
+// Versions returns the version of db's database, and the one that Migrate brings it to. It writes nothing.
+func Versions(ctx context.Context, db *sql.DB) (found, known int, err error) {
+	files, _ := migrations.ReadDir("migrations") // embedded, and numbered from 1 without holes
+	err = db.QueryRowContext(ctx, "SELECT COALESCE(MAX(version_id), 0) FROM "+versionTable).Scan(&found)
+	return found, len(files), err
+}
+
 // finishVersionTable mends a crash between goose's creating its version table and
 // writing the first row, after which goose would refuse the schema for good.
 func finishVersionTable(ctx context.Context, db *sql.DB) error {
