@@ -122,32 +122,32 @@ func (l *survey) refusePurged(what string) (found, error) {
 	return earliest, &PositionError{Reason: "the server has purged its binlog " + what, Nearest: earliest.Position}
 }
 
+// lastFileByGTIDs is lastFile for a place that the GTIDs before a file tell. sought names it if it was purged.
+func (l *survey) lastFileByGTIDs(sought string, before func(gtid.Set) bool) (int, error) {
+	file, err := l.lastFile(func(head found) bool {
+		logged, _ := gtid.Parse(head.GTIDs) // it was printed from a set
+		return before(logged)
+	})
+	if err == nil && file < 0 {
+		_, err = l.refusePurged("of " + sought)
+	}
+	return file, err
+}
+
 // seekSet finds the first transaction that a set lacks.
 func (l *survey) seekSet(set gtid.Set) (found, error) {
-	file, err := l.lastFile(func(head found) bool {
-		before, _ := gtid.Parse(head.GTIDs) // it was printed from a set
-		return set.HasAll(before)
-	})
+	file, err := l.lastFileByGTIDs("transactions that the GTID set lacks", set.HasAll)
 	if err != nil {
 		return found{}, err
-	}
-	if file < 0 {
-		return l.refusePurged("of transactions that the GTID set lacks")
 	}
 	return l.seek(file, func(w *walker) bool { return !set.Has(w.group.id) })
 }
 
 // seekAfter finds the end of one transaction.
 func (l *survey) seekAfter(id gtid.ID) (found, error) {
-	file, err := l.lastFile(func(head found) bool {
-		before, _ := gtid.Parse(head.GTIDs) // it was printed from a set
-		return !before.Has(id)
-	})
+	file, err := l.lastFileByGTIDs("transaction "+id.String(), func(logged gtid.Set) bool { return !logged.Has(id) })
 	if err != nil {
 		return found{}, err
-	}
-	if file < 0 {
-		return l.refusePurged("of transaction " + id.String())
 	}
 	return l.seek(file, func(w *walker) bool { return w.gtids.Has(id) })
 }

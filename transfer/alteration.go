@@ -16,24 +16,30 @@ func (r *Rule) Admit(a cdc.Alteration) error {
 	if a.Table != r.Table {
 		return nil
 	}
-	spanned := a
-	if spanned.Before = cmp.Or(a.Before, r.lastLayout); a.Emptied && a.After == nil {
-		spanned.Before = nil
+	if a.Before = cmp.Or(a.Before, r.lastLayout); a.Emptied && a.After == nil {
+		a.Before = nil
 	}
-	r.lastLayout = cmp.Or(a.After, spanned.Before)
-	if err := r.admitSpellings(spanned); err != nil {
+	r.lastLayout = cmp.Or(a.After, a.Before)
+	if err := r.admitSpellings(a); err != nil {
 		return err
 	}
-	why, err := r.upsets(spanned)
+	why, err := r.upsets(a)
 	if why == "" || err != nil {
 		return err
 	}
-	return &cdc.Gap{Cause: cdc.CauseLayout, Tables: []cdc.Table{r.Table}, At: a.At,
-		Detail: fmt.Sprintf("column %s of %s %s; make sure that source.trigger still holds", r.Status, r.Table, why)}
+	return columnGap(a, cdc.CauseLayout, r.Status, why+"; make sure that source.trigger still holds")
+}
+
+func columnGap(a cdc.Alteration, cause cdc.Cause, name, why string) error {
+	return &cdc.Gap{Cause: cause, Tables: []cdc.Table{a.Table}, At: a.At, Detail: fmt.Sprintf("column %s of %s %s", name, a.Table, why)}
+}
+
+func replaces(a cdc.Alteration, name string) bool {
+	return slices.ContainsFunc(a.Replaced, func(replaced string) bool { return strings.EqualFold(replaced, name) })
 }
 
 func (r *Rule) upsets(a cdc.Alteration) (why string, err error) {
-	if slices.ContainsFunc(a.Replaced, func(name string) bool { return strings.EqualFold(name, r.Status) }) {
+	if replaces(a, r.Status) {
 		return "was dropped, or replaced by another whose values are not in the log", nil
 	}
 	before, after := find(a.Before, r.Status), find(a.After, r.Status)

@@ -1,9 +1,7 @@
 package transfer
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/cdc/column"
@@ -17,20 +15,17 @@ const CauseIDs cdc.Cause = "ids"
 // users or the trigger as before. No record follows such a change, so a row check would
 // take a waiting transfer for gone, or for another user's.
 func (r *Rule) admitSpellings(a cdc.Alteration) error {
-	gap := func(cause cdc.Cause, name, why string) error {
-		return &cdc.Gap{Cause: cause, Tables: []cdc.Table{r.Table}, At: a.At, Detail: fmt.Sprintf("column %s of %s %s", name, r.Table, why)}
-	}
 	switch {
 	case respelled(a, r.ID, keepsText):
-		return gap(CauseIDs, r.ID, "was replaced or retyped, so the ledger may not know its rows by their new ids; "+
+		return columnGap(a, CauseIDs, r.ID, "was replaced or retyped, so the ledger may not know its rows by their new ids; "+
 			"run binlane exclude for each row in the trigger status that was sent under another id, or a sweep pays it again")
 	case respelled(a, r.User, keepsUser):
-		return gap(cdc.CauseLayout, r.User, "was replaced or retyped, so waiting transfers may have new users")
+		return columnGap(a, cdc.CauseLayout, r.User, "was replaced or retyped, so waiting transfers may have new users")
 	}
 	if lost, err := r.losesTrigger(a); !lost {
 		return err
 	}
-	return gap(cdc.CauseLayout, r.Status, "is no longer an ENUM, so its labels have no numbers; give source.trigger as the label")
+	return columnGap(a, cdc.CauseLayout, r.Status, "is no longer an ENUM, so its labels have no numbers; give source.trigger as the label")
 }
 
 func (r *Rule) losesTrigger(a cdc.Alteration) (bool, error) {
@@ -48,7 +43,7 @@ func (r *Rule) losesTrigger(a cdc.Alteration) (bool, error) {
 
 // respelled reports whether the named column may have other values than before.
 func respelled(a cdc.Alteration, name string, keeps func(was, is *column.Column) bool) bool {
-	if slices.ContainsFunc(a.Replaced, func(replaced string) bool { return strings.EqualFold(replaced, name) }) {
+	if replaces(a, name) {
 		return true
 	}
 	if a.Before == nil || a.After == nil || find(a.Before, name) == nil && find(a.After, name) == nil {
