@@ -11,6 +11,7 @@ type verdict int
 const (
 	paid verdict = iota
 	rejected
+	deferred
 	refused
 )
 
@@ -37,6 +38,9 @@ func Pay() Action { return Action{} }
 // Reject pays nothing, and answers 200 {"result":"rejected"}.
 func Reject() Action { return Action{verdict: rejected} }
 
+// Defer pays nothing, and answers 200 {"result":"deferred"}.
+func Defer() Action { return Action{verdict: deferred} }
+
 // Refuse pays nothing, and answers with the given HTTP status.
 func Refuse(status int) Action { return RefuseFor(status, 0) }
 
@@ -50,6 +54,17 @@ func PayAndDrop() Action { return Action{delivery: dropped} }
 
 // PayAndHang pays, then says nothing until the caller leaves.
 func PayAndHang() Action { return Action{delivery: hung} }
+
+// Drop pays nothing, and closes the connection without an answer. The books have
+// the call as refused with 503.
+func Drop() Action {
+	return Action{verdict: refused, refusal: http.StatusServiceUnavailable, delivery: dropped}
+}
+
+// Hang is [Drop], but says nothing until the caller leaves.
+func Hang() Action {
+	return Action{verdict: refused, refusal: http.StatusServiceUnavailable, delivery: hung}
+}
 
 func (a Action) status() int {
 	if a.verdict == refused {

@@ -7,10 +7,19 @@
 //
 //	200 {"result":"paid"}
 //	200 {"result":"rejected"}
+//	200 {"result":"deferred"}
 //	400 the key, the transfer id or the user id is missing, or the ids differ
 //	422 the key was used with another body (idempotent banks only)
 //	423 the user already has a call running
 //	429 the bank is closed for maintenance
+//
+// It serves GET /attempts/{key} for lookups, idempotent or not, and answers with
+// the first of these that holds:
+//
+//	200 {"state":"paid"}      a call with that Idempotency-Key has paid
+//	200 {"state":"running"}   one is running
+//	200 {"state":"rejected"}  one was rejected
+//	404
 //
 // Invariants:
 //
@@ -36,9 +45,9 @@ import (
 // Options says how a bank behaves. With the zero value it pays every call at once.
 type Options struct {
 	// Idempotent makes the bank honour Idempotency-Key. A repeat of a key that was
-	// paid or rejected gets the first answer and pays nothing. A repeat of one
-	// that is still running waits for it, and is no overlap. A key that was only
-	// refused is free to run again, but no key may ever change its body.
+	// paid, rejected or deferred gets the first answer and pays nothing. A repeat
+	// of one that is still running waits for it, and is no overlap. A key that was
+	// only refused is free to run again, but no key may ever change its body.
 	// Otherwise every accepted call pays, whatever its key.
 	Idempotent bool
 
@@ -90,10 +99,11 @@ func Start(options Options) (*Bank, error) {
 		closing: make(chan struct{}),
 		running: map[string]struct{}{},
 		keys:    map[string]*keyUse{},
-		books:   books{callsByTransfer: map[string]int{}},
+		books:   books{callsByTransfer: map[string]int{}, byKey: map[string]keyBook{}},
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /transfers/{id}/execute", b.serve)
+	mux.HandleFunc("GET /attempts/{key}", b.serveLookup)
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()

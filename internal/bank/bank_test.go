@@ -46,6 +46,10 @@ func post(ctx context.Context, b *bank.Bank, id, key, body string) string {
 		return err.Error()
 	}
 	request.Header.Set("Idempotency-Key", key)
+	return send(request)
+}
+
+func send(request *http.Request) string {
 	request.Close = true // on a reused connection, net/http would repeat a dropped call unseen
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {

@@ -19,6 +19,8 @@ type books struct {
 	entries         []Entry
 	payments        []int // indexes into entries
 	callsByTransfer map[string]int
+	byKey           map[string]keyBook
+	lookups         int
 	peakInFlight    int
 	overlaps        int
 	keyConflicts    int

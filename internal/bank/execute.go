@@ -9,7 +9,7 @@ import (
 type keyUse struct {
 	body    string
 	running chan struct{} // while a call with this key runs; closed at its end
-	settled bool          // it was paid or rejected
+	settled bool          // it was not refused
 	verdict verdict       // if settled
 }
 
@@ -84,6 +84,7 @@ func (b *Bank) admit(call Call) admission {
 		use.running = make(chan struct{})
 	}
 	b.running[call.UserID] = struct{}{}
+	b.books.keyBegan(call.Key)
 	b.books.peakInFlight = max(b.books.peakInFlight, len(b.running))
 	return admission{}
 }
@@ -97,6 +98,7 @@ func (b *Bank) finish(call Call, entry int, action Action) {
 	if action.verdict == paid {
 		b.books.payments = append(b.books.payments, entry)
 	}
+	b.books.keyEnded(call.Key, action.verdict)
 	delete(b.running, call.UserID)
 	if use := b.keys[call.Key]; use != nil {
 		close(use.running)

@@ -13,6 +13,7 @@ const maxBodyBytes = 16 << 20
 var answers = [...]string{
 	paid:     `{"result":"paid"}`,
 	rejected: `{"result":"rejected"}`,
+	deferred: `{"result":"deferred"}`,
 	refused:  `{"result":"refused"}`,
 }
 
