@@ -68,6 +68,8 @@ type Entry struct {
 	Partition      int
 	Offset         int64
 	Move           Move
+	// Destination is the row's at its latest check, or "".
+	Destination string
 
 	State transfer.State
 	// Reason explains the state to an operator. It holds no row value.
@@ -76,6 +78,8 @@ type Entry struct {
 	DueAt  time.Time
 	// Tries counts the times in a row that the chore had to be put off.
 	Tries int
+	// Parked means that its call waits in its destination's queue, out of the others' way.
+	Parked bool
 
 	// Attempt is the number in the idempotency key, 0 before the first claim.
 	Attempt int
@@ -87,6 +91,8 @@ type Entry struct {
 	Doubted bool
 	// SentAt is when the first such call, or else the latest call, was claimed.
 	SentAt time.Time
+	// Deadline is when the latest call is taken to be over.
+	Deadline time.Time
 	// Checked is the end of the binlog while the row was locked for the latest mark or claim.
 	Checked      position.Position
 	Body, Fields []byte
@@ -99,6 +105,8 @@ type Entry struct {
 	Approved bool
 	// Lifted means that an operator's retry has let the transfer start again after this ending.
 	Lifted bool
+	// Suspect means that the transfer may have been sent by a call that the ledger has forgotten.
+	Suspect bool
 }
 
 // RowUser returns the user as the row spelled it when it was last seen. A call carries that.

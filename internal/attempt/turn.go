@@ -215,5 +215,6 @@ func (r *Rules) claim(e *Entry, h History, slot Slot) Action {
 	e.Call++
 	e.State, e.Reason, e.Claim = transfer.StateSending, "", slot.Claim
 	e.Chore, e.DueAt = ChoreAwait, slot.SendAt.Add(SendWindow+r.Timeout)
+	e.Deadline = e.DueAt
 	return ActionSend
 }

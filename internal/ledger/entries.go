@@ -22,6 +22,7 @@ var (
 	changingColumns = []string{
 		"spelling", "state", "reason", "chore", "due_at", "tries", "attempt", "last_call", "claim",
 		"doubted", "marked", "marked_as", "approved", "lifted", "sent_at", "checked", "body", "fields",
+		"destination", "queue", "suspect", "deadline",
 	}
 	entryColumns = strings.Join(slices.Concat(fixedColumns, changingColumns), ", ")
 	onExisting   = func() string {
@@ -69,17 +70,19 @@ func readHistories(ctx context.Context, q querier, pipeline int, transfers []str
 
 func scanEntry(rows *sql.Rows) (*attempt.Entry, error) {
 	var (
-		e             attempt.Entry
-		move, checked []byte
-		sentAt        sql.NullTime
+		e                attempt.Entry
+		move, checked    []byte
+		queue            string
+		sentAt, deadline sql.NullTime
 	)
 	err := rows.Scan(&e.Seq, &e.Transfer, &e.User, &e.Event, &e.Partition, &e.Offset, &move,
 		&e.Spelling, &e.State, &e.Reason, &e.Chore, &e.DueAt, &e.Tries, &e.Attempt, &e.Call, &e.Claim,
-		&e.Doubted, &e.Marked, &e.MarkedAs, &e.Approved, &e.Lifted, &sentAt, &checked, &e.Body, &e.Fields)
+		&e.Doubted, &e.Marked, &e.MarkedAs, &e.Approved, &e.Lifted, &sentAt, &checked, &e.Body, &e.Fields,
+		&e.Destination, &queue, &e.Suspect, &deadline)
 	if err != nil {
 		return nil, err
 	}
-	e.SentAt = sentAt.Time
+	e.SentAt, e.Deadline, e.Parked = sentAt.Time, deadline.Time, queue != ""
 	if err = json.Unmarshal(move, &e.Move); err == nil && checked != nil {
 		err = json.Unmarshal(checked, &e.Checked)
 	}
@@ -104,13 +107,21 @@ func (b *batch) writeEntries(ctx context.Context, entries []*attempt.Entry) erro
 			err = insert.add(ctx, len(e.Transfer)+len(e.User)+len(e.Spelling)+len(move)+len(checked)+len(e.Body)+len(e.Fields),
 				b.pipeline, b.now, b.now, e.Seq, []byte(e.Transfer), []byte(e.User), []byte(e.Event), e.Partition, e.Offset, move,
 				[]byte(e.Spelling), string(e.State), storable(e.Reason), string(e.Chore), e.DueAt, e.Tries, e.Attempt, e.Call, e.Claim,
-				e.Doubted, e.Marked, e.MarkedAs, e.Approved, e.Lifted, nullTime(e.SentAt), checked, e.Body, e.Fields)
+				e.Doubted, e.Marked, e.MarkedAs, e.Approved, e.Lifted, nullTime(e.SentAt), checked, e.Body, e.Fields,
+				[]byte(e.Destination), []byte(queueOf(e)), e.Suspect, nullTime(e.Deadline))
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return insert.finish(ctx)
+}
+
+func queueOf(e *attempt.Entry) string {
+	if e.Parked && e.Chore == attempt.ChoreCall {
+		return e.Destination
+	}
+	return ""
 }
 
 // inserter gathers rows into multi-row INSERT statements of bounded size.

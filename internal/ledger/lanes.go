@@ -39,7 +39,7 @@ func (l *Ledger) Chores(ctx context.Context, chore attempt.Chore, partitions []i
 	// One ordered range per partition, so that the cost does not grow with the backlog.
 	ranges := make([]string, len(partitions))
 	for i, partition := range partitions {
-		ranges[i] = fmt.Sprintf("(SELECT %s FROM entries FORCE INDEX (chores) WHERE pipeline = %d AND chore = '%s' AND part = %d ORDER BY due_at, seq LIMIT %d)",
+		ranges[i] = fmt.Sprintf("(SELECT %s FROM entries FORCE INDEX (chores) WHERE pipeline = %d AND chore = '%s' AND queue = '' AND part = %d ORDER BY due_at, seq LIMIT %d)",
 			headColumns, l.pipeline, chore, partition, limit)
 	}
 	if len(ranges) == 1 {

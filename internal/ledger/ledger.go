@@ -28,6 +28,7 @@ type Ledger struct {
 	pipeline int
 	users    Users
 	cache    laneCache
+	witness  witness
 }
 
 // Source identifies the table that a pipeline executes.

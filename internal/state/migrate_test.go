@@ -61,7 +61,7 @@ func wantMigrated(t *testing.T, db *sql.DB) {
 	if got := text(t, db, "SELECT MIN(version_id) = 0 AND MAX(version_id) > 0 AND COUNT(*) = MAX(version_id) + 1 FROM schema_versions"); got != "1" {
 		t.Errorf("the recorded versions are %s", text(t, db, "SELECT GROUP_CONCAT(version_id) FROM schema_versions"))
 	}
-	want := "answers checkpoint_layouts checkpoints collations decisions entries lanes named_checkpoints partitions pipelines schema_versions"
+	want := "answers checkpoint_layouts checkpoints collations decisions entries gates lanes named_checkpoints partitions pipelines schema_versions"
 	if diff := cmp.Diff(want, text(t, db, listTables)); diff != "" {
 		t.Errorf("tables (-want +got):\n%s", diff)
 	}

@@ -1,0 +1,17 @@
+package ledger
+
+import "sync/atomic"
+
+// witness is the highest count of the ledger's claims and decisions that this process knows of.
+type witness struct{ count atomic.Uint64 }
+
+// Witness notes a count that the ledger once had. If it is behind that, it has
+// lost writes, and stops all calls until Recover.
+func (l *Ledger) Witness(count uint64) {
+	for known := l.Witnessed(); count > known && !l.witness.count.CompareAndSwap(known, count); {
+		known = l.Witnessed()
+	}
+}
+
+// Witnessed returns the highest count that is known, to be kept where a restore does not reach.
+func (l *Ledger) Witnessed() uint64 { return l.witness.count.Load() }
