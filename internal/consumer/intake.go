@@ -91,8 +91,17 @@ func (in *intake) fetch(ctx context.Context) error {
 	if in.offset != before {
 		// Only for tools that show lag. The ledger's offset is the one that counts.
 		_ = in.generation.CommitOffsets(map[string]map[int]int64{in.Topic.Name: {in.mine.Partition: in.offset}})
+	} else if err == nil {
+		err = in.stillMine(ctx)
 	}
 	return err
+}
+
+// stillMine notices a restored ledger although no record comes.
+func (in *intake) stillMine(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	return in.Ledger.Owns(ctx, in.mine, in.offset)
 }
 
 func (in *intake) enterAll(ctx context.Context, records kafka.RecordReader) error {
@@ -170,7 +179,7 @@ func (in *intake) enter(ctx context.Context, arrivals []ledger.Arrival, next int
 	}
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	entered, err := in.Ledger.Intake(ctx, in.mine, arrivals, next)
+	entered, err := in.Ledger.Intake(ctx, in.mine, arrivals, in.offset, next)
 	if err != nil {
 		return err
 	}
@@ -201,7 +210,7 @@ func (in *intake) reportLost(ctx context.Context, format string, args ...any) er
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	// A former owner's offset is stale, and says nothing about what was lost.
-	if _, err := in.Ledger.Intake(ctx, in.mine, nil, in.offset); err != nil {
+	if err := in.Ledger.Owns(ctx, in.mine, in.offset); err != nil {
 		return err
 	}
 	return in.Positions.ReportGap(ctx, position.Gap{Cause: gaps.Topic, Detail: fmt.Sprintf(format, args...)})

@@ -124,8 +124,9 @@ func arrival(id, user, event string) ledger.Arrival {
 
 func (in *instance) intake(arrivals ...ledger.Arrival) []*attempt.Entry {
 	in.t.Helper()
+	from := in.offset
 	in.offset += int64(len(arrivals))
-	entered, err := in.Intake(in.t.Context(), in.owned, arrivals, in.offset)
+	entered, err := in.Intake(in.t.Context(), in.owned, arrivals, from, in.offset)
 	must(in.t, err)
 	return entered
 }

@@ -21,11 +21,11 @@ type Arrival struct {
 	Stayed bool
 }
 
-// Intake enters a partition's records and moves its offset to next, in one
-// transaction. It returns the new entries; an event that has one gets no second.
-func (l *Ledger) Intake(ctx context.Context, owned Ownership, arrivals []Arrival, next int64) (entered []*attempt.Entry, err error) {
+// Intake enters a partition's records and moves its offset from from to next, in
+// one transaction. It returns the new entries; an event that has one gets no second.
+func (l *Ledger) Intake(ctx context.Context, owned Ownership, arrivals []Arrival, from, next int64) (entered []*attempt.Entry, err error) {
 	err = l.transact(ctx, func(b *batch) error {
-		if err := b.moveOffset(ctx, owned, next); err != nil {
+		if err := b.moveOffset(ctx, owned, from, next); err != nil {
 			return err
 		}
 		if entered, err = b.enter(ctx, arrivals); err != nil {

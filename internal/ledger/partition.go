@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-// ErrFenced means that another instance has taken the partition.
+// ErrFenced means that the partition must be taken anew: another instance has
+// taken it, or the ledger has lost some of this one's intake.
 var ErrFenced = errors.New("another instance has taken the partition")
 
 // Topic is the Kafka topic that the pipeline is bound to.
@@ -72,9 +73,21 @@ func (l *Ledger) Offset(ctx context.Context, partition int) (offset int64, err e
 	return offset, err
 }
 
-func (b *batch) moveOffset(ctx context.Context, owned Ownership, offset int64) error {
-	moved, err := b.tx.ExecContext(ctx, "UPDATE partitions SET next_offset = ? WHERE pipeline = ? AND part = ? AND fence = ?",
-		offset, b.pipeline, owned.Partition, owned.Fence)
+// stillOwned lets the stored offset be ahead, as after a commit whose answer was lost. One
+// that is behind was restored from a backup, and moving it on would skip what the backup lacks.
+const stillOwned = " WHERE pipeline = ? AND part = ? AND fence = ? AND next_offset >= ?"
+
+// Owns returns ErrFenced where an Intake from offset would.
+func (l *Ledger) Owns(ctx context.Context, owned Ownership, offset int64) error {
+	err := l.db.QueryRowContext(ctx, "SELECT part FROM partitions"+stillOwned, l.pipeline, owned.Partition, owned.Fence, offset).Scan(new(int))
+	if errors.Is(err, sql.ErrNoRows) {
+		return ErrFenced
+	}
+	return err
+}
+
+func (b *batch) moveOffset(ctx context.Context, owned Ownership, from, next int64) error {
+	moved, err := b.tx.ExecContext(ctx, "UPDATE partitions SET next_offset = ?"+stillOwned, next, b.pipeline, owned.Partition, owned.Fence, from)
 	if err != nil {
 		return err
 	}
