@@ -22,7 +22,7 @@ const (
 	retryAfterLimit = time.Hour
 )
 
-// Answer is what one call came to.
+// Answer is what one call or lookup came to.
 type Answer struct {
 	Outcome transfer.Outcome
 	// Status is the HTTP status, or 0 if none arrived.
@@ -31,7 +31,7 @@ type Answer struct {
 	Body []byte
 	// RetryAfter is the wait that the answer asked for, at most an hour, or 0.
 	RetryAfter time.Duration
-	// Unreachable means that no connection was made. The outcome is then not_executed.
+	// Unreachable means that no connection was made for a call. The outcome is then not_executed.
 	Unreachable bool
 	// Cause says what happened, in words that are safe to log.
 	Cause string
@@ -51,23 +51,33 @@ func (e *Executor) Call(ctx context.Context, v Values, body []byte) Answer {
 	if len(body) > 0 {
 		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	}
+	answer, err := e.send(ctx, request)
+	if err != nil {
+		answer = notSent(err.Error())
+		answer.Unreachable = true
+	}
+	return answer
+}
+
+// send fails only if no connection was given any of the request.
+func (e *endpoint) send(ctx context.Context, request *http.Request) (Answer, error) {
 	if ended(ctx) {
-		return unreachable("the call's time was over before it began")
+		return Answer{}, errors.New("the call's time was over before it began")
 	}
 	conn, err := e.pool.take(ctx)
 	if err != nil {
-		return unreachable(err.Error()) // from dialling or TLS, which know the address and nothing else
+		return Answer{}, err // from dialling or TLS, which know the address and nothing else
 	}
 	if ended(ctx) {
 		discard(conn)
-		return unreachable("the call's time ran out while connecting")
+		return Answer{}, errors.New("the call's time ran out while connecting")
 	}
 
 	// From here on the service may have the request, and only a rule can say that it was not executed.
 	response, err := conn.RoundTrip(request.WithContext(ctx))
 	if err != nil {
 		discard(conn)
-		return Answer{Outcome: transfer.OutcomeUnknown, Cause: "no answer: " + describeFailure(ctx, err)}
+		return Answer{Outcome: transfer.OutcomeUnknown, Cause: "no answer: " + describeFailure(ctx, err)}, nil
 	}
 	text, flaw := readBody(ctx, response)
 	_ = response.Body.Close() // all that matters has been read
@@ -77,7 +87,7 @@ func (e *Executor) Call(ctx context.Context, v Values, body []byte) Answer {
 		discard(conn)
 	}
 
-	outcome, cause := judge(e.rules, response.StatusCode, text, flaw)
+	outcome, cause := e.judge(response.StatusCode, text, flaw)
 	if cause == "" {
 		cause = "status " + strconv.Itoa(response.StatusCode)
 	}
@@ -87,17 +97,11 @@ func (e *Executor) Call(ctx context.Context, v Values, body []byte) Answer {
 		Body:       bytes.Clone(text[:min(len(text), excerptLimit)]),
 		RetryAfter: retryAfter(response.Header, time.Now()),
 		Cause:      cause,
-	}
+	}, nil
 }
 
 func notSent(reason string) Answer {
 	return Answer{Outcome: transfer.OutcomeNotExecuted, Cause: "not sent: " + reason}
-}
-
-func unreachable(reason string) Answer {
-	answer := notSent(reason)
-	answer.Unreachable = true
-	return answer
 }
 
 // ended reads the clock as well as ctx, whose timer fires late in a process that was frozen.

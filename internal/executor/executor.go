@@ -5,12 +5,14 @@
 //   - One Call writes at most one request. Nothing here or beneath retries or follows a redirect.
 //   - Without a matching rule, a call is not_executed only if the request was never handed to a
 //     connection. Every other failure is unknown.
+//   - A lookup carries no body and no Idempotency-Key. Without a matching rule it is always unknown.
 //   - An answer that cannot be read never gets a meaning that reading it could have changed.
 //   - Templates are parsed once, in New. Text from a row is escaped, and never parsed as a template.
 //   - Errors and causes hold no row value, header value, URL path or query, or text of an answer.
 package executor
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -29,6 +31,8 @@ type Config struct {
 	Body Node
 	// Outcomes give answers their meaning. The first rule that matches wins.
 	Outcomes []Rule
+	// Lookup is nil if the service cannot be asked about a call.
+	Lookup *Lookup
 	// Fields are the names that {fields.NAME} may use.
 	Fields []string
 	// Connections is the number of idle connections to keep. With 0, each call makes its own.
@@ -60,17 +64,25 @@ func mistake(problem string, path ...string) error {
 
 // Executor calls one service. It is safe for concurrent use.
 type Executor struct {
+	endpoint
+	body   bodyTemplate
+	lookup *lookup
+}
+
+// An endpoint is one kind of request, and what its answers mean.
+type endpoint struct {
 	method  string
 	url     urlTemplate
 	headers headerTemplates
-	body    bodyTemplate
 	rules   []rule
-	pool    *pool
+	// rulesKey is where the rules stand in the configuration file.
+	rulesKey string
+	pool     *pool
 }
 
 // New checks config and prepares its templates, without connecting. An error is a *ConfigError.
 func New(config Config) (*Executor, error) {
-	e := &Executor{method: config.Method}
+	e := &Executor{endpoint: endpoint{method: config.Method, rulesKey: "executor.outcomes"}}
 	switch config.Method {
 	case "":
 		e.method = http.MethodPost
@@ -90,6 +102,14 @@ func New(config Config) (*Executor, error) {
 	}
 	if e.rules, err = parseRules(config.Outcomes); err != nil {
 		return nil, err
+	}
+	if config.Lookup != nil {
+		if e.lookup, err = e.parseLookup(config); err != nil {
+			if wrong, ok := errors.AsType[*ConfigError](err); ok {
+				wrong.Path = slices.Insert(wrong.Path, 0, "lookup")
+			}
+			return nil, err
+		}
 	}
 	e.pool = newPool(e.url.scheme, e.url.address, config.Connections)
 	return e, nil
@@ -113,7 +133,7 @@ func (e *Executor) Body(v Values) ([]byte, error) {
 }
 
 // request builds all of the request but its body.
-func (e *Executor) request(row row) (*http.Request, error) {
+func (e *endpoint) request(row row) (*http.Request, error) {
 	target, err := e.url.build(row)
 	if err != nil {
 		return nil, fmt.Errorf("cannot build the URL: %w", err)
@@ -134,4 +154,7 @@ func (e *Executor) request(row row) (*http.Request, error) {
 // Close closes the idle connections. Calls in flight go on, and close theirs when they end.
 func (e *Executor) Close() {
 	e.pool.close()
+	if e.lookup != nil {
+		e.lookup.pool.close()
+	}
 }

@@ -86,10 +86,10 @@ func parseRule(w Rule, index string) (rule, error) {
 // why body is not the whole answer.
 //
 // A rule that cannot be checked might have matched. So a later rule counts only if it means the same.
-func judge(rules []rule, status int, body []byte, flaw string) (outcome transfer.Outcome, cause string) {
+func (e *endpoint) judge(status int, body []byte, flaw string) (outcome transfer.Outcome, cause string) {
 	var possible []transfer.Outcome
 	var doubt string
-	for _, r := range rules {
+	for _, r := range e.rules {
 		if !slices.Contains(r.statuses, status) {
 			continue
 		}
@@ -109,7 +109,7 @@ func judge(rules []rule, status int, body []byte, flaw string) (outcome transfer
 	if doubt != "" {
 		return transfer.OutcomeUnknown, fmt.Sprintf("status %d, but a json rule could not be checked: %s", status, doubt)
 	}
-	return transfer.OutcomeUnknown, fmt.Sprintf("status %d, and no rule in executor.outcomes matches the answer", status)
+	return transfer.OutcomeUnknown, fmt.Sprintf("status %d, and no rule in %s matches the answer", status, e.rulesKey)
 }
 
 // check reports whether body meets the rule's conditions, or else the obstacle to knowing that.

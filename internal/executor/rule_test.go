@@ -12,7 +12,7 @@ func outcomeOf(t *testing.T, written []Rule, status int, body string) transfer.O
 	if err != nil {
 		t.Fatal(err)
 	}
-	outcome, _ := judge(rules, status, []byte(body), "")
+	outcome, _ := (&endpoint{rules: rules}).judge(status, []byte(body), "")
 	return outcome
 }
 

@@ -89,6 +89,16 @@ func (t template) sole() (placeholder, bool) {
 	return t.placeholders[0], true
 }
 
+func (t template) uses(name string) bool {
+	return slices.ContainsFunc(t.placeholders, func(p placeholder) bool { return p.name == name })
+}
+
+// equal ignores |number, which changes nothing in text.
+func (t template) equal(other template) bool {
+	return slices.Equal(t.literals, other.literals) &&
+		slices.EqualFunc(t.placeholders, other.placeholders, func(a, b placeholder) bool { return a.name == b.name })
+}
+
 // An escaper fits a value to the place where it stands. Its error completes "{id} ...".
 type escaper func(text string) (string, error)
 

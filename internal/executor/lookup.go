@@ -1,0 +1,100 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/binlane/binlane/transfer"
+)
+
+// Lookup describes the GET that asks what became of a call.
+type Lookup struct {
+	// URL is a template. It or Headers must use {key} or {id}.
+	URL string
+	// Headers maps names to templates. If it is nil, a lookup with the call's scheme, host and
+	// port takes the call's headers, and any other has none: a token goes to no other host unasked.
+	Headers map[string]string
+	// Outcomes give answers their meaning. The first rule that matches wins.
+	Outcomes []Rule
+}
+
+type lookup struct {
+	endpoint
+	namesKey bool
+}
+
+// parseLookup gives a mistake's path from the lookup's own section.
+func (e *Executor) parseLookup(config Config) (l *lookup, err error) {
+	l = &lookup{endpoint: endpoint{method: http.MethodGet, rulesKey: "executor.lookup.outcomes"}}
+	if l.url, err = parseURL(config.Lookup.URL, config.Fields); err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(config.Lookup.Headers)) {
+		if onlyForCalls(http.CanonicalHeaderKey(name)) {
+			return nil, mistake("a lookup never carries this header, lest the service take it for a call; "+
+				"remove it ({key} works in the URL and in any other header)", "headers", name)
+		}
+	}
+	if l.headers, err = parseHeaders(config.Lookup.Headers, config.Fields); err != nil {
+		return nil, err
+	}
+	if l.rules, err = parseRules(config.Lookup.Outcomes); err != nil {
+		return nil, err
+	}
+	// The call's headers come later, and so do not count: a {key} in one may be only for tracing.
+	if l.namesKey = l.uses("key"); !l.namesKey && !l.uses("id") {
+		return nil, mistake("the lookup does not say which call it asks about; put {key} or {id} in its URL, or in lookup.headers", "url")
+	}
+	sameOrigin := l.url.scheme == e.url.scheme && strings.EqualFold(l.url.address, e.url.address)
+	if sameOrigin && e.method == http.MethodGet && l.url.path.equal(e.url.path) && l.url.query.equal(e.url.query) {
+		return nil, mistake("this is the request that executes a transfer, so a lookup would pay again; name a URL that only reports", "url")
+	}
+	if sameOrigin && config.Lookup.Headers == nil {
+		l.headers = slices.DeleteFunc(slices.Clone(e.headers), func(h headerTemplate) bool { return onlyForCalls(h.name) })
+	}
+	l.pool = newPool(l.url.scheme, l.url.address, config.Connections)
+	return l, nil
+}
+
+// onlyForCalls names what a lookup must not carry. A service that honours the key could replay or record it.
+func onlyForCalls(header string) bool { return header == keyHeader || header == "Content-Type" }
+
+func (l *lookup) uses(name string) bool {
+	return l.url.path.uses(name) || l.url.query.uses(name) ||
+		slices.ContainsFunc(l.headers, func(h headerTemplate) bool { return h.value.uses(name) })
+}
+
+// LookupNamesKey reports whether a lookup asks about one attempt, by {key} in its URL or its own
+// headers. If not, its answer may be about any attempt of the transfer.
+func (e *Executor) LookupNamesKey() bool { return e.lookup != nil && e.lookup.namesKey }
+
+// LookUp sends one GET, or none, and waits for its answer until ctx ends. Only a rule gives it an
+// outcome: a lookup that fails says nothing about the call, and is unknown.
+func (e *Executor) LookUp(ctx context.Context, v Values) Answer {
+	answer, err := e.lookup.ask(ctx, v)
+	if err != nil {
+		return Answer{Outcome: transfer.OutcomeUnknown, Cause: "the lookup was not sent: " + err.Error()}
+	}
+	return answer
+}
+
+func (l *lookup) ask(ctx context.Context, v Values) (Answer, error) {
+	if l == nil {
+		return Answer{}, errors.New("executor.lookup is not set")
+	}
+	row, err := newRow(v)
+	if err != nil {
+		return Answer{}, err
+	}
+	request, err := l.request(row)
+	if err != nil {
+		return Answer{}, err
+	}
+	maps.DeleteFunc(request.Header, func(name string, _ []string) bool { return onlyForCalls(name) })
+	request.Header.Set("Cache-Control", "no-cache") // a stored "not found" would pay twice
+	return l.send(ctx, request)
+}
