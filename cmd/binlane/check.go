@@ -68,7 +68,7 @@ func (a *app) checkCommand() *cobra.Command {
 			findings, err := check.Run(cmd.Context(), check.Pipeline{
 				Name: c.Name, SourceDSN: c.Source.DSN, StateDSN: c.State.DSN, StateSchema: c.State.Schema,
 				Table: tableConfig(c), Existing: c.Source.Existing, SweepOnGap: c.Source.OnGap == "sweep",
-				Executes: c.Executor != nil, Writes: c.Writeback != nil || c.Schedule != nil,
+				Executes: c.Executor != nil, Writes: c.Writeback != nil || c.Schedule != nil, NeverSettles: c.Executor != nil && c.Executor.NeverSettles(),
 				Kafka: p.kafka, Topic: topic.Spec{Name: c.Kafka.Topic, Partitions: c.Kafka.Partitions, ReplicationFactor: c.Kafka.ReplicationFactor},
 			})
 			if err != nil {

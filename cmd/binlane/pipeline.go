@@ -90,7 +90,8 @@ func tableConfig(c *config.Config) source.Config {
 	s := &c.Source
 	table := source.Config{
 		Schema: s.Schema, Table: s.Table, ID: s.Columns.ID, User: s.Columns.User, Status: s.Columns.Status, Fields: s.Fields,
-		Statuses: map[source.Status]string{source.StatusTrigger: s.Trigger}, MaxIDBytes: transfer.MaxIDBytes, MaxFieldsBytes: transfer.MaxFieldsBytes,
+		Destination: s.Columns.Destination,
+		Statuses:    map[source.Status]string{source.StatusTrigger: s.Trigger}, MaxIDBytes: transfer.MaxIDBytes, MaxFieldsBytes: transfer.MaxFieldsBytes,
 	}
 	if c.Schedule != nil {
 		table.Statuses[source.StatusBooked], table.Due, table.Zone = c.Schedule.From, c.Schedule.Due, c.Schedule.TimeZone

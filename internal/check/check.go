@@ -44,8 +44,10 @@ type Pipeline struct {
 	SweepOnGap bool
 	// Executes means that there is an executor, and Writes that there is writeback or a schedule.
 	Executes, Writes bool
-	Kafka            *connect.Kafka
-	Topic            topic.Spec
+	// NeverSettles means that a lookup has a rule for not_executed, but no settle_after.
+	NeverSettles bool
+	Kafka        *connect.Kafka
+	Topic        topic.Spec
 }
 
 // run is one pass over the checks. Its fields are filled in as far as the servers allow.
@@ -105,6 +107,12 @@ func Run(ctx context.Context, p Pipeline) (_ []Finding, err error) {
 		r.ok("executor", "it is configured; check does not call it")
 	} else {
 		r.add(Finding{Check: "executor", Result: Advice, Found: "there is no executor yet, so only tail and relay can run", Fix: "add executor.url and executor.outcomes"})
+	}
+	if p.NeverSettles {
+		r.add(Finding{
+			Check: "executor", Result: Advice, Found: "executor.lookup has a not_executed rule but no settle_after, so that answer is never believed",
+			Fix: "set executor.lookup.settle_after to more than a call can wait in the service's queues, or settle such calls with binlane resolve",
+		})
 	}
 	return r.findings, ctx.Err()
 }

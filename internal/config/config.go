@@ -51,6 +51,8 @@ type Source struct {
 // Columns names the columns that binlane itself needs.
 type Columns struct {
 	ID, User, Status string
+	// Destination is "" if transfers have none.
+	Destination string
 }
 
 // State is where binlane keeps its position and its ledger.
@@ -77,10 +79,14 @@ type Executor struct {
 	Idempotent  bool
 	Timeout     time.Duration
 	MaxInFlight int
+	// PerDestination is the most of those calls that one destination may have; 0 without destinations.
+	PerDestination int
 	// Rate is in calls a second; 0 is no limit.
 	Rate float64
 	// MaxAge is 0 for no limit.
 	MaxAge time.Duration
+	// SettleAfter is how long after a call's deadline a lookup's not_executed counts; with 0 it never does.
+	SettleAfter time.Duration
 }
 
 // Writeback holds the statuses that binlane writes to a row. One that is unset is "".

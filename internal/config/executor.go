@@ -13,7 +13,7 @@ import (
 	"github.com/binlane/binlane/transfer"
 )
 
-func readExecutor(v value, fields []string) *Executor {
+func readExecutor(v value, source Source) *Executor {
 	if v.blank() {
 		return nil
 	}
@@ -26,8 +26,8 @@ func readExecutor(v value, fields []string) *Executor {
 			Method:   s.get("method").choice("POST", "POST", "PUT", "PATCH", "DELETE", "GET"),
 			Headers:  readHeaders(s.get("headers")),
 			Body:     readBody(s.get("body")),
-			Outcomes: readRules(s.required("outcomes", "rules such as [{status: 200, as: succeeded}]")),
-			Fields:   fields,
+			Outcomes: readRules(s.required("outcomes", "rules such as [{status: 200, as: succeeded}]"), ruleKeys),
+			Fields:   source.Fields,
 		},
 		Idempotent:  s.get("idempotent").boolean(),
 		Timeout:     s.get("timeout").duration(20*time.Second, span{time.Millisecond, time.Hour, "1ms to 1h"}),
@@ -36,6 +36,12 @@ func readExecutor(v value, fields []string) *Executor {
 		MaxAge:      s.get("max_age").duration(24*time.Hour, span{0, math.MaxInt64, "a positive duration, or 0 for no limit"}),
 	}
 	e.HTTP.Connections = e.MaxInFlight
+	readLookup(s.get("lookup"), e)
+	if share := s.get("max_in_flight_per_destination"); source.Columns.Destination != "" {
+		e.PerDestination = share.integer((e.MaxInFlight+1)/2, 1, e.MaxInFlight)
+	} else if !share.absent() {
+		share.failf("transfers have no destination; name its column in source.columns.destination, or remove the key")
+	}
 	if v.file.err == nil {
 		checkCall(v, e.HTTP)
 	}
@@ -130,10 +136,10 @@ func readNode(v value) executor.Node {
 	}
 }
 
-func readRules(v value) []executor.Rule {
+func readRules(v value, k keys) []executor.Rule {
 	var rules []executor.Rule
 	for _, item := range v.items("a list of rules such as [{status: 200, as: succeeded}]") {
-		s := item.section(ruleKeys)
+		s := item.section(k)
 		var rule executor.Rule
 		for _, status := range s.required("status", "an HTTP status such as 200, or a list").oneOrMore("a status or a list of them") {
 			rule.Status = append(rule.Status, status.integer(0, 200, 599))

@@ -78,7 +78,7 @@ func readConfig(v value) *Config {
 	c.Source = readSource(root.required("source", "the section with dsn, table and fields"))
 	c.State = readState(root.get("state"), c.Source)
 	c.Kafka = readKafka(root.required("kafka", "the section with brokers"), c.Name)
-	c.Executor = readExecutor(root.get("executor"), c.Source.Fields)
+	c.Executor = readExecutor(root.get("executor"), c.Source)
 	c.Schedule = readSchedule(root.get("schedule"), c.Source)
 	c.Writeback = readWriteback(root.get("writeback"), c.Source.Trigger, c.Schedule)
 	c.Admin = readAdmin(root.get("admin"))

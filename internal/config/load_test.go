@@ -29,6 +29,17 @@ executor:
     - {status: 200, as: succeeded}
 `
 
+// withLookup has 15 lines, and ends inside the lookup.
+const withLookup = minimal + `  lookup:
+    url: http://bank/attempts/{key}
+    outcomes:
+    - {status: 200, as: succeeded}
+`
+
+const share = "  max_in_flight_per_destination: "
+
+var withDestination = inSource("columns: {destination: bank}")
+
 var byText = cmp.Options{
 	cmp.Transformer("DSN", (*mysql.Config).FormatDSN),
 	cmp.Transformer("zone", (*time.Location).String),
@@ -151,7 +162,21 @@ func TestValues(t *testing.T) {
 			})
 		}},
 		{"source", inSource("columns: {id: no, user: who, status: state}\n  existing: exclude\n  on_gap: sweep"), func(c *Config) {
-			c.Source.Columns, c.Source.Existing, c.Source.OnGap = Columns{"no", "who", "state"}, "exclude", "sweep"
+			c.Source.Columns, c.Source.Existing, c.Source.OnGap = Columns{ID: "no", User: "who", Status: "state"}, "exclude", "sweep"
+		}},
+		{"lookup", withLookup, func(c *Config) {
+			c.Executor.HTTP.Lookup = &executor.Lookup{URL: "http://bank/attempts/{key}", Outcomes: c.Executor.HTTP.Outcomes}
+		}},
+		{"lookup that settles, without headers", withLookup + "    headers: {}\n    settle_after: 48h\n  max_age: 0", func(c *Config) {
+			c.Executor.HTTP.Lookup = &executor.Lookup{URL: "http://bank/attempts/{key}", Headers: map[string]string{}, Outcomes: c.Executor.HTTP.Outcomes}
+			c.Executor.SettleAfter, c.Executor.MaxAge = 48*time.Hour, 0
+		}},
+		{"half the slots for a destination", withDestination + "  max_in_flight: 7", func(c *Config) {
+			c.Source.Columns.Destination, c.Executor.PerDestination = "bank", 4
+			c.Executor.MaxInFlight, c.Executor.HTTP.Connections = 7, 7
+		}},
+		{"all slots for a destination", withDestination + share + "30", func(c *Config) {
+			c.Source.Columns.Destination, c.Executor.PerDestination = "bank", 30
 		}},
 		{"kafka", inKafka("replication_factor: 2\n  session_timeout: 1m"), func(c *Config) {
 			c.Kafka.ReplicationFactor, c.Kafka.SessionTimeout = 2, time.Minute
@@ -184,6 +209,17 @@ admin: {listen: ":0"}
 				t.Error("state and source share one DSN")
 			}
 		})
+	}
+}
+
+func TestALookupThatNeverSettles(t *testing.T) {
+	const notFound = "    - {status: 404, as: not_executed}\n"
+	for text, want := range map[string]bool{
+		minimal: false, withLookup: false, withLookup + notFound: true, withLookup + notFound + "    settle_after: 5m": false,
+	} {
+		if got := must(load(t, text)).Executor.NeverSettles(); got != want {
+			t.Errorf("got %t for:\n%s", got, text)
+		}
 	}
 }
 

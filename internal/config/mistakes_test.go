@@ -59,8 +59,6 @@ func TestMistakes(t *testing.T) {
 		{"Kafka TLS", inKafka("tls: {}"), "8: kafka.tls" + unsupported},
 		{"executor TLS", minimal + "  tls: {}", "12: executor.tls" + unsupported + ", and use an https URL"},
 		{"SASL", inKafka("sasl: {password: s3cret}"), "8: kafka.sasl" + unsupported},
-		{"lookup", minimal + "  lookup: {}", "12: executor.lookup" + unsupported},
-		{"destination", inSource("columns: {destination: bank}"), "6: source.columns.destination" + unsupported},
 		{"outboxes", minimal + "outboxes: []", "12: outboxes" + unsupported},
 		{"feeds", "feeds: []", "1: feeds" + unsupported},
 
@@ -135,6 +133,19 @@ func TestMistakes(t *testing.T) {
 		{"empty conditions", edit("as:", "json: , as:"), "11: executor.outcomes[0].json: has no conditions"},
 		{"nested conditions", edit("as:", "json: {a: {b: 1}}, as:"), "11: executor.outcomes[0].json.a: found a mapping; write one expected value under a dotted path"},
 		{"overruled", minimal + "    - {status: 200, json: {a: 1}, as: rejected}", "12: executor.outcomes[1]: this rule can never match"},
+
+		{"empty lookup", minimal + "  lookup: {}", "12: executor.lookup.url: required, but not set"},
+		{"lookup of nothing", strings.Replace(withLookup, "{key}", "{user}", 1), "13: executor.lookup.url: the lookup does not say which call"},
+		{"lookup that pays", strings.Replace(withLookup, "attempts/{key}", "{id}", 1) + "  method: get", "13: executor.lookup.url: this is the request that executes"},
+		{"typo in a lookup's rule", withLookup + "    - {status: 404, is: rejected}", "16: executor.lookup.outcomes[1].is: unknown key; the nearest valid key is executor.lookup.outcomes[].as"},
+		{"braces in a lookup's header", withLookup + "    headers:\n      A: x{s3cret}", "17: executor.lookup.headers.A: unknown placeholder"},
+		{"key in a lookup", withLookup + "    headers: {idempotency-key: '{key}'}", "16: executor.lookup.headers.idempotency-key: a lookup never carries"},
+		{"settled at once", withLookup + "    settle_after: 0", `16: executor.lookup.settle_after: "0" is out of range; write a positive`},
+		{"settled too late", withLookup + "    settle_after: 40s\n  max_age: 1m", `16: executor.lookup.settle_after: with executor.timeout, "40s" reaches executor.max_age`},
+		{"misplaced settle_after", withLookup + "  settle_after: 5m", "16: executor.settle_after: unknown key; the nearest valid key is executor.lookup.settle_after"},
+		{"status as destination", inSource("columns: {destination: Status}"), "6: source.columns.destination: this is the status column"},
+		{"share without destinations", minimal + share + "3", "12: executor.max_in_flight_per_destination: transfers have no destination"},
+		{"share above the whole", withDestination + share + "31", `13: executor.max_in_flight_per_destination: "31" is not allowed; write a whole number from 1 to 30`},
 
 		{"empty writeback", minimal + "writeback: {}", "12: writeback: no status is set"},
 		{"writeback is the trigger", minimal + "writeback: {rejected: preparation}", `12: writeback.rejected: "preparation" is also source.trigger, so`},

@@ -28,12 +28,8 @@ var (
 		valid:       []string{"dsn", "table", "columns", "trigger", "fields", "existing", "on_gap"},
 		unsupported: map[string]string{"tls": tlsByDSN},
 	}
-	columnKeys = keys{
-		prefix:      "source.columns.",
-		valid:       []string{"id", "user", "status"},
-		unsupported: map[string]string{"destination": removeIt},
-	}
-	stateKeys = keys{
+	columnKeys = keys{prefix: "source.columns.", valid: []string{"id", "user", "status", "destination"}}
+	stateKeys  = keys{
 		prefix:      "state.",
 		valid:       []string{"dsn", "schema"},
 		unsupported: map[string]string{"tls": tlsByDSN},
@@ -49,20 +45,20 @@ var (
 	executorKeys = keys{
 		prefix: "executor.",
 		valid: []string{
-			"url", "method", "headers", "body", "outcomes", "idempotent", "timeout", "max_in_flight", "rate", "max_age",
+			"url", "method", "headers", "body", "outcomes", "idempotent", "lookup", "timeout",
+			"max_in_flight", "max_in_flight_per_destination", "rate", "max_age",
 		},
-		unsupported: map[string]string{
-			"tls":    "remove it, and use an https URL",
-			"lookup": "remove it, and settle calls in doubt with binlane resolve",
-		},
+		unsupported: map[string]string{"tls": "remove it, and use an https URL"},
 	}
-	ruleKeys      = keys{prefix: "executor.outcomes[].", valid: []string{"status", "json", "as"}}
-	writebackKeys = keys{prefix: "writeback.", valid: []string{"claimed", "succeeded", "rejected"}}
-	scheduleKeys  = keys{prefix: "schedule.", valid: []string{"from", "due", "time_zone", "every"}}
-	adminKeys     = keys{prefix: "admin.", valid: []string{"listen"}}
+	ruleKeys       = keys{prefix: "executor.outcomes[].", valid: []string{"status", "json", "as"}}
+	lookupKeys     = keys{prefix: "executor.lookup.", valid: []string{"url", "headers", "outcomes", "settle_after"}}
+	lookupRuleKeys = keys{prefix: "executor.lookup.outcomes[].", valid: ruleKeys.valid}
+	writebackKeys  = keys{prefix: "writeback.", valid: []string{"claimed", "succeeded", "rejected"}}
+	scheduleKeys   = keys{prefix: "schedule.", valid: []string{"from", "due", "time_zone", "every"}}
+	adminKeys      = keys{prefix: "admin.", valid: []string{"listen"}}
 
 	allKeys = []keys{
-		rootKeys, sourceKeys, columnKeys, stateKeys, kafkaKeys, executorKeys, ruleKeys, writebackKeys, scheduleKeys, adminKeys,
+		rootKeys, sourceKeys, columnKeys, stateKeys, kafkaKeys, executorKeys, ruleKeys, lookupKeys, writebackKeys, scheduleKeys, adminKeys,
 	}
 )
 

@@ -54,12 +54,16 @@ func readTable(v value, database string) (schema, table string) {
 func readColumns(v value) Columns {
 	s := v.section(columnKeys)
 	columns := Columns{
-		ID:     s.get("id").column("id"),
-		User:   s.get("user").column("user_id"),
-		Status: s.get("status").column("status"),
+		ID:          s.get("id").column("id"),
+		User:        s.get("user").column("user_id"),
+		Status:      s.get("status").column("status"),
+		Destination: s.get("destination").column(""),
 	}
 	if strings.EqualFold(columns.Status, columns.ID) || strings.EqualFold(columns.Status, columns.User) {
 		v.failf("the status column is also the id or the user column; name a column of its own for status")
+	}
+	if strings.EqualFold(columns.Status, columns.Destination) {
+		s.get("destination").failf("this is the status column; name the one that says where a transfer goes, such as a bank's code")
 	}
 	return columns
 }

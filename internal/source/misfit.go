@@ -33,6 +33,7 @@ func (v *Survey) Misfits(ctx context.Context, config Config) (m Misfits) {
 	add(&m.Columns, t.bindColumns(s, v.Layout))
 	find("source.columns.user", config.User)
 	find("source.columns.status", config.Status)
+	find("source.columns.destination", config.Destination)
 	find("source.fields", config.Fields...)
 	find("schedule.due", config.Due)
 

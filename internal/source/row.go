@@ -21,6 +21,9 @@ type Row struct {
 	StatusJSON []byte
 	// Due is zero without a schedule, and for a NULL or zero date.
 	Due time.Time
+	// Destination is "" only if no such column is configured. Otherwise it is one text of at most
+	// 255 bytes for a value's spellings, and "NULL" for a value that is NULL, empty or unreadable.
+	Destination string
 	// Fields is a JSON object, or nil if Problem says why there is none.
 	Fields  []byte
 	Problem error
@@ -36,11 +39,13 @@ func (s *shape) selectRow() string {
 		}
 	}
 	role.WriteString(" ELSE 0 END")
-	due := "NULL"
-	if s.due != nil {
-		due = s.due.Select()
+	optional := func(c *column.Column) string {
+		if c == nil {
+			return "NULL"
+		}
+		return c.Select()
 	}
-	expressions := []string{role.String(), s.id.Select(), s.user.Select(), s.status.Select(), due}
+	expressions := []string{role.String(), s.id.Select(), s.user.Select(), s.status.Select(), optional(s.due), optional(s.destination)}
 	for _, c := range s.fields {
 		expressions = append(expressions, c.Select())
 	}
@@ -70,11 +75,11 @@ func (t *Table) rows(ctx context.Context, q querier, s *shape, hint, rest string
 
 func (t *Table) scanRow(result *sql.Rows, s *shape) (Row, error) {
 	var (
-		row                   Row
-		id, user, status, due []byte
+		row                                Row
+		id, user, status, due, destination []byte
 	)
 	fields := make([][]byte, len(s.fields))
-	targets := []any{&row.Status, &id, &user, &status, &due}
+	targets := []any{&row.Status, &id, &user, &status, &due, &destination}
 	for i := range fields {
 		targets = append(targets, &fields[i])
 	}
@@ -91,6 +96,7 @@ func (t *Table) scanRow(result *sql.Rows, s *shape) (Row, error) {
 	}
 	row.StatusJSON, _ = s.status.AppendQueryJSON(nil, status) // a status that cannot be read is none of ours
 	row.Due = t.dueTime(s, due)
+	row.Destination = s.destinationOf(destination)
 	row.Fields, row.Problem = t.fieldsJSON(s, fields)
 	return row, nil
 }

@@ -16,6 +16,7 @@ type shape struct {
 	outline
 	id, user, status *column.Column
 	due              *column.Column // nil without a schedule
+	destination      *column.Column // nil unless configured
 	fields           []*column.Column
 	statuses         map[Status]string // as literals
 	// collation is the user column's, if a user can have several spellings. With pads it ignores trailing spaces.
@@ -91,6 +92,9 @@ func (t *Table) bindColumns(s *shape, layout *column.Layout) error {
 	s.status = find("source.columns.status", t.config.Status, keyKinds...)
 	for _, name := range t.config.Fields {
 		s.fields = append(s.fields, find("source.fields", name))
+	}
+	if t.config.Destination != "" {
+		s.destination = find("source.columns.destination", t.config.Destination, destinationKinds...)
 	}
 	if t.config.Due != "" {
 		s.due = find("schedule.due", t.config.Due, column.KindDateTime, column.KindTimestamp, column.KindDate)

@@ -41,6 +41,8 @@ type Config struct {
 	Schema, Table    string
 	ID, User, Status string
 	Fields           []string
+	// Destination is the column that says where a transfer goes, or "".
+	Destination string
 	// Statuses holds those that are configured, as they were written. StatusTrigger is required.
 	Statuses map[Status]string
 	// Due is the column with the due time, or "". Zone is its zone, unless it is a TIMESTAMP.

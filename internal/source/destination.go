@@ -1,0 +1,82 @@
+package source
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/binlane/binlane/cdc/column"
+)
+
+const (
+	// noDestination stands for a value that is NULL, empty or unreadable.
+	noDestination       = "NULL"
+	maxDestinationBytes = 255
+)
+
+var destinationKinds = []column.Kind{
+	column.KindInteger, column.KindDecimal, column.KindBit, column.KindText, column.KindEnum, column.KindBinary, column.KindUUID,
+}
+
+// Destination returns what Row.Destination is for a value that a person typed.
+func (t *Table) Destination(typed string) (string, error) {
+	c := t.shape.Load().destination
+	typed = strings.TrimRight(typed, " ")
+	switch {
+	case c == nil:
+		return "", errors.New("transfers have no destination: name its column in source.columns.destination")
+	case typed == "":
+		return "", errors.New("the destination is empty: name one, or NULL for the transfers that have none")
+	case typed == noDestination:
+		return noDestination, nil
+	}
+	text, err := storedForm(c, typed)
+	if err != nil && strings.EqualFold(typed, noDestination) {
+		return noDestination, nil
+	}
+	if err != nil {
+		return "", fmt.Errorf("%q cannot be a destination in %s: %w", typed, t, err)
+	}
+	return canonicalDestination(c, text), nil
+}
+
+// storedForm returns the text that a query gives for a typed value.
+func storedForm(c *column.Column, typed string) (string, error) {
+	if !slices.Contains(c.Labels, typed) {
+		if i := slices.IndexFunc(c.Labels, func(label string) bool { return strings.EqualFold(label, typed) }); i >= 0 {
+			typed = c.Labels[i]
+		}
+	}
+	literal, err := c.Literal(typed)
+	switch c.Kind() {
+	case column.KindText, column.KindEnum:
+		return typed, err
+	case column.KindBinary, column.KindUUID:
+		return strings.ToLower(typed), err
+	default:
+		return literal, err
+	}
+}
+
+func (s *shape) destinationOf(raw []byte) string {
+	if s.destination == nil {
+		return ""
+	}
+	text, err := s.destination.AppendQueryText(nil, raw)
+	if err != nil {
+		return noDestination
+	}
+	return canonicalDestination(s.destination, string(text))
+}
+
+// canonicalDestination evens out case and trailing spaces by itself. The server's sort
+// key, which tells users apart, would be no name that an operator can read or type.
+func canonicalDestination(c *column.Column, text string) string {
+	if c.Kind() == column.KindText && strings.HasSuffix(c.Collation, "_ci") {
+		text = strings.ToUpper(text)
+	}
+	text = strings.ToValidUTF8(text[:min(len(text), maxDestinationBytes)], "") // the cut may split a character
+	return cmp.Or(strings.TrimRight(text, " "), noDestination)
+}
