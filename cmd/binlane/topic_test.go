@@ -60,6 +60,10 @@ func (s *scene) administer(request kmsg.Request) {
 	must(s.t, err)
 }
 
+func grow(topic string, count int32) kmsg.Request {
+	return &kmsg.CreatePartitionsRequest{TimeoutMillis: 30_000, Topics: []kmsg.CreatePartitionsRequestTopic{{Topic: topic, Count: count}}}
+}
+
 func TestRecordsThatKafkaLostAreAGap(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, setting{})
@@ -84,7 +88,7 @@ func TestAddedPartitionsMoveNoUser(t *testing.T) {
 	s := newScene(t, setting{})
 	p := s.serve("run")
 	s.drain(spread(12, 12)...)
-	s.administer(&kmsg.CreatePartitionsRequest{TimeoutMillis: 30_000, Topics: []kmsg.CreatePartitionsRequestTopic{{Topic: s.topic(), Count: 7}}})
+	s.administer(grow(s.topic(), 7))
 	s.stop(p)
 	s.serve("run")
 	s.drain(spread(12, 12)...)
@@ -109,9 +113,7 @@ func TestForeignMessagesAreIgnoredAndLagIsVisible(t *testing.T) {
 	s.drain(7)
 	s.awaitLog(p, "not a record")
 
-	transport := &kafka.Transport{}
-	defer transport.CloseIdleConnections()
-	client := kafka.Client{Addr: kafka.TCP(s.kafka.Addr()), Transport: transport}
+	client := s.kafkaClient()
 	const end = 3
 	stacktest.Eventually(t, "the group's offset to be "+strconv.Itoa(end), func() bool {
 		fetched, err := client.OffsetFetch(t.Context(), &kafka.OffsetFetchRequest{GroupID: s.topic(), Topics: map[string][]int{s.topic(): {0}}})

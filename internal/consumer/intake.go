@@ -30,10 +30,10 @@ const (
 // intake moves one partition's records into the ledger.
 type intake struct {
 	*Consumer
-	owned      *ownership
-	generation *kafka.Generation
-	mine       ledger.Ownership
-	offset     int64
+	owned   *ownership
+	witness *witness
+	mine    ledger.Ownership
+	offset  int64
 }
 
 func (in *intake) take(ctx context.Context, partition int) bool {
@@ -88,10 +88,7 @@ func (in *intake) fetch(ctx context.Context) error {
 	}
 	before := in.offset
 	err = in.enterAll(ctx, fetched.Records)
-	if in.offset != before {
-		// Only for tools that show lag. The ledger's offset is the one that counts.
-		_ = in.generation.CommitOffsets(map[string]map[int]int64{in.Topic.Name: {in.mine.Partition: in.offset}})
-	} else if err == nil {
+	if err == nil && in.offset == before {
 		err = in.stillMine(ctx)
 	}
 	return err
@@ -184,6 +181,7 @@ func (in *intake) enter(ctx context.Context, arrivals []ledger.Arrival, next int
 		return err
 	}
 	in.offset = next
+	in.witness.reached(in.mine.Partition, next)
 	in.owned.changed.send()
 	for _, e := range entered {
 		if e.User == "" {

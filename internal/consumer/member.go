@@ -66,33 +66,44 @@ func leave(group *kafka.ConsumerGroup) {
 }
 
 func (m *member) reportJoin(err error) {
-	refusal, refused := errors.AsType[kafka.Error](err)
+	refusal, _ := errors.AsType[kafka.Error](err)
 	switch {
 	case refusal == kafka.InvalidSessionTimeout:
 		m.Health.Report(Check, fmt.Errorf("the broker refuses a session timeout of %s: set kafka.session_timeout between its group.min.session.timeout.ms and group.max.session.timeout.ms", m.SessionTimeout))
-	case refused && !refusal.Temporary() && refusal != kafka.RebalanceInProgress && refusal != kafka.UnknownMemberId && refusal != kafka.IllegalGeneration:
+	case !passes(err):
 		m.Health.Report(Check, fmt.Errorf("cannot join consumer group %s: %w", m.Group, err))
 	default:
-		// A broker that is down is the kafka check's to report, and the rest passes by itself.
 		m.Health.Pending(Check, fmt.Sprintf("joining consumer group %s (%v)", m.Group, err))
 	}
 }
 
 // serve takes the generation's partitions, and takes their records in until it ends.
 func (m *member) serve(ctx context.Context, generation *kafka.Generation, rejoin context.CancelFunc) {
+	witness := newWitness(m.Consumer, generation)
+	for err := witness.hear(ctx); err != nil; err = witness.hear(ctx) {
+		if m.reportJoin(err); !pause(ctx, pauseAfterError) {
+			return
+		}
+	}
 	m.owned.release()
-	var intakes sync.WaitGroup
+	var intakes, commits sync.WaitGroup
+	// The last commit comes after the last intake.
+	committing, stop := context.WithCancel(context.WithoutCancel(ctx))
+	commits.Go(func() { witness.run(committing) })
+	defer commits.Wait()
+	defer stop()
 	defer intakes.Wait()
 	for _, assigned := range generation.Assignments[m.Topic.Name] {
 		if assigned.ID >= m.Topic.Partitions {
 			continue // added to the topic later; no key goes there
 		}
-		in := &intake{Consumer: m.Consumer, owned: m.owned, generation: generation}
+		in := &intake{Consumer: m.Consumer, owned: m.owned, witness: witness}
 		for !in.take(ctx, assigned.ID) {
 			if !pause(ctx, pauseAfterError) {
 				return
 			}
 		}
+		witness.reached(assigned.ID, in.offset)
 		m.owned.add(grant{in.mine, rejoin})
 		intakes.Go(func() { in.run(ctx) })
 	}

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/segmentio/kafka-go"
+
+	"github.com/binlane/binlane/internal/stack/stacktest"
+)
+
+func (s *scene) kafkaClient() *kafka.Client {
+	transport := &kafka.Transport{}
+	s.t.Cleanup(transport.CloseIdleConnections)
+	return &kafka.Client{Addr: kafka.TCP(s.kafka.Addr()), Transport: transport}
+}
+
+func TestEachPartitionTakesOnTheHighestWitnessOfItsPipeline(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{})
+	s.stop(s.serve("relay"))
+	s.administer(grow(s.topic(), 4))
+	client, highest := s.kafkaClient(), "binlane:"+s.name+":500"
+	stacktest.Eventually(t, "the group to take offsets", func() bool {
+		answer, err := client.OffsetCommit(t.Context(), &kafka.OffsetCommitRequest{GroupID: s.topic(), GenerationID: -1, Topics: map[string][]kafka.OffsetCommit{s.topic(): {
+			{Partition: 0, Metadata: "binlane:" + s.name + ":7"}, {Partition: 1, Metadata: "binlane:other:900"}, {Partition: 2, Metadata: "901"}, {Partition: 3, Metadata: highest},
+		}}})
+		for i := 0; err == nil && i < 4; i++ {
+			err = answer.Topics[s.topic()][i].Error
+		}
+		return err == nil
+	})
+
+	s.launch("run")
+	var committed []kafka.OffsetFetchPartition
+	stacktest.Eventually(t, "the consumer's commit", func() bool {
+		fetched, err := client.OffsetFetch(t.Context(), &kafka.OffsetFetchRequest{GroupID: s.topic(), Topics: map[string][]int{s.topic(): {0, 1, 2}}})
+		must(t, err)
+		committed = fetched.Topics[s.topic()]
+		return committed[2].Metadata != "901"
+	})
+	for _, p := range committed {
+		if p.Metadata != highest {
+			t.Errorf("partition %d has %q, want %q", p.Partition, p.Metadata, highest)
+		}
+	}
+}
