@@ -29,7 +29,7 @@ func TestAClaimIsStoredWithAllThatARepeatNeeds(t *testing.T) {
 		e := in.history("a1")[0]
 		equal(t, "the entry", *e, attempt.Entry{
 			Seq: 1, Transfer: "a1", User: "a", Event: "event", Offset: 7, Move: move.Move,
-			State: transfer.StateSending, Chore: attempt.ChoreAwait, SentAt: e.SentAt, DueAt: e.SentAt.Add(attempt.SendWindow + time.Hour),
+			State: transfer.StateSending, Chore: attempt.ChoreAwait, SentAt: e.SentAt, Deadline: e.DueAt, DueAt: e.SentAt.Add(attempt.SendWindow + time.Hour),
 			Attempt: 1, Call: 1, Claim: first.Claim, Checked: logged(checkedAt),
 			Body: []byte(in.rules.Name + `:a1:1{"amount":"1"}`), Fields: []byte(`{"amount":"1"}`),
 		})
