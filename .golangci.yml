@@ -124,7 +124,7 @@ linters:
             - {pkg: github.com/binlane/binlane/internal/config, desc: only cmd reads the configuration}
         product:
           list-mode: lax
-          files: ["!**/cmd/demo/**", "!**/cmd/bench/**", "!**/internal/stack/**", "!**/internal/bank/**", "!$test"]
+          files: ["!**/cmd/demo/**", "!**/cmd/bench/**", "!**/cmd/faults/**", "!**/internal/stack/**", "!**/internal/bank/**", "!$test"]
           deny:
             - {pkg: github.com/binlane/binlane/internal/stack, desc: never linked into binlane}
             - {pkg: github.com/binlane/binlane/internal/bank, desc: never linked into binlane}

@@ -46,11 +46,11 @@ func TestNoTransferIsSkippedOnADemotedServerOrDuringASwap(t *testing.T) {
 	other := stacktest.Open(t, elsewhere)
 	stacktest.Exec(t, other, s.sql("CREATE SCHEMA {name}; CREATE TABLE {table} (id BIGINT PRIMARY KEY, user_id BIGINT, status VARCHAR(16), amount INT, account_no INT)"))
 	way := newProxy(t, s.mysql.Addr())
-	s.configure(s.name+":"+password+"@tcp("+s.mysql.Addr(), "root@tcp("+way.addr)
+	s.configure(s.name+":"+password+"@tcp("+s.mysql.Addr(), "root@tcp("+way.Addr())
 	s.begin("UPDATE {table} SET amount = 2 WHERE id = 3")
 	sweep := s.watch(s.program.Start("sweep"))
 	s.awaitLog(sweep, "waits for an open transaction")
-	way.lead(elsewhere.Addr())
+	way.Lead(elsewhere.Addr())
 	s.awaitExit(sweep, exitFailed)
 	wantWords(t, sweep.Log(), "another server during the scan")
 }

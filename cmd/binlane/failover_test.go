@@ -21,7 +21,7 @@ func TestAFailoverLosesAndRepeatsNothing(t *testing.T) {
 			options.Latency = func(bank.Call) time.Duration { return 5 * time.Millisecond }
 			s := newScene(t, setting{mysql: pair.Primary, bank: options, executor: "timeout: 5m", sections: []string{withMarks, withSchedule}})
 			way := newProxy(t, pair.Primary.Addr())
-			s.configure(pair.Primary.Addr(), way.addr)
+			s.configure(pair.Primary.Addr(), way.Addr())
 			p := s.serve("run")
 			s.save("before")
 			s.book("DELAY", spread(200, 8)...)
@@ -30,14 +30,14 @@ func TestAFailoverLosesAndRepeatsNothing(t *testing.T) {
 			// One call is in flight, its user has a backlog, and the other lanes are anywhere.
 			s.exec("SET GLOBAL read_only = ON")
 			pair.Promote()
-			way.refuse()
-			way.cut()
+			way.Refuse()
+			way.Cut()
 			g.open()
 			old := s.db
 			s.db = stacktest.Open(t, pair.Replica)
 			s.book("DELAY", spread(40, 8)...)
-			way.lead(pair.Replica.Addr())
-			way.listen()
+			way.Lead(pair.Replica.Addr())
+			must(t, way.Listen())
 			s.awaitPaid()
 			s.awaitQuery("SELECT COUNT(*) FROM {table} WHERE status = 'DONE'", "240")
 			s.awaitRelay()
@@ -55,8 +55,8 @@ func TestAFailoverLosesAndRepeatsNothing(t *testing.T) {
 			// The old primary lacks all since, though its own copy of the position says otherwise.
 			s.db = old
 			s.exec("SET GLOBAL read_only = OFF")
-			way.lead(pair.Primary.Addr())
-			way.cut()
+			way.Lead(pair.Primary.Addr())
+			way.Cut()
 			wantWords(t, s.awaitNotReady(p, "(server)"), "gap at", "lacks transactions that were already read", "binlane sweep")
 		})
 	}
@@ -66,16 +66,16 @@ func TestAStalledNetworkIsNoticedAndOutlasted(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, setting{stateDSN: stacktest.MySQL(t).DSN()})
 	way := newProxy(t, s.mysql.Addr())
-	s.configure(password+"@tcp("+s.mysql.Addr(), password+"@tcp("+way.addr)
+	s.configure(password+"@tcp("+s.mysql.Addr(), password+"@tcp("+way.Addr())
 	p, tail := s.serve("run"), s.watch(s.program.Start("tail"))
 	s.awaitLog(tail, "following the binlog")
 	s.drain(7)
 
-	way.stalled.Store(true)
+	way.Stall()
 	s.book("PREPARATION", 7)
 	s.awaitNotReady(p, "relay")
 	s.awaitLog(tail, "connecting again")
-	way.stalled.Store(false)
+	way.Flow()
 	s.drain(7)
 	stacktest.Eventually(t, "the third line", func() bool { return strings.Contains(tail.Output(), `"transfer_id":"3"`) })
 	wantTransfers(t, tail.Output(), "1 2 3")

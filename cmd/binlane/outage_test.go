@@ -80,7 +80,7 @@ func TestAnswersAreRecordedWhileTheTableDoesNotAnswer(t *testing.T) {
 	g := newGate(t)
 	s := newScene(t, setting{bank: g.holding("1", bank.Pay()), executor: "timeout: 5m"})
 	table := newProxy(t, s.mysql.Addr())
-	s.configure(s.mysql.Addr()+`)/", table`, table.addr+`)/", table`)
+	s.configure(s.mysql.Addr()+`)/", table`, table.Addr()+`)/", table`)
 	s.stop(s.serve("relay"))
 	s.book("PREPARATION", 7, 7, 8)
 	// This row is checked again and again, since the application has it locked.
@@ -90,12 +90,12 @@ func TestAnswersAreRecordedWhileTheTableDoesNotAnswer(t *testing.T) {
 	s.awaitCall("1")
 	s.awaitQuery("SELECT COUNT(*) FROM {name}_state.entries WHERE reason LIKE '%locked%'", "1")
 
-	table.stalled.Store(true)
+	table.Stall()
 	s.awaitNotReady(consumer, "did not answer a row check")
 	g.open()
 	s.awaitEntries("1", "succeeded")
 
 	must(t, application.Rollback())
-	table.stalled.Store(false)
+	table.Flow()
 	s.awaitPaid()
 }

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 )
 
@@ -31,8 +32,9 @@ var javaVersion = regexp.MustCompile(`version "(\d+)`)
 
 // kafkaPrograms is what runs Apache Kafka on this machine.
 type kafkaPrograms struct {
-	java string
-	jars string // a folder
+	java   string
+	jars   string   // a folder
+	tuning []string // Java's flags for memory and compiling
 }
 
 func findKafka(ctx context.Context) (kafkaPrograms, error) {
@@ -41,15 +43,15 @@ func findKafka(ctx context.Context) (kafkaPrograms, error) {
 		return kafkaPrograms{}, err
 	}
 	jars, err := fetchJars(ctx, "kafka-"+kafkaVersion, "Apache Kafka "+kafkaVersion, kafkaPOM)
-	return kafkaPrograms{java: java, jars: jars}, err
+	return kafkaPrograms{java: java, jars: jars, tuning: []string{"-Xmx1g"}}, err
 }
 
 // args returns Java's arguments for running a class that writes nothing outside folder.
 func (p kafkaPrograms) args(folder *scratch, class string, args ...string) []string {
-	return append([]string{
-		"-Xmx1g", "-XX:-UsePerfData", "-Djava.io.tmpdir=" + folder.dir,
+	return slices.Concat(p.tuning, []string{
+		"-XX:-UsePerfData", "-Djava.io.tmpdir=" + folder.dir,
 		"-cp", filepath.Join(p.jars, "*"), class,
-	}, args...)
+	}, args)
 }
 
 // condaJava installs Java and Maven, and returns their environment and its JAVA_HOME.

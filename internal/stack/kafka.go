@@ -17,7 +17,7 @@ import (
 // kafkaImageTag is the release that runs in Docker, here and in docker-compose.yml.
 const kafkaImageTag = "4.1.0"
 
-// Kafka is a single Apache Kafka node, both broker and controller. It does not
+// Kafka is one Apache Kafka node, both broker and controller. It does not
 // create topics on first use. Its methods are safe for concurrent use.
 type Kafka struct{ server server }
 
@@ -25,8 +25,7 @@ type Kafka struct{ server server }
 // it serves metadata. ctx bounds the start, which may include an install, but
 // not the server's life.
 func StartKafka(ctx context.Context) (*Kafka, error) {
-	k := &Kafka{}
-	k.server.name, k.server.probe = "Apache Kafka", k.ping
+	k := newKafka()
 	err := k.server.open(ctx, 2, func() (host, error) { return kafkaHost(ctx, k.server.ports[0], k.server.ports[1]) })
 	if err != nil {
 		return nil, err
@@ -34,11 +33,20 @@ func StartKafka(ctx context.Context) (*Kafka, error) {
 	return k, nil
 }
 
+func newKafka() *Kafka {
+	k := &Kafka{}
+	k.server.name, k.server.probe = "Apache Kafka", k.ping
+	return k
+}
+
 // Addr returns the broker's address, as "127.0.0.1:port".
 func (k *Kafka) Addr() string { return k.server.addr() }
 
 // Stop shuts the broker down cleanly, and keeps its port and data for Start.
 func (k *Kafka) Stop() error { return k.server.stop() }
+
+// Kill ends the broker as kill -9 does, and keeps its port and data for Start.
+func (k *Kafka) Kill() error { return k.server.crash() }
 
 // Start starts a stopped broker again and returns once it serves metadata.
 func (k *Kafka) Start(ctx context.Context) error { return k.server.start(ctx) }
@@ -64,18 +72,7 @@ func (k *Kafka) ping(ctx context.Context) (err error) {
 func kafkaHost(ctx context.Context, port, controllerPort int) (host, error) {
 	programs, localErr := findKafka(ctx)
 	if localErr == nil {
-		return newLocalHost("kafka", programs.java, func(folder *scratch) ([]string, error) {
-			const file = "server.properties"
-			properties := kafkaProperties(loopback, port, controllerPort, "data")
-			if err := os.WriteFile(folder.path(file), []byte(strings.Join(properties, "\n")+"\n"), 0o600); err != nil {
-				return nil, err
-			}
-			format := programs.args(folder, "kafka.tools.StorageTool", "format", "--cluster-id="+newClusterID(), "--config", file)
-			if err := folder.run(ctx, programs.java, format...); err != nil {
-				return nil, fmt.Errorf("format Kafka's data folder: %w", err)
-			}
-			return programs.args(folder, "kafka.Kafka", file), nil
-		})
+		return programs.host(ctx, newClusterID(), kafkaProperties(loopback, port, controllerPort, "data"))
 	}
 	if ctx.Err() != nil {
 		return nil, fmt.Errorf("start Apache Kafka: %w", context.Cause(ctx))
@@ -98,22 +95,40 @@ func kafkaHost(ctx context.Context, port, controllerPort int) (host, error) {
 	}, port, port)
 }
 
+// host formats a node's data folder.
+func (p kafkaPrograms) host(ctx context.Context, clusterID string, properties []string) (host, error) {
+	return newLocalHost("kafka", p.java, func(folder *scratch) ([]string, error) {
+		const file = "server.properties"
+		if err := os.WriteFile(folder.path(file), []byte(strings.Join(properties, "\n")+"\n"), 0o600); err != nil {
+			return nil, err
+		}
+		format := p.args(folder, "kafka.tools.StorageTool", "format", "--cluster-id="+clusterID, "--config", file)
+		if err := folder.run(ctx, p.java, format...); err != nil {
+			return nil, fmt.Errorf("format Kafka's data folder: %w", err)
+		}
+		return p.args(folder, "kafka.Kafka", file), nil
+	})
+}
+
+var commonKafkaProperties = []string{
+	"process.roles=broker,controller",
+	"controller.listener.names=CONTROLLER",
+	"offsets.topic.num.partitions=1",
+	"group.initial.rebalance.delay.ms=0",
+	"group.min.session.timeout.ms=1000", // so that a test need not wait long for a killed member
+	"auto.create.topics.enable=false",
+}
+
 // kafkaProperties configures a single node. An empty bind is every interface.
 func kafkaProperties(bind string, port, controllerPort int, dataDir string) []string {
-	return []string{
-		"process.roles=broker,controller",
+	return append([]string{
 		"node.id=1",
 		"controller.quorum.voters=1@" + address(controllerPort),
 		"listeners=PLAINTEXT://" + bind + ":" + strconv.Itoa(port) + ",CONTROLLER://" + address(controllerPort),
 		"advertised.listeners=PLAINTEXT://" + address(port),
-		"controller.listener.names=CONTROLLER",
 		"log.dirs=" + dataDir,
 		"offsets.topic.replication.factor=1",
-		"offsets.topic.num.partitions=1",
-		"group.initial.rebalance.delay.ms=0",
-		"group.min.session.timeout.ms=1000", // so that a test need not wait long for a killed member
-		"auto.create.topics.enable=false",
-	}
+	}, commonKafkaProperties...)
 }
 
 // newClusterID returns 16 random bytes as Kafka writes them. None begins with a

@@ -81,6 +81,9 @@ func (m *MySQL) DSN() string { return "root@tcp(" + m.Addr() + ")/" }
 // Stop shuts the server down cleanly, and keeps its port and data for Start.
 func (m *MySQL) Stop() error { return m.server.stop() }
 
+// Kill ends the server as kill -9 does, and keeps its port and data for Start.
+func (m *MySQL) Kill() error { return m.server.crash() }
+
 // Start starts a stopped server again and returns once it answers queries.
 func (m *MySQL) Start(ctx context.Context) error { return m.server.start(ctx) }
 

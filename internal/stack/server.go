@@ -50,6 +50,16 @@ func (s *server) open(ctx context.Context, ports int, prepare func() (host, erro
 			err = errors.Join(err, s.close())
 		}
 	}()
+	if err := s.reserve(ports); err != nil {
+		return err
+	}
+	if s.host, err = prepare(); err != nil {
+		return err
+	}
+	return s.start(ctx)
+}
+
+func (s *server) reserve(ports int) error {
 	for range ports {
 		port, err := FreePort()
 		if err != nil {
@@ -57,10 +67,7 @@ func (s *server) open(ctx context.Context, ports int, prepare func() (host, erro
 		}
 		s.ports = append(s.ports, port)
 	}
-	if s.host, err = prepare(); err != nil {
-		return err
-	}
-	return s.start(ctx)
+	return nil
 }
 
 func (s *server) addr() string { return address(s.ports[0]) }
@@ -130,6 +137,12 @@ func (s *server) stop() error {
 		err := fmt.Errorf("stop %s: still running after %v, so it was killed; its log ends:\n%s", s.name, stopTimeout, s.host.logTail())
 		return errors.Join(err, s.kill())
 	}
+}
+
+func (s *server) crash() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.kill()
 }
 
 func (s *server) kill() error {

@@ -1,0 +1,155 @@
+package stack
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"sync"
+)
+
+// Proxy passes TCP connections on to a server, until it is told to refuse, cut or
+// stall them. Like TCP itself, it never leaves a hole in a stream. Its methods are
+// safe for concurrent use.
+type Proxy struct {
+	port    int
+	workers sync.WaitGroup
+
+	mu       sync.Mutex
+	target   string
+	listener net.Listener    // nil while it refuses
+	flowing  chan struct{}   // closed unless it stalls
+	uncut    context.Context // the life of the connections that are open
+	cut      context.CancelFunc
+}
+
+// StartProxy listens on a free port of 127.0.0.1, and leads to target.
+func StartProxy(target string) (*Proxy, error) {
+	port, err := FreePort()
+	if err != nil {
+		return nil, err
+	}
+	p := &Proxy{port: port, target: target, flowing: make(chan struct{})}
+	p.uncut, p.cut = context.WithCancel(context.Background())
+	p.Flow()
+	return p, p.Listen()
+}
+
+// Addr returns the proxy's address, as "127.0.0.1:port".
+func (p *Proxy) Addr() string { return address(p.port) }
+
+// Lead takes new connections to target. Those that are open stay where they are.
+func (p *Proxy) Lead(target string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.target = target
+}
+
+// Refuse turns new connections away until Listen. Those that are open stay so.
+func (p *Proxy) Refuse() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.listener != nil {
+		_ = p.listener.Close()
+		p.listener = nil
+	}
+}
+
+// Listen ends a refusal.
+func (p *Proxy) Listen() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	listener, err := new(net.ListenConfig).Listen(p.uncut, "tcp", p.Addr())
+	if err != nil {
+		return fmt.Errorf("start a proxy: %w", err)
+	}
+	p.listener = listener
+	p.workers.Go(func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			p.mu.Lock()
+			ctx, target := p.uncut, p.target
+			if p.listener == listener {
+				p.workers.Go(func() { p.pass(ctx, client, target) })
+			} else {
+				_ = client.Close()
+			}
+			p.mu.Unlock()
+		}
+	})
+	return nil
+}
+
+// Cut ends the connections that are open. What a stall holds of them is lost.
+func (p *Proxy) Cut() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.cut()
+	p.uncut, p.cut = context.WithCancel(context.Background())
+}
+
+// Stall holds back all that either side sends, even its leaving, until Flow.
+func (p *Proxy) Stall() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.flows() {
+		p.flowing = make(chan struct{})
+	}
+}
+
+// Flow ends a stall, and delivers what it held.
+func (p *Proxy) Flow() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.flows() {
+		close(p.flowing)
+	}
+}
+
+func (p *Proxy) flows() bool {
+	select {
+	case <-p.flowing:
+		return true
+	default:
+		return false
+	}
+}
+
+// Close ends the proxy and its connections.
+func (p *Proxy) Close() error {
+	p.Refuse()
+	p.Cut()
+	p.workers.Wait()
+	return nil
+}
+
+func (p *Proxy) pass(ctx context.Context, client net.Conn, target string) {
+	defer client.Close()
+	server, err := new(net.Dialer).DialContext(ctx, "tcp", target)
+	if err != nil {
+		return
+	}
+	defer server.Close()
+	ctx, end := context.WithCancel(ctx)
+	p.workers.Go(func() { defer end(); p.copy(ctx, client, server) })
+	p.workers.Go(func() { defer end(); p.copy(ctx, server, client) })
+	<-ctx.Done()
+}
+
+func (p *Proxy) copy(ctx context.Context, to, from net.Conn) {
+	buffer := make([]byte, 32<<10)
+	for {
+		n, readErr := from.Read(buffer)
+		p.mu.Lock()
+		flowing := p.flowing
+		p.mu.Unlock()
+		select {
+		case <-flowing:
+		case <-ctx.Done():
+		}
+		if ctx.Err() != nil || readErr != nil {
+			return
+		}
+		if _, err := to.Write(buffer[:n]); err != nil {
+			return
+		}
+	}
+}
