@@ -84,7 +84,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(
 		a.initCommand(), a.checkCommand(),
 		a.runCommand(), a.relayCommand(), a.consumeCommand(), a.scheduleCommand(),
-		a.tailCommand(), a.positionCommand(), a.replayCommand(), a.sweepCommand(),
+		a.tailCommand(), a.positionCommand(), a.replayCommand(), a.sweepCommand(), a.repartitionCommand(),
 		a.listCommand(), a.resolveCommand(), a.retryCommand(), a.excludeCommand(),
 	)
 	return root

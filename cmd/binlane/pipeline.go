@@ -191,10 +191,12 @@ func (p *pipeline) openTopic(ctx context.Context) (err error) {
 	return err
 }
 
-// reachTopic spares a command from waiting for a broker that is down.
+// reachTopic spares a command from waiting for a broker that is down. A topic that was replaced is a gap from here on.
 func (p *pipeline) reachTopic(ctx context.Context) error {
-	_, err := p.relay.Topic.Ends(ctx)
-	return err
+	if err := p.relay.CheckTopic(ctx); !errors.Is(err, topic.ErrReplaced) {
+		return err
+	}
+	return nil
 }
 
 // ledgerSteps open a pipeline that has been started before.

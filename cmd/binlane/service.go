@@ -130,7 +130,7 @@ func (p *pipeline) runLoops(ctx context.Context, r roles) (err error) {
 	}
 	launch(relay.StateCheck, func() { p.relay.WatchGap(ctx) })
 	if r.relay || r.consume {
-		launch(kafkaCheck, func() { p.health.Watch(ctx, kafkaCheck, probeEvery, p.reachTopic) })
+		launch(kafkaCheck, func() { p.health.Watch(ctx, kafkaCheck, probeEvery, p.relay.CheckTopic) })
 	}
 	if r.relay {
 		launch(relay.Check, func() { p.relay.Run(ctx) })

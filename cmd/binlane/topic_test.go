@@ -67,7 +67,7 @@ func grow(topic string, count int32) kmsg.Request {
 func TestRecordsThatKafkaLostAreAGap(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, setting{})
-	s.configure("session_timeout: 2s", "session_timeout: 2s, partitions: 1")
+	s.configure(onePartition...)
 	relay := s.serve("relay")
 	s.insert("PREPARATION", 7, 8)
 	stacktest.Eventually(t, "the records", func() bool { return len(s.messages(1)) == 2 })
@@ -104,7 +104,7 @@ func TestAddedPartitionsMoveNoUser(t *testing.T) {
 func TestForeignMessagesAreIgnoredAndLagIsVisible(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, setting{})
-	s.configure("session_timeout: 2s", "session_timeout: 2s, partitions: 1")
+	s.configure(onePartition...)
 	p := s.serve("run")
 	conn := s.leader(0)
 	defer conn.Close()

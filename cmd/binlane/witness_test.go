@@ -2,6 +2,7 @@ package main
 
 import (
 	"testing"
+	"time"
 
 	"github.com/segmentio/kafka-go"
 
@@ -9,7 +10,7 @@ import (
 )
 
 func (s *scene) kafkaClient() *kafka.Client {
-	transport := &kafka.Transport{}
+	transport := &kafka.Transport{MetadataTTL: 200 * time.Millisecond}
 	s.t.Cleanup(transport.CloseIdleConnections)
 	return &kafka.Client{Addr: kafka.TCP(s.kafka.Addr()), Transport: transport}
 }

@@ -96,7 +96,7 @@ func Run(ctx context.Context, p Pipeline) (_ []Finding, err error) {
 	within(reachTimeout, func(ctx context.Context) {
 		reaching.Go(func() { r.server, sourceErr = source.Inspect(ctx, r.sourceDB) })
 		reaching.Go(func() { keeper, stateErr = source.Inspect(ctx, r.stateServer) })
-		reaching.Go(func() { cluster, kafkaErr = r.topic(0).Describe(ctx) })
+		reaching.Go(func() { cluster, kafkaErr = r.topic().Describe(ctx) })
 		reaching.Wait()
 	})
 	within(partTimeout, func(ctx context.Context) { r.checkSource(ctx, sourceErr) })

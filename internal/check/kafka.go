@@ -15,8 +15,8 @@ import (
 	"github.com/binlane/binlane/internal/topic"
 )
 
-func (r *run) topic(partitions int) *topic.Topic {
-	return &topic.Topic{Kafka: r.Kafka, Name: r.Topic.Name, Partitions: partitions}
+func (r *run) topic() *topic.Topic {
+	return &topic.Topic{Kafka: r.Kafka, Name: r.Topic.Name}
 }
 
 func (r *run) checkKafka(ctx context.Context, cluster topic.Description, unreached error) {
@@ -30,7 +30,7 @@ func (r *run) checkKafka(ctx context.Context, cluster topic.Description, unreach
 	}
 	// The address that was configured only gives the brokers' own, which may lead nowhere from here.
 	broker := cluster.Brokers[0]
-	t := r.topic(cmp.Or(r.history.partitions, cluster.Partitions))
+	t := r.topic()
 	var (
 		settings map[string]string
 		err      error
@@ -46,7 +46,7 @@ func (r *run) checkKafka(ctx context.Context, cluster topic.Description, unreach
 		return
 	}
 	r.ok("kafka", fmt.Sprintf("%s; brokers that are up: %d", strings.Join(r.Kafka.Brokers, ", "), len(cluster.Brokers)))
-	r.checkTopic(ctx, t)
+	r.checkTopic(ctx, t, cmp.Or(r.history.partitions, cluster.Partitions))
 
 	d := durability{report: &r.report, cluster: cluster, settings: settings, topic: r.Topic, bootstrap: r.Kafka.Brokers[0]}
 	replicas := d.checkReplicas(func() error { return t.TryCreate(ctx, r.Topic) })
@@ -57,19 +57,23 @@ func (r *run) checkKafka(ctx context.Context, cluster topic.Description, unreach
 	d.checkSettings(replicas)
 }
 
-func (r *run) checkTopic(ctx context.Context, t *topic.Topic) {
+func (r *run) checkTopic(ctx context.Context, t *topic.Topic, partitions int) {
 	switch pinned := r.history.topic; {
 	case pinned != "" && pinned != t.Name:
 		r.add(Finding{
 			Check: "topic", Result: Wrong, Found: "kafka.topic is " + t.Name, Needed: pinned + ", which has the pipeline's records", Fix: "set kafka.topic to " + pinned,
 		})
-	case t.Partitions == 0:
+	case partitions == 0:
 		r.ok("topic", fmt.Sprintf("%s does not exist; the first start creates it, with %d partitions and the broker's defaults", t.Name, r.Topic.Partitions))
 	default:
-		if _, err := t.Ends(ctx); err != nil {
+		_, err := t.Ends(ctx, max(partitions, r.history.consumed))
+		if err == nil {
+			err = t.Verify(ctx, r.history.topicID, 0)
+		}
+		if err != nil {
 			r.failed("topic", err)
 		} else {
-			r.ok("topic", fmt.Sprintf("%s, with keys spread over %d partitions", t.Name, t.Partitions))
+			r.ok("topic", fmt.Sprintf("%s, with keys spread over %d partitions", t.Name, partitions))
 		}
 	}
 }

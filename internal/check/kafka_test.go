@@ -91,6 +91,8 @@ func TestTheTopicOnApacheKafka(t *testing.T) {
 	_, err = f.Kafka.Client.DeleteTopics(t.Context(), &kafka.DeleteTopicsRequest{Topics: []string{pinned}})
 	must(t, err)
 	f.await("topic", check.Wrong, "was deleted")
+	f.createTopic(1)
+	f.await("topic", check.Wrong, "made again, which leaves a gap")
 }
 
 // Three brokers of Apache Kafka would take too long to start.

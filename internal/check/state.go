@@ -18,12 +18,14 @@ import (
 	"github.com/binlane/binlane/position"
 )
 
+const errorUnknownColumn = 1054
+
 // history is what the state says of the pipeline's past.
 type history struct {
 	start start
-	// topic and partitions are pinned, or empty.
-	topic      string
-	partitions int
+	// These are pinned, or empty. Keys go to partitions, and a repartition may have left more to be consumed.
+	topic, topicID       string
+	partitions, consumed int
 }
 
 // start is whether the pipeline has had its first start.
@@ -136,6 +138,13 @@ func (r *run) checkName(ctx context.Context) {
 	var known, other string
 	err := r.stateDB.QueryRowContext(ctx, "SELECT source_table, topic, partitions FROM pipelines WHERE name = ?", r.Name).
 		Scan(&known, &r.history.topic, &r.history.partitions)
+	if err == nil {
+		err = r.stateDB.QueryRowContext(ctx, "SELECT topic_id, (SELECT COUNT(*) FROM partitions WHERE pipeline = id) FROM pipelines WHERE name = ?", r.Name).
+			Scan(&r.history.topicID, &r.history.consumed)
+		if connect.Refused(err, errorUnknownColumn) {
+			err = nil // the next start migrates the schema
+		}
+	}
 	if (err == nil || absent(err)) && r.server != nil {
 		var server string
 		if server, err = position.Identity(ctx, r.sourceDB); err == nil {

@@ -2,14 +2,23 @@ package connect
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/segmentio/kafka-go"
 )
 
-const clientID = "binlane"
+const (
+	clientID = "binlane"
+	// MetadataLife is how far the client's idea of the cluster may be behind.
+	MetadataLife = time.Second
+)
+
+// ErrNoKafka is in what Explain returns while no broker answers.
+var ErrNoKafka = errors.New("cannot reach Kafka")
 
 // Kafka is the way to one cluster.
 type Kafka struct {
@@ -18,13 +27,14 @@ type Kafka struct {
 	// Dialer is for consumer groups, which do not go through Client.
 	Dialer *kafka.Dialer
 
-	transport *kafka.Transport
+	transport   *kafka.Transport
+	hasTopicIDs atomic.Bool
 }
 
 // NewKafka connects when first used. Close it when done.
 func NewKafka(brokers []string) *Kafka {
 	// The library does not refresh metadata when a leader moves, so the cache must be short-lived.
-	transport := &kafka.Transport{ClientID: clientID, DialTimeout: dialTimeout, MetadataTTL: time.Second}
+	transport := &kafka.Transport{ClientID: clientID, DialTimeout: dialTimeout, MetadataTTL: MetadataLife}
 	return &Kafka{
 		Brokers:   brokers,
 		Client:    &kafka.Client{Addr: kafka.TCP(brokers...), Transport: transport, Timeout: 10 * time.Second},
@@ -49,8 +59,8 @@ func (k *Kafka) Explain(ctx context.Context, err error) error {
 		}
 		err = silence
 	}
-	return fmt.Errorf("cannot reach Kafka at %s: start it, or correct kafka.brokers and the brokers' advertised listeners (%w)",
-		strings.Join(k.Brokers, ", "), err)
+	return fmt.Errorf("%w at %s: start it, or correct kafka.brokers and the brokers' advertised listeners (%w)",
+		ErrNoKafka, strings.Join(k.Brokers, ", "), err)
 }
 
 // Close closes the connections.

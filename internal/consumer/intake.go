@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/binlane/binlane/internal/gaps"
 	"github.com/binlane/binlane/internal/ledger"
 	"github.com/binlane/binlane/internal/source"
+	"github.com/binlane/binlane/internal/topic"
 	"github.com/binlane/binlane/position"
 	"github.com/binlane/binlane/transfer"
 )
@@ -30,26 +32,27 @@ const (
 // intake moves one partition's records into the ledger.
 type intake struct {
 	*Consumer
-	owned   *ownership
-	witness *witness
-	mine    ledger.Ownership
-	offset  int64
+	// topicID is of the topic that offset counts in.
+	topicID string
+	// moved is told of each new offset, once the ledger has it.
+	moved  func(offset int64)
+	mine   ledger.Ownership
+	offset int64
 }
 
-func (in *intake) take(ctx context.Context, partition int) bool {
-	query, cancel := context.WithTimeout(ctx, queryTimeout)
+func (in *intake) take(ctx context.Context, partition int) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	var err error
-	if in.mine, in.offset, err = in.Ledger.Take(query, partition); err != nil && ctx.Err() == nil {
-		in.Health.Report(Check, fmt.Errorf("take partition %d in the ledger: %w", partition, err))
+	if in.mine, in.offset, err = in.Ledger.Take(ctx, partition); err != nil {
+		return fmt.Errorf("take partition %d in the ledger: %w", partition, err)
 	}
-	return err == nil
+	return nil
 }
 
 // errKafkaDown is a failure that the kafka check reports, once for the process.
 var errKafkaDown = errors.New("waiting for Kafka")
 
-func (in *intake) run(ctx context.Context) {
+func (in *intake) run(ctx context.Context, owned *ownership) {
 	check := "intake " + strconv.Itoa(in.mine.Partition)
 	defer in.Health.Report(check, nil)
 	for {
@@ -58,9 +61,9 @@ func (in *intake) run(ctx context.Context) {
 		case ctx.Err() != nil:
 			return
 		case errors.Is(err, ledger.ErrFenced):
-			in.owned.lose(in.mine)
+			owned.lose(in.mine)
 			return
-		case errors.Is(err, errKafkaDown):
+		case errors.Is(err, errKafkaDown), errors.Is(err, topic.ErrReplaced):
 			in.Health.Pending(check, err.Error())
 		default:
 			in.Health.Report(check, err)
@@ -78,7 +81,13 @@ func (in *intake) fetch(ctx context.Context) error {
 	if err == nil {
 		err = fetched.Error
 	}
+	if err == nil && fetched.HighWatermark != in.offset || errors.Is(err, kafka.OffsetOutOfRange) {
+		// A fetch names its topic, so it may have been answered from one that was made again.
+		err = cmp.Or(in.Topic.Verify(ctx, in.topicID, in.mine.Partition), err)
+	}
 	switch _, refused := errors.AsType[kafka.Error](err); {
+	case errors.Is(err, topic.ErrReplaced):
+		return err
 	case errors.Is(err, kafka.OffsetOutOfRange):
 		return in.skipLost(ctx)
 	case err != nil && (!refused || connect.Outage(err)):
@@ -181,8 +190,7 @@ func (in *intake) enter(ctx context.Context, arrivals []ledger.Arrival, next int
 		return err
 	}
 	in.offset = next
-	in.witness.reached(in.mine.Partition, next)
-	in.owned.changed.send()
+	in.moved(next)
 	for _, e := range entered {
 		if e.User == "" {
 			in.Log.Warn().Uint64("entry", e.Seq).Msg("skipped a transfer whose row has no usable user; it starts once the row has one")
@@ -193,7 +201,7 @@ func (in *intake) enter(ctx context.Context, arrivals []ledger.Arrival, next int
 
 // skipLost goes on from the oldest record that Kafka has, once the gap is on record.
 func (in *intake) skipLost(ctx context.Context) error {
-	starts, err := in.Topic.Starts(ctx)
+	starts, err := in.Topic.Starts(ctx, in.mine.Partition+1)
 	if err != nil {
 		return fmt.Errorf("%w (%w)", errKafkaDown, err)
 	}

@@ -8,21 +8,35 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
+
+	"github.com/binlane/binlane/internal/ledger"
 )
 
 // leaveTimeout bounds the wait for the library, which cannot be interrupted while it joins.
 const leaveTimeout = 2 * time.Second
 
+// pinnedEvery is how soon a member notices new partitions, or a new topic.
+const pinnedEvery = 500 * time.Millisecond
+
 // member is this instance's place in the Kafka consumer group.
 type member struct {
 	*Consumer
 	owned *ownership
+	// pinned was read before the generation was joined, so the assignments cover its partitions.
+	pinned ledger.Topic
 }
 
 func (m *member) run(ctx context.Context) {
+	for !m.repin(ctx) {
+		if !pause(ctx, pauseAfterError) {
+			return
+		}
+	}
 	group, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
 		ID: m.Group, Brokers: m.Topic.Kafka.Brokers, Dialer: m.Topic.Kafka.Dialer, Topics: []string{m.Topic.Name},
 		SessionTimeout: m.SessionTimeout, RebalanceTimeout: m.SessionTimeout, HeartbeatInterval: min(m.SessionTimeout/4, time.Second),
+		// Ranges would give one member the first partitions, which may be the only ones that keys go to.
+		GroupBalancers:   []kafka.GroupBalancer{kafka.RoundRobinGroupBalancer{}, kafka.RangeGroupBalancer{}},
 		JoinGroupBackoff: pauseAfterError / 2,
 		// While the topic is missing, every assignment is empty. This notices its return.
 		WatchPartitionChanges: true,
@@ -53,6 +67,18 @@ func (m *member) run(ctx context.Context) {
 	}
 }
 
+// repin reports whether the pinned topic has another id or other partitions. A failure is the state check's to report.
+func (m *member) repin(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	now, err := m.Ledger.Topic(ctx)
+	changed := err == nil && (now.ID != m.pinned.ID || len(now.Offsets) != len(m.pinned.Offsets))
+	if changed {
+		m.pinned = now
+	}
+	return changed
+}
+
 func leave(group *kafka.ConsumerGroup) {
 	left := make(chan struct{})
 	go func() {
@@ -79,6 +105,9 @@ func (m *member) reportJoin(err error) {
 
 // serve takes the generation's partitions, and takes their records in until it ends.
 func (m *member) serve(ctx context.Context, generation *kafka.Generation, rejoin context.CancelFunc) {
+	if m.repin(ctx) {
+		return
+	}
 	witness := newWitness(m.Consumer, generation)
 	for err := witness.hear(ctx); err != nil; err = witness.hear(ctx) {
 		if m.reportJoin(err); !pause(ctx, pauseAfterError) {
@@ -93,21 +122,30 @@ func (m *member) serve(ctx context.Context, generation *kafka.Generation, rejoin
 	defer commits.Wait()
 	defer stop()
 	defer intakes.Wait()
+	defer rejoin()
 	for _, assigned := range generation.Assignments[m.Topic.Name] {
-		if assigned.ID >= m.Topic.Partitions {
+		if assigned.ID >= len(m.pinned.Offsets) {
 			continue // added to the topic later; no key goes there
 		}
-		in := &intake{Consumer: m.Consumer, owned: m.owned, witness: witness}
-		for !in.take(ctx, assigned.ID) {
-			if !pause(ctx, pauseAfterError) {
+		in := &intake{Consumer: m.Consumer, topicID: m.pinned.ID, moved: func(offset int64) {
+			witness.reached(assigned.ID, offset)
+			m.owned.changed.send()
+		}}
+		for err := in.take(ctx, assigned.ID); err != nil; err = in.take(ctx, assigned.ID) {
+			if ctx.Err() == nil {
+				m.Health.Report(Check, err)
+			}
+			if !pause(ctx, pauseAfterError) || m.repin(ctx) {
 				return
 			}
 		}
 		witness.reached(assigned.ID, in.offset)
 		m.owned.add(grant{in.mine, rejoin})
-		intakes.Go(func() { in.run(ctx) })
+		intakes.Go(func() { in.run(ctx, m.owned) })
 	}
 	m.Health.Report(Check, nil)
 	m.Log.Info().Ints("partitions", m.owned.list()).Msg("consuming")
-	<-ctx.Done()
+	for lasts := true; lasts; {
+		lasts = pause(ctx, pinnedEvery) && !m.repin(ctx)
+	}
 }

@@ -169,29 +169,29 @@ func (w *writer) lockWithHistories(ctx context.Context, heads []ledger.Head, ids
 	if err != nil {
 		return nil, nil, err
 	}
-	var partitions []int
+	var lanes []string
 	for _, h := range heads {
 		if histories[h.Transfer].Find(func(e *attempt.Entry) bool { return e.Seq == h.Seq && !e.Marked }) != nil {
-			partitions = append(partitions, h.Partition)
+			lanes = append(lanes, h.User)
 		}
 	}
 	// Once before locking, so that a relay which is behind or down blocks no row.
-	if err := w.catchUp(ctx, w.Table.Session(), partitions, queryTimeout/2); err != nil {
+	if err := w.catchUp(ctx, w.Table.Session(), lanes, queryTimeout/2); err != nil {
 		return nil, nil, err
 	}
 	locked, err := w.Table.Lock(ctx, ids, source.ForWriting)
 	if err != nil {
 		return nil, nil, err
 	}
-	if err = w.catchUp(ctx, locked.Session(), partitions, lockedWait); err == nil {
+	if err = w.catchUp(ctx, locked.Session(), lanes, lockedWait); err == nil {
 		histories, err = w.Ledger.Histories(ctx, ids...)
 	}
 	return locked, histories, err
 }
 
-// catchUp waits until the ledger has the partitions' every record from before now.
-func (w *writer) catchUp(ctx context.Context, session position.Session, partitions []int, limit time.Duration) error {
-	if len(partitions) == 0 {
+// catchUp waits until the ledger has the lanes' every record from before now.
+func (w *writer) catchUp(ctx context.Context, session position.Session, lanes []string, limit time.Duration) error {
+	if len(lanes) == 0 {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
@@ -200,17 +200,8 @@ func (w *writer) catchUp(ctx context.Context, session position.Session, partitio
 	if err == nil {
 		err = w.AwaitRelay(ctx, now)
 	}
-	var ends []int64
 	if err == nil {
-		ends, err = w.Topic.Ends(ctx)
-	}
-	for i := 0; i < len(partitions) && err == nil; {
-		var offset int64
-		if offset, err = w.Ledger.Offset(ctx, partitions[i]); offset >= ends[partitions[i]] {
-			i++
-		} else {
-			pause(ctx, 10*time.Millisecond)
-		}
+		err = w.Topic.AwaitLanes(ctx, lanes)
 	}
 	if err != nil {
 		return fmt.Errorf("writeback.rejected is written once the relay and intake have caught up with the binlog: %w", err)

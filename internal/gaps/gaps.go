@@ -11,7 +11,7 @@ const (
 	Existing = "existing"
 	// Set means that binlane position set skipped some of the log.
 	Set = "set"
-	// Topic means that Kafka dropped records before they were taken in.
+	// Topic means that Kafka dropped records before they were taken in, or that the topic was made again.
 	Topic = "topic"
 )
 

@@ -25,9 +25,9 @@ func TestIntakeDropsRepeatsOfAnEvent(t *testing.T) {
 		equal(t, "entries from a repeat after the end", len(in.intake(move)), 0)
 		in.want("a1", "succeeded")
 
-		offset, err := in.Offset(t.Context(), 0)
+		topic, err := in.Topic(t.Context())
 		must(t, err)
-		equal(t, "the offset", offset, 5)
+		equal(t, "the offset", topic.Offsets[0], 5)
 
 		in.intake(arrival("a1", "a", "another event"))
 		in.claim()
@@ -71,9 +71,9 @@ func TestAFormerOwnerCanOnlyAnswer(t *testing.T) {
 			t.Fatalf("intake: got %v, want ErrFenced", err)
 		}
 		owner.want("c1")
-		offset, err := owner.Offset(t.Context(), 0)
+		topic, err := owner.Topic(t.Context())
 		must(t, err)
-		equal(t, "the offset", offset, 3)
+		equal(t, "the offset", topic.Offsets[0], 3)
 
 		progress := former.advance([]ledger.Answer{answerTo(c, transfer.OutcomeSucceeded)}, former.turns(former.chores(attempt.ChoreCall)))
 		equal(t, "the former owner's claims", progress.Claims, nil)

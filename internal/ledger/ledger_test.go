@@ -86,7 +86,7 @@ func TestTheTopicIsPinnedOnce(t *testing.T) {
 	must(t, in.PinTopic(t.Context(), "later", []int64{7, 7, 7}))
 	topic, err := in.Topic(t.Context())
 	must(t, err)
-	equal(t, "the topic", topic, ledger.Topic{Name: "topic", Partitions: 2})
+	equal(t, "the topic", topic, ledger.Topic{Name: "topic", Partitions: 2, Offsets: []int64{0, 0}})
 	_, _, err = in.Take(t.Context(), 2)
 	wantError(t, err, "no partition 2")
 }

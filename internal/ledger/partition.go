@@ -5,50 +5,16 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"strings"
 )
 
 // ErrFenced means that the partition must be taken anew: another instance has
 // taken it, or the ledger has lost some of this one's intake.
 var ErrFenced = errors.New("another instance has taken the partition")
 
-// Topic is the Kafka topic that the pipeline is bound to.
-type Topic struct {
-	Name string
-	// Partitions is the count that keys are hashed over, whatever the topic grows to. It is 0 before PinTopic.
-	Partitions int
-}
-
 // Ownership is the right to take in one partition, and to claim in its lanes.
 type Ownership struct {
 	Partition int
 	Fence     uint64
-}
-
-// Topic returns the pinned topic.
-func (l *Ledger) Topic(ctx context.Context) (topic Topic, err error) {
-	err = l.db.QueryRowContext(ctx, "SELECT topic, partitions FROM pipelines WHERE id = ?", l.pipeline).Scan(&topic.Name, &topic.Partitions)
-	return topic, err
-}
-
-// PinTopic binds the pipeline to a topic, whose partition i is taken in from
-// offsets[i], unless it is bound already.
-func (l *Ledger) PinTopic(ctx context.Context, name string, offsets []int64) error {
-	return l.prepare(ctx, func(b *batch) error {
-		pinned, err := b.tx.ExecContext(ctx, "UPDATE pipelines SET topic = ?, partitions = ? WHERE id = ? AND partitions = 0", name, len(offsets), l.pipeline)
-		if err != nil {
-			return err
-		}
-		if count, err := pinned.RowsAffected(); err != nil || count == 0 {
-			return err
-		}
-		rows := make([]string, len(offsets))
-		for i, offset := range offsets {
-			rows[i] = fmt.Sprintf("(%d,%d,%d)", l.pipeline, i, offset)
-		}
-		_, err = b.tx.ExecContext(ctx, "INSERT INTO partitions (pipeline, part, next_offset) VALUES "+strings.Join(rows, ","))
-		return err
-	})
 }
 
 // Take deposes a partition's owner, and returns the offset to go on from.
@@ -67,12 +33,6 @@ func (l *Ledger) Take(ctx context.Context, partition int) (owned Ownership, offs
 	return owned, offset, err
 }
 
-// Offset returns the first offset of a partition that has not been taken in.
-func (l *Ledger) Offset(ctx context.Context, partition int) (offset int64, err error) {
-	err = l.db.QueryRowContext(ctx, "SELECT next_offset FROM partitions WHERE pipeline = ? AND part = ?", l.pipeline, partition).Scan(&offset)
-	return offset, err
-}
-
 // stillOwned lets the stored offset be ahead, as after a commit whose answer was lost. One
 // that is behind was restored from a backup, and moving it on would skip what the backup lacks.
 const stillOwned = " WHERE pipeline = ? AND part = ? AND fence = ? AND next_offset >= ?"
@@ -87,12 +47,8 @@ func (l *Ledger) Owns(ctx context.Context, owned Ownership, offset int64) error 
 }
 
 func (b *batch) moveOffset(ctx context.Context, owned Ownership, from, next int64) error {
-	moved, err := b.tx.ExecContext(ctx, "UPDATE partitions SET next_offset = ?"+stillOwned, next, b.pipeline, owned.Partition, owned.Fence, from)
-	if err != nil {
-		return err
-	}
-	count, err := moved.RowsAffected()
-	if err == nil && count == 0 {
+	moved, err := matched(b.tx.ExecContext(ctx, "UPDATE partitions SET next_offset = ?"+stillOwned, next, b.pipeline, owned.Partition, owned.Fence, from))
+	if err == nil && !moved {
 		return ErrFenced
 	}
 	return err

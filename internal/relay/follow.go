@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -16,18 +17,28 @@ import (
 const stopTimeout = 3 * time.Second
 
 // follow publishes from the live position on, up to until if that is not nil. It
-// returns nil there, and at a gap once the gap is on record.
+// returns nil there, and at a gap once the gap is on record. It returns
+// errRepartition if the count of partitions changes, and has to be called with a new fence.
 func (r *Relay) follow(ctx context.Context, live position.Live, until *position.Position) error {
-	out := r.newPublisher(false)
+	// The count is read under the fence, and no repartition ends without moving that.
+	pinned, err := r.pinned(ctx)
+	if err != nil {
+		return err
+	}
+	if pinned.Wanted != 0 {
+		return cmp.Or(r.repartition(ctx), errRepartition)
+	}
+	out := r.newPublisher(pinned.Partitions)
 	defer out.close()
 	saver := &saver{positions: r.Positions, fence: live.Fence, acknowledged: out.Acknowledged}
 
 	reading, stop := context.WithCancelCause(ctx)
 	var saving sync.WaitGroup
 	saving.Go(func() { stop(saver.run(reading)) })
+	saving.Go(func() { stop(r.watchPartitions(reading, pinned.Partitions)) })
 
 	last := live.Checkpoint
-	err := r.Binlog.Read(reading, Reading{
+	err = r.Binlog.Read(reading, Reading{
 		From: live.Checkpoint, Until: until, Furthest: r.furthest, Kind: transfer.KindBinlog,
 		Emit: func(record *transfer.Record) error { return out.publish(reading, record) },
 		Connected: func(at position.Position) {

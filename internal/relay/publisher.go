@@ -33,6 +33,7 @@ const (
 type publisher struct {
 	sink       *sink.Sink
 	relay      *Relay
+	partitions int
 	sent       uint64
 	key, value []byte
 
@@ -53,14 +54,10 @@ type queue struct {
 	size   int
 }
 
-// newPublisher returns nil for a dry run, which publishes nothing and so needs no topic.
-func (r *Relay) newPublisher(dryRun bool) *publisher {
-	if dryRun {
-		return nil
-	}
+func (r *Relay) newPublisher(partitions int) *publisher {
 	ctx, stop := context.WithCancel(context.Background())
-	p := &publisher{relay: r, stop: stop, wake: make(chan struct{}, 1), moved: make(chan struct{}, 1), sink: sink.New(sink.Config{
-		Client: r.Topic.Kafka.Client, Topic: r.Topic.Name, Partitions: r.Topic.Partitions, Trouble: r.reportDelivery,
+	p := &publisher{relay: r, partitions: partitions, stop: stop, wake: make(chan struct{}, 1), moved: make(chan struct{}, 1), sink: sink.New(sink.Config{
+		Client: r.Topic.Kafka.Client, Topic: r.Topic.Name, Partitions: partitions, Trouble: r.reportDelivery,
 	})}
 	p.worker.Go(func() { p.work(ctx) })
 	return p

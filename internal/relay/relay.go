@@ -5,6 +5,8 @@
 //   - The live position moves only under its fence. The lease only chooses who tries.
 //   - Only a sweep clears a gap, and only after Kafka has acknowledged all that it found.
 //   - Neither a replay nor a sweep publishes ahead of a record that the relay still owes.
+//   - The count of partitions changes only once the ledger has every record from before the
+//     saved position, and no relay that has the old count can save.
 package relay
 
 import (
@@ -41,7 +43,7 @@ type Relay struct {
 	State     *sql.DB
 	Positions *position.Store
 	Ledger    *ledger.Ledger
-	// Topic is needed only by what publishes: Run, Sweep and Replay.
+	// Topic is needed only by what publishes: Run, Sweep and Replay; and by Repartition and CheckTopic.
 	Topic      *topic.Topic
 	SweepOnGap bool
 
@@ -73,8 +75,12 @@ func (r *Relay) Run(ctx context.Context) {
 		case errors.Is(err, errHalted):
 			r.Health.Pending(Check, err.Error()) // WatchGap tells the rest
 			pause(ctx, haltPoll)
+		case errors.Is(err, errRepartition):
 		case errors.Is(err, position.ErrFenced):
 			r.Log.Info().Msg("the live position was changed from elsewhere, so the relay reads it again")
+		case errors.Is(err, connect.ErrNoKafka):
+			r.Health.Pending(Check, "waiting for Kafka") // the topic's own check says why
+			pause(ctx, pauseAfterError)
 		case err != nil:
 			r.Health.Report(Check, connect.ExplainMySQL("source.dsn", r.Binlog.Server, err))
 			pause(ctx, pauseAfterError)
@@ -112,15 +118,21 @@ func (r *Relay) takeTurn(ctx context.Context) error {
 
 // lead runs work as the pipeline's one active relay, or returns state.ErrHeld.
 func (r *Relay) lead(ctx context.Context, work func(context.Context, position.Live) error) error {
-	return state.Hold(ctx, r.State, "relay:"+r.Name, func(ctx context.Context) error {
-		query, cancel := context.WithTimeout(ctx, queryTimeout)
-		live, err := r.Positions.Take(query)
-		cancel()
+	return state.Hold(ctx, r.State, r.lease(), func(ctx context.Context) error {
+		live, err := r.take(ctx)
 		if err != nil {
 			return err
 		}
 		return work(ctx, live)
 	})
+}
+
+func (r *Relay) lease() string { return "relay:" + r.Name }
+
+func (r *Relay) take(ctx context.Context) (position.Live, error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	return r.Positions.Take(ctx)
 }
 
 func (r *Relay) load(ctx context.Context) (position.Live, error) {

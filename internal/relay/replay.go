@@ -46,7 +46,10 @@ func (r *Relay) Replay(ctx context.Context, options ReplayOptions) (replayed Rep
 		return replayed, cmp.Or(err, fmt.Errorf("%s does not come before the live position, %s, which a replay never passes: "+
 			"replay from an earlier position, or run binlane sweep", options.From.Position, replayed.To))
 	}
-	out := r.newPublisher(options.DryRun)
+	out, err := r.publisherNow(ctx, options.DryRun)
+	if err != nil {
+		return replayed, err
+	}
 	defer out.close()
 	err = r.Binlog.ReadThrough(ctx, Reading{
 		From: options.From, Until: &replayed.To, Kind: transfer.KindReplay, User: options.User,
@@ -55,7 +58,7 @@ func (r *Relay) Replay(ctx context.Context, options ReplayOptions) (replayed Rep
 			return out.publish(ctx, record)
 		},
 	})
-	if unsent := out.flush(ctx); unsent != nil {
+	if unsent := out.finish(ctx); unsent != nil {
 		return Replayed{}, unsent
 	}
 	return replayed, err

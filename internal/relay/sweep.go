@@ -57,6 +57,9 @@ func (r *Relay) Sweep(ctx context.Context, options SweepOptions) (swept Swept, e
 
 // sweepGap needs the lease. It moves the live position past the gap.
 func (r *Relay) sweepGap(ctx context.Context, live position.Live, options SweepOptions) (Swept, error) {
+	if err := r.Topic.SkipLost(ctx); err != nil {
+		return Swept{}, err
+	}
 	// The position comes first, so that a move is in the scan, in the log after it, or in both.
 	now, err := r.Binlog.Now(ctx)
 	if err == nil {
@@ -116,7 +119,7 @@ func (r *Relay) catchUp(ctx context.Context, target position.Position) error {
 			}
 			return r.follow(ctx, live, &target)
 		})
-		if err != nil && !errors.Is(err, state.ErrHeld) && !errors.Is(err, position.ErrFenced) {
+		if err != nil && !errors.Is(err, state.ErrHeld) && !errors.Is(err, position.ErrFenced) && !errors.Is(err, errRepartition) {
 			return err
 		}
 		wait, cancel := context.WithTimeout(ctx, 2*time.Second)
@@ -132,7 +135,10 @@ func (r *Relay) catchUp(ctx context.Context, target position.Position) error {
 }
 
 func (r *Relay) publishFound(ctx context.Context, found *snapshot, at position.Position, options SweepOptions) (swept Swept, err error) {
-	out := r.newPublisher(options.DryRun)
+	out, err := r.publisherNow(ctx, options.DryRun)
+	if err != nil {
+		return swept, err
+	}
 	defer out.close()
 	record := transfer.Record{CommittedAt: time.Now(), Source: transfer.Source{
 		Kind: transfer.KindSweep, Table: r.Binlog.Table.String(), File: at.File, Offset: at.Offset, Server: at.Server, FileCreated: at.FileCreated,
@@ -159,7 +165,7 @@ func (r *Relay) publishFound(ctx context.Context, found *snapshot, at position.P
 		return err
 	})
 	if err == nil {
-		err = out.flush(ctx)
+		err = out.finish(ctx)
 	}
 	return swept, err
 }

@@ -4,6 +4,8 @@
 //   - The topic is created only before it is pinned in the ledger. One that goes
 //     missing later has lost records, and making it anew would hide that.
 //   - Records that were on the topic before it was pinned are never taken in.
+//   - The ledger's offsets are those of the topic with the pinned id. Nothing is taken
+//     in from another, and only a sweep pins it.
 package topic
 
 import (
@@ -18,7 +20,10 @@ import (
 	"github.com/binlane/binlane/internal/ledger"
 )
 
-const requestTimeout = 5 * time.Second
+const (
+	requestTimeout = 5 * time.Second
+	pollEvery      = 100 * time.Millisecond
+)
 
 // Spec says which topic to use, and how to create it.
 type Spec struct {
@@ -30,16 +35,17 @@ type Spec struct {
 type Topic struct {
 	Kafka *connect.Kafka
 	Name  string
-	// Partitions is the pinned count that keys are hashed over.
-	Partitions int
+
+	// book is nil unless the topic came from Bind. It is then good only for asking Kafka.
+	book *ledger.Ledger
 }
 
 // Bind returns the pipeline's topic. The first call ever creates it if need be, and pins it.
 func Bind(ctx context.Context, cluster *connect.Kafka, book *ledger.Ledger, spec Spec) (*Topic, error) {
-	t := &Topic{Kafka: cluster, Name: spec.Name}
+	t := &Topic{Kafka: cluster, Name: spec.Name, book: book}
 	pinned, err := book.Topic(ctx)
 	if err == nil && pinned.Partitions == 0 {
-		if err = t.pin(ctx, book, spec); err == nil {
+		if err = t.pin(ctx, spec); err == nil {
 			pinned, err = book.Topic(ctx)
 		}
 	}
@@ -49,11 +55,13 @@ func Bind(ctx context.Context, cluster *connect.Kafka, book *ledger.Ledger, spec
 	if pinned.Name != spec.Name {
 		return nil, fmt.Errorf("the pipeline's records are on topic %s, and would be lost with %s: set kafka.topic to %[1]s", pinned.Name, spec.Name)
 	}
-	t.Partitions = pinned.Partitions
-	return t, nil
+	if pinned.ID == "" {
+		err = t.identify(ctx, len(pinned.Offsets))
+	}
+	return t, err
 }
 
-func (t *Topic) pin(ctx context.Context, book *ledger.Ledger, spec Spec) error {
+func (t *Topic) pin(ctx context.Context, spec Spec) error {
 	count, err := t.count(ctx)
 	if errors.Is(err, kafka.UnknownTopicOrPartition) {
 		if err = t.create(ctx, spec); err == nil {
@@ -63,17 +71,21 @@ func (t *Topic) pin(ctx context.Context, book *ledger.Ledger, spec Spec) error {
 	if err != nil {
 		return t.Kafka.Explain(ctx, err)
 	}
-	t.Partitions = count
-	// A new partition takes a moment to get its leader.
-	ends, err := t.Ends(ctx)
-	for tries := 0; errors.As(err, new(kafka.Error)) && tries < 50 && ctx.Err() == nil; tries++ {
-		time.Sleep(100 * time.Millisecond)
-		ends, err = t.Ends(ctx)
-	}
+	ends, err := t.newEnds(ctx, count)
 	if err != nil {
 		return err
 	}
-	return book.PinTopic(ctx, t.Name, ends)
+	return t.book.PinTopic(ctx, t.Name, ends)
+}
+
+// newEnds is Ends for partitions that may be new, and take a moment to get their leaders.
+func (t *Topic) newEnds(ctx context.Context, partitions int) ([]int64, error) {
+	ends, err := t.Ends(ctx, partitions)
+	for began := time.Now(); errors.As(err, new(kafka.Error)) && time.Since(began) < 2*requestTimeout && ctx.Err() == nil; {
+		time.Sleep(pollEvery)
+		ends, err = t.Ends(ctx, partitions)
+	}
+	return ends, err
 }
 
 func (t *Topic) count(ctx context.Context) (int, error) {
@@ -104,31 +116,38 @@ func (t *Topic) create(ctx context.Context, spec Spec) error {
 	return nil
 }
 
-// Ends returns the offset after each partition's last acknowledged record. It
-// asks every leader, so it also tests that the topic can be reached.
-func (t *Topic) Ends(ctx context.Context) ([]int64, error) {
-	ends, err := t.offsets(ctx, kafka.LastOffset)
+// Ends returns the offset after the last acknowledged record of each of the first partitions.
+// It asks every leader, so it also tests that the topic can be reached.
+func (t *Topic) Ends(ctx context.Context, partitions int) ([]int64, error) {
+	ends, err := t.offsets(ctx, partitions, kafka.LastOffset)
 	return ends, t.Kafka.Explain(ctx, err)
 }
 
-// Starts returns the offset of each partition's oldest record.
-func (t *Topic) Starts(ctx context.Context) ([]int64, error) {
-	starts, err := t.offsets(ctx, kafka.FirstOffset)
+// Starts returns the offset of the oldest record of each of the first partitions.
+func (t *Topic) Starts(ctx context.Context, partitions int) ([]int64, error) {
+	starts, err := t.offsets(ctx, partitions, kafka.FirstOffset)
 	return starts, t.Kafka.Explain(ctx, err)
 }
 
-func (t *Topic) offsets(ctx context.Context, which int64) ([]int64, error) {
+func (t *Topic) offsets(ctx context.Context, partitions int, which int64) ([]int64, error) {
 	count, err := t.count(ctx)
-	if errors.Is(err, kafka.UnknownTopicOrPartition) || err == nil && count < t.Partitions {
-		return nil, fmt.Errorf("topic %s was deleted, which leaves a gap: create it again with %d partitions, then run binlane sweep (%w)",
-			t.Name, t.Partitions, kafka.UnknownTopicOrPartition)
+	// Another process may just have added partitions.
+	for began := time.Now(); err == nil && count < partitions && time.Since(began) < 2*connect.MetadataLife; {
+		time.Sleep(pollEvery)
+		count, err = t.count(ctx)
 	}
-	if err != nil {
+	switch {
+	case errors.Is(err, kafka.UnknownTopicOrPartition):
+		return nil, fmt.Errorf("topic %s was deleted, which leaves a gap: create it again with %d partitions, then run binlane sweep (%w)", t.Name, partitions, err)
+	case err != nil:
 		return nil, err
+	case count < partitions:
+		return nil, fmt.Errorf("topic %s was deleted and made again with too few partitions, which leaves a gap: give it %d, then run binlane sweep (%w)",
+			t.Name, partitions, kafka.UnknownTopicOrPartition)
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	requests := make([]kafka.OffsetRequest, t.Partitions)
+	requests := make([]kafka.OffsetRequest, partitions)
 	for i := range requests {
 		requests[i] = kafka.OffsetRequest{Partition: i, Timestamp: which}
 	}
@@ -136,7 +155,7 @@ func (t *Topic) offsets(ctx context.Context, which int64) ([]int64, error) {
 	if err != nil {
 		return nil, fmt.Errorf("topic %s is not available: look at its brokers (%w)", t.Name, err)
 	}
-	offsets := make([]int64, t.Partitions)
+	offsets := make([]int64, partitions)
 	for _, p := range listed.Topics[t.Name] {
 		if p.Error != nil {
 			return nil, fmt.Errorf("partition %d of topic %s is not available: look at its brokers (%w)", p.Partition, t.Name, p.Error)

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/binlane/binlane/internal/consumer"
+)
+
+// mostPartitions is the bound of kafka.partitions too.
+const mostPartitions = 10_000
+
+type repartitionResult struct {
+	Topic  string `json:"topic"`
+	From   int    `json:"from"`
+	To     int    `json:"to"`
+	Added  int    `json:"added"`
+	Unread int64  `json:"unread"`
+	DryRun bool   `json:"dry_run"`
+}
+
+func (r repartitionResult) lines() (lines []string) {
+	add, spread := "added", "spread"
+	if r.DryRun {
+		add, spread = "would add", "would spread"
+	}
+	if r.Added > 0 {
+		lines = append(lines, fmt.Sprintf("%s partitions to topic %s: %d, which Kafka cannot remove", add, r.Topic, r.Added))
+	}
+	if r.From == r.To {
+		return append(lines, fmt.Sprintf("the count of partitions that users are spread over stays %d", r.To))
+	}
+	if r.DryRun {
+		lines = append(lines, fmt.Sprintf("would stop publishing until intake has the records that it lacks: %d now", r.Unread))
+	}
+	return append(lines, fmt.Sprintf("%s users over partitions: %d instead of %d", spread, r.To, r.From))
+}
+
+func (a *app) repartitionCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "repartition N",
+		Short: "Spread users over N partitions, and keep each user's order",
+		Long: "Spread users over N partitions, and keep each user's order. The topic grows if it has fewer.\n" +
+			"Publishing stops until intake has emptied the old partitions; calls go on. If this command is\n" +
+			"interrupted, a relay finishes the change. The present count as N calls it off.",
+		Args: cobra.ExactArgs(1),
+	}
+	out := newPrinter(cmd)
+	var dryRun bool
+	dryRunFlag(cmd, &dryRun)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		count, err := strconv.Atoi(args[0])
+		if err != nil || count < 1 || count > mostPartitions {
+			return usagef("N is %q: write the number of partitions, from 1 to %d", args[0], mostPartitions)
+		}
+		return a.withPipeline(cmd.Context(), slices.Concat(ledgerSteps, []step{(*pipeline).findTopic, (*pipeline).openTopic}), func(p *pipeline) error {
+			ctx, stop := context.WithCancel(cmd.Context())
+			var relief sync.WaitGroup
+			defer relief.Wait()
+			defer stop()
+			if !dryRun {
+				intake := &consumer.Consumer{
+					Table: p.table, Ledger: p.ledger, Positions: p.positions, Topic: p.relay.Topic, Group: p.config.Kafka.Group, Health: p.health, Log: p.log,
+				}
+				relief.Go(func() { intake.Relieve(ctx) })
+			}
+			done, err := p.relay.Repartition(ctx, count, dryRun)
+			if err != nil {
+				return err
+			}
+			return out.print(repartitionResult{p.relay.Topic.Name, done.From, count, done.Added, done.Unread, dryRun})
+		})
+	}
+	return cmd
+}
+
+// findTopic keeps openTopic from creating one.
+func (p *pipeline) findTopic(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	pinned, err := p.ledger.Topic(ctx)
+	if err == nil && pinned.Partitions == 0 {
+		return errors.New("the pipeline has never reached Kafka, so it has no partitions yet: set kafka.partitions, and start binlane run")
+	}
+	return err
+}
