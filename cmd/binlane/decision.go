@@ -1,9 +1,12 @@
 package main
 
 import (
-	"context"
+	"cmp"
 	"fmt"
 	"os"
+	"os/user"
+	"slices"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -14,49 +17,67 @@ import (
 
 const longestNote = 2000
 
-type decisionResult struct {
-	entryResult
-	// WillSend means that the executor will be called in the transfer's turn.
-	WillSend bool `json:"will_send"`
-	DryRun   bool `json:"dry_run"`
+// decider is a command that records an operator's decision.
+type decider struct {
+	use, short string
+	// usual are the states that a filter takes without --state, and others those that --state may also name.
+	usual, others []transfer.State
 }
 
-func (r decisionResult) lines() []string {
-	verb, auxiliary := "is now", "will"
-	if r.DryRun {
-		verb, auxiliary = "would be", "would"
-	}
-	line := fmt.Sprintf("transfer %s %s %s", printable(r.TransferID), verb, r.State)
-	switch {
-	case r.WillSend:
-		line += ", and " + auxiliary + " be sent to the executor in its turn"
-	case r.State == transfer.StateWaiting:
-		line += ", but " + auxiliary + " not be sent until its row is in the trigger status"
-	}
-	return []string{line}
-}
-
-// decisionCommand makes a command that records an operator's decision about one transfer.
-func (a *app) decisionCommand(use, short string, decide func(*operator.Desk, context.Context, ledger.Decision) (operator.Decided, error)) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(1)}
-	out := newPrinter(cmd)
-	var d ledger.Decision
-	cmd.Flags().StringVar(&d.By, "by", os.Getenv("USER"), "`who` decides")
+func (a *app) decisionCommand(c decider, d *ledger.Decision) *cobra.Command {
+	cmd := &cobra.Command{Use: c.use, Short: c.short, Long: c.short + ".\n\n" +
+		"Name the transfers by id, or choose them with --state, --user and --destination, which must all match.\n" +
+		"Without --state, a filter takes: " + joinStates(c.usual) + ". Try one with --dry-run first.\n" +
+		"A transfer that cannot be decided is left, with the reason, and the exit status is then 1."}
+	out, flags := newPrinter(cmd), newFilterFlags(cmd, slices.Concat(c.usual, c.others))
+	cmd.Flags().Var((*oneValue)(&d.By), "by", "`who` decides (default $USER, or the account's name)")
 	cmd.Flags().StringVar(&d.Note, "note", "", "`why`")
 	dryRunFlag(cmd, &d.DryRun)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if d.Transfer = args[0]; len(d.By) > longestNote || len(d.Note) > longestNote {
+	cmd.Args = func(_ *cobra.Command, ids []string) error {
+		switch {
+		case len(ids) > 0 && flags.given():
+			return usagef("both ids and a filter are given: use one or the other")
+		case len(ids) == 0 && !flags.given():
+			return usagef("no transfer is chosen: give ids, or --state, --user or --destination")
+		case len(d.By) > longestNote || len(d.Note) > longestNote:
 			return usagef("--by and --note take at most %d bytes each: shorten them", longestNote)
 		}
-		return a.withPipeline(cmd.Context(), ledgerSteps, func(p *pipeline) error {
-			rules := p.rules()
-			decided, err := decide(&operator.Desk{Table: p.table, Ledger: p.ledger, Rules: &rules}, cmd.Context(), d)
+		return nil
+	}
+	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
+		ctx := cmd.Context()
+		d.By = cmp.Or(d.By, os.Getenv("USER"), accountName())
+		return a.withPipeline(ctx, ledgerSteps, func(p *pipeline) error {
+			desk := p.desk()
+			if len(ids) == 1 {
+				return desk.Decide(ctx, *d, ids, func(results []operator.Result) error {
+					if only := results[0]; only.Refusal != nil {
+						return fmt.Errorf("transfer %s: %w", printable(only.Transfer), only.Refusal)
+					}
+					return out.print(describeDecision(desk.Rules, d, results[0]))
+				})
+			}
+			many := newDecisionsPrinter(out, desk.Rules, d)
+			if len(ids) > 0 {
+				return many.finish(desk.Decide(ctx, *d, ids, many.print))
+			}
+			filter, err := flags.filter(p)
 			if err != nil {
 				return err
 			}
-			willSend := decided.Entry.State == transfer.StateWaiting && !decided.Dormant
-			return out.print(decisionResult{describeEntry(&rules, decided.Entry), willSend, d.DryRun})
+			if len(filter.States) == 0 {
+				filter.States = c.usual
+			}
+			return many.finish(desk.DecideAll(ctx, *d, filter, many.print))
 		})
 	}
 	return cmd
+}
+
+// accountName falls back on the number, since a container's user may have no name.
+func accountName() string {
+	if account, err := user.Current(); err == nil {
+		return account.Username
+	}
+	return "uid " + strconv.Itoa(os.Getuid())
 }

@@ -3,9 +3,14 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/operator"
+	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/transfer"
 )
 
 func (a *app) excludeCommand() *cobra.Command {
-	return a.decisionCommand("exclude ID", "Keep a transfer from being sent until it is retried", (*operator.Desk).Exclude)
+	return a.decisionCommand(decider{
+		use: "exclude [ID...]", short: "Keep transfers from being sent until they are retried",
+		usual:  []transfer.State{transfer.StateWaiting, transfer.StateHeld},
+		others: []transfer.State{transfer.StateRejected, transfer.StateDeferred, transfer.StateSkipped},
+	}, &ledger.Decision{Verb: ledger.VerbExclude})
 }

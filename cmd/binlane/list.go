@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/binlane/binlane/internal/attempt"
-	"github.com/binlane/binlane/internal/ledger"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -19,10 +18,11 @@ var states = []transfer.State{
 }
 
 type entryResult struct {
-	Entry      uint64         `json:"entry"`
-	TransferID string         `json:"transfer_id"`
-	UserID     string         `json:"user_id"`
-	State      transfer.State `json:"state"`
+	Entry       uint64         `json:"entry"`
+	TransferID  string         `json:"transfer_id"`
+	UserID      string         `json:"user_id"`
+	Destination string         `json:"destination,omitempty"`
+	State       transfer.State `json:"state"`
 	// Key is the latest call's Idempotency-Key.
 	Key string `json:"key,omitempty"`
 	// Call is its number among the transfer's calls.
@@ -31,7 +31,7 @@ type entryResult struct {
 }
 
 func describeEntry(rules *attempt.Rules, e *attempt.Entry) entryResult {
-	described := entryResult{Entry: e.Seq, TransferID: e.Transfer, UserID: e.RowUser(), State: e.State, Call: e.Call, Reason: e.Reason}
+	described := entryResult{Entry: e.Seq, TransferID: e.Transfer, UserID: e.RowUser(), Destination: e.Destination, State: e.State, Call: e.Call, Reason: e.Reason}
 	if e.Attempt > 0 {
 		described.Key = rules.Key(e.Transfer, e.Attempt)
 	}
@@ -41,13 +41,23 @@ func describeEntry(rules *attempt.Rules, e *attempt.Entry) entryResult {
 type listResult []entryResult
 
 func (r listResult) lines() []string {
-	lines := []string{"ENTRY\tTRANSFER\tUSER\tSTATE\tKEY\tCALL\tREASON"}
-	for _, e := range r {
-		key := "-"
-		if e.Key != "" {
-			key = printable(e.Key)
+	orDash := func(text string) string {
+		if text == "" {
+			return "-"
 		}
-		lines = append(lines, fmt.Sprintf("%d\t%s\t%s\t%s\t%s\t%d\t%s", e.Entry, printable(e.TransferID), printable(e.UserID), e.State, key, e.Call, e.Reason))
+		return printable(text)
+	}
+	anyDestination := slices.ContainsFunc(r, func(e entryResult) bool { return e.Destination != "" })
+	destination := func(cell string) string {
+		if anyDestination {
+			return cell + "\t"
+		}
+		return ""
+	}
+	lines := []string{"ENTRY\tTRANSFER\tUSER\t" + destination("DESTINATION") + "STATE\tKEY\tCALL\tREASON"}
+	for _, e := range r {
+		lines = append(lines, fmt.Sprintf("%d\t%s\t%s\t%s%s\t%s\t%d\t%s",
+			e.Entry, printable(e.TransferID), printable(e.UserID), destination(orDash(e.Destination)), e.State, orDash(e.Key), e.Call, e.Reason))
 	}
 	return lines
 }
@@ -55,23 +65,19 @@ func (r listResult) lines() []string {
 func (a *app) listCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "Print the ledger's entries, oldest first", Args: cobra.NoArgs}
 	out := newPrinter(cmd)
-	var filter ledger.Filter
-	written := cmd.Flags().StringSlice("state", nil, fmt.Sprintf("only entries in these `states`, of %s", states))
-	cmd.Flags().StringVar(&filter.User, "user", "", "only the entries with this user `id`")
-	cmd.Flags().StringVar(&filter.Transfer, "transfer", "", "only the entries with this transfer `id`")
+	flags := newFilterFlags(cmd, states)
+	cmd.Flags().Var((*oneValue)(&flags.typed.Transfer), "transfer", "only the entries with this transfer `id`")
 	limit := cmd.Flags().Int("limit", 100, fmt.Sprintf("print at most this `number`, up to %d", mostListed))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		for _, state := range *written {
-			if !slices.Contains(states, transfer.State(state)) {
-				return usagef("--state is %q: use one of %s", state, states)
-			}
-			filter.States = append(filter.States, transfer.State(state))
-		}
 		if *limit < 1 || *limit > mostListed {
 			return usagef("--limit is %d: use 1 to %d", *limit, mostListed)
 		}
 		return a.withPipeline(cmd.Context(), ledgerSteps, func(p *pipeline) error {
-			entries, err := p.ledger.List(cmd.Context(), filter, *limit+1)
+			filter, err := flags.filter(p)
+			if err != nil {
+				return err
+			}
+			entries, err := p.desk().List(cmd.Context(), filter, *limit+1)
 			if err != nil {
 				return err
 			}

@@ -1,32 +1,30 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"github.com/binlane/binlane/internal/attempt"
 	"github.com/binlane/binlane/internal/ledger"
-	"github.com/binlane/binlane/internal/operator"
 	"github.com/binlane/binlane/transfer"
 )
 
 func (a *app) resolveCommand() *cobra.Command {
-	var as transfer.Outcome
-	var call int
-	cmd := a.decisionCommand("resolve ID --as OUTCOME", "Say what a call in doubt came to, which frees its user",
-		func(desk *operator.Desk, ctx context.Context, d ledger.Decision) (operator.Decided, error) {
-			d.Call = call
-			return desk.Resolve(ctx, d, as)
-		})
-	cmd.Flags().StringVar((*string)(&as), "as", "", "the `outcome`: succeeded, rejected, or not_executed, which sends the transfer again")
-	cmd.Flags().IntVar(&call, "call", 0, "the call's `number` in binlane list; refuse if another has been made since")
-	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if cmd.Flags().Changed("call") && call < 1 {
-			return usagef("--call is %d: give the number that binlane list shows", call)
-		}
-		if !attempt.Settles(as) {
-			return usagef("--as is %q: use succeeded, rejected or not_executed", as)
+	d := &ledger.Decision{Verb: ledger.VerbResolve}
+	cmd := a.decisionCommand(decider{
+		use: "resolve [ID...] --as OUTCOME", short: "Say what calls in doubt came to, which frees their users",
+		usual: []transfer.State{transfer.StateInDoubt}, others: []transfer.State{transfer.StateSending, transfer.StateHeld},
+	}, d)
+	cmd.Long += "\n\n--as " + sendsAgain + "."
+	cmd.Flags().Var((*oneValue)(&d.As), "as", "the `outcome`: succeeded, rejected, or not_executed, which sends the transfer again")
+	cmd.Flags().IntVar(&d.Call, "call", 0, "with one ID, the call's `number` in binlane list; refuse if another has been made since")
+	cmd.PreRunE = func(_ *cobra.Command, ids []string) error {
+		switch byCall := cmd.Flags().Changed("call"); {
+		case byCall && d.Call < 1:
+			return usagef("--call is %d: give the number that binlane list shows", d.Call)
+		case byCall && len(ids) != 1:
+			return usagef("--call is the number of one transfer's call: give one ID, or leave it out")
+		case !attempt.Settles(d.As):
+			return usagef("--as is %q: use succeeded, rejected or not_executed", d.As)
 		}
 		return nil
 	}

@@ -3,9 +3,14 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/operator"
+	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/transfer"
 )
 
 func (a *app) retryCommand() *cobra.Command {
-	return a.decisionCommand("retry ID", "Start a transfer that is held, rejected, deferred or excluded", (*operator.Desk).Retry)
+	return a.decisionCommand(decider{
+		use: "retry [ID...]", short: "Start transfers that are held, rejected, deferred or excluded",
+		usual:  []transfer.State{transfer.StateHeld},
+		others: []transfer.State{transfer.StateWaiting, transfer.StateRejected, transfer.StateDeferred, transfer.StateSkipped, transfer.StateExcluded},
+	}, &ledger.Decision{Verb: ledger.VerbRetry})
 }

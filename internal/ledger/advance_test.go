@@ -232,7 +232,7 @@ func TestAWritebackStaysUntilItIsDone(t *testing.T) {
 	in := start(t)
 	in.rules.WritesSucceeded, in.rules.WritesRejected = true, true
 	late := in.doubt("a1")
-	_, err := in.Resolve(t.Context(), &in.rules, ledger.Decision{Transfer: "a1"}, transfer.OutcomeRejected)
+	err := in.resolve("a1", transfer.OutcomeRejected)
 	must(t, err)
 	in.enter("a2")
 	in.claim("a2") // no lane waits for a writeback

@@ -5,98 +5,143 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/binlane/binlane/internal/attempt"
 	"github.com/binlane/binlane/transfer"
 )
 
-// Decision is an operator's, about one transfer.
+// Verb is what an operator does to a transfer.
+type Verb string
+
+// The verbs.
+const (
+	// VerbResolve gives an attempt in doubt its outcome.
+	VerbResolve Verb = "resolve"
+	// VerbRetry frees a held transfer, or starts one again that ended without success.
+	VerbRetry Verb = "retry"
+	// VerbExclude keeps a transfer from being sent until it is retried.
+	VerbExclude Verb = "exclude"
+)
+
+// Decision is an operator's.
 type Decision struct {
-	Transfer string
+	Verb Verb
+	// As is a resolution's outcome, and Call, unless 0, the latest call that it is about.
+	As       transfer.Outcome
+	Call     int
 	By, Note string
-	// Call, unless 0, is the latest call that a resolution is about.
-	Call int
 	// DryRun decides, and then stores nothing.
 	DryRun bool
+}
+
+// Subject is a transfer to be decided.
+type Subject struct {
+	Transfer string
 	// User and Partition are the row's present lane, and RowUser its spelling of that
 	// user, should the decision need a new entry.
 	User, RowUser string
 	Partition     int
+	// Chosen is the entry by which a filter chose the transfer, or nil.
+	Chosen *Chosen
+}
+
+// Ruling is the entry that a decision left, or else why the transfer is as it was.
+type Ruling struct {
+	Entry   *attempt.Entry
+	Refusal error
 }
 
 var errDryRun = errors.New("dry run")
 
-// Resolve gives an attempt in doubt its outcome.
-func (l *Ledger) Resolve(ctx context.Context, rules *attempt.Rules, d Decision, as transfer.Outcome) (*attempt.Entry, error) {
-	return l.decide(ctx, d, "resolve "+string(as), func(b *batch, h attempt.History) (*attempt.Entry, error) {
-		return rules.Resolve(h, as, d.Call, b.now)
-	})
-}
-
-// Retry frees a held transfer, or starts one again that ended without success.
-func (l *Ledger) Retry(ctx context.Context, d Decision) (*attempt.Entry, error) {
-	return l.decide(ctx, d, "retry", func(b *batch, h attempt.History) (*attempt.Entry, error) {
-		e, err := h.Retry(d.User, b.now)
-		if e != nil || err != nil {
-			return e, err
-		}
-		if d.User == "" {
-			return nil, errors.New("its row is gone or has no usable user, so it has no lane to run in")
-		}
-		e = b.enterDecided(d, transfer.StateWaiting, "retried by an operator")
-		e.Approved = true
-		return e, nil
-	})
-}
-
-// Exclude keeps a transfer from being sent until it is retried.
-func (l *Ledger) Exclude(ctx context.Context, rules *attempt.Rules, d Decision) (*attempt.Entry, error) {
-	return l.decide(ctx, d, "exclude", func(b *batch, h attempt.History) (*attempt.Entry, error) {
-		e, err := rules.Exclude(h, b.now)
-		if e == nil && err == nil {
-			e = b.enterDecided(d, transfer.StateExcluded, "excluded by an operator")
-		}
-		return e, err
-	})
-}
-
-func (b *batch) enterDecided(d Decision, state transfer.State, reason string) *attempt.Entry {
-	e := &attempt.Entry{
-		Transfer: d.Transfer, User: d.User, Event: rand.Text(), Partition: d.Partition, Offset: -1,
-		Move: attempt.Move{Kind: attempt.KindOperator, At: b.now}, State: state, Reason: reason, Chore: attempt.ChoreNone,
+// Decide applies a decision to each of subjects in order, in one commit. They must be
+// different transfers, and few enough for claims to wait for them.
+func (l *Ledger) Decide(ctx context.Context, rules *attempt.Rules, d Decision, subjects []Subject) ([]Ruling, error) {
+	transfers, rulings := make([]string, len(subjects)), make([]Ruling, len(subjects))
+	for i, s := range subjects {
+		transfers[i] = s.Transfer
 	}
-	e.Spell(d.RowUser)
-	b.add(e)
-	return e
-}
-
-func (l *Ledger) decide(ctx context.Context, d Decision, name string,
-	rule func(*batch, attempt.History) (*attempt.Entry, error),
-) (decided *attempt.Entry, err error) {
-	err = l.transact(ctx, func(b *batch) error {
-		if err := b.load(ctx, []string{d.Transfer}); err != nil {
+	err := l.transact(ctx, func(b *batch) error {
+		if err := b.load(ctx, transfers); err != nil {
 			return err
 		}
-		if decided, err = rule(b, b.histories[d.Transfer]); err != nil {
-			return fmt.Errorf("transfer %s: %w", d.Transfer, err)
+		var decided []string
+		for i, s := range subjects {
+			if rulings[i].Entry, rulings[i].Refusal = b.decide(rules, d, s); rulings[i].Refusal == nil {
+				decided = append(decided, s.Transfer)
+			}
 		}
 		if d.DryRun {
 			return errDryRun
 		}
-		var users []string
-		for _, e := range b.histories[d.Transfer] {
+		return b.storeDecision(ctx, d, decided)
+	})
+	if err != nil && !errors.Is(err, errDryRun) {
+		return nil, fmt.Errorf("record the decision in the ledger: %w", err)
+	}
+	return rulings, nil
+}
+
+func (b *batch) decide(rules *attempt.Rules, d Decision, s Subject) (*attempt.Entry, error) {
+	h := b.histories[s.Transfer]
+	if s.Chosen != nil {
+		if err := s.Chosen.standsFor(h); err != nil {
+			return nil, err
+		}
+	}
+	switch d.Verb {
+	case VerbRetry:
+		return b.retry(h, s)
+	case VerbExclude:
+		e, err := rules.Exclude(h, b.now)
+		if e == nil && err == nil {
+			e = b.enterDecided(s, transfer.StateExcluded, "excluded by an operator")
+		}
+		return e, err
+	default:
+		return rules.Resolve(h, d.As, d.Call, b.now)
+	}
+}
+
+func (b *batch) retry(h attempt.History, s Subject) (*attempt.Entry, error) {
+	e, err := h.Retry(s.User, b.now)
+	if e != nil || err != nil {
+		return e, err
+	}
+	if s.User == "" {
+		return nil, errors.New("its row is gone or has no usable user, so it has no lane to run in")
+	}
+	e = b.enterDecided(s, transfer.StateWaiting, "retried by an operator")
+	e.Approved = true
+	return e, nil
+}
+
+func (b *batch) enterDecided(s Subject, state transfer.State, reason string) *attempt.Entry {
+	e := &attempt.Entry{
+		Transfer: s.Transfer, User: s.User, Event: rand.Text(), Partition: s.Partition, Offset: -1,
+		Move: attempt.Move{Kind: attempt.KindOperator, At: b.now}, State: state, Reason: reason, Chore: attempt.ChoreNone,
+	}
+	e.Spell(s.RowUser)
+	b.add(e)
+	return e
+}
+
+// storeDecision stores only these transfers' entries, so a refused rule leaves no trace.
+func (b *batch) storeDecision(ctx context.Context, d Decision, transfers []string) error {
+	name := strings.TrimSpace(string(d.Verb) + " " + string(d.As))
+	insert := inserter{to: b.tx, head: "INSERT INTO decisions (pipeline, transfer_id, decision, decided_by, note, decided_at)"}
+	var users []string
+	for _, id := range transfers {
+		for _, e := range b.histories[id] {
 			b.touch(e)
 			users = append(users, e.User)
 		}
-		if _, err := b.promote(ctx, users); err != nil {
+		if err := insert.add(ctx, len(id)+len(d.By)+len(d.Note), b.pipeline, []byte(id), name, []byte(d.By), []byte(d.Note), b.now); err != nil {
 			return err
 		}
-		_, err := b.tx.ExecContext(ctx, "INSERT INTO decisions (pipeline, transfer_id, decision, decided_by, note, decided_at) VALUES (?, ?, ?, ?, ?, ?)",
-			l.pipeline, []byte(d.Transfer), name, []byte(d.By), []byte(d.Note), b.now)
-		return err
-	})
-	if err != nil && !errors.Is(err, errDryRun) {
-		return nil, err
 	}
-	return decided, nil
+	if _, err := b.promote(ctx, users); err != nil {
+		return err
+	}
+	return insert.finish(ctx)
 }

@@ -12,23 +12,28 @@ import (
 	"github.com/binlane/binlane/transfer"
 )
 
-func about(id string) ledger.Decision {
-	return ledger.Decision{Transfer: id, User: id[:1], By: "kim", Note: "it's checked"}
+func about(id string) ledger.Subject { return ledger.Subject{Transfer: id, User: id[:1]} }
+
+// decide returns the refusal, if there is one.
+func (in *instance) decide(d ledger.Decision, s ledger.Subject) error {
+	d.By, d.Note = "kim", "it's checked"
+	rulings, err := in.Decide(in.t.Context(), &in.rules, d, []ledger.Subject{s})
+	if err != nil {
+		return err
+	}
+	return rulings[0].Refusal
 }
 
 func (in *instance) resolve(id string, as transfer.Outcome) error {
-	_, err := in.Resolve(in.t.Context(), &in.rules, about(id), as)
-	return err
+	return in.decide(ledger.Decision{Verb: ledger.VerbResolve, As: as}, about(id))
 }
 
-func (in *instance) retry(d ledger.Decision) error {
-	_, err := in.Retry(in.t.Context(), d)
-	return err
+func (in *instance) retry(s ledger.Subject) error {
+	return in.decide(ledger.Decision{Verb: ledger.VerbRetry}, s)
 }
 
-func (in *instance) exclude(d ledger.Decision) error {
-	_, err := in.Exclude(in.t.Context(), &in.rules, d)
-	return err
+func (in *instance) exclude(s ledger.Subject) error {
+	return in.decide(ledger.Decision{Verb: ledger.VerbExclude}, s)
 }
 
 func TestResolveFreesALaneInDoubt(t *testing.T) {
@@ -84,7 +89,7 @@ func TestRetryGoesToTheEndOfTheRowsLaneUnderANewKey(t *testing.T) {
 	other := in.join(1)
 	other.enter("b1")
 	for range 2 {
-		must(t, in.retry(ledger.Decision{Transfer: "a1", User: "b", Partition: 1}))
+		must(t, in.retry(ledger.Subject{Transfer: "a1", User: "b", Partition: 1}))
 	}
 	in.want("a1", "rejected", "waiting")
 	in.claim()
@@ -95,7 +100,7 @@ func TestRetryGoesToTheEndOfTheRowsLaneUnderANewKey(t *testing.T) {
 func TestRetryNeedsALane(t *testing.T) {
 	in := start(t)
 	in.intake(arrival("1", "", "event"))
-	wantError(t, in.retry(ledger.Decision{Transfer: "1"}), "no usable user")
+	wantError(t, in.retry(ledger.Subject{Transfer: "1"}), "no usable user")
 	in.want("1", "skipped")
 }
 
@@ -131,11 +136,9 @@ func TestExcludeHoldsUntilRetry(t *testing.T) {
 func TestADryRunStoresNothing(t *testing.T) {
 	in := start(t)
 	in.enter("a1")
-	d := about("a1")
-	d.DryRun = true
-	e, err := in.Exclude(t.Context(), &in.rules, d)
+	rulings, err := in.Decide(t.Context(), &in.rules, ledger.Decision{Verb: ledger.VerbExclude, DryRun: true}, []ledger.Subject{about("a1")})
 	must(t, err)
-	equal(t, "the state that it would get", e.State, transfer.StateExcluded)
+	equal(t, "the state that it would get", rulings[0].Entry.State, transfer.StateExcluded)
 	equal(t, "the decisions", in.stored("decisions", "decision"), "")
 	in.claim("a1")
 }

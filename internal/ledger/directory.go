@@ -46,6 +46,11 @@ func (l *Ledger) FindLane(ctx context.Context, user string) (string, error) {
 	return lanes[0], nil
 }
 
+// FindLanes is FindLane for many users.
+func (l *Ledger) FindLanes(ctx context.Context, users []string) ([]string, error) {
+	return l.lanes(ctx, users, false)
+}
+
 // KnownLane returns user's lane, if that takes no query.
 func (l *Ledger) KnownLane(ctx context.Context, user string) (lane string, known bool) {
 	if l.users == nil || user == "" {

@@ -1,152 +1,129 @@
-// Package operator carries out a person's decision about one transfer, in the
-// ledger and on its row.
+// Package operator carries out a person's decision about transfers, in the ledger
+// and on their rows.
 //
 // Invariants:
 //   - A decision is stored under the id as the ledger spells it, however it was typed.
 //   - The ledger has a decision before the row shows it.
+//   - A filter chooses before the first decision, so it never takes what its own
+//     decisions led to. What has changed since then is left.
+//   - Memory and the time for which anything is locked are those of one batch.
 package operator
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
+	"slices"
 
 	"github.com/binlane/binlane/internal/attempt"
 	"github.com/binlane/binlane/internal/ledger"
 	"github.com/binlane/binlane/internal/source"
-	"github.com/binlane/binlane/sink"
-	"github.com/binlane/binlane/transfer"
 )
 
-// Desk takes one pipeline's decisions. They need no User, RowUser or Partition.
+// batchSize is how many transfers share a commit. All claims wait for it.
+const batchSize = 200
+
+// Desk takes one pipeline's decisions.
 type Desk struct {
 	Table  *source.Table
 	Ledger *ledger.Ledger
 	Rules  *attempt.Rules
 }
 
-// Decided is the entry that a decision left.
-type Decided struct {
-	Entry *attempt.Entry
+// Result is what a decision came to for one transfer.
+type Result struct {
+	Transfer string
+	// Entry is what the decision left, unless Refusal says why it was not carried out.
+	Entry   *attempt.Entry
+	Refusal error
 	// Dormant means that the entry waits, but its row is in no status in which it would be sent.
 	Dormant bool
+	// Suspect means that the transfer may have been sent by a call that the ledger has forgotten.
+	Suspect bool
 }
 
-// Resolve gives a call in doubt its outcome.
-func (k *Desk) Resolve(ctx context.Context, d ledger.Decision, as transfer.Outcome) (Decided, error) {
-	return k.decide(ctx, d, source.ForReading, func(s *subject) (*attempt.Entry, error) {
-		return k.Ledger.Resolve(ctx, k.Rules, s.decision, as)
-	})
-}
+// Report takes the results of one batch, which are stored by then. Nothing is locked meanwhile.
+type Report func([]Result) error
 
-// Exclude keeps a transfer from being sent.
-func (k *Desk) Exclude(ctx context.Context, d ledger.Decision) (Decided, error) {
-	return k.decide(ctx, d, source.ForReading, func(s *subject) (*attempt.Entry, error) {
-		return k.Ledger.Exclude(ctx, k.Rules, s.decision)
-	})
-}
-
-// Retry lets a transfer start again. A status that binlane wrote to its row is taken back.
-func (k *Desk) Retry(ctx context.Context, d ledger.Decision) (Decided, error) {
-	mode := source.ForReading
-	if k.Rules.WritesRejected {
-		mode = source.ForWriting
-	}
-	return k.decide(ctx, d, mode, func(s *subject) (*attempt.Entry, error) {
-		if s.decision.User == "" {
-			return nil, fmt.Errorf("transfer %s: its row is gone or has no usable user, so it cannot be sent; binlane exclude frees its lane", s.decision.Transfer)
+// Decide applies d to the transfers with these ids, in their order. Exclusions go
+// from the end of each lane.
+func (k *Desk) Decide(ctx context.Context, d ledger.Decision, ids []string, report Report) error {
+	var subjects []ledger.Subject
+	places := map[string]uint64{}
+	for typed := range slices.Chunk(ids, batchSize) {
+		spelled, err := k.spell(ctx, typed)
+		if err != nil {
+			return err
 		}
-		e, err := k.Ledger.Retry(ctx, s.decision)
-		if err != nil || e.Marked || !s.hasOurStatus() {
-			return e, err
+		histories, err := k.Ledger.Histories(ctx, spelled...)
+		if err != nil {
+			return err
 		}
-		from := s.row.Status
-		if s.row.Status = source.StatusTrigger; d.DryRun {
-			return e, nil
-		}
-		refused, err := s.locked.Move(ctx, []string{s.row.ID}, source.StatusTrigger, from)
-		if err == nil {
-			err = refused[s.row.ID]
-		}
-		if err == nil {
-			err = s.locked.Commit()
-		}
-		return e, err
-	})
-}
-
-// subject is a transfer whose row, if it has one, is locked.
-type subject struct {
-	decision ledger.Decision
-	history  attempt.History
-	locked   *source.Locked
-	row      source.Row
-}
-
-// hasOurStatus reports whether the row is as the transfer's latest attempt left it.
-func (s *subject) hasOurStatus() bool {
-	var latest attempt.Entry
-	for _, e := range s.history {
-		if e.Attempt > latest.Attempt {
-			latest = *e
+		for _, id := range spelled {
+			if _, repeated := places[id]; !repeated {
+				subjects, places[id] = append(subjects, ledger.Subject{Transfer: id}), placeInLane(histories[id])
+			}
 		}
 	}
-	return latest.State == transfer.StateRejected && s.row.Status == source.StatusRejected ||
-		latest.State == transfer.StateDeferred && latest.Marked && s.row.Status == source.StatusClaimed
+	if d.Verb == ledger.VerbExclude {
+		slices.SortStableFunc(subjects, func(a, b ledger.Subject) int { return cmp.Compare(places[b.Transfer], places[a.Transfer]) })
+	}
+	r := &round{Desk: k, decision: d, report: report}
+	for batch := range slices.Chunk(subjects, batchSize) {
+		if err := r.take(ctx, batch); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (k *Desk) decide(ctx context.Context, d ledger.Decision, mode source.Mode, rule func(*subject) (*attempt.Entry, error)) (Decided, error) {
-	locked, err := k.Table.Lock(ctx, []string{d.Transfer}, mode)
+// placeInLane is 0 for a transfer that is in none.
+func placeInLane(h attempt.History) uint64 {
+	if e := h.Find(func(e *attempt.Entry) bool { return !e.State.Ended() }); e != nil {
+		return e.Seq
+	}
+	return 0
+}
+
+// spell returns each id as its row spells it, or as it is if that cannot be read.
+func (k *Desk) spell(ctx context.Context, typed []string) ([]string, error) {
+	locked, err := k.lock(ctx, typed, source.ForReading)
 	if err != nil {
-		return Decided{}, err
+		return nil, err
 	}
-	defer locked.Release()
-	s := &subject{decision: d, locked: locked}
-	if err := k.identify(ctx, s); err != nil {
-		return Decided{}, err
+	locked.Release()
+	spelled := slices.Clone(typed)
+	for i, id := range typed {
+		if _, exact := locked.Rows[id]; exact || locked.Busy[id] {
+			continue
+		}
+		alone, err := k.lock(ctx, []string{id}, source.ForReading)
+		if err != nil {
+			return nil, err
+		}
+		alone.Release()
+		for spelling := range alone.Rows { // at most one
+			spelled[i] = spelling
+		}
 	}
-	e, err := rule(s)
-	if err != nil {
-		return Decided{}, err
-	}
-	sendable := s.row.Status == source.StatusTrigger || s.row.Status == source.StatusClaimed && e.Marked
-	return Decided{Entry: e, Dormant: e.State == transfer.StateWaiting && !sendable}, nil
+	return spelled, nil
 }
 
-func (k *Desk) identify(ctx context.Context, s *subject) error {
-	d := &s.decision
-	if len(s.locked.Busy) > 0 {
-		return fmt.Errorf("transfer %s: another transaction holds its row: try again", d.Transfer)
-	}
-	for _, row := range s.locked.Rows { // at most one, under the table's spelling of the id
-		s.row, d.Transfer, d.RowUser = row, row.ID, row.User
-	}
-	histories, err := k.Ledger.Histories(ctx, d.Transfer)
+// DecideAll applies d to the transfers that the filter chooses now.
+func (k *Desk) DecideAll(ctx context.Context, d ledger.Decision, filter Filter, report Report) error {
+	r := &round{Desk: k, decision: d, report: report, destination: filter.Destination, stopped: map[string]string{}}
+	chosen, err := newChoice()
 	if err != nil {
 		return err
 	}
-	if s.history = histories[d.Transfer]; len(s.history) == 0 && len(s.locked.Rows) == 0 {
-		return fmt.Errorf("neither %s nor the ledger has a transfer %q: binlane list shows the ids", k.Table, d.Transfer)
-	}
-	pinned, err := k.Ledger.Topic(ctx)
-	if err != nil {
+	defer chosen.close()
+	if err := k.choose(ctx, filter, d.Verb, chosen); err != nil {
 		return err
 	}
-	if pinned.Partitions == 0 {
-		return errors.New("the pipeline has never reached Kafka, so it has no lanes yet: start binlane run first")
-	}
-	d.User, err = k.lane(ctx, d)
-	d.Partition = sink.Partition([]byte(d.User), pinned.Partitions)
-	return err
-}
-
-func (k *Desk) lane(ctx context.Context, d *ledger.Decision) (string, error) {
-	if d.DryRun {
-		return k.Ledger.FindLane(ctx, d.RowUser)
-	}
-	lanes, err := k.Ledger.Lanes(ctx, []string{d.RowUser})
-	if err != nil {
-		return "", err
-	}
-	return lanes[0], nil
+	return chosen.eachBatch(func(batch []ledger.Chosen) error {
+		subjects := make([]ledger.Subject, len(batch))
+		for i := range batch {
+			subjects[i] = ledger.Subject{Transfer: batch[i].Transfer, Chosen: &batch[i]}
+		}
+		return r.take(ctx, subjects)
+	})
 }

@@ -2,6 +2,8 @@ package source
 
 import (
 	"cmp"
+	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
@@ -79,4 +81,25 @@ func canonicalDestination(c *column.Column, text string) string {
 	}
 	text = strings.ToValidUTF8(text[:min(len(text), maxDestinationBytes)], "") // the cut may split a character
 	return cmp.Or(strings.TrimRight(text, " "), noDestination)
+}
+
+// Destinations returns the destination of each of the ids that has a row, and none without
+// such a column. It locks nothing, so it may be a moment behind: it is not for deciding on money.
+func (t *Table) Destinations(ctx context.Context, ids []string) (map[string]string, error) {
+	destinations := make(map[string]string, len(ids))
+	if t.config.Destination == "" || len(ids) == 0 {
+		return destinations, nil
+	}
+	tx, s, err := t.begin(ctx, func(context.Context, *sql.Tx) error { return nil }, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = tx.Rollback() }()
+	for row, err := range t.rows(ctx, tx, s.withoutFields(), "", s.byID+" WHERE "+s.idIn(ids)) {
+		if err != nil {
+			return nil, fmt.Errorf("read destinations from %s: %w", t, err)
+		}
+		destinations[row.ID] = row.Destination
+	}
+	return destinations, nil
 }

@@ -1,0 +1,92 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/binlane/binlane/internal/attempt"
+	"github.com/binlane/binlane/internal/ledger"
+)
+
+const listPage = 1000
+
+// Filter chooses entries. An empty member chooses all.
+type Filter struct {
+	ledger.Filter
+	// Destination is as source.Row has it. It is that of an entry's call, or else its row's.
+	Destination string
+}
+
+// calledAt returns the destination that an entry's call went to, or "" if its row has to say.
+// Without a call, the stored one is as old as the last check, and the row may have changed.
+func calledAt(call int, stored string) string {
+	if call == 0 {
+		return ""
+	}
+	return stored
+}
+
+// List returns the first limit entries that the filter chooses, oldest first. Each has
+// the Destination that the filter goes by.
+func (k *Desk) List(ctx context.Context, filter Filter, limit int) ([]*attempt.Entry, error) {
+	var listed []*attempt.Entry
+	for after := uint64(0); len(listed) < limit; {
+		size := listPage
+		if filter.Destination == "" {
+			size = min(size, limit-len(listed))
+		}
+		page, err := k.Ledger.List(ctx, filter.Filter, after, size)
+		if err != nil {
+			return nil, err
+		}
+		ids := make([]string, len(page))
+		for i, e := range page {
+			ids[i], after = e.Transfer, e.Seq
+		}
+		present, err := k.Table.Destinations(ctx, ids)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range page {
+			if e.Destination = cmp.Or(calledAt(e.Call, e.Destination), present[e.Transfer]); filter.Destination == "" || e.Destination == filter.Destination {
+				listed = append(listed, e)
+			}
+		}
+		if len(page) < size {
+			break
+		}
+	}
+	return listed[:min(len(listed), limit)], nil
+}
+
+func (k *Desk) choose(ctx context.Context, filter Filter, verb ledger.Verb, into *choice) error {
+	var batch []ledger.Chosen
+	sift := func() error {
+		defer func() { batch = batch[:0] }()
+		if filter.Destination == "" {
+			return into.add(batch)
+		}
+		ids := make([]string, len(batch))
+		for i, c := range batch {
+			ids[i] = c.Transfer
+		}
+		present, err := k.Table.Destinations(ctx, ids)
+		if err != nil {
+			return err
+		}
+		return into.add(slices.DeleteFunc(batch, func(c ledger.Chosen) bool {
+			return cmp.Or(calledAt(c.Call, c.Destination), present[c.Transfer]) != filter.Destination
+		}))
+	}
+	err := k.Ledger.Choose(ctx, filter.Filter, verb, func(c ledger.Chosen) error {
+		if batch = append(batch, c); len(batch) < batchSize {
+			return nil
+		}
+		return sift()
+	})
+	if err != nil {
+		return err
+	}
+	return sift()
+}
