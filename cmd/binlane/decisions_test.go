@@ -87,12 +87,15 @@ func TestDoubtsAreResolvedByDestination(t *testing.T) {
 	s.exec("UPDATE {table} SET status = 'PREPARATION', bank = IF(id IN (3, 5), 'toss', bank) ORDER BY id")
 	s.awaitCount("chore = 'decide'", "3")
 
+	s.exec("UPDATE {name}_state.entries SET destination = IF(transfer_id = '3', 'TOSS', 'KB') WHERE destination = ''")
+
 	// A call went where it went, whatever its row says now.
 	s.exec("UPDATE {table} SET bank = 'TOSS' WHERE id IN (1, 4)")
 	var listed []string
 	for _, e := range ask[listResult](s, "list", "--destination", "Toss") {
 		listed = append(listed, e.TransferID+" "+e.Destination)
 	}
+	slices.Sort(listed)
 	if got := strings.Join(listed, ", "); got != "3 TOSS, 4 TOSS, 5 TOSS" {
 		t.Errorf("listed %s", got)
 	}
