@@ -93,12 +93,20 @@ linters:
             - github.com/binlane/binlane/position$
             - github.com/binlane/binlane/transfer$
           deny: *ours
+        gate:
+          list-mode: lax
+          files: ["**/internal/gate/*.go", "!$test"]
+          allow:
+            - github.com/binlane/binlane/transfer$
+            - github.com/binlane/binlane/internal/attempt$
+          deny: *ours
         ledger-and-executor:
           list-mode: lax
           files: ["**/internal/ledger/*.go", "**/internal/executor/*.go", "!$test"]
           allow:
             - github.com/binlane/binlane/transfer$
             - github.com/binlane/binlane/internal/attempt$
+            - github.com/binlane/binlane/internal/gate$
             - github.com/binlane/binlane/internal/state$
           deny: *ours
         loops:
@@ -112,7 +120,7 @@ linters:
             - {pkg: github.com/binlane/binlane/internal/admin, desc: admin sits above the loops}
         no-io:
           list-mode: lax
-          files: ["**/transfer/*.go", "**/internal/lane/*.go", "**/internal/attempt/*.go", "**/internal/guess/*.go", "!$test"]
+          files: ["**/transfer/*.go", "**/internal/lane/*.go", "**/internal/attempt/*.go", "**/internal/gate/*.go", "**/internal/guess/*.go", "!$test"]
           deny:
             - {pkg: os, desc: this package does no I/O}
             - {pkg: net, desc: this package does no I/O}

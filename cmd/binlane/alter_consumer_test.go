@@ -8,7 +8,7 @@ import (
 )
 
 // heldScene returns a scene whose bank keeps the first call for transfer 1 at the gate.
-func heldScene(t *testing.T, given setting) (*scene, gate) {
+func heldScene(t *testing.T, given setting) (*scene, barrier) {
 	g := newGate(t)
 	given.bank, given.executor = g.holding("1", bank.Pay()), "timeout: 5m"
 	return newScene(t, given), g

@@ -3,10 +3,7 @@ package main
 import "github.com/spf13/cobra"
 
 func (a *app) consumeCommand() *cobra.Command {
-	return a.serviceCommand("consume", "Execute the transfers that a relay publishes", func(p *pipeline) (roles, error) {
-		if p.config.Executor == nil {
-			return roles{}, errNoExecutor
-		}
-		return roles{consume: true}, nil
+	return a.callingCommand("consume", "Execute the transfers that a relay publishes", func(p *pipeline) roles {
+		return roles{consume: true}
 	})
 }

@@ -86,6 +86,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.runCommand(), a.relayCommand(), a.consumeCommand(), a.scheduleCommand(),
 		a.tailCommand(), a.positionCommand(), a.replayCommand(), a.sweepCommand(), a.repartitionCommand(),
 		a.listCommand(), a.resolveCommand(), a.retryCommand(), a.excludeCommand(),
+		a.pauseCommand(), a.resumeCommand(), a.recoverCommand(),
 	)
 	return root
 }

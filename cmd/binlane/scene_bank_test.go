@@ -54,19 +54,19 @@ func (s *scene) awaitCall(id string) {
 	stacktest.Eventually(s.t, "a call for transfer "+id, func() bool { return len(s.calls(id)) > 0 })
 }
 
-// gate holds the bank's calls until it is opened, at the latest when the test ends.
-type gate struct {
+// barrier holds the bank's calls until it is opened, at the latest when the test ends.
+type barrier struct {
 	context.Context
 	open context.CancelFunc
 }
 
-func newGate(t *testing.T) gate {
+func newGate(t *testing.T) barrier {
 	ctx, open := context.WithCancel(t.Context())
-	return gate{ctx, open}
+	return barrier{ctx, open}
 }
 
-// holding returns a bank that keeps the first call for transfer id at the gate, and then does action with it.
-func (g gate) holding(id string, action bank.Action) bank.Options {
+// holding returns a bank that keeps the first call for transfer id at the barrier, and then does action with it.
+func (g barrier) holding(id string, action bank.Action) bank.Options {
 	return bank.Options{Decide: func(call bank.Call) bank.Action {
 		if call.TransferID != id || call.Number > 1 {
 			return bank.Pay()

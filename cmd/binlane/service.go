@@ -11,10 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/binlane/binlane/internal/admin"
+	"github.com/binlane/binlane/internal/attempt"
 	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/internal/consumer"
 	"github.com/binlane/binlane/internal/executor"
-	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/internal/gate"
 	"github.com/binlane/binlane/internal/relay"
 	"github.com/binlane/binlane/internal/scheduler"
 )
@@ -26,7 +27,11 @@ const (
 )
 
 // roles are the loops that one process runs.
-type roles struct{ relay, consume, schedule bool }
+type roles struct {
+	relay, consume, schedule bool
+	// paused pauses the pipeline before any of them starts.
+	paused bool
+}
 
 // serviceCommand makes a command that runs until it is told to stop.
 func (a *app) serviceCommand(name, short string, choose func(*pipeline) (roles, error)) *cobra.Command {
@@ -45,6 +50,21 @@ func (a *app) serviceCommand(name, short string, choose func(*pipeline) (roles, 
 		})
 	}}
 	cmd.Flags().StringVar(&listen, "listen", "", "the admin `address` of this process, in place of admin.listen")
+	return cmd
+}
+
+// callingCommand makes a service that executes transfers.
+func (a *app) callingCommand(name, short string, choose func(*pipeline) roles) *cobra.Command {
+	var paused bool
+	cmd := a.serviceCommand(name, short, func(p *pipeline) (roles, error) {
+		if p.config.Executor == nil {
+			return roles{}, errNoExecutor
+		}
+		r := choose(p)
+		r.paused = paused
+		return r, nil
+	})
+	cmd.Flags().BoolVar(&paused, "paused", false, "pause the whole pipeline first, until binlane resume")
 	return cmd
 }
 
@@ -74,6 +94,9 @@ func (p *pipeline) start(ctx context.Context, r roles) error {
 	checkTable := func(p *pipeline, ctx context.Context) error { return p.checkAccess(ctx, r) }
 	err := p.persist(ctx, "mysql", (*pipeline).openTable, (*pipeline).checkBinlog, checkTable,
 		(*pipeline).createState, (*pipeline).migrateState, (*pipeline).openLedger, (*pipeline).begin)
+	if err == nil && r.paused {
+		err = p.persist(ctx, "mysql", (*pipeline).pauseAtStart)
+	}
 	if err != nil || !r.relay && !r.consume {
 		return err
 	}
@@ -154,10 +177,15 @@ var errNoExecutor = usageError{errors.New("the configuration has no executor, so
 func (p *pipeline) newConsumer() (*consumer.Consumer, error) {
 	e := p.config.Executor
 	calls, err := executor.New(e.HTTP)
+	if err != nil {
+		return nil, err
+	}
+	rules := p.rules()
+	rules.Lookups = attempt.Lookups{Enabled: e.HTTP.Lookup != nil, SettleAfter: e.SettleAfter, NamesKey: calls.LookupNamesKey()}
 	return &consumer.Consumer{
 		Table: p.table, Ledger: p.ledger, Positions: p.positions, Topic: p.relay.Topic, Executor: calls,
 		Group: p.config.Kafka.Group, SessionTimeout: p.config.Kafka.SessionTimeout,
-		Rules: p.rules(), Limits: ledger.Limits{MaxInFlight: e.MaxInFlight, Rate: e.Rate},
+		Rules: rules, Limits: gate.Limits{MaxInFlight: e.MaxInFlight, PerDestination: e.PerDestination, Rate: e.Rate},
 		LogEnd: p.binlog.End, AwaitRelay: p.relay.Await, Health: p.health, Log: p.log,
-	}, err
+	}, nil
 }

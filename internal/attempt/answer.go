@@ -44,11 +44,10 @@ func (r *Rules) Answer(e *Entry, a Answer, now time.Time) {
 		e.State, e.Reason, e.Chore = transfer.StateWaiting, a.Cause, ChoreCall
 		if e.Doubted {
 			e.State, e.Reason = transfer.StateInDoubt, "the repeat was refused, so the first call is still in doubt: "+a.Cause
+			e.Chore = r.beforeRepeat()
 		}
 		e.putOff(now, firstRetry, longestPause)
-		if asked := now.Add(a.RetryAfter); asked.After(e.DueAt) {
-			e.DueAt = asked
-		}
+		e.honour(a.RetryAfter, now)
 	}
 }
 
@@ -63,10 +62,25 @@ func (r *Rules) expire(e *Entry, now time.Time) {
 	if e.State == transfer.StateSending {
 		e.State, e.Reason = transfer.StateInDoubt, "no answer was recorded by the deadline"
 	}
-	if r.Idempotent {
-		e.Chore = ChoreCall
-		e.putOff(now, firstRetry, longestPause)
+	if !r.Idempotent {
+		e.Tries = 0 // they count lookups from here on
+		return
 	}
+	e.Chore = r.beforeRepeat()
+	e.putOff(now, firstRetry, longestPause)
+}
+
+func (r *Rules) beforeRepeat() Chore {
+	if r.Lookups.Enabled {
+		return ChoreLookUp
+	}
+	return ChoreRepeat
+}
+
+// forgotten reports whether the service may have forgotten e's key. A repeat would then pay
+// again, and a lookup would not find the payment.
+func (r *Rules) forgotten(e *Entry, now time.Time) bool {
+	return r.MaxAge > 0 && now.Sub(e.SentAt) > r.MaxAge
 }
 
 func definite(outcome transfer.Outcome) bool {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/binlane/binlane/position"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -18,10 +19,10 @@ func Settles(outcome transfer.Outcome) bool {
 	return outcome == transfer.OutcomeSucceeded || outcome == transfer.OutcomeRejected || outcome == transfer.OutcomeNotExecuted
 }
 
-// Resolve gives the transfer's attempt in doubt the outcome that an operator found.
-// call, unless 0, is the latest call that the operator knew of.
+// Resolve gives the transfer's attempt in doubt, or a transfer that is suspect, the outcome
+// that an operator found. call, unless 0, is the latest call that the operator knew of.
 func (r *Rules) Resolve(h History, as transfer.Outcome, call int, now time.Time) (*Entry, error) {
-	e := h.Find(func(e *Entry) bool { return e.State.Open() })
+	e := h.doubtful(as)
 	switch {
 	case !Settles(as):
 		return nil, fmt.Errorf("%q does not settle a doubt: use succeeded, rejected or not_executed", as)
@@ -35,21 +36,39 @@ func (r *Rules) Resolve(h History, as transfer.Outcome, call int, now time.Time)
 		return nil, fmt.Errorf("its call may still be running: decide in %s", e.DueAt.Sub(now).Truncate(time.Second)+time.Second)
 	}
 	const reason = "resolved by an operator"
-	if as == transfer.OutcomeSucceeded {
+	suspect := h.suspect()
+	h.vouch(reason, now)
+	switch {
+	case as == transfer.OutcomeSucceeded:
 		if e.Chore == ChoreAwait && !e.DueAt.After(now) {
 			e.Chore = ChoreNone
 		}
 		r.end(e, transfer.StateSucceeded, reason, now)
-		return e, nil
-	}
-	e.Claim = 0
-	if as == transfer.OutcomeRejected {
+	case as == transfer.OutcomeRejected:
+		if e.Claim = 0; suspect {
+			e.Checked, e.SentAt = position.Position{}, now // the forgotten call's row check is not known
+		}
 		r.end(e, transfer.StateRejected, reason, now)
-		return e, nil
+	case e.State.Open():
+		e.waitAgain(reason, now)
+		fallthrough
+	default:
+		e.Approved = true
 	}
-	e.State, e.Reason, e.Approved = transfer.StateWaiting, reason, true
-	e.Chore, e.DueAt, e.Tries, e.Doubted = ChoreCall, now, 0, false
 	return e, nil
+}
+
+// doubtful returns the entry that a resolution is for, or nil.
+func (h History) doubtful(as transfer.Outcome) *Entry {
+	e := h.Find(func(e *Entry) bool { return e.State.Open() })
+	if e != nil || h.succeeded() {
+		return e
+	}
+	e = h.Find(func(e *Entry) bool { return e.Suspect && e.State == transfer.StateHeld })
+	if e == nil && as == transfer.OutcomeSucceeded {
+		return h.Find(func(e *Entry) bool { return e.Suspect })
+	}
+	return e
 }
 
 // Retry lets the transfer start again. It frees held entries, and returns the one that
@@ -65,10 +84,9 @@ func (h History) Retry(user string, now time.Time) (*Entry, error) {
 		return nil, errors.New("its last outcome is not yet written to the row: try again once a running binlane has done that")
 	}
 	for _, e := range h {
-		e.Lifted = e.Lifted || e.State.Ended()
+		e.Lifted, e.Suspect = e.Lifted || e.State.Ended(), false
 		if e.State == transfer.StateHeld {
-			e.State, e.Reason = transfer.StateWaiting, "retried by an operator"
-			e.Chore, e.DueAt, e.Tries = ChoreCall, now, 0 // only a lane's head is ever held
+			e.free("retried by an operator", now)
 		}
 	}
 	// A marked entry in a former user's lane takes its mark back, which is a move in the present one's.

@@ -7,6 +7,8 @@
 //     just checked, and only if the transfer has no success and no open attempt.
 //   - An entry in doubt is sent again only to an idempotent executor, unchanged.
 //   - An answer counts for its own claim. Only a success counts for any other.
+//   - A lookup counts for the call that it asked about. Only a success counts for any other.
+//   - A transfer that is suspect is neither sent nor repeated until an operator decides.
 //   - Nothing changes a success.
 package attempt
 
@@ -21,14 +23,19 @@ import (
 // Chore is what the consumer has to do next for an entry.
 type Chore string
 
-// The chores. In a lane only the head has ChoreCall, ChoreAwait or ChoreDecide.
+// The chores. In a lane only the head has one, apart from the writebacks of ended entries.
 const (
 	ChoreNone Chore = "none"
-	// ChoreCall is to check the row and claim, or to repeat a call in doubt.
+	// ChoreCall is to check the row and claim.
 	ChoreCall Chore = "call"
+	// ChoreRepeat is to make a call in doubt again.
+	ChoreRepeat Chore = "repeat"
+	// ChoreLookUp is to ask about a call in doubt, and to repeat it if that settles nothing.
+	ChoreLookUp Chore = "look_up"
 	// ChoreAwait is to wait for a call that may be running. It takes a slot until it is due.
 	ChoreAwait Chore = "await"
-	// ChoreDecide is an operator's. The lane is held until it is done.
+	// ChoreDecide is an operator's. The lane is held until it is done. A call in doubt is
+	// looked up meanwhile, whenever it is due.
 	ChoreDecide Chore = "decide"
 	// ChoreWriteSuccess is to write the succeeded status to the row.
 	ChoreWriteSuccess Chore = "write_success"
@@ -41,6 +48,7 @@ const (
 const (
 	KindExisting transfer.Kind = "existing"
 	KindOperator transfer.Kind = "operator"
+	KindRecovery transfer.Kind = "recovery"
 )
 
 // Move is what made an entry. Its JSON form is stored.
@@ -147,9 +155,9 @@ func (h History) Obstacle(move Move) *Entry {
 	})
 }
 
-// Superseded reports whether the transfer has succeeded, or has moved or started again since e.
+// Superseded reports whether the transfer has succeeded, or has or may have moved or started again since e.
 func (h History) Superseded(e *Entry) bool {
-	return h.succeeded() || h.Find(func(later *Entry) bool {
+	return h.succeeded() || h.suspect() || h.Find(func(later *Entry) bool {
 		return later.Seq > e.Seq && (later.Approved || later.Marked || later.Attempt > 0 || later.Move.follows(e))
 	}) != nil
 }

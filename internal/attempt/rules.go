@@ -14,8 +14,12 @@ const (
 	firstRetry   = 250 * time.Millisecond
 	firstRecheck = 10 * time.Millisecond // a row is mostly locked only by the commit that moved it
 	firstUnblock = 4 * time.Second       // each try at a blocked mark costs all lanes up to two seconds
+	firstLookup  = time.Second
 	longestPause = 30 * time.Second
 )
+
+// never is when a chore is due that only an operator can do.
+var never = time.Date(9000, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // Rules are one pipeline's settings.
 type Rules struct {
@@ -24,7 +28,10 @@ type Rules struct {
 	Idempotent bool
 	Timeout    time.Duration
 	// MaxAge is 0 for no limit.
-	MaxAge time.Duration
+	MaxAge  time.Duration
+	Lookups Lookups
+	// RecoveredAt is when the ledger last recovered from lost writes, or zero.
+	RecoveredAt time.Time
 	// Mark is the status of writeback.claimed, or "".
 	Mark string
 	// WritesSucceeded and WritesRejected say which outcomes are written to the row.
@@ -37,6 +44,9 @@ type Rules struct {
 func (r *Rules) Key(transferID string, attempt int) string {
 	return r.Name + ":" + transferID + ":" + strconv.Itoa(attempt)
 }
+
+// SendBy returns the last moment at which e's latest call may leave, so that it is over by its deadline.
+func (r *Rules) SendBy(e *Entry) time.Time { return e.Deadline.Add(-r.Timeout) }
 
 // end gives e an ended state. While a call may be running, the lane and the slot stay taken.
 func (r *Rules) end(e *Entry, state transfer.State, reason string, now time.Time) {
@@ -55,7 +65,15 @@ func (r *Rules) end(e *Entry, state transfer.State, reason string, now time.Time
 }
 
 func (e *Entry) hold(reason string) {
-	e.State, e.Reason, e.Chore = transfer.StateHeld, reason, ChoreDecide
+	e.State, e.Reason, e.Chore, e.DueAt = transfer.StateHeld, reason, ChoreDecide, never
+}
+
+// free lets a held entry wait for its turn again.
+func (e *Entry) free(reason string, now time.Time) {
+	e.State, e.Reason = transfer.StateWaiting, reason
+	if e.Chore != ChoreNone {
+		e.Chore, e.DueAt, e.Tries = ChoreCall, now, 0
+	}
 }
 
 // putOff doubles the pause with each try, and spreads lanes apart by their Seq.
@@ -64,6 +82,12 @@ func (e *Entry) putOff(now time.Time, first, longest time.Duration) {
 	spread := (e.Seq + uint64(e.Tries)) * 0x9E3779B97F4A7C15 >> 56 // 0 to 255
 	e.DueAt = now.Add(pause - pause*time.Duration(spread)/1024)
 	e.Tries++
+}
+
+func (e *Entry) honour(retryAfter time.Duration, now time.Time) {
+	if asked := now.Add(retryAfter); retryAfter > 0 && asked.After(e.DueAt) {
+		e.DueAt = asked
+	}
 }
 
 // Wrote ends a writeback chore.

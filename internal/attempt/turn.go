@@ -48,6 +48,8 @@ type Row struct {
 	// Fields is a JSON object, unless Problem says why there is none.
 	Fields  []byte
 	Problem error
+	// Destination is "" unless the pipeline has a column for it.
+	Destination string
 	// Due is zero if the row has no due time.
 	Due time.Time
 	// Checked is the end of the binlog while the row was locked.
@@ -58,6 +60,8 @@ type Row struct {
 type Slot struct {
 	Claim  uint64
 	SendAt time.Time
+	// Park means that there is no room at the destination, though there may be at others.
+	Park bool
 }
 
 // Action is what the caller has to do once the entry is stored.
@@ -81,16 +85,17 @@ func (r *Rules) Turn(e *Entry, h History, row Row, slot Slot, now time.Time) Act
 	case e.Chore == ChoreAwait:
 		r.expire(e, now)
 		return ActionNone
-	case e.Chore == ChoreCall && e.State == transfer.StateInDoubt:
+	case e.Chore == ChoreRepeat:
 		return r.repeat(e, h, slot, now)
-	case e.Chore == ChoreCall && e.State == transfer.StateWaiting && row.Finding != RowUnchecked:
+	case e.Chore == ChoreCall && !e.State.Open() && row.Finding != RowUnchecked:
 		return r.start(e, h, row, slot, now)
 	}
 	return ActionNone
 }
 
 func (r *Rules) start(e *Entry, h History, row Row, slot Slot, now time.Time) Action {
-	if e.stalls(row, r.Mark, now) {
+	parked := e.Parked && e.Destination == row.Destination
+	if e.Parked = false; e.stalls(row, r.Mark, now) {
 		return ActionNone
 	}
 	e.Marked = e.Marked && row.Finding == RowClaimed // a mark that is not there now is not ours later
@@ -99,6 +104,7 @@ func (r *Rules) start(e *Entry, h History, row Row, slot Slot, now time.Time) Ac
 		return ActionNone
 	}
 	e.Spell(row.User)
+	e.Destination = row.Destination
 	if !e.Marked && !e.Approved && e.Attempt == 0 && h.movedAgain(e) {
 		r.end(e, transfer.StateSkipped, "the row moved again, and goes in that move's turn", now)
 		return ActionNone
@@ -111,6 +117,11 @@ func (r *Rules) start(e *Entry, h History, row Row, slot Slot, now time.Time) Ac
 		r.end(e, transfer.StateSkipped, reasonBarred+string(obstacle.State), now)
 		return ActionNone
 	}
+	if r.suspects(e, h, row) {
+		e.Suspect = true
+		e.hold(reasonSuspect)
+		return ActionNone
+	}
 	if r.tooOld(e, row, now) {
 		e.hold("it is older than executor.max_age")
 		return ActionNone
@@ -121,6 +132,7 @@ func (r *Rules) start(e *Entry, h History, row Row, slot Slot, now time.Time) Ac
 		e.hold("no call can be made from the row: " + err.Error())
 		return ActionNone
 	case slot.Claim == 0:
+		e.Parked = parked || slot.Park
 		return ActionNone
 	case r.Mark != "" && row.Finding == RowTriggered:
 		e.Marked, e.MarkedAs, e.Checked = true, r.Mark, row.Checked
@@ -160,7 +172,7 @@ func (e *Entry) mismatch(row Row) string {
 	switch {
 	case row.Finding == RowGone:
 		return "the row is gone"
-	case row.Finding == RowElsewhere, row.Finding == RowClaimed && !e.Marked:
+	case row.Finding == RowElsewhere, row.Finding == RowClaimed && !e.Marked && !e.Suspect: // a forgotten claim may have marked it
 		return "the row left the trigger status"
 	case row.ChangedUser:
 		return "the row changed user"
@@ -200,8 +212,9 @@ func (r *Rules) repeat(e *Entry, h History, slot Slot, now time.Time) Action {
 		e.Chore = ChoreDecide
 	case h.succeeded():
 		e.Chore, e.Reason = ChoreDecide, "an earlier call has succeeded since, so this one is not repeated"
-	case r.MaxAge > 0 && now.Sub(e.SentAt) > r.MaxAge:
-		// Services forget their keys, and then a repeat pays again.
+	case h.suspect():
+		e.Chore, e.Reason = ChoreDecide, reasonSuspect
+	case r.forgotten(e, now):
 		e.Chore, e.Reason = ChoreDecide, "it has been in doubt for longer than executor.max_age"
 	case slot.Claim != 0:
 		e.Doubted = true

@@ -14,6 +14,7 @@ import (
 // result is a call that has returned.
 type result struct {
 	ledger.Answer
+	destination              string
 	sent, unreachable, probe bool
 }
 
@@ -21,12 +22,12 @@ type result struct {
 func (e *engine) call(claims []ledger.Claim, checkedAt time.Time) {
 	for _, claim := range claims {
 		claim.SendBy = earlier(claim.SendBy, checkedAt.Add(checkLife))
-		e.inFlight++
-		probe := !e.gate.open()
-		e.probing = e.probing || probe
+		e.room.began(claim.Destination)
+		probe := e.room.reach.lost()
+		e.room.reach.probing = e.room.reach.probing || probe
 		go func() {
 			r := e.send(claim)
-			r.probe = probe
+			r.destination, r.probe = claim.Destination, probe
 			e.results <- r
 		}()
 	}
@@ -55,31 +56,16 @@ func unsent(claim ledger.Claim, cause string) ledger.Answer {
 }
 
 func (e *engine) receive(r result) {
-	e.inFlight--
-	e.probing = e.probing && !r.probe
+	e.room.ended(r.destination)
 	e.answers = append(e.answers, r.Answer)
+	reach := &e.room.reach
+	reach.probing = reach.probing && !r.probe
 	switch {
 	case r.unreachable:
-		e.gate.close(time.Now())
+		reach.fail(time.Now())
 		e.Health.Warn("executor", errors.New("cannot reach the executor, so calls are paused: start it, or correct executor.url ("+r.Cause+")"))
-	case r.sent && !e.gate.open():
-		e.gate = gate{}
+	case r.sent && reach.lost():
+		reach.pause, reach.nextProbe, reach.probing = 0, time.Time{}, false
 		e.Health.Warn("executor", nil)
-	}
-}
-
-// gate lets one call at a time look for an executor that cannot be reached. A
-// call that makes no connection is certainly not executed, so probing is safe.
-type gate struct {
-	pause     time.Duration
-	nextProbe time.Time
-}
-
-func (g *gate) open() bool { return g.pause == 0 }
-
-func (g *gate) close(now time.Time) {
-	if now.After(g.nextProbe) { // the calls that were in flight together count once
-		g.pause = min(max(2*g.pause, 100*time.Millisecond), 2*time.Second)
-		g.nextProbe = now.Add(g.pause)
 	}
 }

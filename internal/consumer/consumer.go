@@ -21,6 +21,7 @@ import (
 
 	"github.com/binlane/binlane/internal/attempt"
 	"github.com/binlane/binlane/internal/executor"
+	"github.com/binlane/binlane/internal/gate"
 	"github.com/binlane/binlane/internal/health"
 	"github.com/binlane/binlane/internal/ledger"
 	"github.com/binlane/binlane/internal/source"
@@ -51,7 +52,7 @@ type Consumer struct {
 	SessionTimeout time.Duration
 	// Rules needs no Body.
 	Rules  attempt.Rules
-	Limits ledger.Limits
+	Limits gate.Limits
 	// LogEnd returns the end of the binlog, with FileCreated.
 	LogEnd func(context.Context) (position.Position, error)
 	// AwaitRelay returns once all records from before a position are on the topic.
@@ -73,8 +74,10 @@ func (c *Consumer) Run(ctx context.Context) error {
 	helpers.Go(func() { (&member{Consumer: c, owned: owned}).run(ctx) })
 	helpers.Go(func() { successes.run(ctx) })
 	helpers.Go(func() { refusals.run(ctx) })
-	helpers.Go(func() { c.watchHeld(ctx, owned) })
-	err := newEngine(c, owned, successes.wake, refusals.wake).run(ctx)
+	helpers.Go(func() { c.watch(ctx, owned) })
+	herald := &herald{Consumer: c, successes: successes.wake, refusals: refusals.wake}
+	helpers.Go(func() { (&looker{herald: herald, owned: owned}).run(ctx) })
+	err := newEngine(herald, owned).run(ctx)
 	helpers.Wait()
 
 	// What is not written now stays in the ledger, for the partition's next owner.

@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/attempt"
+	"github.com/binlane/binlane/internal/gate"
 	"github.com/binlane/binlane/internal/ledger"
 	"github.com/binlane/binlane/internal/source"
 	"github.com/binlane/binlane/position"
-	"github.com/binlane/binlane/transfer"
 )
 
 // checkLife is how long a row check may stand for the row. It matters when the
@@ -55,7 +55,7 @@ func (e *engine) check(ctx context.Context, heads []ledger.Head) (turns []ledger
 	for _, h := range heads {
 		owned, ok := e.owned.of(h.Partition)
 		switch turn := (ledger.Turn{Ref: h.Ref, Owned: owned}); {
-		case ok && h.State == transfer.StateWaiting:
+		case ok && h.Chore == attempt.ChoreCall:
 			waiting, ids, users = append(waiting, turn), append(ids, h.Transfer), append(users, h.RowUser)
 		case ok:
 			turns = append(turns, turn)
@@ -91,7 +91,7 @@ func (e *engine) check(ctx context.Context, heads []ledger.Head) (turns []ledger
 
 func finding(locked *source.Locked, id string, at position.Position) attempt.Row {
 	row, found := locked.Rows[id]
-	checked := attempt.Row{Finding: attempt.RowElsewhere, User: row.User, Fields: row.Fields, Problem: row.Problem, Due: row.Due, Checked: at}
+	checked := attempt.Row{Finding: attempt.RowElsewhere, User: row.User, Fields: row.Fields, Problem: row.Problem, Due: row.Due, Destination: row.Destination, Checked: at}
 	switch {
 	case !found && locked.Busy[id]:
 		checked.Finding = attempt.RowLocked
@@ -137,7 +137,8 @@ func (e *engine) advance(ctx context.Context, turns []ledger.Turn) (claims []led
 	if len(e.answers) == 0 && len(turns) == 0 {
 		return nil, nil, nil
 	}
-	progress, err := e.Ledger.Advance(ctx, &e.Rules, e.Limits, e.answers, turns)
+	caller := gate.Caller{Instance: e.instance, Running: e.room.running, Waiting: e.agenda.waiting()}
+	progress, err := e.Ledger.Advance(ctx, e.Rules, e.Limits, caller, e.answers, turns)
 	if err != nil {
 		for _, claim := range progress.Claims {
 			e.answers = append(e.answers, unsent(claim, "not sent: the claim's commit was not confirmed"))
@@ -145,16 +146,14 @@ func (e *engine) advance(ctx context.Context, turns []ledger.Turn) (claims []led
 		return nil, nil, err
 	}
 	e.answers = nil
-	e.elsewhere = max(0, progress.InFlight-e.inFlight-len(progress.Claims))
-	e.askedAt, e.notBefore = time.Now(), time.Time{}
-	if e.Limits.Rate > 0 {
-		e.notBefore = progress.NextClaimAt
+	if e.room.hear(progress.Openings, time.Now()); e.Limits.Rate > 0 {
+		e.room.notBefore = progress.NextClaimAt
 	}
 	for _, lost := range progress.Lost {
 		e.owned.lose(lost)
 	}
 	for _, h := range progress.Heads {
-		e.partial = e.page.Put(h.User, h.Due, h) || e.partial
+		e.agenda.put(h)
 	}
 	for _, change := range progress.Changes {
 		e.announce(change)

@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -129,6 +130,10 @@ func (w *writer) plan(ctx context.Context, heads []ledger.Head, ids []string) (*
 		}
 		locked, err := w.Table.Lock(ctx, ids, source.ForWriting)
 		return locked, moves, err
+	}
+	// The row may by now be a forgotten attempt's.
+	if standing, err := w.Ledger.Standing(ctx); err != nil || standing.Stopped {
+		return nil, nil, cmp.Or(err, errors.New("refusals are written to their rows after binlane recover"))
 	}
 	locked, histories, err := w.lockWithHistories(ctx, heads, ids)
 	if err != nil {

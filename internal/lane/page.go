@@ -5,7 +5,7 @@
 //
 // Invariants:
 //   - A page holds at most one head per key, and never more than its size.
-//   - Heads leave in order of due time, and then in the order in which they came.
+//   - Take gives heads in order of due time, and then in the order in which they came.
 //   - Keys are not hashed into buckets, so a head waits for no other key's.
 package lane
 
@@ -68,6 +68,14 @@ func (p *Page[K, H]) Take(now time.Time, limit int) []H {
 	}
 	p.slots = slices.Delete(p.slots, 0, len(heads))
 	return heads
+}
+
+// TakeAt removes and returns the head that has place heads before it.
+func (p *Page[K, H]) TakeAt(place int) H {
+	taken := p.slots[place]
+	delete(p.keys, taken.key)
+	p.slots = slices.Delete(p.slots, place, place+1)
+	return taken.head
 }
 
 // Next returns when the first head is due, or false if the page is empty.

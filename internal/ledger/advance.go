@@ -3,10 +3,13 @@ package ledger
 import (
 	"context"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/binlane/binlane/internal/attempt"
+	"github.com/binlane/binlane/internal/gate"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -34,6 +37,7 @@ type Claim struct {
 	Claim        uint64
 	Attempt      int
 	User         string // as the row spells it
+	Destination  string
 	Body, Fields []byte
 	// The call is sent between SendAt and SendBy, on the local clock, or never.
 	SendAt, SendBy time.Time
@@ -55,8 +59,8 @@ type Progress struct {
 	Changes []Change
 	// Lost are the partitions that another instance has taken.
 	Lost []Ownership
-	// InFlight counts the slots taken by all instances.
-	InFlight int
+	// Openings are what is left to the caller at the gates that the step passed.
+	Openings map[string]gate.Opening
 	// NextClaimAt is when the rate next allows a claim, on the local clock.
 	NextClaimAt time.Time
 }
@@ -65,11 +69,14 @@ type Progress struct {
 // commit may or may not have happened. Progress then holds only the claims that
 // may have been made: send none, answer each as not executed, and pass the same
 // answers again.
-func (l *Ledger) Advance(ctx context.Context, rules *attempt.Rules, limits Limits, answers []Answer, turns []Turn) (Progress, error) {
+func (l *Ledger) Advance(ctx context.Context, rules attempt.Rules, limits gate.Limits, caller gate.Caller, answers []Answer, turns []Turn) (Progress, error) {
 	var s step
 	err := l.transact(ctx, func(b *batch) error {
-		s = step{batch: b, rules: rules}
-		return s.run(ctx, limits, answers, turns)
+		rules.RecoveredAt = b.row.recoveredAt
+		s = step{batch: b, passage: gate.Passage{
+			Rules: &rules, Limits: limits, Caller: caller, Now: b.now, Stopped: !b.row.stoppedAt.IsZero(), NextCallAt: b.row.nextCallAt,
+		}}
+		return s.run(ctx, answers, turns)
 	})
 	if err != nil {
 		return Progress{Claims: s.Claims}, fmt.Errorf("write to the ledger: %w", err)
@@ -80,47 +87,69 @@ func (l *Ledger) Advance(ctx context.Context, rules *attempt.Rules, limits Limit
 type step struct {
 	*batch
 	Progress
-	rules *attempt.Rules
-	room  *slots
-	users []string // whose lanes may have a new head
+	passage gate.Passage
+	users   []string // whose lanes may have a new head
 }
 
-func (s *step) run(ctx context.Context, limits Limits, answers []Answer, turns []Turn) (err error) {
-	var transfers []string
+func (s *step) run(ctx context.Context, answers []Answer, turns []Turn) (err error) {
+	if err := s.open(ctx, answers, turns); err != nil {
+		return err
+	}
 	for _, a := range answers {
-		transfers = append(transfers, a.Transfer)
+		if e := s.entry(a.Ref); e != nil {
+			s.apply(e, func() { s.passage.Answer(e, a.Answer, a.Status != 0) })
+		}
 	}
-	for _, t := range turns {
-		transfers = append(transfers, t.Transfer)
-	}
-	if err := s.load(ctx, transfers); err != nil {
-		return err
-	}
-	if s.room, err = s.slots(ctx, limits); err != nil {
-		return err
-	}
-	if err := s.record(ctx, answers); err != nil {
+	if err := s.keep(ctx, answers); err != nil {
 		return err
 	}
 	if err := s.takeTurns(ctx, turns); err != nil {
 		return err
 	}
-	s.InFlight, s.NextClaimAt = s.room.taken-len(s.Marks), s.local(s.nextCallAt.Add(-RateHorizon))
 	s.Heads, err = s.promote(ctx, s.users)
+	due := 0
+	for _, h := range s.Heads {
+		if !h.Parked && !h.Due.After(time.Now()) {
+			due++
+		}
+	}
+	s.Openings = s.passage.Close(due)
+	s.row.nextCallAt = s.passage.NextCallAt
+	s.row.writes += claimWrites * uint64(len(s.Claims))
+	s.NextClaimAt = s.local(s.row.nextCallAt.Add(-gate.RateHorizon))
 	return err
 }
 
-func (s *step) record(ctx context.Context, answers []Answer) error {
-	insert := inserter{to: s.tx, head: "INSERT IGNORE INTO answers (pipeline, seq, claim, outcome, attempt, status, cause, body, recorded_at)"}
+// open loads the transfers, and the gates that they may pass.
+func (s *step) open(ctx context.Context, answers []Answer, turns []Turn) (err error) {
+	var transfers, destinations []string
 	for _, a := range answers {
-		if e := s.entry(a.Ref); e != nil {
-			held := s.room.holds(e)
-			s.apply(e, func() { s.rules.Answer(e, a.Answer, s.now) })
-			if held && !s.room.holds(e) {
-				s.room.taken--
-			}
+		transfers = append(transfers, a.Transfer)
+	}
+	for _, t := range turns {
+		transfers, destinations = append(transfers, t.Transfer), append(destinations, t.Row.Destination)
+	}
+	if err := s.load(ctx, transfers); err != nil {
+		return err
+	}
+	for _, h := range s.histories {
+		for _, e := range h {
+			destinations = append(destinations, e.Destination)
 		}
-		err := insert.add(ctx, len(a.Body)+len(a.Cause), s.pipeline, a.Seq, a.Claim, string(a.Outcome), a.Attempt, a.Status, storable(a.Cause), a.Body, s.now)
+	}
+	if err := s.loadGates(ctx, destinations...); err != nil {
+		return err
+	}
+	s.passage.Gates = s.gates.loaded
+	s.passage.Taken, err = s.taken(ctx)
+	return err
+}
+
+// keep stores answers for people to read. Keeping one twice changes nothing.
+func (b *batch) keep(ctx context.Context, answers []Answer) error {
+	insert := inserter{to: b.tx, head: "INSERT IGNORE INTO answers (pipeline, seq, claim, outcome, attempt, status, cause, body, recorded_at)"}
+	for _, a := range answers {
+		err := insert.add(ctx, len(a.Body)+len(a.Cause), b.pipeline, a.Seq, a.Claim, string(a.Outcome), a.Attempt, a.Status, storable(a.Cause), a.Body, b.now)
 		if err != nil {
 			return err
 		}
@@ -153,20 +182,17 @@ func (s *step) takeTurns(ctx context.Context, turns []Turn) error {
 }
 
 func (s *step) takeTurn(e *attempt.Entry, t Turn) {
-	slot, action := s.room.offer(), attempt.ActionNone
-	s.apply(e, func() { action = s.rules.Turn(e, s.histories[e.Transfer], t.Row, slot, s.now) })
+	// A claim is random, so that no restore of the ledger can hand one out twice.
+	claim, action := 1+rand.Uint64N(math.MaxInt64), attempt.ActionNone
+	s.apply(e, func() { action = s.passage.Turn(e, s.histories[e.Transfer], t.Row, claim) })
 	switch action {
 	case attempt.ActionMark:
-		s.room.take() // for this batch only, so that no more rows are marked than can be sent
 		s.Marks = append(s.Marks, t)
 	case attempt.ActionSend:
-		s.room.take()
-		if s.room.limits.Rate > 0 {
-			s.nextCallAt, s.moved = s.room.nextCallAt, true
-		}
+		sendBy := s.local(s.passage.Rules.SendBy(e))
 		s.Claims = append(s.Claims, Claim{
-			Ref: t.Ref, Claim: e.Claim, Attempt: e.Attempt, User: e.RowUser(), Body: e.Body, Fields: e.Fields,
-			SendAt: s.local(slot.SendAt), SendBy: s.local(slot.SendAt.Add(attempt.SendWindow)),
+			Ref: t.Ref, Claim: e.Claim, Attempt: e.Attempt, User: e.RowUser(), Destination: e.Destination, Body: e.Body, Fields: e.Fields,
+			SendAt: sendBy.Add(-attempt.SendWindow), SendBy: sendBy,
 		})
 	}
 }
@@ -176,6 +202,7 @@ func (s *step) apply(e *attempt.Entry, rule func()) {
 	before := *e
 	rule()
 	if e.State != before.State || e.Chore != before.Chore || e.Claim != before.Claim || e.Marked != before.Marked || e.MarkedAs != before.MarkedAs ||
+		e.Parked != before.Parked || e.Destination != before.Destination || e.Suspect != before.Suspect ||
 		e.Reason != before.Reason || e.Checked != before.Checked || !e.DueAt.Equal(before.DueAt) {
 		s.touch(e)
 		s.Changes = append(s.Changes, Change{Entry: e, From: before.State})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/attempt"
+	"github.com/binlane/binlane/internal/gate"
 	"github.com/binlane/binlane/internal/ledger"
 	"github.com/binlane/binlane/internal/stack"
 	"github.com/binlane/binlane/internal/stack/stacktest"
@@ -130,7 +131,7 @@ func TestTheSchemaRefusesASecondOpenAttempt(t *testing.T) {
 
 		// Only damage gives a lane two heads.
 		stacktest.Exec(t, in.db, "UPDATE entries SET chore = 'call' WHERE seq = 2 AND"+ofPipeline, in.rules.Name)
-		_, err := in.Advance(t.Context(), &in.rules, in.limits, nil, in.turns(in.chores(attempt.ChoreCall)))
+		_, err := in.Advance(t.Context(), in.rules, in.limits, gate.Caller{}, nil, in.turns(in.chores(attempt.ChoreCall)))
 		wantError(t, err, "second open attempt")
 		if strings.Contains(err.Error(), "secret") {
 			t.Errorf("the error quotes an id: %v", err)
@@ -145,7 +146,7 @@ func TestALateSuccessKeepsTheLaneUntilTheRepeatEnds(t *testing.T) {
 	first := in.doubt("a1")
 	in.elapse(time.Hour)
 	repeat := in.claim("a1")[0]
-	equal(t, "calls in flight", in.answer(first, transfer.OutcomeSucceeded).InFlight, 1)
+	equal(t, "free slots", in.answer(first, transfer.OutcomeSucceeded).Openings[gate.Whole].Free, in.limits.MaxInFlight-1)
 	in.enter("a2")
 	in.claim()
 	in.answer(repeat, transfer.OutcomeRejected)
@@ -191,7 +192,7 @@ func TestAMarkIsStoredBeforeItsClaim(t *testing.T) {
 	in.rules.Mark, in.limits.MaxInFlight = "PROCESSING", 1
 	in.enter("a1", "b1")
 	progress := in.advance(nil, in.turns(in.chores(attempt.ChoreCall)))
-	if len(progress.Marks) != 1 || len(progress.Claims) != 0 || progress.InFlight != 0 {
+	if len(progress.Marks) != 1 || len(progress.Claims) != 0 || progress.Openings[gate.Whole].Free != 1 {
 		t.Fatalf("got %+v, want one mark for the one slot, and no claim", progress)
 	}
 	equal(t, "the marks", []bool{in.history("a1")[0].Marked, in.history("b1")[0].Marked}, []bool{true, false})

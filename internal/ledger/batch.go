@@ -21,9 +21,9 @@ type batch struct {
 
 	readOnly bool // the server
 
-	lastSeq    uint64
-	nextCallAt time.Time
-	moved      bool // one of the two above
+	// row is the pipeline's, and stored is as MySQL has it.
+	row, stored pipelineRow
+	gates       gateSet
 
 	histories map[string]attempt.History
 	changed   map[uint64]*attempt.Entry
@@ -57,24 +57,31 @@ func (l *Ledger) transactOnce(ctx context.Context, work func(*batch) error) erro
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
+	witnessed := l.Witnessed() // before the read, or a later commit of this process would look lost
 	b := &batch{tx: tx, pipeline: l.pipeline, histories: map[string]attempt.History{}, changed: map[uint64]*attempt.Entry{}}
-	var nextCallAt sql.NullTime
-	err = tx.QueryRowContext(ctx, "SELECT last_seq, next_call_at FROM pipelines WHERE id = ? FOR UPDATE", l.pipeline).Scan(&b.lastSeq, &nextCallAt)
-	if err != nil {
+	if b.stored, err = readPipeline(ctx, tx, l.pipeline, " FOR UPDATE"); err != nil {
 		return err
 	}
 	// A statement's time is its start, which for the one above may be long before it got the lock.
-	b.nextCallAt, b.began = nextCallAt.Time, time.Now()
+	b.row, b.began = b.stored, time.Now()
 	if err := tx.QueryRowContext(ctx, "SELECT UTC_TIMESTAMP(6), @@GLOBAL.read_only").Scan(&b.now, &b.readOnly); err != nil {
 		return err
+	}
+	if b.row.writes < witnessed && !b.readOnly { // a replica may only be late
+		b.row.writes, b.row.stoppedAt = witnessed, b.now
 	}
 	if err := work(b); err != nil {
 		return err
 	}
-	if err := b.flush(ctx); err != nil {
-		return err
+	for _, store := range []func(context.Context) error{b.flush, b.storeGates, b.storePipeline} {
+		if err := store(ctx); err != nil {
+			return err
+		}
 	}
-	return tx.Commit()
+	if err = tx.Commit(); err == nil {
+		l.Witness(b.row.writes)
+	}
+	return err
 }
 
 // local returns the latest local time that is certainly not after a time of the database.
@@ -100,8 +107,8 @@ func (b *batch) touch(e *attempt.Entry) { b.changed[e.Seq] = e }
 
 // add puts a new entry at the end of its lane.
 func (b *batch) add(e *attempt.Entry) {
-	b.lastSeq, b.moved = b.lastSeq+1, true
-	e.Seq, e.DueAt = b.lastSeq, b.now
+	b.row.lastSeq++
+	e.Seq, e.DueAt = b.row.lastSeq, b.now
 	b.histories[e.Transfer] = append(b.histories[e.Transfer], e)
 	b.touch(e)
 }
@@ -118,10 +125,5 @@ func (b *batch) flush(ctx context.Context) error {
 		return cmp.Compare(x.Seq, y.Seq)
 	})
 	clear(b.changed)
-	if err := b.writeEntries(ctx, entries); err != nil || !b.moved {
-		return err
-	}
-	b.moved = false
-	_, err := b.tx.ExecContext(ctx, "UPDATE pipelines SET last_seq = ?, next_call_at = ? WHERE id = ?", b.lastSeq, nullTime(b.nextCallAt), b.pipeline)
-	return err
+	return b.writeEntries(ctx, entries)
 }

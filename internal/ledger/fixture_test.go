@@ -3,6 +3,7 @@ package ledger_test
 import (
 	"database/sql"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/binlane/binlane/internal/attempt"
 	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/gate"
 	"github.com/binlane/binlane/internal/ledger"
 	"github.com/binlane/binlane/internal/stack"
 	"github.com/binlane/binlane/internal/stack/stacktest"
@@ -72,7 +74,7 @@ type instance struct {
 	server *stack.MySQL
 	db     *sql.DB
 	rules  attempt.Rules
-	limits ledger.Limits
+	limits gate.Limits
 	owned  ledger.Ownership
 	offset int64
 }
@@ -87,7 +89,7 @@ func start(t *testing.T) *instance {
 
 func startOn(t *testing.T, server *stack.MySQL) *instance {
 	t.Helper()
-	in := &instance{t: t, server: server, limits: ledger.Limits{MaxInFlight: 1000}, rules: attempt.Rules{
+	in := &instance{t: t, server: server, limits: gate.Limits{MaxInFlight: 1000}, rules: attempt.Rules{
 		Name: stacktest.Name(t), Timeout: time.Hour,
 		Body: func(_ *attempt.Entry, key string, fields []byte) ([]byte, error) {
 			return append([]byte(key), fields...), nil
@@ -160,7 +162,7 @@ func (in *instance) turns(heads []ledger.Head) []ledger.Turn {
 
 func (in *instance) advance(answers []ledger.Answer, turns []ledger.Turn) ledger.Progress {
 	in.t.Helper()
-	progress, err := in.Advance(in.t.Context(), &in.rules, in.limits, answers, turns)
+	progress, err := in.Advance(in.t.Context(), in.rules, in.limits, gate.Caller{}, answers, turns)
 	must(in.t, err)
 	return progress
 }
@@ -168,7 +170,7 @@ func (in *instance) advance(answers []ledger.Answer, turns []ledger.Turn) ledger
 // claim gives every head its turn, and fails unless exactly these transfers are claimed.
 func (in *instance) claim(want ...string) []ledger.Claim {
 	in.t.Helper()
-	claims := in.advance(nil, in.turns(append(in.chores(attempt.ChoreAwait), in.chores(attempt.ChoreCall)...))).Claims
+	claims := in.advance(nil, in.turns(slices.Concat(in.chores(attempt.ChoreAwait), in.chores(attempt.ChoreRepeat), in.chores(attempt.ChoreCall)))).Claims
 	var got []string
 	for _, c := range claims {
 		got = append(got, c.Transfer)

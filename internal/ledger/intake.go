@@ -39,6 +39,7 @@ func (l *Ledger) Intake(ctx context.Context, owned Ownership, arrivals []Arrival
 			} else {
 				users = append(users, e.User)
 			}
+			b.histories[e.Transfer].Admit(e, b.row.recoveredAt)
 		}
 		firsts, err := b.firsts(ctx, users)
 		headed := map[string]bool{"": true}
@@ -61,6 +62,19 @@ func (l *Ledger) Intake(ctx context.Context, owned Ownership, arrivals []Arrival
 // ExcludeExisting enters rows that the first start found in the trigger status, never to be
 // sent. It sets their Lane.
 func (l *Ledger) ExcludeExisting(ctx context.Context, arrivals []Arrival) error {
+	if err := l.nameLanes(ctx, arrivals); err != nil {
+		return err
+	}
+	return l.prepare(ctx, func(b *batch) error {
+		entered, err := b.enter(ctx, arrivals)
+		for _, e := range entered {
+			e.State, e.Reason = transfer.StateExcluded, "it was in the trigger status at the first start, and source.existing is exclude"
+		}
+		return err
+	})
+}
+
+func (l *Ledger) nameLanes(ctx context.Context, arrivals []Arrival) error {
 	users := make([]string, len(arrivals))
 	for i, a := range arrivals {
 		users[i] = a.User
@@ -72,13 +86,16 @@ func (l *Ledger) ExcludeExisting(ctx context.Context, arrivals []Arrival) error 
 	for i := range arrivals {
 		arrivals[i].Lane = lanes[i]
 	}
-	return l.prepare(ctx, func(b *batch) error {
-		entered, err := b.enter(ctx, arrivals)
-		for _, e := range entered {
-			e.State, e.Reason = transfer.StateExcluded, "it was in the trigger status at the first start, and source.existing is exclude"
-		}
-		return err
-	})
+	return nil
+}
+
+func (a *Arrival) entry() *attempt.Entry {
+	e := &attempt.Entry{
+		Transfer: a.Transfer, User: cmp.Or(a.Lane, a.User), Event: a.Event, Offset: a.Offset, Move: a.Move,
+		State: transfer.StateWaiting, Chore: attempt.ChoreNone,
+	}
+	e.Spell(a.User)
+	return e
 }
 
 // enter adds a waiting entry for each event that has none.
@@ -96,11 +113,7 @@ func (b *batch) enter(ctx context.Context, arrivals []Arrival) ([]*attempt.Entry
 		if h.Find(func(e *attempt.Entry) bool { return e.Event == a.Event }) != nil {
 			continue
 		}
-		e := &attempt.Entry{
-			Transfer: a.Transfer, User: cmp.Or(a.Lane, a.User), Event: a.Event, Offset: a.Offset, Move: a.Move,
-			State: transfer.StateWaiting, Chore: attempt.ChoreNone,
-		}
-		e.Spell(a.User)
+		e := a.entry()
 		e.Move.Respelled = a.Stayed && len(h) > 0 && h[len(h)-1].User == e.User
 		b.add(e)
 		entered = append(entered, e)

@@ -12,6 +12,8 @@
 //   - Every lane that has work has one head: its oldest entry that has not ended.
 //     Only the head has a chore that leads to a call.
 //   - Intake and claims need the partition's current fence. Answers need none.
+//   - A ledger that is behind a count of its writes that was seen before has lost some.
+//     It claims nothing until a recovery has ended.
 //   - All times are the database's, so the instances' clocks need not agree.
 package ledger
 

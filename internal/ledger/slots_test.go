@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/binlane/binlane/internal/attempt"
+	"github.com/binlane/binlane/internal/gate"
 	"github.com/binlane/binlane/internal/ledger"
 	"github.com/binlane/binlane/internal/stack"
 	"github.com/binlane/binlane/internal/stack/stacktest"
@@ -34,7 +35,7 @@ func race(t *testing.T, lanes int, instances ...*instance) []ledger.Claim {
 	for i, in := range instances {
 		for j, turn := range turns[i] {
 			callers.Go(func() error {
-				progress, err := in.Advance(t.Context(), &in.rules, in.limits, nil, []ledger.Turn{turn})
+				progress, err := in.Advance(t.Context(), in.rules, in.limits, gate.Caller{}, nil, []ledger.Turn{turn})
 				granted[i*lanes+j] = progress.Claims
 				return err
 			})
@@ -60,7 +61,7 @@ func TestAnAnswerFreesItsSlotInTheSameCommit(t *testing.T) {
 	done := answerTo(in.claim("a1", "b1")[0], transfer.OutcomeSucceeded)
 	progress := in.advance([]ledger.Answer{done, done}, in.turns(in.chores(attempt.ChoreCall)))
 	equal(t, "claims", len(progress.Claims), 1)
-	equal(t, "calls in flight", progress.InFlight, 2)
+	equal(t, "free slots", progress.Openings[gate.Whole].Free, 0)
 }
 
 func TestASlotFreesAtItsDeadline(t *testing.T) {

@@ -16,8 +16,8 @@ var ErrReadOnly = errors.New("the source server is read-only, so it may be a rep
 // can lead to different servers, so only the transaction itself can tell.
 type Fit func(context.Context, *sql.Tx) error
 
-// primary must come before the reads. Asked after them, it would pass a replica that was promoted in between.
-func primary(ctx context.Context, tx *sql.Tx) error {
+// Primary passes a server that is not read-only. It must come before the reads. Asked after them, it would pass a replica that was promoted in between.
+func Primary(ctx context.Context, tx *sql.Tx) error {
 	var readOnly bool
 	err := tx.QueryRowContext(ctx, "SELECT @@GLOBAL.read_only OR @@GLOBAL.innodb_read_only").Scan(&readOnly)
 	if err == nil && readOnly {

@@ -37,7 +37,7 @@ type Locked struct {
 // Lock reads and locks rows by id, without waiting for any. It fails with
 // ErrReadOnly unless the server is a primary.
 func (t *Table) Lock(ctx context.Context, ids []string, mode Mode) (*Locked, error) {
-	return t.lockOn(ctx, primary, ids, mode)
+	return t.lockOn(ctx, Primary, ids, mode)
 }
 
 func (t *Table) lockOn(ctx context.Context, fit Fit, ids []string, mode Mode) (*Locked, error) {

@@ -53,7 +53,7 @@ func (t *Table) MoveDue(ctx context.Context, batchTimeout time.Duration, stuck f
 }
 
 func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, err error) {
-	tx, s, err := t.begin(ctx, primary, nil)
+	tx, s, err := t.begin(ctx, Primary, nil)
 	if err != nil {
 		return 0, false, err
 	}

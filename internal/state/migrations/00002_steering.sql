@@ -26,7 +26,7 @@ SET @change = IF(EXISTS (SELECT 1 FROM information_schema.COLUMNS
     ADD queue       VARBINARY(255) NOT NULL DEFAULT '''',
     ADD suspect     BOOLEAN NOT NULL DEFAULT FALSE,
     ADD deadline    DATETIME(6) NULL,
-    MODIFY chore    ENUM(''none'',''call'',''await'',''decide'',''write_success'',''write_refusal'',''look_up'') NOT NULL,
+    MODIFY chore    ENUM(''none'',''call'',''await'',''decide'',''write_success'',''write_refusal'',''repeat'',''look_up'') NOT NULL,
     DROP KEY chores,
     ADD KEY chores (pipeline, chore, queue, part, due_at)');
 PREPARE alteration FROM @change;
@@ -35,6 +35,8 @@ DEALLOCATE PREPARE alteration;
 
 -- No open attempt's deadline is later than this.
 UPDATE entries SET deadline = GREATEST(due_at, changed_at) WHERE deadline IS NULL AND state IN ('sending','in_doubt');
+
+UPDATE entries SET chore = 'repeat' WHERE chore = 'call' AND state = 'in_doubt';
 
 -- The same as pipelines.gate, for each destination that is paused, failing or contended for.
 CREATE TABLE IF NOT EXISTS gates (

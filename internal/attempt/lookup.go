@@ -1,0 +1,100 @@
+package attempt
+
+import (
+	"strings"
+	"time"
+
+	"github.com/binlane/binlane/transfer"
+)
+
+const lookupNote = "; the latest lookup: "
+
+// Lookups says whether the executor can be asked about a call, and how far to believe it.
+type Lookups struct {
+	Enabled bool
+	// SettleAfter is how long past its deadline a call may still take effect. With 0, that is for ever.
+	SettleAfter time.Duration
+	// NamesKey is false if a lookup names only the transfer.
+	NamesKey bool
+}
+
+// Lookup is what the executor said when it was asked about a call in doubt.
+type Lookup struct {
+	// Call is the entry's latest when it was asked about, and AskedAt is no later than the asking.
+	Call       int
+	AskedAt    time.Time
+	Outcome    transfer.Outcome
+	Cause      string
+	RetryAfter time.Duration
+}
+
+// WantsLookup reports whether e is to be looked up when it is due.
+func (e *Entry) WantsLookup() bool {
+	return e.State == transfer.StateInDoubt && (e.Chore == ChoreLookUp || e.Chore == ChoreDecide)
+}
+
+// LookedUp applies a lookup to its entry, however late it comes.
+func (r *Rules) LookedUp(e *Entry, l Lookup, now time.Time) {
+	reason := "a lookup: " + l.Cause
+	if l.Outcome == transfer.OutcomeSucceeded && e.State != transfer.StateSucceeded {
+		r.end(e, transfer.StateSucceeded, reason, now)
+	}
+	if !e.WantsLookup() || e.Call != l.Call {
+		return
+	}
+	switch objection := r.objection(e, l, now); {
+	case objection != "":
+		r.askAgain(e, l, objection, now)
+	case l.Outcome == transfer.OutcomeRejected:
+		r.end(e, transfer.StateRejected, reason, now)
+	case l.Outcome == transfer.OutcomeDeferred:
+		r.end(e, transfer.StateDeferred, reason, now)
+	default:
+		e.waitAgain(reason, now)
+	}
+}
+
+// objection says why a lookup that found no payment does not end the doubt, or returns "".
+func (r *Rules) objection(e *Entry, l Lookup, now time.Time) string {
+	said := string(l.Outcome)
+	switch {
+	case !definite(l.Outcome):
+		return l.Cause
+	case e.Suspect:
+		return said + ", but a call that the ledger has forgotten may have paid"
+	case l.Outcome != transfer.OutcomeNotExecuted && (r.Lookups.NamesKey || e.Call == 1):
+		return "" // without the key, it could be about an earlier call
+	case r.Lookups.SettleAfter == 0:
+		return said + ", which counts only with executor.lookup.settle_after"
+	case l.AskedAt.Before(r.settlesAt(e)):
+		return said + ", which counts once executor.lookup.settle_after has passed"
+	case r.forgotten(e, now):
+		return said + ", which does not count past executor.max_age"
+	}
+	return ""
+}
+
+func (r *Rules) settlesAt(e *Entry) time.Time { return e.Deadline.Add(r.Lookups.SettleAfter) }
+
+func (r *Rules) askAgain(e *Entry, l Lookup, objection string, now time.Time) {
+	reason, _, _ := strings.Cut(e.Reason, lookupNote)
+	e.Reason = reason + lookupNote + objection
+	switch {
+	case e.Chore == ChoreLookUp:
+		e.Chore, e.DueAt = ChoreRepeat, now
+	case r.forgotten(e, now) && definite(l.Outcome):
+		e.DueAt = never
+	default:
+		e.putOff(now, firstLookup, longestPause)
+		if settles := r.settlesAt(e); settles.After(l.AskedAt) && settles.Before(e.DueAt) {
+			e.DueAt = settles
+		}
+		e.honour(l.RetryAfter, now)
+	}
+}
+
+// waitAgain ends a doubt whose calls have certainly moved no money.
+func (e *Entry) waitAgain(reason string, now time.Time) {
+	e.State, e.Reason, e.Claim = transfer.StateWaiting, reason, 0
+	e.Chore, e.DueAt, e.Tries, e.Doubted = ChoreCall, now, 0, false
+}

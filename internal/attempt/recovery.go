@@ -1,0 +1,57 @@
+package attempt
+
+import (
+	"time"
+
+	"github.com/binlane/binlane/transfer"
+)
+
+const reasonSuspect = "it may have been sent while the ledger lost writes: ask the executor, then run binlane resolve"
+
+// Recover makes e suspect if a ledger that lost its writes from since on may have
+// forgotten a call for it, and reports whether it did. Whatever had not ended may have
+// been sent next, however long before it moved.
+func (h History) Recover(e *Entry, changedAt, since time.Time) bool {
+	settled := e.State.Ended() && e.Chore == ChoreNone && changedAt.Before(since)
+	if e.Suspect || settled || h.succeeded() {
+		return false
+	}
+	e.makeSuspect()
+	return true
+}
+
+// Admit holds a new entry that the ledger may have had, and sent, before it recovered.
+// A transfer stays suspect through its later moves, since it may have succeeded.
+func (h History) Admit(e *Entry, recoveredAt time.Time) {
+	if !h.succeeded() && (h.suspect() || !recoveredAt.IsZero() && !e.Move.At.After(recoveredAt)) {
+		e.makeSuspect()
+	}
+}
+
+// Unaccounted reports whether the transfer is neither known to be paid nor suspect.
+func (h History) Unaccounted() bool { return !h.succeeded() && !h.suspect() }
+
+// makeSuspect leaves a head its row check, which frees the lane if the row has moved on.
+func (e *Entry) makeSuspect() {
+	if e.Suspect = true; e.State == transfer.StateWaiting || e.State == transfer.StateHeld {
+		e.State, e.Reason = transfer.StateHeld, reasonSuspect
+	}
+}
+
+func (h History) suspect() bool { return h.Find(func(e *Entry) bool { return e.Suspect }) != nil }
+
+// suspects also covers a table that was restored with the ledger, and whose booked rows fall due a second time.
+func (r *Rules) suspects(e *Entry, h History, row Row) bool {
+	dueBefore := e.Move.Scheduled && !row.Due.IsZero() && !r.RecoveredAt.IsZero() && !row.Due.After(r.RecoveredAt)
+	return h.suspect() || dueBefore && !e.Approved
+}
+
+// vouch ends the transfer's suspicion, on an operator's word.
+func (h History) vouch(reason string, now time.Time) {
+	for _, e := range h {
+		if e.Suspect && e.State == transfer.StateHeld {
+			e.free(reason, now)
+		}
+		e.Suspect = false
+	}
+}
