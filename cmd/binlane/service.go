@@ -77,12 +77,15 @@ func (p *pipeline) serve(ctx context.Context, r roles, listen string) error {
 	defer server.Close()
 	p.log.Info().Str("version", version()).Str("pipeline", p.config.Name).Str("admin", server.Addr()).Msg("starting")
 
-	if err = p.start(ctx, r); err == nil {
+	ctx, evict := context.WithCancel(ctx)
+	defer evict()
+	tenant := &tenant{evict: evict}
+	if err = p.start(ctx, r, tenant); err == nil {
 		err = p.runLoops(ctx, r)
 	} else if ctx.Err() != nil {
 		err = nil
 	}
-	if err == nil {
+	if err = errors.Join(tenant.leave(), err); err == nil {
 		p.log.Info().Msg("stopped")
 	}
 	return err
@@ -90,10 +93,10 @@ func (p *pipeline) serve(ctx context.Context, r roles, listen string) error {
 
 // start waits out an outage, and fails on what only a person can put right.
 // Kafka comes last, so that a first start has its position however long Kafka takes.
-func (p *pipeline) start(ctx context.Context, r roles) error {
+func (p *pipeline) start(ctx context.Context, r roles, tenant *tenant) error {
 	checkTable := func(p *pipeline, ctx context.Context) error { return p.checkAccess(ctx, r) }
 	err := p.persist(ctx, "mysql", (*pipeline).openTable, (*pipeline).checkBinlog, checkTable,
-		(*pipeline).createState, (*pipeline).migrateState, (*pipeline).openLedger, (*pipeline).begin)
+		(*pipeline).createState, (*pipeline).migrateState, (*pipeline).openLedger, tenant.enter, (*pipeline).begin)
 	if err == nil && r.paused {
 		err = p.persist(ctx, "mysql", (*pipeline).pauseAtStart)
 	}

@@ -135,12 +135,12 @@ func (r *run) checkStateSchema(ctx context.Context, s *source.Server) {
 func (r *run) checkName(ctx context.Context) {
 	const check = "name"
 	table := r.Table.Schema + "." + r.Table.Table
-	var known, other string
+	var known, other, identity string
 	err := r.stateDB.QueryRowContext(ctx, "SELECT source_table, topic, partitions FROM pipelines WHERE name = ?", r.Name).
 		Scan(&known, &r.history.topic, &r.history.partitions)
 	if err == nil {
-		err = r.stateDB.QueryRowContext(ctx, "SELECT topic_id, (SELECT COUNT(*) FROM partitions WHERE pipeline = id) FROM pipelines WHERE name = ?", r.Name).
-			Scan(&r.history.topicID, &r.history.consumed)
+		err = r.stateDB.QueryRowContext(ctx, "SELECT identity, topic_id, (SELECT COUNT(*) FROM partitions WHERE pipeline = id) FROM pipelines WHERE name = ?", r.Name).
+			Scan(&identity, &r.history.topicID, &r.history.consumed)
 		if connect.Refused(err, errorUnknownColumn) {
 			err = nil // the next start migrates the schema
 		}
@@ -168,7 +168,11 @@ func (r *run) checkName(ctx context.Context) {
 	case r.server == nil:
 		r.unchecked(check, "it needs the source server's identity")
 	default:
-		r.ok(check, "no other pipeline in the state has "+table)
+		if _, err := source.NewTenancy(r.sourceDB, table, identity).Look(ctx); err != nil {
+			r.failed(check, err)
+		} else {
+			r.ok(check, "no other pipeline in the state has "+table+", and none is running on it")
+		}
 	}
 }
 
