@@ -60,10 +60,13 @@ func (s *Sink) produceAll(ctx context.Context, p *partition) (retried bool, err 
 	rest := p.flying.spans
 	for count := len(rest); len(rest) > 0; {
 		count = min(count, len(rest))
-		err := s.produce(ctx, p.id, p.flying.records(rest[:count]))
+		first, err := s.produce(ctx, p.id, p.flying.records(rest[:count]))
 		tooLarge := errors.Is(err, kafka.MessageSizeTooLarge) || errors.Is(err, kafka.RecordListTooLarge)
 		switch {
 		case err == nil:
+			if s.config.Appended != nil {
+				s.config.Appended(ctx, p.id, first, first+int64(count))
+			}
 			rest = rest[count:]
 			s.report(p, nil)
 			continue
@@ -86,16 +89,16 @@ func (s *Sink) produceAll(ctx context.Context, p *partition) (retried bool, err 
 	return retried, nil
 }
 
-func (s *Sink) produce(ctx context.Context, partition int, records kafka.RecordReader) error {
+func (s *Sink) produce(ctx context.Context, partition int, records kafka.RecordReader) (first int64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, produceTimeout)
 	defer cancel()
 	response, err := s.config.Client.Produce(ctx, &kafka.ProduceRequest{
 		Topic: s.config.Topic, Partition: partition, RequiredAcks: kafka.RequireAll, Records: records,
 	})
 	if err != nil {
-		return err
+		return 0, err
 	}
-	return response.Error // a refusal comes with a nil err
+	return response.BaseOffset, response.Error // a refusal comes with a nil err
 }
 
 func (s *Sink) report(p *partition, err error) {

@@ -36,6 +36,9 @@ type Config struct {
 	// Trouble, if set, is called with the error when a delivery fails, and with
 	// nil when all partitions deliver again. It must not call the Sink.
 	Trouble func(error)
+	// Appended, if set, is told the offsets that the broker gave a batch, from first up to next,
+	// before the batch counts as acknowledged. A partition's calls are serial. ctx ends at Close.
+	Appended func(ctx context.Context, partition int, first, next int64)
 }
 
 // Message is one Kafka record.

@@ -135,22 +135,45 @@ func TestATopicThatIsReplacedDuringASweepKeepsTheGapOpen(t *testing.T) {
 	s.drain(7)
 }
 
-// Apache Kafka has had topic ids since 2.8.
-func TestWithoutTopicIDsAShorterTopicIsOneGap(t *testing.T) {
-	t.Parallel()
+// withoutTopicIDs returns a scene on a broker like Apache Kafka before 2.8, and a way to replace its topic.
+func withoutTopicIDs(t *testing.T) (s *scene, replaceTopic func()) {
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.MaxVersions(kversion.V2_7_0()), kfake.GroupMinSessionTimeout(0))
 	must(t, err)
 	t.Cleanup(cluster.Close)
 	s, addr := newScene(t, setting{}), cluster.ListenAddrs()[0]
 	s.configure(s.kafka.Addr(), addr)
+	client := s.kafkaClient()
+	client.Addr = kafka.TCP(addr)
+	return s, func() {
+		s.deleteTopic(client)
+		s.createTopic(client, 3, 1)
+	}
+}
+
+// With no id to tell, this is what an unclean election looks like.
+func TestALogThatLostItsEndBeforeIntakeIsAGap(t *testing.T) {
+	t.Parallel()
+	s, replaceTopic := withoutTopicIDs(t)
+	relay := s.serve("relay")
+	s.book("PREPARATION", 7, 7, 7)
+	s.awaitRelay()
+	replaceTopic()
+	s.insert("PREPARATION", 7)
+	wantWords(t, s.awaitNotReady(relay, "gap at"), "went back from offset 3 to 1")
+	s.exec("DELETE FROM {table} WHERE id = 4") // it would overtake those that were lost
+	s.command(0, "sweep")
+	s.serve("consume")
+	s.drain(7)
+}
+
+func TestWithoutTopicIDsAShorterTopicIsOneGap(t *testing.T) {
+	t.Parallel()
+	s, replaceTopic := withoutTopicIDs(t)
 	p := s.serve("run")
 	s.drain(spread(30, 10)...)
 	s.stop(p)
 	s.publish(spread(10, 10)...)
-	client := s.kafkaClient()
-	client.Addr = kafka.TCP(addr)
-	s.deleteTopic(client)
-	s.createTopic(client, 3, 1)
+	replaceTopic()
 
 	p = s.launch("run")
 	s.awaitNotReady(p, "no longer has offset")

@@ -28,7 +28,7 @@ func (r *Relay) follow(ctx context.Context, live position.Live, until *position.
 	if pinned.Wanted != 0 {
 		return cmp.Or(r.repartition(ctx), errRepartition)
 	}
-	out := r.newPublisher(pinned.Partitions)
+	out := r.newPublisher(pinned)
 	defer out.close()
 	saver := &saver{positions: r.Positions, fence: live.Fence, acknowledged: out.Acknowledged}
 

@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/segmentio/kafka-go"
 
+	"github.com/binlane/binlane/internal/ledger"
 	"github.com/binlane/binlane/sink"
 	"github.com/binlane/binlane/transfer"
 )
@@ -37,6 +40,10 @@ type publisher struct {
 	sent       uint64
 	key, value []byte
 
+	// ends has the offset that each partition is known to have reached. It is for the sink's workers.
+	ends    []int64
+	rewound atomic.Bool
+
 	stop   context.CancelFunc
 	worker sync.WaitGroup
 	// wake is for the worker, and moved for whoever waits for it.
@@ -54,11 +61,12 @@ type queue struct {
 	size   int
 }
 
-func (r *Relay) newPublisher(partitions int) *publisher {
+func (r *Relay) newPublisher(pinned ledger.Topic) *publisher {
 	ctx, stop := context.WithCancel(context.Background())
-	p := &publisher{relay: r, partitions: partitions, stop: stop, wake: make(chan struct{}, 1), moved: make(chan struct{}, 1), sink: sink.New(sink.Config{
-		Client: r.Topic.Kafka.Client, Topic: r.Topic.Name, Partitions: partitions, Trouble: r.reportDelivery,
-	})}
+	p := &publisher{
+		relay: r, partitions: pinned.Partitions, ends: slices.Clone(pinned.Offsets), stop: stop, wake: make(chan struct{}, 1), moved: make(chan struct{}, 1),
+	}
+	p.sink = sink.New(sink.Config{Client: r.Topic.Kafka.Client, Topic: r.Topic.Name, Partitions: p.partitions, Trouble: r.reportDelivery, Appended: p.appended})
 	p.worker.Go(func() { p.work(ctx) })
 	return p
 }

@@ -44,7 +44,7 @@ func (r *Relay) publisherNow(ctx context.Context, dryRun bool) (*publisher, erro
 	if err != nil {
 		return nil, err
 	}
-	return r.newPublisher(pinned.Partitions), nil
+	return r.newPublisher(pinned), nil
 }
 
 // finish returns once the pinned topic has every record, and no later move can overtake one.
@@ -54,6 +54,9 @@ func (p *publisher) finish(ctx context.Context) error {
 		return err
 	}
 	r := p.relay
+	if p.rewound.Load() {
+		return fmt.Errorf("topic %s has lost records meanwhile, which leaves a gap: run binlane sweep", r.Topic.Name)
+	}
 	query, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	current, err := r.Ledger.Published(query, p.partitions)
