@@ -160,3 +160,18 @@ func TestAFilterIsNeverEmptyOrMixed(t *testing.T) {
 	}
 	wantWords(t, s.command(0, "resolve", "--help").Output(), "sends a transfer again", "pays twice")
 }
+
+func TestRetryTakesBackOnlyTheMarkOfASuspectTransfer(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{sections: []string{withMarks, withSchedule}})
+	s.serve("run")
+	s.exec("INSERT INTO {table} (id, user_id, status, execute_at) VALUES (101, 7, 'DELAY', NOW() - INTERVAL 2 DAY), (102, 8, 'DELAY', NOW() - INTERVAL 2 DAY)")
+	s.awaitCount("state = 'held'", "2")
+	s.exec("UPDATE {table} SET status = 'PROCESSING'; UPDATE {name}_state.entries SET suspect = TRUE WHERE transfer_id = '101'")
+
+	wantWords(t, s.command(0, "retry", "--state", "held").Output(),
+		"transfer 101 is now waiting, and will be sent", "transfer 102 is now waiting, but will not be sent", "pays twice")
+	s.expect(7, "101")
+	s.drain(7, 8)
+	s.wantCalls("102", 0)
+}
