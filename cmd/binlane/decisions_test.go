@@ -87,7 +87,6 @@ func TestDoubtsAreResolvedByDestination(t *testing.T) {
 	s.exec("UPDATE {table} SET status = 'PREPARATION', bank = IF(id IN (3, 5), 'toss', bank) ORDER BY id")
 	s.awaitCount("chore = 'decide'", "3")
 
-	s.exec("UPDATE {name}_state.entries SET destination = IF(transfer_id = '3', 'TOSS', 'KB') WHERE destination = ''")
 
 	// A call went where it went, whatever its row says now.
 	s.exec("UPDATE {table} SET bank = 'TOSS' WHERE id IN (1, 4)")
@@ -161,17 +160,19 @@ func TestAFilterIsNeverEmptyOrMixed(t *testing.T) {
 	wantWords(t, s.command(0, "resolve", "--help").Output(), "sends a transfer again", "pays twice")
 }
 
-func TestRetryTakesBackOnlyTheMarkOfASuspectTransfer(t *testing.T) {
+func TestADecisionTakesBackOnlyTheMarkOfASuspectTransfer(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, setting{sections: []string{withMarks, withSchedule}})
 	s.serve("run")
-	s.exec("INSERT INTO {table} (id, user_id, status, execute_at) VALUES (101, 7, 'DELAY', NOW() - INTERVAL 2 DAY), (102, 8, 'DELAY', NOW() - INTERVAL 2 DAY)")
-	s.awaitCount("state = 'held'", "2")
-	s.exec("UPDATE {table} SET status = 'PROCESSING'; UPDATE {name}_state.entries SET suspect = TRUE WHERE transfer_id = '101'")
+	s.exec("INSERT INTO {table} (id, user_id, status, execute_at) SELECT 100 + n, n, 'DELAY', NOW() - INTERVAL 2 DAY FROM (SELECT 1 n UNION SELECT 2 UNION SELECT 3) users")
+	s.awaitCount("state = 'held'", "3")
+	s.exec("UPDATE {table} SET status = 'PROCESSING'; UPDATE {name}_state.entries SET suspect = TRUE WHERE transfer_id <> '102'")
 
+	s.decide([]string{"103"}, "resolve", "--state", "held", "--user", "3", "--as", "not_executed")
 	wantWords(t, s.command(0, "retry", "--state", "held").Output(),
 		"transfer 101 is now waiting, and will be sent", "transfer 102 is now waiting, but will not be sent", "pays twice")
-	s.expect(7, "101")
-	s.drain(7, 8)
+	s.expect(1, "101")
+	s.expect(3, "103")
+	s.drain(1, 2, 3)
 	s.wantCalls("102", 0)
 }

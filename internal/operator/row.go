@@ -26,7 +26,7 @@ func (k *Desk) lock(ctx context.Context, ids []string, mode source.Mode) (*sourc
 }
 
 func isSuspect(h attempt.History) bool {
-	return h.Find(func(e *attempt.Entry) bool { return e.Suspect && !e.Lifted }) != nil
+	return h.Find(func(e *attempt.Entry) bool { return e.Suspect }) != nil
 }
 
 // hasOurStatus reports whether the row is as the transfer's latest attempt left it,
