@@ -1,12 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
-	"os"
-	"os/user"
 	"slices"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -14,8 +10,6 @@ import (
 	"github.com/binlane/binlane/internal/operator"
 	"github.com/binlane/binlane/transfer"
 )
-
-const longestNote = 2000
 
 // decider is a command that records an operator's decision.
 type decider struct {
@@ -30,8 +24,7 @@ func (a *app) decisionCommand(c decider, d *ledger.Decision) *cobra.Command {
 		"Without --state, a filter takes: " + joinStates(c.usual) + ". Try one with --dry-run first.\n" +
 		"A transfer that cannot be decided is left, with the reason, and the exit status is then 1."}
 	out, flags := newPrinter(cmd), newFilterFlags(cmd, slices.Concat(c.usual, c.others))
-	cmd.Flags().Var((*oneValue)(&d.By), "by", "`who` decides (default $USER, or the account's name)")
-	cmd.Flags().StringVar(&d.Note, "note", "", "`why`")
+	signatureFlags(cmd, &d.Signature)
 	dryRunFlag(cmd, &d.DryRun)
 	cmd.Args = func(_ *cobra.Command, ids []string) error {
 		switch {
@@ -39,14 +32,11 @@ func (a *app) decisionCommand(c decider, d *ledger.Decision) *cobra.Command {
 			return usagef("both ids and a filter are given: use one or the other")
 		case len(ids) == 0 && !flags.given():
 			return usagef("no transfer is chosen: give ids, or --state, --user or --destination")
-		case len(d.By) > longestNote || len(d.Note) > longestNote:
-			return usagef("--by and --note take at most %d bytes each: shorten them", longestNote)
 		}
 		return nil
 	}
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
 		ctx := cmd.Context()
-		d.By = cmp.Or(d.By, os.Getenv("USER"), accountName())
 		return a.withPipeline(ctx, ledgerSteps, func(p *pipeline) error {
 			desk := p.desk()
 			if len(ids) == 1 {
@@ -72,12 +62,4 @@ func (a *app) decisionCommand(c decider, d *ledger.Decision) *cobra.Command {
 		})
 	}
 	return cmd
-}
-
-// accountName falls back on the number, since a container's user may have no name.
-func accountName() string {
-	if account, err := user.Current(); err == nil {
-		return account.Username
-	}
-	return "uid " + strconv.Itoa(os.Getuid())
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"os/user"
 	"strconv"
@@ -12,23 +11,26 @@ import (
 	"github.com/binlane/binlane/internal/ledger"
 )
 
+const longestNote = 2000
+
 // signatureFlags are --by and --note.
 func signatureFlags(cmd *cobra.Command, s *ledger.Signature) {
 	s.By = currentUser()
-	cmd.Flags().Var((*shortText)(&s.By), "by", "`who` decides")
-	cmd.Flags().Var((*shortText)(&s.Note), "note", "`why`")
+	by := ""
+	cmd.Flags().Func("by", "`who` decides (default $USER, or the account's name)", func(text string) error {
+		if err := (*oneValue)(&by).Set(text); err != nil {
+			return err
+		}
+		return setShort(&s.By, text)
+	})
+	cmd.Flags().Func("note", "`why`", func(text string) error { return setShort(&s.Note, text) })
 }
 
-type shortText string
-
-func (t *shortText) String() string { return string(*t) }
-func (t *shortText) Type() string   { return "string" }
-
-func (t *shortText) Set(text string) error {
+func setShort(target *string, text string) error {
 	if len(text) > longestNote {
-		return fmt.Errorf("it takes at most %d bytes: shorten it", longestNote)
+		return usagef("--by and --note take at most %d bytes each: shorten them", longestNote)
 	}
-	*t = shortText(text)
+	*target = text
 	return nil
 }
 

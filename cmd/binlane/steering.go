@@ -66,16 +66,12 @@ func (a *app) steeringCommand(use, short string, give func(context.Context, *pip
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}
 	out := newPrinter(cmd)
 	var o order
-	cmd.Flags().StringVar(&o.destination, "destination", "", "only the calls with this `value` of source.columns.destination")
+	cmd.Flags().Var((*oneValue)(&o.destination), "destination", "only the calls with this `value` of source.columns.destination")
 	signatureFlags(cmd, &o.Signature)
 	dryRunFlag(cmd, &o.dryRun)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		chosen := cmd.Flags().Changed("destination")
-		if chosen && o.destination == "" {
-			return usagef("--destination is empty: give a value, or leave the flag out for all calls")
-		}
 		return a.withPipeline(cmd.Context(), ledgerSteps, func(p *pipeline) (err error) {
-			if chosen {
+			if o.destination != gate.Whole {
 				if o.destination, err = p.table.Destination(o.destination); err != nil {
 					return usagef("--destination: %w", err)
 				}

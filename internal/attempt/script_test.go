@@ -22,10 +22,12 @@ import (
 // one transfer, whose entries and claims are numbered from 1. A line is a command,
 // and after "->" some words that must describe its result.
 //
-//	rules [idempotent] [marks[=STATUS]] [writeback] [max_age=D]
-//	move [kind=K] [log=N] [server=S] [gtid=G] [user=U] [scheduled] [respelled]   enters the next entry
+//	rules [idempotent] [marks[=STATUS]] [writeback] [max_age=D] [lookup[=by_id]] [settle_after=D]
+//	move [kind=K] [log=N] [server=S] [gtid=G] [user=U] [scheduled] [respelled] [ago=D]   enters the next entry
 //	turn E [row=F] [log=N] [server=S] [gtids=G] [user=U] [amount=A] [overdue=D] [problem] [full]
 //	answer CLAIM OUTCOME [retry_after=D]
+//	lookup E OUTCOME [call=N] [ago=D] [retry_after=D]   asked D ago, about the latest call or number N
+//	recover [since=D]   every entry last changed an hour ago
 //	wait D
 //	resolve OUTCOME [call=N] | retry | exclude | wrote E | show E
 //
@@ -85,7 +87,8 @@ func (w *world) play(file string, lines []string) {
 func (w *world) do(command string, args []string) string {
 	switch command {
 	case "rules":
-		o := w.options(args, "idempotent=no marks=no writeback=no max_age=0")
+		o := w.options(args, "idempotent=no marks=no writeback=no max_age=0 lookup=no settle_after=0")
+		w.rules.Lookups = attempt.Lookups{Enabled: o["lookup"] != "no", NamesKey: o["lookup"] == "", SettleAfter: w.duration(o["settle_after"])}
 		w.rules.Idempotent, w.rules.Mark, w.rules.MaxAge = o["idempotent"] == "", cmp.Or(o["marks"], "claimed"), w.duration(o["max_age"])
 		if w.rules.Mark == "no" {
 			w.rules.Mark = ""
@@ -94,9 +97,9 @@ func (w *world) do(command string, args []string) string {
 		w.rules.WritesRejected = w.rules.WritesSucceeded
 		return ""
 	case "move":
-		o := w.options(args, "kind=binlog log=10 server=one gtid= user=a scheduled=no respelled=no")
+		o := w.options(args, "kind=binlog log=10 server=one gtid= user=a scheduled=no respelled=no ago=0")
 		return w.describe(w.enter(o["user"], attempt.Move{
-			Kind: transfer.Kind(o["kind"]), At: w.now, Start: w.place(o), GTID: o["gtid"], Scheduled: o["scheduled"] == "", Respelled: o["respelled"] == "",
+			Kind: transfer.Kind(o["kind"]), At: w.now.Add(-w.duration(o["ago"])), Start: w.place(o), GTID: o["gtid"], Scheduled: o["scheduled"] == "", Respelled: o["respelled"] == "",
 		}))
 	case "turn":
 		return w.turn(w.entry(args[0]), w.options(args[1:], "row=triggered log=100 server=one gtids= user=a amount=1 overdue= problem=no full=no"))
@@ -104,6 +107,20 @@ func (w *world) do(command string, args []string) string {
 		claim, o := w.number(args[0]), w.options(args[2:], "retry_after=0")
 		w.rules.Answer(w.claims[claim-1], attempt.Answer{Claim: uint64(claim), Outcome: transfer.Outcome(args[1]), RetryAfter: w.duration(o["retry_after"])}, w.now)
 		return w.describe(w.claims[claim-1])
+	case "lookup":
+		e := w.entry(args[0])
+		o := w.options(args[2:], fmt.Sprintf("call=%d ago=0 retry_after=0", e.Call))
+		w.rules.LookedUp(e, attempt.Lookup{
+			Call: w.number(o["call"]), AskedAt: w.now.Add(-w.duration(o["ago"])), Outcome: transfer.Outcome(args[1]),
+			Cause: "status 0", RetryAfter: w.duration(o["retry_after"]),
+		}, w.now)
+		return w.describe(e)
+	case "recover":
+		w.rules.RecoveredAt = w.now
+		for _, e := range w.history {
+			w.history.Recover(e, w.now.Add(-time.Hour), w.now.Add(-w.duration(w.options(args, "since=1m")["since"])))
+		}
+		return ""
 	case "wait":
 		w.now = w.now.Add(w.duration(args[0]))
 		return ""
@@ -135,6 +152,9 @@ func (w *world) enter(user string, move attempt.Move) *attempt.Entry {
 		State: transfer.StateWaiting, Chore: attempt.ChoreCall, DueAt: w.now,
 	}
 	w.history = append(w.history, e)
+	if move.Kind != attempt.KindOperator {
+		w.history.Admit(e, w.rules.RecoveredAt)
+	}
 	return e
 }
 
@@ -184,8 +204,11 @@ func (w *world) describe(e *attempt.Entry) string {
 	due := "due=" + max(e.DueAt.Sub(w.now), 0).String()
 	if wait := e.DueAt.Sub(w.now); wait > 0 && wait < time.Second {
 		due = "due=soon"
+	} else if wait > 1000*time.Hour {
+		due = "due=never"
 	}
-	return fmt.Sprintf("entry=%d %s chore=%s %s marked=%t superseded=%t barred=%t", e.Seq, e.State, e.Chore, due, e.Marked, w.history.Superseded(e), e.Barred())
+	return fmt.Sprintf("entry=%d %s chore=%s %s marked=%t superseded=%t barred=%t suspect=%t",
+		e.Seq, e.State, e.Chore, due, e.Marked, w.history.Superseded(e), e.Barred(), e.Suspect)
 }
 
 // options reads NAME=VALUE and NAME, whose value is "". Only the names of defaults are allowed.

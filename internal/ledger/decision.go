@@ -28,9 +28,9 @@ const (
 type Decision struct {
 	Verb Verb
 	// As is a resolution's outcome, and Call, unless 0, the latest call that it is about.
-	As       transfer.Outcome
-	Call     int
-	By, Note string
+	As   transfer.Outcome
+	Call int
+	Signature
 	// DryRun decides, and then stores nothing.
 	DryRun bool
 }
@@ -67,8 +67,13 @@ func (l *Ledger) Decide(ctx context.Context, rules *attempt.Rules, d Decision, s
 		}
 		var decided []string
 		for i, s := range subjects {
-			if rulings[i].Entry, rulings[i].Refusal = b.decide(rules, d, s); rulings[i].Refusal == nil {
-				decided = append(decided, s.Transfer)
+			if rulings[i].Entry, rulings[i].Refusal = b.decide(rules, d, s); rulings[i].Refusal != nil {
+				continue
+			}
+			if decided = append(decided, s.Transfer); d.Verb == VerbResolve {
+				if err := b.settle(ctx, rulings[i].Entry); err != nil {
+					return err
+				}
 			}
 		}
 		if d.DryRun {
@@ -131,6 +136,9 @@ func (b *batch) storeDecision(ctx context.Context, d Decision, transfers []strin
 	name := strings.TrimSpace(string(d.Verb) + " " + string(d.As))
 	insert := inserter{to: b.tx, head: "INSERT INTO decisions (pipeline, transfer_id, decision, decided_by, note, decided_at)"}
 	var users []string
+	if len(transfers) > 0 {
+		b.row.writes += decisionWrites
+	}
 	for _, id := range transfers {
 		for _, e := range b.histories[id] {
 			b.touch(e)

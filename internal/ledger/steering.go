@@ -8,7 +8,7 @@ import (
 	"github.com/binlane/binlane/internal/gate"
 )
 
-// Signature says who gave an order to the whole pipeline, and why.
+// Signature says who decided, and why.
 type Signature struct{ By, Note string }
 
 // Standing is what keeps a pipeline's calls back.

@@ -2,11 +2,13 @@ package state_test
 
 import (
 	"database/sql"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/go-sql-driver/mysql"
 	"github.com/google/go-cmp/cmp"
+	"github.com/pressly/goose/v3"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/binlane/binlane/internal/connect"
@@ -146,4 +148,28 @@ func TestMigrateLeavesAnotherProgramsVersionTable(t *testing.T) {
 	if got := text(t, db, "SELECT COUNT(script) FROM schema_versions") + " " + text(t, db, listTables); got != "0 schema_versions" {
 		t.Errorf("rows and tables: %s", got)
 	}
+}
+
+func TestAVersionOneLedgerOpensWhole(t *testing.T) {
+	t.Parallel()
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		db := pool(t, server, emptySchema(t, server))
+		first, err := goose.NewProvider(goose.DialectMySQL, db, os.DirFS("migrations"), goose.WithTableName("schema_versions"))
+		if err == nil {
+			_, err = first.UpTo(t.Context(), 1)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		for seq, state := range []string{"'succeeded', 'write_success'", "'waiting', 'call'", "'sending', 'await'", "'in_doubt', 'call'", "'in_doubt', 'decide'"} {
+			stacktest.Exec(t, db, `INSERT INTO entries (pipeline, seq, transfer_id, user_id, event_id, part, kafka_offset, move, entered_at, state, chore, reason,
+				due_at, changed_at, tries, attempt, last_call, claim, doubted, marked, marked_as, approved, lifted)
+				VALUES (1, ?, ?, ?, 'e', 0, 0, '{}', NOW(), `+state+`, '', '2026-01-02', '2026-01-01', 0, 0, 0, 0, 0, 0, '', 0, 0)`, seq, seq, seq)
+		}
+		migrate(t, db)
+		want := "succeeded write_success,waiting call,sending await 2026-01-02,in_doubt repeat 2026-01-02,in_doubt decide 2026-01-02"
+		if got := text(t, db, "SELECT GROUP_CONCAT(CONCAT_WS(' ', state, chore, DATE(deadline)) ORDER BY seq) FROM entries"); got != want {
+			t.Errorf("the entries are %s", got)
+		}
+	})
 }
