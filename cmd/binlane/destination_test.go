@@ -101,6 +101,7 @@ func TestPausingADestinationHoldsOnlyIt(t *testing.T) {
 	s.sendTo("NH")
 	s.book("PREPARATION", 1, 21, 22)
 	s.awaitCount("queue = 'KB'", "20")
+	s.awaitCount("state = 'succeeded'", "3")
 	p.Kill()
 	s.serve("run")
 	s.book("PREPARATION", 21, 22)
