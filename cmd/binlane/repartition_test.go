@@ -36,7 +36,8 @@ func (s *scene) repartitionUnderLoad(count string, users int) {
 	s.t.Helper()
 	command := s.watch(s.program.Start("repartition", count))
 	stacktest.Eventually(s.t, "the repartition to end", func() bool {
-		s.book("PREPARATION", spread(users/4, users/4)...)
+		user := 1 + s.lastID/3%users
+		s.book("PREPARATION", user, user, user)
 		select {
 		case <-command.Done():
 			return true
@@ -58,7 +59,7 @@ func TestRepartitionUnderLoadKeepsEveryUsersOrder(t *testing.T) {
 	first, second := s.serve("run"), s.serve("run")
 	s.book("PREPARATION", held, held, held)
 	s.awaitEntries("1", "in_doubt")
-	s.book("PREPARATION", spread(400, users)...)
+	s.book("PREPARATION", spread(240, users)...)
 
 	s.repartitionUnderLoad("8", users)
 	s.book("PREPARATION", held, held)

@@ -154,13 +154,15 @@ func withoutTopicIDs(t *testing.T) (s *scene, replaceTopic func()) {
 func TestALogThatLostItsEndBeforeIntakeIsAGap(t *testing.T) {
 	t.Parallel()
 	s, replaceTopic := withoutTopicIDs(t)
-	relay := s.serve("relay")
+	relay, consumer := s.serve("relay"), s.serve("consume")
+	s.drain(7, 7, 7, 7) // the ledger's offset then lies among the sweep's records
+	s.stop(consumer)
 	s.book("PREPARATION", 7, 7, 7)
 	s.awaitRelay()
 	replaceTopic()
 	s.insert("PREPARATION", 7)
-	wantWords(t, s.awaitNotReady(relay, "gap at"), "went back from offset 3 to 1")
-	s.exec("DELETE FROM {table} WHERE id = 4") // it would overtake those that were lost
+	wantWords(t, s.awaitNotReady(relay, "gap at"), "went back from offset 7 to 1")
+	s.exec("DELETE FROM {table} WHERE id = 8") // it would overtake those that were lost
 	s.command(0, "sweep")
 	s.serve("consume")
 	s.drain(7)
