@@ -87,7 +87,6 @@ func TestDoubtsAreResolvedByDestination(t *testing.T) {
 	s.exec("UPDATE {table} SET status = 'PREPARATION', bank = IF(id IN (3, 5), 'toss', bank) ORDER BY id")
 	s.awaitCount("chore = 'decide'", "3")
 
-
 	// A call went where it went, whatever its row says now.
 	s.exec("UPDATE {table} SET bank = 'TOSS' WHERE id IN (1, 4)")
 	var listed []string

@@ -71,17 +71,23 @@ func (c *Consumer) Run(ctx context.Context) error {
 	refusals := &writer{Consumer: c, owned: owned, chore: attempt.ChoreWriteRefusal, wake: newSignal()}
 
 	var helpers sync.WaitGroup
-	helpers.Go(func() { (&member{Consumer: c, owned: owned}).run(ctx) })
+	// The member leaves after the last claim, so that its last commit bears witness to that.
+	lasting := context.WithoutCancel(ctx)
+	membership, leave := context.WithCancel(lasting)
+	helpers.Go(func() { (&member{Consumer: c, owned: owned}).run(membership) })
 	helpers.Go(func() { successes.run(ctx) })
 	helpers.Go(func() { refusals.run(ctx) })
 	helpers.Go(func() { c.watch(ctx, owned) })
 	herald := &herald{Consumer: c, successes: successes.wake, refusals: refusals.wake}
 	helpers.Go(func() { (&looker{herald: herald, owned: owned}).run(ctx) })
-	err := newEngine(herald, owned).run(ctx)
+	engine := newEngine(herald, owned)
+	engine.run(ctx)
+	leave()
+	err := engine.finish(lasting)
 	helpers.Wait()
 
 	// What is not written now stays in the ledger, for the partition's next owner.
-	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+	last, cancel := context.WithTimeout(lasting, 3*time.Second)
 	defer cancel()
 	_, _ = successes.drain(last)
 	return err

@@ -45,7 +45,7 @@ func newEngine(h *herald, owned *ownership) *engine {
 
 func (e *engine) inFlight() int { return e.room.running[gate.Whole] }
 
-func (e *engine) run(ctx context.Context) error {
+func (e *engine) run(ctx context.Context) {
 	// A step that has begun is finished, or a stop would leave claims unsent.
 	lasting := context.WithoutCancel(ctx)
 	for e.wait(ctx); ctx.Err() == nil; e.wait(ctx) {
@@ -56,7 +56,6 @@ func (e *engine) run(ctx context.Context) error {
 			pause(ctx, pauseAfterError)
 		}
 	}
-	return e.finish(lasting)
 }
 
 func (e *engine) work(ctx context.Context) error {
