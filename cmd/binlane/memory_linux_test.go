@@ -3,9 +3,7 @@ package main
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -35,7 +33,8 @@ func TestAMillionMovesInOneTransactionAfterAGigabyteOfOthers(t *testing.T) {
 	s.awaitQuery("SELECT COUNT(*) FROM performance_schema.binary_log_transaction_compression_stats WHERE COMPRESSION_TYPE = 'ZSTD' AND UNCOMPRESSED_BYTES_COUNTER > 1 << 30", "1")
 	s.exec("UPDATE {table} SET status = 'PREPARATION'")
 	s.awaitRelay()
-	peak := peakMemory(t, p)
+	peak, err := p.PeakMemory()
+	must(t, err)
 	if t.Logf("the peak of resident memory: %d MB", peak/1e6); peak > limit {
 		t.Errorf("that is over %d MB", int(limit/1e6))
 	}
@@ -51,16 +50,6 @@ func TestAMillionMovesInOneTransactionAfterAGigabyteOfOthers(t *testing.T) {
 	if id := slices.Index(seen, false); id >= 0 {
 		t.Errorf("the topic lacks transfer %d", id)
 	}
-}
-
-// peakMemory asks the kernel. The usage at a process's exit would count the parent that it was forked from.
-func peakMemory(t *testing.T, p *sidecar.Process) (size int) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
-	must(t, err)
-	_, line, _ := bytes.Cut(status, []byte("VmHWM:"))
-	_, err = fmt.Sscanf(string(line), "%d kB", &size)
-	must(t, err)
-	return size * 1024
 }
 
 // eachValue reads a partition that is too large for messages.

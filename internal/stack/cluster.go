@@ -62,7 +62,10 @@ func StartKafkaCluster(ctx context.Context) (_ *KafkaCluster, err error) {
 			return broker.server.open(ctx, 0, func() (host, error) { return programs.host(ctx, id, c.properties(i)) })
 		})
 	}
-	return c, starts.Wait()
+	if err := starts.Wait(); err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
 // Addrs returns the addresses for clients.

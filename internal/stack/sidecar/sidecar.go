@@ -100,6 +100,18 @@ func (p *Process) Stop() error {
 	return p.Wait()
 }
 
+// PeakMemory returns the most bytes that the running process has had resident. It needs
+// Linux. The usage at a process's exit would count the parent that it was forked from.
+func (p *Process) PeakMemory() (size int, err error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
+	if err != nil {
+		return 0, fmt.Errorf("memory is measured only on Linux: %w", err)
+	}
+	_, line, _ := strings.Cut(string(status), "VmHWM:")
+	_, err = fmt.Sscanf(line, "%d kB", &size)
+	return size * 1024, err
+}
+
 var probe = http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
 
 // Get asks the admin address. The status is 0 if it does not answer.
