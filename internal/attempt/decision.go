@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/binlane/binlane/position"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -46,7 +45,7 @@ func (r *Rules) Resolve(h History, as transfer.Outcome, call int, now time.Time)
 		r.end(e, transfer.StateSucceeded, reason, now)
 	case as == transfer.OutcomeRejected:
 		if e.Claim = 0; suspect {
-			e.Checked, e.SentAt = position.Position{}, now // the forgotten call's row check is not known
+			r.standForForgotten(e, h, now)
 		}
 		r.end(e, transfer.StateRejected, reason, now)
 	case e.State.Open():

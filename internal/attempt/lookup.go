@@ -62,8 +62,10 @@ func (r *Rules) objection(e *Entry, l Lookup, now time.Time) string {
 		return l.Cause
 	case e.Suspect:
 		return said + ", but a call that the ledger has forgotten may have paid"
-	case l.Outcome != transfer.OutcomeNotExecuted && (r.Lookups.NamesKey || e.Call == 1):
-		return "" // without the key, it could be about an earlier call
+	case l.Outcome != transfer.OutcomeNotExecuted && (r.Lookups.NamesKey || e.Attempt == 1):
+		return ""
+	case l.Outcome != transfer.OutcomeNotExecuted: // a call that never arrived leaves the earlier answer standing for ever
+		return said + ", which may be about an earlier attempt, since executor.lookup has no {key}"
 	case r.Lookups.SettleAfter == 0:
 		return said + ", which counts only with executor.lookup.settle_after"
 	case l.AskedAt.Before(r.settlesAt(e)):

@@ -3,6 +3,7 @@ package attempt
 import (
 	"time"
 
+	"github.com/binlane/binlane/position"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -44,6 +45,20 @@ func (h History) suspect() bool { return h.Find(func(e *Entry) bool { return e.S
 func (r *Rules) suspects(e *Entry, h History, row Row) bool {
 	dueBefore := e.Move.Scheduled && !row.Due.IsZero() && !r.RecoveredAt.IsZero() && !row.Due.After(r.RecoveredAt)
 	return h.suspect() || dueBefore && !e.Approved
+}
+
+// standForForgotten makes e the attempt that was rejected while the ledger lost writes. Neither its
+// row check nor its number is known. A key that came again would get the old rejection from an idempotent
+// executor, or from a lookup while the new call still runs. So the numbers go on from the clock.
+func (r *Rules) standForForgotten(e *Entry, h History, now time.Time) {
+	highest, _ := h.highest()
+	e.Checked, e.SentAt, e.Attempt = position.Position{}, now, max(highest+1, int(now.Unix()))
+	e.Marked, e.MarkedAs = r.Mark != "", r.Mark // it had marked the row, so one in the trigger status has moved again
+	for _, other := range h {
+		if other != e && !other.State.Ended() {
+			other.Body = nil // so that it does not keep its key
+		}
+	}
 }
 
 // vouch ends the transfer's suspicion, on an operator's word.

@@ -99,6 +99,10 @@ func (r *Rules) start(e *Entry, h History, row Row, slot Slot, now time.Time) Ac
 		return ActionNone
 	}
 	e.Marked = e.Marked && row.Finding == RowClaimed // a mark that is not there now is not ours later
+	if e.Suspect && row.Finding == RowClaimed && row.ChangedUser {
+		e.hold(reasonSuspect) // a marked row's new user made no record, so no other entry would come
+		return ActionNone
+	}
 	if reason := e.mismatch(row); reason != "" {
 		r.end(e, transfer.StateSkipped, reason, now)
 		return ActionNone

@@ -70,6 +70,9 @@ func (p *Passage) Answer(e *attempt.Entry, a attempt.Answer, refused bool) {
 
 // Turn does e's due chore. If that is to make a call and there is room, claim names it.
 func (p *Passage) Turn(e *attempt.Entry, h attempt.History, row attempt.Row, claim uint64) attempt.Action {
+	if p.Stopped && e.Chore == attempt.ChoreCall {
+		return attempt.ActionNone // a forgotten mark would pass for another's, and end e before a recovery can hold it
+	}
 	destination, repeat := row.Destination, e.Chore == attempt.ChoreRepeat
 	if repeat {
 		destination = e.Destination
