@@ -1,0 +1,112 @@
+package simulation
+
+import "time"
+
+// fault is anything that disturbs a transfer's plain way from its move to its payment.
+type fault string
+
+const (
+	faultCrash        fault = "crash"
+	faultFreeze       fault = "freeze"
+	faultLostCommit   fault = "commit whose result is lost"
+	faultFailedCommit fault = "failed commit"
+	faultRebalance    fault = "rebalance"
+	faultRestore      fault = "restored ledger"
+	faultRestoreBoth  fault = "restored ledger and table"
+
+	faultSlowRelay fault = "slow relay"
+	faultRepublish fault = "repeated records"
+	faultReplay    fault = "replay"
+	faultSweep     fault = "sweep"
+
+	faultCancel      fault = "cancellation"
+	faultRebook      fault = "rebooking"
+	faultUserChange  fault = "change of user"
+	faultEdit        fault = "change of amount and destination"
+	faultRowLock     fault = "locked row"
+	faultBlockedMark fault = "blocked mark"
+
+	faultReject     fault = "rejection"
+	faultDefer      fault = "deferral"
+	faultRefuse     fault = "refusal"
+	faultLostCall   fault = "lost call"
+	faultQueuedCall fault = "queued call"
+	faultLostAnswer fault = "lost answer"
+	faultSlowLookup fault = "slow lookup"
+	faultLostLookup fault = "failed lookup"
+	faultOutage     fault = "outage of the executor"
+	faultBankOutage fault = "outage of a destination"
+
+	faultPause   fault = "pause"
+	faultRetry   fault = "retry"
+	faultExclude fault = "exclusion"
+	faultStale   fault = "stale resolution"
+	faultHasty   fault = "hasty resolution"
+)
+
+var (
+	processFaults = []fault{faultCrash, faultFreeze, faultLostCommit, faultFailedCommit, faultRebalance, faultRestore, faultRestoreBoth}
+	otherFaults   = []fault{
+		faultSlowRelay, faultRepublish, faultReplay, faultSweep,
+		faultCancel, faultRebook, faultUserChange, faultEdit, faultRowLock, faultBlockedMark,
+		faultReject, faultDefer, faultRefuse, faultLostCall, faultQueuedCall, faultLostAnswer, faultSlowLookup, faultLostLookup, faultOutage, faultBankOutage,
+		faultPause, faultRetry, faultExclude, faultStale, faultHasty,
+	}
+)
+
+// chooseFaults leaves some kinds out of each run, since one kind can keep another from mattering.
+func (w *world) chooseFaults() {
+	w.faults = make(map[fault]bool, len(processFaults)+len(otherFaults))
+	share := pick(w, 30, 50, 80)
+	if w.siege {
+		share = 10
+	}
+	for _, f := range processFaults {
+		w.faults[f] = w.chance(share)
+	}
+	for _, f := range otherFaults {
+		w.faults[f] = w.chance(share)
+	}
+}
+
+// strikes reports whether the fault happens now.
+func (w *world) strikes(f fault, percent int) bool {
+	if !w.stormy() || !w.chance(percent) || !w.faults[f] {
+		return false
+	}
+	w.reached.faults[f]++
+	w.note("fault: %s", f)
+	return true
+}
+
+// planFaults sets the times of the faults that no step brings about.
+func (w *world) planFaults() {
+	plan := func(f fault, most int, do func()) {
+		for n := w.random.IntN(most + 1); n > 0 && w.faults[f]; n-- {
+			w.after(w.upTo(pick(w, w.busy+time.Second, w.storm)), func() {
+				if w.strikes(f, 100) {
+					do()
+				}
+			})
+		}
+	}
+	plan(faultRebalance, 2, func() { w.rebalance(pick(w, w.instances...)) })
+	plan(faultRestore, 1, func() { w.operator.backUp(false) })
+	plan(faultRestoreBoth, 1, func() { w.operator.backUp(true) })
+	plan(faultRepublish, 2, w.relay.republish)
+	plan(faultReplay, 1, w.relay.replay)
+	plan(faultSweep, 2, w.relay.sweep)
+	plan(faultCancel, 3, func() { w.change(w.table.pick(), w.cancel) })
+	plan(faultUserChange, 2, func() { w.change(w.table.pick(), w.changeUser) })
+	plan(faultEdit, 3, func() { w.change(w.table.pick(), w.edit) })
+	plan(faultRowLock, 2, func() { w.change(w.table.pick(), w.holdRow) })
+	plan(faultPause, 2, w.operator.pause)
+	plan(faultRetry, 3, func() { w.operator.retry(w.table.pick()) })
+	plan(faultExclude, 2, func() { w.operator.exclude(w.table.pick()) })
+	if w.siege {
+		w.after(w.upTo(w.busy/4), func() { w.bank.breakDown(w.chance(30), w.storm) })
+		return
+	}
+	plan(faultOutage, 1, func() { w.bank.breakDown(false, w.upTo(w.storm)) })
+	plan(faultBankOutage, 1, func() { w.bank.breakDown(true, w.upTo(w.storm)) })
+}
