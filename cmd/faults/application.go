@@ -11,9 +11,11 @@ import (
 )
 
 const (
-	// A batch is larger than max_in_flight, so that each one presses on that limit.
-	batchSize  = 40
-	batchEvery = 70 * time.Millisecond
+	// Large batches cost the brokers far less for each transfer, which a long run needs.
+	smallestBatch, largestBatch = 40, 250
+	// cancelOneIn transfers is cancelled, unless it is too late for that.
+	cancelOneIn = 40
+	batchEvery  = 70 * time.Millisecond
 	// bookedAhead is how long a scheduled transfer waits for its due time.
 	bookedAhead = 200 * time.Millisecond
 )
@@ -23,8 +25,8 @@ const (
 // user's order is that of the ids, which it would not be for one who did both.
 type application struct {
 	*pipeline
-	random *rand.Rand
-	users  int
+	random       *rand.Rand
+	users, batch int
 	// cancellable lists the statuses from which a cancellation cannot race a call.
 	cancellable string
 	// allowed is how many transfers it may have booked by now.
@@ -33,6 +35,7 @@ type application struct {
 
 func newApplication(p *pipeline, o options) *application {
 	a := &application{pipeline: p, random: rand.New(rand.NewPCG(o.Seed, 1)), users: o.Users, cancellable: "'DELAY'"}
+	a.batch = min(max(o.Transfers/max(o.Faults, 1)/4, smallestBatch), largestBatch)
 	if o.Marks {
 		a.cancellable += ", 'PREPARATION'"
 	}
@@ -41,8 +44,8 @@ func newApplication(p *pipeline, o options) *application {
 
 func (a *application) run(ctx context.Context, transfers int) error {
 	var due time.Time
-	for first := 1; first <= transfers; first += batchSize {
-		last := min(first+batchSize-1, transfers)
+	for first := 1; first <= transfers; first += a.batch {
+		last := min(first+a.batch-1, transfers)
 		if err := await(ctx, "the next fault", 5*time.Millisecond, func() bool { return a.allowed.Load() >= int64(first) }); err != nil {
 			return err
 		}
@@ -54,9 +57,7 @@ func (a *application) run(ctx context.Context, transfers int) error {
 			return err
 		}
 		a.booked.Store(int64(last))
-		// The transfer is one of the latest, so it may be anywhere on its way.
-		id := last - a.random.IntN(min(last, 2*batchSize))
-		if err := a.execute(ctx, "UPDATE "+a.table+" SET status = 'CANCELLED', cancelled = TRUE WHERE id = "+strconv.Itoa(id)+" AND status IN ("+a.cancellable+")"); err != nil {
+		if err := a.execute(ctx, a.cancellation(last)); err != nil {
 			return err
 		}
 		sleep(ctx, batchEvery)
@@ -76,6 +77,15 @@ func (a *application) booking(first, last int, due time.Time) string {
 		rows = append(rows, fmt.Sprintf("(%d, %d, '%s', FROM_UNIXTIME(%d.%06d))", id, user, status, due.Unix(), due.Nanosecond()/1000))
 	}
 	return "INSERT INTO " + a.table + " (id, user_id, status, execute_at) VALUES " + strings.Join(rows, ",") + " ON DUPLICATE KEY UPDATE id = id"
+}
+
+// cancellation picks among the latest transfers, which may be anywhere on their way.
+func (a *application) cancellation(last int) string {
+	ids := make([]string, a.batch/cancelOneIn)
+	for i := range ids {
+		ids[i] = strconv.Itoa(last - a.random.IntN(min(last, 2*a.batch)))
+	}
+	return "UPDATE " + a.table + " SET status = 'CANCELLED', cancelled = TRUE WHERE id IN (" + strings.Join(ids, ",") + ") AND status IN (" + a.cancellable + ")"
 }
 
 func (a *application) execute(ctx context.Context, statement string) error {

@@ -26,7 +26,7 @@ func (f *fault) meetLoad(ctx context.Context) {
 	f.app.allowed.Store(int64(f.number * f.Transfers / f.Faults))
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	calls := 1 + f.random.Int64N(batchSize/2)
+	calls := 1 + f.random.Int64N(smallestBatch/2)
 	err := await(ctx, "a call", time.Millisecond, func() bool { return f.teller.calls.Load() >= before+calls && f.bank.InFlight() > 0 })
 	f.note(func(r *report) {
 		if err == nil {

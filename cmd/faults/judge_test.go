@@ -14,6 +14,8 @@ import (
 	"github.com/binlane/binlane/internal/stack/stacktest"
 )
 
+const maxInFlight = 30
+
 // call asks the bank to pay a transfer.
 func call(t *testing.T, b *bank.Bank, id, user string) {
 	body := fmt.Sprintf(`{"transfer_id":%q,"user_id":%q}`, id, user)
@@ -44,6 +46,7 @@ func openBank(t *testing.T, options bank.Options) *bank.Bank {
 // wantVerdict requires that the report breaks exactly the given promises.
 func wantVerdict(t *testing.T, r report, want string) {
 	t.Helper()
+	r.MaxInFlight = maxInFlight
 	got := ""
 	if err := r.wrong(); err != nil {
 		_, got, _ = strings.Cut(err.Error(), "promise: ")

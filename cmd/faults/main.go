@@ -29,13 +29,14 @@ import (
 const leastShare = 100
 
 type options struct {
-	Seed       uint64 `json:"seed"`
-	Transfers  int    `json:"transfers"`
-	Users      int    `json:"users"`
-	Faults     int    `json:"faults"`
-	Idempotent bool   `json:"idempotent"`
-	Lookup     bool   `json:"lookup"`
-	Marks      bool   `json:"marks"`
+	Seed        uint64 `json:"seed"`
+	Transfers   int    `json:"transfers"`
+	Users       int    `json:"users"`
+	Faults      int    `json:"faults"`
+	MaxInFlight int    `json:"max_in_flight"`
+	Idempotent  bool   `json:"idempotent"`
+	Lookup      bool   `json:"lookup"`
+	Marks       bool   `json:"marks"`
 	// brief makes each fault last its shortest time.
 	brief bool
 }
@@ -53,6 +54,7 @@ func main() {
 	flag.IntVar(&o.Transfers, "transfers", 20_000, "how many transfers the application books")
 	flag.IntVar(&o.Users, "users", 1000, "how many users they belong to")
 	flag.IntVar(&o.Faults, "faults", 20, fmt.Sprintf("how many faults strike; %d or more include every kind", len(kinds)))
+	flag.IntVar(&o.MaxInFlight, "max-in-flight", 100, "binlane's executor.max_in_flight")
 	flag.BoolVar(&o.Idempotent, "idempotent", false, "the bank honours Idempotency-Key")
 	flag.BoolVar(&o.Lookup, "lookup", false, "binlane looks up calls in doubt at the bank")
 	flag.BoolVar(&o.Marks, "marks", true, "binlane writes writeback.claimed before each call")
@@ -70,8 +72,8 @@ func main() {
 		exit(2, errors.New("give only flags; -help lists them"))
 	case !known:
 		exit(2, fmt.Errorf("-measure is %q: use takeover or stuck", *measure))
-	case o.Users < 1 || o.Faults < 1 || o.Transfers/o.Faults < leastShare:
-		exit(2, fmt.Errorf("give at least one user and one fault, and at least %d transfers for each fault", leastShare))
+	case o.Users < 1 || o.Faults < 1 || o.MaxInFlight < 1 || o.Transfers/o.Faults < leastShare:
+		exit(2, fmt.Errorf("give at least one user, one fault and one call in flight, and at least %d transfers for each fault", leastShare))
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	err := perform(ctx, job, *asJSON)

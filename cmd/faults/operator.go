@@ -9,11 +9,18 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/binlane/binlane/internal/bank"
 )
 
-// grace is how long after a doubt is listed its call may still be on the way to the bank.
-const grace = 2 * time.Second
+const (
+	// grace is how long after a doubt is listed its call may still be on the way to the bank.
+	grace          = 2 * time.Second
+	commandsAtOnce = 8
+)
+
+var unpaidOutcomes = map[bank.State]string{bank.StateRejected: "rejected", bank.StateUnknown: "not_executed"}
 
 // entry is a line of binlane list.
 type entry struct {
@@ -44,12 +51,12 @@ func (p *pipeline) list(ctx context.Context, states string) (entries []entry, er
 type operator struct {
 	*pipeline
 
-	// desk is locked for each decision, and read-locked by the faults during which none may be made.
+	// desk is locked for decisions, and read-locked by the faults during which none may be made.
 	desk sync.RWMutex
 	// wasAway starts each doubt's grace anew, since a call that was held up leaves only then.
 	wasAway  atomic.Bool
 	listedAt map[callID]time.Time
-	resolved int
+	resolved atomic.Int64
 	// refusal is the latest failure of a command. Outages and late answers cause those.
 	refusal error
 }
@@ -64,45 +71,43 @@ func (o *operator) away() (back func()) {
 func (o *operator) run(ctx context.Context) {
 	for ; ctx.Err() == nil; sleep(ctx, time.Second) {
 		doubts, _ := o.list(ctx, "in_doubt") // it fails while MySQL is down
-		var paid []string
-		for _, doubt := range doubts {
-			if o.bank.State(doubt.Key) == bank.StatePaid {
-				paid = append(paid, doubt.Transfer)
-			} else {
-				o.settleUnpaid(ctx, doubt)
-			}
-		}
-		if len(paid) > 0 {
-			o.desk.Lock()
-			o.resolve(ctx, "succeeded", paid)
-			o.desk.Unlock()
-		}
+		o.settle(ctx, doubts)
 	}
 }
 
-func (o *operator) settleUnpaid(ctx context.Context, doubt entry) {
+func (o *operator) settle(ctx context.Context, doubts []entry) {
 	o.desk.Lock()
 	defer o.desk.Unlock()
 	if o.wasAway.Swap(false) {
 		clear(o.listedAt)
 	}
-	if _, listed := o.listedAt[doubt.call()]; !listed {
-		o.listedAt[doubt.call()] = time.Now()
+	var commands errgroup.Group
+	commands.SetLimit(commandsAtOnce)
+	var paid []string
+	for _, doubt := range doubts {
+		if _, listed := o.listedAt[doubt.call()]; !listed {
+			o.listedAt[doubt.call()] = time.Now()
+		}
+		over := time.Since(o.listedAt[doubt.call()]) > grace
+		state := o.bank.State(doubt.Key)
+		if as, unpaid := unpaidOutcomes[state]; unpaid && over {
+			commands.Go(func() error { return o.resolve(ctx, as, []string{doubt.Transfer}, "--call", strconv.Itoa(doubt.Call)) })
+		} else if state == bank.StatePaid {
+			paid = append(paid, doubt.Transfer)
+		}
 	}
-	if time.Since(o.listedAt[doubt.call()]) < grace {
-		return
+	if len(paid) > 0 {
+		commands.Go(func() error { return o.resolve(ctx, "succeeded", paid) })
 	}
-	outcomes := map[bank.State]string{bank.StateRejected: "rejected", bank.StateUnknown: "not_executed"}
-	if as, over := outcomes[o.bank.State(doubt.Key)]; over {
-		o.resolve(ctx, as, []string{doubt.Transfer}, "--call", strconv.Itoa(doubt.Call))
+	if err := commands.Wait(); err != nil && ctx.Err() == nil {
+		o.refusal = err
 	}
 }
 
-func (o *operator) resolve(ctx context.Context, as string, transfers []string, flags ...string) {
+func (o *operator) resolve(ctx context.Context, as string, transfers []string, flags ...string) error {
 	_, err := o.commands.Run(ctx, slices.Concat([]string{"resolve", "--as", as, "--by", "faults", "--note", "the bank's books"}, flags, transfers)...)
 	if err == nil {
-		o.resolved += len(transfers)
-	} else if ctx.Err() == nil {
-		o.refusal = err
+		o.resolved.Add(int64(len(transfers)))
 	}
+	return err
 }

@@ -26,7 +26,6 @@ const partitions = 3
 const (
 	sessionTimeout = 2 * time.Second
 	callTimeout    = 2 * time.Second
-	maxInFlight    = 30
 	// sendWindow is how much later than callTimeout binlane sets a call's deadline.
 	sendWindow = time.Second
 	// settleAfter outlasts the longest freeze, after which a call may still leave.
@@ -43,8 +42,9 @@ type settings struct {
 	Name                      string
 	Partitions                int
 	Idempotent, Lookup, Marks bool
-	// Brisk replaces binlane's default times.
-	Brisk bool
+	// Brisk replaces binlane's default times, and its max_in_flight.
+	Brisk       bool
+	MaxInFlight int
 }
 
 // pipeline is one table, one bank and the binlane processes between them.
@@ -94,8 +94,7 @@ func writeConfiguration(file string, s settings) error {
 	err := configuration.Execute(&text, struct {
 		settings
 		SessionTimeout, Timeout, SettleAfter time.Duration
-		MaxInFlight                          int
-	}{s, sessionTimeout, callTimeout, settleAfter, maxInFlight})
+	}{s, sessionTimeout, callTimeout, settleAfter})
 	if err != nil {
 		return err
 	}

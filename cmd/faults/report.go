@@ -40,10 +40,10 @@ func (r *report) figures() []figure {
 		{"paid though cancelled or never booked", r.PaidUnasked, 0},
 		{"keys reused with another body", r.KeyConflicts, 0},
 		{"rows with a wrong status", r.WrongStatus, 0},
-		{"peak in flight", r.PeakInFlight, maxInFlight},
+		{"peak in flight", r.PeakInFlight, r.MaxInFlight},
 	}
 	if len(r.DoubtsByCrash) > 0 {
-		figures = append(figures, figure{"most in doubt from one crash", slices.Max(r.DoubtsByCrash), maxInFlight})
+		figures = append(figures, figure{"most in doubt from one crash", slices.Max(r.DoubtsByCrash), r.MaxInFlight})
 	}
 	return figures
 }

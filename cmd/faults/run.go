@@ -32,7 +32,9 @@ func runFaults(ctx context.Context, servers *rig, o options) (*report, error) {
 	r := &run{options: o, teller: &teller{}, report: report{options: o, Kinds: map[string]int{}}}
 	name := fmt.Sprintf("faults_%d", time.Now().UnixMilli())
 	var err error
-	r.pipeline, err = servers.newPipeline(ctx, settings{Name: name, Partitions: partitions, Idempotent: o.Idempotent, Lookup: o.Lookup, Marks: o.Marks, Brisk: true}, r.teller.options())
+	r.pipeline, err = servers.newPipeline(ctx, settings{
+		Name: name, Partitions: partitions, Idempotent: o.Idempotent, Lookup: o.Lookup, Marks: o.Marks, Brisk: true, MaxInFlight: o.MaxInFlight,
+	}, r.teller.options())
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +150,7 @@ func (r *run) strikeAll(ctx context.Context, tasks *errgroup.Group) error {
 func (r *run) awaitPayments(ctx context.Context, transfers int) error {
 	before := r.bank.Paid()
 	r.app.allowed.Store(int64(transfers))
-	calls := transfers - transfers/batchSize - 2*r.Transfers/r.Faults // one of each batch may be cancelled
+	calls := transfers - transfers/cancelOneIn - 2*r.Transfers/r.Faults
 	return await(ctx, "payments", 5*time.Millisecond, func() bool {
 		return r.app.booked.Load() >= int64(transfers) && r.teller.calls.Load() >= int64(calls) && r.bank.Paid() >= before+5
 	})
@@ -183,6 +185,6 @@ func (r *run) judge(ctx context.Context) error {
 	sleep(ctx, callTimeout+sendWindow)
 	rows, err := r.readTable(ctx, "TRUE")
 	r.report.verdict = judge(r.Transfers, rows, r.bank)
-	r.report.Resolved, r.report.Lookups = r.operator.resolved, r.bank.Lookups()
+	r.report.Resolved, r.report.Lookups = int(r.operator.resolved.Load()), r.bank.Lookups()
 	return err
 }

@@ -19,6 +19,7 @@ func TestEveryKindOfFaultLeavesCleanBooks(t *testing.T) {
 	for _, o := range []options{{Seed: 1, Marks: true}, {Seed: 2, Idempotent: true}} {
 		t.Run(fmt.Sprintf("idempotent %t", o.Idempotent), func(t *testing.T) {
 			o.Faults, o.Transfers, o.Users, o.brief = len(kinds), 160*len(kinds), 1000, true
+			o.MaxInFlight = maxInFlight
 			found, err := runFaults(t.Context(), servers, o)
 			if err != nil {
 				t.Fatal(err)
