@@ -83,7 +83,8 @@ func (h History) Retry(user string, now time.Time) (*Entry, error) {
 		return nil, errors.New("its last outcome is not yet written to the row: try again once a running binlane has done that")
 	}
 	for _, e := range h {
-		e.Lifted, e.Suspect = e.Lifted || e.State.Ended(), false
+		e.Lifted = e.Lifted || e.State.Ended()
+		h.acquit(e)
 		if e.State == transfer.StateHeld {
 			e.free("retried by an operator", now)
 		}

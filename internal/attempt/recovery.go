@@ -1,6 +1,7 @@
 package attempt
 
 import (
+	"slices"
 	"time"
 
 	"github.com/binlane/binlane/position"
@@ -24,6 +25,10 @@ func (h History) Recover(e *Entry, changedAt, since time.Time) bool {
 // Admit holds a new entry that the ledger may have had, and sent, before it recovered.
 // A transfer stays suspect through its later moves, since it may have succeeded.
 func (h History) Admit(e *Entry, recoveredAt time.Time) {
+	// A recovery's entry has the row's present user before the record of the change has come.
+	if i := slices.Index(h, e); i > 0 && h[i-1].Move.Kind == KindRecovery {
+		e.Move.Respelled = false
+	}
 	if !h.succeeded() && (h.suspect() || !recoveredAt.IsZero() && !e.Move.At.After(recoveredAt)) {
 		e.makeSuspect()
 	}
@@ -67,6 +72,15 @@ func (h History) vouch(reason string, now time.Time) {
 		if e.Suspect && e.State == transfer.StateHeld {
 			e.free(reason, now)
 		}
-		e.Suspect = false
+		h.acquit(e)
 	}
+}
+
+// acquit ends e's suspicion. If the row has moved since e marked it, its mark is a forgotten
+// entry's. Then none may count on it, so that the decision takes it back.
+func (h History) acquit(e *Entry) {
+	if e.Suspect && !e.State.Ended() && h.Find(func(later *Entry) bool { return later.Seq > e.Seq && later.Move.follows(e) }) != nil {
+		e.Marked = false
+	}
+	e.Suspect = false
 }

@@ -49,15 +49,20 @@ type tally struct {
 
 // Answer applies what a call came to. refused means that the service itself answered not_executed.
 func (p *Passage) Answer(e *attempt.Entry, a attempt.Answer, refused bool) {
-	held, f := p.holdsSlot(e), failure{claim: a.Claim, doubt: a.Outcome == transfer.OutcomeUnknown}
-	f.news = e.Claim == a.Claim && !e.Doubted && (f.doubt || refused && e.Tries == 0)
+	held, unknown := p.holdsSlot(e), a.Outcome == transfer.OutcomeUnknown
+	f := failure{
+		claim: a.Claim,
+		// A doubt that was settled before its answer came must not spend a probe: nothing would pay that back.
+		doubt: unknown && e.State.Open() && (e.Claim == a.Claim || e.Doubted),
+		news:  e.Claim == a.Claim && !e.Doubted && (unknown || refused && e.Tries == 0),
+	}
 	p.Rules.Answer(e, a, p.Now)
 	for _, name := range Of(e.Destination) {
 		if held && !p.holdsSlot(e) {
 			p.Taken[name]--
 		}
 		b := &p.Gates[name].Breaker
-		if !f.doubt && a.Outcome != transfer.OutcomeNotExecuted {
+		if !unknown && a.Outcome != transfer.OutcomeNotExecuted {
 			*b = Breaker{}
 			continue
 		}

@@ -2,6 +2,7 @@ package gate_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/binlane/binlane/internal/attempt"
 	"github.com/binlane/binlane/internal/gate"
@@ -16,4 +17,17 @@ func TestAStoppedLedgerSkipsNoRowForAMarkThatItHasForgotten(t *testing.T) {
 	if e.State != transfer.StateWaiting {
 		t.Errorf("the entry is %s, so a recovery would not hold it", e.State)
 	}
+}
+
+func TestAProbeThatWasSettledBeforeItsAnswerDoesNotSpendTheBreaker(t *testing.T) {
+	w := newWorld(t, gate.Limits{MaxInFlight: 9})
+	w.gates[gate.Whole].Breaker = gate.Breaker{Failures: 5, Doubts: 2}
+	probe := w.ask(1, gate.Whole, 2, 1)[0]
+	if _, err := w.rules.Resolve(attempt.History{probe}, transfer.OutcomeSucceeded, 0, w.now); err != nil {
+		t.Fatal(err)
+	}
+	gate.Settle(w.gates, probe, w.now)
+	w.answer(transfer.OutcomeUnknown, probe)
+	w.wait(time.Second)
+	w.ask(1, gate.Whole, 2, 1)
 }
