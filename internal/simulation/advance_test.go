@@ -29,7 +29,7 @@ type claim struct {
 	ref
 	id                           uint64
 	key, body, user, destination string
-	sendAt, sendBy               time.Time
+	madeAt, sendAt, sendBy       time.Time
 	seen                         values
 }
 
@@ -65,6 +65,9 @@ func (l *ledger) advance(caller gate.Caller, answers []answer, turns []turn) (p 
 		if l.fences[t.partition] != t.fence {
 			p.lost = append(p.lost, t)
 		} else if e != nil && e.Partition == t.partition {
+			if e.Chore == attempt.ChoreRepeat {
+				t.seen = values{} // it has become a repeat since the check
+			}
 			apply(e, func() { action = passage.Turn(e, l.histories[e.Transfer], t.row, 1+w.random.Uint64N(1<<62)) })
 		}
 		switch action {
@@ -73,7 +76,7 @@ func (l *ledger) advance(caller gate.Caller, answers []answer, turns []turn) (p 
 		case attempt.ActionSend:
 			p.claims = append(p.claims, &claim{
 				ref: t.ref, id: e.Claim, key: rules.Key(e.Transfer, e.Attempt), body: string(e.Body), user: e.RowUser(), destination: e.Destination,
-				sendAt: rules.SendBy(e).Add(-attempt.SendWindow), sendBy: rules.SendBy(e), seen: t.seen,
+				madeAt: w.now, sendAt: rules.SendBy(e).Add(-attempt.SendWindow), sendBy: rules.SendBy(e), seen: t.seen,
 			})
 		}
 	}

@@ -1,6 +1,10 @@
 package simulation
 
-import "time"
+import (
+	"time"
+
+	"github.com/binlane/binlane/internal/attempt"
+)
 
 // book has the application insert each row, either due at once or booked for later.
 func (w *world) book() {
@@ -39,7 +43,9 @@ func (w *world) bookFor(r *row, wait time.Duration) {
 func (w *world) schedule(r *row) {
 	w.after(r.due.Sub(w.now), func() {
 		w.change(r, func(r *row) {
-			if r.status == statusBooked && !r.due.After(w.now) {
+			if wait := w.downUntil - w.clock; wait > 0 {
+				w.after(wait, func() { w.schedule(r) })
+			} else if r.status == statusBooked && !r.due.After(w.now) {
 				w.table.set(r, statusTrigger)
 			}
 		})
@@ -98,6 +104,17 @@ func (w *world) changeUser(r *row) {
 func (w *world) edit(r *row) {
 	r.amount, r.destination = r.amount+1, pick(w, w.destinations...)
 	w.note("row %s: amount %d, destination %q", r.id, r.amount, r.destination)
+}
+
+// takeOver is another system that uses the claimed status. It does not race with binlane's own mark.
+func (w *world) takeOver(r *row) {
+	marked := w.ledger.histories[r.id].Find(func(e *attempt.Entry) bool { return e.Marked }) != nil
+	if w.rules.Mark == "" || r.status != statusTrigger || marked || r.lock != nil && r.lock.until != 0 {
+		return
+	}
+	w.table.set(r, statusClaimed)
+	r.foreign = true
+	w.after(w.upTo(8*time.Second), func() { w.change(r, func(r *row) { w.table.set(r, statusCancelled) }) })
 }
 
 func (w *world) holdRow(r *row) { r.lock = &lock{until: w.clock + w.upTo(3*time.Second)} }

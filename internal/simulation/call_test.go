@@ -27,14 +27,21 @@ func (in *instance) call(c *claim) {
 			return
 		}
 		w.bank.receive(c, func(a answer) {
-			in.then(func() {
+			hear := func() {
 				w.note("instance %x hears %s for %s", in.id, a.Outcome, c.key)
 				receive(a)
-			})
+			}
+			if w.strikes(faultLateAnswer, 15) {
+				lag := w.upTo(6 * time.Second)
+				w.judge.disturbed(lag)
+				in.after(lag, hear)
+			} else {
+				in.then(hear)
+			}
 		})
 	}
 	if count(1); c.sendAt.After(w.now) {
-		in.after(c.sendAt.Sub(w.now), send)
+		in.after(c.sendAt.Sub(w.now), func() { in.then(send) })
 	} else {
 		in.then(send)
 	}

@@ -13,7 +13,9 @@ const (
 	faultRebalance    fault = "rebalance"
 	faultRestore      fault = "restored ledger"
 	faultRestoreBoth  fault = "restored ledger and table"
+	faultRestoreAll   fault = "restored ledger, table and topic"
 
+	faultSkew      fault = "skewed clock"
 	faultSlowRelay fault = "slow relay"
 	faultRepublish fault = "repeated records"
 	faultReplay    fault = "replay"
@@ -23,6 +25,7 @@ const (
 	faultRebook      fault = "rebooking"
 	faultUserChange  fault = "change of user"
 	faultEdit        fault = "change of amount and destination"
+	faultForeignMark fault = "mark of another system"
 	faultRowLock     fault = "locked row"
 	faultBlockedMark fault = "blocked mark"
 
@@ -32,6 +35,7 @@ const (
 	faultLostCall   fault = "lost call"
 	faultQueuedCall fault = "queued call"
 	faultLostAnswer fault = "lost answer"
+	faultLateAnswer fault = "late answer"
 	faultSlowLookup fault = "slow lookup"
 	faultLostLookup fault = "failed lookup"
 	faultOutage     fault = "outage of the executor"
@@ -45,11 +49,12 @@ const (
 )
 
 var (
-	processFaults = []fault{faultCrash, faultFreeze, faultLostCommit, faultFailedCommit, faultRebalance, faultRestore, faultRestoreBoth}
+	processFaults = []fault{faultCrash, faultFreeze, faultLostCommit, faultFailedCommit, faultRebalance, faultRestore, faultRestoreBoth, faultRestoreAll}
 	otherFaults   = []fault{
-		faultSlowRelay, faultRepublish, faultReplay, faultSweep,
-		faultCancel, faultRebook, faultUserChange, faultEdit, faultRowLock, faultBlockedMark,
-		faultReject, faultDefer, faultRefuse, faultLostCall, faultQueuedCall, faultLostAnswer, faultSlowLookup, faultLostLookup, faultOutage, faultBankOutage,
+		faultSkew, faultSlowRelay, faultRepublish, faultReplay, faultSweep,
+		faultCancel, faultRebook, faultUserChange, faultEdit, faultForeignMark, faultRowLock, faultBlockedMark,
+		faultReject, faultDefer, faultRefuse, faultLostCall, faultQueuedCall, faultLostAnswer, faultLateAnswer,
+		faultSlowLookup, faultLostLookup, faultOutage, faultBankOutage,
 		faultPause, faultRetry, faultExclude, faultStale, faultHasty,
 	}
 )
@@ -66,6 +71,15 @@ func (w *world) chooseFaults() {
 	}
 	for _, f := range otherFaults {
 		w.faults[f] = w.chance(share)
+	}
+	// After a restore, only clocks order some moves, and any mark may be a forgotten claim's.
+	if w.faults[faultRestore] || w.faults[faultRestoreBoth] {
+		w.faults[faultSkew], w.faults[faultForeignMark] = false, false
+	}
+	// With the topic gone too, nothing is left of a payment but its row's due time.
+	w.faults[faultRestoreAll] = w.faults[faultRestoreBoth] && !w.faults[faultRebook] && !w.faults[faultRetry]
+	if w.strikes(faultSkew, 100) {
+		w.skew = pick(w, -3*time.Second, 3*time.Second)
 	}
 }
 
@@ -99,6 +113,7 @@ func (w *world) planFaults() {
 	plan(faultCancel, 3, func() { w.change(w.table.pick(), w.cancel) })
 	plan(faultUserChange, 2, func() { w.change(w.table.pick(), w.changeUser) })
 	plan(faultEdit, 3, func() { w.change(w.table.pick(), w.edit) })
+	plan(faultForeignMark, 6, func() { w.change(w.table.pick(), w.takeOver) })
 	plan(faultRowLock, 2, func() { w.change(w.table.pick(), w.holdRow) })
 	plan(faultPause, 2, w.operator.pause)
 	plan(faultRetry, 3, func() { w.operator.retry(w.table.pick()) })

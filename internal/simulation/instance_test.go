@@ -38,7 +38,7 @@ type grant struct {
 func (w *world) startInstance() {
 	in := &instance{w: w, id: w.random.Uint64N(1 << 32)}
 	in.page, in.running = lane.NewPage[string, head](w.pageSize), map[string]int{}
-	w.instances = append(w.instances, in)
+	in.frozenUntil, w.instances = w.downUntil, append(w.instances, in)
 	w.rebalance(nil)
 }
 

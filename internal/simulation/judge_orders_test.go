@@ -14,7 +14,7 @@ type orders struct {
 	lifted              []*call
 }
 
-func (o orders) clone() orders {
+func (o orders) standing() orders {
 	return orders{slices.Clone(o.paused), slices.Clone(o.excludedIDs), slices.Clone(o.lifted)}
 }
 

@@ -22,7 +22,7 @@ func (j *judge) close() {
 	for _, r := range w.table.rows {
 		last, excluded := r.executed(""), slices.Contains(j.excludedIDs, r.id)
 		switch {
-		case !r.asks(), r.status == statusClaimed && r.firstMove < j.recoveredAt && (j.unnoticed || excluded || r.lostMove > r.moved):
+		case !r.asks(), r.status == statusClaimed && r.firstMove < j.recoveredAt && (j.unnoticed || excluded):
 			// The restore has left a mark that no entry accounts for, which takes a person.
 		case r.paid():
 			if w.rules.WritesSucceeded && r.moved <= last.seen.moved && !excluded && !r.lostSuccess {

@@ -15,6 +15,8 @@ type account struct {
 	calls     []*call
 	lastClaim *claim
 	firstMove uint64
+	// acknowledged is a call whose success the ledger was told of.
+	acknowledged *call
 	// refusal is the latest rejection or deferral.
 	refusal *call
 	// lostMove and lostSuccess are what a restore of the table took from the row.
@@ -62,6 +64,8 @@ func (j *judge) claimed(c *claim) {
 		w.fail("%s was claimed while calls were paused or stopped", c.key)
 	case slices.Contains(j.excludedIDs, r.id):
 		w.fail("%s was claimed though it is excluded", c.key)
+	case r.acknowledged != nil && r.acknowledged.sentAt > j.restoredAt:
+		w.fail("%s was claimed though the ledger was told of its transfer's success", c.key)
 	case w.limits.Rate > 0 && c.sendAt.Sub(j.lastSendAt) < j.spacing():
 		w.fail("%s may leave sooner after the call before than the rate allows", c.key)
 	case repeat && (!w.rules.Idempotent || last == nil || last.key != c.key || last.body != c.body):
@@ -71,6 +75,8 @@ func (j *judge) claimed(c *claim) {
 		w.reach(reachedRepeat, true)
 	case !c.seen.asks() || w.rules.Mark != "" && c.seen.status != statusClaimed:
 		w.fail("%s was claimed for a row that was %s", c.key, c.seen.status)
+	case c.seen.foreign:
+		w.fail("%s was claimed on another system's mark", c.key)
 	case c.body != c.seen.user+"/"+strconv.Itoa(c.seen.amount) || c.destination != c.seen.destination:
 		w.fail("%s does not carry the row's values", c.key)
 	case j.refused(r, max(c.seen.moved, r.lostMove)):
@@ -83,12 +89,19 @@ func (j *judge) claimed(c *claim) {
 	r.lastClaim, j.lastSendAt = c, c.sendAt
 }
 
+func (j *judge) recorded(a answer) {
+	r := j.w.table.row(a.transfer)
+	if i := slices.IndexFunc(r.calls, func(c *call) bool { return c.id == a.Claim }); a.Outcome == transfer.OutcomeSucceeded {
+		r.acknowledged = r.calls[i]
+	}
+}
+
 func (j *judge) spacing() time.Duration { return time.Duration(float64(time.Second) / j.w.limits.Rate) }
 
 // inOrder lets a transfer that moved again go in the turn of any of its moves.
 func (j *judge) inOrder(r *row, c *claim) {
 	for _, other := range j.w.table.rows {
-		waits := other != r && other.user == c.user && other.asks() && !other.paid() && !j.refused(other, other.moved)
+		waits := other != r && other.user == c.user && other.asks() && !other.foreign && !other.paid() && !j.refused(other, other.moved)
 		if waits && other.moved < r.firstMove && other.firstMove >= j.recoveredAt && !other.decided && !r.decided && other.movedAs == c.user {
 			j.w.fail("%s overtakes transfer %s", c.key, other.id)
 		}
@@ -97,6 +110,9 @@ func (j *judge) inOrder(r *row, c *claim) {
 
 func (j *judge) sent(c *call) {
 	w, all, same := j.w, 1, 1
+	if w.now.Sub(c.madeAt) > gate.RateHorizon+attempt.SendWindow {
+		w.fail("%s left %s after its claim", c.key, w.now.Sub(c.madeAt))
+	}
 	for _, other := range w.bank.running {
 		inTime := w.clock < other.sentAt+timeout
 		// An idempotent repeat can meet a call that runs past its deadline, and settle it.

@@ -15,16 +15,20 @@ type backup struct {
 	// rows is nil if the table is on another server.
 	rows   []values
 	logEnd uint64
+
+	topic     [partitions][]record
+	published int
 }
 
-// backUp takes a backup, which is restored a little later under running instances.
+// backUp takes a backup, which is restored a little later.
 func (o *operator) backUp(withTable bool) {
 	w := o.w
 	if o.restoring {
 		return
 	}
 	o.restoring = true
-	b := backup{at: w.now, ledger: w.ledger.clone(), orders: w.judge.orders.clone(), logEnd: w.table.end.Offset}
+	b := backup{at: w.now, ledger: w.ledger.clone(), orders: w.judge.standing(), logEnd: w.table.end.Offset}
+	b.topic, b.published = w.relay.topic, w.relay.published
 	for i := 0; withTable && i < len(w.table.rows); i++ {
 		b.rows = append(b.rows, w.table.rows[i].values)
 	}
@@ -56,7 +60,26 @@ func (o *operator) restore(b backup) {
 	}
 	w.stir()
 	// A person comes later than the forgotten calls' deadlines.
-	w.after(2*(attempt.SendWindow+timeout)+w.upTo(3*time.Second), func() { o.recover(b.at) })
+	wait := 2*(attempt.SendWindow+timeout) + w.upTo(3*time.Second)
+	if w.after(wait, func() { o.recover(b.at) }); w.chance(50) {
+		o.stopAll(b, wait+time.Second)
+	}
+}
+
+// stopAll keeps binlane down until after the recovery, as the docs advise.
+func (o *operator) stopAll(b backup, length time.Duration) {
+	w := o.w
+	w.downUntil = w.clock + length
+	for _, in := range w.instances {
+		if !in.dead {
+			in.crash()
+		}
+	}
+	w.after(length, func() { w.rebalance(nil) })
+	if b.rows != nil && w.strikes(faultRestoreAll, 100) {
+		w.relay.topic, w.relay.published = b.topic, b.published
+		w.relay.catchUp()
+	}
 }
 
 // recover takes the steps of ledger.Recovery, each in its own commit.

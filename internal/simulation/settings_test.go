@@ -23,7 +23,9 @@ type settings struct {
 	// Transfers are booked until busy, and faults strike until storm.
 	busy, storm time.Duration
 	// siege means many users and one long outage, which is what a breaker is for.
-	siege  bool
+	siege bool
+	// skew is how far the source's clock is ahead of the ledger's.
+	skew   time.Duration
 	faults map[fault]bool
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	usualSeeds = 3000
+	usualSeeds = 5000
 	traceEnd   = 60
 )
 

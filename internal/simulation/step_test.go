@@ -178,6 +178,9 @@ func (in *instance) advance(turns []turn, checkedAt time.Time) []turn {
 		l.stored, l.touched = before, nil
 	} else {
 		l.commit()
+		for _, a := range in.answers {
+			w.judge.recorded(a)
+		}
 		for _, c := range p.claims {
 			w.judge.claimed(c)
 		}

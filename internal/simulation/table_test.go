@@ -30,6 +30,8 @@ type values struct {
 	// moved is the log's offset of the row's latest move, and movedAs its user then.
 	moved   uint64
 	movedAs string
+	// foreign means that another system has set the claimed status.
+	foreign bool
 }
 
 func (v values) asks() bool { return v.status == statusTrigger || v.status == statusClaimed }
@@ -72,7 +74,7 @@ func (t *table) locked(r *row) bool { return r.lock != nil && r.lock.until > t.w
 func (t *table) set(r *row, to status) {
 	from := r.status
 	t.w.judge.written(r, to)
-	r.status = to
+	r.status, r.foreign = to, false
 	t.w.note("row %s: %s -> %s, user %s", r.id, from, to, r.user)
 	if to == statusTrigger {
 		t.log(r, from)
@@ -86,7 +88,7 @@ func (t *table) log(r *row, from status) {
 	}
 	t.w.relay.read(record{
 		transfer: r.id, user: r.user, event: "move " + strconv.FormatUint(r.moved, 10), stayed: from == statusTrigger,
-		move: attempt.Move{Kind: transfer.KindBinlog, At: t.w.now, Start: t.end, Scheduled: from == statusBooked},
+		move: attempt.Move{Kind: transfer.KindBinlog, At: t.w.now.Add(t.w.skew), Start: t.end, Scheduled: from == statusBooked},
 	})
 	t.end.Offset++
 }

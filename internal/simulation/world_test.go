@@ -22,6 +22,8 @@ type world struct {
 	now    time.Time
 	queue  eventQueue
 	events int
+	// downUntil is when binlane, with its scheduler, may start again.
+	downUntil time.Duration
 
 	table     *table
 	relay     *relay
