@@ -128,16 +128,23 @@ func TestALedgerThatIsRestoredUnderRunningInstancesStopsAndLosesNothing(t *testi
 
 func TestRecoverHoldsARowWhoseRecordIsLostToo(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, setting{})
+	s := newScene(t, setting{sections: []string{withMarks}})
 	p := s.serve("run")
-	// Neither the ledger nor Kafka nor the binlog knows of this row, which may have been paid.
-	s.exec("SET sql_log_bin = 0; INSERT INTO {table} (id, user_id, status) VALUES (900, 1, 'PREPARATION'); SET sql_log_bin = 1")
+	// Neither the ledger nor Kafka nor the binlog knows of these rows, which may have been paid.
+	s.exec("SET sql_log_bin = 0; INSERT INTO {table} (id, user_id, status) VALUES (900, 1, 'PREPARATION'), (901, 2, 'PROCESSING'); SET sql_log_bin = 1")
 	s.command(0, "recover", "--since", time.Now().Format(time.RFC3339))
 	s.awaitReady(p)
 	s.command(0, "sweep")
 	s.awaitEntries("900", "skipped,held")
-	s.awaitCount("chore = 'decide'", "1")
+	s.move("901", "PREPARATION")
+	s.awaitEntries("901", "skipped,held")
+	s.awaitCount("chore = 'decide'", "2")
 	s.wantCalls("900", 0)
+
+	// A forgotten call's rejection replaces its mark.
+	s.move("901", "PROCESSING")
+	s.command(0, "resolve", "901", "--as", "rejected")
+	s.awaitStatus("901", "FAILED")
 
 	wantWords(t, s.command(2, "recover", "--since", "2026-03-01 15:30").Log(), "with its zone")
 	wantWords(t, s.command(2, "recover", "--since", "2999-03-01T15:30:00Z").Log(), "still to come")

@@ -115,7 +115,7 @@ func (s *step) run(ctx context.Context, answers []Answer, turns []Turn) (err err
 	}
 	s.Openings = s.passage.Close(due)
 	s.row.nextCallAt = s.passage.NextCallAt
-	s.row.writes += claimWrites * uint64(len(s.Claims))
+	s.row.writes += claimWrites * uint64(len(s.Claims)+len(s.Marks))
 	s.NextClaimAt = s.local(s.row.nextCallAt.Add(-gate.RateHorizon))
 	return err
 }

@@ -26,8 +26,8 @@ const placeInLane = `CAST(COALESCE((SELECT MIN(seq) FROM entries twin FORCE INDE
 	WHERE pipeline = e.pipeline AND transfer_id = e.transfer_id AND user_id = e.user_id
 	AND (turn IS NOT NULL AND e.turn IS NOT NULL OR state = 'excluded' AND e.state = 'excluded' AND NOT lifted)), e.seq) AS SIGNED)`
 
-// Choose visits one entry of each transfer that the filter chooses: the latest, and a
-// skipped one only if there is no other. It is one statement, so all are as of one moment.
+// Choose visits one entry of each transfer that the filter chooses: the open attempt, or else the
+// latest, and a skipped one only if there is no other. It is one statement, so all are as of one moment.
 //
 // They come oldest first. For VerbExclude a lane comes from its end, since excluding
 // its head lets the next one go.
@@ -42,7 +42,7 @@ func (l *Ledger) Choose(ctx context.Context, filter Filter, verb Verb, visit fun
 	}
 	rows, err := l.db.QueryContext(ctx, "SELECT seq, transfer_id, user_id, state, last_call, destination FROM entries e WHERE "+where+
 		" AND NOT EXISTS (SELECT 1 FROM entries other FORCE INDEX (transfer_lock) WHERE transfer_id = e.transfer_id AND "+where+
-		" AND (state <> 'skipped', seq) > (e.state <> 'skipped', e.seq)) ORDER BY "+order, slices.Concat(values, values)...)
+		" AND (turn <=> 0, state <> 'skipped', seq) > (e.turn <=> 0, e.state <> 'skipped', e.seq)) ORDER BY "+order, slices.Concat(values, values)...)
 	if err != nil {
 		return fmt.Errorf("read the ledger: %w", err)
 	}

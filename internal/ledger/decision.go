@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/binlane/binlane/internal/attempt"
 	"github.com/binlane/binlane/transfer"
@@ -33,6 +34,21 @@ type Decision struct {
 	Signature
 	// DryRun decides, and then stores nothing.
 	DryRun bool
+	// RecoveredAt is the Standing's, from before the transfers were chosen.
+	RecoveredAt time.Time
+}
+
+// outrunBy fails if d could free a transfer that a recovery holds, or is about to, unknown to the operator.
+func (d *Decision) outrunBy(row pipelineRow) error {
+	switch {
+	case d.Verb == VerbExclude || d.As == transfer.OutcomeSucceeded:
+		return nil
+	case !row.stoppedAt.IsZero():
+		return errors.New("the ledger has lost writes, so it may not know what was sent: run binlane recover to its end first")
+	case !row.recoveredAt.Equal(d.RecoveredAt):
+		return errors.New("binlane recover has run since this command began, so its transfers may have been sent: look at binlane list again")
+	}
+	return nil
 }
 
 // Subject is a transfer to be decided.
@@ -62,6 +78,9 @@ func (l *Ledger) Decide(ctx context.Context, rules *attempt.Rules, d Decision, s
 		transfers[i] = s.Transfer
 	}
 	err := l.transact(ctx, func(b *batch) error {
+		if err := d.outrunBy(b.row); err != nil {
+			return err
+		}
 		if err := b.load(ctx, transfers); err != nil {
 			return err
 		}

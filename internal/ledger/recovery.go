@@ -25,12 +25,18 @@ type Recovery struct {
 	// Held counts the entries that now wait for an operator. Watched counts those that had ended,
 	// and the rows: a later record of one of their transfers is held.
 	Held, Watched int
+
+	began time.Time
 }
 
+var errDisturbed = errors.New("the ledger lost writes again, or another binlane recover began: run it again, alone, once the restore is complete")
+
 // Begin stops all calls. From here on, intake holds each move that was made before now.
+// The count of writes goes on from the clock, which no witness is ahead of.
 func (r *Recovery) Begin(ctx context.Context) error {
 	return r.transact(ctx, func(b *batch) error {
-		b.row.stoppedAt, b.row.recoveredAt = b.now, b.now
+		r.began, b.row.stoppedAt, b.row.recoveredAt = b.now, b.now, b.now
+		b.row.writes = max(b.row.writes, uint64(b.now.UnixMilli())<<21) // 2 million claims a second
 		return nil
 	})
 }
@@ -84,8 +90,8 @@ func (r *Recovery) candidates(ctx context.Context, after uint64) (found []candid
 	return found, rows.Err()
 }
 
-// Rows makes the transfers of rows in the trigger status suspect, unless they have succeeded. If Kafka
-// has lost their records too, only a sweep brings them, and its time says nothing of their moves.
+// Rows makes the transfers of rows in the trigger or the claimed status suspect, unless they have succeeded. If
+// Kafka has lost their records too, only a sweep brings them, and its time says nothing of their moves.
 func (r *Recovery) Rows(ctx context.Context, rows []Arrival) error {
 	transfers := make([]string, len(rows))
 	for i, row := range rows {
@@ -104,7 +110,7 @@ func (r *Recovery) Rows(ctx context.Context, rows []Arrival) error {
 			}
 			row.Event, row.Offset, row.Move = rand.Text(), -1, attempt.Move{Kind: attempt.KindRecovery, At: b.now}
 			e := row.entry()
-			e.State, e.Reason, e.Suspect = transfer.StateSkipped, "its row was in the trigger status at binlane recover", true
+			e.State, e.Reason, e.Suspect = transfer.StateSkipped, "its row was in the trigger or the claimed status at binlane recover", true
 			b.add(e)
 			suspects = append(suspects, e)
 		}
@@ -112,12 +118,20 @@ func (r *Recovery) Rows(ctx context.Context, rows []Arrival) error {
 	})
 }
 
-// End lets calls go on. It takes the count of writes from the clock, which no witness is ahead of.
+// End lets calls go on, unless the stop is no longer the one that Begin made.
 func (r *Recovery) End(ctx context.Context) error {
-	return r.transact(ctx, func(b *batch) error {
-		b.row.stoppedAt, b.row.writes = time.Time{}, max(b.row.writes, uint64(b.now.UnixMilli())<<21) // 2 million claims a second
+	var disturbed bool
+	err := r.transact(ctx, func(b *batch) error {
+		if disturbed = !r.DryRun && !b.row.stoppedAt.Equal(r.began); disturbed {
+			return nil // so that a stop which was made just now is stored
+		}
+		b.row.stoppedAt = time.Time{}
 		return b.sign(ctx, "recover", Signature{r.Signature.By, "since " + r.Since.UTC().Format(time.RFC3339) + ": " + r.Signature.Note})
 	})
+	if err == nil && disturbed {
+		return errDisturbed
+	}
+	return err
 }
 
 func (r *Recovery) count(ctx context.Context, transfers []string, suspect func(*batch) []*attempt.Entry) error {
@@ -127,6 +141,7 @@ func (r *Recovery) count(ctx context.Context, transfers []string, suspect func(*
 			return err
 		}
 		suspects = suspect(b)
+		b.row.writes += decisionWrites // so that End notices if this batch is lost
 		for _, e := range suspects {
 			b.touch(e)
 		}

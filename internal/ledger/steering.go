@@ -15,7 +15,9 @@ type Signature struct{ By, Note string }
 type Standing struct {
 	// Stopped means that the ledger has lost writes, and waits for a recovery.
 	Stopped bool
-	Whole   *gate.Gate
+	// RecoveredAt names the latest recovery. It is zero if there was none, or while Stopped.
+	RecoveredAt time.Time
+	Whole       *gate.Gate
 	// Opening is that of the whole pipeline, without Free.
 	Opening gate.Opening
 }
@@ -38,7 +40,9 @@ func (l *Ledger) Standing(ctx context.Context) (s Standing, err error) {
 		return s, err
 	}
 	l.Witness(row.writes)
-	s.Stopped = !row.stoppedAt.IsZero()
+	if s.Stopped = !row.stoppedAt.IsZero(); !s.Stopped {
+		s.RecoveredAt = row.recoveredAt
+	}
 	s.Opening = s.Whole.Opening(s.Stopped, now)
 	return s, nil
 }
@@ -54,6 +58,9 @@ const mostGates = 1000
 // Gates returns those of the destinations that are paused, failing or contended for.
 func (l *Ledger) Gates(ctx context.Context) (map[string]*gate.Gate, error) {
 	stored, err := readGates(ctx, l.db, `TRUE ORDER BY gate LIKE '{"paused"%' DESC LIMIT ?`, arguments(l.pipeline, []int{mostGates}))
+	if err != nil {
+		return nil, err
+	}
 	gates := make(map[string]*gate.Gate, len(stored))
 	for name, text := range stored {
 		if gates[name], err = decodeGate(text); err != nil {

@@ -2,14 +2,14 @@ package ledger
 
 import "sync/atomic"
 
-// A claim counts for more than a decision, so that an operator's work on a restored
-// ledger does not make up for the claims that it has lost.
+// A claim or a mark counts for more than a decision, so that an operator's work on a
+// restored ledger does not make up for the claims that it has lost.
 const (
 	decisionWrites = 1
 	claimWrites    = 1 << 10
 )
 
-// witness is the highest count of the ledger's claims and decisions that this process knows of.
+// witness is the highest count of the ledger's claims, marks and decisions that this process knows of.
 type witness struct{ count atomic.Uint64 }
 
 // Witness notes a count that the ledger once had. If it is behind that, it has

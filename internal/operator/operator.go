@@ -6,6 +6,7 @@
 //   - The ledger has a decision before the row shows it.
 //   - A filter chooses before the first decision, so it never takes what its own
 //     decisions led to. What has changed since then is left.
+//   - Nothing that a recovery holds is freed by a command that began before its end.
 //   - Memory and the time for which anything is locked are those of one batch.
 package operator
 
@@ -47,6 +48,10 @@ type Report func([]Result) error
 // Decide applies d to the transfers with these ids, in their order. Exclusions go
 // from the end of each lane.
 func (k *Desk) Decide(ctx context.Context, d ledger.Decision, ids []string, report Report) error {
+	r, err := k.newRound(ctx, d, report)
+	if err != nil {
+		return err
+	}
 	var subjects []ledger.Subject
 	places := map[string]uint64{}
 	for typed := range slices.Chunk(ids, batchSize) {
@@ -67,7 +72,6 @@ func (k *Desk) Decide(ctx context.Context, d ledger.Decision, ids []string, repo
 	if d.Verb == ledger.VerbExclude {
 		slices.SortStableFunc(subjects, func(a, b ledger.Subject) int { return cmp.Compare(places[b.Transfer], places[a.Transfer]) })
 	}
-	r := &round{Desk: k, decision: d, report: report}
 	for batch := range slices.Chunk(subjects, batchSize) {
 		if err := r.take(ctx, batch); err != nil {
 			return err
@@ -110,7 +114,11 @@ func (k *Desk) spell(ctx context.Context, typed []string) ([]string, error) {
 
 // DecideAll applies d to the transfers that the filter chooses now.
 func (k *Desk) DecideAll(ctx context.Context, d ledger.Decision, filter Filter, report Report) error {
-	r := &round{Desk: k, decision: d, report: report, destination: filter.Destination, stopped: map[string]string{}}
+	r, err := k.newRound(ctx, d, report)
+	if err != nil {
+		return err
+	}
+	r.destination = filter.Destination
 	chosen, err := newChoice()
 	if err != nil {
 		return err

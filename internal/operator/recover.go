@@ -3,6 +3,7 @@ package operator
 import (
 	"context"
 	"fmt"
+	"iter"
 
 	"github.com/binlane/binlane/internal/ledger"
 	"github.com/binlane/binlane/internal/source"
@@ -17,7 +18,10 @@ func Recover(ctx context.Context, table *source.Table, r *ledger.Recovery, waiti
 	}
 	err := r.Entries(ctx)
 	if err == nil {
-		err = recoverRows(ctx, table, r, waiting)
+		err = recoverRows(ctx, r, table.Triggered(ctx, source.Primary, waiting))
+	}
+	if err == nil {
+		err = recoverRows(ctx, r, table.Claimed(ctx))
 	}
 	if err == nil {
 		err = r.End(ctx)
@@ -28,9 +32,9 @@ func Recover(ctx context.Context, table *source.Table, r *ledger.Recovery, waiti
 	return err
 }
 
-func recoverRows(ctx context.Context, table *source.Table, r *ledger.Recovery, waiting func()) error {
+func recoverRows(ctx context.Context, r *ledger.Recovery, scan iter.Seq2[source.Row, error]) error {
 	var rows []ledger.Arrival
-	for row, err := range table.Triggered(ctx, source.Primary, waiting) {
+	for row, err := range scan {
 		if err != nil {
 			return err
 		}

@@ -28,6 +28,15 @@ type round struct {
 	stopped map[string]string
 }
 
+func (k *Desk) newRound(ctx context.Context, d ledger.Decision, report Report) (*round, error) {
+	standing, err := k.Ledger.Standing(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read the ledger: %w", err)
+	}
+	d.RecoveredAt = standing.RecoveredAt
+	return &round{Desk: k, decision: d, report: report, stopped: map[string]string{}}, nil
+}
+
 // take finishes its batch though ctx ends, or the ledger could have a decision that its row never gets.
 func (r *round) take(ctx context.Context, subjects []ledger.Subject) error {
 	if err := ctx.Err(); err != nil {

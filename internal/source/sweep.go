@@ -18,9 +18,21 @@ func (t *Table) Triggered(ctx context.Context, fit Fit, waiting func()) iter.Seq
 	return func(yield func(Row, error) bool) {
 		err := t.settle(ctx, fit, waiting)
 		if err == nil {
-			err = t.scan(ctx, fit, sql.LevelReadCommitted, func(row Row) (bool, error) { return yield(row, nil), nil })
+			err = t.scan(ctx, fit, StatusTrigger, sql.LevelReadCommitted, func(row Row) (bool, error) { return yield(row, nil), nil })
 		}
 		if err != nil {
+			yield(Row{}, fmt.Errorf("scan %s: %w", t, err))
+		}
+	}
+}
+
+// Claimed yields the rows that have the claimed status on the primary, if the pipeline has one. An error comes last.
+func (t *Table) Claimed(ctx context.Context) iter.Seq2[Row, error] {
+	return func(yield func(Row, error) bool) {
+		if _, marks := t.config.Statuses[StatusClaimed]; !marks {
+			return
+		}
+		if err := t.scan(ctx, Primary, StatusClaimed, sql.LevelReadCommitted, func(row Row) (bool, error) { return yield(row, nil), nil }); err != nil {
 			yield(Row{}, fmt.Errorf("scan %s: %w", t, err))
 		}
 	}
@@ -31,7 +43,7 @@ func (t *Table) Triggered(ctx context.Context, fit Fit, waiting func()) iter.Seq
 // same, but would also wait for every other row that it passes.
 func (t *Table) settle(ctx context.Context, fit Fit, waiting func()) error {
 	var ids []string
-	err := t.scan(ctx, fit, sql.LevelReadUncommitted, func(row Row) (bool, error) {
+	err := t.scan(ctx, fit, StatusTrigger, sql.LevelReadUncommitted, func(row Row) (bool, error) {
 		if ids = append(ids, row.ID); len(ids) < settleBatch {
 			return true, nil
 		}
@@ -72,13 +84,13 @@ func (t *Table) awaitRow(ctx context.Context, fit Fit, id string) error {
 	return err
 }
 
-func (t *Table) scan(ctx context.Context, fit Fit, isolation sql.IsolationLevel, visit func(Row) (bool, error)) error {
+func (t *Table) scan(ctx context.Context, fit Fit, status Status, isolation sql.IsolationLevel, visit func(Row) (bool, error)) error {
 	tx, s, err := t.begin(ctx, fit, &sql.TxOptions{Isolation: isolation})
 	if err != nil {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	for row, err := range t.rows(ctx, tx, s, "", t.name+" WHERE "+s.has(StatusTrigger)+s.order()) {
+	for row, err := range t.rows(ctx, tx, s, "", t.name+" WHERE "+s.has(status)+s.order()) {
 		if err != nil {
 			return err
 		}
