@@ -39,7 +39,7 @@ func (r pauseResult) lines() []string {
 
 func (a *app) pauseCommand() *cobra.Command {
 	var wait bool
-	cmd := a.steeringCommand("pause", "Begin no call on any instance until binlane resume", func(ctx context.Context, p *pipeline, o order) (result, error) {
+	cmd := a.steeringCommand("pause", "Claim no call on any instance until binlane resume", func(ctx context.Context, p *pipeline, o order) (result, error) {
 		steered, err := p.steer(ctx, o, p.ledger.Pause, func(g *gate.Gate) bool { return !g.Paused })
 		r := pauseResult{steeringResult: steered}
 		if err == nil && o.destination != gate.Whole {
@@ -53,7 +53,7 @@ func (a *app) pauseCommand() *cobra.Command {
 		}
 		return r, err
 	})
-	cmd.Flags().BoolVar(&wait, "wait", false, "return once each call that had begun has ended, or is past its deadline")
+	cmd.Flags().BoolVar(&wait, "wait", false, "return once each call that was claimed has ended, or is past its deadline")
 	return cmd
 }
 

@@ -56,4 +56,9 @@ func TestAFirstStartThatIsPausedTakesInAndCallsNothing(t *testing.T) {
 	}
 	s.command(0, "resume")
 	s.drain(8)
+
+	s.exec("RENAME TABLE {table} TO {name}.away")
+	if r := ask[pauseResult](s, "pause", "--wait"); !r.Paused {
+		t.Errorf("without its table, pause gave %+v", r)
+	}
 }

@@ -54,6 +54,16 @@ func Open(ctx context.Context, db *sql.DB, name string, source Source) (*Ledger,
 	return l, nil
 }
 
+// Find returns the ledger of a pipeline that has begun, without a word from its table. It knows
+// no user's spellings, so it is only for steering.
+func Find(ctx context.Context, db *sql.DB, name string) (*Ledger, error) {
+	l := &Ledger{db: db}
+	if err := db.QueryRowContext(ctx, "SELECT id FROM pipelines WHERE name = ?", name).Scan(&l.pipeline); err != nil {
+		return nil, fmt.Errorf("open the ledger of %q: %w", name, err)
+	}
+	return l, nil
+}
+
 func (l *Ledger) register(ctx context.Context, name string, source Source) error {
 	// Two ledgers for one table would each pay every transfer.
 	var other string
