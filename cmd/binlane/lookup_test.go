@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"testing"
 	"time"
 
@@ -71,4 +73,30 @@ func TestADeferredTransferFreesItsLaneAndStartsAgainOnlyWhenItMovesAgain(t *test
 	if calls := s.wantCalls("1", 2); calls[1].Key != s.name+":1:2" {
 		t.Errorf("started again under the key %s", calls[1].Key)
 	}
+}
+
+func TestABankWhoseLookupsHangLeavesSomeToTheOthers(t *testing.T) {
+	t.Parallel()
+	s := newDestinations(t, setting{executor: "max_in_flight: 4, max_in_flight_per_destination: 4, timeout: 1s", bank: bank.Options{Decide: func(bank.Call) bank.Action {
+		return bank.Drop()
+	}}})
+	p := s.serve("run")
+	s.sendTo("SLOW")
+	s.insert("PREPARATION", 1, 2, 3, 4)
+	s.awaitCount("chore = 'decide'", "4")
+	s.sendTo("FAST")
+	s.insert("PREPARATION", 5)
+	s.awaitCount("chore = 'decide'", "5")
+	s.stop(p)
+
+	lookups := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/5" {
+			<-r.Context().Done()
+		}
+	}))
+	t.Cleanup(lookups.Close)
+	s.configure("timeout: 1s", `timeout: 5m, lookup: {url: "`+lookups.URL+`/{id}", outcomes: [{status: 201, as: succeeded}, {status: 200, as: rejected}]}`)
+	p = s.serve("run")
+	s.awaitEntries("5", "rejected")
+	s.stop(p)
 }

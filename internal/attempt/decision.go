@@ -96,7 +96,7 @@ func (h History) Retry(user string, now time.Time) (*Entry, error) {
 	}
 	e.Approved = true
 	if e.Chore == ChoreCall {
-		e.DueAt = now
+		e.DueAt, e.Parked = now, false // its row may have another destination by now
 	}
 	return e, nil
 }

@@ -2,6 +2,7 @@ package consumer
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/binlane/binlane/internal/attempt"
 	"github.com/binlane/binlane/internal/executor"
+	"github.com/binlane/binlane/internal/gate"
 	"github.com/binlane/binlane/internal/ledger"
 )
 
@@ -24,12 +26,45 @@ const (
 type looker struct {
 	*herald
 	owned *ownership
-	out   sync.Map // of the Seq of each entry that is being looked up
+
+	mu  sync.Mutex
+	out map[uint64]string // the destination of each entry that is being looked up, by its Seq
+}
+
+func (l *looker) limit() int { return min(mostLookups, l.Limits.MaxInFlight) }
+
+// busy returns the destinations that have half of the lookups. One that hangs must leave the rest to the others.
+func (l *looker) busy() (destinations []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	counts := map[string]int{}
+	for _, destination := range l.out {
+		if counts[destination]++; destination != gate.Whole && counts[destination] == (l.limit()+1)/2 {
+			destinations = append(destinations, destination)
+		}
+	}
+	return destinations
+}
+
+// begin reports whether e was not being looked up already.
+func (l *looker) begin(e *attempt.Entry) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_, out := l.out[e.Seq]
+	l.out[e.Seq] = e.Destination
+	return !out
+}
+
+func (l *looker) end(e *attempt.Entry) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.out, e.Seq)
 }
 
 func (l *looker) run(ctx context.Context) {
+	l.out = map[uint64]string{}
 	var lookups errgroup.Group
-	lookups.SetLimit(min(mostLookups, l.Limits.MaxInFlight))
+	lookups.SetLimit(l.limit())
 	defer func() { _ = lookups.Wait() }()
 	spacing := lookupSpacing
 	if l.Limits.Rate > 0 {
@@ -38,14 +73,14 @@ func (l *looker) run(ctx context.Context) {
 	for pause(ctx, pageLife) {
 		query, cancel := context.WithTimeout(ctx, queryTimeout)
 		// The lanes check reports a ledger that fails.
-		doubts, now, _ := l.Ledger.Doubts(query, l.Rules.Lookups.Enabled, l.owned.list(), 4*mostLookups)
+		doubts, now, _ := l.Ledger.Doubts(query, l.Rules.Lookups.Enabled, l.owned.list(), l.busy(), 4*mostLookups)
 		cancel()
 		for _, e := range doubts {
-			if _, out := l.out.LoadOrStore(e.Seq, true); out {
+			if slices.Contains(l.busy(), e.Destination) || !l.begin(e) {
 				continue
 			}
 			lookups.Go(func() error {
-				defer l.out.Delete(e.Seq)
+				defer l.end(e)
 				l.lookUp(ctx, e, now)
 				return nil
 			})

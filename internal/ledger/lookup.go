@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/binlane/binlane/internal/attempt"
@@ -10,7 +11,8 @@ import (
 
 // Doubts returns up to limit of the partitions' entries whose lookup is due, and a time
 // that is no later than the return. Without lookups, it returns only those whose repeat waits for one.
-func (l *Ledger) Doubts(ctx context.Context, lookups bool, partitions []int, limit int) (entries []*attempt.Entry, now time.Time, err error) {
+// It leaves out the destinations that are busy.
+func (l *Ledger) Doubts(ctx context.Context, lookups bool, partitions []int, busy []string, limit int) (entries []*attempt.Entry, now time.Time, err error) {
 	if len(partitions) == 0 {
 		return nil, now, nil
 	}
@@ -18,9 +20,10 @@ func (l *Ledger) Doubts(ctx context.Context, lookups bool, partitions []int, lim
 	if lookups {
 		chores += ",'decide'"
 	}
+	others := strings.Repeat(" AND destination <> ?", len(busy))
 	rows, err := l.db.QueryContext(ctx, "SELECT "+entryColumns+" FROM entries FORCE INDEX (chores) WHERE pipeline = ? AND chore IN ("+chores+
-		") AND queue = '' AND part IN ("+placeholders(len(partitions))+") AND due_at <= UTC_TIMESTAMP(6) AND state = 'in_doubt' ORDER BY due_at LIMIT ?",
-		append(arguments(l.pipeline, partitions), limit)...)
+		") AND queue = '' AND part IN ("+placeholders(len(partitions))+") AND due_at <= UTC_TIMESTAMP(6) AND state = 'in_doubt'"+others+" ORDER BY due_at LIMIT ?",
+		append(append(arguments(l.pipeline, partitions), arguments(0, busy)[1:]...), limit)...)
 	if err != nil {
 		return nil, now, err
 	}
