@@ -50,10 +50,11 @@ func (l *Ledger) heads(ctx context.Context, chore attempt.Chore, queue string, p
 	if len(partitions) == 0 {
 		return nil, nil
 	}
-	// One ordered range per partition, so that the cost does not grow with the backlog.
+	// One ordered range per partition, so that the cost does not grow with the backlog. The index
+	// has ties in order of seq. If the order names seq, MySQL reads and sorts the whole range.
 	ranges := make([]string, len(partitions))
 	for i, partition := range partitions {
-		ranges[i] = fmt.Sprintf("(SELECT %s FROM entries FORCE INDEX (chores) WHERE pipeline = %d AND chore = '%s' AND queue = X'%x' AND part = %d ORDER BY due_at, seq LIMIT %d)",
+		ranges[i] = fmt.Sprintf("(SELECT %s FROM entries FORCE INDEX (chores) WHERE pipeline = %d AND chore = '%s' AND queue = X'%x' AND part = %d ORDER BY due_at LIMIT %d)",
 			headColumns, l.pipeline, chore, queue, partition, limit)
 	}
 	if len(ranges) == 1 {
