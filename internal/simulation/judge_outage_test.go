@@ -27,6 +27,9 @@ func (j *judge) disturbed(length time.Duration) {
 	j.void, j.disturbedUntil = true, max(j.disturbedUntil, j.w.clock+length+timeout)
 }
 
+// answered begins the count again: a definite answer to a call from before the outage resets the breaker.
+func (j *judge) answered(destination string) { delete(j.doubts, destination) }
+
 func (j *judge) settled() { j.allowance++ }
 
 func (j *judge) lostInOutage(c *call) {

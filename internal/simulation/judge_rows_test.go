@@ -22,16 +22,16 @@ func (j *judge) close() {
 	for _, r := range w.table.rows {
 		last, excluded := r.executed(""), slices.Contains(j.excludedIDs, r.id)
 		switch {
-		case !r.asks(), r.status == statusClaimed && r.firstMove < j.recoveredAt && (j.unnoticed || excluded):
-			// The restore has left a mark that no entry accounts for, which takes a person.
+		case !r.asks(), j.strayMark(r, excluded):
 		case r.paid():
-			if w.rules.WritesSucceeded && r.moved <= last.seen.moved && !excluded && !r.lostSuccess {
+			if w.rules.WritesSucceeded && r.moved <= last.seen.moved && !excluded && r.lostStatus != statusSucceeded {
 				w.fail("row %s was paid, but is left as %s", r.id, r.status)
 			}
 		case excluded:
 			if r.status == statusClaimed && last == nil {
 				w.fail("row %s is excluded, but keeps its mark", r.id)
 			}
+		case r.stayed && j.refused(r, 0): // intake may take a change of user for a new spelling, which starts nothing again
 		case !j.refused(r, r.moved):
 			w.fail("transfer %s was never paid, and its row is left as %s", r.id, r.status)
 		case r.firstMove < j.recoveredAt: // a suspect's rejection is not always written
@@ -39,4 +39,11 @@ func (j *judge) close() {
 			w.fail("row %s was rejected, but is left as %s", r.id, r.status)
 		}
 	}
+}
+
+// strayMark reports whether a restore may have left a mark that no entry accounts for. That takes
+// a person: marks do not count as the ledger's writes, and a recovery does not scan marked rows.
+func (j *judge) strayMark(r *row, excluded bool) bool {
+	return r.firstMove < j.recoveredAt &&
+		(r.status == statusClaimed && (j.unnoticed || j.topicLost || excluded) || r.lostStatus == statusClaimed && j.unnoticed)
 }

@@ -19,9 +19,9 @@ type account struct {
 	acknowledged *call
 	// refusal is the latest rejection or deferral.
 	refusal *call
-	// lostMove and lostSuccess are what a restore of the table took from the row.
-	lostMove    uint64
-	lostSuccess bool
+	// lostMove and lostStatus are what a restore of the table took from the row.
+	lostMove   uint64
+	lostStatus status
 	// decided means that an operator's order has given it another place in its lane.
 	decided bool
 }
@@ -49,6 +49,7 @@ type judge struct {
 	restoredAt  time.Duration
 	// unnoticed means that a restore lost no claim and no decision, so that no witness could tell.
 	unnoticed bool
+	topicLost bool
 
 	lastSendAt time.Time
 	// paced is when the calls so far would have left at the rate.
@@ -91,8 +92,12 @@ func (j *judge) claimed(c *claim) {
 
 func (j *judge) recorded(a answer) {
 	r := j.w.table.row(a.transfer)
-	if i := slices.IndexFunc(r.calls, func(c *call) bool { return c.id == a.Claim }); a.Outcome == transfer.OutcomeSucceeded {
+	i := slices.IndexFunc(r.calls, func(c *call) bool { return c.id == a.Claim })
+	if a.Outcome == transfer.OutcomeSucceeded {
 		r.acknowledged = r.calls[i]
+	}
+	if a.Outcome != transfer.OutcomeUnknown && a.Outcome != transfer.OutcomeNotExecuted {
+		j.answered(r.calls[i].destination)
 	}
 }
 

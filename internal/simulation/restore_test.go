@@ -53,7 +53,9 @@ func (o *operator) restore(b backup) {
 	}
 	for i, v := range b.rows {
 		r := w.table.rows[i]
-		r.lostMove, r.lostSuccess = max(r.lostMove, r.moved), r.lostSuccess || r.status == statusSucceeded
+		if r.lostMove = max(r.lostMove, r.moved); r.status != v.status {
+			r.lostStatus = r.status
+		}
 		if r.values = v; v.status == statusBooked {
 			w.schedule(r)
 		}
@@ -79,6 +81,7 @@ func (o *operator) stopAll(b backup, length time.Duration) {
 	if b.rows != nil && w.strikes(faultRestoreAll, 100) {
 		w.relay.topic, w.relay.published = b.topic, b.published
 		w.relay.catchUp()
+		w.judge.topicLost = true
 	}
 }
 

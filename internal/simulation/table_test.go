@@ -30,6 +30,8 @@ type values struct {
 	// moved is the log's offset of the row's latest move, and movedAs its user then.
 	moved   uint64
 	movedAs string
+	// stayed means that the move was only a change of user.
+	stayed bool
 	// foreign means that another system has set the claimed status.
 	foreign bool
 }
@@ -82,12 +84,12 @@ func (t *table) set(r *row, to status) {
 }
 
 func (t *table) log(r *row, from status) {
-	r.moved, r.movedAs = t.end.Offset, r.user
+	r.moved, r.movedAs, r.stayed = t.end.Offset, r.user, from == statusTrigger
 	if r.firstMove == 0 {
 		r.firstMove = r.moved
 	}
 	t.w.relay.read(record{
-		transfer: r.id, user: r.user, event: "move " + strconv.FormatUint(r.moved, 10), stayed: from == statusTrigger,
+		transfer: r.id, user: r.user, event: "move " + strconv.FormatUint(r.moved, 10), stayed: r.stayed,
 		move: attempt.Move{Kind: transfer.KindBinlog, At: t.w.now.Add(t.w.skew), Start: t.end, Scheduled: from == statusBooked},
 	})
 	t.end.Offset++
