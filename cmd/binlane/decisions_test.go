@@ -168,7 +168,7 @@ func TestADecisionTakesBackOnlyTheMarkOfASuspectTransfer(t *testing.T) {
 	s.exec("UPDATE {table} SET status = 'PROCESSING'; UPDATE {name}_state.entries SET suspect = TRUE WHERE transfer_id <> '102'")
 
 	s.decide([]string{"103"}, "resolve", "--state", "held", "--user", "3", "--as", "not_executed")
-	wantWords(t, s.command(0, "retry", "--state", "held").Output(),
+	wantWords(t, s.command(0, "retry", "101", "102").Output(),
 		"transfer 101 is now waiting, and will be sent", "transfer 102 is now waiting, but will not be sent", "pays twice")
 	s.expect(1, "101")
 	s.expect(3, "103")

@@ -70,6 +70,7 @@ func TestALedgerThatWasRestoredWhileAllWereDownStopsUntilRecover(t *testing.T) {
 	s.awaitReady(p)
 	s.drain(1, 4)
 	s.wantHeld("2", "3", "4", "5")
+	wantWords(t, s.command(1, "retry", "--state", "held").Output(), "decided 0, and left 4", "may have been sent")
 	s.command(0, "resolve", "2", "3", "4", "--as", "succeeded")
 	s.command(0, "resolve", "--state", "held", "--as", "not_executed")
 	s.expect(3, unsent...)

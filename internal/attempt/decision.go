@@ -35,7 +35,7 @@ func (r *Rules) Resolve(h History, as transfer.Outcome, call int, now time.Time)
 		return nil, fmt.Errorf("its call may still be running: decide in %s", e.DueAt.Sub(now).Truncate(time.Second)+time.Second)
 	}
 	const reason = "resolved by an operator"
-	suspect := h.suspect()
+	suspect := h.Suspect()
 	h.vouch(reason, now)
 	switch {
 	case as == transfer.OutcomeSucceeded:

@@ -158,7 +158,7 @@ func (h History) Obstacle(move Move) *Entry {
 // Superseded reports whether the transfer has succeeded, or has or may have moved or started again since e.
 // A suspect's mark may still be taken back: that is a move, which is held.
 func (h History) Superseded(e *Entry) bool {
-	return h.succeeded() || h.suspect() && e.State == transfer.StateRejected || h.Find(func(later *Entry) bool {
+	return h.succeeded() || h.Suspect() && e.State == transfer.StateRejected || h.Find(func(later *Entry) bool {
 		return later.Seq > e.Seq && (later.Approved || later.Marked || later.Attempt > 0 || later.Move.follows(e))
 	}) != nil
 }

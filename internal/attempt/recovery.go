@@ -29,13 +29,13 @@ func (h History) Admit(e *Entry, recoveredAt time.Time) {
 	if i := slices.Index(h, e); i > 0 && h[i-1].Move.Kind == KindRecovery {
 		e.Move.Respelled = false
 	}
-	if !h.succeeded() && (h.suspect() || !recoveredAt.IsZero() && !e.Move.At.After(recoveredAt)) {
+	if !h.succeeded() && (h.Suspect() || !recoveredAt.IsZero() && !e.Move.At.After(recoveredAt)) {
 		e.makeSuspect()
 	}
 }
 
 // Unaccounted reports whether the transfer is neither known to be paid nor suspect.
-func (h History) Unaccounted() bool { return !h.succeeded() && !h.suspect() }
+func (h History) Unaccounted() bool { return !h.succeeded() && !h.Suspect() }
 
 // makeSuspect leaves a head its row check, which frees the lane if the row has moved on.
 func (e *Entry) makeSuspect() {
@@ -44,12 +44,13 @@ func (e *Entry) makeSuspect() {
 	}
 }
 
-func (h History) suspect() bool { return h.Find(func(e *Entry) bool { return e.Suspect }) != nil }
+// Suspect reports whether the transfer may have been sent by a call that the ledger has forgotten.
+func (h History) Suspect() bool { return h.Find(func(e *Entry) bool { return e.Suspect }) != nil }
 
 // suspects also covers a table that was restored with the ledger, and whose booked rows fall due a second time.
 func (r *Rules) suspects(e *Entry, h History, row Row) bool {
 	dueBefore := e.Move.Scheduled && !row.Due.IsZero() && !r.RecoveredAt.IsZero() && !row.Due.After(r.RecoveredAt)
-	return h.suspect() || dueBefore && !e.Approved
+	return h.Suspect() || dueBefore && !e.Approved
 }
 
 // standForForgotten makes e the attempt that was rejected while the ledger lost writes. Neither its

@@ -216,7 +216,7 @@ func (r *Rules) repeat(e *Entry, h History, slot Slot, now time.Time) Action {
 		e.Chore = ChoreDecide
 	case h.succeeded():
 		e.Chore, e.Reason = ChoreDecide, "an earlier call has succeeded since, so this one is not repeated"
-	case h.suspect():
+	case h.Suspect():
 		e.Chore, e.Reason = ChoreDecide, reasonSuspect
 	case r.forgotten(e, now):
 		e.Chore, e.Reason = ChoreDecide, "it has been in doubt for longer than executor.max_age"

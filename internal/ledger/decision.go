@@ -112,6 +112,10 @@ func (b *batch) decide(rules *attempt.Rules, d Decision, s Subject) (*attempt.En
 		if err := s.Chosen.standsFor(h); err != nil {
 			return nil, err
 		}
+		// Such a retry is routine for what is merely old, and must not send these along with it.
+		if d.Verb == VerbRetry && h.Suspect() {
+			return nil, errors.New("it may have been sent before binlane recover: ask the executor, then run binlane resolve, or retry it by its id")
+		}
 	}
 	switch d.Verb {
 	case VerbRetry:
