@@ -89,7 +89,7 @@ func (l *ledger) advance(caller gate.Caller, answers []answer, turns []turn) (p 
 		}
 	}
 	passage.Close(due)
-	l.nextCallAt, l.writes = passage.NextCallAt, l.writes+len(p.claims)
+	l.nextCallAt, l.writes = passage.NextCallAt, l.writes+len(p.claims)+len(p.marks)
 	w.reach(reachedFence, len(p.lost) > 0)
 	w.reach(reachedSharing, len(l.gates[gate.Whole].Demands) > 1)
 	w.reach(reachedSpent, l.gates[gate.Whole].Breaker.Spent())

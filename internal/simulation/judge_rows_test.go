@@ -42,8 +42,8 @@ func (j *judge) close() {
 }
 
 // strayMark reports whether a restore may have left a mark that no entry accounts for. That takes
-// a person: marks do not count as the ledger's writes, and a recovery does not scan marked rows.
+// a person: a recovery makes such a row's transfer suspect, but holds no entry for it.
 func (j *judge) strayMark(r *row, excluded bool) bool {
 	return r.firstMove < j.recoveredAt &&
-		(r.status == statusClaimed && (j.unnoticed || j.topicLost || excluded) || r.lostStatus == statusClaimed && j.unnoticed)
+		(r.status == statusClaimed && (j.topicLost || excluded) || r.lostStatus == statusClaimed && j.unnoticed)
 }

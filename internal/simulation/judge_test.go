@@ -47,7 +47,7 @@ type judge struct {
 	// Moves before recoveredAt, and calls before restoredAt, are in the order that the operator gives them.
 	recoveredAt uint64
 	restoredAt  time.Duration
-	// unnoticed means that a restore lost no claim and no decision, so that no witness could tell.
+	// unnoticed means that a restore lost no claim, mark or decision, so that no witness could tell.
 	unnoticed bool
 	topicLost bool
 

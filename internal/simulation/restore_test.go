@@ -102,7 +102,7 @@ func (o *operator) recover(since time.Time) {
 		},
 		func() {
 			for _, r := range w.table.rows {
-				if r.status == statusTrigger && l.histories[r.id].Unaccounted() {
+				if r.asks() && l.histories[r.id].Unaccounted() {
 					l.add(attempt.Entry{Transfer: r.id, User: r.user, Move: attempt.Move{Kind: attempt.KindRecovery, At: w.now}, State: transfer.StateSkipped, Suspect: true})
 				}
 			}
