@@ -22,7 +22,7 @@ import (
 // partitions is binlane's default, and gives each of three instances one.
 const partitions = 3
 
-// The settings of a brisk pipeline. They are short, so that many faults fit into a run.
+// The settings of a pipeline for faults. They are short, so that many faults fit into a run.
 const (
 	sessionTimeout = 2 * time.Second
 	callTimeout    = 2 * time.Second
@@ -42,8 +42,8 @@ type settings struct {
 	Name                      string
 	Partitions                int
 	Idempotent, Lookup, Marks bool
-	// Brisk replaces binlane's default times, and its max_in_flight.
-	Brisk       bool
+	// ForFaults puts proxies before MySQL and the bank, and replaces binlane's default times and max_in_flight.
+	ForFaults   bool
 	MaxInFlight int
 }
 
@@ -53,7 +53,7 @@ type pipeline struct {
 	name, table string
 	bank        *bank.Bank
 	toBank      *stack.Proxy
-	// service goes through the proxies, and commands goes straight to MySQL.
+	// service may go through the proxies, and commands goes straight to MySQL.
 	service, commands sidecar.Program
 
 	mu      sync.Mutex
@@ -78,14 +78,17 @@ func (r *rig) newPipeline(ctx context.Context, s settings, behaviour bank.Option
 	if p.toBank, err = stack.StartProxy(p.bank.Addr()); err != nil {
 		return nil, errors.Join(err, p.bank.Close())
 	}
-	proxied := strings.NewReplacer(p.bank.Addr(), p.toBank.Addr())
-	through := func(mysql string) sidecar.Program {
+	through := func(mysql, bank string) sidecar.Program {
+		urls := strings.NewReplacer(p.bank.Addr(), bank)
 		return sidecar.Program{Path: r.binary(), Config: file, Env: []string{
 			"MYSQL_DSN=root@tcp(" + mysql + ")/", "KAFKA_BROKERS=" + strings.Join(r.kafka.Addrs(), ","),
-			"BANK_URL=" + proxied.Replace(p.bank.URL()), "LOOKUP_URL=" + proxied.Replace(p.bank.LookupURL()),
+			"BANK_URL=" + urls.Replace(p.bank.URL()), "LOOKUP_URL=" + urls.Replace(p.bank.LookupURL()),
 		}}
 	}
-	p.service, p.commands = through(r.toMySQL.Addr()), through(r.mysql.Addr())
+	p.commands = through(r.mysql.Addr(), p.bank.Addr())
+	if p.service = p.commands; s.ForFaults {
+		p.service = through(r.toMySQL.Addr(), p.toBank.Addr())
+	}
 	return p, nil
 }
 

@@ -33,12 +33,12 @@ func runFaults(ctx context.Context, servers *rig, o options) (*report, error) {
 	name := fmt.Sprintf("faults_%d", time.Now().UnixMilli())
 	var err error
 	r.pipeline, err = servers.newPipeline(ctx, settings{
-		Name: name, Partitions: partitions, Idempotent: o.Idempotent, Lookup: o.Lookup, Marks: o.Marks, Brisk: true, MaxInFlight: o.MaxInFlight,
+		Name: name, Partitions: partitions, Idempotent: o.Idempotent, Lookup: o.Lookup, Marks: o.Marks, ForFaults: true, MaxInFlight: o.MaxInFlight,
 	}, r.teller.options())
 	if err != nil {
 		return nil, err
 	}
-	defer r.pipeline.close()
+	defer r.close()
 	r.app, r.operator = newApplication(r.pipeline, o), &operator{pipeline: r.pipeline, listedAt: map[callID]time.Time{}}
 
 	began := time.Now()

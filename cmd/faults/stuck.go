@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/binlane/binlane/internal/bank"
 )
@@ -16,7 +18,7 @@ const (
 	stuckUser    = 0
 	stuckBacklog = 100_000
 	otherUsers   = 500
-	burstSize    = 3000
+	burstSize    = 2000
 	stuckRounds  = 6
 	// The targets, as shares of the usual.
 	leastRate  = 0.9
@@ -32,10 +34,12 @@ type stuckCase struct {
 	// IntakeMegabytes is the peak while the backlog was published and taken in.
 	IntakeMegabytes float64 `json:"intake_megabytes"`
 
-	backlog  int
-	action   bank.Action
-	pipeline *pipeline
-	lastID   int
+	backlog      int
+	action       bank.Action
+	pipeline     *pipeline
+	lastID       int
+	othersBooked int64
+	othersCalls  atomic.Int64
 }
 
 // stuckCases begins with the usual one.
@@ -80,6 +84,7 @@ func (c *stuckCase) decide(call bank.Call) bank.Action {
 	if call.UserID == strconv.Itoa(stuckUser) {
 		return c.action
 	}
+	c.othersCalls.Add(1)
 	return bank.Pay()
 }
 
@@ -110,20 +115,14 @@ func (c *stuckCase) book(ctx context.Context, count int, user func(int) int) err
 	return nil
 }
 
-// pay books transfers of the other users, and waits for their rows to say DONE.
+// pay books transfers of the other users, and waits for their payments.
 // They share the backlog's partition, so by then all of that is in the ledger.
 func (c *stuckCase) pay(ctx context.Context, count int) error {
-	first := c.lastID + 1
+	c.othersBooked += int64(count)
 	if err := c.book(ctx, count, func(i int) int { return 1 + i%otherUsers }); err != nil {
 		return err
 	}
-	return persist(ctx, "the other users' payments", func() error {
-		rows, err := c.pipeline.readTable(ctx, fmt.Sprintf("id >= %d AND status <> 'DONE'", first))
-		if len(rows) > 0 {
-			return fmt.Errorf("%d are unfinished", len(rows))
-		}
-		return err
-	})
+	return await(ctx, "the other users' payments", 20*time.Millisecond, func() bool { return c.othersCalls.Load() >= c.othersBooked && c.pipeline.bank.InFlight() == 0 })
 }
 
 func (c *stuckCase) fill(ctx context.Context) error {
