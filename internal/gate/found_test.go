@@ -31,3 +31,12 @@ func TestAProbeThatWasSettledBeforeItsAnswerDoesNotSpendTheBreaker(t *testing.T)
 	w.wait(time.Second)
 	w.ask(1, gate.Whole, 2, 1)
 }
+
+func TestASecondTurnInOnePassageKeepsTheMark(t *testing.T) {
+	w := newWorld(t, gate.Limits{MaxInFlight: 1})
+	w.rules.Mark = "claimed"
+	p, e := w.passage(1, nil), w.enter()
+	if first, second := w.turn(p, e, "A"), w.turn(p, e, "A"); first != attempt.ActionMark || second != attempt.ActionNone || !e.Marked {
+		t.Errorf("got the actions %d and %d, and marked=%t, want one mark that the entry knows of", first, second, e.Marked)
+	}
+}

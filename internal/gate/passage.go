@@ -2,6 +2,7 @@ package gate
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/binlane/binlane/internal/attempt"
@@ -38,7 +39,7 @@ type Passage struct {
 	NextCallAt time.Time
 
 	tallies map[string]*tally
-	marks   int
+	marks   []*attempt.Entry
 }
 
 // tally is what the passage has done at one gate.
@@ -78,6 +79,9 @@ func (p *Passage) Turn(e *attempt.Entry, h attempt.History, row attempt.Row, cla
 	if p.Stopped && e.Chore == attempt.ChoreCall {
 		return attempt.ActionNone // a forgotten mark would pass for another's, and end e before a recovery can hold it
 	}
+	if slices.Contains(p.marks, e) {
+		return attempt.ActionNone // a stale page and a queue may both name e, and a second turn would disown its mark
+	}
 	destination, repeat := row.Destination, e.Chore == attempt.ChoreRepeat
 	if repeat {
 		destination = e.Destination
@@ -93,7 +97,7 @@ func (p *Passage) Turn(e *attempt.Entry, h attempt.History, row attempt.Row, cla
 	action := p.Rules.Turn(e, h, row, slot, p.Now)
 	switch {
 	case action == attempt.ActionMark:
-		p.marks++ // it keeps a slot for this passage, so that no more rows are marked than can be sent
+		p.marks = append(p.marks, e) // it keeps a slot for this passage, so that no more rows are marked than can be sent
 		for _, name := range Of(destination) {
 			p.tally(name).marked++
 		}
@@ -169,7 +173,7 @@ func (p *Passage) sendAt() time.Time {
 	if p.NextCallAt.After(at) {
 		at = p.NextCallAt
 	}
-	return at.Add(time.Duration(p.marks) * p.spacing())
+	return at.Add(time.Duration(len(p.marks)) * p.spacing())
 }
 
 func (p *Passage) spacing() time.Duration {
