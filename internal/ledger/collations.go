@@ -35,17 +35,5 @@ func (l *Ledger) inherit(ctx context.Context, collation string, users []string, 
 
 // collations returns those that lanes were entered under, oldest first.
 func (l *Ledger) collations(ctx context.Context) (names []string, err error) {
-	rows, err := l.db.QueryContext(ctx, "SELECT name FROM collations WHERE pipeline = ? ORDER BY began_at", l.pipeline)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var name string
-		if err := rows.Scan(&name); err != nil {
-			return nil, err
-		}
-		names = append(names, name)
-	}
-	return names, rows.Err()
+	return collect(ctx, l.db, scanText, "SELECT name FROM collations WHERE pipeline = ? ORDER BY began_at", l.pipeline)
 }

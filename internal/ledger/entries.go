@@ -35,10 +35,6 @@ var (
 	}()
 )
 
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-}
-
 // Histories returns the entries of those of the transfers that have any.
 func (l *Ledger) Histories(ctx context.Context, transfers ...string) (map[string]attempt.History, error) {
 	return readHistories(ctx, l.db, l.pipeline, transfers)

@@ -21,22 +21,10 @@ func (l *Ledger) Doubts(ctx context.Context, lookups bool, partitions []int, bus
 		chores += ",'decide'"
 	}
 	others := strings.Repeat(" AND destination <> ?", len(busy))
-	rows, err := l.db.QueryContext(ctx, "SELECT "+entryColumns+" FROM entries FORCE INDEX (chores) WHERE pipeline = ? AND chore IN ("+chores+
+	entries, err = collect(ctx, l.db, scanBodiless, "SELECT "+entryColumns+" FROM entries FORCE INDEX (chores) WHERE pipeline = ? AND chore IN ("+chores+
 		") AND queue = '' AND part IN ("+placeholders(len(partitions))+") AND due_at <= UTC_TIMESTAMP(6) AND state = 'in_doubt'"+others+" ORDER BY due_at LIMIT ?",
 		append(append(arguments(l.pipeline, partitions), arguments(0, busy)[1:]...), limit)...)
-	if err != nil {
-		return nil, now, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		e, err := scanEntry(rows)
-		if err != nil {
-			return nil, now, err
-		}
-		e.Body = nil
-		entries = append(entries, e)
-	}
-	if err = rows.Err(); err == nil && len(entries) > 0 {
+	if err == nil && len(entries) > 0 {
 		now, err = l.now(ctx)
 	}
 	return entries, now, err

@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"crypto/rand"
+	"database/sql"
 	"errors"
 	"time"
 
@@ -73,21 +74,13 @@ type candidate struct {
 }
 
 func (r *Recovery) candidates(ctx context.Context, after uint64) (found []candidate, err error) {
-	rows, err := r.Ledger.db.QueryContext(ctx, `SELECT seq, transfer_id, changed_at FROM entries FORCE INDEX (PRIMARY) WHERE pipeline = ? AND seq > ?
+	scan := func(rows *sql.Rows) (c candidate, err error) {
+		err = rows.Scan(&c.Seq, &c.Transfer, &c.changedAt)
+		return c, err
+	}
+	return collect(ctx, r.Ledger.db, scan, `SELECT seq, transfer_id, changed_at FROM entries FORCE INDEX (PRIMARY) WHERE pipeline = ? AND seq > ?
 		AND state <> 'succeeded' AND (turn IS NOT NULL OR chore <> 'none' OR changed_at >= ?) ORDER BY seq LIMIT ?`,
 		r.Ledger.pipeline, after, r.Since, recoveryBatch)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var c candidate
-		if err := rows.Scan(&c.Seq, &c.Transfer, &c.changedAt); err != nil {
-			return nil, err
-		}
-		found = append(found, c)
-	}
-	return found, rows.Err()
 }
 
 // Rows makes the transfers of rows in the trigger or the claimed status suspect, unless they have succeeded. If

@@ -119,18 +119,6 @@ const recentEntries = 10_000
 
 // RecentDestinations returns those of the latest entries, the most frequent first.
 func (l *Ledger) RecentDestinations(ctx context.Context) (names []string, err error) {
-	rows, err := l.db.QueryContext(ctx, `SELECT destination FROM (SELECT destination FROM entries WHERE pipeline = ? ORDER BY seq DESC LIMIT ?) recent
+	return collect(ctx, l.db, scanText, `SELECT destination FROM (SELECT destination FROM entries WHERE pipeline = ? ORDER BY seq DESC LIMIT ?) recent
 		WHERE destination <> '' GROUP BY destination ORDER BY COUNT(*) DESC, destination`, l.pipeline, recentEntries)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var name string
-		if err := rows.Scan(&name); err != nil {
-			return nil, err
-		}
-		names = append(names, name)
-	}
-	return names, rows.Err()
 }
