@@ -149,7 +149,9 @@ func TestADecisionFromBeforeARecoveryFreesNothingThatItHolds(t *testing.T) {
 	wantError(t, in.retry(chosen), "binlane recover has run")
 	in.claim()
 
-	must(t, in.decide(ledger.Decision{Verb: ledger.VerbRetry, RecoveredAt: in.standing().RecoveredAt}, chosen))
+	informed := ledger.Decision{Verb: ledger.VerbRetry, RecoveredAt: in.standing().RecoveredAt}
+	wantError(t, in.decide(informed, chosen), "retry it by its id")
+	must(t, in.decide(informed, about("a1")))
 	in.claim("a1")
 }
 
