@@ -2,6 +2,7 @@ package stack
 
 import (
 	"fmt"
+	"os"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -25,6 +26,9 @@ func StartInProcessKafka() (*InProcessKafka, error) {
 
 // Addr returns the broker's address, as "127.0.0.1:port".
 func (k *InProcessKafka) Addr() string { return k.addr }
+
+// PID returns this process's id.
+func (k *InProcessKafka) PID() int { return os.Getpid() }
 
 // Close stops the broker and drops its records. Further calls do nothing.
 func (k *InProcessKafka) Close() error {

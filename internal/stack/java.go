@@ -13,15 +13,16 @@ import (
 )
 
 const (
-	kafkaVersion = "4.4.0"
+	// KafkaVersion is the release of Apache Kafka that runs outside Docker.
+	KafkaVersion = "4.4.0"
 	oldestJava   = 17
 
 	kafkaPOM = `<project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>binlane</groupId><artifactId>kafka</artifactId><version>1</version>
   <dependencies>
-    <dependency><groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>` + kafkaVersion + `</version></dependency>
-    <dependency><groupId>org.apache.kafka</groupId><artifactId>kafka-tools</artifactId><version>` + kafkaVersion + `</version></dependency>
+    <dependency><groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>` + KafkaVersion + `</version></dependency>
+    <dependency><groupId>org.apache.kafka</groupId><artifactId>kafka-tools</artifactId><version>` + KafkaVersion + `</version></dependency>
     <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version></dependency>
   </dependencies>
 </project>
@@ -42,7 +43,7 @@ func findKafka(ctx context.Context) (kafkaPrograms, error) {
 	if err != nil {
 		return kafkaPrograms{}, err
 	}
-	jars, err := fetchJars(ctx, "kafka-"+kafkaVersion, "Apache Kafka "+kafkaVersion, kafkaPOM)
+	jars, err := fetchJars(ctx, "kafka-"+KafkaVersion, "Apache Kafka "+KafkaVersion, kafkaPOM)
 	return kafkaPrograms{java: java, jars: jars, tuning: []string{"-Xmx1g"}}, err
 }
 

@@ -42,6 +42,9 @@ func newKafka() *Kafka {
 // Addr returns the broker's address, as "127.0.0.1:port".
 func (k *Kafka) Addr() string { return k.server.addr() }
 
+// PID returns the broker's process id, or 0 if it is stopped or in Docker.
+func (k *Kafka) PID() int { return k.server.pid() }
+
 // Stop shuts the broker down cleanly, and keeps its port and data for Start.
 func (k *Kafka) Stop() error { return k.server.stop() }
 

@@ -78,6 +78,9 @@ func (m *MySQL) Addr() string { return m.server.addr() }
 // so a database and parameters can be appended.
 func (m *MySQL) DSN() string { return "root@tcp(" + m.Addr() + ")/" }
 
+// PID returns the server's process id, or 0 if it is stopped or in Docker.
+func (m *MySQL) PID() int { return m.server.pid() }
+
 // Stop shuts the server down cleanly, and keeps its port and data for Start.
 func (m *MySQL) Stop() error { return m.server.stop() }
 

@@ -52,6 +52,14 @@ func (p *Process) PID() int { return p.cmd.Process.Pid }
 // Signal sends a signal to the program. After its exit the error is [os.ErrProcessDone].
 func (p *Process) Signal(signal os.Signal) error { return p.cmd.Process.Signal(signal) }
 
+// Stop sends SIGTERM, and returns nil if the program then exits with status 0.
+func (p *Process) Stop() error {
+	if err := p.Signal(syscall.SIGTERM); err != nil {
+		return err
+	}
+	return p.Wait()
+}
+
 // Kill sends SIGKILL to the program and its children, and waits for its exit.
 // It does nothing if the program has already exited.
 func (p *Process) Kill() {

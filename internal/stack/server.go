@@ -72,6 +72,15 @@ func (s *server) reserve(ports int) error {
 
 func (s *server) addr() string { return address(s.ports[0]) }
 
+func (s *server) pid() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if local, ok := s.host.(*localHost); ok && s.running() {
+		return local.process.PID()
+	}
+	return 0
+}
+
 func (s *server) running() bool {
 	select {
 	case <-s.exited:

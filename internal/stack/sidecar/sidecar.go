@@ -13,7 +13,6 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/binlane/binlane/internal/stack"
@@ -90,26 +89,6 @@ func (p *Process) ExitCode() int {
 		return exit.ExitCode()
 	}
 	return 0
-}
-
-// Stop sends SIGTERM, and returns nil if the process then exits with status 0.
-func (p *Process) Stop() error {
-	if err := p.Signal(syscall.SIGTERM); err != nil {
-		return err
-	}
-	return p.Wait()
-}
-
-// PeakMemory returns the most bytes that the running process has had resident. It needs
-// Linux. The usage at a process's exit would count the parent that it was forked from.
-func (p *Process) PeakMemory() (size int, err error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
-	if err != nil {
-		return 0, fmt.Errorf("memory is measured only on Linux: %w", err)
-	}
-	_, line, _ := strings.Cut(string(status), "VmHWM:")
-	_, err = fmt.Sscanf(line, "%d kB", &size)
-	return size * 1024, err
 }
 
 var probe = http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}

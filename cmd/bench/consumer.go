@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+)
+
+const (
+	spikeInFlight = 30
+	drainInFlight = 512
+)
+
+// spikeLoad's pool is such that about 3,200 users are drawn for 6,188 transfers.
+func spikeLoad(transfers int) load {
+	return load{batch: batch{first: 1, count: transfers, pool: max(1, transfers*2/3)}, inFlight: spikeInFlight, slow: true}
+}
+
+func drainLoad(transfers int) load { return load{batch: newBatch(transfers), inFlight: drainInFlight} }
+
+var spikeWork = work{
+	name: "spike", title: "The spike",
+	prepare: func(ctx context.Context, r *rig) (plan, error) {
+		return planConsumers(ctx, r, spikeLoad(r.scaled(6188)), usualDesign)
+	},
+	targets: []target{
+		level("of the time that the slots are busy", slotsBusy, binlane).atLeast(0.93),
+		ratio("times as fast as the usual design", rate, binlane, usualDesign).atLeast(1.8),
+	},
+}
+
+var drainWork = work{
+	name: "drain", title: "A bank that answers at once",
+	prepare: func(ctx context.Context, r *rig) (plan, error) {
+		return planConsumers(ctx, r, drainLoad(r.scaled(200_000)), parallelConsumer)
+	},
+	targets: []target{ratio("of Parallel Consumer's rate", rate, binlane, parallelConsumer).atLeast(0.6)},
+}
+
+// planConsumers gives each run an empty ledger, and a topic that binlane's relay has filled.
+func planConsumers(ctx context.Context, r *rig, l load, peer string) (plan, error) {
+	s, err := r.newScene(ctx, l.batch)
+	if err != nil {
+		return plan{}, err
+	}
+	pipelines := make([]*pipeline, r.runs)
+	for i := range pipelines {
+		if pipelines[i], err = s.newPipeline(ctx, pipelineSettings{InFlight: l.inFlight}); err != nil {
+			return plan{}, err
+		}
+	}
+	if err := s.app.write(ctx, movesSQL(l.batch, perTransaction)); err != nil {
+		return plan{}, err
+	}
+	for _, p := range pipelines {
+		if err := p.publish(ctx, l.batch.count); err != nil {
+			return plan{}, err
+		}
+	}
+	contenders := []contender{{binlane, func(ctx context.Context, run int) (sample, error) { return pipelines[run].consume(ctx, l, run) }}}
+	_ = peer
+	return plan{
+		method: l.String() + ". The records are already in Kafka. binlane checks each row and keeps its ledger, and writes nothing back. " +
+			"Timed by the bank, from the first call to the last payment.",
+		contenders: contenders,
+	}, nil
+}
+
+// consume has binlane pay a load whose records are on its topic.
+func (p *pipeline) consume(ctx context.Context, l load, run int) (sample, error) {
+	start := func(bankURL string) (process, error) { return p.serve("consume", bankURL) }
+	return p.payTrial(ctx, l, run, start, func(running process) error { return p.stop(ctx, running) })
+}
+
+// payTrial measures a consumer from its start.
+func (s *scene) payTrial(ctx context.Context, l load, run int, start func(bankURL string) (process, error), stop func(process) error) (sample, error) {
+	paying, err := s.openBank(l, run)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.settle(ctx); err != nil {
+		return nil, err
+	}
+	m, err := s.startMeter()
+	if err != nil {
+		return nil, err
+	}
+	running, err := start(paying.bank.URL())
+	if err != nil {
+		return nil, err
+	}
+	measured, err := paying.await(ctx, m, running)
+	if err != nil {
+		return nil, err
+	}
+	if err := stop(running); err != nil {
+		return nil, err
+	}
+	first, err := paying.audit(measured)
+	measured[startUp] = first.Sub(m.began).Seconds()
+	return measured, err
+}

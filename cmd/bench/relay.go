@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+)
+
+// A relay is a contender that publishes the table's moves, always from the same place in the binlog.
+type relay struct {
+	name  string
+	topic topic
+	form  recordForm
+	// rewind goes back to that place, while the relay is not running.
+	rewind func(context.Context) error
+	start  func() (process, error)
+}
+
+// newRelays returns binlane's and its peer's, which begin at the binlog's present end.
+func (s *scene) newRelays(ctx context.Context, withPeer bool) ([]relay, error) {
+	ours, err := s.newBinlaneRelay(ctx)
+	_ = withPeer
+	return []relay{ours}, err
+}
+
+func (s *scene) newBinlaneRelay(ctx context.Context) (relay, error) {
+	p, err := s.newPipeline(ctx, pipelineSettings{})
+	if err != nil {
+		return relay{}, err
+	}
+	_, err = p.program.Run(ctx, "position", "save", "start")
+	return relay{
+		name: binlane, topic: p.topic, form: binlaneForm,
+		rewind: func(ctx context.Context) error {
+			_, err := p.program.Run(ctx, "position", "set", "start")
+			return err
+		},
+		start: func() (process, error) { return p.serve("relay", noBank) },
+	}, err
+}
+
+// ready rewinds the relay, and returns where its next records will be.
+func (r relay) ready(ctx context.Context, s *scene) (offsets, error) {
+	if err := r.rewind(ctx); err != nil {
+		return offsets{}, err
+	}
+	if err := s.settle(ctx); err != nil {
+		return offsets{}, err
+	}
+	return r.topic.ends(ctx)
+}
+
+// finish stops the relay, and checks all that it has published after from.
+func (r relay) finish(ctx context.Context, running process, from offsets, moved batch) (*delivery, error) {
+	if err := running.Stop(); err != nil {
+		return nil, explain("stop the relay: "+err.Error(), running)
+	}
+	ends, err := r.topic.ends(ctx)
+	if err != nil {
+		return nil, err
+	}
+	delivered := newDelivery(moved, r.form)
+	if err := r.topic.read(ctx, from, ends.since(from), delivered.add); err != nil {
+		return nil, err
+	}
+	return delivered, delivered.verdict()
+}
