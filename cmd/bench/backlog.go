@@ -93,9 +93,7 @@ func planBacklog(ctx context.Context, r *rig, moved batch, statements []string, 
 		p.contenders = append(p.contenders, l.contender(each.name, each))
 	}
 	p.contenders = append(p.contenders, contender{floor, l.floorTrial})
-	// The broker is slow until Java has compiled it, and whoever came first would pay for that.
-	_, err = r.attempt(ctx, p.contenders[0], 0)
-	return p, err
+	return p, nil
 }
 
 func (l *backlog) contender(name string, r relay) contender {

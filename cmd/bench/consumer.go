@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"strconv"
 )
 
 const (
@@ -19,7 +20,7 @@ func drainLoad(transfers int) load { return load{batch: newBatch(transfers), inF
 var spikeWork = work{
 	name: "spike", title: "The spike",
 	prepare: func(ctx context.Context, r *rig) (plan, error) {
-		return planConsumers(ctx, r, spikeLoad(r.scaled(6188)), usualDesign)
+		return planConsumers(ctx, r, spikeLoad(r.scaled(6188)), peerConsumer{usualDesign, "Usual"})
 	},
 	targets: []target{
 		level("of the time that the slots are busy", slotsBusy, binlane).atLeast(0.93),
@@ -30,13 +31,16 @@ var spikeWork = work{
 var drainWork = work{
 	name: "drain", title: "A bank that answers at once",
 	prepare: func(ctx context.Context, r *rig) (plan, error) {
-		return planConsumers(ctx, r, drainLoad(r.scaled(200_000)), parallelConsumer)
+		return planConsumers(ctx, r, drainLoad(r.scaled(200_000)), peerConsumer{parallelConsumer, "Parallel"})
 	},
 	targets: []target{ratio("of Parallel Consumer's rate", rate, binlane, parallelConsumer).atLeast(0.6)},
 }
 
+// A peerConsumer is a class of consumersProject.
+type peerConsumer struct{ name, class string }
+
 // planConsumers gives each run an empty ledger, and a topic that binlane's relay has filled.
-func planConsumers(ctx context.Context, r *rig, l load, peer string) (plan, error) {
+func planConsumers(ctx context.Context, r *rig, l load, peer peerConsumer) (plan, error) {
 	s, err := r.newScene(ctx, l.batch)
 	if err != nil {
 		return plan{}, err
@@ -56,7 +60,18 @@ func planConsumers(ctx context.Context, r *rig, l load, peer string) (plan, erro
 		}
 	}
 	contenders := []contender{{binlane, func(ctx context.Context, run int) (sample, error) { return pipelines[run].consume(ctx, l, run) }}}
-	_ = peer
+	if r.peers {
+		project, err := r.install(ctx, consumersProject)
+		if err != nil {
+			return plan{}, err
+		}
+		contenders = append(contenders, contender{peer.name, func(ctx context.Context, run int) (sample, error) {
+			return s.payTrial(ctx, l, run, func(bankURL string) (process, error) {
+				return r.startJava(project, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", peer.class,
+					r.broker.Addr(), pipelines[run].topic.name, r.newName(), bankURL, strconv.Itoa(l.inFlight))
+			}, process.Stop)
+		}})
+	}
 	return plan{
 		method: l.String() + ". The records are already in Kafka. binlane checks each row and keeps its ledger, and writes nothing back. " +
 			"Timed by the bank, from the first call to the last payment.",

@@ -17,8 +17,11 @@ type relay struct {
 // newRelays returns binlane's and its peer's, which begin at the binlog's present end.
 func (s *scene) newRelays(ctx context.Context, withPeer bool) ([]relay, error) {
 	ours, err := s.newBinlaneRelay(ctx)
-	_ = withPeer
-	return []relay{ours}, err
+	if err != nil || !withPeer {
+		return []relay{ours}, err
+	}
+	peer, err := s.newDebezium(ctx)
+	return []relay{ours, peer}, err
 }
 
 func (s *scene) newBinlaneRelay(ctx context.Context) (relay, error) {

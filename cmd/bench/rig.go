@@ -81,8 +81,10 @@ func (r *rig) start(ctx context.Context) (err error) {
 	if err := starts.Wait(); err != nil {
 		return err
 	}
-	r.setting, err = describeSetting(ctx, r.options)
-	return err
+	if r.setting, err = describeSetting(ctx, r.options); err != nil {
+		return err
+	}
+	return r.warmBroker(ctx)
 }
 
 func (r *rig) startKafka(ctx context.Context) (err error) {

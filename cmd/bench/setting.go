@@ -20,6 +20,7 @@ type setting struct {
 	MySQL   string   `json:"mysql"`
 	Kafka   string   `json:"kafka"`
 	Peers   []string `json:"peers,omitempty"`
+	Java    string   `json:"java,omitempty"`
 	Machine string   `json:"machine"`
 	Runs    int      `json:"runs"`
 	Size    float64  `json:"size"`
@@ -56,6 +57,9 @@ func procValue(file, label string) string {
 
 func (s setting) lines() []string {
 	versions := append([]string{fmt.Sprintf("%s (%s)", s.Binlane, s.Go), "MySQL " + s.MySQL, "Apache Kafka " + s.Kafka}, s.Peers...)
+	if s.Java != "" {
+		versions = append(versions, "Java "+s.Java)
+	}
 	return []string{strings.Join(versions, ", "), s.Machine + ", shared by the servers, the contender and the bench", s.basis()}
 }
 

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
+	"testing/fstest"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 `
 )
 
-var javaVersion = regexp.MustCompile(`version "(\d+)`)
+var javaVersion = regexp.MustCompile(`version "(\d+)([^"]*)`)
 
 // kafkaPrograms is what runs Apache Kafka on this machine.
 type kafkaPrograms struct {
@@ -43,8 +43,8 @@ func findKafka(ctx context.Context) (kafkaPrograms, error) {
 	if err != nil {
 		return kafkaPrograms{}, err
 	}
-	jars, err := fetchJars(ctx, "kafka-"+KafkaVersion, "Apache Kafka "+KafkaVersion, kafkaPOM)
-	return kafkaPrograms{java: java, jars: jars, tuning: []string{"-Xmx1g"}}, err
+	dir, err := installWithMaven(ctx, "kafka-"+KafkaVersion, "Apache Kafka "+KafkaVersion, fstest.MapFS{"pom.xml": {Data: []byte(kafkaPOM)}})
+	return kafkaPrograms{java: java, jars: filepath.Join(dir, jarFolder), tuning: []string{"-Xmx1g"}}, err
 }
 
 // args returns Java's arguments for running a class that writes nothing outside folder.
@@ -89,54 +89,4 @@ func javaOnPath(ctx context.Context) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("%s is not Java %d or later: it says %q", java, oldestJava, banner)
-}
-
-// mavenCommand prepares Maven from the PATH if there is a Java beside it, and
-// otherwise from conda-forge.
-func mavenCommand(ctx context.Context, args ...string) (*exec.Cmd, error) {
-	maven, pathErr := exec.LookPath("mvn")
-	if pathErr != nil {
-		pathErr = errors.New("mvn is not on the PATH")
-	} else if _, pathErr = javaOnPath(ctx); pathErr == nil {
-		return exec.Command(maven, args...), nil
-	}
-	dir, home, err := condaJava(ctx)
-	if err != nil {
-		return nil, errors.Join(pathErr, err)
-	}
-	cmd := exec.Command(filepath.Join(dir, "bin", "mvn"), args...)
-	cmd.Env = append(os.Environ(), "JAVA_HOME="+home)
-	return cmd, nil
-}
-
-// fetchJars returns a folder with all that pom depends on, cached under name.
-// title names it for people.
-func fetchJars(ctx context.Context, name, title, pom string) (string, error) {
-	entry, err := newCacheEntry(name)
-	if err != nil {
-		return "", err
-	}
-	jars := filepath.Join(entry.dir, "libs")
-	if entry.complete() {
-		return jars, nil
-	}
-	// --update-snapshots also makes Maven retry downloads that failed before. Its usual
-	// repository is in the account's home, which Java finds without $HOME, and which may not exist.
-	maven, err := mavenCommand(ctx, "--quiet", "--batch-mode", "--update-snapshots", "-Dmaven.repo.local="+filepath.Join(entry.dir, "repository"),
-		"org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies",
-		"-DoutputDirectory=libs", "-DincludeScope=runtime")
-	if err != nil {
-		return "", err
-	}
-	maven.Dir = entry.dir
-	return jars, entry.ensure(ctx, "installing "+title, func() error {
-		if err := os.Mkdir(entry.dir, 0o750); err != nil {
-			return err
-		}
-		if err := os.WriteFile(filepath.Join(entry.dir, "pom.xml"), []byte(pom), 0o600); err != nil {
-			return err
-		}
-		_, err := run(ctx, maven)
-		return err
-	})
 }
