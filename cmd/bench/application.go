@@ -77,10 +77,31 @@ func movesSQL(b batch, each int) (statements []string) {
 	return statements
 }
 
+func dueSQL(b batch) string {
+	return fmt.Sprintf("UPDATE bank.transfers SET execute_at = UTC_TIMESTAMP(6) WHERE id BETWEEN %d AND %d", b.first, b.last())
+}
+
+func (a application) countDone(ctx context.Context, b batch) (count int, err error) {
+	err = a.db.QueryRowContext(ctx, "SELECT COUNT(*) FROM bank.transfers WHERE status = 'DONE' AND id BETWEEN ? AND ?", b.first, b.last()).Scan(&count)
+	return count, err
+}
+
 // A place is a position in the binlog.
 type place struct {
 	file   string
 	offset uint32
+}
+
+func (p place) before(other place) bool {
+	return p.file < other.file || p.file == other.file && p.offset < other.offset
+}
+
+// moveAll moves a batch in bulk, and returns where that ends in the binlog.
+func (a application) moveAll(ctx context.Context, b batch) (place, error) {
+	if err := a.write(ctx, movesSQL(b, perTransaction)); err != nil {
+		return place{}, err
+	}
+	return a.logEnd(ctx)
 }
 
 func (a application) logEnd(ctx context.Context) (end place, err error) {

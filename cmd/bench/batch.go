@@ -18,6 +18,17 @@ func (b batch) last() int { return b.first + b.count - 1 }
 // nth returns the batch of the same size that lies n batches on.
 func (b batch) nth(n int) batch { return batch{b.first + n*b.count, b.count, b.pool} }
 
+// repeated returns the batch and those that follow it, count in all.
+func (b batch) repeated(count int) []batch {
+	all := make([]batch, count)
+	for i := range all {
+		all[i] = b.nth(i)
+	}
+	return all
+}
+
+func (b batch) ids() idRange { return idRange{b.first, b.last()} }
+
 // part returns the ids of count transfers, or as many as there are, after the first skip.
 func (b batch) part(skip, count int) idRange {
 	return idRange{b.first + skip, min(b.first+skip+count-1, b.last())}

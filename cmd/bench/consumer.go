@@ -23,7 +23,7 @@ var spikeWork = work{
 		return planConsumers(ctx, r, spikeLoad(r.scaled(6188)), peerConsumer{usualDesign, "Usual"})
 	},
 	targets: []target{
-		level("of the time that the slots are busy", slotsBusy, binlane).atLeast(0.93),
+		level("of the time that the slots are busy", slotsBusy).atLeast(0.93),
 		ratio("times as fast as the usual design", rate, binlane, usualDesign).atLeast(1.8),
 	},
 }
@@ -51,11 +51,12 @@ func planConsumers(ctx context.Context, r *rig, l load, peer peerConsumer) (plan
 			return plan{}, err
 		}
 	}
-	if err := s.app.write(ctx, movesSQL(l.batch, perTransaction)); err != nil {
+	end, err := s.app.moveAll(ctx, l.batch)
+	if err != nil {
 		return plan{}, err
 	}
 	for _, p := range pipelines {
-		if err := p.publish(ctx, l.batch.count); err != nil {
+		if err := p.publish(ctx, end, l.batch.count); err != nil {
 			return plan{}, err
 		}
 	}
@@ -83,33 +84,4 @@ func planConsumers(ctx context.Context, r *rig, l load, peer peerConsumer) (plan
 func (p *pipeline) consume(ctx context.Context, l load, run int) (sample, error) {
 	start := func(bankURL string) (process, error) { return p.serve("consume", bankURL) }
 	return p.payTrial(ctx, l, run, start, func(running process) error { return p.stop(ctx, running) })
-}
-
-// payTrial measures a consumer from its start.
-func (s *scene) payTrial(ctx context.Context, l load, run int, start func(bankURL string) (process, error), stop func(process) error) (sample, error) {
-	paying, err := s.openBank(l, run)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.settle(ctx); err != nil {
-		return nil, err
-	}
-	m, err := s.startMeter()
-	if err != nil {
-		return nil, err
-	}
-	running, err := start(paying.bank.URL())
-	if err != nil {
-		return nil, err
-	}
-	measured, err := paying.await(ctx, m, running)
-	if err != nil {
-		return nil, err
-	}
-	if err := stop(running); err != nil {
-		return nil, err
-	}
-	first, err := paying.audit(measured)
-	measured[startUp] = first.Sub(m.began).Seconds()
-	return measured, err
 }

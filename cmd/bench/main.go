@@ -11,6 +11,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"flag"
@@ -50,6 +51,9 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	}
 	if flags.NArg() > 0 || o.runs < 1 || !(o.size >= 0.001 && o.size <= 100) {
 		return o, errors.New("give only flags, with -runs of 1 or more and -size from 0.001 to 100")
+	}
+	if o.chart != "" && !o.peers {
+		return o, errors.New("the chart compares binlane with its peers: leave out -chart or -peers=false")
 	}
 	var err error
 	o.works, err = findWorks(strings.Split(*names, ","))
@@ -107,9 +111,9 @@ func save(path string, write func(io.Writer) error) error {
 	if path == "" {
 		return nil
 	}
-	file, err := os.Create(path)
-	if err != nil {
+	var text bytes.Buffer
+	if err := write(&text); err != nil {
 		return err
 	}
-	return errors.Join(write(file), file.Close())
+	return os.WriteFile(path, text.Bytes(), 0o644)
 }

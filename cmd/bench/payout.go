@@ -98,3 +98,47 @@ func (p payout) audit(measured sample) (time.Time, error) {
 	}
 	return first, nil
 }
+
+// payTrial measures a consumer from its start.
+func (s *scene) payTrial(ctx context.Context, l load, run int, start func(bankURL string) (process, error), stop func(process) error) (sample, error) {
+	paying, err := s.openBank(l, run)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.settle(ctx); err != nil {
+		return nil, err
+	}
+	m, err := s.startMeter()
+	if err != nil {
+		return nil, err
+	}
+	running, err := start(paying.bank.URL())
+	if err != nil {
+		return nil, err
+	}
+	measured, err := paying.await(ctx, m, running)
+	if err != nil {
+		return nil, err
+	}
+	if err := stop(running); err != nil {
+		return nil, err
+	}
+	first, err := paying.audit(measured)
+	measured[startUp] = first.Sub(m.began).Seconds()
+	return measured, err
+}
+
+// payLive measures running instances from a statement that sets the load going.
+func (s *scene) payLive(ctx context.Context, paying payout, statement string, instances ...process) (sample, error) {
+	if err := s.settle(ctx); err != nil {
+		return nil, err
+	}
+	m, err := s.startMeter(instances...)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.app.exec(ctx, statement); err != nil {
+		return nil, err
+	}
+	return paying.await(ctx, m, instances...)
+}

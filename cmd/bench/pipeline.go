@@ -80,14 +80,25 @@ func (p *pipeline) serveReady(ctx context.Context, command, bankURL string) (*si
 	return started, started.AwaitReady(ctx)
 }
 
-// publish runs the relay until the topic has count records in all.
-func (p *pipeline) publish(ctx context.Context, count int) error {
+// publish runs the relay until it has saved a position at end or later, so that its next start repeats nothing.
+func (p *pipeline) publish(ctx context.Context, end place, count int) error {
+	from, err := p.topic.ends(ctx)
+	if err != nil {
+		return err
+	}
 	relay, err := p.serve("relay", noBank)
 	if err != nil {
 		return err
 	}
-	if err := p.topic.await(ctx, offsets{}, count, relay); err != nil {
+	if err := p.topic.await(ctx, from, count, relay); err != nil {
 		return err
+	}
+	saved := func() bool {
+		shown, _ := p.program.Run(ctx, "position", "show", "--json")
+		return !place{gjson.Get(shown, "file").Str, uint32(gjson.Get(shown, "offset").Uint())}.before(end)
+	}
+	if err := awaitTrue(ctx, saved, relay); err != nil {
+		return fmt.Errorf("wait for the relay to save its position: %w", err)
 	}
 	return relay.Stop()
 }

@@ -67,7 +67,7 @@ func (r *result) print(out io.Writer) {
 }
 
 func (r *report) printSummary(out io.Writer) {
-	fmt.Fprintf(out, "\n%s\n\n", strings.Join(r.Setting.lines(), "\n"))
+	fmt.Fprintf(out, "\n%s\n%s\n\n", strings.Join(r.Setting.lines(), "\n"), r.Setting.basis())
 	table := newTable(out)
 	fmt.Fprintln(table, "WORK\tFIGURE\t\tTARGET\tVERDICT")
 	for _, done := range r.Results {
@@ -83,5 +83,3 @@ func (r *report) writeJSON(out io.Writer) error {
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(r)
 }
-
-func (r *report) writeChart(io.Writer) error { return fmt.Errorf("there is no chart yet") }

@@ -105,6 +105,10 @@ func (r *rig) close() { r.closeTo(0) }
 // scaled applies the size factor to a count.
 func (r *rig) scaled(count int) int { return max(2, int(math.Round(float64(count)*r.size))) }
 
+func (r *rig) scaledTime(length time.Duration) time.Duration {
+	return time.Duration(float64(length) * r.size)
+}
+
 // newName returns a name that no pipeline, topic or group has yet.
 func (r *rig) newName() string {
 	r.names++

@@ -60,7 +60,7 @@ func (s setting) lines() []string {
 	if s.Java != "" {
 		versions = append(versions, "Java "+s.Java)
 	}
-	return []string{strings.Join(versions, ", "), s.Machine + ", shared by the servers, the contender and the bench", s.basis()}
+	return []string{strings.Join(versions, ", "), s.Machine + ", shared by the servers, the contender and the bench"}
 }
 
 // basis says what a figure stands for.

@@ -17,7 +17,8 @@ func ratio(phrase string, m metric, of, over string) target {
 	return target{phrase: phrase, metric: m, of: of, over: over}
 }
 
-func level(phrase string, m metric, of string) target { return ratio(phrase, m, of, "") }
+// level is a figure of binlane by itself.
+func level(phrase string, m metric) target { return ratio(phrase, m, binlane, "") }
 
 func (t target) atLeast(bound float64) target {
 	t.bound = bound

@@ -36,7 +36,10 @@ type contender struct {
 	trial func(ctx context.Context, run int) (sample, error)
 }
 
-var works = []work{backlogWork, singlesWork, crowdedWork, latencyWork, spikeWork, drainWork}
+var works = []work{
+	backlogWork, singlesWork, crowdedWork, latencyWork, spikeWork, drainWork,
+	relayTenfoldWork, consumerTenfoldWork, wholeWork, instancesWork,
+}
 
 func workNames() string {
 	names := make([]string, len(works))
