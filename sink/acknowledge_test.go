@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol/produce"
+	"github.com/segmentio/kafka-go/protocol/rawproduce"
 
 	"github.com/binlane/binlane/internal/stack/stacktest"
 	"github.com/binlane/binlane/sink"
@@ -25,7 +25,7 @@ func ended(t *testing.T) context.Context {
 
 func TestBatchesAskForAllReplicas(t *testing.T) {
 	var acks atomic.Int32
-	f := newFixture(t, setup{intercept: func(_ context.Context, request *produce.Request, forward func() (kafka.Response, error)) (kafka.Response, error) {
+	f := newFixture(t, setup{intercept: func(_ context.Context, request *rawproduce.Request, forward func() (kafka.Response, error)) (kafka.Response, error) {
 		acks.Store(int32(request.Acks))
 		return forward()
 	}})
@@ -36,7 +36,7 @@ func TestBatchesAskForAllReplicas(t *testing.T) {
 
 func TestAcknowledgedStopsBeforeTheOldestOpenMessage(t *testing.T) {
 	gate := newGate()
-	f := newFixture(t, setup{partitions: 2, intercept: func(ctx context.Context, request *produce.Request, forward func() (kafka.Response, error)) (kafka.Response, error) {
+	f := newFixture(t, setup{partitions: 2, intercept: func(ctx context.Context, request *rawproduce.Request, forward func() (kafka.Response, error)) (kafka.Response, error) {
 		if partitionOf(request) == 0 {
 			return gate.intercept(ctx, request, forward)
 		}
@@ -61,7 +61,7 @@ func TestAcknowledgedStopsBeforeTheOldestOpenMessage(t *testing.T) {
 // Just after Send a message is in no request yet.
 func TestAcknowledgedNeverPassesTheBroker(t *testing.T) {
 	var stored atomic.Uint64
-	f := newFixture(t, setup{intercept: func(_ context.Context, _ *produce.Request, forward func() (kafka.Response, error)) (kafka.Response, error) {
+	f := newFixture(t, setup{intercept: func(_ context.Context, _ *rawproduce.Request, forward func() (kafka.Response, error)) (kafka.Response, error) {
 		response, err := forward()
 		stored.Add(1)
 		return response, err
@@ -124,7 +124,7 @@ func TestTroubleEndsOnceEveryPartitionDelivers(t *testing.T) {
 		healed   [2]atomic.Bool
 		refusals [2]atomic.Int32
 	)
-	f := newFixture(t, setup{partitions: 2, intercept: func(_ context.Context, request *produce.Request, forward func() (kafka.Response, error)) (kafka.Response, error) {
+	f := newFixture(t, setup{partitions: 2, intercept: func(_ context.Context, request *rawproduce.Request, forward func() (kafka.Response, error)) (kafka.Response, error) {
 		if healed[partitionOf(request)].Load() {
 			return forward()
 		}

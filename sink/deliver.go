@@ -8,6 +8,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/protocol"
 )
 
 const produceTimeout = 10 * time.Second
@@ -19,6 +20,14 @@ type partition struct {
 	waiting *batch
 	flying  *batch
 	failing bool
+}
+
+// release has the worker take the waiting batch next, unless that is empty.
+func (p *partition) release() {
+	if b := p.waiting; b.count > 0 && !b.released {
+		b.released = true
+		p.wake <- struct{}{} // there is room, since the worker takes a signal before each batch
+	}
 }
 
 // deliver is a partition's worker. Batches grow with load, never on a timer:
@@ -35,7 +44,7 @@ func (s *Sink) deliver(ctx context.Context, p *partition) {
 		s.announce()
 		s.mu.Unlock()
 
-		retried, err := s.produceAll(ctx, p)
+		retried, err := s.produceAll(ctx, p, p.flying)
 		if err != nil {
 			return
 		}
@@ -45,7 +54,7 @@ func (s *Sink) deliver(ctx context.Context, p *partition) {
 			// The transport may still be reading the buffer for a request that timed out.
 			p.flying = &batch{}
 		} else {
-			*p.flying = batch{data: p.flying.data[:0], spans: p.flying.spans[:0]}
+			*p.flying = batch{data: p.flying.data[:0]}
 		}
 		s.announce()
 		s.mu.Unlock()
@@ -53,30 +62,31 @@ func (s *Sink) deliver(ctx context.Context, p *partition) {
 }
 
 // produceAll returns an error only when ctx ends.
-func (s *Sink) produceAll(ctx context.Context, p *partition) (retried bool, err error) {
+func (s *Sink) produceAll(ctx context.Context, p *partition, b *batch) (retried bool, err error) {
 	pause := backoff.ExponentialBackOff{
 		InitialInterval: 50 * time.Millisecond, MaxInterval: time.Second, Multiplier: 2, RandomizationFactor: 0.2,
 	}
-	rest := p.flying.spans
-	for count := len(rest); len(rest) > 0; {
-		count = min(count, len(rest))
-		first, err := s.produce(ctx, p.id, p.flying.records(rest[:count]))
+	for {
+		first, err := s.produce(ctx, p.id, b)
 		tooLarge := errors.Is(err, kafka.MessageSizeTooLarge) || errors.Is(err, kafka.RecordListTooLarge)
 		switch {
 		case err == nil:
 			if s.config.Appended != nil {
-				s.config.Appended(ctx, p.id, first, first+int64(count))
+				s.config.Appended(ctx, p.id, first, first+int64(b.count))
 			}
-			rest = rest[count:]
 			s.report(p, nil)
-			continue
+			return retried, nil
 		case ctx.Err() != nil:
 			return true, ctx.Err()
-		case tooLarge && count > 1:
-			count /= 2
-			continue
+		case tooLarge && b.count > 1:
+			for _, half := range b.halves() {
+				if _, err := s.produceAll(ctx, p, &half); err != nil {
+					return true, err
+				}
+			}
+			return retried, nil
 		case tooLarge:
-			err = fmt.Errorf("a record of %d bytes is too large: raise the topic's max.message.bytes: %w", rest[0].end-rest[0].start, err)
+			err = fmt.Errorf("a record of %d bytes is too large: raise the topic's max.message.bytes: %w", len(b.data), err)
 		}
 		retried = true
 		s.report(p, fmt.Errorf("publish to topic %s: %w", s.config.Topic, err))
@@ -86,14 +96,14 @@ func (s *Sink) produceAll(ctx context.Context, p *partition) (retried bool, err 
 			return true, ctx.Err()
 		}
 	}
-	return retried, nil
 }
 
-func (s *Sink) produce(ctx context.Context, partition int, records kafka.RecordReader) (first int64, err error) {
+func (s *Sink) produce(ctx context.Context, partition int, b *batch) (first int64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, produceTimeout)
 	defer cancel()
-	response, err := s.config.Client.Produce(ctx, &kafka.ProduceRequest{
-		Topic: s.config.Topic, Partition: partition, RequiredAcks: kafka.RequireAll, Records: records,
+	response, err := s.config.Client.RawProduce(ctx, &kafka.RawProduceRequest{
+		Topic: s.config.Topic, Partition: partition, RequiredAcks: kafka.RequireAll,
+		RawRecords: protocol.RawRecordSet{Reader: b.recordSet(time.Now())},
 	})
 	if err != nil {
 		return 0, err

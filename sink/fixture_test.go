@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -23,10 +24,11 @@ func TestMain(m *testing.M) { stacktest.Main(m) }
 // fixture is a sink with a topic of its own on Apache Kafka.
 type fixture struct {
 	*sink.Sink
-	t      *testing.T
-	ctx    context.Context
-	client *kafka.Client // goes straight to the broker
-	topic  string
+	t       *testing.T
+	ctx     context.Context
+	client  *kafka.Client // goes straight to the broker
+	topic   string
+	batches atomic.Int32 // that were acknowledged
 
 	mu       sync.Mutex
 	troubles []error
@@ -68,7 +70,7 @@ func newFixture(t *testing.T, s setup) *fixture {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.troubles = append(f.troubles, err)
-	}})
+	}, Appended: func(context.Context, int, int64, int64) { f.batches.Add(1) }})
 	t.Cleanup(f.Close)
 	return f
 }

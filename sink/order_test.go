@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol/produce"
+	"github.com/segmentio/kafka-go/protocol/rawproduce"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/binlane/binlane/sink"
@@ -77,7 +77,7 @@ func TestNothingOvertakesAFailedBatch(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			gate := newGate()
 			var requests atomic.Int32
-			f := newFixture(t, setup{intercept: func(ctx context.Context, request *produce.Request, pass forward) (kafka.Response, error) {
+			f := newFixture(t, setup{intercept: func(ctx context.Context, request *rawproduce.Request, pass forward) (kafka.Response, error) {
 				if requests.Add(1) > 2 {
 					return pass()
 				}

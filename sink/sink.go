@@ -98,20 +98,42 @@ func partitionIDs(count int) []int {
 	return ids
 }
 
-// Send copies message into its partition's next batch.
-func (s *Sink) Send(ctx context.Context, message Message) error {
+// Send copies message into its partition's next batch, which leaves as soon as it may.
+func (s *Sink) Send(ctx context.Context, message Message) error { return s.add(ctx, message, 0) }
+
+// Gather is Send for a caller that has more at hand. The batch waits for that until it has a
+// good size, or until Release or Flush. Few large batches cost a broker less than many small ones.
+func (s *Sink) Gather(ctx context.Context, message Message) error {
+	return s.add(ctx, message, s.batchBytes/2)
+}
+
+// Release lets the batches leave that Gather has begun.
+func (s *Sink) Release() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.release()
+}
+
+func (s *Sink) release() {
+	for _, p := range s.partitions {
+		p.release()
+	}
+}
+
+// add releases the batch once it has enough bytes.
+func (s *Sink) add(ctx context.Context, message Message, enough int) error {
 	p := s.partitions[balance(message.Key, s.ids)]
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.await(ctx, func() bool { return p.waiting.fits(message, s.batchBytes) }); err != nil {
-		return err
+	for s.closed || !p.waiting.fits(message, s.batchBytes) {
+		s.release() // none waits for more while none can come
+		if err := s.awaitChange(ctx); err != nil {
+			return err
+		}
 	}
 	s.sent++
-	if p.waiting.add(message, s.sent) {
-		select {
-		case p.wake <- struct{}{}:
-		default:
-		}
+	if p.waiting.add(message, s.sent); len(p.waiting.data) >= enough {
+		p.release()
 	}
 	return nil
 }
@@ -147,8 +169,13 @@ func (s *Sink) acknowledged() uint64 {
 func (s *Sink) Flush(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	target := s.sent
-	return s.await(ctx, func() bool { return s.acknowledged() >= target })
+	s.release()
+	for target := s.sent; s.closed || s.acknowledged() < target; {
+		if err := s.awaitChange(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Close stops delivery at once. An unacknowledged message may or may not arrive.
@@ -161,26 +188,23 @@ func (s *Sink) Close() {
 	s.workers.Wait()
 }
 
-// await is called with mu held, and lets go of it while it waits.
-func (s *Sink) await(ctx context.Context, done func() bool) error {
-	for !s.closed {
-		if done() {
-			return nil
-		}
-		if s.changed == nil {
-			s.changed = make(chan struct{})
-		}
-		changed := s.changed
-		s.mu.Unlock()
-		select {
-		case <-changed:
-			s.mu.Lock()
-		case <-ctx.Done():
-			s.mu.Lock()
-			return ctx.Err()
-		}
+// awaitChange is called with mu held, and lets go of it while it waits.
+func (s *Sink) awaitChange(ctx context.Context) error {
+	if s.closed {
+		return ErrClosed
 	}
-	return ErrClosed
+	if s.changed == nil {
+		s.changed = make(chan struct{})
+	}
+	changed := s.changed
+	s.mu.Unlock()
+	defer s.mu.Lock()
+	select {
+	case <-changed:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 func (s *Sink) announce() {

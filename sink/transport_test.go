@@ -7,10 +7,11 @@ import (
 
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol/produce"
+	"github.com/segmentio/kafka-go/protocol/rawproduce"
 )
 
 // interceptor answers a produce request. forward takes it to the broker.
-type interceptor func(ctx context.Context, request *produce.Request, forward func() (kafka.Response, error)) (kafka.Response, error)
+type interceptor func(ctx context.Context, request *rawproduce.Request, forward func() (kafka.Response, error)) (kafka.Response, error)
 
 // faultyTransport puts faults between the sink and a real broker.
 type faultyTransport struct {
@@ -20,13 +21,15 @@ type faultyTransport struct {
 
 func (t faultyTransport) RoundTrip(ctx context.Context, addr net.Addr, request kafka.Request) (kafka.Response, error) {
 	forward := func() (kafka.Response, error) { return t.real.RoundTrip(ctx, addr, request) }
-	if batch, ok := request.(*produce.Request); ok {
+	if batch, ok := request.(*rawproduce.Request); ok {
 		return t.intercept(ctx, batch, forward)
 	}
 	return forward()
 }
 
-func partitionOf(request *produce.Request) int { return int(request.Topics[0].Partitions[0].Partition) }
+func partitionOf(request *rawproduce.Request) int {
+	return int(request.Topics[0].Partitions[0].Partition)
+}
 
 // refusal is a broker's answer to a batch that it did not store.
 func refusal(code kafka.Error) kafka.Response {
@@ -43,7 +46,7 @@ func newGate() *gate { return &gate{reached: make(chan struct{}), opened: make(c
 
 func (g *gate) open() { close(g.opened) }
 
-func (g *gate) intercept(ctx context.Context, _ *produce.Request, forward func() (kafka.Response, error)) (kafka.Response, error) {
+func (g *gate) intercept(ctx context.Context, _ *rawproduce.Request, forward func() (kafka.Response, error)) (kafka.Response, error) {
 	g.once.Do(func() { close(g.reached) })
 	select {
 	case <-g.opened:
