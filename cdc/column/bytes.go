@@ -1,9 +1,15 @@
 package column
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 // littleEndian reads an unsigned integer of up to eight bytes.
 func littleEndian(b []byte) uint64 {
+	if len(b) == 8 {
+		return binary.LittleEndian.Uint64(b)
+	}
 	var n uint64
 	for i := len(b) - 1; i >= 0; i-- {
 		n = n<<8 | uint64(b[i])

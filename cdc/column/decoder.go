@@ -1,6 +1,9 @@
 package column
 
-import "errors"
+import (
+	"errors"
+	"math"
+)
 
 // Image says how a row image is encoded.
 type Image struct {
@@ -14,7 +17,14 @@ type Image struct {
 type Decoder struct {
 	layout    *Layout
 	fields    []field
+	strides   []stride
 	documents int // the number of JSON columns
+}
+
+// stride is the part of a field's storage that it takes to step over a value.
+type stride struct {
+	size, prefix uint8
+	limit        uint32
 }
 
 // field is all that is needed to read one column's values. The hash of a long unique key has only its storage.
@@ -25,6 +35,8 @@ type field struct {
 	style      jsonStyle
 	charset    charset
 	unreadable error // from Check
+	// verbatim is set for text whose ASCII is stored as it is.
+	verbatim bool
 }
 
 // NewDecoder returns a decoder for the rows that follow a table map, or an error if the layout differs
@@ -47,9 +59,12 @@ func NewDecoder(l *Layout, m TableMap) (*Decoder, error) {
 		if f.storage = logged.columns[i].storage; f.log == logJSON {
 			d.documents++
 		}
+		d.strides = append(d.strides, stride{uint8(f.size), uint8(f.prefix), uint32(min(f.storedLimit(), math.MaxUint32))})
 		if i < len(l.Columns) {
 			c := &l.Columns[i]
 			f.column, f.kind, f.style, f.charset, f.unreadable = c, c.Kind(), c.jsonStyle(), charsets[c.Charset], c.Check()
+			_, unicode := f.charset.(*utf8Charset)
+			f.verbatim = f.kind == KindText && unicode && !f.compressed
 		}
 	}
 	return d, nil
@@ -101,18 +116,10 @@ func (d *Decoder) walk(cells []cell, data []byte, image Image) (int, error) {
 	}
 	nulls, at := rest, len(data)-len(rest)+bitmapSize(present)
 
-	// nulls has a bit for each present column, and diffs one for each JSON column, present or not.
-	var nullBit, diffBit int
-	for i := range d.fields {
-		f := &d.fields[i]
-		state := stored
-		if f.log == logJSON && diffs != nil {
-			if bitIsSet(diffs, diffBit) {
-				state = absent
-			}
-			diffBit++
-		}
-		if !bitIsSet(image.Present, i) {
+	// nulls has a bit for each present column.
+	nullBit, whole := 0, present == len(cells)
+	for i, s := range d.strides[:len(cells)] {
+		if !whole && !bitIsSet(image.Present, i) {
 			cells[i] = cell{state: absent}
 			continue
 		}
@@ -121,24 +128,42 @@ func (d *Decoder) walk(cells []cell, data []byte, image Image) (int, error) {
 			cells[i] = cell{state: null}
 			continue
 		}
-		size := uint64(f.size)
-		if f.prefix > 0 {
-			if len(data)-at < f.prefix {
+		size := uint64(s.size)
+		if s.prefix > 0 {
+			if len(data)-at < int(s.prefix) {
 				return 0, errShortImage
 			}
-			size = littleEndian(data[at : at+f.prefix])
-			at += f.prefix
-			if size > f.storedLimit() {
-				return 0, f.column.errorf("%w", errMalformed)
+			if size = uint64(data[at]); s.prefix > 1 {
+				size = littleEndian(data[at : at+int(s.prefix)])
+			}
+			if at += int(s.prefix); size > uint64(s.limit) {
+				return 0, d.fields[i].column.errorf("%w", errMalformed)
 			}
 		}
 		if size > uint64(len(data)-at) {
 			return 0, errShortImage
 		}
-		cells[i] = cell{start: at, end: at + int(size), state: state}
+		cells[i] = cell{start: at, end: at + int(size), state: stored}
 		at += int(size)
 	}
+	if diffs != nil {
+		d.hideDiffs(cells, diffs)
+	}
 	return at, nil
+}
+
+// hideDiffs takes the values that are diffs for absent. diffs has a bit for each JSON column, present or not.
+func (d *Decoder) hideDiffs(cells []cell, diffs []byte) {
+	bit := 0
+	for i := range d.fields {
+		if d.fields[i].log != logJSON {
+			continue
+		}
+		if bitIsSet(diffs, bit) && cells[i].state == stored {
+			cells[i].state = absent
+		}
+		bit++
+	}
 }
 
 // cutDiffBitmap removes the value options from the start of a partial update's after-image, and the

@@ -2,6 +2,7 @@ package column
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"math"
 	"slices"
@@ -38,8 +39,8 @@ func (c *Column) jsonStyle() jsonStyle {
 	return quoted
 }
 
-// open appends what comes before the text.
-func (s jsonStyle) open(dst []byte) []byte {
+// quote appends what comes before the text, and after it.
+func (s jsonStyle) quote(dst []byte) []byte {
 	if s == bare {
 		return dst
 	}
@@ -48,23 +49,43 @@ func (s jsonStyle) open(dst []byte) []byte {
 
 // close completes the JSON whose text is dst[start:].
 func (s jsonStyle) close(dst []byte, start int) []byte {
-	if s == bare {
-		return dst
-	}
 	if s == escaped {
 		dst = escapeFrom(dst, start)
 	}
-	return append(dst, '"')
+	return s.quote(dst)
 }
 
 // AppendString appends UTF-8 text as a JSON string, escaping only what JSON requires. This package's
 // text is always valid; in other text, each invalid run of bytes becomes U+FFFD.
 func AppendString(dst, text []byte) []byte {
+	if isPlain(text) {
+		return append(append(append(dst, '"'), text...), '"')
+	}
 	if !utf8.Valid(text) {
 		text = bytes.ToValidUTF8(text, []byte(string(utf8.RuneError)))
 	}
 	start := len(dst) + 1
-	return escaped.close(append(escaped.open(dst), text...), start)
+	return escaped.close(append(escaped.quote(dst), text...), start)
+}
+
+// isPlain reports whether text is ASCII that needs no escape in JSON. It tests eight bytes at a time.
+func isPlain(text []byte) bool {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	if len(text) < 8 {
+		for _, b := range text {
+			if b < ' ' || b >= utf8.RuneSelf || b == '"' || b == '\\' {
+				return false
+			}
+		}
+		return true
+	}
+	var found uint64
+	for at := 0; at < len(text) && found&highs == 0; at += 8 {
+		// In ASCII, only a byte that is less than what is taken from it gets its high bit set.
+		word := binary.LittleEndian.Uint64(text[min(at, len(text)-8):])
+		found = word | (word - ones*' ') | ((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones)
+	}
+	return found&highs == 0
 }
 
 // escapes holds the JSON escape of each byte that needs one, spelled as MySQL spells it.
@@ -80,6 +101,9 @@ var escapes = func() (table [256]string) {
 
 // escapeFrom escapes dst[start:] for a JSON string. It works in place, from the end.
 func escapeFrom(dst []byte, start int) []byte {
+	if isPlain(dst[start:]) {
+		return dst
+	}
 	growth := 0
 	for _, b := range dst[start:] {
 		if n := len(escapes[b]); n > 0 {

@@ -1,6 +1,7 @@
 package column
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -165,5 +166,19 @@ func TestAppendStringRepairsInvalidText(t *testing.T) {
 	got := appended(AppendString([]byte(prefix), []byte("a\xff\xfe\"\x1f")), nil)
 	if want := "\"a\uFFFD\\\"\\u001f\""; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestEachByteAtEachPlaceIsPlainOrNot(t *testing.T) {
+	for size := 1; size <= 20; size++ {
+		for at := range size {
+			for b := range 256 {
+				text := bytes.Repeat([]byte("#"), size)
+				text[at] = byte(b)
+				if want := b < 0x80 && escapes[b] == ""; isPlain(text) != want {
+					t.Fatalf("isPlain(%q) is %v", text, !want)
+				}
+			}
+		}
 	}
 }

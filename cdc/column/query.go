@@ -65,7 +65,7 @@ func (c *Column) appendQuery(dst, raw []byte, style jsonStyle) ([]byte, error) {
 	if err := c.Check(); err != nil {
 		return dst, err
 	}
-	opened := style.open(dst)
+	opened := style.quote(dst)
 	out, err := c.appendResult(opened, raw)
 	if err != nil {
 		return dst, c.errorf("%w", err)

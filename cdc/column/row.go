@@ -1,6 +1,7 @@
 package column
 
 import (
+	"bytes"
 	"encoding/hex"
 	"fmt"
 	"math"
@@ -87,8 +88,11 @@ func (r *Row) append(dst []byte, i int, style jsonStyle) ([]byte, error) {
 	if f.unreadable != nil {
 		return dst, f.unreadable
 	}
-	opened := style.open(dst)
-	out, err := f.appendText(opened, r.data[r.cells[i].start:r.cells[i].end])
+	opened, src := style.quote(dst), r.data[r.cells[i].start:r.cells[i].end]
+	if f.verbatim && isPlain(src) && (f.log != logString || !bytes.HasSuffix(src, []byte(" "))) {
+		return style.quote(append(opened, src...)), nil
+	}
+	out, err := f.appendText(opened, src)
 	if err != nil {
 		return dst, f.column.errorf("%w", err)
 	}

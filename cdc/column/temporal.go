@@ -26,13 +26,16 @@ func (m *moment) validClock(lastHour uint64, scale int) bool {
 	return m.hour <= lastHour && m.minute < 60 && m.second < 60 && m.micro < 1e6 && m.micro%powersOfTen[maxScale-scale] == 0
 }
 
+// appendPair appends the last two digits of n.
+func appendPair(dst []byte, n uint64) []byte { return append(dst, byte('0'+n/10%10), byte('0'+n%10)) }
+
 func (m *moment) appendDate(dst []byte) ([]byte, error) {
 	if !m.validDate() {
 		return dst, errMalformed
 	}
-	dst = append(appendDigits(dst, m.year, 4), '-')
-	dst = append(appendDigits(dst, m.month, 2), '-')
-	return appendDigits(dst, m.day, 2), nil
+	dst = append(appendPair(appendPair(dst, m.year/100), m.year), '-')
+	dst = append(appendPair(dst, m.month), '-')
+	return appendPair(dst, m.day), nil
 }
 
 func (m *moment) appendTime(dst []byte, scale int) ([]byte, error) {
@@ -45,9 +48,9 @@ func (m *moment) appendTime(dst []byte, scale int) ([]byte, error) {
 	if m.hour >= 100 {
 		dst = appendDigits(dst, m.hour/100, 1)
 	}
-	dst = append(appendDigits(dst, m.hour, 2), ':')
-	dst = append(appendDigits(dst, m.minute, 2), ':')
-	dst = appendDigits(dst, m.second, 2)
+	dst = append(appendPair(dst, m.hour), ':')
+	dst = append(appendPair(dst, m.minute), ':')
+	dst = appendPair(dst, m.second)
 	if scale > 0 {
 		dst = appendDigits(append(dst, '.'), m.micro/powersOfTen[maxScale-scale], scale)
 	}
