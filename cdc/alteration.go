@@ -68,10 +68,13 @@ func layoutOf(table *catalog.Table) *column.Layout {
 
 func (f *follower) holdsRowsOf(table statement.Name) bool {
 	for _, p := range f.prepared {
-		for event, err := range p.rows.events() {
-			if err != nil || f.tables.shapes[event.shape].table == Table(table) {
-				return true
-			}
+		holds := false
+		err := p.rows.each(func(event rowsEvent) bool {
+			holds = f.tables.shapes[event.shape].table == Table(table)
+			return !holds
+		})
+		if holds || err != nil {
+			return true
 		}
 	}
 	return false

@@ -68,6 +68,9 @@ type Reader struct {
 	// when only other tables change, and once more before Follow returns at its end, at
 	// a gap or for a failed connection.
 	Progress func(position.Checkpoint) error
+	// Drained, if set, is a hint for a caller that gathers its output: the reader has caught
+	// up with what the server sent, and is about to wait. It can be missed, so act on Progress too.
+	Drained func()
 
 	renewAfter time.Duration // in place of the constant, if set
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/replication"
 
+	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/cdc/internal/catalog"
 	"github.com/binlane/binlane/cdc/internal/statement"
 	"github.com/binlane/binlane/cdc/internal/wire"
@@ -47,6 +48,10 @@ type follower struct {
 	work     work
 	prepared []*preparedGroup // oldest first
 
+	// handed, before and after are used again for each transaction and each change.
+	handed        Transaction
+	before, after column.Row
+
 	connected bool // Connected has been called
 	moved     bool
 	reported  time.Time
@@ -66,7 +71,7 @@ type work struct {
 
 func newFollower(reader *Reader, s *source, from position.Checkpoint) (f *follower, err error) {
 	f = &follower{reader: reader, recovered: map[statement.Name]recovery{}, work: work{rows: &spool{}}}
-	f.walker = walker{source: s, visit: f, renewAfter: reader.renewAfter}
+	f.walker = walker{source: s, visit: f, renewAfter: reader.renewAfter, drained: reader.Drained}
 	if f.known, err = decodeLayouts(from.Layouts); err != nil {
 		return nil, err
 	}
@@ -234,8 +239,8 @@ func (f *follower) handOver(rows *spool) error {
 	case rows.size() == 0:
 		return nil
 	}
-	g := &f.group
-	tx := &Transaction{Start: f.at, GTID: g.id.String(), CommittedAt: g.committedAt.UTC(), rows: rows, follower: f}
+	g, tx := &f.group, &f.handed
+	*tx = Transaction{Start: f.at, GTID: g.id.String(), CommittedAt: g.committedAt.UTC(), rows: rows, follower: f}
 	if tx.Stamp = tx.CommittedAt; !g.exact {
 		tx.Stamp = time.Unix(int64(rows.written), 0).UTC()
 	}

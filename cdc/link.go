@@ -65,6 +65,7 @@ func (w *walker) stream(ctx context.Context) (*wire.RefusalError, error) {
 		return nil, err
 	}
 	defer conn.Close()
+	conn.Drained = w.drained
 	for {
 		event, err := conn.Next()
 		if err != nil {

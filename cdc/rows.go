@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 
 	"github.com/go-mysql-org/go-mysql/replication"
 
@@ -82,39 +81,37 @@ func (f *follower) keepRows(kind replication.EventType, compressed bool, written
 	return err
 }
 
-func changesIn(event rowsEvent, shape shape, before, after *column.Row) iter.Seq2[Change, error] {
-	return func(yield func(Change, error) bool) {
-		change := Change{Table: shape.table, Before: before, After: after}
-		switch event.kind {
-		case replication.WRITE_ROWS_EVENTv1, replication.WRITE_ROWS_EVENTv2:
-			change.Before = nil
-		case replication.DELETE_ROWS_EVENTv1, replication.DELETE_ROWS_EVENTv2:
-			change.After = nil
-		}
-		c := cursor{rest: event.data}
-		columns := c.packed()
-		var beforeImage, afterImage column.Image
+// eachChange reads an event's changes into before and after. It reports whether visit always returned true.
+func (s *shape) eachChange(event rowsEvent, before, after *column.Row, visit func(Change, error) bool) (goOn bool, err error) {
+	change := Change{Table: s.table, Before: before, After: after}
+	switch event.kind {
+	case replication.WRITE_ROWS_EVENTv1, replication.WRITE_ROWS_EVENTv2:
+		change.Before = nil
+	case replication.DELETE_ROWS_EVENTv1, replication.DELETE_ROWS_EVENTv2:
+		change.After = nil
+	}
+	c := cursor{rest: event.data}
+	columns := c.packed()
+	var beforeImage, afterImage column.Image
+	if change.Before != nil {
+		beforeImage.Present = c.bitmap(columns)
+	}
+	if change.After != nil {
+		afterImage = column.Image{Present: c.bitmap(columns), PartialJSON: event.kind == replication.PARTIAL_UPDATE_ROWS_EVENT}
+	}
+	if c.short || columns != uint64(s.columns) {
+		return false, errDamaged
+	}
+	for rest := c.rest; len(rest) > 0; {
 		if change.Before != nil {
-			beforeImage.Present = c.bitmap(columns)
+			rest, err = s.decoder.Read(before, rest, beforeImage)
 		}
-		if change.After != nil {
-			afterImage = column.Image{Present: c.bitmap(columns), PartialJSON: event.kind == replication.PARTIAL_UPDATE_ROWS_EVENT}
+		if change.After != nil && err == nil {
+			rest, err = s.decoder.Read(after, rest, afterImage)
 		}
-		if c.short || columns != uint64(shape.columns) {
-			yield(Change{}, errDamaged)
-			return
-		}
-		for rest := c.rest; len(rest) > 0; {
-			var err error
-			if change.Before != nil {
-				rest, err = shape.decoder.Read(before, rest, beforeImage)
-			}
-			if change.After != nil && err == nil {
-				rest, err = shape.decoder.Read(after, rest, afterImage)
-			}
-			if !yield(change, err) || err != nil {
-				return
-			}
+		if err != nil || !visit(change, nil) {
+			return false, err
 		}
 	}
+	return true, nil
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
-	"iter"
 	"os"
 	"slices"
 
@@ -85,38 +84,40 @@ func (s *spool) reset() {
 	}
 }
 
-// events yields each event. Its data is valid until the next.
-func (s *spool) events() iter.Seq2[rowsEvent, error] {
-	return func(yield func(rowsEvent, error) bool) {
-		if s.onDisk > 0 {
-			disk := bufio.NewReaderSize(io.MultiReader(io.NewSectionReader(s.file, 0, s.onDisk), bytes.NewReader(s.tail)), 256<<10)
-			var frame [frameSize]byte
-			var data []byte
-			for read := int64(0); read < s.size(); read += int64(frameSize + len(data)) {
-				_, err := io.ReadFull(disk, frame[:])
-				event, length := parseFrame(frame[:])
-				if err == nil {
-					data = slices.Grow(data[:0], length)[:length]
-					_, err = io.ReadFull(disk, data)
-				}
-				if err != nil {
-					yield(rowsEvent{}, fmt.Errorf("read a large transaction back from disk: %w", err))
-					return
-				}
-				if event.data = data; !yield(event, nil) {
-					return
-				}
-			}
-			return
-		}
-		for rest := s.tail; len(rest) > 0; {
-			event, length := parseFrame(rest)
-			event.data, rest = rest[frameSize:frameSize+length], rest[frameSize+length:]
-			if !yield(event, nil) {
-				return
-			}
+// each calls visit until it returns false. An event's data is valid during the call.
+func (s *spool) each(visit func(rowsEvent) bool) error {
+	if s.onDisk > 0 {
+		return s.eachFromDisk(visit)
+	}
+	for rest := s.tail; len(rest) > 0; {
+		event, length := parseFrame(rest)
+		event.data, rest = rest[frameSize:frameSize+length], rest[frameSize+length:]
+		if !visit(event) {
+			break
 		}
 	}
+	return nil
+}
+
+func (s *spool) eachFromDisk(visit func(rowsEvent) bool) error {
+	disk := bufio.NewReaderSize(io.MultiReader(io.NewSectionReader(s.file, 0, s.onDisk), bytes.NewReader(s.tail)), 256<<10)
+	var frame [frameSize]byte
+	var data []byte
+	for read := int64(0); read < s.size(); read += int64(frameSize + len(data)) {
+		_, err := io.ReadFull(disk, frame[:])
+		event, length := parseFrame(frame[:])
+		if err == nil {
+			data = slices.Grow(data[:0], length)[:length]
+			_, err = io.ReadFull(disk, data)
+		}
+		if err != nil {
+			return fmt.Errorf("read a large transaction back from disk: %w", err)
+		}
+		if event.data = data; !visit(event) {
+			break
+		}
+	}
+	return nil
 }
 
 func parseFrame(frame []byte) (event rowsEvent, length int) {

@@ -37,26 +37,24 @@ type Change struct {
 }
 
 // Changes yields the changes in log order, unfolded: a row that changed twice
-// comes twice. It can be ranged over more than once. An error comes last.
+// comes twice. It can be ranged over more than once, by one loop at a time. An error comes last.
 func (t *Transaction) Changes() iter.Seq2[Change, error] {
-	return func(yield func(Change, error) bool) {
-		var before, after column.Row
-		for event, err := range t.rows.events() {
-			if err != nil {
-				yield(Change{}, err)
-				return
-			}
-			shape := t.follower.tables.shapes[event.shape]
-			for change, err := range changesIn(event, shape, &before, &after) {
-				if err != nil {
-					err = &Gap{Cause: CauseUnreadable, Tables: []Table{shape.table}, At: t.Start,
-						Detail: fmt.Sprintf("a row of %s cannot be read: %v", shape.table, err)}
-				}
-				if !yield(change, err) || err != nil {
-					return
-				}
-			}
+	return func(yield func(Change, error) bool) { t.eachChange(yield) }
+}
+
+func (t *Transaction) eachChange(yield func(Change, error) bool) {
+	f := t.follower
+	err := t.rows.each(func(event rowsEvent) bool {
+		shape := &f.tables.shapes[event.shape]
+		goOn, err := shape.eachChange(event, &f.before, &f.after, yield)
+		if err != nil {
+			yield(Change{}, &Gap{Cause: CauseUnreadable, Tables: []Table{shape.table}, At: t.Start,
+				Detail: fmt.Sprintf("a row of %s cannot be read: %v", shape.table, err)})
 		}
+		return goOn
+	})
+	if err != nil {
+		yield(Change{}, err)
 	}
 }
 

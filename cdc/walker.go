@@ -49,6 +49,7 @@ type walker struct {
 
 	link       link
 	renewAfter time.Duration // in place of the constant, if set
+	drained    func()        // if set, it is each connection's Drained
 	group      group
 	payload    payloadReader
 	// logged is the event of the statement that is being visited.

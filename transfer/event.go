@@ -23,9 +23,9 @@ func appendOrigin(dst []byte, tx *cdc.Transaction) []byte {
 	return append(strconv.AppendInt(dst, tx.Stamp.UnixMicro(), 10), 0)
 }
 
-// eventID names one row's move. The ledger stores these ids, so the way that they
-// are made can never change. It writes into origin's spare capacity.
-func eventID(origin []byte, transferID string) string {
+// appendEventID appends the name of one row's move. The ledger stores these ids, so the way
+// that they are made can never change. It writes into origin's spare capacity.
+func appendEventID(dst, origin, transferID []byte) []byte {
 	digest := sha256.Sum256(append(origin, transferID...))
-	return hex.EncodeToString(digest[:16])
+	return hex.AppendEncode(dst, digest[:16])
 }

@@ -1,7 +1,6 @@
 package transfer
 
 import (
-	"bytes"
 	"fmt"
 
 	"github.com/binlane/binlane/cdc"
@@ -16,6 +15,7 @@ type imageReader struct {
 	layout           *column.Layout // that the indexes below belong to
 	id, user, status int
 	fields           []int
+	members          [][]byte // what comes before each field's value in JSON
 
 	before, after image
 	scratch       []byte
@@ -26,7 +26,7 @@ type image struct {
 	reader    *imageReader
 	row       *column.Row
 	id        []byte
-	user      []byte // empty if the row has no usable user
+	user      []byte // empty unless the row is triggered, and has a usable user
 	triggered bool
 }
 
@@ -49,24 +49,34 @@ func (r *imageReader) fill(m *image, row *column.Row) (err error) {
 	if err := r.need(row, r.id, r.user, r.status); err != nil {
 		return err
 	}
-	m.reader, m.row, m.triggered = r, row, false
+	m.reader, m.row, m.user, m.triggered = r, row, m.user[:0], false
 	if m.id, err = row.AppendText(m.id[:0], r.id); err != nil {
 		return r.gap(cdc.CauseUnreadable, "the id of a row of %s cannot be read: %v", r.rule.Table, err)
 	}
 	if len(m.id) > MaxIDBytes {
 		return r.gap(cdc.CauseUnreadable, "the id of a row of %s is longer than %d bytes", r.rule.Table, MaxIDBytes)
 	}
-	// A user that is NULL, unreadable or too long stops only its own transfer.
-	if m.user, err = row.AppendText(m.user[:0], r.user); err != nil || len(m.user) > MaxIDBytes {
-		m.user = m.user[:0]
-	}
 	// The trigger is readable text, so a status that is NULL or unreadable is another.
-	var unreadable error
-	if r.scratch, unreadable = row.AppendText(r.scratch[:0], r.status); unreadable == nil {
-		m.triggered, err = r.rule.IsTrigger(&r.layout.Columns[r.status], r.scratch)
-		return err
+	if status, readable := appendValue(r.scratch[:0], row, r.status); readable {
+		r.scratch = status
+		m.triggered, err = r.rule.IsTrigger(&r.layout.Columns[r.status], status)
 	}
-	return nil
+	if m.triggered {
+		// A user that is NULL, unreadable or too long stops only its own transfer.
+		if user, _ := appendValue(m.user, row, r.user); len(user) <= MaxIDBytes {
+			m.user = user
+		}
+	}
+	return err
+}
+
+// appendValue appends a column's text, if it has one. NULL is common, so it costs no error.
+func appendValue(dst []byte, row *column.Row, i int) (_ []byte, readable bool) {
+	if row.IsNull(i) {
+		return dst, false
+	}
+	dst, err := row.AppendText(dst, i)
+	return dst, err == nil
 }
 
 func (r *imageReader) bind(layout *column.Layout) error {
@@ -89,6 +99,14 @@ func (r *imageReader) bind(layout *column.Layout) error {
 		indexes = append(indexes, i)
 	}
 	r.layout, r.id, r.user, r.status, r.fields = layout, indexes[0], indexes[1], indexes[2], indexes[3:]
+	r.members = nil
+	for n, name := range r.rule.Fields {
+		var member []byte
+		if n > 0 {
+			member = append(member, ',')
+		}
+		r.members = append(r.members, append(column.AppendString(member, []byte(name)), ':'))
+	}
 	return nil
 }
 
@@ -106,36 +124,31 @@ func (r *imageReader) gap(cause cdc.Cause, format string, args ...any) error {
 	return &cdc.Gap{Cause: cause, Tables: []cdc.Table{r.rule.Table}, At: r.tx.Start, Detail: fmt.Sprintf(format, args...)}
 }
 
-// statusJSON returns nil for a status that cannot be read, or is too long to be one.
-func (m *image) statusJSON() []byte {
-	r := m.reader
-	r.scratch, _ = m.row.AppendJSON(r.scratch[:0], r.status)
-	if len(r.scratch) == 0 || len(r.scratch) > MaxIDBytes {
-		return nil
+// appendStatus appends the status in JSON, or nothing if it cannot be read or is too long to be one.
+func (m *image) appendStatus(dst []byte) []byte {
+	status, _ := m.row.AppendJSON(dst, m.reader.status)
+	if len(status)-len(dst) > MaxIDBytes {
+		return dst
 	}
-	return bytes.Clone(r.scratch)
+	return status
 }
 
-// fieldsJSON returns nil if a value cannot be read or all are too long. The row
-// check meets the same value, and holds that one lane.
-func (m *image) fieldsJSON() ([]byte, error) {
-	r := m.reader
-	if err := r.need(m.row, r.fields...); err != nil {
-		return nil, err
+func (m *image) needFields() error { return m.reader.need(m.row, m.reader.fields...) }
+
+// appendFields appends a JSON object, or nothing if a value cannot be read or all are too
+// long. The row check meets the same value, and holds that one lane.
+func (m *image) appendFields(dst []byte) ([]byte, error) {
+	if err := m.needFields(); err != nil {
+		return dst, err
 	}
-	object, readable := append(r.scratch[:0], '{'), true
-	for n, i := range r.fields {
-		if n > 0 {
-			object = append(object, ',')
-		}
-		object = append(column.AppendString(object, []byte(r.rule.Fields[n])), ':')
+	object, readable := append(dst, '{'), true
+	for n, i := range m.reader.fields {
 		var err error
-		object, err = m.row.AppendJSON(object, i)
+		object, err = m.row.AppendJSON(append(object, m.reader.members[n]...), i)
 		readable = readable && err == nil
 	}
-	if object = append(object, '}'); !readable || len(object) > MaxFieldsBytes {
-		return nil, nil
+	if object = append(object, '}'); !readable || len(object)-len(dst) > MaxFieldsBytes {
+		return dst, nil
 	}
-	r.scratch = object
-	return bytes.Clone(object), nil
+	return object, nil
 }

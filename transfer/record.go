@@ -10,12 +10,8 @@ package transfer
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
-	"strconv"
 	"time"
 
-	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/position"
 )
 
@@ -76,82 +72,4 @@ type Source struct {
 // Start returns the place that s names.
 func (s Source) Start() position.Position {
 	return position.Position{Server: s.Server, File: s.File, Offset: s.Offset, FileCreated: s.FileCreated}
-}
-
-// AppendJSON appends the record's Kafka value.
-func (r *Record) AppendJSON(dst []byte) []byte {
-	dst = strconv.AppendInt(append(dst, `{"v":`...), Version, 10)
-	dst = appendText(append(dst, `,"event_id":`...), r.EventID)
-	dst = column.AppendString(append(dst, `,"transfer_id":`...), []byte(r.TransferID))
-	dst = appendText(append(dst, `,"user_id":`...), r.UserID)
-	dst = appendRaw(append(dst, `,"from":`...), r.From)
-	dst = appendRaw(append(dst, `,"to":`...), r.To)
-	dst = r.CommittedAt.UTC().AppendFormat(append(dst, `,"committed_at":"`...), timeLayout)
-	dst = appendText(append(dst, `","source":{"kind":`...), string(r.Source.Kind))
-	dst = appendText(append(dst, `,"table":`...), r.Source.Table)
-	dst = appendText(append(dst, `,"file":`...), r.Source.File)
-	dst = strconv.AppendUint(append(dst, `,"offset":`...), r.Source.Offset, 10)
-	dst = appendText(append(dst, `,"gtid":`...), r.Source.GTID)
-	dst = appendText(append(dst, `,"server":`...), r.Source.Server)
-	dst = strconv.AppendInt(append(dst, `,"file_created":`...), r.Source.FileCreated, 10)
-	dst = appendRaw(append(dst, `},"fields":`...), r.Fields)
-	return append(dst, '}')
-}
-
-// MarshalJSON gives the same bytes as AppendJSON.
-func (r Record) MarshalJSON() ([]byte, error) { return r.AppendJSON(nil), nil }
-
-func appendText(dst []byte, text string) []byte {
-	if text == "" {
-		return append(dst, "null"...)
-	}
-	return column.AppendString(dst, []byte(text))
-}
-
-func appendRaw(dst, raw []byte) []byte {
-	if len(raw) == 0 {
-		return append(dst, "null"...)
-	}
-	return append(dst, raw...)
-}
-
-var (
-	// ErrNotRecord means that a Kafka value was not written by binlane.
-	ErrNotRecord = errors.New("not a binlane record")
-	// ErrLaterVersion means that a later release wrote the record.
-	ErrLaterVersion = errors.New("a later binlane wrote this record")
-)
-
-// Parse reads a Kafka value. It ignores members that it does not know.
-func Parse(value []byte) (Record, error) {
-	var parsed struct {
-		Version    int     `json:"v"`
-		TransferID *string `json:"transfer_id"` // hides Record's, since an empty id is an id
-		Record
-	}
-	if json.Unmarshal(value, &parsed) != nil || parsed.Version != Version || parsed.TransferID == nil {
-		return Record{}, refusal(value)
-	}
-	r := parsed.Record
-	r.TransferID = *parsed.TransferID
-	switch {
-	case r.EventID == "", r.CommittedAt.IsZero(),
-		len(r.EventID) > maxEventIDBytes, len(r.TransferID) > MaxIDBytes, len(r.UserID) > MaxIDBytes,
-		max(len(r.Source.File), len(r.Source.GTID), len(r.Source.Server)) > maxSourceBytes,
-		r.Source.Kind != KindBinlog && r.Source.Kind != KindReplay && r.Source.Kind != KindSweep:
-		return Record{}, ErrNotRecord
-	}
-	return r, nil
-}
-
-// refusal reads only what every version has, since a later one may give any other member a new form.
-func refusal(value []byte) error {
-	var head struct {
-		Version int             `json:"v"`
-		EventID json.RawMessage `json:"event_id"`
-	}
-	if json.Unmarshal(value, &head) == nil && head.Version > Version && head.EventID != nil {
-		return fmt.Errorf("%w (format %d): upgrade binlane", ErrLaterVersion, head.Version)
-	}
-	return ErrNotRecord
 }

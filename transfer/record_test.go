@@ -37,6 +37,22 @@ func TestRecordHasOneValue(t *testing.T) {
 	equal(t, "Parse", parsed, record)
 }
 
+func TestEncoderFollowsEachChangeOfTransaction(t *testing.T) {
+	var encoder transfer.Encoder
+	var record transfer.Record
+	for _, change := range []func(){
+		func() {},
+		func() { record = sampleRecord() },
+		func() { record.TransferID = "43" },
+		func() { record.CommittedAt = record.CommittedAt.Add(time.Microsecond) },
+		func() { record.Source.Offset++ },
+		func() { record.Source.Kind = transfer.KindReplay },
+	} {
+		change()
+		equal(t, "value", string(encoder.Append([]byte("kept"), &record)), string(record.AppendJSON([]byte("kept"))))
+	}
+}
+
 func TestWhatARecordLacksIsNull(t *testing.T) {
 	const want = `{"v":1,"event_id":"e1","transfer_id":"","user_id":null,"from":null,"to":2,"committed_at":"1970-01-01T00:00:01.000000Z",` +
 		`"source":{"kind":"sweep","table":"a.b","file":null,"offset":0,"gtid":null,"server":null,"file_created":0},"fields":null}`
@@ -90,6 +106,16 @@ func TestParseTellsOtherValuesApart(t *testing.T) {
 		_, err := transfer.Parse([]byte(c.value))
 		if !errors.Is(err, c.want) || err != nil && strings.Contains(err.Error(), secret) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
+		}
+	}
+}
+
+func BenchmarkParse(b *testing.B) {
+	value := []byte(sampleValue)
+	b.ReportAllocs()
+	for b.Loop() {
+		if _, err := transfer.Parse(value); err != nil {
+			b.Fatal(err)
 		}
 	}
 }

@@ -5,10 +5,6 @@ import (
 	"github.com/binlane/binlane/cdc/column"
 )
 
-// windowBytes bounds the moves that a fold holds at once. A transaction with more
-// is read again for each further window.
-const windowBytes = 24 << 20
-
 // Rule makes records from the changes to one table. Set its fields, then call
 // Fold, from one goroutine.
 type Rule struct {
@@ -21,8 +17,10 @@ type Rule struct {
 	IsTrigger func(column *column.Column, status []byte) (bool, error)
 
 	images imageReader
+	census census
+	draft  draft
 	window window
-	origin []byte
+	maker  recordMaker
 	// lastLayout stands for the table between the two steps of a swap.
 	lastLayout *column.Layout
 }
@@ -33,11 +31,79 @@ type Rule struct {
 // tell enough is a *cdc.Gap.
 func (r *Rule) Fold(tx *cdc.Transaction, kind Kind, emit func(*Record) error) error {
 	r.images.rule, r.images.tx = r, tx
-	r.origin = appendOrigin(r.origin[:0], tx)
-	record := Record{CommittedAt: tx.CommittedAt, Source: Source{
-		Kind: kind, Table: r.Table.String(), File: tx.Start.File, Offset: tx.Start.Offset, GTID: tx.GTID,
-		Server: tx.Start.Server, FileCreated: tx.Start.FileCreated,
-	}}
+	defer r.census.release()
+	steps, err := r.survey(tx)
+	if len(r.draft.moves) == 0 || err != nil {
+		return err
+	}
+	repeats, err := r.mayRepeat(tx, steps)
+	if err != nil {
+		return err
+	}
+	r.maker.begin(tx, r.Table, kind)
+	if repeats {
+		r.draft.reset()
+		return r.foldInWindows(tx, emit)
+	}
+	return r.foldSingles(tx, emit)
+}
+
+// survey counts the steps of tx, and drafts the first moves. It meets every gap
+// that a single step holds, so that no record of the transaction comes before one.
+func (r *Rule) survey(tx *cdc.Transaction) (steps int, err error) {
+	r.census.begin(0, 1)
+	r.draft.reset()
+	err = r.eachStep(tx, func(s step) (bool, error) {
+		steps++
+		switch r.census.add(s.id); {
+		case !s.isMove():
+			return true, nil
+		case r.draft.full():
+			return true, s.after.needFields()
+		}
+		return true, r.draft.add(s)
+	})
+	return steps, err
+}
+
+// mayRepeat reports whether any row may have several of the steps that survey counted.
+func (r *Rule) mayRepeat(tx *cdc.Transaction, steps int) (repeats bool, err error) {
+	c := &r.census
+	if !c.overflowed {
+		return c.mayRepeat(), nil
+	}
+	for part, parts := 0, c.partsFor(steps); part < parts && !repeats && err == nil; part++ {
+		c.begin(part, parts)
+		err = r.eachStep(tx, func(s step) (bool, error) {
+			c.add(s.id)
+			return true, nil
+		})
+		repeats = c.mayRepeat()
+	}
+	return repeats, err
+}
+
+// foldSingles is for a transaction in which each row has one step, which thus has
+// both its first image and its last. It goes on from the draft that survey left.
+func (r *Rule) foldSingles(tx *cdc.Transaction, emit func(*Record) error) error {
+	d := &r.draft
+	drafted, more := d.end, d.full()
+	if err := d.drain(&r.maker, emit); err != nil || !more {
+		return err
+	}
+	return r.eachStep(tx, func(s step) (bool, error) {
+		if s.index < drafted || !s.isMove() {
+			return true, nil
+		}
+		if err := d.add(s); err != nil {
+			return false, err
+		}
+		return true, d.drain(&r.maker, emit)
+	})
+}
+
+// foldInWindows is for a transaction in which a row may have several steps.
+func (r *Rule) foldInWindows(tx *cdc.Transaction, emit func(*Record) error) error {
 	defer r.window.release()
 	for start, more := 0, true; more; start = r.window.end {
 		r.window.reset(start)
@@ -54,9 +120,7 @@ func (r *Rule) Fold(tx *cdc.Transaction, kind Kind, emit func(*Record) error) er
 			if !m.stands() {
 				continue
 			}
-			record.EventID, record.TransferID, record.UserID = eventID(r.origin, m.id), m.id, m.user
-			record.From, record.To, record.Fields = m.from, m.to, m.fields
-			if err := emit(&record); err != nil {
+			if err := emit(r.maker.next([]byte(m.id), []byte(m.user), m.from, m.to, m.fields)); err != nil {
 				return err
 			}
 		}
@@ -93,24 +157,18 @@ func (r *Rule) eachStep(tx *cdc.Transaction, visit func(step) (bool, error)) err
 		if err != nil {
 			return err
 		}
-		var room [2]step
-		steps := room[:0]
-		if before != nil && after != nil && string(before.id) == string(after.id) {
-			steps = append(steps, step{id: after.id, before: before, after: after})
-		} else {
-			if before != nil {
-				steps = append(steps, step{id: before.id, before: before})
-			}
-			if after != nil {
-				steps = append(steps, step{id: after.id, after: after})
-			}
-		}
-		for _, s := range steps {
-			s.index = index
-			index++
-			if goOn, err := visit(s); err != nil || !goOn {
+		if before != nil && (after == nil || string(before.id) != string(after.id)) {
+			if goOn, err := visit(step{index: index, id: before.id, before: before}); err != nil || !goOn {
 				return err
 			}
+			before = nil
+			index++
+		}
+		if after != nil {
+			if goOn, err := visit(step{index: index, id: after.id, before: before, after: after}); err != nil || !goOn {
+				return err
+			}
+			index++
 		}
 	}
 	return nil

@@ -82,3 +82,33 @@ func TestFoldPassesOverAnotherFollowedTable(t *testing.T) {
 	equal(t, "records", len(records), 1)
 	equal(t, "transfer", records[0].TransferID, "2")
 }
+
+func TestFoldFindsTheOneRowThatChangesTwice(t *testing.T) {
+	const rows = 200
+	f := newFixture(t, stacktest.MySQL(t))
+	f.exec("DELETE FROM transfers", "INSERT INTO transfers (id, user_id, status) WITH RECURSIVE n (id) AS "+
+		"(SELECT 1 UNION ALL SELECT id + 1 FROM n WHERE id < "+strconv.Itoa(rows)+") SELECT id, 7, 'DELAY' FROM n")
+	start := f.now()
+	var want []string
+	for undone := 0; undone <= rows; undone += 10 { // there is no row 0
+		f.exec("BEGIN", "UPDATE transfers SET status = 'PREPARATION'", "UPDATE transfers SET status = 'DONE' WHERE id = "+strconv.Itoa(undone), "COMMIT",
+			"UPDATE transfers SET status = 'DELAY'")
+		for id := 1; id <= rows; id++ {
+			if id != undone {
+				want = append(want, strconv.Itoa(id))
+			}
+		}
+	}
+	for name, window := range map[string]int{"ids are counted at once": 0, "in parts": 20_000, "in parts that overflow": 900} {
+		rule := f.rule()
+		rule.LimitWindow(window)
+		var got []string
+		must(t, f.follow(start, func(tx *cdc.Transaction) error {
+			return rule.Fold(tx, transfer.KindBinlog, func(record *transfer.Record) error {
+				got = append(got, record.TransferID)
+				return nil
+			})
+		}))
+		equal(t, name, got, want)
+	}
+}

@@ -1,12 +1,18 @@
 package transfer
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 )
 
-// moveOverhead is about what a move costs beside its values.
-const moveOverhead = 220
+const (
+	// windowBytes bounds the moves that a fold holds at once. A transaction with more
+	// is read again for each further window.
+	windowBytes = 24 << 20
+	// moveOverhead is about what a move costs beside its values.
+	moveOverhead = 220
+)
 
 // move is a row that some step put in the trigger status, or gave to another user there.
 type move struct {
@@ -41,12 +47,13 @@ type window struct {
 	moves        []move
 	latest       map[string]int // a row's index in moves
 	size         int
+	scratch      []byte
 }
 
 func (w *window) reset(start int) {
 	clear(w.moves)
 	clear(w.latest)
-	*w = window{limit: w.limit, start: start, moves: w.moves[:0], latest: w.latest}
+	*w = window{limit: w.limit, start: start, moves: w.moves[:0], latest: w.latest, scratch: w.scratch}
 	if w.latest == nil {
 		w.latest = map[string]int{}
 	}
@@ -114,7 +121,7 @@ func (w *window) keepFirst(m *move, before *image) {
 	w.size -= m.size()
 	m.beganTriggered, m.firstUser, m.from = false, "", nil
 	if before != nil {
-		m.from = before.statusJSON()
+		m.from = w.own(before.appendStatus(w.scratch[:0]))
 		if m.beganTriggered = before.triggered; m.beganTriggered {
 			m.firstUser = string(before.user)
 		}
@@ -122,10 +129,17 @@ func (w *window) keepFirst(m *move, before *image) {
 	w.size += m.size()
 }
 
-func (w *window) keepLast(m *move, after *image) (err error) {
+func (w *window) keepLast(m *move, after *image) error {
 	w.size -= m.size()
-	m.user, m.to = string(after.user), after.statusJSON()
-	m.fields, err = after.fieldsJSON()
+	m.user, m.to = string(after.user), w.own(after.appendStatus(w.scratch[:0]))
+	fields, err := after.appendFields(w.scratch[:0])
+	m.fields = w.own(fields)
 	w.size += m.size()
 	return err
+}
+
+// own returns a copy of what was appended to scratch, with no room to spare.
+func (w *window) own(value []byte) []byte {
+	w.scratch = value
+	return bytes.Clone(value)
 }

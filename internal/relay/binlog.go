@@ -39,6 +39,7 @@ type Reading struct {
 	Emit      func(*transfer.Record) error
 	Connected func(position.Position)
 	Progress  func(position.Checkpoint) error
+	Drained   func()
 }
 
 // Now returns a checkpoint at the end of the binlog.
@@ -83,7 +84,7 @@ func (b *Binlog) Read(ctx context.Context, reading Reading) error {
 	}
 	reader := cdc.Reader{
 		Server: b.Server, Until: reading.Until, UntilTime: reading.UntilTime, Furthest: reading.Furthest,
-		Connected: reading.Connected, Progress: reading.Progress,
+		Connected: reading.Connected, Progress: reading.Progress, Drained: reading.Drained,
 		// In every schema, or two pipelines would each save their position because the other just did.
 		Quiet:  []cdc.Table{{Name: position.LiveTable}},
 		Commit: func(tx *cdc.Transaction) error { return rule.Fold(tx, reading.Kind, emit) },

@@ -51,8 +51,10 @@ func (r *Relay) follow(ctx context.Context, live position.Live, until *position.
 		Progress: func(checkpoint position.Checkpoint) error {
 			last, r.furthest = checkpoint, &checkpoint.Position
 			saver.offer(checkpoint, out.Sent())
+			out.sink.Release()
 			return nil
 		},
+		Drained: out.sink.Release,
 	})
 	gap, atGap := errors.AsType[*cdc.Gap](err)
 	if err == nil || atGap {

@@ -38,6 +38,7 @@ type publisher struct {
 	relay      *Relay
 	partitions int
 	sent       uint64
+	encoder    transfer.Encoder
 	key, value []byte
 
 	// ends has the offset that each partition is known to have reached. It is for the sink's workers.
@@ -81,10 +82,10 @@ func (p *publisher) publish(ctx context.Context, record *transfer.Record) (err e
 	if p == nil {
 		return nil
 	}
-	p.value = record.AppendJSON(p.value[:0])
+	p.value = p.encoder.Append(p.value[:0], record)
 	if lane, known := p.relay.Ledger.KnownLane(ctx, record.UserID); known && p.holds(p.drained) {
 		p.key = append(p.key[:0], lane...)
-		err = p.sink.Send(ctx, sink.Message{Key: p.key, Value: p.value})
+		err = p.sink.Gather(ctx, sink.Message{Key: p.key, Value: p.value})
 	} else {
 		err = p.enqueue(ctx, record.UserID)
 	}
@@ -123,11 +124,12 @@ func (p *publisher) work(ctx context.Context) {
 
 		lanes, err := p.lanes(ctx, taken.users)
 		for i := 0; i < len(lanes) && err == nil; i++ {
-			err = p.sink.Send(ctx, sink.Message{Key: []byte(lanes[i]), Value: taken.values[i]})
+			err = p.sink.Gather(ctx, sink.Message{Key: []byte(lanes[i]), Value: taken.values[i]})
 		}
 		if err != nil {
 			return // the publisher is closed
 		}
+		p.sink.Release()
 		p.mu.Lock()
 		p.owed -= len(lanes)
 		p.mu.Unlock()

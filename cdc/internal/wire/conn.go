@@ -55,6 +55,8 @@ func (e *RefusalError) Error() string { return "the server cannot send its binlo
 type Conn struct {
 	// Server is the identity of the server that answered.
 	Server string
+	// Drained, if set before Next, is called when all that the server has sent so far seems to have been handed over.
+	Drained func()
 
 	ctx     context.Context
 	config  *mysql.Config
@@ -140,8 +142,23 @@ func (c *Conn) Dump(file string, offset uint32) error {
 	if err := c.client.WritePacket(append(command, file...)); err != nil {
 		return c.explain(err)
 	}
-	c.packets = packets{from: bufio.NewReaderSize(c.client.Conn.Conn, bufferSize), sequence: c.client.Sequence}
+	c.packets = packets{from: bufio.NewReaderSize(&intake{conn: c}, bufferSize), sequence: c.client.Sequence}
 	return nil
+}
+
+// intake takes a read that did not fill its buffer for a sign that the next will have to wait.
+type intake struct {
+	conn   *Conn
+	filled bool
+}
+
+func (i *intake) Read(into []byte) (int, error) {
+	if !i.filled && i.conn.Drained != nil {
+		i.conn.Drained()
+	}
+	count, err := i.conn.client.Conn.Conn.Read(into)
+	i.filled = count == len(into)
+	return count, err
 }
 
 // Close ends the connection.
