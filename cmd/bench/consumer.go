@@ -68,7 +68,7 @@ func planConsumers(ctx context.Context, r *rig, l load, peer peerConsumer) (plan
 		}
 		contenders = append(contenders, contender{peer.name, func(ctx context.Context, run int) (sample, error) {
 			return s.payTrial(ctx, l, run, func(bankURL string) (process, error) {
-				return r.startJava(project, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", peer.class,
+				return r.startJava(project, "-XX:+UseParallelGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", peer.class,
 					r.broker.Addr(), pipelines[run].topic.name, r.newName(), bankURL, strconv.Itoa(l.inFlight))
 			}, process.Stop)
 		}})
