@@ -45,11 +45,11 @@ func (a application) create(ctx context.Context, batches []batch) error {
 // write runs each statement as a transaction, in order. Meanwhile MySQL does not
 // wait for the disk, which saves minutes and gives the same binlog.
 func (a application) write(ctx context.Context, statements []string) (err error) {
-	if err := a.exec(ctx, "SET GLOBAL sync_binlog = 0, GLOBAL innodb_flush_log_at_trx_commit = 0"); err != nil {
+	if err := a.exec(ctx, "SET GLOBAL sync_binlog = 0; ALTER INSTANCE DISABLE INNODB REDO_LOG"); err != nil {
 		return err
 	}
 	defer func() {
-		err = errors.Join(err, a.exec(ctx, "SET GLOBAL sync_binlog = DEFAULT, GLOBAL innodb_flush_log_at_trx_commit = DEFAULT"))
+		err = errors.Join(err, a.exec(ctx, "SET GLOBAL sync_binlog = DEFAULT; ALTER INSTANCE ENABLE INNODB REDO_LOG"))
 	}()
 	for some := range slices.Chunk(statements, 100) {
 		if err := a.exec(ctx, strings.Join(some, ";")); err != nil {
@@ -66,7 +66,11 @@ func insertSQL(table string, b batch, ids idRange) string {
 }
 
 func moveSQL(ids idRange) string {
-	return fmt.Sprintf("UPDATE bank.transfers SET status = 'PREPARATION' WHERE id BETWEEN %d AND %d", ids.first, ids.last)
+	const move = "UPDATE bank.transfers SET status = 'PREPARATION' WHERE id "
+	if ids.first == ids.last {
+		return fmt.Sprintf(move+"= %d", ids.first)
+	}
+	return fmt.Sprintf(move+"BETWEEN %d AND %d", ids.first, ids.last)
 }
 
 // movesSQL moves a batch, so many transfers to a statement.

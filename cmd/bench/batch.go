@@ -44,8 +44,9 @@ func (b batch) user(id int) int {
 func amount(id int) string { return strconv.Itoa(1000+id%90*500) + ".00" }
 
 // rowSQL gives the nine columns of the booked transfer whose id is in the column id.
+// Its status is as long as the trigger status, so that MySQL can move it in place.
 func (b batch) rowSQL() string {
-	return fmt.Sprintf(`id, 1 + CRC32(id - %d) %% %d, 'DELAY', 1000 + id %% 90 * 500, 'KRW', LPAD(id %% 20, 3, '0'),
+	return fmt.Sprintf(`id, 1 + CRC32(id - %d) %% %d, 'RESERVATION', 1000 + id %% 90 * 500, 'KRW', LPAD(id %% 20, 3, '0'),
 		CONCAT('3333', LPAD(id, 9, '0')), CONCAT('booked transfer ', id), '2037-01-01'`, b.first, b.pool)
 }
 

@@ -32,8 +32,8 @@ type trickle struct {
 
 func planLatency(ctx context.Context, r *rig) (p plan, err error) {
 	const contenders = 3
-	t := &trickle{warmUp: r.scaled(1000), timed: r.scaled(2000)}
-	earlier := r.scaled(20_000)
+	t := &trickle{warmUp: r.scaled(2000), timed: r.scaled(2000)}
+	earlier := r.scaled(50_000)
 	booked := newBatch(earlier + contenders*r.runs*(t.warmUp+t.timed))
 	moved := batch{first: booked.first, count: earlier, pool: booked.pool}
 	if t.backlog, err = r.newBacklog(ctx, booked, moved, movesSQL(moved, 1), r.peers); err != nil {
@@ -82,9 +82,6 @@ func (t *trickle) trial(ctx context.Context, r relay) (sample, error) {
 }
 
 func (t *trickle) floorTrial(ctx context.Context, _ int) (sample, error) {
-	if err := t.settle(ctx); err != nil {
-		return nil, err
-	}
 	from, err := t.app.logEnd(ctx)
 	if err != nil {
 		return nil, err
@@ -103,6 +100,9 @@ func (t *trickle) measure(ctx context.Context, watch func(context.Context, []tim
 	both.Go(func() error { return watch(ctx, arrived) })
 	both.Go(func() (err error) {
 		if _, err = t.move(ctx, t.warmUp, 0); err != nil {
+			return err
+		}
+		if err := t.settle(ctx, running...); err != nil {
 			return err
 		}
 		if m, err = t.startMeter(running...); err != nil {

@@ -52,11 +52,7 @@ func (s *scene) startMeter(running ...process) (m meter, err error) {
 			return m, err
 		}
 	}
-	pids := make([]int, len(running))
-	for i, p := range running {
-		pids[i] = p.PID()
-	}
-	m.running, err = startClocks(pids...)
+	m.running, err = startClocks(pids(running)...)
 	m.began = time.Now()
 	return m, err
 }

@@ -41,15 +41,15 @@ func (r *rig) newScene(ctx context.Context, batches ...batch) (*scene, error) {
 	return s, s.app.create(ctx, batches)
 }
 
-// settle lets the disk and the servers finish with what came before, for ten seconds at most.
-func (s *scene) settle(ctx context.Context) error {
+// settle lets the disk, the servers and any other processes finish with what came before, for ten seconds at most.
+func (s *scene) settle(ctx context.Context, others ...process) error {
 	const glance = 100 * time.Millisecond
 	if s.size < 0.01 {
 		return nil // such a run only shows that the works can be done
 	}
 	syscall.Sync()
 	for range 100 {
-		clocks, err := startClocks(s.mysql.PID(), s.broker.PID())
+		clocks, err := startClocks(append(pids(others), s.mysql.PID(), s.broker.PID())...)
 		if err != nil {
 			return err
 		}

@@ -23,6 +23,14 @@ type process interface {
 	Kill()
 }
 
+func pids(processes []process) []int {
+	ids := make([]int, len(processes))
+	for i, p := range processes {
+		ids[i] = p.PID()
+	}
+	return ids
+}
+
 func (r *rig) killOnClose(p process) { r.onClose(func() error { p.Kill(); return nil }) }
 
 func sleep(ctx context.Context, length time.Duration) error {
