@@ -54,7 +54,7 @@ func (s *Sink) deliver(ctx context.Context, p *partition) {
 			// The transport may still be reading the buffer for a request that timed out.
 			p.flying = &batch{}
 		} else {
-			*p.flying = batch{data: p.flying.data[:0]}
+			*p.flying = batch{data: p.flying.data[:0], compressed: p.flying.compressed[:0]}
 		}
 		s.announce()
 		s.mu.Unlock()
@@ -66,6 +66,7 @@ func (s *Sink) produceAll(ctx context.Context, p *partition, b *batch) (retried 
 	pause := backoff.ExponentialBackOff{
 		InitialInterval: 50 * time.Millisecond, MaxInterval: time.Second, Multiplier: 2, RandomizationFactor: 0.2,
 	}
+	b.compress()
 	for {
 		first, err := s.produce(ctx, p.id, b)
 		tooLarge := errors.Is(err, kafka.MessageSizeTooLarge) || errors.Is(err, kafka.RecordListTooLarge)

@@ -2,6 +2,7 @@ package sink_test
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"strconv"
@@ -98,9 +99,13 @@ func TestBatchIsSplitToFitTheTopic(t *testing.T) {
 	gate := newGate()
 	f := newFixture(t, setup{intercept: gate.intercept, settings: []kafka.ConfigEntry{{ConfigName: "max.message.bytes", ConfigValue: "5000"}}})
 	var want []string
-	for n := range 38 {
-		f.send("k", padded(strconv.Itoa(n), 1000))
-		want = append(want, "k="+strconv.Itoa(n))
+	for range 38 {
+		var value string // that compression cannot make fit
+		for len(value) < 1000 {
+			value += rand.Text()
+		}
+		f.send("k", value)
+		want = append(want, "k="+value)
 	}
 	gate.open()
 	f.flush()
