@@ -13,7 +13,7 @@ import (
 func (r *rig) warmBroker(ctx context.Context) error {
 	defer r.closeTo(len(r.closers))
 	r.say("warming the broker up")
-	bulk, single := r.scaled(500_000), r.scaled(10_000)
+	bulk, single := r.scaled(2_000_000), r.scaled(10_000)
 	t, err := r.newTopic(ctx, r.newName())
 	if err != nil {
 		return err
