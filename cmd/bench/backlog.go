@@ -69,12 +69,12 @@ type backlog struct {
 }
 
 // newBacklog runs the statements, which must move the batch, after the relays have saved their places.
-func (r *rig) newBacklog(ctx context.Context, booked, moved batch, statements []string, withPeer bool) (l *backlog, err error) {
+func (r *rig) newBacklog(ctx context.Context, booked, moved batch, statements []string, tuning peerTuning) (l *backlog, err error) {
 	l = &backlog{moved: moved, transactions: len(statements)}
 	if l.scene, err = r.newScene(ctx, booked); err != nil {
 		return nil, err
 	}
-	if l.relays, err = l.newRelays(ctx, withPeer); err != nil {
+	if l.relays, err = l.newRelays(ctx, tuning); err != nil {
 		return nil, err
 	}
 	if l.start, err = l.app.logEnd(ctx); err != nil {
@@ -84,7 +84,7 @@ func (r *rig) newBacklog(ctx context.Context, booked, moved batch, statements []
 }
 
 func planBacklog(ctx context.Context, r *rig, moved batch, statements []string, method string) (plan, error) {
-	l, err := r.newBacklog(ctx, moved, moved, statements, r.peers)
+	l, err := r.newBacklog(ctx, moved, moved, statements, forBacklogs)
 	if err != nil {
 		return plan{}, err
 	}

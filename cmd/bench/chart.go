@@ -20,8 +20,8 @@ const (
 	headHeight  = 76
 	panelWidth  = 432
 	panelHeight = 112
-	nameWidth   = 118
-	longestBar  = 204
+	nameWidth   = 130
+	longestBar  = 192
 	lineHeight  = 17
 )
 

@@ -15,15 +15,24 @@ import (
 
 var debeziumForm = recordForm{id: "after.id", user: "after.user_id", amount: "after.amount"}
 
+// A peerTuning says how Debezium takes part in a work. Its value is the producer's compression.
+type peerTuning string
+
+const (
+	withoutPeer peerTuning = ""
+	forBacklogs peerTuning = "lz4" // as binlane compresses its large batches
+	forLatency  peerTuning = "none"
+)
+
 // newDebezium makes the first start, and keeps a copy of the position and the layout that it saves.
-func (s *scene) newDebezium(ctx context.Context) (r relay, err error) {
+func (s *scene) newDebezium(ctx context.Context, tuning peerTuning) (r relay, err error) {
 	project, err := s.install(ctx, debeziumProject)
 	if err != nil {
 		return r, err
 	}
 	name := s.newName()
 	state, saved := filepath.Join(s.folder, name), filepath.Join(s.folder, name+"-saved")
-	files, err := s.configureDebezium(name, state)
+	files, err := s.configureDebezium(name, state, tuning)
 	if err != nil {
 		return r, err
 	}
@@ -46,7 +55,7 @@ func (s *scene) newDebezium(ctx context.Context) (r relay, err error) {
 }
 
 // configureDebezium returns the paths of the worker's file and the connector's.
-func (s *scene) configureDebezium(name, state string) (paths []string, err error) {
+func (s *scene) configureDebezium(name, state string, tuning peerTuning) (paths []string, err error) {
 	restPort, err := stack.FreePort()
 	if err != nil {
 		return nil, err
@@ -55,7 +64,10 @@ func (s *scene) configureDebezium(name, state string) (paths []string, err error
 	if err != nil {
 		return nil, err
 	}
-	values := map[string]string{"NAME": name, "STATE": state, "BROKER": s.broker.Addr(), "REST_PORT": strconv.Itoa(restPort), "MYSQL_PORT": mysqlPort}
+	values := map[string]string{
+		"NAME": name, "STATE": state, "COMPRESSION": string(tuning),
+		"BROKER": s.broker.Addr(), "REST_PORT": strconv.Itoa(restPort), "MYSQL_PORT": mysqlPort,
+	}
 	for _, file := range []string{"worker.properties", "connector.properties"} {
 		text, err := peerFiles.ReadFile("peers/" + file)
 		if err != nil {

@@ -36,7 +36,7 @@ func planLatency(ctx context.Context, r *rig) (p plan, err error) {
 	earlier := r.scaled(50_000)
 	booked := newBatch(earlier + contenders*r.runs*(t.warmUp+t.timed))
 	moved := batch{first: booked.first, count: earlier, pool: booked.pool}
-	if t.backlog, err = r.newBacklog(ctx, booked, moved, movesSQL(moved, 1), r.peers); err != nil {
+	if t.backlog, err = r.newBacklog(ctx, booked, moved, movesSQL(moved, 1), forLatency); err != nil {
 		return p, err
 	}
 	p.method = fmt.Sprintf("%s one-row UPDATEs at %d a second, after a backlog of %s or more and %s live moves to warm up. "+

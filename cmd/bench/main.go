@@ -21,7 +21,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"strings"
 	"syscall"
 )
 
@@ -39,7 +38,7 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	var o options
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	flags.SetOutput(usage)
-	names := flags.String("works", workNames(), "the works to run, with commas between their `names`")
+	names := flags.String("works", workNames(peerWorks), "all, or some `names` of "+workNames(allWorks))
 	flags.IntVar(&o.runs, "runs", 3, "how many times each contender does each work")
 	flags.Float64Var(&o.size, "size", 1, "a `factor` on each work's transfers, users and waits")
 	flags.BoolVar(&o.peers, "peers", true, "run the peers too")
@@ -56,7 +55,7 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 		return o, errors.New("the chart compares binlane with its peers: leave out -chart or -peers=false")
 	}
 	var err error
-	o.works, err = findWorks(strings.Split(*names, ","))
+	o.works, err = findWorks(*names)
 	return o, err
 }
 

@@ -1,8 +1,6 @@
 package main
 
-import (
-	"context"
-)
+import "context"
 
 // A relay is a contender that publishes the table's moves, always from the same place in the binlog.
 type relay struct {
@@ -15,12 +13,12 @@ type relay struct {
 }
 
 // newRelays returns binlane's and its peer's, which begin at the binlog's present end.
-func (s *scene) newRelays(ctx context.Context, withPeer bool) ([]relay, error) {
+func (s *scene) newRelays(ctx context.Context, tuning peerTuning) ([]relay, error) {
 	ours, err := s.newBinlaneRelay(ctx)
-	if err != nil || !withPeer {
+	if err != nil || !s.peers || tuning == withoutPeer {
 		return []relay{ours}, err
 	}
-	peer, err := s.newDebezium(ctx)
+	peer, err := s.newDebezium(ctx, tuning)
 	return []relay{ours, peer}, err
 }
 

@@ -8,18 +8,26 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// warmBroker passes records through the broker, in bulk and then one at a time.
+// warmBroker passes records through the broker in each way that a contender may.
 // It is slow until Java has compiled it, and whoever came first would pay for that.
 func (r *rig) warmBroker(ctx context.Context) error {
-	defer r.closeTo(len(r.closers))
 	r.say("warming the broker up")
-	bulk, single := r.scaled(2_000_000), r.scaled(10_000)
+	bulk := r.scaled(1_000_000)
+	if err := r.passRecords(ctx, kgo.Lz4Compression(), bulk, 0); err != nil {
+		return err
+	}
+	return r.passRecords(ctx, kgo.NoCompression(), bulk, r.scaled(10_000))
+}
+
+// passRecords produces and consumes some records in bulk, and then some one at a time.
+func (r *rig) passRecords(ctx context.Context, codec kgo.CompressionCodec, bulk, single int) error {
+	defer r.closeTo(len(r.closers))
 	t, err := r.newTopic(ctx, r.newName())
 	if err != nil {
 		return err
 	}
 	producer, err := kgo.NewClient(kgo.SeedBrokers(t.addr), kgo.DefaultProduceTopic(t.name),
-		kgo.ProducerLinger(0), kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.DisableIdempotentWrite())
+		kgo.ProducerLinger(0), kgo.ProducerBatchCompression(codec), kgo.DisableIdempotentWrite())
 	if err != nil {
 		return err
 	}

@@ -36,12 +36,13 @@ type contender struct {
 	trial func(ctx context.Context, run int) (sample, error)
 }
 
-var works = []work{
-	backlogWork, singlesWork, crowdedWork, latencyWork, spikeWork, drainWork,
-	relayTenfoldWork, consumerTenfoldWork, wholeWork, instancesWork,
-}
+var (
+	// peerWorks are run by default.
+	peerWorks = []work{backlogWork, singlesWork, crowdedWork, latencyWork, spikeWork, drainWork}
+	allWorks  = append(slices.Clone(peerWorks), relayTenfoldWork, consumerTenfoldWork, wholeWork, instancesWork)
+)
 
-func workNames() string {
+func workNames(works []work) string {
 	names := make([]string, len(works))
 	for i, w := range works {
 		names[i] = w.name
@@ -49,14 +50,18 @@ func workNames() string {
 	return strings.Join(names, ",")
 }
 
-func findWorks(names []string) ([]work, error) {
+func findWorks(list string) ([]work, error) {
+	if list == "all" {
+		return allWorks, nil
+	}
+	names := strings.Split(list, ",")
 	found := make([]work, len(names))
 	for i, name := range names {
-		at := slices.IndexFunc(works, func(w work) bool { return w.name == strings.TrimSpace(name) })
+		at := slices.IndexFunc(allWorks, func(w work) bool { return w.name == strings.TrimSpace(name) })
 		if at < 0 {
-			return nil, fmt.Errorf("no work is named %q: choose from %s", name, workNames())
+			return nil, fmt.Errorf("no work is named %q: give all, or choose from %s", name, workNames(allWorks))
 		}
-		found[i] = works[at]
+		found[i] = allWorks[at]
 	}
 	return found, nil
 }
