@@ -6,17 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"sync"
 )
 
-const (
-	// cacheBytes bounds each of the cache's two generations, counting cacheOverhead for each spelling.
-	cacheBytes    = 4 << 20
-	cacheOverhead = 64
-	// directoryBatch bounds one statement.
-	directoryBatch = 2000
-)
+// directoryBatch bounds one statement.
+const directoryBatch = 2000
 
 // Users says which spellings the application's table takes for one user.
 type Users interface {
@@ -168,44 +161,4 @@ func (l *Ledger) enterLanes(ctx context.Context, users []string, keys []userKey,
 	}
 	maps.Copy(lanes, firsts)
 	return err
-}
-
-// laneCache remembers the spellings that were used lately, under one collation.
-type laneCache struct {
-	mu           sync.Mutex
-	collation    string
-	young, older map[string]string
-	size         int // of young
-}
-
-func (c *laneCache) get(collation, user string) (lane string, known bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if collation != c.collation {
-		return "", false
-	}
-	if lane, known = c.young[user]; known {
-		return lane, true
-	}
-	if lane, known = c.older[user]; known {
-		c.keep(user, lane)
-	}
-	return lane, known
-}
-
-func (c *laneCache) put(collation, user, lane string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if collation != c.collation {
-		c.collation, c.young, c.older, c.size = collation, map[string]string{}, nil, 0
-	}
-	c.keep(user, lane)
-}
-
-func (c *laneCache) keep(user, lane string) {
-	if c.size >= cacheBytes {
-		c.young, c.older, c.size = map[string]string{}, c.young, 0
-	}
-	c.young[strings.Clone(user)] = lane
-	c.size += len(user) + len(lane) + cacheOverhead
 }

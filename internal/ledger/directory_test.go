@@ -86,9 +86,9 @@ func TestProcessesAgreeOnTheLanesOfNewUsers(t *testing.T) {
 
 func TestTheCacheOfLanesIsBounded(t *testing.T) {
 	l := start(t).process(&caseless{"one"})
-	users := make([]string, 4500)
-	for n := range users {
-		users[n] = fmt.Sprintf("%01000d", n)
+	var users []string
+	for n := range 9000 { // the second spelling of each is held with its lane's long name
+		users = append(users, fmt.Sprintf("a%01000d", n), fmt.Sprintf("A%01000d", n))
 	}
 	_, err := l.Lanes(t.Context(), users)
 	must(t, err)

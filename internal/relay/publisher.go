@@ -1,12 +1,10 @@
 package relay
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -50,16 +48,18 @@ type publisher struct {
 	// wake is for the worker, and moved for whoever waits for it.
 	wake, moved chan struct{}
 
+	// owed counts the records in the queue and in the worker's hands.
+	owed atomic.Int64
+
 	mu    sync.Mutex
 	queue queue
-	// owed counts the records in the queue and in the worker's hands.
-	owed int
 }
 
+// queue holds records in buffers that are used again.
 type queue struct {
 	users  []string
-	values [][]byte
-	size   int
+	values []byte
+	ends   []int // of each record's value
 }
 
 func (r *Relay) newPublisher(pinned ledger.Topic) *publisher {
@@ -83,7 +83,7 @@ func (p *publisher) publish(ctx context.Context, record *transfer.Record) (err e
 		return nil
 	}
 	p.value = p.encoder.Append(p.value[:0], record)
-	if lane, known := p.relay.Ledger.KnownLane(ctx, record.UserID); known && p.holds(p.drained) {
+	if lane, known := p.relay.Ledger.KnownLane(ctx, record.UserID); known && p.drained() {
 		p.key = append(p.key[:0], lane...)
 		err = p.sink.Gather(ctx, sink.Message{Key: p.key, Value: p.value})
 	} else {
@@ -97,19 +97,22 @@ func (p *publisher) publish(ctx context.Context, record *transfer.Record) (err e
 
 func (p *publisher) enqueue(ctx context.Context, user string) error {
 	q := &p.queue
-	if err := p.await(ctx, func() bool { return len(q.users) < queueRecords && q.size < queueBytes }); err != nil {
+	if err := p.await(ctx, func() bool { return len(q.users) < queueRecords && len(q.values) < queueBytes }); err != nil {
 		return err
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	q.users, q.values = append(q.users, strings.Clone(user)), append(q.values, bytes.Clone(p.value))
-	q.size += len(user) + len(p.value)
-	p.owed++
-	notify(p.wake)
+	q.values = append(q.values, p.value...)
+	q.users, q.ends = append(q.users, user), append(q.ends, len(q.values))
+	if p.owed.Add(1); len(q.users) == 1 {
+		notify(p.wake)
+	}
 	return nil
 }
 
 func (p *publisher) work(ctx context.Context) {
+	var taken queue
+	var key []byte
 	for {
 		select {
 		case <-p.wake:
@@ -117,22 +120,20 @@ func (p *publisher) work(ctx context.Context) {
 			return
 		}
 		p.mu.Lock()
-		taken := p.queue
-		p.queue = queue{}
+		taken, p.queue = p.queue, queue{taken.users[:0], taken.values[:0], taken.ends[:0]}
 		p.mu.Unlock()
 		notify(p.moved)
 
 		lanes, err := p.lanes(ctx, taken.users)
-		for i := 0; i < len(lanes) && err == nil; i++ {
-			err = p.sink.Gather(ctx, sink.Message{Key: []byte(lanes[i]), Value: taken.values[i]})
+		for i, start := 0, 0; i < len(lanes) && err == nil; i, start = i+1, taken.ends[i] {
+			key = append(key[:0], lanes[i]...)
+			err = p.sink.Gather(ctx, sink.Message{Key: key, Value: taken.values[start:taken.ends[i]]})
 		}
 		if err != nil {
 			return // the publisher is closed
 		}
 		p.sink.Release()
-		p.mu.Lock()
-		p.owed -= len(lanes)
-		p.mu.Unlock()
+		p.owed.Add(-int64(len(lanes)))
 		notify(p.moved)
 	}
 }
@@ -152,7 +153,7 @@ func (p *publisher) lanes(ctx context.Context, users []string) ([]string, error)
 	}
 }
 
-func (p *publisher) drained() bool { return p.owed == 0 }
+func (p *publisher) drained() bool { return p.owed.Load() == 0 }
 
 func (p *publisher) holds(condition func() bool) bool {
 	p.mu.Lock()
