@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"time"
+	"unicode/utf8"
 )
 
 // Named is a checkpoint that was saved under a name.
@@ -14,11 +15,16 @@ type Named struct {
 	SavedAt    time.Time
 }
 
-var validName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]{0,63}$`)
+// nameForm leaves the length to isName: a counted repetition of Unicode's letters compiles to megabytes.
+var nameForm = regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]*$`)
+
+func isName(text string) bool {
+	return utf8.RuneCountInString(text) <= 64 && nameForm.MatchString(text)
+}
 
 // CheckName returns an error unless a checkpoint can be saved under name.
 func CheckName(name string) error {
-	if !validName.MatchString(name) {
+	if !isName(name) {
 		return fmt.Errorf("%.80q cannot name a position: use at most 64 letters, digits, '_', '.' and '-', starting with a letter or digit", name)
 	}
 	if spec, err := Parse(name); err != nil || spec.Form != FormName {

@@ -76,7 +76,7 @@ func Parse(text string) (Spec, error) {
 			return Spec{}, fmt.Errorf("the offset of %.80q is past 4 GB, which no server can be asked for: give the start of the next file", text)
 		}
 		return Spec{Form: FormOffset, File: path.Base(place[1]), Offset: offset}, nil
-	case validName.MatchString(text):
+	case isName(text):
 		return Spec{Form: FormName, Name: text}, nil
 	}
 	return Spec{}, fmt.Errorf("%.80q is not a position: give a saved name, FILE:OFFSET, a GTID set, an RFC 3339 time, earliest or now", text)
