@@ -87,14 +87,20 @@ func (s *Store) write(ctx context.Context, checkpoint Checkpoint, change func(tx
 
 // Load returns the live checkpoint, or ErrNotFound before Create.
 func (s *Store) Load(ctx context.Context) (Live, error) {
+	return s.load(ctx, "l.layouts FROM checkpoints JOIN checkpoint_layouts l USING (reader)")
+}
+
+// Peek is Load without the checkpoint's layouts, which can be large. It is for watching: no reader can go on from it.
+func (s *Store) Peek(ctx context.Context) (Live, error) { return s.load(ctx, "NULL FROM checkpoints") }
+
+func (s *Store) load(ctx context.Context, layoutsFrom string) (Live, error) {
 	var (
 		live          Live
 		data, layouts []byte
 		cause, detail sql.NullString
 	)
-	err := s.db.QueryRowContext(ctx, `SELECT checkpoint, l.layouts, fence, gap_cause, gap_detail, saved_at
-		FROM checkpoints JOIN checkpoint_layouts l USING (reader) WHERE reader = ?`,
-		s.reader).Scan(&data, &layouts, &live.Fence, &cause, &detail, &live.SavedAt)
+	err := s.db.QueryRowContext(ctx, "SELECT checkpoint, fence, gap_cause, gap_detail, saved_at, "+layoutsFrom+" WHERE reader = ?",
+		s.reader).Scan(&data, &live.Fence, &cause, &detail, &live.SavedAt, &layouts)
 	if err != nil {
 		return Live{}, describe("load the position", err)
 	}

@@ -40,6 +40,11 @@ func wantLive(t *testing.T, store *position.Store, offset uint64, gap *position.
 	must(t, err)
 	equal(t, "checkpoint", live.Checkpoint, checkpointAt(offset))
 	equal(t, "gap", live.Gap, gap)
+	peeked, err := store.Peek(t.Context())
+	must(t, err)
+	equal(t, "the layouts that Peek reads", len(peeked.Checkpoint.Layouts), 0)
+	peeked.Checkpoint.Layouts = live.Checkpoint.Layouts
+	equal(t, "the rest that Peek reads", peeked, live)
 	return live
 }
 

@@ -30,7 +30,7 @@ func (r *Relay) follow(ctx context.Context, live position.Live, until *position.
 	}
 	out := r.newPublisher(pinned)
 	defer out.close()
-	saver := &saver{positions: r.Positions, fence: live.Fence, acknowledged: out.Acknowledged}
+	saver := &saver{positions: r.Positions, fence: live.Fence, acknowledged: out.Acknowledged, offered: make(chan struct{}, 1)}
 
 	reading, stop := context.WithCancelCause(ctx)
 	var saving sync.WaitGroup

@@ -20,14 +20,20 @@ func (r *Relay) sweeps(gap *position.Gap) bool { return gaps.SweptByRelay(gap, r
 
 // WatchGap keeps the process from being ready while a gap is open, whoever found it, until ctx ends.
 func (r *Relay) WatchGap(ctx context.Context) {
-	for ; ctx.Err() == nil; pause(ctx, haltPoll) {
-		switch live, err := r.load(ctx); {
+	for ctx.Err() == nil {
+		live, err := r.peek(ctx)
+		switch {
 		case ctx.Err() != nil:
 		case err != nil:
 			r.Health.Report(StateCheck, fmt.Errorf("cannot read binlane's state: look at the server that keeps it (%w)", err))
 		default:
 			r.reportGap(live)
 			r.Health.Report(StateCheck, nil)
+		}
+		if err != nil || live.Gap != nil {
+			pause(ctx, haltPoll)
+		} else {
+			pause(ctx, watchEvery)
 		}
 	}
 }

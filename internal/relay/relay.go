@@ -34,6 +34,8 @@ const (
 	queryTimeout    = 15 * time.Second
 	pauseAfterError = time.Second
 	haltPoll        = 200 * time.Millisecond
+	// watchEvery is how soon an idle process notices what another has done: a gap, a new fence, a repartition.
+	watchEvery = time.Second
 )
 
 // Relay is one instance of a pipeline's relay. Set its fields, then call its methods.
@@ -90,7 +92,7 @@ func (r *Relay) Run(ctx context.Context) {
 
 // takeTurn leaves the lease free while it is halted, for a sweep to take.
 func (r *Relay) takeTurn(ctx context.Context) error {
-	live, err := r.load(ctx)
+	live, err := r.peek(ctx)
 	if err != nil {
 		return err
 	}
@@ -141,6 +143,12 @@ func (r *Relay) load(ctx context.Context) (position.Live, error) {
 	return r.Positions.Load(ctx)
 }
 
+func (r *Relay) peek(ctx context.Context) (position.Live, error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	return r.Positions.Peek(ctx)
+}
+
 func (r *Relay) replace(ctx context.Context, fence uint64, checkpoint position.Checkpoint, gap *position.Gap) error {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
@@ -150,7 +158,7 @@ func (r *Relay) replace(ctx context.Context, fence uint64, checkpoint position.C
 // Await returns once every record from before target is on the topic. It fails at a gap.
 func (r *Relay) Await(ctx context.Context, target position.Position) error {
 	for nudged := false; ; nudged = true {
-		live, err := r.load(ctx)
+		live, err := r.peek(ctx)
 		switch {
 		case err != nil:
 			return err

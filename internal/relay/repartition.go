@@ -100,7 +100,7 @@ func (r *Relay) repartition(ctx context.Context) error {
 				r.Health.Report(repartitionCheck, fmt.Errorf("nothing is published until intake has taken in %d more records: start binlane consume, "+
 					"run binlane repartition %d again, or call it off with binlane repartition %d", unread, pinned.Wanted, pinned.Partitions))
 			}
-			live, err := r.load(ctx)
+			live, err := r.peek(ctx)
 			if err == nil && live.Gap != nil {
 				return errHalted // the sweep needs the lease
 			}
@@ -141,7 +141,7 @@ func (r *Relay) awaitIntake(ctx context.Context, waiting func(now ledger.Topic, 
 // watchPartitions returns errRepartition once a relay may no longer publish under its count.
 func (r *Relay) watchPartitions(ctx context.Context, count int) error {
 	for {
-		pause(ctx, fenceEvery)
+		pause(ctx, watchEvery)
 		pinned, err := r.pinned(ctx)
 		if err != nil {
 			return err

@@ -8,17 +8,14 @@ import (
 	"github.com/binlane/binlane/position"
 )
 
-const (
-	saveEvery = 100 * time.Millisecond
-	// fenceEvery is how soon an idle relay notices that it was deposed.
-	fenceEvery = 500 * time.Millisecond
-)
+const saveEvery = 100 * time.Millisecond
 
 // saver moves the live position behind Kafka's acknowledgements.
 type saver struct {
 	positions    *position.Store
 	fence        uint64
 	acknowledged func() uint64
+	offered      chan struct{} // holds one signal
 
 	mu sync.Mutex
 	// Under load the newest mark is never acknowledged yet, so an older one is kept as well.
@@ -40,6 +37,13 @@ func (s *saver) offer(checkpoint position.Checkpoint, sent uint64) {
 	if s.older == nil {
 		s.older = s.newest
 	}
+	notify(s.offered)
+}
+
+func (s *saver) holdsMarks() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.older != nil
 }
 
 // take removes and returns the latest mark that may be saved, or nil.
@@ -59,13 +63,23 @@ func (s *saver) take() (m *mark) {
 // run returns when ctx ends, a save fails or the fence has moved.
 func (s *saver) run(ctx context.Context) error {
 	for {
-		if pause(ctx, saveEvery); ctx.Err() != nil {
+		if !s.holdsMarks() {
+			select {
+			case <-s.offered:
+			case <-time.After(watchEvery - time.Since(s.heardAt)):
+			case <-ctx.Done():
+			}
+		}
+		if s.holdsMarks() {
+			pause(ctx, saveEvery)
+		}
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		// A save that was cut short could still commit after the last one, and move the position back.
 		query, cancel := context.WithTimeout(context.WithoutCancel(ctx), queryTimeout)
 		err := s.save(query)
-		if err == nil && time.Since(s.heardAt) >= fenceEvery {
+		if err == nil && time.Since(s.heardAt) >= watchEvery {
 			err = s.checkFence(query)
 		}
 		if cancel(); err != nil {
@@ -85,7 +99,7 @@ func (s *saver) save(ctx context.Context) error {
 
 func (s *saver) checkFence(ctx context.Context) error {
 	s.heardAt = time.Now()
-	live, err := s.positions.Load(ctx)
+	live, err := s.positions.Peek(ctx)
 	if err == nil && live.Fence != s.fence {
 		return position.ErrFenced
 	}

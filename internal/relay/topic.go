@@ -19,16 +19,20 @@ import (
 func (r *Relay) CheckTopic(ctx context.Context) error {
 	for {
 		// The fence comes first, so that a finding from before a sweep opens no gap after it.
-		live, err := r.load(ctx)
+		before, err := r.peek(ctx)
 		if err != nil {
 			return ctx.Err() // the state's own check says why
 		}
 		_, found := r.Topic.Mark(ctx)
-		if !errors.Is(found, topic.ErrReplaced) || live.Gap != nil {
+		if !errors.Is(found, topic.ErrReplaced) || before.Gap != nil {
 			return found
 		}
+		live, err := r.load(ctx)
+		if err != nil {
+			return errors.Join(found, err)
+		}
 		gap := &position.Gap{Cause: gaps.Topic, Detail: fmt.Sprintf("topic %s %s, so the records that were not taken in are lost", r.Topic.Name, topic.ErrReplaced)}
-		if err := r.replace(ctx, live.Fence, live.Checkpoint, gap); !errors.Is(err, position.ErrFenced) {
+		if err := r.replace(ctx, before.Fence, live.Checkpoint, gap); !errors.Is(err, position.ErrFenced) {
 			return errors.Join(found, err)
 		}
 	}
