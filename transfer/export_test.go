@@ -13,3 +13,6 @@ func (r *Rule) HeldBytes() (bytes int) {
 	}
 	return bytes + len(r.draft.values)
 }
+
+// The two ways in which Parse reads a value.
+var ScanRecord, UnmarshalRecord = scanRecord, unmarshalRecord

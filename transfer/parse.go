@@ -15,16 +15,13 @@ var (
 
 // Parse reads a Kafka value. It ignores members that it does not know.
 func Parse(value []byte) (Record, error) {
-	var parsed struct {
-		Version    int     `json:"v"`
-		TransferID *string `json:"transfer_id"` // hides Record's, since an empty id is an id
-		Record
+	r, ok := scanRecord(value)
+	if !ok {
+		r, ok = unmarshalRecord(value)
 	}
-	if json.Unmarshal(value, &parsed) != nil || parsed.Version != Version || parsed.TransferID == nil {
+	if !ok {
 		return Record{}, refusal(value)
 	}
-	r := parsed.Record
-	r.TransferID = *parsed.TransferID
 	switch {
 	case r.EventID == "", r.CommittedAt.IsZero(),
 		len(r.EventID) > maxEventIDBytes, len(r.TransferID) > MaxIDBytes, len(r.UserID) > MaxIDBytes,
@@ -33,6 +30,19 @@ func Parse(value []byte) (Record, error) {
 		return Record{}, ErrNotRecord
 	}
 	return r, nil
+}
+
+func unmarshalRecord(value []byte) (_ Record, ok bool) {
+	var parsed struct {
+		Version    int     `json:"v"`
+		TransferID *string `json:"transfer_id"` // hides Record's, since an empty id is an id
+		Record
+	}
+	if json.Unmarshal(value, &parsed) != nil || parsed.Version != Version || parsed.TransferID == nil {
+		return Record{}, false
+	}
+	parsed.Record.TransferID = *parsed.TransferID
+	return parsed.Record, true
 }
 
 // refusal reads only what every version has, since a later one may give any other member a new form.

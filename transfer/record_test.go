@@ -3,6 +3,7 @@ package transfer_test
 import (
 	"encoding/json"
 	"errors"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -108,6 +109,41 @@ func TestParseTellsOtherValuesApart(t *testing.T) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
 	}
+}
+
+func scannable() []string {
+	return []string{sampleValue, strings.NewReplacer(`"7"`, "null", `"DELAY"`, "null", `"PREPARATION"`, "20", `"42"`, `"김"`).Replace(sampleValue)}
+}
+
+// checkScan reports whether the quick way took the value, and fails if the general way reads it otherwise.
+func checkScan(t *testing.T, value []byte) bool {
+	scanned, took := transfer.ScanRecord(value)
+	if !took {
+		return false
+	}
+	if want, ok := transfer.UnmarshalRecord(value); !ok || !reflect.DeepEqual(scanned, want) {
+		t.Fatalf("%q is scanned as %+v, but unmarshalled as %+v, %v", value, scanned, want, ok)
+	}
+	return true
+}
+
+func TestScanAgreesWithUnmarshalAfterAnyEdit(t *testing.T) {
+	for _, value := range scannable() {
+		equal(t, "the usual value is scanned", checkScan(t, []byte(value)), true)
+		for at := range len(value) {
+			for _, edit := range []string{"", " ", "0", "9", "-", ".", "e", "n", `"`, `\`, ",", "}", "\n", "\xff"} {
+				checkScan(t, []byte(value[:at]+edit+value[at:]))
+				checkScan(t, []byte(value[:at]+edit+value[at+1:]))
+			}
+		}
+	}
+}
+
+func FuzzScan(f *testing.F) {
+	for _, value := range scannable() {
+		f.Add([]byte(value))
+	}
+	f.Fuzz(func(t *testing.T, value []byte) { checkScan(t, value) })
 }
 
 func BenchmarkParse(b *testing.B) {
