@@ -60,28 +60,36 @@ func testParity(t *testing.T, d *database) {
 	}
 }
 
-// checkParity makes a table with a column for each generator, and returns its layout and its map.
-func checkParity(t *testing.T, d *database, table string, generators []generator, rows int, r random) (*Layout, TableMap) {
-	definitions, printed := []string{"id INT PRIMARY KEY"}, []string{"id"}
+// randomTable returns the SQL for a table's columns, an id and one for each generator, and for its rows.
+func randomTable(generators []generator, rows int, r random) (definitions, tuples string) {
+	definitions = "id INT PRIMARY KEY"
 	for i, g := range generators {
-		name := fmt.Sprint("c", i)
-		definitions = append(definitions, name+" "+g.definition)
-		printed = append(printed, strings.ReplaceAll(choose(g.printed == exactDouble, g.printed, "CAST("+g.printed+" AS CHAR)"), "@", name))
+		definitions += fmt.Sprintf(", c%d %s", i, g.definition)
 	}
-	var tuples []string
+	var all []string
 	for id := range rows {
 		values := []string{strconv.Itoa(id)}
 		for _, g := range generators {
 			values = append(values, choose(r.IntN(12) == 0, "NULL", g.value(r)))
 		}
-		tuples = append(tuples, "("+strings.Join(values, ", ")+")")
+		all = append(all, "("+strings.Join(values, ", ")+")")
 	}
+	return definitions, strings.Join(all, ", ")
+}
+
+// checkParity makes a table with a column for each generator, and returns its layout and its map.
+func checkParity(t *testing.T, d *database, table string, generators []generator, rows int, r random) (*Layout, TableMap) {
+	printed := []string{"id"}
+	for i, g := range generators {
+		printed = append(printed, strings.ReplaceAll(choose(g.printed == exactDouble, g.printed, "CAST("+g.printed+" AS CHAR)"), "@", fmt.Sprint("c", i)))
+	}
+	definitions, tuples := randomTable(generators, rows, r)
 	writer := d.with(t, "time_zone='+00:00'; sql_mode='ALLOW_INVALID_DATES'")
 	if d.mariaDB() {
 		writer.run(t, "SET column_compression_zlib_wrap = "+pick(r, "ON", "OFF"))
 	}
-	writer.run(t, "CREATE TABLE "+table+" ("+strings.Join(definitions, ", ")+")")
-	events := writer.logged(t, "INSERT INTO "+table+" VALUES "+strings.Join(tuples, ", "))
+	writer.run(t, "CREATE TABLE "+table+" ("+definitions+")")
+	events := writer.logged(t, "INSERT INTO "+table+" VALUES "+tuples)
 	wants := writer.query(t, "SELECT "+strings.Join(printed, ", ")+" FROM "+table+" WHERE id >= ? ORDER BY id", 0)
 
 	reader := d.with(t, strings.Replace(awkwardSession, "ANSI", choose(d.mariaDB(), "ORACLE,EMPTY_STRING_IS_NULL", "ANSI"), 1))
