@@ -30,12 +30,17 @@ linters:
             - "**/sink/*.go"
             - "**/internal/lane/*.go"
             - "**/internal/connect/*.go"
-            - "**/internal/state/*.go"
-            - "**/internal/health/*.go"
+            - "**/internal/beat/*.go"
             - "!$test"
           deny: &ours
             - pkg: github.com/binlane/binlane
               desc: not in this package's row of the import table in docs/architecture.md
+        state-and-health:
+          list-mode: lax
+          files: ["**/internal/state/*.go", "**/internal/health/*.go", "!$test"]
+          allow:
+            - github.com/binlane/binlane/internal/beat$
+          deny: *ours
         position-and-wire:
           list-mode: lax
           files: ["**/position/*.go", "**/cdc/internal/wire/*.go", "!$test"]
@@ -70,6 +75,7 @@ linters:
           list-mode: lax
           files: ["**/internal/source/*.go", "!$test"]
           allow:
+            - github.com/binlane/binlane/internal/beat$
             - github.com/binlane/binlane/cdc/column$
           deny: *ours
         gaps:

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"github.com/binlane/binlane/internal/beat"
 )
 
 // relogAfter spaces the log lines of a failure whose wording keeps changing.
@@ -85,8 +87,8 @@ func (b *Board) Obstacles() []string {
 	return obstacles
 }
 
-// Watch reports what probe returns, again after each pause, until ctx ends.
-func (b *Board) Watch(ctx context.Context, name string, pause time.Duration, probe func(context.Context) error) {
+// Watch reports what probe returns, once in each period, until ctx ends.
+func (b *Board) Watch(ctx context.Context, name string, period time.Duration, probe func(context.Context) error) {
 	for {
 		err := probe(ctx)
 		if ctx.Err() != nil {
@@ -94,7 +96,7 @@ func (b *Board) Watch(ctx context.Context, name string, pause time.Duration, pro
 		}
 		b.Report(name, err)
 		select {
-		case <-time.After(pause):
+		case <-beat.Next(period):
 		case <-ctx.Done():
 			return
 		}

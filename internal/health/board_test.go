@@ -77,8 +77,8 @@ func TestWatchReportsEachProbeButOneThatAStopCutShort(t *testing.T) {
 			return ctx.Err()
 		})
 		wantObstacles(t, board)
-		if took := time.Since(began); took != 2*time.Second {
-			t.Errorf("three probes took %v, want two pauses", took)
+		if took := time.Since(began); took <= time.Second || took > 2*time.Second {
+			t.Errorf("three probes took %v, want one in each of three periods", took)
 		}
 	})
 }

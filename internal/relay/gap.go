@@ -33,7 +33,7 @@ func (r *Relay) WatchGap(ctx context.Context) {
 		if err != nil || live.Gap != nil {
 			pause(ctx, haltPoll)
 		} else {
-			pause(ctx, watchEvery)
+			awaitWatch(ctx)
 		}
 	}
 }

@@ -25,7 +25,8 @@ const (
 )
 
 // publisher sends records to the pipeline's topic, keyed by their users' lanes.
-// Its methods are for one goroutine, except Acknowledged.
+// Its methods are for one goroutine, except Acknowledged. The sink gathers the
+// records, so the last few leave only at its Release or at flush.
 //
 // A record whose lane is not known waits in a queue, and so does each after it
 // until the queue is empty. The sink thus gets every record once and in order,

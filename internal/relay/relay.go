@@ -18,6 +18,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/binlane/binlane/internal/beat"
 	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/internal/health"
 	"github.com/binlane/binlane/internal/ledger"
@@ -180,6 +181,14 @@ func (r *Relay) Await(ctx context.Context, target position.Position) error {
 func pause(ctx context.Context, length time.Duration) {
 	select {
 	case <-time.After(length):
+	case <-ctx.Done():
+	}
+}
+
+// awaitWatch waits for the next time that an idle relay looks around.
+func awaitWatch(ctx context.Context) {
+	select {
+	case <-beat.Next(watchEvery):
 	case <-ctx.Done():
 	}
 }

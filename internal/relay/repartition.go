@@ -141,7 +141,7 @@ func (r *Relay) awaitIntake(ctx context.Context, waiting func(now ledger.Topic, 
 // watchPartitions returns errRepartition once a relay may no longer publish under its count.
 func (r *Relay) watchPartitions(ctx context.Context, count int) error {
 	for {
-		pause(ctx, watchEvery)
+		awaitWatch(ctx)
 		pinned, err := r.pinned(ctx)
 		if err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/binlane/binlane/internal/beat"
 	"github.com/binlane/binlane/position"
 )
 
@@ -66,7 +67,7 @@ func (s *saver) run(ctx context.Context) error {
 		if !s.holdsMarks() {
 			select {
 			case <-s.offered:
-			case <-time.After(watchEvery - time.Since(s.heardAt)):
+			case <-beat.Next(watchEvery):
 			case <-ctx.Done():
 			}
 		}
@@ -79,7 +80,7 @@ func (s *saver) run(ctx context.Context) error {
 		// A save that was cut short could still commit after the last one, and move the position back.
 		query, cancel := context.WithTimeout(context.WithoutCancel(ctx), queryTimeout)
 		err := s.save(query)
-		if err == nil && time.Since(s.heardAt) >= watchEvery {
+		if err == nil && time.Since(s.heardAt) >= watchEvery/2 {
 			err = s.checkFence(query)
 		}
 		if cancel(); err != nil {

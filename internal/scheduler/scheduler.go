@@ -22,9 +22,9 @@ const dueRows = "due rows"
 // batchTimeout bounds one short transaction, should the network stall.
 const batchTimeout = 30 * time.Second
 
-// Run looks for due rows after each pause, until ctx ends.
-func Run(ctx context.Context, table *source.Table, pause time.Duration, board *health.Board, log zerolog.Logger) {
-	board.Watch(ctx, Check, pause, func(ctx context.Context) error {
+// Run looks for due rows once in each period, until ctx ends.
+func Run(ctx context.Context, table *source.Table, period time.Duration, board *health.Board, log zerolog.Logger) {
+	board.Watch(ctx, Check, period, func(ctx context.Context) error {
 		allMoved := true
 		moved, err := table.MoveDue(ctx, batchTimeout, func(why error) {
 			allMoved = false

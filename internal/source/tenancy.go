@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/binlane/binlane/internal/beat"
 )
 
 const (
@@ -91,7 +93,7 @@ func (t *Tenancy) Keep(ctx context.Context) error {
 		}
 		if err != nil || t.holder != nil {
 			select {
-			case <-time.After(renewEvery):
+			case <-beat.Next(renewEvery):
 			case <-ctx.Done():
 			}
 		}

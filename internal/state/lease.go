@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/binlane/binlane/internal/beat"
 )
 
 var (
@@ -48,8 +50,6 @@ func Hold(ctx context.Context, db *sql.DB, name string, work func(context.Contex
 	defer lose(nil)
 	done := make(chan error, 1)
 	go func() { done <- work(held) }()
-	pings := time.NewTicker(pingEvery)
-	defer pings.Stop()
 	for {
 		select {
 		case err := <-done:
@@ -57,7 +57,7 @@ func Hold(ctx context.Context, db *sql.DB, name string, work func(context.Contex
 				return ErrLeaseLost
 			}
 			return err
-		case <-pings.C:
+		case <-beat.Next(pingEvery):
 			// The pings outlive ctx, so that work keeps the lease while it winds down.
 			if readOnly, err := isReadOnly(context.WithoutCancel(ctx), conn); err != nil || readOnly && !wasReadOnly {
 				lose(ErrLeaseLost)
