@@ -7,7 +7,7 @@
 //   - A partition has one batch in flight. A batch that fails is sent again until
 //     it is acknowledged, and nothing overtakes it. A message may therefore appear
 //     more than once, but its first appearance is in order.
-//   - Memory is bounded: Send blocks while a partition's next batch is full.
+//   - Memory is bounded: Send and Gather block while a partition's next batch is full.
 package sink
 
 import (
