@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/internal/gaps"
 	"github.com/binlane/binlane/internal/ledger"
 	"github.com/binlane/binlane/internal/topic"
@@ -17,22 +18,21 @@ import (
 // Only a sweep pins the new topic, so the finding stands until then and needs no
 // record of its own. It is thus one gap, however many processes find it.
 func (r *Relay) CheckTopic(ctx context.Context) error {
+	if _, found := r.Topic.Mark(ctx); found == nil || errors.Is(found, connect.ErrNoKafka) {
+		return found // which needs no position
+	}
 	for {
 		// The fence comes first, so that a finding from before a sweep opens no gap after it.
-		before, err := r.peek(ctx)
+		live, err := r.load(ctx)
 		if err != nil {
 			return ctx.Err() // the state's own check says why
 		}
 		_, found := r.Topic.Mark(ctx)
-		if !errors.Is(found, topic.ErrReplaced) || before.Gap != nil {
+		if !errors.Is(found, topic.ErrReplaced) || live.Gap != nil {
 			return found
 		}
-		live, err := r.load(ctx)
-		if err != nil {
-			return errors.Join(found, err)
-		}
 		gap := &position.Gap{Cause: gaps.Topic, Detail: fmt.Sprintf("topic %s %s, so the records that were not taken in are lost", r.Topic.Name, topic.ErrReplaced)}
-		if err := r.replace(ctx, before.Fence, live.Checkpoint, gap); !errors.Is(err, position.ErrFenced) {
+		if err := r.replace(ctx, live.Fence, live.Checkpoint, gap); !errors.Is(err, position.ErrFenced) {
 			return errors.Join(found, err)
 		}
 	}
