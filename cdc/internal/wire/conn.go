@@ -18,6 +18,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"net"
@@ -142,12 +143,13 @@ func (c *Conn) Dump(file string, offset uint32) error {
 	if err := c.client.WritePacket(append(command, file...)); err != nil {
 		return c.explain(err)
 	}
-	c.packets = packets{from: bufio.NewReaderSize(&intake{conn: c}, bufferSize), sequence: c.client.Sequence}
+	c.packets = packets{from: bufio.NewReaderSize(&intake{from: c.client.Conn.Conn, conn: c}, bufferSize), sequence: c.client.Sequence}
 	return nil
 }
 
 // intake takes a read that did not fill its buffer for a sign that the next will have to wait.
 type intake struct {
+	from   io.Reader
 	conn   *Conn
 	filled bool
 }
@@ -156,7 +158,7 @@ func (i *intake) Read(into []byte) (int, error) {
 	if !i.filled && i.conn.Drained != nil {
 		i.conn.Drained()
 	}
-	count, err := i.conn.client.Conn.Conn.Read(into)
+	count, err := i.from.Read(into)
 	i.filled = count == len(into)
 	return count, err
 }
