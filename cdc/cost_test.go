@@ -50,12 +50,13 @@ func (w work) reader(t testing.TB) func() (records int) {
 		value   []byte
 		records int
 	)
-	emit := func(record *transfer.Record) error {
-		value = encoder.Append(value[:0], record)
-		records++
-		return nil
-	}
-	reader := cdc.Reader{Commit: func(tx *cdc.Transaction) error { return rule.Fold(tx, transfer.KindBinlog, emit) }}
+	reader := cdc.Reader{Commit: func(tx *cdc.Transaction) error {
+		return rule.Fold(tx, transfer.KindBinlog, func(record *transfer.Record) error {
+			value = encoder.Append(value[:0], record)
+			records++
+			return nil
+		})
+	}}
 	feed, err := reader.Feeder(rule.Table, syntheticLayout)
 	if err != nil {
 		t.Fatal(err)
@@ -69,6 +70,7 @@ func (w work) reader(t testing.TB) func() (records int) {
 	}
 }
 
+// With GTIDs, a transaction on the followed table would allocate the text of its own.
 func TestWhatMakesNoRecordAllocatesNothing(t *testing.T) {
 	for _, w := range unmatched {
 		read, records := w.reader(t), 0

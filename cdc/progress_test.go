@@ -3,6 +3,7 @@ package cdc_test
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"testing"
 
 	"github.com/binlane/binlane/cdc"
@@ -35,6 +36,18 @@ func TestEveryCheckpointResumesWithTheRest(t *testing.T) {
 		equal(t, "calls of Connected", live.connected, 1)
 		f.resumesAnywhere(live)
 	})
+}
+
+func TestDrainedIsCalledAfterTheLastCommit(t *testing.T) {
+	f := newFixture(t, stacktest.MySQL(t))
+	var drained atomic.Bool
+	live := follow(t, cdc.Reader{
+		Server: f.server, Drained: func() { drained.Store(true) },
+		Commit: func(*cdc.Transaction) error { drained.Store(false); return nil },
+	}, f.start)
+	f.exec("INSERT INTO ours VALUES (1, 'a')")
+	live.awaitProgress(f.end())
+	live.await("a call of Drained", drained.Load)
 }
 
 func TestProgressWhileOnlyOtherTablesChange(t *testing.T) {

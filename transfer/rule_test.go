@@ -112,3 +112,19 @@ func TestFoldFindsTheOneRowThatChangesTwice(t *testing.T) {
 		equal(t, name, got, want)
 	}
 }
+
+func TestNoRecordComesBeforeTheGapInItsTransaction(t *testing.T) {
+	f := newFixture(t, stacktest.MySQL(t))
+	start := f.now()
+	f.exec("SET binlog_row_image = NOBLOB", "BEGIN", "UPDATE transfers SET status = 'PREPARATION', memo = REPEAT('m', 1000) WHERE id = 1",
+		"UPDATE transfers SET status = 'PREPARATION' WHERE id = 2", "COMMIT")
+	for _, window := range []int{0, 1000} {
+		rule := f.rule()
+		rule.LimitWindow(window)
+		var records []transfer.Record
+		err := f.follow(start, func(tx *cdc.Transaction) error { return rule.Fold(tx, transfer.KindBinlog, collect(&records)) })
+		if gap, _ := errors.AsType[*cdc.Gap](err); gap == nil || gap.Cause != cdc.CausePartialImage || len(records) > 0 {
+			t.Errorf("a window of %d: got %d records and %v, want only the gap of a partial image", window, len(records), err)
+		}
+	}
+}

@@ -64,6 +64,16 @@ func TestReadRefusesEveryTruncation(t *testing.T) {
 	}
 }
 
+func TestReadRefusesAValueLongerThanItsColumn(t *testing.T) {
+	layout := &Layout{Columns: []Column{{Name: "a", Type: "varbinary", Length: 2, Bytes: 2}}}
+	decoder, err := NewDecoder(layout, TableMap{Types: []byte{byte(logVarchar)}, Meta: []uint16{2}, Nullable: []byte{0}})
+	must(t, err)
+	_, err = decoder.Read(&Row{}, []byte("\x00\x02ab"), Image{Present: []byte{1}})
+	must(t, err)
+	_, err = decoder.Read(&Row{}, []byte("\x00\x03abc"), Image{Present: []byte{1}})
+	wantError(t, err, "does not fit the column's type")
+}
+
 func TestReadingDoesNotAllocate(t *testing.T) {
 	read := readSample(t, "8.4").reader(t)
 	if allocations := testing.AllocsPerRun(100, read); allocations != 0 {

@@ -52,6 +52,7 @@ func TestALaneIsNamedByTheFirstSpelling(t *testing.T) {
 	must(t, err)
 	equal(t, "the lane that a look finds, and what it stores", lane+in.stored("lanes", "lane"), "KIM")
 	equal(t, "the lanes", lanes(first, "Kim", "", "lee", "KIM", "Kim"), []string{"Kim", "", "lee", "Kim", "Kim"})
+	equal(t, "from memory", lanes(first, "KIM", "Kim"), []string{"Kim", "Kim"})
 	equal(t, "in another process", lanes(in.process(users), "LEE", "kim", "park"), []string{"lee", "Kim", "park"})
 	users.collation = "another"
 	lane, err = first.FindLane(t.Context(), "PARK")
