@@ -169,12 +169,13 @@ func (a *agenda) chooseParked(ctx context.Context, now time.Time, free int) (cho
 	return chosen, nil
 }
 
-// waiting counts by gate the calls that are due and were not chosen. A queue's length is not known.
-func (a *agenda) waiting() map[string]int {
+// waiting counts by gate the calls that are due and were not chosen, among them so many
+// records on offer. A queue's length is not known.
+func (a *agenda) waiting(offered int) map[string]int {
 	if a.room.reach.lost() {
 		return nil // no slot should be kept for this instance
 	}
-	counts := map[string]int{gate.Whole: a.page.Due(time.Now())}
+	counts := map[string]int{gate.Whole: a.page.Due(time.Now()) + offered}
 	for _, destination := range a.queues {
 		counts[destination] = a.pageSize
 		counts[gate.Whole] += a.room.left(destination)

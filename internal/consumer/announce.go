@@ -54,3 +54,11 @@ func (h *herald) announce(change ledger.Change) {
 		line(h.Log.Debug()).Msg("an entry changed")
 	}
 }
+
+func (c *Consumer) announceEntries(entered []*attempt.Entry) {
+	for _, e := range entered {
+		if e.User == "" {
+			c.Log.Warn().Uint64("entry", e.Seq).Msg("skipped a transfer whose row has no usable user; it starts once the row has one")
+		}
+	}
+}

@@ -67,6 +67,7 @@ type Consumer struct {
 func (c *Consumer) Run(ctx context.Context) error {
 	c.Rules.Body = c.body
 	owned := &ownership{partitions: map[int]grant{}, changed: newSignal()}
+	inbox := newInbox(owned)
 	successes := &writer{Consumer: c, owned: owned, chore: attempt.ChoreWriteSuccess, wake: newSignal()}
 	refusals := &writer{Consumer: c, owned: owned, chore: attempt.ChoreWriteRefusal, wake: newSignal()}
 
@@ -74,13 +75,13 @@ func (c *Consumer) Run(ctx context.Context) error {
 	// The member leaves after the last claim, so that its last commit bears witness to that.
 	lasting := context.WithoutCancel(ctx)
 	membership, leave := context.WithCancel(lasting)
-	helpers.Go(func() { (&member{Consumer: c, owned: owned}).run(membership) })
+	helpers.Go(func() { (&member{Consumer: c, owned: owned, inbox: inbox}).run(membership) })
 	helpers.Go(func() { successes.run(ctx) })
 	helpers.Go(func() { refusals.run(ctx) })
 	helpers.Go(func() { c.watch(ctx, owned) })
 	herald := &herald{Consumer: c, successes: successes.wake, refusals: refusals.wake}
 	helpers.Go(func() { (&looker{herald: herald, owned: owned}).run(ctx) })
-	engine := newEngine(herald, owned)
+	engine := newEngine(herald, owned, inbox)
 	engine.run(ctx)
 	leave()
 	err := engine.finish(lasting)

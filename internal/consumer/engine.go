@@ -29,17 +29,18 @@ type engine struct {
 
 	room     *room
 	agenda   *agenda
+	inbox    *inbox
 	loadedAt time.Time
 
 	results chan result
 	answers []ledger.Answer // that the ledger does not have yet
 }
 
-func newEngine(h *herald, owned *ownership) *engine {
+func newEngine(h *herald, owned *ownership, inbox *inbox) *engine {
 	room := newRoom(h.Limits)
 	return &engine{
 		herald: h, owned: owned, logEnd: logEnd{dated: h.LogEnd}, instance: rand.Uint64(),
-		room: room, agenda: newAgenda(h.Consumer, owned, room), results: make(chan result, h.Limits.MaxInFlight),
+		room: room, inbox: inbox, agenda: newAgenda(h.Consumer, owned, room), results: make(chan result, h.Limits.MaxInFlight),
 	}
 }
 
@@ -53,6 +54,7 @@ func (e *engine) run(ctx context.Context) {
 		e.Health.Report("lanes", err)
 		if err != nil {
 			e.loadedAt = time.Time{} // the heads that were taken from the page are due still
+			e.inbox.clear()
 			pause(ctx, pauseAfterError)
 		}
 	}
@@ -65,7 +67,10 @@ func (e *engine) work(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("read the ledger: %w", err)
 	}
-	return e.step(ctx, heads)
+	running := e.inFlight()
+	err = e.step(ctx, heads, e.inbox.choose(e.room.free(gate.Whole, false, time.Now())-len(heads)))
+	e.inbox.settle(e.inFlight()-running, time.Now())
+	return err
 }
 
 // finish records the calls in flight as they end.
@@ -77,13 +82,13 @@ func (e *engine) finish(ctx context.Context) error {
 		e.receive(<-e.results)
 		e.collect()
 		query, cancel := context.WithTimeout(ctx, stopTimeout)
-		_ = e.step(query, nil) // the answers are kept, and tried again
+		_ = e.step(query, nil, nil) // the answers are kept, and tried again
 		cancel()
 	}
 	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
 	defer cancel()
 	for {
-		err := e.step(ctx, nil)
+		err := e.step(ctx, nil, nil)
 		if err == nil {
 			return nil
 		}
@@ -99,11 +104,17 @@ func (e *engine) wait(ctx context.Context) {
 	if len(e.answers) > 0 {
 		return
 	}
-	timer := time.NewTimer(time.Until(e.agenda.next(e.loadedAt.Add(pageLife))))
+	next := e.agenda.next(e.loadedAt.Add(pageLife))
+	if len(e.inbox.held) > 0 {
+		next = earlier(next, e.room.opens(gate.Whole, false))
+	}
+	timer := time.NewTimer(time.Until(next))
 	defer timer.Stop()
 	select {
 	case r := <-e.results:
 		e.receive(r)
+	case o := <-e.inbox.offers:
+		e.inbox.held = append(e.inbox.held, o)
 	case <-e.owned.changed:
 		e.agenda.partial = true
 	case <-timer.C:
@@ -117,6 +128,8 @@ func (e *engine) collect() {
 		select {
 		case r := <-e.results:
 			e.receive(r)
+		case o := <-e.inbox.offers:
+			e.inbox.held = append(e.inbox.held, o)
 		case <-e.owned.changed:
 			e.agenda.partial = true
 		default:

@@ -33,7 +33,9 @@ type intake struct {
 	// topicID is of the topic that offset counts in.
 	topicID string
 	// moved is told of each new offset, once the ledger has it.
-	moved  func(offset int64)
+	moved func(offset int64)
+	// inbox is nil if the process makes no calls.
+	inbox  *inbox
 	mine   ledger.Ownership
 	offset int64
 }
@@ -137,7 +139,7 @@ func (in *intake) enterAll(ctx context.Context, records kafka.RecordReader) erro
 		default:
 			arrivals = append(arrivals, arrival)
 		}
-		if next = record.Offset + 1; len(arrivals) == intakeBatch {
+		if next = record.Offset + 1; len(arrivals) == mostTurns {
 			if err := in.enter(ctx, arrivals, next); err != nil {
 				return err
 			}
@@ -177,22 +179,42 @@ func (in *intake) read(ctx context.Context, message *kafka.Record) (ledger.Arriv
 	return arrival, errors.Join(err, keyErr)
 }
 
-func (in *intake) enter(ctx context.Context, arrivals []ledger.Arrival, next int64) error {
-	if next == in.offset {
-		return nil
+// enter lets the engine take what it has slots for, and enters the rest.
+func (in *intake) enter(ctx context.Context, arrivals []ledger.Arrival, next int64) (err error) {
+	rest := ledger.Delivery{Owned: in.mine, Arrivals: arrivals, From: in.offset, Next: next}
+	if in.inbox != nil && len(arrivals) > 0 {
+		if rest, err = in.inbox.propose(ctx, rest); err != nil {
+			return err
+		}
+		in.reach(rest.From)
 	}
-	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
-	defer cancel()
-	entered, err := in.Ledger.Intake(ctx, in.mine, arrivals, in.offset, next)
-	if err != nil {
-		return err
-	}
-	in.offset = next
-	in.moved(next)
-	for _, e := range entered {
-		if e.User == "" {
-			in.Log.Warn().Uint64("entry", e.Seq).Msg("skipped a transfer whose row has no usable user; it starts once the row has one")
+	for rest.From != rest.Next {
+		var first ledger.Delivery
+		first, rest = split(rest, intakeBatch)
+		if err := in.store(ctx, first); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func (in *intake) store(ctx context.Context, d ledger.Delivery) error {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	entered, err := in.Ledger.Intake(ctx, d)
+	if err != nil {
+		return err
+	}
+	if in.reach(d.Next); in.inbox != nil {
+		in.inbox.owned.changed.send()
+	}
+	in.announceEntries(entered)
+	return nil
+}
+
+func (in *intake) reach(offset int64) {
+	if offset != in.offset {
+		in.offset = offset
+		in.moved(offset)
+	}
 }

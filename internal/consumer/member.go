@@ -22,6 +22,7 @@ const pinnedEvery = 500 * time.Millisecond
 type member struct {
 	*Consumer
 	owned *ownership
+	inbox *inbox
 	// pinned was read before the generation was joined, so the assignments cover its partitions.
 	pinned ledger.Topic
 }
@@ -127,10 +128,7 @@ func (m *member) serve(ctx context.Context, generation *kafka.Generation, rejoin
 		if assigned.ID >= len(m.pinned.Offsets) {
 			continue // added to the topic later; no key goes there
 		}
-		in := &intake{Consumer: m.Consumer, topicID: m.pinned.ID, moved: func(offset int64) {
-			witness.reached(assigned.ID, offset)
-			m.owned.changed.send()
-		}}
+		in := &intake{Consumer: m.Consumer, topicID: m.pinned.ID, inbox: m.inbox, moved: func(offset int64) { witness.reached(assigned.ID, offset) }}
 		for err := in.take(ctx, assigned.ID); err != nil; err = in.take(ctx, assigned.ID) {
 			if ctx.Err() == nil {
 				m.Health.Report(Check, err)

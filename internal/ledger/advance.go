@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -31,6 +32,15 @@ type Turn struct {
 	Row attempt.Row
 }
 
+// Work is what one step commits.
+type Work struct {
+	Answers []Answer
+	Turns   []Turn
+	// Deliveries are entered after the turns. An arrival whose row was checked takes its turn at once if it
+	// finds its lane empty and its transfer unknown. That spares it a commit.
+	Deliveries []Delivery
+}
+
 // Claim is the permission to make one call.
 type Claim struct {
 	Ref
@@ -57,7 +67,9 @@ type Progress struct {
 	// Heads are the entries to be called next in the lanes that the step touched.
 	Heads   []Head
 	Changes []Change
-	// Lost are the partitions that another instance has taken.
+	// Entered are the deliveries' new entries.
+	Entered []*attempt.Entry
+	// Lost are the partitions that must be taken anew. Their deliveries were not entered.
 	Lost []Ownership
 	// Openings are what is left to the caller at the gates that the step passed.
 	Openings map[string]gate.Opening
@@ -65,18 +77,18 @@ type Progress struct {
 	NextClaimAt time.Time
 }
 
-// Advance records answers and takes turns, in one commit. After an error the
+// Advance records answers, takes turns and enters deliveries, in one commit. After an error the
 // commit may or may not have happened. Progress then holds only the claims that
 // may have been made: send none, answer each as not executed, and pass the same
 // answers again.
-func (l *Ledger) Advance(ctx context.Context, rules attempt.Rules, limits gate.Limits, caller gate.Caller, answers []Answer, turns []Turn) (Progress, error) {
+func (l *Ledger) Advance(ctx context.Context, rules attempt.Rules, limits gate.Limits, caller gate.Caller, work Work) (Progress, error) {
 	var s step
 	err := l.transact(ctx, func(b *batch) error {
 		rules.RecoveredAt = b.row.recoveredAt
 		s = step{batch: b, passage: gate.Passage{
 			Rules: &rules, Limits: limits, Caller: caller, Now: b.now, Stopped: !b.row.stoppedAt.IsZero(), NextCallAt: b.row.nextCallAt,
 		}}
-		return s.run(ctx, answers, turns)
+		return s.run(ctx, work)
 	})
 	if err != nil {
 		return Progress{Claims: s.Claims}, fmt.Errorf("write to the ledger: %w", err)
@@ -91,19 +103,17 @@ type step struct {
 	users   []string // whose lanes may have a new head
 }
 
-func (s *step) run(ctx context.Context, answers []Answer, turns []Turn) (err error) {
-	if err := s.open(ctx, answers, turns); err != nil {
+func (s *step) run(ctx context.Context, work Work) (err error) {
+	if err := s.open(ctx, work); err != nil {
 		return err
 	}
-	for _, a := range answers {
-		if e := s.entry(a.Ref); e != nil {
-			s.apply(e, func() { s.passage.Answer(e, a.Answer, a.Status != 0) })
-		}
-	}
-	if err := s.keep(ctx, answers); err != nil {
+	if err := s.takeAnswers(ctx, work.Answers); err != nil {
 		return err
 	}
-	if err := s.takeTurns(ctx, turns); err != nil {
+	if err := s.takeTurns(ctx, work.Turns); err != nil {
+		return err
+	}
+	if err := s.takeDeliveries(ctx, work.Deliveries); err != nil {
 		return err
 	}
 	s.Heads, err = s.promote(ctx, s.users)
@@ -121,21 +131,24 @@ func (s *step) run(ctx context.Context, answers []Answer, turns []Turn) (err err
 }
 
 // open loads the transfers, and the gates that they may pass.
-func (s *step) open(ctx context.Context, answers []Answer, turns []Turn) (err error) {
+func (s *step) open(ctx context.Context, work Work) (err error) {
 	var transfers, destinations []string
-	for _, a := range answers {
-		transfers = append(transfers, a.Transfer)
-	}
-	for _, t := range turns {
+	for _, t := range work.Turns {
 		transfers, destinations = append(transfers, t.Transfer), append(destinations, t.Row.Destination)
+	}
+	for _, d := range work.Deliveries {
+		for _, a := range d.Arrivals {
+			transfers, destinations = append(transfers, a.Transfer), append(destinations, a.Row.Destination)
+		}
 	}
 	if err := s.load(ctx, transfers); err != nil {
 		return err
 	}
-	for _, h := range s.histories {
-		for _, e := range h {
-			destinations = append(destinations, e.Destination)
-		}
+	if err := s.loadAnswered(ctx, work.Answers); err != nil {
+		return err
+	}
+	for _, e := range s.entries {
+		destinations = append(destinations, e.Destination)
 	}
 	if err := s.loadGates(ctx, destinations...); err != nil {
 		return err
@@ -143,6 +156,18 @@ func (s *step) open(ctx context.Context, answers []Answer, turns []Turn) (err er
 	s.passage.Gates = s.gates.loaded
 	s.passage.Taken, err = s.taken(ctx)
 	return err
+}
+
+// takeAnswers drops an answer whose entry was never committed, or is lost. Its Seq will be another's.
+func (s *step) takeAnswers(ctx context.Context, answers []Answer) error {
+	known := make([]Answer, 0, len(answers))
+	for _, a := range answers {
+		if e := s.entry(a.Ref); e != nil {
+			s.apply(e, func() { s.passage.Answer(e, a.Answer, a.Status != 0) })
+			known = append(known, a)
+		}
+	}
+	return s.keep(ctx, known)
 }
 
 // keep stores answers for people to read. Keeping one twice changes nothing.
@@ -176,6 +201,41 @@ func (s *step) takeTurns(ctx context.Context, turns []Turn) error {
 			s.Lost = append(s.Lost, t.Owned)
 		} else if e := s.entry(t.Ref); e != nil && e.Partition == t.Owned.Partition {
 			s.takeTurn(e, t)
+		}
+	}
+	return nil
+}
+
+// takeDeliveries goes by the lanes as they were before this step. An entry that waits
+// behind another has its row checked anew once that one has ended.
+func (s *step) takeDeliveries(ctx context.Context, deliveries []Delivery) error {
+	turns := map[string]Turn{} // of each transfer's first arrival
+	for _, d := range deliveries {
+		entered, err := s.takeIn(ctx, d)
+		if errors.Is(err, ErrFenced) {
+			s.Lost = append(s.Lost, d.Owned)
+			continue
+		} else if err != nil {
+			return err
+		}
+		s.Entered = append(s.Entered, entered...)
+		for _, a := range d.Arrivals {
+			if _, known := turns[a.Transfer]; !known {
+				turns[a.Transfer] = Turn{Owned: d.Owned, Row: a.Row}
+			}
+		}
+	}
+	if err := s.lead(ctx, s.Entered); err != nil {
+		return err
+	}
+	for _, e := range s.Entered {
+		switch turn := turns[e.Transfer]; {
+		case e.Chore != attempt.ChoreCall:
+		case turn.Row.Finding != attempt.RowUnchecked && len(s.histories[e.Transfer]) == 1:
+			turn.Ref = Ref{e.Seq, e.Transfer}
+			s.takeTurn(e, turn)
+		default:
+			s.users = append(s.users, e.User)
 		}
 	}
 	return nil

@@ -1,12 +1,9 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/binlane/binlane/internal/attempt"
@@ -26,7 +23,14 @@ type batch struct {
 	gates       gateSet
 
 	histories map[string]attempt.History
-	changed   map[uint64]*attempt.Entry
+	entries   map[uint64]loaded
+	touched   map[uint64]*attempt.Entry
+}
+
+// loaded is an entry, and a copy of it as MySQL has it, which is nil for a new one.
+type loaded struct {
+	*attempt.Entry
+	stored *attempt.Entry
 }
 
 var errReadOnly = errors.New("the state's server is read-only, so it may be a replica: wait for the failover to end, or point state.dsn at a primary")
@@ -58,7 +62,7 @@ func (l *Ledger) transactOnce(ctx context.Context, work func(*batch) error) erro
 	}
 	defer func() { _ = tx.Rollback() }()
 	witnessed := l.Witnessed() // before the read, or a later commit of this process would look lost
-	b := &batch{tx: tx, pipeline: l.pipeline, histories: map[string]attempt.History{}, changed: map[uint64]*attempt.Entry{}}
+	b := &batch{tx: tx, pipeline: l.pipeline, histories: map[string]attempt.History{}, entries: map[uint64]loaded{}, touched: map[uint64]*attempt.Entry{}}
 	if b.stored, err = readPipeline(ctx, tx, l.pipeline, " FOR UPDATE"); err != nil {
 		return err
 	}
@@ -87,43 +91,36 @@ func (l *Ledger) transactOnce(ctx context.Context, work func(*batch) error) erro
 // local returns the latest local time that is certainly not after a time of the database.
 func (b *batch) local(at time.Time) time.Time { return b.began.Add(at.Sub(b.now)) }
 
-// load reads the transfers' histories.
+// load reads the transfers' histories. It must come before any entry is changed.
 func (b *batch) load(ctx context.Context, transfers []string) error {
-	if len(transfers) == 0 {
-		return nil
-	}
 	histories, err := readHistories(ctx, b.tx, b.pipeline, transfers)
-	maps.Copy(b.histories, histories)
+	for id, h := range histories {
+		b.histories[id] = h
+		for _, e := range h {
+			b.hold(e)
+		}
+	}
 	return err
 }
 
-// entry returns a loaded entry, or nil.
+// hold notes that e is as MySQL has it.
+func (b *batch) hold(e *attempt.Entry) { b.entries[e.Seq] = loaded{e, new(*e)} }
+
+// entry returns a loaded entry, or nil. A restored ledger may have given the Seq to another transfer.
 func (b *batch) entry(ref Ref) *attempt.Entry {
-	return b.histories[ref.Transfer].Find(func(e *attempt.Entry) bool { return e.Seq == ref.Seq })
+	if e := b.entries[ref.Seq].Entry; e != nil && e.Transfer == ref.Transfer {
+		return e
+	}
+	return nil
 }
 
 // touch has the entry stored.
-func (b *batch) touch(e *attempt.Entry) { b.changed[e.Seq] = e }
+func (b *batch) touch(e *attempt.Entry) { b.touched[e.Seq] = e }
 
 // add puts a new entry at the end of its lane.
 func (b *batch) add(e *attempt.Entry) {
 	b.row.lastSeq++
 	e.Seq, e.DueAt = b.row.lastSeq, b.now
-	b.histories[e.Transfer] = append(b.histories[e.Transfer], e)
+	b.histories[e.Transfer], b.entries[e.Seq] = append(b.histories[e.Transfer], e), loaded{Entry: e}
 	b.touch(e)
-}
-
-func (b *batch) flush(ctx context.Context) error {
-	// An attempt must close before the unique keys let the next one open.
-	entries := slices.SortedFunc(maps.Values(b.changed), func(x, y *attempt.Entry) int {
-		if x.State.Open() != y.State.Open() {
-			if x.State.Open() {
-				return 1
-			}
-			return -1
-		}
-		return cmp.Compare(x.Seq, y.Seq)
-	})
-	clear(b.changed)
-	return b.writeEntries(ctx, entries)
 }

@@ -5,34 +5,10 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/binlane/binlane/internal/attempt"
-)
-
-// statementBytes keeps a statement, with its escapes, under any usual max_allowed_packet.
-const statementBytes = 1 << 20
-
-var (
-	fixedColumns    = []string{"seq", "transfer_id", "user_id", "event_id", "part", "kafka_offset", "move"}
-	changingColumns = []string{
-		"spelling", "state", "reason", "chore", "due_at", "tries", "attempt", "last_call", "claim",
-		"doubted", "marked", "marked_as", "approved", "lifted", "sent_at", "checked", "body", "fields",
-		"destination", "queue", "suspect", "deadline",
-	}
-	entryColumns = strings.Join(slices.Concat(fixedColumns, changingColumns), ", ")
-	onExisting   = func() string {
-		assignments := []string{"changed_at = VALUES(changed_at)"}
-		for _, name := range changingColumns {
-			assignments = append(assignments, name+" = VALUES("+name+")")
-		}
-		// A new entry that meets another on a unique key must fail, not overwrite it.
-		return " ON DUPLICATE KEY UPDATE seq = IF(seq = VALUES(seq), seq, NULL), " + strings.Join(assignments, ", ")
-	}()
 )
 
 // Histories returns the entries of those of the transfers that have any.
@@ -88,88 +64,28 @@ func scanEntry(rows *sql.Rows) (*attempt.Entry, error) {
 	return &e, nil
 }
 
-// writeEntries inserts or updates many entries in few statements, in order.
-func (b *batch) writeEntries(ctx context.Context, entries []*attempt.Entry) error {
-	insert := inserter{
-		to: b.tx, head: "INSERT INTO entries (pipeline, entered_at, changed_at, " + entryColumns + ")", tail: onExisting,
-	}
-	for _, e := range entries {
-		move, err := json.Marshal(e.Move)
-		var checked []byte
-		if e.Checked.File != "" && err == nil {
-			checked, err = json.Marshal(e.Checked)
-		}
-		if err == nil {
-			err = insert.add(ctx, len(e.Transfer)+len(e.User)+len(e.Spelling)+len(move)+len(checked)+len(e.Body)+len(e.Fields),
-				b.pipeline, b.now, b.now, e.Seq, []byte(e.Transfer), []byte(e.User), []byte(e.Event), e.Partition, e.Offset, move,
-				[]byte(e.Spelling), string(e.State), storable(e.Reason), string(e.Chore), e.DueAt, e.Tries, e.Attempt, e.Call, e.Claim,
-				e.Doubted, e.Marked, e.MarkedAs, e.Approved, e.Lifted, nullTime(e.SentAt), checked, e.Body, e.Fields,
-				[]byte(e.Destination), []byte(queueOf(e)), e.Suspect, nullTime(e.Deadline))
-		}
-		if err != nil {
-			return err
+// loadAnswered reads the entries that are not loaded yet, but only the members that an answer's
+// rules use. The others stay zero, and so unchanged. Such an entry is in no history, and gets no turn.
+func (b *batch) loadAnswered(ctx context.Context, answers []Answer) error {
+	var lacking []uint64
+	for _, a := range answers {
+		if _, known := b.entries[a.Seq]; !known {
+			lacking = append(lacking, a.Seq)
 		}
 	}
-	return insert.finish(ctx)
-}
-
-func queueOf(e *attempt.Entry) string {
-	if e.Parked && e.Chore == attempt.ChoreCall {
-		return e.Destination
-	}
-	return ""
-}
-
-// inserter gathers rows into multi-row INSERT statements of bounded size.
-type inserter struct {
-	to interface {
-		ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
-	}
-	head, tail string
-	rows       []string
-	values     []any
-	size       int
-	affected   int64
-}
-
-func (i *inserter) add(ctx context.Context, size int, values ...any) error {
-	i.rows, i.values = append(i.rows, "("+placeholders(len(values))+")"), append(i.values, values...)
-	if i.size += size + 16*len(values); i.size < statementBytes {
+	if len(lacking) == 0 {
 		return nil
 	}
-	return i.finish(ctx)
-}
-
-func (i *inserter) finish(ctx context.Context) error {
-	if len(i.rows) == 0 {
-		return nil
+	scan := func(rows *sql.Rows) (*attempt.Entry, error) {
+		var e attempt.Entry
+		err := rows.Scan(&e.Seq, &e.Transfer, &e.User, &e.State, &e.Reason, &e.Chore, &e.DueAt, &e.Tries, &e.Claim,
+			&e.Doubted, &e.Marked, &e.Destination, &e.Parked, &e.Suspect)
+		return &e, err
 	}
-	result, err := i.to.ExecContext(ctx, i.head+" VALUES "+strings.Join(i.rows, ",")+i.tail, i.values...)
-	i.rows, i.values, i.size = i.rows[:0], i.values[:0], 0
-	if refused(err, errorDuplicate) {
-		return errSecondAttempt // the server's text quotes the ids
+	found, err := collect(ctx, b.tx, scan, "SELECT seq, transfer_id, user_id, state, reason, chore, due_at, tries, claim, doubted, marked, destination, queue <> '', suspect "+
+		"FROM entries FORCE INDEX (PRIMARY) WHERE pipeline = ? AND seq IN ("+placeholders(len(lacking))+")", arguments(b.pipeline, lacking)...)
+	for _, e := range found {
+		b.hold(e)
 	}
-	if err != nil {
-		return err
-	}
-	affected, err := result.RowsAffected()
-	i.affected += affected
 	return err
 }
-
-var errSecondAttempt = errors.New("the ledger refused a second open attempt for one user or transfer")
-
-func placeholders(count int) string { return strings.TrimSuffix(strings.Repeat("?,", count), ",") }
-
-func arguments[T int | uint64 | string](pipeline int, values []T) []any {
-	all := append(make([]any, 0, 1+len(values)), pipeline)
-	for _, value := range values {
-		all = append(all, value)
-	}
-	return all
-}
-
-func nullTime(t time.Time) sql.NullTime { return sql.NullTime{Time: t, Valid: !t.IsZero()} }
-
-// storable keeps an odd text from failing the commit that many lanes share.
-func storable(text string) string { return strings.ToValidUTF8(text[:min(len(text), 1000)], "?") }

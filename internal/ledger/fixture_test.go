@@ -128,7 +128,7 @@ func (in *instance) intake(arrivals ...ledger.Arrival) []*attempt.Entry {
 	in.t.Helper()
 	from := in.offset
 	in.offset += int64(len(arrivals))
-	entered, err := in.Intake(in.t.Context(), in.owned, arrivals, from, in.offset)
+	entered, err := in.Intake(in.t.Context(), ledger.Delivery{Owned: in.owned, Arrivals: arrivals, From: from, Next: in.offset})
 	must(in.t, err)
 	return entered
 }
@@ -162,7 +162,7 @@ func (in *instance) turns(heads []ledger.Head) []ledger.Turn {
 
 func (in *instance) advance(answers []ledger.Answer, turns []ledger.Turn) ledger.Progress {
 	in.t.Helper()
-	progress, err := in.Advance(in.t.Context(), in.rules, in.limits, gate.Caller{}, answers, turns)
+	progress, err := in.Advance(in.t.Context(), in.rules, in.limits, gate.Caller{}, ledger.Work{Answers: answers, Turns: turns})
 	must(in.t, err)
 	return progress
 }

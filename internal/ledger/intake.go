@@ -19,44 +19,68 @@ type Arrival struct {
 	Move   attempt.Move
 	// Stayed means that the row was in the trigger status already, so only its user is new.
 	Stayed bool
+	// Row is for Advance, and may be unchecked.
+	Row attempt.Row
 }
 
-// Intake enters a partition's records and moves its offset from from to next, in
-// one transaction. It returns the new entries; an event that has one gets no second.
-func (l *Ledger) Intake(ctx context.Context, owned Ownership, arrivals []Arrival, from, next int64) (entered []*attempt.Entry, err error) {
+// Delivery is a run of a partition's records, which takes its offset from From to Next.
+type Delivery struct {
+	Owned      Ownership
+	Arrivals   []Arrival
+	From, Next int64
+}
+
+// Intake enters a delivery and moves its partition's offset, in one transaction. It
+// returns the new entries; an event that has one gets no second.
+func (l *Ledger) Intake(ctx context.Context, d Delivery) (entered []*attempt.Entry, err error) {
 	err = l.transact(ctx, func(b *batch) error {
-		if err := b.moveOffset(ctx, owned, from, next); err != nil {
+		if err := b.load(ctx, transfersOf(d.Arrivals)); err != nil {
 			return err
 		}
-		if entered, err = b.enter(ctx, arrivals); err != nil {
+		if entered, err = b.takeIn(ctx, d); err != nil {
 			return err
 		}
-		var users []string
-		for _, e := range entered {
-			e.Partition = owned.Partition
-			if e.User == "" {
-				e.State, e.Reason = transfer.StateSkipped, "the row has no usable user"
-			} else {
-				users = append(users, e.User)
-			}
-			b.histories[e.Transfer].Admit(e, b.row.recoveredAt)
-		}
-		firsts, err := b.firsts(ctx, users)
-		headed := map[string]bool{"": true}
-		for _, first := range firsts {
-			headed[first.User] = true
-		}
-		for _, e := range entered {
-			if !headed[e.User] {
-				e.Chore, headed[e.User] = attempt.ChoreCall, true
-			}
-		}
-		return err
+		return b.lead(ctx, entered)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("enter records in the ledger: %w", err)
 	}
 	return entered, nil
+}
+
+// takeIn needs the transfers' histories. It changes nothing if it fails with ErrFenced.
+func (b *batch) takeIn(ctx context.Context, d Delivery) ([]*attempt.Entry, error) {
+	if err := b.moveOffset(ctx, d.Owned, d.From, d.Next); err != nil {
+		return nil, err
+	}
+	entered := b.enter(d.Arrivals)
+	for _, e := range entered {
+		if e.Partition = d.Owned.Partition; e.User == "" {
+			e.State, e.Reason = transfer.StateSkipped, "the row has no usable user"
+		}
+		b.histories[e.Transfer].Admit(e, b.row.recoveredAt)
+	}
+	return entered, nil
+}
+
+// lead makes heads of the new entries that are first in a lane which MySQL has as empty.
+func (b *batch) lead(ctx context.Context, entered []*attempt.Entry) error {
+	var users []string
+	for _, e := range entered {
+		if e.User != "" {
+			users = append(users, e.User)
+		}
+	}
+	firsts, err := b.firsts(ctx, users)
+	if err != nil {
+		return err
+	}
+	for _, e := range entered {
+		if _, taken := firsts[e.User]; !taken && e.User != "" {
+			e.Chore, firsts[e.User] = attempt.ChoreCall, place{}
+		}
+	}
+	return nil
 }
 
 // ExcludeExisting enters rows that the first start found in the trigger status, never to be
@@ -66,11 +90,13 @@ func (l *Ledger) ExcludeExisting(ctx context.Context, arrivals []Arrival) error 
 		return err
 	}
 	return l.prepare(ctx, func(b *batch) error {
-		entered, err := b.enter(ctx, arrivals)
-		for _, e := range entered {
+		if err := b.load(ctx, transfersOf(arrivals)); err != nil {
+			return err
+		}
+		for _, e := range b.enter(arrivals) {
 			e.State, e.Reason = transfer.StateExcluded, "it was in the trigger status at the first start, and source.existing is exclude"
 		}
-		return err
+		return nil
 	})
 }
 
@@ -98,16 +124,16 @@ func (a *Arrival) entry() *attempt.Entry {
 	return e
 }
 
-// enter adds a waiting entry for each event that has none.
-func (b *batch) enter(ctx context.Context, arrivals []Arrival) ([]*attempt.Entry, error) {
+func transfersOf(arrivals []Arrival) []string {
 	transfers := make([]string, len(arrivals))
 	for i, a := range arrivals {
 		transfers[i] = a.Transfer
 	}
-	if err := b.load(ctx, transfers); err != nil {
-		return nil, err
-	}
-	var entered []*attempt.Entry
+	return transfers
+}
+
+// enter adds a waiting entry for each event that has none. It needs the transfers' histories.
+func (b *batch) enter(arrivals []Arrival) (entered []*attempt.Entry) {
 	for _, a := range arrivals {
 		h := b.histories[a.Transfer]
 		if h.Find(func(e *attempt.Entry) bool { return e.Event == a.Event }) != nil {
@@ -118,5 +144,5 @@ func (b *batch) enter(ctx context.Context, arrivals []Arrival) ([]*attempt.Entry
 		b.add(e)
 		entered = append(entered, e)
 	}
-	return entered, nil
+	return entered
 }

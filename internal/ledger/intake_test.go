@@ -37,7 +37,7 @@ func TestIntakeDropsRepeatsOfAnEvent(t *testing.T) {
 
 func TestAFailedIntakeLeavesTheOffset(t *testing.T) {
 	in := start(t)
-	_, err := in.Intake(t.Context(), in.owned, []ledger.Arrival{arrival("a1", "a", "event"), arrival("a2", "a", strings.Repeat("e", 65))}, 0, 2)
+	_, err := in.Intake(t.Context(), ledger.Delivery{Owned: in.owned, Arrivals: []ledger.Arrival{arrival("a1", "a", "event"), arrival("a2", "a", strings.Repeat("e", 65))}, From: 0, Next: 2})
 	wantError(t, err, "event_id")
 	in.want("a1")
 	equal(t, "the next owner's offset", in.join(0).offset, 0)
@@ -46,11 +46,11 @@ func TestAFailedIntakeLeavesTheOffset(t *testing.T) {
 func TestIntakeNeverPassesWhatARestoredLedgerLacks(t *testing.T) {
 	in := start(t)
 	in.enter("a1", "a2")
-	_, err := in.Intake(t.Context(), in.owned, nil, 0, 2) // again, as after a lost answer
+	_, err := in.Intake(t.Context(), ledger.Delivery{Owned: in.owned, From: 0, Next: 2}) // again, as after a lost answer
 	must(t, errors.Join(err, in.Owns(t.Context(), in.owned, 2)))
 
 	stacktest.Exec(t, in.db, "UPDATE partitions SET next_offset = 1 WHERE"+ofPipeline, in.rules.Name)
-	_, err = in.Intake(t.Context(), in.owned, []ledger.Arrival{arrival("a3", "a", "event")}, 2, 3)
+	_, err = in.Intake(t.Context(), ledger.Delivery{Owned: in.owned, Arrivals: []ledger.Arrival{arrival("a3", "a", "event")}, From: 2, Next: 3})
 	if idle := in.Owns(t.Context(), in.owned, 2); !errors.Is(err, ledger.ErrFenced) || !errors.Is(idle, ledger.ErrFenced) {
 		t.Fatalf("got %v and %v, want ErrFenced", err, idle)
 	}
@@ -67,7 +67,7 @@ func TestAFormerOwnerCanOnlyAnswer(t *testing.T) {
 		owner := former.join(0)
 		equal(t, "the new owner's offset", owner.offset, 3)
 
-		if _, err := former.Intake(t.Context(), former.owned, []ledger.Arrival{arrival("c1", "c", "event")}, 3, 9); !errors.Is(err, ledger.ErrFenced) {
+		if _, err := former.Intake(t.Context(), ledger.Delivery{Owned: former.owned, Arrivals: []ledger.Arrival{arrival("c1", "c", "event")}, From: 3, Next: 9}); !errors.Is(err, ledger.ErrFenced) {
 			t.Fatalf("intake: got %v, want ErrFenced", err)
 		}
 		owner.want("c1")

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -98,38 +97,4 @@ func readHeads(ctx context.Context, q querier, query string, args ...any) ([]Hea
 		heads = append(heads, h)
 	}
 	return heads, rows.Err()
-}
-
-// firsts returns the stored first entry of each of the users' lanes that has one.
-func (b *batch) firsts(ctx context.Context, users []string) ([]Head, error) {
-	if len(users) == 0 {
-		return nil, nil
-	}
-	users = slices.Compact(slices.Sorted(slices.Values(users)))
-	first := fmt.Sprintf("(SELECT %s FROM entries FORCE INDEX (user_lock) WHERE pipeline = %d AND user_id = ? AND turn >= 0 ORDER BY turn LIMIT 1)",
-		headColumns, b.pipeline)
-	return readHeads(ctx, b.tx, strings.Join(slices.Repeat([]string{first}, len(users)), " UNION ALL "), arguments(0, users)[1:]...)
-}
-
-// promote stores the changes, gives each of the users' lanes a head if it needs
-// one, and returns the heads that are to be called.
-func (b *batch) promote(ctx context.Context, users []string) ([]Head, error) {
-	if err := b.flush(ctx); err != nil {
-		return nil, err
-	}
-	heads, err := b.firsts(ctx, users)
-	if err != nil {
-		return nil, err
-	}
-	var promoted []uint64
-	for i := range heads {
-		if h := &heads[i]; !h.State.Open() && h.Chore == attempt.ChoreNone {
-			h.Chore, promoted = attempt.ChoreCall, append(promoted, h.Seq)
-		}
-	}
-	if len(promoted) > 0 {
-		_, err = b.tx.ExecContext(ctx, "UPDATE entries SET chore = 'call' WHERE pipeline = ? AND seq IN ("+placeholders(len(promoted))+")",
-			arguments(b.pipeline, promoted)...)
-	}
-	return slices.DeleteFunc(heads, func(h Head) bool { return h.Chore != attempt.ChoreCall }), err
 }

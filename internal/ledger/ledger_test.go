@@ -105,7 +105,7 @@ func TestADemotedServerTakesNoClaimEvenFromAnAccountThatCouldWrite(t *testing.T)
 	in := startOn(t, stacktest.OwnMySQL(t, stack.MySQLOptions{Version: "5.7"}))
 	in.enter("a1")
 	stacktest.Exec(t, in.db, "SET GLOBAL read_only = ON")
-	_, err := in.Advance(t.Context(), in.rules, in.limits, gate.Caller{}, nil, in.turns(in.chores(attempt.ChoreCall)))
+	_, err := in.Advance(t.Context(), in.rules, in.limits, gate.Caller{}, ledger.Work{Turns: in.turns(in.chores(attempt.ChoreCall))})
 	wantError(t, err, "read-only")
 	in.want("a1", "waiting")
 }

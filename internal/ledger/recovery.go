@@ -86,16 +86,12 @@ func (r *Recovery) candidates(ctx context.Context, after uint64) (found []candid
 // Rows makes the transfers of rows in the trigger or the claimed status suspect, unless they have succeeded. If
 // Kafka has lost their records too, only a sweep brings them, and its time says nothing of their moves.
 func (r *Recovery) Rows(ctx context.Context, rows []Arrival) error {
-	transfers := make([]string, len(rows))
-	for i, row := range rows {
-		transfers[i] = row.Transfer
-	}
 	if !r.DryRun {
 		if err := r.Ledger.nameLanes(ctx, rows); err != nil {
 			return err
 		}
 	}
-	return r.count(ctx, transfers, func(b *batch) (suspects []*attempt.Entry) {
+	return r.count(ctx, transfersOf(rows), func(b *batch) (suspects []*attempt.Entry) {
 		for _, row := range rows {
 			h := b.histories[row.Transfer]
 			if !h.Unaccounted() || r.DryRun && h.Find(func(e *attempt.Entry) bool { return !e.State.Ended() }) != nil {

@@ -74,7 +74,7 @@ func TestAwaitLanesFollowsARepartitionAndTrustsNoOtherTopic(t *testing.T) {
 	}
 	owned, _, err := book.Take(ctx, sink.Partition([]byte(lane), 4))
 	must(t, err)
-	_, err = book.Intake(ctx, owned, nil, 0, 1)
+	_, err = book.Intake(ctx, ledger.Delivery{Owned: owned, From: 0, Next: 1})
 	must(t, errors.Join(err, bound.AwaitLanes(ctx, []string{lane})))
 
 	_, err = bound.Kafka.Client.DeleteTopics(ctx, &kafka.DeleteTopicsRequest{Topics: []string{bound.Name}})
