@@ -44,10 +44,10 @@ func newAgenda(c *Consumer, owned *ownership, room *room) *agenda {
 
 // refresh reads what other processes and time have brought. It returns the calls whose deadline has passed.
 func (a *agenda) refresh(ctx context.Context) (overdue []ledger.Head, err error) {
-	if overdue, err = a.due(ctx, attempt.ChoreAwait); err != nil {
+	if overdue, err = a.ledger.Due(ctx, attempt.ChoreAwait, a.owned.list(), mostTurns); err != nil {
 		return nil, err
 	}
-	if a.repeats, err = a.due(ctx, attempt.ChoreRepeat); err != nil {
+	if a.repeats, err = a.ledger.Due(ctx, attempt.ChoreRepeat, a.owned.list(), mostTurns); err != nil {
 		return nil, err
 	}
 	if a.queues, err = a.ledger.Queues(ctx, a.lastQueue, mostQueues); err != nil {
@@ -57,12 +57,6 @@ func (a *agenda) refresh(ctx context.Context) (overdue []ledger.Head, err error)
 		a.lastQueue = a.queues[mostQueues-1]
 	}
 	return overdue, a.load(ctx)
-}
-
-func (a *agenda) due(ctx context.Context, chore attempt.Chore) ([]ledger.Head, error) {
-	heads, err := a.ledger.Chores(ctx, chore, a.owned.list(), mostTurns)
-	now := time.Now()
-	return slices.DeleteFunc(heads, func(h ledger.Head) bool { return h.Due.After(now) }), err
 }
 
 func (a *agenda) load(ctx context.Context) error {

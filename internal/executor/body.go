@@ -49,8 +49,9 @@ func parseBody(body Node, fields []string) (bodyTemplate, error) {
 }
 
 func defaultBody(out []byte, row row) ([]byte, error) {
-	out = append(out, `{"transfer_id":`+row.values["id"].Raw+`,"user_id":`+row.values["user"].Raw+`,"fields":`...)
-	return append(append(out, row.fields...), '}'), nil
+	out = appendString(append(out, `{"transfer_id":`...), row.ID)
+	out = appendString(append(out, `,"user_id":`...), row.User)
+	return append(append(append(out, `,"fields":`...), row.Fields...), '}'), nil
 }
 
 func (o Object) compile(fields, path []string) (bodyTemplate, error) {

@@ -125,7 +125,7 @@ func (e *Executor) Body(v Values) ([]byte, error) {
 	if _, err := e.request(row); err != nil {
 		return nil, err
 	}
-	body, err := e.body(nil, row)
+	body, err := e.body(make([]byte, 0, 2*len(row.Fields)), row)
 	if err != nil {
 		return nil, fmt.Errorf("cannot build the body: %w", err)
 	}

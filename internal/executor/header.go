@@ -94,13 +94,13 @@ func escapeHeader(text string) (string, error) {
 }
 
 func (h headerTemplates) build(row row) (http.Header, error) {
-	if row.key == "" || strings.ContainsFunc(row.key, isControl) {
+	if row.Key == "" || strings.ContainsFunc(row.Key, isControl) {
 		return nil, fmt.Errorf("cannot build the %s header: {key} is empty or holds a control character", keyHeader)
 	}
 	header := http.Header{
 		"Content-Type": {"application/json"},
 		"User-Agent":   {"binlane"},
-		keyHeader:      {row.key},
+		keyHeader:      {row.Key},
 	}
 	for _, t := range h {
 		text, err := t.value.expand(row, escapeHeader)

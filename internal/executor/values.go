@@ -19,40 +19,51 @@ type Values struct {
 	Fields json.RawMessage
 }
 
-// A row holds Values as JSON, by placeholder name.
-type row struct {
-	key    string
-	fields []byte
-	values map[string]gjson.Result
-}
+// A row is Values that are fit for JSON, with the fields in compact form.
+type row Values
 
 func newRow(v Values) (row, error) {
-	r := row{key: v.Key, fields: []byte("{}"), values: map[string]gjson.Result{}}
 	for _, own := range [...]struct{ name, text string }{{"id", v.ID}, {"user", v.User}, {"key", v.Key}} {
 		// JSON would replace the invalid bytes, and so could make two ids one.
 		if !utf8.ValidString(own.text) {
 			return row{}, fmt.Errorf("{%s} is not valid UTF-8", own.name)
 		}
-		r.values[own.name] = gjson.Result{Type: gjson.String, Str: own.text, Raw: string(appendString(nil, own.text))}
 	}
 	if len(v.Fields) == 0 {
-		return r, nil
+		v.Fields = []byte("{}")
 	}
 	var compact bytes.Buffer
 	if json.Compact(&compact, v.Fields) != nil || compact.Bytes()[0] != '{' || !utf8.Valid(v.Fields) {
 		return row{}, errors.New("the fields are not a JSON object in UTF-8")
 	}
-	r.fields = compact.Bytes()
-	gjson.ParseBytes(r.fields).ForEach(func(name, value gjson.Result) bool {
-		r.values[fieldPrefix+name.Str] = value
-		return true
-	})
-	return r, nil
+	v.Fields = compact.Bytes()
+	return row(v), nil
+}
+
+// find returns the value that a placeholder names, as JSON.
+func (r row) find(name string) (value gjson.Result, found bool) {
+	own := func(text string) (gjson.Result, bool) {
+		return gjson.Result{Type: gjson.String, Str: text, Raw: string(appendString(nil, text))}, true
+	}
+	switch name {
+	case "id":
+		return own(r.ID)
+	case "user":
+		return own(r.User)
+	case "key":
+		return own(r.Key)
+	}
+	for field, v := range gjson.ParseBytes(r.Fields).ForEach {
+		if field.Str == strings.TrimPrefix(name, fieldPrefix) {
+			value, found = v, true
+		}
+	}
+	return value, found
 }
 
 // value returns what p stands for, as JSON. NULL stays null under |number.
 func (r row) value(p placeholder) (gjson.Result, error) {
-	value, ok := r.values[p.name]
+	value, ok := r.find(p.name)
 	switch {
 	case !ok:
 		return value, fmt.Errorf("%s is missing from the row", p)
@@ -83,9 +94,9 @@ func (r row) text(p placeholder) (string, error) {
 
 // appendString appends text as a JSON string, leaving "<", ">" and "&" as they are.
 func appendString(out []byte, text string) []byte {
-	var quoted strings.Builder
-	encoder := json.NewEncoder(&quoted)
+	quoted := bytes.NewBuffer(out)
+	encoder := json.NewEncoder(quoted)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes, and a Builder takes every write
-	return append(out, strings.TrimSuffix(quoted.String(), "\n")...)
+	_ = encoder.Encode(text) // a string always encodes, and a Buffer takes every write
+	return bytes.TrimSuffix(quoted.Bytes(), []byte("\n"))
 }

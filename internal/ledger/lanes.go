@@ -37,15 +37,20 @@ const headColumns = "seq, transfer_id, user_id, IF(LENGTH(spelling) > 0, spellin
 
 // Chores returns up to limit entries of the partitions that have the chore and are not parked, due soonest first.
 func (l *Ledger) Chores(ctx context.Context, chore attempt.Chore, partitions []int, limit int) ([]Head, error) {
-	return l.heads(ctx, chore, "", partitions, limit)
+	return l.heads(ctx, fmt.Sprintf("chore = '%s' AND queue = ''", chore), partitions, limit)
+}
+
+// Due is Chores without those that are not due yet.
+func (l *Ledger) Due(ctx context.Context, chore attempt.Chore, partitions []int, limit int) ([]Head, error) {
+	return l.heads(ctx, fmt.Sprintf("chore = '%s' AND queue = '' AND due_at <= UTC_TIMESTAMP(6)", chore), partitions, limit)
 }
 
 // Parked returns the first limit entries of the partitions in a destination's queue.
 func (l *Ledger) Parked(ctx context.Context, destination string, partitions []int, limit int) ([]Head, error) {
-	return l.heads(ctx, attempt.ChoreCall, destination, partitions, limit)
+	return l.heads(ctx, fmt.Sprintf("chore = 'call' AND queue = X'%x'", destination), partitions, limit)
 }
 
-func (l *Ledger) heads(ctx context.Context, chore attempt.Chore, queue string, partitions []int, limit int) ([]Head, error) {
+func (l *Ledger) heads(ctx context.Context, condition string, partitions []int, limit int) ([]Head, error) {
 	if len(partitions) == 0 {
 		return nil, nil
 	}
@@ -53,8 +58,8 @@ func (l *Ledger) heads(ctx context.Context, chore attempt.Chore, queue string, p
 	// has ties in order of seq. If the order names seq, MySQL reads and sorts the whole range.
 	ranges := make([]string, len(partitions))
 	for i, partition := range partitions {
-		ranges[i] = fmt.Sprintf("(SELECT %s FROM entries FORCE INDEX (chores) WHERE pipeline = %d AND chore = '%s' AND queue = X'%x' AND part = %d ORDER BY due_at LIMIT %d)",
-			headColumns, l.pipeline, chore, queue, partition, limit)
+		ranges[i] = fmt.Sprintf("(SELECT %s FROM entries FORCE INDEX (chores) WHERE pipeline = %d AND %s AND part = %d ORDER BY due_at LIMIT %d)",
+			headColumns, l.pipeline, condition, partition, limit)
 	}
 	if len(ranges) == 1 {
 		return readHeads(ctx, l.db, ranges[0]) // ordered a second time, MySQL 5.7 would return its times as text
