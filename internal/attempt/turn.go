@@ -54,6 +54,8 @@ type Row struct {
 	Due time.Time
 	// Checked is the end of the binlog while the row was locked.
 	Checked position.Position
+	// CheckedBy is a time no earlier than the check. It may be zero if the turn's time is one.
+	CheckedBy time.Time
 }
 
 // Slot is the room for one call. The zero Slot is no room.
@@ -143,7 +145,9 @@ func (r *Rules) start(e *Entry, h History, row Row, slot Slot, now time.Time) Ac
 		return ActionMark
 	}
 	e.Attempt, e.Body, e.Fields, e.Checked = attempt, body, row.Fields, row.Checked
-	e.Doubted, e.SentAt = false, now
+	if e.Doubted, e.SentAt = false, now; row.CheckedBy.After(now) {
+		e.SentAt = row.CheckedBy // or a move just before the check could seem to follow the call
+	}
 	return r.claim(e, h, slot)
 }
 

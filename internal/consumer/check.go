@@ -2,6 +2,8 @@ package consumer
 
 import (
 	"context"
+	"fmt"
+	"time"
 
 	"github.com/binlane/binlane/internal/attempt"
 	"github.com/binlane/binlane/internal/ledger"
@@ -9,69 +11,99 @@ import (
 	"github.com/binlane/binlane/position"
 )
 
-// question asks whether a transfer's row still calls for a payment by its user.
-type question struct {
-	id, user string
-	answer   *attempt.Row
+const (
+	// checkLife is how long a row check may stand for the row. It matters when the
+	// process freezes between the check and the claim.
+	checkLife = 5 * time.Second
+	// checkPatience is the longest that the ledger's lock is held for a row check.
+	checkPatience = 50 * time.Millisecond
+)
+
+// check is one locking read of rows, which runs while the ledger's transaction begins.
+type check struct {
+	began time.Time
+	// done is closed once the members below are set.
+	done   chan struct{}
+	cancel context.CancelFunc
+
+	rows map[ledger.Question]attempt.Row
+	// locked is nil unless the rows are to be marked.
+	locked *source.Locked
+	err    error
+	// quick means that it succeeded in half of checkPatience.
+	quick bool
 }
 
-// check reads under lock the rows of the waiting heads, and of each lane's first new record. If rows
-// are to be marked, it returns them still locked. On an error it returns the work that needs no row.
-func (e *engine) check(ctx context.Context, heads []ledger.Head, deliveries []ledger.Delivery) (work ledger.Work, locked *source.Locked, err error) {
-	var questions []question
-	waiting := make([]ledger.Turn, 0, len(heads)) // it never moves, so questions may point into it
-	for _, h := range heads {
-		owned, ok := e.owned.of(h.Partition)
-		switch turn := (ledger.Turn{Ref: h.Ref, Owned: owned}); {
-		case ok && h.Chore == attempt.ChoreCall:
-			waiting = append(waiting, turn)
-			questions = append(questions, question{h.Transfer, h.RowUser, &waiting[len(waiting)-1].Row})
-		case ok:
-			work.Turns = append(work.Turns, turn)
+// startCheck must not be called again until the check is released.
+func (e *engine) startCheck(ctx context.Context, questions []ledger.Question) *check {
+	c := &check{began: time.Now(), done: make(chan struct{})}
+	ctx, c.cancel = context.WithCancel(ctx)
+	go func() {
+		defer close(c.done)
+		// A table that does not answer must leave time for the ledger. Marks have the rest of the step's time.
+		giveUp := time.AfterFunc(checkLife, c.cancel)
+		c.rows, c.locked, c.err = e.lock(ctx, questions)
+		if !giveUp.Stop() && c.err != nil {
+			c.err = fmt.Errorf("%s did not answer a row check within %s: look at the server of source.dsn", e.Table, checkLife)
 		}
+		c.quick = c.err == nil && time.Since(c.began) < checkPatience/2
+	}()
+	return c
+}
+
+// soon returns the rows, or none if they are late.
+func (c *check) soon() map[ledger.Question]attempt.Row {
+	select {
+	case <-c.done:
+		return c.rows
+	case <-time.After(checkPatience):
+		return nil
 	}
-	asked := map[string]bool{"": true}
-	for _, d := range deliveries {
-		for i := range d.Arrivals {
-			if a := &d.Arrivals[i]; !asked[a.User] {
-				questions, asked[a.User] = append(questions, question{a.Transfer, a.User, &a.Row}), true
-			}
-		}
+}
+
+func (c *check) wait() error {
+	<-c.done
+	return c.err
+}
+
+func (c *check) release() {
+	if <-c.done; c.locked != nil {
+		c.locked.Release()
 	}
-	if len(questions) > 0 {
-		if locked, err = e.lock(ctx, questions); err != nil {
-			return work, nil, err
-		}
-	}
-	work.Turns, work.Deliveries = append(work.Turns, waiting...), deliveries
-	return work, locked, nil
+	c.cancel()
 }
 
 // lock answers the questions. It keeps the rows locked only if they are to be marked.
-func (e *engine) lock(ctx context.Context, questions []question) (*source.Locked, error) {
+func (e *engine) lock(ctx context.Context, questions []ledger.Question) (map[ledger.Question]attempt.Row, *source.Locked, error) {
 	mode, ids := source.ForReading, make([]string, len(questions))
 	if e.Rules.Mark != "" {
 		mode = source.ForWriting
 	}
 	for i, q := range questions {
-		ids[i] = q.id
+		ids[i] = q.Transfer
 	}
 	locked, err := e.Table.Lock(ctx, ids, mode)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// While the rows are locked, each of their moves is either before this position or not yet made.
 	at, err := e.logEnd.read(ctx, locked.Session())
+	rows := make(map[ledger.Question]attempt.Row, len(questions))
 	for i := 0; i < len(questions) && err == nil; i++ {
 		q := questions[i]
-		*q.answer = finding(locked, q.id, at)
-		q.answer.ChangedUser, err = locked.ChangedUser(ctx, q.id, q.user)
+		row := finding(locked, q.Transfer, at)
+		row.ChangedUser, err = locked.ChangedUser(ctx, q.Transfer, q.User)
+		rows[q] = row
 	}
-	if err != nil || mode == source.ForReading {
+	if err != nil {
 		locked.Release()
-		return nil, err
+		return nil, nil, err
 	}
-	return locked, nil
+	if mode == source.ForReading {
+		locked.Release()
+		return rows, nil, nil
+	}
+	return rows, locked, nil
 }
 
 func finding(locked *source.Locked, id string, at position.Position) attempt.Row {

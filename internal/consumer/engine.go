@@ -31,6 +31,8 @@ type engine struct {
 	agenda   *agenda
 	inbox    *inbox
 	loadedAt time.Time
+	// quickChecks means that the last row check was quick.
+	quickChecks bool
 
 	results chan result
 	answers []ledger.Answer // that the ledger does not have yet

@@ -61,7 +61,6 @@ func (in *inbox) choose(room int) (deliveries []ledger.Delivery) {
 			break
 		}
 		first, _ := split(o.Delivery, room)
-		first.Arrivals = slices.Clone(first.Arrivals) // the step notes their rows in them
 		deliveries, room = append(deliveries, first), room-len(first.Arrivals)
 	}
 	return deliveries

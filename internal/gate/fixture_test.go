@@ -16,7 +16,7 @@ const timeout = 19 * time.Second
 
 // world has endless lanes that are ready for a call, to the destinations A to Z or to none.
 type world struct {
-	t       *testing.T
+	t       testing.TB
 	rules   attempt.Rules
 	limits  gate.Limits
 	now     time.Time
@@ -27,7 +27,7 @@ type world struct {
 	claims  uint64
 }
 
-func newWorld(t *testing.T, limits gate.Limits) *world {
+func newWorld(t testing.TB, limits gate.Limits) *world {
 	w := &world{
 		t: t, limits: limits, now: time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC), owner: map[*attempt.Entry]uint64{},
 		gates: map[string]*gate.Gate{gate.Whole: {}},

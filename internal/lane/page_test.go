@@ -3,6 +3,7 @@ package lane_test
 import (
 	"cmp"
 	"flag"
+	"fmt"
 	"os"
 	"slices"
 	"testing"
@@ -70,4 +71,23 @@ func TestAPageBehavesAsASortedList(t *testing.T) {
 			},
 		})
 	})
+}
+
+// BenchmarkPage passes heads through a full page, each step's worth at a time. Their lanes' next heads are older than the rest.
+func BenchmarkPage(b *testing.B) {
+	for _, step := range []int{1, 256} {
+		b.Run(fmt.Sprint(step, " a step"), func(b *testing.B) {
+			const size = 1024
+			page, start := lane.NewPage[int, int](size), time.Now()
+			for key := range size {
+				page.Put(key, start.Add(time.Duration(key)), key)
+			}
+			for b.Loop() {
+				for _, key := range page.Take(start.Add(size), step) {
+					page.Put(key, start.Add(time.Duration(key)), key)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*step), "ns/head")
+		})
+	}
 }

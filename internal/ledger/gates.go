@@ -99,10 +99,10 @@ func (b *batch) storeGates(ctx context.Context) error {
 	return nil
 }
 
-// taken counts by gate the stored calls whose deadline has not passed.
-func (b *batch) taken(ctx context.Context) (map[string]int, error) {
+// taken counts the stored calls whose deadline has not passed, in all and perhaps by destination.
+func (b *batch) taken(ctx context.Context, byDestination bool) (map[string]int, error) {
 	destination := "destination"
-	if len(b.gates.loaded) == 1 {
+	if !byDestination {
 		destination = "queue" // which is '' for these, and spares reading the rows
 	}
 	rows, err := b.tx.QueryContext(ctx, "SELECT "+destination+", COUNT(*) FROM entries FORCE INDEX (chores) WHERE pipeline = ? AND chore = 'await' AND due_at > ? GROUP BY 1",

@@ -19,8 +19,6 @@ type Arrival struct {
 	Move   attempt.Move
 	// Stayed means that the row was in the trigger status already, so only its user is new.
 	Stayed bool
-	// Row is for Advance, and may be unchecked.
-	Row attempt.Row
 }
 
 // Delivery is a run of a partition's records, which takes its offset from From to Next.

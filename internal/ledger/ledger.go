@@ -8,7 +8,7 @@
 //   - Nothing is taken in, claimed or decided on a read-only server, which after a
 //     failover is the demoted one. A privileged account could, and it would be forgotten.
 //   - The spellings of one user have one lane, named by the first that was seen.
-//   - No transaction here waits for the application's table or for a call.
+//   - No transaction here waits for a call, or for the application's table longer than Work.Rows does.
 //   - Every lane that has work has one head: its oldest entry that has not ended.
 //     Only the head has a chore that leads to a call.
 //   - Intake and claims need the partition's current fence. Answers need none.
