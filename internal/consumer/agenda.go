@@ -59,6 +59,12 @@ func (a *agenda) refresh(ctx context.Context) (overdue []ledger.Head, err error)
 	return overdue, a.load(ctx)
 }
 
+// clear is refresh for a ledger that has no heads.
+func (a *agenda) clear() {
+	a.page.Clear()
+	a.partial, a.repeats, a.queues = false, nil, nil
+}
+
 func (a *agenda) load(ctx context.Context) error {
 	heads, err := a.ledger.Chores(ctx, attempt.ChoreCall, a.owned.list(), a.pageSize)
 	if err != nil {

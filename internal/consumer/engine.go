@@ -149,7 +149,9 @@ func (e *engine) choose(ctx context.Context) (overdue []ledger.Head, err error) 
 		}
 		e.reportStanding(standing)
 		e.room.refresh(standing.Opening, time.Now())
-		if overdue, err = e.agenda.refresh(ctx); err != nil {
+		if e.idle.Store(standing.Idle); standing.Idle {
+			e.agenda.clear()
+		} else if overdue, err = e.agenda.refresh(ctx); err != nil {
 			return nil, err
 		}
 		e.loadedAt = now

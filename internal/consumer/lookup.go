@@ -71,6 +71,9 @@ func (l *looker) run(ctx context.Context) {
 		spacing = max(spacing, time.Duration(float64(time.Second)/l.Limits.Rate))
 	}
 	for pause(ctx, pageLife) {
+		if l.idle.Load() {
+			continue
+		}
 		query, cancel := context.WithTimeout(ctx, queryTimeout)
 		// The lanes check reports a ledger that fails.
 		doubts, now, _ := l.Ledger.Doubts(query, l.Rules.Lookups.Enabled, l.owned.list(), l.busy(), 4*mostLookups)

@@ -63,7 +63,7 @@ func (l *Ledger) transactOnce(ctx context.Context, work func(*batch) error) erro
 	defer func() { _ = tx.Rollback() }()
 	witnessed := l.Witnessed() // before the read, or a later commit of this process would look lost
 	b := &batch{tx: tx, pipeline: l.pipeline, histories: map[string]attempt.History{}, entries: map[uint64]loaded{}, touched: map[uint64]*attempt.Entry{}}
-	if b.stored, err = readPipeline(ctx, tx, l.pipeline, " FOR UPDATE"); err != nil {
+	if b.stored, err = scanPipeline(tx.QueryRowContext(ctx, "SELECT "+pipelineColumns+" FROM pipelines WHERE id = ? FOR UPDATE", l.pipeline)); err != nil {
 		return err
 	}
 	// A statement's time is its start, which for the one above may be long before it got the lock.

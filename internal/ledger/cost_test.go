@@ -49,10 +49,12 @@ func TestWhatIsPolledDoesNotReadTheBacklog(t *testing.T) {
 		}
 		for _, partitions := range [][]int{{0}, {0, 1}} {
 			check("Chores", func() error { _, err := in.Chores(ctx, attempt.ChoreCall, partitions, 10); return err })
+			check("Due", func() error { _, err := in.Due(ctx, attempt.ChoreCall, partitions, 10); return err })
 			check("Parked", func() error { _, err := in.Parked(ctx, "A", partitions, 10); return err })
 			check("Doubts", func() error { _, _, err := in.Doubts(ctx, true, partitions, nil, 10); return err })
 		}
 		check("Queues", func() error { _, err := in.Queues(ctx, "", 10); return err })
+		check("Standing", func() error { _, err := in.Standing(ctx); return err })
 		check("a call in the long lane", func() error {
 			in.answer(in.advance(nil, in.turns(first)).Claims[0], transfer.OutcomeSucceeded)
 			return nil

@@ -17,14 +17,12 @@ type pipelineRow struct {
 	gate                   string
 }
 
-type rowQuerier interface {
-	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
-}
+const pipelineColumns = "last_seq, next_call_at, writes, stopped_at, recovered_at, COALESCE(gate, '')"
 
-func readPipeline(ctx context.Context, q rowQuerier, pipeline int, locking string) (row pipelineRow, err error) {
+// scanPipeline reads pipelineColumns, and what follows them into more.
+func scanPipeline(result *sql.Row, more ...any) (row pipelineRow, err error) {
 	var nextCallAt, stoppedAt, recoveredAt sql.NullTime
-	err = q.QueryRowContext(ctx, "SELECT last_seq, next_call_at, writes, stopped_at, recovered_at, COALESCE(gate, '') FROM pipelines WHERE id = ?"+locking, pipeline).
-		Scan(&row.lastSeq, &nextCallAt, &row.writes, &stoppedAt, &recoveredAt, &row.gate)
+	err = result.Scan(append([]any{&row.lastSeq, &nextCallAt, &row.writes, &stoppedAt, &recoveredAt, &row.gate}, more...)...)
 	row.nextCallAt, row.stoppedAt, row.recoveredAt = nextCallAt.Time, stoppedAt.Time, recoveredAt.Time
 	return row, err
 }

@@ -17,7 +17,9 @@ type Standing struct {
 	Stopped bool
 	// RecoveredAt names the latest recovery. It is zero if there was none, or while Stopped.
 	RecoveredAt time.Time
-	Whole       *gate.Gate
+	// Idle means that no lane has a head.
+	Idle  bool
+	Whole *gate.Gate
 	// Opening is that of the whole pipeline, without Free.
 	Opening gate.Opening
 }
@@ -25,7 +27,8 @@ type Standing struct {
 // Standing also compares the ledger with its witnesses, and stops it if it is behind them.
 func (l *Ledger) Standing(ctx context.Context) (s Standing, err error) {
 	witnessed := l.Witnessed()
-	row, err := readPipeline(ctx, l.db, l.pipeline, "")
+	row, err := scanPipeline(l.db.QueryRowContext(ctx, "SELECT "+pipelineColumns+`, NOT EXISTS (SELECT 1 FROM entries FORCE INDEX (chores)
+		WHERE pipeline = ? AND chore IN ('call', 'repeat', 'look_up', 'await', 'decide')) FROM pipelines WHERE id = ?`, l.pipeline, l.pipeline), &s.Idle)
 	if err == nil && row.writes < witnessed {
 		err = l.transact(ctx, func(b *batch) error { row = b.row; return nil })
 	}

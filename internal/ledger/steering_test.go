@@ -150,3 +150,28 @@ func TestALookupIsDueAtTheDeadlineAndFreesItsLane(t *testing.T) {
 		in.claim("a2")
 	})
 }
+
+func TestALedgerIsIdleOnlyWhileNoLaneHasAHead(t *testing.T) {
+	in := start(t)
+	in.enter("a1")
+	for _, chore := range []attempt.Chore{
+		attempt.ChoreCall, attempt.ChoreRepeat, attempt.ChoreLookUp, attempt.ChoreAwait, attempt.ChoreDecide, attempt.ChoreNone,
+	} {
+		stacktest.Exec(t, in.db, "UPDATE entries SET chore = ? WHERE"+ofPipeline, string(chore), in.rules.Name)
+		standing, err := in.Standing(t.Context())
+		must(t, err)
+		equal(t, "idle with the chore "+string(chore), standing.Idle, chore == attempt.ChoreNone)
+	}
+}
+
+func TestOnlyTheChoresWhoseTimeHasComeAreDue(t *testing.T) {
+	in := start(t)
+	in.enter("a1")
+	in.claim("a1")
+	for _, want := range []int{0, 1} {
+		due, err := in.Due(t.Context(), attempt.ChoreAwait, []int{0, 1}, 10)
+		must(t, err)
+		equal(t, "the calls past their deadline", len(due), want)
+		in.elapse(2 * time.Hour)
+	}
+}
