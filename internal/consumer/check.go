@@ -21,7 +21,8 @@ const (
 
 // check is one locking read of rows, which runs while the ledger's transaction begins.
 type check struct {
-	began time.Time
+	// asked is false for a check of no rows.
+	asked bool
 	// done is closed once the members below are set.
 	done   chan struct{}
 	cancel context.CancelFunc
@@ -36,8 +37,13 @@ type check struct {
 
 // startCheck must not be called again until the check is released.
 func (e *engine) startCheck(ctx context.Context, questions []ledger.Question) *check {
-	c := &check{began: time.Now(), done: make(chan struct{})}
+	c := &check{asked: len(questions) > 0, done: make(chan struct{})}
 	ctx, c.cancel = context.WithCancel(ctx)
+	if !c.asked {
+		close(c.done)
+		return c
+	}
+	began := time.Now()
 	go func() {
 		defer close(c.done)
 		// A table that does not answer must leave time for the ledger. Marks have the rest of the step's time.
@@ -46,7 +52,7 @@ func (e *engine) startCheck(ctx context.Context, questions []ledger.Question) *c
 		if !giveUp.Stop() && c.err != nil {
 			c.err = fmt.Errorf("%s did not answer a row check within %s: look at the server of source.dsn", e.Table, checkLife)
 		}
-		c.quick = c.err == nil && time.Since(c.began) < checkPatience/2
+		c.quick = c.err == nil && time.Since(began) < checkPatience/2
 	}()
 	return c
 }

@@ -4,6 +4,7 @@
 //   - A call is made only for a claim that is committed, from a row read under
 //     lock just before, and only within the claim's send window. engine.step does
 //     all of that, in that order.
+//   - A partition's records enter the ledger in order, by its intake or by the engine, one at a time.
 //   - No database lock is held during a call.
 //   - An answer is kept until the ledger has it.
 //   - Kafka's group only spreads the partitions. The ledger's fence is what keeps

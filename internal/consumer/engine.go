@@ -31,7 +31,8 @@ type engine struct {
 	agenda   *agenda
 	inbox    *inbox
 	loadedAt time.Time
-	// quickChecks means that the last row check was quick.
+	// checkedAt is just before the last row check, and quickChecks means that it was quick.
+	checkedAt   time.Time
 	quickChecks bool
 
 	results chan result
@@ -69,9 +70,10 @@ func (e *engine) work(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("read the ledger: %w", err)
 	}
-	running := e.inFlight()
-	err = e.step(ctx, heads, e.inbox.choose(e.room.free(gate.Whole, false, time.Now())-len(heads)))
-	e.inbox.settle(e.inFlight()-running, time.Now())
+	if len(heads)+len(e.answers) > 0 || len(e.inbox.held) > 0 && e.room.free(gate.Whole, false, time.Now()) > 0 {
+		err = e.step(ctx, heads)
+	}
+	e.inbox.settle(time.Now())
 	return err
 }
 
@@ -84,13 +86,13 @@ func (e *engine) finish(ctx context.Context) error {
 		e.receive(<-e.results)
 		e.collect()
 		query, cancel := context.WithTimeout(ctx, stopTimeout)
-		_ = e.step(query, nil, nil) // the answers are kept, and tried again
+		_ = e.commit(query, nil) // the answers are kept, and tried again
 		cancel()
 	}
 	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
 	defer cancel()
 	for {
-		err := e.step(ctx, nil, nil)
+		err := e.commit(ctx, nil)
 		if err == nil {
 			return nil
 		}

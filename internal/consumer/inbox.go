@@ -75,11 +75,15 @@ func (in *inbox) entered(deliveries []ledger.Delivery, now time.Time) {
 	}
 }
 
-// settle ends a step that filled so many slots. It keeps the offers only if the engine is the limit.
-func (in *inbox) settle(filled int, now time.Time) {
-	if filled >= briskStep {
+// filled notes how many slots a step has filled.
+func (in *inbox) filled(slots int, now time.Time) {
+	if slots >= briskStep {
 		in.briskAt = now
 	}
+}
+
+// settle ends a step. It keeps the offers only if the engine is the limit.
+func (in *inbox) settle(now time.Time) {
 	in.giveBack(func(o *offer) bool {
 		if now.Sub(in.fedAt) > mostUnfed {
 			in.fedAt = now

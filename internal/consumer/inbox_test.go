@@ -24,6 +24,11 @@ func stocked(now time.Time) (*inbox, []*offer) {
 	return in, []*offer{in.held[0], in.held[1]}
 }
 
+func stepped(in *inbox, slots int, at time.Time) {
+	in.filled(slots, at)
+	in.settle(at)
+}
+
 func outline(deliveries ...ledger.Delivery) (text string) {
 	for _, d := range deliveries {
 		text += fmt.Sprintf("[%d: %d records, %d to %d]", d.Owned.Partition, len(d.Arrivals), d.From, d.Next)
@@ -52,7 +57,7 @@ func TestAnOffsetMovesOnlyPastTheRecordsThatWereTaken(t *testing.T) {
 		t.Errorf("chose %s with %d beyond, want %s with 1", got, in.beyond(chosen), want)
 	}
 	in.entered(chosen, now)
-	in.settle(5, now)
+	stepped(in, 5, now)
 	wantBack(t, offers, "[0: 0 records, 15 to 15][1: 1 records, 13 to 15]")
 }
 
@@ -75,18 +80,18 @@ func TestAnOfferUnderAFormerFenceIsNotTaken(t *testing.T) {
 func TestRecordsWaitInKafkaOnlyWhileTheEngineIsTheLimit(t *testing.T) {
 	now := time.Now()
 	in, offers := stocked(now)
-	in.settle(briskStep, now)
-	in.settle(0, now.Add(pageLife/2))
+	stepped(in, briskStep, now)
+	stepped(in, 0, now.Add(pageLife/2))
 	wantBack(t, offers, "")
-	in.settle(briskStep-1, now.Add(pageLife))
+	stepped(in, briskStep-1, now.Add(pageLife))
 	wantBack(t, offers, "[0: 3 records, 10 to 15][1: 3 records, 10 to 15]")
 }
 
 func TestALedgerThatFillsEveryStepStillLetsRecordsIn(t *testing.T) {
 	now := time.Now()
 	in, offers := stocked(now)
-	in.settle(briskStep, now.Add(2*mostUnfed))
+	stepped(in, briskStep, now.Add(2*mostUnfed))
 	wantBack(t, offers, "[0: 3 records, 10 to 15]")
-	in.settle(briskStep, now.Add(4*mostUnfed))
+	stepped(in, briskStep, now.Add(4*mostUnfed))
 	wantBack(t, offers, "[1: 3 records, 10 to 15]")
 }

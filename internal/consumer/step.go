@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/binlane/binlane/internal/attempt"
@@ -14,30 +15,55 @@ import (
 
 // step checks the rows of heads and of new records, claims, and starts the calls. The answers
 // that have come since the last step share the claims' commit, and so does the records' intake.
-func (e *engine) step(ctx context.Context, heads []ledger.Head, deliveries []ledger.Delivery) error {
-	work, questions := e.plan(heads, deliveries)
-	if len(questions) == 0 {
-		_, err := e.advance(ctx, work, time.Now())
+func (e *engine) step(ctx context.Context, heads []ledger.Head) error {
+	var check *check
+	gather := sync.OnceValue(func() ledger.Work {
+		work, questions := e.plan(e.topUp(heads))
+		check = e.startCheck(ctx, questions)
+		work.Rows = check.soon
+		return work
+	})
+	// The check runs beside the ledger's transaction only while checks are quick, so a late one costs a single step.
+	if !e.quickChecks {
+		if gather(); check.wait() != nil {
+			// Without the application's table there are no new claims, but the answers must not wait.
+			work, _ := e.plan(slices.DeleteFunc(heads, func(h ledger.Head) bool { return h.Chore == attempt.ChoreCall }), nil)
+			gather = func() ledger.Work { return work }
+		}
+	}
+	marks, err := e.advance(ctx, gather)
+	if check == nil {
 		return err
 	}
-	check := e.startCheck(ctx, questions)
 	defer check.release()
-	work.Rows = check.soon
-	// The ledger begins beside the check only while checks are quick, so a late one costs a single step.
-	if !e.quickChecks && check.wait() != nil {
-		// Without the application's table there are no new claims, but the answers must not wait.
-		work, _ = e.plan(slices.DeleteFunc(heads, func(h ledger.Head) bool { return h.Chore == attempt.ChoreCall }), nil)
+	if err = errors.Join(check.wait(), err); check.asked {
+		e.quickChecks = check.quick
 	}
-	marks, err := e.advance(ctx, work, check.began)
-	err = errors.Join(check.wait(), err)
-	if e.quickChecks = check.quick; err != nil || len(marks) == 0 {
+	if err != nil || len(marks) == 0 {
 		return err
 	}
 	// The ledger now knows that these marks will be ours. They are committed before the claim.
 	if marks, err = e.mark(ctx, check.locked, marks); err != nil {
 		return err
 	}
-	_, err = e.advance(ctx, ledger.Work{Turns: marks}, check.began)
+	return e.commit(ctx, marks)
+}
+
+// topUp adds heads, and then new records, for the slots that have come free since heads were chosen.
+func (e *engine) topUp(heads []ledger.Head) ([]ledger.Head, []ledger.Delivery) {
+	e.collect()
+	e.checkedAt = time.Now()
+	room := e.room.free(gate.Whole, false, e.checkedAt) - len(heads)
+	more := e.agenda.page.Take(e.checkedAt, room)
+	return slices.Concat(heads, more), e.inbox.choose(room - len(more))
+}
+
+// commit is a step for the answers in hand, and for turns that have their rows.
+func (e *engine) commit(ctx context.Context, turns []ledger.Turn) error {
+	if len(e.answers)+len(turns) == 0 {
+		return nil
+	}
+	_, err := e.advance(ctx, func() ledger.Work { return ledger.Work{Turns: turns} })
 	return err
 }
 
@@ -90,12 +116,14 @@ func (e *engine) mark(ctx context.Context, locked *source.Locked, turns []ledger
 }
 
 // advance commits work with the answers in hand, and starts the calls that were claimed.
-func (e *engine) advance(ctx context.Context, work ledger.Work, checkedAt time.Time) (marks []ledger.Turn, err error) {
-	if work.Answers = e.answers; len(work.Answers)+len(work.Turns)+len(work.Deliveries) == 0 {
-		return nil, nil
-	}
-	caller := gate.Caller{Instance: e.instance, Running: e.room.running, Waiting: e.agenda.waiting(e.inbox.beyond(work.Deliveries))}
-	progress, err := e.Ledger.Advance(ctx, e.Rules, e.Limits, caller, work)
+func (e *engine) advance(ctx context.Context, gather func() ledger.Work) (marks []ledger.Turn, err error) {
+	var work ledger.Work
+	progress, err := e.Ledger.Advance(ctx, e.Rules, e.Limits, func() ledger.Work {
+		work = gather()
+		work.Answers = e.answers
+		work.Caller = gate.Caller{Instance: e.instance, Running: e.room.running, Waiting: e.agenda.waiting(e.inbox.beyond(work.Deliveries))}
+		return work
+	})
 	if err != nil {
 		for _, claim := range progress.Claims {
 			e.answers = append(e.answers, unsent(claim, "not sent: the claim's commit was not confirmed"))
@@ -103,7 +131,8 @@ func (e *engine) advance(ctx context.Context, work ledger.Work, checkedAt time.T
 		return nil, err
 	}
 	e.answers = nil
-	e.call(progress.Claims, checkedAt)
+	e.call(progress.Claims, e.checkedAt)
+	e.inbox.filled(len(progress.Claims), time.Now())
 	if e.room.hear(progress.Openings, time.Now()); e.Limits.Rate > 0 {
 		e.room.notBefore = progress.NextClaimAt
 	}

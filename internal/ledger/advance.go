@@ -30,6 +30,7 @@ type Turn struct {
 
 // Work is what one step commits.
 type Work struct {
+	Caller  gate.Caller
 	Answers []Answer
 	Turns   []Turn
 	// Deliveries are entered after the turns. An arrival whose row was checked takes its turn at once if it
@@ -83,12 +84,16 @@ type Progress struct {
 // commit may or may not have happened. Progress then holds only the claims that
 // may have been made: send none, answer each as not executed, and pass the same
 // answers again.
-func (l *Ledger) Advance(ctx context.Context, rules attempt.Rules, limits gate.Limits, caller gate.Caller, work Work) (Progress, error) {
+//
+// The work is gathered once the pipeline's lock is held, so that what comes during the wait for
+// it does not wait a second time. gather must be quick, and give the same work each time.
+func (l *Ledger) Advance(ctx context.Context, rules attempt.Rules, limits gate.Limits, gather func() Work) (Progress, error) {
 	var s step
 	err := l.transact(ctx, func(b *batch) error {
+		work := gather()
 		rules.RecoveredAt = b.row.recoveredAt
 		s = step{batch: b, passage: gate.Passage{
-			Rules: &rules, Limits: limits, Caller: caller, Now: b.now, Stopped: !b.row.stoppedAt.IsZero(), NextCallAt: b.row.nextCallAt,
+			Rules: &rules, Limits: limits, Caller: work.Caller, Now: b.now, Stopped: !b.row.stoppedAt.IsZero(), NextCallAt: b.row.nextCallAt,
 		}}
 		return s.run(ctx, work)
 	})

@@ -131,7 +131,7 @@ func TestTheSchemaRefusesASecondOpenAttempt(t *testing.T) {
 
 		// Only damage gives a lane two heads.
 		stacktest.Exec(t, in.db, "UPDATE entries SET chore = 'call' WHERE seq = 2 AND"+ofPipeline, in.rules.Name)
-		_, err := in.Advance(t.Context(), in.rules, in.limits, gate.Caller{}, ledger.Work{Turns: in.turns(in.chores(attempt.ChoreCall))})
+		_, err := in.try(ledger.Work{Turns: in.turns(in.chores(attempt.ChoreCall))})
 		wantError(t, err, "second open attempt")
 		if strings.Contains(err.Error(), "secret") {
 			t.Errorf("the error quotes an id: %v", err)

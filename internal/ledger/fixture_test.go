@@ -160,9 +160,13 @@ func (in *instance) turns(heads []ledger.Head) []ledger.Turn {
 	return turns
 }
 
+func (in *instance) try(work ledger.Work) (ledger.Progress, error) {
+	return in.Advance(in.t.Context(), in.rules, in.limits, func() ledger.Work { return work })
+}
+
 func (in *instance) advance(answers []ledger.Answer, turns []ledger.Turn) ledger.Progress {
 	in.t.Helper()
-	progress, err := in.Advance(in.t.Context(), in.rules, in.limits, gate.Caller{}, ledger.Work{Answers: answers, Turns: turns})
+	progress, err := in.try(ledger.Work{Answers: answers, Turns: turns})
 	must(in.t, err)
 	return progress
 }

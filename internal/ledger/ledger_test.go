@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/binlane/binlane/internal/attempt"
-	"github.com/binlane/binlane/internal/gate"
 	"github.com/binlane/binlane/internal/ledger"
 	"github.com/binlane/binlane/internal/stack"
 	"github.com/binlane/binlane/internal/stack/stacktest"
@@ -105,7 +104,7 @@ func TestADemotedServerTakesNoClaimEvenFromAnAccountThatCouldWrite(t *testing.T)
 	in := startOn(t, stacktest.OwnMySQL(t, stack.MySQLOptions{Version: "5.7"}))
 	in.enter("a1")
 	stacktest.Exec(t, in.db, "SET GLOBAL read_only = ON")
-	_, err := in.Advance(t.Context(), in.rules, in.limits, gate.Caller{}, ledger.Work{Turns: in.turns(in.chores(attempt.ChoreCall))})
+	_, err := in.try(ledger.Work{Turns: in.turns(in.chores(attempt.ChoreCall))})
 	wantError(t, err, "read-only")
 	in.want("a1", "waiting")
 }

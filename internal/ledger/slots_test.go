@@ -35,7 +35,7 @@ func race(t *testing.T, lanes int, instances ...*instance) []ledger.Claim {
 	for i, in := range instances {
 		for j, turn := range turns[i] {
 			callers.Go(func() error {
-				progress, err := in.Advance(t.Context(), in.rules, in.limits, gate.Caller{}, ledger.Work{Turns: []ledger.Turn{turn}})
+				progress, err := in.try(ledger.Work{Turns: []ledger.Turn{turn}})
 				granted[i*lanes+j] = progress.Claims
 				return err
 			})

@@ -9,7 +9,6 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/binlane/binlane/internal/attempt"
-	"github.com/binlane/binlane/internal/gate"
 	"github.com/binlane/binlane/internal/ledger"
 	"github.com/binlane/binlane/internal/stack"
 	"github.com/binlane/binlane/internal/stack/stacktest"
@@ -33,7 +32,7 @@ func (in *instance) delivery(arrivals ...ledger.Arrival) ledger.Work {
 // commit fails unless exactly the transfers claimed are, and the transfers heads are left to be called.
 func (in *instance) commit(work ledger.Work, claimed, heads []string) ledger.Progress {
 	in.t.Helper()
-	progress, err := in.Advance(in.t.Context(), in.rules, in.limits, gate.Caller{}, work)
+	progress, err := in.try(work)
 	must(in.t, err)
 	var got [2][]string
 	for _, c := range progress.Claims {
@@ -153,7 +152,7 @@ func TestManyAnswersInOneStepLeaveWhatTheyDoOneByOne(t *testing.T) {
 				for i := range 20 {
 					arrivals = append(arrivals, arrival(strconv.Itoa(i), strconv.Itoa(i), "e"))
 				}
-				progress, err := in.Advance(t.Context(), in.rules, in.limits, gate.Caller{}, in.delivery(arrivals...))
+				progress, err := in.try(in.delivery(arrivals...))
 				must(t, err)
 				stacktest.Exec(t, in.db, `UPDATE entries SET doubted = seq % 2, tries = seq % 3, marked = seq % 4 = 0, suspect = seq % 7 = 0,
 					reason = 'before', destination = IF(seq % 3, 'A', ''), spelling = 'spelled' WHERE`+ofPipeline, in.rules.Name)
