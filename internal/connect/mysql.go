@@ -35,11 +35,10 @@ func Source(dsn *mysql.Config) (*sql.DB, error) {
 // State returns a pool for binlane's own schema, or for no database if schema is empty.
 func State(dsn *mysql.Config, schema string) (*sql.DB, error) {
 	config := session(dsn, map[string]string{
-		"eq_range_index_dive_limit": "2", // statements name their index, so weighing each of their keys is wasted
-		"innodb_lock_wait_timeout":  "8", // outlasts a frozen instance's transaction
-		"lock_wait_timeout":         "8",
-		"sql_mode":                  "'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'",
-		"time_zone":                 "'+00:00'",
+		"innodb_lock_wait_timeout": "8", // outlasts a frozen instance's transaction
+		"lock_wait_timeout":        "8",
+		"sql_mode":                 "'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'",
+		"time_zone":                "'+00:00'",
 	})
 	config.DBName, config.ParseTime, config.Loc, config.InterpolateParams = schema, true, time.UTC, true
 	return open(config)

@@ -69,8 +69,8 @@ func (c *Consumer) Run(ctx context.Context) error {
 	c.Rules.Body = c.body
 	owned := &ownership{partitions: map[int]grant{}, changed: newSignal()}
 	inbox := newInbox(owned)
-	successes := &writer{Consumer: c, owned: owned, chore: attempt.ChoreWriteSuccess, wake: newSignal()}
-	refusals := &writer{Consumer: c, owned: owned, chore: attempt.ChoreWriteRefusal, wake: newSignal()}
+	successes := &writer{Consumer: c, owned: owned, inbox: inbox, chore: attempt.ChoreWriteSuccess, wake: newSignal()}
+	refusals := &writer{Consumer: c, owned: owned, inbox: inbox, chore: attempt.ChoreWriteRefusal, wake: newSignal()}
 
 	var helpers sync.WaitGroup
 	// The member leaves after the last claim, so that its last commit bears witness to that.

@@ -3,6 +3,7 @@ package consumer
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/binlane/binlane/internal/ledger"
@@ -21,7 +22,7 @@ type offer struct {
 	rest chan ledger.Delivery
 }
 
-// inbox holds the offers, one for each partition. All but propose is for the engine's goroutine.
+// inbox holds the offers, one for each partition. All but propose and hurry is for the engine's goroutine.
 //
 // A record that goes straight to a free slot costs the ledger a row write and a commit less
 // than one that waits there first. So while the engine is the limit, it takes records only as
@@ -29,7 +30,10 @@ type offer struct {
 type inbox struct {
 	owned  *ownership
 	offers chan *offer
-	held   []*offer
+	// awaited counts those that wait for intake to reach the topic's end.
+	awaited atomic.Int32
+
+	held []*offer
 	// briskAt is the time of the last brisk step, and fedAt of the last that let records in.
 	briskAt, fedAt time.Time
 }
@@ -48,6 +52,12 @@ func (in *inbox) propose(ctx context.Context, d ledger.Delivery) (rest ledger.De
 			return d, ctx.Err()
 		}
 	}
+}
+
+// hurry lets the intakes go at their own speed until done is called.
+func (in *inbox) hurry() (done func()) {
+	in.awaited.Add(1)
+	return func() { in.awaited.Add(-1) }
 }
 
 // choose returns the first records of the offers, up to room.
@@ -89,7 +99,7 @@ func (in *inbox) settle(now time.Time) {
 			in.fedAt = now
 			return true
 		}
-		return o.From == o.Next || now.Sub(in.briskAt) >= pageLife
+		return o.From == o.Next || in.awaited.Load() > 0 || now.Sub(in.briskAt) >= pageLife
 	})
 }
 

@@ -95,3 +95,14 @@ func TestALedgerThatFillsEveryStepStillLetsRecordsIn(t *testing.T) {
 	stepped(in, briskStep, now.Add(4*mostUnfed))
 	wantBack(t, offers, "[1: 3 records, 10 to 15]")
 }
+
+func TestNoRecordWaitsInKafkaWhileAWritebackWaitsForIntake(t *testing.T) {
+	now := time.Now()
+	in, offers := stocked(now)
+	in.hurry()()
+	stepped(in, briskStep, now)
+	wantBack(t, offers, "")
+	in.hurry()
+	stepped(in, briskStep, now)
+	wantBack(t, offers, "[0: 3 records, 10 to 15][1: 3 records, 10 to 15]")
+}

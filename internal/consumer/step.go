@@ -54,6 +54,9 @@ func (e *engine) topUp(heads []ledger.Head) ([]ledger.Head, []ledger.Delivery) {
 	e.collect()
 	e.checkedAt = time.Now()
 	room := e.room.free(gate.Whole, false, e.checkedAt) - len(heads)
+	if e.room.probing() && e.agenda.page.Due(e.checkedAt) > 0 {
+		return heads, nil // the agenda chooses probes
+	}
 	more := e.agenda.page.Take(e.checkedAt, room)
 	return slices.Concat(heads, more), e.inbox.choose(room - len(more))
 }

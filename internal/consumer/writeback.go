@@ -28,6 +28,7 @@ const (
 type writer struct {
 	*Consumer
 	owned *ownership
+	inbox *inbox
 	chore attempt.Chore
 	wake  signal
 }
@@ -199,6 +200,7 @@ func (w *writer) catchUp(ctx context.Context, session position.Session, lanes []
 	if len(lanes) == 0 {
 		return nil
 	}
+	defer w.inbox.hurry()()
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	now, err := position.Current(ctx, session)

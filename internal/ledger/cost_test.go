@@ -36,11 +36,16 @@ func TestWhatIsPolledDoesNotReadTheBacklog(t *testing.T) {
 			n := strconv.Itoa(i)
 			arrivals = append(arrivals, arrival("a"+n, "a", "event"), arrival("b"+n, "b"+n, "event"), arrival("c"+n, "c"+n, "event"))
 		}
+		for i := range 10 * each {
+			arrivals = append(arrivals, arrival("ended"+strconv.Itoa(i), "", "event"))
+		}
 		in.intake(arrivals...)
 		stacktest.Exec(t, in.db, "UPDATE entries SET queue = 'A', destination = 'A' WHERE transfer_id LIKE 'c%' AND"+ofPipeline, in.rules.Name)
+		stacktest.Exec(t, in.db, "ANALYZE TABLE entries")
 		first := in.chores(attempt.ChoreCall)[:1]
 
 		check := func(name string, poll func() error) {
+			stacktest.Exec(t, in.db, "SET eq_range_index_dive_limit = 1") // the planner goes by statistics, as it does for long lists
 			before := in.rowsRead()
 			must(t, poll())
 			if read := in.rowsRead() - before; read >= each/2 {
