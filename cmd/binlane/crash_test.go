@@ -48,6 +48,24 @@ func TestTenKillsLoseAndRepeatNothing(t *testing.T) {
 	t.Logf("%s, in %d calls", s.bank.Audit(s.expected), len(s.bank.Calls()))
 }
 
+// With this many slots binlane is the limit, so records go straight from Kafka to their claims.
+func TestABacklogThatIsTakenInAsItIsSentOutlivesAKill(t *testing.T) {
+	t.Parallel()
+	const transfers, users = 3000, 1000
+	s := newScene(t, setting{bank: bank.Options{Idempotent: true}, executor: "idempotent: true, timeout: 3s, max_in_flight: 256"})
+	relay := s.serve("relay")
+	s.book("PREPARATION", spread(transfers, users)...)
+	s.awaitRelay()
+	s.stop(relay)
+
+	p := s.serve("consume")
+	stacktest.Eventually(t, "a third of the payments", func() bool { return s.bank.Paid() > transfers/3 })
+	p.Kill()
+	s.serve("consume")
+	s.awaitPaid()
+	s.awaitQuery("SELECT CONCAT(COUNT(*), ' ', SUM(state = 'succeeded')) FROM {name}_state.entries", "3000 3000")
+}
+
 func TestACallThatAKillCutOffIsNotRepeatedUnlessIdempotent(t *testing.T) {
 	t.Parallel()
 	g := newGate(t)

@@ -13,5 +13,10 @@ var phase = rand.N(time.Hour)
 // Next is like time.After, but fires at the end of the present period, which all callers share.
 // That is never later, and can be at once, so it is no pause before trying again.
 func Next(period time.Duration) <-chan time.Time {
-	return time.After(period - (time.Duration(time.Now().UnixNano())+phase)%period)
+	return time.After(time.Until(After(time.Now(), period)))
+}
+
+// After returns the end of the period that at lies in.
+func After(at time.Time, period time.Duration) time.Time {
+	return at.Add(period - (time.Duration(at.UnixNano())+phase)%period)
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/binlane/binlane/internal/attempt"
+	"github.com/binlane/binlane/internal/beat"
 	"github.com/binlane/binlane/internal/executor"
 	"github.com/binlane/binlane/internal/gate"
 	"github.com/binlane/binlane/internal/health"
@@ -113,6 +114,11 @@ func (s signal) send() {
 	case s <- struct{}{}:
 	default:
 	}
+}
+
+// poll is pause until the period's next beat.
+func poll(ctx context.Context, period time.Duration) bool {
+	return pause(ctx, time.Until(beat.After(time.Now(), period)))
 }
 
 // pause reports whether ctx still lasts.

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/binlane/binlane/internal/beat"
 	"github.com/binlane/binlane/internal/gate"
 	"github.com/binlane/binlane/internal/ledger"
 )
@@ -27,10 +28,11 @@ type engine struct {
 	logEnd   logEnd
 	instance uint64
 
-	room     *room
-	agenda   *agenda
-	inbox    *inbox
-	loadedAt time.Time
+	room   *room
+	agenda *agenda
+	inbox  *inbox
+	// staleAt is when the agenda is next read anew.
+	staleAt time.Time
 	// checkedAt is just before the last row check, and quickChecks means that it was quick.
 	checkedAt   time.Time
 	quickChecks bool
@@ -56,7 +58,7 @@ func (e *engine) run(ctx context.Context) {
 		err := e.work(lasting)
 		e.Health.Report("lanes", err)
 		if err != nil {
-			e.loadedAt = time.Time{} // the heads that were taken from the page are due still
+			e.staleAt = time.Time{} // the heads that were taken from the page are due still
 			e.inbox.clear()
 			pause(ctx, pauseAfterError)
 		}
@@ -108,7 +110,7 @@ func (e *engine) wait(ctx context.Context) {
 	if len(e.answers) > 0 {
 		return
 	}
-	next := e.agenda.next(e.loadedAt.Add(pageLife))
+	next := e.agenda.next(e.staleAt)
 	if len(e.inbox.held) > 0 {
 		next = earlier(next, e.room.opens(gate.Whole, false))
 	}
@@ -144,7 +146,7 @@ func (e *engine) collect() {
 
 // choose returns the calls whose deadline has passed, and the heads whose turn it is.
 func (e *engine) choose(ctx context.Context) (overdue []ledger.Head, err error) {
-	if now := time.Now(); now.Sub(e.loadedAt) >= pageLife {
+	if now := time.Now(); !now.Before(e.staleAt) {
 		standing, err := e.Ledger.Standing(ctx)
 		if err != nil {
 			return nil, err
@@ -156,7 +158,7 @@ func (e *engine) choose(ctx context.Context) (overdue []ledger.Head, err error) 
 		} else if overdue, err = e.agenda.refresh(ctx); err != nil {
 			return nil, err
 		}
-		e.loadedAt = now
+		e.staleAt = beat.After(now, pageLife)
 	}
 	heads, err := e.agenda.choose(ctx)
 	return append(overdue, heads...), err

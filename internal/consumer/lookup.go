@@ -70,7 +70,7 @@ func (l *looker) run(ctx context.Context) {
 	if l.Limits.Rate > 0 {
 		spacing = max(spacing, time.Duration(float64(time.Second)/l.Limits.Rate))
 	}
-	for pause(ctx, pageLife) {
+	for poll(ctx, pageLife) {
 		if l.idle.Load() {
 			continue
 		}

@@ -12,12 +12,13 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
+	"github.com/binlane/binlane/internal/beat"
 	"github.com/binlane/binlane/internal/connect"
 )
 
 const (
 	witnessCheck = "witness"
-	witnessEvery = 200 * time.Millisecond
+	witnessEvery = pageLife
 	// refreshEvery mends offsets that Kafka has dropped, or that a late commit has overwritten.
 	refreshEvery  = 5 * time.Second
 	commitTimeout = 2 * time.Second
@@ -83,7 +84,7 @@ func (w *witness) run(ctx context.Context) {
 	for last := false; !last; {
 		select {
 		case <-w.moved:
-		case <-time.After(witnessEvery):
+		case <-beat.Next(witnessEvery):
 		case <-ctx.Done():
 		}
 		last = ctx.Err() != nil

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/attempt"
+	"github.com/binlane/binlane/internal/beat"
 	"github.com/binlane/binlane/internal/ledger"
 	"github.com/binlane/binlane/internal/source"
 	"github.com/binlane/binlane/position"
@@ -34,7 +35,7 @@ type writer struct {
 }
 
 func (w *writer) run(ctx context.Context) {
-	for pause(ctx, writeGather) {
+	for ctx.Err() == nil {
 		next, err := w.drain(ctx)
 		if ctx.Err() != nil {
 			return
@@ -45,6 +46,7 @@ func (w *writer) run(ctx context.Context) {
 		}
 		select {
 		case <-w.wake:
+			pause(ctx, writeGather)
 		case <-time.After(time.Until(next)):
 		case <-ctx.Done():
 		}
@@ -58,7 +60,7 @@ func (w *writer) drain(ctx context.Context) (next time.Time, err error) {
 		var heads []ledger.Head
 		heads, err = w.Ledger.Chores(query, w.chore, w.owned.list(), writeBatch)
 		now := time.Now()
-		next = now.Add(writePoll)
+		next = beat.After(now, writePoll)
 		for i, h := range heads {
 			if h.Due.After(now) {
 				heads, next = heads[:i], earlier(next, h.Due)
