@@ -110,6 +110,7 @@ linters:
           list-mode: lax
           files: ["**/internal/ledger/*.go", "**/internal/executor/*.go", "!$test"]
           allow:
+            - github.com/binlane/binlane/position$
             - github.com/binlane/binlane/transfer$
             - github.com/binlane/binlane/internal/attempt$
             - github.com/binlane/binlane/internal/gate$

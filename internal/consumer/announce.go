@@ -2,7 +2,6 @@ package consumer
 
 import (
 	"math/bits"
-	"sync/atomic"
 
 	"github.com/rs/zerolog"
 
@@ -18,8 +17,6 @@ const manyTries = 16
 type herald struct {
 	*Consumer
 	successes, refusals signal
-	// idle means that no lane had a head when the engine last looked.
-	idle atomic.Bool
 }
 
 // announce logs a change that was committed, and wakes whoever has work from it.

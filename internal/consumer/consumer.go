@@ -21,7 +21,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/binlane/binlane/internal/attempt"
-	"github.com/binlane/binlane/internal/beat"
 	"github.com/binlane/binlane/internal/executor"
 	"github.com/binlane/binlane/internal/gate"
 	"github.com/binlane/binlane/internal/health"
@@ -62,6 +61,8 @@ type Consumer struct {
 
 	Health *health.Board
 	Log    zerolog.Logger
+
+	activity activity
 }
 
 // Run works until ctx ends. Then it finishes the calls in flight, and records
@@ -114,11 +115,6 @@ func (s signal) send() {
 	case s <- struct{}{}:
 	default:
 	}
-}
-
-// poll is pause until the period's next beat.
-func poll(ctx context.Context, period time.Duration) bool {
-	return pause(ctx, time.Until(beat.After(time.Now(), period)))
 }
 
 // pause reports whether ctx still lasts.

@@ -73,10 +73,17 @@ func (e *engine) work(ctx context.Context) error {
 		return fmt.Errorf("read the ledger: %w", err)
 	}
 	if len(heads)+len(e.answers) > 0 || len(e.inbox.held) > 0 && e.room.free(gate.Whole, false, time.Now()) > 0 {
+		e.stir()
 		err = e.step(ctx, heads)
 	}
 	e.inbox.settle(time.Now())
 	return err
+}
+
+// stir brings the polls back to their usual pace.
+func (e *engine) stir() {
+	e.activity.set(false)
+	e.staleAt = earlier(e.staleAt, beat.After(time.Now(), pageLife))
 }
 
 // finish records the calls in flight as they end.
@@ -153,12 +160,13 @@ func (e *engine) choose(ctx context.Context) (overdue []ledger.Head, err error) 
 		}
 		e.reportStanding(standing)
 		e.room.refresh(standing.Opening, time.Now())
-		if e.idle.Store(standing.Idle); standing.Idle {
+		if e.activity.set(standing.Idle); standing.Idle {
 			e.agenda.clear()
 		} else if overdue, err = e.agenda.refresh(ctx); err != nil {
 			return nil, err
 		}
-		e.staleAt = beat.After(now, pageLife)
+		period, _ := e.activity.pace(pageLife)
+		e.staleAt = beat.After(now, period)
 	}
 	heads, err := e.agenda.choose(ctx)
 	return append(overdue, heads...), err

@@ -70,8 +70,8 @@ func (l *looker) run(ctx context.Context) {
 	if l.Limits.Rate > 0 {
 		spacing = max(spacing, time.Duration(float64(time.Second)/l.Limits.Rate))
 	}
-	for poll(ctx, pageLife) {
-		if l.idle.Load() {
+	for l.activity.poll(ctx, pageLife, nil) {
+		if l.activity.idle() {
 			continue
 		}
 		query, cancel := context.WithTimeout(ctx, queryTimeout)

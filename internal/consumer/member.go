@@ -144,6 +144,6 @@ func (m *member) serve(ctx context.Context, generation *kafka.Generation, rejoin
 	m.Health.Report(Check, nil)
 	m.Log.Info().Ints("partitions", m.owned.list()).Msg("consuming")
 	for lasts := true; lasts; {
-		lasts = poll(ctx, pinnedEvery) && !m.repin(ctx)
+		lasts = m.activity.poll(ctx, pinnedEvery, nil) && !m.repin(ctx)
 	}
 }

@@ -22,9 +22,11 @@ const stopped = "the ledger has lost writes, as after a restore or a failover, o
 // watch keeps warnings up while calls are kept back. The line that announced one may have been lost in a crash.
 // The lanes check reports a ledger that fails.
 func (c *Consumer) watch(ctx context.Context, owned *ownership) {
-	for poll(ctx, watchEvery) {
+	for c.activity.poll(ctx, watchEvery, nil) {
 		query, cancel := context.WithTimeout(ctx, queryTimeout)
-		if held, err := c.Ledger.Chores(query, attempt.ChoreDecide, owned.list(), mostCounted); err == nil {
+		if c.activity.idle() {
+			c.Health.Warn("held", nil)
+		} else if held, err := c.Ledger.Chores(query, attempt.ChoreDecide, owned.list(), mostCounted); err == nil {
 			c.warnOf("held", len(held), "users that wait for an operator: %s; see binlane list --state in_doubt,held")
 		}
 		if gates, err := c.Ledger.Gates(query); err == nil {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
-	"github.com/binlane/binlane/internal/beat"
 	"github.com/binlane/binlane/internal/connect"
 )
 
@@ -82,12 +81,7 @@ func (w *witness) run(ctx context.Context) {
 		toldAt time.Time
 	)
 	for last := false; !last; {
-		select {
-		case <-w.moved:
-		case <-beat.Next(witnessEvery):
-		case <-ctx.Done():
-		}
-		last = ctx.Err() != nil
+		last = !w.activity.poll(ctx, witnessEvery, w.moved)
 		now := w.testimony()
 		if len(now.offsets) == 0 || now.count == told.count && maps.Equal(now.offsets, told.offsets) && time.Since(toldAt) < refreshEvery {
 			continue
