@@ -33,7 +33,7 @@ type Work struct {
 	Caller  gate.Caller
 	Answers []Answer
 	Turns   []Turn
-	// Deliveries are entered after the turns. An arrival whose row was checked takes its turn at once if it
+	// An arrival of Deliveries whose row was checked takes its turn at once, after Turns, if it
 	// finds its lane empty and its transfer unknown. That spares it a commit.
 	Deliveries []Delivery
 	// Rows, unless nil, returns the rows that were checked while the step began. It is

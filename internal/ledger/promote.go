@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -62,7 +61,7 @@ func (b *batch) promote(ctx context.Context, users []string) ([]Head, error) {
 		return nil, err
 	}
 	var unopened, promoted []uint64
-	for first := range maps.Values(firsts) {
+	for _, first := range firsts {
 		if first.turn != 0 {
 			unopened = append(unopened, first.seq)
 		}

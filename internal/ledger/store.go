@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
 	"database/sql/driver"
 	"maps"
@@ -88,7 +87,7 @@ func (b *batch) update(ctx context.Context, entries []*attempt.Entry) error {
 		set := changesOf(b.entries[e.Seq].stored, e)
 		alike[set] = append(alike[set], e)
 	}
-	for _, set := range slices.SortedFunc(maps.Keys(alike), cmp.Compare) {
+	for _, set := range slices.Sorted(maps.Keys(alike)) {
 		for group := range slices.Chunk(alike[set], updateRows) {
 			if err := b.updateAlike(ctx, set, group); err != nil {
 				return err
