@@ -85,7 +85,8 @@ func (a *app) rootCommand() *cobra.Command {
 		a.initCommand(), a.checkCommand(),
 		a.runCommand(), a.relayCommand(), a.consumeCommand(), a.scheduleCommand(),
 		a.tailCommand(), a.positionCommand(), a.replayCommand(), a.sweepCommand(), a.repartitionCommand(),
-		a.listCommand(), a.resolveCommand(), a.retryCommand(), a.excludeCommand(),
+		a.statusCommand(), a.traceCommand(), a.listCommand(), a.auditCommand(),
+		a.resolveCommand(), a.retryCommand(), a.excludeCommand(),
 		a.pauseCommand(), a.resumeCommand(), a.recoverCommand(),
 	)
 	return root

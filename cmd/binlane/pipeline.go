@@ -40,6 +40,8 @@ type pipeline struct {
 	binlog *relay.Binlog
 	ledger *ledger.Ledger
 	relay  *relay.Relay
+
+	monitor monitor
 }
 
 // step is one of a pipeline's open or check methods.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/admin"
 	"github.com/binlane/binlane/internal/attempt"
 	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/internal/consumer"
@@ -70,7 +69,7 @@ func (a *app) callingCommand(name, short string, choose func(*pipeline) roles) *
 
 func (p *pipeline) serve(ctx context.Context, r roles, listen string) error {
 	p.health.Pending(processCheck, "starting")
-	server, err := admin.Start(listen, p.health)
+	server, err := p.startAdmin(listen)
 	if err != nil {
 		return err
 	}
@@ -167,6 +166,7 @@ func (p *pipeline) runLoops(ctx context.Context, r roles) (err error) {
 	if r.schedule {
 		launch(scheduler.Check, func() { scheduler.Run(ctx, p.table, p.config.Schedule.Every, p.health, p.log) })
 	}
+	loops.Go(func() { p.upkeep(ctx, r) })
 	p.health.Report(processCheck, nil)
 	<-ctx.Done()
 	p.health.Pending(processCheck, "stopping")

@@ -2,18 +2,39 @@ package config
 
 import (
 	"net"
+	"regexp"
 	"strconv"
 	"strings"
+	"time"
 )
+
+const auditPeriods = "1s to 24h, or 0 for never"
+
+var tokenPattern = regexp.MustCompile(`^[!-~]{1,512}$`)
 
 func readAdmin(v value) Admin {
 	const want = "host:port, such as 127.0.0.1:7070, or :7070 for every interface"
-	listen := v.section(adminKeys).get("listen")
+	s := v.section(adminKeys)
+	listen := s.get("listen")
 	address := listen.text("127.0.0.1:7070", want)
 	if _, _, ok := splitAddress(address); !ok {
 		listen.failf("%s is not an address; write %s", listen.shown(), want)
 	}
-	return Admin{Listen: address}
+	token := s.get("token")
+	admin := Admin{Listen: address, Token: token.text("", "a secret, such as ${ADMIN_TOKEN}")}
+	if admin.Token != "" && !tokenPattern.MatchString(admin.Token) {
+		token.failf("it goes into a header, so use at most 512 ASCII letters, digits and signs, without spaces; openssl rand -hex 16 makes one")
+	}
+	return admin
+}
+
+func readAudit(v value) Audit {
+	every := v.section(auditKeys).get("every")
+	audit := Audit{Every: every.duration(time.Minute, span{0, 24 * time.Hour, auditPeriods})}
+	if audit.Every > 0 && audit.Every < time.Second {
+		every.failf("%s is out of range; write %s", every.shown(), auditPeriods)
+	}
+	return audit
 }
 
 func splitAddress(address string) (host string, port uint64, ok bool) {

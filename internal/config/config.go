@@ -30,6 +30,7 @@ type Config struct {
 	Executor  *Executor
 	Writeback *Writeback
 	Schedule  *Schedule
+	Audit     Audit
 	Admin     Admin
 }
 
@@ -60,6 +61,8 @@ type State struct {
 	// DSN is never the same pointer as Source.DSN.
 	DSN    *mysql.Config
 	Schema string
+	// Retention is how long the bodies and answers of ended attempts are kept; 0 is for ever.
+	Retention time.Duration
 }
 
 // Kafka is the cluster and the topic between the relay and the consumer.
@@ -103,7 +106,15 @@ type Schedule struct {
 	Every    time.Duration
 }
 
-// Admin is the address that serves health checks.
+// Audit is the comparison of table and ledger that a running pipeline repeats.
+type Audit struct {
+	// Every is 0 for never.
+	Every time.Duration
+}
+
+// Admin is the address that serves health checks, metrics and the web page.
 type Admin struct {
 	Listen string
+	// Token is "" if unset.
+	Token string
 }

@@ -81,6 +81,7 @@ func readConfig(v value) *Config {
 	c.Executor = readExecutor(root.get("executor"), c.Source)
 	c.Schedule = readSchedule(root.get("schedule"), c.Source)
 	c.Writeback = readWriteback(root.get("writeback"), c.Source.Trigger, c.Schedule)
+	c.Audit = readAudit(root.get("audit"))
 	c.Admin = readAdmin(root.get("admin"))
 	return c
 }

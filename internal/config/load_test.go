@@ -86,7 +86,7 @@ func defaults() *Config {
 			Columns: Columns{ID: "id", User: "user_id", Status: "status"},
 			Trigger: "PREPARATION", Fields: []string{"amount"}, OnGap: "halt",
 		},
-		State: State{DSN: must(mysql.ParseDSN("app:s3cret@tcp(db:3306)/")), Schema: "binlane"},
+		State: State{DSN: must(mysql.ParseDSN("app:s3cret@tcp(db:3306)/")), Schema: "binlane", Retention: 2160 * time.Hour},
 		Kafka: Kafka{
 			Brokers: []string{"kafka:9092"}, Topic: "binlane.payouts", Group: "binlane.payouts",
 			Partitions: 3, ReplicationFactor: -1, SessionTimeout: 10 * time.Second,
@@ -98,6 +98,7 @@ func defaults() *Config {
 			},
 			Timeout: 20 * time.Second, MaxInFlight: 30, MaxAge: 24 * time.Hour,
 		},
+		Audit: Audit{Every: time.Minute},
 		Admin: Admin{Listen: "127.0.0.1:7070"},
 	}
 }
@@ -188,7 +189,7 @@ schedule: {from: DELAY, due: execute_at, time_zone: Asia/Seoul}
 admin: {listen: ":0"}
 `, func(c *Config) {
 			c.Executor.HTTP.Method = "PUT"
-			c.State = State{DSN: must(mysql.ParseDSN("me@unix(/run/mysql.sock)/")), Schema: "lanes"}
+			c.State = State{DSN: must(mysql.ParseDSN("me@unix(/run/mysql.sock)/")), Schema: "lanes", Retention: 2160 * time.Hour}
 			c.Writeback = &Writeback{Claimed: "PROCESSING", Succeeded: "DONE", Rejected: "FAILED"}
 			c.Schedule = &Schedule{From: "DELAY", Due: "execute_at", TimeZone: must(time.LoadLocation("Asia/Seoul")), Every: time.Second}
 			c.Admin.Listen = ":0"

@@ -20,7 +20,7 @@ const (
 
 var (
 	rootKeys = keys{
-		valid:       []string{"name", "source", "state", "kafka", "executor", "writeback", "schedule", "admin"},
+		valid:       []string{"name", "source", "state", "kafka", "executor", "writeback", "schedule", "audit", "admin"},
 		unsupported: map[string]string{"outboxes": removeIt, "feeds": removeIt},
 	}
 	sourceKeys = keys{
@@ -31,7 +31,7 @@ var (
 	columnKeys = keys{prefix: "source.columns.", valid: []string{"id", "user", "status", "destination"}}
 	stateKeys  = keys{
 		prefix:      "state.",
-		valid:       []string{"dsn", "schema"},
+		valid:       []string{"dsn", "schema", "retention"},
 		unsupported: map[string]string{"tls": tlsByDSN},
 	}
 	kafkaKeys = keys{
@@ -55,10 +55,11 @@ var (
 	lookupRuleKeys = keys{prefix: "executor.lookup.outcomes[].", valid: ruleKeys.valid}
 	writebackKeys  = keys{prefix: "writeback.", valid: []string{"claimed", "succeeded", "rejected"}}
 	scheduleKeys   = keys{prefix: "schedule.", valid: []string{"from", "due", "time_zone", "every"}}
-	adminKeys      = keys{prefix: "admin.", valid: []string{"listen"}}
+	auditKeys      = keys{prefix: "audit.", valid: []string{"every"}}
+	adminKeys      = keys{prefix: "admin.", valid: []string{"listen", "token"}}
 
 	allKeys = []keys{
-		rootKeys, sourceKeys, columnKeys, stateKeys, kafkaKeys, executorKeys, ruleKeys, lookupKeys, writebackKeys, scheduleKeys, adminKeys,
+		rootKeys, sourceKeys, columnKeys, stateKeys, kafkaKeys, executorKeys, ruleKeys, lookupKeys, writebackKeys, scheduleKeys, auditKeys, adminKeys,
 	}
 )
 

@@ -1,9 +1,11 @@
 package config
 
 import (
+	"math"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 )
 
 const (
@@ -94,8 +96,9 @@ func readFields(v value) []string {
 func readState(v value, source Source) State {
 	s := v.section(stateKeys)
 	state := State{
-		DSN:    s.get("dsn").dsn(),
-		Schema: s.get("schema").matching("binlane", schemaPattern, `use at most 64 letters, digits, "_", "$" and "-"`),
+		DSN:       s.get("dsn").dsn(),
+		Schema:    s.get("schema").matching("binlane", schemaPattern, `use at most 64 letters, digits, "_", "$" and "-"`),
+		Retention: s.get("retention").duration(90*24*time.Hour, span{0, math.MaxInt64, "a positive duration, or 0 to keep them for ever"}),
 	}
 	if state.DSN == nil && source.DSN != nil {
 		state.DSN = source.DSN.Clone()
