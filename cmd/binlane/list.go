@@ -3,10 +3,12 @@ package main
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/binlane/binlane/internal/attempt"
+	"github.com/binlane/binlane/internal/ledger"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -38,7 +40,13 @@ func describeEntry(rules *attempt.Rules, e *attempt.Entry) entryResult {
 	return described
 }
 
-type listResult []entryResult
+type listedEntry struct {
+	entryResult
+	EnteredAt time.Time `json:"entered_at"`
+	ChangedAt time.Time `json:"changed_at"`
+}
+
+type listResult []listedEntry
 
 func (r listResult) lines() []string {
 	orDash := func(text string) string {
@@ -47,47 +55,60 @@ func (r listResult) lines() []string {
 		}
 		return printable(text)
 	}
-	anyDestination := slices.ContainsFunc(r, func(e entryResult) bool { return e.Destination != "" })
+	anyDestination := slices.ContainsFunc(r, func(e listedEntry) bool { return e.Destination != "" })
 	destination := func(cell string) string {
 		if anyDestination {
 			return cell + "\t"
 		}
 		return ""
 	}
-	lines := []string{"ENTRY\tTRANSFER\tUSER\t" + destination("DESTINATION") + "STATE\tKEY\tCALL\tREASON"}
+	lines := []string{"ENTRY\tENTERED\tCHANGED\tTRANSFER\tUSER\t" + destination("DESTINATION") + "STATE\tKEY\tCALL\tREASON"}
 	for _, e := range r {
-		lines = append(lines, fmt.Sprintf("%d\t%s\t%s\t%s%s\t%s\t%d\t%s",
-			e.Entry, printable(e.TransferID), printable(e.UserID), destination(orDash(e.Destination)), e.State, orDash(e.Key), e.Call, e.Reason))
+		lines = append(lines, fmt.Sprintf("%d\t%s\t%s\t%s\t%s\t%s%s\t%s\t%d\t%s",
+			e.Entry, e.EnteredAt.Format(time.RFC3339), e.ChangedAt.Format(time.RFC3339), printable(e.TransferID), printable(e.UserID),
+			destination(orDash(e.Destination)), e.State, orDash(e.Key), e.Call, e.Reason))
 	}
 	return lines
 }
 
 func (a *app) listCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "Print the ledger's entries, oldest first", Args: cobra.NoArgs}
-	out := newPrinter(cmd)
-	flags := newFilterFlags(cmd, states)
+	cmd := &cobra.Command{Use: "list", Short: "Print the ledger's entries, by state, user, destination and time", Args: cobra.NoArgs}
+	out, flags, period := newPrinter(cmd), newFilterFlags(cmd, states), newPeriodFlags(cmd, "only the entries made")
+	var page ledger.Page
 	cmd.Flags().Var((*oneValue)(&flags.typed.Transfer), "transfer", "only the entries with this transfer `id`")
+	cmd.Flags().BoolVar(&page.Newest, "newest", false, "print the newest first")
+	cmd.Flags().Uint64Var(&page.After, "after", 0, "go on after the entry with this `number`, the last of the page before")
 	limit := cmd.Flags().Int("limit", 100, fmt.Sprintf("print at most this `number`, up to %d", mostListed))
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if *limit < 1 || *limit > mostListed {
 			return usagef("--limit is %d: use 1 to %d", *limit, mostListed)
 		}
+		if page.Since, page.Until, err = period.period(); err != nil {
+			return err
+		}
+		page.Limit = *limit + 1
 		return a.withPipeline(cmd.Context(), ledgerSteps, func(p *pipeline) error {
 			filter, err := flags.filter(p)
 			if err != nil {
 				return err
 			}
-			entries, err := p.desk().List(cmd.Context(), filter, *limit+1)
+			if filter.Transfer != "" {
+				// Without the row, the id stays as it was typed.
+				if row, _ := p.table.Peek(cmd.Context(), filter.Transfer); row != nil {
+					filter.Transfer = row.ID
+				}
+			}
+			entries, err := p.desk().List(cmd.Context(), filter, page)
 			if err != nil {
 				return err
 			}
 			if len(entries) > *limit {
 				entries = entries[:*limit]
-				p.log.Warn().Msg("there are more entries: raise --limit, or choose with --state or --user")
+				p.log.Warn().Msgf("there are more entries: go on with --after %d, or raise --limit", entries[*limit-1].Seq)
 			}
 			rules, list := p.rules(), make(listResult, len(entries))
 			for i, e := range entries {
-				list[i] = describeEntry(&rules, e)
+				list[i] = listedEntry{describeEntry(&rules, e.Entry), e.EnteredAt, e.ChangedAt}
 			}
 			return out.print(list)
 		})

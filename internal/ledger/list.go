@@ -2,7 +2,9 @@ package ledger
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
+	"time"
 
 	"github.com/binlane/binlane/internal/attempt"
 	"github.com/binlane/binlane/transfer"
@@ -38,25 +40,48 @@ func (l *Ledger) condition(ctx context.Context, filter Filter) (where string, va
 	return where, values, nil
 }
 
-// List returns the first limit entries with a Seq above after that the filter chooses, oldest first.
-func (l *Ledger) List(ctx context.Context, filter Filter, after uint64, limit int) ([]*attempt.Entry, error) {
-	where, values, err := l.condition(ctx, filter)
-	if err != nil {
-		return nil, err
+// Page is a stretch of the entries that a filter chooses.
+type Page struct {
+	// Since and Until, unless zero, bound when an entry was made. Until is outside.
+	Since, Until time.Time
+	// Newest turns the order round.
+	Newest bool
+	// After, unless 0, is the Seq of the last entry of the page before.
+	After uint64
+	Limit int
+	// CalledAt, unless empty, leaves out the entries whose call went to another destination.
+	CalledAt string
+}
+
+// Listed is an entry with its times, and without its values.
+type Listed struct {
+	*attempt.Entry
+	EnteredAt, ChangedAt time.Time
+}
+
+const listedColumns = "seq, transfer_id, user_id, spelling, destination, state, reason, chore, due_at, queue <> '', attempt, last_call, suspect, entered_at, changed_at"
+
+func scanListed(rows *sql.Rows) (Listed, error) {
+	e := Listed{Entry: &attempt.Entry{}}
+	err := rows.Scan(&e.Seq, &e.Transfer, &e.User, &e.Spelling, &e.Destination, &e.State, &e.Reason, &e.Chore, &e.DueAt, &e.Parked,
+		&e.Attempt, &e.Call, &e.Suspect, &e.EnteredAt, &e.ChangedAt)
+	return e, err
+}
+
+// List returns a page of the entries that the filter chooses.
+func (l *Ledger) List(ctx context.Context, filter Filter, page Page) (entries []Listed, err error) {
+	s, err := l.plan(ctx, filter, page)
+	order := " ORDER BY seq"
+	if page.Newest {
+		order += " DESC"
 	}
-	rows, err := l.db.QueryContext(ctx, "SELECT "+entryColumns+" FROM entries WHERE "+where+" AND seq > ? ORDER BY seq LIMIT ?", append(values, after, limit)...)
+	if err == nil {
+		// The inner query sorts numbers, and often needs only the index.
+		entries, err = collect(ctx, l.db, scanListed, "SELECT STRAIGHT_JOIN "+listedColumns+" FROM (SELECT seq FROM entries FORCE INDEX ("+s.index+") WHERE "+s.where+order+
+			" LIMIT ?) chosen JOIN entries FORCE INDEX (PRIMARY) USING (seq) WHERE pipeline = ?"+order, append(s.values, page.Limit, l.pipeline)...)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("read the ledger: %w", err)
 	}
-	defer rows.Close()
-	var entries []*attempt.Entry
-	for rows.Next() {
-		e, err := scanEntry(rows)
-		if err != nil {
-			return nil, err
-		}
-		e.Body, e.Fields = nil, nil
-		entries = append(entries, e)
-	}
-	return entries, rows.Err()
+	return entries, nil
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/binlane/binlane/internal/attempt"
 	"github.com/binlane/binlane/internal/ledger"
 )
 
@@ -27,37 +26,47 @@ func calledAt(call int, stored string) string {
 	return stored
 }
 
-// List returns the first limit entries that the filter chooses, oldest first. Each has
-// the Destination that the filter goes by.
-func (k *Desk) List(ctx context.Context, filter Filter, limit int) ([]*attempt.Entry, error) {
-	var listed []*attempt.Entry
-	for after := uint64(0); len(listed) < limit; {
-		size := listPage
-		if filter.Destination == "" {
-			size = min(size, limit-len(listed))
+// List returns a page of the entries that the filter chooses. Each has the Destination that the filter goes by.
+func (k *Desk) List(ctx context.Context, filter Filter, page ledger.Page) (listed []ledger.Listed, err error) {
+	limit := page.Limit
+	for page.CalledAt = filter.Destination; len(listed) < limit; {
+		if page.Limit = listPage; filter.Destination == "" {
+			page.Limit = limit // each page may cost a pass over an index
 		}
-		page, err := k.Ledger.List(ctx, filter.Filter, after, size)
+		found, err := k.Ledger.List(ctx, filter.Filter, page)
 		if err != nil {
 			return nil, err
 		}
-		ids := make([]string, len(page))
-		for i, e := range page {
-			ids[i], after = e.Transfer, e.Seq
+		for some := range slices.Chunk(found, listPage) {
+			if err := k.place(ctx, some); err != nil {
+				return nil, err
+			}
 		}
-		present, err := k.Table.Destinations(ctx, ids)
-		if err != nil {
-			return nil, err
-		}
-		for _, e := range page {
-			if e.Destination = cmp.Or(calledAt(e.Call, e.Destination), present[e.Transfer]); filter.Destination == "" || e.Destination == filter.Destination {
+		for _, e := range found {
+			if page.After = e.Seq; filter.Destination == "" || e.Destination == filter.Destination {
 				listed = append(listed, e)
 			}
 		}
-		if len(page) < size {
+		if len(found) < page.Limit {
 			break
 		}
 	}
 	return listed[:min(len(listed), limit)], nil
+}
+
+// place gives the entries that had no call the destinations of their rows.
+func (k *Desk) place(ctx context.Context, entries []ledger.Listed) error {
+	var ids []string
+	for _, e := range entries {
+		if calledAt(e.Call, e.Destination) == "" {
+			ids = append(ids, e.Transfer)
+		}
+	}
+	present, err := k.Table.Destinations(ctx, ids)
+	for _, e := range entries {
+		e.Destination = cmp.Or(calledAt(e.Call, e.Destination), present[e.Transfer])
+	}
+	return err
 }
 
 func (k *Desk) choose(ctx context.Context, filter Filter, verb ledger.Verb, into *choice) error {
