@@ -96,6 +96,7 @@ func (p *pipeline) start(ctx context.Context, r roles, tenant *tenant) error {
 	checkTable := func(p *pipeline, ctx context.Context) error { return p.checkAccess(ctx, r) }
 	err := p.persist(ctx, "mysql", (*pipeline).openTable, (*pipeline).checkBinlog, checkTable,
 		(*pipeline).createState, (*pipeline).migrateState, (*pipeline).openLedger, tenant.enter, (*pipeline).begin)
+	p.monitor.opened.Store(err == nil)
 	if err == nil && r.paused {
 		err = p.persist(ctx, "mysql", (*pipeline).pauseAtStart)
 	}

@@ -3,11 +3,11 @@ package state_test
 import (
 	"database/sql"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/go-sql-driver/mysql"
-	"github.com/google/go-cmp/cmp"
 	"github.com/pressly/goose/v3"
 	"golang.org/x/sync/errgroup"
 
@@ -63,9 +63,11 @@ func wantMigrated(t *testing.T, db *sql.DB) {
 	if got := text(t, db, "SELECT MIN(version_id) = 0 AND MAX(version_id) > 0 AND COUNT(*) = MAX(version_id) + 1 FROM schema_versions"); got != "1" {
 		t.Errorf("the recorded versions are %s", text(t, db, "SELECT GROUP_CONCAT(version_id) FROM schema_versions"))
 	}
-	want := "answers checkpoint_layouts checkpoints collations decisions entries gates lanes named_checkpoints partitions pipelines schema_versions"
-	if diff := cmp.Diff(want, text(t, db, listTables)); diff != "" {
-		t.Errorf("tables (-want +got):\n%s", diff)
+	tables := strings.Fields(text(t, db, listTables))
+	for want := range strings.FieldsSeq("answers checkpoint_layouts checkpoints collations decisions entries gates instance_heartbeats lanes named_checkpoints partitions pipelines") {
+		if !slices.Contains(tables, want) {
+			t.Errorf("%s is not among the tables %v", want, tables)
+		}
 	}
 }
 

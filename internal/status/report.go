@@ -1,0 +1,189 @@
+package status
+
+import (
+	"slices"
+	"time"
+
+	"github.com/binlane/binlane/transfer"
+)
+
+// Report is a pipeline at one moment. A member that could not be read is null, never zero, and a check says why.
+type Report struct {
+	Pipeline string    `json:"pipeline"`
+	At       time.Time `json:"at"`
+	// Healthy means that no check is failing or stale.
+	Healthy bool    `json:"healthy"`
+	Checks  []Check `json:"checks"`
+
+	Instances []Instance `json:"instances"`
+	Position  *Position  `json:"position"`
+	// LagSeconds is how long ago a move can have been committed, and not be on the topic.
+	LagSeconds *float64 `json:"lag_seconds"`
+
+	Backlog *Backlog `json:"backlog"`
+	Ended   *Ended   `json:"ended"`
+	// OldestWaitSeconds is 0 if nothing waits.
+	OldestWaitSeconds *float64 `json:"oldest_wait_seconds"`
+	Calls             *Calls   `json:"calls"`
+	Pauses            []Pause  `json:"pauses"`
+	Held              *Held    `json:"held"`
+
+	// EndedPerSecond is the throughput of the last half minute.
+	EndedPerSecond *float64 `json:"ended_per_second"`
+	// DrainSeconds is how long the backlog takes at that pace. It is also null while there is no pace.
+	DrainSeconds *float64 `json:"drain_seconds"`
+	// Audit is also null before the first short audit.
+	Audit *Audit `json:"audit"`
+}
+
+// Level is how a check stands.
+type Level string
+
+// The levels.
+const (
+	LevelOK Level = "ok"
+	// LevelWarning is worth a look, or was chosen by an operator. It is no problem.
+	LevelWarning Level = "warning"
+	// LevelUnknown means that the check could not be made. Another says why.
+	LevelUnknown Level = "unknown"
+	// LevelStale means that whoever should make the check has gone quiet.
+	LevelStale   Level = "stale"
+	LevelFailing Level = "failing"
+)
+
+// Problem reports whether the level keeps a pipeline from being healthy.
+func (l Level) Problem() bool { return l == LevelFailing || l == LevelStale }
+
+// Check is one named finding. Its texts hold no row value.
+type Check struct {
+	Name   string `json:"name"`
+	Level  Level  `json:"level"`
+	Detail string `json:"detail"`
+	// Fix is empty if there is nothing to do, or if Detail says what.
+	Fix string `json:"fix,omitempty"`
+}
+
+// Role is a loop that a process runs.
+type Role string
+
+// The roles.
+const (
+	RoleRelay     Role = "relay"
+	RoleConsumer  Role = "consumer"
+	RoleScheduler Role = "scheduler"
+)
+
+// Process is what a running process says of itself.
+type Process struct {
+	Host string `json:"host"`
+	PID  int    `json:"pid"`
+	// Admin is the address that it listens at.
+	Admin   string `json:"admin"`
+	Version string `json:"version"`
+	Roles   []Role `json:"roles"`
+}
+
+// Has reports whether the process runs the loop.
+func (p Process) Has(role Role) bool { return slices.Contains(p.Roles, role) }
+
+// Instance is a process that runs, or that died a short while ago and has not been replaced.
+type Instance struct {
+	Process
+	// Alive is false if it has crashed, is frozen, or cannot reach the state.
+	Alive     bool      `json:"alive"`
+	StartedAt time.Time `json:"started_at"`
+	SeenAt    time.Time `json:"seen_at"`
+	// Checks are those of its own that do not pass.
+	Checks []Check `json:"checks"`
+}
+
+// Position is the relay's saved place in the binlog.
+type Position struct {
+	File    string    `json:"file"`
+	Offset  uint64    `json:"offset"`
+	GTIDs   string    `json:"gtids,omitempty"`
+	SavedAt time.Time `json:"saved_at"`
+}
+
+// Backlog counts what has not ended.
+type Backlog struct {
+	// Total is the sum of the others.
+	Total int64 `json:"total"`
+	// InKafka counts the records that are not taken in yet.
+	InKafka *int64 `json:"in_kafka"`
+	Waiting int64  `json:"waiting"`
+	Sending int64  `json:"sending"`
+	InDoubt int64  `json:"in_doubt"`
+	Held    int64  `json:"held"`
+}
+
+// Ended counts the entries that have ended since the pipeline began.
+type Ended struct {
+	Total     int64 `json:"total"`
+	Succeeded int64 `json:"succeeded"`
+	Rejected  int64 `json:"rejected"`
+	Deferred  int64 `json:"deferred"`
+	Skipped   int64 `json:"skipped"`
+	Excluded  int64 `json:"excluded"`
+}
+
+// Calls are those of all instances.
+type Calls struct {
+	InFlight int `json:"in_flight"`
+	// Limit is 0 if the configuration has no executor.
+	Limit int `json:"limit"`
+}
+
+// Reason names what keeps calls or records back.
+type Reason string
+
+// The reasons.
+const (
+	ReasonOperator           Reason = "operator"
+	ReasonBreaker            Reason = "breaker"
+	ReasonLedger             Reason = "ledger_stopped"
+	ReasonUnreachable        Reason = "executor_unreachable"
+	ReasonDestinationPaused  Reason = "destination_paused"
+	ReasonDestinationBreaker Reason = "destination_breaker"
+	ReasonGap                Reason = "gap"
+	ReasonRepartition        Reason = "repartition"
+)
+
+// Reasons lists them all.
+var Reasons = []Reason{
+	ReasonOperator, ReasonBreaker, ReasonLedger, ReasonUnreachable, ReasonDestinationPaused, ReasonDestinationBreaker, ReasonGap, ReasonRepartition,
+}
+
+// Pause is one thing that keeps calls or records back.
+type Pause struct {
+	Reason Reason `json:"reason"`
+	// Destination is a row value, and so may be in Fix.
+	Destination string `json:"destination,omitempty"`
+	Detail      string `json:"detail"`
+	Fix         string `json:"fix"`
+}
+
+// Held are the lanes that wait for an operator.
+type Held struct {
+	// Count stops at ledger.MostHeads.
+	Count int `json:"count"`
+	// Lanes are the first few, oldest first.
+	Lanes []HeldLane `json:"lanes"`
+}
+
+// HeldLane is a user, and the transfer that all of theirs wait behind.
+type HeldLane struct {
+	User     string         `json:"user_id"`
+	Transfer string         `json:"transfer_id"`
+	State    transfer.State `json:"state"`
+	Reason   string         `json:"reason"`
+	// Fix has the command that frees it.
+	Fix string `json:"fix"`
+}
+
+// Audit is the latest short audit.
+type Audit struct {
+	At time.Time `json:"at"`
+	// Found counts the discrepancies of each kind.
+	Found map[string]int64 `json:"found"`
+}
