@@ -61,7 +61,7 @@ func TestNowWithAnAlterAtAnyMoment(t *testing.T) {
 			altered <- err
 		}()
 		stacktest.Eventually(t, "the ALTER to end or wait", func() bool {
-			return len(altered) > 0 || f.holds("COUNT(*) > 0 FROM performance_schema.metadata_locks WHERE LOCK_STATUS = 'PENDING'")
+			return len(altered) > 0 || f.holds("COUNT(*) > 0 FROM information_schema.processlist WHERE INFO = ? AND STATE LIKE 'Waiting for%lock'", alter)
 		})
 	})
 

@@ -21,7 +21,7 @@ import (
 func TestAMillionMovesInOneTransactionAfterAGigabyteOfOthers(t *testing.T) {
 	t.Parallel()
 	const moves, changedTwice = 1_000_000, 100_000
-	s := newScene(t, setting{mysql: stacktest.OwnMySQL(t, stack.MySQLOptions{Flags: []string{"--innodb-buffer-pool-size=512M", "--skip-innodb-doublewrite"}})})
+	s := newScene(t, setting{mysql: stacktest.OwnMySQL(t, stack.MySQLOptions{Flags: []string{"--innodb-buffer-pool-size=512M", "--performance-schema=ON"}})})
 	s.program.Path = filepath.Join(t.TempDir(), "binlane") // the race detector multiplies memory
 	must(t, sidecar.Build(t.Context(), s.program.Path))
 	const thousand = "WITH RECURSIVE k (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM k WHERE n < 999) "

@@ -32,13 +32,12 @@ const (
 // StartKafkaCluster starts an empty cluster from local programs, never in Docker,
 // and returns once each broker serves metadata.
 func StartKafkaCluster(ctx context.Context) (_ *KafkaCluster, err error) {
-	programs, err := findKafka(ctx)
+	programs, err := findLightKafka(ctx)
 	if err != nil {
 		fix := fmt.Sprintf("Install one of: micromamba, which then fetches Java and Maven; or Java %d or later and Maven, on the PATH.", oldestJava)
 		return nil, unavailable("a cluster of Apache Kafka", fix, err)
 	}
-	// Three nodes share the machine, and are restarted often.
-	programs.tuning = []string{"-Xmx320m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"}
+	programs = programs.with("-Xmx320m") // three nodes share the machine
 	c := &KafkaCluster{}
 	defer func() {
 		if err != nil {
@@ -109,7 +108,6 @@ func (c *KafkaCluster) properties(node int) []string {
 		"offsets.topic.replication.factor=3",
 		"min.insync.replicas=2",
 		"auto.leader.rebalance.enable=false",
-		"log.cleaner.dedupe.buffer.size=8388608", // the default is 128 MB of the heap
 		// A killed broker's partitions get new leaders after four seconds, not nine.
 		"broker.heartbeat.interval.ms=500",
 		"broker.session.timeout.ms=4000",

@@ -26,9 +26,9 @@ func own(servers string) {
 		var server interface{ Addr() string }
 		var err error
 		if name == "kafka" {
-			server, err = stack.StartKafka(context.Background())
+			server, err = stack.StartLightKafka(context.Background())
 		} else {
-			server, err = stack.StartMySQL(context.Background(), stack.MySQLOptions{})
+			server, err = stack.StartMySQL(context.Background(), stack.MySQLOptions{Light: true})
 		}
 		if err != nil {
 			panic(err)

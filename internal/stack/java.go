@@ -51,9 +51,11 @@ func findKafka(ctx context.Context) (kafkaPrograms, error) {
 func (p kafkaPrograms) args(folder *scratch, class string, args ...string) []string {
 	return slices.Concat(p.tuning, []string{
 		"-XX:-UsePerfData", "-Djava.io.tmpdir=" + folder.dir,
-		"-cp", filepath.Join(p.jars, "*"), class,
+		"-cp", p.classPath(), class,
 	}, args)
 }
+
+func (p kafkaPrograms) classPath() string { return filepath.Join(p.jars, "*") }
 
 // condaJava installs Java and Maven, and returns their environment and its JAVA_HOME.
 func condaJava(ctx context.Context) (dir, home string, err error) {

@@ -24,9 +24,16 @@ type Kafka struct{ server server }
 // StartKafka starts an empty Apache Kafka 4.4 (4.1 in Docker) and returns once
 // it serves metadata. ctx bounds the start, which may include an install, but
 // not the server's life.
-func StartKafka(ctx context.Context) (*Kafka, error) {
+func StartKafka(ctx context.Context) (*Kafka, error) { return startKafka(ctx, findKafka) }
+
+// StartLightKafka is [StartKafka] with Java tuned for a cheap start. It is for tests, not for measurements.
+func StartLightKafka(ctx context.Context) (*Kafka, error) { return startKafka(ctx, findLightKafka) }
+
+type kafkaFinder func(context.Context) (kafkaPrograms, error)
+
+func startKafka(ctx context.Context, find kafkaFinder) (*Kafka, error) {
 	k := newKafka()
-	err := k.server.open(ctx, 2, func() (host, error) { return kafkaHost(ctx, k.server.ports[0], k.server.ports[1]) })
+	err := k.server.open(ctx, 2, func() (host, error) { return kafkaHost(ctx, find, k.server.ports[0], k.server.ports[1]) })
 	if err != nil {
 		return nil, err
 	}
@@ -72,8 +79,8 @@ func (k *Kafka) ping(ctx context.Context) (err error) {
 	return err
 }
 
-func kafkaHost(ctx context.Context, port, controllerPort int) (host, error) {
-	programs, localErr := findKafka(ctx)
+func kafkaHost(ctx context.Context, find kafkaFinder, port, controllerPort int) (host, error) {
+	programs, localErr := find(ctx)
 	if localErr == nil {
 		return programs.host(ctx, newClusterID(), kafkaProperties(loopback, port, controllerPort, "data"))
 	}
@@ -120,6 +127,7 @@ var commonKafkaProperties = []string{
 	"group.initial.rebalance.delay.ms=0",
 	"group.min.session.timeout.ms=1000", // so that a test need not wait long for a killed member
 	"auto.create.topics.enable=false",
+	"log.cleaner.dedupe.buffer.size=8388608", // the default is 128 MB of the heap
 }
 
 // kafkaProperties configures a single node. An empty bind is every interface.

@@ -26,6 +26,9 @@ type MySQLOptions struct {
 	Version string
 	// GTID turns GTIDs on. MariaDB always has them.
 	GTID bool
+	// Light makes the server cheap to start and to run: it syncs nothing to disk, and has no
+	// performance_schema. It is for tests, not for measurements.
+	Light bool
 	// Flags are more arguments for mysqld, such as "--binlog-row-image=MINIMAL".
 	// They come last, so they override this package's.
 	Flags []string
@@ -45,6 +48,9 @@ func (o MySQLOptions) serverFlags(port int) []string {
 		flags = append(flags, "--gtid-mode=ON", "--enforce-gtid-consistency=ON")
 	} else {
 		flags = append(flags, "--gtid-mode=OFF", "--enforce-gtid-consistency=OFF") // MySQL 9 has them on
+	}
+	if o.Light {
+		flags = append(flags, lightMySQLFlags...)
 	}
 	return append(flags, o.Flags...)
 }

@@ -70,6 +70,19 @@ func TestMySQLKeepsItsDataAcrossARestart(t *testing.T) {
 	wantError(t, server.Start(t.Context()), "closed")
 }
 
+// The benchmarks rely on this.
+func TestMySQLHasItsDefaultSettingsUnlessLight(t *testing.T) {
+	server, err := stack.StartMySQL(t.Context(), stack.MySQLOptions{})
+	must(t, err)
+	defer func() { must(t, server.Close()) }()
+	var got string
+	const settings = "SELECT CONCAT_WS(' ', @@sync_binlog, @@innodb_flush_log_at_trx_commit, @@innodb_doublewrite, @@performance_schema)"
+	must(t, stacktest.Open(t, server).QueryRowContext(t.Context(), settings).Scan(&got))
+	if want := "1 1 ON 1"; got != want {
+		t.Errorf("settings are %q, want %q", got, want)
+	}
+}
+
 func TestKafkaKeepsItsDataAcrossARestart(t *testing.T) {
 	server := stacktest.OwnKafka(t)
 	produce(t, server.Addr(), "payouts", "kept")

@@ -6,6 +6,7 @@
 //   - A shared server serves every test of the binary, so a test keeps to its own
 //     [Name] or [Schema], and never stops the server, resets its binlog or
 //     changes its global settings. One that must do so takes its own.
+//   - Every server is light: see [stack.MySQLOptions] and [stack.StartLightKafka].
 //   - Every wait has a deadline, and fails naming what it waited for.
 package stacktest
 
@@ -25,7 +26,7 @@ import (
 
 var (
 	sharedMySQL = shareEachMySQL()
-	sharedKafka = share(stack.StartKafka)
+	sharedKafka = share(stack.StartLightKafka)
 
 	// started holds the shared servers that Main has to close.
 	started struct {
@@ -58,7 +59,7 @@ func shareEachMySQL() map[mysqlKind]func() (*stack.MySQL, error) {
 	for _, version := range stack.Versions {
 		for _, gtid := range []bool{false, true} {
 			servers[mysqlKind{version, gtid}] = share(func(ctx context.Context) (*stack.MySQL, error) {
-				return stack.StartMySQL(ctx, stack.MySQLOptions{Version: version, GTID: gtid, Flags: []string{"--max-connections=1000"}})
+				return stack.StartMySQL(ctx, stack.MySQLOptions{Version: version, GTID: gtid, Light: true, Flags: []string{"--max-connections=1000"}})
 			})
 		}
 	}
@@ -91,8 +92,7 @@ func closeShared() error {
 	return err
 }
 
-// MySQL returns the shared MySQL 8.4 without GTIDs. A shared server has its
-// default settings, except that it allows 1,000 connections.
+// MySQL returns the shared MySQL 8.4 without GTIDs. A shared server allows 1,000 connections.
 func MySQL(t testing.TB) *stack.MySQL {
 	t.Helper()
 	return SharedMySQL(t, "8.4", false)
@@ -134,6 +134,7 @@ func Kafka(t testing.TB) *stack.Kafka {
 // OwnMySQL starts a server for this test alone, and closes it at cleanup.
 func OwnMySQL(t testing.TB, options stack.MySQLOptions) *stack.MySQL {
 	t.Helper()
+	options.Light = true
 	server, err := stack.StartMySQL(t.Context(), options)
 	if err != nil {
 		t.Fatal(err)
@@ -145,7 +146,7 @@ func OwnMySQL(t testing.TB, options stack.MySQLOptions) *stack.MySQL {
 // OwnKafka starts an Apache Kafka for this test alone, and closes it at cleanup.
 func OwnKafka(t testing.TB) *stack.Kafka {
 	t.Helper()
-	server, err := stack.StartKafka(t.Context())
+	server, err := stack.StartLightKafka(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,7 +14,7 @@ import (
 
 func TestMain(m *testing.M) { stacktest.Main(m) }
 
-func TestSharedServersHaveDefaultSettings(t *testing.T) {
+func TestSharedServersAreLightAndStartedOnce(t *testing.T) {
 	uuids := map[string]bool{}
 	for gtidMode, shared := range map[string]func(testing.TB) *stack.MySQL{"OFF": stacktest.MySQL, "ON": stacktest.MySQLWithGTIDs} {
 		server := shared(t)
@@ -28,7 +28,7 @@ func TestSharedServersHaveDefaultSettings(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if want := gtidMode + " 1 ROW 1 1 1000"; got != want {
+		if want := gtidMode + " 1 ROW 0 2 1000"; got != want {
 			t.Errorf("settings are %q, want %q", got, want)
 		}
 		uuids[uuid] = true
