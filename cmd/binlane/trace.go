@@ -1,7 +1,159 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/binlane/binlane/internal/gate"
+	"github.com/binlane/binlane/internal/status"
+	"github.com/binlane/binlane/internal/trace"
+	"github.com/binlane/binlane/transfer"
+)
+
+// shownBytes is how much of one value a terminal gets.
+const shownBytes = 4 << 10
+
+type traceResult struct{ *trace.Trace }
+
+func (r traceResult) lines() []string {
+	lines := []string{harmless(r.Answer)}
+	section := func(title string, body []string) {
+		if len(body) > 0 {
+			lines = append(append(lines, "", title), body...)
+		}
+	}
+	section("NOW", r.waitLines())
+	var unread []string
+	for _, what := range r.Unread {
+		unread = append(unread, "  "+harmless(what))
+	}
+	section("NOT READ", unread)
+	section("ROW", r.rowLines())
+	section("HISTORY", r.eventLines())
+	return lines
+}
+
+// waitLines has each command on a line of its own, so that it can be copied whole.
+func (r traceResult) waitLines() (lines []string) {
+	for _, w := range r.Waits {
+		lines = append(lines, "  "+harmless(w.Detail))
+		for _, fix := range w.Fixes {
+			lines = append(lines, "    "+fix.When+":", "      "+fix.Command)
+		}
+	}
+	return lines
+}
+
+func (r traceResult) rowLines() (lines []string) {
+	if r.Row == nil {
+		return nil
+	}
+	add := func(name, value string) { lines = append(lines, "  "+harmless(name)+"\t"+harmless(value)) }
+	add("user", r.Row.UserID)
+	add("status", trace.Text(r.Row.Status))
+	if !r.Row.Due.IsZero() {
+		add("due", r.Row.Due.Format(time.RFC3339))
+	}
+	if r.Row.Destination != "" {
+		add("destination", r.Row.Destination)
+	}
+	for _, field := range r.Row.Fields {
+		add(field.Name, field.Value)
+	}
+	return lines
+}
+
+func (r traceResult) eventLines() (lines []string) {
+	const stamp = "2006-01-02T15:04:05.000Z"
+	for _, e := range r.Events {
+		text := e.Text
+		if n := len(e.Again); n > 0 {
+			text += fmt.Sprintf("; %d times in all, until %s", n+1, e.Again[n-1].UTC().Format(stamp))
+		}
+		lines = append(lines, fmt.Sprintf("  %s\t%s\t%s", e.At.UTC().Format(stamp), e.Kind, harmless(text)))
+		if e.Body != "" {
+			lines = append(lines, "\t\t  "+harmless(strings.TrimSpace(e.Body)))
+		}
+	}
+	return lines
+}
+
+// harmless escapes what could steer a terminal or break a column, and cuts what would flood it.
+func harmless(text string) string {
+	var safe strings.Builder
+	for i, r := range text {
+		switch {
+		case i >= shownBytes:
+			return safe.String() + "... (--json has all)"
+		case strconv.IsPrint(r):
+			safe.WriteRune(r)
+		default:
+			safe.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return safe.String()
+}
 
 func (a *app) traceCommand() *cobra.Command {
-	return &cobra.Command{Use: "trace", Short: "Print what became of one transfer, and what it waits for"}
+	cmd := &cobra.Command{Use: "trace ID", Short: "Print what became of one transfer, and what it waits for"}
+	out := newPrinter(cmd)
+	cmd.Args = func(_ *cobra.Command, ids []string) error {
+		switch {
+		case len(ids) != 1:
+			return usagef("give one transfer's id; binlane list --user ID finds a user's transfers")
+		case len(ids[0]) > transfer.MaxIDBytes:
+			return usageError{trace.ErrTooLong}
+		}
+		return nil
+	}
+	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
+		ctx := cmd.Context()
+		return a.withPipeline(ctx, nil, func(p *pipeline) error {
+			noTable, noLedger := p.openForTrace(ctx)
+			tracer := p.tracer(p.statusReport)
+			if tracer.NoTable, tracer.NoLedger = noTable, noLedger; a.configPath != "" {
+				tracer.Flags = []string{"--config", a.configPath}
+			}
+			traced, err := tracer.Trace(ctx, ids[0])
+			if err != nil {
+				return err
+			}
+			return errors.Join(out.print(traceResult{traced}), noLedger)
+		})
+	}
+	return cmd
+}
+
+// openForTrace opens as much as it can.
+func (p *pipeline) openForTrace(ctx context.Context) (noTable, noLedger error) {
+	opening, cancel := context.WithTimeout(ctx, 2*trace.Patience)
+	defer cancel()
+	open := (*pipeline).openLedger
+	if noTable = p.openTable(opening); noTable != nil {
+		open = (*pipeline).findLedger
+	}
+	for _, next := range []step{(*pipeline).findState, (*pipeline).migrateState, open} {
+		if noLedger = next(p, ctx); noLedger != nil {
+			p.ledger = nil
+			break
+		}
+	}
+	return noTable, noLedger
+}
+
+func (p *pipeline) tracer(report func(context.Context) (status.Report, error)) *trace.Tracer {
+	t := &trace.Tracer{Table: p.table, Ledger: p.ledger, Positions: p.positions, Kafka: p.kafka, Status: report, Settings: trace.Settings{
+		Rules: p.rules(), TableName: p.config.Source.Schema + "." + p.config.Source.Table, Trigger: p.config.Source.Trigger,
+	}}
+	if e := p.config.Executor; e != nil {
+		t.Rules.Lookups.Enabled = e.HTTP.Lookup != nil
+		t.Limits = gate.Limits{MaxInFlight: e.MaxInFlight, PerDestination: e.PerDestination, Rate: e.Rate}
+	}
+	return t
 }

@@ -1,4 +1,10 @@
-// Package admin serves a running process's health over HTTP.
+// Package admin serves a running process's health, metrics and web page over HTTP.
+//
+// Invariants:
+//   - No route changes anything.
+//   - Health and metrics are open. Every other request passes the guard first, also for a path that does not exist.
+//   - The page loads nothing from elsewhere, and its script never makes markup of a value.
+//   - However many requests come, only a few queries run for them at once, and none for long.
 package admin
 
 import (
@@ -11,31 +17,74 @@ import (
 	"github.com/binlane/binlane/internal/health"
 )
 
+// Config says where to listen, and what to serve.
+type Config struct {
+	Address string
+	// Token is "" if there is none.
+	Token   string
+	Board   *health.Board
+	Metrics http.Handler
+	Reports Reports
+}
+
 // Server is a running admin address.
 type Server struct {
 	http     *http.Server
 	listener net.Listener
+	guard    guard
 }
 
-// Start listens at address.
-func Start(address string, board *health.Board) (*Server, error) {
-	listener, err := net.Listen("tcp", address)
+// Start listens at the address.
+func Start(c Config) (*Server, error) {
+	listener, err := net.Listen("tcp", c.Address)
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve the admin address: give this process its own with admin.listen or --listen (%w)", err)
 	}
-	routes := http.NewServeMux()
-	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, "ok") })
-	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if obstacles := board.Obstacles(); len(obstacles) > 0 {
+	s := &Server{listener: listener, guard: newGuard(c, listener.Addr())}
+	s.http = &http.Server{
+		Handler: routes(c, s.guard), MaxHeaderBytes: 16 << 10,
+		ReadTimeout: 5 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: time.Minute,
+	}
+	go func() { _ = s.http.Serve(listener) }() // returns only at Close
+	return s, nil
+}
+
+func routes(c Config, g guard) http.Handler {
+	guarded := http.NewServeMux()
+	addPage(guarded)
+	addReports(guarded, c.Reports)
+
+	open := http.NewServeMux()
+	open.Handle("/", g.protect(guarded))
+	open.Handle("GET /metrics", c.Metrics)
+	open.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, "ok") })
+	open.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if obstacles := c.Board.Obstacles(); len(obstacles) > 0 {
 			answer(w, http.StatusServiceUnavailable, strings.Join(obstacles, "\n"))
 			return
 		}
 		answer(w, http.StatusOK, "ready")
 	})
-	s := &Server{http: &http.Server{Handler: routes, ReadHeaderTimeout: 5 * time.Second, IdleTimeout: time.Minute}, listener: listener}
-	go func() { _ = s.http.Serve(listener) }() // returns only at Close
-	return s, nil
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		for name, value := range headers {
+			w.Header().Set(name, value)
+		}
+		open.ServeHTTP(w, r)
+	})
 }
+
+// headers are on every answer. With Trusted Types required and no policy allowed, the browser itself refuses to parse a string as markup.
+var headers = map[string]string{
+	"Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"base-uri 'none'; form-action 'self'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'",
+	"Cross-Origin-Resource-Policy": "same-origin",
+	"Referrer-Policy":              "no-referrer",
+	"X-Content-Type-Options":       "nosniff",
+	"Cache-Control":                "no-store",
+}
+
+// Closed returns why nobody may see the page, or nil.
+func (s *Server) Closed() error { return s.guard.closed() }
 
 // Addr returns the address that the server listens at.
 func (s *Server) Addr() string { return s.listener.Addr().String() }
@@ -48,8 +97,6 @@ func (s *Server) Close() {
 
 func answer(w http.ResponseWriter, status int, text string) {
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
 	_, _ = fmt.Fprintln(w, text)
 }

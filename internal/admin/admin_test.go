@@ -1,25 +1,72 @@
-package admin_test
+package admin
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/rs/zerolog"
 	"go.uber.org/goleak"
 
-	"github.com/binlane/binlane/internal/admin"
 	"github.com/binlane/binlane/internal/health"
+	"github.com/binlane/binlane/internal/status"
+	"github.com/binlane/binlane/internal/trace"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func start(t *testing.T, address string, board *health.Board) *admin.Server {
+// reports counts what it is asked. A trace of the id "slow" lasts until its context ends.
+type reports struct{ statuses, traces atomic.Int32 }
+
+func (r *reports) Status(context.Context) (status.Report, error) {
+	r.statuses.Add(1)
+	return status.Report{Pipeline: "payouts"}, nil
+}
+
+func (r *reports) Trace(ctx context.Context, id string, report func(context.Context) (status.Report, error)) (*trace.Trace, error) {
+	if r.traces.Add(1); id == "slow" {
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
+	_, err := report(ctx)
+	return &trace.Trace{TransferID: id}, err
+}
+
+func (r *reports) User(context.Context, string) (*trace.User, error) {
+	return nil, errors.New("no ledger")
+}
+
+func config(address, token string) Config {
+	metrics := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, "metrics") })
+	return Config{Address: address, Token: token, Board: health.NewBoard(zerolog.Nop()), Metrics: metrics, Reports: &reports{}}
+}
+
+// handler serves as if it listened at c's address, so that no test has to listen beyond loopback.
+func handler(c Config) http.Handler {
+	host, _, _ := net.SplitHostPort(c.Address)
+	return routes(c, newGuard(c, &net.TCPAddr{IP: net.ParseIP(host)}))
+}
+
+func ask(h http.Handler, method, target, authorization string) *httptest.ResponseRecorder {
+	request, response := httptest.NewRequest(method, target, nil), httptest.NewRecorder()
+	request.Header.Set("Authorization", authorization)
+	h.ServeHTTP(response, request)
+	return response
+}
+
+func start(t *testing.T, c Config) *Server {
 	t.Helper()
-	server, err := admin.Start(address, board)
+	server, err := Start(c)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -28,8 +75,8 @@ func start(t *testing.T, address string, board *health.Board) *admin.Server {
 }
 
 func TestReadinessFollowsTheBoardAndLivenessDoesNot(t *testing.T) {
-	board := health.NewBoard(zerolog.Nop())
-	server := start(t, "127.0.0.1:0", board)
+	c := config("127.0.0.1:0", "")
+	server := start(t, c)
 	get := func(path, want string) {
 		t.Helper()
 		response, err := http.Get("http://" + server.Addr() + path)
@@ -46,21 +93,123 @@ func TestReadinessFollowsTheBoardAndLivenessDoesNot(t *testing.T) {
 		}
 	}
 	get("/readyz", "200 ready\n")
-	board.Report("relay", errors.New("<html> a gap"))
-	board.Pending("consumer", "joining")
+	c.Board.Report("relay", errors.New("<html> a gap"))
+	c.Board.Pending("consumer", "joining")
 	get("/readyz", "503 consumer: joining\nrelay: <html> a gap\n")
 	get("/healthz", "200 ok\n")
 	get("/other", "404 404 page not found\n")
 }
 
 func TestAnAddressIsTakenUntilClose(t *testing.T) {
-	board := health.NewBoard(zerolog.Nop())
-	server := start(t, "127.0.0.1:0", board)
-	if _, err := admin.Start(server.Addr(), board); err == nil || !strings.Contains(err.Error(), "admin.listen") {
+	server := start(t, config("127.0.0.1:0", ""))
+	if _, err := Start(config(server.Addr(), "")); err == nil || !strings.Contains(err.Error(), "admin.listen") {
 		t.Errorf("got %v, want the key to change", err)
 	}
 	for range 20 {
 		server.Close()
-		server = start(t, server.Addr(), board)
+		server = start(t, config(server.Addr(), ""))
 	}
+}
+
+func TestWhoMaySeeThePage(t *testing.T) {
+	const token, basic = "s3cret:x", "Basic YW55b25lOnMzY3JldDp4" // anyone:s3cret:x
+	for _, c := range []struct {
+		address, token, host, authorization string
+		want                                int
+	}{
+		{"127.0.0.1:1", "", "127.0.0.1:1", "", 200},
+		{"127.0.0.1:1", "", "LocalHost:8000", "", 200}, // a forwarded port
+		{"[::1]:1", "", "[::1]:1", "", 200},
+		{"127.0.0.1:1", "", "other.example:1", "", 403},
+		{"127.0.0.1:1", "", "localhost.other.example", "", 403},
+		{"127.0.0.1:1", "", "127.0.0.1.other.example", "", 403},
+		{"127.0.0.1:1", token, "127.0.0.1:1", "", 401},
+		{"127.0.0.1:1", token, "proxy.example", "Bearer " + token, 200},
+		{"0.0.0.0:1", "", "localhost", "", 403},
+		{"[::]:1", "", "localhost", "Bearer ", 403},
+		{"0.0.0.0:1", token, "pod.example", "bearer " + token, 200},
+		{"0.0.0.0:1", token, "pod.example", basic, 200},
+		{"0.0.0.0:1", token, "localhost", "", 401},
+		{"0.0.0.0:1", token, "localhost", token, 401},
+		{"0.0.0.0:1", token, "localhost", "Bearer s3cret", 401},
+		{"0.0.0.0:1", token, "localhost", "Bearer " + token + "x", 401},
+	} {
+		h := handler(config(c.address, c.token))
+		for _, path := range []string{"/", "/page/app.js", "/api/status", "/api/trace?id=1&token=" + token} {
+			got := ask(h, "GET", "http://"+c.host+path, c.authorization)
+			if body := got.Body.String(); got.Code != c.want || c.want != 200 && !strings.Contains(body, "admin.token") || strings.Contains(body, token) {
+				t.Errorf("%+v: %s gives %d %.100s", c, path, got.Code, body)
+			}
+			if asks := strings.HasPrefix(got.Header().Get("WWW-Authenticate"), "Basic "); asks != (c.want == 401) {
+				t.Errorf("%+v: %s asks a browser for the token: %t", c, path, asks)
+			}
+		}
+		for _, path := range []string{"/healthz", "/readyz", "/metrics"} {
+			if got := ask(h, "GET", "http://"+c.host+path, ""); got.Code != 200 {
+				t.Errorf("%+v: %s gives %d", c, path, got.Code)
+			}
+		}
+	}
+}
+
+func TestRoutes(t *testing.T) {
+	h := handler(config("127.0.0.1:1", ""))
+	for request, want := range map[string]string{
+		"GET /":                             "200 text/html",
+		"GET /?transfer=1":                  "200 text/html",
+		"GET /page/":                        "404",
+		"GET /api/trace?id=%3Cb%3E":         `200 application/json {"transfer_id":"\u003cb\u003e"`,
+		"GET /api/trace?id=":                `200 application/json {"transfer_id":""`,
+		"GET /api/trace":                    "400",
+		"GET /api/trace?id=1&id=2":          "400",
+		"GET /api/trace?id=%zz":             "400",
+		"GET /api/user?id=7":                `503 application/json {"error":"no ledger"}`,
+		"POST /":                            "405",
+		"DELETE /api/trace?id=1":            "405",
+		"GET /api/trace?id=" + longID + "x": "400",
+	} {
+		method, path, _ := strings.Cut(request, " ")
+		response := ask(h, method, "http://localhost"+path, "")
+		if got := fmt.Sprint(response.Code, " ", response.Header().Get("Content-Type"), " ", response.Body); !strings.HasPrefix(got, want) {
+			t.Errorf("%.50s gives %.100s, want %s", request, got, want)
+		}
+		if policy := response.Header().Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
+			t.Errorf("%.50s has the policy %q", request, policy)
+		}
+	}
+}
+
+var longID = strings.Repeat("x", 1020)
+
+func TestAnyNumberOfRequestsCostLittle(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := config("127.0.0.1:1", "")
+		h, asked := handler(c), c.Reports.(*reports)
+		var requests sync.WaitGroup
+		var refused atomic.Int32
+		for range 20 {
+			requests.Go(func() { ask(h, "GET", "http://localhost/api/status", "") })
+			requests.Go(func() { ask(h, "GET", "http://localhost/api/trace?id=1", "") })
+		}
+		if requests.Wait(); asked.statuses.Load() != 1 {
+			t.Errorf("the status was read %d times at one moment", asked.statuses.Load())
+		}
+
+		asked.traces.Store(0)
+		began := time.Now()
+		for range 20 {
+			requests.Go(func() {
+				if ask(h, "GET", "http://localhost/api/trace?id=slow", "").Code == http.StatusTooManyRequests {
+					refused.Add(1)
+				}
+			})
+		}
+		requests.Wait()
+		if asked.traces.Load() != mostSearches || refused.Load() != 20-mostSearches || time.Since(began) != reportTime {
+			t.Errorf("%d searches ran for %s, and %d were refused", asked.traces.Load(), time.Since(began), refused.Load())
+		}
+		if code := ask(h, "GET", "http://localhost/api/trace?id=1", "").Code; code != 200 || asked.statuses.Load() != 2 {
+			t.Errorf("a later search gives %d, after %d statuses", code, asked.statuses.Load())
+		}
+	})
 }

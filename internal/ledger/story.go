@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/binlane/binlane/internal/gate"
@@ -128,6 +129,8 @@ type Passing struct {
 	// Name is the destination, or gate.Whole.
 	Name string
 	Gate *gate.Gate
+	// Pause is the order that paused it, if it is paused.
+	Pause Signed
 	// InFlight counts the calls that have passed it and may be running.
 	InFlight int
 }
@@ -138,25 +141,29 @@ type Way struct {
 	Stopped bool
 	// NextCallAt is the earliest that the rate allows.
 	NextCallAt time.Time
-	// Gates has the whole pipeline's last.
+	// Gates has the whole pipeline's first.
 	Gates []Passing
 }
 
-// Way returns the gates of a call to the destination. Unlike Standing it never writes.
-func (l *Ledger) Way(ctx context.Context, destination string) (w Way, err error) {
+// Way returns the gates of calls to the destinations. Unlike Standing it never writes.
+func (l *Ledger) Way(ctx context.Context, destinations ...string) (w Way, err error) {
 	row, err := scanPipeline(l.db.QueryRowContext(ctx, "SELECT "+pipelineColumns+" FROM pipelines WHERE id = ?", l.pipeline))
 	if err != nil {
 		return w, err
 	}
-	stored, err := readGates(ctx, l.db, "destination = ?", []any{l.pipeline, []byte(destination)})
+	names := slices.Compact(slices.Sorted(slices.Values(append([]string{gate.Whole}, destinations...))))
+	stored, err := readGates(ctx, l.db, "destination IN ("+placeholders(len(names))+")", arguments(l.pipeline, names))
 	if err != nil {
 		return w, err
 	}
 	stored[gate.Whole], w.Stopped, w.NextCallAt = row.gate, !row.stoppedAt.IsZero(), row.nextCallAt
-	for _, name := range gate.Of(destination) {
+	for _, name := range names {
 		p := Passing{Name: name}
 		if p.Gate, err = decodeGate(stored[name]); err == nil {
 			p.InFlight, err = l.InFlight(ctx, name)
+		}
+		if err == nil && p.Gate.Paused {
+			p.Pause, err = l.pausedBy(ctx, name)
 		}
 		if err != nil {
 			return w, err
@@ -164,4 +171,17 @@ func (l *Ledger) Way(ctx context.Context, destination string) (w Way, err error)
 		w.Gates = append(w.Gates, p)
 	}
 	return w, nil
+}
+
+// pausedBy returns the latest order to pause a gate, if it is among the latest orders. Only its note names the destination.
+func (l *Ledger) pausedBy(ctx context.Context, destination string) (Signed, error) {
+	orders, err := collect(ctx, l.db, scanSigned, signedOf+" AND decision = 'pause' ORDER BY id DESC LIMIT ?", l.pipeline, "", mostKept)
+	for _, order := range orders {
+		note, named := strings.CutPrefix(order.Note, "destination "+destination+": ")
+		if named || destination == gate.Whole && !strings.HasPrefix(note, "destination ") {
+			order.Note = note
+			return order, nil
+		}
+	}
+	return Signed{}, err
 }

@@ -1,0 +1,121 @@
+// Polls the process, follows the address bar, and says when what is shown is no longer fresh.
+import * as chart from "./chart.js";
+import { byId, el, sentence, show, span } from "./dom.js";
+import { showStatus } from "./status.js";
+import { find } from "./trace.js";
+
+const pollEvery = 2000;
+const hiddenPollEvery = 10_000;
+const searchEvery = 4000;
+const staleAfter = 6000;
+
+async function get(path) {
+  let response;
+  try {
+    // A relative address would inherit a user and password from the address bar, which fetch refuses.
+    response = await fetch(new URL(path, location.origin + location.pathname), { signal: AbortSignal.timeout(15_000) });
+  } catch {
+    throw new Error("this binlane process does not answer");
+  }
+  if (response.ok) return response.json();
+  const isJSON = response.headers.get("Content-Type") === "application/json";
+  throw new Error(isJSON ? (await response.json()).error : `the address answers with the status ${response.status}`);
+}
+
+// feed is one thing that is kept fresh. Its age goes by this browser's clock alone.
+function feed(period, load, apply) {
+  let timer, round = 0;
+  const f = {
+    freshAt: null, askedAt: null, failure: null,
+    async refresh() {
+      clearTimeout(timer);
+      const mine = ++round;
+      f.askedAt = Date.now();
+      try {
+        const loaded = await load();
+        if (mine !== round) return;
+        apply(loaded);
+        [f.freshAt, f.failure] = [Date.now(), null];
+      } catch (error) {
+        if (mine !== round) return;
+        f.failure = error.message;
+      }
+      f.askedAt = null;
+      timer = setTimeout(f.refresh, document.hidden ? hiddenPollEvery : period);
+      showFreshness();
+    },
+    trouble: () => f.failure ?? (f.askedAt && Date.now() - f.askedAt > staleAfter ? "this binlane process is slow to answer" : null),
+  };
+  return f;
+}
+
+function sought() {
+  return [...new URLSearchParams(location.search)].find(([kind]) => ["transfer", "user", "q"].includes(kind));
+}
+
+const status = feed(pollEvery, () => get("api/status"), (report) => {
+  chart.record(report);
+  showStatus(report);
+  chart.draw();
+});
+const search = feed(searchEvery, async () => sought() && find(...sought(), get), (view) => show(byId("found"), view));
+
+function showFreshness() {
+  const troubled = [status, search].find((f) => f.trouble());
+  if (status.trouble()) chart.interrupt();
+  for (const id of ["verdict", "overview"]) byId(id).classList.toggle("stale", Boolean(status.trouble()));
+  byId("found").classList.toggle("stale", Boolean(search.trouble()));
+  const shown = troubled?.freshAt ? `What you see is from ${new Date(troubled.freshAt).toISOString().slice(11, 19)} UTC, and may no longer be true.` : "";
+  show(byId("alarm"), troubled && el("p.alarm", el("b", shown ? "Stale. " : "No data. "), sentence(troubled.trouble()), ". ", shown));
+  show(byId("pulse"), status.trouble()
+    ? el("span.bad", status.freshAt ? "Stale for " + span(Math.round((Date.now() - status.freshAt) / 1000)) : "No data")
+    : el(status.freshAt ? "span.good" : "span.plain", status.freshAt ? "Live" : "Connecting"));
+  document.title = [troubled && "Stale", sought()?.join(" ").replace(/^q /, ""), byId("pipeline").textContent, "binlane"].filter(Boolean).join(" · ");
+}
+
+function route() {
+  const [, id] = sought() ?? [];
+  byId("search").value = id ?? "";
+  byId("overview").hidden = id != null;
+  byId("found").hidden = id == null;
+  show(byId("found"), el("p.quiet", "Searching…"));
+  [search.freshAt, search.failure] = [null, null];
+  search.refresh();
+  chart.draw();
+}
+
+function go(address) {
+  if (address.href !== location.href) history.pushState(null, "", address);
+  scrollTo(0, 0);
+  route();
+}
+
+document.querySelector("form").addEventListener("submit", (event) => {
+  event.preventDefault();
+  const id = byId("search").value.trim();
+  go(new URL(id ? "?" + new URLSearchParams({ q: id }) : "./", location.href));
+});
+
+addEventListener("click", (event) => {
+  const copy = event.target.closest(".copy");
+  copy && navigator.clipboard.writeText(copy.previousSibling.textContent).then(() => show(copy, "Copied"), () => show(copy, "Not copied"));
+  const anchor = event.target.closest("a");
+  if (anchor && !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey)) {
+    event.preventDefault();
+    go(new URL(anchor.href));
+    byId("found").focus({ preventScroll: true });
+  }
+});
+
+addEventListener("keydown", (event) => {
+  if (event.key === "/" && event.target !== byId("search")) {
+    event.preventDefault();
+    byId("search").select();
+  }
+});
+
+addEventListener("popstate", route);
+document.addEventListener("visibilitychange", () => document.hidden || [status, search].forEach((f) => f.refresh()));
+setInterval(showFreshness, 1000);
+status.refresh();
+route();

@@ -1,0 +1,83 @@
+// The overview: all that binlane status shows.
+import { layers } from "./chart.js";
+import { badge, byId, card, command, el, facts, link, number, sentence, show, span, table, time, tone, value, words } from "./dom.js";
+
+const gravity = ["failing", "stale", "warning", "unknown", "ok"];
+
+export function showStatus(report) {
+  const checks = report.checks.toSorted((a, b) => gravity.indexOf(a.level) - gravity.indexOf(b.level));
+  show(byId("pipeline"), report.pipeline);
+  show(byId("verdict"), verdict(report, checks));
+  show(byId("figures"), figures(report));
+  show(byId("states"), layers.toReversed().map((state) => key(state, report.backlog?.[state])));
+  show(byId("ended"), ["succeeded", "rejected", "deferred", "skipped", "excluded"].map((state) => key(state, report.ended?.[state])));
+  show(byId("held"), pauses(report.pauses ?? []), held(report.held));
+  show(byId("details"), card("Checks", el("ul.checks", checks.map(check))), el("div.stack", instances(report), place(report)));
+}
+
+function verdict(report, checks) {
+  const named = (...levels) => checks.filter((c) => levels.includes(c.level)).map((c) => words(c.name)).join(", ");
+  const [problems, warnings] = [named("failing", "stale"), named("warning")];
+  if (!report.healthy) return el("p.verdict.bad", el("b", "Needs attention"), el("span", problems));
+  if (warnings) return el("p.verdict.warn", el("b", "Running"), el("span", "worth a look: " + warnings));
+  return el("p.verdict.good", el("b", "Healthy"), el("span", "no check has found a problem"));
+}
+
+function figures({ backlog, calls, ...report }) {
+  const figure = (name, text, ...note) => el("div", el("dt", name), el("dd", el("b", text), el("small", note)));
+  const idle = backlog?.total === 0;
+  return [
+    figure("Backlog", number(backlog?.total), "not yet ended"),
+    figure("Throughput", number(report.ended_per_second, report.ended_per_second < 10 ? 1 : 0), "a second, over 30 s"),
+    figure("Time to drain", idle ? "–" : span(report.drain_seconds), idle ? "nothing waits" : report.drain_seconds == null ? "no pace to go by" : "at that pace"),
+    figure("Oldest wait", idle ? "–" : span(report.oldest_wait_seconds), idle ? "nothing waits" : "in the ledger"),
+    figure("Calls in flight", [number(calls?.in_flight), calls?.limit > 0 && el("span", " of " + number(calls.limit))],
+      calls?.limit > 0 && el("progress", { max: calls.limit, value: calls.in_flight, "aria-label": "Slots taken" })),
+    figure("Relay lag", span(report.lag_seconds), report.lag_seconds == null ? "not known" : "behind the binlog"),
+  ];
+}
+
+const key = (state, count) => el("div", el("dt." + state, state === "in_kafka" ? "in Kafka" : words(state)), el("dd", number(count)));
+
+// A fix is a command, or a sentence.
+const fix = (text) => text && (text.startsWith("binlane ") ? command(text) : el("p.fix", sentence(text)));
+
+function pauses(all) {
+  return all.length > 0 && card("Kept back", table(["What", "Why", "To go on"], all.map((p) => [
+    [el("span.badge.warn", words(p.reason)), p.destination && [" ", value(p.destination)]], sentence(p.detail), fix(p.fix),
+  ])));
+}
+
+function held(lanes) {
+  const title = ["Held lanes", lanes?.count > 0 && el("small", lanes.count > lanes.lanes.length ? `the oldest ${lanes.lanes.length} of ${number(lanes.count)}` : number(lanes.count))];
+  if (!lanes?.count) return card(title, el("p.quiet", lanes ? "No user waits for an operator." : "The ledger cannot be read."));
+  return card(title, table(["User", "Behind transfer", "State", "Reason"], lanes.lanes.map((lane) => [
+    link("user", lane.user_id), link("transfer", lane.transfer_id), badge(lane.state), sentence(lane.reason),
+  ])));
+}
+
+function check(c) {
+  return el("li." + tone(c.level), el("span.mark", { role: "img", "aria-label": c.level, title: c.level }), el("b", words(c.name)),
+    el("div", c.level === "stale" && [badge("stale"), " "], c.detail, fix(c.fix)));
+}
+
+function instances({ instances: all, at }) {
+  if (!all?.length) return card("Instances", el("p.quiet", all ? "None is running." : "They cannot be read."));
+  const since = (then) => span(Math.max(0, Math.round((Date.parse(at) - Date.parse(then)) / 1000)));
+  return card("Instances", el("ul.checks.instances", all.map((i) => el("li." + (i.alive ? "good" : "bad"),
+    el("span.mark", { role: "img", "aria-label": i.alive ? "alive" : "dead" }),
+    el("div",
+      el("b", value(i.host), " ", el("span.quiet", "pid " + i.pid)), " ", i.alive ? "up " + since(i.started_at) : "dead, last seen " + since(i.seen_at) + " ago",
+      el("p.quiet", [i.roles.join(", "), i.admin, i.version].join(" · ")),
+      (i.checks ?? []).map((c) => el("p", badge(c.level), " ", words(c.name), ": ", c.detail)))))));
+}
+
+function place({ position, audit }) {
+  const found = Object.entries(audit?.found ?? {}).filter(([, count]) => count > 0).map(([kind, count]) => `${number(count)} ${words(kind)}`);
+  return card("Position and audit", facts([
+    ["Binlog", position ? value(`${position.file}:${position.offset}`) : "not known"],
+    position?.gtids && ["GTIDs", value(position.gtids)],
+    position && ["Saved", [time(position.saved_at), " UTC"]],
+    ["Audit", audit ? [found.join(", ") || "no discrepancy", ", at ", time(audit.at, 11), " UTC"] : "none yet"],
+  ]));
+}
