@@ -35,13 +35,10 @@ func (f *facts) entered(e *ledger.Listed) (lead string, waits []Wait) {
 		return f.ended(e)
 	}
 	waits = f.inLane(e)
-	switch e.State {
-	case transfer.StateSending:
+	if e.State == transfer.StateSending && waits[0].Cause == CauseSending {
 		return "is being sent:", waits
-	case transfer.StateInDoubt:
-		return "may or may not have been paid:", waits
 	}
-	if e.Suspect {
+	if e.State.Open() || e.Suspect {
 		return "may or may not have been paid:", waits
 	}
 	if doom := f.mismatch(e); doom != "" && e.State == transfer.StateWaiting {
