@@ -15,13 +15,14 @@ import (
 const mostTransfers = 100_000
 
 type options struct {
-	apacheKafka      bool
-	transfers, users int
+	apacheKafka, stays bool
+	transfers, users   int
 }
 
 func main() {
 	var o options
 	flag.BoolVar(&o.apacheKafka, "kafka", false, "use Apache Kafka in place of the in-process broker")
+	flag.BoolVar(&o.stays, "stay", false, "keep running afterwards, with transfers coming in, to look at the web page")
 	flag.IntVar(&o.transfers, "transfers", 4000, "how many transfers fall due at once")
 	flag.IntVar(&o.users, "users", 200, "how many users they belong to")
 	flag.Parse()

@@ -33,7 +33,7 @@ func run(ctx context.Context, o options, out *screen) error {
 		return err
 	}
 	var failure error
-	for _, chapter := range []func(context.Context) error{s.attach, s.spike, s.crash, s.replay, s.stop} {
+	for _, chapter := range []func(context.Context) error{s.attach, s.spike, s.crash, s.replay} {
 		if failure = chapter(ctx); failure != nil {
 			break
 		}
@@ -41,11 +41,22 @@ func run(ctx context.Context, o options, out *screen) error {
 	if ctx.Err() != nil || s.app.count == 0 {
 		return failure
 	}
-	return errors.Join(failure, s.judge(s.bank.Audit(s.app.booked)))
+	if failure == nil && !o.stays {
+		failure = s.stop()
+	}
+	if failure = errors.Join(failure, s.judge(s.bank.Audit(s.app.booked))); failure != nil {
+		return failure
+	}
+	if !o.stays {
+		s.say("With -stay the demo goes on from here, so that you can look at the page.")
+	} else if err := s.stay(ctx); ctx.Err() == nil {
+		return err
+	}
+	return nil
 }
 
 func (s *story) serve(ctx context.Context) error {
-	started, err := s.program.Serve("run")
+	started, err := s.program.ServeAt(s.admin, "run")
 	if err != nil {
 		return err
 	}
@@ -61,6 +72,7 @@ func (s *story) attach(ctx context.Context) error {
 	if err := s.serve(ctx); err != nil {
 		return err
 	}
+	s.say("  Its web page is at http://%s/", s.admin)
 	s.say("$ binlane position save %s", savedName)
 	_, err := s.program.Run(ctx, "position", "save", savedName)
 	return err
@@ -78,10 +90,8 @@ func (s *story) spike(ctx context.Context) error {
 	if err := s.app.book(ctx, users, reopening); err != nil {
 		return err
 	}
-	select {
-	case <-time.After(time.Until(reopening)):
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := s.pause(ctx, time.Until(reopening)); err != nil {
+		return err
 	}
 	s.bank.Reopen()
 	s.say("The bank reopens, and all of them fall due")
@@ -117,7 +127,7 @@ func (s *story) replay(ctx context.Context) error {
 	return s.watch(ctx, s.app.allDone)
 }
 
-func (s *story) stop(context.Context) error {
+func (s *story) stop() error {
 	s.say("$ kill %d", s.binlane.PID())
 	if err := s.binlane.Stop(); err != nil {
 		return fmt.Errorf("binlane did not stop cleanly: %w\n%s", err, s.binlane.Log())
@@ -138,13 +148,20 @@ func (s *story) watch(ctx context.Context, done func(context.Context) (bool, err
 			return fmt.Errorf("nothing was paid for %s. binlane's log:\n%s", patience, s.binlane.Log())
 		}
 		s.progress(paid, s.app.count, s.bank.InFlight())
-		select {
-		case <-time.After(100 * time.Millisecond):
-		case <-s.binlane.Done():
-			return fmt.Errorf("binlane exited:\n%s", s.binlane.Log())
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := s.pause(ctx, 100*time.Millisecond); err != nil {
+			return err
 		}
+	}
+}
+
+func (s *story) pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-s.binlane.Done():
+		return fmt.Errorf("binlane exited:\n%s", s.binlane.Log())
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	_ "embed"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -19,14 +20,17 @@ import (
 )
 
 //go:embed binlane.yaml
-var configuration []byte
+var configuration string
 
 // world is everything around binlane.
 type world struct {
 	app     application
 	bank    *bank.Bank
 	program sidecar.Program
-	closers []func() error
+	// admin is binlane's address, the same after each start.
+	admin    string
+	troubles troubles
+	closers  []func() error
 }
 
 type broker interface {
@@ -42,9 +46,11 @@ func (w *world) start(ctx context.Context, o options, s *screen) error {
 	}
 	w.closers = append(w.closers, func() error { return os.RemoveAll(folder) })
 	w.program = sidecar.Program{Path: filepath.Join(folder, "binlane"), Config: filepath.Join(folder, "binlane.yaml")}
-	if err := os.WriteFile(w.program.Config, configuration, 0o600); err != nil {
+	port, err := stack.FreePort()
+	if err != nil {
 		return err
 	}
+	w.admin = fmt.Sprint("127.0.0.1:", port)
 	s.say("Building binlane")
 	if err := sidecar.Build(ctx, w.program.Path); err != nil {
 		return err
@@ -61,12 +67,13 @@ func (w *world) start(ctx context.Context, o options, s *screen) error {
 
 	s.say("Starting a bank that takes 50 to 250 ms for a transfer, and refuses a user's second call meanwhile")
 	latency := func(bank.Call) time.Duration { return 50*time.Millisecond + rand.N(200*time.Millisecond) }
-	if w.bank, err = bank.Start(bank.Options{Idempotent: true, Latency: latency}); err != nil {
+	if w.bank, err = bank.Start(bank.Options{Idempotent: true, Latency: latency, Decide: w.troubles.decide}); err != nil {
 		return err
 	}
 	w.closers = append(w.closers, w.bank.Close)
-	w.program.Env = []string{"MYSQL_DSN=" + dsn, "KAFKA_BROKERS=" + kafka.Addr(), "BANK_URL=" + w.bank.URL()}
-	return nil
+	// The values go into the file, so that it serves in another terminal too.
+	values := map[string]string{"MYSQL_DSN": dsn, "KAFKA_BROKERS": kafka.Addr(), "BANK_URL": w.bank.URL()}
+	return os.WriteFile(w.program.Config, []byte(os.Expand(configuration, func(name string) string { return values[name] })), 0o600)
 }
 
 func (w *world) startMySQL(ctx context.Context, s *screen) (dsn string, err error) {
