@@ -1,6 +1,25 @@
 package main
 
-import "context"
+import (
+	"context"
+	"sync"
 
-// upkeep repeats the short audit and prunes the ledger, until ctx ends.
-func (p *pipeline) upkeep(context.Context, roles) {}
+	"github.com/binlane/binlane/internal/retention"
+)
+
+// upkeep repeats the short audit and prunes the ledger, until ctx ends. Only a consumer does either:
+// a pipeline without one has no entries, and its source may be a replica.
+func (p *pipeline) upkeep(ctx context.Context, r roles) {
+	if !r.consume {
+		return
+	}
+	var loops sync.WaitGroup
+	if every := p.config.Audit.Every; every > 0 {
+		loops.Go(func() { p.auditor().Watch(ctx, p.stateDB, p.config.Name, every, p.health) })
+	}
+	if keep := p.config.State.Retention; keep > 0 {
+		pruner := &retention.Pruner{Name: p.config.Name, State: p.stateDB, Ledger: p.ledger, Retention: keep, Health: p.health, Log: p.log}
+		loops.Go(func() { pruner.Run(ctx) })
+	}
+	loops.Wait()
+}

@@ -5,8 +5,6 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
-
-	"github.com/binlane/binlane/cdc/column"
 )
 
 // Mode says what a lock is for.
@@ -69,7 +67,7 @@ func (l *Locked) lock(ctx context.Context, ids []string, mode Mode) error {
 	}
 	// That left out a locked row and a missing one alike.
 	for _, id := range l.lacking(ids) {
-		if l.shape.id.Kind() == column.KindText && len(literalsOf(l.shape.id, []string{id})) == 0 {
+		if l.shape.unnamable(id) {
 			l.Unnamable[id] = true
 			continue
 		}

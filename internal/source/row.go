@@ -144,6 +144,11 @@ func (s *shape) idIn(ids []string) string {
 	return column.QuoteName(s.id.Name) + " IN (" + strings.Join(literals, ",") + ")"
 }
 
+// unnamable reports whether a row may have the id, though no SQL constant stands for it.
+func (s *shape) unnamable(id string) bool {
+	return s.id.Kind() == column.KindText && len(literalsOf(s.id, []string{id})) == 0
+}
+
 func literalsOf(c *column.Column, values []string) []string {
 	literals := make([]string, 0, len(values))
 	for _, value := range values {

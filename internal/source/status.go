@@ -90,9 +90,16 @@ func (t *Table) Is(ctx context.Context, status Status, value string) (bool, erro
 
 func (t *Table) is(ctx context.Context, c *column.Column, status Status, value string) (bool, error) {
 	written, configured := t.config.Statuses[status]
+	if !configured {
+		return false, nil
+	}
+	return t.matches(ctx, c, written, value)
+}
+
+func (t *Table) matches(ctx context.Context, c *column.Column, written, value string) (bool, error) {
 	want, wantErr := statusLiteral(c, written)
 	have, haveErr := c.Literal(value)
-	if usable := configured && wantErr == nil && haveErr == nil; usable {
+	if usable := wantErr == nil && haveErr == nil; usable {
 		return t.same(ctx, c, want, have)
 	}
 	return false, nil

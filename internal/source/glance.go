@@ -1,0 +1,147 @@
+package source
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/binlane/binlane/cdc/column"
+)
+
+// stretchRows bounds the rows that one transaction of a walk passes over.
+const stretchRows = 2000
+
+// glance runs reads that lock no row, on the primary. The isolation is named, since a
+// server's default may be SERIALIZABLE, where every read locks.
+func (t *Table) glance(ctx context.Context, read func(*sql.Tx, *shape) error) error {
+	tx, s, err := t.begin(ctx, Primary, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	if err := read(tx, s); err != nil {
+		return fmt.Errorf("read %s: %w", t, err)
+	}
+	return nil
+}
+
+// Committed returns rows as they were last committed. It neither takes nor waits for a row's lock, so
+// it must not decide on money. An id that is in neither map has no row.
+func (t *Table) Committed(ctx context.Context, ids []string) (rows map[string]Row, unnamable map[string]bool, err error) {
+	rows, unnamable = make(map[string]Row, len(ids)), map[string]bool{}
+	err = t.glance(ctx, func(tx *sql.Tx, s *shape) error {
+		for row, err := range t.rows(ctx, tx, s, "", s.byID+" WHERE "+s.idIn(ids)) {
+			if err != nil {
+				return err
+			}
+			rows[row.ID] = row
+		}
+		for _, id := range ids {
+			if _, found := rows[id]; !found && s.unnamable(id) {
+				unnamable[id] = true
+			}
+		}
+		return nil
+	})
+	return rows, unnamable, err
+}
+
+// Stretch is one step of a walk through the table by id. It returns the ids of the step's rows that
+// are in the trigger or the claimed status, and where the next step begins. "" stands for both ends of the table.
+func (t *Table) Stretch(ctx context.Context, from string) (ids []string, next string, err error) {
+	err = t.glance(ctx, func(tx *sql.Tx, s *shape) error {
+		name, within := column.QuoteName(s.id.Name), "TRUE"
+		if literal, unfit := s.id.Literal(from); from != "" && unfit == nil { // the column may have changed since
+			within = name + " >= " + literal
+		}
+		if next, err = s.boundary(ctx, tx, " WHERE "+within+" ORDER BY "+name, stretchRows); err != nil {
+			return err
+		}
+		if next != "" {
+			within += " AND " + name + " < " + literalsOf(s.id, []string{next})[0]
+		}
+		ids, err = s.ids(ctx, tx, s.byID+" WHERE "+within+" AND "+s.unfinished())
+		return err
+	})
+	return ids, next, err
+}
+
+// LastStretch returns where a Stretch has to begin to cover the highest ids.
+func (t *Table) LastStretch(ctx context.Context) (from string, err error) {
+	err = t.glance(ctx, func(tx *sql.Tx, s *shape) error {
+		from, err = s.boundary(ctx, tx, " ORDER BY "+column.QuoteName(s.id.Name)+" DESC", stretchRows-2*boundaryChoice)
+		return err
+	})
+	return from, err
+}
+
+// boundaryChoice is how many ids are tried for a boundary, since SQL cannot name each.
+const boundaryChoice = 50
+
+// boundary returns an id that lies about so many rows on, or "". An ENUM has none, because it is
+// sorted by number and compared by label; nor can it tell many rows apart.
+func (s *shape) boundary(ctx context.Context, tx *sql.Tx, order string, rows int) (string, error) {
+	if s.id.Kind() == column.KindEnum {
+		return "", nil
+	}
+	ids, err := s.ids(ctx, tx, fmt.Sprintf("%s%s LIMIT %d, %d", s.byID, order, rows, boundaryChoice))
+	for _, id := range ids {
+		if id != "" && !s.unnamable(id) {
+			return id, nil
+		}
+	}
+	return "", err
+}
+
+// Unfinished returns the ids of all rows in the trigger or the claimed status, if an index
+// gives them and they are at most so many. Otherwise all is false.
+func (t *Table) Unfinished(ctx context.Context, most int) (ids []string, all bool, err error) {
+	err = t.glance(ctx, func(tx *sql.Tx, s *shape) error {
+		var index string
+		err := tx.QueryRowContext(ctx, "SELECT INDEX_NAME FROM information_schema.STATISTICS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND COLUMN_NAME = ? "+
+			"AND SEQ_IN_INDEX = 1 AND SUB_PART IS NULL AND INDEX_TYPE = 'BTREE' AND "+s.dialect.usableIndex()+" LIMIT 1", t.config.Schema, t.config.Table, s.status.Name).Scan(&index)
+		if errors.Is(err, sql.ErrNoRows) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		ids, err = s.ids(ctx, tx, t.name+" FORCE INDEX ("+column.QuoteName(index)+") WHERE "+s.unfinished()+" LIMIT "+strconv.Itoa(most+1))
+		all = len(ids) <= most
+		return err
+	})
+	if err != nil || !all {
+		return nil, false, err
+	}
+	return ids, true, nil
+}
+
+func (s *shape) unfinished() string {
+	conditions := []string{s.has(StatusTrigger)}
+	if _, marks := s.statuses[StatusClaimed]; marks {
+		conditions = append(conditions, s.has(StatusClaimed))
+	}
+	return "(" + strings.Join(conditions, " OR ") + ")"
+}
+
+func (s *shape) ids(ctx context.Context, tx *sql.Tx, from string) (ids []string, err error) {
+	result, err := tx.QueryContext(ctx, "SELECT "+s.id.Select()+" FROM "+from)
+	if err != nil {
+		return nil, err
+	}
+	defer result.Close()
+	for result.Next() {
+		var raw []byte
+		if err := result.Scan(&raw); err != nil {
+			return nil, err
+		}
+		text, err := s.id.AppendQueryText(nil, raw)
+		if err != nil {
+			return nil, fmt.Errorf("the id of a row cannot be read: %w", err)
+		}
+		ids = append(ids, string(text))
+	}
+	return ids, result.Err()
+}
