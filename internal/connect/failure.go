@@ -29,6 +29,7 @@ const (
 	errorDeadlock           = 1213
 	errorInterrupted        = 1317
 	errorNoPlugin           = 1524
+	errorNeedsTLS           = 3159
 	errorIdleTooLong        = 4031
 )
 
@@ -63,9 +64,12 @@ func unreachable(err error) bool {
 
 // ExplainMySQL adds the fix to a failure to connect with the DSN under the configuration key.
 func ExplainMySQL(key string, dsn *mysql.Config, err error) error {
-	switch {
+	peer := mysqlPeer(key, dsn)
+	switch explained := peer.explainMySQL(err); {
+	case explained != nil:
+		return explained
 	case Refused(err, ErrorAccessDenied):
-		return fmt.Errorf("MySQL at %s refused user %q or its password: correct them in %s", dsn.Addr, dsn.User, key)
+		return fmt.Errorf("MySQL at %s refused user %q or its password: correct them in %s; %s", dsn.Addr, dsn.User, key, peer.requirement())
 	case Refused(err, errorNoPlugin): // MySQL also pretends this of some users that do not exist
 		return fmt.Errorf("MySQL at %s has no user %q, or has turned off its kind of password: correct the user in %s, "+
 			"or run ALTER USER ... IDENTIFIED WITH caching_sha2_password for it", dsn.Addr, dsn.User, key)

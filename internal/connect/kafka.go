@@ -2,6 +2,7 @@ package connect
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"strings"
@@ -17,13 +18,14 @@ const (
 	MetadataLife = time.Second
 )
 
-// ErrNoKafka is in what Explain returns while no broker answers.
+// ErrNoKafka is in what Explain returns while no broker answers, or none lets binlane in.
 var ErrNoKafka = errors.New("cannot reach Kafka")
 
 // Kafka is the way to one cluster.
 type Kafka struct {
-	Brokers []string
-	Client  *kafka.Client
+	Brokers  []string
+	Security Security
+	Client   *kafka.Client
 	// Dialer is for consumer groups, which do not go through Client.
 	Dialer *kafka.Dialer
 
@@ -31,14 +33,29 @@ type Kafka struct {
 	hasTopicIDs atomic.Bool
 }
 
-// NewKafka connects when first used. Close it when done.
-func NewKafka(brokers []string) *Kafka {
+// Security is how every connection to a cluster is secured.
+type Security struct {
+	// TLS is nil for plaintext.
+	TLS  *tls.Config
+	SASL SASL
+}
+
+// Identifies reports whether there can be an account, and so ACLs for it.
+func (s Security) Identifies() bool { return s.TLS != nil || s.SASL.Mechanism != "" }
+
+// NewKafka is NewSecuredKafka for a plaintext listener without SASL.
+func NewKafka(brokers []string) *Kafka { return NewSecuredKafka(brokers, Security{}) }
+
+// NewSecuredKafka connects when first used. Close it when done.
+func NewSecuredKafka(brokers []string, security Security) *Kafka {
+	mechanism := security.SASL.mechanism()
 	// The library does not refresh metadata when a leader moves, so the cache must be short-lived.
-	transport := &kafka.Transport{ClientID: clientID, DialTimeout: dialTimeout, MetadataTTL: MetadataLife}
+	transport := &kafka.Transport{ClientID: clientID, DialTimeout: dialTimeout, MetadataTTL: MetadataLife, TLS: security.TLS, SASL: mechanism}
 	return &Kafka{
 		Brokers:   brokers,
+		Security:  security,
 		Client:    &kafka.Client{Addr: kafka.TCP(brokers...), Transport: transport, Timeout: 10 * time.Second},
-		Dialer:    &kafka.Dialer{ClientID: clientID, Timeout: dialTimeout},
+		Dialer:    &kafka.Dialer{ClientID: clientID, Timeout: dialTimeout, TLS: security.TLS, SASLMechanism: mechanism},
 		transport: transport,
 	}
 }
@@ -47,17 +64,21 @@ func NewKafka(brokers []string) *Kafka {
 // the library goes on answering from the last metadata that it saw, which a broker
 // may have given as it shut down. So whatever err says, the cluster is asked.
 func (k *Kafka) Explain(ctx context.Context, err error) error {
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, ErrNoKafka) {
+		return err
 	}
-	if !unreachable(err) {
+	mismatch := k.mismatch(ctx, err)
+	if mismatch == nil && !unreachable(err) {
 		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 		defer cancel()
 		_, silence := k.Client.ApiVersions(ctx, &kafka.ApiVersionsRequest{})
-		if !unreachable(silence) {
+		if mismatch = k.mismatch(ctx, silence); mismatch == nil && !unreachable(silence) {
 			return err
 		}
 		err = silence
+	}
+	if mismatch != nil {
+		return &securityError{text: mismatch.Error(), also: ErrNoKafka}
 	}
 	return fmt.Errorf("%w at %s: start it, or correct kafka.brokers and the brokers' advertised listeners (%w)",
 		ErrNoKafka, strings.Join(k.Brokers, ", "), err)

@@ -3,6 +3,8 @@
 // Invariants:
 //   - The session settings that safety rests on are set here, whatever the DSN says.
 //   - A pool follows its address: it keeps no connection to a read-only server, and none for long.
+//   - A connection that is to have TLS never goes without it.
+//   - A failure of TLS or SASL is an outage only if nothing shows that it will last.
 //   - No error holds a password.
 package connect
 
@@ -29,7 +31,7 @@ const (
 func Source(dsn *mysql.Config) (*sql.DB, error) {
 	config := session(dsn, map[string]string{"innodb_lock_wait_timeout": "1", "lock_wait_timeout": "1"})
 	config.ParseTime = false
-	return open(config)
+	return open("source.dsn", config)
 }
 
 // State returns a pool for binlane's own schema, or for no database if schema is empty.
@@ -41,7 +43,7 @@ func State(dsn *mysql.Config, schema string) (*sql.DB, error) {
 		"time_zone":                "'+00:00'",
 	})
 	config.DBName, config.ParseTime, config.Loc, config.InterpolateParams = schema, true, time.UTC, true
-	return open(config)
+	return open("state.dsn", config)
 }
 
 func session(dsn *mysql.Config, settings map[string]string) *mysql.Config {
@@ -61,11 +63,10 @@ func session(dsn *mysql.Config, settings map[string]string) *mysql.Config {
 	config.DBName = ""
 	config.Timeout = cmp.Or(config.Timeout, dialTimeout)
 	config.ClientFoundRows, config.CheckConnLiveness, config.MultiStatements = true, true, false
-	config.Logger = &mysql.NopLogger{} // its complaints come back as errors too
 	return config
 }
 
-func open(config *mysql.Config) (*sql.DB, error) {
+func open(key string, config *mysql.Config) (*sql.DB, error) {
 	if err := config.Apply(mysql.Charset("utf8mb4", ""), mysql.TimeTruncate(0)); err != nil {
 		return nil, err
 	}
@@ -73,7 +74,7 @@ func open(config *mysql.Config) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := sql.OpenDB(connector{plain})
+	db := sql.OpenDB(connector{plain, key, config})
 	db.SetMaxIdleConns(8)
 	db.SetConnMaxIdleTime(idleTime)
 	db.SetConnMaxLifetime(lifetime)

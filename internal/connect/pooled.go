@@ -5,6 +5,8 @@ import (
 	"database/sql/driver"
 	"errors"
 	"time"
+
+	"github.com/go-sql-driver/mysql"
 )
 
 // writableLife is how long a connection is reused without asking whether its server is still writable.
@@ -23,10 +25,15 @@ type driverConn interface {
 	driver.Validator
 }
 
-type connector struct{ driver.Connector }
+type connector struct {
+	driver.Connector
+	// key is where the configuration has the DSN.
+	key    string
+	config *mysql.Config
+}
 
 func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
-	opened, err := c.Connector.Connect(ctx)
+	opened, err := logIn(ctx, c.key, c.config)
 	if err != nil {
 		return nil, err
 	}

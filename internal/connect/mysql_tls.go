@@ -1,0 +1,115 @@
+package connect
+
+import (
+	"context"
+	"crypto/tls"
+	"database/sql/driver"
+	"errors"
+	"net"
+	"strings"
+	"sync/atomic"
+
+	"github.com/go-sql-driver/mysql"
+)
+
+// Secure returns a copy of dsn that connects only with config, the tls section of that name.
+func Secure(dsn *mysql.Config, section string, config *tls.Config) *mysql.Config {
+	secured := dsn.Clone()
+	secured.TLS, secured.TLSConfig, secured.AllowFallbackToPlaintext = config.Clone(), section, false
+	// The replication client, unlike the driver, does not take the name from the address.
+	if host, _, err := net.SplitHostPort(dsn.Addr); err == nil && config.ServerName == "" {
+		secured.TLS.ServerName = host
+	}
+	return secured
+}
+
+// mysqlPeer takes the key that holds dsn. Its TLS may be from another section.
+func mysqlPeer(key string, dsn *mysql.Config) Peer {
+	peer := Peer{Name: "MySQL at " + dsn.Addr, Section: "source.tls", TLS: dsn.TLS}
+	if strings.HasSuffix(dsn.TLSConfig, ".tls") {
+		peer.Section = dsn.TLSConfig
+		return peer
+	}
+	if key == "state.dsn" {
+		peer.Section = "state.tls"
+	}
+	peer.Plain = "remove the parameter tls from " + key
+	return peer
+}
+
+func (p Peer) explainMySQL(err error) error {
+	if Refused(err, errorNeedsTLS) {
+		return Insecure("%s takes only connections with TLS (require_secure_transport): add %s, with its ca_file", p.Name, p.Section)
+	}
+	return p.Explain(err)
+}
+
+// requirement is what else MySQL may mean when it denies access, since it does not say.
+func (p Peer) requirement() string {
+	switch {
+	case p.TLS == nil:
+		return "if the account has REQUIRE SSL or X509, add " + p.Section
+	case !offers(p.TLS):
+		return "if the account has REQUIRE X509, set " + p.Section + ".cert_file and key_file"
+	}
+	return "if the account has REQUIRE SUBJECT or ISSUER, look at " + p.Section + ".cert_file"
+}
+
+// login is one attempt to connect. In TLS 1.3 a server refuses a client certificate only after the
+// handshake. The driver then reports a failed write or "invalid connection", as for a server that
+// went down, and at best logs the server's alert.
+type login struct {
+	over  atomic.Bool
+	alert error
+}
+
+func logIn(ctx context.Context, key string, dsn *mysql.Config) (driver.Conn, error) {
+	l, config := &login{}, dsn.Clone()
+	config.Logger = l
+	if offers(config.TLS) && config.DialFunc == nil {
+		config.DialFunc = l.dial
+	}
+	plain, err := mysql.NewConnector(config)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := plain.Connect(ctx)
+	l.over.Store(true)
+	if err != nil {
+		if explained := mysqlPeer(key, dsn).explainMySQL(errors.Join(l.alert, err)); explained != nil {
+			return nil, explained
+		}
+	}
+	return conn, err
+}
+
+// Print drops the driver's other complaints, which come back as errors too.
+func (l *login) Print(parts ...any) {
+	for _, part := range parts {
+		if err, ok := part.(error); ok && !l.over.Load() && alertIn(err) != "" {
+			l.alert = err
+		}
+	}
+}
+
+func (l *login) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		return listening{tcp, l}, nil
+	}
+	return conn, err
+}
+
+// listening lets a login go on to read why the server has hung up.
+type listening struct {
+	*net.TCPConn
+	login *login
+}
+
+func (c listening) Write(data []byte) (int, error) {
+	count, err := c.TCPConn.Write(data)
+	if err != nil && HungUp(err) && !c.login.over.Load() {
+		return len(data), nil
+	}
+	return count, err
+}
