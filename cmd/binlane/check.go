@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/binlane/binlane/internal/check"
+	"github.com/binlane/binlane/internal/executor"
 	"github.com/binlane/binlane/internal/topic"
 )
 
@@ -57,7 +58,7 @@ func (a *app) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Test every precondition, change nothing, and print each fix",
-		Long: "Test every precondition, change nothing, and print each fix. The executor is not called.\n" +
+		Long: "Test every precondition, change nothing, and print each fix. The executor gets a TLS handshake, and no request.\n" +
 			"The exit status is 1 if a finding is wrong. Advice, and what could not be checked, leave it 0.",
 		Args: cobra.NoArgs,
 	}
@@ -65,11 +66,15 @@ func (a *app) checkCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return a.withPipeline(cmd.Context(), nil, func(p *pipeline) error {
 			c := p.config
+			var call executor.Config
+			if c.Executor != nil {
+				call = c.Executor.HTTP
+			}
 			findings, err := check.Run(cmd.Context(), check.Pipeline{
 				Name: c.Name, SourceDSN: c.Source.DSN, StateDSN: c.State.DSN, StateSchema: c.State.Schema,
 				Table: tableConfig(c), Existing: c.Source.Existing, SweepOnGap: c.Source.OnGap == "sweep",
 				Executes: c.Executor != nil, Writes: c.Writeback != nil || c.Schedule != nil, NeverSettles: c.Executor != nil && c.Executor.NeverSettles(),
-				Kafka: p.kafka, Topic: topic.Spec{Name: c.Kafka.Topic, Partitions: c.Kafka.Partitions, ReplicationFactor: c.Kafka.ReplicationFactor},
+				Call: call, Kafka: p.kafka, Group: c.Kafka.Group, Topic: topic.Spec{Name: c.Kafka.Topic, Partitions: c.Kafka.Partitions, ReplicationFactor: c.Kafka.ReplicationFactor},
 			})
 			if err != nil {
 				return err

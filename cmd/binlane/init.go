@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,10 +27,11 @@ const dsnVariable = "MYSQL_DSN"
 
 // initFlags are what binlane init was told.
 type initFlags struct {
-	dsn, table, name string
-	brokers          []string
-	given            guess.Choices
-	force, stdout    bool
+	dsn, table, name                  string
+	brokers                           []string
+	given                             guess.Choices
+	tls                               connect.TLS
+	useTLS, verifyName, force, stdout bool
 }
 
 func (a *app) initCommand() *cobra.Command {
@@ -39,13 +41,24 @@ func (a *app) initCommand() *cobra.Command {
 		Long: "Read a table and write a commented configuration, which lacks only the executor.\n" +
 			"It changes nothing in MySQL, and writes no password. What no flag gives is guessed.",
 		Example: "  binlane init --dsn 'binlane:password@tcp(127.0.0.1:3306)/' --table bank.transfers",
-		Args:    cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 { // which cobra would quote
+				return errors.New("init takes no argument: give the DSN after --dsn, in single quotes")
+			}
+			return nil
+		},
 	}
 	var f initFlags
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&f.dsn, "dsn", "", "the `DSN`, as user:password@tcp(host:3306)/ (default $"+dsnVariable+")")
 	flags.StringVar(&f.table, "table", "", "the `table` of transfers, with its schema unless the DSN has a database")
+	flags.BoolVar(&f.useTLS, "tls", false, "connect to MySQL with TLS; each of the next five flags does too")
+	flags.StringVar(&f.tls.CAFile, "ca-file", "", "a PEM `file` with the authorities to trust (default: the system's)")
+	flags.StringVar(&f.tls.CertFile, "cert-file", "", "a PEM `file` with a client certificate")
+	flags.StringVar(&f.tls.KeyFile, "key-file", "", "a PEM `file` with its private key")
+	flags.StringVar(&f.tls.ServerName, "server-name", "", "the `name` in the server's certificate (default: the DSN's host)")
+	flags.BoolVar(&f.verifyName, "verify-name", true, "with --verify-name=false, trust any server that --ca-file vouches for")
 	flags.StringVar(&f.name, "name", "", "the pipeline's `name` (default: the table's)")
 	flags.StringSliceVar(&f.brokers, "brokers", []string{"127.0.0.1:9092"}, "Kafka's `addresses`, with commas between them")
 	flags.StringVar(&f.given.ID, "id-column", "", "the `column` that identifies a transfer")
@@ -108,9 +121,13 @@ func (f *initFlags) draft(ctx context.Context) (text string, result initResult, 
 	if f.dsn = cmp.Or(f.dsn, os.Getenv(dsnVariable)); f.dsn == "" {
 		return "", result, usagef("there is no DSN: give --dsn 'user:password@tcp(host:3306)/', or set %s", dsnVariable)
 	}
-	dsn, schema, name, err := config.ParseSource(f.dsn, f.table)
+	secured, err := f.secured()
 	if err != nil {
-		return "", result, usageError{err}
+		return "", result, err
+	}
+	dsn, schema, name, err := config.ParseSource(f.dsn, f.table, secured)
+	if err != nil {
+		return "", result, usageError{inFlags(err)}
 	}
 	db, err := connect.Source(dsn)
 	if err != nil {
@@ -119,7 +136,7 @@ func (f *initFlags) draft(ctx context.Context) (text string, result initResult, 
 	defer db.Close()
 	server, err := source.Inspect(ctx, db)
 	if err != nil {
-		return "", result, connect.ExplainMySQL("--dsn", dsn, err)
+		return "", result, inFlags(connect.ExplainMySQL("--dsn", dsn, err))
 	}
 	table, err := server.Survey(ctx, schema, name)
 	if err != nil {
@@ -130,7 +147,7 @@ func (f *initFlags) draft(ctx context.Context) (text string, result initResult, 
 		return "", result, err
 	}
 	draft := g.draft(table)
-	draft.Name, draft.Brokers, draft.DSN = cmp.Or(f.name, pipelineName(name)), f.brokers, f.dsn
+	draft.Name, draft.Brokers, draft.DSN, draft.TLS = cmp.Or(f.name, pipelineName(name)), f.brokers, f.dsn, secured
 	result = initResult{Table: schema + "." + name, Guesses: g.shown(), Secret: g.Fields.Secret}
 	draft.DSNVariable, result.Export = referToDSN(f.dsn, dsn)
 
@@ -142,6 +159,27 @@ func (f *initFlags) draft(ctx context.Context) (text string, result initResult, 
 		return "", result, usagef("nothing was written, since the configuration would not work:\n%w\nRun 'binlane init --help' for the flag that sets each key.", err)
 	}
 	return text, result, nil
+}
+
+// secured returns nil without TLS. Its paths are absolute, since the file's would start at its own folder.
+func (f *initFlags) secured() (_ *connect.TLS, err error) {
+	if f.tls.AnyName = !f.verifyName; !f.useTLS && f.tls == (connect.TLS{}) {
+		return nil, nil
+	}
+	for _, path := range []*string{&f.tls.CAFile, &f.tls.CertFile, &f.tls.KeyFile} {
+		if *path != "" && err == nil {
+			*path, err = filepath.Abs(*path)
+		}
+	}
+	return &f.tls, err
+}
+
+// inFlags says how to follow a fix that names a key of source.tls.
+func inFlags(err error) error {
+	if !strings.Contains(err.Error(), "source.tls") {
+		return err
+	}
+	return fmt.Errorf("%w\nIn binlane init, --tls sets source.tls, and its keys are --ca-file, --cert-file, --key-file, --server-name and --verify-name", err)
 }
 
 // guess fails unless there is a value for each key that must have one.
@@ -206,6 +244,8 @@ func referToDSN(text string, dsn *mysql.Config) (variable string, export *dsnExp
 		return "", nil
 	}
 	shown := dsn.Clone()
-	shown.Passwd = "PASSWORD"
+	if shown.Passwd = "PASSWORD"; shown.TLSConfig == "source.tls" {
+		shown.TLSConfig = "" // the file has that
+	}
 	return variable, &dsnExport{Variable: variable, Value: shown.FormatDSN()}
 }

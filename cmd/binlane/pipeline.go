@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"log"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -53,7 +54,9 @@ func (a *app) withPipeline(ctx context.Context, steps []step, work func(*pipelin
 	if err != nil {
 		return usageError{err}
 	}
-	p := &pipeline{config: c, log: a.log, health: health.NewBoard(a.log), kafka: connect.NewKafka(c.Kafka.Brokers)}
+	log.SetFlags(0)
+	log.SetOutput(libraryLog{a.log})
+	p := &pipeline{config: c, log: a.log, health: health.NewBoard(a.log), kafka: connect.NewSecuredKafka(c.Kafka.Brokers, c.Kafka.Security)}
 	defer p.kafka.Close()
 	if p.sourceDB, err = connect.Source(c.Source.DSN); err != nil {
 		return usagef("source.dsn: %w", err)

@@ -1,7 +1,7 @@
 // Package check tests a pipeline's preconditions, for binlane check.
 //
 // Invariants:
-//   - It changes nothing on any server, and never calls the executor.
+//   - It changes nothing on any server, and sends the executor no request.
 //   - A finding is Wrong if it stops binlane, or can lose a transfer while every server
 //     works. What only makes a crash, a failover or a long stop worse is Advice.
 //   - Whatever binlane refuses at its start is Wrong here.
@@ -19,6 +19,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/executor"
 	"github.com/binlane/binlane/internal/source"
 	"github.com/binlane/binlane/internal/topic"
 )
@@ -46,8 +47,11 @@ type Pipeline struct {
 	Executes, Writes bool
 	// NeverSettles means that a lookup has a rule for not_executed, but no settle_after.
 	NeverSettles bool
-	Kafka        *connect.Kafka
-	Topic        topic.Spec
+	// Call is empty without an executor.
+	Call  executor.Config
+	Kafka *connect.Kafka
+	Group string
+	Topic topic.Spec
 }
 
 // run is one pass over the checks. Its fields are filled in as far as the servers allow.
@@ -91,12 +95,14 @@ func Run(ctx context.Context, p Pipeline) (_ []Finding, err error) {
 		reaching                      sync.WaitGroup
 		keeper                        *source.Server
 		cluster                       topic.Description
+		greetings                     []executor.Greeting
 		sourceErr, stateErr, kafkaErr error
 	)
 	within(reachTimeout, func(ctx context.Context) {
 		reaching.Go(func() { r.server, sourceErr = source.Inspect(ctx, r.sourceDB) })
 		reaching.Go(func() { keeper, stateErr = source.Inspect(ctx, r.stateServer) })
 		reaching.Go(func() { cluster, kafkaErr = r.topic().Describe(ctx) })
+		reaching.Go(func() { greetings = r.greetExecutor(ctx) })
 		reaching.Wait()
 	})
 	within(partTimeout, func(ctx context.Context) { r.checkSource(ctx, sourceErr) })
@@ -108,12 +114,16 @@ func Run(ctx context.Context, p Pipeline) (_ []Finding, err error) {
 	} else {
 		r.add(Finding{Check: "executor", Result: Advice, Found: "there is no executor yet, so only tail and relay can run", Fix: "add executor.url and executor.outcomes"})
 	}
+	for _, g := range greetings {
+		r.checkGreeting(g)
+	}
 	if p.NeverSettles {
 		r.add(Finding{
 			Check: "executor", Result: Advice, Found: "executor.lookup has a not_executed rule but no settle_after, so that answer is never believed",
 			Fix: "set executor.lookup.settle_after to more than a call can wait in the service's queues, or settle such calls with binlane resolve",
 		})
 	}
+	r.checkSecurity()
 	return r.findings, ctx.Err()
 }
 

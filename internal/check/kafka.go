@@ -45,7 +45,11 @@ func (r *run) checkKafka(ctx context.Context, cluster topic.Description, unreach
 		r.unchecked("topic", "it needs Kafka")
 		return
 	}
-	r.ok("kafka", fmt.Sprintf("%s; brokers that are up: %d", strings.Join(r.Kafka.Brokers, ", "), len(cluster.Brokers)))
+	r.ok("kafka", fmt.Sprintf("%s%s; brokers that are up: %d", strings.Join(r.Kafka.Brokers, ", "), over(r.Kafka.Security.TLS), len(cluster.Brokers)))
+	if !r.checkACLs(ctx, cluster.Partitions > 0) {
+		r.unchecked("topic", "the account may not see it")
+		return
+	}
 	r.checkTopic(ctx, t, cmp.Or(r.history.partitions, cluster.Partitions))
 
 	d := durability{report: &r.report, cluster: cluster, settings: settings, topic: r.Topic, bootstrap: r.Kafka.Brokers[0]}

@@ -21,7 +21,7 @@ func readAdmin(v value) Admin {
 		listen.failf("%s is not an address; write %s", listen.shown(), want)
 	}
 	token := s.get("token")
-	admin := Admin{Listen: address, Token: token.text("", "a secret, such as ${ADMIN_TOKEN}")}
+	admin := Admin{Listen: address, Token: token.secret("a secret, such as ${ADMIN_TOKEN}")}
 	if admin.Token != "" && !tokenPattern.MatchString(admin.Token) {
 		token.failf("it goes into a header, so use at most 512 ASCII letters, digits and signs, without spaces; openssl rand -hex 16 makes one")
 	}

@@ -8,7 +8,8 @@
 //   - ${NAME} is replaced after parsing and only once, so the environment cannot change the file's
 //     structure.
 //   - An error is one line with the file, the line, the cause and the fix. It never shows a DSN, a
-//     URL, a header's value or the value of a ${NAME}.
+//     password, a token, a URL, a header's value or the value of a ${NAME}.
+//   - Whatever asks for TLS gets it, or is refused. A DSN from Load carries its section's TLS.
 package config
 
 import (
@@ -16,6 +17,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/internal/executor"
 )
 
@@ -73,6 +75,7 @@ type Kafka struct {
 	// broker's default.
 	Partitions, ReplicationFactor int
 	SessionTimeout                time.Duration
+	Security                      connect.Security
 }
 
 // Executor is the service that executes transfers, and the limits on calling it.

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"text/template"
 	"unicode"
+
+	"github.com/binlane/binlane/internal/connect"
 )
 
 // Draft is a first configuration, as binlane init writes it. Its values are plain text, and any
@@ -16,6 +18,8 @@ type Draft struct {
 	Name string
 	// DSN is written only if there is no DSNVariable to refer to.
 	DSN, DSNVariable string
+	// TLS is nil for none.
+	TLS              *connect.TLS
 	Schema, Table    string
 	ID, User, Status Noted
 	Trigger          Noted
@@ -36,7 +40,7 @@ type Noted struct{ Value, Note string }
 var draftText string
 
 var draftTemplate = template.Must(template.New("").Funcs(template.FuncMap{
-	"text": writeText, "comment": writeComment,
+	"text": writeText, "comment": writeComment, "tls": writeTLS,
 	"column": func(name string) string { return writeText(writeName(name, ",")) },
 	"table": func(schema, table string) string {
 		return writeText(writeName(schema, ".") + "." + writeName(table, "."))
@@ -66,6 +70,19 @@ func writeText(text string) string {
 		return text
 	}
 	return strconv.Quote(literally(text)) // YAML has all of Go's escapes
+}
+
+func writeTLS(t *connect.TLS) string {
+	var pairs []string
+	for _, pair := range [][2]string{{"ca_file", t.CAFile}, {"cert_file", t.CertFile}, {"key_file", t.KeyFile}, {"server_name", t.ServerName}} {
+		if pair[1] != "" {
+			pairs = append(pairs, pair[0]+": "+writeText(pair[1]))
+		}
+	}
+	if t.AnyName {
+		pairs = append(pairs, "verify_name: false")
+	}
+	return "{" + strings.Join(pairs, ", ") + "}"
 }
 
 // writeName uses backticks where a name would otherwise be split at the separator, or trimmed.

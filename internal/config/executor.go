@@ -28,6 +28,7 @@ func readExecutor(v value, source Source) *Executor {
 			Body:     readBody(s.get("body")),
 			Outcomes: readRules(s.required("outcomes", "rules such as [{status: 200, as: succeeded}]"), ruleKeys),
 			Fields:   source.Fields,
+			TLS:      readTLS(s),
 		},
 		Idempotent:  s.get("idempotent").boolean(),
 		Timeout:     s.get("timeout").duration(20*time.Second, span{time.Millisecond, time.Hour, "1ms to 1h"}),
@@ -89,6 +90,7 @@ func readHeaders(v value) map[string]string {
 			value{file: v.file, key: v.key, line: e.line}.failf(`a header has no value; write Name: "value", with the space and the quotes`)
 		}
 		e.refuseOddSpace(e.node.Value)
+		e.refuseCutShort()
 		headers[e.name], _ = e.expand("text", executor.Escape)
 	}
 	return headers

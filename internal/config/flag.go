@@ -5,6 +5,8 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/binlane/binlane/internal/connect"
 )
 
 // flagValue lets a command-line flag be read by the rules of the file, and with its messages.
@@ -15,11 +17,20 @@ func flagValue(flag, text string) value {
 // literally keeps text from being read as a reference to the environment.
 func literally(text string) string { return strings.ReplaceAll(text, "${", "$${") }
 
-// ParseSource reads the flags --dsn and --table as source.dsn and source.table are read.
-func ParseSource(dsnText, tableText string) (dsn *mysql.Config, schema, table string, err error) {
+// ParseSource reads the flags --dsn and --table, and those for TLS unless that is nil, as the keys of source are read.
+func ParseSource(dsnText, tableText string, secured *connect.TLS) (dsn *mysql.Config, schema, table string, err error) {
 	v := flagValue("--dsn", dsnText)
 	if dsn = v.dsn(); v.file.err != nil {
 		return nil, "", "", v.file.err
+	}
+	if secured != nil {
+		root, err := parseYAML("", []byte("tls: "+writeTLS(secured)))
+		if err != nil {
+			return nil, "", "", err
+		}
+		if dsn = secure(value{file: v.file, key: "source", node: root}.section(sourceKeys), dsn); v.file.err != nil {
+			return nil, "", "", v.file.err
+		}
 	}
 	v = flagValue("--table", tableText)
 	schema, table = readTable(v, dsn.DBName)

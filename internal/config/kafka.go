@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/binlane/binlane/internal/connect"
 )
 
 // brokerDefault is Kafka's own way to ask for the broker's replication factor.
@@ -23,6 +25,7 @@ func readKafka(v value, name string) Kafka {
 		Partitions:        s.get("partitions").integer(3, 1, 10_000),
 		ReplicationFactor: brokerDefault,
 		SessionTimeout:    s.get("session_timeout").duration(10*time.Second, span{time.Second, 30 * time.Minute, "1s to 30m"}),
+		Security:          connect.Security{TLS: readTLS(s), SASL: readSASL(s.get("sasl"))},
 	}
 	if factor.text("", "a whole number") != "-1" {
 		kafka.ReplicationFactor = factor.integer(brokerDefault, 1, math.MaxInt16)

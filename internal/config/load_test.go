@@ -179,6 +179,10 @@ func TestValues(t *testing.T) {
 		{"all slots for a destination", withDestination + share + "30", func(c *Config) {
 			c.Source.Columns.Destination, c.Executor.PerDestination = "bank", 30
 		}},
+		{"retention, audit and token", minimal + "state: {retention: 1h}\naudit: {every: 1s}\nadmin:\n  token: a$#@:${SEVEN}", func(c *Config) {
+			c.State.Retention, c.Audit.Every, c.Admin.Token = time.Hour, time.Second, "a$#@:7"
+		}},
+		{"no pruning and no audit", minimal + "state: {retention: 0}\naudit: {every: 0}", func(c *Config) { c.State.Retention, c.Audit.Every = 0, 0 }},
 		{"kafka", inKafka("replication_factor: 2\n  session_timeout: 1m"), func(c *Config) {
 			c.Kafka.ReplicationFactor, c.Kafka.SessionTimeout = 2, time.Minute
 		}},

@@ -13,42 +13,27 @@ type keys struct {
 	unsupported map[string]string
 }
 
-const (
-	removeIt = "remove it"
-	tlsByDSN = "remove it, and add tls=true to the DSN's parameters"
-)
+const removeIt = "remove it"
 
 var (
 	rootKeys = keys{
 		valid:       []string{"name", "source", "state", "kafka", "executor", "writeback", "schedule", "audit", "admin"},
 		unsupported: map[string]string{"outboxes": removeIt, "feeds": removeIt},
 	}
-	sourceKeys = keys{
-		prefix:      "source.",
-		valid:       []string{"dsn", "table", "columns", "trigger", "fields", "existing", "on_gap"},
-		unsupported: map[string]string{"tls": tlsByDSN},
-	}
+	sourceKeys = keys{prefix: "source.", valid: []string{"dsn", "tls", "table", "columns", "trigger", "fields", "existing", "on_gap"}}
 	columnKeys = keys{prefix: "source.columns.", valid: []string{"id", "user", "status", "destination"}}
-	stateKeys  = keys{
-		prefix:      "state.",
-		valid:       []string{"dsn", "schema", "retention"},
-		unsupported: map[string]string{"tls": tlsByDSN},
-	}
-	kafkaKeys = keys{
+	stateKeys  = keys{prefix: "state.", valid: []string{"dsn", "tls", "schema", "retention"}}
+	kafkaKeys  = keys{
 		prefix: "kafka.",
-		valid:  []string{"brokers", "topic", "group", "partitions", "replication_factor", "session_timeout"},
-		unsupported: map[string]string{
-			"tls":  "remove it, and use a plaintext listener",
-			"sasl": "remove it, and use a listener without authentication",
-		},
+		valid:  []string{"brokers", "topic", "group", "partitions", "replication_factor", "session_timeout", "tls", "sasl"},
 	}
+	saslKeys     = keys{prefix: "kafka.sasl.", valid: []string{"mechanism", "username", "password"}}
 	executorKeys = keys{
 		prefix: "executor.",
 		valid: []string{
 			"url", "method", "headers", "body", "outcomes", "idempotent", "lookup", "timeout",
-			"max_in_flight", "max_in_flight_per_destination", "rate", "max_age",
+			"max_in_flight", "max_in_flight_per_destination", "rate", "max_age", "tls",
 		},
-		unsupported: map[string]string{"tls": "remove it, and use an https URL"},
 	}
 	ruleKeys       = keys{prefix: "executor.outcomes[].", valid: []string{"status", "json", "as"}}
 	lookupKeys     = keys{prefix: "executor.lookup.", valid: []string{"url", "headers", "outcomes", "settle_after"}}
@@ -60,6 +45,7 @@ var (
 
 	allKeys = []keys{
 		rootKeys, sourceKeys, columnKeys, stateKeys, kafkaKeys, executorKeys, ruleKeys, lookupKeys, writebackKeys, scheduleKeys, auditKeys, adminKeys,
+		saslKeys, tlsKeys("source"),
 	}
 )
 
@@ -70,6 +56,7 @@ type section struct {
 }
 
 func (v value) section(k keys) section {
+	v.refuseSplitSecret(k)
 	s := section{v, v.entries()}
 	for _, e := range s.members {
 		if instead, ok := k.unsupported[e.name]; ok {
@@ -104,13 +91,21 @@ func (k keys) advice(name string) string {
 	name = strings.ToLower(plainKeyPattern.FindString(name))
 	nearest := slices.MinFunc(k.valid, func(a, b string) int { return editDistance(name, a) - editDistance(name, b) })
 	if editDistance(name, nearest) > 1 {
-		for _, other := range allKeys {
+		// A key of tls belongs to the section that it stands in, if that has one.
+		for _, other := range append([]keys{k.ownTLS()}, allKeys...) {
 			if slices.Contains(other.valid, name) {
 				return "the nearest valid key is " + other.prefix + name + ", so check its place and indentation"
 			}
 		}
 	}
 	return "the nearest valid key is " + k.prefix + nearest + " (valid here: " + strings.Join(k.valid, ", ") + ")"
+}
+
+func (k keys) ownTLS() keys {
+	if !slices.Contains(k.valid, "tls") {
+		return keys{}
+	}
+	return tlsKeys(strings.TrimSuffix(k.prefix, "."))
 }
 
 // editDistance counts the bytes to insert, delete or replace to make b of a.

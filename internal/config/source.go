@@ -22,7 +22,7 @@ var (
 
 func readSource(v value) Source {
 	s := v.section(sourceKeys)
-	source := Source{DSN: s.required("dsn", "a DSN such as "+dsnExample).dsn()}
+	source := Source{DSN: secure(s, s.required("dsn", "a DSN such as "+dsnExample).dsn())}
 	var database string
 	if source.DSN != nil {
 		database = source.DSN.DBName
@@ -95,13 +95,9 @@ func readFields(v value) []string {
 
 func readState(v value, source Source) State {
 	s := v.section(stateKeys)
-	state := State{
-		DSN:       s.get("dsn").dsn(),
+	return State{
+		DSN:       secureState(s, s.get("dsn").dsn(), source.DSN),
 		Schema:    s.get("schema").matching("binlane", schemaPattern, `use at most 64 letters, digits, "_", "$" and "-"`),
 		Retention: s.get("retention").duration(90*24*time.Hour, span{0, math.MaxInt64, "a positive duration, or 0 to keep them for ever"}),
 	}
-	if state.DSN == nil && source.DSN != nil {
-		state.DSN = source.DSN.Clone()
-	}
-	return state
 }

@@ -14,8 +14,8 @@ import (
 // result is a call that has returned.
 type result struct {
 	ledger.Answer
-	destination              string
-	sent, unreachable, probe bool
+	destination                        string
+	sent, unreachable, insecure, probe bool
 }
 
 // call sends each claim from a goroutine of its own.
@@ -45,7 +45,7 @@ func (c *Consumer) send(claim ledger.Claim) result {
 	defer cancel()
 	values := executor.Values{ID: claim.Transfer, User: claim.User, Key: c.Rules.Key(claim.Transfer, claim.Attempt), Fields: claim.Fields}
 	a := c.Executor.Call(ctx, values, claim.Body)
-	return result{sent: true, unreachable: a.Unreachable, Answer: ledger.Answer{
+	return result{sent: true, unreachable: a.Unreachable, insecure: a.Insecure, Answer: ledger.Answer{
 		Ref: claim.Ref, Attempt: claim.Attempt, Status: a.Status, Body: a.Body,
 		Answer: attempt.Answer{Claim: claim.Claim, Outcome: a.Outcome, Cause: a.Cause, RetryAfter: a.RetryAfter},
 	}}
@@ -61,6 +61,9 @@ func (e *engine) receive(r result) {
 	reach := &e.room.reach
 	reach.probing = reach.probing && !r.probe
 	switch {
+	case r.insecure:
+		reach.fail(time.Now())
+		e.Health.Warn("executor", errors.New("calls are paused, with the last one "+r.Cause))
 	case r.unreachable:
 		reach.fail(time.Now())
 		e.Health.Warn("executor", errors.New("cannot reach the executor, so calls are paused: start it, or correct executor.url ("+r.Cause+")"))

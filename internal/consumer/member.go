@@ -28,6 +28,9 @@ type member struct {
 }
 
 func (m *member) run(ctx context.Context) {
+	if !m.awaitWelcome(ctx) {
+		return
+	}
 	for !m.repin(ctx) {
 		if !pause(ctx, pauseAfterError) {
 			return
@@ -97,6 +100,8 @@ func (m *member) reportJoin(err error) {
 	switch {
 	case refusal == kafka.InvalidSessionTimeout:
 		m.Health.Report(Check, fmt.Errorf("the broker refuses a session timeout of %s: set kafka.session_timeout between its group.min.session.timeout.ms and group.max.session.timeout.ms", m.SessionTimeout))
+	case refusal == kafka.GroupAuthorizationFailed:
+		m.Health.Report(Check, fmt.Errorf("the account may not join consumer group %s: allow it Read there, or correct kafka.group; binlane check prints the command", m.Group))
 	case !passes(err):
 		m.Health.Report(Check, fmt.Errorf("cannot join consumer group %s: %w", m.Group, err))
 	default:

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -27,12 +28,14 @@ type Answer struct {
 	Outcome transfer.Outcome
 	// Status is the HTTP status, or 0 if none arrived.
 	Status int
-	// Body is the first 2 KB of the answer. It need not be valid UTF-8.
+	// Body is the first 2 KB of the answer, with secrets masked. It need not be valid UTF-8.
 	Body []byte
 	// RetryAfter is the wait that the answer asked for, at most an hour, or 0.
 	RetryAfter time.Duration
 	// Unreachable means that no connection was made for a call. The outcome is then not_executed.
 	Unreachable bool
+	// Insecure means that TLS was why. Cause then has the fix.
+	Insecure bool
 	// Cause says what happened, in words that are safe to log.
 	Cause string
 }
@@ -54,7 +57,7 @@ func (e *Executor) Call(ctx context.Context, v Values, body []byte) Answer {
 	answer, err := e.send(ctx, request)
 	if err != nil {
 		answer = notSent(err.Error())
-		answer.Unreachable = true
+		answer.Unreachable, answer.Insecure = true, errors.Is(err, connect.ErrSecurity)
 	}
 	return answer
 }
@@ -75,6 +78,9 @@ func (e *endpoint) send(ctx context.Context, request *http.Request) (Answer, err
 
 	// From here on the service may have the request, and only a rule can say that it was not executed.
 	response, err := conn.RoundTrip(request.WithContext(ctx))
+	if !ended(ctx) {
+		e.pool.welcome.Store(err == nil)
+	}
 	if err != nil {
 		discard(conn)
 		return Answer{Outcome: transfer.OutcomeUnknown, Cause: "no answer: " + describeFailure(ctx, err)}, nil
@@ -94,7 +100,7 @@ func (e *endpoint) send(ctx context.Context, request *http.Request) (Answer, err
 	return Answer{
 		Outcome:    outcome,
 		Status:     response.StatusCode,
-		Body:       bytes.Clone(text[:min(len(text), excerptLimit)]),
+		Body:       e.secrets.excerpt(text),
 		RetryAfter: retryAfter(response.Header, time.Now()),
 		Cause:      cause,
 	}, nil

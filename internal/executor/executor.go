@@ -8,10 +8,13 @@
 //   - A lookup carries no body and no Idempotency-Key. Without a matching rule it is always unknown.
 //   - An answer that cannot be read never gets a meaning that reading it could have changed.
 //   - Templates are parsed once, in New. Text from a row is escaped, and never parsed as a template.
+//   - A connection is given a request only after the service has had time to refuse its client certificate.
 //   - Errors and causes hold no row value, header value, URL path or query, or text of an answer.
+//     What is kept of an answer has the secrets of the headers and the URL masked.
 package executor
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -35,6 +38,8 @@ type Config struct {
 	Lookup *Lookup
 	// Fields are the names that {fields.NAME} may use.
 	Fields []string
+	// TLS is for https, and nil for the system's authorities and no client certificate.
+	TLS *tls.Config
 	// Connections is the number of idle connections to keep. With 0, each call makes its own.
 	Connections int
 }
@@ -78,6 +83,7 @@ type endpoint struct {
 	// rulesKey is where the rules stand in the configuration file.
 	rulesKey string
 	pool     *pool
+	secrets  secrets
 }
 
 // New checks config and prepares its templates, without connecting. An error is a *ConfigError.
@@ -92,6 +98,9 @@ func New(config Config) (*Executor, error) {
 	}
 	var err error
 	if e.url, err = parseURL(config.URL, config.Fields); err != nil {
+		return nil, err
+	}
+	if err = e.url.admit(config.TLS); err != nil {
 		return nil, err
 	}
 	if e.headers, err = parseHeaders(config.Headers, config.Fields); err != nil {
@@ -111,7 +120,11 @@ func New(config Config) (*Executor, error) {
 			return nil, err
 		}
 	}
-	e.pool = newPool(e.url.scheme, e.url.address, config.Connections)
+	e.pool = newPool(e.url, "executor.url", config.TLS, config.Connections)
+	if e.secrets = secretsOf(&e.endpoint); e.lookup != nil {
+		// A lookup may tell of a call's headers.
+		e.lookup.secrets = secretsOf(&e.endpoint, &e.lookup.endpoint)
+	}
 	return e, nil
 }
 

@@ -33,6 +33,9 @@ func (e *Executor) parseLookup(config Config) (l *lookup, err error) {
 	if l.url, err = parseURL(config.Lookup.URL, config.Fields); err != nil {
 		return nil, err
 	}
+	if err = l.url.admit(config.TLS); err != nil {
+		return nil, err
+	}
 	for _, name := range slices.Sorted(maps.Keys(config.Lookup.Headers)) {
 		if onlyForCalls(http.CanonicalHeaderKey(name)) {
 			return nil, mistake("a lookup never carries this header, lest the service take it for a call; "+
@@ -56,7 +59,11 @@ func (e *Executor) parseLookup(config Config) (l *lookup, err error) {
 	if sameOrigin && config.Lookup.Headers == nil {
 		l.headers = slices.DeleteFunc(slices.Clone(e.headers), func(h headerTemplate) bool { return onlyForCalls(h.name) })
 	}
-	l.pool = newPool(l.url.scheme, l.url.address, config.Connections)
+	secured := config.TLS.Clone()
+	if secured != nil && !strings.EqualFold(l.url.name(), e.url.name()) {
+		secured.ServerName = "" // which is the call's host's
+	}
+	l.pool = newPool(l.url, "executor.lookup.url", secured, config.Connections)
 	return l, nil
 }
 

@@ -2,9 +2,11 @@ package executor
 
 import (
 	"context"
+	"crypto/tls"
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -25,7 +27,11 @@ const (
 type pool struct {
 	transport       *http.Transport // only dials
 	scheme, address string
-	idleLimit       time.Duration
+	// urlKey is where the configuration has the address.
+	urlKey    string
+	idleLimit time.Duration
+	// welcome means that the service has answered since it last dropped or refused a connection.
+	welcome atomic.Bool
 
 	mu       sync.Mutex
 	capacity int
@@ -38,17 +44,20 @@ type idleConnection struct {
 	expiry *time.Timer
 }
 
-func newPool(scheme, address string, capacity int) *pool {
+func newPool(url urlTemplate, urlKey string, config *tls.Config, capacity int) *pool {
 	// With HTTP/2, one dropped connection would put every call in flight in doubt.
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
-	return &pool{
-		transport: &http.Transport{Protocols: &protocols, DisableCompression: true, MaxResponseHeaderBytes: headerLimit},
-		scheme:    scheme,
-		address:   address,
+	p := &pool{
+		transport: &http.Transport{Protocols: &protocols, DisableCompression: true, MaxResponseHeaderBytes: headerLimit, TLSClientConfig: config},
+		scheme:    url.scheme,
+		address:   url.address,
+		urlKey:    urlKey,
 		idleLimit: idleLimit,
 		capacity:  capacity,
 	}
+	p.transport.DialTLSContext = p.dialTLS
+	return p
 }
 
 // take returns a connection that is not known to be closed. It writes no part of a request.

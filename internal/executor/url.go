@@ -2,6 +2,7 @@ package executor
 
 import (
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"net"
 	"net/url"
@@ -51,10 +52,25 @@ func parseURL(text string, fields []string) (urlTemplate, error) {
 		return urlTemplate{}, err
 	}
 	if u.query, err = parseURLPart(parts[4], fields); err != nil {
+		// As in a header, stray braces may well be the middle of a token.
+		if wrong, ok := errors.AsType[*ConfigError](err); ok && !strings.HasPrefix(wrong.Placeholder, "{"+fieldPrefix) {
+			wrong.Placeholder = ""
+		}
 		return urlTemplate{}, err
 	}
 	return u, nil
 }
+
+// admit refuses a URL that would leave the settings unused.
+func (u urlTemplate) admit(config *tls.Config) error {
+	if config != nil && u.scheme != "https" {
+		return mistake("executor.tls is set, but this URL would be called without TLS; start it with https://, or remove executor.tls", "url")
+	}
+	return nil
+}
+
+// name is the host without its port.
+func (u urlTemplate) name() string { return (&url.URL{Host: u.address}).Hostname() }
 
 func dialAddress(scheme, host string) (string, bool) {
 	origin, err := url.Parse(scheme + "://" + host)

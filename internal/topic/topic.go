@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/internal/ledger"
@@ -101,6 +102,17 @@ func (t *Topic) count(ctx context.Context) (int, error) {
 	return len(metadata.Topics[0].Partitions), metadata.Topics[0].Error
 }
 
+// hidden tells a topic that ACLs hide from one that is gone. The cluster's list of topics has neither.
+func (t *Topic) hidden(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	if !t.Kafka.Security.Identifies() {
+		return false
+	}
+	allowed, err := t.Kafka.Allowed(ctx, t.Name, "")
+	return err == nil && allowed.Topic.Lack(kmsg.ACLOperationDescribe)
+}
+
 func (t *Topic) create(ctx context.Context, spec Spec) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
@@ -110,7 +122,9 @@ func (t *Topic) create(ctx context.Context, spec Spec) error {
 	if err != nil {
 		return err
 	}
-	if err := created.Errors[t.Name]; err != nil && !errors.Is(err, kafka.TopicAlreadyExists) {
+	if err := created.Errors[t.Name]; errors.Is(err, kafka.TopicAuthorizationFailed) {
+		return fmt.Errorf("the account may neither see topic %s nor create it: give it the ACLs that binlane check prints, or correct kafka.topic", t.Name)
+	} else if err != nil && !errors.Is(err, kafka.TopicAlreadyExists) {
 		return fmt.Errorf("cannot create topic %s: create it yourself, or correct kafka.partitions and kafka.replication_factor (%w)", t.Name, err)
 	}
 	return nil
@@ -137,6 +151,8 @@ func (t *Topic) offsets(ctx context.Context, partitions int, which int64) ([]int
 		count, err = t.count(ctx)
 	}
 	switch {
+	case errors.Is(err, kafka.UnknownTopicOrPartition) && t.hidden(ctx):
+		return nil, fmt.Errorf("the account may not see topic %s: give it the ACLs that binlane check prints (%w)", t.Name, kafka.TopicAuthorizationFailed)
 	case errors.Is(err, kafka.UnknownTopicOrPartition):
 		return nil, fmt.Errorf("topic %s was deleted, which leaves a gap: create it again with %d partitions, then run binlane sweep (%w)", t.Name, partitions, err)
 	case err != nil:
