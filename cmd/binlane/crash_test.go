@@ -26,17 +26,21 @@ func TestTenKillsLoseAndRepeatNothing(t *testing.T) {
 	random.Shuffle(transfers, func(i, j int) { owners[i], owners[j] = owners[j], owners[i] })
 
 	// Each life of the process gets new transfers, so that a kill meets the scheduler and the relay at work too.
+	// The race detector watches the first life and the last.
+	watched, plain := s.program.Path, plainBuild(t)
 	p, booked := s.serve("run"), 0
+	s.program.Path = plain
 	for batch := range slices.Chunk(owners, transfers/kills) {
 		s.book("DELAY", batch...)
 		killAt := booked + random.IntN(len(batch))*random.IntN(2)
 		booked += len(batch)
-		for paid := s.bank.Paid(); paid < killAt; paid = s.bank.Paid() {
-			stacktest.Eventually(t, "another payment", func() bool { return s.bank.Paid() > paid })
-		}
+		s.awaitPayments(killAt)
 		time.Sleep(time.Duration(random.IntN(400)) * time.Millisecond) // the random moment
 		t.Logf("kill -9 with %d booked, %d paid and %d calls running", booked, s.bank.Paid(), s.bank.InFlight())
 		p.Kill()
+		if booked == transfers {
+			s.program.Path = watched
+		}
 		p = s.serve("run")
 	}
 	s.awaitPaid()

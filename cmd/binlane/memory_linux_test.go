@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"testing"
@@ -14,7 +13,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/binlane/binlane/internal/stack"
-	"github.com/binlane/binlane/internal/stack/sidecar"
 	"github.com/binlane/binlane/internal/stack/stacktest"
 )
 
@@ -22,8 +20,7 @@ func TestAMillionMovesInOneTransactionAfterAGigabyteOfOthers(t *testing.T) {
 	t.Parallel()
 	const moves, changedTwice = 1_000_000, 100_000
 	s := newScene(t, setting{mysql: stacktest.OwnMySQL(t, stack.MySQLOptions{Flags: []string{"--innodb-buffer-pool-size=512M", "--performance-schema=ON"}})})
-	s.program.Path = filepath.Join(t.TempDir(), "binlane") // the race detector multiplies memory
-	must(t, sidecar.Build(t.Context(), s.program.Path))
+	s.program.Path = plainBuild(t)
 	const thousand = "WITH RECURSIVE k (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM k WHERE n < 999) "
 	s.exec("ALTER TABLE {table} DROP KEY status")
 	s.exec("CREATE TABLE {name}.scans (n INT, image LONGBLOB AS (REPEAT('x', 1075000)))") // logged, but quick since not stored

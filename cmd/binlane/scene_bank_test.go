@@ -16,11 +16,18 @@ func (s *scene) awaitPaid() {
 	for _, ids := range s.expected {
 		count += len(ids)
 	}
-	for paid := s.bank.Paid(); paid < count; paid = s.bank.Paid() {
-		stacktest.Eventually(s.t, fmt.Sprintf("payment %d of %d", paid+1, count), func() bool { return s.bank.Paid() > paid })
-	}
+	s.awaitPayments(count)
 	if books := s.bank.Audit(s.expected); books != (bank.Report{Paid: count}) {
 		s.t.Fatalf("the bank's books: %s", books)
+	}
+}
+
+// awaitPayments waits until the bank has paid count transfers, with new patience for each hundred.
+func (s *scene) awaitPayments(count int) {
+	s.t.Helper()
+	for paid := s.bank.Paid(); paid < count; paid = s.bank.Paid() {
+		next := min(paid+100, count)
+		stacktest.Eventually(s.t, fmt.Sprintf("payments %d to %d of %d", paid+1, next, count), func() bool { return s.bank.Paid() >= next })
 	}
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +11,14 @@ import (
 	"github.com/binlane/binlane/internal/stack/sidecar"
 	"github.com/binlane/binlane/internal/stack/stacktest"
 )
+
+// plainBuild returns the path of a binlane without the race detector, which multiplies time and memory.
+func plainBuild(t *testing.T) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "binlane")
+	must(t, sidecar.Build(t.Context(), path))
+	return path
+}
 
 // watch ends the process with the test, and judges its log.
 func (s *scene) watch(p *sidecar.Process, err error) *sidecar.Process {

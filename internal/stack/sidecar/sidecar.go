@@ -25,9 +25,10 @@ type Program struct {
 	Env []string
 }
 
-// Build compiles binlane to path. The working directory must be inside the module.
+// Build compiles binlane to path, without the debugger's tables, which are much of a link's work.
+// The working directory must be inside the module.
 func Build(ctx context.Context, path string) error {
-	output, err := exec.CommandContext(ctx, "go", "build", "-o", path, "github.com/binlane/binlane/cmd/binlane").CombinedOutput()
+	output, err := exec.CommandContext(ctx, "go", "build", "-ldflags=-w", "-o", path, "github.com/binlane/binlane/cmd/binlane").CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("build binlane: %w\n%s", err, output)
 	}
