@@ -21,6 +21,7 @@ type batch struct {
 	// row is the pipeline's, and stored is as MySQL has it.
 	row, stored pipelineRow
 	gates       gateSet
+	tally       tally
 
 	histories map[string]attempt.History
 	entries   map[uint64]loaded

@@ -14,6 +14,7 @@
 //   - Intake and claims need the partition's current fence. Answers need none.
 //   - A ledger that is behind a count of its writes that was seen before has lost some.
 //     It claims nothing until a recovery has ended.
+//   - The counts of entries by state change in the same commit as the entries. Only reports read them.
 //   - All times are the database's, so the instances' clocks need not agree.
 package ledger
 

@@ -29,10 +29,11 @@ func scanPipeline(result *sql.Row, more ...any) (row pipelineRow, err error) {
 
 func (b *batch) storePipeline(ctx context.Context) error {
 	row := &b.row
-	if *row == b.stored {
+	if *row == b.stored && b.tally == (tally{}) {
 		return nil
 	}
-	_, err := b.tx.ExecContext(ctx, "UPDATE pipelines SET last_seq = ?, next_call_at = ?, writes = ?, stopped_at = ?, recovered_at = ?, gate = ? WHERE id = ?",
+	_, err := b.tx.ExecContext(ctx, "UPDATE pipelines SET last_seq = ?, next_call_at = ?, writes = ?, stopped_at = ?, recovered_at = ?, gate = ?"+
+		b.tally.assignments()+" WHERE id = ?",
 		row.lastSeq, nullTime(row.nextCallAt), row.writes, nullTime(row.stoppedAt), nullTime(row.recoveredAt), []byte(row.gate), b.pipeline)
 	return err
 }

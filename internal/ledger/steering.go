@@ -24,12 +24,14 @@ type Standing struct {
 	Opening gate.Opening
 }
 
+// noHeads takes the pipeline. With equalities alone, the planner may go by its statistics, and read every ended entry.
+const noHeads = `NOT EXISTS (SELECT 1 FROM entries FORCE INDEX (chores)
+	WHERE pipeline = ? AND chore IN ('call', 'repeat', 'look_up', 'await', 'decide') AND queue >= '')`
+
 // Standing also compares the ledger with its witnesses, and stops it if it is behind them.
 func (l *Ledger) Standing(ctx context.Context) (s Standing, err error) {
 	witnessed := l.Witnessed()
-	// With equalities alone, the planner may go by its statistics, and read every ended entry.
-	row, err := scanPipeline(l.db.QueryRowContext(ctx, "SELECT "+pipelineColumns+`, NOT EXISTS (SELECT 1 FROM entries FORCE INDEX (chores)
-		WHERE pipeline = ? AND chore IN ('call', 'repeat', 'look_up', 'await', 'decide') AND queue >= '') FROM pipelines WHERE id = ?`, l.pipeline, l.pipeline), &s.Idle)
+	row, err := scanPipeline(l.db.QueryRowContext(ctx, "SELECT "+pipelineColumns+", "+noHeads+" FROM pipelines WHERE id = ?", l.pipeline, l.pipeline), &s.Idle)
 	if err == nil && row.writes < witnessed {
 		err = l.transact(ctx, func(b *batch) error { row = b.row; return nil })
 	}

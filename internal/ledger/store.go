@@ -49,6 +49,7 @@ func (b *batch) flush(ctx context.Context) error {
 		return err
 	}
 	for _, e := range b.touched {
+		b.tally.note(b.entries[e.Seq].stored, e)
 		b.hold(e)
 	}
 	clear(b.touched)
