@@ -3,25 +3,86 @@ package main
 import (
 	"context"
 	"net/http"
+	"os"
+	"sync"
 	"sync/atomic"
 
-	"github.com/prometheus/client_golang/prometheus/promhttp"
-
+	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/metrics"
 	"github.com/binlane/binlane/internal/status"
 )
 
 // monitor is what a running process keeps in order to report on itself.
 type monitor struct {
-	opened atomic.Bool
+	process status.Process
+	// withoutKafka is set before the admin address is served.
+	withoutKafka bool
+	opened       atomic.Bool
+	stopHeart    func()
+
+	once    sync.Once
+	metrics *metrics.Metrics
+}
+
+func (r roles) process(admin string) status.Process {
+	host, _ := os.Hostname() // it is only a label
+	p := status.Process{Host: host, PID: os.Getpid(), Admin: admin, Version: version()}
+	for i, runs := range []bool{r.relay, r.consume, r.schedule} {
+		if runs {
+			p.Roles = append(p.Roles, status.Roles[i])
+		}
+	}
+	return p
+}
+
+// startMonitor needs the ledger and the relay.
+func (p *pipeline) startMonitor(ctx context.Context) {
+	p.monitor.opened.Store(true)
+	heart := &status.Heart{Name: p.config.Name, Process: p.monitor.process, State: p.stateDB, Ledger: p.ledger, Board: p.health, Through: p.relay.Through}
+	p.monitor.stopHeart = heart.Start(ctx)
+}
+
+func (m *monitor) stop() {
+	if m.stopHeart != nil {
+		m.stopHeart()
+	}
 }
 
 // opened reports whether table, ledger and relay may be read from another goroutine. relay.Topic may not.
 func (p *pipeline) opened() bool { return p.monitor.opened.Load() }
 
-// statusReport may be called at any time. What cannot be read is a check of the report, not an error.
+// statusReport may be called at any time. What cannot be read is a check of the report, so it fails only if ctx ends.
 func (p *pipeline) statusReport(ctx context.Context) (status.Report, error) {
-	return (&status.Reader{Name: p.config.Name, State: p.stateDB}).Read(ctx)
+	c := p.config
+	reader := status.Reader{
+		Settings: status.Settings{Name: c.Name, Schedules: c.Schedule != nil, SweepOnGap: c.Source.OnGap == "sweep", AuditEvery: c.Audit.Every},
+		Source:   p.sourceDB, State: p.stateDB, ExplainState: p.explainState,
+		ExplainSource: func(err error) error { return connect.ExplainMySQL("source.dsn", c.Source.DSN, err) },
+	}
+	if c.Executor != nil {
+		reader.MaxInFlight = c.Executor.MaxInFlight
+	}
+	if !p.monitor.withoutKafka {
+		reader.Kafka = p.kafka
+	}
+	return reader.Read(ctx), ctx.Err()
+}
+
+func (p *pipeline) metrics() *metrics.Metrics {
+	p.monitor.once.Do(func() {
+		p.monitor.metrics = metrics.New(metrics.Sources{
+			Pipeline: p.config.Name, Version: version(), Status: p.statusReport,
+			Ready: func() bool { return len(p.health.Obstacles()) == 0 },
+			Published: func() uint64 {
+				if !p.opened() {
+					return 0
+				}
+				return p.relay.Published()
+			},
+		})
+	})
+	return p.monitor.metrics
 }
 
 // metricsHandler may be called, and served, at any time.
-func (p *pipeline) metricsHandler() http.Handler { return promhttp.Handler() }
+func (p *pipeline) metricsHandler() http.Handler { return p.metrics().Handler() }

@@ -69,6 +69,7 @@ func (a *app) callingCommand(name, short string, choose func(*pipeline) roles) *
 
 func (p *pipeline) serve(ctx context.Context, r roles, listen string) error {
 	p.health.Pending(processCheck, "starting")
+	p.monitor.withoutKafka = !r.relay && !r.consume
 	server, err := p.startAdmin(listen)
 	if err != nil {
 		return err
@@ -79,6 +80,8 @@ func (p *pipeline) serve(ctx context.Context, r roles, listen string) error {
 	ctx, evict := context.WithCancel(ctx)
 	defer evict()
 	tenant := &tenant{evict: evict}
+	p.monitor.process = r.process(server.Addr())
+	defer p.monitor.stop()
 	if err = p.start(ctx, r, tenant); err == nil {
 		err = p.runLoops(ctx, r)
 	} else if ctx.Err() != nil {
@@ -96,7 +99,9 @@ func (p *pipeline) start(ctx context.Context, r roles, tenant *tenant) error {
 	checkTable := func(p *pipeline, ctx context.Context) error { return p.checkAccess(ctx, r) }
 	err := p.persist(ctx, "mysql", (*pipeline).openTable, (*pipeline).checkBinlog, checkTable,
 		(*pipeline).createState, (*pipeline).migrateState, (*pipeline).openLedger, tenant.enter, (*pipeline).begin)
-	p.monitor.opened.Store(err == nil)
+	if err == nil {
+		p.startMonitor(ctx)
+	}
 	if err == nil && r.paused {
 		err = p.persist(ctx, "mysql", (*pipeline).pauseAtStart)
 	}
@@ -154,8 +159,10 @@ func (p *pipeline) runLoops(ctx context.Context, r roles) (err error) {
 		p.health.Pending(check, "starting")
 		loops.Go(loop)
 	}
+	p.health.Expect(relay.StateCheck)
 	launch(relay.StateCheck, func() { p.relay.WatchGap(ctx) })
 	if r.relay || r.consume {
+		p.health.Expect(kafkaCheck)
 		launch(kafkaCheck, func() { p.health.Watch(ctx, kafkaCheck, probeEvery, p.relay.CheckTopic) })
 	}
 	if r.relay {
@@ -165,7 +172,9 @@ func (p *pipeline) runLoops(ctx context.Context, r roles) (err error) {
 		launch(consumer.Check, func() { err = calls.Run(ctx) })
 	}
 	if r.schedule {
-		launch(scheduler.Check, func() { scheduler.Run(ctx, p.table, p.config.Schedule.Every, p.health, p.log) })
+		launch(scheduler.Check, func() {
+			scheduler.Run(ctx, p.table, p.config.Schedule.Every, p.health, p.log, p.metrics().Scheduled)
+		})
 	}
 	loops.Go(func() { p.upkeep(ctx, r) })
 	p.health.Report(processCheck, nil)
@@ -187,9 +196,9 @@ func (p *pipeline) newConsumer() (*consumer.Consumer, error) {
 	rules := p.rules()
 	rules.Lookups = attempt.Lookups{Enabled: e.HTTP.Lookup != nil, SettleAfter: e.SettleAfter, NamesKey: calls.LookupNamesKey()}
 	return &consumer.Consumer{
-		Table: p.table, Ledger: p.ledger, Positions: p.positions, Topic: p.relay.Topic, Executor: calls,
+		Table: p.table, Ledger: p.ledger, Positions: p.positions, Topic: p.relay.Topic, Executor: p.metrics().Measure(calls),
 		Group: p.config.Kafka.Group, SessionTimeout: p.config.Kafka.SessionTimeout,
 		Rules: rules, Limits: gate.Limits{MaxInFlight: e.MaxInFlight, PerDestination: e.PerDestination, Rate: e.Rate},
-		LogEnd: p.binlog.End, AwaitRelay: p.relay.Await, Health: p.health, Log: p.log,
+		LogEnd: p.binlog.End, AwaitRelay: p.relay.Await, Health: p.health, Log: p.log, Meter: p.metrics(),
 	}, nil
 }

@@ -26,6 +26,9 @@ func (h *herald) announce(change ledger.Change) {
 	line := func(event *zerolog.Event) *zerolog.Event {
 		return event.Uint64("entry", entry.Seq).Str("state", string(entry.State)).Str("reason", entry.Reason)
 	}
+	if h.Meter != nil && entry.State == transfer.StateSending && entry.Call == 1 {
+		h.Meter.Started(entry.SentAt.Sub(entry.Move.At))
+	}
 	switch entry.Chore {
 	case attempt.ChoreWriteSuccess:
 		h.successes.send()
@@ -56,6 +59,9 @@ func (h *herald) announce(change ledger.Change) {
 }
 
 func (c *Consumer) announceEntries(entered []*attempt.Entry) {
+	if c.Meter != nil {
+		c.Meter.Entered(len(entered))
+	}
 	for _, e := range entered {
 		if e.User == "" {
 			c.Log.Warn().Uint64("entry", e.Seq).Msg("skipped a transfer whose row has no usable user; it starts once the row has one")

@@ -41,13 +41,28 @@ const (
 	maxBodyBytes    = 1 << 20
 )
 
+// Executor is an executor.Executor, or something that measures one.
+type Executor interface {
+	Body(executor.Values) ([]byte, error)
+	Call(ctx context.Context, values executor.Values, body []byte) executor.Answer
+	LookUp(context.Context, executor.Values) executor.Answer
+	Greet(context.Context) []executor.Greeting
+}
+
+// Meter is told of what was committed. It must not wait.
+type Meter interface {
+	Entered(entries int)
+	// Started is for an entry's first call, with the time since its move.
+	Started(wait time.Duration)
+}
+
 // Consumer is one instance of a pipeline's consumer. Set its fields, then call Run.
 type Consumer struct {
 	Table     *source.Table
 	Ledger    *ledger.Ledger
 	Positions *position.Store
 	Topic     *topic.Topic
-	Executor  *executor.Executor
+	Executor  Executor
 
 	Group          string
 	SessionTimeout time.Duration
@@ -61,6 +76,8 @@ type Consumer struct {
 
 	Health *health.Board
 	Log    zerolog.Logger
+	// Meter may be nil.
+	Meter Meter
 
 	activity activity
 }
@@ -69,6 +86,7 @@ type Consumer struct {
 // their answers. It fails only if it could not record them.
 func (c *Consumer) Run(ctx context.Context) error {
 	c.Rules.Body = c.body
+	c.Health.Expect("lanes")
 	owned := &ownership{partitions: map[int]grant{}, changed: newSignal()}
 	inbox := newInbox(owned)
 	successes := &writer{Consumer: c, owned: owned, inbox: inbox, chore: attempt.ChoreWriteSuccess, wake: newSignal()}

@@ -3,6 +3,7 @@
 // Invariants:
 //   - A failure is logged when it begins and when it ends, not each time that it is seen.
 //   - The process is ready only while no check that counts is failing or pending.
+//   - A check that is expected, and has gone quiet, is among the findings.
 package health
 
 import (
@@ -26,18 +27,22 @@ type Board struct {
 
 	mu      sync.Mutex
 	failing map[string]failure
+	// expected has the checks that a loop keeps reporting, and when it last did.
+	expected map[string]time.Time
 }
 
 type failure struct {
-	cause    string
-	counts   bool
-	logged   string
-	loggedAt time.Time
+	cause  string
+	counts bool
+	// pendingAt is zero unless the check is pending.
+	pendingAt time.Time
+	logged    string
+	loggedAt  time.Time
 }
 
 // NewBoard returns a board with no checks.
 func NewBoard(log zerolog.Logger) *Board {
-	return &Board{log: log, failing: map[string]failure{}}
+	return &Board{log: log, failing: map[string]failure{}, expected: map[string]time.Time{}}
 }
 
 // Report sets a check that readiness depends on. A nil err passes it.
@@ -51,13 +56,18 @@ func (b *Board) Pending(name, cause string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	check := b.failing[name]
-	check.cause, check.counts = cause, true
+	if check.cause, check.counts = cause, true; check.pendingAt.IsZero() {
+		check.pendingAt = time.Now()
+	}
 	b.failing[name] = check
 }
 
 func (b *Board) set(name string, err error, level zerolog.Level) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if _, expected := b.expected[name]; expected {
+		b.expected[name] = time.Now()
+	}
 	check := b.failing[name]
 	if err == nil {
 		if check.logged != "" {
@@ -66,7 +76,7 @@ func (b *Board) set(name string, err error, level zerolog.Level) {
 		delete(b.failing, name)
 		return
 	}
-	check.cause, check.counts = err.Error(), level == zerolog.ErrorLevel
+	check.cause, check.counts, check.pendingAt = err.Error(), level == zerolog.ErrorLevel, time.Time{}
 	if check.cause != check.logged && time.Since(check.loggedAt) >= relogAfter {
 		check.logged, check.loggedAt = check.cause, time.Now()
 		b.log.WithLevel(level).Str("check", name).Msg(check.cause)

@@ -37,10 +37,18 @@ func (r *Relay) follow(ctx context.Context, live position.Live, until *position.
 	saving.Go(func() { stop(saver.run(reading)) })
 	saving.Go(func() { stop(r.watchPartitions(reading, pinned.Partitions)) })
 
+	sight := r.horizon.begin(out.Acknowledged)
+	defer sight.end()
+	saving.Go(func() { r.probeEnd(reading, sight) })
+
 	last := live.Checkpoint
+	var committedAt time.Time // of the latest record
 	err = r.Binlog.Read(reading, Reading{
 		From: live.Checkpoint, Until: until, Furthest: r.furthest, Kind: transfer.KindBinlog,
-		Emit: func(record *transfer.Record) error { return out.publish(reading, record) },
+		Emit: func(record *transfer.Record) error {
+			committedAt = record.CommittedAt
+			return out.publish(reading, record)
+		},
 		Connected: func(at position.Position) {
 			r.Health.Report(Check, nil)
 			if was := live.Checkpoint.Position.Server; at.Server != was {
@@ -52,9 +60,13 @@ func (r *Relay) follow(ctx context.Context, live position.Live, until *position.
 			last, r.furthest = checkpoint, &checkpoint.Position
 			saver.offer(checkpoint, out.Sent())
 			out.sink.Release()
+			sight.progressed(checkpoint.Position, committedAt, out.Sent(), time.Now())
 			return nil
 		},
-		Drained: out.sink.Release,
+		Drained: func() {
+			out.sink.Release()
+			sight.drained(out.Sent(), time.Now())
+		},
 	})
 	gap, atGap := errors.AsType[*cdc.Gap](err)
 	if err == nil || atGap {

@@ -70,6 +70,7 @@ func (r *Relay) newPublisher(pinned ledger.Topic) *publisher {
 	}
 	p.sink = sink.New(sink.Config{Client: r.Topic.Kafka.Client, Topic: r.Topic.Name, Partitions: p.partitions, Trouble: r.reportDelivery, Appended: p.appended})
 	p.worker.Go(func() { p.work(ctx) })
+	r.output.open(p)
 	return p
 }
 
@@ -196,6 +197,7 @@ func (p *publisher) close() {
 		p.stop()
 		p.worker.Wait()
 		p.sink.Close()
+		p.relay.output.close(p)
 		p.relay.Health.Report(deliveryCheck, nil)
 		p.relay.Health.Report(directoryCheck, nil)
 	}

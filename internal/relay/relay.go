@@ -56,6 +56,9 @@ type Relay struct {
 	// furthest is the last place that this process read. If the state is on the source
 	// server, the saved position fails over with it, and is then never past what survived.
 	furthest *position.Position
+
+	horizon horizon
+	output  output
 }
 
 var errHalted = errors.New("halted at a gap")

@@ -22,8 +22,8 @@ const dueRows = "due rows"
 // batchTimeout bounds one short transaction, should the network stall.
 const batchTimeout = 30 * time.Second
 
-// Run looks for due rows once in each period, until ctx ends.
-func Run(ctx context.Context, table *source.Table, period time.Duration, board *health.Board, log zerolog.Logger) {
+// Run looks for due rows once in each period, until ctx ends. It tells count of the rows that it has moved.
+func Run(ctx context.Context, table *source.Table, period time.Duration, board *health.Board, log zerolog.Logger, count func(rows int)) {
 	board.Watch(ctx, Check, period, func(ctx context.Context) error {
 		allMoved := true
 		moved, err := table.MoveDue(ctx, batchTimeout, func(why error) {
@@ -31,6 +31,7 @@ func Run(ctx context.Context, table *source.Table, period time.Duration, board *
 			board.Warn(dueRows, why) // it holds back only its own user
 		})
 		if moved > 0 {
+			count(moved)
 			log.Info().Int("rows", moved).Msg("moved due transfers to the trigger status")
 		}
 		if err == nil && allMoved {

@@ -1,26 +1,148 @@
 // Package status tells how a pipeline stands, from any machine that has its configuration.
+//
+// Invariants:
+//   - A report takes no lock and writes nothing. Its cost does not grow with the ledger.
+//   - What could not be read is null and has a failing check. It never passes for zero.
+//   - A server that is down or hangs costs a report a few seconds, and only its own part.
+//   - An instance counts as alive only while it holds its lock, and its heartbeat is recent.
+//   - A check's texts hold no row value. Pauses and held lanes do.
 package status
 
 import (
 	"context"
 	"database/sql"
+	"errors"
+	"fmt"
+	"sync"
 	"time"
 
+	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/gate"
+	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/internal/state"
 	"github.com/binlane/binlane/position"
 )
 
-// Reader reads one pipeline's reports.
-type Reader struct {
-	Name  string
-	State *sql.DB
+const (
+	// patience is how long each server has to answer.
+	patience = 3 * time.Second
+	// fewLanes is how many held lanes a report names.
+	fewLanes = 10
+)
+
+// Settings are what a report needs of the configuration.
+type Settings struct {
+	Name string
+	// MaxInFlight is 0 if there is no executor.
+	MaxInFlight           int
+	Schedules, SweepOnGap bool
+	// AuditEvery is 0 for never.
+	AuditEvery time.Duration
 }
 
-// Read returns the report.
-func (r *Reader) Read(ctx context.Context) (Report, error) {
-	live, err := position.NewStore(r.State, r.Name).Peek(ctx)
-	if err != nil {
-		return Report{}, err
+// Reader reads one pipeline's reports. Set its fields, then call Read.
+type Reader struct {
+	Settings
+	Source, State *sql.DB
+	// Kafka is nil for a process that is not meant to reach it.
+	Kafka *connect.Kafka
+	// ExplainSource and ExplainState add the fix to a failure of that server.
+	ExplainSource, ExplainState func(error) error
+}
+
+// facts are what the servers said. Those of a server mean nothing if its error is set.
+type facts struct {
+	Settings
+	stateErr, sourceErr, kafkaErr error
+
+	census   ledger.Census
+	standing ledger.Standing
+	gates    map[string]*gate.Gate
+	outlook  ledger.Outlook
+	audited  ledger.Audited
+	pinned   ledger.Topic
+	inFlight int
+	live     position.Live
+	roster   roster
+
+	end position.Position
+	// unread is nil if it is not known.
+	unread *unread
+}
+
+// Read returns the report, however little could be read.
+func (r *Reader) Read(ctx context.Context) Report {
+	f := facts{Settings: r.Settings}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var asking sync.WaitGroup
+	asking.Go(func() {
+		if f.end, f.sourceErr = position.Current(ctx, r.Source); f.sourceErr != nil {
+			f.sourceErr = r.ExplainSource(f.sourceErr)
+		}
+	})
+	book, err := r.open(ctx, &f)
+	// If the state has taken all the time, Kafka must not get the blame.
+	if r.Kafka != nil && ctx.Err() == nil {
+		asking.Go(func() { f.unread, f.kafkaErr = askKafka(ctx, r.Kafka, f.pinned) })
+	} else {
+		f.kafkaErr = errNotAsked
 	}
-	at := live.Checkpoint.Position
-	return Report{Pipeline: r.Name, At: time.Now().UTC(), Position: &Position{at.File, at.Offset, at.GTIDs, live.SavedAt}}, nil
+	if err == nil {
+		err = r.readState(ctx, book, &f)
+	}
+	if asking.Wait(); err != nil {
+		f.stateErr = r.ExplainState(err)
+	}
+	return f.report(time.Now().UTC())
+}
+
+var errNotAsked = errors.New("it was not asked")
+
+// open reads the pinned topic. It migrates nothing, since the processes that run may be of an earlier release.
+func (r *Reader) open(ctx context.Context, f *facts) (*ledger.Ledger, error) {
+	found, known, err := state.Versions(ctx, r.State)
+	switch {
+	case err == nil && found < known:
+		return nil, fmt.Errorf("its schema has version %d and this binlane reads version %d: start this release's binlane run, which migrates it", found, known)
+	case err == nil && found > known:
+		return nil, fmt.Errorf("its schema has version %d and this binlane reads version %d: upgrade binlane", found, known)
+	}
+	var book *ledger.Ledger
+	if err == nil {
+		f.live, err = position.NewStore(r.State, r.Name).Peek(ctx)
+	}
+	if errors.Is(err, position.ErrNotFound) || connect.Refused(err, connect.ErrorUnknownSchema, connect.ErrorUnknownTable) {
+		return nil, fmt.Errorf("it has no pipeline %q: start binlane run, or correct name and state.schema", r.Name)
+	}
+	if err == nil {
+		book, err = ledger.Find(ctx, r.State, r.Name)
+	}
+	if err == nil {
+		f.pinned, err = book.Topic(ctx)
+	}
+	return book, err
+}
+
+func (r *Reader) readState(ctx context.Context, book *ledger.Ledger, f *facts) (err error) {
+	if f.standing, err = book.Standing(ctx); err != nil {
+		return err
+	}
+	if f.gates, err = book.Gates(ctx); err != nil {
+		return err
+	}
+	if f.outlook, err = book.Outlook(ctx, len(f.pinned.Offsets), fewLanes); err != nil {
+		return err
+	}
+	if f.audited, err = book.Audited(ctx); err != nil {
+		return err
+	}
+	if f.roster, err = readRoster(ctx, r.State, r.Name); err != nil {
+		return err
+	}
+	if f.inFlight, err = book.InFlight(ctx, gate.Whole); err != nil {
+		return err
+	}
+	f.census, err = book.Census(ctx) // last, so that its time is after all the others'
+	return err
 }

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -17,7 +18,7 @@ type Report struct {
 
 	Instances []Instance `json:"instances"`
 	Position  *Position  `json:"position"`
-	// LagSeconds is how long ago a move can have been committed, and not be on the topic.
+	// LagSeconds is the age of the moment before which every move is on the topic.
 	LagSeconds *float64 `json:"lag_seconds"`
 
 	Backlog *Backlog `json:"backlog"`
@@ -34,6 +35,16 @@ type Report struct {
 	DrainSeconds *float64 `json:"drain_seconds"`
 	// Audit is also null before the first short audit.
 	Audit *Audit `json:"audit"`
+}
+
+// Running counts the live instances that run the loop.
+func (r *Report) Running(role Role) (count int) {
+	for _, i := range r.Instances {
+		if i.Alive && i.Has(role) {
+			count++
+		}
+	}
+	return count
 }
 
 // Level is how a check stands.
@@ -73,6 +84,9 @@ const (
 	RoleScheduler Role = "scheduler"
 )
 
+// Roles lists them all.
+var Roles = []Role{RoleRelay, RoleConsumer, RoleScheduler}
+
 // Process is what a running process says of itself.
 type Process struct {
 	Host string `json:"host"`
@@ -82,6 +96,8 @@ type Process struct {
 	Version string `json:"version"`
 	Roles   []Role `json:"roles"`
 }
+
+func (p Process) String() string { return fmt.Sprintf("process %d on %s", p.PID, p.Host) }
 
 // Has reports whether the process runs the loop.
 func (p Process) Has(role Role) bool { return slices.Contains(p.Roles, role) }

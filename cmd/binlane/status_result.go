@@ -1,0 +1,124 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/binlane/binlane/internal/status"
+)
+
+type statusResult struct{ status.Report }
+
+func (r statusResult) problems() (names []string) {
+	for _, c := range r.Checks {
+		if c.Level.Problem() {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
+func (r statusResult) lines() []string {
+	verdict := "is healthy"
+	if !r.Healthy {
+		verdict = "has problems: " + strings.Join(r.problems(), ", ")
+	}
+	lines := []string{fmt.Sprintf("%s %s (%s)", r.Pipeline, verdict, r.At.Format(time.RFC3339))}
+	for _, part := range [][]string{r.figureLines(), r.checkLines(), r.instanceLines(), r.pauseLines(), r.heldLines()} {
+		if len(part) > 0 {
+			lines = slices.Concat(lines, []string{""}, part)
+		}
+	}
+	return lines
+}
+
+func (r statusResult) figureLines() []string {
+	if r.Position == nil {
+		return nil
+	}
+	backlog, ended, throughput := "unknown", "unknown", "unknown"
+	if b, e := r.Backlog, r.Ended; b != nil {
+		inKafka, total := "an unknown number", fmt.Sprint("at least ", b.Total)
+		if b.InKafka != nil {
+			inKafka, total = fmt.Sprint(*b.InKafka), fmt.Sprint(b.Total)
+		}
+		backlog = fmt.Sprintf("%s: %s in Kafka, %d waiting, %d sending, %d in doubt, %d held", total, inKafka, b.Waiting, b.Sending, b.InDoubt, b.Held)
+		ended = fmt.Sprintf("%d: %d succeeded, %d rejected, %d deferred, %d skipped, %d excluded", e.Total, e.Succeeded, e.Rejected, e.Deferred, e.Skipped, e.Excluded)
+		throughput = fmt.Sprintf("%.1f a second", *r.EndedPerSecond)
+	}
+	return []string{
+		fmt.Sprintf("position\t%s:%d", r.Position.File, r.Position.Offset),
+		"lag\t" + secondsText(r.LagSeconds),
+		"backlog\t" + backlog,
+		"oldest wait\t" + secondsText(r.OldestWaitSeconds),
+		fmt.Sprintf("in flight\t%d of %d", r.Calls.InFlight, r.Calls.Limit),
+		"throughput\t" + throughput,
+		"time to drain\t" + secondsText(r.DrainSeconds),
+		"ended\t" + ended,
+	}
+}
+
+func secondsText(seconds *float64) string {
+	if seconds == nil {
+		return "unknown"
+	}
+	return status.Span(time.Duration(*seconds * float64(time.Second)))
+}
+
+func (r statusResult) checkLines() (lines []string) {
+	for _, c := range r.Checks {
+		level := string(c.Level)
+		if c.Level.Problem() {
+			level = strings.ToUpper(level)
+		}
+		if lines = append(lines, level+"\t"+c.Name+"\t"+oneLine(c.Detail)); c.Fix != "" {
+			lines = append(lines, "\t\tfix: "+c.Fix)
+		}
+	}
+	return lines
+}
+
+func (r statusResult) instanceLines() (lines []string) {
+	for _, i := range r.Instances {
+		life := "up " + status.Span(r.At.Sub(i.StartedAt))
+		if !i.Alive {
+			life = "DEAD, last seen " + status.Span(r.At.Sub(i.SeenAt)) + " ago"
+		}
+		lines = append(lines, oneLine(fmt.Sprintf("%s %s: %s; admin %s; version %s", i.Process, i.Roles, life, i.Admin, i.Version)))
+		for _, c := range i.Checks {
+			lines = append(lines, oneLine(fmt.Sprintf("  %s: %s: %s", c.Level, c.Name, c.Detail)))
+		}
+	}
+	return lines
+}
+
+// pauseLines are those that no check has told of.
+func (r statusResult) pauseLines() (lines []string) {
+	for _, p := range r.Pauses {
+		if p.Destination != "" {
+			lines = append(lines, fmt.Sprintf("destination %s: %s", printable(p.Destination), p.Detail), "  fix: "+p.Fix)
+		} else if !slices.ContainsFunc(r.Checks, func(c status.Check) bool { return strings.HasPrefix(c.Detail, p.Detail) }) {
+			lines = append(lines, oneLine(p.Detail), "  fix: "+p.Fix)
+		}
+	}
+	return lines
+}
+
+func (r statusResult) heldLines() (lines []string) {
+	held := cmp.Or(r.Held, &status.Held{})
+	for _, lane := range held.Lanes {
+		lines = append(lines,
+			fmt.Sprintf("user %s waits behind transfer %s, which is %s: %s", printable(lane.User), printable(lane.Transfer), lane.State, oneLine(lane.Reason)),
+			"  fix: "+lane.Fix)
+	}
+	if more := held.Count - len(held.Lanes); more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", more))
+	}
+	if slices.ContainsFunc(lines, func(line string) bool { return strings.Contains(line, "--as OUTCOME") }) {
+		lines = append(lines, "Ask the executor for each OUTCOME: succeeded, rejected, or not_executed, which sends the transfer again.")
+	}
+	return lines
+}

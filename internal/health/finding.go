@@ -1,0 +1,64 @@
+package health
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+const (
+	// quietAfter is longer than any one round of a loop, with its timeouts.
+	quietAfter = time.Minute
+	// patience is how long a check may be pending, as at a start or a rebalance, before that is a failure.
+	patience = 30 * time.Second
+)
+
+// Kind is how a check does not pass.
+type Kind int
+
+// The kinds.
+const (
+	Warning Kind = iota
+	Failure
+	// Quiet means that the loop which makes the check has stopped reporting it.
+	Quiet
+)
+
+// Finding is a check that does not pass.
+type Finding struct {
+	Name  string
+	Kind  Kind
+	Cause string
+}
+
+// Expect says that the check will be reported at least once a minute from now on.
+func (b *Board) Expect(name string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.expected[name] = time.Now()
+}
+
+// Findings returns them in order of name.
+func (b *Board) Findings(now time.Time) []Finding {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	found := map[string]Finding{}
+	for name, check := range b.failing {
+		kind := Warning
+		if check.counts && (check.pendingAt.IsZero() || now.Sub(check.pendingAt) > patience) {
+			kind = Failure
+		}
+		found[name] = Finding{name, kind, check.cause}
+	}
+	for name, at := range b.expected {
+		if now.Sub(at) > quietAfter {
+			found[name] = Finding{name, Quiet, fmt.Sprintf("it has not been checked since %s: restart the process", at.UTC().Format(time.RFC3339))}
+		}
+	}
+	findings := make([]Finding, 0, len(found))
+	for _, name := range slices.Sorted(maps.Keys(found)) {
+		findings = append(findings, found[name])
+	}
+	return findings
+}

@@ -1,0 +1,92 @@
+package status
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/binlane/binlane/transfer"
+)
+
+// report takes the local time, for when the state's is not known.
+func (f *facts) report(local time.Time) Report {
+	r := Report{Pipeline: f.Name, At: local}
+	if f.stateErr == nil {
+		now, at := f.census.Now, f.live.Checkpoint.Position
+		r.At, r.Instances, r.Position = now, f.roster.instances(), &Position{at.File, at.Offset, at.GTIDs, f.live.SavedAt}
+		r.LagSeconds = seconds(f.roster.lag(f.live.SavedAt, now))
+		r.OldestWaitSeconds, r.Calls = seconds(f.oldestWait()), &Calls{f.inFlight, f.MaxInFlight}
+		r.Pauses, r.Held, r.Audit = f.pauses(r.Instances), f.held(), f.audit()
+	}
+	if f.stateErr == nil && f.census.Sound {
+		r.Backlog, r.Ended, r.EndedPerSecond = f.backlog(), f.ended(), new(rounded(f.endedPerSecond()))
+		r.DrainSeconds = drain(&r)
+	}
+	r.Checks = f.checks(&r)
+	r.Healthy = !slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Level.Problem() })
+	return r
+}
+
+func seconds(d time.Duration) *float64 { return new(rounded(max(d, 0).Seconds())) }
+
+func rounded(value float64) float64 { return math.Round(value*1000) / 1000 }
+
+func (f *facts) oldestWait() (wait time.Duration) {
+	times := []time.Time{f.outlook.WaitingSince}
+	if f.unread != nil {
+		times = append(times, f.unread.since)
+	}
+	for _, since := range slices.DeleteFunc(times, time.Time.IsZero) {
+		wait = max(wait, f.census.Now.Sub(since))
+	}
+	return wait
+}
+
+func (f *facts) backlog() *Backlog {
+	counts := f.census.Counts
+	b := &Backlog{
+		Waiting: counts[transfer.StateWaiting], Sending: counts[transfer.StateSending],
+		InDoubt: counts[transfer.StateInDoubt], Held: counts[transfer.StateHeld],
+	}
+	if b.Total = b.Waiting + b.Sending + b.InDoubt + b.Held; f.unread != nil {
+		b.InKafka, b.Total = &f.unread.records, b.Total+f.unread.records
+	}
+	return b
+}
+
+func (f *facts) ended() *Ended {
+	counts := f.census.Counts
+	return &Ended{
+		Total: f.census.Ended(), Succeeded: counts[transfer.StateSucceeded], Rejected: counts[transfer.StateRejected],
+		Deferred: counts[transfer.StateDeferred], Skipped: counts[transfer.StateSkipped], Excluded: counts[transfer.StateExcluded],
+	}
+}
+
+// drain gives no estimate for a backlog of unknown size, nor from a pace that a pause has ended.
+func drain(r *Report) *float64 {
+	b := r.Backlog
+	stopped := slices.ContainsFunc(r.Pauses, func(p Pause) bool {
+		return p.Reason == ReasonOperator || p.Reason == ReasonLedger || p.Reason == ReasonBreaker
+	})
+	switch left := b.Total - b.Held - b.InDoubt; {
+	case b.InKafka == nil:
+		return nil
+	case b.Total == 0:
+		return new(0.0)
+	case left == 0 || stopped || *r.EndedPerSecond == 0:
+		return nil
+	default:
+		return new(rounded(float64(left) / *r.EndedPerSecond))
+	}
+}
+
+func (f *facts) audit() *Audit {
+	if f.audited.At.IsZero() {
+		return nil
+	}
+	a := &Audit{At: f.audited.At, Found: map[string]int64{}}
+	for kind, count := range f.audited.Counts {
+		a.Found[kind] = int64(count)
+	}
+	return a
+}
