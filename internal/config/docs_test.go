@@ -41,6 +41,23 @@ func TestConfigurationPage(t *testing.T) {
 	}
 }
 
+func TestSecurityPage(t *testing.T) {
+	example := fenced(t, string(must(os.ReadFile("../../docs/security.md"))), "yaml")
+	dir, load := certified(t)
+	write(t, dir+"/mysql-ca.pem", string(must(os.ReadFile(dir+"/ca.pem"))))
+	for _, name := range []string{"MYSQL_DSN", "KAFKA_PASSWORD", "TOKEN"} {
+		t.Setenv(name, "u@tcp(db)/")
+	}
+	c, err := load(example)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := describeTLS(c.State.DSN.TLS) + ", " + describeTLS(c.Kafka.Security.TLS) + ", " + describeTLS(c.Executor.HTTP.TLS)
+	if got != "name=db own CA as client, name=, name= own CA as client" {
+		t.Errorf("the example gave %s", got)
+	}
+}
+
 func TestExecutorPage(t *testing.T) {
 	page := string(must(os.ReadFile("../../docs/executor.md")))
 	t.Setenv("TOKEN", "t")

@@ -45,8 +45,11 @@ type Peer struct {
 
 // Explain returns an ErrSecurity if err is a handshake's failure that will not pass by itself, and otherwise nil.
 func (p Peer) Explain(err error) error {
-	if err == nil || errors.Is(err, ErrSecurity) {
-		return err
+	if err == nil {
+		return nil
+	}
+	if explained, ok := errors.AsType[*securityError](err); ok {
+		return explained
 	}
 	if unverified, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return p.distrusted(unverified.UnverifiedCertificates, unverified.Err)

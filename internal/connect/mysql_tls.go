@@ -16,6 +16,11 @@ import (
 func Secure(dsn *mysql.Config, section string, config *tls.Config) *mysql.Config {
 	secured := dsn.Clone()
 	secured.TLS, secured.TLSConfig, secured.AllowFallbackToPlaintext = config.Clone(), section, false
+	// MySQL 5.7 with an older OpenSSL has no ECDHE, and its users' other choice would be plaintext.
+	secured.TLS.CipherSuites = []uint16{tls.TLS_RSA_WITH_AES_128_GCM_SHA256, tls.TLS_RSA_WITH_AES_256_GCM_SHA384}
+	for _, suite := range tls.CipherSuites() {
+		secured.TLS.CipherSuites = append(secured.TLS.CipherSuites, suite.ID)
+	}
 	// The replication client, unlike the driver, does not take the name from the address.
 	if host, _, err := net.SplitHostPort(dsn.Addr); err == nil && config.ServerName == "" {
 		secured.TLS.ServerName = host
@@ -63,7 +68,22 @@ type login struct {
 	alert error
 }
 
+// logIn tells a server that cannot do the handshake from one that went down during it by trying
+// twice. The driver passes a hang-up on as it is only once the server has greeted it.
 func logIn(ctx context.Context, key string, dsn *mysql.Config) (driver.Conn, error) {
+	conn, err := tryLogin(ctx, key, dsn)
+	if dsn.TLS == nil || !HungUp(err) {
+		return conn, err
+	}
+	if conn, err = tryLogin(ctx, key, dsn); !HungUp(err) {
+		return conn, err
+	}
+	peer := mysqlPeer(key, dsn)
+	return nil, Insecure("%s hangs up during the TLS handshake, as one does that has no TLS 1.2, which %s needs: "+
+		"look at its tls_version and its log, and upgrade a MySQL that is older than 5.7.28", peer.Name, peer.Section)
+}
+
+func tryLogin(ctx context.Context, key string, dsn *mysql.Config) (driver.Conn, error) {
 	l, config := &login{}, dsn.Clone()
 	config.Logger = l
 	if offers(config.TLS) && config.DialFunc == nil {

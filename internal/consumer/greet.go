@@ -19,19 +19,21 @@ const (
 // It reports whether ctx still lasts.
 func (c *Consumer) awaitWelcome(ctx context.Context) bool {
 	for {
-		var refusal error
 		greeting, cancel := context.WithTimeout(ctx, greetEvery)
-		for _, g := range c.Executor.Greet(greeting) {
-			if refusal == nil && errors.Is(g.Err, connect.ErrSecurity) {
-				refusal = g.Err
+		greetings := c.Executor.Greet(greeting)
+		cancel()
+		if call := greetings[0]; errors.Is(call.Err, connect.ErrSecurity) {
+			if c.Health.Report(tlsCheck, call.Err); !pause(ctx, greetEvery) {
+				return false
+			}
+			continue
+		}
+		c.Health.Report(tlsCheck, nil)
+		for _, lookup := range greetings[1:] {
+			if errors.Is(lookup.Err, connect.ErrSecurity) {
+				c.Log.Error().Msg("calls go on, but lookups cannot: " + lookup.Err.Error())
 			}
 		}
-		cancel()
-		if c.Health.Report(tlsCheck, refusal); refusal == nil {
-			return ctx.Err() == nil
-		}
-		if !pause(ctx, greetEvery) {
-			return false
-		}
+		return ctx.Err() == nil
 	}
 }

@@ -137,8 +137,8 @@ type Greeting struct {
 	Err error
 }
 
-// Greet tries TLS at each address, and sends no request. With an http URL, the
-// mistake is a service that speaks TLS: its 400 could pass for an answer to a call.
+// Greet tries TLS at the call's address and then at any other of the lookup's, and sends no request.
+// With an http URL, the mistake is a service that speaks TLS: its 400 could pass for an answer to a call.
 func (e *Executor) Greet(ctx context.Context) []Greeting {
 	greetings := []Greeting{e.pool.greet(ctx)}
 	if l := e.lookup; l != nil && (l.url.address != e.url.address || l.url.scheme != e.url.scheme) {
