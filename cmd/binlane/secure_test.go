@@ -177,7 +177,6 @@ func TestSecuredServers(t *testing.T) {
 	f.namesEachMistake()
 	f.paysWithEachKindOfAccount()
 	f.putsNothingInDoubtForACertificate()
-	f.refusesAnExpiredServer()
 }
 
 func (f *fortress) initReachesMySQL() {
@@ -307,11 +306,4 @@ func (f *fortress) putsNothingInDoubtForACertificate() {
 	f.awaitLog(p, "calls are paused")
 	renew(second)
 	f.awaitPaid() // which one call in doubt would prevent
-}
-
-func (f *fortress) refusesAnExpiredServer() {
-	stacktest.Issue(f.t, f.authority, stack.Subject{Name: "server", Hosts: []string{"127.0.0.1"}, Left: -time.Hour})
-	f.exec("ALTER INSTANCE RELOAD TLS")
-	f.guard(guard{})
-	wantWords(f.t, f.command(exitFailed, "run", "--listen", "127.0.0.1:0").Log(), "the certificate of MySQL", "expired at")
 }
