@@ -25,7 +25,7 @@ func historyOf(text string) (h attempt.History) {
 		words := strings.Split(entry, "+")
 		has := func(word string) bool { return slices.Contains(words, word) }
 		e := &attempt.Entry{
-			Seq: uint64(i + 1), State: transfer.State(words[0]), Chore: attempt.ChoreNone, Lifted: has("lifted"), Suspect: has("suspect"),
+			Seq: uint64(i + 1), State: transfer.State(words[0]), Chore: attempt.ChoreNone, Doubted: has("repeated"), Lifted: has("lifted"), Suspect: has("suspect"),
 			Checked: at(100), SentAt: time.Unix(100, 0), DueAt: time.Unix(200, 0), Move: attempt.Move{Kind: transfer.KindBinlog, Start: at(50), At: time.Unix(50, 0)},
 		}
 		switch {
@@ -93,6 +93,7 @@ func TestEachStandingOfARowAndItsEntries(t *testing.T) {
 		{writeback, "rejected succeeded+later skipped", done, ""},
 		{writeback, "succeeded succeeded", done, "paid_twice"},
 		{writeback, "succeeded skipped+later", done, "moved_after_success"},
+		{writeback, "succeeded+repeated skipped+later", done, ""},
 		{writeback, "succeeded+unsent skipped+later", done, ""},
 		{writeback, "succeeded", sight{meaning: meansCancelled, changed: []string{"amount"}}, "paid_but_cancelled, changed_after_payment"},
 	} {

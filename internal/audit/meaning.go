@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"strings"
@@ -51,12 +52,11 @@ func (r *run) meaningOf(ctx context.Context, row source.Row) (meaning, error) {
 	if known {
 		return m, nil
 	}
-	var done, cancelled, rejected bool
-	for in, written := range map[*bool][]string{&done: r.Done, &cancelled: r.Cancelled, &rejected: r.writtenRejected()} {
-		var err error
-		if *in, err = r.table.InStatus(ctx, row, written...); err != nil {
-			return m, err
-		}
+	done, doneErr := r.table.InStatus(ctx, row, r.Done...)
+	cancelled, cancelledErr := r.table.InStatus(ctx, row, r.Cancelled...)
+	rejected, rejectedErr := r.table.InStatus(ctx, row, r.writtenRejected()...)
+	if err := cmp.Or(doneErr, cancelledErr, rejectedErr); err != nil {
+		return m, err
 	}
 	switch succeeded := row.Status == source.StatusSucceeded; {
 	case cancelled:

@@ -64,11 +64,13 @@ func (r *run) read(ctx context.Context, ids []string) ([]pair, error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	dossiers, err := r.Ledger.Dossiers(ctx, ids)
+	// Fields can be large, so a short audit does without.
+	withFields := r.summed.Key != "" || r.report.Kinds[ChangedAfterPayment] != nil
+	dossiers, err := r.Ledger.Dossiers(ctx, ids, withFields)
 	if err != nil {
 		return nil, err
 	}
-	rows, unnamable, err := r.table.Committed(ctx, ids)
+	rows, unnamable, err := r.table.Committed(ctx, ids, withFields)
 	if err != nil {
 		return nil, err
 	}

@@ -68,7 +68,7 @@ func (r *run) confirm(ctx context.Context) error {
 		for i, u := range page {
 			ids[i] = u.TransferID
 		}
-		now, err := r.Ledger.Dossiers(ctx, ids)
+		now, err := r.Ledger.Dossiers(ctx, ids, false)
 		if err != nil {
 			return err
 		}

@@ -43,21 +43,25 @@ type filed struct {
 
 func scanFiled(rows *sql.Rows) (filed, error) {
 	f, sentAt := filed{Entry: new(attempt.Entry)}, sql.NullTime{}
-	err := rows.Scan(&f.Seq, &f.Transfer, &f.User, &f.Spelling, &f.State, &f.Chore, &f.DueAt, &f.Tries, &f.Lifted, &f.Suspect, &f.Fields,
+	err := rows.Scan(&f.Seq, &f.Transfer, &f.User, &f.Spelling, &f.State, &f.Chore, &f.DueAt, &f.Tries, &f.Doubted, &f.Lifted, &f.Suspect, &f.Fields,
 		&f.move, &f.checked, &sentAt, &f.at, &f.changedAt, &f.now)
 	f.SentAt = sentAt.Time
 	return f, err
 }
 
 // Dossiers reads one moment's state of the transfers that have entries, and takes no lock.
-func (l *Ledger) Dossiers(ctx context.Context, transfers []string) (map[string]Dossier, error) {
+func (l *Ledger) Dossiers(ctx context.Context, transfers []string, withFields bool) (map[string]Dossier, error) {
 	dossiers := make(map[string]Dossier, len(transfers))
 	if len(transfers) == 0 {
 		return dossiers, nil
 	}
-	all, err := collect(ctx, l.db, scanFiled, "SELECT seq, transfer_id, user_id, spelling, state, chore, due_at, tries, lifted, suspect, fields, move, checked, sent_at, "+
-		entryTime+", changed_at, UTC_TIMESTAMP(6) FROM entries FORCE INDEX (transfer_lock) WHERE pipeline = ? AND transfer_id IN ("+placeholders(len(transfers))+")",
-		arguments(l.pipeline, transfers)...)
+	fields := "NULL"
+	if withFields {
+		fields = "fields"
+	}
+	all, err := collect(ctx, l.db, scanFiled, "SELECT seq, transfer_id, user_id, spelling, state, chore, due_at, tries, doubted, lifted, suspect, "+fields+
+		", move, checked, sent_at, "+entryTime+", changed_at, UTC_TIMESTAMP(6) FROM entries FORCE INDEX (transfer_lock) "+
+		"WHERE pipeline = ? AND transfer_id IN ("+placeholders(len(transfers))+")", arguments(l.pipeline, transfers)...)
 	if err != nil {
 		return nil, fmt.Errorf("read the ledger: %w", err)
 	}
@@ -83,8 +87,8 @@ func (l *Ledger) Dossiers(ctx context.Context, transfers []string) (map[string]D
 	return dossiers, nil
 }
 
-// roundSeqs bounds the entries that one query of EachDated passes over.
-const roundSeqs = 50_000
+// mostPassed bounds the entries that one query of EachDated passes over.
+const mostPassed = 50_000
 
 // EachDated visits, in order and in pages, the entries made so far that were sent, or else entered,
 // from since on and before until. A zero time is no bound. No query is open during a visit.
@@ -98,7 +102,7 @@ func (l *Ledger) EachDated(ctx context.Context, since, until time.Time, page int
 		return r, err
 	}
 	for after := uint64(0); after < last; {
-		upTo := min(after+roundSeqs, last)
+		upTo := min(after+mostPassed, last)
 		refs, err := collect(ctx, l.db, scan, "SELECT seq, transfer_id FROM entries FORCE INDEX (PRIMARY) WHERE pipeline = ? AND seq > ? AND seq <= ? "+
 			"AND ("+entryTime+" < ? OR "+entryTime+" >= ?) IS NOT TRUE ORDER BY seq LIMIT ?", l.pipeline, after, upTo, nullTime(since), nullTime(until), page)
 		if err != nil {

@@ -30,9 +30,12 @@ func (t *Table) glance(ctx context.Context, read func(*sql.Tx, *shape) error) er
 
 // Committed returns rows as they were last committed. It neither takes nor waits for a row's lock, so
 // it must not decide on money. An id that is in neither map has no row.
-func (t *Table) Committed(ctx context.Context, ids []string) (rows map[string]Row, unnamable map[string]bool, err error) {
+func (t *Table) Committed(ctx context.Context, ids []string, withFields bool) (rows map[string]Row, unnamable map[string]bool, err error) {
 	rows, unnamable = make(map[string]Row, len(ids)), map[string]bool{}
 	err = t.glance(ctx, func(tx *sql.Tx, s *shape) error {
+		if !withFields {
+			s = s.withoutFields()
+		}
 		for row, err := range t.rows(ctx, tx, s, "", s.byID+" WHERE "+s.idIn(ids)) {
 			if err != nil {
 				return err

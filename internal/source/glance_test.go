@@ -17,7 +17,7 @@ func TestAWalkFindsEachRowOnceWhateverItsID(t *testing.T) {
 			"BIGINT UNSIGNED": "18446744073709551615 - i",
 			"DECIMAL(30,2)":   "i / 4 - 100",
 			"BIT(16)":         "i * 7",
-			"BINARY(16)":      "UNHEX(MD5(i))",
+			"BINARY(16)":      "LEFT(UNHEX(SHA2(i, 256)), 16)",
 			"VARCHAR(40)":     "IF(i = 0, '', CONCAT(ELT(1 + i % 4, 'a', 'B', 'é', 'Z'''), i))",
 			// Every other one has a character with two codes, so that no constant stands for it.
 			"VARCHAR(40) CHARACTER SET cp932": "CONCAT(CONVERT(LPAD(i, 4, '0') USING cp932), IF(i % 2 = 0, _cp932 X'8790', _cp932 X'41'))",
@@ -42,7 +42,7 @@ func TestAWalkFindsEachRowOnceWhateverItsID(t *testing.T) {
 				!slices.Equal(walked, slices.Sorted(slices.Values(indexed))) {
 				t.Errorf("%s: stretches of %d and %d rows, parted at %q; the index gives %d", idType, len(first), len(second), next, len(indexed))
 			}
-			rows, unnamable, err := table.Committed(t.Context(), second)
+			rows, unnamable, err := table.Committed(t.Context(), second, true)
 			must(t, err)
 			if len(rows)+len(unnamable) != len(second) || (len(unnamable) > 0) != strings.Contains(idType, "cp932") {
 				t.Errorf("%s: of %d rows, %d were read and %d cannot be named", idType, len(second), len(rows), len(unnamable))
@@ -63,7 +63,7 @@ func TestStatusesAndTermsAreReadAsTheyAreWritten(t *testing.T) {
 	ids, next, err := table.Stretch(t.Context(), "")
 	must(t, err)
 	equal(t, "the one stretch", append(ids, next), []string{"a", ""})
-	rows, _, err := table.Committed(t.Context(), []string{"z"})
+	rows, _, err := table.Committed(t.Context(), []string{"z"}, false)
 	must(t, err)
 	in, err := table.InStatus(t.Context(), rows["z"], "VOID", "CANCELLED")
 	must(t, err)
