@@ -3,9 +3,11 @@ package main
 import (
 	"cmp"
 	"database/sql"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -32,6 +34,10 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asProgram) != "" {
 		main()
 		return
+	}
+	// A scene waits for much of its time. The command line is parsed later, so -parallel still counts.
+	if err := flag.Set("test.parallel", strconv.Itoa(runtime.GOMAXPROCS(0)+1)); err != nil {
+		panic(err)
 	}
 	stacktest.Main(m)
 }
@@ -69,6 +75,7 @@ func newScene(t *testing.T, given setting) *scene {
 	}
 	if s.kafka == nil {
 		s.kafka = stacktest.Kafka(t)
+		t.Cleanup(s.discardTopic)
 	}
 	s.db = stacktest.Open(t, s.mysql)
 	s.name = stacktest.Schema(t, s.db)

@@ -142,8 +142,7 @@ func withoutTopicIDs(t *testing.T) (s *scene, replaceTopic func()) {
 	t.Cleanup(cluster.Close)
 	s, addr := newScene(t, setting{}), cluster.ListenAddrs()[0]
 	s.configure(s.kafka.Addr(), addr)
-	client := s.kafkaClient()
-	client.Addr = kafka.TCP(addr)
+	client := s.kafkaClientOf(addr)
 	return s, func() {
 		s.deleteTopic(client)
 		s.createTopic(client, 3, 1)

@@ -22,6 +22,15 @@ type message struct {
 
 func (s *scene) topic() string { return "binlane." + s.name }
 
+// discardTopic spares later scenes, whose clients read the metadata of every topic again and again.
+func (s *scene) discardTopic() {
+	conn, err := kafka.Dial("tcp", stacktest.Kafka(s.t).Addr())
+	must(s.t, err)
+	defer conn.Close()
+	must(s.t, conn.SetDeadline(time.Now().Add(time.Minute)))
+	_ = conn.DeleteTopics(s.topic()) // not every scene has one
+}
+
 func (s *scene) leader(partition int) *kafka.Conn {
 	s.t.Helper()
 	conn, err := kafka.DialLeader(s.t.Context(), "tcp", s.kafka.Addr(), s.topic(), partition)

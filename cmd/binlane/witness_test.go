@@ -9,10 +9,18 @@ import (
 	"github.com/binlane/binlane/internal/stack/stacktest"
 )
 
-func (s *scene) kafkaClient() *kafka.Client {
-	transport := &kafka.Transport{MetadataTTL: 200 * time.Millisecond}
+func (s *scene) kafkaClient() *kafka.Client { return s.kafkaClientOf(s.kafka.Addr()) }
+
+func (s *scene) kafkaClientOf(addr string) *kafka.Client {
+	transport := &kafka.Transport{MetadataTTL: 200 * time.Millisecond, MetadataTopics: []string{s.topic()}}
 	s.t.Cleanup(transport.CloseIdleConnections)
-	return &kafka.Client{Addr: kafka.TCP(s.kafka.Addr()), Transport: transport}
+	client := &kafka.Client{Addr: kafka.TCP(addr), Transport: transport}
+	// The TTL is also how long the transport waits for metadata, and until it has some every request fails.
+	stacktest.Eventually(s.t, "the client to know the broker", func() bool {
+		known, err := client.Metadata(s.t.Context(), &kafka.MetadataRequest{})
+		return err == nil && len(known.Brokers) > 0
+	})
+	return client
 }
 
 func TestEachPartitionTakesOnTheHighestWitnessOfItsPipeline(t *testing.T) {
