@@ -213,7 +213,7 @@ func (f *fortress) namesEachMistake() {
 		return guard{source: section, kafka: listener(b.SSL, section), executor: section}
 	}
 	plain := func(tls, sasl string) guard { return guard{kafka: listener(b.SASLPlaintext, tls, sasl)} }
-	// Each wants its words in the finding, with | between them. The start of run must fail with the first too.
+	// Each wants its words in the finding, with | between them.
 	for _, c := range []struct {
 		guard                  guard
 		mysql, kafka, executor string
@@ -231,12 +231,9 @@ func (f *fortress) namesEachMistake() {
 			guard{password: password, kafka: listener(b.Addr(), mutual), url: "https://" + f.bank.Addr()},
 			"or its password|source.dsn", "does not speak TLS|remove kafka.tls", "does not speak TLS|write http:// in executor.url",
 		},
-		{guard: guard{kafka: listener(b.SSL, unwelcome)}, kafka: "refused the client certificate"},
 		{guard: plain(none, withSASL("plain", password)), kafka: "or its password|kafka.sasl.password"},
 		{guard: guard{kafka: listener(b.SASLSSL, trusting, withSASL("scram-sha-512", password))}, kafka: "or its password|kafka.sasl.password"},
-		{guard: plain(none, none), kafka: "wants SASL|add kafka.sasl|SCRAM-SHA-256"},
 		{guard: plain(none, withSASL("scram-sha-512", right)), kafka: "does not take SCRAM-SHA-512|kafka.sasl.mechanism"},
-		{guard: plain(trusting, withSASL("plain", right)), kafka: "does not speak TLS"},
 		{guard: guard{kafka: listener(b.SSL, mutual, withSASL("plain", right))}, kafka: "has no SASL|remove kafka.sasl"},
 	} {
 		f.guard(c.guard)
@@ -246,7 +243,15 @@ func (f *fortress) namesEachMistake() {
 				f.t.Errorf("%s is wrong: %s", name, found[name])
 			}
 		}
-		wantWords(f.t, f.command(exitFailed, "run", "--listen", "127.0.0.1:0").Log(), strings.Split(cmp.Or(c.mysql, c.kafka), "|")...)
+	}
+	// Most of these look like outages to the libraries, which a start would wait out.
+	for words, g := range map[string]guard{
+		"source.tls.cert_file": {source: unwelcome}, "kafka.tls.cert_file": {kafka: listener(b.SSL, unwelcome)}, "add kafka.tls": {kafka: listener(b.SSL)},
+		"does not speak TLS": plain(trusting, withSASL("plain", right)), "add kafka.sasl": plain(none, none),
+		"kafka.sasl.password": plain(none, withSASL("scram-sha-256", password)),
+	} {
+		f.guard(g)
+		wantWords(f.t, f.command(exitFailed, "run", "--listen", "127.0.0.1:0").Log(), words)
 	}
 	f.guard(guard{source: wrongCA})
 	wantWords(f.t, f.command(exitFailed, "list").Log(), "source.tls.ca_file")

@@ -32,6 +32,9 @@ type pool struct {
 	idleLimit time.Duration
 	// welcome means that the service has answered since it last dropped or refused a connection.
 	welcome atomic.Bool
+	// tickets means that it sends a session ticket once it has accepted a connection.
+	tickets     atomic.Bool
+	longVerdict time.Duration
 
 	mu       sync.Mutex
 	capacity int
@@ -49,12 +52,13 @@ func newPool(url urlTemplate, urlKey string, config *tls.Config, capacity int) *
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	p := &pool{
-		transport: &http.Transport{Protocols: &protocols, DisableCompression: true, MaxResponseHeaderBytes: headerLimit, TLSClientConfig: config},
-		scheme:    url.scheme,
-		address:   url.address,
-		urlKey:    urlKey,
-		idleLimit: idleLimit,
-		capacity:  capacity,
+		transport:   &http.Transport{Protocols: &protocols, DisableCompression: true, MaxResponseHeaderBytes: headerLimit, TLSClientConfig: config},
+		scheme:      url.scheme,
+		address:     url.address,
+		urlKey:      urlKey,
+		idleLimit:   idleLimit,
+		longVerdict: longVerdict,
+		capacity:    capacity,
 	}
 	p.transport.DialTLSContext = p.dialTLS
 	return p

@@ -16,7 +16,9 @@ import (
 const (
 	// longVerdict is how long a service that has yet to answer may take to refuse a client certificate.
 	longVerdict = 500 * time.Millisecond
-	// shortVerdict, and twice the handshake's own time, is that for one which has been answering.
+	// ticketWait is that for one which answers, and sends session tickets. It passes only if none comes.
+	ticketWait = 2 * time.Second
+	// shortVerdict, and twice the handshake's own time, is that for one which answers, and sends none.
 	shortVerdict = 10 * time.Millisecond
 	// plainGreeting is how long a service with an http URL has to show that it speaks TLS.
 	plainGreeting = time.Second
@@ -42,11 +44,13 @@ func (p *pool) dialTLS(ctx context.Context, _, _ string) (net.Conn, error) {
 // request that was written at once would cross the refusal, which often comes as a bare hang-up, and
 // would be in doubt. So none is written before the verdict: a session ticket, or else silence.
 type handshake struct {
+	pool *pool
 	conn *tls.Conn
 	// asked means that the service asked for a client certificate.
 	asked bool
 	// untilTicket makes a session ticket end the read that is under way.
 	untilTicket atomic.Bool
+	ticketed    atomic.Bool
 }
 
 func (p *pool) shakeHands(ctx context.Context) (*handshake, error) {
@@ -54,18 +58,10 @@ func (p *pool) shakeHands(ctx context.Context) (*handshake, error) {
 	if err != nil {
 		return nil, err
 	}
-	h, peer, began := &handshake{}, p.peer(), time.Now()
+	h, peer, began := &handshake{pool: p}, p.peer(), time.Now()
 	h.conn = tls.Client(raw, h.watch(peer.TLS, urlTemplate{address: p.address}.name()))
 	if err = h.conn.HandshakeContext(ctx); err == nil && h.asked && h.conn.ConnectionState().Version == tls.VersionTLS13 {
-		// Some services refuse after they have sent a ticket, so one counts only from those that answer.
-		wait, welcome := longVerdict, p.welcome.Load()
-		if welcome {
-			wait = min(wait, shortVerdict+2*time.Since(began))
-		}
-		if deadline, ok := ctx.Deadline(); ok {
-			wait = min(wait, time.Until(deadline)/4)
-		}
-		err = h.awaitVerdict(wait, welcome)
+		err = h.awaitVerdict(ctx, time.Since(began))
 	}
 	if err == nil {
 		return h, nil
@@ -100,8 +96,28 @@ func (h *handshake) watch(config *tls.Config, host string) *tls.Config {
 	return config
 }
 
-func (h *handshake) awaitVerdict(wait time.Duration, untilTicket bool) error {
-	if err := h.conn.SetReadDeadline(time.Now().Add(wait)); err != nil {
+func (h *handshake) awaitVerdict(ctx context.Context, took time.Duration) error {
+	p, latest := h.pool, time.Now().Add(time.Hour)
+	if deadline, ok := ctx.Deadline(); ok {
+		latest = time.Now().Add(time.Until(deadline) / 4)
+	}
+	switch {
+	case !p.welcome.Load():
+		// Some services refuse after they have sent a ticket, so one counts only from those that answer.
+		return h.listen(p.longVerdict, latest, false)
+	case p.tickets.Load():
+		err := h.listen(ticketWait, latest, true)
+		if err == nil && !h.ticketed.Load() {
+			p.tickets.Store(false)
+		}
+		return err
+	}
+	return h.listen(shortVerdict+2*took, latest, true)
+}
+
+// listen fails if the service does anything but wait, or send tickets.
+func (h *handshake) listen(wait time.Duration, latest time.Time, untilTicket bool) error {
+	if err := h.conn.SetReadDeadline(time.Now().Add(min(wait, time.Until(latest)))); err != nil {
 		return err
 	}
 	h.untilTicket.Store(untilTicket)
@@ -121,6 +137,8 @@ func (*handshake) Get(string) (*tls.ClientSessionState, bool) { return nil, fals
 
 // Put is how the library tells of a session ticket.
 func (h *handshake) Put(string, *tls.ClientSessionState) {
+	h.ticketed.Store(true)
+	h.pool.tickets.Store(true)
 	if h.untilTicket.Load() {
 		_ = h.conn.SetReadDeadline(time.Now()) // if this fails, so does the read
 	}

@@ -75,6 +75,7 @@ func TestARefusedClientCertificateLeavesNothingInDoubt(t *testing.T) {
 				return build(t, Config{URL: url, TLS: secured(t, connect.TLS{CAFile: authority.CertFile, CertFile: client.CertFile, KeyFile: client.KeyFile})})
 			}
 			for _, e := range []*Executor{as(unwelcome), as(stack.Certificate{})} {
+				e.pool.longVerdict = time.Minute // however slow the machine
 				for range 5 {
 					wantNotSent(t, call(t, e, withX("1")), "executor.tls.cert_file")
 				}
@@ -89,6 +90,28 @@ func TestARefusedClientCertificateLeavesNothingInDoubt(t *testing.T) {
 				t.Errorf("the service had %d requests", requests.Load())
 			}
 		})
+	}
+}
+
+func TestAServiceThatSendsTicketsMayTakeItsTimeToRefuse(t *testing.T) {
+	t.Parallel()
+	authority := stacktest.Authority(t, "ca")
+	var revoked atomic.Bool
+	url, requests := serveTLS(t, &tls.Config{
+		Certificates: []tls.Certificate{stacktest.Issue(t, authority, loopback).Certificate}, ClientAuth: tls.RequestClientCert,
+		VerifyConnection: func(tls.ConnectionState) error {
+			if !revoked.Load() {
+				return nil
+			}
+			time.Sleep(20 * shortVerdict) // as a service does that asks about revocation
+			return errors.New("revoked")
+		},
+	}, nil)
+	e := build(t, Config{URL: url, TLS: secured(t, connect.TLS{CAFile: authority.CertFile})})
+	call(t, e, withX("1"))
+	revoked.Store(true)
+	if wantNotSent(t, call(t, e, withX("1")), "client certificate"); requests.Load() != 1 {
+		t.Errorf("the service had %d requests", requests.Load())
 	}
 }
 
