@@ -63,12 +63,12 @@ func (e *engine) receive(r result) {
 	switch {
 	case r.insecure:
 		reach.fail(time.Now())
-		e.Health.Warn("executor", errors.New("calls are paused, with the last one "+r.Cause))
+		e.Health.Warn(executorCheck, errors.New("calls are paused, with the last one "+r.Cause))
 	case r.unreachable:
 		reach.fail(time.Now())
-		e.Health.Warn("executor", errors.New("cannot reach the executor, so calls are paused: start it, or correct executor.url ("+r.Cause+")"))
+		e.Health.Warn(executorCheck, errors.New("cannot reach the executor, so calls are paused: start it, or correct executor.url ("+r.Cause+")"))
 	case r.sent && reach.lost():
 		reach.pause, reach.nextProbe, reach.probing = 0, time.Time{}, false
-		e.Health.Warn("executor", nil)
+		e.Health.Warn(executorCheck, nil)
 	}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	tlsCheck = "executor_tls"
+	executorCheck = "executor"
 	// greetEvery is also the time that a greeting has.
 	greetEvery = 3 * time.Second
 )
@@ -23,12 +23,12 @@ func (c *Consumer) awaitWelcome(ctx context.Context) bool {
 		greetings := c.Executor.Greet(greeting)
 		cancel()
 		if call := greetings[0]; errors.Is(call.Err, connect.ErrSecurity) {
-			if c.Health.Report(tlsCheck, call.Err); !pause(ctx, greetEvery) {
+			if c.Health.Report(executorCheck, call.Err); !pause(ctx, greetEvery) {
 				return false
 			}
 			continue
 		}
-		c.Health.Report(tlsCheck, nil)
+		c.Health.Report(executorCheck, nil)
 		for _, lookup := range greetings[1:] {
 			if errors.Is(lookup.Err, connect.ErrSecurity) {
 				c.Log.Error().Msg("calls go on, but lookups cannot: " + lookup.Err.Error())
