@@ -3,7 +3,8 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o /out/binlane ./cmd/binlane
+ARG VERSION
+RUN CGO_ENABLED=0 go build -trimpath -ldflags="-s -w -X main.builtAs=$VERSION" -o /out/binlane ./cmd/binlane
 
 # This base adds what a static binary still needs: root certificates, and /tmp for large transactions.
 FROM gcr.io/distroless/static-debian12:nonroot

@@ -73,8 +73,8 @@ services:
       - ./deploy/compose/binlane.yaml:/etc/binlane/binlane.yaml:ro
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
-    # Longer than executor.timeout: a call that is cut off is in doubt.
-    stop_grace_period: 1m
+    # Above executor.timeout plus 40 seconds: a call that is cut off is in doubt.
+    stop_grace_period: 90s
 
 volumes:
   mysql:

@@ -89,11 +89,18 @@ func (a *app) rootCommand() *cobra.Command {
 		a.resolveCommand(), a.retryCommand(), a.excludeCommand(),
 		a.pauseCommand(), a.resumeCommand(), a.recoverCommand(),
 	)
+	completeValues(root)
 	return root
 }
 
+// builtAs is set by the linker in the image, whose build has no git history.
+var builtAs string
+
 // version is what Go stamps into a build: the tag, or else the commit.
 func version() string {
+	if builtAs != "" {
+		return builtAs
+	}
 	if build, ok := debug.ReadBuildInfo(); ok {
 		return build.Main.Version
 	}

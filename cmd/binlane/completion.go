@@ -1,0 +1,55 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// completeValues has a shell offer what each flag and argument takes. Left alone, it offers files for all.
+func completeValues(root *cobra.Command) {
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
+	completeFlags(root)
+}
+
+func completeFlags(cmd *cobra.Command) {
+	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+		if complete := completionOf(flag); complete != nil {
+			_ = cmd.RegisterFlagCompletionFunc(flag.Name, complete) // fails only for a flag that has one
+		}
+	})
+	for _, sub := range cmd.Commands() {
+		completeFlags(sub)
+	}
+}
+
+func completionOf(flag *pflag.Flag) cobra.CompletionFunc {
+	oneOf := func(values ...string) cobra.CompletionFunc {
+		return cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)
+	}
+	if list, ok := flag.Value.(stateList); ok {
+		return list.complete
+	}
+	switch kind, _ := pflag.UnquoteUsage(flag); {
+	case flag.Name == "config":
+		return cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt)
+	case flag.Name == "log-level":
+		return oneOf("debug", "info", "warn", "error")
+	case flag.Name == "as":
+		return oneOf("succeeded", "rejected", "not_executed")
+	case kind == "position":
+		return oneOf("earliest", "now")
+	case kind == "file":
+		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
+	}
+	return nil
+}
+
+// complete offers each state as the last of the list.
+func (l stateList) complete(_ *cobra.Command, _ []string, typed string) (lists []string, _ cobra.ShellCompDirective) {
+	for _, state := range l.allowed {
+		lists = append(lists, typed[:strings.LastIndex(typed, ",")+1]+string(state))
+	}
+	return lists, cobra.ShellCompDirectiveNoFileComp
+}
