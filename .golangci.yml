@@ -115,6 +115,7 @@ linters:
             - github.com/binlane/binlane/internal/attempt$
             - github.com/binlane/binlane/internal/gate$
             - github.com/binlane/binlane/internal/state$
+            - github.com/binlane/binlane/internal/connect$
           deny: *ours
         loops:
           list-mode: lax
