@@ -27,6 +27,8 @@ type Outlook struct {
 	// Undecided counts the lanes that wait for an operator, up to MostHeads. First has the oldest few of their heads.
 	Undecided int
 	First     []*attempt.Entry
+	// Moving means that some lane has work which needs no operator.
+	Moving bool
 }
 
 // Outlook reads a bounded part of an index, and few entries. The pinned topic has so many partitions.
@@ -44,6 +46,8 @@ func (l *Ledger) Outlook(ctx context.Context, partitions, few int) (o Outlook, e
 		slices.Sort(seqs)
 		if heads = append(heads, seqs[:min(len(seqs), few)]...); chore == attempt.ChoreDecide {
 			o.Undecided = len(seqs)
+		} else if len(seqs) > 0 {
+			o.Moving = true
 		}
 	}
 	if len(heads) == 0 {

@@ -140,12 +140,13 @@ func TestAnOutlookFindsTheOldestWaitWithoutReadingTheBacklog(t *testing.T) {
 		equal(t, "with no entry", outlook(), ledger.Outlook{})
 		in.doubt("a1")
 		in.doubt("b1")
+		equal(t, "moving with only held lanes", outlook().Moving, false)
 		moved, replayed := arrival("c1", "c", "e"), arrival("d1", "d", "e")
 		moved.Move.At = moved.Move.At.Add(-time.Hour)
 		replayed.Move = attempt.Move{Kind: transfer.KindReplay, At: moved.Move.At.Add(-time.Hour)}
 		in.intake(moved, replayed)
 		o := outlook()
-		equal(t, "held lanes", fmt.Sprint(o.Undecided, " ", len(o.First), " ", o.First[0].Transfer, " ", o.First[0].Call), "2 1 a1 1")
+		equal(t, "held lanes", fmt.Sprint(o.Undecided, " ", len(o.First), " ", o.First[0].Transfer, " ", o.First[0].Call, " ", o.Moving), "2 1 a1 1 true")
 		equal(t, "the oldest wait", o.WaitingSince, moved.Move.At)
 		if server != stacktest.MySQL(t) {
 			return // the rest is slow

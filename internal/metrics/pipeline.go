@@ -44,10 +44,10 @@ func (s series) gauge(name, help string, value *float64) {
 	}
 }
 
-func (s series) family(name, help, label string, kind prometheus.ValueType, values map[string]int64) {
+func (s series) family(name, help, label string, values map[string]int64) {
 	desc := prometheus.NewDesc(name, help, []string{label}, nil)
 	for key, value := range values {
-		s <- prometheus.MustNewConstMetric(desc, kind, float64(value), key)
+		s <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), key)
 	}
 }
 
@@ -60,7 +60,7 @@ func (p *pipeline) Collect(out chan<- prometheus.Metric) {
 			failing[c.Name] = int64(truth(c.Level.Problem()))
 		}
 	}
-	s.family("binlane_check_failing", "Whether a check of binlane status is failing or stale.", "check", prometheus.GaugeValue, failing)
+	s.family("binlane_check_failing", "Whether a check of binlane status is failing or stale.", "check", failing)
 	s.gauge("binlane_lag_seconds", "The age of the moment before which every move is on the topic.", r.LagSeconds)
 	s.gauge("binlane_oldest_wait_seconds", "How long the oldest transfer that has not ended has waited.", r.OldestWaitSeconds)
 	s.gauge("binlane_drain_seconds", "How long the backlog takes at the present throughput.", r.DrainSeconds)
@@ -77,7 +77,7 @@ func (p *pipeline) Collect(out chan<- prometheus.Metric) {
 	}
 	if r.Audit != nil {
 		s.gauge("binlane_audit_timestamp_seconds", "When the latest short audit ended.", new(float64(r.Audit.At.Unix())))
-		s.family("binlane_audit_discrepancies", "What the latest short audit found.", "kind", prometheus.GaugeValue, r.Audit.Found)
+		s.family("binlane_audit_discrepancies", "What the latest short audit found.", "kind", r.Audit.Found)
 	}
 }
 
@@ -89,9 +89,9 @@ func (s series) counts(b *status.Backlog, e *status.Ended) {
 	if b.InKafka != nil {
 		backlog["in_kafka"] = *b.InKafka
 	}
-	s.family("binlane_backlog_transfers", "Transfers that have not ended.", "state", prometheus.GaugeValue, backlog)
+	s.family("binlane_backlog_transfers", "Transfers that have not ended.", "state", backlog)
 	// It is no counter: a late success takes an entry from another state, and rate() would take that for a reset.
-	s.family("binlane_ended_entries", "The ledger's entries that have ended.", "state", prometheus.GaugeValue,
+	s.family("binlane_ended_entries", "The ledger's entries that have ended.", "state",
 		map[string]int64{"succeeded": e.Succeeded, "rejected": e.Rejected, "deferred": e.Deferred, "skipped": e.Skipped, "excluded": e.Excluded})
 }
 
@@ -100,12 +100,12 @@ func (s series) standing(r *status.Report) {
 	for _, role := range status.Roles {
 		running[string(role)] = int64(r.Running(role))
 	}
-	s.family("binlane_instances", "Live processes that run a loop.", "role", prometheus.GaugeValue, running)
+	s.family("binlane_instances", "Live processes that run a loop.", "role", running)
 	for _, reason := range status.Reasons {
 		pauses[string(reason)] = 0
 	}
 	for _, p := range r.Pauses {
 		pauses[string(p.Reason)]++
 	}
-	s.family("binlane_pauses", "What keeps calls or records back.", "reason", prometheus.GaugeValue, pauses)
+	s.family("binlane_pauses", "What keeps calls or records back.", "reason", pauses)
 }

@@ -23,6 +23,9 @@ var migrations embed.FS
 
 const versionTable = "schema_versions"
 
+// HeartbeatTable is written by each running process. A relay must not count those writes as progress.
+const HeartbeatTable = "instance_heartbeats"
+
 // CreateSchema creates the state schema through a pool that has no database.
 func CreateSchema(ctx context.Context, server *sql.DB, schema string) error {
 	quoted := "`" + strings.ReplaceAll(schema, "`", "``") + "`"

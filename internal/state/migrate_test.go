@@ -2,6 +2,8 @@ package state_test
 
 import (
 	"database/sql"
+	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/ledger"
 	"github.com/binlane/binlane/internal/stack"
 	"github.com/binlane/binlane/internal/stack/stacktest"
 	"github.com/binlane/binlane/internal/state"
@@ -152,6 +155,21 @@ func TestMigrateLeavesAnotherProgramsVersionTable(t *testing.T) {
 	}
 }
 
+// wantRecounted fails unless the counts of the pipeline "old" are known to be wrong, and right after a recount.
+func wantRecounted(t *testing.T, db *sql.DB, want string) {
+	t.Helper()
+	book, err := ledger.Find(t.Context(), db, "old")
+	if err != nil {
+		t.Fatal(err)
+	}
+	before, beforeErr := book.Census(t.Context())
+	recountErr := book.Recount(t.Context())
+	after, err := book.Census(t.Context())
+	if err = errors.Join(beforeErr, recountErr, err); err != nil || before.Sound || !after.Sound || fmt.Sprint(after.Counts) != want {
+		t.Errorf("the counts were %+v, and are %+v: %v", before, after, err)
+	}
+}
+
 func TestAVersionOneLedgerOpensWhole(t *testing.T) {
 	t.Parallel()
 	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
@@ -168,7 +186,9 @@ func TestAVersionOneLedgerOpensWhole(t *testing.T) {
 				due_at, changed_at, tries, attempt, last_call, claim, doubted, marked, marked_as, approved, lifted)
 				VALUES (1, ?, ?, ?, 'e', 0, 0, '{}', NOW(), `+state+`, '', '2026-01-02', '2026-01-01', 0, 0, 0, 0, 0, 0, '', 0, 0)`, seq, seq, seq)
 		}
+		stacktest.Exec(t, db, "INSERT INTO pipelines (id, name, source_table, source_server, last_seq) VALUES (1, 'old', 't', 's', 5)")
 		migrate(t, db)
+		wantRecounted(t, db, "map[deferred:0 excluded:0 held:0 in_doubt:2 rejected:0 sending:1 skipped:0 succeeded:1 waiting:1]")
 		want := "succeeded write_success,waiting call,sending await 2026-01-02,in_doubt repeat 2026-01-02,in_doubt decide 2026-01-02"
 		if got := text(t, db, "SELECT GROUP_CONCAT(CONCAT_WS(' ', state, chore, DATE(deadline)) ORDER BY seq) FROM entries"); got != want {
 			t.Errorf("the entries are %s", got)

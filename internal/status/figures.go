@@ -20,7 +20,7 @@ func (f *facts) report(local time.Time) Report {
 	}
 	if f.stateErr == nil && f.census.Sound {
 		r.Backlog, r.Ended, r.EndedPerSecond = f.backlog(), f.ended(), new(rounded(f.endedPerSecond()))
-		r.DrainSeconds = drain(&r)
+		r.DrainSeconds = f.drain(&r)
 	}
 	r.Checks = f.checks(&r)
 	r.Healthy = !slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Level.Problem() })
@@ -62,22 +62,21 @@ func (f *facts) ended() *Ended {
 	}
 }
 
-// drain gives no estimate for a backlog of unknown size, nor from a pace that a pause has ended.
-func drain(r *Report) *float64 {
+// drain gives no estimate for a backlog of unknown size, nor if all of it waits for an operator.
+func (f *facts) drain(r *Report) *float64 {
 	b := r.Backlog
 	stopped := slices.ContainsFunc(r.Pauses, func(p Pause) bool {
 		return p.Reason == ReasonOperator || p.Reason == ReasonLedger || p.Reason == ReasonBreaker
 	})
-	switch left := b.Total - b.Held - b.InDoubt; {
+	switch {
 	case b.InKafka == nil:
 		return nil
 	case b.Total == 0:
 		return new(0.0)
-	case left == 0 || stopped || *r.EndedPerSecond == 0:
+	case stopped || !f.outlook.Moving && *b.InKafka == 0 || *r.EndedPerSecond == 0:
 		return nil
-	default:
-		return new(rounded(float64(left) / *r.EndedPerSecond))
 	}
+	return new(rounded(float64(b.Total-b.Held) / *r.EndedPerSecond))
 }
 
 func (f *facts) audit() *Audit {

@@ -16,10 +16,8 @@ import (
 	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/internal/health"
 	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/internal/state"
 )
-
-// HeartbeatTable holds the heartbeats. A relay must not count writes to it as progress.
-const HeartbeatTable = "instance_heartbeats"
 
 const (
 	heartbeatCheck = "heartbeat"
@@ -179,7 +177,7 @@ func (h *Heart) write(ctx context.Context) error {
 	w := h.writing()
 	switch {
 	case h.written.text == nil:
-		_, err := h.State.ExecContext(ctx, "INSERT INTO "+HeartbeatTable+" SET "+assignments+", pipeline = ?, session = ?", h.values(w)...)
+		_, err := h.State.ExecContext(ctx, "INSERT INTO "+state.HeartbeatTable+" SET "+assignments+", pipeline = ?, session = ?", h.values(w)...)
 		if err != nil {
 			h.release()
 			return err
@@ -208,7 +206,7 @@ func (h *Heart) values(w writing) []any {
 }
 
 func (h *Heart) update(ctx context.Context, w writing) (found bool, err error) {
-	result, err := h.State.ExecContext(ctx, "UPDATE "+HeartbeatTable+" SET "+assignments+" WHERE pipeline = ? AND session = ? AND NOT @@GLOBAL.read_only", h.values(w)...)
+	result, err := h.State.ExecContext(ctx, "UPDATE "+state.HeartbeatTable+" SET "+assignments+" WHERE pipeline = ? AND session = ? AND NOT @@GLOBAL.read_only", h.values(w)...)
 	if err != nil {
 		return false, err
 	}
@@ -220,7 +218,7 @@ func (h *Heart) update(ctx context.Context, w writing) (found bool, err error) {
 func (h *Heart) tidy(ctx context.Context) error {
 	through, err := readThrough(ctx, h.State, h.Name)
 	if err == nil {
-		_, err = h.State.ExecContext(ctx, "DELETE FROM "+HeartbeatTable+" WHERE pipeline = ? AND seen_at < UTC_TIMESTAMP(6) - INTERVAL ? SECOND "+
+		_, err = h.State.ExecContext(ctx, "DELETE FROM "+state.HeartbeatTable+" WHERE pipeline = ? AND seen_at < UTC_TIMESTAMP(6) - INTERVAL ? SECOND "+
 			"AND (read_through IS NULL OR read_through < ?)", h.Name, mourning.Seconds(), through)
 	}
 	if err == nil && h.Process.Has(RoleRelay) && !h.tidiedAt.IsZero() {

@@ -67,7 +67,7 @@ func TestHeartbeatsOnEachServer(t *testing.T) {
 		if r := reader.Read(ctx); r.Running(RoleRelay) != 1 || len(r.Instances[0].Checks) != 1 || *r.LagSeconds < 3500 {
 			t.Fatalf("got %+v", r)
 		}
-		stacktest.Exec(t, db, "DELETE FROM "+HeartbeatTable)
+		stacktest.Exec(t, db, "DELETE FROM "+state.HeartbeatTable)
 		first.Board.Report("delivery", nil)
 		first.look(ctx)
 		first.look(ctx)
@@ -83,10 +83,10 @@ func TestHeartbeatsOnEachServer(t *testing.T) {
 			t.Errorf("after a replacement: %+v", r.Instances)
 		}
 		stop()
-		stacktest.Exec(t, db, "UPDATE "+HeartbeatTable+" SET seen_at = seen_at - INTERVAL 1 HOUR")
+		stacktest.Exec(t, db, "UPDATE "+state.HeartbeatTable+" SET seen_at = seen_at - INTERVAL 1 HOUR")
 		must(t, first.tidy(ctx))
 		var rows int
-		must(t, db.QueryRowContext(ctx, "SELECT COUNT(*) FROM "+HeartbeatTable).Scan(&rows))
+		must(t, db.QueryRowContext(ctx, "SELECT COUNT(*) FROM "+state.HeartbeatTable).Scan(&rows))
 		if r := reader.Read(ctx); rows != 1 || len(r.Instances) != 0 || *r.LagSeconds < 1700 || *r.LagSeconds > 3500 {
 			t.Errorf("long after a stop, with %d rows: %+v", rows, r)
 		}

@@ -32,6 +32,7 @@ func well() *facts {
 	return &facts{
 		Settings: Settings{MaxInFlight: 30, AuditEvery: time.Minute},
 		census:   ledger.Census{Now: now, Sound: true, Counts: map[transfer.State]int64{"waiting": 50, "sending": 10, "succeeded": 99, "skipped": 1}},
+		outlook:  ledger.Outlook{Moving: true},
 		standing: ledger.Standing{Whole: &gate.Gate{}},
 		audited:  ledger.Audited{At: ago(30), Age: 30 * time.Second, Counts: map[string]int{"never_seen": 0}},
 		roster:   roster{rows: []row{one}, through: one.through},
@@ -119,8 +120,8 @@ func TestFiguresAreKnownOrNull(t *testing.T) {
 		"without the state": {func(f *facts) { f.stateErr = errors.New("down") }, "null null null null"},
 		"drained":           {func(f *facts) { f.unread, f.census.Counts = &unread{}, map[transfer.State]int64{"succeeded": 70} }, "1 0 0 0"},
 		"only an operator's left": {func(f *facts) {
-			f.unread, f.census.Counts = &unread{}, map[transfer.State]int64{"held": 1, "succeeded": 80}
-		}, "1 0 1 null"},
+			f.unread, f.outlook.Moving = &unread{}, false
+		}, "1 0 3 null"},
 	} {
 		f := well()
 		c.change(f)

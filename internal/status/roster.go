@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/health"
+	"github.com/binlane/binlane/internal/state"
 )
 
 const (
@@ -69,7 +70,7 @@ func readRoster(ctx context.Context, db *sql.DB, name string) (r roster, err err
 		return r, err
 	}
 	rows, err := db.QueryContext(ctx, "SELECT heartbeat, seen_at, read_through, IS_USED_LOCK(CONCAT('"+lockPrefix+"', CAST(session AS CHAR))) IS NOT NULL "+
-		"AND seen_at > UTC_TIMESTAMP(6) - INTERVAL ? SECOND FROM "+HeartbeatTable+
+		"AND seen_at > UTC_TIMESTAMP(6) - INTERVAL ? SECOND FROM "+state.HeartbeatTable+
 		" WHERE pipeline = ? AND seen_at > UTC_TIMESTAMP(6) - INTERVAL ? SECOND ORDER BY seen_at DESC LIMIT ?", staleAfter.Seconds(), name, mourning.Seconds(), mostRows)
 	if err != nil {
 		return r, err
@@ -93,7 +94,7 @@ func readRoster(ctx context.Context, db *sql.DB, name string) (r roster, err err
 }
 
 func readThrough(ctx context.Context, db *sql.DB, name string) (through sql.NullTime, err error) {
-	err = db.QueryRowContext(ctx, "SELECT MAX(read_through) FROM "+HeartbeatTable+" WHERE pipeline = ?", name).Scan(&through)
+	err = db.QueryRowContext(ctx, "SELECT MAX(read_through) FROM "+state.HeartbeatTable+" WHERE pipeline = ?", name).Scan(&through)
 	return through, err
 }
 

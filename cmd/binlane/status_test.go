@@ -1,0 +1,167 @@
+package main
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/binlane/binlane/internal/bank"
+	"github.com/binlane/binlane/internal/stack/sidecar"
+	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/status"
+)
+
+// statusWatch is one binlane status --watch, which is cheaper than a process for each look.
+type statusWatch struct {
+	*scene
+	process *sidecar.Process
+}
+
+func (s *scene) watchStatus() statusWatch {
+	return statusWatch{s, s.watch(s.program.Start("status", "--watch", "--json"))}
+}
+
+// await returns the first report from now on that is accepted.
+func (w statusWatch) await(what string, accept func(status.Report) bool) (r status.Report) {
+	w.t.Helper()
+	seen := len(w.process.Output())
+	stacktest.Eventually(w.t, "a status with "+what, func() bool {
+		line, _, whole := strings.Cut(w.process.Output()[seen:], "\n")
+		if !whole {
+			return false
+		}
+		r, seen = status.Report{}, seen+len(line)+1
+		must(w.t, json.Unmarshal([]byte(line), &r))
+		return accept(r)
+	})
+	return r
+}
+
+func problemsOf(r status.Report) string { return strings.Join(statusResult{r}.problems(), " ") }
+
+func TestStatusAndMetricsFollowAPipelinesLife(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{bank: firstCalls("1", bank.PayAndDrop()), executor: "timeout: 1s", sections: []string{withSchedule, "audit: {every: 1s}"}})
+	wantWords(t, s.command(1, "status").Output(), "FAILING", "no pipeline", "ok  ")
+	relay, w := s.serve("relay"), s.watchStatus()
+
+	s.book("PREPARATION", 7, 7, 8)
+	r := w.await("three records in Kafka", func(r status.Report) bool {
+		return r.Backlog != nil && r.Backlog.Total == 3 && *r.OldestWaitSeconds > 0
+	})
+	if problemsOf(r) != "consumer scheduler" || *r.Backlog.InKafka != 3 || r.DrainSeconds != nil {
+		t.Errorf("with only a relay: %+v", r)
+	}
+
+	p := s.serve("run")
+	s.book("DELAY", 9)
+	w.await("a held lane", func(r status.Report) bool { return problemsOf(r) == "held" && r.Ended.Succeeded == 2 })
+	wantWords(t, s.command(1, "status").Output(), "2: 0 in Kafka, 1 waiting, 0 sending, 1 in doubt, 0 held", "0 of 30",
+		"user 7 waits behind transfer 1", "fix: binlane resolve 1 --as OUTCOME --call 1", fmt.Sprint("process ", p.PID()))
+	s.command(0, "resolve", "1", "--as", "succeeded", "--call", "1")
+	s.awaitPaid()
+	paidAt := w.await("all paid", func(r status.Report) bool { return r.Healthy && r.Backlog.Total == 0 && r.Ended.Total == 4 }).At
+	w.await("a lag that is less than the idle time", func(r status.Report) bool { return r.At.Sub(paidAt) > 3*time.Second && *r.LagSeconds < 3 })
+
+	_, published := relay.Get("/metrics")
+	_, scraped := p.Get("/metrics")
+	of := `pipeline="` + s.name + `"} `
+	wantWords(t, published, "binlane_records_published_total{"+of+"4\n")
+	wantWords(t, scraped, `binlane_calls_total{outcome="succeeded",`+of+"3\n", `binlane_calls_total{outcome="unknown",`+of+"1\n",
+		"binlane_call_duration_seconds_count{"+of+"4\n", "binlane_transfer_wait_seconds_count{"+of+"4\n",
+		"binlane_records_entered_total{"+of+"4\n", "binlane_rows_scheduled_total{"+of+"1\n")
+	wantRulesServed(t, scraped)
+
+	s.stop(relay)
+	must(t, p.Signal(syscall.SIGSTOP))
+	r = w.await("a frozen instance", func(r status.Report) bool { return problemsOf(r) == "relay consumer scheduler instances" })
+	if len(r.Instances) != 1 || r.Instances[0].PID != p.PID() {
+		t.Errorf("the instances are %+v", r.Instances)
+	}
+	w.await("a lag that grows", func(later status.Report) bool { return *later.LagSeconds > *r.LagSeconds+1 })
+	p.Kill()
+	s.serve("run")
+	w.await("the dead one replaced", func(r status.Report) bool { return r.Healthy && len(r.Instances) == 1 && *r.LagSeconds < 3 })
+	s.stop(w.process)
+
+	// Only the command's own ways to the source and to Kafka hang.
+	source, kafka := newProxy(t, s.mysql.Addr()), newProxy(t, s.kafka.Addr())
+	source.Stall()
+	kafka.Stall()
+	s.configure(s.mysql.Addr()+`)/", table`, source.Addr()+`)/", table`, s.kafka.Addr(), kafka.Addr())
+	wantWords(t, s.command(1, "status").Output(), "has problems: source, kafka", "cannot reach MySQL", "cannot reach Kafka", "at least 0: an unknown number in Kafka", "4 succeeded")
+}
+
+// wantRulesServed fails unless the scrape has each metric, and each label's value, that an alert names.
+func wantRulesServed(t *testing.T, scraped string) {
+	t.Helper()
+	rules, err := os.ReadFile("../../deploy/prometheus/alerts.yml")
+	must(t, err)
+	selectors := regexp.MustCompile(`(binlane_\w+)(?:\{(\w+)=~?"([\w|]+)"\})?`).FindAllStringSubmatch(string(rules), -1)
+	for _, selector := range selectors {
+		for value := range strings.SplitSeq(selector[3], "|") {
+			series := `(?m)^` + selector[1] + `\{`
+			if value != "" {
+				series += `.*` + selector[2] + `="` + value + `"`
+			}
+			if !regexp.MustCompile(series).MatchString(scraped) {
+				t.Errorf("the rules name %s, and nothing matches %s", selector[0], series)
+			}
+		}
+	}
+	if len(selectors) == 0 {
+		t.Error("the rules name no metric")
+	}
+}
+
+var largeLedger = flag.Int("ledger.entries", 64, "the size of the ledgers in TestReportsOnALargeLedger")
+
+// multiply copies the ledger's only entry until there are count, each with a transfer and a user of its
+// number. It leaves the counts as a migration does. No process may be running.
+func (s *scene) multiply(count int) {
+	s.t.Helper()
+	const copied = `pipeline, event_id, kafka_offset, move, entered_at, state, reason, chore, due_at, tries, attempt, last_call, claim,
+		doubted, marked, marked_as, approved, lifted, sent_at, checked, body, fields, changed_at, deadline`
+	for size := 1; size < count; size *= 2 {
+		s.exec(fmt.Sprintf(`INSERT INTO {name}_state.entries (seq, transfer_id, user_id, part, %s) SELECT seq + %d, seq + %[2]d, seq + %[2]d, seq %% 3, %[1]s
+			FROM {name}_state.entries WHERE seq <= %[3]d`, copied, size, count-size))
+	}
+	s.exec("UPDATE {name}_state.pipelines SET last_seq = ?, count_waiting = 0, count_succeeded = 0", count)
+}
+
+func TestReportsOnALargeLedger(t *testing.T) {
+	t.Parallel()
+	for state, flags := range map[string][]string{"succeeded": nil, "waiting": {"--paused"}} {
+		t.Run(state, func(t *testing.T) {
+			s := newScene(t, setting{sections: []string{"audit: {every: 0}"}})
+			run := append([]string{"run"}, flags...)
+			p := s.serve(run...)
+			s.awaitEntries(s.book("PREPARATION", 1)[0], state)
+			s.stop(p)
+			s.multiply(*largeLedger)
+			p = s.serve(run...)
+			s.awaitQuery("SELECT count_"+state+" FROM {name}_state.pipelines", fmt.Sprint(*largeLedger))
+
+			began := time.Now()
+			r := ask[status.Report](s, "status")
+			t.Logf("status took %s", time.Since(began))
+			if got := []int64{r.Backlog.Total, r.Ended.Total}; !slices.Contains(got, 0) || !slices.Contains(got, int64(*largeLedger)) {
+				t.Errorf("the backlog and the ended are %v", got)
+			}
+			for _, path := range []string{"/metrics", "/api/status", "/api/trace?id=1", "/api/user?id=1"} {
+				began := time.Now()
+				if code, body := p.Get(path); code != 200 {
+					t.Errorf("%s gave %d: %s", path, code, body)
+				}
+				t.Logf("%s took %s", path, time.Since(began))
+			}
+		})
+	}
+}
