@@ -1,0 +1,115 @@
+package main
+
+import (
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/binlane/binlane/internal/bank"
+	"github.com/binlane/binlane/internal/stack/browser"
+	"github.com/binlane/binlane/internal/stack/stacktest"
+)
+
+// tab is a browser's.
+type tab struct {
+	*browser.Browser
+	t *testing.T
+}
+
+func (b tab) eval(expression string) string {
+	b.t.Helper()
+	value, err := b.Eval(expression)
+	must(b.t, err)
+	return value
+}
+
+// await waits until the page shows all of the words, and requires that no value became markup or made it too wide.
+func (b tab) await(words ...string) {
+	b.t.Helper()
+	var text string
+	defer func() {
+		if b.t.Failed() {
+			b.t.Logf("the page shows:\n%s\n%s", text, b.Complaints)
+		}
+	}()
+	for _, word := range words {
+		stacktest.Eventually(b.t, "the page to show "+word, func() bool {
+			text, _ = b.Eval("document.body?.innerText") // it fails while a page loads
+			return strings.Contains(text, word)
+		})
+	}
+	if b.eval("document.querySelectorAll('img, marquee').length") != "1" {
+		b.t.Errorf("a value became markup")
+	}
+	if b.eval("document.documentElement.scrollWidth <= innerWidth") != "true" {
+		b.t.Errorf("the page is wider than a phone")
+	}
+	if html := b.eval("document.documentElement.outerHTML"); strings.Contains(html, password) {
+		b.t.Errorf("a secret is shown")
+	}
+}
+
+func TestThePageInABrowser(t *testing.T) {
+	t.Parallel()
+	const markup, token = `<img src=x onerror=alert(1)><marquee>`, "token-" + password
+	doubted, waiting, user := "1"+markup, "2 & #?", strings.Repeat("u", 60)+markup
+	s := newScene(t, setting{bank: firstCalls(doubted, bank.Refuse(500)), executor: "timeout: 1s", sections: []string{"admin: {token: " + token + "}"}})
+	s.exec("ALTER TABLE {table} MODIFY id VARCHAR(64), MODIFY user_id VARCHAR(128), ADD memo TEXT")
+	s.configure("fields: [amount,", "fields: [memo, amount,")
+	address := stacktest.ClosedAddress(t)
+	p := s.watch(s.program.ServeAt(address, "run"))
+	s.awaitReady(p)
+	for _, id := range []string{doubted, waiting} {
+		s.exec("INSERT INTO {table} (id, user_id, status, memo) VALUES (?, ?, 'PREPARATION', ?)", id, user, "memo \u202e"+markup)
+	}
+	s.awaitCount("chore = 'decide'", "1")
+	s.exec("UPDATE {name}_state.answers SET body = ?", "answer "+markup)
+	s.command(0, "retry", waiting, "--note", "note "+markup)
+	for path, want := range map[string]int{"/": 401, "/api/trace?id=1": 401, "/metrics": 200} {
+		if got, _ := p.Get(path); got != want {
+			t.Errorf("without the token, %s gives %d", path, got)
+		}
+	}
+
+	started, err := browser.Start(t.TempDir())
+	must(t, err)
+	t.Cleanup(started.Close)
+	b, home := tab{started, t}, "http://"+address+"/"
+	must(t, b.Do("Emulation.setDeviceMetricsOverride", browser.Params{"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": false}))
+	// This stands for typing the token into the browser's prompt, which a headless one lacks. It is remembered likewise.
+	must(t, b.Do("Page.navigate", browser.Params{"url": "http://anyone:" + token + "@" + address + "/"}))
+	b.await("Live", s.name, "Held lanes", user, doubted, "pid "+strconv.Itoa(p.PID()), "binlog.")
+	must(t, b.Do("Page.navigate", browser.Params{"url": home + "?user=" + url.QueryEscape(strings.ToUpper(user))}))
+	b.await("2 entries not yet ended", "may or may not have been paid", "answer "+markup, `memo \u202e`+markup, waiting)
+
+	b.eval("document.querySelector('.brand').click(), document.querySelector('input').focus()")
+	b.await("Checks")
+	stacktest.Eventually(t, "the chart to have a line", func() bool {
+		return b.eval("document.querySelector('#backlog .edge')?.getAttribute('d').includes('L')") == "true"
+	})
+	must(t, b.Type(" "+waiting+" "))
+	b.await("is not paid yet: it waits behind", "note "+markup, fmt.Sprintf("binlane resolve '%s' --as succeeded --call 1", doubted))
+	if got := b.eval("location.href"); got != home+"?q="+url.QueryEscape(waiting) {
+		t.Errorf("the trace is at %s", got)
+	}
+	b.eval("document.querySelector('.waits a').click()")
+	b.await("answer " + markup)
+	b.eval("history.back()")
+	b.await("is not paid yet: it waits behind")
+	b.eval("document.querySelector('input').select()")
+	must(t, b.Type("nobody"))
+	b.await("Nothing has the id nobody")
+
+	if len(b.Complaints) > 0 {
+		t.Errorf("the console has %s", b.Complaints)
+	}
+	for _, request := range b.Requests {
+		if asked, err := url.Parse(request); err != nil || asked.Host != address {
+			t.Errorf("the page asked for %s", request)
+		}
+	}
+	p.Kill()
+	b.await("Stale", "does not answer")
+}
