@@ -82,7 +82,7 @@ func (l *Ledger) List(ctx context.Context, filter Filter, page Page) (entries []
 	}
 	if err == nil {
 		// The inner query sorts numbers, and often needs only the index.
-		entries, err = collect(ctx, l.db, scanListed, "SELECT STRAIGHT_JOIN "+listedColumns+" FROM (SELECT seq FROM entries FORCE INDEX ("+s.index+") WHERE "+s.where+order+
+		entries, err = collect(ctx, l.db, scanListed, "SELECT STRAIGHT_JOIN "+listedColumns+" FROM (SELECT STRAIGHT_JOIN seq FROM "+s.from+" WHERE "+s.where+order+
 			" LIMIT ?) chosen JOIN entries FORCE INDEX (PRIMARY) USING (seq) WHERE pipeline = ?"+order, append(s.values, page.Limit, l.pipeline)...)
 	}
 	if err != nil {

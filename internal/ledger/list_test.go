@@ -65,6 +65,8 @@ func TestListsAndStoriesReadLittleOfALargeLedger(t *testing.T) {
 		list("a2 b1 a3", of("waiting"), ledger.Page{})
 		list("a3 a2 a1", ledger.Filter{User: "a"}, ledger.Page{Newest: true})
 		list("a2 a3", ledger.Filter{User: "a", States: []transfer.State{"waiting"}}, ledger.Page{})
+		list("a1", ledger.Filter{User: "a", States: []transfer.State{"in_doubt", "succeeded"}}, ledger.Page{})
+		list("", ledger.Filter{User: "b", States: []transfer.State{"in_doubt"}}, ledger.Page{})
 		list("300", ledger.Filter{Transfer: "300"}, ledger.Page{})
 
 		cheaply("a story", func() {

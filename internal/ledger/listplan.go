@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"database/sql"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -10,18 +11,20 @@ import (
 	"github.com/binlane/binlane/transfer"
 )
 
-// Up to these counts of lanes and of their entries, open entries are found by their lanes. More lie densely enough to be read in order.
-const fewLanes, fewOpen = 4096, 20_000
+// fewLanes is up to how many lanes have their open entries found by lane. Those of more lie densely enough to be read in order.
+const fewLanes = 4096
 
-// search is how List comes to its entries.
+// search is how List comes to its entries: the FROM and the WHERE of a query, with the values of both.
 type search struct {
-	index, where string
-	values       []any
+	from, where string
+	values      []any
 }
 
 func (s *search) and(condition string, values ...any) {
 	s.where, s.values = s.where+" AND "+condition, append(s.values, values...)
 }
+
+func byIndex(name string) string { return "entries FORCE INDEX (" + name + ")" }
 
 // plan picks the index that spares reading the ended entries, of which there may be millions.
 func (l *Ledger) plan(ctx context.Context, filter Filter, page Page) (s search, err error) {
@@ -31,64 +34,66 @@ func (l *Ledger) plan(ctx context.Context, filter Filter, page Page) (s search, 
 	if page.CalledAt != "" {
 		s.and("(last_call = 0 OR destination IN ('', ?))", []byte(page.CalledAt))
 	}
-	from, to, err := l.stretch(ctx, page)
+	first, end, err := l.stretch(ctx, page)
 	if err != nil {
 		return s, err
 	}
-	s.and("seq >= ? AND seq < ?", from, to)
+	s.and("seq >= ? AND seq < ?", first, end)
 	open := len(filter.States) > 0 && !slices.ContainsFunc(filter.States, transfer.State.Ended)
-	switch s.index = "PRIMARY"; {
+	chores, err := l.allHaveChores(ctx, filter.States)
+	switch s.from = byIndex("PRIMARY"); {
+	case err != nil:
 	case filter.Transfer != "":
-		s.index = "transfer_lock"
+		s.from = byIndex("transfer_lock")
+	case open && chores:
+		s.from = byIndex("chores")
+		s.and("chore IN ('await', 'repeat', 'look_up', 'decide') AND queue >= ''")
+	case filter.User != "" && len(filter.States) == 0 && page.CalledAt == "":
+		s.from = byIndex("user_lock")
 	case filter.User != "":
-		if s.index = "user_lock"; open {
-			s.and("turn >= 0")
-		}
+		var lane string
+		lane, err = l.FindLane(ctx, filter.User)
+		s.byLanes(l.pipeline, []string{lane, filter.User}, open)
 	case open:
-		err = l.planOpen(ctx, filter.States, &s)
+		err = l.planOpen(ctx, &s)
 	}
 	return s, err
 }
 
-func (l *Ledger) planOpen(ctx context.Context, states []transfer.State, s *search) error {
-	// Only a recovery holds an entry without giving it the chore of being decided.
-	var recovered bool
-	if err := l.db.QueryRowContext(ctx, "SELECT recovered_at IS NOT NULL FROM pipelines WHERE id = ?", l.pipeline).Scan(&recovered); err != nil {
-		return err
+// allHaveChores reports whether each open entry in the states has a chore other than a call.
+// Only a recovery holds an entry without giving it that of being decided.
+func (l *Ledger) allHaveChores(ctx context.Context, states []transfer.State) (all bool, err error) {
+	if all = !slices.Contains(states, transfer.StateWaiting); all && slices.Contains(states, transfer.StateHeld) {
+		err = l.db.QueryRowContext(ctx, "SELECT recovered_at IS NULL FROM pipelines WHERE id = ?", l.pipeline).Scan(&all)
 	}
-	if !slices.Contains(states, transfer.StateWaiting) && !(recovered && slices.Contains(states, transfer.StateHeld)) {
-		s.index = "chores"
-		s.and("chore IN ('await', 'repeat', 'look_up', 'decide') AND queue >= ''")
-		return nil
-	}
+	return all, err
+}
+
+func (l *Ledger) planOpen(ctx context.Context, s *search) error {
 	const heads = " FROM entries FORCE INDEX (chores) WHERE pipeline = ? AND chore IN ('call', 'await', 'repeat', 'look_up', 'decide') AND queue >= ''"
-	users, err := collect(ctx, l.db, scanText, "SELECT user_id"+heads+" LIMIT ?", l.pipeline, fewLanes+1)
-	if err != nil || len(users) == 0 {
+	lanes, err := collect(ctx, l.db, scanText, "SELECT user_id"+heads+" LIMIT ?", l.pipeline, fewLanes+1)
+	switch {
+	case len(lanes) == 0:
 		s.and("FALSE")
-		return err
+	case len(lanes) <= fewLanes:
+		s.byLanes(l.pipeline, lanes, true)
+	default:
+		var oldest uint64
+		err = l.db.QueryRowContext(ctx, "SELECT COALESCE(MIN(seq), 0)"+heads, l.pipeline).Scan(&oldest)
+		s.and("seq >= ?", oldest)
 	}
-	inLanes, count := "user_id IN ("+placeholders(len(users))+") AND turn >= 0", math.MaxInt
-	if len(users) <= fewLanes {
-		if count, err = l.countUpTo(ctx, fewOpen, "user_lock", inLanes, arguments(0, users)[1:]...); err != nil {
-			return err
-		}
-	}
-	if count < fewOpen {
-		s.index = "user_lock"
-		s.and(inLanes, arguments(0, users)[1:]...)
-		return nil
-	}
-	var oldest uint64
-	err = l.db.QueryRowContext(ctx, "SELECT COALESCE(MIN(seq), 0)"+heads, l.pipeline).Scan(&oldest)
-	s.and("seq >= ?", oldest)
 	return err
 }
 
-// countUpTo counts the entries in a range of an index, and stops at most.
-func (l *Ledger) countUpTo(ctx context.Context, most int, index, where string, values ...any) (count int, err error) {
-	err = l.db.QueryRowContext(ctx, "SELECT COUNT(*) FROM (SELECT 1 FROM entries FORCE INDEX ("+index+") WHERE pipeline = ? AND "+where+" LIMIT ?) counted",
-		slices.Concat([]any{l.pipeline}, values, []any{most})...).Scan(&count)
-	return count, err
+// byLanes has the server sort the lanes' numbers from the index alone, and then read entries only until
+// the page is full. The LIMIT keeps it from merging the two queries, and so reading all first.
+func (s *search) byLanes(pipeline int, lanes []string, open bool) {
+	where := "pipeline = ? AND user_id IN (" + placeholders(len(lanes)) + ")"
+	if open {
+		where += " AND turn >= 0"
+	}
+	s.from = fmt.Sprintf("(SELECT seq FROM %s WHERE %s LIMIT %d) in_lanes JOIN %s USING (seq)", byIndex("user_lock"), where, math.MaxInt64, byIndex("PRIMARY"))
+	s.values = append(arguments(pipeline, lanes), s.values...)
 }
 
 // stretch returns the first Seq that a page may have, and the first that it may not.

@@ -15,7 +15,7 @@ import (
 const (
 	// mostKept bounds the answers and the decisions of a Story. A refused call may be made thousands of times.
 	mostKept = 1000
-	// MostAhead is where the counts of a Place stop.
+	// MostAhead is where the count of a Place stops.
 	MostAhead = 10_000
 )
 
@@ -114,12 +114,12 @@ type Place struct {
 
 // Place returns what comes before the entry with a Seq in a lane.
 func (l *Ledger) Place(ctx context.Context, lane string, seq uint64) (p Place, err error) {
-	const ahead = "user_id = ? AND turn >= 0 AND turn < ? AND seq <> ?"
-	heads, err := collect(ctx, l.db, scanListed, "SELECT "+listedColumns+" FROM entries FORCE INDEX (user_lock) WHERE pipeline = ? AND "+ahead+" ORDER BY turn LIMIT 1",
-		l.pipeline, []byte(lane), seq, seq)
+	const ahead = " FROM entries FORCE INDEX (user_lock) WHERE pipeline = ? AND user_id = ? AND turn >= 0 AND turn < ? AND seq <> ?"
+	values := []any{l.pipeline, []byte(lane), seq, seq}
+	heads, err := collect(ctx, l.db, scanListed, "SELECT "+listedColumns+ahead+" ORDER BY turn LIMIT 1", values...)
 	if len(heads) > 0 {
 		p.Head = &heads[0]
-		p.Ahead, err = l.countUpTo(ctx, MostAhead, "user_lock", ahead, []byte(lane), seq, seq)
+		err = l.db.QueryRowContext(ctx, "SELECT COUNT(*) FROM (SELECT 1"+ahead+" LIMIT ?) counted", append(values, MostAhead)...).Scan(&p.Ahead)
 	}
 	return p, err
 }
