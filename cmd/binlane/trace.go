@@ -22,13 +22,12 @@ const shownBytes = 4 << 10
 type traceResult struct{ *trace.Trace }
 
 func (r traceResult) lines() []string {
-	lines := []string{harmless(r.Answer)}
+	lines := append([]string{harmless(r.Answer)}, r.waitLines()...)
 	section := func(title string, body []string) {
 		if len(body) > 0 {
 			lines = append(append(lines, "", title), body...)
 		}
 	}
-	section("NOW", r.waitLines())
 	var unread []string
 	for _, what := range r.Unread {
 		unread = append(unread, "  "+harmless(what))
@@ -41,10 +40,12 @@ func (r traceResult) lines() []string {
 
 // waitLines has each command on a line of its own, so that it can be copied whole.
 func (r traceResult) waitLines() (lines []string) {
-	for _, w := range r.Waits {
-		lines = append(lines, "  "+harmless(w.Detail))
+	for i, w := range r.Waits {
+		if i > 0 || !strings.HasSuffix(r.Answer, w.Detail+".") {
+			lines = append(lines, "- "+harmless(w.Detail))
+		}
 		for _, fix := range w.Fixes {
-			lines = append(lines, "    "+fix.When+":", "      "+fix.Command)
+			lines = append(lines, "  "+fix.When+":", "    "+fix.Command)
 		}
 	}
 	return lines

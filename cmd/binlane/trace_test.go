@@ -60,7 +60,7 @@ func TestTraceFollowsATransferFromItsBookingToItsPayment(t *testing.T) {
 	app := s.begin("UPDATE {table} SET amount = 1 WHERE id = 2")
 	printed := s.command(0, "trace", "+002").Output()
 	must(t, app.Rollback())
-	wantWords(t, printed, "Transfer 2 is not paid yet: it waits behind transfer 1 of the same user, and 1's call is in doubt", s.name+":1:1",
+	wantWords(t, printed, "Transfer 2 is not paid yet: it waits behind transfer 1 of the same user; 1's call is in doubt", s.name+":1:1",
 		"10500.00", fmt.Sprintf("partition %d at offset %d", record.Partition, record.Offset), "the row moved to PREPARATION, at binlog.")
 	if strings.Contains(printed, "not-configured") {
 		t.Errorf("a column that is not configured is shown:\n%s", printed)

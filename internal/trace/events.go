@@ -13,8 +13,8 @@ import (
 	"github.com/binlane/binlane/transfer"
 )
 
-// lookupCause begins the cause of a lookup among the answers.
-const lookupCause = "a lookup: "
+// lookupCause begins the cause of a lookup among the answers, and byOperator ends the reason of an entry that was decided.
+const lookupCause, byOperator = "a lookup: ", "by an operator"
 
 // kinds orders the events of one moment, which is one commit.
 var kinds = []Kind{KindMove, KindDecision, KindEntry, KindCall, KindAnswer, KindLookup, KindState, KindWriteback}
@@ -117,18 +117,23 @@ func (f *facts) answer(e *ledger.Listed, a ledger.Kept) Event {
 	return event
 }
 
+// decision returns the one that ended an entry, or nil.
+func (f *facts) decision(e *ledger.Listed) *ledger.Signed {
+	what := string(ledger.VerbResolve) + " " + string(e.State)
+	if e.State == transfer.StateExcluded {
+		what = string(ledger.VerbExclude)
+	}
+	i := slices.IndexFunc(f.story.Decisions, func(d ledger.Signed) bool { return d.What == what && !d.At.Before(e.EnteredAt) })
+	if i < 0 || !strings.HasSuffix(e.Reason, byOperator) {
+		return nil
+	}
+	return &f.story.Decisions[i]
+}
+
 // endedAt returns when an entry came to its state. Its last change may be later, as for a writeback.
 func (f *facts) endedAt(e *ledger.Listed) time.Time {
-	if strings.HasSuffix(e.Reason, "by an operator") {
-		what := "resolve " + string(e.State)
-		if e.State == transfer.StateExcluded {
-			what = string(ledger.VerbExclude)
-		}
-		for _, d := range f.story.Decisions {
-			if d.What == what && !d.At.Before(e.EnteredAt) {
-				return d.At
-			}
-		}
+	if d := f.decision(e); d != nil {
+		return d.At
 	}
 	for _, a := range f.story.Answers {
 		if a.Seq == e.Seq && string(a.Outcome) == string(e.State) {

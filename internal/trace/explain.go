@@ -69,8 +69,8 @@ func (f *facts) ended(e *ledger.Listed) (lead string, waits []Wait) {
 		if other := f.live(); other != nil && other.State != transfer.StateWaiting {
 			waits = append(waits, f.own(other)) // it still holds its lane
 		}
-		if strings.Contains(e.Reason, "operator") {
-			return "was paid, as an operator found" + at, waits
+		if f.decision(e) != nil {
+			return "was paid" + aside(f.because(e)) + at, waits
 		}
 		return "was paid" + at, waits
 	}
@@ -84,7 +84,7 @@ func (f *facts) ended(e *ledger.Listed) (lead string, waits []Wait) {
 		// Its row may have stayed in the trigger status, or have come back unseen.
 		waits = append(waits, f.relay()...)
 	}
-	lead = "was " + string(e.State) + at
+	lead = "was " + string(e.State) + aside(f.because(e)) + at
 	switch {
 	case len(coming) > 0:
 		return lead + ", and is to start again:", append(coming, waits...)
@@ -99,13 +99,13 @@ func (f *facts) ended(e *ledger.Listed) (lead string, waits []Wait) {
 	if e.State == transfer.StateExcluded {
 		again.Detail, again.Fixes = "it starts only if it is retried", f.decide("to send it after all", "retry", f.id)
 	}
-	return "is not paid: it " + lead + aside(f.because(e)), slices.Insert(waits, 0, again)
+	return "is not paid: it " + lead, slices.Insert(waits, 0, again)
 }
 
 // because names the operator, if the ending was a decision.
 func (f *facts) because(e *ledger.Listed) string {
-	if n := len(f.story.Decisions); n > 0 && strings.HasSuffix(e.Reason, "by an operator") {
-		return strings.TrimSuffix(e.Reason, "by an operator") + signed(f.story.Decisions[n-1].Signature)
+	if d := f.decision(e); d != nil {
+		return strings.TrimSuffix(e.Reason, byOperator) + signed(d.Signature)
 	}
 	return e.Reason
 }

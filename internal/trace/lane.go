@@ -52,7 +52,7 @@ func (f *facts) behind() Wait {
 	} else {
 		w.Detail = id + strings.TrimPrefix(w.Detail, "it")
 	}
-	w.Detail, w.Behind = "it waits behind transfer "+id+ahead+" of the same user, and "+w.Detail, &head.Transfer
+	w.Detail, w.Behind = "it waits behind transfer "+id+ahead+" of the same user; "+w.Detail, &head.Transfer
 	return w
 }
 

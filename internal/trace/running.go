@@ -16,7 +16,7 @@ var checksOf = map[status.Role][]string{
 
 // lacks reports whether it is known that no process runs the loop.
 func (f *facts) lacks(role status.Role) bool {
-	return f.report.Instances != nil && !slices.ContainsFunc(f.report.Instances, func(i status.Instance) bool { return i.Alive && i.Has(role) })
+	return f.report.Instances != nil && f.report.Running(role) == 0
 }
 
 // absent is the wait for a loop that no process runs, if none does.

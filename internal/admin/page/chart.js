@@ -40,7 +40,7 @@ export function draw() {
 // ceiling returns a round number with a round half.
 function ceiling(most) {
   const unit = 10 ** Math.floor(Math.log10(Math.max(most, 2)));
-  return [2, 3, 4, 6, 8, 10].map((n) => n * unit).find((n) => n >= most && n % 2 === 0);
+  return [10, 12, 16, 20, 24, 30, 40, 50, 60, 80, 100].map((n) => (n * unit) / 10).find((n) => n >= most && n % 2 === 0);
 }
 
 // plot takes the series from the highest down, since each is painted over the one before.
@@ -61,7 +61,7 @@ function plot(id, series, digits) {
     if (total(s) != null) runs.at(-1).push(s);
   });
   const line = (run, of) => run.map((s, i) => (i ? "L" : "M") + x(s.at) + " " + y(of(s))).join("");
-  const outline = (draw) => ({ d: runs.filter((run) => run.length).map(draw).join("") });
+  const outline = (shape) => ({ d: runs.filter((run) => run.length).map(shape).join("") });
   const area = (of) => outline((run) => `${line(run, of)}V${y(0)}H${x(run[0].at)}Z`);
 
   const away = (s) => Math.abs(x(s.at) - pointer);
@@ -70,10 +70,10 @@ function plot(id, series, digits) {
   show(byId(id), el("svg", { width, height, role: "img", "aria-label": label },
     [0, top / 2, top].map((n) => [
       el("line.grid", { x1: margin.left, x2: width - margin.right, y1: y(n), y2: y(n) }),
-      el("text", { x: margin.left - 8, y: y(n) + 4, "text-anchor": "end" }, n.toLocaleString("en", { notation: "compact" })),
+      el("text", { x: margin.left - 8, y: y(n) + 4, "text-anchor": "end" }, n.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 })),
     ]),
     [[period, "start"], [period / 2, "middle"], [0, "end"]].map(([ago, anchor]) =>
-      el("text", { x: x(end - ago), y: height - 3, "text-anchor": anchor }, ago ? (ago < 120_000 ? ago / 1000 + " s" : ago / 60_000 + " min") + " before" : "latest")),
+      el("text", { x: x(end - ago), y: height - 3, "text-anchor": anchor }, ago ? (ago < 120_000 ? ago / 1000 + " s" : ago / 60_000 + " min") + " ago" : "now")),
     series.map(([name, of]) => el("path.area." + name, area(of))),
     el("path.edge." + id, outline((run) => line(run, total))),
     chosen && el("circle.dot." + id, { cx: x(chosen.at), cy: y(total(chosen)), r: 3 }),

@@ -12,15 +12,17 @@ export function showStatus(report) {
   show(byId("states"), layers.toReversed().map((state) => key(state, report.backlog?.[state])));
   show(byId("ended"), ["succeeded", "rejected", "deferred", "skipped", "excluded"].map((state) => key(state, report.ended?.[state])));
   show(byId("held"), pauses(report.pauses ?? []), held(report.held));
-  show(byId("details"), card("Checks", el("ul.checks", checks.map(check))), el("div.stack", instances(report), place(report)));
+  show(byId("details"),
+    card("Checks", el("ul.checks", checks.filter((c) => c.level !== "ok").map(check)), el("ul.checks.passing", checks.filter((c) => c.level === "ok").map(check))),
+    el("div.stack", instances(report), place(report)));
 }
 
+// verdict names the checks and not their details, which change all the time, and a screen reader would read out each time.
 function verdict(report, checks) {
   const named = (...levels) => checks.filter((c) => levels.includes(c.level)).map((c) => words(c.name)).join(", ");
-  const [problems, warnings] = [named("failing", "stale"), named("warning")];
-  if (!report.healthy) return el("p.verdict.bad", el("b", "Needs attention"), el("span", problems));
-  if (warnings) return el("p.verdict.warn", el("b", "Running"), el("span", "worth a look: " + warnings));
-  return el("p.verdict.good", el("b", "Healthy"), el("span", "no check has found a problem"));
+  const line = (mood, title, rest) => el("p.verdict." + mood, el("b", title), el("span", rest));
+  if (!report.healthy) return line("bad", "The pipeline needs attention", "failing checks: " + named("failing", "stale"));
+  return named("warning") ? line("warn", "The pipeline is running", "worth a look: " + named("warning")) : line("good", "The pipeline is healthy", "");
 }
 
 function figures({ backlog, calls, ...report }) {
@@ -28,9 +30,9 @@ function figures({ backlog, calls, ...report }) {
   const idle = backlog?.total === 0;
   return [
     figure("Backlog", number(backlog?.total), "not yet ended"),
-    figure("Throughput", number(report.ended_per_second, report.ended_per_second < 10 ? 1 : 0), "a second, over 30 s"),
+    figure("Throughput", number(report.ended_per_second, report.ended_per_second < 10 ? 1 : 0), "entries a second"),
     figure("Time to drain", idle ? "–" : span(report.drain_seconds), idle ? "nothing waits" : report.drain_seconds == null ? "no pace to go by" : "at that pace"),
-    figure("Oldest wait", idle ? "–" : span(report.oldest_wait_seconds), idle ? "nothing waits" : "in the ledger"),
+    figure("Oldest wait", idle ? "–" : span(report.oldest_wait_seconds), idle ? "nothing waits" : "since its move"),
     figure("Calls in flight", [number(calls?.in_flight), calls?.limit > 0 && el("span", " of " + number(calls.limit))],
       calls?.limit > 0 && el("progress", { max: calls.limit, value: calls.in_flight, "aria-label": "Slots taken" })),
     figure("Relay lag", span(report.lag_seconds), report.lag_seconds == null ? "not known" : "behind the binlog"),
@@ -51,8 +53,8 @@ function pauses(all) {
 function held(lanes) {
   const title = ["Held lanes", lanes?.count > 0 && el("small", lanes.count > lanes.lanes.length ? `the oldest ${lanes.lanes.length} of ${number(lanes.count)}` : number(lanes.count))];
   if (!lanes?.count) return card(title, el("p.quiet", lanes ? "No user waits for an operator." : "The ledger cannot be read."));
-  return card(title, table(["User", "Behind transfer", "State", "Reason"], lanes.lanes.map((lane) => [
-    link("user", lane.user_id), link("transfer", lane.transfer_id), badge(lane.state), sentence(lane.reason),
+  return card(title, table(["User", "Behind transfer", "State", "Reason", "To go on"], lanes.lanes.map((lane) => [
+    link("user", lane.user_id), link("transfer", lane.transfer_id), badge(lane.state), sentence(lane.reason), fix(lane.fix),
   ])));
 }
 
@@ -67,7 +69,7 @@ function instances({ instances: all, at }) {
   return card("Instances", el("ul.checks.instances", all.map((i) => el("li." + (i.alive ? "good" : "bad"),
     el("span.mark", { role: "img", "aria-label": i.alive ? "alive" : "dead" }),
     el("div",
-      el("b", value(i.host), " ", el("span.quiet", "pid " + i.pid)), " ", i.alive ? "up " + since(i.started_at) : "dead, last seen " + since(i.seen_at) + " ago",
+      el("b", value(i.host), " ", el("span.quiet", "pid " + i.pid)), " · ", i.alive ? "up " + since(i.started_at) : "dead, last seen " + since(i.seen_at) + " ago",
       el("p.quiet", [i.roles.join(", "), i.admin, i.version].join(" · ")),
       (i.checks ?? []).map((c) => el("p", badge(c.level), " ", words(c.name), ": ", c.detail)))))));
 }

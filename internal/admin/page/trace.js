@@ -22,23 +22,25 @@ export async function find(kind, id, get) {
 const inLane = ({ in_lane: count }) => `${number(count)}${count >= 10_000 ? " or more" : ""} ${count === 1 ? "entry" : "entries"} not yet ended`;
 
 function traceView(t, user) {
+  const [first, ...others] = t.waits;
   return [
     user && el("p.also", "User ", value(user.user_id), user.head ? ` has ${inLane(user)}. This is the first of them.` : " waits for nothing. This is their latest transfer."),
     el("section.card.answer." + tone(t.state),
       el("div.title", el("h1", "Transfer ", value(t.transfer_id)), badge(t.state),
         t.user_id && el("span", "user ", link("user", t.user_id)), el("span.quiet.asof", "as of ", time(t.at, 11), " UTC")),
       el("p.lead", t.answer),
+      first && el("ul.waits", wait(first, t.answer.endsWith(first.detail + ".")), others.map((w) => wait(w, false))),
       t.unread.map((what) => el("p.unread", el("span.badge.warn", "not read"), " ", sentence(what)))),
-    t.waits.length > 0 && card("Now", el("ul.waits", t.waits.map(wait))),
     el("div.story", t.events.length > 0 && card(["History", el("small", "UTC")], el("ol.events", t.events.map(event))), t.row && row(t.row)),
   ];
 }
 
-function wait(w) {
-  return el("li", el("span.badge.plain", words(w.cause)),
-    el("div",
-      el("p", sentence(w.detail), ". ", w.behind != null && ["Trace ", link("transfer", w.behind)]),
-      (w.fixes ?? []).map((fix) => el("div.remedy", command(fix.command), el("span.quiet", fix.when)))));
+// wait leaves out the detail that the answer has told. Each condition stands before its command.
+function wait(w, told) {
+  return el(told ? "li.told" : "li",
+    !told && el("p", sentence(w.detail), "."),
+    w.behind != null && el("p", "See transfer ", link("transfer", w.behind)),
+    w.fixes && facts(w.fixes.map((fix) => [sentence(fix.when), command(fix.command)])));
 }
 
 function event(e, i, all) {
@@ -47,7 +49,7 @@ function event(e, i, all) {
   return el("li." + mood,
     el("span.when", newDay && el("small", time(e.at, 0, 10)), time(e.at, 11, 23)),
     el("b", e.kind),
-    el("div", e.text, e.again && el("span.quiet", ` · ${number(e.again.length + 1)} times in all, until `, time(e.again.at(-1))),
+    el("div", e.text, e.again && el("span.quiet", `; ${number(e.again.length + 1)} times in all, until `, time(e.again.at(-1))),
       e.body && el("pre", e.body.trim())));
 }
 
