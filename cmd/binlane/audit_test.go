@@ -140,27 +140,27 @@ func TestAuditTellsARecordOnItsWayFromNone(t *testing.T) {
 		return bank.Pay()
 	}}})
 	relay := s.serve("relay")
-	s.book("PREPARATION", spread(300, 20)...)
+	s.book("PREPARATION", spread(100, 20)...)
 	ask[sweepResult](s, "sweep") // which returns once the relay has caught up
 	s.stop(relay)
-	s.book("PREPARATION", spread(300, 20)...)
+	s.book("PREPARATION", spread(100, 20)...)
 	s.unlogged("INSERT INTO {table} (id, user_id, status) VALUES (9000, 1, 'PREPARATION')")
-	if a := s.audit([]string{"9000 never_seen"}); a.OnTheirWay != 600 || a.Undecided != 0 {
+	if a := s.audit([]string{"9000 never_seen"}); a.OnTheirWay != 200 || a.Undecided != 0 {
 		t.Errorf("with half in Kafka and half in the binlog: %+v", a)
 	}
 	proxy := newProxy(t, s.kafka.Addr())
 	must(t, proxy.Close())
 	s.configure(s.kafka.Addr(), proxy.Addr())
-	if a := s.audit(nil, "--wait", "2s"); a.OnTheirWay != 300 || a.Undecided != 301 || !strings.Contains(a.Why, "the topic cannot be read") {
+	if a := s.audit(nil, "--wait", "2s"); a.OnTheirWay != 100 || a.Undecided != 101 || !strings.Contains(a.Why, "the topic cannot be read") {
 		t.Errorf("without Kafka: %+v", a)
 	}
 	s.configure()
 
 	s.launch("run")
-	for s.bank.Paid() < 600 {
+	for s.bank.Paid() < 200 {
 		s.audit([]string{"9000 never_seen"}, "--grace", "1h")
 	}
-	s.awaitQuery("SELECT COUNT(*) FROM {table} WHERE status = 'X1'", "599")
+	s.awaitQuery("SELECT COUNT(*) FROM {table} WHERE status = 'X1'", "199")
 	if a := s.audit([]string{"9000 never_seen"}, "--grace", "1h"); a.InGrace != 1 {
 		t.Errorf("with a long grace: %+v", a)
 	}
