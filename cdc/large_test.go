@@ -15,17 +15,17 @@ import (
 // The sizes lie around the reader's buffer, what it keeps of an event in memory, and the protocol's packet.
 func TestLargeEventsAreReadWhole(t *testing.T) {
 	const overhead = 1 + 19 + 10 + 2 + 1 + 4 + 4 + 4 // of an insert's message, beside the note
+	random, letters := rand.New(rand.NewPCG(1, 2)), make([]byte, 1<<24)
+	for i := range letters {
+		letters[i] = 'a' + byte(random.Uint32()%26)
+	}
 	for name, setting := range map[string]string{"plain": "OFF", "compressed": "ON"} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, stacktest.MySQL(t))
 			f.exec("SET binlog_transaction_compression = " + setting)
-			random := rand.New(rand.NewPCG(1, 2))
 			var want []string
 			for id, size := range []int{256 << 10, 256<<10 + 2, 1<<20 + 30, 5 << 20, 1<<24 - 1, 1<<24 + 2} {
-				note := make([]byte, size-overhead)
-				for i := range note {
-					note[i] = 'a' + byte(random.Uint32()%26)
-				}
+				note := letters[id:][:size-overhead]
 				stacktest.Exec(t, f.session, "INSERT INTO ours VALUES (?, ?)", id, note)
 				want = append(want, fmt.Sprintf("+%d,%s", id, note))
 			}
