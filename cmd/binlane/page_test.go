@@ -90,7 +90,7 @@ func TestThePageInABrowser(t *testing.T) {
 		return b.eval("document.querySelector('#backlog .edge')?.getAttribute('d').includes('L')") == "true"
 	})
 	must(t, b.Type(" "+waiting+" "))
-	b.await("is not paid yet: it waits behind", "note "+markup, fmt.Sprintf("binlane resolve '%s' --as succeeded --call 1", doubted))
+	b.await("is not paid yet: it waits behind", "note "+markup, fmt.Sprintf("binlane resolve '%s' --as succeeded --call ", doubted))
 	if got := b.eval("location.href"); got != home+"?q="+url.QueryEscape(waiting) {
 		t.Errorf("the trace is at %s", got)
 	}

@@ -121,6 +121,8 @@ func (a *app) traceCommand() *cobra.Command {
 			if tracer.NoTable, tracer.NoLedger = noTable, noLedger; a.configPath != "" {
 				tracer.Flags = []string{"--config", a.configPath}
 			}
+			ctx, cancel := context.WithTimeout(ctx, openTimeout)
+			defer cancel()
 			traced, err := tracer.Trace(ctx, ids[0])
 			if err != nil {
 				return err

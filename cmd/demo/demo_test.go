@@ -1,16 +1,49 @@
 package main
 
 import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/binlane/binlane/internal/bank"
+	"github.com/binlane/binlane/internal/stack/stacktest"
 )
 
-func TestTheDemoEndsWithCleanBooks(t *testing.T) {
-	var told strings.Builder
-	if err := run(t.Context(), options{transfers: 300, users: 60}, &screen{out: &told, began: time.Now()}); err != nil {
+// listener keeps what the demo tells, and looks at the page once the demo stays.
+type listener struct {
+	strings.Builder
+	look func(page string)
+}
+
+func (l *listener) Write(line []byte) (int, error) {
+	if found := regexp.MustCompile(`(http://\S+) until you press`).FindSubmatch(line); found != nil {
+		l.look(string(found[1]))
+	}
+	return l.Builder.Write(line)
+}
+
+func TestTheDemoEndsWithCleanBooksAndStaysWithTroubles(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	told := listener{look: func(page string) {
+		for id, state := range map[string]string{"361": "in_doubt", "364": "held", "370": "rejected", "373": "booked"} {
+			stacktest.Eventually(t, "the page to have "+id+" "+state, func() bool {
+				response, err := http.Get(page + "api/trace?id=" + id)
+				if err != nil {
+					t.Fatal(err)
+				}
+				defer response.Body.Close()
+				var traced struct{ State string }
+				return json.NewDecoder(response.Body).Decode(&traced) == nil && traced.State == state
+			})
+		}
+		interrupt()
+	}}
+	if err := run(ctx, options{transfers: 300, users: 60, stays: true}, &screen{out: &told, began: time.Now()}); err != nil {
 		t.Fatalf("%v\n%s", err, &told)
 	}
 	story := strings.Join(strings.Fields(told.String()), " ")

@@ -49,10 +49,12 @@ func run(ctx context.Context, o options, out *screen) error {
 	}
 	if !o.stays {
 		s.say("With -stay the demo goes on from here, so that you can look at the page.")
-	} else if err := s.stay(ctx); ctx.Err() == nil {
+		return nil
+	}
+	if err := s.stay(ctx); ctx.Err() == nil {
 		return err
 	}
-	return nil
+	return s.stop()
 }
 
 func (s *story) serve(ctx context.Context) error {

@@ -1,6 +1,7 @@
 package ledger_test
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"testing"
@@ -69,12 +70,13 @@ func TestListsAndStoriesReadLittleOfALargeLedger(t *testing.T) {
 		list("", ledger.Filter{User: "b", States: []transfer.State{"in_doubt"}}, ledger.Page{})
 		list("300", ledger.Filter{Transfer: "300"}, ledger.Page{})
 
+		stacktest.Exec(t, in.db, "UPDATE entries SET tries = 3 WHERE seq = 1 AND"+ofPipeline, in.rules.Name)
 		cheaply("a story", func() {
 			story, err := in.Story(ctx, "a3")
 			must(t, err)
 			place, err := in.Place(ctx, "a", story.Entries[0].Seq)
 			must(t, err)
-			equal(t, "what is ahead", place.Head.Transfer+" of "+strconv.Itoa(place.Ahead), "a1 of 2")
+			equal(t, "what is ahead", fmt.Sprint(place.Head.Transfer, " of ", place.Ahead, ", put off ", place.Head.Tries), "a1 of 2, put off 3")
 			_, err = in.Way(ctx, "A")
 			must(t, err)
 		})

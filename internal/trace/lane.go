@@ -70,14 +70,14 @@ func (f *facts) own(e *ledger.Listed) Wait {
 			Fixes: f.resolutions(e.Transfer)}
 	case e.State == transfer.StateHeld:
 		return Wait{Cause: CauseHeld, Detail: "it is held" + aside(e.Reason),
-			Fixes: append(f.decide("to send it all the same", "retry", e.Transfer), f.decide("to give it up, and let the lane go on", "exclude", e.Transfer)...)}
+			Fixes: f.retryOrExclude(e, "all the same")}
 	case e.Chore == attempt.ChoreCall && e.Tries > 0 && e.Reason != "":
 		next := "is tried again as soon as there is room"
 		if e.DueAt.After(f.now) {
 			next = "is tried again at " + when(e.DueAt, f.now)
 		}
 		return Wait{Cause: CauseBackoff, Detail: "it was put off " + count(int64(e.Tries), "time") + aside(e.Reason) + ", and " + next,
-			Fixes: append(f.decide("to try at once", "retry", e.Transfer), f.decide("to give it up, and let the lane go on", "exclude", e.Transfer)...)}
+			Fixes: f.retryOrExclude(e, "at once")}
 	}
 	return Wait{Cause: CauseTurn, Detail: "it is first in its lane, and nothing in the ledger keeps it back"}
 }
@@ -91,7 +91,7 @@ func (f *facts) doubt(e *ledger.Listed, running bool) Wait {
 	switch {
 	case running:
 		detail += ", and may be running until " + when(e.DueAt, f.now)
-	case e.Chore == attempt.ChoreRepeat || e.Chore == attempt.ChoreLookUp:
+	case e.Chore == attempt.ChoreRepeat || e.Chore == attempt.ChoreLookUp || e.Chore == attempt.ChoreAwait && f.Rules.Idempotent:
 		detail += ", and binlane will repeat it with the key " + key
 	case f.Rules.Lookups.Enabled && e.DueAt.Before(f.now.AddDate(1, 0, 0)):
 		detail += ", and binlane goes on looking up the key " + key
@@ -101,14 +101,20 @@ func (f *facts) doubt(e *ledger.Listed, running bool) Wait {
 	return Wait{Cause: CauseInDoubt, Detail: detail, Fixes: f.resolutions(e.Transfer, "--call", strconv.Itoa(e.Call))}
 }
 
+// retryOrExclude names the transfer, as resolutions does, since it may not be the one that was asked about.
+func (f *facts) retryOrExclude(e *ledger.Listed, how string) []Fix {
+	id := name(e.Transfer)
+	return append(f.decide("to send "+id+" "+how, "retry", e.Transfer), f.decide("to give "+id+" up, and let the lane go on", "exclude", e.Transfer)...)
+}
+
 func (f *facts) resolutions(id string, flags ...string) []Fix {
 	as := func(outcome transfer.Outcome, when string) []Fix {
-		return f.decide(when, "resolve", id, append([]string{"--as", string(outcome)}, flags...)...)
+		return f.decide("if "+name(id)+" "+when, "resolve", id, append([]string{"--as", string(outcome)}, flags...)...)
 	}
 	return slices.Concat(
-		as(transfer.OutcomeSucceeded, "if it was paid"),
-		as(transfer.OutcomeRejected, "if it was declined"),
-		as(transfer.OutcomeNotExecuted, "if it certainly moved no money; this sends it again"))
+		as(transfer.OutcomeSucceeded, "was paid"),
+		as(transfer.OutcomeRejected, "was declined"),
+		as(transfer.OutcomeNotExecuted, "certainly moved no money; this sends it again"))
 }
 
 func (f *facts) writeback() []Wait {

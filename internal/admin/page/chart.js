@@ -22,17 +22,16 @@ export function interrupt() {
 export function record({ at: stamp, backlog, ended }) {
   const at = Date.parse(stamp);
   const last = samples.at(-1);
-  if (!backlog || !ended) return interrupt();
   if (last && Math.abs(at - last.at) < 500) return;
-  const joined = Boolean(last) && !broken && at > last.at && at - last.at < breakAfter && ended.total >= last.ended;
+  const joined = !broken && at > last?.at && at - last.at < breakAfter && ended?.total >= last.ended; // false if either has no counts
   const rate = joined ? ((ended.total - last.ended) * 1000) / (at - last.at) : null;
-  samples = [...samples.filter((s) => s.at > at - longest && s.at < at), { at, joined, backlog, rate, ended: ended.total }];
+  samples = [...samples.filter((s) => s.at > at - longest && s.at < at), { at, joined, backlog, rate, ended: ended?.total }];
   broken = false;
 }
 
 export function draw() {
   if (byId("overview").hidden) return;
-  const upTo = (i) => (s) => layers.slice(0, i + 1).reduce((sum, layer) => sum + (s.backlog[layer] ?? 0), 0);
+  const upTo = (i) => (s) => s.backlog && layers.slice(0, i + 1).reduce((sum, layer) => sum + (s.backlog[layer] ?? 0), 0);
   plot("backlog", layers.map((layer, i) => [layer, upTo(i)]).reverse(), 0);
   plot("throughput", [["succeeded", (s) => s.rate]], 1);
 }

@@ -20,9 +20,9 @@ export function showStatus(report) {
 // verdict names the checks and not their details, which change all the time, and a screen reader would read out each time.
 function verdict(report, checks) {
   const named = (...levels) => checks.filter((c) => levels.includes(c.level)).map((c) => words(c.name)).join(", ");
-  const line = (mood, title, rest) => el("p.verdict." + mood, el("b", title), el("span", rest));
-  if (!report.healthy) return line("bad", "The pipeline needs attention", "failing checks: " + named("failing", "stale"));
-  return named("warning") ? line("warn", "The pipeline is running", "worth a look: " + named("warning")) : line("good", "The pipeline is healthy", "");
+  const [problems, warnings] = [named("failing", "stale"), named("warning")];
+  const [mood, title] = !report.healthy ? ["bad", "needs attention"] : warnings ? ["warn", "is running"] : ["good", "is healthy"];
+  return el("p.verdict." + mood, el("b", "The pipeline ", title), problems && el("span", "failing: ", problems), warnings && el("span", "worth a look: ", warnings));
 }
 
 function figures({ backlog, calls, ...report }) {
@@ -70,7 +70,7 @@ function instances({ instances: all, at }) {
     el("span.mark", { role: "img", "aria-label": i.alive ? "alive" : "dead" }),
     el("div",
       el("b", value(i.host), " ", el("span.quiet", "pid " + i.pid)), " · ", i.alive ? "up " + since(i.started_at) : "dead, last seen " + since(i.seen_at) + " ago",
-      el("p.quiet", [i.roles.join(", "), i.admin, i.version].join(" · ")),
+      el("p.quiet", i.roles.join(", ")), el("p.quiet", i.admin, " · ", i.version),
       (i.checks ?? []).map((c) => el("p", badge(c.level), " ", words(c.name), ": ", c.detail)))))));
 }
 
