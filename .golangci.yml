@@ -121,7 +121,8 @@ linters:
           list-mode: lax
           files: ["**/internal/relay/*.go", "**/internal/consumer/*.go", "**/internal/scheduler/*.go",
             "**/internal/topic/*.go", "**/internal/operator/*.go", "**/internal/check/*.go",
-            "**/internal/status/*.go", "**/internal/trace/*.go", "**/internal/audit/*.go", "**/internal/metrics/*.go", "!$test"]
+            "**/internal/status/*.go", "**/internal/trace/*.go", "**/internal/audit/*.go", "**/internal/metrics/*.go",
+            "**/internal/retention/*.go", "!$test"]
           deny:
             - {pkg: github.com/binlane/binlane/internal/relay, desc: the loops do not import each other}
             - {pkg: github.com/binlane/binlane/internal/consumer, desc: the loops do not import each other}
