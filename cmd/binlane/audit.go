@@ -28,7 +28,7 @@ func newAuditFlags(cmd *cobra.Command) *auditFlags {
 	flags.Var((*oneValue)(&f.Sum), "sum", "add up this numeric `column`, by outcome and by kind")
 	flags.StringSliceVar(&f.Done, "done", nil, "the `statuses` that mean paid, beside writeback.succeeded")
 	flags.StringSliceVar(&f.Cancelled, "cancelled", nil, "the `statuses` that mean called off, beside those that sound so")
-	flags.StringSliceVar(&f.ignore, "ignore", nil, "do not look for these `kinds`")
+	flags.StringSliceVar(&f.ignore, "ignore", nil, "do not look for these `kinds`, nor for those of audit.ignore")
 	flags.DurationVar(&f.Grace, "grace", 10*time.Second, "the `time` that the application may take to give a row its outcome")
 	flags.DurationVar(&f.Wait, "wait", 30*time.Second, "the longest `time` to wait for a grace to end, or to read the records on their way")
 	flags.IntVar(&f.Limit, "limit", 1000, fmt.Sprintf("name at most this `number` of each kind, up to %d; all are counted", mostListed))
@@ -99,7 +99,7 @@ func (a *app) auditCommand() *cobra.Command {
 }
 
 func (p *pipeline) auditor() *audit.Auditor {
-	a := &audit.Auditor{Table: p.table, Ledger: p.ledger, Route: audit.Route{
+	a := &audit.Auditor{Table: p.table, Ledger: p.ledger, Ignored: p.config.Audit.Ignore, Route: audit.Route{
 		Positions: p.positions, Kafka: p.kafka, SweepOnGap: p.config.Source.OnGap == "sweep", LogEnd: p.binlog.End, ReadLog: p.readLog,
 	}}
 	if w := p.config.Writeback; w != nil {

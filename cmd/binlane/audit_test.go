@@ -196,3 +196,12 @@ func TestShortAuditWalksATableWithoutAnIndexAndKeepsItsFindings(t *testing.T) {
 	s.awaitPaid()
 	latest(`"never_seen":0`)
 }
+
+func TestNoAuditLooksForAKindThatTheConfigurationIgnores(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{sections: []string{withoutMarks, "audit: {every: 1s, ignore: [stuck_claimed, never_seen]}"}})
+	s.serve("run")
+	s.unlogged("INSERT INTO {table} (id, user_id, status) VALUES (1, 1, 'PREPARATION')")
+	s.audit(nil)
+	s.awaitQuery(`SELECT COALESCE(MAX(CONCAT(result LIKE '%no_user%', ' ', result LIKE '%never_seen%')), '') FROM {name}_state.audits`, "1 0")
+}

@@ -28,6 +28,8 @@ type Auditor struct {
 	Route  Route
 	// Succeeded and Rejected are writeback's statuses, or "".
 	Succeeded, Rejected string
+	// Ignored are the kinds that no audit of the pipeline looks for.
+	Ignored []Kind
 }
 
 // Options choose what an audit looks at.

@@ -5,10 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 )
-
-const auditPeriods = "1s to 24h, or 0 for never"
 
 var tokenPattern = regexp.MustCompile(`^[!-~]{1,512}$`)
 
@@ -26,15 +23,6 @@ func readAdmin(v value) Admin {
 		token.failf("it goes into a header, so use at most 512 ASCII letters, digits and signs, without spaces; openssl rand -hex 16 makes one")
 	}
 	return admin
-}
-
-func readAudit(v value) Audit {
-	every := v.section(auditKeys).get("every")
-	audit := Audit{Every: every.duration(time.Minute, span{0, 24 * time.Hour, auditPeriods})}
-	if audit.Every > 0 && audit.Every < time.Second {
-		every.failf("%s is out of range; write %s", every.shown(), auditPeriods)
-	}
-	return audit
 }
 
 func splitAddress(address string) (host string, port uint64, ok bool) {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/binlane/binlane/internal/audit"
 	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/internal/executor"
 )
@@ -112,7 +113,8 @@ type Schedule struct {
 // Audit is the comparison of table and ledger that a running pipeline repeats.
 type Audit struct {
 	// Every is 0 for never.
-	Every time.Duration
+	Every  time.Duration
+	Ignore []audit.Kind
 }
 
 // Admin is the address that serves health checks, metrics and the web page.

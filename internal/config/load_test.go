@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/binlane/binlane/internal/audit"
 	"github.com/binlane/binlane/internal/executor"
 	"github.com/binlane/binlane/transfer"
 )
@@ -182,6 +183,7 @@ func TestValues(t *testing.T) {
 		{"retention, audit and token", minimal + "state: {retention: 1h}\naudit: {every: 1s}\nadmin:\n  token: a$#@:${SEVEN}", func(c *Config) {
 			c.State.Retention, c.Audit.Every, c.Admin.Token = time.Hour, time.Second, "a$#@:7"
 		}},
+		{"kinds to ignore", minimal + "audit: {ignore: [paid_row_gone, No_User]}", func(c *Config) { c.Audit.Ignore = []audit.Kind{audit.PaidRowGone, audit.NoUser} }},
 		{"no pruning and no audit", minimal + "state: {retention: 0}\naudit: {every: 0}", func(c *Config) { c.State.Retention, c.Audit.Every = 0, 0 }},
 		{"kafka", inKafka("replication_factor: 2\n  session_timeout: 1m"), func(c *Config) {
 			c.Kafka.ReplicationFactor, c.Kafka.SessionTimeout = 2, time.Minute

@@ -111,6 +111,7 @@ func TestMistakes(t *testing.T) {
 		{"retention in days", minimal + "state: {retention: 90d}", `12: state.retention: "90d" is not a duration`},
 		{"negative retention", minimal + "state: {retention: -1h}", `12: state.retention: "-1h" is out of range; write a positive duration, or 0`},
 		{"audit too often", minimal + "audit: {every: 999ms}", `12: audit.every: "999ms" is out of range; write 1s to 24h, or 0 for never`},
+		{"no such kind", minimal + "audit: {ignore: [gone]}", `12: audit.ignore[0]: "gone" is not allowed; write never_seen, no_user,`},
 		{"audit too seldom", minimal + "audit: {every: 25h}", `12: audit.every: "25h" is out of range`},
 		{"zone", minimal + "schedule: {from: A, due: b, time_zone: KST}", `12: schedule.time_zone: "KST" is not a known time zone; write an IANA name`},
 		{"local zone", minimal + "schedule: {from: A, due: b, time_zone: Local}", `12: schedule.time_zone: "Local" is not a known time zone`},

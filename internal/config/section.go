@@ -40,7 +40,7 @@ var (
 	lookupRuleKeys = keys{prefix: "executor.lookup.outcomes[].", valid: ruleKeys.valid}
 	writebackKeys  = keys{prefix: "writeback.", valid: []string{"claimed", "succeeded", "rejected"}}
 	scheduleKeys   = keys{prefix: "schedule.", valid: []string{"from", "due", "time_zone", "every"}}
-	auditKeys      = keys{prefix: "audit.", valid: []string{"every"}}
+	auditKeys      = keys{prefix: "audit.", valid: []string{"every", "ignore"}}
 	adminKeys      = keys{prefix: "admin.", valid: []string{"listen", "token"}}
 
 	allKeys = []keys{

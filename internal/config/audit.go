@@ -1,0 +1,26 @@
+package config
+
+import (
+	"time"
+
+	"github.com/binlane/binlane/internal/audit"
+)
+
+const auditPeriods = "1s to 24h, or 0 for never"
+
+func readAudit(v value) Audit {
+	s := v.section(auditKeys)
+	every := s.get("every")
+	a := Audit{Every: every.duration(time.Minute, span{0, 24 * time.Hour, auditPeriods})}
+	if a.Every > 0 && a.Every < time.Second {
+		every.failf("%s is out of range; write %s", every.shown(), auditPeriods)
+	}
+	var kinds []string
+	for _, kind := range audit.Kinds {
+		kinds = append(kinds, string(kind))
+	}
+	for _, item := range s.get("ignore").oneOrMore("a list of kinds, such as [paid_row_gone]") {
+		a.Ignore = append(a.Ignore, audit.Kind(item.choice("", kinds...)))
+	}
+	return a
+}
