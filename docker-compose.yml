@@ -1,8 +1,9 @@
-# MySQL, Kafka and binlane. Set three variables, then run `docker compose up --build`:
+# MySQL, Kafka and binlane. Set four variables, then run `docker compose up --build`:
 #
 #   EXECUTOR_URL            your service, such as http://host.docker.internal:8080/transfers/{id}/execute
 #   MYSQL_ROOT_PASSWORD     MySQL's image takes both passwords at its first start only,
 #   BINLANE_MYSQL_PASSWORD  and cannot take one that holds a quote or a backslash
+#   ADMIN_TOKEN             the password of the web page at http://127.0.0.1:7070/
 #
 # On Linux, a service on the host must listen on Docker's bridge: a container cannot reach the
 # host's 127.0.0.1. deploy/compose/binlane.yaml says what the service's answers mean.
@@ -65,6 +66,7 @@ services:
     environment:
       MYSQL_PASSWORD: ${BINLANE_MYSQL_PASSWORD:?choose a password for the binlane account of MySQL}
       EXECUTOR_URL: ${EXECUTOR_URL:?give the URL of the service that executes transfers}
+      ADMIN_TOKEN: ${ADMIN_TOKEN:?choose a password for the web page}
     extra_hosts:
       - host.docker.internal:host-gateway
     ports:

@@ -23,3 +23,4 @@ schedule:
 admin:
   # Every interface of the container. Compose publishes it on the host's 127.0.0.1 only.
   listen: ":7070"
+  token: ${ADMIN_TOKEN}

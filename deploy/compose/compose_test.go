@@ -44,7 +44,7 @@ func readServices(t *testing.T) map[string]service {
 // loadConfig loads binlane.yaml with the variables that Compose gives the container.
 func loadConfig(t *testing.T) *config.Config {
 	t.Helper()
-	values := map[string]string{"MYSQL_PASSWORD": "p@ss/word#1", "EXECUTOR_URL": "http://127.0.0.1:8080/transfers/{id}/execute"}
+	values := map[string]string{"MYSQL_PASSWORD": "p@ss/word#1", "ADMIN_TOKEN": "t0ken", "EXECUTOR_URL": "http://127.0.0.1:8080/transfers/{id}/execute"}
 	for name := range readServices(t)["binlane"].Environment {
 		t.Setenv(name, values[name])
 	}
@@ -81,6 +81,9 @@ func TestConfigurationFitsTheServices(t *testing.T) {
 	}
 	if !slices.Contains(binlane.Ports, "127.0.0.1:7070"+c.Admin.Listen) {
 		t.Errorf("binlane listens on %s, but publishes %q", c.Admin.Listen, binlane.Ports)
+	}
+	if c.Admin.Token == "" {
+		t.Error("the page is refused beyond loopback without a token")
 	}
 	if binlane.StopGrace <= c.Executor.Timeout {
 		t.Errorf("binlane is killed after %v, but a call may take %v", binlane.StopGrace, c.Executor.Timeout)
