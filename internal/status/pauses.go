@@ -28,7 +28,7 @@ func (f *facts) pauses(instances []Instance) []Pause {
 	}
 	for _, i := range instances {
 		if c := slices.IndexFunc(i.Checks, func(c Check) bool { return c.Name == unreachableCheck }); c >= 0 && i.Alive {
-			pauses = append(pauses, Pause{Reason: ReasonUnreachable, Detail: i.String() + " cannot reach the executor", Fix: "start it, or correct executor.url"})
+			pauses = append(pauses, Pause{Reason: ReasonUnreachable, Detail: i.String() + " cannot reach the executor", Fix: "start it, or correct executor.url or executor.tls"})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.gates)) {
