@@ -152,6 +152,19 @@ func TestWhoMaySeeThePage(t *testing.T) {
 	}
 }
 
+func TestAProxyNeedsAToken(t *testing.T) {
+	for _, header := range []string{"Forwarded", "X-Forwarded-For"} {
+		for token, want := range map[string]int{"": 403, "s3cret": 200} {
+			request, response := httptest.NewRequest("GET", "http://127.0.0.1:1/api/status", nil), httptest.NewRecorder()
+			request.Header.Set(header, "192.0.2.1")
+			request.Header.Set("Authorization", "Bearer "+token)
+			if handler(config("127.0.0.1:1", token)).ServeHTTP(response, request); response.Code != want {
+				t.Errorf("with %s and the token %q: got %d, want %d", header, token, response.Code, want)
+			}
+		}
+	}
+}
+
 func TestRoutes(t *testing.T) {
 	h := handler(config("127.0.0.1:1", ""))
 	for request, want := range map[string]string{

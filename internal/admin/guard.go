@@ -42,6 +42,8 @@ func (g guard) protect(next http.Handler) http.Handler {
 			answer(w, http.StatusUnauthorized, "give admin.token: in a browser as the password, with any user name, or else in the header Authorization: Bearer TOKEN")
 		case g.token == "" && !g.ownHost(r.Host):
 			answer(w, http.StatusForbidden, "without a token the page answers only as localhost or a loopback address: use that, or set admin.token")
+		case g.token == "" && (r.Header.Get("Forwarded") != "" || r.Header.Get("X-Forwarded-For") != ""):
+			answer(w, http.StatusForbidden, "this request came through a proxy, which would show the page to all who reach it: set admin.token")
 		default:
 			next.ServeHTTP(w, r)
 		}

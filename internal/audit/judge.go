@@ -84,6 +84,8 @@ func (r rules) judgeUnpaid(h attempt.History, row sight, late time.Duration) ver
 	}
 	switch {
 	case spokenFor != nil || row.gone:
+	case h.Suspect() && (row.status == source.StatusClaimed || row.status == source.StatusTrigger && refused):
+		return verdict{kind: MaybePaid}
 	case row.status == source.StatusClaimed:
 		return verdict{StuckClaimed, late}
 	case row.status == source.StatusTrigger && refused:

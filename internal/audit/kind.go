@@ -10,6 +10,7 @@ const (
 	NeverSeen             Kind = "never_seen"
 	NoUser                Kind = "no_user"
 	StuckClaimed          Kind = "stuck_claimed"
+	MaybePaid             Kind = "maybe_paid"
 	RefusedStillTriggered Kind = "refused_still_triggered"
 	PaidStillTriggered    Kind = "paid_still_triggered"
 	PaidButCancelled      Kind = "paid_but_cancelled"
@@ -23,7 +24,7 @@ const (
 
 var (
 	// rowKinds are found from the table's side, and have no time that a period could choose them by.
-	rowKinds = []Kind{NeverSeen, NoUser, StuckClaimed}
+	rowKinds = []Kind{NeverSeen, NoUser, StuckClaimed, MaybePaid}
 	// shortKinds are those of a row in the trigger or the claimed status.
 	shortKinds = append(slices.Clone(rowKinds), RefusedStillTriggered, PaidStillTriggered)
 	// Kinds are all, in the order of a report.
@@ -37,6 +38,8 @@ var explanations = map[Kind]struct{ means, fix string }{
 		"give the row its user, which starts it, or run binlane exclude ID"},
 	StuckClaimed: {"in the claimed status, but binlane is not working on it",
 		"read binlane trace ID and ask the executor; set the row to its outcome, or to the trigger status if it was not paid"},
+	MaybePaid: {"in the trigger or the claimed status, and it may have been sent while the ledger lost writes",
+		"ask the executor; if it paid, run binlane resolve ID --as succeeded, and only if it did not, binlane retry ID"},
 	RefusedStillTriggered: {"rejected or deferred, but still in the trigger status, and it will not be sent again",
 		"run binlane retry ID to send it again, or set the row's status; if the application does that later, raise --grace"},
 	PaidStillTriggered: {"paid, but still in the trigger or the claimed status",

@@ -38,7 +38,7 @@ func (f *facts) entered(e *ledger.Listed) (lead string, waits []Wait) {
 	if e.State == transfer.StateSending && waits[0].Cause == CauseSending {
 		return "is being sent:", waits
 	}
-	if e.State.Open() || e.Suspect {
+	if e.State.Open() || f.suspect() {
 		return "may or may not have been paid:", waits
 	}
 	if doom := f.mismatch(e); doom != "" && e.State == transfer.StateWaiting {
@@ -74,6 +74,9 @@ func (f *facts) ended(e *ledger.Listed) (lead string, waits []Wait) {
 		}
 		return "was paid" + at, waits
 	}
+	if f.suspect() {
+		return "may or may not have been paid:", slices.Insert(waits, 0, f.forgotten(e))
+	}
 	var coming []Wait
 	switch {
 	case f.rowIs(source.StatusBooked) && e.State != transfer.StateExcluded:
@@ -88,9 +91,6 @@ func (f *facts) ended(e *ledger.Listed) (lead string, waits []Wait) {
 	switch {
 	case len(coming) > 0:
 		return lead + ", and is to start again:", append(coming, waits...)
-	case e.State == transfer.StateSkipped && e.Suspect:
-		return "may have been sent while the ledger lost writes, and has no entry that waits", append(waits, Wait{
-			Cause: CauseEnded, Detail: e.Reason, Fixes: f.decide("if the executor says that it paid", "resolve", f.id, "--as", "succeeded")})
 	case e.State == transfer.StateSkipped:
 		return "was skipped" + at + ": " + e.Reason, append(waits, f.notAsked()...)
 	}
@@ -100,6 +100,15 @@ func (f *facts) ended(e *ledger.Listed) (lead string, waits []Wait) {
 		again.Detail, again.Fixes = "it starts only if it is retried", f.decide("to send it after all", "retry", f.id)
 	}
 	return "is not paid: it " + lead, slices.Insert(waits, 0, again)
+}
+
+// forgotten offers no retry: however e ended, the ledger may have lost a later call.
+func (f *facts) forgotten(e *ledger.Listed) Wait {
+	return Wait{
+		Cause:  CauseEnded,
+		Detail: "it was " + string(e.State) + aside(f.because(e)) + ", but may have been sent while the ledger lost writes: ask the executor, and retry it only if that has not paid it",
+		Fixes:  f.decide("if the executor says that it paid", "resolve", f.id, "--as", "succeeded"),
+	}
 }
 
 // because names the operator, if the ending was a decision.

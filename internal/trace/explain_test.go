@@ -73,6 +73,7 @@ func TestEachWaitIsNamedWithWhatEndsIt(t *testing.T) {
 		doubt    = attempt.Entry{State: "in_doubt", Chore: "decide", Reason: "no answer", Call: 2, Attempt: 1}
 		held     = attempt.Entry{State: "held", Chore: "decide", Reason: "too old"}
 		suspect  = attempt.Entry{State: "held", Suspect: true}
+		noted    = attempt.Entry{State: "skipped", Suspect: true, Move: attempt.Move{Kind: attempt.KindRecovery}}
 		paid     = attempt.Entry{State: "succeeded"}
 		rejected = attempt.Entry{State: "rejected", Reason: "status 200"}
 		barred   = attempt.Entry{State: "skipped", Reason: "the transfer may not start again: it is rejected"}
@@ -135,6 +136,10 @@ func TestEachWaitIsNamedWithWhatEndsIt(t *testing.T) {
 		"in_doubt in_doubt | may or may not | resolve 42 --as succeeded --call 2":            {has(rejected, doubt, waiting)},
 		"held held | it is held (too old) | retry 42":                                        {has(held), behind(doubt, 1)},
 		"held held | may or may not | resolve 42 --as succeeded":                             {has(suspect)},
+
+		"rejected ended | may or may not have been paid: it was rejected | resolve 42 --as succeeded": {has(rejected, noted)},
+		"excluded ended | while the ledger lost writes | resolve 42 --as succeeded":                   {has(attempt.Entry{State: "excluded", Suspect: true})},
+		"skipped ended | while the ledger lost writes | resolve 42 --as succeeded":                    {has(noted)},
 
 		"succeeded | was paid at 2026-03-01T02:59:10Z (50s ago).":                  {has(rejected, paid, barred), dead},
 		"succeeded held | was paid | exclude 42":                                   {has(paid, held)},

@@ -71,6 +71,11 @@ func (f *facts) live() *ledger.Listed {
 	return &f.story.Entries[slices.IndexFunc(f.story.Entries, func(e ledger.Listed) bool { return !e.State.Ended() && e.User == latest.User })]
 }
 
+// suspect reports whether the transfer may have been sent by a call that the ledger has forgotten.
+func (f *facts) suspect() bool {
+	return f.last(func(e *ledger.Listed) bool { return e.Suspect }) != nil
+}
+
 func (f *facts) last(match func(*ledger.Listed) bool) *ledger.Listed {
 	for i := range slices.Backward(f.story.Entries) {
 		if e := &f.story.Entries[i]; match(e) {
