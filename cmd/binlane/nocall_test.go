@@ -67,6 +67,20 @@ func TestTheRowDecidesWhenItsTurnComes(t *testing.T) {
 	}
 }
 
+func TestARowCheckThatWaitedForTheLedgerIsMadeAgain(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{})
+	s.serve("run")
+	s.drain(7)
+	stalled := s.begin("UPDATE {name}_state.pipelines SET writes = writes") // as another instance's step
+	id := s.insert("PREPARATION", 8)[0]
+	s.awaitQuery("SELECT COUNT(*) > 0 FROM information_schema.processlist WHERE user = '{name}' AND info LIKE '%FROM pipelines%FOR UPDATE' AND time >= 2", "1")
+	s.move(id, "CANCELLED")
+	must(t, stalled.Rollback())
+	s.drain(8)
+	s.wantCalls(id, 0)
+}
+
 // Semi-synchronous replication without a replica holds a commit between the binlog and the table.
 func TestAMoveThatIsLoggedButNotYetVisibleIsPaid(t *testing.T) {
 	t.Parallel()

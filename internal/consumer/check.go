@@ -17,6 +17,9 @@ const (
 	checkLife = 5 * time.Second
 	// checkPatience is the longest that the ledger's lock is held for a row check.
 	checkPatience = 50 * time.Millisecond
+	// A check that has waited this long for the ledger's lock lets its rows go, and is made again. A slow
+	// one would be late then, so it is kept for longer.
+	quickCheckKeeps, slowCheckKeeps = 100 * time.Millisecond, time.Second
 )
 
 // check is one locking read of rows, which runs while the ledger's transaction begins.
@@ -33,6 +36,8 @@ type check struct {
 	err    error
 	// quick means that it succeeded in half of checkPatience.
 	quick bool
+	// expiry is nil if the check failed, and once it is taken.
+	expiry *time.Timer
 }
 
 // startCheck must not be called again until the check is released.
@@ -43,7 +48,10 @@ func (e *engine) startCheck(ctx context.Context, questions []ledger.Question) *c
 		close(c.done)
 		return c
 	}
-	began := time.Now()
+	began, keeps := time.Now(), slowCheckKeeps
+	if e.quickChecks {
+		keeps = quickCheckKeeps
+	}
 	go func() {
 		defer close(c.done)
 		// A table that does not answer must leave time for the ledger. Marks have the rest of the step's time.
@@ -53,18 +61,25 @@ func (e *engine) startCheck(ctx context.Context, questions []ledger.Question) *c
 			c.err = fmt.Errorf("%s did not answer a row check within %s: look at the server of source.dsn", e.Table, checkLife)
 		}
 		c.quick = c.err == nil && time.Since(began) < checkPatience/2
+		if c.err == nil {
+			c.expiry = time.AfterFunc(keeps, c.unlock)
+		}
 	}()
 	return c
 }
 
-// soon returns the rows, or none if they are late.
-func (c *check) soon() map[ledger.Question]attempt.Row {
+// take returns the rows, which then no longer expire, or none if they are late or have expired.
+func (c *check) take() (rows map[ledger.Question]attempt.Row, expired bool) {
 	select {
 	case <-c.done:
-		return c.rows
 	case <-time.After(checkPatience):
-		return nil
+		return nil, false
 	}
+	if c.expiry != nil && !c.expiry.Stop() {
+		return nil, true
+	}
+	c.expiry = nil
+	return c.rows, false
 }
 
 func (c *check) wait() error {
@@ -73,10 +88,17 @@ func (c *check) wait() error {
 }
 
 func (c *check) release() {
-	if <-c.done; c.locked != nil {
+	if <-c.done; c.expiry != nil {
+		c.expiry.Stop()
+	}
+	c.unlock()
+	c.cancel()
+}
+
+func (c *check) unlock() {
+	if c.locked != nil {
 		c.locked.Release()
 	}
-	c.cancel()
 }
 
 // lock answers the questions. It keeps the rows locked only if they are to be marked.

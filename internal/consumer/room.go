@@ -21,6 +21,8 @@ type room struct {
 	// notBefore is when the rate next allows a claim.
 	notBefore time.Time
 	reach     reach
+	// late is about the most calls that have lately ended while a step waited for the ledger's lock.
+	late int
 }
 
 // opening is what the ledger last said of a gate, and when.
@@ -66,6 +68,17 @@ func (r *room) ended(destination string) {
 			r.heard[name] = o
 		}
 	}
+}
+
+func (r *room) endedLate(calls int) { r.late = max(calls, r.late*3/4) }
+
+// spare returns how many rows to check beyond the free slots. With several instances, steps queue for the
+// ledger's lock. A call that ends meanwhile gets its successor in the same step only if that row is checked.
+func (r *room) spare() int {
+	if r.probing() || r.reach.lost() || r.limits.Rate > 0 {
+		return 0
+	}
+	return min(2*r.late, r.running[gate.Whole], mostTurns/2)
 }
 
 func (r *room) probing() bool { return r.heard[gate.Whole].Probing }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/binlane/binlane/internal/attempt"
@@ -16,26 +15,24 @@ import (
 // step checks the rows of heads and of new records, claims, and starts the calls. The answers
 // that have come since the last step share the claims' commit, and so does the records' intake.
 func (e *engine) step(ctx context.Context, heads []ledger.Head) error {
-	var check *check
-	gather := sync.OnceValue(func() ledger.Work {
-		work, questions := e.plan(e.topUp(heads))
-		check = e.startCheck(ctx, questions)
-		work.Rows = check.soon
-		return work
-	})
-	// The check runs beside the ledger's transaction only while checks are quick, so a late one costs a single step.
-	if !e.quickChecks {
-		if gather(); check.wait() != nil {
-			// Without the application's table there are no new claims, but the answers must not wait.
-			work, _ := e.plan(slices.DeleteFunc(heads, func(h ledger.Head) bool { return h.Chore == attempt.ChoreCall }), nil)
-			gather = func() ledger.Work { return work }
+	work, questions := e.plan(e.topUp(heads))
+	check := e.startCheck(ctx, questions)
+	defer func() { check.release() }()
+	work.Rows = func(anew bool) map[ledger.Question]attempt.Row {
+		rows, expired := check.take()
+		if expired || anew && rows != nil && e.quickChecks {
+			check.release()
+			e.checkedAt, check = time.Now(), e.startCheck(ctx, questions)
+			rows, _ = check.take()
 		}
+		return rows
 	}
-	marks, err := e.advance(ctx, gather)
-	if check == nil {
-		return err
+	// The check runs beside the ledger's transaction only while checks are quick, so a late one costs a single step.
+	if !e.quickChecks && check.wait() != nil {
+		// Without the application's table there are no new claims, but the answers must not wait.
+		work, _ = e.plan(slices.DeleteFunc(heads, func(h ledger.Head) bool { return h.Chore == attempt.ChoreCall }), nil)
 	}
-	defer check.release()
+	marks, err := e.advance(ctx, work)
 	if err = errors.Join(check.wait(), err); check.asked {
 		e.quickChecks = check.quick
 	}
@@ -50,6 +47,7 @@ func (e *engine) step(ctx context.Context, heads []ledger.Head) error {
 }
 
 // topUp adds heads, and then new records, for the slots that have come free since heads were chosen.
+// Spare heads follow, for the slots that may come free before the step has the ledger's lock.
 func (e *engine) topUp(heads []ledger.Head) ([]ledger.Head, []ledger.Delivery) {
 	e.collect()
 	e.checkedAt = time.Now()
@@ -58,6 +56,9 @@ func (e *engine) topUp(heads []ledger.Head) ([]ledger.Head, []ledger.Delivery) {
 		return heads, nil // the agenda chooses probes
 	}
 	more := e.agenda.page.Take(e.checkedAt, room)
+	if len(heads)+len(more) > 0 {
+		more = append(more, e.agenda.page.Take(e.checkedAt, e.room.spare())...)
+	}
 	return slices.Concat(heads, more), e.inbox.choose(room - len(more))
 }
 
@@ -66,7 +67,7 @@ func (e *engine) commit(ctx context.Context, turns []ledger.Turn) error {
 	if len(e.answers)+len(turns) == 0 {
 		return nil
 	}
-	_, err := e.advance(ctx, func() ledger.Work { return ledger.Work{Turns: turns} })
+	_, err := e.advance(ctx, ledger.Work{Turns: turns})
 	return err
 }
 
@@ -118,11 +119,15 @@ func (e *engine) mark(ctx context.Context, locked *source.Locked, turns []ledger
 	return turns, locked.Commit()
 }
 
-// advance commits work with the answers in hand, and starts the calls that were claimed.
-func (e *engine) advance(ctx context.Context, gather func() ledger.Work) (marks []ledger.Turn, err error) {
-	var work ledger.Work
+// advance commits work with the answers that have come by the time it has the ledger's
+// lock, and starts the calls that were claimed.
+func (e *engine) advance(ctx context.Context, work ledger.Work) (marks []ledger.Turn, err error) {
 	progress, err := e.Ledger.Advance(ctx, e.Rules, e.Limits, func() ledger.Work {
-		work = gather()
+		early := len(e.answers)
+		if e.quickChecks { // a slow check cannot be made anew, so it must follow the answers
+			e.collect()
+		}
+		e.room.endedLate(len(e.answers) - early)
 		work.Answers = e.answers
 		work.Caller = gate.Caller{Instance: e.instance, Running: e.room.running, Waiting: e.agenda.waiting(e.inbox.beyond(work.Deliveries))}
 		return work

@@ -37,8 +37,9 @@ type Work struct {
 	// finds its lane empty and its transfer unknown. That spares it a commit.
 	Deliveries []Delivery
 	// Rows, unless nil, returns the rows that were checked while the step began. It is
-	// called under the pipeline's lock, so it must not wait long.
-	Rows func() map[Question]attempt.Row
+	// called under the pipeline's lock, so it must not wait long. With anew, a check from before
+	// the lock will not do: a call for one of the transfers may have ended, and changed its row, since.
+	Rows func(anew bool) map[Question]attempt.Row
 }
 
 // Question asks whether a transfer's row still calls for a payment by the user, in that spelling.
@@ -86,7 +87,7 @@ type Progress struct {
 // answers again.
 //
 // The work is gathered once the pipeline's lock is held, so that what comes during the wait for
-// it does not wait a second time. gather must be quick, and give the same work each time.
+// it does not wait a second time. gather must be quick. It is called again if the transaction is.
 func (l *Ledger) Advance(ctx context.Context, rules attempt.Rules, limits gate.Limits, gather func() Work) (Progress, error) {
 	var s step
 	err := l.transact(ctx, func(b *batch) error {

@@ -15,6 +15,8 @@ const (
 	probedLanes = 512
 	// shortLane is the mean length up to which reading lanes whole is quicker than asking for each one's first entry.
 	shortLane = 16
+	// handful of lanes is asked for its first entries at once, since a wrong guess at their length costs more.
+	handful = 8
 )
 
 // place is an entry's in its lane.
@@ -33,8 +35,12 @@ func (b *batch) firsts(ctx context.Context, users []string) (map[string]place, e
 	firsts := map[string]place{}
 	for some := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(users))), probedLanes) {
 		values, limit := arguments(0, some)[1:], shortLane*len(some)
-		places, err := collect(ctx, b.tx, scan, fmt.Sprintf("%s IN (%s) LIMIT %d", lanes, placeholders(len(some)), limit), values...)
-		if len(places) == limit {
+		var places []place
+		var err error
+		if len(some) > handful {
+			places, err = collect(ctx, b.tx, scan, fmt.Sprintf("%s IN (%s) LIMIT %d", lanes, placeholders(len(some)), limit), values...)
+		}
+		if len(some) <= handful || len(places) == limit {
 			each := slices.Repeat([]string{"(" + lanes + " = ? ORDER BY turn LIMIT 1)"}, len(some))
 			places, err = collect(ctx, b.tx, scan, strings.Join(each, " UNION ALL "), values...)
 		}

@@ -37,7 +37,7 @@ func (s *step) run(ctx context.Context, work Work) error {
 		return err
 	}
 	if turns = append(turns, arrived...); work.Rows != nil {
-		s.addRows(turns, work.Rows())
+		s.addRows(turns, work.Rows(slices.ContainsFunc(turns, s.followsACall)))
 	}
 	if err := s.takeTurns(ctx, turns); err != nil {
 		return err
@@ -155,6 +155,11 @@ func (s *step) takeDeliveries(ctx context.Context, deliveries []Delivery) (turns
 		}
 	}
 	return turns, nil
+}
+
+// followsACall reports whether another entry of the turn's transfer was sent.
+func (s *step) followsACall(t Turn) bool {
+	return s.histories[t.Transfer].Find(func(e *attempt.Entry) bool { return e.Seq != t.Seq && e.Call > 0 }) != nil
 }
 
 func (s *step) addRows(turns []Turn, rows map[Question]attempt.Row) {

@@ -25,7 +25,7 @@ func (in *instance) delivery(arrivals ...ledger.Arrival) ledger.Work {
 	in.offset += int64(len(arrivals))
 	return ledger.Work{
 		Deliveries: []ledger.Delivery{{Owned: in.owned, Arrivals: arrivals, From: from, Next: in.offset}},
-		Rows:       func() map[ledger.Question]attempt.Row { return rows },
+		Rows:       func(bool) map[ledger.Question]attempt.Row { return rows },
 	}
 }
 
@@ -74,6 +74,25 @@ func TestARecordWaitsForANewRowCheckIfACallMayHaveChangedTheRow(t *testing.T) {
 	in.commit(work, nil, []string{"a2", "b1"})
 }
 
+func TestATransferThatWasSentBeforeIsCheckedUnderTheLock(t *testing.T) {
+	in := start(t)
+	wantAnew := func(want bool) {
+		t.Helper()
+		var asked []bool
+		_, err := in.try(ledger.Work{Turns: in.turns(in.chores(attempt.ChoreCall)), Rows: func(anew bool) map[ledger.Question]attempt.Row {
+			asked = append(asked, anew)
+			return nil
+		}})
+		must(t, err)
+		equal(t, "whether the rows are asked for anew", asked, []bool{want})
+	}
+	in.enter("a1")
+	wantAnew(false)
+	in.claim("a1")
+	in.commit(in.delivery(arrival("a1", "b", "a change of user")), nil, []string{"a1"})
+	wantAnew(true)
+}
+
 func TestARowCheckCountsOnlyForTheUserThatItAskedAbout(t *testing.T) {
 	in := start(t)
 	work := in.delivery(arrival("1", "a", "e"))
@@ -85,7 +104,7 @@ func TestWithoutRowsAStepEntersItsRecordsAndKeepsItsHeads(t *testing.T) {
 	in := start(t)
 	in.enter("a1")
 	work := in.delivery(arrival("b1", "b", "e"))
-	work.Turns, work.Rows = in.turns(in.chores(attempt.ChoreCall)), func() map[ledger.Question]attempt.Row { return nil }
+	work.Turns, work.Rows = in.turns(in.chores(attempt.ChoreCall)), func(bool) map[ledger.Question]attempt.Row { return nil }
 	in.commit(work, nil, []string{"a1", "b1"})
 	in.claim("a1", "b1")
 }
@@ -107,9 +126,9 @@ func TestACallIsNotDatedBeforeItsRowCheck(t *testing.T) {
 	work := in.delivery(arrival("a1", "a", "e"))
 	var checked time.Time
 	rows := work.Rows
-	work.Rows = func() map[ledger.Question]attempt.Row {
+	work.Rows = func(bool) map[ledger.Question]attempt.Row {
 		must(t, in.db.QueryRowContext(t.Context(), "SELECT UTC_TIMESTAMP(6)").Scan(&checked))
-		return rows()
+		return rows(false)
 	}
 	in.commit(work, []string{"a1"}, nil)
 	if sent := in.history("a1")[0].SentAt; sent.Before(checked) {

@@ -64,7 +64,7 @@ func TestTheCountsFollowEveryKindOfChange(t *testing.T) {
 		row := in.turns([]ledger.Head{{RowUser: "f"}})[0].Row
 		progress, err := in.try(ledger.Work{
 			Deliveries: []ledger.Delivery{{Owned: in.owned, Arrivals: []ledger.Arrival{arrival("f1", "f", "e")}, From: in.offset, Next: in.offset + 1}},
-			Rows: func() map[ledger.Question]attempt.Row {
+			Rows: func(bool) map[ledger.Question]attempt.Row {
 				return map[ledger.Question]attempt.Row{{Transfer: "f1", User: "f"}: row}
 			},
 		})
