@@ -88,6 +88,7 @@ func TestAuditNamesEachKindAndSumsExactly(t *testing.T) {
 		UPDATE {table} SET status = 'done' WHERE id = 11; INSERT INTO {table} (id, status) VALUES (20, 'PREPARATION')`)
 	s.awaitEntries("7", "succeeded,skipped")
 	s.awaitEntries("20", "skipped")
+	s.awaitRelay() // or their records would still seem to be on their way
 	s.unlogged(`UPDATE {table} SET status = 'PREPARATION' WHERE id IN (9, 12); INSERT INTO {table} (id, user_id, status) VALUES (21, 1, 'PREPARATION'), (22, 1, 'PROCESSING')`)
 	timeless := []string{"20 no_user", "21 never_seen", "22 stuck_claimed"}
 	moved := []string{"7 moved_after_success", "7 paid_still_triggered"}
