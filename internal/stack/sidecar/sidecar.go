@@ -25,11 +25,12 @@ type Program struct {
 	Env []string
 }
 
-// Build compiles binlane to path, without the debugger's tables, which are much of a link's work.
+// Build compiles binlane to path as a release does, so that the two share compiled packages.
 // The working directory must be inside the module.
 func Build(ctx context.Context, path string) error {
-	output, err := exec.CommandContext(ctx, "go", "build", "-ldflags=-w", "-o", path, "github.com/binlane/binlane/cmd/binlane").CombinedOutput()
-	if err != nil {
+	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-w", "-o", path, "github.com/binlane/binlane/cmd/binlane")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("build binlane: %w\n%s", err, output)
 	}
 	return nil
