@@ -155,7 +155,10 @@ func TestReportsOnALargeLedger(t *testing.T) {
 			if got := []int64{r.Backlog.Total, r.Ended.Total}; !slices.Contains(got, 0) || !slices.Contains(got, int64(*largeLedger)) {
 				t.Errorf("the backlog and the ended are %v", got)
 			}
-			for _, path := range []string{"/metrics", "/api/status", "/api/trace?id=1", "/api/user?id=1"} {
+			began = time.Now()
+			wantWords(t, s.command(0, "trace", fmt.Sprint(*largeLedger)).Output(), "Transfer "+fmt.Sprint(*largeLedger), "HISTORY")
+			t.Logf("trace took %s", time.Since(began))
+			for _, path := range []string{"/", "/metrics", "/api/status", "/api/trace?id=1", "/api/user?id=1"} {
 				began := time.Now()
 				if code, body := p.Get(path); code != 200 {
 					t.Errorf("%s gave %d: %s", path, code, body)

@@ -30,7 +30,7 @@ function figures({ backlog, calls, ...report }) {
   const idle = backlog?.total === 0;
   return [
     figure("Backlog", number(backlog?.total), "not yet ended"),
-    figure("Throughput", number(report.ended_per_second, report.ended_per_second < 10 ? 1 : 0), "entries a second"),
+    figure("Throughput", number(report.ended_per_second, report.ended_per_second < 10 ? 1 : 0), "a second, over 30 s"),
     figure("Time to drain", idle ? "–" : span(report.drain_seconds), idle ? "nothing waits" : report.drain_seconds == null ? "no pace to go by" : "at that pace"),
     figure("Oldest wait", idle ? "–" : span(report.oldest_wait_seconds), idle ? "nothing waits" : "since its move"),
     figure("Calls in flight", [number(calls?.in_flight), calls?.limit > 0 && el("span", " of " + number(calls.limit))],
