@@ -118,25 +118,29 @@ func writeDraft(path, text string, force bool) error {
 func (f *initFlags) draft(ctx context.Context) (text string, result initResult, err error) {
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
-	if f.dsn = cmp.Or(f.dsn, os.Getenv(dsnVariable)); f.dsn == "" {
+	origin := "--dsn"
+	if f.dsn == "" {
+		origin, f.dsn = dsnVariable, os.Getenv(dsnVariable)
+	}
+	if f.dsn == "" {
 		return "", result, usagef("there is no DSN: give --dsn 'user:password@tcp(host:3306)/', or set %s", dsnVariable)
 	}
 	secured, err := f.secured()
 	if err != nil {
 		return "", result, err
 	}
-	dsn, schema, name, err := config.ParseSource(f.dsn, f.table, secured)
+	dsn, schema, name, err := config.ParseSource(origin, f.dsn, f.table, secured)
 	if err != nil {
 		return "", result, usageError{inFlags(err)}
 	}
 	db, err := connect.Source(dsn)
 	if err != nil {
-		return "", result, usagef("--dsn: %w", err)
+		return "", result, usagef("%s: %w", origin, err)
 	}
 	defer db.Close()
 	server, err := source.Inspect(ctx, db)
 	if err != nil {
-		return "", result, inFlags(connect.ExplainMySQL("--dsn", dsn, err))
+		return "", result, inFlags(connect.ExplainMySQL(origin, dsn, err))
 	}
 	table, err := server.Survey(ctx, schema, name)
 	if err != nil {

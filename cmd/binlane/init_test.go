@@ -128,6 +128,11 @@ func TestInitNamesTheFlagsThatItNeeds(t *testing.T) {
 		t.Errorf("the variable is set, but the export is %+v", export)
 	}
 	wantWords(t, s.writtenFile(), "dsn: ${MYSQL_DSN}")
+
+	for wrong, exit := range map[string]int{"x" + dsn: exitFailed, "mysql://" + dsn: exitUsage} {
+		s.program.Env = append(s.program.Env, "MYSQL_DSN="+wrong)
+		wantWords(t, s.command(exit, "init", "--force", "--table", s.table).Log(), "MYSQL_DSN")
+	}
 }
 
 func TestInitWritesAnyNameSoThatItIsReadBack(t *testing.T) {

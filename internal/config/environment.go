@@ -38,6 +38,14 @@ func (v value) expand(want string, protect func(string) string) (string, bool) {
 
 func asIs(text string) string { return text }
 
+// removal says where to remove a stray character. An environment file from Windows leaves one at each value's end.
+func (v value) removal() string {
+	if v.fromEnvironment() {
+		return "remove it, here or from the environment variable (an environment file must not have Windows line endings)"
+	}
+	return "remove it"
+}
+
 func (v value) fromEnvironment() bool {
 	return !v.absent() && strings.Contains(strings.ReplaceAll(v.node.Value, "$${", ""), "${")
 }

@@ -18,8 +18,9 @@ func flagValue(flag, text string) value {
 func literally(text string) string { return strings.ReplaceAll(text, "${", "$${") }
 
 // ParseSource reads the flags --dsn and --table, and those for TLS unless that is nil, as the keys of source are read.
-func ParseSource(dsnText, tableText string, secured *connect.TLS) (dsn *mysql.Config, schema, table string, err error) {
-	v := flagValue("--dsn", dsnText)
+// origin is the flag or the variable that gave the DSN.
+func ParseSource(origin, dsnText, tableText string, secured *connect.TLS) (dsn *mysql.Config, schema, table string, err error) {
+	v := flagValue(origin, dsnText)
 	if dsn = v.dsn(); v.file.err != nil {
 		return nil, "", "", v.file.err
 	}

@@ -71,7 +71,7 @@ func TestMistakes(t *testing.T) {
 		{"unset variable", edit(dsn, "${BINLANE_TEST_UNSET}"), "3: source.dsn: the environment variable BINLANE_TEST_UNSET is not set; set it"},
 		{"empty variable", edit(dsn, "${EMPTY}"), "3: source.dsn: the value from the environment is empty"},
 		{"shell default", edit(dsn, "${DSN:-s3cret}"), `3: source.dsn: a "${" does not start a variable`},
-		{"variable with a line break", edit(dsn, "${SECRET_LINE}"), "3: source.dsn: the value holds a line break"},
+		{"variable with a line break", edit(dsn, "${SECRET_LINE}"), "3: source.dsn: the value holds a line break or another control character; remove it, here or from the environment variable"},
 		{"variable of the wrong type", minimal + "  timeout: ${SECRET}", "12: executor.timeout: the value from the environment is not a duration"},
 		{"placeholder from a variable", edit("http://bank/{id}", "${SECRET_URL}"), "9: executor.url: unknown placeholder"},
 

@@ -20,9 +20,9 @@ func (v value) scalar(want string) (string, bool) {
 	case strings.TrimSpace(text) == "":
 		v.failf("%s is empty; write %s", v.shownEmpty(), want)
 	case strings.ContainsFunc(text, unicode.IsControl):
-		v.failf("the value holds a line break or another control character; remove it")
+		v.failf("the value holds a line break or another control character; %s", v.removal())
 	case strings.TrimSpace(text) != text:
-		v.failf("the value starts or ends with a space; remove it")
+		v.failf("the value starts or ends with a space; %s", v.removal())
 	default:
 		return text, true
 	}

@@ -185,7 +185,7 @@ func TestADraftKeepsItsTLS(t *testing.T) {
 			Name: "n", Schema: "s", Table: "t", Brokers: []string{"k:1"}, TLS: &settings,
 			ID: Noted{Value: "id"}, User: Noted{Value: "u"}, Status: Noted{Value: "s"}, Trigger: Noted{Value: "GO"},
 		}.Render()
-		flagged, _, _, flagErr := ParseSource("/", "s.t", &settings)
+		flagged, _, _, flagErr := ParseSource("--dsn", "/", "s.t", &settings)
 		if err != nil || flagErr != nil || describeTLS(c.Source.DSN.TLS) != want || describeTLS(flagged.TLS) != want {
 			t.Errorf("%+v is not %s: %v, %v", settings, want, err, flagErr)
 		}

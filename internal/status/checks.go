@@ -177,7 +177,7 @@ func (f *facts) judgeAudit(r *Report) verdict {
 	case a.At.IsZero():
 		return verdict{level: LevelUnknown, detail: "no short audit has run yet"}
 	case len(kinds) > 0:
-		return verdict{LevelFailing, "the table and the ledger disagree: " + strings.Join(kinds, ", "), "binlane audit"}
+		return verdict{LevelFailing, "the table and the ledger disagreed " + Span(a.Age) + " ago: " + strings.Join(kinds, ", "), "binlane audit"}
 	case a.Why != "":
 		return verdict{LevelWarning, fmt.Sprintf("the short audit could not judge %d rows: %s", a.Undecided, a.Why), "binlane audit"}
 	case a.Partial:

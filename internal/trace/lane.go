@@ -90,7 +90,7 @@ func (f *facts) doubt(e *ledger.Listed, running bool) Wait {
 	detail, key := "its call is in doubt"+aside(reason), name(f.Rules.Key(e.Transfer, e.Attempt))
 	switch {
 	case running:
-		detail += ", and may be running until " + when(e.DueAt, f.now)
+		detail += ", and may be running until " + when(e.DueAt, f.now) + ", before which only a success can be recorded"
 	case e.Chore == attempt.ChoreRepeat || e.Chore == attempt.ChoreLookUp || e.Chore == attempt.ChoreAwait && f.Rules.Idempotent:
 		detail += ", and binlane will repeat it with the key " + key
 	case f.Rules.Lookups.Enabled && e.DueAt.Before(f.now.AddDate(1, 0, 0)):
