@@ -85,6 +85,12 @@ linters:
             - github.com/binlane/binlane/position$
             - github.com/binlane/binlane/transfer$
           deny: *ours
+        export:
+          list-mode: lax
+          files: ["**/internal/export/*.go", "!$test"]
+          allow:
+            - github.com/binlane/binlane/transfer$
+          deny: *ours
         guess:
           list-mode: lax
           files: ["**/internal/guess/*.go", "!$test"]

@@ -38,6 +38,8 @@ func completionOf(flag *pflag.Flag) cobra.CompletionFunc {
 		return oneOf("debug", "info", "warn", "error")
 	case flag.Name == "as":
 		return oneOf("succeeded", "rejected", "not_executed")
+	case kind == "format":
+		return oneOf("jsonl", "csv", "delimited", "pairs")
 	case kind == "position":
 		return oneOf("earliest", "now")
 	case kind == "file":

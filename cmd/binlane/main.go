@@ -85,7 +85,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.initCommand(), a.checkCommand(),
 		a.runCommand(), a.relayCommand(), a.consumeCommand(), a.scheduleCommand(),
 		a.tailCommand(), a.positionCommand(), a.replayCommand(), a.sweepCommand(), a.repartitionCommand(),
-		a.statusCommand(), a.traceCommand(), a.listCommand(), a.auditCommand(),
+		a.statusCommand(), a.traceCommand(), a.listCommand(), a.auditCommand(), a.exportCommand(),
 		a.resolveCommand(), a.retryCommand(), a.excludeCommand(),
 		a.pauseCommand(), a.resumeCommand(), a.recoverCommand(),
 	)

@@ -39,6 +39,9 @@ func (r *Rules) Resolve(h History, as transfer.Outcome, call int, now time.Time)
 	h.vouch(reason, now)
 	switch {
 	case as == transfer.OutcomeSucceeded:
+		if !e.State.Open() {
+			e.Fields = nil // the call that paid is a forgotten one, and may have had others
+		}
 		if e.Chore == ChoreAwait && !e.DueAt.After(now) {
 			e.Chore = ChoreNone
 		}

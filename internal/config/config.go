@@ -20,6 +20,7 @@ import (
 	"github.com/binlane/binlane/internal/audit"
 	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/internal/executor"
+	"github.com/binlane/binlane/internal/export"
 )
 
 // Config is one pipeline's configuration.
@@ -34,6 +35,7 @@ type Config struct {
 	Writeback *Writeback
 	Schedule  *Schedule
 	Audit     Audit
+	Export    export.Settings
 	Admin     Admin
 }
 

@@ -82,6 +82,7 @@ func readConfig(v value) *Config {
 	c.Schedule = readSchedule(root.get("schedule"), c.Source)
 	c.Writeback = readWriteback(root.get("writeback"), c.Source.Trigger, c.Schedule)
 	c.Audit = readAudit(root.get("audit"))
+	c.Export = readExport(root.get("export"))
 	c.Admin = readAdmin(root.get("admin"))
 	return c
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/binlane/binlane/internal/audit"
 	"github.com/binlane/binlane/internal/executor"
+	"github.com/binlane/binlane/internal/export"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -99,8 +100,9 @@ func defaults() *Config {
 			},
 			Timeout: 20 * time.Second, MaxInFlight: 30, MaxAge: 24 * time.Hour,
 		},
-		Audit: Audit{Every: time.Minute},
-		Admin: Admin{Listen: "127.0.0.1:7070"},
+		Audit:  Audit{Every: time.Minute},
+		Export: export.Settings{Timeout: 10 * time.Minute, RetryFor: 2 * time.Minute, HTTP: export.HTTP{Method: "PUT"}},
+		Admin:  Admin{Listen: "127.0.0.1:7070"},
 	}
 }
 
@@ -182,6 +184,10 @@ func TestValues(t *testing.T) {
 		}},
 		{"retention, audit and token", minimal + "state: {retention: 1h}\naudit: {every: 1s}\nadmin:\n  token: a$#@:${SEVEN}", func(c *Config) {
 			c.State.Retention, c.Audit.Every, c.Admin.Token = time.Hour, time.Second, "a$#@:7"
+		}},
+		{"export", minimal + "export: {retry_for: 0, sftp: {key_file: /k, password: 'a$#@:${SEVEN}'}, http: {method: post, headers: {X-Key: '{${SEVEN}}'}}}", func(c *Config) {
+			c.Export.RetryFor, c.Export.SFTP = 0, export.SFTP{KeyFile: "/k", Password: "a$#@:7"}
+			c.Export.HTTP = export.HTTP{Method: "POST", Headers: map[string]string{"X-Key": "{7}"}}
 		}},
 		{"kinds to ignore", minimal + "audit: {ignore: [paid_row_gone, No_User]}", func(c *Config) { c.Audit.Ignore = []audit.Kind{audit.PaidRowGone, audit.NoUser} }},
 		{"no pruning and no audit", minimal + "state: {retention: 0}\naudit: {every: 0}", func(c *Config) { c.State.Retention, c.Audit.Every = 0, 0 }},

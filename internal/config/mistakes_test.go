@@ -111,6 +111,8 @@ func TestMistakes(t *testing.T) {
 		{"retention in days", minimal + "state: {retention: 90d}", `12: state.retention: "90d" is not a duration`},
 		{"negative retention", minimal + "state: {retention: -1h}", `12: state.retention: "-1h" is out of range; write a positive duration, or 0`},
 		{"audit too often", minimal + "audit: {every: 999ms}", `12: audit.every: "999ms" is out of range; write 1s to 24h, or 0 for never`},
+		{"an upload's header cut at a comma", minimal + "export: {http: {headers: {A: b,s3cret}}}", "12: export.http.headers: a header has no value"},
+		{"a line break in an upload's header", minimal + "export: {http: {headers: {A: '${SECRET_LINE}'}}}", "12: export.http.headers.A: the value holds a line break"},
 		{"no such kind", minimal + "audit: {ignore: [gone]}", `12: audit.ignore[0]: "gone" is not allowed; write never_seen, no_user,`},
 		{"audit too seldom", minimal + "audit: {every: 25h}", `12: audit.every: "25h" is out of range`},
 		{"zone", minimal + "schedule: {from: A, due: b, time_zone: KST}", `12: schedule.time_zone: "KST" is not a known time zone; write an IANA name`},

@@ -17,7 +17,7 @@ const removeIt = "remove it"
 
 var (
 	rootKeys = keys{
-		valid:       []string{"name", "source", "state", "kafka", "executor", "writeback", "schedule", "audit", "admin"},
+		valid:       []string{"name", "source", "state", "kafka", "executor", "writeback", "schedule", "audit", "export", "admin"},
 		unsupported: map[string]string{"outboxes": removeIt, "feeds": removeIt},
 	}
 	sourceKeys = keys{prefix: "source.", valid: []string{"dsn", "tls", "table", "columns", "trigger", "fields", "existing", "on_gap"}}
@@ -41,11 +41,14 @@ var (
 	writebackKeys  = keys{prefix: "writeback.", valid: []string{"claimed", "succeeded", "rejected"}}
 	scheduleKeys   = keys{prefix: "schedule.", valid: []string{"from", "due", "time_zone", "every"}}
 	auditKeys      = keys{prefix: "audit.", valid: []string{"every", "ignore"}}
+	exportKeys     = keys{prefix: "export.", valid: []string{"timeout", "retry_for", "sftp", "http"}}
+	exportSFTPKeys = keys{prefix: "export.sftp.", valid: []string{"known_hosts_file", "key_file", "passphrase", "password"}}
+	exportHTTPKeys = keys{prefix: "export.http.", valid: []string{"method", "headers", "tls"}}
 	adminKeys      = keys{prefix: "admin.", valid: []string{"listen", "token"}}
 
 	allKeys = []keys{
 		rootKeys, sourceKeys, columnKeys, stateKeys, kafkaKeys, executorKeys, ruleKeys, lookupKeys, writebackKeys, scheduleKeys, auditKeys, adminKeys,
-		saslKeys, tlsKeys("source"),
+		exportKeys, exportSFTPKeys, exportHTTPKeys, saslKeys, tlsKeys("source"),
 	}
 )
 

@@ -55,7 +55,7 @@ func readTLS(owner section) *tls.Config {
 
 // path starts at the configuration's folder, so that the file means the same from every working directory.
 func (v value) path() string {
-	path := v.text("", "a PEM file's path")
+	path := v.text("", "a file's path")
 	if path == "" || filepath.IsAbs(path) {
 		return path
 	}

@@ -87,7 +87,7 @@ func (p *pruning) run(ctx context.Context, b *batch) (pruned int, err error) {
 		err = rows.Scan(&u.seq, &u.over, &u.sent, &u.changedAt)
 		return u, err
 	}
-	uses, err := collect(ctx, b.tx, scan, "SELECT seq, turn IS NULL AND chore = 'none', fields IS NOT NULL, changed_at FROM entries FORCE INDEX (PRIMARY)"+among(p.seqs),
+	uses, err := collect(ctx, b.tx, scan, "SELECT seq, turn IS NULL AND chore = 'none', fields IS NOT NULL OR body IS NOT NULL, changed_at FROM entries FORCE INDEX (PRIMARY)"+among(p.seqs),
 		arguments(b.pipeline, p.seqs)...)
 	if err != nil {
 		return 0, err

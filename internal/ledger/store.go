@@ -104,6 +104,9 @@ func (b *batch) updateAlike(ctx context.Context, set changeSet, entries []*attem
 		if set&(1<<i) == 0 {
 			continue
 		}
+		if c.name == "state" {
+			statement, values = statement+", state_at = ?", append(values, b.now)
+		}
 		shared, rows := c.sameInAll(entries[0], entries), entries
 		if shared {
 			statement, rows = statement+", "+c.name+" = ?", entries[:1]

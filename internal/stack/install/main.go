@@ -16,6 +16,7 @@ func main() {
 	ctx := context.Background()
 	var installs errgroup.Group
 	installs.Go(func() error { return closeAtOnce(stack.StartLightKafka(ctx)) })
+	installs.Go(func() error { return closeAtOnce(stack.StartSSH(ctx)) })
 	installs.Go(func() error {
 		// These share micromamba's downloads, so they take turns.
 		for _, version := range stack.Versions {

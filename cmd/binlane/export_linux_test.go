@@ -1,0 +1,48 @@
+package main
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"testing"
+	"time"
+)
+
+func TestExportOfALargeLedgerTakesLittleMemory(t *testing.T) {
+	t.Parallel()
+	count := max(*largeLedger, 120_000)
+	s := newScene(t, setting{})
+	s.program.Path = plainBuild(t)
+	p := s.serve("run")
+	s.awaitEntries(s.book("PREPARATION", 1)[0], "succeeded")
+	s.stop(p)
+	s.multiply(count)
+	s.exec("UPDATE {name}_state.entries SET state_at = '2026-03-01' WHERE seq <= ?", count/10)
+
+	// The process is still there to be measured while it waits for the answer.
+	received, answer := make(chan string), make(chan struct{})
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		received <- r.Header.Get("Binlane-Count")
+		<-answer
+	}))
+	defer receiver.Close()
+	defer close(answer)
+	for want, flags := range map[int][]string{count / 10: {"--until", "2026-03-02"}, count: nil} {
+		began := time.Now()
+		p := s.watch(s.program.Start(append([]string{"export", "--out", receiver.URL}, flags...)...))
+		select {
+		case got := <-received:
+			peak, err := p.PeakMemory()
+			must(t, err)
+			if t.Logf("%s transfers took %s and %d MB", got, time.Since(began), peak/1e6); got != strconv.Itoa(want) || peak > 45e6 {
+				t.Errorf("want %d transfers in 45 MB", want)
+			}
+			answer <- struct{}{}
+		case <-p.Done():
+			t.Error("nothing was uploaded")
+		}
+		s.awaitExit(p, 0)
+	}
+}

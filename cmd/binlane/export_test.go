@@ -1,0 +1,88 @@
+package main
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/binlane/binlane/internal/bank"
+	"github.com/binlane/binlane/internal/stack"
+)
+
+// exportExample returns the page's first block of that kind.
+func exportExample(t *testing.T, kind string) string {
+	page, err := os.ReadFile("../../docs/export.md")
+	must(t, err)
+	return string(regexp.MustCompile("(?s)```" + kind + "\n(.*?)```").FindSubmatch(page)[1])
+}
+
+func TestExportWritesWhatWasSentAndTheSameBytesAgain(t *testing.T) {
+	t.Parallel()
+	server, err := stack.StartSSH(t.Context())
+	must(t, err)
+	defer func() { must(t, server.Close()) }()
+	s := newScene(t, setting{sections: []string{withoutMarks, exportExample(t, "yaml")}, bank: bank.Options{Decide: func(call bank.Call) bank.Action {
+		if call.UserID == "9" {
+			return bank.Reject()
+		}
+		return bank.Pay()
+	}}})
+	s.program.Env = append(s.program.Env, "TOKEN="+password)
+	folder := filepath.Dir(s.program.Config)
+	must(t, os.Symlink(server.KeyFile, filepath.Join(folder, "id_ed25519")))
+	must(t, os.WriteFile(filepath.Join(folder, "known_hosts"), []byte("["+strings.Replace(server.Addr(), ":", "]:", 1)+" "+server.HostKeys[0]), 0o600))
+	wantWords(t, s.command(exitUsage, "export", "--columns", "amout").Log(), "--columns", "account_no")
+
+	p := s.serve("run")
+	s.awaitStatus(s.insert("PREPARATION", 7)[0], "DONE")
+	s.exec("UPDATE {name}_state.entries SET sent_at = '2026-03-01 06:30:00', state_at = '2026-03-01 06:30:00.132'; UPDATE {table} SET amount = 1")
+	s.exec("INSERT INTO {table} (id, user_id, status, account_no) VALUES (2, 9, 'PREPARATION', '=1+1\n|')")
+	s.awaitStatus("2", "FAILED")
+	s.stop(p)
+
+	want := strings.Replace(exportExample(t, "csv"), "payouts", s.name, 1)
+	example := strings.Fields(exportExample(t, "sh"))[1:]
+	day, name := example[:len(example)-2], example[len(example)-1]
+	sum := fmt.Sprintf("%x", sha256.Sum256([]byte(want)))
+	for out, path := range map[string]string{filepath.Join(folder, name): filepath.Join(folder, name), "sftp://" + server.User + "@" + server.Addr() + "/~/" + name: filepath.Join(server.Home, name)} {
+		args := append(day[:len(day):len(day)], "--out", out)
+		if r := ask[exportResult](s, append(args, "--dry-run")...); r.SHA256 != sum {
+			t.Errorf("the dry run gives %+v", r)
+		} else if _, err := os.Stat(path); err == nil {
+			t.Error("the dry run wrote the file")
+		}
+		for range 2 {
+			wantWords(t, s.command(0, args...).Output(), "count 1", sum)
+		}
+		if got, err := os.ReadFile(path); string(got) != want {
+			t.Errorf("%s holds (%v)\n%swant\n%s", out, err, got, want)
+		}
+		manifest, _ := os.ReadFile(path + ".manifest.json")
+		wantWords(t, string(manifest), `"count":1,`, sum, `"until":"2026-03-02T00:00:00Z"`)
+	}
+
+	printed := s.command(0, "export", "--since", "1h", "--until", time.Now().Add(time.Hour).Format(time.RFC3339), "--format", "pairs", "--columns", "transfer_id,state,account_no")
+	if got := printed.Output(); got != "transfer_id=2&state=rejected&account_no=%3D1%2B1%0A|\n" {
+		t.Errorf("today's export is %q", got)
+	}
+	wantWords(t, printed.Log(), "count 1", "the period is not over")
+	today := filepath.Join(folder, "today.jsonl")
+	wantWords(t, s.command(exitFailed, "export", "--until", time.Now().Add(time.Hour).Format(time.RFC3339), "--out", today).Log(), "the period is not over")
+	soon := time.Now().Add(2 * time.Second)
+	if r := ask[exportResult](s, "export", "--since", "1h", "--until", soon.Format(time.RFC3339Nano), "--out", today); r.Count != 1 || time.Now().Before(soon) {
+		t.Errorf("before its period was over, the export gave %+v", r)
+	}
+	if got := s.command(0, "export", "--state", "succeeded", "--columns", "transfer_id").Output(); got != `{"transfer_id":"1"}`+"\n" {
+		t.Errorf("the successes are %q", got)
+	}
+
+	s.exec("UPDATE {name}_state.entries SET fields = 'null' WHERE transfer_id = '2'")
+	if refused := s.command(exitFailed, "export"); refused.Output() != "" {
+		t.Errorf("a refused export printed %q", refused.Output())
+	}
+}

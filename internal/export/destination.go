@@ -1,0 +1,77 @@
+package export
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+)
+
+// Settings are the configuration's.
+type Settings struct {
+	SFTP SFTP
+	HTTP HTTP
+	// Timeout bounds one try at an upload, and RetryFor the time after the first failure in which another begins.
+	Timeout, RetryFor time.Duration
+}
+
+// Destination is where a batch goes. Its String is fit for a log.
+type Destination interface {
+	fmt.Stringer
+	// put makes one try. Its error is backoff.Permanent if another would fare no better.
+	put(ctx context.Context, b *Batch) error
+}
+
+var hasScheme = regexp.MustCompile(`^\w+://`)
+
+// ParseDestination reads --out, and the files that its settings name. It connects to nothing.
+// With replace, a file of that name may hold other bytes.
+func ParseDestination(out string, s Settings, replace bool) (Destination, error) {
+	if !hasScheme.MatchString(out) {
+		return newLocal(out, replace)
+	}
+	u, err := url.Parse(out)
+	if err != nil || u.Hostname() == "" {
+		return nil, errors.New("this is no URL: write sftp://user@host/folder/file or https://host/path, with any odd character percent-encoded")
+	}
+	if _, has := u.User.Password(); has {
+		return nil, errors.New("other users of the machine can see a password in a URL: use export.sftp.password or export.http.headers")
+	}
+	switch u.Scheme {
+	case "sftp":
+		return newRemote(u, s.SFTP, replace)
+	case "http", "https":
+		return newUpload(u, s.HTTP)
+	}
+	return nil, fmt.Errorf("%s:// is not supported: give a file's path, or an sftp, https or http URL", u.Scheme)
+}
+
+// Deliver tries until the batch has arrived, and tells failed of each try that is followed by another.
+func (b *Batch) Deliver(ctx context.Context, to Destination, s Settings, failed func(err error, pause time.Duration)) error {
+	try := func() error {
+		within, cancel := context.WithTimeout(ctx, s.Timeout)
+		defer cancel()
+		err := to.put(within, b)
+		if err != nil && within.Err() != nil && ctx.Err() == nil {
+			return fmt.Errorf("it took longer than export.timeout, %s", s.Timeout)
+		}
+		return err
+	}
+	// The first try is made before Retry, so that its time is not taken from RetryFor.
+	err, fresh := try(), true
+	_, err = backoff.Retry(ctx, func() (struct{}, error) {
+		if !fresh {
+			err = try()
+		}
+		fresh = false
+		return struct{}{}, err
+	}, backoff.WithMaxElapsedTime(max(s.RetryFor, 1)), backoff.WithNotify(failed))
+	if err != nil {
+		return fmt.Errorf("export to %s: %w", to, err)
+	}
+	return nil
+}
