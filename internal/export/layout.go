@@ -66,7 +66,7 @@ func delimiterOf(format Format, typed string) (string, error) {
 	case strings.EqualFold(typed, "tab"), typed == `\t`:
 		return "\t", nil
 	case size != len(typed), r == utf8.RuneError, unicode.IsLetter(r), unicode.IsDigit(r), strings.ContainsRune("%=\"+-@.\r\n", r):
-		return "", fmt.Errorf(`--delimiter is %q: give "tab", or one character that is no letter, digit, line break or any of %%="+-@.`, typed)
+		return "", fmt.Errorf(`--delimiter is %q: give "tab", or one character that is no letter, digit, line break or any of %%="+-.@`, typed)
 	}
 	return typed, nil
 }
