@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -184,9 +183,5 @@ func (x *exporting) deliver(ctx context.Context, p *pipeline, batch *export.Batc
 	if _, err := io.Copy(os.Stdout, batch.Reader()); err != nil {
 		return err
 	}
-	if out.json {
-		return json.NewEncoder(os.Stderr).Encode(result)
-	}
-	_, err := fmt.Fprintln(os.Stderr, result.lines()[0])
-	return err
+	return out.printTo(os.Stderr, result)
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -26,13 +27,15 @@ func newPrinter(cmd *cobra.Command) *printer {
 	return p
 }
 
-func (p *printer) print(r result) error {
+func (p *printer) print(r result) error { return p.printTo(os.Stdout, r) }
+
+func (p *printer) printTo(w io.Writer, r result) error {
 	if p.json {
-		encoder := json.NewEncoder(os.Stdout)
+		encoder := json.NewEncoder(w)
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(r)
 	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, line := range r.lines() {
 		if _, err := fmt.Fprintln(table, line); err != nil {
 			return err

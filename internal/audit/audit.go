@@ -59,7 +59,7 @@ func (a *Auditor) Full(ctx context.Context, o Options) (*Report, error) {
 			return nil, fmt.Errorf("--sum: %w", err)
 		}
 	}
-	r := a.newRun(o, table, summed, without(Kinds, o.Ignore), mostOnTheirWay)
+	r := a.newRun(o, table, summed, Kinds, mostOnTheirWay)
 	if err := r.walkLedger(ctx); err != nil {
 		return nil, err
 	}

@@ -43,7 +43,7 @@ func (a *Auditor) newRun(o Options, table *source.Table, summed source.Field, ki
 			Outcomes: map[transfer.State]*Tally{}, PaidStatuses: map[string]int{}, Kinds: map[Kind]*Tally{}, Findings: []Finding{},
 		},
 	}
-	for _, kind := range without(kinds, a.Ignored) {
+	for _, kind := range without(kinds, slices.Concat(a.Ignored, o.Ignore)) {
 		r.report.Kinds[kind] = newTally(summed)
 	}
 	return r

@@ -1,13 +1,11 @@
 package config
 
 import (
-	"regexp"
 	"time"
 
+	"github.com/binlane/binlane/internal/executor"
 	"github.com/binlane/binlane/internal/export"
 )
-
-var headerNamePattern = regexp.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
 
 // readExport opens none of SFTP's files, which only the machine that exports needs to have.
 func readExport(v value) export.Settings {
@@ -24,7 +22,7 @@ func readExport(v value) export.Settings {
 	}
 	headers := http.get("headers")
 	for _, e := range headers.entries() {
-		if e.blank() || !headerNamePattern.MatchString(e.name) {
+		if e.blank() || !executor.IsHeaderName(e.name) {
 			// In { }, the rest of a value that holds a comma becomes a key, so the name is not shown.
 			value{file: v.file, key: headers.key, line: e.line}.failf(`a header has no value, or no valid name; write Name: "value", with the space and the quotes`)
 		}

@@ -45,7 +45,7 @@ func parseHeaders(headers map[string]string, fields []string) (headerTemplates, 
 }
 
 func headerProblem(name, text string) string {
-	if !headerNamePattern.MatchString(name) {
+	if !IsHeaderName(name) {
 		return `this is not a header name; use letters, digits and "-", then a colon and a space`
 	}
 	if strings.ContainsFunc(text, isControl) {
@@ -111,3 +111,6 @@ func (h headerTemplates) build(row row) (http.Header, error) {
 	}
 	return header, nil
 }
+
+// IsHeaderName reports whether HTTP allows the name for a header.
+func IsHeaderName(name string) bool { return headerNamePattern.MatchString(name) }

@@ -22,11 +22,7 @@ func newLocal(name string, replace bool) (Destination, error) {
 func (l local) String() string { return l.name }
 
 func (l local) put(_ context.Context, b *Batch) error {
-	err := l.explain(l.store(l, b))
-	if _, is := errors.AsType[*backoff.PermanentError](err); is {
-		return err
-	}
-	return backoff.Permanent(err)
+	return backoff.Permanent(l.explain(l.store(l, b)))
 }
 
 func (local) stat(name string) (fs.FileInfo, error)   { return os.Stat(name) }

@@ -14,14 +14,20 @@ func Promtool(ctx context.Context) (string, error) {
 	if path, err := exec.LookPath("promtool"); err == nil {
 		return path, nil
 	}
-	entry, err := newCacheEntry("promtool")
+	dir, err := cachedPackage(ctx, "promtool", "prometheus")
+	if err != nil {
+		return "", fmt.Errorf("put promtool on the PATH: %w", err)
+	}
+	return filepath.Join(dir, "usr", "bin", "promtool"), nil
+}
+
+// cachedPackage returns the cache's folder with one of the distribution's packages. title names it for people.
+func cachedPackage(ctx context.Context, title, name string) (string, error) {
+	entry, err := newCacheEntry(name)
 	if err != nil {
 		return "", err
 	}
-	if err := entry.ensure(ctx, "installing promtool", func() error { return unpackPackage(ctx, "prometheus", entry.dir) }); err != nil {
-		return "", fmt.Errorf("put promtool on the PATH: %w", err)
-	}
-	return filepath.Join(entry.dir, "usr", "bin", "promtool"), nil
+	return entry.dir, entry.ensure(ctx, "installing "+title, func() error { return unpackPackage(ctx, name, entry.dir) })
 }
 
 // unpackPackage extracts one of the distribution's packages into dir, with what it needs and the system lacks.

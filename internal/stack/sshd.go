@@ -58,14 +58,11 @@ func sshdCommand(ctx context.Context, folder *scratch) ([]string, error) {
 	if path, err := exec.LookPath("sshd"); err == nil {
 		return []string{path}, nil
 	}
-	entry, err := newCacheEntry("openssh-server")
+	dir, err := cachedPackage(ctx, "OpenSSH", "openssh-server")
 	if err != nil {
-		return nil, err
-	}
-	if err := entry.ensure(ctx, "installing OpenSSH", func() error { return unpackPackage(ctx, "openssh-server", entry.dir) }); err != nil {
 		return nil, fmt.Errorf("put sshd on the PATH: %w", err)
 	}
-	if err := folder.run(ctx, "cp", "-R", filepath.Join(entry.dir, "usr"), folder.dir); err != nil {
+	if err := folder.run(ctx, "cp", "-R", filepath.Join(dir, "usr"), folder.dir); err != nil {
 		return nil, err
 	}
 	libraries, err := filepath.Glob(folder.path("usr/lib/*-linux-gnu"))
