@@ -54,6 +54,10 @@ type Reader struct {
 	// Quiet lists tables whose changes are no reason to call Progress, such as the
 	// one that Progress writes to. An empty Schema stands for every schema.
 	Quiet []Table
+	// Share, if set, lets this reader use one connection with the others that have it. One that Leads
+	// always keeps its own, so no other can delay it.
+	Share *Share
+	Leads bool
 	// Connected, if set, is called once a server has accepted the checkpoint, with the
 	// place in that server's log.
 	Connected func(position.Position)
@@ -68,6 +72,9 @@ type Reader struct {
 	// when only other tables change, and once more before Follow returns at its end, at
 	// a gap or for a failed connection.
 	Progress func(position.Checkpoint) error
+	// Passed, if set, is called after every transaction of any table, and five times a second while there is none.
+	// It is given the place, without GTIDs, and the time of that commit, or the present if the server has no more.
+	Passed func(at position.Position, through time.Time) error
 	// Drained, if set, is a hint for a caller that gathers its output: the reader has caught
 	// up with what the server sent, and is about to wait. It can be missed, so act on Progress too.
 	Drained func()

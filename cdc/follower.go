@@ -55,6 +55,8 @@ type follower struct {
 	connected bool // Connected has been called
 	moved     bool
 	reported  time.Time
+	// through is when the latest group was committed.
+	through time.Time
 }
 
 // work is what the follower holds of the open group.
@@ -72,6 +74,9 @@ type work struct {
 func newFollower(reader *Reader, s *source, from position.Checkpoint) (f *follower, err error) {
 	f = &follower{reader: reader, recovered: map[statement.Name]recovery{}, work: work{rows: &spool{}}}
 	f.walker = walker{source: s, visit: f, renewAfter: reader.renewAfter, drained: reader.Drained}
+	if reader.Share != nil {
+		f.sharing = &sharing{Share: reader.Share, leads: reader.Leads}
+	}
 	if f.known, err = decodeLayouts(from.Layouts); err != nil {
 		return nil, err
 	}
@@ -212,7 +217,7 @@ func (f *follower) ended(how ending) (err error) {
 		if f.work.catalog != nil {
 			f.known.advance(f.work.catalog, f.place(), f.placeAfter())
 		}
-		f.tables.hushed = f.work.quiet && !f.work.loud
+		f.tables.hushed, f.through = f.work.quiet && !f.work.loud, f.group.committedAt
 	}
 	f.work.rows.reset()
 	f.work = work{rows: f.work.rows}

@@ -31,18 +31,29 @@ type link struct {
 	idleSince time.Time
 	// stopped is set when the latest event was that of a server's shutdown.
 	stopped bool
+	// borrowed is set while the events come from another walker, which sees to renewing.
+	borrowed bool
 }
 
 // walk reads, on one connection after another, until an error that renewing
 // cannot cure.
 func (w *walker) walk(ctx context.Context) error {
 	defer w.payload.close()
+	if w.sharing != nil {
+		defer w.sharing.leave()
+	}
 	for {
 		if w.at.Offset > math.MaxUint32 {
 			return w.gap(CauseUnreadable, "the server cannot be asked for an offset past 4 GB")
 		}
 		if err := w.drop(interrupted); err != nil {
 			return err
+		}
+		if w.sharing != nil && w.sharing.board(w.at) {
+			if err := w.ride(ctx); !errors.Is(err, errRenew) {
+				return err
+			}
+			continue
 		}
 		refusal, err := w.stream(ctx)
 		switch {
@@ -65,14 +76,25 @@ func (w *walker) stream(ctx context.Context) (*wire.RefusalError, error) {
 		return nil, err
 	}
 	defer conn.Close()
-	conn.Drained = w.drained
-	for {
+	if conn.Drained = w.drained; w.sharing != nil {
+		w.sharing.lay()
+		conn.Drained = func() {
+			if w.drained != nil {
+				w.drained()
+			}
+			w.sharing.trail.release()
+		}
+	}
+	for first := true; ; first = false {
 		event, err := conn.Next()
 		if err != nil {
 			refusal, _ := errors.AsType[*wire.RefusalError](err)
 			return refusal, err
 		}
-		if err := w.receive(event); err != nil {
+		if err = w.receive(event); err == nil && w.sharing != nil {
+			err = w.passOn(event, first)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -83,7 +105,7 @@ func (w *walker) heartbeat() error {
 	if w.link.idleSince.IsZero() {
 		w.link.idleSince = time.Now()
 	}
-	if time.Since(w.link.idleSince) >= cmp.Or(w.renewAfter, renewAfter) {
+	if !w.link.borrowed && time.Since(w.link.idleSince) >= cmp.Or(w.renewAfter, renewAfter) {
 		return errRenew
 	}
 	return nil

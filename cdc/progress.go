@@ -22,6 +22,9 @@ func (f *follower) settled() error {
 	if f.reachedUntil() {
 		return errReachedEnd
 	}
+	if f.reader.Passed != nil {
+		return f.reader.Passed(f.at, f.through)
+	}
 	return nil
 }
 
@@ -46,6 +49,11 @@ const clockSlack = time.Second
 func (f *follower) passed(heartbeat bool) error {
 	if end := f.reader.UntilTime; heartbeat && !end.IsZero() && time.Since(end) > clockSlack && !f.group.open {
 		return errReachedEnd
+	}
+	if heartbeat && f.reader.Passed != nil && !f.group.open && !f.rereading {
+		if err := f.reader.Passed(f.at, time.Now()); err != nil {
+			return err
+		}
 	}
 	if f.moved && time.Since(f.reported) >= progressEvery {
 		return f.progress()

@@ -50,6 +50,7 @@ type walker struct {
 	link       link
 	renewAfter time.Duration // in place of the constant, if set
 	drained    func()        // if set, it is each connection's Drained
+	sharing    *sharing      // nil without a Share
 	group      group
 	payload    payloadReader
 	// logged is the event of the statement that is being visited.
@@ -108,7 +109,7 @@ func (w *walker) rotate(event *wire.Event) error {
 	if file == w.at.File {
 		return nil // the server repeats the name whenever it opens a file
 	}
-	if event.IsArtificial() && !w.link.stopped && w.link.stale {
+	if event.IsArtificial() && !w.link.stopped && w.link.stale && !w.link.borrowed {
 		return errRenew // the file has no proper end: the server crashed, or the log was reset
 	}
 	if err := w.drop(abandoned); err != nil {

@@ -23,6 +23,8 @@ type Checkpoint struct {
 	// Layouts describes the tables as they were at Position. It is the reader's
 	// own document, kept as it is.
 	Layouts json.RawMessage `json:"layouts,omitempty"`
+	// Note is a small document of the caller's own, which is stored in one step with the rest. No reader looks at it.
+	Note json.RawMessage `json:"note,omitempty"`
 }
 
 type storedCheckpoint struct {

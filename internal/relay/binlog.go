@@ -40,6 +40,8 @@ type Reading struct {
 	Connected func(position.Position)
 	Progress  func(position.Checkpoint) error
 	Drained   func()
+	// Share, if set, passes the events on to other readers.
+	Share *cdc.Share
 }
 
 // Now returns a checkpoint at the end of the binlog.
@@ -84,7 +86,7 @@ func (b *Binlog) Read(ctx context.Context, reading Reading) error {
 	}
 	reader := cdc.Reader{
 		Server: b.Server, Until: reading.Until, UntilTime: reading.UntilTime, Furthest: reading.Furthest,
-		Connected: reading.Connected, Progress: reading.Progress, Drained: reading.Drained,
+		Connected: reading.Connected, Progress: reading.Progress, Drained: reading.Drained, Share: reading.Share, Leads: true,
 		// In every schema, or two pipelines would each save their position because the other just did.
 		Quiet:  []cdc.Table{{Name: position.LiveTable}},
 		Commit: func(tx *cdc.Transaction) error { return rule.Fold(tx, reading.Kind, emit) },

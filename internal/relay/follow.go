@@ -44,7 +44,7 @@ func (r *Relay) follow(ctx context.Context, live position.Live, until *position.
 	last := live.Checkpoint
 	var committedAt time.Time // of the latest record
 	err = r.Binlog.Read(reading, Reading{
-		From: live.Checkpoint, Until: until, Furthest: r.furthest, Kind: transfer.KindBinlog,
+		From: live.Checkpoint, Until: until, Furthest: r.furthest, Kind: transfer.KindBinlog, Share: r.Share,
 		Emit: func(record *transfer.Record) error {
 			committedAt = record.CommittedAt
 			return out.publish(reading, record)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/internal/beat"
 	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/internal/health"
@@ -49,6 +50,8 @@ type Relay struct {
 	// Topic is needed only by what publishes: Run, Sweep and Replay; and by Repartition and CheckTopic.
 	Topic      *topic.Topic
 	SweepOnGap bool
+	// Share is nil unless other routes read the binlog behind the relay.
+	Share *cdc.Share
 
 	Health *health.Board
 	Log    zerolog.Logger
