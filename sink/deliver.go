@@ -24,7 +24,7 @@ type partition struct {
 
 // release has the worker take the waiting batch next, unless that is empty.
 func (p *partition) release() {
-	if b := p.waiting; b.count > 0 && !b.released {
+	if b := p.waiting; b.count() > 0 && !b.released {
 		b.released = true
 		p.wake <- struct{}{} // there is room, since the worker takes a signal before each batch
 	}
@@ -54,7 +54,7 @@ func (s *Sink) deliver(ctx context.Context, p *partition) {
 			// The transport may still be reading the buffer for a request that timed out.
 			p.flying = &batch{}
 		} else {
-			*p.flying = batch{data: p.flying.data[:0], compressed: p.flying.compressed[:0]}
+			*p.flying = batch{numbers: p.flying.numbers[:0], data: p.flying.data[:0], compressed: p.flying.compressed[:0]}
 		}
 		s.announce()
 		s.mu.Unlock()
@@ -70,16 +70,17 @@ func (s *Sink) produceAll(ctx context.Context, p *partition, b *batch) (retried 
 	for {
 		first, err := s.produce(ctx, p.id, b)
 		tooLarge := errors.Is(err, kafka.MessageSizeTooLarge) || errors.Is(err, kafka.RecordListTooLarge)
+		lasting := tooLarge || errors.Is(err, kafka.InvalidRecord) || errors.Is(err, kafka.InvalidTimestamp)
 		switch {
 		case err == nil:
 			if s.config.Appended != nil {
-				s.config.Appended(ctx, p.id, first, first+int64(b.count))
+				s.config.Appended(ctx, p.id, first, first+int64(b.count()))
 			}
 			s.report(p, nil)
 			return retried, nil
 		case ctx.Err() != nil:
 			return true, ctx.Err()
-		case tooLarge && b.count > 1:
+		case lasting && b.count() > 1:
 			for _, half := range b.halves() {
 				if _, err := s.produceAll(ctx, p, &half); err != nil {
 					return true, err
@@ -88,6 +89,10 @@ func (s *Sink) produceAll(ctx context.Context, p *partition, b *batch) (retried 
 			return retried, nil
 		case tooLarge:
 			err = fmt.Errorf("a record of %d bytes is too large: raise the topic's max.message.bytes: %w", len(b.data), err)
+		}
+		if lasting && s.config.Refused != nil && s.config.Refused(ctx, b.numbers[0], err) {
+			s.report(p, nil)
+			return retried, nil
 		}
 		retried = true
 		s.report(p, fmt.Errorf("publish to topic %s: %w", s.config.Topic, err))

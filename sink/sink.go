@@ -14,6 +14,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/segmentio/kafka-go"
 )
@@ -39,12 +40,33 @@ type Config struct {
 	// Appended, if set, is told the offsets that the broker gave a batch, from first up to next,
 	// before the batch counts as acknowledged. A partition's calls are serial. ctx ends at Close.
 	Appended func(ctx context.Context, partition int, first, next int64)
+	// Refused, if set, is told of a message that the topic as it is will never take, such as one that is too
+	// large. If it returns true, the message is dropped and counts as acknowledged. Otherwise it is sent again.
+	Refused func(ctx context.Context, number uint64, why error) (drop bool)
 }
 
-// Message is one Kafka record.
+// Message is one Kafka record. A nil Key or Value is Kafka's null.
 type Message struct {
-	Key   []byte
+	Key     []byte
+	Value   []byte
+	Headers []Header
+	// Time is zero for the time of sending.
+	Time time.Time
+}
+
+// Header is one of a message's headers.
+type Header struct {
+	Name  string
 	Value []byte
+}
+
+// Size returns the bytes of the message's key, value and headers.
+func (m *Message) Size() int {
+	size := len(m.Key) + len(m.Value)
+	for _, h := range m.Headers {
+		size += len(h.Name) + len(h.Value)
+	}
+	return size
 }
 
 // Sink numbers the messages that it is sent from 1, and delivers them in the
@@ -99,12 +121,12 @@ func partitionIDs(count int) []int {
 }
 
 // Send copies message into its partition's next batch, which leaves as soon as it may.
-func (s *Sink) Send(ctx context.Context, message Message) error { return s.add(ctx, message, 0) }
+func (s *Sink) Send(ctx context.Context, message Message) error { return s.add(ctx, &message, 0) }
 
 // Gather is Send for a caller that has more at hand. The batch waits for that until it has a
 // good size, or until Release or Flush. Few large batches cost a broker less than many small ones.
 func (s *Sink) Gather(ctx context.Context, message Message) error {
-	return s.add(ctx, message, s.batchBytes/2)
+	return s.add(ctx, &message, s.batchBytes/2)
 }
 
 // Release lets the batches leave that Gather has begun.
@@ -121,7 +143,7 @@ func (s *Sink) release() {
 }
 
 // add releases the batch once it has enough bytes.
-func (s *Sink) add(ctx context.Context, message Message, enough int) error {
+func (s *Sink) add(ctx context.Context, message *Message, enough int) error {
 	p := s.partitions[balance(message.Key, s.ids)]
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -157,8 +179,8 @@ func (s *Sink) acknowledged() uint64 {
 	upTo := s.sent
 	for _, p := range s.partitions {
 		for _, b := range [...]*batch{p.flying, p.waiting} {
-			if b.first != 0 {
-				upTo = min(upTo, b.first-1)
+			if b.count() > 0 {
+				upTo = min(upTo, b.numbers[0]-1)
 			}
 		}
 	}

@@ -66,7 +66,8 @@ type queue struct {
 func (r *Relay) newPublisher(pinned ledger.Topic) *publisher {
 	ctx, stop := context.WithCancel(context.Background())
 	p := &publisher{
-		relay: r, partitions: pinned.Partitions, ends: slices.Clone(pinned.Offsets), stop: stop, wake: make(chan struct{}, 1), moved: make(chan struct{}, 1),
+		relay: r, partitions: pinned.Partitions, ends: slices.Clone(pinned.Offsets), key: []byte{},
+		stop: stop, wake: make(chan struct{}, 1), moved: make(chan struct{}, 1),
 	}
 	p.sink = sink.New(sink.Config{Client: r.Topic.Kafka.Client, Topic: r.Topic.Name, Partitions: p.partitions, Trouble: r.reportDelivery, Appended: p.appended})
 	p.worker.Go(func() { p.work(ctx) })
@@ -114,7 +115,7 @@ func (p *publisher) enqueue(ctx context.Context, user string) error {
 
 func (p *publisher) work(ctx context.Context) {
 	var taken queue
-	var key []byte
+	key := []byte{} // nil would be Kafka's null
 	for {
 		select {
 		case <-p.wake:
