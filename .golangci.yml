@@ -91,6 +91,28 @@ linters:
           allow:
             - github.com/binlane/binlane/transfer$
           deny: *ours
+        table:
+          list-mode: lax
+          files: ["**/internal/table/*.go", "!$test"]
+          allow:
+            - github.com/binlane/binlane/cdc$
+            - github.com/binlane/binlane/cdc/column$
+            - github.com/binlane/binlane/internal/connect$
+          deny: *ours
+        routes:
+          list-mode: lax
+          files: ["**/internal/route/*.go", "**/internal/outbox/*.go", "**/internal/feed/*.go", "**/internal/target/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/binlane/binlane/transfer, desc: the other routes know no transfers}
+            - {pkg: github.com/binlane/binlane/internal/ledger, desc: the other routes have no ledger}
+        transfers:
+          list-mode: lax
+          files: ["**/internal/relay/*.go", "**/internal/consumer/*.go", "**/internal/scheduler/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/binlane/binlane/internal/route, desc: transfers know no other route}
+            - {pkg: github.com/binlane/binlane/internal/outbox, desc: transfers know no other route}
+            - {pkg: github.com/binlane/binlane/internal/feed, desc: transfers know no other route}
+            - {pkg: github.com/binlane/binlane/internal/target, desc: transfers know no other route}
         guess:
           list-mode: lax
           files: ["**/internal/guess/*.go", "!$test"]
@@ -128,7 +150,8 @@ linters:
           files: ["**/internal/relay/*.go", "**/internal/consumer/*.go", "**/internal/scheduler/*.go",
             "**/internal/topic/*.go", "**/internal/operator/*.go", "**/internal/check/*.go",
             "**/internal/status/*.go", "**/internal/trace/*.go", "**/internal/audit/*.go", "**/internal/metrics/*.go",
-            "**/internal/retention/*.go", "!$test"]
+            "**/internal/retention/*.go", "**/internal/route/*.go", "**/internal/outbox/*.go", "**/internal/feed/*.go",
+            "**/internal/target/*.go", "!$test"]
           deny:
             - {pkg: github.com/binlane/binlane/internal/relay, desc: the loops do not import each other}
             - {pkg: github.com/binlane/binlane/internal/consumer, desc: the loops do not import each other}

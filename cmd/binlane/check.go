@@ -64,7 +64,7 @@ func (a *app) checkCommand() *cobra.Command {
 	}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return a.withPipeline(cmd.Context(), nil, func(p *pipeline) error {
+		return a.withAnyPipeline(func(p *pipeline) error {
 			c := p.config
 			var call executor.Config
 			if c.Executor != nil {

@@ -84,7 +84,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(
 		a.initCommand(), a.checkCommand(),
 		a.runCommand(), a.relayCommand(), a.consumeCommand(), a.scheduleCommand(),
-		a.tailCommand(), a.positionCommand(), a.replayCommand(), a.sweepCommand(), a.repartitionCommand(),
+		a.tailCommand(), a.positionCommand(), a.replayCommand(), a.sweepCommand(), a.repartitionCommand(), a.routeCommand(),
 		a.statusCommand(), a.traceCommand(), a.listCommand(), a.auditCommand(), a.exportCommand(),
 		a.resolveCommand(), a.retryCommand(), a.excludeCommand(),
 		a.pauseCommand(), a.resumeCommand(), a.recoverCommand(),

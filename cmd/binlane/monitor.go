@@ -9,16 +9,19 @@ import (
 
 	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/internal/metrics"
+	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/status"
 )
 
 // monitor is what a running process keeps in order to report on itself.
 type monitor struct {
 	process status.Process
-	// withoutKafka is set before the admin address is served.
+	// These two are set before the admin address is served.
 	withoutKafka bool
-	opened       atomic.Bool
-	stopHeart    func()
+	trackers     []*route.Tracker
+
+	opened    atomic.Bool
+	stopHeart func()
 
 	once    sync.Once
 	metrics *metrics.Metrics
@@ -35,10 +38,13 @@ func (r roles) process(admin string) status.Process {
 	return p
 }
 
-// startMonitor needs the ledger and the relay.
+// startMonitor needs the ledger and the relay, if there are transfers.
 func (p *pipeline) startMonitor(ctx context.Context) {
-	p.monitor.opened.Store(true)
-	heart := &status.Heart{Name: p.config.Name, Process: p.monitor.process, State: p.stateDB, Ledger: p.ledger, Board: p.health, Through: p.relay.Through}
+	heart := &status.Heart{Name: p.config.Name, Process: p.monitor.process, State: p.stateDB, Board: p.health, Routes: p.monitor.trackers}
+	if p.config.HasTransfers() {
+		heart.Ledger, heart.Through = p.ledger, p.relay.Through
+		p.monitor.opened.Store(true)
+	}
 	p.monitor.stopHeart = heart.Start(ctx)
 }
 
@@ -55,9 +61,18 @@ func (p *pipeline) opened() bool { return p.monitor.opened.Load() }
 func (p *pipeline) statusReport(ctx context.Context) (status.Report, error) {
 	c := p.config
 	reader := status.Reader{
-		Settings: status.Settings{Name: c.Name, Schedules: c.Schedule != nil, SweepOnGap: c.Source.OnGap == "sweep", AuditEvery: c.Audit.Every},
-		Source:   p.sourceDB, State: p.stateDB, ExplainState: p.explainState,
+		Settings: status.Settings{
+			Name: c.Name, OnlyRoutes: !c.HasTransfers(), Schedules: c.Schedule != nil, SweepOnGap: c.Source.OnGap == "sweep", AuditEvery: c.Audit.Every,
+		},
+		Targets: p.routes.targets,
+		Source:  p.sourceDB, State: p.stateDB, ExplainState: p.explainState,
 		ExplainSource: func(err error) error { return connect.ExplainMySQL("source.dsn", c.Source.DSN, err) },
+	}
+	for _, o := range c.Outboxes {
+		reader.Outboxes = append(reader.Outboxes, o.Spec)
+	}
+	for _, f := range c.Feeds {
+		reader.Feeds = append(reader.Feeds, f.Spec)
 	}
 	if c.Executor != nil {
 		reader.MaxInFlight = c.Executor.MaxInFlight
@@ -71,7 +86,7 @@ func (p *pipeline) statusReport(ctx context.Context) (status.Report, error) {
 func (p *pipeline) metrics() *metrics.Metrics {
 	p.monitor.once.Do(func() {
 		p.monitor.metrics = metrics.New(metrics.Sources{
-			Pipeline: p.config.Name, Version: version(), Status: p.statusReport,
+			Pipeline: p.config.Name, Version: version(), Status: p.statusReport, Routes: p.monitor.trackers,
 			Ready: func() bool { return len(p.health.Obstacles()) == 0 },
 			Published: func() uint64 {
 				if !p.opened() {

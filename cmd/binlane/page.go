@@ -24,18 +24,28 @@ type pageReports struct{ p *pipeline }
 
 var errOpening = errors.New("this process has not opened the table and the ledger yet: its checks say why, and binlane trace tells what it can without them")
 
+func (r pageReports) closed() error {
+	switch {
+	case !r.p.config.HasTransfers():
+		return errNoTransfers
+	case !r.p.opened():
+		return errOpening
+	}
+	return nil
+}
+
 func (r pageReports) Status(ctx context.Context) (status.Report, error) { return r.p.statusReport(ctx) }
 
 func (r pageReports) Trace(ctx context.Context, id string, report func(context.Context) (status.Report, error)) (*trace.Trace, error) {
-	if !r.p.opened() {
-		return nil, errOpening
+	if err := r.closed(); err != nil {
+		return nil, err
 	}
 	return r.p.tracer(report).Trace(ctx, id)
 }
 
 func (r pageReports) User(ctx context.Context, id string) (*trace.User, error) {
-	if !r.p.opened() {
-		return nil, errOpening
+	if err := r.closed(); err != nil {
+		return nil, err
 	}
 	return r.p.tracer(nil).User(ctx, id)
 }

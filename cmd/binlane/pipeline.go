@@ -42,14 +42,31 @@ type pipeline struct {
 	ledger *ledger.Ledger
 	relay  *relay.Relay
 
+	routes  routes
 	monitor monitor
 }
 
 // step is one of a pipeline's open or check methods.
 type step func(*pipeline, context.Context) error
 
-// withPipeline reads the configuration, takes the steps, and runs work.
+var errNoTransfers = usageError{errors.New("this is for transfers, and the configuration has no source.table: binlane status and binlane route serve its outboxes and feeds")}
+
+// withPipeline reads the configuration of a pipeline that has transfers, takes the steps, and runs work.
 func (a *app) withPipeline(ctx context.Context, steps []step, work func(*pipeline) error) error {
+	return a.withAnyPipeline(func(p *pipeline) error {
+		if !p.config.HasTransfers() {
+			return errNoTransfers
+		}
+		for _, open := range steps {
+			if err := open(p, ctx); err != nil {
+				return err
+			}
+		}
+		return work(p)
+	})
+}
+
+func (a *app) withAnyPipeline(work func(*pipeline) error) error {
 	c, err := config.Load(a.configPath)
 	if err != nil {
 		return usageError{err}
@@ -67,11 +84,10 @@ func (a *app) withPipeline(ctx context.Context, steps []step, work func(*pipelin
 	}
 	defer p.stateDB.Close()
 	p.positions = position.NewStore(p.stateDB, c.Name)
-	for _, open := range steps {
-		if err := open(p, ctx); err != nil {
-			return err
-		}
+	if err := p.wireRoutes(); err != nil {
+		return err
 	}
+	defer p.routes.scanDB.Close()
 	return work(p)
 }
 
@@ -175,7 +191,7 @@ func (p *pipeline) openLedger(ctx context.Context) error {
 	}
 	p.relay = &relay.Relay{
 		Name: p.config.Name, Binlog: p.binlog, State: p.stateDB, Positions: p.positions, Ledger: p.ledger,
-		SweepOnGap: p.config.Source.OnGap == "sweep", Health: p.health, Log: p.log,
+		SweepOnGap: p.config.Source.OnGap == "sweep", Share: p.routes.host.Share, Health: p.health, Log: p.log,
 	}
 	return err
 }

@@ -40,7 +40,7 @@ func (a *app) serviceCommand(name, short string, choose func(*pipeline) (roles, 
 			return usagef("--listen is %q: write host:port, such as 127.0.0.1:7071", listen)
 		}
 		a.serving = true
-		return a.withPipeline(cmd.Context(), nil, func(p *pipeline) error {
+		return a.withAnyPipeline(func(p *pipeline) error {
 			chosen, err := choose(p)
 			if err != nil {
 				return err
@@ -56,10 +56,15 @@ func (a *app) serviceCommand(name, short string, choose func(*pipeline) (roles, 
 func (a *app) callingCommand(name, short string, choose func(*pipeline) roles) *cobra.Command {
 	var paused bool
 	cmd := a.serviceCommand(name, short, func(p *pipeline) (roles, error) {
-		if p.config.Executor == nil {
-			return roles{}, errNoExecutor
-		}
 		r := choose(p)
+		switch c := p.config; {
+		case c.HasTransfers() && c.Executor == nil:
+			return r, errNoExecutor
+		case !c.HasTransfers() && paused:
+			return r, errNoTransfers
+		case !c.HasTransfers() && !r.relay && len(c.Targets) == 0:
+			return r, usagef("the configuration has neither transfers nor targets, so there is nothing to consume: use binlane run")
+		}
 		r.paused = paused
 		return r, nil
 	})
@@ -69,6 +74,7 @@ func (a *app) callingCommand(name, short string, choose func(*pipeline) roles) *
 
 func (p *pipeline) serve(ctx context.Context, r roles, listen string) error {
 	p.health.Pending(processCheck, "starting")
+	p.monitor.trackers = p.routes.trackers(r)
 	p.monitor.withoutKafka = !r.relay && !r.consume
 	server, err := p.startAdmin(listen)
 	if err != nil {
@@ -96,6 +102,9 @@ func (p *pipeline) serve(ctx context.Context, r roles, listen string) error {
 // start waits out an outage, and fails on what only a person can put right.
 // Kafka comes last, so that a first start has its position however long Kafka takes.
 func (p *pipeline) start(ctx context.Context, r roles, tenant *tenant) error {
+	if !p.config.HasTransfers() {
+		return p.startRoutes(ctx, r)
+	}
 	checkTable := func(p *pipeline, ctx context.Context) error { return p.checkAccess(ctx, r) }
 	err := p.persist(ctx, "mysql", (*pipeline).openTable, (*pipeline).checkBinlog, checkTable,
 		(*pipeline).createState, (*pipeline).migrateState, (*pipeline).openLedger, tenant.enter, (*pipeline).begin)
@@ -109,6 +118,19 @@ func (p *pipeline) start(ctx context.Context, r roles, tenant *tenant) error {
 		return err
 	}
 	return p.persist(ctx, kafkaCheck, (*pipeline).openTopic)
+}
+
+// startRoutes is start without transfers. Beside those, no route's fault may end the process.
+func (p *pipeline) startRoutes(ctx context.Context, r roles) error {
+	steps := []step{(*pipeline).createState, (*pipeline).migrateState}
+	if r.relay {
+		steps = append(steps, (*pipeline).beginRoutes)
+	}
+	err := p.persist(ctx, "mysql", steps...)
+	if err == nil {
+		p.startMonitor(ctx)
+	}
+	return err
 }
 
 func (p *pipeline) persist(ctx context.Context, check string, steps ...step) error {
@@ -147,14 +169,43 @@ func (p *pipeline) checkAccess(ctx context.Context, r roles) (err error) {
 	return err
 }
 
-func (p *pipeline) runLoops(ctx context.Context, r roles) (err error) {
+func (p *pipeline) runLoops(ctx context.Context, r roles) (ended error) {
+	var loops sync.WaitGroup
+	if !p.config.HasTransfers() {
+		p.watch(ctx, &loops, relay.StateCheck, p.reachState)
+		p.watch(ctx, &loops, kafkaCheck, p.kafka.Reach)
+	} else if err := p.launchTransfers(ctx, r, &loops, &ended); err != nil {
+		return err
+	}
+	p.launchRoutes(ctx, r, &loops)
+	p.health.Report(processCheck, nil)
+	<-ctx.Done()
+	p.health.Pending(processCheck, "stopping")
+	p.log.Info().Msg("stopping")
+	loops.Wait()
+	return ended
+}
+
+func (p *pipeline) watch(ctx context.Context, loops *sync.WaitGroup, check string, probe func(context.Context) error) {
+	p.health.Expect(check)
+	p.health.Pending(check, "starting")
+	loops.Go(func() { p.health.Watch(ctx, check, probeEvery, probe) })
+}
+
+func (p *pipeline) reachState(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	return p.explainState(p.stateDB.PingContext(ctx))
+}
+
+// launchTransfers puts the consumer's error in ended.
+func (p *pipeline) launchTransfers(ctx context.Context, r roles, loops *sync.WaitGroup, ended *error) (err error) {
 	var calls *consumer.Consumer
 	if r.consume {
 		if calls, err = p.newConsumer(); err != nil {
 			return err
 		}
 	}
-	var loops sync.WaitGroup
 	launch := func(check string, loop func()) {
 		p.health.Pending(check, "starting")
 		loops.Go(loop)
@@ -162,14 +213,13 @@ func (p *pipeline) runLoops(ctx context.Context, r roles) (err error) {
 	p.health.Expect(relay.StateCheck)
 	launch(relay.StateCheck, func() { p.relay.WatchGap(ctx) })
 	if r.relay || r.consume {
-		p.health.Expect(kafkaCheck)
-		launch(kafkaCheck, func() { p.health.Watch(ctx, kafkaCheck, probeEvery, p.relay.CheckTopic) })
+		p.watch(ctx, loops, kafkaCheck, p.relay.CheckTopic)
 	}
 	if r.relay {
 		launch(relay.Check, func() { p.relay.Run(ctx) })
 	}
 	if r.consume {
-		launch(consumer.Check, func() { err = calls.Run(ctx) })
+		launch(consumer.Check, func() { *ended = calls.Run(ctx) })
 	}
 	if r.schedule {
 		launch(scheduler.Check, func() {
@@ -177,12 +227,7 @@ func (p *pipeline) runLoops(ctx context.Context, r roles) (err error) {
 		})
 	}
 	loops.Go(func() { p.upkeep(ctx, r) })
-	p.health.Report(processCheck, nil)
-	<-ctx.Done()
-	p.health.Pending(processCheck, "stopping")
-	p.log.Info().Msg("stopping")
-	loops.Wait()
-	return err
+	return nil
 }
 
 var errNoExecutor = usageError{errors.New("the configuration has no executor, so no transfer can be executed: add executor.url and executor.outcomes, or only publish with binlane relay")}

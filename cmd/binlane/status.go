@@ -18,7 +18,7 @@ func (a *app) statusCommand() *cobra.Command {
 	out := newPrinter(cmd)
 	watch := cmd.Flags().Bool("watch", false, "print it again every two seconds, until a signal")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return a.withPipeline(cmd.Context(), nil, func(p *pipeline) error {
+		return a.withAnyPipeline(func(p *pipeline) error {
 			if *watch {
 				return p.watchStatus(cmd.Context(), out)
 			}

@@ -27,7 +27,7 @@ func (r statusResult) lines() []string {
 		verdict = "has problems: " + strings.Join(r.problems(), ", ")
 	}
 	lines := []string{fmt.Sprintf("%s %s (%s)", r.Pipeline, verdict, r.At.Format(time.RFC3339))}
-	for _, part := range [][]string{r.figureLines(), r.checkLines(), r.instanceLines(), r.pauseLines(), r.heldLines()} {
+	for _, part := range [][]string{r.figureLines(), r.routeLines(), r.checkLines(), r.instanceLines(), r.pauseLines(), r.heldLines()} {
 		if len(part) > 0 {
 			lines = slices.Concat(lines, []string{""}, part)
 		}
@@ -59,6 +59,26 @@ func (r statusResult) figureLines() []string {
 		"time to drain\t" + secondsText(r.DrainSeconds),
 		"ended\t" + ended,
 	}
+}
+
+func (r statusResult) routeLines() (lines []string) {
+	for _, one := range r.Routes {
+		notes := []string{"lag " + secondsText(one.LagSeconds)}
+		if one.Backlog != nil {
+			notes = append(notes, fmt.Sprint("backlog ", *one.Backlog))
+		}
+		if one.SweptRows != nil {
+			notes = append(notes, fmt.Sprint(*one.SweptRows, " rows swept"))
+		}
+		if one.Position != nil {
+			notes = append(notes, fmt.Sprintf("at %s:%d", one.Position.File, one.Position.Offset))
+		}
+		if one.Subject != "" {
+			notes = append(notes, "see "+oneLine(one.Subject))
+		}
+		lines = append(lines, fmt.Sprintf("%s %s\t%s\t%s", one.Kind, one.Name, one.State, strings.Join(notes, "; ")))
+	}
+	return lines
 }
 
 func secondsText(seconds *float64) string {

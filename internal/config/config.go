@@ -21,6 +21,9 @@ import (
 	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/internal/executor"
 	"github.com/binlane/binlane/internal/export"
+	"github.com/binlane/binlane/internal/feed"
+	"github.com/binlane/binlane/internal/outbox"
+	"github.com/binlane/binlane/internal/target"
 )
 
 // Config is one pipeline's configuration.
@@ -37,9 +40,17 @@ type Config struct {
 	Audit     Audit
 	Export    export.Settings
 	Admin     Admin
+
+	Outboxes []outbox.Config
+	Feeds    []feed.Config
+	// Targets are in the order of their feeds.
+	Targets []target.Config
 }
 
-// Source is the application's table of transfers.
+// HasTransfers is false for a pipeline that has only outboxes and feeds.
+func (c *Config) HasTransfers() bool { return c.Source.Table != "" }
+
+// Source is the application's server, and its table of transfers. Without one, only DSN is set.
 type Source struct {
 	DSN           *mysql.Config
 	Schema, Table string

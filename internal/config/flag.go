@@ -34,6 +34,6 @@ func ParseSource(origin, dsnText, tableText string, secured *connect.TLS) (dsn *
 		}
 	}
 	v = flagValue("--table", tableText)
-	schema, table = readTable(v, dsn.DBName)
+	schema, table = readTable(v, dsn.DBName, "source.dsn")
 	return dsn, schema, table, v.file.err
 }

@@ -75,7 +75,10 @@ func readConfig(v value) *Config {
 	c := &Config{}
 	c.Name = root.required("name", "a name for the pipeline, such as payouts").
 		matching("", namePattern, `it goes into topic names and idempotency keys, so use at most 64 letters, digits, "_", "-" and "."`)
-	c.Source = readSource(root.required("source", "the section with dsn, table and fields"))
+	c.Source = readSource(root.required("source", "the section with dsn, table and fields"), hasRoutes(root))
+	if !c.HasTransfers() {
+		refuseWithoutTransfers(root, "executor", "writeback", "schedule", "audit")
+	}
 	c.State = readState(root.get("state"), c.Source)
 	c.Kafka = readKafka(root.required("kafka", "the section with brokers"), c.Name)
 	c.Executor = readExecutor(root.get("executor"), c.Source)
@@ -84,5 +87,6 @@ func readConfig(v value) *Config {
 	c.Audit = readAudit(root.get("audit"))
 	c.Export = readExport(root.get("export"))
 	c.Admin = readAdmin(root.get("admin"))
+	readRoutes(root, c)
 	return c
 }

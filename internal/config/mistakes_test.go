@@ -14,7 +14,6 @@ func TestMistakes(t *testing.T) {
 	t.Setenv("SECRET_URL", "http://bank/{s3cret}")
 	t.Setenv("EMPTY", "")
 	const dsn = "app:s3cret@tcp(db:3306)/"
-	const unsupported = ": this version of binlane does not support the key; remove it"
 	const noBreak = ": found a no-break or invisible space (U+00A0), as in text copied from a web page; type the line again"
 	const schedule = "schedule: {from: DELAY, due: at}\n"
 	misindented := edit("  fields", " fields")
@@ -54,8 +53,6 @@ func TestMistakes(t *testing.T) {
 		{"typo in a required key", edit("table", "tabel"), "4: source.tabel: unknown key; the nearest valid key is source.table"},
 		{"typo in a rule", edit("as:", "is:"), "11: executor.outcomes[0].is: unknown key; the nearest valid key is executor.outcomes[].as"},
 		{"wrong level", minimal + "timeout: 3s", "12: timeout: unknown key; the nearest valid key is executor.timeout, so check its place"},
-		{"outboxes", minimal + "outboxes: []", "12: outboxes" + unsupported},
-		{"feeds", "feeds: []", "1: feeds" + unsupported},
 
 		{"no name", edit("name: payouts\n", ""), "1: name: required, but not set; add a name"},
 		{"no DSN", edit("  dsn: "+dsn+"\n", ""), "2: source.dsn: required, but not set; add a DSN"},

@@ -9,17 +9,10 @@ import (
 type keys struct {
 	prefix string
 	valid  []string
-	// unsupported maps keys that this version refuses to what to do instead.
-	unsupported map[string]string
 }
 
-const removeIt = "remove it"
-
 var (
-	rootKeys = keys{
-		valid:       []string{"name", "source", "state", "kafka", "executor", "writeback", "schedule", "audit", "export", "admin"},
-		unsupported: map[string]string{"outboxes": removeIt, "feeds": removeIt},
-	}
+	rootKeys   = keys{valid: []string{"name", "source", "state", "kafka", "executor", "writeback", "schedule", "audit", "export", "admin", "outboxes", "feeds"}}
 	sourceKeys = keys{prefix: "source.", valid: []string{"dsn", "tls", "table", "columns", "trigger", "fields", "existing", "on_gap"}}
 	columnKeys = keys{prefix: "source.columns.", valid: []string{"id", "user", "status", "destination"}}
 	stateKeys  = keys{prefix: "state.", valid: []string{"dsn", "tls", "schema", "retention"}}
@@ -46,9 +39,24 @@ var (
 	exportHTTPKeys = keys{prefix: "export.http.", valid: []string{"method", "headers", "tls"}}
 	adminKeys      = keys{prefix: "admin.", valid: []string{"listen", "token"}}
 
+	outboxKeys       = keys{prefix: "outboxes[].", valid: []string{"name", "table", "topic", "columns", "statuses", "time_zone", "on_gap"}}
+	outboxColumnKeys = keys{
+		prefix: "outboxes[].columns.",
+		valid:  []string{"id", "message_id", "type", "key", "payload", "time", "status", "failures", "sent_at", "failed_at", "remark"},
+	}
+	outboxStatusKeys = keys{prefix: "outboxes[].statuses.", valid: []string{"waiting", "done", "failed", "excluded"}}
+	feedKeys         = keys{
+		prefix: "feeds[].",
+		valid:  []string{"name", "table", "topic", "columns", "rename", "key", "when_changed", "snapshot", "tombstones", "on_gap", "targets"},
+	}
+	targetKeys      = keys{prefix: "feeds[].targets[].", valid: []string{"name", "http", "mysql"}}
+	targetHTTPKeys  = keys{prefix: "feeds[].targets[].http.", valid: []string{"url", "method", "headers", "timeout", "max_in_flight", "tls"}}
+	targetMySQLKeys = keys{prefix: "feeds[].targets[].mysql.", valid: []string{"dsn", "table", "tls"}}
+
 	allKeys = []keys{
 		rootKeys, sourceKeys, columnKeys, stateKeys, kafkaKeys, executorKeys, ruleKeys, lookupKeys, writebackKeys, scheduleKeys, auditKeys, adminKeys,
 		exportKeys, exportSFTPKeys, exportHTTPKeys, saslKeys, tlsKeys("source"),
+		outboxKeys, outboxColumnKeys, outboxStatusKeys, feedKeys, targetKeys, targetHTTPKeys, targetMySQLKeys,
 	}
 )
 
@@ -62,9 +70,7 @@ func (v value) section(k keys) section {
 	v.refuseSplitSecret(k)
 	s := section{v, v.entries()}
 	for _, e := range s.members {
-		if instead, ok := k.unsupported[e.name]; ok {
-			e.failf("this version of binlane does not support the key; %s", instead)
-		} else if !slices.Contains(k.valid, e.name) && v.file.err == nil {
+		if !slices.Contains(k.valid, e.name) && v.file.err == nil {
 			e.failf("unknown key; %s", k.advice(e.name))
 		}
 	}

@@ -20,23 +20,32 @@ var (
 	schemaPattern = regexp.MustCompile(`^[A-Za-z0-9_$-]{1,64}$`)
 )
 
-func readSource(v value) Source {
+// readSource lets the table be left out if there are other routes.
+func readSource(v value, routes bool) Source {
 	s := v.section(sourceKeys)
 	source := Source{DSN: secure(s, s.required("dsn", "a DSN such as "+dsnExample).dsn())}
-	var database string
-	if source.DSN != nil {
-		database = source.DSN.DBName
+	if routes && s.get("table").absent() {
+		refuseWithoutTransfers(s, "columns", "trigger", "fields", "existing", "on_gap")
+		return source
 	}
-	source.Schema, source.Table = readTable(s.required("table", "the table, such as bank.transfers"), database)
+	source.Schema, source.Table = readTable(s.required("table", "the table, such as bank.transfers"), source.database(), "source.dsn")
 	source.Columns = readColumns(s.get("columns"))
 	source.Trigger = s.get("trigger").status("PREPARATION")
-	source.Fields = readFields(s.required("fields", "the columns that the executor needs, such as [amount, account_no], or [] for none"))
+	fields := s.required("fields", "the columns that the executor needs, such as [amount, account_no], or [] for none")
+	source.Fields = readColumnNames(fields.items("a list such as [amount, account_no]"))
 	source.Existing = s.get("existing").choice("", "execute", "exclude")
 	source.OnGap = s.get("on_gap").choice("halt", "halt", "sweep")
 	return source
 }
 
-func readTable(v value, database string) (schema, table string) {
+func (s Source) database() string {
+	if s.DSN == nil {
+		return ""
+	}
+	return s.DSN.DBName
+}
+
+func readTable(v value, database, dsnKey string) (schema, table string) {
 	const want = "schema.table, such as bank.transfers"
 	parts := tablePattern.FindStringSubmatch(v.text("", want))
 	if parts == nil {
@@ -48,7 +57,7 @@ func readTable(v value, database string) (schema, table string) {
 		schema = database
 	}
 	if schema == "" {
-		v.failf("%s has no schema, and source.dsn names no database; write %s", v.shown(), want)
+		v.failf("%s has no schema, and %s names no database; write %s", v.shown(), dsnKey, want)
 	}
 	return schema, table
 }
@@ -81,9 +90,9 @@ func unquoteName(written string) string {
 	return strings.ReplaceAll(written[1:len(written)-1], "``", "`")
 }
 
-func readFields(v value) []string {
+func readColumnNames(items []value) []string {
 	fields := []string{}
-	for _, item := range v.items("a list such as [amount, account_no]") {
+	for _, item := range items {
 		name := item.column("")
 		if slices.ContainsFunc(fields, func(field string) bool { return strings.EqualFold(field, name) }) {
 			item.failf("%s is listed twice; keep one", item.shown())

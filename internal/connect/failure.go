@@ -19,6 +19,7 @@ const (
 	ErrorSchemaDenied  = 1044
 	ErrorAccessDenied  = 1045
 	ErrorUnknownSchema = 1049
+	ErrorDuplicate     = 1062
 	ErrorTableDenied   = 1142
 	ErrorUnknownTable  = 1146
 	ErrorPrivilege     = 1227

@@ -84,5 +84,11 @@ func (k *Kafka) Explain(ctx context.Context, err error) error {
 		ErrNoKafka, strings.Join(k.Brokers, ", "), err)
 }
 
+// Reach fails unless a broker answers.
+func (k *Kafka) Reach(ctx context.Context) error {
+	_, err := k.Client.ApiVersions(ctx, &kafka.ApiVersionsRequest{})
+	return k.Explain(ctx, err)
+}
+
 // Close closes the connections.
 func (k *Kafka) Close() { k.transport.CloseIdleConnections() }

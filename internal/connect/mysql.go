@@ -46,6 +46,20 @@ func State(dsn *mysql.Config, schema string) (*sql.DB, error) {
 	return open("state.dsn", config)
 }
 
+// Scan returns a pool for reading whole tables of the application's, whose times it compares in UTC.
+func Scan(dsn *mysql.Config) (*sql.DB, error) {
+	return open("source.dsn", session(dsn, map[string]string{"lock_wait_timeout": "1", "sql_mode": "'ALLOW_INVALID_DATES'", "time_zone": "'+00:00'"}))
+}
+
+// Copy returns a pool for a table that takes whatever another holds, and nothing that it would have to cut.
+// Rows come in no order across tables, so foreign keys are off. key is where the configuration has the DSN.
+func Copy(key string, dsn *mysql.Config) (*sql.DB, error) {
+	return open(key, session(dsn, map[string]string{
+		"innodb_lock_wait_timeout": "8", "lock_wait_timeout": "8", "foreign_key_checks": "0",
+		"sql_mode": "'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'", "time_zone": "'+00:00'",
+	}))
+}
+
 func session(dsn *mysql.Config, settings map[string]string) *mysql.Config {
 	config := dsn.Clone()
 	config.Params = map[string]string{}

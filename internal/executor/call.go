@@ -101,7 +101,7 @@ func (e *endpoint) send(ctx context.Context, request *http.Request) (Answer, err
 		Outcome:    outcome,
 		Status:     response.StatusCode,
 		Body:       e.secrets.excerpt(text),
-		RetryAfter: retryAfter(response.Header, time.Now()),
+		RetryAfter: RetryAfter(response.Header, time.Now()),
 		Cause:      cause,
 	}, nil
 }
@@ -150,7 +150,8 @@ func describeFailure(ctx context.Context, err error) string {
 	return "the service closed the connection or did not speak HTTP/1.1"
 }
 
-func retryAfter(header http.Header, now time.Time) time.Duration {
+// RetryAfter returns how long an answer asks its caller to wait, or 0.
+func RetryAfter(header http.Header, now time.Time) time.Duration {
 	text := header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(text, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
 		return min(time.Duration(seconds)*time.Second, retryAfterLimit) //nolint:gosec // 32 bits of seconds fit

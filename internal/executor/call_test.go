@@ -266,7 +266,7 @@ func TestRetryAfter(t *testing.T) {
 		{date(-9 * time.Minute), date(-10 * time.Minute), time.Minute},
 	}
 	for _, test := range tests {
-		if got := retryAfter(http.Header{"Retry-After": {test.retryAfter}, "Date": {test.date}}, now); got != test.want {
+		if got := RetryAfter(http.Header{"Retry-After": {test.retryAfter}, "Date": {test.date}}, now); got != test.want {
 			t.Errorf("%+v: got %s", test, got)
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/status"
 )
 
@@ -26,6 +27,7 @@ type Sources struct {
 	Status            func(context.Context) (status.Report, error)
 	Ready             func() bool
 	Published         func() uint64
+	Routes            []*route.Tracker
 }
 
 // Metrics are one process's. They are safe for concurrent use.
@@ -57,6 +59,9 @@ func New(from Sources) *Metrics {
 		Name: "binlane_transfer_wait_seconds", Help: "The time from a transfer's move to the claim of its first call.",
 		Buckets: []float64{.005, .01, .025, .05, .1, .25, 1, 2.5, 10, 30, 60, 300, 900, 3600},
 	})
+	for _, t := range from.Routes {
+		countRoute(add, t)
+	}
 	m.calls, m.lookups = newRequests(add, "call"), newRequests(add, "lookup")
 	return m
 }

@@ -75,6 +75,9 @@ func (p *pipeline) Collect(out chan<- prometheus.Metric) {
 	if r.Instances != nil {
 		s.standing(&r)
 	}
+	for _, one := range r.Routes {
+		s.route(one)
+	}
 	if r.Audit != nil {
 		s.gauge("binlane_audit_timestamp_seconds", "When the latest short audit ended.", new(float64(r.Audit.At.Unix())))
 		s.family("binlane_audit_discrepancies", "What the latest short audit found.", "kind", r.Audit.Found)

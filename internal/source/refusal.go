@@ -51,7 +51,7 @@ func withoutValues(err error) error {
 	switch {
 	case !ok:
 		return err
-	case aboutTheRow(refusal):
+	case AboutTheRow(refusal):
 		return fmt.Errorf("%w, with MySQL error %d", errRowRefused, refusal.Number)
 	case refused(err, errorTableDenied, errorColumnDenied, errorLockWait, errorDeadlock, errorReadOnly):
 		return err
@@ -59,9 +59,9 @@ func withoutValues(err error) error {
 	return &mysql.MySQLError{Number: refusal.Number, SQLState: refusal.SQLState, Message: "MySQL's text is left out, as it may quote a row"}
 }
 
-// aboutTheRow reports whether a row's values caused the error. Such an error
+// AboutTheRow reports whether a row's values caused the error. Such an error
 // undoes only its statement, so the transaction keeps its locks.
-func aboutTheRow(refusal *mysql.MySQLError) bool {
+func AboutTheRow(refusal *mysql.MySQLError) bool {
 	// No data, too many rows, bad data, a broken constraint, and a trigger's usual SIGNAL.
 	classes := []string{"02", "21", "22", "23", "45"}
 	return slices.Contains(classes, string(refusal.SQLState[:2])) ||

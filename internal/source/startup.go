@@ -3,11 +3,17 @@ package source
 import (
 	"cmp"
 	"context"
+	"database/sql"
 )
 
 // CheckBinlog returns the table's server, or says why its binlog would not show the table's changes.
 func (t *Table) CheckBinlog(ctx context.Context) (*Server, error) {
-	s, err := Inspect(ctx, t.db)
+	return CheckBinlog(ctx, t.db, t.config.Schema)
+}
+
+// CheckBinlog is the same for any table of a schema.
+func CheckBinlog(ctx context.Context, db *sql.DB, schema string) (*Server, error) {
+	s, err := Inspect(ctx, db)
 	if err != nil {
 		return nil, err
 	}
@@ -18,7 +24,7 @@ func (t *Table) CheckBinlog(ctx context.Context) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	readable, logged, err := s.Status(ctx, t.config.Schema)
+	readable, logged, err := s.Status(ctx, schema)
 	return s, cmp.Or(err, readable.Err(), logged.Err())
 }
 

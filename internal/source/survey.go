@@ -99,6 +99,11 @@ func (v *Survey) IndexOn(columns ...string) string {
 	return ""
 }
 
+// Unique reports whether a column has a unique index of its own.
+func (v *Survey) Unique(name string) bool {
+	return slices.ContainsFunc(v.Indexes, func(i Index) bool { return i.Unique && len(i.Columns) == 1 && strings.EqualFold(i.Columns[0], name) })
+}
+
 // Statuses returns values that a column has, as a configuration would write them: all of
 // them if an index gives them quickly, and else those of the latest rows. It returns
 // none if they are too many or too long to be statuses, since they may then be private.

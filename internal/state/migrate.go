@@ -23,7 +23,7 @@ var migrations embed.FS
 
 const versionTable = "schema_versions"
 
-// HeartbeatTable is written by each running process. A relay must not count those writes as progress.
+// HeartbeatTable is written by each running process.
 const HeartbeatTable = "instance_heartbeats"
 
 // CreateSchema creates the state schema through a pool that has no database.

@@ -42,15 +42,15 @@ func (f *facts) checks(r *Report) []Check {
 		applies bool
 		judge   func(*Report) verdict
 	}{
-		{"relay", true, running(RoleRelay, "no move is published", "relay")},
+		{"relay", r.Transfers, running(RoleRelay, "no move is published", "relay")},
 		{"consumer", executes, running(RoleConsumer, "no transfer is sent", "consume")},
 		{"scheduler", f.Schedules, running(RoleScheduler, "no booked transfer falls due", "schedule")},
 		{"instances", true, judgeInstances},
-		{"gap", true, keptBack(LevelFailing, "none is open", ReasonGap)},
-		{"lag", true, judgeLag},
-		{"ledger", true, judgeLedger},
+		{"gap", r.Transfers, keptBack(LevelFailing, "none is open", ReasonGap)},
+		{"lag", r.Transfers, judgeLag},
+		{"ledger", r.Transfers, judgeLedger},
 		{"executor", executes, keptBack(LevelFailing, "no breaker is tripped", ReasonBreaker, ReasonUnreachable, ReasonDestinationBreaker)},
-		{"pause", true, keptBack(LevelWarning, "nothing is paused", ReasonOperator, ReasonDestinationPaused, ReasonRepartition)},
+		{"pause", r.Transfers, keptBack(LevelWarning, "nothing is paused", ReasonOperator, ReasonDestinationPaused, ReasonRepartition)},
 		{"held", executes, judgeHeld},
 		{"wait", executes, judgeWait},
 		{"audit", executes && f.AuditEvery > 0, f.judgeAudit},

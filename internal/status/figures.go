@@ -10,11 +10,13 @@ import (
 
 // report takes the local time, for when the state's is not known.
 func (f *facts) report(local time.Time) Report {
-	r := Report{Pipeline: f.Name, At: local}
+	r := Report{Pipeline: f.Name, At: local, Transfers: !f.OnlyRoutes}
 	if f.stateErr == nil {
-		now, at := f.census.Now, f.live.Checkpoint.Position
-		r.At, r.Instances, r.Position = now, f.roster.instances(), &Position{at.File, at.Offset, at.GTIDs, f.live.SavedAt}
-		r.LagSeconds = seconds(f.roster.lag(f.live.SavedAt, now))
+		r.At, r.Instances = f.census.Now, f.roster.instances()
+	}
+	if f.stateErr == nil && r.Transfers {
+		at := f.live.Checkpoint.Position
+		r.Position, r.LagSeconds = &Position{at.File, at.Offset, at.GTIDs, f.live.SavedAt}, seconds(f.roster.lag(f.live.SavedAt, r.At))
 		r.OldestWaitSeconds, r.Calls = seconds(f.oldestWait()), &Calls{f.inFlight, f.MaxInFlight}
 		r.Pauses, r.Held, r.Audit = f.pauses(r.Instances), f.held(), f.audit()
 	}
@@ -22,7 +24,8 @@ func (f *facts) report(local time.Time) Report {
 		r.Backlog, r.Ended, r.EndedPerSecond = f.backlog(), f.ended(), new(rounded(f.endedPerSecond()))
 		r.DrainSeconds = f.drain(&r)
 	}
-	r.Checks = f.checks(&r)
+	routes, checks := f.routeReports()
+	r.Routes, r.Checks = routes, append(f.checks(&r), checks...)
 	r.Healthy = !slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Level.Problem() })
 	return r
 }

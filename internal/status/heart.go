@@ -16,6 +16,7 @@ import (
 	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/internal/health"
 	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/state"
 )
 
@@ -38,8 +39,10 @@ type Heart struct {
 	Name    string
 	Process Process
 	State   *sql.DB
-	Ledger  *ledger.Ledger
 	Board   *health.Board
+	Routes  []*route.Tracker
+	// Ledger and Through are nil if there are no transfers.
+	Ledger *ledger.Ledger
 	// Through returns the time before which this process's relay has published every move, or zero.
 	Through func() time.Time
 
@@ -148,6 +151,12 @@ func (h *Heart) release() {
 }
 
 func (h *Heart) count(lasting, ctx context.Context) error {
+	if h.Ledger == nil {
+		if !h.beat.StartedAt.IsZero() {
+			return nil
+		}
+		return readClock(ctx, h.State, &h.beat.StartedAt)
+	}
 	census, err := h.Ledger.Census(ctx)
 	if err != nil {
 		return err
@@ -169,11 +178,18 @@ func (h *Heart) count(lasting, ctx context.Context) error {
 
 func (h *Heart) writing() writing {
 	text, _ := json.Marshal(h.beat) // it has no member that could fail
-	return writing{text, time.Now(), h.Through()}
+	w := writing{text: text, at: time.Now()}
+	if h.Through != nil {
+		w.through = h.Through()
+	}
+	return w
 }
 
 func (h *Heart) write(ctx context.Context) error {
-	h.beat.Checks = ownChecks(h.Board.Findings(time.Now()))
+	h.beat.Checks, h.beat.Routes = ownChecks(h.Board.Findings(time.Now())), nil
+	for _, t := range h.Routes {
+		h.beat.Routes = append(h.beat.Routes, t.Standing())
+	}
 	w := h.writing()
 	switch {
 	case h.written.text == nil:
@@ -221,7 +237,7 @@ func (h *Heart) tidy(ctx context.Context) error {
 		_, err = h.State.ExecContext(ctx, "DELETE FROM "+state.HeartbeatTable+" WHERE pipeline = ? AND seen_at < UTC_TIMESTAMP(6) - INTERVAL ? SECOND "+
 			"AND (read_through IS NULL OR read_through < ?)", h.Name, mourning.Seconds(), through)
 	}
-	if err == nil && h.Process.Has(RoleRelay) && !h.tidiedAt.IsZero() {
+	if err == nil && h.Ledger != nil && h.Process.Has(RoleRelay) && !h.tidiedAt.IsZero() {
 		// Or on an idle server the saved position would fall ever further behind the heartbeats.
 		err = h.Ledger.Nudge(ctx)
 	}

@@ -33,8 +33,7 @@ func askKafka(ctx context.Context, cluster *connect.Kafka, pinned ledger.Topic) 
 	answered := make(chan answer, 1)
 	go func() {
 		if pinned.Partitions == 0 {
-			_, err := cluster.Client.ApiVersions(ctx, &kafka.ApiVersionsRequest{})
-			answered <- answer{nil, cluster.Explain(ctx, err)}
+			answered <- answer{nil, cluster.Reach(ctx)}
 			return
 		}
 		u, err := readUnread(ctx, &topic.Topic{Kafka: cluster, Name: pinned.Name}, pinned)

@@ -5,7 +5,7 @@
 //   - What could not be read is null and has a failing check. It never passes for zero.
 //   - A server that is down or hangs costs a report a few seconds, and only its own part.
 //   - An instance counts as alive only while it holds its lock, and its heartbeat is recent.
-//   - A check's texts hold no row value. Pauses and held lanes do.
+//   - A check's texts hold no row value. Pauses, held lanes and a route's subject do.
 package status
 
 import (
@@ -19,7 +19,9 @@ import (
 	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/internal/gate"
 	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/state"
+	"github.com/binlane/binlane/internal/target"
 	"github.com/binlane/binlane/position"
 )
 
@@ -33,6 +35,8 @@ const (
 // Settings are what a report needs of the configuration.
 type Settings struct {
 	Name string
+	// OnlyRoutes means that there are no transfers.
+	OnlyRoutes bool
 	// MaxInFlight is 0 if there is no executor.
 	MaxInFlight           int
 	Schedules, SweepOnGap bool
@@ -43,6 +47,10 @@ type Settings struct {
 // Reader reads one pipeline's reports. Set its fields, then call Read.
 type Reader struct {
 	Settings
+	Outboxes, Feeds []route.Spec
+	// Targets are in the order of their feeds.
+	Targets []*target.Target
+
 	Source, State *sql.DB
 	// Kafka is nil for a process that is not meant to reach it.
 	Kafka *connect.Kafka
@@ -64,15 +72,17 @@ type facts struct {
 	inFlight int
 	live     position.Live
 	roster   roster
+	routes   []routeFacts
 
 	end position.Position
 	// unread is nil if it is not known.
 	unread *unread
+	ends   map[string][]int64
 }
 
 // Read returns the report, however little could be read.
 func (r *Reader) Read(ctx context.Context) Report {
-	f := facts{Settings: r.Settings}
+	f := facts{Settings: r.Settings, routes: r.listRoutes()}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var asking sync.WaitGroup
@@ -85,8 +95,12 @@ func (r *Reader) Read(ctx context.Context) Report {
 	// If the state has taken all the time, Kafka must not get the blame.
 	if r.Kafka != nil && ctx.Err() == nil {
 		asking.Go(func() { f.unread, f.kafkaErr = askKafka(ctx, r.Kafka, f.pinned) })
+		asking.Go(func() { f.ends = r.askEnds(ctx) })
 	} else {
 		f.kafkaErr = errNotAsked
+	}
+	if err == nil {
+		err = r.readRoutes(ctx, f.routes)
 	}
 	if err == nil {
 		err = r.readState(ctx, book, &f)
@@ -109,6 +123,9 @@ func (r *Reader) open(ctx context.Context, f *facts) (*ledger.Ledger, error) {
 		return nil, fmt.Errorf("its schema has version %d and this binlane reads version %d: upgrade binlane", found, known)
 	}
 	var book *ledger.Ledger
+	if err == nil && r.OnlyRoutes {
+		return nil, nil
+	}
 	if err == nil {
 		f.live, err = position.NewStore(r.State, r.Name).Peek(ctx)
 	}
@@ -124,7 +141,18 @@ func (r *Reader) open(ctx context.Context, f *facts) (*ledger.Ledger, error) {
 	return book, err
 }
 
+func readClock(ctx context.Context, db *sql.DB, now *time.Time) error {
+	return db.QueryRowContext(ctx, "SELECT UTC_TIMESTAMP(6)").Scan(now)
+}
+
+// readState takes no ledger if there are no transfers.
 func (r *Reader) readState(ctx context.Context, book *ledger.Ledger, f *facts) (err error) {
+	if book == nil {
+		if f.roster, err = readRoster(ctx, r.State, r.Name); err != nil {
+			return err
+		}
+		return readClock(ctx, r.State, &f.census.Now)
+	}
 	if f.standing, err = book.Standing(ctx); err != nil {
 		return err
 	}

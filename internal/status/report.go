@@ -16,6 +16,10 @@ type Report struct {
 	Healthy bool    `json:"healthy"`
 	Checks  []Check `json:"checks"`
 
+	// Transfers is false if the pipeline has only other routes. All from Position on is then null.
+	Transfers bool    `json:"transfers"`
+	Routes    []Route `json:"routes"`
+
 	Instances []Instance `json:"instances"`
 	Position  *Position  `json:"position"`
 	// LagSeconds is the age of the moment before which every move is on the topic.

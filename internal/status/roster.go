@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/binlane/binlane/internal/health"
+	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/state"
 )
 
@@ -25,9 +27,10 @@ const (
 // heartbeat is stored in its JSON form.
 type heartbeat struct {
 	Process
-	StartedAt time.Time `json:"started_at"`
-	Checks    []Check   `json:"checks,omitempty"`
-	Since     *sample   `json:"since,omitempty"`
+	StartedAt time.Time        `json:"started_at"`
+	Checks    []Check          `json:"checks,omitempty"`
+	Since     *sample          `json:"since,omitempty"`
+	Routes    []route.Standing `json:"routes,omitempty"`
 	// Stopped means that the process has ended cleanly.
 	Stopped bool `json:"stopped,omitempty"`
 }
@@ -40,7 +43,8 @@ func ownChecks(findings []health.Finding) (checks []Check) {
 	// Each of a great many partitions may have a finding, and the cut must spare the problems.
 	slices.SortStableFunc(findings, func(x, y health.Finding) int { return int(y.Kind - x.Kind) })
 	for _, found := range findings {
-		if !slices.Contains(sharedChecks, found.Name) && len(checks) < mostChecks {
+		// A route has a check of its own.
+		if !slices.Contains(sharedChecks, found.Name) && !strings.HasPrefix(found.Name, route.CheckPrefix) && len(checks) < mostChecks {
 			checks = append(checks, Check{Name: found.Name, Level: levels[found.Kind], Detail: fmt.Sprintf("%.*s", mostDetail, found.Cause)})
 		}
 	}

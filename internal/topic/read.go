@@ -5,47 +5,63 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/segmentio/kafka-go"
 )
 
 const readBytes = 256 << 10
 
+// Record is one of a topic's. Value is nil for a tombstone.
+type Record struct {
+	Offset     int64
+	Key, Value []byte
+}
+
 // Read visits the values of a partition's records from one offset up to another. It belongs to no group, and commits nothing.
-func (t *Topic) Read(ctx context.Context, partition int, from, to int64, visit func(value []byte) error) error {
-	for from < to {
-		fetched, err := t.Kafka.Client.Fetch(ctx, &kafka.FetchRequest{Topic: t.Name, Partition: partition, Offset: from, MinBytes: 1, MaxBytes: readBytes, MaxWait: pollEvery})
-		if err == nil {
-			err = fetched.Error
-		}
-		if err == nil {
-			from, err = visitFrom(fetched.Records, from, visit)
-		}
-		if err != nil {
-			return fmt.Errorf("read partition %d of topic %s: %w", partition, t.Name, err)
-		}
+func (t *Topic) Read(ctx context.Context, partition int, from, to int64, visit func(value []byte) error) (err error) {
+	for from < to && err == nil {
+		err = t.Fetch(ctx, partition, from, pollEvery, func(record Record) error {
+			from = record.Offset + 1
+			return visit(record.Value)
+		})
+	}
+	return err
+}
+
+// Fetch visits a partition's next records, of which there are none if none comes within wait.
+func (t *Topic) Fetch(ctx context.Context, partition int, from int64, wait time.Duration, visit func(Record) error) error {
+	fetched, err := t.Kafka.Client.Fetch(ctx, &kafka.FetchRequest{Topic: t.Name, Partition: partition, Offset: from, MinBytes: 1, MaxBytes: readBytes, MaxWait: wait})
+	if err == nil {
+		err = fetched.Error
+	}
+	if err == nil {
+		err = visitFrom(fetched.Records, from, visit)
+	}
+	if err != nil {
+		return fmt.Errorf("read partition %d of topic %s: %w", partition, t.Name, err)
 	}
 	return nil
 }
 
-func visitFrom(records kafka.RecordReader, from int64, visit func([]byte) error) (next int64, err error) {
-	for next = from; ; {
+func visitFrom(records kafka.RecordReader, from int64, visit func(Record) error) error {
+	for {
 		record, err := records.ReadRecord()
 		if errors.Is(err, io.EOF) {
-			return next, nil
+			return nil
 		} else if err != nil {
-			return next, err
+			return err
 		}
 		if record.Offset < from {
 			continue // a fetch begins with a whole batch
 		}
+		key, keyErr := kafka.ReadAll(record.Key)
 		value, err := kafka.ReadAll(record.Value)
-		if err == nil {
-			err = visit(value)
+		if err = errors.Join(keyErr, err); err == nil {
+			err = visit(Record{record.Offset, key, value})
 		}
 		if err != nil {
-			return next, err
+			return err
 		}
-		next = record.Offset + 1
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"time"
 
 	"github.com/segmentio/kafka-go"
@@ -25,6 +26,13 @@ const (
 	requestTimeout = 5 * time.Second
 	pollEvery      = 100 * time.Millisecond
 )
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
+
+// IsName reports whether Kafka allows the name for a topic.
+func IsName(name string) bool {
+	return len(name) <= 249 && name != "." && name != ".." && namePattern.MatchString(name)
+}
 
 // Spec says which topic to use, and how to create it.
 type Spec struct {
@@ -63,6 +71,15 @@ func Bind(ctx context.Context, cluster *connect.Kafka, book *ledger.Ledger, spec
 }
 
 func (t *Topic) pin(ctx context.Context, spec Spec) error {
+	ends, err := t.Ensure(ctx, spec)
+	if err != nil {
+		return err
+	}
+	return t.book.PinTopic(ctx, t.Name, ends)
+}
+
+// Ensure creates the topic if there is none, and returns the ends of all its partitions.
+func (t *Topic) Ensure(ctx context.Context, spec Spec) ([]int64, error) {
 	count, err := t.count(ctx)
 	if errors.Is(err, kafka.UnknownTopicOrPartition) {
 		if err = t.create(ctx, spec); err == nil {
@@ -70,13 +87,9 @@ func (t *Topic) pin(ctx context.Context, spec Spec) error {
 		}
 	}
 	if err != nil {
-		return t.Kafka.Explain(ctx, err)
+		return nil, t.Kafka.Explain(ctx, err)
 	}
-	ends, err := t.newEnds(ctx, count)
-	if err != nil {
-		return err
-	}
-	return t.book.PinTopic(ctx, t.Name, ends)
+	return t.newEnds(ctx, count)
 }
 
 // newEnds is Ends for partitions that may be new, and take a moment to get their leaders.
@@ -123,7 +136,7 @@ func (t *Topic) create(ctx context.Context, spec Spec) error {
 		return err
 	}
 	if err := created.Errors[t.Name]; errors.Is(err, kafka.TopicAuthorizationFailed) {
-		return fmt.Errorf("the account may neither see topic %s nor create it: give it the ACLs that binlane check prints, or correct kafka.topic", t.Name)
+		return fmt.Errorf("the account may neither see topic %s nor create it: give it the ACLs that binlane check prints, or correct its name", t.Name)
 	} else if err != nil && !errors.Is(err, kafka.TopicAlreadyExists) {
 		return fmt.Errorf("cannot create topic %s: create it yourself, or correct kafka.partitions and kafka.replication_factor (%w)", t.Name, err)
 	}

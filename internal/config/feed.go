@@ -1,0 +1,98 @@
+package config
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/binlane/binlane/internal/feed"
+	"github.com/binlane/binlane/internal/route"
+	"github.com/binlane/binlane/internal/target"
+)
+
+func readFeed(s section, spec route.Spec) feed.Config {
+	f := feed.Config{
+		Spec: spec, Columns: s.get("columns").columnList(), Key: s.get("key").columnList(), WhenChanged: s.get("when_changed").columnList(),
+		Snapshot: s.get("snapshot").boolean(), Tombstones: s.get("tombstones").boolean(),
+	}
+	for _, e := range s.get("rename").entries() {
+		if f.Rename == nil {
+			f.Rename = map[string]string{}
+		}
+		name := unquoteName(e.name)
+		if f.Rename[name] = e.text("", "the name that the column has in a record"); !columnPattern.MatchString(e.name) {
+			e.failf("this is not a column's name; write one of at most 64 characters")
+		}
+	}
+	return f
+}
+
+// columnList returns nil if the key is absent.
+func (v value) columnList() []string {
+	if v.absent() {
+		return nil
+	}
+	const want = "a list of columns, such as [id, status]"
+	columns := readColumnNames(v.oneOrMore(want))
+	if len(columns) == 0 {
+		v.failf("the list is empty; write %s, or remove the key", want)
+	}
+	return columns
+}
+
+func readTargets(v value, of route.Spec, c *Config) {
+	var taken names
+	for _, s := range v.routeList(targetKeys, `{name: crm, http: {url: "http://127.0.0.1:9000/orders"}}`) {
+		t := target.Config{Feed: of, Name: taken.read(s, "target")}
+		switch service, table := s.get("http"), s.get("mysql"); {
+		case service.absent() == table.absent():
+			s.failf("a target goes to one place; give it either http or mysql")
+		case table.absent():
+			t.HTTP = readService(service.section(targetHTTPKeys))
+		default:
+			t.MySQL = readCopy(table.section(targetMySQLKeys), of, c)
+		}
+		c.Targets = append(c.Targets, t)
+	}
+}
+
+func readService(s section) *target.HTTP {
+	const want = `a URL such as "http://127.0.0.1:9000/orders"`
+	address := s.required("url", want)
+	h := &target.HTTP{
+		URL: address.secret(want), Method: s.get("method").choice("POST", "POST", "PUT", "PATCH"), Headers: readFixedHeaders(s.get("headers")), TLS: readTLS(s),
+		Timeout: s.get("timeout").duration(20*time.Second, span{time.Millisecond, time.Hour, "1ms to 1h"}), MaxInFlight: s.get("max_in_flight").integer(8, 1, 1000),
+	}
+	switch u, err := url.Parse(h.URL); {
+	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
+		address.failf("this is not an http or https URL; write %s", want)
+	case strings.ContainsAny(h.URL, "{} "):
+		address.failf("a target's URL has no placeholders or spaces, since the body tells the row; write %s", want)
+	case u.User != nil:
+		address.failf("the URL holds a user; remove that, and give Authorization in headers")
+	case h.TLS != nil && u.Scheme != "https":
+		s.get("tls").failf("the URL is not https; change it, or remove the key")
+	}
+	for _, e := range s.get("headers").entries() {
+		if slices.Contains([]string{"Idempotency-Key", "Host", "Content-Length", "Transfer-Encoding"}, http.CanonicalHeaderKey(e.name)) {
+			e.failf("binlane sets this header; remove it")
+		}
+	}
+	return h
+}
+
+func readCopy(s section, of route.Spec, c *Config) *target.MySQL {
+	m := &target.MySQL{DSN: secure(s, s.required("dsn", "a DSN such as "+dsnExample).dsn())}
+	if m.DSN == nil || c.Source.DSN == nil {
+		return m
+	}
+	table := s.required("table", "the table that is the copy, such as reports.orders")
+	m.Table = readRouteTable(table, m.DSN.DBName, "the target's dsn")
+	ours := m.Table == of.Table || m.Table.Schema == c.Source.Schema && m.Table.Name == c.Source.Table
+	if ours && strings.EqualFold(m.DSN.Addr, c.Source.DSN.Addr) {
+		table.failf("this is the feed's own table or that of the transfers, on the source server; name another table or server")
+	}
+	return m
+}

@@ -1,0 +1,57 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/binlane/binlane/internal/outbox"
+)
+
+func readOutbox(s section, c *Config, taken *names) outbox.Config {
+	o := outbox.Config{Spec: readSpec(s, c, taken, "outbox", outbox.TypePlaceholder), TimeZone: readTimeZone(s.get("time_zone")), Reserved: c.ownTopics()}
+	columns := s.get("columns").section(outboxColumnKeys)
+	o.Columns = outbox.Columns{
+		ID: columns.get("id").column("id"), MessageID: columns.get("message_id").column("message_id"), Type: columns.get("type").column("message_type"),
+		Key: columns.get("key").column("message_key"), Payload: columns.get("payload").column("payload"), Time: columns.get("time").column(""),
+	}
+	taking := []string{o.Columns.ID, o.Columns.MessageID, o.Columns.Type, o.Columns.Key, o.Columns.Payload, o.Columns.Time}
+	written := func(key string) string {
+		v := columns.get(key)
+		name := v.column("")
+		switch {
+		case name == "":
+		case key != "status" && o.Columns.Status == "":
+			v.failf("binlane writes this column only together with a status; add columns.status, or remove the key")
+		case slices.ContainsFunc(taking, func(other string) bool { return strings.EqualFold(other, name) }):
+			v.failf("binlane would write over %s, which has another use; name a column of its own", v.shown())
+		}
+		taking = append(taking, name)
+		return name
+	}
+	o.Columns.Status = written("status")
+	o.Columns.Failures, o.Columns.SentAt, o.Columns.FailedAt, o.Columns.Remark = written("failures"), written("sent_at"), written("failed_at"), written("remark")
+
+	if statuses := s.get("statuses"); o.Columns.Status != "" {
+		o.Statuses = readStatuses(statuses)
+		if slices.ContainsFunc(c.Outboxes, func(other outbox.Config) bool {
+			return other.Table == o.Table && strings.EqualFold(other.Columns.Status, o.Columns.Status)
+		}) || o.Table.Schema == c.Source.Schema && o.Table.Name == c.Source.Table && strings.EqualFold(o.Columns.Status, c.Source.Columns.Status) {
+			columns.get("status").failf("another route keeps its status in this column; give each a column of its own")
+		}
+	} else if !statuses.blank() {
+		statuses.failf("the outbox has no status; add columns.status, or remove the key")
+	}
+	return o
+}
+
+func readStatuses(v value) outbox.Statuses {
+	s := v.section(outboxStatusKeys)
+	statuses := make([]string, len(outboxStatusKeys.valid))
+	for i, key := range outboxStatusKeys.valid {
+		statuses[i] = s.get(key).status(strings.ToUpper(key))
+		for j := range i {
+			s.get(key).distinct(statuses[i], "statuses."+outboxStatusKeys.valid[j], statuses[j], "the two could not be told apart")
+		}
+	}
+	return outbox.Statuses{Waiting: statuses[0], Done: statuses[1], Failed: statuses[2], Excluded: statuses[3]}
+}

@@ -1,0 +1,111 @@
+package config
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/route"
+	"github.com/binlane/binlane/internal/topic"
+)
+
+// mostRoutes bounds each list, since each route reads the whole binlog for itself.
+const mostRoutes = 64
+
+var routeNamePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
+
+// routeList returns the sections of a list of outboxes, feeds or targets. One with nothing under it is empty.
+func (v value) routeList(k keys, example string) (sections []section) {
+	if v.blank() {
+		return nil
+	}
+	items := v.items("a list, with a dash before each item, such as [" + example + "]")
+	if len(items) > mostRoutes {
+		v.failf("the list has over %d items; move some to a pipeline of their own", mostRoutes)
+		return nil
+	}
+	for _, item := range items {
+		sections = append(sections, item.section(k))
+	}
+	return sections
+}
+
+// names are those that are taken in one scope.
+type names []string
+
+func (n *names) read(s section, what string) string {
+	v := s.required("name", "a name for the "+what)
+	name := v.matching("", routeNamePattern, `use at most 64 letters, digits, "_", "-" and ".", starting with a letter or a digit`)
+	if slices.ContainsFunc(*n, func(taken string) bool { return strings.EqualFold(taken, name) }) {
+		v.failf("%s is taken; give each a name of its own", v.shown())
+	}
+	*n = append(*n, name)
+	return name
+}
+
+// readSpec takes the placeholder that the topic may hold, or "".
+func readSpec(s section, c *Config, taken *names, what, placeholder string) route.Spec {
+	spec := route.Spec{Name: taken.read(s, what), SweepOnGap: s.get("on_gap").choice("halt", "halt", "sweep") == "sweep"}
+	spec.Table = readRouteTable(s.required("table", "the table, such as shop.orders"), c.Source.database(), "source.dsn")
+	v := s.required("topic", "the topic to publish to")
+	spec.Topic = v.text("", "a topic's name")
+	sample, rule := spec.Topic, `use at most 249 letters, digits, "_", "-" and "."`
+	if placeholder != "" {
+		sample, rule = strings.ReplaceAll(sample, placeholder, "x"), rule+", and "+placeholder+" for a message's type"
+	}
+	if !topic.IsName(sample) {
+		v.failf("%s is not a valid name; %s", v.shown(), rule)
+	}
+	if slices.Contains(c.ownTopics(), spec.Topic) {
+		v.failf("%s is the topic of the transfers or of a feed; give the %s one of its own", v.shown(), what)
+	}
+	return spec
+}
+
+func readRouteTable(v value, database, dsnKey string) (t cdc.Table) {
+	t.Schema, t.Name = readTable(v, database, dsnKey)
+	return t
+}
+
+// ownTopics are those that binlane itself reads, so far as they are known.
+func (c *Config) ownTopics() []string {
+	var topics []string
+	if c.HasTransfers() {
+		topics = append(topics, c.Kafka.Topic)
+	}
+	for _, f := range c.Feeds {
+		topics = append(topics, f.Topic)
+	}
+	return topics
+}
+
+// readRoutes comes after source and kafka.
+func readRoutes(root section, c *Config) {
+	var taken names
+	for _, s := range root.get("feeds").routeList(feedKeys, "{name: orders, table: shop.orders, topic: shop.orders}") {
+		f := readFeed(s, readSpec(s, c, &taken, "feed", ""))
+		c.Feeds = append(c.Feeds, f)
+		readTargets(s.get("targets"), f.Spec, c)
+	}
+	for _, s := range root.get("outboxes").routeList(outboxKeys, `{name: events, table: shop.outbox, topic: "shop.{type}"}`) {
+		c.Outboxes = append(c.Outboxes, readOutbox(s, c, &taken))
+	}
+}
+
+// hasRoutes is asked before the lists are read.
+func hasRoutes(root section) bool {
+	return slices.ContainsFunc([]string{"outboxes", "feeds"}, func(key string) bool {
+		v := root.get(key)
+		return !v.blank() && (len(v.node.Content) > 0 || v.node.Value != "")
+	})
+}
+
+// refuseWithoutTransfers keeps a forgotten source.table from passing for a pipeline that has none.
+func refuseWithoutTransfers(s section, keys ...string) {
+	for _, key := range keys {
+		if v := s.get(key); !v.blank() {
+			v.failf("this belongs to a table of transfers; add source.table, or remove the key")
+		}
+	}
+}

@@ -1,0 +1,86 @@
+package feed
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/route"
+	"github.com/binlane/binlane/position"
+)
+
+// Op is a record's operation, as Debezium writes it.
+type Op string
+
+// The operations.
+const (
+	OpCreate Op = "c"
+	OpUpdate Op = "u"
+	OpDelete Op = "d"
+	OpRead   Op = "r"
+)
+
+// The last part of a version orders what is at one place in the log.
+const (
+	stepSince = iota
+	stepRead
+	stepFirstChange
+)
+
+// versionAt returns a version without its step. Each part has a fixed width, so versions compare as text.
+func versionAt(epoch int64, at position.Position) string {
+	_, digits := splitFile(at.File)
+	number, _ := strconv.ParseUint(digits, 10, 32) // the server numbers each file
+	return fmt.Sprintf("%013d.%010d.%012d.", epoch, number, at.Offset)
+}
+
+func appendStep(dst []byte, step int) []byte {
+	const zeros = "0000000000"
+	digits := strconv.Itoa(step)
+	return append(append(dst, zeros[min(len(digits), len(zeros)):]...), digits...)
+}
+
+func splitFile(file string) (base, number string) {
+	dot := strings.LastIndexByte(file, '.')
+	return file[:dot+1], file[dot+1:]
+}
+
+// envelope makes the records of one transaction, or of one page of a snapshot.
+type envelope struct {
+	topic   string
+	version string
+	// source has all of a record from its time to its row's number.
+	source []byte
+}
+
+// envelope gives a change its commit's time throughout, so that a repeat has the same bytes.
+func (f *feed) envelope(epoch int64, at position.Position, gtid string, when time.Time, snapshot bool) envelope {
+	text := func(text string) []byte { return column.AppendString(nil, []byte(text)) }
+	times, logged := fmt.Sprintf(`"ts_ms":%d,"ts_us":%d,"ts_ns":%d`, when.UnixMilli(), when.UnixMicro(), when.UnixNano()), []byte("null")
+	if gtid != "" {
+		logged = text(gtid)
+	}
+	return envelope{f.Topic, versionAt(epoch, at), fmt.Appendf(nil,
+		`,"transaction":null,%s,"source":{"version":%s,"connector":"mysql","name":%s,%[1]s,"snapshot":"%[4]t","db":%s,"table":%s,"gtid":%s,"file":%s,"pos":%d,"row":`,
+		times, text(f.origin.Release), text(f.origin.Pipeline), snapshot, text(f.Table.Schema), text(f.Table.Name), logged, text(at.File), at.Offset)}
+}
+
+// message copies what it needs of the images, of which one may be nil.
+func (e *envelope) message(op Op, step int, before, after *image) *route.Message {
+	null := &image{fields: []byte("null")}
+	keyed := cmp.Or(after, before)
+	before, after = cmp.Or(before, null), cmp.Or(after, null)
+	const room = 80 // for the members' names, and two numbers
+	value := make([]byte, 0, len(e.version)+len(before.fields)+len(after.fields)+len(e.source)+room)
+	value = appendStep(append(append(append(append(value, `{"op":"`...), op...), `","version":"`...), e.version...), step)
+	value = append(append(append(append(value, `","before":`...), before.fields...), `,"after":`...), after.fields...)
+	value = append(strconv.AppendInt(append(value, e.source...), int64(max(0, step-stepFirstChange)), 10), "}}"...)
+
+	m := &route.Message{Topic: e.topic, Row: string(keyed.id), Flaw: cmp.Or(before.flaw, after.flaw)}
+	m.Key, m.Value = bytes.Clone(keyed.key), value
+	return m
+}

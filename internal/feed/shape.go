@@ -1,0 +1,137 @@
+package feed
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/table"
+)
+
+// shape has the feed's columns in one layout.
+type shape struct {
+	*feed
+	layout *column.Layout
+	// id is the primary key, or the feed's key in a table that has none.
+	fields, key, id object
+	watched         []int
+	// needed has all of those.
+	needed []int
+}
+
+// object is some columns as a JSON object.
+type object struct {
+	columns []int
+	names   []string
+	// members has what comes before each value.
+	members [][]byte
+}
+
+// bind takes the transaction that the layout belongs to, or nil for the present one.
+func (f *feed) bind(layout *column.Layout, logged *cdc.Transaction) (*shape, error) {
+	finder := table.Finder{Table: f.Table, Layout: layout, Logged: logged}
+	renamed := map[int]string{}
+	for _, name := range slices.Sorted(maps.Keys(f.Rename)) {
+		renamed[finder.Find("rename", name)] = f.Rename[name]
+	}
+	// A configured column keeps that name, whatever DDL does to it.
+	choose := func(key string, names []string, fallback []int) (o object) {
+		for _, name := range names {
+			i := finder.Find(key, name)
+			o.add(i, cmp.Or(renamed[i], name))
+		}
+		for n := 0; n < len(fallback) && names == nil; n++ {
+			o.add(finder.Readable(fallback[n]), cmp.Or(renamed[fallback[n]], layout.Columns[fallback[n]].Name))
+		}
+		if unique := slices.Compact(slices.Sorted(slices.Values(o.names))); len(unique) < len(o.names) {
+			finder.Failf("two columns of %s would have one name in a record: correct rename", f.Table)
+		}
+		return o
+	}
+	all := make([]int, len(layout.Columns))
+	for i := range all {
+		all[i] = i
+	}
+	s := &shape{feed: f, layout: layout, fields: choose("columns", f.Columns, all), key: choose("key", f.Key, layout.Key)}
+	if s.id = s.key; len(layout.Key) > 0 {
+		s.id = choose("key", nil, layout.Key)
+	} else if f.Key == nil {
+		finder.Failf("%s has no primary key: add one, or name the columns that tell its rows apart in key", f.Table)
+	}
+	s.watched = choose("when_changed", f.WhenChanged, nil).columns
+	s.needed = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.fields.columns, s.key.columns, s.id.columns, s.watched))))
+	return s, finder.Err
+}
+
+func (s *shape) scannable() error {
+	if len(s.layout.Key) == 0 {
+		return fmt.Errorf("%s has no primary key, which a snapshot needs: add one", s.Table)
+	}
+	for _, i := range s.layout.Key {
+		if c := &s.layout.Columns[i]; c.Kind() == column.KindSet {
+			return fmt.Errorf("a snapshot cannot go through %s by column %s, which is a SET: give the table another primary key", s.Table, c.Name)
+		}
+	}
+	return nil
+}
+
+// keyNames tells whether a cursor is still for this primary key.
+func (s *shape) keyNames() (names []string) {
+	for _, i := range s.layout.Key {
+		names = append(names, strings.ToLower(s.layout.Columns[i].Name))
+	}
+	return names
+}
+
+func (o *object) add(i int, name string) {
+	member := []byte{'{'}
+	if len(o.columns) > 0 {
+		member[0] = ','
+	}
+	o.columns, o.names = append(o.columns, i), append(o.names, name)
+	o.members = append(o.members, append(column.AppendString(member, []byte(name)), ':'))
+}
+
+func (o *object) append(dst []byte, row table.Row) (_ []byte, err error) {
+	for n, i := range o.columns {
+		var unreadable error
+		dst, unreadable = row.AppendJSON(append(dst, o.members[n]...), i)
+		err = cmp.Or(err, unreadable)
+	}
+	return append(dst, '}'), err
+}
+
+// image is one side of a change, or a snapshot's row, in JSON.
+type image struct {
+	id, key, fields []byte
+	// watched has the values of the columns in WhenChanged.
+	watched []byte
+	// flaw, if set, says which value cannot be read.
+	flaw error
+}
+
+// read uses the image's buffers again.
+func (m *image) read(s *shape, row table.Row) *image {
+	var errs [3]error
+	m.id, errs[0] = s.id.append(m.id[:0], row)
+	m.key, errs[1] = s.key.append(m.key[:0], row)
+	m.fields, errs[2] = s.fields.append(m.fields[:0], row)
+	m.flaw, m.watched = cmp.Or(errs[:]...), m.watched[:0]
+	for _, i := range s.watched {
+		var unreadable error
+		m.watched, unreadable = row.AppendJSON(append(m.watched, ','), i)
+		m.flaw = cmp.Or(m.flaw, unreadable)
+	}
+	return m
+}
+
+func (m *image) clone() *image {
+	return &image{id: bytes.Clone(m.id), key: bytes.Clone(m.key), fields: bytes.Clone(m.fields), flaw: m.flaw}
+}
+
+func (m *image) size() int { return len(m.id) + len(m.key) + len(m.fields) }

@@ -1,0 +1,157 @@
+package route
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/go-sql-driver/mysql"
+	"github.com/rs/zerolog"
+
+	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/health"
+	"github.com/binlane/binlane/internal/source"
+	"github.com/binlane/binlane/internal/state"
+	"github.com/binlane/binlane/position"
+)
+
+// Check names the host on the health board.
+const Check = "routes"
+
+// Host runs a pipeline's routes. Set its fields and attach their trackers, then call its methods.
+type Host struct {
+	Pipeline string
+	Routes   []*Route
+
+	Server        *mysql.Config
+	Source, State *sql.DB
+	Share         *cdc.Share
+	Kafka         *connect.Kafka
+	// Partitions and ReplicationFactor are for a topic that a route creates.
+	Partitions, ReplicationFactor int
+
+	Health *health.Board
+	Log    zerolog.Logger
+}
+
+func (h *Host) store(r *Route) *position.Store {
+	return position.NewStore(h.State, key(h.Pipeline, r.Name))
+}
+
+// Begin gives each new route its first position, and returns the first failure.
+func (h *Host) Begin(ctx context.Context) error {
+	for _, r := range h.Routes {
+		if _, err := h.begin(ctx, r); err != nil {
+			return fmt.Errorf("route %s: %w", r.Name, err)
+		}
+	}
+	return nil
+}
+
+func (h *Host) begin(ctx context.Context, r *Route) (Stored, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*QueryTimeout)
+	defer cancel()
+	if !r.logged {
+		if _, err := source.CheckBinlog(ctx, h.Source, r.Table.Schema); err != nil {
+			return Stored{}, err
+		}
+		r.logged = true
+	}
+	stored, err := read(ctx, h.store(r).Peek)
+	if errors.Is(err, position.ErrNotFound) {
+		if err = h.create(ctx, r); err == nil {
+			stored, err = read(ctx, h.store(r).Peek)
+		}
+	}
+	if err == nil && stored.Note.Table != r.Table.String() {
+		err = fmt.Errorf("the route has followed table %s, not %s: correct its table, or give the new route its own name", stored.Note.Table, r.Table)
+	}
+	return stored, err
+}
+
+func (h *Host) create(ctx context.Context, r *Route) error {
+	if err := r.Work.Verify(ctx, r.SweepFirst); err != nil {
+		return err
+	}
+	now, err := cdc.Now(ctx, h.Source, h.Server, r.Table)
+	if err != nil {
+		return err
+	}
+	note := Note{Table: r.Table.String()}
+	if err := h.store(r).Create(ctx, note.on(now), nil); !connect.Refused(err, connect.ErrorDuplicate) {
+		if err == nil {
+			h.Log.Info().Str("route", r.Name).Stringer("position", now.Position).Msg("began a new route")
+		}
+		return err
+	}
+	return nil // another process came first
+}
+
+// Run runs the routes, or stands by for the instance that does, until ctx ends.
+func (h *Host) Run(ctx context.Context) {
+	for ctx.Err() == nil {
+		// Each has its position before the process is ready, whoever runs it.
+		h.each(func(r *Route) { h.admit(ctx, r) })
+		h.Health.Report(Check, nil)
+		err := state.Hold(ctx, h.State, "routes:"+h.Pipeline, func(ctx context.Context) error {
+			h.each(func(r *Route) { h.lead(ctx, r) })
+			return ctx.Err()
+		})
+		if errors.Is(err, state.ErrHeld) {
+			h.each(func(r *Route) { r.furthest = nil }) // the other may sweep past it
+		} else {
+			Pause(ctx, pauseAfterError) // the next look at each route says what is wrong
+		}
+	}
+}
+
+func (h *Host) each(do func(*Route)) {
+	var all sync.WaitGroup
+	for _, r := range h.Routes {
+		all.Go(func() { do(r) })
+	}
+	all.Wait()
+}
+
+// admit reports whether the route can go on, and otherwise says why not.
+func (h *Host) admit(ctx context.Context, r *Route) bool {
+	stored, err := h.begin(ctx, r)
+	if ctx.Err() != nil {
+		return false
+	}
+	if gap := stored.Gap; err == nil && gap != nil {
+		r.furthest = nil // the sweep covers whatever was lost
+		if r.SweepOnGap {
+			_, err = h.Sweep(ctx, r, false)
+			h.Log.Warn().Str("route", r.Name).Str("gap", gap.Cause).Msg("sweeping the table, since " + gap.Detail)
+		}
+		if !r.SweepOnGap || err != nil {
+			err = errors.Join(GapError(r.Name, stored), err)
+		}
+	}
+	r.Tracker.Block(PartHalted, connect.ExplainMySQL("source.dsn", h.Server, err), "")
+	return err == nil
+}
+
+// GapError describes a stored route's open gap.
+func GapError(name string, s Stored) error {
+	return fmt.Errorf("gap at %s (%s): %s; the route is parked until you run binlane route sweep %s", s.Checkpoint.Position, s.Gap.Cause, s.Gap.Detail, name)
+}
+
+func (h *Host) lead(ctx context.Context, r *Route) {
+	r.Tracker.Activate(true)
+	defer r.Tracker.Activate(false)
+	for ctx.Err() == nil {
+		if !h.admit(ctx, r) {
+			Pause(ctx, pauseAfterError)
+			continue
+		}
+		if err := h.takeTurn(ctx, r); err != nil && !errors.Is(err, position.ErrFenced) && ctx.Err() == nil {
+			r.Tracker.Block(PartReading, connect.ExplainMySQL("source.dsn", h.Server, err), "")
+			Pause(ctx, pauseAfterError)
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package route
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/binlane/binlane/position"
+)
+
+// Note is what a route stores with its position. A tag is never renamed or reused.
+type Note struct {
+	// Table is SCHEMA.TABLE.
+	Table string `json:"table"`
+	Sweep Sweep  `json:"sweep,omitzero"`
+	// Epoch leads a feed's versions. It grows whenever Basis, which is all else that their order rests on, changes.
+	Epoch int64  `json:"epoch,omitempty"`
+	Basis string `json:"basis,omitempty"`
+	// Refused is the row whose message parks the route, or nil.
+	Refused *string `json:"refused,omitempty"`
+	// Skipped has a row once for each of its refused messages that an operator gave up, the last at SkippedAt.
+	Skipped   []string  `json:"skipped,omitempty"`
+	SkippedAt time.Time `json:"skipped_at,omitzero"`
+}
+
+// Sweep is the latest scan of a route's table. A feed's is called a snapshot.
+type Sweep struct {
+	// Number counts from 1.
+	Number int  `json:"number"`
+	Open   bool `json:"open,omitempty"`
+	// After has the values of the columns Key in the last row that was published.
+	Key   []string `json:"key,omitempty"`
+	After []string `json:"after,omitempty"`
+	Rows  int64    `json:"rows,omitempty"`
+	// Since is a version. Once a snapshot has ended, every row that exists has a record with a later one.
+	Since string `json:"since,omitempty"`
+}
+
+func (n *Note) openSweep() { n.Sweep = Sweep{Number: n.Sweep.Number + 1, Open: true} }
+
+func (n *Note) on(checkpoint position.Checkpoint) position.Checkpoint {
+	checkpoint.Note, _ = json.Marshal(n) // it has no member that could fail
+	return checkpoint
+}
+
+// Stored is a route as the state has it.
+type Stored struct {
+	position.Live
+	Note Note
+}
+
+func key(pipeline, route string) string { return pipeline + "/" + route }
+
+// Peek returns a route without its layouts, or position.ErrNotFound before its first start.
+func Peek(ctx context.Context, state *sql.DB, pipeline, route string) (Stored, error) {
+	return read(ctx, position.NewStore(state, key(pipeline, route)).Peek)
+}
+
+func read(ctx context.Context, how func(context.Context) (position.Live, error)) (s Stored, err error) {
+	ctx, cancel := context.WithTimeout(ctx, QueryTimeout)
+	defer cancel()
+	if s.Live, err = how(ctx); err != nil {
+		return s, err
+	}
+	if err := json.Unmarshal(s.Checkpoint.Note, &s.Note); err != nil {
+		return s, fmt.Errorf("the route's stored note is damaged: %w", err)
+	}
+	return s, nil
+}

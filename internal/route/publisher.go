@@ -1,0 +1,177 @@
+package route
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/segmentio/kafka-go"
+
+	"github.com/binlane/binlane/sink"
+)
+
+const (
+	// mostMessageBytes is under the size of request at which a broker hangs up, which would pass for an outage.
+	mostMessageBytes = 64 << 20
+	// missesOfTopic is how often a topic may be unknown, as it is while a broker starts, before it is looked for anew.
+	missesOfTopic = 8
+)
+
+var (
+	errTooLarge  = fmt.Errorf("it is larger than %d MB", mostMessageBytes>>20)
+	errTopicGone = errors.New("a topic of the route is gone, so it is made again")
+)
+
+// publisher takes one batch after another to its end.
+type publisher struct {
+	turn *Turn
+	pins *pins
+	// refused is the message that parks the route, or nil.
+	refused atomic.Pointer[Message]
+
+	mu    sync.Mutex
+	skips []string // that are not used up
+}
+
+// run returns when ctx ends, or a topic is gone.
+func (p *publisher) run(ctx context.Context) error {
+	for {
+		batch, after, err := p.turn.queue.take(ctx)
+		if err == nil {
+			err = p.publish(ctx, batch)
+		}
+		if err != nil {
+			return err
+		}
+		p.turn.queue.finish(after)
+	}
+}
+
+func (p *publisher) publish(ctx context.Context, batch []*Message) error {
+	t, books := p.turn, p.turn.route.Books
+	if books == nil {
+		return p.deliverAll(ctx, batch)
+	}
+	var screened []*Message
+	err := t.Retry(ctx, PartDelivery, func(ctx context.Context) (err error) {
+		// Kafka is asked first, so that a row which is excluded during an outage is still left alone.
+		if err = t.host.Kafka.Reach(ctx); err == nil {
+			screened, err = books.Screen(ctx, batch)
+		}
+		return err
+	})
+	if err == nil {
+		err = p.deliverAll(ctx, screened)
+	}
+	if err != nil {
+		return err
+	}
+	return t.Retry(ctx, PartDelivery, func(ctx context.Context) error { return books.Settle(ctx, screened) })
+}
+
+// deliverAll publishes all that comes before a message with a flaw or a new topic first, since that may have to wait.
+func (p *publisher) deliverAll(ctx context.Context, messages []*Message) error {
+	start := 0
+	for i, m := range messages {
+		if m.Flaw == nil && m.Size() > mostMessageBytes {
+			m.Flaw = errTooLarge
+		}
+		if m.Flaw == nil && p.pins.open[m.Topic] > 0 {
+			continue
+		}
+		if err := p.deliver(ctx, messages[start:i]); err != nil {
+			return err
+		}
+		if start = i; m.Flaw == nil {
+			m.Flaw = p.open(ctx, m.Topic)
+		}
+		for m.Flaw != nil && ctx.Err() == nil && !p.refuse(ctx, m, m.Flaw) {
+			Pause(ctx, pauseAfterError)
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if m.Flaw != nil {
+			start++
+		}
+	}
+	return p.deliver(ctx, messages[start:])
+}
+
+// open waits until the topic is there. It fails if ctx ends, or the topic can never be made.
+func (p *publisher) open(ctx context.Context, topic string) error {
+	for {
+		err := Briefly(ctx, func(ctx context.Context) error { return p.pins.ensure(ctx, topic) })
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err == nil || errors.Is(err, errNoTopic) {
+			p.trouble(topic, nil)
+			return err
+		}
+		p.trouble(topic, err)
+		Pause(ctx, pauseAfterError)
+	}
+}
+
+// trouble keeps a topic's name out of the logs.
+func (p *publisher) trouble(topic string, err error) {
+	var subject string
+	if pattern := p.turn.route.Topic; err != nil && topic != pattern && strings.Contains(err.Error(), topic) {
+		err, subject = errors.New(strings.ReplaceAll(err.Error(), topic, pattern)), "topic "+topic
+	}
+	p.turn.Block(PartDelivery, err, subject)
+}
+
+// deliver returns once each message is acknowledged or dropped. Its sinks last no longer,
+// so memory goes by the batch, however many topics there are.
+func (p *publisher) deliver(ctx context.Context, messages []*Message) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	byTopic := map[string][]*Message{}
+	for _, m := range messages {
+		byTopic[m.Topic] = append(byTopic[m.Topic], m)
+	}
+	var sinks []*sink.Sink
+	for topic, ours := range byTopic {
+		s := p.newSink(topic, ours, fail)
+		defer s.Close()
+		for _, m := range ours {
+			if s.Gather(ctx, m.Message) != nil {
+				return context.Cause(ctx)
+			}
+		}
+		s.Release()
+		sinks = append(sinks, s)
+	}
+	for _, s := range sinks {
+		if s.Flush(ctx) != nil {
+			return context.Cause(ctx)
+		}
+	}
+	p.unpark(p.refused.Load()) // the topic was changed to take it
+	return nil
+}
+
+func (p *publisher) newSink(topic string, messages []*Message, fail func(error)) *sink.Sink {
+	misses := 0
+	return sink.New(sink.Config{
+		Client: p.turn.host.Kafka.Client, Topic: topic, Partitions: p.pins.open[topic],
+		Appended: func(_ context.Context, _ int, first, next int64) {
+			p.turn.route.Tracker.Passed.Add(uint64(next - first))
+		},
+		Refused: func(ctx context.Context, number uint64, why error) bool {
+			return p.refuse(ctx, messages[number-1], why)
+		},
+		Trouble: func(err error) {
+			if p.trouble(topic, err); errors.Is(err, kafka.UnknownTopicOrPartition) {
+				if misses++; misses == missesOfTopic {
+					fail(errTopicGone)
+				}
+			}
+		},
+	})
+}

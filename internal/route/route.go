@@ -1,0 +1,97 @@
+// Package route runs a pipeline's outboxes and feeds. Each reads the binlog for one table, and publishes
+// what its Work makes of that. They share the relay's connection, but nothing that could delay it.
+//
+// Invariants:
+//   - A route's saved position and note never pass a message that Kafka has not acknowledged, unless
+//     that was marked as failed in its table, or an operator skipped it.
+//   - They move only under the route's own fence. The lease only chooses who tries.
+//   - A key's messages first appear in the order in which they were sent. Any may be repeated.
+//   - A gap is cleared only in one step with opening a sweep, which stays open until it is acknowledged.
+//   - Memory is bounded. A route that cannot publish stops reading, and no other waits for it.
+package route
+
+import (
+	"context"
+	"time"
+
+	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/position"
+	"github.com/binlane/binlane/sink"
+)
+
+// Spec is what the configuration says of any route.
+type Spec struct {
+	// Name is unique among the pipeline's outboxes and feeds.
+	Name  string
+	Table cdc.Table
+	// Topic may hold a placeholder. Logs have it in place of a topic's name, which may hold a row's value.
+	Topic      string
+	SweepOnGap bool
+}
+
+// Route is one outbox or feed.
+type Route struct {
+	Spec
+	// SweepFirst means that the table is swept if it never was.
+	SweepFirst bool
+	Work       Work
+	// Books is nil unless the table keeps each message's status.
+	Books Books
+
+	Tracker Tracker
+	// logged means that this process has seen to it that the server logs the table.
+	logged bool
+	// furthest is the last place that this process read, for a failover to be judged by.
+	furthest *position.Position
+}
+
+// Work is what makes a route an outbox or a feed.
+type Work interface {
+	// Verify fails unless the table, as it is now, can serve as configured, and be swept if that is asked. It changes nothing.
+	Verify(ctx context.Context, sweeping bool) error
+	// Run does the sweep if one is open, and reads the binlog. It returns only with an error.
+	Run(context.Context, *Turn) error
+}
+
+// Books keep each message's status in its row. A call that fails is made again.
+type Books interface {
+	// Screen returns those of the messages that are still to be published.
+	Screen(context.Context, []*Message) ([]*Message, error)
+	// Fail notes that Kafka will never take a message. It returns false if no row is there to say so.
+	Fail(ctx context.Context, m *Message, why string) (noted bool, err error)
+	// Settle follows the end of the messages: each is acknowledged, or Dropped.
+	Settle(context.Context, []*Message) error
+}
+
+// Message is one record to publish.
+type Message struct {
+	sink.Message
+	Topic string
+	// Row names the row for an operator.
+	Row string
+	// Flaw, if set, says why no record can be made. It holds no row value.
+	Flaw error
+	// Dropped is set once the message has failed or was skipped.
+	Dropped bool
+}
+
+const (
+	// QueryTimeout bounds one step on a database, should the network stall.
+	QueryTimeout    = 15 * time.Second
+	pauseAfterError = time.Second
+)
+
+// Pause waits for a time, or until ctx ends.
+func Pause(ctx context.Context, length time.Duration) {
+	select {
+	case <-time.After(length):
+	case <-ctx.Done():
+	}
+}
+
+// Briefly runs one step under QueryTimeout.
+func Briefly(ctx context.Context, step func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, QueryTimeout)
+	defer cancel()
+	return step(ctx)
+}

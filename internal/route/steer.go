@@ -1,0 +1,79 @@
+package route
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/position"
+)
+
+// ErrNothingRefused means that there is nothing to skip.
+var ErrNothingRefused = errors.New("no refused record holds it up")
+
+// steer changes a stored route and clears its gap, if change does. That deposes whoever runs
+// it, who then goes on from what was stored, and so at most repeats some messages.
+func (h *Host) steer(ctx context.Context, r *Route, dryRun bool, change func(*Stored) error) error {
+	for {
+		stored, err := read(ctx, h.store(r).Load)
+		if err == nil {
+			err = change(&stored)
+		}
+		if err != nil || dryRun {
+			return err
+		}
+		err = Briefly(ctx, func(ctx context.Context) error {
+			return h.store(r).Replace(ctx, stored.Fence, stored.Note.on(stored.Checkpoint), stored.Gap)
+		})
+		if !errors.Is(err, position.ErrFenced) {
+			return err
+		}
+	}
+}
+
+// Sweep has the route publish its table's rows, from the first on. It returns the gap that this clears, if any.
+func (h *Host) Sweep(ctx context.Context, r *Route, dryRun bool) (cleared *position.Gap, err error) {
+	err = h.steer(ctx, r, dryRun, func(s *Stored) error {
+		ctx, cancel := context.WithTimeout(ctx, 2*QueryTimeout)
+		defer cancel()
+		if err := r.Work.Verify(ctx, true); err != nil {
+			return err
+		}
+		s.Note.openSweep()
+		if cleared, s.Gap = s.Gap, nil; cleared == nil {
+			return nil
+		}
+		// The position comes first, so that a change is in the scan, in the log after it, or in both.
+		now, err := cdc.Now(ctx, h.Source, h.Server, r.Table)
+		s.Checkpoint, s.Note.Basis, s.Note.Refused = now, "", nil
+		return err
+	})
+	return cleared, err
+}
+
+// Skip gives up the message that parks the route, and returns its row.
+func (h *Host) Skip(ctx context.Context, r *Route, dryRun bool) (row string, err error) {
+	err = h.steer(ctx, r, dryRun, func(s *Stored) error {
+		if s.Note.Refused == nil {
+			return ErrNothingRefused
+		}
+		row = *s.Note.Refused
+		s.Note.Refused, s.Note.Skipped, s.Note.SkippedAt = nil, append(s.Note.Skipped, row), time.Now()
+		return nil
+	})
+	return row, err
+}
+
+// Repartition has the route hash its keys over all the partitions that its topics have now. It returns how many topics that is.
+func (h *Host) Repartition(ctx context.Context, r *Route, dryRun bool) (topics int, err error) {
+	err = h.steer(ctx, r, dryRun, func(*Stored) error {
+		pins := h.pins(r)
+		err := pins.load(ctx)
+		if topics = len(pins.pinned); err == nil && !dryRun {
+			err = pins.release(ctx)
+		}
+		return err
+	})
+	return topics, err
+}

@@ -1,0 +1,179 @@
+package route
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/position"
+)
+
+// stopTimeout is how long a turn that ends waits for Kafka, and then for the last save.
+const stopTimeout = 3 * time.Second
+
+// Turn is one route's work under one fence. Its methods are for the route's Work, and safe for concurrent use.
+type Turn struct {
+	host  *Host
+	route *Route
+	queue queue
+	saver saver
+	out   publisher
+}
+
+// takeTurn returns nil at a gap, once that is on record.
+func (h *Host) takeTurn(ctx context.Context, r *Route) error {
+	stored, err := read(ctx, h.store(r).Take)
+	if err != nil || stored.Gap != nil {
+		return err
+	}
+	t := &Turn{host: h, route: r}
+	t.saver = saver{turn: t, fence: stored.Fence}
+	t.out = publisher{turn: t, pins: h.pins(r), skips: append([]string{}, stored.Note.Skipped...)}
+	t.queue.advance(func(m *mark) { m.checkpoint, m.note, m.edition = stored.Checkpoint, stored.Note, 1 })
+	if r.SweepFirst && stored.Note.Sweep.Number == 0 {
+		t.Update((*Note).openSweep)
+	}
+	defer func() {
+		for _, part := range []Part{PartRefusal, PartDelivery, PartSweep} {
+			r.Tracker.Block(part, nil, "")
+		}
+	}()
+	return t.run(ctx)
+}
+
+func (t *Turn) run(ctx context.Context) error {
+	working, stop := context.WithCancelCause(ctx)
+	publishing, abort := context.WithCancel(context.WithoutCancel(ctx))
+	var helpers sync.WaitGroup
+	helpers.Go(func() { stop(t.saver.run(working)) })
+	helpers.Go(func() { stop(t.out.run(publishing)); abort() })
+
+	err := t.route.Work.Run(working, t)
+	gap, atGap := errors.AsType[*cdc.Gap](err)
+	if atGap {
+		// A sweep leaves the log before the gap behind, so all of that must be published first.
+		atGap = t.queue.drain(working) == nil
+	}
+	if working.Err() != nil {
+		err = context.Cause(working)
+	}
+	stop(nil)
+	if !errors.Is(err, position.ErrFenced) {
+		last, cancel := context.WithTimeout(publishing, stopTimeout)
+		_ = t.queue.drain(last) // the rest is published again
+		cancel()
+	}
+	abort()
+	helpers.Wait()
+
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	if atGap {
+		return t.saver.saveGap(last, &position.Gap{Cause: string(gap.Cause), Detail: gap.Detail})
+	}
+	_ = t.saver.save(last)
+	return err
+}
+
+// Send waits while too much waits for Kafka. It keeps the message.
+func (t *Turn) Send(ctx context.Context, m *Message) error { return t.queue.add(ctx, m) }
+
+// Note returns the note with every update so far.
+func (t *Turn) Note() Note {
+	tail, _ := t.queue.marks()
+	return tail.note
+}
+
+// Update changes the note, which is saved once the messages sent so far have ended. change must replace a slice, not write to it.
+func (t *Turn) Update(change func(*Note)) {
+	t.queue.advance(func(m *mark) { change(&m.note); m.edition++ })
+}
+
+// Sync returns once the updates so far are saved.
+func (t *Turn) Sync(ctx context.Context) error {
+	if err := t.queue.drain(ctx); err != nil {
+		return err
+	}
+	return Briefly(context.WithoutCancel(ctx), t.saver.save)
+}
+
+// Partitions creates a topic if need be, and returns the count that its keys are hashed over. It must come before Send.
+func (t *Turn) Partitions(ctx context.Context, topic string) (int, error) {
+	err := t.out.open(ctx, topic)
+	return t.out.pins.open[topic], err
+}
+
+// Covered returns a gap unless a session's server has all that comes before the route's position.
+func (t *Turn) Covered(ctx context.Context, session position.Session) error {
+	tail, _ := t.queue.marks()
+	ours := tail.checkpoint.Position
+	end, err := position.Current(ctx, session)
+	if err == nil && end.Server != ours.Server && !end.Reached(ours) {
+		return &cdc.Gap{Cause: cdc.CauseServer, At: ours, Detail: "another server answers, and may lack rows from before the route's position"}
+	}
+	return err
+}
+
+// Block is Tracker.Block.
+func (t *Turn) Block(part Part, why error, subject string) { t.route.Tracker.Block(part, why, subject) }
+
+// Retry takes a step until it succeeds, meets a gap or ctx ends, and meanwhile says that it holds a part up.
+func (t *Turn) Retry(ctx context.Context, part Part, step func(context.Context) error) error {
+	for {
+		err := Briefly(ctx, step)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if _, atGap := errors.AsType[*cdc.Gap](err); atGap {
+			return err
+		}
+		if t.Block(part, err, ""); err == nil {
+			return nil
+		}
+		Pause(ctx, pauseAfterError)
+	}
+}
+
+// Reading has the callbacks of a cdc.Reader. Only Commit is required.
+type Reading struct {
+	Commit  func(*cdc.Transaction) error
+	Altered func(cdc.Alteration) error
+	Passed  func(position.Position) error
+}
+
+// Read follows the binlog from the route's position on, through outages. It returns a gap, or the error of ctx or a callback.
+func (t *Turn) Read(ctx context.Context, reading Reading) error {
+	r := t.route
+	reader := cdc.Reader{
+		Server: t.host.Server, Share: t.host.Share, Quiet: []cdc.Table{{Name: position.LiveTable}}, Altered: reading.Altered,
+		Connected: func(position.Position) { t.Block(PartReading, nil, "") },
+		Commit: func(tx *cdc.Transaction) error {
+			t.queue.advance(func(m *mark) { m.through = tx.CommittedAt })
+			return reading.Commit(tx)
+		},
+		Passed: func(at position.Position, through time.Time) error {
+			t.queue.advance(func(m *mark) { m.through = through })
+			if reading.Passed == nil {
+				return nil
+			}
+			return reading.Passed(at)
+		},
+		Progress: func(checkpoint position.Checkpoint) error {
+			r.furthest = &checkpoint.Position
+			t.queue.advance(func(m *mark) { m.checkpoint = checkpoint; m.edition++ })
+			return nil
+		},
+	}
+	for {
+		tail, _ := t.queue.marks()
+		reader.Furthest = r.furthest
+		err := reader.Follow(ctx, tail.checkpoint)
+		if !errors.Is(err, cdc.ErrConnection) || ctx.Err() != nil {
+			return err
+		}
+		t.Block(PartReading, err, "")
+		Pause(ctx, pauseAfterError)
+	}
+}

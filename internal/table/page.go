@@ -1,0 +1,46 @@
+package table
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/binlane/binlane/cdc/column"
+)
+
+const (
+	// PageBytes is the size that a page of a scan aims at. Its reader stops at MostPageBytes.
+	PageBytes, MostPageBytes = 512 << 10, 4 << 20
+	// FirstPageRows is small, since nothing is known yet of how large rows are.
+	FirstPageRows = 16
+	mostPageRows  = 2000
+)
+
+// NextPageRows returns how many rows to ask for after a page with so many rows and bytes.
+func NextPageRows(rows, bytes int) int {
+	return max(1, min(mostPageRows, PageBytes*rows/max(bytes, 1)))
+}
+
+// Page returns the clauses that select the first rows after a cursor, in the order of a unique key.
+// The cursor is the key's values in their text form, or empty for the table's start. condition is SQL.
+func (tx *Tx) Page(key []int, cursor []string, condition string, limit int) (string, error) {
+	// Not every server uses an index to compare (a, b) with (x, y).
+	var names, ranges []string
+	var equal string
+	for n, i := range key {
+		c := &tx.Layout.Columns[i]
+		name := column.QuoteName(c.Name)
+		if names = append(names, name); len(cursor) == 0 {
+			continue
+		}
+		value, err := Key(c, cursor[n])
+		if err != nil {
+			return "", err
+		}
+		ranges = append(ranges, equal+name+" > "+value)
+		equal += name + " = " + value + " AND "
+	}
+	if len(ranges) > 0 {
+		condition += " AND (" + strings.Join(ranges, " OR ") + ")"
+	}
+	return "WHERE " + condition + " ORDER BY " + strings.Join(names, ", ") + " LIMIT " + strconv.Itoa(limit), nil
+}

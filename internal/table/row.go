@@ -1,0 +1,89 @@
+package table
+
+import (
+	"context"
+	"database/sql"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/binlane/binlane/cdc/column"
+)
+
+// Row is a row from the binlog or from a query. Its methods are those of a column.Row.
+type Row interface {
+	IsNull(i int) bool
+	AppendText(dst []byte, i int) ([]byte, error)
+	AppendJSON(dst []byte, i int) ([]byte, error)
+}
+
+// Selected is a query's row. It has only the columns that were asked for, and is valid until the next.
+type Selected struct {
+	layout *column.Layout
+	// Raw has what the server sent, by the column's index.
+	Raw []sql.RawBytes
+}
+
+// IsNull reports whether column i is NULL.
+func (s *Selected) IsNull(i int) bool { return s.Raw[i] == nil }
+
+// AppendText appends column i's value as text.
+func (s *Selected) AppendText(dst []byte, i int) ([]byte, error) {
+	return s.layout.Columns[i].AppendQueryText(dst, s.Raw[i])
+}
+
+// AppendJSON appends column i's value as JSON.
+func (s *Selected) AppendJSON(dst []byte, i int) ([]byte, error) {
+	return s.layout.Columns[i].AppendQueryJSON(dst, s.Raw[i])
+}
+
+// Texts returns the values of columns that are not NULL.
+func (s *Selected) Texts(columns []int) ([]string, error) {
+	texts := make([]string, len(columns))
+	for n, i := range columns {
+		text, err := s.AppendText(nil, i)
+		if texts[n] = string(text); err != nil {
+			return nil, err
+		}
+	}
+	return texts, nil
+}
+
+// Size returns how many bytes the server sent.
+func (s *Selected) Size() (size int) {
+	for _, raw := range s.Raw {
+		size += len(raw)
+	}
+	return size
+}
+
+// Rows yields the columns of the rows that rest, which follows the table's name, selects. An index of -1 is no column. An error comes last.
+func (tx *Tx) Rows(ctx context.Context, columns []int, rest string) iter.Seq2[*Selected, error] {
+	return func(yield func(*Selected, error) bool) {
+		row := &Selected{tx.Layout, make([]sql.RawBytes, len(tx.Layout.Columns))}
+		var expressions []string
+		var targets []any
+		for i := range tx.Layout.Columns {
+			if slices.Contains(columns, i) {
+				expressions, targets = append(expressions, tx.Layout.Columns[i].Select()), append(targets, &row.Raw[i])
+			}
+		}
+		rows, err := tx.QueryContext(ctx, "SELECT "+strings.Join(expressions, ", ")+" FROM "+tx.Table.Quoted()+" "+rest)
+		if err != nil {
+			yield(nil, WithoutValues(err))
+			return
+		}
+		defer rows.Close()
+		for err == nil && rows.Next() {
+			if err = rows.Scan(targets...); err == nil && !yield(row, nil) {
+				return
+			}
+		}
+		if err == nil {
+			err = rows.Err()
+		}
+		if err != nil {
+			yield(nil, WithoutValues(err))
+		}
+	}
+}

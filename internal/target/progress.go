@@ -1,0 +1,111 @@
+package target
+
+import (
+	"slices"
+)
+
+// Progress is how far a target has come. It is stored in its JSON form, so a tag is never renamed or reused.
+type Progress struct {
+	// TopicID is empty if the broker has none.
+	TopicID    string `json:"topic_id,omitempty"`
+	Partitions []Part `json:"partitions,omitempty"`
+	// Stuck is the oldest record that has failed, or nil.
+	Stuck *Place `json:"stuck,omitempty"`
+	// Lost is nil unless Kafka has lost records that were not delivered. It has the number of the feed's latest snapshot then.
+	Lost *int `json:"lost,omitempty"`
+	// Swept is the number of the latest snapshot that was delivered whole.
+	Swept int `json:"swept,omitempty"`
+}
+
+// Place names a record.
+type Place struct {
+	Partition int   `json:"partition"`
+	Offset    int64 `json:"offset"`
+}
+
+// Part is the progress in one partition. All before Next is delivered, but for what is Left.
+type Part struct {
+	Next int64 `json:"next"`
+	// Left is in order, and no two overlap.
+	Left []Range `json:"left,omitempty"`
+	// Newest is the latest version before Next.
+	Newest string `json:"newest,omitempty"`
+}
+
+// Range has the offsets from its first member up to its second.
+type Range [2]int64
+
+// Backlog counts the records that are not delivered, given the partitions' ends.
+func (p *Progress) Backlog(ends []int64) (count int64) {
+	for partition, end := range ends {
+		var part Part
+		if partition < len(p.Partitions) {
+			part = p.Partitions[partition]
+		}
+		count += max(0, end-part.Next)
+		for _, left := range part.Left {
+			count += left[1] - left[0]
+		}
+	}
+	return count
+}
+
+// first returns the first offset from one on that is not delivered.
+func (p Part) first(from int64) int64 {
+	i, _ := slices.BinarySearchFunc(p.Left, from, func(r Range, from int64) int {
+		if r[1] <= from {
+			return -1
+		}
+		return 1
+	})
+	if i < len(p.Left) {
+		return max(from, p.Left[i][0])
+	}
+	return max(from, p.Next)
+}
+
+// without returns the part with some offsets no longer left.
+func (p Part) without(from, to int64) Part {
+	var left []Range
+	for _, r := range p.Left {
+		for _, rest := range []Range{{r[0], min(r[1], from)}, {max(r[0], to), r[1]}} {
+			if rest[0] < rest[1] {
+				left = append(left, rest)
+			}
+		}
+	}
+	p.Left = left
+	return p
+}
+
+// after returns the part once all before an offset is delivered, but for pending, which is in order.
+func (p Part) after(offset int64, pending []int64) Part {
+	p = p.without(0, offset)
+	var left []Range
+	for _, one := range pending {
+		if last := len(left) - 1; last >= 0 && left[last][1] == one {
+			left[last][1]++
+		} else {
+			left = append(left, Range{one, one + 1})
+		}
+	}
+	p.Left, p.Next = append(left, p.Left...), max(p.Next, offset)
+	return p
+}
+
+// fit makes the progress one of the topic as it is now, and reports whether that lacks records which were not delivered.
+func (p *Progress) fit(id string, starts, ends []int64) (lost bool) {
+	if p.TopicID != id && p.TopicID != "" && id != "" || len(p.Partitions) > len(ends) {
+		p.Partitions, lost = nil, true
+	}
+	p.TopicID, p.Partitions = id, append(p.Partitions, make([]Part, len(ends)-len(p.Partitions))...)
+	for i, part := range p.Partitions {
+		switch {
+		case part.Next > ends[i]:
+			p.Partitions[i], lost = Part{Next: starts[i]}, true
+		case part.first(0) < starts[i]:
+			p.Partitions[i], lost = part.after(starts[i], nil), true
+		}
+	}
+	return lost
+}

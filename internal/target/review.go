@@ -1,0 +1,98 @@
+package target
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/binlane/binlane/internal/route"
+	"github.com/binlane/binlane/position"
+)
+
+// watchEvery is how soon a target notices a command, a snapshot's end or a change to the topic.
+const watchEvery = 2 * time.Second
+
+var errForeign = errors.New("the topic has records that this feed did not make, which are not delivered: give the feed a topic of its own")
+
+// review saves the progress and says how the target stands.
+func (u *turn) review(ctx context.Context) error {
+	// A save that was cut short could still commit after the last one.
+	if err := route.Briefly(context.WithoutCancel(ctx), u.store); err != nil || time.Since(u.watchedAt) < watchEvery-saveEvery/2 {
+		return err
+	}
+	u.watchedAt = time.Now()
+	return route.Briefly(ctx, func(query context.Context) error {
+		if _, fence, err := u.load(query); err != nil {
+			return err
+		} else if fence != u.fence {
+			return position.ErrFenced
+		}
+		if id, partitions, err := u.describe(query); err != nil {
+			return err
+		} else if id != u.progress.TopicID || partitions != len(u.progress.Partitions) {
+			return errTopicChanged
+		}
+		return u.watchSweep(ctx, query)
+	})
+}
+
+func (u *turn) store(ctx context.Context) error {
+	pending := u.backlog.sorted()
+	offsets := make([][]int64, len(u.progress.Partitions))
+	for _, r := range pending {
+		offsets[r.Partition] = append(offsets[r.Partition], r.Offset)
+	}
+	now := u.progress
+	now.Partitions, now.Stuck = slices.Clone(now.Partitions), u.report(pending)
+	for i, part := range now.Partitions {
+		slices.Sort(offsets[i])
+		part.Newest = u.intake.newest[i]
+		now.Partitions[i] = part.after(u.intake.from[i], offsets[i])
+	}
+	text := now.encode()
+	if bytes.Equal(text, u.saved) {
+		return nil
+	}
+	err := u.save(ctx, text, u.fence, u.fence)
+	if err == nil {
+		u.saved = text
+	}
+	return err
+}
+
+// report takes the pending records in order, and returns the oldest that has failed, if any has.
+func (u *turn) report(pending []*record) (stuck *Place) {
+	through := time.Now()
+	if len(pending) > 0 {
+		through = time.UnixMilli(gjson.GetBytes(pending[0].value, "ts_ms").Int())
+	}
+	u.Tracker.Advance(through)
+	var failure, notice error
+	var subject string
+	if i := slices.IndexFunc(pending, func(r *record) bool { return r.failure != nil }); i >= 0 {
+		r := pending[i]
+		stuck, failure, subject = &r.Place, r.failure, fmt.Sprintf("key %s, at offset %d of partition %d", r.key, r.Offset, r.Partition)
+		if u.backlog.streak < downAfter || isRefusal(failure) {
+			failure = fmt.Errorf("%w; the record is tried again until it is taken, or until binlane route skip %s gives it up", failure, u.FullName())
+		}
+	}
+	u.Tracker.Block(route.PartDelivery, failure, subject)
+	if u.progress.Lost != nil {
+		notice = u.LostError()
+	} else if u.intake.foreign {
+		notice = errForeign
+	}
+	u.Tracker.Block(route.PartNotice, notice, "")
+	return stuck
+}
+
+// LostError describes a progress that has Lost set.
+func (t *Target) LostError() error {
+	return fmt.Errorf("topic %s no longer has records that were not delivered: run binlane route sweep %s, or do without them with binlane route skip %s",
+		t.Feed.Topic, t.Feed.Name, t.FullName())
+}

@@ -1,0 +1,112 @@
+// Package target delivers a feed's records from its topic to an HTTP service, or to a table in another MySQL.
+//
+// Invariants:
+//   - A record leaves the saved progress only once its destination has taken it, or an operator has skipped it.
+//   - Progress is saved only under the target's fence. The lease only chooses who tries.
+//   - An HTTP service gets a key's records one at a time, in order. A table never takes a row's older version after a newer.
+//   - A record that fails holds back only those of its key, until too many wait. No target waits for another.
+//   - Records that Kafka has lost are reported until a later snapshot is delivered.
+package target
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
+	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/route"
+	"github.com/binlane/binlane/internal/state"
+	"github.com/binlane/binlane/position"
+)
+
+const pauseAfterError = time.Second
+
+// Config describes one target. One of HTTP and MySQL is nil.
+type Config struct {
+	Feed  route.Spec
+	Name  string
+	HTTP  *HTTP
+	MySQL *MySQL
+}
+
+// FullName returns FEED/TARGET.
+func (c Config) FullName() string { return c.Feed.Name + "/" + c.Name }
+
+// Target is one instance of a target. Set its fields and attach its tracker, then call its methods.
+type Target struct {
+	Config
+	Pipeline string
+	State    *sql.DB
+	Kafka    *connect.Kafka
+
+	Tracker route.Tracker
+}
+
+func (t *Target) key() string { return t.Pipeline + "/" + t.FullName() }
+
+// destination is where records go.
+type destination interface {
+	manner() manner
+	// deliver sets each record's err.
+	deliver(context.Context, []*record)
+	// prune removes the rows whose last record came before a version, if the destination can know them.
+	prune(ctx context.Context, since string) error
+	close()
+}
+
+// manner is how a destination takes records.
+type manner struct {
+	// calls run at once, with up to so many records each.
+	calls, records int
+	// byKey means that a record must wait for the earlier ones of its key.
+	byKey bool
+}
+
+// refusal is a failure that is about one record, and says nothing of the destination.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
+
+func isRefusal(err error) bool { return errors.As(err, new(refusal)) }
+
+func (t *Target) open() (destination, error) {
+	if t.HTTP != nil {
+		return newService(*t.HTTP, t.Pipeline+":"+t.Feed.Name+":"), nil
+	}
+	return newCopy(*t.MySQL, t.key())
+}
+
+// Run delivers, or stands by for the instance that does, until ctx ends.
+func (t *Target) Run(ctx context.Context) {
+	for ctx.Err() == nil {
+		if err := state.Hold(ctx, t.State, "target:"+t.key(), t.lead); !errors.Is(err, state.ErrHeld) {
+			route.Pause(ctx, pauseAfterError) // the state's own check says what is wrong
+		}
+	}
+}
+
+func (t *Target) lead(ctx context.Context) error {
+	t.Tracker.Activate(true)
+	defer t.Tracker.Activate(false)
+	for ctx.Err() == nil {
+		switch err := t.takeTurn(ctx); {
+		case ctx.Err() != nil, errors.Is(err, position.ErrFenced):
+		case errors.Is(err, errNoTopic), errors.Is(err, errTopicChanged):
+			route.Pause(ctx, pauseAfterError/5)
+		default:
+			t.Tracker.Block(route.PartReading, err, "")
+			route.Pause(ctx, pauseAfterError)
+		}
+	}
+	return ctx.Err()
+}
+
+// sweep returns the feed's latest, which is zero before its first start.
+func (t *Target) sweep(ctx context.Context) (route.Sweep, error) {
+	feed, err := route.Peek(ctx, t.State, t.Pipeline, t.Feed.Name)
+	if errors.Is(err, position.ErrNotFound) {
+		err = nil
+	}
+	return feed.Note.Sweep, err
+}

@@ -1,0 +1,149 @@
+package target
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/binlane/binlane/internal/beat"
+	"github.com/binlane/binlane/internal/route"
+	"github.com/binlane/binlane/internal/topic"
+)
+
+const (
+	saveEvery = 500 * time.Millisecond
+	// stopTimeout is how long a turn that ends waits for its calls, and then for the last save.
+	stopTimeout = 3 * time.Second
+)
+
+var (
+	errNoTopic      = errors.New("the feed has not made its topic yet")
+	errTopicChanged = errors.New("the topic has changed")
+)
+
+// turn is a target's work under one fence. One goroutine owns it.
+type turn struct {
+	*Target
+	to      destination
+	topic   *topic.Topic
+	backlog *backlog
+	intake  intake
+
+	fence uint64
+	// progress has its partitions as they were at the turn's start.
+	progress  Progress
+	saved     []byte
+	watchedAt time.Time
+	pruning   pruning
+
+	// helpers fetch and prune, and end the turn through fail.
+	helpers sync.WaitGroup
+	fail    context.CancelCauseFunc
+	ended   chan []*record
+}
+
+func (t *Target) takeTurn(ctx context.Context) error {
+	to, err := t.open()
+	if err != nil {
+		return err
+	}
+	defer to.close()
+	u := &turn{Target: t, to: to, topic: &topic.Topic{Kafka: t.Kafka, Name: t.Feed.Topic}, backlog: newBacklog(to.manner())}
+	if err := route.Briefly(ctx, u.begin); err != nil {
+		return err
+	}
+	t.Tracker.Block(route.PartReading, nil, "")
+
+	ctx, u.fail = context.WithCancelCause(ctx)
+	calling, hangUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer hangUp()
+	u.ended = make(chan []*record, u.backlog.calls)
+	u.startIntake(ctx)
+	u.fail(u.loop(ctx, calling))
+
+	defer time.AfterFunc(stopTimeout, hangUp).Stop()
+	for u.backlog.inFlight > 0 {
+		u.endCall(<-u.ended)
+	}
+	u.helpers.Wait()
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	_ = u.store(last) // the next turn delivers again what is not saved
+	return context.Cause(ctx)
+}
+
+// begin takes the progress, and fits it to the topic.
+func (u *turn) begin(ctx context.Context) error {
+	id, partitions, err := u.describe(ctx)
+	if err != nil {
+		return err
+	}
+	if u.progress, u.fence, err = u.take(ctx); err != nil {
+		return err
+	}
+	// These come after the progress, which may have moved until it was taken.
+	starts, err := u.topic.Starts(ctx, partitions)
+	if err != nil {
+		return err
+	}
+	ends, err := u.topic.Ends(ctx, partitions)
+	if err == nil && u.progress.fit(id, starts, ends) {
+		var sweep route.Sweep
+		sweep, err = u.sweep(ctx)
+		u.progress.Lost = &sweep.Number
+	}
+	u.watchedAt = time.Now()
+	return err
+}
+
+func (u *turn) describe(ctx context.Context) (id string, partitions int, err error) {
+	described, err := u.topic.Describe(ctx)
+	if err == nil && described.Partitions == 0 {
+		err = cmp.Or(u.Kafka.Reach(ctx), errNoTopic)
+	}
+	if err != nil {
+		return "", 0, err
+	}
+	if id, err = u.Kafka.TopicID(ctx, u.topic.Name, 0); err != nil {
+		err = u.Kafka.Explain(ctx, fmt.Errorf("topic %s is not available: look at its brokers (%w)", u.topic.Name, err))
+	}
+	return id, described.Partitions, err
+}
+
+func (u *turn) loop(ctx, calling context.Context) error {
+	tick := beat.Next(saveEvery)
+	for {
+		now := time.Now()
+		fetched := u.admit(now)
+		for call := u.backlog.begin(now); call != nil; call = u.backlog.begin(now) {
+			go func() {
+				u.to.deliver(calling, call)
+				u.ended <- call
+			}()
+		}
+		var due <-chan time.Time
+		if at, some := u.backlog.next(); some {
+			due = time.After(at.Sub(now))
+		}
+		select {
+		case u.intake.page = <-fetched:
+		case call := <-u.ended:
+			u.endCall(call)
+		case <-due:
+		case <-tick:
+			if err := u.review(ctx); err != nil {
+				return err
+			}
+			tick = beat.Next(saveEvery)
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (u *turn) endCall(call []*record) {
+	u.Tracker.Passed.Add(uint64(u.backlog.end(call, time.Now())))
+}
