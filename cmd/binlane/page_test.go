@@ -55,8 +55,10 @@ func TestThePageInABrowser(t *testing.T) {
 	t.Parallel()
 	const markup, token = `<img src=x onerror=alert(1)><marquee>`, "token-" + password
 	doubted, waiting, user := "1"+markup, "2 & #?", strings.Repeat("u", 60)+markup
-	s := newScene(t, setting{bank: firstCalls(doubted, bank.Refuse(500)), executor: "timeout: 1s", sections: []string{"admin: {token: " + token + "}"}})
+	s := newRouteScene(t, setting{bank: firstCalls(doubted, bank.Refuse(500)), executor: "timeout: 1s", sections: []string{"admin: {token: " + token + "}"}})
 	s.exec("ALTER TABLE {table} MODIFY id VARCHAR(64), MODIFY user_id VARCHAR(128), ADD memo TEXT")
+	s.exec("CREATE TABLE {name}.outbox (id VARCHAR(64), message_id INT, message_type TEXT, message_key TEXT, payload TEXT)")
+	s.sections = append(s.sections, s.sql(`outboxes: [{name: shop_events, table: {name}.outbox, topic: "{name}.{type}"}]`))
 	s.configure("fields: [amount,", "fields: [memo, amount,")
 	address := stacktest.ClosedAddress(t)
 	p := s.watch(s.program.ServeAt(address, "run"))
@@ -64,6 +66,7 @@ func TestThePageInABrowser(t *testing.T) {
 	for _, id := range []string{doubted, waiting} {
 		s.exec("INSERT INTO {table} (id, user_id, status, memo) VALUES (?, ?, 'PREPARATION', ?)", id, user, "memo \u202e"+markup)
 	}
+	s.exec("INSERT INTO {name}.outbox (id) VALUES (?)", "3"+markup)
 	s.awaitCount("chore = 'decide'", "1")
 	s.exec("UPDATE {name}_state.answers SET body = ?", "answer "+markup)
 	s.command(0, "retry", waiting, "--note", "note "+markup)
@@ -81,6 +84,7 @@ func TestThePageInABrowser(t *testing.T) {
 	// This stands for typing the token into the browser's prompt, which a headless one lacks. It is remembered likewise.
 	must(t, b.Do("Page.navigate", browser.Params{"url": "http://anyone:" + token + "@" + address + "/"}))
 	b.await("Live", s.name, "Held lanes", user, doubted, "pid "+strconv.Itoa(p.PID()), "binlog.")
+	b.await("Routes", "route shop_events", "parked", "it has no type", "row 3"+markup, "binlane route skip shop_events")
 	must(t, b.Do("Page.navigate", browser.Params{"url": home + "?user=" + url.QueryEscape(strings.ToUpper(user))}))
 	b.await("2 entries not yet ended", "may or may not have been paid", "answer "+markup, `memo \u202e`+markup, waiting)
 

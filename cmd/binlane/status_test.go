@@ -77,7 +77,7 @@ func TestStatusAndMetricsFollowAPipelinesLife(t *testing.T) {
 	wantWords(t, scraped, `binlane_calls_total{outcome="succeeded",`+of+"3\n", `binlane_calls_total{outcome="unknown",`+of+"1\n",
 		"binlane_call_duration_seconds_count{"+of+"4\n", "binlane_transfer_wait_seconds_count{"+of+"4\n",
 		"binlane_records_entered_total{"+of+"4\n", "binlane_rows_scheduled_total{"+of+"1\n")
-	wantRulesServed(t, scraped)
+	wantRulesServed(t, scraped, false)
 
 	s.stop(relay)
 	must(t, p.Signal(syscall.SIGSTOP))
@@ -100,11 +100,13 @@ func TestStatusAndMetricsFollowAPipelinesLife(t *testing.T) {
 }
 
 // wantRulesServed fails unless the scrape has each metric, and each label's value, that an alert names.
-func wantRulesServed(t *testing.T, scraped string) {
+// It judges either the metrics of routes, or all others.
+func wantRulesServed(t *testing.T, scraped string, ofRoutes bool) {
 	t.Helper()
 	rules, err := os.ReadFile("../../deploy/prometheus/alerts.yml")
 	must(t, err)
 	selectors := regexp.MustCompile(`(binlane_\w+)(?:\{(\w+)=~?"([\w|]+)"\})?`).FindAllStringSubmatch(string(rules), -1)
+	selectors = slices.DeleteFunc(selectors, func(selector []string) bool { return strings.HasPrefix(selector[1], "binlane_route_") != ofRoutes })
 	for _, selector := range selectors {
 		for value := range strings.SplitSeq(selector[3], "|") {
 			series := `(?m)^` + selector[1] + `\{`

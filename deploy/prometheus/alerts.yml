@@ -116,3 +116,18 @@ groups:
         annotations:
           summary: "The short audit of {{ $labels.pipeline }} has stopped."
           runbook: docs/runbook.md#binlaneauditstale
+
+      - alert: BinlaneRouteFailing
+        expr: max by (pipeline, check) (binlane_check_failing{check=~"route .+"}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The {{ $labels.check }} of {{ $labels.pipeline }} is parked, stopped or behind."
+          runbook: docs/runbook.md#binlaneroutefailing
+
+      - alert: BinlaneMessagesFailed
+        expr: sum by (pipeline, route) (increase(binlane_route_dropped_total[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The route {{ $labels.route }} of {{ $labels.pipeline }} has left messages unpublished."
+          runbook: docs/runbook.md#binlanemessagesfailed

@@ -14,6 +14,8 @@ tests:
       - {series: 'binlane_calls_total{pipeline="p", outcome="succeeded"}', values: 0+100x40}
       - {series: 'binlane_held_lanes{pipeline="p"}', values: 0 1 1 0x37}
       - {series: 'binlane_oldest_wait_seconds{pipeline="p"}', values: 800x40}
+      - {series: 'binlane_check_failing{pipeline="p", check="route orders/crm"}', values: 0 1 1 1 0x36}
+      - {series: 'binlane_route_dropped_total{pipeline="p", route="events"}', values: 2x40}
       - {series: 'binlane_audit_discrepancies{pipeline="p", kind="never_seen"}', values: 0x40}
     promql_expr_test:
       - {expr: 'max_over_time(ALERTS{alertstate="firing"}[40m])', eval_time: 40m, exp_samples: []}
@@ -57,6 +59,8 @@ tests:
       - {series: 'binlane_pauses{pipeline="p", reason="operator"}', values: 1x40}
       - {series: 'binlane_pauses{pipeline="p", reason="gap"}', values: 1x40}
       - {series: 'binlane_oldest_wait_seconds{pipeline="p"}', values: 0+60x40}
+      - {series: 'binlane_check_failing{pipeline="p", check="route orders/crm"}', values: 1x40}
+      - {series: 'binlane_route_dropped_total{pipeline="p", route="events"}', values: 0x30 1x9}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 35m
@@ -73,6 +77,8 @@ tests:
           - {labels: '{alertname="BinlanePaused"}', value: 1}
           - {labels: '{alertname="BinlaneTransfersWaiting"}', value: 1}
           - {labels: '{alertname="BinlaneAuditDiscrepancy"}', value: 1}
+          - {labels: '{alertname="BinlaneRouteFailing"}', value: 1}
+          - {labels: '{alertname="BinlaneMessagesFailed"}', value: 1}
     alert_rule_test:
       - eval_time: 5m
         alertname: BinlaneLagging

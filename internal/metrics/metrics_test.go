@@ -12,6 +12,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
+	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/status"
 )
 
@@ -26,11 +27,17 @@ func full() status.Report {
 		Pauses: []status.Pause{{Reason: status.ReasonDestinationPaused, Destination: rowValue}},
 		Held:   &status.Held{Count: 9, Lanes: []status.HeldLane{{User: rowValue, Transfer: rowValue}}},
 		Audit:  &status.Audit{At: time.Unix(10, 0), Found: map[string]int64{"never_seen": 11}},
+		Routes: []status.Route{
+			{Name: "f/t", State: status.RouteParked, Subject: rowValue, LagSeconds: new(13.0), Backlog: new(int64(14))}, {Name: "unread", State: status.RouteUnknown},
+		},
 	}
 }
 
 func newMetrics(read func() status.Report) *Metrics {
-	return New(Sources{Pipeline: "p", Ready: func() bool { return true }, Published: func() uint64 { return 12 },
+	tracker := &route.Tracker{}
+	tracker.Attach("f/t", nil)
+	tracker.Passed.Add(15)
+	return New(Sources{Pipeline: "p", Routes: []*route.Tracker{tracker}, Ready: func() bool { return true }, Published: func() uint64 { return 12 },
 		Status: func(context.Context) (status.Report, error) { return read(), nil }})
 }
 
@@ -42,7 +49,7 @@ func (m *Metrics) scrape() string {
 
 func TestTheMetricsAreConventionalAndDocumented(t *testing.T) {
 	text := newMetrics(full).scrape()
-	if problems, err := promlint.New(strings.NewReader(text)).Lint(); err != nil || len(problems) > 0 || strings.Contains(text, rowValue) {
+	if problems, err := promlint.New(strings.NewReader(text)).Lint(); err != nil || len(problems) > 0 || strings.Contains(text, rowValue) || strings.Contains(text, "unread") {
 		t.Errorf("%v, %v in:\n%s", problems, err, text)
 	}
 	for _, want := range []string{
@@ -50,6 +57,8 @@ func TestTheMetricsAreConventionalAndDocumented(t *testing.T) {
 		"lag_seconds 1.5", "oldest_wait_seconds 2", "drain_seconds 3", `backlog_transfers{state="waiting"} 4`, `backlog_transfers{state="in_kafka"} 5`,
 		`ended_entries{state="rejected"} 6`, "calls_in_flight 7", "calls_in_flight_limit 8", "held_lanes 9", "audit_timestamp_seconds 10",
 		`audit_discrepancies{kind="never_seen"} 11`, "records_published_total 12", `pauses{reason="destination_paused"} 1`, `pauses{reason="gap"} 0`, "ready 1",
+		`route_state{route="f/t",state="parked"} 1`, `route_state{route="f/t",state="running"} 0`, `route_lag_seconds{route="f/t"} 13`,
+		`route_backlog_records{route="f/t"} 14`, `route_records_total{route="f/t"} 15`, `route_dropped_total{route="f/t"} 0`,
 	} {
 		if !strings.Contains(text, "\nbinlane_"+want+"\n") {
 			t.Errorf("binlane_%s is missing", want)

@@ -56,10 +56,10 @@ export const words = (name) => name.replaceAll("_", " ");
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 const tones = {
-  good: ["ok", "succeeded"],
-  bad: ["failing", "stale", "in_doubt", "rejected"],
-  warn: ["warning", "held", "unseen"],
-  busy: ["waiting", "sending", "booked"],
+  good: ["ok", "succeeded", "running"],
+  bad: ["failing", "stale", "in_doubt", "rejected", "parked", "stopped"],
+  warn: ["warning", "held", "unseen", "starting"],
+  busy: ["waiting", "sending", "booked", "sweeping"],
 };
 
 export const tone = (name) => Object.keys(tones).find((key) => tones[key].includes(name)) ?? "plain";

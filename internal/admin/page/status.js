@@ -4,6 +4,9 @@ import { badge, byId, card, command, el, facts, link, number, sentence, show, sp
 
 const gravity = ["failing", "stale", "warning", "unknown", "ok"];
 
+// A route's name is the user's own.
+const label = ({ name }) => (name.startsWith("route ") ? name : words(name));
+
 export function showStatus(report) {
   const checks = report.checks.toSorted((a, b) => gravity.indexOf(a.level) - gravity.indexOf(b.level));
   show(byId("pipeline"), report.pipeline);
@@ -12,14 +15,16 @@ export function showStatus(report) {
   show(byId("states"), layers.toReversed().map((state) => key(state, report.backlog?.[state])));
   show(byId("ended"), ["succeeded", "rejected", "deferred", "skipped", "excluded"].map((state) => key(state, report.ended?.[state])));
   show(byId("held"), pauses(report.pauses ?? []), held(report.held));
+  show(byId("routes"), routes(report));
+  for (const id of ["lookup", "figures", "charts", "held"]) byId(id).hidden = !report.transfers;
   show(byId("details"),
     card("Checks", el("ul.checks", checks.filter((c) => c.level !== "ok").map(check)), el("ul.checks.passing", checks.filter((c) => c.level === "ok").map(check))),
-    el("div.stack", instances(report), place(report)));
+    el("div.stack", instances(report), report.transfers && place(report)));
 }
 
 // verdict names the checks and not their details, which change all the time, and a screen reader would read out each time.
 function verdict(report, checks) {
-  const named = (...levels) => checks.filter((c) => levels.includes(c.level)).map((c) => words(c.name)).join(", ");
+  const named = (...levels) => checks.filter((c) => levels.includes(c.level)).map(label).join(", ");
   const [problems, warnings] = [named("failing", "stale"), named("warning")];
   const [mood, title] = !report.healthy ? ["bad", "needs attention"] : warnings ? ["warn", "is running"] : ["good", "is healthy"];
   return el("p.verdict." + mood, el("b", "The pipeline ", title), problems && el("span", "failing: ", problems), warnings && el("span", "worth a look: ", warnings));
@@ -58,8 +63,21 @@ function held(lanes) {
   ])));
 }
 
+function routes({ routes: all, checks }) {
+  const note = (route) => {
+    const c = checks.find(({ name }) => name === "route " + route.name);
+    return c.level === "ok" ? route.swept_rows != null && `${number(route.swept_rows)} rows so far`
+      : [sentence(c.detail), route.subject && el("p", "See ", value(route.subject)), fix(c.fix)];
+  };
+  return all.length > 0 && card("Routes", table(["Route", "Carries", "State", "Lag", "Backlog", "Note"], all.map((route) => [
+    [el("b", value(route.name)), " ", el("span.quiet", route.kind)],
+    route.kind === "target" ? value(route.topic) : [value(route.table), " → ", value(route.topic)],
+    badge(route.state), route.lag_seconds === 0 ? "under 3 s" : span(route.lag_seconds), number(route.backlog), note(route) || "–",
+  ])));
+}
+
 function check(c) {
-  return el("li." + tone(c.level), el("span.mark", { role: "img", "aria-label": c.level, title: c.level }), el("b", words(c.name)),
+  return el("li." + tone(c.level), el("span.mark", { role: "img", "aria-label": c.level, title: c.level }), el("b", label(c)),
     el("div", c.level === "stale" && [badge("stale"), " "], c.detail, fix(c.fix)));
 }
 
