@@ -16,7 +16,8 @@ var backlogWork = work{
 	name: "backlog", title: "A backlog in large transactions",
 	prepare: func(ctx context.Context, r *rig) (plan, error) {
 		moved := newBatch(r.scaled(1_000_000))
-		return planBacklog(ctx, r, moved, movesSQL(moved, perTransaction), fmt.Sprintf("%s, moved in transactions of %s.", moved, grouped(perTransaction)))
+		return planBacklog(ctx, r, moved, movesSQL(moved, perTransaction), ofTransfers(forBacklogs),
+			fmt.Sprintf("%s, moved in transactions of %s.", moved, grouped(perTransaction)))
 	},
 	targets: []target{
 		ratio("times as fast as Debezium", rate, binlane, debezium).atLeast(20),
@@ -30,7 +31,7 @@ var singlesWork = work{
 	name: "singles", title: "A backlog of one-row transactions",
 	prepare: func(ctx context.Context, r *rig) (plan, error) {
 		moved := newBatch(r.scaled(300_000))
-		return planBacklog(ctx, r, moved, movesSQL(moved, 1), fmt.Sprintf("%s, each moved in its own transaction.", moved))
+		return planBacklog(ctx, r, moved, movesSQL(moved, 1), ofTransfers(forBacklogs), fmt.Sprintf("%s, each moved in its own transaction.", moved))
 	},
 	targets: []target{ratio("times as fast as Debezium", rate, binlane, debezium).atLeast(5), besideFloor},
 }
@@ -47,7 +48,7 @@ var crowdedWork = work{
 			from, to := others.count*i/gaps, others.count*(i+1)/gaps
 			statements = append(statements, insertSQL("other", others, others.part(from, to-from)), move)
 		}
-		return planBacklog(ctx, r, moved, statements, fmt.Sprintf("%s, moved %d to a transaction. Between those, %s rows in all are inserted in another table of nine columns.",
+		return planBacklog(ctx, r, moved, statements, ofTransfers(forBacklogs), fmt.Sprintf("%s, moved %d to a transaction. Between those, %s rows in all are inserted in another table of nine columns.",
 			moved, movesEach, grouped(others.count)))
 	},
 	targets: []target{ratio("times as fast as Debezium", rate, binlane, debezium).atLeast(5), besideFloor},
@@ -69,12 +70,12 @@ type backlog struct {
 }
 
 // newBacklog runs the statements, which must move the batch, after the relays have saved their places.
-func (r *rig) newBacklog(ctx context.Context, booked, moved batch, statements []string, tuning peerTuning) (l *backlog, err error) {
+func (r *rig) newBacklog(ctx context.Context, booked, moved batch, statements []string, relays lineUp) (l *backlog, err error) {
 	l = &backlog{moved: moved, transactions: len(statements)}
 	if l.scene, err = r.newScene(ctx, booked); err != nil {
 		return nil, err
 	}
-	if l.relays, err = l.newRelays(ctx, tuning); err != nil {
+	if l.relays, err = relays(l.scene, ctx); err != nil {
 		return nil, err
 	}
 	if l.start, err = l.app.logEnd(ctx); err != nil {
@@ -83,8 +84,8 @@ func (r *rig) newBacklog(ctx context.Context, booked, moved batch, statements []
 	return l, l.app.write(ctx, statements)
 }
 
-func planBacklog(ctx context.Context, r *rig, moved batch, statements []string, method string) (plan, error) {
-	l, err := r.newBacklog(ctx, moved, moved, statements, forBacklogs)
+func planBacklog(ctx context.Context, r *rig, moved batch, statements []string, relays lineUp, method string) (plan, error) {
+	l, err := r.newBacklog(ctx, moved, moved, statements, relays)
 	if err != nil {
 		return plan{}, err
 	}

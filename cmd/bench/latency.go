@@ -14,7 +14,7 @@ const movesPerSecond = 200
 
 var latencyWork = work{
 	name: "latency", title: "From UPDATE to a consumer",
-	prepare: planLatency,
+	prepare: func(ctx context.Context, r *rig) (plan, error) { return planLatency(ctx, r, ofTransfers(forLatency)) },
 	targets: []target{
 		ratio("times as fast as Debezium at the median", medianLatency, debezium, binlane).atLeast(2.5),
 		ratio("times as fast as Debezium at the 99th percentile", tailLatency, debezium, binlane).atLeast(1.2),
@@ -30,13 +30,13 @@ type trickle struct {
 	warmUp, timed int
 }
 
-func planLatency(ctx context.Context, r *rig) (p plan, err error) {
+func planLatency(ctx context.Context, r *rig, relays lineUp) (p plan, err error) {
 	const contenders = 3
 	t := &trickle{warmUp: r.scaled(2000), timed: r.scaled(2000)}
 	earlier := r.scaled(50_000)
 	booked := newBatch(earlier + contenders*r.runs*(t.warmUp+t.timed))
 	moved := batch{first: booked.first, count: earlier, pool: booked.pool}
-	if t.backlog, err = r.newBacklog(ctx, booked, moved, movesSQL(moved, 1), forLatency); err != nil {
+	if t.backlog, err = r.newBacklog(ctx, booked, moved, movesSQL(moved, 1), relays); err != nil {
 		return p, err
 	}
 	p.method = fmt.Sprintf("%s one-row UPDATEs at %d a second, after a backlog of %s or more and %s live moves to warm up. "+

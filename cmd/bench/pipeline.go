@@ -27,6 +27,8 @@ type pipelineSettings struct {
 	InFlight int
 	// Whole adds the scheduler and writeback.
 	Whole bool
+	// Routes adds an outbox and two feeds. OnlyFeed puts a feed in place of the transfers.
+	Routes, OnlyFeed bool
 }
 
 // A pipeline is binlane with a state and a topic of its own.

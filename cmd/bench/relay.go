@@ -12,15 +12,22 @@ type relay struct {
 	start  func() (process, error)
 }
 
-// newRelays returns binlane's and its peer's, which begin at the binlog's present end.
-func (s *scene) newRelays(ctx context.Context, tuning peerTuning) ([]relay, error) {
-	ours, err := s.newBinlaneRelay(ctx)
-	if err != nil || !s.peers || tuning == withoutPeer {
-		return []relay{ours}, err
+// A lineUp returns a work's relays, which begin at the binlog's present end.
+type lineUp func(*scene, context.Context) ([]relay, error)
+
+func withDebezium(tuning peerTuning, newOurs func(*scene, context.Context) (relay, error)) lineUp {
+	return func(s *scene, ctx context.Context) ([]relay, error) {
+		ours, err := newOurs(s, ctx)
+		if err != nil || !s.peers || tuning == withoutPeer {
+			return []relay{ours}, err
+		}
+		peer, err := s.newDebezium(ctx, tuning)
+		return []relay{ours, peer}, err
 	}
-	peer, err := s.newDebezium(ctx, tuning)
-	return []relay{ours, peer}, err
 }
+
+// ofTransfers is the relay of the transfers, and its peer.
+func ofTransfers(tuning peerTuning) lineUp { return withDebezium(tuning, (*scene).newBinlaneRelay) }
 
 func (s *scene) newBinlaneRelay(ctx context.Context) (relay, error) {
 	p, err := s.newPipeline(ctx, pipelineSettings{})

@@ -24,7 +24,7 @@ var relayTenfoldWork = work{
 			newBatch(10*usual), newBatch(usual), grouped(perTransaction))
 		return planTenfold(method, usual, func(name string, transfers int) (contender, error) {
 			moved := newBatch(transfers)
-			l, err := r.newBacklog(ctx, moved, moved, movesSQL(moved, perTransaction), withoutPeer)
+			l, err := r.newBacklog(ctx, moved, moved, movesSQL(moved, perTransaction), ofTransfers(withoutPeer))
 			if err != nil {
 				return contender{}, err
 			}

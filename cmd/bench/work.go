@@ -39,7 +39,7 @@ type contender struct {
 var (
 	// peerWorks are run by default.
 	peerWorks = []work{backlogWork, singlesWork, crowdedWork, latencyWork, spikeWork, drainWork}
-	allWorks  = append(slices.Clone(peerWorks), relayTenfoldWork, consumerTenfoldWork, wholeWork, instancesWork)
+	allWorks  = append(slices.Clone(peerWorks), relayTenfoldWork, consumerTenfoldWork, wholeWork, instancesWork, feedWork, besideWork)
 )
 
 func workNames(works []work) string {
