@@ -30,7 +30,7 @@ func (r checkResult) count(result check.Result) (count int) {
 func (r checkResult) lines() (lines []string) {
 	labels := map[check.Result]string{check.OK: "ok", check.Wrong: "WRONG", check.Advice: "advice", check.Unchecked: "could not check"}
 	for _, f := range r.Findings {
-		lines = append(lines, labels[f.Result]+"\t"+f.Check+"\t"+oneLine(f.Found))
+		lines = append(lines, labels[f.Result]+"\t"+f.Name()+"\t"+oneLine(f.Found))
 		add := func(label, text, end string) {
 			if text != "" {
 				lines = append(lines, "\t\t  "+label+oneLine(text)+end)
@@ -58,7 +58,7 @@ func (a *app) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Test every precondition, change nothing, and print each fix",
-		Long: "Test every precondition, change nothing, and print each fix. The executor gets a TLS handshake, and no request.\n" +
+		Long: "Test every precondition, change nothing, and print each fix. The executor and each HTTP target get a TLS handshake, and no request.\n" +
 			"The exit status is 1 if a finding is wrong. Advice, and what could not be checked, leave it 0.",
 		Args: cobra.NoArgs,
 	}
@@ -75,6 +75,7 @@ func (a *app) checkCommand() *cobra.Command {
 				Table: tableConfig(c), Existing: c.Source.Existing, SweepOnGap: c.Source.OnGap == "sweep",
 				Executes: c.Executor != nil, Writes: c.Writeback != nil || c.Schedule != nil, NeverSettles: c.Executor != nil && c.Executor.NeverSettles(),
 				Call: call, Kafka: p.kafka, Group: c.Kafka.Group, Topic: topic.Spec{Name: c.Kafka.Topic, Partitions: c.Kafka.Partitions, ReplicationFactor: c.Kafka.ReplicationFactor},
+				Outboxes: c.Outboxes, Feeds: c.Feeds, Targets: c.Targets,
 			})
 			if err != nil {
 				return err

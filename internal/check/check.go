@@ -1,8 +1,8 @@
 // Package check tests a pipeline's preconditions, for binlane check.
 //
 // Invariants:
-//   - It changes nothing on any server, and sends the executor no request.
-//   - A finding is Wrong if it stops binlane, or can lose a transfer while every server
+//   - It changes nothing on any server, and sends neither the executor nor a target a request.
+//   - A finding is Wrong if it stops binlane or a route, or can lose a transfer while every server
 //     works. What only makes a crash, a failover or a long stop worse is Advice.
 //   - Whatever binlane refuses at its start is Wrong here.
 //   - A failure hides only the checks that depend on it, and those are reported as Unchecked.
@@ -13,14 +13,19 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
+	"github.com/segmentio/kafka-go"
 
 	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/internal/executor"
+	"github.com/binlane/binlane/internal/feed"
+	"github.com/binlane/binlane/internal/outbox"
 	"github.com/binlane/binlane/internal/source"
+	"github.com/binlane/binlane/internal/target"
 	"github.com/binlane/binlane/internal/topic"
 )
 
@@ -39,7 +44,8 @@ type Pipeline struct {
 	Name                string
 	SourceDSN, StateDSN *mysql.Config
 	StateSchema         string
-	Table               source.Config
+	// Table has no name without transfers.
+	Table source.Config
 	// Existing is source.existing, or "".
 	Existing   string
 	SweepOnGap bool
@@ -51,15 +57,22 @@ type Pipeline struct {
 	Call  executor.Config
 	Kafka *connect.Kafka
 	Group string
+	// Topic has the partitions and the replication factor of the routes' new topics too.
 	Topic topic.Spec
+
+	Outboxes []outbox.Config
+	Feeds    []feed.Config
+	Targets  []target.Config
 }
+
+func (p *Pipeline) hasTransfers() bool { return p.Table.Table != "" }
 
 // run is one pass over the checks. Its fields are filled in as far as the servers allow.
 type run struct {
 	Pipeline
 	report
 
-	sourceDB *sql.DB
+	sourceDB, scanDB *sql.DB
 	// stateServer has no database, so that it connects before the state schema exists.
 	stateServer, stateDB *sql.DB
 
@@ -67,7 +80,11 @@ type run struct {
 	table  *source.Survey
 	// streams means that the account can read the binlog.
 	streams bool
-	history history
+	// stateReadable means that the state can tell whether something has begun.
+	stateReadable bool
+	history       history
+	// brokers is nil unless they can be used.
+	brokers []kafka.Broker
 }
 
 // Run returns the findings in a fixed order. Its error is ctx's, or a DSN that cannot be used.
@@ -77,6 +94,10 @@ func Run(ctx context.Context, p Pipeline) (_ []Finding, err error) {
 		return nil, fmt.Errorf("source.dsn: %w", err)
 	}
 	defer r.sourceDB.Close()
+	if r.scanDB, err = connect.Scan(p.SourceDSN); err != nil {
+		return nil, fmt.Errorf("source.dsn: %w", err)
+	}
+	defer r.scanDB.Close()
 	if r.stateServer, err = connect.State(p.StateDSN, ""); err != nil {
 		return nil, fmt.Errorf("state.dsn: %w", err)
 	}
@@ -86,11 +107,6 @@ func Run(ctx context.Context, p Pipeline) (_ []Finding, err error) {
 	}
 	defer r.stateDB.Close()
 
-	within := func(limit time.Duration, part func(context.Context)) {
-		ctx, cancel := context.WithTimeout(ctx, limit)
-		defer cancel()
-		part(ctx)
-	}
 	var (
 		reaching                      sync.WaitGroup
 		keeper                        *source.Server
@@ -98,33 +114,48 @@ func Run(ctx context.Context, p Pipeline) (_ []Finding, err error) {
 		greetings                     []executor.Greeting
 		sourceErr, stateErr, kafkaErr error
 	)
-	within(reachTimeout, func(ctx context.Context) {
+	within(ctx, reachTimeout, func(ctx context.Context) {
 		reaching.Go(func() { r.server, sourceErr = source.Inspect(ctx, r.sourceDB) })
 		reaching.Go(func() { keeper, stateErr = source.Inspect(ctx, r.stateServer) })
 		reaching.Go(func() { cluster, kafkaErr = r.topic().Describe(ctx) })
 		reaching.Go(func() { greetings = r.greetExecutor(ctx) })
 		reaching.Wait()
 	})
-	within(partTimeout, func(ctx context.Context) { r.checkSource(ctx, sourceErr) })
-	within(partTimeout, func(ctx context.Context) { r.checkState(ctx, keeper, stateErr) })
-	within(partTimeout, r.checkExisting)
-	within(partTimeout, func(ctx context.Context) { r.checkKafka(ctx, cluster, kafkaErr) })
-	if p.Executes {
+	within(ctx, partTimeout, func(ctx context.Context) { r.checkSource(ctx, sourceErr) })
+	within(ctx, partTimeout, func(ctx context.Context) { r.checkState(ctx, keeper, stateErr) })
+	if p.hasTransfers() {
+		within(ctx, partTimeout, r.checkExisting)
+	}
+	within(ctx, partTimeout, func(ctx context.Context) { r.checkKafka(ctx, cluster, kafkaErr) })
+	if p.hasTransfers() {
+		r.checkExecutor(greetings)
+	}
+	r.checkSecurity()
+	r.checkRoutes(ctx)
+	return r.findings, ctx.Err()
+}
+
+func within(ctx context.Context, limit time.Duration, part func(context.Context)) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	part(ctx)
+}
+
+func (r *run) checkExecutor(greetings []executor.Greeting) {
+	if r.Executes {
 		r.ok("executor", "it is configured; check does not call it")
 	} else {
 		r.add(Finding{Check: "executor", Result: Advice, Found: "there is no executor yet, so only tail and relay can run", Fix: "add executor.url and executor.outcomes"})
 	}
 	for _, g := range greetings {
-		r.checkGreeting(g)
+		r.checkGreeting("executor_tls", g, strings.NewReplacer())
 	}
-	if p.NeverSettles {
+	if r.NeverSettles {
 		r.add(Finding{
 			Check: "executor", Result: Advice, Found: "executor.lookup has a not_executed rule but no settle_after, so that answer is never believed",
 			Fix: "set executor.lookup.settle_after to more than a call can wait in the service's queues, or settle such calls with binlane resolve",
 		})
 	}
-	r.checkSecurity()
-	return r.findings, ctx.Err()
 }
 
 // span writes a time in the largest unit that leaves it above one.

@@ -18,6 +18,8 @@ const (
 
 // Finding is one result of one check. It holds no password, and of the rows only their statuses.
 type Finding struct {
+	// Route is an outbox's or a feed's name, or FEED/TARGET. It is "" for the rest of the pipeline.
+	Route string `json:"route,omitempty"`
 	// Check is a fixed name. One check may have several findings.
 	Check  string `json:"check"`
 	Result Result `json:"result"`
@@ -28,14 +30,33 @@ type Finding struct {
 	Fix string `json:"fix,omitempty"`
 }
 
-type report struct{ findings []Finding }
+// Name is the check's, after the route's if there is one.
+func (f Finding) Name() string {
+	if f.Route == "" {
+		return f.Check
+	}
+	return f.Route + ": " + f.Check
+}
 
-func (r *report) add(f Finding) { r.findings = append(r.findings, f) }
+// report has the findings of one route, or of the rest.
+type report struct {
+	route    string
+	findings []Finding
+}
+
+func (r *report) add(f Finding) {
+	f.Route = r.route
+	r.findings = append(r.findings, f)
+}
 
 func (r *report) ok(check, found string) { r.add(Finding{Check: check, Result: OK, Found: found}) }
 
 func (r *report) unchecked(check, why string) {
 	r.add(Finding{Check: check, Result: Unchecked, Found: why})
+}
+
+func (r *report) advise(check, found, fix string) {
+	r.add(Finding{Check: check, Result: Advice, Found: found, Fix: fix})
 }
 
 // judge reports a condition, with the given result unless it is met.

@@ -100,7 +100,7 @@ func (fs findings) want(name string, result check.Result, words ...string) check
 	fs.t.Helper()
 	for _, finding := range fs.all {
 		lacks := func(word string) bool { return !strings.Contains(fmt.Sprint(finding), word) }
-		if finding.Check == name && finding.Result == result && !slices.ContainsFunc(words, lacks) {
+		if finding.Name() == name && finding.Result == result && !slices.ContainsFunc(words, lacks) {
 			return finding
 		}
 	}
@@ -114,7 +114,7 @@ func (fs findings) wantWrong(names ...string) findings {
 	var got []string
 	for _, finding := range fs.all {
 		if finding.Result == check.Wrong {
-			got = append(got, finding.Check)
+			got = append(got, finding.Name())
 		}
 	}
 	if diff := gocmp.Diff(names, got); diff != "" {
@@ -125,7 +125,7 @@ func (fs findings) wantWrong(names ...string) findings {
 
 func (fs findings) String() (text string) {
 	for _, finding := range fs.all {
-		text += fmt.Sprintln(finding.Result, finding.Check+":", finding.Found)
+		text += fmt.Sprintln(finding.Result, finding.Name()+":", finding.Found)
 	}
 	return text
 }
@@ -135,7 +135,7 @@ func (f *fixture) cure(finding check.Finding) findings {
 	f.t.Helper()
 	stacktest.Exec(f.t, f.root, finding.SQL)
 	after := f.check()
-	after.want(finding.Check, check.OK)
+	after.want(finding.Name(), check.OK)
 	return after
 }
 
@@ -145,16 +145,18 @@ type started struct {
 	positions *position.Store
 }
 
+func (f *fixture) pool(db *sql.DB, err error) *sql.DB {
+	f.t.Helper()
+	must(f.t, err)
+	f.t.Cleanup(func() { _ = db.Close() })
+	return db
+}
+
 // start takes the steps of binlane run in MySQL.
 func (f *fixture) start() (s started, err error) {
 	f.t.Helper()
 	ctx := f.t.Context()
-	pool := func(db *sql.DB, err error) *sql.DB {
-		must(f.t, err)
-		f.t.Cleanup(func() { _ = db.Close() })
-		return db
-	}
-	sourceDB, stateDB := pool(connect.Source(f.SourceDSN)), pool(connect.State(f.StateDSN, f.StateSchema))
+	sourceDB, stateDB := f.pool(connect.Source(f.SourceDSN)), f.pool(connect.State(f.StateDSN, f.StateSchema))
 	table, err := source.Open(ctx, sourceDB, f.Table)
 	if err != nil {
 		return s, err
@@ -168,7 +170,7 @@ func (f *fixture) start() (s started, err error) {
 	}
 	now, err := cdc.Now(ctx, sourceDB, f.SourceDSN, cdc.Table{Schema: f.Table.Schema, Name: f.Table.Table})
 	if err == nil && stateDB.PingContext(ctx) != nil {
-		err = state.CreateSchema(ctx, pool(connect.State(f.StateDSN, "")), f.StateSchema)
+		err = state.CreateSchema(ctx, f.pool(connect.State(f.StateDSN, "")), f.StateSchema)
 	}
 	if err == nil {
 		err = state.Migrate(ctx, stateDB)

@@ -21,7 +21,7 @@ func (f *fixture) await(name string, result check.Result, words string) (found f
 	stacktest.Eventually(f.t, name+" to be "+string(result), func() bool {
 		found = f.check()
 		return slices.ContainsFunc(found.all, func(finding check.Finding) bool {
-			return finding.Check == name && finding.Result == result && strings.Contains(finding.Found, words)
+			return finding.Name() == name && finding.Result == result && strings.Contains(finding.Found, words)
 		})
 	})
 	return found
@@ -29,11 +29,16 @@ func (f *fixture) await(name string, result check.Result, words string) (found f
 
 func (f *fixture) createTopic(replicas int, settings ...kafka.ConfigEntry) {
 	f.t.Helper()
+	f.createNamedTopic(f.Topic.Name, replicas, settings...)
+}
+
+func (f *fixture) createNamedTopic(name string, replicas int, settings ...kafka.ConfigEntry) {
+	f.t.Helper()
 	created, err := f.Kafka.Client.CreateTopics(f.t.Context(), &kafka.CreateTopicsRequest{Topics: []kafka.TopicConfig{
-		{Topic: f.Topic.Name, NumPartitions: 2, ReplicationFactor: replicas, ConfigEntries: settings},
+		{Topic: name, NumPartitions: 2, ReplicationFactor: replicas, ConfigEntries: settings},
 	}})
 	must(f.t, err)
-	must(f.t, created.Errors[f.Topic.Name]) // so no check has created it
+	must(f.t, created.Errors[name]) // so no check has created it
 }
 
 // cureTopic makes the change that a finding's kafka-configs.sh would.

@@ -4,12 +4,10 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/internal/executor"
@@ -27,31 +25,36 @@ func over(config *tls.Config) string {
 
 // checkSecurity judges the settings alone.
 func (r *run) checkSecurity() {
-	advise := func(check, found, fix string) { r.add(Finding{Check: check, Result: Advice, Found: found, Fix: fix}) }
 	shared := r.StateDSN.TLSConfig == r.SourceDSN.TLSConfig && r.StateDSN.Addr == r.SourceDSN.Addr
-	judge := func(section string, dsn *mysql.Config) {
-		if dsn.TLSConfig == "skip-verify" {
-			advise("tls", section+".dsn has tls=skip-verify, so any server can pass for "+dsn.Addr+" and read the password",
-				"remove that parameter, and set "+section+".tls.ca_file")
-		}
-		r.checkRenewal(section, dsn.TLS)
+	if r.checkDSN("source", r.SourceDSN); !shared {
+		r.checkDSN("state", r.StateDSN)
 	}
-	if judge("source", r.SourceDSN); !shared {
-		judge("state", r.StateDSN)
-	}
-	if r.SourceDSN.TLS != nil && r.StateDSN.TLS == nil && r.StateDSN.Net != "unix" {
-		advise("tls", "the source has TLS, but the state, which holds its fields too, goes to "+r.StateDSN.Addr+" in plaintext", "add state.tls")
+	if weaker(r.StateDSN, r.SourceDSN) {
+		r.advise("tls", "the source has TLS, but the state, which holds some of its values too, goes to "+r.StateDSN.Addr+" in plaintext", "add state.tls")
 	}
 	security := r.Kafka.Security
 	r.checkRenewal("kafka", security.TLS)
 	if security.SASL.Mechanism == connect.Plain && security.TLS == nil {
-		advise("sasl", "PLAIN without TLS sends the password as it is", "add kafka.tls, or use scram-sha-512")
+		r.advise("sasl", "PLAIN without TLS sends the password as it is", "add kafka.tls, or use scram-sha-512")
 	}
 	r.checkRenewal("executor", r.Call.TLS)
 }
 
+func (r *report) checkDSN(section string, dsn *mysql.Config) {
+	if dsn.TLSConfig == "skip-verify" {
+		r.advise("tls", section+".dsn has tls=skip-verify, so any server can pass for "+dsn.Addr+" and read the password",
+			"remove that parameter, and set "+section+".tls.ca_file")
+	}
+	r.checkRenewal(section, dsn.TLS)
+}
+
+// weaker reports whether dsn sends over a network in plaintext what comes from the source over TLS.
+func weaker(dsn, source *mysql.Config) bool {
+	return source.TLS != nil && dsn.TLS == nil && dsn.Net != "unix"
+}
+
 // checkRenewal leaves alone a certificate that is made to be short-lived, until its last quarter.
-func (r *run) checkRenewal(section string, config *tls.Config) {
+func (r *report) checkRenewal(section string, config *tls.Config) {
 	if c := connect.ClientCertificate(config); c != nil && time.Until(c.NotAfter) < min(renewalNotice, c.NotAfter.Sub(c.NotBefore)/4) {
 		r.add(Finding{
 			Check: "tls", Result: Advice, Found: section + ".tls.cert_file expires at " + c.NotAfter.UTC().Format(time.RFC3339),
@@ -69,71 +72,17 @@ func (r *run) greetExecutor(ctx context.Context) []executor.Greeting {
 	return calls.Greet(ctx)
 }
 
-func (r *run) checkGreeting(g executor.Greeting) {
-	const check = "executor_tls"
+// checkGreeting takes words that turn the executor's name and keys into those of whoever was greeted.
+func (r *report) checkGreeting(check string, g executor.Greeting, words *strings.Replacer) {
 	switch {
 	case errors.Is(g.Err, connect.ErrSecurity):
-		r.failed(check, g.Err)
+		r.add(Finding{Check: check, Result: Wrong, Found: words.Replace(g.Err.Error())})
 	case g.Err != nil:
-		r.add(Finding{Check: check, Result: Unchecked, Found: g.Err.Error(), Fix: "start the executor, or correct " + g.Key})
+		r.add(Finding{Check: check, Result: Unchecked, Found: g.Err.Error(), Fix: words.Replace("start the executor, or correct " + g.Key)})
 	case g.Unmet:
-		r.add(Finding{
-			Check: check, Result: Advice, Found: g.Address + " asks for a client certificate, and takes the connection without one; it may yet refuse each call",
-			Fix: "if it needs one, set executor.tls.cert_file and executor.tls.key_file",
-		})
+		r.advise(check, g.Address+" asks for a client certificate, and takes the connection without one; it may yet refuse each call",
+			words.Replace("if it needs one, set executor.tls.cert_file and executor.tls.key_file"))
 	case g.HTTPS:
 		r.ok(check, g.Address+" completes a handshake, with a certificate that is verified")
 	}
 }
-
-// checkACLs reports whether the topic can be seen. Without that, it seems not to exist.
-func (r *run) checkACLs(ctx context.Context, exists bool) (visible bool) {
-	const check = "acls"
-	if !r.Kafka.Security.Identifies() {
-		return true
-	}
-	allowed, err := r.Kafka.Allowed(ctx, r.Topic.Name, r.Group)
-	if err != nil || !allowed.Topic.Known() {
-		r.unchecked(check, "Kafka does not say what the account may do")
-		return true
-	}
-	principal := "User:" + r.Kafka.Security.SASL.Username
-	if c := connect.ClientCertificate(r.Kafka.Security.TLS); c != nil && r.Kafka.Security.SASL.Mechanism == "" {
-		principal = "User:" + c.Subject.String()
-	} else if principal == "User:" {
-		principal += "ANONYMOUS"
-	}
-	complete := true
-	need := func(kind, name string, has connect.Permissions, operations ...kmsg.ACLOperation) {
-		var lacking []string
-		for _, operation := range operations {
-			if has.Lack(operation) {
-				lacking = append(lacking, operation.String())
-			}
-		}
-		if len(lacking) > 0 {
-			complete = false
-			r.add(Finding{
-				Check: check, Result: Wrong, Found: fmt.Sprintf("the account lacks %s on %s %s", strings.Join(lacking, ", "), kind, name),
-				Fix: fmt.Sprintf("kafka-acls.sh --bootstrap-server %s --command-config ADMIN.properties --add --allow-principal %s --operation %s --%s %s",
-					r.Kafka.Brokers[0], shellWord(principal), strings.Join(lacking, " --operation "), kind, shellWord(name)),
-			})
-		}
-	}
-	onTopic := []kmsg.ACLOperation{kmsg.ACLOperationWrite}
-	if r.Executes {
-		onTopic = append(onTopic, kmsg.ACLOperationRead)
-	}
-	if !exists && r.history.topic == "" && (!allowed.Cluster.Known() || allowed.Cluster.Lack(kmsg.ACLOperationCreate)) {
-		onTopic = append(onTopic, kmsg.ACLOperationCreate)
-	}
-	if need("topic", r.Topic.Name, allowed.Topic, onTopic...); r.Executes {
-		need("group", r.Group, allowed.Group, kmsg.ACLOperationRead)
-	}
-	if complete {
-		r.ok(check, "Kafka denies the account nothing that it needs")
-	}
-	return !allowed.Topic.Lack(kmsg.ACLOperationDescribe)
-}
-
-func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

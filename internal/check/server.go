@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/outbox"
 	"github.com/binlane/binlane/internal/source"
 )
 
@@ -23,15 +25,20 @@ func (r *run) checkSource(ctx context.Context, unreached error) {
 	r.judge("binlog_format", Wrong, s.LogsRows())
 	r.judge("binlog_row_image", Wrong, s.LogsWholeRows())
 	r.judge("sync_binlog", Advice, because(s.Equals("sync_binlog", "1", s.Set("sync_binlog", "1")),
-		"or a power cut can take a committed move out of the binlog"))
+		"or a power cut can take a committed change out of the binlog"))
 	if !s.MariaDB() { // which always has GTIDs
 		r.judge("gtid_mode", Advice, because(s.Equals("gtid_mode", "ON", source.Restart("gtid_mode=ON and enforce_gtid_consistency=ON")),
 			"here and on the replicas, to follow a failover without a gap"))
 	}
 	r.checkRetention(ctx)
 	r.checkReplication(ctx)
+	if r.hasTransfers() {
+		r.checkFilters(ctx, s, r.Table.Schema)
+	}
 	r.checkPrimary(ctx)
-	r.checkTable(ctx)
+	if r.hasTransfers() {
+		r.checkTable(ctx)
+	}
 }
 
 func (r *run) checkVersion() {
@@ -40,16 +47,20 @@ func (r *run) checkVersion() {
 	if s.MariaDB() {
 		tested = s.AtLeast(10, 11) && !s.AtLeast(10, 12)
 	}
+	trial := "try it with binlane tail before you rely on it"
+	if !r.hasTransfers() {
+		trial = "try each route before you rely on it"
+	}
 	r.judge("version", Advice, source.Condition{
 		Met: tested, Found: s.Setting("version"), Needed: "one that binlane is tested on: MySQL 5.7 to 9, or MariaDB 10.11",
-		Remedy: source.Remedy{Steps: "try it with binlane tail before you rely on it"},
+		Remedy: source.Remedy{Steps: trial},
 	})
 }
 
 func (r *run) checkReplication(ctx context.Context) {
-	const filters, client, slave = "binlog_filters", "grant_replication_client", "grant_replication_slave"
+	const client, slave = "grant_replication_client", "grant_replication_slave"
 	grant := r.server.Grant("REPLICATION SLAVE", "*.*")
-	readable, logged, err := r.server.Status(ctx, r.Table.Schema)
+	readable, _, err := r.server.Status(ctx, "")
 	if err != nil {
 		r.failed(client, err)
 	} else {
@@ -57,7 +68,6 @@ func (r *run) checkReplication(ctx context.Context) {
 	}
 	if !readable.Met || !r.server.KeepsBinlog().Met {
 		r.add(Finding{Check: slave, Result: Unchecked, Found: "it can be tried only with a binlog position", Needed: "REPLICATION SLAVE", SQL: grant.SQL})
-		r.unchecked(filters, "they are read with the binlog position")
 		return
 	}
 	switch _, err := cdc.Now(ctx, r.sourceDB, r.SourceDSN); {
@@ -69,15 +79,28 @@ func (r *run) checkReplication(ctx context.Context) {
 		r.streams = true
 		r.ok(slave, "the account may read the binlog")
 	}
-	r.judge(filters, Wrong, logged)
+}
+
+func (r *report) checkFilters(ctx context.Context, s *source.Server, schema string) {
+	const check = "binlog_filters"
+	if readable, logged, err := s.Status(ctx, schema); err != nil || !readable.Met || !s.KeepsBinlog().Met {
+		r.unchecked(check, "they are read with the binlog position")
+	} else {
+		r.judge(check, Wrong, logged)
+	}
 }
 
 func (r *run) checkPrimary(ctx context.Context) {
 	primary := r.server.Primary()
 	replicating, err := r.server.Replicating(ctx)
+	keepsStatus := slices.ContainsFunc(r.Outboxes, func(o outbox.Config) bool { return o.Columns.Status != "" })
 	switch {
 	case !primary.Met && (r.Executes || r.Writes):
 		r.judge("primary", Wrong, primary)
+	case !primary.Met && keepsStatus:
+		r.judge("primary", Wrong, because(primary, "for an outbox to keep its status"))
+	case !r.hasTransfers() && !keepsStatus:
+		r.ok("primary", "no route writes to the source, so a replica will do")
 	case !primary.Met:
 		r.judge("primary", Advice, because(primary, "before anything but tail and relay can run"))
 	case err != nil:

@@ -36,6 +36,7 @@ func TestEachServer(t *testing.T) {
 			{"filters", aSchemaThatIsNotLogged},
 			{"foreign keys", cascades},
 			{"gaps", gaps},
+			{"routes", routes},
 			{"replicas", replicas},
 		} {
 			t.Run(step.name, func(t *testing.T) { step.run(t, server) })
@@ -164,17 +165,23 @@ func (f *fixture) rowEventsSince(from position.Position) (count int) {
 	return count
 }
 
+// purge removes the file of a position.
+func (f *fixture) purge(saved position.Position) {
+	f.t.Helper()
+	stacktest.Eventually(f.t, "the purge, which spares a file while a reader has it", func() bool {
+		f.exec("PURGE BINARY LOGS TO '" + f.end().File + "'")
+		_, err := f.root.ExecContext(f.t.Context(), "SHOW BINLOG EVENTS IN '"+saved.File+"' LIMIT 1")
+		return err != nil
+	})
+}
+
 func gaps(t *testing.T, server *stack.MySQL) {
 	f := granted(t, server, "("+usualColumns+")")
 	s, saved := f.mustStart(), f.end()
 	f.exec("FLUSH BINARY LOGS")
 	f.check().wantWrong().want("position", check.OK, saved.File)
 
-	stacktest.Eventually(t, "the purge, which spares a file while a reader has it", func() bool {
-		f.exec("PURGE BINARY LOGS TO '" + f.end().File + "'")
-		_, err := f.root.ExecContext(t.Context(), "SHOW BINLOG EVENTS IN '"+saved.File+"' LIMIT 1")
-		return err != nil
-	})
+	f.purge(saved)
 	f.check().wantWrong("position").want("position", check.Wrong, "gap", "purged", "binlane sweep")
 
 	must(t, s.positions.ReportGap(t.Context(), position.Gap{Cause: "statement", Detail: "a write was logged as a statement"}))

@@ -18,7 +18,7 @@ import (
 	"github.com/binlane/binlane/position"
 )
 
-const errorUnknownColumn = 1054
+const errorUnknownColumn, errorColumnDenied = 1054, 1143
 
 // history is what the state says of the pipeline's past.
 type history struct {
@@ -44,7 +44,7 @@ func absent(err error) bool {
 }
 
 func denied(err error) bool {
-	return connect.Refused(err, connect.ErrorSchemaDenied, connect.ErrorTableDenied)
+	return connect.Refused(err, connect.ErrorSchemaDenied, connect.ErrorTableDenied, errorColumnDenied)
 }
 
 func (r *run) checkState(ctx context.Context, s *source.Server, unreached error) {
@@ -58,15 +58,21 @@ func (r *run) checkState(ctx context.Context, s *source.Server, unreached error)
 	}
 	if !s.Primary().Met {
 		r.judge("state", Wrong, source.Condition{
-			Found: "the server that is to keep binlane's state is read-only", Needed: "one that takes writes, for all but tail",
+			Found: "the server that is to keep binlane's state is read-only", Needed: "one that takes writes",
 			Remedy: source.Remedy{Steps: "point state.dsn at a primary"},
 		})
 	} else {
 		r.checkStateSchema(ctx, s)
 	}
 	const flush = "innodb_flush_log_at_trx_commit"
-	r.judge("state_durability", Advice, because(s.Equals(flush, "1", s.Set(flush, "1")),
-		"on the state's server, or a crash can make the ledger forget a payment"))
+	harm := "make the ledger forget a payment"
+	if !r.hasTransfers() {
+		harm = "make a route forget its position or its epoch"
+	}
+	r.judge("state_durability", Advice, because(s.Equals(flush, "1", s.Set(flush, "1")), "on the state's server, or a crash can "+harm))
+	if r.stateReadable = true; !r.hasTransfers() {
+		return
+	}
 
 	live, err := position.NewStore(r.stateDB, r.Name).Load(ctx)
 	switch {
@@ -105,20 +111,10 @@ func (r *run) checkStateSchema(ctx context.Context, s *source.Server) {
 		probes = append(probes, "CREATE TABLE {}.never_created (id INT PRIMARY KEY)")
 		found += ", which the first start sets up"
 	}
-	var lacking []string
-	for _, probe := range probes {
-		// Preparing a statement tests its privileges, before its table need exist, and runs nothing.
-		prepared, err := r.stateServer.PrepareContext(ctx, strings.ReplaceAll(probe, "{}", schema))
-		_, answered := errors.AsType[*mysql.MySQLError](err)
-		switch {
-		case err == nil:
-			_ = prepared.Close()
-		case denied(err):
-			lacking = append(lacking, strings.Fields(probe)[0])
-		case !answered:
-			r.failed("state", fmt.Errorf("test the grants on schema %s: %w", r.StateSchema, err))
-			return
-		}
+	lacking, err := lackingGrants(ctx, r.stateServer, schema, probes...)
+	if err != nil {
+		r.failed("state", fmt.Errorf("test the grants on schema %s: %w", r.StateSchema, err))
+		return
 	}
 	if len(lacking) == 0 {
 		r.ok("state", found)
@@ -129,6 +125,24 @@ func (r *run) checkStateSchema(ctx context.Context, s *source.Server) {
 	r.judge("state", Wrong, source.Condition{
 		Found: fmt.Sprintf("%s lacks %s on schema %s", s.Account, strings.Join(lacking, ", "), r.StateSchema), Needed: "a schema of binlane's own", Remedy: grant,
 	})
+}
+
+// lackingGrants returns the first word of each statement that the account may not run. {} stands for name.
+// Preparing a statement tests its privileges, before its table need exist, and runs nothing.
+func lackingGrants(ctx context.Context, db *sql.DB, name string, statements ...string) (lacking []string, _ error) {
+	for _, statement := range statements {
+		prepared, err := db.PrepareContext(ctx, strings.Replace(statement, "{}", name, 1))
+		_, answered := errors.AsType[*mysql.MySQLError](err)
+		switch {
+		case err == nil:
+			_ = prepared.Close()
+		case denied(err):
+			lacking = append(lacking, strings.Fields(statement)[0])
+		case !answered:
+			return nil, err
+		}
+	}
+	return lacking, nil
 }
 
 // checkName finds what the ledger would refuse when it is opened, which cannot be done without writing.
@@ -177,34 +191,45 @@ func (r *run) checkName(ctx context.Context) {
 }
 
 func (r *run) checkPosition(ctx context.Context, live position.Live) {
-	const check = "position"
-	at, gap := live.Checkpoint.Position, live.Gap
-	if gap != nil && gap.Cause == gaps.Existing {
-		r.ok(check, fmt.Sprintf("%s; a relay has yet to publish the rows that the first start found", at))
+	at := live.Checkpoint.Position
+	if live.Gap != nil && live.Gap.Cause == gaps.Existing {
+		r.ok("position", fmt.Sprintf("%s; a relay has yet to publish the rows that the first start found", at))
 		return
 	}
-	fix := "run binlane sweep"
-	if gap == nil {
-		if !r.streams {
-			r.unchecked(check, fmt.Sprintf("it is %s, and no gap is open; to try it, the account must be able to read the binlog", at))
-			return
-		}
-		err := r.resume(ctx, live.Checkpoint)
-		ahead, found := errors.AsType[*cdc.Gap](err)
-		if err == nil {
-			r.ok(check, fmt.Sprintf("the server can go on from %s", at))
-			return
-		} else if !found {
-			r.failed(check, err)
-			return
-		}
-		gap = &position.Gap{Cause: string(ahead.Cause), Detail: ahead.Detail}
+	switch gap := r.findGap(ctx, &r.report, live); {
+	case gap == nil:
+	case gaps.SweptByRelay(gap, r.SweepOnGap):
+		r.add(gapFinding(Advice, at, gap, "a running relay sweeps the table by itself"))
+	default:
+		r.add(gapFinding(Wrong, at, gap, "run binlane sweep"))
 	}
-	result := Wrong
-	if gaps.SweptByRelay(gap, r.SweepOnGap) {
-		result, fix = Advice, "a running relay sweeps the table by itself"
+}
+
+// findGap returns the gap that is open, or that a reader would meet at once. If there is none, it reports the position.
+func (r *run) findGap(ctx context.Context, to *report, live position.Live) *position.Gap {
+	const check = "position"
+	at := live.Checkpoint.Position
+	if live.Gap != nil {
+		return live.Gap
 	}
-	r.add(Finding{Check: check, Result: result, Found: fmt.Sprintf("gap at %s (%s): %s", at, gap.Cause, gap.Detail), Needed: "a binlog without a gap", Fix: fix})
+	if !r.streams {
+		to.unchecked(check, fmt.Sprintf("it is %s, and no gap is open; to try it, the account must be able to read the binlog", at))
+		return nil
+	}
+	err := r.resume(ctx, live.Checkpoint)
+	if ahead, found := errors.AsType[*cdc.Gap](err); found {
+		return &position.Gap{Cause: string(ahead.Cause), Detail: ahead.Detail}
+	}
+	if err != nil {
+		to.failed(check, err)
+	} else {
+		to.ok(check, fmt.Sprintf("the server can go on from %s", at))
+	}
+	return nil
+}
+
+func gapFinding(result Result, at position.Position, gap *position.Gap, fix string) Finding {
+	return Finding{Check: "position", Result: result, Found: fmt.Sprintf("gap at %s (%s): %s", at, gap.Cause, gap.Detail), Needed: "a binlog without a gap", Fix: fix}
 }
 
 // resume connects as the relay would, and leaves once the server has accepted the checkpoint.

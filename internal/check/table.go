@@ -7,40 +7,52 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/source"
 )
 
 func (r *run) checkTable(ctx context.Context) {
 	config := &r.Table
-	shown := config.Schema + "." + config.Table
-	table, err := r.server.Survey(ctx, config.Schema, config.Table)
-	if errors.Is(err, column.ErrNoTable) {
-		privileges := "SELECT"
-		if r.Writes {
-			privileges += ", UPDATE"
-		}
-		grant := r.server.Grant(privileges, column.QuoteName(config.Schema)+"."+column.QuoteName(config.Table))
-		grant.Steps = "or correct source.table, if the name is wrong"
-		r.judge("table", Wrong, source.Condition{Found: shown + " does not exist, or the account may not read all of it", Needed: "SELECT on the whole table", Remedy: grant})
-	} else if err != nil {
-		r.failed("table", err)
+	privileges := "SELECT"
+	if r.Writes {
+		privileges += ", UPDATE"
 	}
-	if err != nil {
-		r.unchecked("columns", "the engine, the columns, the keys and the rows need the table")
+	r.table = r.survey(ctx, r.server, cdc.Table{Schema: config.Schema, Name: config.Table}, privileges, "or correct source.table, if the name is wrong")
+	if r.table == nil {
 		return
 	}
-	r.table = table
-	r.ok("table", "the account may read "+shown)
-	r.judge("engine", Wrong, source.Condition{
-		Met: table.Engine == "InnoDB", Found: "the engine is " + table.Engine, Needed: "InnoDB, for transactions and row locks",
-		Remedy: source.Remedy{SQL: "ALTER TABLE " + table.Name + " ENGINE=InnoDB"},
-	})
+	r.checkEngine(r.table, Wrong, "for transactions and row locks")
 	r.checkColumns(ctx)
 	r.checkIndex()
 	r.checkForeignKeys()
-	r.checkPartialJSON()
+	r.checkPartialJSON(r.server, columnsOf(r.table, config.Fields...))
 	r.checkWritable(ctx)
+}
+
+// survey returns nil unless the table can be read. otherwise is the fix if it is not the privileges that are missing.
+func (r *report) survey(ctx context.Context, s *source.Server, name cdc.Table, privileges, otherwise string) *source.Survey {
+	table, err := s.Survey(ctx, name.Schema, name.Name)
+	switch {
+	case err == nil:
+		r.ok("table", "the account may read "+name.String())
+		return table
+	case errors.Is(err, column.ErrNoTable):
+		grant := s.Grant(privileges, quoted(name))
+		grant.Steps = otherwise
+		r.judge("table", Wrong, source.Condition{Found: name.String() + " does not exist, or the account may not read all of it", Needed: "SELECT on the whole table", Remedy: grant})
+	default:
+		r.failed("table", err)
+	}
+	r.unchecked("columns", "the engine, the columns, the keys and the rows need the table")
+	return nil
+}
+
+func (r *report) checkEngine(table *source.Survey, unmet Result, why string) {
+	r.judge("engine", unmet, source.Condition{
+		Met: table.Engine == "InnoDB", Found: "the engine is " + table.Engine, Needed: "InnoDB, " + why,
+		Remedy: source.Remedy{SQL: "ALTER TABLE " + table.Name + " ENGINE=InnoDB"},
+	})
 }
 
 func (r *run) checkColumns(ctx context.Context) {
@@ -109,7 +121,7 @@ func (r *run) checkIndex() {
 // whose id, user or status changed needs a new record, and would get none.
 func (r *run) checkForeignKeys() {
 	const check = "foreign_keys"
-	if r.server.Setting("innodb_native_foreign_keys") == "OFF" {
+	if logsCascades(r.server) {
 		r.ok(check, "this server logs what a foreign key cascades")
 		return
 	}
@@ -137,20 +149,29 @@ func (r *run) checkForeignKeys() {
 	}
 }
 
-func (r *run) checkPartialJSON() {
+func logsCascades(s *source.Server) bool { return s.Setting("innodb_native_foreign_keys") == "OFF" }
+
+// columnsOf leaves out the names that the table lacks.
+func columnsOf(table *source.Survey, names ...string) (columns []*column.Column) {
+	for _, name := range names {
+		if c := table.Column(name); c != nil {
+			columns = append(columns, c)
+		}
+	}
+	return columns
+}
+
+func (r *report) checkPartialJSON(s *source.Server, read []*column.Column) {
 	const name = "binlog_row_value_options"
-	field := slices.IndexFunc(r.Table.Fields, func(name string) bool {
-		c := r.table.Column(name)
-		return c != nil && c.Kind() == column.KindJSON
-	})
-	if field < 0 {
+	i := slices.IndexFunc(read, func(c *column.Column) bool { return c.Kind() == column.KindJSON })
+	if i < 0 {
 		return
 	}
-	c := r.server.ForSessions(name, "")
+	c := s.ForSessions(name, "")
 	if c.Met {
 		c.Found = "JSON is logged whole"
 	}
-	c.Needed = "'', or a move can be logged without the JSON field " + r.Table.Fields[field] + ", which is a gap"
+	c.Needed = "'', or an update can be logged without the JSON column " + read[i].Name + ", which is a gap"
 	r.judge(name, Wrong, c)
 }
 
@@ -203,4 +224,8 @@ func (r *run) checkExisting(ctx context.Context) {
 		undecided.Found += "; only the state can tell whether the first start is past"
 		r.judge(check, Unchecked, undecided)
 	}
+}
+
+func quoted(name cdc.Table) string {
+	return column.QuoteName(name.Schema) + "." + column.QuoteName(name.Name)
 }
