@@ -1,6 +1,7 @@
 package config
 
 import (
+	"strings"
 	"time"
 
 	"github.com/binlane/binlane/internal/executor"
@@ -28,6 +29,11 @@ func readFixedHeaders(v value) (headers map[string]string) {
 		if e.blank() || !executor.IsHeaderName(e.name) {
 			// In { }, the rest of a value that holds a comma becomes a key, so the name is not shown.
 			value{file: v.file, key: v.key, line: e.line}.failf(`a header has no value, or no valid name; write Name: "value", with the space and the quotes`)
+		}
+		for other := range headers {
+			if strings.EqualFold(other, e.name) {
+				e.failf("the header is already set, in another case; keep one of the two")
+			}
 		}
 		if headers == nil {
 			headers = map[string]string{}

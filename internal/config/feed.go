@@ -1,9 +1,11 @@
 package config
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -13,20 +15,31 @@ import (
 )
 
 func readFeed(s section, spec route.Spec) feed.Config {
-	f := feed.Config{
-		Spec: spec, Columns: s.get("columns").columnList(), Key: s.get("key").columnList(), WhenChanged: s.get("when_changed").columnList(),
-		Snapshot: s.get("snapshot").boolean(), Tombstones: s.get("tombstones").boolean(),
+	return feed.Config{
+		Spec: spec, Columns: s.get("columns").columnList(), Rename: readRename(s.get("rename")), Key: s.get("key").columnList(),
+		WhenChanged: s.get("when_changed").columnList(), Snapshot: s.get("snapshot").boolean(), Tombstones: s.get("tombstones").boolean(),
 	}
-	for _, e := range s.get("rename").entries() {
-		if f.Rename == nil {
-			f.Rename = map[string]string{}
-		}
-		name := unquoteName(e.name)
-		if f.Rename[name] = e.text("", "the name that the column has in a record"); !columnPattern.MatchString(e.name) {
+}
+
+func readRename(v value) (rename map[string]string) {
+	for _, e := range v.entries() {
+		if !columnPattern.MatchString(e.name) {
 			e.failf("this is not a column's name; write one of at most 64 characters")
 		}
+		column, field := unquoteName(e.name), e.text("", "the name that the column has in a record")
+		for otherColumn, otherField := range rename {
+			if strings.EqualFold(otherColumn, column) {
+				e.failf("the column is renamed twice; keep one")
+			} else if otherField == field {
+				e.failf("%s is another column's new name too; give each a name of its own", e.shown())
+			}
+		}
+		if rename == nil {
+			rename = map[string]string{}
+		}
+		rename[column] = field
 	}
-	return f
+	return rename
 }
 
 // columnList returns nil if the key is absent.
@@ -68,6 +81,8 @@ func readService(s section) *target.HTTP {
 	switch u, err := url.Parse(h.URL); {
 	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
 		address.failf("this is not an http or https URL; write %s", want)
+	case !validPort(u):
+		address.failf("the URL's port is not valid; write one from 1 to 65535")
 	case strings.ContainsAny(h.URL, "{} "):
 		address.failf("a target's URL has no placeholders or spaces, since the body tells the row; write %s", want)
 	case u.User != nil:
@@ -83,6 +98,11 @@ func readService(s section) *target.HTTP {
 	return h
 }
 
+func validPort(u *url.URL) bool {
+	port, err := strconv.ParseUint(cmp.Or(u.Port(), "80"), 10, 16)
+	return err == nil && port > 0
+}
+
 func readCopy(s section, of route.Spec, c *Config) *target.MySQL {
 	m := &target.MySQL{DSN: secure(s, s.required("dsn", "a DSN such as "+dsnExample).dsn())}
 	if m.DSN == nil || c.Source.DSN == nil {
@@ -90,7 +110,7 @@ func readCopy(s section, of route.Spec, c *Config) *target.MySQL {
 	}
 	table := s.required("table", "the table that is the copy, such as reports.orders")
 	m.Table = readRouteTable(table, m.DSN.DBName, "the target's dsn")
-	ours := m.Table == of.Table || m.Table.Schema == c.Source.Schema && m.Table.Name == c.Source.Table
+	ours := m.Table == of.Table || m.Table == c.transfersTable()
 	if ours && strings.EqualFold(m.DSN.Addr, c.Source.DSN.Addr) {
 		table.failf("this is the feed's own table or that of the transfers, on the source server; name another table or server")
 	}

@@ -17,8 +17,7 @@ func TestMistakes(t *testing.T) {
 	const noBreak = ": found a no-break or invisible space (U+00A0), as in text copied from a web page; type the line again"
 	const schedule = "schedule: {from: DELAY, due: at}\n"
 	misindented := edit("  fields", " fields")
-	// Each want is the start of the message, after the file's name.
-	tests := []struct{ name, text, want string }{
+	wantMistakes(t, []mistake{
 		{"empty", "", "1: the file is empty; it needs"},
 		{"only comments", "# later\n", "1: the file is empty"},
 		{"not a mapping", dsn, `1: found a single value; write "key: value" pairs`},
@@ -158,7 +157,14 @@ func TestMistakes(t *testing.T) {
 		{"claimed is booked", minimal + schedule + "writeback: {claimed: DELAY, succeeded: A, rejected: B}", `13: writeback.claimed: "DELAY" is also schedule.from`},
 		{"rejected is booked", minimal + schedule + "writeback: {rejected: DELAY}", `13: writeback.rejected: "DELAY" is also schedule.from`},
 		{"booked is the trigger", minimal + "schedule: {from: PREPARATION, due: at}", `12: schedule.from: "PREPARATION" is also source.trigger`},
-	}
+	})
+}
+
+// mistake wants the start of the message, after the file's name.
+type mistake struct{ name, text, want string }
+
+func wantMistakes(t *testing.T, tests []mistake) {
+	t.Helper()
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
 			_, err := load(t, test.text)
@@ -178,7 +184,8 @@ func TestMistakes(t *testing.T) {
 
 func TestDamagedFileLoadsOrGivesOneLine(t *testing.T) {
 	t.Chdir(t.TempDir())
-	whole := minimal + "  headers: {A: b}\n  body: {a: [1, '{id}']}\nwriteback: {succeeded: A}\nschedule: {from: B, due: c}\n"
+	whole := minimal + "  headers: {A: b}\n  body: {a: [1, '{id}']}\nwriteback: {succeeded: A}\nschedule: {from: B, due: c}\n" + contractRoutes
+	t.Setenv("REPORTS_DSN", reportsDSN)
 	damage := rapid.SampledFrom([]string{"", "\n", " ", "\t", ": ", "- ", "{", "}", "[", "]", "\"", "~", "#", "&a ", "*a", "? ", "${", `"\n"`, "\xff"})
 	rapid.Check(t, func(r *rapid.T) {
 		text := whole
@@ -189,7 +196,7 @@ func TestDamagedFileLoadsOrGivesOneLine(t *testing.T) {
 		}
 		write(t, "binlane.yaml", text)
 		c, err := Load("binlane.yaml")
-		if err == nil && (c.Source.DSN == nil || c.Source.Table == "" || len(c.Kafka.Brokers) == 0) {
+		if err == nil && (c.Source.DSN == nil || !c.HasTransfers() && len(c.Feeds)+len(c.Outboxes) == 0 || len(c.Kafka.Brokers) == 0) {
 			r.Fatalf("loaded without required values:\n%s", text)
 		}
 		if err != nil && (!strings.HasPrefix(err.Error(), "binlane.yaml:") || strings.Contains(err.Error(), "\n")) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/internal/outbox"
 )
 
@@ -13,6 +14,9 @@ func readOutbox(s section, c *Config, taken *names) outbox.Config {
 	o.Columns = outbox.Columns{
 		ID: columns.get("id").column("id"), MessageID: columns.get("message_id").column("message_id"), Type: columns.get("type").column("message_type"),
 		Key: columns.get("key").column("message_key"), Payload: columns.get("payload").column("payload"), Time: columns.get("time").column(""),
+	}
+	if o.TimeZone != nil && o.Columns.Time == "" {
+		s.get("time_zone").failf("this is the zone of columns.time alone, and the outbox has none; add that, or remove the key")
 	}
 	taking := []string{o.Columns.ID, o.Columns.MessageID, o.Columns.Type, o.Columns.Key, o.Columns.Payload, o.Columns.Time}
 	written := func(key string) string {
@@ -33,15 +37,18 @@ func readOutbox(s section, c *Config, taken *names) outbox.Config {
 
 	if statuses := s.get("statuses"); o.Columns.Status != "" {
 		o.Statuses = readStatuses(statuses)
-		if slices.ContainsFunc(c.Outboxes, func(other outbox.Config) bool {
-			return other.Table == o.Table && strings.EqualFold(other.Columns.Status, o.Columns.Status)
-		}) || o.Table.Schema == c.Source.Schema && o.Table.Name == c.Source.Table && strings.EqualFold(o.Columns.Status, c.Source.Columns.Status) {
-			columns.get("status").failf("another route keeps its status in this column; give each a column of its own")
+		if c.keepsStatusIn(o.Table, o.Columns.Status) {
+			columns.get("status").failf("the transfers or another outbox keep their status in this column; give each a column of its own")
 		}
 	} else if !statuses.blank() {
 		statuses.failf("the outbox has no status; add columns.status, or remove the key")
 	}
 	return o
+}
+
+func (c *Config) keepsStatusIn(table cdc.Table, column string) bool {
+	return table == c.transfersTable() && strings.EqualFold(column, c.Source.Columns.Status) ||
+		slices.ContainsFunc(c.Outboxes, func(o outbox.Config) bool { return o.Table == table && strings.EqualFold(o.Columns.Status, column) })
 }
 
 func readStatuses(v value) outbox.Statuses {

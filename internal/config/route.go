@@ -48,24 +48,43 @@ func (n *names) read(s section, what string) string {
 func readSpec(s section, c *Config, taken *names, what, placeholder string) route.Spec {
 	spec := route.Spec{Name: taken.read(s, what), SweepOnGap: s.get("on_gap").choice("halt", "halt", "sweep") == "sweep"}
 	spec.Table = readRouteTable(s.required("table", "the table, such as shop.orders"), c.Source.database(), "source.dsn")
-	v := s.required("topic", "the topic to publish to")
-	spec.Topic = v.text("", "a topic's name")
-	sample, rule := spec.Topic, `use at most 249 letters, digits, "_", "-" and "."`
+	spec.Topic = readRouteTopic(s.required("topic", "the topic to publish to"), c, what, placeholder)
+	return spec
+}
+
+func readRouteTopic(v value, c *Config, what, placeholder string) string {
+	name := v.text("", "a topic's name")
+	sample, rule := name, `use at most 249 letters, digits, "_", "-" and "."`
 	if placeholder != "" {
 		sample, rule = strings.ReplaceAll(sample, placeholder, "x"), rule+", and "+placeholder+" for a message's type"
 	}
-	if !topic.IsName(sample) {
+	all := c.ownTopics()
+	for _, o := range c.Outboxes {
+		all = append(all, o.Topic)
+	}
+	collides := func(other string) bool {
+		return other != name && strings.ReplaceAll(other, ".", "_") == strings.ReplaceAll(name, ".", "_")
+	}
+	switch {
+	case !topic.IsName(sample):
 		v.failf("%s is not a valid name; %s", v.shown(), rule)
-	}
-	if slices.Contains(c.ownTopics(), spec.Topic) {
+	case strings.HasPrefix(name, "__"):
+		v.failf(`%s starts with "__", as Kafka's own topics do; choose another name`, v.shown())
+	case slices.Contains(c.ownTopics(), name):
 		v.failf("%s is the topic of the transfers or of a feed; give the %s one of its own", v.shown(), what)
+	case slices.ContainsFunc(all, collides):
+		v.failf(`%s differs from another of the pipeline's topics only in "." and "_", which Kafka refuses; choose another name`, v.shown())
 	}
-	return spec
+	return name
 }
 
 func readRouteTable(v value, database, dsnKey string) (t cdc.Table) {
 	t.Schema, t.Name = readTable(v, database, dsnKey)
 	return t
+}
+
+func (c *Config) transfersTable() cdc.Table {
+	return cdc.Table{Schema: c.Source.Schema, Name: c.Source.Table}
 }
 
 // ownTopics are those that binlane itself reads, so far as they are known.

@@ -2,7 +2,6 @@ package config
 
 import (
 	"slices"
-	"strings"
 )
 
 // keys lists what one kind of mapping may hold.
@@ -53,11 +52,12 @@ var (
 	targetHTTPKeys  = keys{prefix: "feeds[].targets[].http.", valid: []string{"url", "method", "headers", "timeout", "max_in_flight", "tls"}}
 	targetMySQLKeys = keys{prefix: "feeds[].targets[].mysql.", valid: []string{"dsn", "table", "tls"}}
 
-	allKeys = []keys{
+	pipelineKeys = []keys{
 		rootKeys, sourceKeys, columnKeys, stateKeys, kafkaKeys, executorKeys, ruleKeys, lookupKeys, writebackKeys, scheduleKeys, auditKeys, adminKeys,
 		exportKeys, exportSFTPKeys, exportHTTPKeys, saslKeys, tlsKeys("source"),
-		outboxKeys, outboxColumnKeys, outboxStatusKeys, feedKeys, targetKeys, targetHTTPKeys, targetMySQLKeys,
 	}
+	routeKeys = []keys{outboxKeys, outboxColumnKeys, outboxStatusKeys, feedKeys, targetKeys, targetHTTPKeys, targetMySQLKeys}
+	allKeys   = slices.Concat(pipelineKeys, routeKeys)
 )
 
 // A section is a mapping whose keys are all valid.
@@ -93,45 +93,4 @@ func (s section) required(name, what string) value {
 		v.failf("required, but not set; add %s", what)
 	}
 	return v
-}
-
-// advice points from an unknown key to the valid one that was probably meant.
-func (k keys) advice(name string) string {
-	name = strings.ToLower(plainKeyPattern.FindString(name))
-	nearest := slices.MinFunc(k.valid, func(a, b string) int { return editDistance(name, a) - editDistance(name, b) })
-	if editDistance(name, nearest) > 1 {
-		// A key of tls belongs to the section that it stands in, if that has one.
-		for _, other := range append([]keys{k.ownTLS()}, allKeys...) {
-			if slices.Contains(other.valid, name) {
-				return "the nearest valid key is " + other.prefix + name + ", so check its place and indentation"
-			}
-		}
-	}
-	return "the nearest valid key is " + k.prefix + nearest + " (valid here: " + strings.Join(k.valid, ", ") + ")"
-}
-
-func (k keys) ownTLS() keys {
-	if !slices.Contains(k.valid, "tls") {
-		return keys{}
-	}
-	return tlsKeys(strings.TrimSuffix(k.prefix, "."))
-}
-
-// editDistance counts the bytes to insert, delete or replace to make b of a.
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

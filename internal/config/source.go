@@ -25,7 +25,10 @@ func readSource(v value, routes bool) Source {
 	s := v.section(sourceKeys)
 	source := Source{DSN: secure(s, s.required("dsn", "a DSN such as "+dsnExample).dsn())}
 	if routes && s.get("table").absent() {
-		refuseWithoutTransfers(s, "columns", "trigger", "fields", "existing", "on_gap")
+		refuseWithoutTransfers(s, "columns", "trigger", "fields", "existing")
+		if onGap := s.get("on_gap"); !onGap.blank() {
+			onGap.failf("this is only for a table of transfers; move it to each outbox or feed, or add source.table")
+		}
 		return source
 	}
 	source.Schema, source.Table = readTable(s.required("table", "the table, such as bank.transfers"), source.database(), "source.dsn")

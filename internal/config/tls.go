@@ -14,10 +14,14 @@ import (
 	"github.com/binlane/binlane/internal/connect"
 )
 
-var serverNamePattern = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,253}$`)
+var (
+	serverNamePattern = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,253}$`)
+	indexPattern      = regexp.MustCompile(`\[\d+\]`)
+)
 
+// tlsKeys leaves out a list's index, as every other prefix does.
 func tlsKeys(owner string) keys {
-	return keys{prefix: owner + ".tls.", valid: []string{"ca_file", "cert_file", "key_file", "server_name", "verify_name"}}
+	return keys{prefix: indexPattern.ReplaceAllString(owner, "[]") + ".tls.", valid: []string{"ca_file", "cert_file", "key_file", "server_name", "verify_name"}}
 }
 
 // readTLS returns nil if the key is absent. One with nothing under it is refused, since it might mean either.
