@@ -8,8 +8,10 @@ import (
 )
 
 const (
-	// PageBytes is the size that a page of a scan aims at. Its reader stops at MostPageBytes.
-	PageBytes, MostPageBytes = 512 << 10, 4 << 20
+	// PageBytes is the size that a page of a scan aims at.
+	PageBytes = 512 << 10
+	// MostPageBytes is where a page's reader stops.
+	MostPageBytes = 4 << 20
 	// FirstPageRows is small, since nothing is known yet of how large rows are.
 	FirstPageRows = 16
 	mostPageRows  = 2000

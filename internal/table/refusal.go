@@ -18,7 +18,8 @@ var namesOnly = []uint16{
 // WithoutValues drops the text of an error that may quote a row, as a duplicate key's or a trigger's does.
 func WithoutValues(err error) error {
 	refusal, ok := errors.AsType[*mysql.MySQLError](err)
-	if !ok || connect.Refused(err, namesOnly...) {
+	// A trigger's SIGNAL may give any number to its own text.
+	if !ok || connect.Refused(err, namesOnly...) && string(refusal.SQLState[:2]) != "45" {
 		return err
 	}
 	return &mysql.MySQLError{Number: refusal.Number, SQLState: refusal.SQLState, Message: "MySQL's text is left out, as it may quote a row"}

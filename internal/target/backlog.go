@@ -15,7 +15,6 @@ const (
 	// The bounds of the records that are held in memory.
 	mostPending      = 4096
 	mostPendingBytes = 8 << 20
-	callBytes        = 1 << 20
 
 	firstBackoff, longestBackoff = 250 * time.Millisecond, 10 * time.Second
 	// downAfter calls in a row that fail, the destination gets one call at a time, with a pause of up to longestPause.
@@ -34,6 +33,8 @@ type record struct {
 	// failure is that of its last call, and failures counts them.
 	failure  error
 	failures int
+	// firstFailedAt is what backlog.successes was at its first failure.
+	firstFailedAt uint64
 }
 
 func (r *record) size() int { return len(r.key) + len(r.value) }
@@ -60,6 +61,8 @@ type backlog struct {
 	heads *lane.Page[laneName, *record]
 
 	inFlight int
+	// successes counts the calls that delivered something.
+	successes uint64
 	// streak counts the calls in a row that failed for the destination's sake.
 	streak      int
 	pausedUntil time.Time
@@ -101,21 +104,26 @@ func (b *backlog) begin(now time.Time) []*record {
 		return nil
 	}
 	b.inFlight++
-	// Their sizes are not known until they are taken, so this goes by the mean.
-	return b.heads.Take(now, max(1, min(b.records, callBytes*len(b.pending)/max(1, b.size))))
+	return b.heads.Take(now, b.records)
 }
 
 // end takes the outcome of a call, and returns how many records it delivered.
 func (b *backlog) end(call []*record, now time.Time) (delivered int) {
 	b.inFlight--
 	var trouble error
+	var telling bool
 	for _, r := range call {
 		name := b.laneOf(r)
 		if r.err != nil {
+			if r.failures == 0 {
+				r.firstFailedAt = b.successes
+			}
 			r.failure, r.failures = r.err, r.failures+1
 			b.heads.Put(name, now.Add(backoff(r.failures, longestBackoff)), r)
 			if !isRefusal(r.err) {
-				trouble = r.err
+				// One that goes on failing while others are taken tells nothing of the destination. A few
+				// such would otherwise keep all other keys at one call in each pause.
+				trouble, telling = r.err, telling || r.firstFailedAt == b.successes
 			}
 			continue
 		}
@@ -128,9 +136,19 @@ func (b *backlog) end(call []*record, now time.Time) (delivered int) {
 			b.heads.Put(name, now, b.lanes[name][0])
 		}
 	}
-	if b.streak++; trouble == nil || delivered > 0 {
+	switch {
+	case delivered > 0:
+		b.streak, b.successes = 0, b.successes+1
+	case trouble == nil:
 		b.streak = 0
+	case telling:
+		b.streak++
 	}
+	b.pause(trouble, now)
+	return delivered
+}
+
+func (b *backlog) pause(trouble error, now time.Time) {
 	var pause time.Duration
 	if b.streak >= downAfter {
 		pause = backoff(b.streak-downAfter+1, longestPause)
@@ -141,11 +159,20 @@ func (b *backlog) end(call []*record, now time.Time) (delivered int) {
 	if until := now.Add(pause); until.After(b.pausedUntil) {
 		b.pausedUntil = until
 	}
-	return delivered
 }
 
 func backoff(failures int, longest time.Duration) time.Duration {
 	return min(firstBackoff<<min(failures-1, 16), longest)
+}
+
+// refused returns copies of the records that were last refused, for another goroutine to read.
+func (b *backlog) refused() (copies []record) {
+	for _, r := range b.pending {
+		if isRefusal(r.failure) {
+			copies = append(copies, record{Place: r.Place, Head: r.Head, key: r.key, value: r.value, failure: r.failure})
+		}
+	}
+	return copies
 }
 
 // sorted returns the pending records, the oldest first.

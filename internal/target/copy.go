@@ -5,8 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -21,11 +19,19 @@ import (
 
 const (
 	copyRecords = 1000
+	// copyBytes of records make statements that fit the 4 MB which MySQL 5.7 allows by default.
+	copyBytes   = 1 << 20
 	copyTimeout = time.Minute
 	dsnKey      = "the target's dsn"
 
-	errorNull, errorPacket = 1048, 1153
+	errorOverflow = 1690
 )
+
+// aboutTheRow are the errors of one row whose SQLSTATE does not say so: it is too large for
+// a page or a packet, no partition takes it, or it has another SRID.
+var aboutTheRow = []uint16{1118, 1153, 1526, 3643}
+
+var errCollision = errors.New("a row collides with another on a unique key")
 
 // MySQL describes a table that is kept as a copy of the feed's.
 type MySQL struct {
@@ -63,21 +69,41 @@ func (c *tableCopy) manner() manner { return manner{calls: 1, records: copyRecor
 
 func (c *tableCopy) close() { _ = c.db.Close() }
 
-// deliver halves the records until those that the table refuses stand alone.
-func (c *tableCopy) deliver(ctx context.Context, records []*record) {
-	err := c.write(ctx, func(s *copyShape) ([]*change, error) { return s.changesOf(records) })
-	if half := len(records) / 2; half > 0 && isRefusal(err) {
-		c.deliver(ctx, records[:half])
-		c.deliver(ctx, records[half:])
-		return
+func (c *tableCopy) deliver(ctx context.Context, records []*record) { _ = c.halve(ctx, records, nil) }
+
+// halve divides the records until they fit a statement, and those that the table refuses stand alone.
+// trouble is a failure of the table itself, after which the rest is not tried.
+func (c *tableCopy) halve(ctx context.Context, records []*record, trouble error) error {
+	var size int
+	for _, r := range records {
+		size += r.size()
+	}
+	half, err := len(records)/2, trouble
+	divide := err == nil && half > 0 && size > copyBytes
+	if err == nil && !divide {
+		err = c.write(ctx, func(ctx context.Context, tx *table.Tx) error {
+			changes, err := c.shape.changesOf(records)
+			if err != nil {
+				return err
+			}
+			return c.apply(ctx, tx, changes)
+		})
+		divide = half > 0 && isRefusal(err)
+	}
+	if divide {
+		return c.halve(ctx, records[half:], c.halve(ctx, records[:half], nil))
 	}
 	for _, r := range records {
 		r.err = err
 	}
+	if isRefusal(err) {
+		return nil
+	}
+	return err
 }
 
-// write makes those of some changes that are not older than the rows, in one transaction.
-func (c *tableCopy) write(ctx context.Context, changesIn func(*copyShape) ([]*change, error)) (err error) {
+// write runs work in one transaction, during which c.shape is the table's.
+func (c *tableCopy) write(ctx context.Context, work func(context.Context, *table.Tx) error) (err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, copyTimeout)
@@ -93,10 +119,15 @@ func (c *tableCopy) write(ctx context.Context, changesIn func(*copyShape) ([]*ch
 		return err
 	}
 	defer tx.Release()
-	changes, err := changesIn(c.shape)
-	if err == nil {
-		err = c.shape.identify(ctx, tx, changes)
+	if err := work(ctx, tx); err != nil {
+		return err
 	}
+	return tx.Commit()
+}
+
+// apply makes those of the changes that are not older than the rows.
+func (c *tableCopy) apply(ctx context.Context, tx *table.Tx, changes []*change) error {
+	err := c.shape.identify(ctx, tx, changes)
 	if err == nil {
 		changes, err = c.versions.advance(ctx, tx, changes)
 	}
@@ -107,10 +138,7 @@ func (c *tableCopy) write(ctx context.Context, changesIn func(*copyShape) ([]*ch
 	for i := 0; i < len(statements) && err == nil; i++ {
 		err = tx.Exec(ctx, statements[i])
 	}
-	if err != nil {
-		return err
-	}
-	return tx.Commit()
+	return err
 }
 
 func (c *tableCopy) begin(ctx context.Context) (*table.Tx, error) {
@@ -169,15 +197,16 @@ func (c *tableCopy) survey(ctx context.Context, tx *table.Tx) (*copyShape, error
 // explain tells a record's fault from the table's.
 func (c *tableCopy) explain(err error) error {
 	answer, answered := errors.AsType[*mysql.MySQLError](err)
-	keyNulled := answered && answer.Number == errorNull && c.shape != nil &&
-		slices.ContainsFunc(c.shape.Key, func(i int) bool { return strings.Contains(answer.Message, "'"+c.shape.Columns[i].Name+"'") })
 	switch {
 	case err == nil:
 		return nil
-	case keyNulled, connect.Refused(err, connect.ErrorDuplicate):
-		return refusal{fmt.Errorf("a row collides with another on a unique key of %s: if that lasts, drop the key there", c.Table)}
-	case isRefusal(err), answered && source.AboutTheRow(answer), connect.Refused(err, errorPacket), errors.Is(err, mysql.ErrPktTooLarge):
+	case connect.Refused(err, errorOverflow, connect.ErrorDuplicate):
+		return refusal{fmt.Errorf("%w of %s: if that lasts, sweep the feed, or drop the key there", errCollision, c.Table)}
+	case isRefusal(err), answered && source.AboutTheRow(answer), connect.Refused(err, aboutTheRow...), errors.Is(err, mysql.ErrPktTooLarge):
 		return refusal{fmt.Errorf("%s refuses a row: %w", c.Table, err)}
+	case connect.Refused(err, connect.ErrorTableDenied):
+		err = fmt.Errorf("the account lacks a right: run GRANT SELECT, INSERT, UPDATE, DELETE ON %s and GRANT CREATE, SELECT, INSERT, UPDATE ON %s for it (%w)",
+			c.table.Quoted(), c.versions.name, err)
 	}
 	c.shape = nil
 	return fmt.Errorf("cannot write to %s: %w", c.Table, connect.ExplainMySQL(dsnKey, c.DSN, err))

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/binlane/binlane/internal/executor"
@@ -70,7 +71,8 @@ func (s *service) call(ctx context.Context, body []byte) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("the service gave no answer within %s: look at it, or raise the target's timeout", s.Timeout)
 	} else if err != nil {
-		return fmt.Errorf("the service cannot be called: start it, or correct the target's url and tls (%w)", err)
+		why, _, _ := strings.Cut(err.Error(), ` "`) // a malformed answer is quoted, and may echo the record
+		return fmt.Errorf("the service cannot be called: start it, or correct the target's url and tls (%s)", why)
 	}
 	defer response.Body.Close()
 	_, _ = io.CopyN(io.Discard, response.Body, drainedBytes) // the status is all that counts
@@ -84,6 +86,6 @@ func (s *service) call(ctx context.Context, body []byte) error {
 }
 
 // prune does nothing: which rows a service has is not known.
-func (s *service) prune(context.Context, string) error { return nil }
+func (s *service) prune(context.Context, string, []record) error { return nil }
 
 func (s *service) close() { s.transport.CloseIdleConnections() }

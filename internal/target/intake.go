@@ -8,20 +8,25 @@ import (
 	"github.com/segmentio/kafka-go"
 
 	"github.com/binlane/binlane/internal/feed"
+	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/topic"
 )
 
-// fetchWait is how long a broker may hold a fetch for which it has nothing.
-const fetchWait = 3 * time.Second
+const (
+	// fetchWait is how long a broker may hold a fetch for which it has nothing.
+	fetchWait = 3 * time.Second
+	// fetchPace keeps a fetch from spinning on what holds no record, such as a transaction's marker.
+	fetchPace = 100 * time.Millisecond
+)
 
 // intake takes the topic's records into the backlog.
 type intake struct {
 	pages chan *page
 	// page is the one that waits for room, or nil.
 	page *page
-	// For each partition, all before from has been taken in, and newest is the latest version among that.
-	from   []int64
-	newest []string
+	// For each partition, all before from has been taken in.
+	from    []int64
+	repeats repeats
 	// foreign means that the topic has records which the feed did not make.
 	foreign bool
 }
@@ -36,14 +41,14 @@ type page struct {
 func (u *turn) startIntake(ctx context.Context) {
 	u.intake.pages = make(chan *page)
 	for partition, part := range u.progress.Partitions {
-		u.intake.from, u.intake.newest = append(u.intake.from, part.first(0)), append(u.intake.newest, part.Newest)
+		u.intake.from, u.intake.repeats.newest = append(u.intake.from, part.first(0)), append(u.intake.repeats.newest, part.Newest)
 		u.helpers.Go(func() { u.fail(u.fetch(ctx, partition, part)) })
 	}
 }
 
 func (u *turn) fetch(ctx context.Context, partition int, part Part) error {
 	for from := part.first(0); ; {
-		p := &page{partition: partition, through: from}
+		p, asked := &page{partition: partition, through: from}, time.Now()
 		err := u.topic.Fetch(ctx, partition, from, fetchWait, func(r topic.Record) error {
 			if p.through = part.first(r.Offset + 1); part.first(r.Offset) == r.Offset {
 				p.records = append(p.records, r)
@@ -56,6 +61,7 @@ func (u *turn) fetch(ctx context.Context, partition int, part Part) error {
 		case err != nil:
 			return u.Kafka.Explain(ctx, err)
 		case p.through == from:
+			route.Pause(ctx, fetchPace-time.Since(asked))
 			continue
 		}
 		select {
@@ -88,23 +94,19 @@ func (u *turn) admit(now time.Time) <-chan *page {
 }
 
 // judge returns nil for what is not to be delivered.
-//
-// A partition's changes first appear with rising versions, so one that is no newer is a repeat. That
-// is not so for a snapshot's rows, which a deposed instance's later change may have overtaken.
 func (u *turn) judge(partition int, fetched topic.Record) *record {
 	if len(fetched.Value) == 0 {
 		return nil // a tombstone, which follows the delete
 	}
 	head, ours := feed.ReadHead(fetched.Value, u.Pipeline, u.Feed.Table)
-	switch newest := &u.intake.newest[partition]; {
-	case !ours:
+	if !ours {
 		u.intake.foreign = true
 		return nil
-	case fetched.Offset < u.progress.Partitions[partition].Next: // it was judged in an earlier turn
-	case head.Version > *newest:
-		*newest = head.Version
-	case head.Op != feed.OpRead:
+	}
+	r := &record{Place: Place{partition, fetched.Offset}, Head: head, key: fetched.Key, value: fetched.Value}
+	// An earlier turn found what it left to be no repeat.
+	if left := r.Offset < u.progress.Partitions[partition].Next; !u.intake.repeats.fresh(r) && !left {
 		return nil
 	}
-	return &record{Place: Place{partition, fetched.Offset}, Head: head, key: fetched.Key, value: fetched.Value}
+	return r
 }

@@ -33,9 +33,9 @@ func (u *turn) watchSweep(ctx, query context.Context) (err error) {
 	case lacking:
 		u.progress.Swept, *p = p.sweep.Number, pruning{}
 	case p.done == nil && u.tried(p.ends):
-		done, since := make(chan struct{}), p.sweep.Since
+		done, since, refused := make(chan struct{}), p.sweep.Since, u.backlog.refused()
 		p.done = done
-		u.helpers.Go(func() { u.prune(ctx, since, done) })
+		u.helpers.Go(func() { u.prune(ctx, since, refused, done) })
 	case p.done != nil:
 		select {
 		case <-p.done:
@@ -61,10 +61,10 @@ func (u *turn) tried(ends []int64) bool {
 	return true
 }
 
-func (u *turn) prune(ctx context.Context, since string, done chan<- struct{}) {
+func (u *turn) prune(ctx context.Context, since string, refused []record, done chan<- struct{}) {
 	defer u.Tracker.Block(route.PartSweep, nil, "")
 	for ; ctx.Err() == nil; route.Pause(ctx, pauseAfterError) {
-		err := u.to.prune(ctx, since)
+		err := u.to.prune(ctx, since, refused)
 		if err == nil {
 			close(done)
 			return

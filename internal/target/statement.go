@@ -1,6 +1,7 @@
 package target
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -74,6 +75,9 @@ func (s *copyShape) newUpsert(names []string) (*upsert, error) {
 		}
 		u.columns = append(u.columns, i)
 	}
+	if slices.Max(u.columns) < 0 {
+		return nil, errors.New("all of the records' fields are generated columns in it: add the others to the feed's columns")
+	}
 	return u, nil
 }
 
@@ -97,24 +101,30 @@ func literalOf(c *column.Column, value gjson.Result) (string, error) {
 	switch {
 	case c.Kind() == column.KindJSON && (value.Type != gjson.Null || !c.Nullable):
 		return table.Text(value.Raw), nil
+	case value.Type == gjson.Null && !c.Nullable: // some servers would store the time, or the next number
+		return "", fmt.Errorf("column %s cannot be NULL", c.Name)
 	case value.Type == gjson.Null:
 		return "NULL", nil
 	}
 	return table.Value(c, textOf(value))
 }
 
-// upsert sets the primary key to NULL, which fails, if the row that it meets is another one. MySQL
-// would otherwise update whichever row has the same value in any unique key.
+// upsert fails with errorOverflow if the row that it meets is another one. MySQL would otherwise update whichever row
+// has the same value in any unique key. Setting the key to NULL would not do: AUTO_INCREMENT takes that for 0.
 func (s *copyShape) upsert(t *table.Table, u *upsert) string {
 	written := slices.DeleteFunc(slices.Clone(u.columns), func(i int) bool { return i < 0 })
-	var guards, assignments []string
+	var same []string
+	for _, i := range s.Key {
+		same = append(same, fmt.Sprintf("%s <=> VALUES(%[1]s)", s.name(i)))
+	}
+	// The guard comes first, since each assignment sees those before it.
+	guarded := written[max(0, slices.IndexFunc(written, func(i int) bool { return slices.Contains(s.Key, i) }))]
+	assignments := []string{fmt.Sprintf("%s = IF(~0 + (NOT (%s)), VALUES(%[1]s), NULL)", s.name(guarded), strings.Join(same, " AND "))}
 	for _, i := range written {
-		if name := s.name(i); slices.Contains(s.Key, i) {
-			guards = append(guards, fmt.Sprintf("%s = IF(%[1]s <=> VALUES(%[1]s), VALUES(%[1]s), NULL)", name))
-		} else {
-			assignments = append(assignments, fmt.Sprintf("%s = VALUES(%[1]s)", name))
+		if i != guarded {
+			assignments = append(assignments, fmt.Sprintf("%s = VALUES(%[1]s)", s.name(i)))
 		}
 	}
 	return "INSERT INTO " + t.Quoted() + " (" + table.Names(s.Layout, written) + ") VALUES " + strings.Join(u.rows, ",") +
-		" ON DUPLICATE KEY UPDATE " + strings.Join(append(guards, assignments...), ", ")
+		" ON DUPLICATE KEY UPDATE " + strings.Join(assignments, ", ")
 }

@@ -20,7 +20,11 @@ import (
 	"github.com/binlane/binlane/position"
 )
 
-const pauseAfterError = time.Second
+const (
+	pauseAfterError = time.Second
+	// topicPatience is how long a topic may be missing untold, since the feed makes it at its own start.
+	topicPatience = 10 * time.Second
+)
 
 // Config describes one target. One of HTTP and MySQL is nil.
 type Config struct {
@@ -51,7 +55,8 @@ type destination interface {
 	// deliver sets each record's err.
 	deliver(context.Context, []*record)
 	// prune removes the rows whose last record came before a version, if the destination can know them.
-	prune(ctx context.Context, since string) error
+	// refused are the records that it has yet to take.
+	prune(ctx context.Context, since string, refused []record) error
 	close()
 }
 
@@ -89,10 +94,10 @@ func (t *Target) Run(ctx context.Context) {
 func (t *Target) lead(ctx context.Context) error {
 	t.Tracker.Activate(true)
 	defer t.Tracker.Activate(false)
-	for ctx.Err() == nil {
+	for began := time.Now(); ctx.Err() == nil; {
 		switch err := t.takeTurn(ctx); {
 		case ctx.Err() != nil, errors.Is(err, position.ErrFenced):
-		case errors.Is(err, errNoTopic), errors.Is(err, errTopicChanged):
+		case errors.Is(err, errNoTopic) && time.Since(began) < topicPatience, errors.Is(err, errTopicChanged):
 			route.Pause(ctx, pauseAfterError/5)
 		default:
 			t.Tracker.Block(route.PartReading, err, "")

@@ -20,7 +20,7 @@ const (
 )
 
 var (
-	errNoTopic      = errors.New("the feed has not made its topic yet")
+	errNoTopic      = errors.New("the feed's topic is not there: start the feed, create the topic, or give the account the ACLs Describe and Read on it")
 	errTopicChanged = errors.New("the topic has changed")
 )
 
@@ -72,6 +72,8 @@ func (t *Target) takeTurn(ctx context.Context) error {
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()
 	_ = u.store(last) // the next turn delivers again what is not saved
+	// This would hide why the next turn cannot begin.
+	t.Tracker.Block(route.PartDelivery, nil, "")
 	return context.Cause(ctx)
 }
 
@@ -83,6 +85,9 @@ func (u *turn) begin(ctx context.Context) error {
 	}
 	if u.progress, u.fence, err = u.take(ctx); err != nil {
 		return err
+	}
+	if id != "" && id == u.progress.TopicID && partitions < len(u.progress.Partitions) {
+		return errTopicChanged // a topic cannot shrink, so the client's metadata is behind another instance's
 	}
 	// These come after the progress, which may have moved until it was taken.
 	starts, err := u.topic.Starts(ctx, partitions)

@@ -12,7 +12,6 @@ import (
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/connect"
-	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/table"
 )
 
@@ -42,9 +41,6 @@ func (v versions) ensure(ctx context.Context, db *sql.DB) error {
 	_, err := db.ExecContext(ctx, "SELECT 1 FROM "+v.name+" WHERE FALSE")
 	if connect.Refused(err, connect.ErrorUnknownTable) {
 		_, err = db.ExecContext(ctx, v.creation())
-	}
-	if connect.Refused(err, connect.ErrorTableDenied) {
-		return fmt.Errorf("the account may not keep the rows' versions: run GRANT CREATE, SELECT, INSERT, UPDATE ON %s for it (%w)", v.name, err)
 	}
 	return err
 }
@@ -100,37 +96,4 @@ func (v versions) read(ctx context.Context, from querier, rest string) (all []st
 		all = append(all, row)
 	}
 	return all, rows.Err()
-}
-
-// prune deletes each such row as a record with the version since would, so one that comes meanwhile is safe.
-func (c *tableCopy) prune(ctx context.Context, since string) error {
-	if err := c.write(ctx, func(*copyShape) ([]*change, error) { return nil, nil }); err != nil { // which makes the table of versions
-		return err
-	}
-	for after := ""; ; {
-		var page []storedVersion
-		err := route.Briefly(ctx, func(ctx context.Context) (err error) {
-			page, err = c.versions.read(ctx, c.db, fmt.Sprintf("row_id > X'%x' ORDER BY row_id LIMIT %d", after, copyRecords))
-			return err
-		})
-		if err != nil || len(page) == 0 {
-			return err
-		}
-		after = page[len(page)-1].id
-		if page = slices.DeleteFunc(page, func(row storedVersion) bool { return row.key == nil || row.version >= since }); len(page) > 0 {
-			if err := c.write(ctx, func(s *copyShape) ([]*change, error) { return s.deletions(page, since), nil }); err != nil {
-				return err
-			}
-		}
-	}
-}
-
-// deletions leaves out a key that the table cannot have, since its primary key was altered.
-func (s *copyShape) deletions(rows []storedVersion, version string) (changes []*change) {
-	for _, row := range rows {
-		if c := (&change{version: version}); json.Unmarshal(row.key, &c.key) == nil && len(c.key) == len(s.Key) && s.spell(c) == nil {
-			changes = append(changes, c)
-		}
-	}
-	return changes
 }
