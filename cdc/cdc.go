@@ -73,7 +73,7 @@ type Reader struct {
 	// a gap or for a failed connection.
 	Progress func(position.Checkpoint) error
 	// Passed, if set, is called after every transaction of any table, and five times a second while there is none.
-	// It is given the place, without GTIDs, and the time of that commit, or the present if the server has no more.
+	// It is given the place, without GTIDs, and the time of that commit, or the time at which the server had no more.
 	Passed func(at position.Position, through time.Time) error
 	// Drained, if set, is a hint for a caller that gathers its output: the reader has caught
 	// up with what the server sent, and is about to wait. It can be missed, so act on Progress too.

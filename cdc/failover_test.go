@@ -35,6 +35,7 @@ func TestFailover(t *testing.T) {
 				run  func(t *testing.T, pair *stacktest.Pair, old, promoted *fixture)
 			}{
 				{"the rest is read once", testTheRestIsReadOnce},
+				{"readers that share a connection", testSharedFailover},
 				{"a table that was altered unlogged", testAlteredOnTheReplica},
 				{"a transaction of the replica's own", testErrantTransaction},
 				{"its own row before a known alteration", errantBeforeAlteration("INSERT INTO ours VALUES (1, 'a')")},
@@ -72,6 +73,33 @@ func testTheRestIsReadOnce(t *testing.T, pair *stacktest.Pair, old, promoted *fi
 	promoted.resumesAnywhere(there)
 	old.read(there.latest()).yields()
 	follow(t, cdc.Reader{Server: promoted.server, Until: until}, read.latest()).wait().yields("+4,d", "+2,b")
+}
+
+// The follower is still in its first Follow when the address comes to lead to the replica.
+func testSharedFailover(t *testing.T, pair *stacktest.Pair, old, promoted *fixture) {
+	address, err := stack.StartProxy(old.server.Addr)
+	must(t, err)
+	t.Cleanup(func() { _ = address.Close() })
+	moving := *old
+	moving.server = old.server.Clone()
+	moving.server.Addr = address.Addr()
+	s := moving.share(patience)
+	leader, rider := s.lead(cdc.Reader{}, old.start), s.join(cdc.Reader{}, old.start)
+	old.exec("INSERT INTO ours VALUES (1, 'a')")
+	rider.awaitProgress(old.end())
+	pair.Await()
+
+	address.Lead(promoted.server.Addr)
+	address.Cut()
+	wantNoGap(t, leader.wait().err)
+	old.exec("INSERT INTO ours VALUES (2, 'b')")
+	pair.Await()
+	follow(t, cdc.Reader{Server: moving.server, Share: s.Share, Leads: true}, leader.latest()).awaitCommits(1)
+	s.awaitOneConnection()
+	old.exec("INSERT INTO ours VALUES (3, 'c')")
+	rider.awaitCommits(3)
+	equal(t, "transactions", rider.stop().changes(), []string{"+1,a", "+2,b", "+3,c"})
+	pair.Await()
 }
 
 func testAlteredOnTheReplica(t *testing.T, pair *stacktest.Pair, old, promoted *fixture) {

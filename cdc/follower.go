@@ -55,7 +55,7 @@ type follower struct {
 	connected bool // Connected has been called
 	moved     bool
 	reported  time.Time
-	// through is when the latest group was committed.
+	// through is when the group that has just ended was committed. It is zero if the place moves without one.
 	through time.Time
 }
 

@@ -29,6 +29,8 @@ type link struct {
 	stale bool
 	// idleSince is the first heartbeat after the latest event, or zero.
 	idleSince time.Time
+	// heardAt is when the latest heartbeat came off the connection, which may be another walker's.
+	heardAt time.Time
 	// stopped is set when the latest event was that of a server's shutdown.
 	stopped bool
 	// borrowed is set while the events come from another walker, which sees to renewing.
@@ -82,7 +84,7 @@ func (w *walker) stream(ctx context.Context) (*wire.RefusalError, error) {
 			if w.drained != nil {
 				w.drained()
 			}
-			w.sharing.trail.release()
+			w.sharing.pause()
 		}
 	}
 	for first := true; ; first = false {
@@ -91,8 +93,10 @@ func (w *walker) stream(ctx context.Context) (*wire.RefusalError, error) {
 			refusal, _ := errors.AsType[*wire.RefusalError](err)
 			return refusal, err
 		}
-		if err = w.receive(event); err == nil && w.sharing != nil {
-			err = w.passOn(event, first)
+		if w.sharing == nil {
+			err = w.receive(event)
+		} else {
+			err = w.receiveShared(event, first)
 		}
 		if err != nil {
 			return nil, err
@@ -101,11 +105,13 @@ func (w *walker) stream(ctx context.Context) (*wire.RefusalError, error) {
 }
 
 func (w *walker) heartbeat() error {
-	w.link.stale = true
-	if w.link.idleSince.IsZero() {
-		w.link.idleSince = time.Now()
+	if w.link.stale = true; w.link.borrowed {
+		return nil
 	}
-	if !w.link.borrowed && time.Since(w.link.idleSince) >= cmp.Or(w.renewAfter, renewAfter) {
+	if w.link.heardAt = time.Now(); w.link.idleSince.IsZero() {
+		w.link.idleSince = w.link.heardAt
+	}
+	if time.Since(w.link.idleSince) >= cmp.Or(w.renewAfter, renewAfter) {
 		return errRenew
 	}
 	return nil

@@ -9,8 +9,8 @@ import (
 )
 
 func (f *follower) settled() error {
-	hushed := f.tables.hushed
-	f.tables.hushed = false
+	hushed, through := f.tables.hushed, f.through
+	f.tables.hushed, f.through = false, time.Time{}
 	if f.rereading {
 		f.rereading = !f.at.Reached(f.from.Position)
 		return nil
@@ -22,8 +22,8 @@ func (f *follower) settled() error {
 	if f.reachedUntil() {
 		return errReachedEnd
 	}
-	if f.reader.Passed != nil {
-		return f.reader.Passed(f.at, f.through)
+	if f.reader.Passed != nil && !through.IsZero() {
+		return f.reader.Passed(f.at, through)
 	}
 	return nil
 }
@@ -47,11 +47,11 @@ func (f *follower) leaving() error {
 const clockSlack = time.Second
 
 func (f *follower) passed(heartbeat bool) error {
-	if end := f.reader.UntilTime; heartbeat && !end.IsZero() && time.Since(end) > clockSlack && !f.group.open {
+	if end := f.reader.UntilTime; heartbeat && !end.IsZero() && f.link.heardAt.Sub(end) > clockSlack && !f.group.open {
 		return errReachedEnd
 	}
 	if heartbeat && f.reader.Passed != nil && !f.group.open && !f.rereading {
-		if err := f.reader.Passed(f.at, time.Now()); err != nil {
+		if err := f.reader.Passed(f.at, f.link.heardAt); err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package cdc_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -107,6 +108,11 @@ func (r *reading) await(what string, condition func() bool) {
 func (r *reading) awaitProgress(to *position.Position) {
 	r.t.Helper()
 	r.await("progress to "+to.String(), func() bool { return len(r.progress) > 0 && r.latest().Position.Reached(*to) })
+}
+
+func (r *reading) awaitCommits(count int) {
+	r.t.Helper()
+	r.await(fmt.Sprint(count, " transactions"), func() bool { return len(r.commits) >= count })
 }
 
 func (r *reading) latest() position.Checkpoint {

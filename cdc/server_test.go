@@ -38,9 +38,14 @@ func testRestart(t *testing.T, server *stack.MySQL) {
 	f.prepare("'survivor'", "INSERT INTO ours VALUES (2, 'b')")
 	live := follow(t, cdc.Reader{Server: f.server}, f.start)
 	live.awaitProgress(f.end())
+	s := f.share(patience)
+	leader, rider := s.lead(cdc.Reader{}, f.start), follow(t, cdc.Reader{Server: f.server, Share: s.Share}, f.start)
+	rider.awaitProgress(f.end())
 
 	must(t, server.Stop())
-	wantNoGap(t, live.wait().err)
+	for _, r := range []*reading{live, leader, rider} {
+		wantNoGap(t, r.wait().err)
+	}
 	wantNoGap(t, follow(t, cdc.Reader{Server: f.server}, live.latest()).wait().err)
 	must(t, server.Start(t.Context()))
 
@@ -49,6 +54,11 @@ func testRestart(t *testing.T, server *stack.MySQL) {
 	rest := f.read(live.latest()).yields("+3,c", "+2,b")
 	equal(t, "checkpoint", rest.latest().Position, f.now().Position)
 	equal(t, "commits", append(live.commits, rest.commits...), f.read(f.start).commits)
+
+	s = f.share(patience)
+	s.lead(cdc.Reader{}, leader.latest())
+	s.join(cdc.Reader{Until: f.end()}, rider.latest()).wait().yields("+3,c", "+2,b")
+	s.wantStreams(0)
 }
 
 // wantNoGap checks for an error that a new connection may cure.
@@ -83,40 +93,52 @@ func testReset(t *testing.T, f *fixture) {
 	f.startAnew()
 	before := f.now()
 	f.startAnew()
-	equal(t, "position after regrowth", f.end().String(), before.Position.String())
+	again := f.now()
+	equal(t, "position after regrowth", again.Position.String(), before.Position.String())
 	f.exec("INSERT INTO ours VALUES (2, 'b')")
 
 	r := f.read(before)
 	wantGap(t, r.err, cdc.CauseReset)
 	equal(t, "callbacks", r.connected+len(r.commits)+len(r.progress), 0)
+
+	s := f.share(patience)
+	s.lead(cdc.Reader{}, again)
+	r = s.join(cdc.Reader{Until: f.end()}, before).wait()
+	wantGap(t, r.err, cdc.CauseReset)
+	equal(t, "callbacks behind a leader of the new file", r.connected+len(r.commits)+len(r.progress), 0)
+
 	earliest, err := f.locate("earliest", before)
 	must(t, err)
 	f.wantRefusal("saved", before, "reset", &earliest.Position)
 }
 
-// resetUnder resets the log while reader has its first file open.
-func (f *fixture) resetUnder(reader cdc.Reader) *reading {
+// resetUnder resets the log while it is read in its first file: alone, behind a leader, and by readers that share without one.
+func (f *fixture) resetUnder(renewAfter time.Duration) []*reading {
 	f.t.Helper()
 	f.startAnew()
-	live := follow(f.t, reader, f.now())
+	reader, from, led, unled := cdc.Reader{Server: f.server}, f.now(), f.share(patience), f.share(patience)
+	reader.RenewAfter(renewAfter)
+	live := []*reading{follow(f.t, reader, from), led.lead(reader, from), led.join(reader, from), unled.join(reader, from), unled.join(reader, from)}
 	f.exec("INSERT INTO ours VALUES (2, REPEAT('b', 1000))") // further than the new file will grow
-	live.awaitProgress(f.end())
+	for _, r := range live {
+		r.awaitProgress(f.end())
+	}
 	f.startAnew()
 	return live
 }
 
 func testResetWhileIdle(t *testing.T, f *fixture) {
-	reader := cdc.Reader{Server: f.server}
-	reader.RenewAfter(time.Second)
-	wantGap(t, f.resetUnder(reader).wait().err, cdc.CausePurged)
+	for _, r := range f.resetUnder(time.Second) {
+		wantGap(t, r.wait().err, cdc.CausePurged)
+	}
 }
 
 func testResetAndRotation(t *testing.T, f *fixture) {
-	reader := cdc.Reader{Server: f.server}
-	reader.RenewAfter(time.Hour)
-	live := f.resetUnder(reader)
+	live := f.resetUnder(time.Hour)
 	f.exec("FLUSH BINARY LOGS", "INSERT INTO ours VALUES (3, 'c')")
-	wantGap(t, live.wait().err, cdc.CausePurged)
+	for _, r := range live {
+		wantGap(t, r.wait().err, cdc.CausePurged)
+	}
 }
 
 func testSettings(f *fixture) {

@@ -1,7 +1,11 @@
 package cdc
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -10,16 +14,26 @@ import (
 	"github.com/binlane/binlane/position"
 )
 
-// lookEvery is how often a reader with a connection of its own looks for one to share.
-const lookEvery = 100 * time.Millisecond
+const (
+	// lookEvery is how often a reader with a connection of its own looks for one to share.
+	lookEvery = 100 * time.Millisecond
+	// sharePatience is how long after a walker has last caught up others still wait for it.
+	// An idle server sends a heartbeat five times as often.
+	sharePatience = time.Second
+	// caughtUpAfter is how much waiting for the server, in all, shows that a walker has caught up.
+	// A short read does not: with TLS every read is short.
+	caughtUpAfter = 10 * time.Millisecond
+)
 
 // Share lets the readers of one address use one replication connection. The zero value is ready.
 //
 // A reader that has a connection leaves the latest few megabytes of events behind it, and never waits
 // for another. A reader whose place is among those events takes them from there. It makes a connection
-// of its own once it has fallen behind them or they stop coming, and gives that up when it has caught
-// up. So each reader keeps its own tables, checkpoint, gaps and pace.
+// of its own once it has fallen behind them, or has to wait for a reader that has been behind the server
+// for a second, and gives that up when it can. So each keeps its own tables, checkpoint, gaps and pace.
 type Share struct {
+	patience time.Duration // in place of the constant, if set
+
 	mu     sync.Mutex // comes before a trail's
 	trails []*trail
 }
@@ -31,6 +45,9 @@ type sharing struct {
 	trail    *trail
 	seat     *seat
 	lookedAt time.Time
+	// pausedAt is zero unless the walker may be waiting for the server.
+	pausedAt time.Time
+	waited   time.Duration // since it last caught up
 }
 
 // lay begins the walker's trail, unless it has one from an earlier connection.
@@ -40,6 +57,28 @@ func (s *sharing) lay() {
 		defer s.mu.Unlock()
 		s.trail = &trail{}
 		s.trails = append(s.trails, s.trail)
+	}
+	s.caughtUp()
+}
+
+func (s *sharing) caughtUp() {
+	s.waited = 0
+	s.trail.extend(time.Now().Add(cmp.Or(s.patience, sharePatience)))
+}
+
+// pause comes before a read that may have to wait, and resume after each event.
+func (s *sharing) pause() {
+	s.trail.release()
+	s.pausedAt = time.Now()
+}
+
+func (s *sharing) resume() {
+	if s.pausedAt.IsZero() {
+		return
+	}
+	s.waited += time.Since(s.pausedAt)
+	if s.pausedAt = (time.Time{}); s.waited >= caughtUpAfter {
+		s.caughtUp()
 	}
 }
 
@@ -78,18 +117,31 @@ func (s *sharing) endTrail() {
 	}
 }
 
-// passOn follows each event of the walker's own connection, so a trail has only what its walker has accepted.
-func (w *walker) passOn(event *wire.Event, first bool) error {
+// receiveShared takes an event of the walker's own connection. The trail gets only what the walker has accepted.
+func (w *walker) receiveShared(event *wire.Event, first bool) error {
 	s := w.sharing
-	var place uint64
-	if w.link.opened && !w.group.open && w.offset == w.at.Offset && w.at.FileCreated != 0 {
-		place = w.offset
-	}
-	s.trail.add(logOf(w.at), w.loggedBy, event, first, place)
-	if !s.leads && place != 0 && time.Since(s.lookedAt) >= lookEvery && s.board(w.at) {
+	s.resume()
+	// Just after a transaction, a walker with more to do for it would never be as far. Now it has had time.
+	if !s.leads && w.sharedPlace() != 0 && time.Since(s.lookedAt) >= lookEvery && s.board(w.at) {
 		return errRenew
 	}
+	if err := w.receive(event); err != nil {
+		return err
+	}
+	e := entry{header: event.EventHeader, first: first, place: w.sharedPlace()}
+	if event.IsHeartbeat() {
+		e.heardAt = w.link.heardAt.UnixNano()
+	}
+	s.trail.add(logOf(w.at), w.loggedBy, e, &event.Body)
 	return nil
+}
+
+// sharedPlace returns the walker's offset if one connection can take over from another there, or else 0.
+func (w *walker) sharedPlace() uint64 {
+	if w.link.opened && !w.group.open && w.offset == w.at.Offset && w.at.FileCreated != 0 && w.offset <= math.MaxUint32 {
+		return w.offset
+	}
+	return 0
 }
 
 // ride reads from the walker's seat. It returns errRenew when that has no more.
@@ -103,6 +155,10 @@ func (w *walker) ride(ctx context.Context) error {
 	var event wire.Event
 	for {
 		entries, err := seat.await(ctx, w.drained)
+		if errors.Is(err, errRenew) && w.at.Offset > math.MaxUint32 {
+			// No connection can begin here, but one can at the latest checkpoint.
+			return fmt.Errorf("%w: the shared connection was lost at an offset past 4 GB", ErrConnection)
+		}
 		if err != nil {
 			return err
 		}
@@ -114,7 +170,9 @@ func (w *walker) ride(ctx context.Context) error {
 				}
 				w.offset = w.at.Offset
 			}
-			event.EventHeader = e.header
+			if event.EventHeader = e.header; event.IsHeartbeat() {
+				w.link.heardAt = time.Unix(0, e.heardAt)
+			}
 			event.Body.Set(e.body)
 			if err := w.receive(&event); err != nil {
 				return err

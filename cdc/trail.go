@@ -17,8 +17,6 @@ const (
 	pageBytes  = 64 << 10
 	// pageEntries take about half as much memory again.
 	pageEntries = 512
-	// trailSilence is how long a trail may bring nothing. An idle server sends a heartbeat five times as often.
-	trailSilence = time.Second
 )
 
 // trail holds the latest events that one walker has read. What is added never
@@ -30,7 +28,8 @@ type trail struct {
 	dropped int
 	size    int
 	ended   bool
-	fedAt   time.Time
+	// dueBy is when the walker counts as stalled or slow, unless it catches up again.
+	dueBy   time.Time
 	changed chan struct{} // nil while nobody waits
 }
 
@@ -49,7 +48,9 @@ type entry struct {
 	// first marks the start of a connection, which goes back to the walker's place.
 	first bool
 	body  []byte
-	// place is the offset after the event, or 0 if that is not between two transactions.
+	// heardAt is when a heartbeat came, in Unix nanoseconds. It may be read hours later.
+	heardAt int64
+	// place is the offset after the event, or 0 if no seat can begin there.
 	place uint64
 }
 
@@ -57,29 +58,32 @@ func logOf(at position.Position) position.Position {
 	return position.Position{Server: at.Server, File: at.File, FileCreated: at.FileCreated}
 }
 
-func (t *trail) add(log position.Position, loggedBy int, event *wire.Event, first bool, place uint64) {
+// add keeps an entry, with a copy of its body.
+func (t *trail) add(log position.Position, loggedBy int, e entry, body *wire.Body) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	body := event.Body.Head
-	if event.Body.Size() != int64(len(body)) {
-		// The rest is on disk, and only until the next event. No seat leads across the page that is left out.
-		t.pages, t.dropped, t.size = nil, t.dropped+len(t.pages)+1, 0
+	if body.Size() != int64(len(body.Head)) {
+		// The rest is on disk, and only until the next event. So every seat is lost.
+		t.pages, t.dropped, t.size = nil, t.dropped+len(t.pages), 0
 		t.announce()
 		return
 	}
-	p := t.pageFor(log, loggedBy, len(body))
-	p.bodies = append(p.bodies, body...)
-	p.entries = append(p.entries, entry{event.EventHeader, first, slices.Clip(p.bodies[len(p.bodies)-len(body):]), place})
-	if place != 0 {
-		if p.most = place; p.least == 0 {
-			p.least = place
+	p := t.pageFor(log, loggedBy, len(body.Head))
+	p.bodies = append(p.bodies, body.Head...)
+	e.body = slices.Clip(p.bodies[len(p.bodies)-len(body.Head):])
+	p.entries = append(p.entries, e)
+	if e.place != 0 {
+		if p.most = e.place; p.least == 0 {
+			p.least = e.place
 		}
 	}
 }
 
 func (t *trail) pageFor(log position.Position, loggedBy, size int) *page {
 	if len(t.pages) > 0 {
-		if p := t.pages[len(t.pages)-1]; len(p.entries) < pageEntries && len(p.bodies)+size <= cap(p.bodies) && p.log == log {
+		// A walker's first event comes before the one that tells who logged the file.
+		p := t.pages[len(t.pages)-1]
+		if len(p.entries) < pageEntries && len(p.bodies)+size <= cap(p.bodies) && p.log == log && p.loggedBy == loggedBy {
 			return p
 		}
 	}
@@ -91,6 +95,12 @@ func (t *trail) pageFor(log position.Position, loggedBy, size int) *page {
 	}
 	t.announce()
 	return p
+}
+
+func (t *trail) extend(dueBy time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.dueBy = dueBy
 }
 
 // release wakes those who wait. Doing so for each event would cost the walker more than the copy.
@@ -108,21 +118,21 @@ func (t *trail) end() {
 }
 
 func (t *trail) announce() {
-	if t.fedAt = time.Now(); t.changed != nil {
+	if t.changed != nil {
 		close(t.changed)
 		t.changed = nil
 	}
 }
 
-// find returns a seat at a place, or nil if the trail lacks it or has gone silent.
+// find returns a seat at a place, or nil if the trail lacks it or its walker is overdue.
 func (t *trail) find(at position.Position) *seat {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if time.Since(t.fedAt) >= trailSilence {
+	if time.Until(t.dueBy) <= 0 {
 		return nil
 	}
 	for n, p := range slices.Backward(t.pages) {
-		if at.Offset < p.least || at.Offset > p.most || p.log != logOf(at) {
+		if p.most == 0 || at.Offset < p.least || at.Offset > p.most || p.log != logOf(at) {
 			continue
 		}
 		for i, e := range slices.Backward(p.entries) {
@@ -141,35 +151,34 @@ type seat struct {
 	loggedBy    int
 }
 
-// await returns the next entries, or errRenew if they are gone or do not come. It calls drained, if set, before it waits.
+// await returns the next entries, or errRenew if they are gone or overdue. It calls drained, if set, before it waits.
 func (s *seat) await(ctx context.Context, drained func()) ([]entry, error) {
-	for silent := false; ctx.Err() == nil; {
-		entries, changed := s.take()
+	for ctx.Err() == nil {
+		entries, changed, dueBy := s.take()
 		switch {
 		case len(entries) > 0:
 			return entries, nil
-		case changed == nil || silent:
+		case changed == nil || time.Until(dueBy) <= 0:
 			return nil, errRenew
 		case drained != nil:
 			drained()
 		}
 		select {
 		case <-changed:
-		case <-time.After(trailSilence):
-			silent = true
+		case <-time.After(time.Until(dueBy)):
 		case <-ctx.Done():
 		}
 	}
 	return nil, ctx.Err()
 }
 
-// take returns neither result if there will be no more for this seat.
-func (s *seat) take() (entries []entry, changed <-chan struct{}) {
+// take returns neither entries nor a channel if there will be no more for this seat.
+func (s *seat) take() (entries []entry, changed <-chan struct{}, dueBy time.Time) {
 	t := s.trail
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if s.page < t.dropped {
-		return nil, nil
+		return nil, nil, t.dueBy
 	}
 	p := t.pages[s.page-t.dropped]
 	if s.entry == len(p.entries) && s.page+1 < t.dropped+len(t.pages) {
@@ -177,10 +186,10 @@ func (s *seat) take() (entries []entry, changed <-chan struct{}) {
 		p = t.pages[s.page-t.dropped]
 	}
 	if entries, s.entry = p.entries[s.entry:], len(p.entries); len(entries) > 0 || t.ended {
-		return entries, nil
+		return entries, nil, t.dueBy
 	}
 	if t.changed == nil {
 		t.changed = make(chan struct{})
 	}
-	return nil, t.changed
+	return nil, t.changed, t.dueBy
 }
