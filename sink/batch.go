@@ -44,9 +44,9 @@ func (b *batch) fits(message *Message, limit int) bool {
 
 func (b *batch) add(message *Message, number uint64) {
 	var delay int64
-	if !message.Time.IsZero() {
+	if at := message.Time.UnixMilli(); at >= 0 {
 		b.began = cmp.Or(b.began, time.Now().UnixMilli())
-		delay = message.Time.UnixMilli() - b.began
+		delay = at - b.began
 	}
 	size := fieldSize(len(message.Key)) + fieldSize(len(message.Value)) + varintSize(int64(len(message.Headers)))
 	for _, h := range message.Headers {

@@ -39,6 +39,7 @@ type setup struct {
 	partitions, spare int // spare ones are in the topic, but not in the sink's count
 	settings          []kafka.ConfigEntry
 	intercept         interceptor
+	refused           func(ctx context.Context, number uint64, why error) bool
 }
 
 func newFixture(t *testing.T, s setup) *fixture {
@@ -66,7 +67,7 @@ func newFixture(t *testing.T, s setup) *fixture {
 	if s.intercept != nil {
 		client.Transport = faultyTransport{client.Transport, s.intercept}
 	}
-	f.Sink = sink.New(sink.Config{Client: &client, Topic: f.topic, Partitions: partitions, Trouble: func(err error) {
+	f.Sink = sink.New(sink.Config{Client: &client, Topic: f.topic, Partitions: partitions, Refused: s.refused, Trouble: func(err error) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.troubles = append(f.troubles, err)
@@ -129,6 +130,16 @@ func (f *fixture) fetch(partition int, offset int64) (*kafka.FetchResponse, erro
 func (f *fixture) stored(partition int) []string {
 	f.t.Helper()
 	var all []string
+	for _, m := range f.messages(partition) {
+		all = append(all, string(m.Key)+"="+strings.TrimRight(string(m.Value), " "))
+	}
+	return all
+}
+
+// messages returns a partition's records whole.
+func (f *fixture) messages(partition int) []sink.Message {
+	f.t.Helper()
+	var all []sink.Message
 	for {
 		response, err := f.fetch(partition, int64(len(all)))
 		must(f.t, err)
@@ -141,14 +152,26 @@ func (f *fixture) stored(partition int) []string {
 				break
 			}
 			must(f.t, err)
-			key, keyErr := kafka.ReadAll(record.Key)
-			value, valueErr := kafka.ReadAll(record.Value)
-			must(f.t, errors.Join(keyErr, valueErr))
+			m := sink.Message{Key: f.field(record.Key), Value: f.field(record.Value), Time: record.Time}
+			for _, h := range record.Headers {
+				m.Headers = append(m.Headers, sink.Header{Name: h.Key, Value: h.Value})
+			}
 			if record.Offset == int64(len(all)) {
-				all = append(all, string(key)+"="+strings.TrimRight(string(value), " "))
+				all = append(all, m)
 			}
 		}
 	}
+}
+
+// field returns nil only for Kafka's null.
+func (f *fixture) field(from kafka.Bytes) []byte {
+	f.t.Helper()
+	if from == nil {
+		return nil
+	}
+	data, err := io.ReadAll(from)
+	must(f.t, err)
+	return data
 }
 
 func padded(value string, length int) string { return value + strings.Repeat(" ", length-len(value)) }

@@ -42,6 +42,7 @@ type Config struct {
 	Appended func(ctx context.Context, partition int, first, next int64)
 	// Refused, if set, is told of a message that the topic as it is will never take, such as one that is too
 	// large. If it returns true, the message is dropped and counts as acknowledged. Otherwise it is sent again.
+	// A partition's calls are serial. ctx ends at Close.
 	Refused func(ctx context.Context, number uint64, why error) (drop bool)
 }
 
@@ -50,7 +51,7 @@ type Message struct {
 	Key     []byte
 	Value   []byte
 	Headers []Header
-	// Time is zero for the time of sending.
+	// Time is zero for the time of sending. So is any before 1970, which a broker that compresses cannot store.
 	Time time.Time
 }
 
