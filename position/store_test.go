@@ -86,6 +86,7 @@ func testRoundTrip(t *testing.T, db *sql.DB) {
 		Position: position.Position{Server: "a", File: "binlog.000002", Offset: 1<<63 + 1, FileCreated: 1772379000, GTIDs: "a:1-5"},
 		Prepared: &position.Position{Server: "a", File: "binlog.000001", Offset: 9},
 		Layouts:  []byte(`{"labels":["대기","'\\"]}`),
+		Note:     []byte(`{"after":"대기"}`),
 	}
 	must(t, store.Save(t.Context(), take(t, store), whole))
 	live, err := store.Load(t.Context())
