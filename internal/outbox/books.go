@@ -3,8 +3,8 @@ package outbox
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -29,24 +29,42 @@ func identify(m *route.Message) identity { return identity{m.Row, string(message
 type locked struct {
 	*table.Tx
 	*shape
+	messages []*route.Message
 	statuses map[identity]status
 }
 
-// withRows runs work while it holds the messages' rows. The read locks, since the binlog shows a commit before a plain one can.
+// withRows runs work on one part of the messages after another, in order, while it holds their rows.
+// The read locks, since the binlog shows a commit before a plain one can.
 func (b books) withRows(ctx context.Context, messages []*route.Message, mode source.Mode, work func(*locked) error) error {
+	for count := lockedRows; len(messages) > 0; {
+		count = min(count, len(messages))
+		switch err := b.withAll(ctx, messages[:count], mode, work); {
+		case errors.Is(err, errBusy):
+			count /= 2
+		case err != nil:
+			return err
+		default:
+			messages, count = messages[count:], min(2*count, lockedRows)
+		}
+	}
+	return nil
+}
+
+func (b books) withAll(ctx context.Context, messages []*route.Message, mode source.Mode, work func(*locked) error) error {
 	tx, s, err := b.begin(ctx)
 	if err != nil {
 		return err
 	}
 	defer tx.Release()
-	l := &locked{tx, s, map[identity]status{}}
-	for row, err := range tx.Rows(ctx, []int{s.id, s.messageID, s.status}, l.where(messages)+string(mode)) {
-		if err != nil {
-			return fmt.Errorf("lock rows of %s: %w", b.Table, err)
-		}
+	l := &locked{tx, s, messages, map[identity]status{}}
+	err = lockRows(ctx, tx, []int{s.id, s.messageID, s.status}, l.where(messages), len(messages), mode, func(row *table.Selected) bool {
 		id, _ := textOf(row, s.id) // the message has the flaw, and the same text
 		message, _ := textOf(row, s.messageID)
 		l.statuses[identity{string(id), string(message)}] = s.statusOf(row)
+		return true
+	})
+	if err != nil {
+		return fmt.Errorf("lock rows of %s: %w", b.Table, err)
 	}
 	if err = work(l); err == nil {
 		err = tx.Commit()
@@ -86,21 +104,17 @@ func (l *locked) update(ctx context.Context, assignments string, messages ...*ro
 }
 
 func (b books) Screen(ctx context.Context, messages []*route.Message) (due []*route.Message, err error) {
-	for some := range slices.Chunk(messages, lockedRows) {
-		err := b.withRows(ctx, some, source.ForReading, func(l *locked) error {
-			due = append(due, slices.DeleteFunc(slices.Clone(some), func(m *route.Message) bool { return l.has(m, statusExcluded) })...)
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return due, nil
+	err = b.withRows(ctx, messages, source.ForReading, func(l *locked) error {
+		due = append(due, without(l.messages, func(m *route.Message) bool { return l.has(m, statusExcluded) })...)
+		return nil
+	})
+	return due, err
 }
 
 func (b books) Fail(ctx context.Context, m *route.Message, why string) (noted bool, err error) {
 	err = b.withRows(ctx, []*route.Message{m}, source.ForWriting, func(l *locked) error {
-		if noted = l.has(m, statusWaiting, statusDone, statusFailed, statusExcluded); !noted || l.has(m, statusExcluded) {
+		// A row that has failed already does not again: this is a repeat, as from both a sweep and the log.
+		if noted = l.has(m, statusWaiting, statusDone, statusFailed, statusExcluded); !l.has(m, statusWaiting, statusDone) {
 			return nil
 		}
 		return l.update(ctx, l.failedAssignments(why), m)
@@ -114,14 +128,12 @@ func (b books) Settle(ctx context.Context, messages []*route.Message) error {
 	for _, m := range messages {
 		last[identify(m)] = m
 	}
-	maps.DeleteFunc(last, func(_ identity, m *route.Message) bool { return m.Dropped })
-	for some := range slices.Chunk(slices.Collect(maps.Values(last)), lockedRows) {
-		err := b.withRows(ctx, some, source.ForWriting, func(l *locked) error {
-			return l.update(ctx, l.doneAssignments(), slices.DeleteFunc(some, func(m *route.Message) bool { return !l.has(m, statusWaiting, statusFailed) })...)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	sent := without(messages, func(m *route.Message) bool { return m.Dropped || last[identify(m)] != m })
+	return b.withRows(ctx, sent, source.ForWriting, func(l *locked) error {
+		return l.update(ctx, l.doneAssignments(), without(l.messages, func(m *route.Message) bool { return !l.has(m, statusWaiting, statusFailed) })...)
+	})
+}
+
+func without(messages []*route.Message, omit func(*route.Message) bool) []*route.Message {
+	return slices.DeleteFunc(slices.Clone(messages), omit)
 }

@@ -4,6 +4,7 @@
 //   - A message is made from the row as the binlog has it, so the row may be gone by then.
 //   - A row is marked as done only after Kafka has acknowledged its message.
 //   - A row is marked only while it is locked, has the message's id, and is waiting, done or failed.
+//   - No row is waited for while another is held.
 package outbox
 
 import (
@@ -46,6 +47,8 @@ type outbox struct {
 	Config
 	db    *sql.DB
 	table *table.Table
+	// noticed is the row that the route warns of, or nil. Only the turn's reader uses it.
+	noticed *string
 }
 
 // New returns the outbox as a route. db is the source's pool.
@@ -95,10 +98,8 @@ func (o *outbox) Verify(ctx context.Context, sweeping bool) error {
 
 // Run sweeps before it reads, so that the rows which were there come before those that follow.
 func (o *outbox) Run(ctx context.Context, turn *route.Turn) error {
-	for limit := table.FirstPageRows; turn.Note().Sweep.Open; {
-		if err := o.sweepPage(ctx, turn, &limit); err != nil {
-			return err
-		}
+	if err := o.sweep(ctx, turn); err != nil {
+		return err
 	}
 	r := reader{outbox: o, turn: turn}
 	return turn.Read(ctx, route.Reading{Commit: func(tx *cdc.Transaction) error { return r.commit(ctx, tx) }})

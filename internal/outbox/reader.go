@@ -1,10 +1,12 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/table"
 )
@@ -23,8 +25,11 @@ type reader struct {
 func (r *reader) commit(ctx context.Context, tx *cdc.Transaction) error {
 	for change, err := range tx.Changes() {
 		due := false
-		if err == nil && change.After != nil {
-			due, err = r.isDue(tx, change)
+		if err == nil && (change.After != nil || r.noticed != nil) {
+			if err = r.follow(ctx, tx, cmp.Or(change.After, change.Before).Layout()); err == nil {
+				r.notice(change)
+				due, err = r.isDue(tx, change)
+			}
 		}
 		if due && err == nil {
 			if err = table.Need(tx, r.Table, change.After, r.shape.messageColumns()...); err == nil {
@@ -38,34 +43,71 @@ func (r *reader) commit(ctx context.Context, tx *cdc.Transaction) error {
 	return nil
 }
 
-func (r *reader) isDue(tx *cdc.Transaction, change cdc.Change) (bool, error) {
-	if layout := change.After.Layout(); r.shape == nil || r.shape.layout != layout {
-		bound, err := r.bind(layout, tx)
-		if err != nil {
-			return false, err
-		}
+// follow binds the layout of a transaction's rows. One that does not fit is a gap only if the table's present layout does.
+// Otherwise the configuration may be wrong, and a gap would cost the messages that its correction brings back.
+func (r *reader) follow(ctx context.Context, tx *cdc.Transaction, layout *column.Layout) error {
+	if r.shape != nil && r.shape.layout == layout {
+		return nil
+	}
+	bound, err := r.bind(layout, tx)
+	if _, atGap := errors.AsType[*cdc.Gap](err); atGap {
+		return cmp.Or(r.turn.Retry(ctx, route.PartHalted, r.fits), err)
+	}
+	if err == nil {
 		r.shape = bound
 	}
+	return err
+}
+
+func (r *reader) fits(ctx context.Context) error {
+	tx, _, err := r.begin(ctx)
+	if err == nil {
+		tx.Release()
+	}
+	return err
+}
+
+// notice warns of the latest row that was inserted with an unknown status, until it has another or is gone.
+func (r *reader) notice(change cdc.Change) {
 	s := r.shape
+	idOf := func(row *column.Row) string {
+		if !row.Has(s.id) {
+			return ""
+		}
+		id, _ := textOf(row, s.id) // it is only a label
+		return string(id)
+	}
+	if change.After != nil && (s.status < 0 || !change.After.Has(s.status)) {
+		return
+	}
+	switch isOther := change.After != nil && s.statusOf(change.After) == statusOther; {
+	case isOther && change.Before == nil:
+		r.noticed = new(idOf(change.After))
+		r.turn.Block(route.PartNotice, errOtherStatus, "row "+*r.noticed)
+	case !isOther && change.Before != nil && r.noticed != nil && idOf(change.Before) == *r.noticed:
+		r.noticed = nil
+		r.turn.Block(route.PartNotice, nil, "")
+	}
+}
+
+func (r *reader) isDue(tx *cdc.Transaction, change cdc.Change) (bool, error) {
+	s := r.shape
+	if change.After == nil {
+		return false, nil
+	}
 	if change.Before != nil && !change.After.Has(s.messageID) && (s.status < 0 || !change.After.Has(s.status)) {
 		return false, nil // an update leaves out only what it did not set
 	}
 	if err := table.Need(tx, r.Table, change.After, s.status); err != nil {
 		return false, err
 	}
-	switch is := s.statusOf(change.After); {
-	case is == statusOther && change.Before == nil:
-		id, _ := textOf(change.After, s.id) // it is only a label
-		r.turn.Block(route.PartNotice, errOtherStatus, "row "+string(id))
-	case is == statusWaiting && change.Before == nil:
-		return true, nil
-	case is == statusWaiting:
-		if err := table.Need(tx, r.Table, change.Before, s.status, s.messageID); err != nil {
-			return false, err
-		}
-		return s.statusOf(change.Before) != statusWaiting || !s.sameMessage(change), nil
+	if waits := s.statusOf(change.After) == statusWaiting; !waits || change.Before == nil {
+		return waits, nil
 	}
-	return false, nil
+	if err := table.Need(tx, r.Table, change.Before, s.status, s.messageID); err != nil {
+		return false, err
+	}
+	return s.statusOf(change.Before) != statusWaiting || !s.sameMessage(change), nil
 }
 
 // sameMessage is false if a row was used again for another message, as REPLACE may log it.

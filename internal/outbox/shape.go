@@ -48,7 +48,13 @@ func (o *outbox) bind(layout *column.Layout, logged *cdc.Transaction) (*shape, e
 	findTime := func(key, name string) int {
 		return find(key, name, "a TIMESTAMP or DATETIME", column.KindTimestamp, column.KindDateTime)
 	}
-	c := &o.Columns
+	c := o.Columns
+	if _, found := layout.Find(c.Status); !found && logged != nil && c.Status != "" {
+		// The status may have been added since, and until then every row waited.
+		if _, found, f.Err = logged.Find(o.Table, layout, c.Status); !found {
+			c.Status = ""
+		}
+	}
 	s := &shape{
 		outbox: o, layout: layout,
 		id: find("id", c.ID, ""), messageID: find("message_id", c.MessageID, ""), kind: find("type", c.Type, ""),

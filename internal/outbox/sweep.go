@@ -1,8 +1,10 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -23,93 +25,122 @@ type page struct {
 	ended      bool
 }
 
-// sweepPage sends the next rows: those that wait, or without a status column all of them.
-func (o *outbox) sweepPage(ctx context.Context, turn *route.Turn, limit *int) error {
+// sweep sends the rows that wait, or without a status column all of them.
+func (o *outbox) sweep(ctx context.Context, turn *route.Turn) error {
 	sweep := turn.Note().Sweep
-	if key := []string{o.Columns.ID}; !slices.Equal(sweep.Key, key) {
-		sweep.Key, sweep.After = key, nil
+	step := func(do func(context.Context, *table.Tx, *shape) error) error {
+		return turn.Retry(ctx, route.PartSweep, func(ctx context.Context) error { return o.sweepStep(ctx, turn, do) })
 	}
-	var p page
-	err := turn.Retry(ctx, route.PartSweep, func(ctx context.Context) (err error) {
-		if p, err = o.readPage(ctx, turn, sweep.After, *limit); err != nil {
-			return fmt.Errorf("sweep %s: %w", o.Table, err)
+	if key := []string{o.Columns.ID}; sweep.Open && (sweep.Until == nil || !slices.Equal(sweep.Key, key)) {
+		err := step(func(ctx context.Context, tx *table.Tx, s *shape) (err error) {
+			sweep.Until, err = s.lastID(ctx, tx)
+			return err
+		})
+		if err != nil {
+			return err
 		}
-		return nil
-	})
-	for i := 0; i < len(p.messages) && err == nil; i++ {
-		err = turn.Send(ctx, p.messages[i])
+		sweep.Key, sweep.After, sweep.Open = key, nil, sweep.Until != nil
+		turn.Update(func(n *route.Note) { n.Sweep = sweep })
 	}
-	if err != nil {
-		return err
-	}
-	if sweep.After, sweep.Rows = p.last, sweep.Rows+int64(len(p.messages)); p.ended {
-		sweep.Open = false
-	}
-	turn.Update(func(n *route.Note) { n.Sweep = sweep })
-	if p.rows > 0 {
-		*limit = table.NextPageRows(p.rows, p.size)
+	for limit := table.FirstPageRows; sweep.Open; {
+		var p page
+		err := step(func(ctx context.Context, tx *table.Tx, s *shape) (err error) {
+			if p, err = s.readPage(ctx, tx, sweep, limit); errors.Is(err, errBusy) {
+				limit = max(1, limit/8)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		turn.Block(route.PartReading, nil, "") // what ended the last turn is over, and the log is not read for a while
+		for _, m := range p.messages {
+			if err := turn.Send(ctx, m); err != nil {
+				return err
+			}
+		}
+		sweep.After, sweep.Rows, sweep.Open = p.last, sweep.Rows+int64(len(p.messages)), !p.ended
+		turn.Update(func(n *route.Note) { n.Sweep = sweep })
+		if p.rows > 0 {
+			limit = table.NextPageRows(p.rows, p.size)
+		}
 	}
 	return nil
 }
 
-// readPage locks, since the binlog may have shown a row before the route's position that a plain read cannot see yet.
-func (o *outbox) readPage(ctx context.Context, turn *route.Turn, after []string, limit int) (p page, err error) {
-	tx, s, err := o.begin(ctx)
-	if err != nil {
-		return p, err
+// sweepStep runs do in a transaction on a server that has all from before the route's position, and again while it finds rows busy.
+func (o *outbox) sweepStep(ctx context.Context, turn *route.Turn, do func(context.Context, *table.Tx, *shape) error) error {
+	for {
+		tx, s, err := o.begin(ctx)
+		if err == nil {
+			if err = turn.Covered(ctx, tx); err == nil {
+				err = do(ctx, tx, s)
+			}
+			tx.Release()
+		}
+		if err == nil {
+			return nil
+		} else if !errors.Is(err, errBusy) {
+			return fmt.Errorf("sweep %s: %w", o.Table, err)
+		}
 	}
-	defer tx.Release()
-	if err := turn.Covered(ctx, tx); err != nil {
-		return p, err
-	}
-	condition, bound, err := s.stretch(ctx, tx, after)
-	if err != nil {
-		return p, err
-	}
-	rest, err := tx.Page([]int{s.id}, after, condition+s.waits(), limit)
-	if err != nil {
-		return p, err
-	}
-	for row, err := range tx.Rows(ctx, append(s.messageColumns(), s.status), rest+string(source.ForReading)) {
+}
+
+// lastID returns nil for an empty table. A sweep ends there, since any later row is in the log.
+// Were it swept, it could overtake a message that was committed first, and has a higher id or no row left.
+func (s *shape) lastID(ctx context.Context, tx *table.Tx) ([]string, error) {
+	name := s.name(s.id)
+	return s.firstID(ctx, tx, "WHERE "+name+" IS NOT NULL ORDER BY "+name+" DESC LIMIT 1"+string(source.ForReading))
+}
+
+func (s *shape) firstID(ctx context.Context, tx *table.Tx, rest string) ([]string, error) {
+	for row, err := range tx.Rows(ctx, []int{s.id}, rest) {
 		if err != nil {
-			return p, err
+			return nil, err
 		}
-		if p.last, err = row.Texts([]int{s.id}); err != nil {
-			return p, err
-		}
+		return row.Texts([]int{s.id})
+	}
+	return nil, nil
+}
+
+// readPage locks, since the binlog may have shown a row before the route's position that a plain read cannot see yet.
+func (s *shape) readPage(ctx context.Context, tx *table.Tx, sweep route.Sweep, limit int) (p page, err error) {
+	rest, err := s.between(tx, sweep.After, sweep.Until, "", 1)
+	if err != nil {
+		return p, err
+	}
+	end, err := s.firstID(ctx, tx, rest+" OFFSET "+strconv.Itoa(stretchRows-1))
+	if err != nil {
+		return p, err
+	}
+	if end == nil {
+		end = sweep.Until
+	}
+	if rest, err = s.between(tx, sweep.After, end, s.waits(), limit); err != nil {
+		return p, err
+	}
+	var unreadable error
+	err = lockRows(ctx, tx, append(s.messageColumns(), s.status), rest, limit, source.ForReading, func(row *table.Selected) bool {
+		p.last, unreadable = row.Texts([]int{s.id})
 		if p.rows, p.size = p.rows+1, p.size+row.Size(); s.statusOf(row) == statusWaiting {
 			p.messages = append(p.messages, s.message(row))
 		}
-		if p.size >= table.MostPageBytes {
-			return p, nil
-		}
+		return unreadable == nil && p.size < table.MostPageBytes
+	})
+	if p.rows < limit && p.size < table.MostPageBytes {
+		p.last = end
 	}
-	if p.rows < limit {
-		p.last, p.ended = bound, bound == nil
-	}
-	return p, nil
+	p.ended = slices.Equal(p.last, sweep.Until)
+	return p, cmp.Or(err, unreadable)
 }
 
-// stretch returns the condition for the next stretchRows ids, and the last of them unless the table ends sooner.
-func (s *shape) stretch(ctx context.Context, tx *table.Tx, after []string) (condition string, bound []string, err error) {
-	condition = s.name(s.id) + " IS NOT NULL"
-	rest, err := tx.Page([]int{s.id}, after, condition, 1)
+// between returns the clauses that select rows after one id and up to another. more is further conditions.
+func (s *shape) between(tx *table.Tx, after, end []string, more string, limit int) (string, error) {
+	last, err := table.Key(&s.layout.Columns[s.id], end[0])
 	if err != nil {
-		return "", nil, err
+		return "", err
 	}
-	for row, err := range tx.Rows(ctx, []int{s.id}, rest+" OFFSET "+strconv.Itoa(stretchRows-1)) {
-		if err == nil {
-			bound, err = row.Texts([]int{s.id})
-		}
-		if err != nil {
-			return "", nil, err
-		}
-	}
-	if bound == nil {
-		return condition, nil, nil
-	}
-	last, err := table.Key(&s.layout.Columns[s.id], bound[0])
-	return s.name(s.id) + " <= " + last, bound, err
+	return tx.Page([]int{s.id}, after, s.name(s.id)+" <= "+last+more, limit)
 }
 
 // waits spares sending the rows that statusOf would leave out.

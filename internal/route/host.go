@@ -61,13 +61,17 @@ func (h *Host) begin(ctx context.Context, r *Route) (Stored, error) {
 		r.logged = true
 	}
 	stored, err := read(ctx, h.store(r).Peek)
-	if errors.Is(err, position.ErrNotFound) {
+	isNew := errors.Is(err, position.ErrNotFound)
+	if isNew {
 		if err = h.create(ctx, r); err == nil {
 			stored, err = read(ctx, h.store(r).Peek)
 		}
 	}
-	if err == nil && stored.Note.Table != r.Table.String() {
-		err = fmt.Errorf("the route has followed table %s, not %s: correct its table, or give the new route its own name", stored.Note.Table, r.Table)
+	if err == nil {
+		err = stored.Note.follows(r)
+	}
+	if err == nil && !isNew && r.SweepFirst && stored.Note.Sweep.Number == 0 {
+		err = r.Work.Verify(ctx, true) // it may have begun under a configuration that asked less of the table
 	}
 	return stored, err
 }
@@ -125,8 +129,7 @@ func (h *Host) admit(ctx context.Context, r *Route) bool {
 	if gap := stored.Gap; err == nil && gap != nil {
 		r.furthest = nil // the sweep covers whatever was lost
 		if r.SweepOnGap {
-			_, err = h.Sweep(ctx, r, false)
-			h.Log.Warn().Str("route", r.Name).Str("gap", gap.Cause).Msg("sweeping the table, since " + gap.Detail)
+			err = h.sweepAtGap(ctx, r)
 		}
 		if !r.SweepOnGap || err != nil {
 			err = errors.Join(GapError(r.Name, stored), err)

@@ -20,7 +20,7 @@ type Note struct {
 	Basis string `json:"basis,omitempty"`
 	// Refused is the row whose message parks the route, or nil.
 	Refused *string `json:"refused,omitempty"`
-	// Skipped has a row once for each of its refused messages that an operator gave up, the last at SkippedAt.
+	// Skipped has a row once for each refused message ahead that an operator gave up, the last at SkippedAt.
 	Skipped   []string  `json:"skipped,omitempty"`
 	SkippedAt time.Time `json:"skipped_at,omitzero"`
 }
@@ -33,12 +33,22 @@ type Sweep struct {
 	// After has the values of the columns Key in the last row that was published.
 	Key   []string `json:"key,omitempty"`
 	After []string `json:"after,omitempty"`
+	// Until has those of the last row that an outbox's table had when the scan began.
+	Until []string `json:"until,omitempty"`
 	Rows  int64    `json:"rows,omitempty"`
 	// Since is a version. Once a snapshot has ended, every row that exists has a record with a later one.
 	Since string `json:"since,omitempty"`
 }
 
 func (n *Note) openSweep() { n.Sweep = Sweep{Number: n.Sweep.Number + 1, Open: true} }
+
+// follows fails unless the note is of the route's table.
+func (n *Note) follows(r *Route) error {
+	if n.Table != r.Table.String() {
+		return fmt.Errorf("the route has followed table %s, not %s: correct its table, or give the new route its own name", n.Table, r.Table)
+	}
+	return nil
+}
 
 func (n *Note) on(checkpoint position.Checkpoint) position.Checkpoint {
 	checkpoint.Note, _ = json.Marshal(n) // it has no member that could fail

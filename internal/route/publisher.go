@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/protocol"
 
 	"github.com/binlane/binlane/sink"
 )
@@ -29,11 +29,9 @@ var (
 type publisher struct {
 	turn *Turn
 	pins *pins
-	// refused is the message that parks the route, or nil.
-	refused atomic.Pointer[Message]
 
-	mu    sync.Mutex
-	skips []string // that are not used up
+	mu      sync.Mutex // keeps refused and the tracker in step
+	refused *Message
 }
 
 // run returns when ctx ends, or a topic is gone.
@@ -85,30 +83,45 @@ func (p *publisher) deliverAll(ctx context.Context, messages []*Message) error {
 		if err := p.deliver(ctx, messages[start:i]); err != nil {
 			return err
 		}
-		if start = i; m.Flaw == nil {
-			m.Flaw = p.open(ctx, m.Topic)
+		if err := p.clear(ctx, m); err != nil {
+			return err
 		}
-		for m.Flaw != nil && ctx.Err() == nil && !p.refuse(ctx, m, m.Flaw) {
-			Pause(ctx, pauseAfterError)
-		}
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		if m.Flaw != nil {
+		if start = i; m.Dropped {
 			start++
 		}
 	}
 	return p.deliver(ctx, messages[start:])
 }
 
-// open waits until the topic is there. It fails if ctx ends, or the topic can never be made.
+// clear returns once a message is dropped, or has no flaw and an open topic.
+func (p *publisher) clear(ctx context.Context, m *Message) error {
+	for {
+		why := m.Flaw
+		if why == nil {
+			why = p.open(ctx, m.Topic)
+		}
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case why == nil:
+			p.unpark(m)
+			return nil
+		case p.refuse(ctx, m, why):
+			return nil
+		}
+		Pause(ctx, pauseAfterError)
+	}
+}
+
+// open waits until the topic is there. It fails if ctx ends, or if a row chose a topic that can never be made.
+// A configured one that cannot be made is no fault of any message.
 func (p *publisher) open(ctx context.Context, topic string) error {
 	for {
 		err := Briefly(ctx, func(ctx context.Context) error { return p.pins.ensure(ctx, topic) })
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if err == nil || errors.Is(err, errNoTopic) {
+		if err == nil || errors.Is(err, errNoTopic) && topic != p.turn.route.Topic {
 			p.trouble(topic, nil)
 			return err
 		}
@@ -152,26 +165,38 @@ func (p *publisher) deliver(ctx context.Context, messages []*Message) error {
 			return context.Cause(ctx)
 		}
 	}
-	p.unpark(p.refused.Load()) // the topic was changed to take it
 	return nil
 }
 
 func (p *publisher) newSink(topic string, messages []*Message, fail func(error)) *sink.Sink {
-	misses := 0
+	misses, partitions := 0, p.pins.open[topic]
 	return sink.New(sink.Config{
-		Client: p.turn.host.Kafka.Client, Topic: topic, Partitions: p.pins.open[topic],
-		Appended: func(_ context.Context, _ int, first, next int64) {
+		Client: p.turn.host.Kafka.Client, Topic: topic, Partitions: partitions,
+		Appended: func(_ context.Context, partition int, first, next int64) {
 			p.turn.route.Tracker.Passed.Add(uint64(next - first))
+			// Nothing overtakes a refused message, so the topic was changed to take it.
+			if m := p.parkedBy(); m != nil && m.Topic == topic && sink.Partition(m.Key, partitions) == partition {
+				p.unpark(m)
+			}
 		},
 		Refused: func(ctx context.Context, number uint64, why error) bool {
-			return p.refuse(ctx, messages[number-1], why)
+			m := messages[number-1]
+			if m.Time.IsZero() && errors.Is(why, kafka.InvalidTimestamp) {
+				return false // a clock is wrong, and not the message
+			}
+			return p.refuse(ctx, m, unquoted(why))
 		},
 		Trouble: func(err error) {
-			if p.trouble(topic, err); errors.Is(err, kafka.UnknownTopicOrPartition) {
+			if p.trouble(topic, unquoted(err)); isMissing(err) {
 				if misses++; misses == missesOfTopic {
 					fail(errTopicGone)
 				}
 			}
 		},
 	})
+}
+
+// isMissing takes the broker's word, or that of the client's metadata once that has caught up.
+func isMissing(err error) bool {
+	return errors.Is(err, kafka.UnknownTopicOrPartition) || errors.Is(err, protocol.ErrNoTopic) || errors.Is(err, protocol.ErrNoPartition)
 }

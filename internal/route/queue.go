@@ -21,6 +21,16 @@ type mark struct {
 	// edition grows with each change to those two.
 	edition uint64
 	through time.Time
+	// sent counts the messages before the mark. Of those, the checkpoint is past the first read, and the sweep past the first swept.
+	sent, read, swept uint64
+}
+
+// passes reports whether a turn that starts from the mark leaves a message out.
+func (m *mark) passes(number uint64, logged bool) bool {
+	if logged {
+		return number <= m.read
+	}
+	return number <= m.swept
 }
 
 // queue lies between a route's reading and its publishing. A batch takes all that has gathered,
@@ -68,6 +78,8 @@ func (q *queue) idle() bool { return len(q.messages) == 0 && !q.busy }
 
 func (q *queue) add(ctx context.Context, m *Message) error {
 	return q.when(ctx, func() bool { return len(q.messages) < queueMessages && q.size < queueBytes }, func() {
+		q.tail.sent++
+		m.number = q.tail.sent
 		if q.messages, q.size = append(q.messages, m), q.size+m.Size(); len(q.messages) == 1 {
 			q.announce()
 		}

@@ -43,6 +43,8 @@ type Route struct {
 	logged bool
 	// furthest is the last place that this process read, for a failover to be judged by.
 	furthest *position.Position
+	// sweptAt is when this process last swept at a gap.
+	sweptAt time.Time
 }
 
 // Work is what makes a route an outbox or a feed.
@@ -73,6 +75,10 @@ type Message struct {
 	Flaw error
 	// Dropped is set once the message has failed or was skipped.
 	Dropped bool
+
+	// number counts a turn's messages from 1. logged tells one of a transaction from one of a sweep.
+	number uint64
+	logged bool
 }
 
 const (

@@ -42,7 +42,7 @@ func (s *saver) run(ctx context.Context) error {
 		}
 		if note := done.note; len(note.Skipped) > 0 && !note.Sweep.Open && done.through.After(note.SkippedAt) {
 			// The route is past all that the operator can have meant.
-			t.out.forgetSkips()
+			t.skips.grant(nil)
 			t.Update(func(n *Note) { n.Skipped, n.SkippedAt = nil, time.Time{} })
 		}
 		// A save that was cut short could still commit after the last one, and move the position back.
@@ -56,7 +56,7 @@ func (s *saver) save(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t := s.turn
-	store, refused := t.host.store(t.route), t.out.refused.Load()
+	store, refused := t.host.store(t.route), t.out.parkedBy()
 	_, done := t.queue.marks()
 	if done.edition == s.edition && refused == s.refused {
 		if time.Since(s.heardAt) < watchEvery-saveEvery/2 {
@@ -69,10 +69,7 @@ func (s *saver) save(ctx context.Context) error {
 		}
 		return err
 	}
-	if done.note.Refused = nil; refused != nil {
-		done.note.Refused = &refused.Row
-	}
-	err := store.Save(ctx, s.fence, done.note.on(done.checkpoint))
+	err := store.Save(ctx, s.fence, s.checkpoint(done, refused))
 	if err == nil {
 		s.edition, s.refused, s.heardAt = done.edition, refused, time.Now()
 	}
@@ -82,6 +79,12 @@ func (s *saver) save(ctx context.Context) error {
 func (s *saver) saveGap(ctx context.Context, gap *position.Gap) error {
 	t := s.turn
 	_, done := t.queue.marks()
-	done.note.Refused = nil
-	return t.host.store(t.route).Replace(ctx, s.fence, done.note.on(done.checkpoint), gap)
+	return t.host.store(t.route).Replace(ctx, s.fence, s.checkpoint(done, nil), gap)
+}
+
+func (s *saver) checkpoint(done mark, refused *Message) position.Checkpoint {
+	if done.note.Refused, done.note.Skipped = nil, s.turn.skips.ahead(&done); refused != nil {
+		done.note.Refused = &refused.Row
+	}
+	return done.note.on(done.checkpoint)
 }

@@ -12,6 +12,8 @@ import (
 // ErrNothingRefused means that there is nothing to skip.
 var ErrNothingRefused = errors.New("no refused record holds it up")
 
+var errNoGap = errors.New("no gap is open")
+
 // steer changes a stored route and clears its gap, if change does. That deposes whoever runs
 // it, who then goes on from what was stored, and so at most repeats some messages.
 func (h *Host) steer(ctx context.Context, r *Route, dryRun bool, change func(*Stored) error) error {
@@ -35,21 +37,47 @@ func (h *Host) steer(ctx context.Context, r *Route, dryRun bool, change func(*St
 // Sweep has the route publish its table's rows, from the first on. It returns the gap that this clears, if any.
 func (h *Host) Sweep(ctx context.Context, r *Route, dryRun bool) (cleared *position.Gap, err error) {
 	err = h.steer(ctx, r, dryRun, func(s *Stored) error {
-		ctx, cancel := context.WithTimeout(ctx, 2*QueryTimeout)
-		defer cancel()
-		if err := r.Work.Verify(ctx, true); err != nil {
-			return err
-		}
-		s.Note.openSweep()
-		if cleared, s.Gap = s.Gap, nil; cleared == nil {
-			return nil
-		}
-		// The position comes first, so that a change is in the scan, in the log after it, or in both.
-		now, err := cdc.Now(ctx, h.Source, h.Server, r.Table)
-		s.Checkpoint, s.Note.Basis, s.Note.Refused = now, "", nil
-		return err
+		cleared = s.Gap
+		return h.openSweep(ctx, r, s)
 	})
 	return cleared, err
+}
+
+// sweepAtGap does nothing if another instance came first, whose sweep it would only begin again.
+func (h *Host) sweepAtGap(ctx context.Context, r *Route) error {
+	Pause(ctx, pauseAfterError-time.Since(r.sweptAt)) // the cause may still be there
+	r.sweptAt = time.Now()
+	var gap *position.Gap
+	err := h.steer(ctx, r, false, func(s *Stored) error {
+		if gap = s.Gap; gap == nil {
+			return errNoGap
+		}
+		return h.openSweep(ctx, r, s)
+	})
+	if err == nil {
+		h.Log.Warn().Str("route", r.Name).Str("gap", gap.Cause).Msg("sweeping the table, since " + gap.Detail)
+	} else if errors.Is(err, errNoGap) {
+		return nil
+	}
+	return err
+}
+
+func (h *Host) openSweep(ctx context.Context, r *Route, s *Stored) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*QueryTimeout)
+	defer cancel()
+	if err := s.Note.follows(r); err != nil {
+		return err
+	}
+	if err := r.Work.Verify(ctx, true); err != nil {
+		return err
+	}
+	if s.Note.openSweep(); s.Gap == nil {
+		return nil
+	}
+	// The position comes first, so that a change is in the scan, in the log after it, or in both.
+	now, err := cdc.Now(ctx, h.Source, h.Server, r.Table)
+	s.Checkpoint, s.Gap, s.Note.Basis, s.Note.Refused, s.Note.Skipped = now, nil, "", nil, nil
+	return err
 }
 
 // Skip gives up the message that parks the route, and returns its row.
@@ -70,7 +98,8 @@ func (h *Host) Repartition(ctx context.Context, r *Route, dryRun bool) (topics i
 	err = h.steer(ctx, r, dryRun, func(*Stored) error {
 		pins := h.pins(r)
 		err := pins.load(ctx)
-		if topics = len(pins.pinned); err == nil && !dryRun {
+		// A second try finds the pins released.
+		if topics = max(topics, len(pins.pinned)); err == nil && !dryRun {
 			err = pins.release(ctx)
 		}
 		return err

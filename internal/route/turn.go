@@ -3,7 +3,9 @@ package route
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/binlane/binlane/cdc"
@@ -20,6 +22,9 @@ type Turn struct {
 	queue queue
 	saver saver
 	out   publisher
+	skips skips
+	// committing is set while the Work handles a transaction.
+	committing atomic.Bool
 }
 
 // takeTurn returns nil at a gap, once that is on record.
@@ -30,7 +35,8 @@ func (h *Host) takeTurn(ctx context.Context, r *Route) error {
 	}
 	t := &Turn{host: h, route: r}
 	t.saver = saver{turn: t, fence: stored.Fence}
-	t.out = publisher{turn: t, pins: h.pins(r), skips: append([]string{}, stored.Note.Skipped...)}
+	t.out = publisher{turn: t, pins: h.pins(r)}
+	t.skips.grant(stored.Note.Skipped)
 	t.queue.advance(func(m *mark) { m.checkpoint, m.note, m.edition = stored.Checkpoint, stored.Note, 1 })
 	if r.SweepFirst && stored.Note.Sweep.Number == 0 {
 		t.Update((*Note).openSweep)
@@ -78,7 +84,10 @@ func (t *Turn) run(ctx context.Context) error {
 }
 
 // Send waits while too much waits for Kafka. It keeps the message.
-func (t *Turn) Send(ctx context.Context, m *Message) error { return t.queue.add(ctx, m) }
+func (t *Turn) Send(ctx context.Context, m *Message) error {
+	m.logged = t.committing.Load()
+	return t.queue.add(ctx, m)
+}
 
 // Note returns the note with every update so far.
 func (t *Turn) Note() Note {
@@ -88,7 +97,14 @@ func (t *Turn) Note() Note {
 
 // Update changes the note, which is saved once the messages sent so far have ended. change must replace a slice, not write to it.
 func (t *Turn) Update(change func(*Note)) {
-	t.queue.advance(func(m *mark) { change(&m.note); m.edition++ })
+	t.queue.advance(func(m *mark) {
+		was := m.note.Sweep
+		change(&m.note)
+		if is := m.note.Sweep; is.Open != was.Open || !slices.Equal(is.After, was.After) {
+			m.swept = m.sent
+		}
+		m.edition++
+	})
 }
 
 // Sync returns once the updates so far are saved.
@@ -151,6 +167,8 @@ func (t *Turn) Read(ctx context.Context, reading Reading) error {
 		Connected: func(position.Position) { t.Block(PartReading, nil, "") },
 		Commit: func(tx *cdc.Transaction) error {
 			t.queue.advance(func(m *mark) { m.through = tx.CommittedAt })
+			t.committing.Store(true)
+			defer t.committing.Store(false)
 			return reading.Commit(tx)
 		},
 		Passed: func(at position.Position, through time.Time) error {
@@ -162,7 +180,7 @@ func (t *Turn) Read(ctx context.Context, reading Reading) error {
 		},
 		Progress: func(checkpoint position.Checkpoint) error {
 			r.furthest = &checkpoint.Position
-			t.queue.advance(func(m *mark) { m.checkpoint = checkpoint; m.edition++ })
+			t.queue.advance(func(m *mark) { m.checkpoint, m.read = checkpoint, m.sent; m.edition++ })
 			return nil
 		},
 	}
