@@ -28,17 +28,19 @@ func (r *run) dump(ctx context.Context) string {
 	}
 	position, err := r.commands.Run(ctx, "position", "show")
 	part("binlane position show", position, err)
+	checks, err := r.status(ctx)
+	part("binlane status", checks, err)
 	part("the operator's last refusal", "none", r.operator.refusal)
 
 	for _, instance := range r.instances {
 		if instance != nil {
 			status, body := instance.Get("/readyz")
 			lines := strings.SplitAfter(instance.Log(), "\n")
-			part(fmt.Sprintf("process %d, whose /readyz gives %d", instance.PID(), status), body+"\n"+strings.Join(lines[max(0, len(lines)-10):], ""), nil)
+			part(fmt.Sprintf("process %d as %s, whose /readyz gives %d", instance.PID(), r.login(instance), status), body+"\n"+strings.Join(lines[max(0, len(lines)-10):], ""), nil)
 		}
 	}
 	folder, err := r.keepEvidence()
-	part("every process's log, and the bank's calls", folder, err)
+	part("every process's log, and the bank's and the service's calls", folder, err)
 	return text.String()
 }
 
@@ -51,9 +53,14 @@ func (r *run) keepEvidence() (folder string, err error) {
 	for _, call := range r.bank.Calls() {
 		fmt.Fprintf(&calls, "%s\tuser %s\t%s\t%d\t%s\n", call.At.Format(time.RFC3339Nano), call.UserID, call.Key, call.Status, call.Ended.Sub(call.At))
 	}
-	files := map[string]string{"calls.tsv": calls.String()}
+	var records strings.Builder
+	deliveries, _ := r.shop.service.deliveries()
+	for _, d := range deliveries {
+		fmt.Fprintf(&records, "%s\t%s\t%s\t%+v\t%s\taccepted %t\t%s\n", d.at.Format(time.RFC3339Nano), d.instance, d.Op, d.change(), d.Version, d.accepted, d.ended.Sub(d.at))
+	}
+	files := map[string]string{"calls.tsv": calls.String(), "service.tsv": records.String()}
 	for i, instance := range r.processes() {
-		files[fmt.Sprintf("%03d-process-%d.log", i, instance.PID())] = instance.Log()
+		files[fmt.Sprintf("%03d-process-%d-%s.log", i, instance.PID(), r.login(instance))] = instance.Log()
 	}
 	for name, content := range files {
 		if err := os.WriteFile(filepath.Join(folder, name), []byte(content), 0o600); err != nil {

@@ -19,10 +19,10 @@ type fault struct {
 	struck chan struct{}
 }
 
-// meetLoad lets the second half of the fault's transfers be booked, and returns
-// while the bank has a call. An overlapping fault may stop all calls, so it gives up in time.
+// meetLoad lets the second half of the fault's transfers be booked and the snapshot go on,
+// and returns while the bank has a call. An overlapping fault may stop all calls, so it gives up in time.
 func (f *fault) meetLoad(ctx context.Context) {
-	before := f.teller.calls.Load()
+	before, snapshotting := f.teller.calls.Load(), f.shop.brakes.release()
 	f.app.allowed.Store(int64(f.number * f.Transfers / f.Faults))
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
@@ -31,6 +31,9 @@ func (f *fault) meetLoad(ctx context.Context) {
 	f.note(func(r *report) {
 		if err == nil {
 			r.AmidCalls++
+		}
+		if snapshotting {
+			r.Routes.AmidSnapshot++
 		}
 	})
 	f.say("fault %d of %d: %s, with %d booked and %d paid", f.number, f.Faults, f.kind.name, f.app.booked.Load(), f.bank.Paid())
@@ -54,13 +57,17 @@ func (f *fault) reboot(ctx context.Context, end func() error, start func(context
 }
 
 // cut ends the open connections, and turns new ones away for a moment.
-func (f *fault) cut(ctx context.Context, ways ...*stack.Proxy) (err error) {
+func (f *fault) cut(ctx context.Context, ways ...*stack.Proxy) error {
+	return f.cutFor(ctx, 0, time.Second, ways...)
+}
+
+func (f *fault) cutFor(ctx context.Context, least, most time.Duration, ways ...*stack.Proxy) (err error) {
 	f.meetLoad(ctx)
 	for _, way := range ways {
 		way.Refuse()
 		way.Cut()
 	}
-	f.last(ctx, 0, time.Second)
+	f.last(ctx, least, most)
 	for _, way := range ways {
 		err = errors.Join(err, way.Listen())
 	}

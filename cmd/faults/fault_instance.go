@@ -3,14 +3,17 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"strconv"
 	"syscall"
 	"time"
 )
 
-// longestFreeze is past the five seconds after which MySQL frees a silent relay's lock.
-const longestFreeze = 7 * time.Second
+const (
+	// longestFreeze is past the five seconds after which MySQL frees a silent relay's lock.
+	longestFreeze = 7 * time.Second
+	// thaw is how long after a freeze an instance may take to see that its target has moved.
+	thaw = 2 * time.Second
+)
 
 // killInstance counts as the crash's doubts the calls that it left open and that
 // got no answer, less those that were in doubt before.
@@ -27,6 +30,7 @@ func (f *fault) killInstance(ctx context.Context) error {
 		victims = f.instances[:] // so that the last crash is sure to leave doubts
 	}
 	for _, instance := range victims {
+		f.excuses = append(f.excuses, excuse{instance: f.login(instance), from: time.Now()})
 		instance.Kill()
 	}
 	left, err := f.openCalls(ctx)
@@ -77,20 +81,20 @@ func (f *fault) freezeInstance(ctx context.Context) error {
 	defer f.operator.away()() // a frozen instance may still send its call
 	f.meetLoad(ctx)
 	victim := f.instances[f.random.IntN(len(f.instances))]
+	frozen := time.Now()
 	if err := victim.Signal(syscall.SIGSTOP); err != nil {
 		return err
 	}
 	f.last(ctx, sessionTimeout+time.Second, longestFreeze)
+	f.excuses = append(f.excuses, excuse{f.login(victim), frozen, time.Now().Add(thaw)})
 	return victim.Signal(syscall.SIGCONT)
 }
 
 func (f *fault) restartInstance(ctx context.Context) (err error) {
 	f.meetLoad(ctx)
 	i := f.random.IntN(len(f.instances))
-	victim := f.instances[i]
-	defer context.AfterFunc(ctx, victim.Kill)()
-	if err := victim.Stop(); err != nil {
-		return fmt.Errorf("process %d did not stop cleanly: %w", victim.PID(), err)
+	if err := stop(ctx, f.instances[i]); err != nil {
+		return err
 	}
 	f.instances[i], err = f.serve(ctx)
 	return err

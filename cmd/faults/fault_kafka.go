@@ -55,11 +55,12 @@ func (f *fault) stallKafka(ctx context.Context) error {
 	return f.stall(ctx, sessionTimeout, 3*sessionTimeout, f.someBrokers()...)
 }
 
-// changeLeaders gives each of the pipeline's partitions, and the group, another broker.
+// changeLeaders gives another broker to the group, and to each partition of the transfers, the feed and one outbox.
 func (f *fault) changeLeaders(ctx context.Context) error {
 	cluster := connect.NewKafka(f.kafka.Addrs())
 	defer cluster.Close()
-	led, err := awaitInSync(ctx, cluster.Client, f.topic(), groupsTopic)
+	topics := []string{f.topic(), groupsTopic, f.shop.feedTopic(), f.shop.topicOf(trackedOutbox, "")}
+	led, err := awaitInSync(ctx, cluster.Client, topics...)
 	if err != nil {
 		return err
 	}
@@ -67,7 +68,7 @@ func (f *fault) changeLeaders(ctx context.Context) error {
 	step := 1 + f.random.IntN(2)
 	heir := func(p kafka.Partition) int { return 1 + (p.Leader.ID-1+step)%len(f.kafka.Brokers) }
 	return persist(ctx, "new leaders", func() error {
-		now, err := awaitInSync(ctx, cluster.Client, f.topic(), groupsTopic)
+		now, err := awaitInSync(ctx, cluster.Client, topics...)
 		for i := range now {
 			if now[i].Leader.ID == led[i].Leader.ID {
 				err = errors.Join(err, fmt.Errorf("partition %d of %s has its leader still", now[i].ID, now[i].Topic), elect(ctx, cluster.Client, now[i], heir(now[i])))

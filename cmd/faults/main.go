@@ -1,10 +1,13 @@
 // Command faults drives three real binlane processes, MySQL, three Kafka brokers
-// and a stand-in bank through seeded faults. docs/faults.md is its manual.
+// and a stand-in bank through seeded faults. Beside the transfers they carry two
+// outboxes, and a feed with two targets. docs/faults.md is its manual.
 //
 // Invariants:
 //
 //   - What was paid, and in which order, is judged from the bank's books and the
 //     application's table alone. binlane is asked only what an operator would ask.
+//   - What the routes owe is judged from journals that commit with the application's
+//     writes, and what they did from the topics, the copy and the service's calls.
 //   - The harness keeps its side of binlane's limits: it says that a call did not
 //     pay only once no copy of that call can still reach the bank.
 //   - Every wait ends when the run has made no progress for two minutes.
@@ -50,7 +53,7 @@ type result interface {
 
 func main() {
 	var o options
-	flag.Uint64Var(&o.Seed, "seed", 1, "chooses the faults, their order and the transfers")
+	flag.Uint64Var(&o.Seed, "seed", 1, "chooses the faults, their order and the load")
 	flag.IntVar(&o.Transfers, "transfers", 20_000, "how many transfers the application books")
 	flag.IntVar(&o.Users, "users", 1000, "how many users they belong to")
 	flag.IntVar(&o.Faults, "faults", 20, fmt.Sprintf("how many faults strike; %d or more include every kind", len(kinds)))

@@ -13,6 +13,8 @@ const (
 	mysqlPart
 	kafkaPart
 	bankPart
+	servicePart
+	copyPart
 )
 
 // A kind of fault has healed when strike returns.
@@ -46,6 +48,9 @@ var kinds = []kind{
 	{"lost replies", 4, bankPart, (*fault).loseReplies},
 	{"late replies", 4, bankPart, (*fault).delayReplies},
 	{"replay", 3, mysqlPart, (*fault).replay},
+	{"service down", 2, servicePart, (*fault).downService},
+	{"copy down", 1, copyPart, (*fault).downCopy},
+	{"copy stall", 1, copyPart, (*fault).stallCopy},
 }
 
 // plan returns count faults. It ends with a crash, whose doubts are left for the verdict.

@@ -15,6 +15,7 @@ type report struct {
 	Replayed  int `json:"records_replayed"`
 	Lookups   int `json:"lookups"`
 	verdict
+	Routes routesReport `json:"routes"`
 
 	// The rest is measured only where doubts wait for an operator.
 	Resolved      int   `json:"resolved"`
@@ -45,6 +46,9 @@ func (r *report) figures() []figure {
 	if len(r.DoubtsByCrash) > 0 {
 		figures = append(figures, figure{"most in doubt from one crash", slices.Max(r.DoubtsByCrash), r.MaxInFlight})
 	}
+	for _, p := range r.Routes.promises() {
+		figures = append(figures, figure{p.name, p.Count, 0})
+	}
 	return figures
 }
 
@@ -58,8 +62,17 @@ func (r *report) wrong() error {
 	if len(broken) == 0 {
 		return nil
 	}
+	var examples []string
 	if r.Example != "" {
-		broken = append(broken, "for example, "+r.Example)
+		examples = append(examples, r.Example)
+	}
+	for _, p := range r.Routes.promises() {
+		for _, example := range p.Examples {
+			examples = append(examples, p.name+": "+example)
+		}
+	}
+	if len(examples) > 0 {
+		broken = append(broken, "for example,\n  "+strings.Join(examples, "\n  "))
 	}
 	return fmt.Errorf("seed %d broke a promise: %s", r.Seed, strings.Join(broken, "; "))
 }
@@ -72,6 +85,7 @@ func (r *report) lines() []string {
 	}
 	add("all faults", r.Faults)
 	add("  amid running calls", r.AmidCalls)
+	add("  amid the snapshot", r.Routes.AmidSnapshot)
 	lines = append(lines, "\t")
 	add("transfers", r.Transfers)
 	add("  paid", r.Paid)
@@ -85,6 +99,7 @@ func (r *report) lines() []string {
 		add("in doubt after the last crash", r.LeftInDoubt)
 		add("  waiting behind those", r.LeftBehind)
 	}
+	lines = append(lines, r.Routes.lines()...)
 	add("seconds", int(r.Seconds))
 	lines = append(lines, "\t")
 	for _, f := range r.figures() {

@@ -82,6 +82,7 @@ func (r *rig) startMySQL(ctx context.Context) (err error) {
 		return err
 	}
 	r.db = sql.OpenDB(connector)
+	r.db.SetMaxIdleConns(clerks + 2)
 	r.closers = append(r.closers, r.db.Close)
 	return nil
 }

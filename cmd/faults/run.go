@@ -20,8 +20,10 @@ type run struct {
 	teller   *teller
 	app      *application
 	operator *operator
+	shop     *shop
 
 	instances [3]*sidecar.Process // of the fault that takes instancesPart
+	excuses   []excuse            // likewise
 	replays   int                 // of the fault that takes mysqlPart
 
 	noting sync.Mutex
@@ -32,8 +34,13 @@ func runFaults(ctx context.Context, servers *rig, o options) (*report, error) {
 	r := &run{options: o, teller: &teller{}, report: report{options: o, Kinds: map[string]int{}}}
 	name := fmt.Sprintf("faults_%d", time.Now().UnixMilli())
 	var err error
+	if r.shop, err = servers.openShop(ctx, name, o); err != nil {
+		return nil, err
+	}
+	defer r.shop.close()
 	r.pipeline, err = servers.newPipeline(ctx, settings{
 		Name: name, Partitions: partitions, Idempotent: o.Idempotent, Lookup: o.Lookup, Marks: o.Marks, ForFaults: true, MaxInFlight: o.MaxInFlight,
+		environment: r.shop.environment(),
 	}, r.teller.options())
 	if err != nil {
 		return nil, err
@@ -42,10 +49,11 @@ func runFaults(ctx context.Context, servers *rig, o options) (*report, error) {
 	r.app, r.operator = newApplication(r.pipeline, o), &operator{pipeline: r.pipeline, listedAt: map[callID]time.Time{}}
 
 	began := time.Now()
-	moving, stop := whileProgress(ctx, patience, func() int { return r.bank.Paid() + int(r.app.booked.Load()) })
-	defer stop(nil)
+	// The routes do not count as progress here, or they would hide that the transfers are stuck.
+	moving, end := whileProgress(ctx, patience, func() int { return r.bank.Paid() + int(r.app.booked.Load()) })
+	defer end(nil)
 	if err = r.play(moving); err == nil {
-		err = r.judge(moving)
+		err = r.judge(ctx)
 	}
 	if err != nil && ctx.Err() == nil {
 		err = fmt.Errorf("seed %d: %w\n%s", o.Seed, err, r.dump(ctx))
@@ -63,16 +71,14 @@ func (r *run) note(change func(*report)) {
 }
 
 func (r *run) play(ctx context.Context) error {
-	if err := r.serveAll(ctx, r.instances[:]); err != nil {
+	if err := r.shop.setBrakes(ctx, min(r.Faults/2, mostBrakes)); err != nil {
 		return err
 	}
-	if _, err := r.commands.Run(ctx, "position", "save", replayMark(0)); err != nil {
-		return err
-	}
-	tasks, tasksCtx := errgroup.WithContext(ctx)
-	tasks.Go(func() error { return r.app.run(tasksCtx, r.Transfers) })
-	tasks.Go(func() error { return r.strikeAll(tasksCtx, tasks) })
-	if err := tasks.Wait(); err != nil {
+	both, bothCtx := errgroup.WithContext(ctx)
+	closing, closeShop := context.WithCancel(bothCtx)
+	both.Go(func() error { return r.shop.trade(bothCtx, closing, &r.app.booked) })
+	both.Go(func() error { defer closeShop(); return r.bookAndStrike(bothCtx) })
+	if err := both.Wait(); err != nil {
 		return err
 	}
 	r.say("all faults have healed, with %d paid", r.bank.Paid())
@@ -89,6 +95,21 @@ func (r *run) play(ctx context.Context) error {
 		}
 		return err
 	})
+}
+
+// bookAndStrike starts the instances, and returns when the last fault has healed.
+func (r *run) bookAndStrike(ctx context.Context) error {
+	if err := r.serveAll(ctx, r.instances[:]); err != nil {
+		return err
+	}
+	r.shop.followed.Store(true)
+	if _, err := r.commands.Run(ctx, "position", "save", replayMark(0)); err != nil {
+		return err
+	}
+	tasks, ctx := errgroup.WithContext(ctx)
+	tasks.Go(func() error { return r.app.run(ctx, r.Transfers) })
+	tasks.Go(func() error { return r.strikeAll(ctx, tasks) })
+	return tasks.Wait()
 }
 
 func (r *run) needsOperator() bool { return !r.Idempotent && !r.Lookup }
@@ -181,8 +202,11 @@ func (r *run) judge(ctx context.Context) error {
 		default:
 		}
 	}
-	// A repeat that binlane still had in store would come by now.
-	sleep(ctx, callTimeout+sendWindow)
+	// A repeat that binlane still had in store would come by then.
+	quiet := time.Now().Add(callTimeout + sendWindow)
+	if err := r.judgeRoutes(ctx, quiet); err != nil {
+		return err
+	}
 	rows, err := r.readTable(ctx, "TRUE")
 	r.report.verdict = judge(r.Transfers, rows, r.bank)
 	r.report.Resolved, r.report.Lookups = int(r.operator.resolved.Load()), r.bank.Lookups()

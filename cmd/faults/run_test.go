@@ -15,6 +15,7 @@ func TestEveryKindOfFaultLeavesCleanBooks(t *testing.T) {
 	if err := servers.start(t.Context()); err != nil {
 		t.Fatal(err)
 	}
+	t.Run("the judge reads the shop's tables", func(t *testing.T) { testTheBooks(t, servers) })
 	// The runs take turns, since each one's faults strike the servers of both.
 	for _, o := range []options{{Seed: 1, Marks: true}, {Seed: 2, Idempotent: true}} {
 		t.Run(fmt.Sprintf("idempotent %t", o.Idempotent), func(t *testing.T) {
@@ -32,6 +33,12 @@ func TestEveryKindOfFaultLeavesCleanBooks(t *testing.T) {
 			}
 			if len(found.Kinds) != len(kinds) || found.Paid == 0 || found.Rejected == 0 || found.Cancelled == 0 {
 				t.Error("the run lacks a kind of fault or of transfer")
+			}
+			if r := found.Routes; r.Outboxes.Committed <= earlyMessages || r.RolledBack == 0 || r.Feed.Changes == 0 || r.Feed.Refused == 0 || r.AmidSnapshot == 0 {
+				t.Error("the run lacks messages, rollbacks, changes, refusals or a fault amid the snapshot")
+			}
+			if found.Routes.ConnectionsAlone == nil {
+				t.Error("no instance ran alone")
 			}
 			if !o.Idempotent && found.Resolved == 0 {
 				t.Error("no fault put a call in doubt")
