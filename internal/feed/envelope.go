@@ -24,12 +24,12 @@ const (
 	OpRead   Op = "r"
 )
 
-// The last part of a version orders what is at one place in the log.
-const (
-	stepSince = iota
-	stepRead
-	stepFirstChange
-)
+// The last part of a version, its step, orders what is at one place in the log: each sweep's beginning and
+// then its rows, and after all sweeps the changes. Several sweeps share a place while the log stands still.
+const stepFirstChange = 1_000_000_000
+
+func stepSince(sweep int) int { return 2 * sweep }
+func stepRead(sweep int) int  { return 2*sweep + 1 }
 
 // versionAt returns a version without its step. Each part has a fixed width, so versions compare as text.
 func versionAt(epoch int64, at position.Position) string {

@@ -5,6 +5,7 @@
 //     same version whenever it is published, unless a new epoch began in between.
 //   - An epoch is saved before a record has it.
 //   - A snapshot's record has the row as it was at the place in the log where the record is put.
+//   - Once a snapshot has ended, every row has a record whose version is later than its Since, and no earlier snapshot's is.
 //   - A snapshot takes no lock on any row.
 package feed
 

@@ -20,7 +20,7 @@ type reader struct {
 	*feed
 	ctx  context.Context
 	turn *route.Turn
-	// settings are those that decide which records a partition gets.
+	// settings are those that decide which records a partition gets, and what they hold.
 	settings string
 	// began is closed once there is a place.
 	began chan struct{}
@@ -31,14 +31,16 @@ type reader struct {
 	at    position.Position
 	// between is false from a transaction's first record until at has passed it.
 	between bool
-	window  *window
+	// window is nil unless a snapshot is under way, and bound until that has published a page in this epoch.
+	window *window
+	bound  *bound
 
 	shape         *shape
 	before, after image
 }
 
 func newReader(ctx context.Context, f *feed, turn *route.Turn, partitions int) *reader {
-	settings := sha256.Sum256(fmt.Appendf(nil, "%d %q %q %q %q", partitions, f.Topic, f.Key, f.WhenChanged, f.Rename))
+	settings := sha256.Sum256(fmt.Appendf(nil, "%d %q %q %q %q %q", partitions, f.Topic, f.Columns, f.Key, f.WhenChanged, f.Rename))
 	return &reader{feed: f, ctx: ctx, turn: turn, settings: fmt.Sprintf("%.8x", settings), began: make(chan struct{})}
 }
 
@@ -46,20 +48,24 @@ func newReader(ctx context.Context, f *feed, turn *route.Turn, partitions int) *
 // one choice of its records, so a change of either begins an epoch. That is the time, in case the state was lost.
 func (r *reader) reach(at position.Position) error {
 	was := r.at
-	if r.at = at; at.File == was.File && at.Server == was.Server {
+	if at.File == was.File && at.Server == was.Server {
+		r.at = at
 		return nil
 	}
 	base, _ := splitFile(at.File)
 	basis, note := at.Server+" "+base+" "+r.settings, r.turn.Note()
-	if r.epoch = note.Epoch; basis != note.Basis {
-		r.epoch = max(note.Epoch+1, time.Now().UnixMilli())
+	epoch := note.Epoch
+	if basis != note.Basis {
+		epoch = max(epoch+1, time.Now().UnixMilli())
+		// Should the save fail, no page is published before the turn has ended.
+		r.between, r.bound = false, nil
 		r.window.spoil()
-		r.turn.Update(func(n *route.Note) { n.Epoch, n.Basis = r.epoch, basis })
+		r.turn.Update(func(n *route.Note) { n.Epoch, n.Basis = epoch, basis })
 		if err := r.turn.Sync(r.ctx); err != nil {
 			return err
 		}
 	}
-	if was.File == "" {
+	if r.epoch, r.at = epoch, at; was.File == "" {
 		close(r.began)
 	}
 	return nil

@@ -3,6 +3,7 @@ package feed
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
@@ -35,11 +36,17 @@ type object struct {
 // bind takes the transaction that the layout belongs to, or nil for the present one.
 func (f *feed) bind(layout *column.Layout, logged *cdc.Transaction) (*shape, error) {
 	finder := table.Finder{Table: f.Table, Layout: layout, Logged: logged}
+	// A configured column keeps that name, in the key as in the value, whatever DDL does to it.
 	renamed := map[int]string{}
+	for _, name := range f.Key {
+		renamed[finder.Find("key", name)] = name
+	}
+	for _, name := range f.Columns {
+		renamed[finder.Find("columns", name)] = name
+	}
 	for _, name := range slices.Sorted(maps.Keys(f.Rename)) {
 		renamed[finder.Find("rename", name)] = f.Rename[name]
 	}
-	// A configured column keeps that name, whatever DDL does to it.
 	choose := func(key string, names []string, fallback []int) (o object) {
 		for _, name := range names {
 			i := finder.Find(key, name)
@@ -80,12 +87,14 @@ func (s *shape) scannable() error {
 	return nil
 }
 
-// keyNames tells whether a cursor is still for this primary key.
-func (s *shape) keyNames() (names []string) {
+// order tells whether a cursor still holds. Under another type or collation, rows that were ahead of it may be behind.
+func (s *shape) order() (columns []string) {
 	for _, i := range s.layout.Key {
-		names = append(names, strings.ToLower(s.layout.Columns[i].Name))
+		c := &s.layout.Columns[i]
+		definition := sha256.Sum256(fmt.Appendf(nil, "%s %t %d %d %s %q", c.Type, c.Unsigned, c.Length, c.Scale, c.Collation, c.Labels))
+		columns = append(columns, fmt.Sprintf("%s %.8x", strings.ToLower(c.Name), definition))
 	}
-	return names
+	return columns
 }
 
 func (o *object) add(i int, name string) {

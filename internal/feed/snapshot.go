@@ -2,28 +2,23 @@ package feed
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
-	"hash/maphash"
-	"slices"
 	"time"
 
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/table"
-	"github.com/binlane/binlane/position"
 )
 
 const (
 	// pauseAtRow is the wait for a transaction that has changed the next row. It is told of after usualWait.
 	pauseAtRow = 50 * time.Millisecond
 	usualWait  = 10 * time.Second
+	// pageGrowth bounds a page by what the one before it published, so that little is read in vain among open transactions.
+	pageGrowth = 4
 )
 
-var (
-	errChanged = errors.New("the table's definition or its server changed")
-	errStalled = errors.New("the snapshot waits: a transaction has changed its next row and is still open, or the feed is far behind the binlog")
-)
+var errStalled = errors.New("the snapshot waits: a transaction has changed its next row and is still open, or the feed is far behind the binlog")
 
 // snapshot publishes the table's rows beside its changes, until no sweep is open or the turn ends.
 func (r *reader) snapshot() {
@@ -47,120 +42,93 @@ func (r *reader) snapshot() {
 			r.turn.Block(route.PartSweep, errStalled, "")
 			route.Pause(r.ctx, time.Second)
 		default:
-			limit = min(limit, table.FirstPageRows)
+			r.turn.Block(route.PartSweep, nil, "")
 			route.Pause(r.ctx, pauseAtRow)
 		}
 	}
 }
 
+// takePage sets limit for the next page.
 func (r *reader) takePage(limit *int) (moved bool, err error) {
-	w := r.openWindow()
-	p := &page{}
-	err = route.Briefly(r.ctx, func(ctx context.Context) error { return r.readPage(ctx, p, *limit) })
-
-	r.mu.Lock()
+	w, asked := r.openWindow(*limit)
+	var p *page
+	err = route.Briefly(r.ctx, func(ctx context.Context) (err error) {
+		if asked.sweep.Since == "" {
+			// A turn begins at a saved position, which may lie before records that are published.
+			p, err = r.readEnd(ctx)
+		} else {
+			p, err = r.readPage(ctx, asked)
+		}
+		return err
+	})
 	if err == nil {
+		r.mu.Lock()
 		w.page = p
 		err = r.closeWindow()
-	} else {
-		r.window = nil
+		r.mu.Unlock()
 	}
-	r.mu.Unlock()
 	if err != nil {
+		*limit = min(*limit, table.FirstPageRows)
 		return false, err
 	}
-	if rows := len(p.committed.rows); rows > 0 {
-		*limit = table.NextPageRows(rows, p.committed.size)
-	}
 	select {
-	case moved = <-w.closed:
+	case came := <-w.closed:
+		if rows := len(p.committed.rows); rows > 0 {
+			*limit = min(table.NextPageRows(rows, p.committed.size), max(table.FirstPageRows, pageGrowth*came.rows))
+		}
+		return came.moved, nil
 	case <-r.ctx.Done():
+		return false, nil
 	}
-	return moved, nil
 }
 
-func (r *reader) openWindow() *window {
+func (r *reader) openWindow(limit int) (*window, request) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.turn.Note().Sweep.Since == "" {
-		since := string(appendStep([]byte(versionAt(r.epoch, r.at)), stepSince))
-		r.turn.Update(func(n *route.Note) { n.Sweep.Since = since })
+	if r.window == nil || r.window.spoiled {
+		r.window = newWindow()
 	}
-	r.window = &window{changed: map[string]*image{}, closed: make(chan bool, 1)}
-	return r.window
+	return r.window, request{r.turn.Note().Sweep, r.bound, limit}
 }
 
-func (r *reader) readPage(ctx context.Context, p *page, limit int) error {
-	seed := maphash.MakeSeed()
-	dirty, before, err := r.readRows(ctx, &p.dirty, sql.LevelReadUncommitted, limit, seed)
-	if err != nil {
-		return err
+// closeWindow publishes the page once the log has been read past its end. It is called with mu held.
+func (r *reader) closeWindow() error {
+	w := r.window
+	if w == nil || w.page == nil || !r.between {
+		return nil
 	}
-	committed, end, err := r.readRows(ctx, &p.committed, sql.LevelDefault, limit, seed)
-	if err != nil {
-		return err
+	if w.spoiled || w.page.end.Server != r.at.Server {
+		r.window = nil
+		w.closed <- outcome{}
+		return nil
 	}
-	if dirty.layout != committed.layout || before.Server != end.Server {
-		return errChanged
-	}
-	p.key, p.end = committed.keyNames(), end
-	return nil
-}
-
-// readRows also returns the end of the binlog afterwards, on the same server.
-func (r *reader) readRows(ctx context.Context, into *reading, isolation sql.IsolationLevel, limit int, seed maphash.Seed) (s *shape, end position.Position, err error) {
-	tx, err := r.table.Begin(ctx, isolation)
-	if err != nil {
-		return nil, end, err
-	}
-	defer tx.Release()
-	if s, err = r.bind(tx.Layout, nil); err == nil {
-		err = s.scannable()
-	}
-	if err != nil {
-		return nil, end, err
+	if !r.at.Reached(w.page.end) {
+		return nil
 	}
 	sweep := r.turn.Note().Sweep
-	if !slices.Equal(sweep.Key, s.keyNames()) {
-		sweep.After = nil
-	}
-	rest, err := tx.Page(s.layout.Key, sweep.After, "TRUE", limit)
-	if err == nil {
-		err = into.fill(ctx, tx, s, rest, isolation != sql.LevelReadUncommitted, seed)
-	}
-	if err != nil {
-		return nil, end, err
-	}
-	into.whole = len(into.rows) < limit && into.size < table.MostPageBytes
-	end, err = position.Current(ctx, tx)
-	return s, end, err
-}
-
-func (g *reading) fill(ctx context.Context, tx *table.Tx, s *shape, rest string, withImages bool, seed maphash.Seed) error {
-	var scratch image
-	var digest maphash.Hash
-	digest.SetSeed(seed)
-	for row, err := range tx.Rows(ctx, s.needed, rest) {
-		if err == nil {
-			scratch.id, err = s.id.append(scratch.id[:0], row)
-		}
-		if err != nil {
+	rows, cursor, ended := w.settle()
+	e := r.envelope(r.epoch, r.at, "", time.Now(), true)
+	for _, row := range rows {
+		if err := r.turn.Send(r.ctx, e.message(OpRead, stepRead(sweep.Number), nil, row)); err != nil {
 			return err
 		}
-		digest.Reset()
-		for _, raw := range row.Raw {
-			maphash.WriteComparable(&digest, raw == nil)
-			maphash.WriteComparable(&digest, len(raw))
-			_, _ = digest.Write(raw) // never fails
-		}
-		found := scanned{id: string(scratch.id), digest: digest.Sum64()}
-		if withImages {
-			found.image = scratch.read(s, row).clone()
-			found.cursor, _ = row.Texts(s.layout.Key) // as the id was read
-		}
-		if g.rows, g.size = append(g.rows, found), g.size+row.Size(); g.size >= table.MostPageBytes {
-			break
-		}
 	}
+	begins := sweep.Since == ""
+	if begins {
+		sweep.Since = string(appendStep([]byte(e.version), stepSince(sweep.Number)))
+	}
+	if sweep.Open, sweep.Rows = !ended, sweep.Rows+int64(len(rows)); cursor != nil {
+		sweep.Key, sweep.After = w.page.order, cursor
+	}
+	// A page that only waits writes nothing to the state.
+	moved := begins || ended || cursor != nil
+	if moved || len(rows) > 0 {
+		r.turn.Update(func(n *route.Note) { n.Sweep = sweep })
+	}
+	// The next window opens at once. A row that one transaction after another holds is certain only from a commit in a window.
+	if r.window, r.bound = nil, w.page.bound; !ended {
+		r.window = newWindow()
+	}
+	w.closed <- outcome{moved, len(rows)}
 	return nil
 }

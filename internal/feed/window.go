@@ -1,14 +1,7 @@
 package feed
 
-import (
-	"time"
-
-	"github.com/binlane/binlane/internal/route"
-	"github.com/binlane/binlane/position"
-)
-
 const (
-	// windowBytes bounds what a window remembers. A page is read again if the table changed more than that meanwhile.
+	// windowBytes bounds what a window remembers. A page is read again if more of the table than that changed meanwhile.
 	windowBytes = 8 << 20
 	// imageOverhead is about what remembering a row costs beside its values.
 	imageOverhead = 200
@@ -23,9 +16,17 @@ type window struct {
 	spoiled bool
 	// page is nil until it has been read.
 	page *page
-	// closed is given whether the snapshot has moved on.
-	closed chan bool
+	// closed is given what came of the page.
+	closed chan outcome
 }
+
+type outcome struct {
+	// moved means that the snapshot is further than it was.
+	moved bool
+	rows  int
+}
+
+func newWindow() *window { return &window{changed: map[string]*image{}, closed: make(chan outcome, 1)} }
 
 // follow may be called on nil, as may spoil.
 func (w *window) follow(before, after *image) {
@@ -33,13 +34,24 @@ func (w *window) follow(before, after *image) {
 		return
 	}
 	if before != nil {
-		w.changed[string(before.id)], w.size = nil, w.size+len(before.id)+imageOverhead
+		w.remember(before.id, nil)
 	}
 	if after != nil {
-		w.changed[string(after.id)], w.size = after.clone(), w.size+after.size()+imageOverhead
+		w.remember(after.id, after.clone())
 	}
 	if w.size > windowBytes {
 		w.spoil()
+	}
+}
+
+func (w *window) remember(id []byte, last *image) {
+	if was, known := w.changed[string(id)]; !known {
+		w.size += len(id) + imageOverhead
+	} else if was != nil {
+		w.size -= was.size()
+	}
+	if w.changed[string(id)] = last; last != nil {
+		w.size += last.size()
 	}
 }
 
@@ -47,32 +59,6 @@ func (w *window) spoil() {
 	if w != nil {
 		w.changed, w.spoiled = nil, true
 	}
-}
-
-// page is the rows after the cursor, read twice without a lock.
-//
-// The binlog shows a commit before a plain read can, so a committed row may lack a change from before the window.
-// But a dirty read has that change. So a row is certain if the two agree, or if it has changed in the window.
-type page struct {
-	dirty, committed reading
-	key              []string
-	// end is the binlog's, after both.
-	end position.Position
-}
-
-type reading struct {
-	rows []scanned
-	size int
-	// whole means that the table has no more.
-	whole bool
-}
-
-type scanned struct {
-	id     string
-	cursor []string
-	digest uint64
-	// image is nil in a dirty reading.
-	image *image
 }
 
 // settle returns the rows up to the first that is not certain, the cursor to go on from if it has moved, and whether the table has no more.
@@ -109,35 +95,4 @@ func (w *window) settle() (rows []*image, cursor []string, ended bool) {
 		}
 	}
 	return rows, cursor, false
-}
-
-// closeWindow publishes the page once the log has been read past its end. It is called with mu held.
-func (r *reader) closeWindow() error {
-	w := r.window
-	if w == nil || w.page == nil || !r.between {
-		return nil
-	}
-	if w.spoiled || w.page.end.Server != r.at.Server {
-		r.window = nil
-		w.closed <- false
-		return nil
-	}
-	if !r.at.Reached(w.page.end) {
-		return nil
-	}
-	rows, cursor, ended := w.settle()
-	e := r.envelope(r.epoch, r.at, "", time.Now(), true)
-	for _, row := range rows {
-		if err := r.turn.Send(r.ctx, e.message(OpRead, stepRead, nil, row)); err != nil {
-			return err
-		}
-	}
-	r.turn.Update(func(n *route.Note) {
-		if n.Sweep.Open, n.Sweep.Rows = !ended, n.Sweep.Rows+int64(len(rows)); cursor != nil {
-			n.Sweep.Key, n.Sweep.After = w.page.key, cursor
-		}
-	})
-	r.window = nil
-	w.closed <- ended || cursor != nil
-	return nil
 }
