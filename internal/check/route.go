@@ -13,7 +13,6 @@ import (
 	"github.com/binlane/binlane/internal/outbox"
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/source"
-	"github.com/binlane/binlane/position"
 )
 
 // targetsAtOnce keeps many copies on one server from using up its connections.
@@ -68,6 +67,7 @@ func (r *run) checkRoutes(ctx context.Context) {
 		for _, t := range r.Targets {
 			if t.Feed.Name == f.Name {
 				u.targets = append(u.targets, &targetRun{report: report{route: t.FullName()}, Config: t, feed: u})
+				u.compactionHarm = "since a target that is behind may find only a delete's tombstone, and keep the row"
 			}
 		}
 	}
@@ -220,11 +220,7 @@ func (u *routeRun) checkPosition(ctx context.Context) {
 		u.unchecked(check, "it needs the state")
 		return
 	}
-	stored, err := route.Peek(ctx, r.stateDB, r.Name, u.Name)
-	if err == nil {
-		// Trying a position takes the layouts, which Peek leaves out.
-		stored.Live, err = position.NewStore(r.stateDB, r.Name+"/"+u.Name).Load(ctx)
-	}
+	stored, err := route.Load(ctx, r.stateDB, r.Name, u.Name)
 	switch {
 	case denied(err):
 		u.unchecked(check, "it needs the state schema")

@@ -242,6 +242,8 @@ func TestTheRoutesTopicsOnApacheKafka(t *testing.T) {
 	found = f.await("orders: cleanup.policy", check.Advice, "compact").wantWrong()
 	found.want("orders: retention.ms", check.Advice, "a target")
 	c.Tombstones = true
+	f.check().want("orders: cleanup.policy", check.Advice, "a target that is behind")
+	f.Targets = nil
 	if found = f.check(); strings.Contains(found.String(), "cleanup.policy") {
 		t.Errorf("a feed with tombstones may be compacted, but got:\n%s", found)
 	}

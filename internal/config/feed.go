@@ -18,6 +18,7 @@ func readFeed(s section, spec route.Spec) feed.Config {
 	return feed.Config{
 		Spec: spec, Columns: s.get("columns").columnList(), Rename: readRename(s.get("rename")), Key: s.get("key").columnList(),
 		WhenChanged: s.get("when_changed").columnList(), Snapshot: s.get("snapshot").boolean(), Tombstones: s.get("tombstones").boolean(),
+		DebeziumValues: s.get("values").choice("binlane", "binlane", "debezium") == "debezium",
 	}
 }
 
@@ -55,17 +56,19 @@ func (v value) columnList() []string {
 	return columns
 }
 
-func readTargets(v value, of route.Spec, c *Config) {
+func readTargets(v value, of feed.Config, c *Config) {
 	var taken names
 	for _, s := range v.routeList(targetKeys, `{name: crm, http: {url: "http://127.0.0.1:9000/orders"}}`) {
-		t := target.Config{Feed: of, Name: taken.read(s, "target")}
+		t := target.Config{Feed: of.Spec, Name: taken.read(s, "target")}
 		switch service, table := s.get("http"), s.get("mysql"); {
 		case service.absent() == table.absent():
 			s.failf("a target goes to one place; give it either http or mysql")
 		case table.absent():
 			t.HTTP = readService(service.section(targetHTTPKeys))
+		case of.DebeziumValues:
+			table.failf("a copy cannot be made from Debezium's values, which lose some dates; remove the feed's values, or give the copy a feed of its own")
 		default:
-			t.MySQL = readCopy(table.section(targetMySQLKeys), of, c)
+			t.MySQL = readCopy(table.section(targetMySQLKeys), of.Spec, c)
 		}
 		c.Targets = append(c.Targets, t)
 	}

@@ -105,7 +105,7 @@ func readRoutes(root section, c *Config) {
 	for _, s := range root.get("feeds").routeList(feedKeys, "{name: orders, table: shop.orders, topic: shop.orders}") {
 		f := readFeed(s, readSpec(s, c, &taken, "feed", ""))
 		c.Feeds = append(c.Feeds, f)
-		readTargets(s.get("targets"), f.Spec, c)
+		readTargets(s.get("targets"), f, c)
 	}
 	for _, s := range root.get("outboxes").routeList(outboxKeys, `{name: events, table: shop.outbox, topic: "shop.{type}"}`) {
 		c.Outboxes = append(c.Outboxes, readOutbox(s, c, &taken))

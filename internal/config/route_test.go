@@ -90,10 +90,10 @@ func TestRouteValues(t *testing.T) {
 			}}
 			c.Outboxes[0].SweepOnGap = true
 		}},
-		{"all of a feed", aFeed + "  columns: [id, '`a,b`']\n  rename: {'`a,b`': id, id: ab}\n  key: id\n  when_changed: [c]\n  tombstones: true\n", false, func(c *Config) {
+		{"all of a feed", aFeed + "  columns: [id, '`a,b`']\n  rename: {'`a,b`': id, id: ab}\n  key: id\n  when_changed: [c]\n  tombstones: true\n  values: Debezium\n", false, func(c *Config) {
 			c.Feeds = []feed.Config{{
 				Spec: ordersSpec, Columns: []string{"id", "a,b"}, Rename: map[string]string{"a,b": "id", "id": "ab"},
-				Key: []string{"id"}, WhenChanged: []string{"c"}, Tombstones: true,
+				Key: []string{"id"}, WhenChanged: []string{"c"}, Tombstones: true, DebeziumValues: true,
 			}}
 		}},
 		{"all of the targets", aService + `      method: put
@@ -227,6 +227,7 @@ func TestRouteMistakes(t *testing.T) {
 		{"a DSN cut at a comma", aTarget + "    mysql: {dsn: u:a,s3cret@/, table: a.b}", copied + ".dsn: what follows the comma is not a valid key"},
 		{"no copy", aTarget + "    mysql: {dsn: 'u:s3cret@/'}", copied + ".table: required, but not set"},
 		{"a copy without a schema", aTarget + "    mysql: {dsn: 'u:s3cret@/', table: b}", copied + `.table: "b" has no schema, and the target's dsn names no database`},
+		{"a copy of Debezium's values", aTarget + "    mysql: {dsn: 'u:s3cret@/', table: a.b}\n  values: debezium", copied + ": a copy cannot be made from Debezium's values"},
 		{"a copy of itself", aTarget + "    mysql: {dsn: 'u:s3cret@tcp(DB)/shop', table: orders}", copied + ".table: this is the feed's own table"},
 	})
 }

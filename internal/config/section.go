@@ -46,7 +46,7 @@ var (
 	outboxStatusKeys = keys{prefix: "outboxes[].statuses.", valid: []string{"waiting", "done", "failed", "excluded"}}
 	feedKeys         = keys{
 		prefix: "feeds[].",
-		valid:  []string{"name", "table", "topic", "columns", "rename", "key", "when_changed", "snapshot", "tombstones", "on_gap", "targets"},
+		valid:  []string{"name", "table", "topic", "columns", "rename", "key", "when_changed", "values", "snapshot", "tombstones", "on_gap", "targets"},
 	}
 	targetKeys      = keys{prefix: "feeds[].targets[].", valid: []string{"name", "http", "mysql"}}
 	targetHTTPKeys  = keys{prefix: "feeds[].targets[].http.", valid: []string{"url", "method", "headers", "timeout", "max_in_flight", "tls"}}

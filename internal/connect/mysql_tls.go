@@ -30,13 +30,10 @@ func Secure(dsn *mysql.Config, section string, config *tls.Config) *mysql.Config
 
 // mysqlPeer takes the key that holds dsn. Its TLS may be from another section.
 func mysqlPeer(key string, dsn *mysql.Config) Peer {
-	peer := Peer{Name: "MySQL at " + dsn.Addr, Section: "source.tls", TLS: dsn.TLS}
+	peer := Peer{Name: "MySQL at " + dsn.Addr, Section: strings.TrimSuffix(key, "dsn") + "tls", TLS: dsn.TLS}
 	if strings.HasSuffix(dsn.TLSConfig, ".tls") {
 		peer.Section = dsn.TLSConfig
 		return peer
-	}
-	if key == "state.dsn" {
-		peer.Section = "state.tls"
 	}
 	peer.Plain = "remove the parameter tls from " + key
 	return peer

@@ -104,24 +104,23 @@ func TestATableThatDoesNotFitIsRefused(t *testing.T) {
 func TestAGapParksTheFeedUntilASweep(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		writes, mend string
-		cause        cdc.Cause
+		writes string
+		cause  cdc.Cause
 	}{
-		"TRUNCATE":         {"TRUNCATE t; INSERT INTO t VALUES (1, 3, 0)", "DO 0", cdc.CauseLayout},
-		"a partial image":  {"SET binlog_row_image = MINIMAL; UPDATE t SET a = 3", "DO 0", cdc.CausePartialImage},
-		"a dropped column": {"ALTER TABLE t DROP a; UPDATE t SET b = 1", "ALTER TABLE t ADD a INT DEFAULT 3", cdc.CauseLayout},
+		"TRUNCATE":         {"TRUNCATE t; INSERT INTO t VALUES (1, 3, 0)", cdc.CauseLayout},
+		"a partial image":  {"SET binlog_row_image = MINIMAL; UPDATE t SET a = 3", cdc.CausePartialImage},
+		"a dropped column": {"ALTER TABLE t DROP a; UPDATE t SET b = 1; ALTER TABLE t ADD a INT DEFAULT 3", cdc.CauseLayout},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, stacktest.MySQL(t), keyed)
 			r.start(feed.Config{Columns: []string{"a"}})
-			application := r.session("USE {db}; INSERT INTO t VALUES (1, 2, 0); " + c.writes)
+			r.session("USE {db}; INSERT INTO t VALUES (1, 2, 0); " + c.writes)
 			if gap := r.await("a gap", func(s route.Stored) bool { return s.Gap != nil || len(r.records()) > 1 }).Gap; gap == nil || gap.Cause != string(c.cause) {
 				t.Fatalf("the gap is %v, and the records are %v", gap, r.records())
 			}
 			r.want(r.records(), `{"id":1} c null {"a":2}`)
 
-			application(c.mend)
 			r.sweep()
 			since := r.awaitSnapshot().Since
 			r.exec("UPDATE {db}.t SET a = 4")
@@ -132,6 +131,19 @@ func TestAGapParksTheFeedUntilASweep(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAMistypedColumnLosesNoChange(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, stacktest.MySQL(t), keyed)
+	r.start(feed.Config{})
+	r.start(feed.Config{Spec: route.Spec{SweepOnGap: true}, Columns: []string{"aa"}})
+	r.exec("INSERT INTO {db}.t VALUES (1, 2, 0); DELETE FROM {db}.t")
+	r.await("the mistake", func(s route.Stored) bool {
+		return s.Gap != nil || strings.Contains(r.host.Routes[0].Tracker.Standing().Obstacle, "no column aa: correct columns")
+	})
+	r.start(feed.Config{Columns: []string{"a"}})
+	r.want(r.settle(), `{"id":1} c null {"a":2}`, `{"id":1} d {"a":2} null`)
 }
 
 func TestSweepOnGap(t *testing.T) {

@@ -31,6 +31,8 @@ type Config struct {
 	// WhenChanged is nil unless an update counts only if it changes one of these columns.
 	WhenChanged          []string
 	Snapshot, Tombstones bool
+	// DebeziumValues gives keys and rows Debezium's forms, in place of those of package column.
+	DebeziumValues bool
 }
 
 // Origin is what each record says of who made it.

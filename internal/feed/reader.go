@@ -40,7 +40,7 @@ type reader struct {
 }
 
 func newReader(ctx context.Context, f *feed, turn *route.Turn, partitions int) *reader {
-	settings := sha256.Sum256(fmt.Appendf(nil, "%d %q %q %q %q %q", partitions, f.Topic, f.Columns, f.Key, f.WhenChanged, f.Rename))
+	settings := sha256.Sum256(fmt.Appendf(nil, "%d %q %q %q %q %q %t", partitions, f.Topic, f.Columns, f.Key, f.WhenChanged, f.Rename, f.DebeziumValues))
 	return &reader{feed: f, ctx: ctx, turn: turn, settings: fmt.Sprintf("%.8x", settings), began: make(chan struct{})}
 }
 
@@ -159,7 +159,7 @@ func (r *reader) read(tx *cdc.Transaction, row *column.Row, into *image) (*image
 	if r.shape == nil || r.shape.layout != row.Layout() {
 		bound, err := r.bind(row.Layout(), tx)
 		if err != nil {
-			return nil, err
+			return nil, r.turn.Misfit(r.ctx, err, func(ctx context.Context) error { return r.Verify(ctx, false) })
 		}
 		r.shape = bound
 	}

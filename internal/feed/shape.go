@@ -31,6 +31,8 @@ type object struct {
 	names   []string
 	// members has what comes before each value.
 	members [][]byte
+	// asDebezium is the layout, if the values are to have Debezium's forms.
+	asDebezium *column.Layout
 }
 
 // bind takes the transaction that the layout belongs to, or nil for the present one.
@@ -69,6 +71,9 @@ func (f *feed) bind(layout *column.Layout, logged *cdc.Transaction) (*shape, err
 		s.id = choose("key", nil, layout.Key)
 	} else if f.Key == nil {
 		finder.Failf("%s has no primary key: add one, or name the columns that tell its rows apart in key", f.Table)
+	}
+	if f.DebeziumValues {
+		s.fields.asDebezium, s.key.asDebezium = layout, layout
 	}
 	s.watched = choose("when_changed", f.WhenChanged, nil).columns
 	s.needed = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.fields.columns, s.key.columns, s.id.columns, s.watched))))
@@ -109,7 +114,11 @@ func (o *object) add(i int, name string) {
 func (o *object) append(dst []byte, row table.Row) (_ []byte, err error) {
 	for n, i := range o.columns {
 		var unreadable error
-		dst, unreadable = row.AppendJSON(append(dst, o.members[n]...), i)
+		if dst = append(dst, o.members[n]...); o.asDebezium == nil {
+			dst, unreadable = row.AppendJSON(dst, i)
+		} else {
+			dst, unreadable = appendAsDebezium(dst, &o.asDebezium.Columns[i], row, i)
+		}
 		err = cmp.Or(err, unreadable)
 	}
 	return append(dst, '}'), err

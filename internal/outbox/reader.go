@@ -43,20 +43,17 @@ func (r *reader) commit(ctx context.Context, tx *cdc.Transaction) error {
 	return nil
 }
 
-// follow binds the layout of a transaction's rows. One that does not fit is a gap only if the table's present layout does.
-// Otherwise the configuration may be wrong, and a gap would cost the messages that its correction brings back.
+// follow binds the layout of a transaction's rows.
 func (r *reader) follow(ctx context.Context, tx *cdc.Transaction, layout *column.Layout) error {
 	if r.shape != nil && r.shape.layout == layout {
 		return nil
 	}
 	bound, err := r.bind(layout, tx)
-	if _, atGap := errors.AsType[*cdc.Gap](err); atGap {
-		return cmp.Or(r.turn.Retry(ctx, route.PartHalted, r.fits), err)
+	if err != nil {
+		return r.turn.Misfit(ctx, err, r.fits)
 	}
-	if err == nil {
-		r.shape = bound
-	}
-	return err
+	r.shape = bound
+	return nil
 }
 
 func (r *reader) fits(ctx context.Context) error {

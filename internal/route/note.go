@@ -68,6 +68,11 @@ func Peek(ctx context.Context, state *sql.DB, pipeline, route string) (Stored, e
 	return read(ctx, position.NewStore(state, key(pipeline, route)).Peek)
 }
 
+// Load is Peek with the layouts.
+func Load(ctx context.Context, state *sql.DB, pipeline, route string) (Stored, error) {
+	return read(ctx, position.NewStore(state, key(pipeline, route)).Load)
+}
+
 func read(ctx context.Context, how func(context.Context) (position.Live, error)) (s Stored, err error) {
 	ctx, cancel := context.WithTimeout(ctx, QueryTimeout)
 	defer cancel()

@@ -1,6 +1,7 @@
 package route
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -150,6 +151,15 @@ func (t *Turn) Retry(ctx context.Context, part Part, step func(context.Context) 
 		}
 		Pause(ctx, pauseAfterError)
 	}
+}
+
+// Misfit takes the failure to bind a layout from the binlog, and returns what ends the reading. That is a gap only once the table's
+// present layout fits. Until then the configuration may be wrong, and a gap would cost the changes that its correction brings back.
+func (t *Turn) Misfit(ctx context.Context, failure error, fits func(context.Context) error) error {
+	if _, atGap := errors.AsType[*cdc.Gap](failure); !atGap {
+		return failure
+	}
+	return cmp.Or(t.Retry(ctx, PartHalted, fits), failure)
 }
 
 // Reading has the callbacks of a cdc.Reader. Only Commit is required.

@@ -38,11 +38,26 @@ func (tx *Tx) Page(key []int, cursor []string, condition string, limit int) (str
 		if err != nil {
 			return "", err
 		}
-		ranges = append(ranges, equal+name+" > "+value)
+		ranges = append(ranges, equal+beyond(c, value))
 		equal += name + " = " + value + " AND "
 	}
 	if len(ranges) > 0 {
 		condition += " AND (" + strings.Join(ranges, " OR ") + ")"
 	}
 	return "WHERE " + condition + " ORDER BY " + strings.Join(names, ", ") + " LIMIT " + strconv.Itoa(limit), nil
+}
+
+// beyond takes the constant that Key gave. An ENUM's index serves only a list of values, so a scan by ">" would take quadratic time.
+func beyond(c *column.Column, value string) string {
+	if c.Kind() != column.KindEnum {
+		return column.QuoteName(c.Name) + " > " + value
+	}
+	var later []string
+	for number := len(c.Labels); number > 0 && strconv.Itoa(number) != value; number-- {
+		later = append(later, strconv.Itoa(number))
+	}
+	if len(later) == 0 {
+		return "FALSE"
+	}
+	return column.QuoteName(c.Name) + " IN (" + strings.Join(later, ", ") + ")"
 }

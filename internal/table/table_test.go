@@ -85,6 +85,26 @@ func TestPagesVisitEachRowOnceInTheKeysOrder(t *testing.T) {
 	}
 }
 
+func TestAPageAfterALabelReadsOnlyItsOwnRows(t *testing.T) {
+	t.Parallel()
+	made, exec := create(t, "a ENUM('z','y','x'), b INT, PRIMARY KEY (a, b)")
+	exec("INSERT INTO $t WITH RECURSIVE n (b) AS (SELECT 0 UNION ALL SELECT b + 1 FROM n WHERE b < 899) SELECT 1 + b % 3, b FROM n")
+	tx := begin(t, made)
+	passed := func() (rows int) {
+		must(t, tx.QueryRowContext(t.Context(), "SHOW SESSION STATUS LIKE 'Handler_read_next'").Scan(new(string), &rows))
+		return rows
+	}
+	rest, err := tx.Page(tx.Layout.Key, []string{"y", "895"}, "TRUE", 5)
+	must(t, err)
+	before := passed()
+	for _, err := range tx.Rows(t.Context(), tx.Layout.Key, rest) {
+		must(t, err)
+	}
+	if rows := passed() - before; rows > 10 {
+		t.Errorf("a page of 5 rows passed over %d", rows)
+	}
+}
+
 func TestALayoutLastsUntilTheTableIsAltered(t *testing.T) {
 	t.Parallel()
 	made, exec := create(t, "id INT AUTO_INCREMENT PRIMARY KEY")
