@@ -63,6 +63,9 @@ func (f *feed) Verify(ctx context.Context, sweeping bool) error {
 	return err
 }
 
+// Bound leaves it to Run, since a snapshot overtakes no change wherever it ends.
+func (f *feed) Bound(context.Context, *route.Sweep, string) {}
+
 func (f *feed) Run(ctx context.Context, turn *route.Turn) error {
 	partitions, err := turn.Partitions(ctx, f.Topic)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/source"
 	"github.com/binlane/binlane/internal/table"
+	"github.com/binlane/binlane/position"
 )
 
 // stretchRows bounds the rows that one statement passes over, in a table that keeps millions that are done.
@@ -31,15 +32,10 @@ func (o *outbox) sweep(ctx context.Context, turn *route.Turn) error {
 	step := func(do func(context.Context, *table.Tx, *shape) error) error {
 		return turn.Retry(ctx, route.PartSweep, func(ctx context.Context) error { return o.sweepStep(ctx, turn, do) })
 	}
-	if key := []string{o.Columns.ID}; sweep.Open && (sweep.Until == nil || !slices.Equal(sweep.Key, key)) {
-		err := step(func(ctx context.Context, tx *table.Tx, s *shape) (err error) {
-			sweep.Until, err = s.lastID(ctx, tx)
-			return err
-		})
-		if err != nil {
+	if sweep.Open && (sweep.Until == nil || !slices.Equal(sweep.Key, []string{o.Columns.ID})) {
+		if err := step(func(ctx context.Context, tx *table.Tx, s *shape) error { return s.bound(ctx, tx, &sweep) }); err != nil {
 			return err
 		}
-		sweep.Key, sweep.After, sweep.Open = key, nil, sweep.Until != nil
 		turn.Update(func(n *route.Note) { n.Sweep = sweep })
 	}
 	for limit := table.FirstPageRows; sweep.Open; {
@@ -86,11 +82,27 @@ func (o *outbox) sweepStep(ctx context.Context, turn *route.Turn, do func(contex
 	}
 }
 
-// lastID returns nil for an empty table. A sweep ends there, since any later row is in the log.
-// Were it swept, it could overtake a message that was committed first, and has a higher id or no row left.
-func (s *shape) lastID(ctx context.Context, tx *table.Tx) ([]string, error) {
+// Bound fails mostly because a transaction holds the last row, which must not keep a route from beginning.
+func (o *outbox) Bound(ctx context.Context, sweep *route.Sweep, server string) {
+	tx, s, err := o.begin(ctx)
+	if err != nil {
+		return
+	}
+	defer tx.Release()
+	if found, _ := position.Identity(ctx, tx); found == server {
+		_ = s.bound(ctx, tx, sweep)
+	}
+}
+
+// bound has a sweep end at the table's last id, since any later row is in the log. Were that
+// swept, it could overtake a message that was committed first, and has a higher id or no row left.
+func (s *shape) bound(ctx context.Context, tx *table.Tx, sweep *route.Sweep) error {
 	name := s.name(s.id)
-	return s.firstID(ctx, tx, "WHERE "+name+" IS NOT NULL ORDER BY "+name+" DESC LIMIT 1"+string(source.ForReading))
+	last, err := s.firstID(ctx, tx, "WHERE "+name+" IS NOT NULL ORDER BY "+name+" DESC LIMIT 1"+string(source.ForReading))
+	if err == nil {
+		sweep.Key, sweep.After, sweep.Until, sweep.Open = []string{s.Columns.ID}, nil, last, last != nil
+	}
+	return err
 }
 
 func (s *shape) firstID(ctx context.Context, tx *table.Tx, rest string) ([]string, error) {

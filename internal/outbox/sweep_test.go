@@ -49,6 +49,15 @@ func TestTheFirstSweepFindsWhatWaitsAndGoesOnAfterARestart(t *testing.T) {
 	}
 }
 
+func TestWhatIsCommittedOnceARouteHasBegunIsNotSwept(t *testing.T) {
+	f := newFixture(t, statusColumns)
+	f.insert("old")
+	must(t, f.begin())
+	f.exec(inserting("deleted") + "DELETE FROM {table} WHERE message_id = 'deleted';" + inserting("kept"))
+	f.start()
+	f.awaitPublished("old", "deleted", "kept")
+}
+
 func TestASweepWaitsForARowThatWasLoggedBeforeThePosition(t *testing.T) {
 	t.Parallel()
 	// The server is not the other tests', whose routes would all hold the prepared transaction.

@@ -85,6 +85,10 @@ func (h *Host) create(ctx context.Context, r *Route) error {
 		return err
 	}
 	note := Note{Table: r.Table.String()}
+	if r.SweepFirst {
+		note.openSweep()
+		r.Work.Bound(ctx, &note.Sweep, now.Position.Server)
+	}
 	if err := h.store(r).Create(ctx, note.on(now), nil); !connect.Refused(err, connect.ErrorDuplicate) {
 		if err == nil {
 			h.Log.Info().Str("route", r.Name).Stringer("position", now.Position).Msg("began a new route")

@@ -51,6 +51,8 @@ type Route struct {
 type Work interface {
 	// Verify fails unless the table, as it is now, can serve as configured, and be swept if that is asked. It changes nothing.
 	Verify(ctx context.Context, sweeping bool) error
+	// Bound may fix the end of a sweep that has just been opened, or close it, by the table as it is on a server. If it cannot, Run does.
+	Bound(ctx context.Context, sweep *Sweep, server string)
 	// Run does the sweep if one is open, and reads the binlog. It returns only with an error.
 	Run(context.Context, *Turn) error
 }

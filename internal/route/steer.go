@@ -71,13 +71,17 @@ func (h *Host) openSweep(ctx context.Context, r *Route, s *Stored) error {
 	if err := r.Work.Verify(ctx, true); err != nil {
 		return err
 	}
-	if s.Note.openSweep(); s.Gap == nil {
-		return nil
+	if s.Gap != nil {
+		// The position comes first, so that a change is in the scan, in the log after it, or in both.
+		now, err := cdc.Now(ctx, h.Source, h.Server, r.Table)
+		if err != nil {
+			return err
+		}
+		s.Checkpoint, s.Gap, s.Note.Basis, s.Note.Refused, s.Note.Skipped = now, nil, "", nil, nil
 	}
-	// The position comes first, so that a change is in the scan, in the log after it, or in both.
-	now, err := cdc.Now(ctx, h.Source, h.Server, r.Table)
-	s.Checkpoint, s.Gap, s.Note.Basis, s.Note.Refused, s.Note.Skipped = now, nil, "", nil, nil
-	return err
+	s.Note.openSweep()
+	r.Work.Bound(ctx, &s.Note.Sweep, s.Checkpoint.Position.Server)
+	return nil
 }
 
 // Skip gives up the message that parks the route, and returns its row.

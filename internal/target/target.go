@@ -45,6 +45,8 @@ type Target struct {
 	Kafka    *connect.Kafka
 
 	Tracker route.Tracker
+	// endedFence is that of this instance's last turn.
+	endedFence uint64
 }
 
 func (t *Target) key() string { return t.Pipeline + "/" + t.FullName() }

@@ -3,15 +3,20 @@ package target
 import (
 	"bytes"
 	"errors"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/binlane/binlane/internal/health"
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/stack/stacktest"
 	"github.com/binlane/binlane/position"
@@ -29,6 +34,7 @@ func TestATargetOnKafka(t *testing.T) {
 		"restart":    aStuckRecordHoldsOnlyItsKeyAcrossARestart,
 		"skip":       skipGivesUpOneRecord,
 		"fence":      aDeposedTurnSavesNothing,
+		"handover":   aTurnWaitsForTheCallsOfOneThatItDeposed,
 		"retention":  lostRecordsAreReportedUntilALaterSnapshot,
 		"recreated":  aTopicMadeAgainIsReadFromItsStart,
 		"partitions": addedPartitionsAreRead,
@@ -146,6 +152,35 @@ func aDeposedTurnSavesNothing(t *testing.T, s *scene) {
 	progress, err := s.Peek(t.Context())
 	must(t, err)
 	equal(t, "the backlog", progress.Backlog([]int64{1}), 1)
+}
+
+func aTurnWaitsForTheCallsOfOneThatItDeposed(t *testing.T, s *scene) {
+	called := make(chan struct{})
+	var calls atomic.Int32
+	service := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		if calls.Add(1) == 1 {
+			close(called)
+			<-r.Context().Done() // until the deposed turn hangs up
+		}
+	}))
+	t.Cleanup(service.Close)
+	s.HTTP.URL = service.URL
+	s.produce(0, changed("a", 1))
+	deposed := &Target{Config: s.Config, Pipeline: s.Pipeline, State: s.State, Kafka: s.Kafka}
+	deposed.Tracker.Attach(s.FullName(), health.NewBoard(zerolog.Nop()))
+	ended := make(chan error)
+	go func() { ended <- deposed.takeTurn(t.Context()) }()
+	<-called
+
+	began := time.Now()
+	s.start()
+	s.settle(0, 1)
+	// A busy machine only makes this longer.
+	if waited := time.Since(began); waited < handover {
+		t.Errorf("the record was sent again after %s", waited)
+	}
+	equal(t, "the deposed turn's end", <-ended, position.ErrFenced)
 }
 
 func lostRecordsAreReportedUntilALaterSnapshot(t *testing.T, s *scene) {

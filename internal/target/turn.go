@@ -17,6 +17,8 @@ const (
 	saveEvery = 500 * time.Millisecond
 	// stopTimeout is how long a turn that ends waits for its calls, and then for the last save.
 	stopTimeout = 3 * time.Second
+	// handover is how long a turn that was deposed may go on calling, unless it is frozen.
+	handover = watchEvery + stopTimeout
 )
 
 var (
@@ -56,6 +58,9 @@ func (t *Target) takeTurn(ctx context.Context) error {
 		return err
 	}
 	t.Tracker.Block(route.PartReading, nil, "")
+	if err := u.relieve(ctx); err != nil {
+		return err
+	}
 
 	ctx, u.fail = context.WithCancelCause(ctx)
 	calling, hangUp := context.WithCancel(context.WithoutCancel(ctx))
@@ -71,6 +76,7 @@ func (t *Target) takeTurn(ctx context.Context) error {
 	u.helpers.Wait()
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()
+	u.progress.Calling, t.endedFence = false, u.fence
 	_ = u.store(last) // the next turn delivers again what is not saved
 	// This would hide why the next turn cannot begin.
 	t.Tracker.Block(route.PartDelivery, nil, "")
@@ -102,6 +108,18 @@ func (u *turn) begin(ctx context.Context) error {
 	}
 	u.watchedAt = time.Now()
 	return err
+}
+
+// relieve waits out the calls of a turn that has not said that they ended, so that no key has two at once.
+func (u *turn) relieve(ctx context.Context) error {
+	if !u.backlog.byKey {
+		return nil
+	}
+	if u.progress.Calling && u.fence != u.endedFence+1 {
+		route.Pause(ctx, handover)
+	}
+	u.progress.Calling = true
+	return route.Briefly(ctx, func(ctx context.Context) error { return u.save(ctx, u.progress.encode(), u.fence, u.fence) })
 }
 
 func (u *turn) describe(ctx context.Context) (id string, partitions int, err error) {
