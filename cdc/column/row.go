@@ -46,6 +46,14 @@ func (r *Row) Has(i int) bool { return r.state(i) != absent }
 // IsNull reports whether the image has NULL for column i. An absent value is not NULL.
 func (r *Row) IsNull(i int) bool { return r.state(i) == null }
 
+// Size returns how many bytes the image holds of column i's value, so that a large one can be refused before it is decoded.
+func (r *Row) Size(i int) int {
+	if r.state(i) != stored {
+		return 0
+	}
+	return int(r.cells[i].end - r.cells[i].start)
+}
+
 func (r *Row) state(i int) cellState {
 	if i < 0 || i >= len(r.cells) {
 		return absent

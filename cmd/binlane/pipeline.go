@@ -87,7 +87,7 @@ func (a *app) withAnyPipeline(work func(*pipeline) error) error {
 	if err := p.wireRoutes(); err != nil {
 		return err
 	}
-	defer p.routes.scanDB.Close()
+	defer p.routes.close()
 	return work(p)
 }
 

@@ -3,9 +3,11 @@ package main
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"sync"
 
 	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/config"
 	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/internal/feed"
 	"github.com/binlane/binlane/internal/outbox"
@@ -17,20 +19,43 @@ import (
 type routes struct {
 	host    *route.Host
 	targets []*target.Target
-	scanDB  *sql.DB
+	// The pools are apart from the transfers', and small, so that no number of routes uses up a server's connections.
+	sourceDB, scanDB, stateDB *sql.DB
 }
 
-func (p *pipeline) wireRoutes() (err error) {
+const (
+	routeConnections = 4
+	// leases are that of the outboxes and feeds, and that of the targets.
+	leases = 2
+)
+
+func (r *routes) open(c *config.Config) error {
+	var errs [3]error
+	r.sourceDB, errs[0] = connect.Source(c.Source.DSN)
+	r.scanDB, errs[1] = connect.Scan(c.Source.DSN)
+	r.stateDB, errs[2] = connect.State(c.State.DSN, c.State.Schema)
+	if err := errors.Join(errs[:]...); err != nil {
+		return err
+	}
+	r.sourceDB.SetMaxOpenConns(routeConnections)
+	r.scanDB.SetMaxOpenConns(routeConnections)
+	r.stateDB.SetMaxOpenConns(routeConnections + leases)
+	return nil
+}
+
+func (r *routes) close() { _ = errors.Join(r.sourceDB.Close(), r.scanDB.Close(), r.stateDB.Close()) }
+
+func (p *pipeline) wireRoutes() error {
 	c, r := p.config, &p.routes
-	if r.scanDB, err = connect.Scan(c.Source.DSN); err != nil {
-		return usagef("source.dsn: %w", err)
+	if err := r.open(c); err != nil {
+		return err
 	}
 	r.host = &route.Host{
-		Pipeline: c.Name, Server: c.Source.DSN, Source: p.sourceDB, State: p.stateDB, Kafka: p.kafka,
+		Pipeline: c.Name, Server: c.Source.DSN, Source: r.sourceDB, State: r.stateDB, Kafka: p.kafka,
 		Partitions: c.Kafka.Partitions, ReplicationFactor: c.Kafka.ReplicationFactor, Health: p.health, Log: p.log,
 	}
 	for _, o := range c.Outboxes {
-		r.host.Routes = append(r.host.Routes, outbox.New(o, p.sourceDB))
+		r.host.Routes = append(r.host.Routes, outbox.New(o, r.sourceDB))
 	}
 	for _, f := range c.Feeds {
 		r.host.Routes = append(r.host.Routes, feed.New(f, feed.Origin{Pipeline: c.Name, Release: version()}, r.scanDB))
@@ -41,8 +66,8 @@ func (p *pipeline) wireRoutes() (err error) {
 	if len(r.host.Routes) > 0 {
 		r.host.Share = &cdc.Share{}
 	}
-	for _, config := range c.Targets {
-		t := &target.Target{Config: config, Pipeline: c.Name, State: p.stateDB, Kafka: p.kafka}
+	for _, one := range c.Targets {
+		t := &target.Target{Config: one, Pipeline: c.Name, State: r.stateDB, Source: r.sourceDB, Kafka: p.kafka}
 		t.Tracker.Attach(t.FullName(), p.health)
 		r.targets = append(r.targets, t)
 	}
@@ -70,7 +95,7 @@ func (p *pipeline) launchRoutes(ctx context.Context, r roles, loops *sync.WaitGr
 		p.health.Pending(route.Check, "starting")
 		loops.Go(func() { host.Run(ctx) })
 	}
-	for i := 0; i < len(p.routes.targets) && r.consume; i++ {
-		loops.Go(func() { p.routes.targets[i].Run(ctx) })
+	if targets := p.routes.targets; r.consume && len(targets) > 0 {
+		loops.Go(func() { target.RunAll(ctx, p.routes.stateDB, p.config.Name, targets) })
 	}
 }

@@ -60,10 +60,9 @@ func (t *targetRun) checkCopy(ctx context.Context) {
 
 // isOriginal finds what the configuration cannot, which knows a server only by its address.
 func (c *copyRun) isOriginal() bool {
-	r, name := c.feed.run, c.MySQL.Table
-	ours := name == c.Feed.Table || name == cdc.Table{Schema: r.Table.Schema, Name: r.Table.Table}
+	r := c.feed.run
 	// MariaDB has no server_uuid, and two of its servers may well share a server_id.
-	return ours && r.server != nil && !slices.ContainsFunc([]string{"server_uuid", "server_id", "hostname", "port", "datadir"},
+	return c.MySQL.Namesake && r.server != nil && !slices.ContainsFunc([]string{"server_uuid", "server_id", "hostname", "port", "datadir"},
 		func(setting string) bool { return r.server.Setting(setting) != c.server.Setting(setting) })
 }
 

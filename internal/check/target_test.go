@@ -57,7 +57,7 @@ func TestACopy(t *testing.T) {
 
 	m.Table.Name = "missing"
 	f.check().wantWrong("orders/copy: table").want("orders/copy: table", check.Wrong, "does not exist", "create it")
-	m.Table.Name = "orders"
+	m.Table.Name, m.Namesake = "orders", true
 	f.check().wantWrong("orders/copy: table").want("orders/copy: table", check.Wrong, "the source's own table")
 
 	m.DSN.Passwd += "x"

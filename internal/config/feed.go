@@ -113,8 +113,8 @@ func readCopy(s section, of route.Spec, c *Config) *target.MySQL {
 	}
 	table := s.required("table", "the table that is the copy, such as reports.orders")
 	m.Table = readRouteTable(table, m.DSN.DBName, "the target's dsn")
-	ours := m.Table == of.Table || m.Table == c.transfersTable()
-	if ours && strings.EqualFold(m.DSN.Addr, c.Source.DSN.Addr) {
+	m.Namesake = sameTable(m.Table, of.Table) || sameTable(m.Table, c.transfersTable())
+	if m.Namesake && strings.EqualFold(m.DSN.Addr, c.Source.DSN.Addr) {
 		table.failf("this is the feed's own table or that of the transfers, on the source server; name another table or server")
 	}
 	return m

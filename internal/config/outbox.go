@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/internal/outbox"
 )
 
@@ -37,18 +36,18 @@ func readOutbox(s section, c *Config, taken *names) outbox.Config {
 
 	if statuses := s.get("statuses"); o.Columns.Status != "" {
 		o.Statuses = readStatuses(statuses)
-		if c.keepsStatusIn(o.Table, o.Columns.Status) {
-			columns.get("status").failf("the transfers or another outbox keep their status in this column; give each a column of its own")
+		if sameTable(o.Table, c.transfersTable()) {
+			columns.get("status").failf("an outbox may not write to the table of the transfers, nor lock its rows; remove the key, or give the messages a table of their own")
+		}
+		if slices.ContainsFunc(c.Outboxes, func(other outbox.Config) bool {
+			return sameTable(other.Table, o.Table) && strings.EqualFold(other.Columns.Status, o.Columns.Status)
+		}) {
+			columns.get("status").failf("another outbox keeps its status in this column; give each a column of its own")
 		}
 	} else if !statuses.blank() {
 		statuses.failf("the outbox has no status; add columns.status, or remove the key")
 	}
 	return o
-}
-
-func (c *Config) keepsStatusIn(table cdc.Table, column string) bool {
-	return table == c.transfersTable() && strings.EqualFold(column, c.Source.Columns.Status) ||
-		slices.ContainsFunc(c.Outboxes, func(o outbox.Config) bool { return o.Table == table && strings.EqualFold(o.Columns.Status, column) })
 }
 
 func readStatuses(v value) outbox.Statuses {

@@ -78,6 +78,11 @@ func readRouteTopic(v value, c *Config, what, placeholder string) string {
 	return name
 }
 
+// sameTable allows for a server that ignores case.
+func sameTable(a, b cdc.Table) bool {
+	return strings.EqualFold(a.Schema, b.Schema) && strings.EqualFold(a.Name, b.Name)
+}
+
 func readRouteTable(v value, database, dsnKey string) (t cdc.Table) {
 	t.Schema, t.Name = readTable(v, database, dsnKey)
 	return t

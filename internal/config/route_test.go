@@ -110,7 +110,7 @@ func TestRouteValues(t *testing.T) {
 					URL: "http://crm/?token=s3cret", Method: "PUT", Headers: map[string]string{"Authorization": "Bearer {a}"}, Timeout: time.Second, MaxInFlight: 1,
 				}},
 				{Feed: ordersSpec, Name: "copy", MySQL: &target.MySQL{DSN: dsn, Table: cdc.Table{Schema: "reports", Name: "orders"}}},
-				{Feed: ordersSpec, Name: "twin", MySQL: &target.MySQL{DSN: dsn, Table: ordersSpec.Table}},
+				{Feed: ordersSpec, Name: "twin", MySQL: &target.MySQL{DSN: dsn, Table: ordersSpec.Table, Namesake: true}},
 			}
 		}},
 	} {
@@ -193,8 +193,8 @@ func TestRouteMistakes(t *testing.T) {
 		{"two times in one column", anOutbox + "  columns:\n    status: s\n    sent_at: at\n    failed_at: at", `11: outboxes[0].columns.failed_at: binlane would write over "at"`},
 		{"statuses without a status", anOutbox + "  statuses: {done: SENT}", "8: outboxes[0].statuses: the outbox has no status; add columns.status"},
 		{"one status twice", anOutbox + "  columns: {status: s}\n  statuses: {failed: done}", `9: outboxes[0].statuses.failed: "done" is also statuses.done`},
-		{"the transfers' status", minimal + "outboxes: [{name: a, table: bank.transfers, topic: b, columns: {status: Status}}]", "12: outboxes[0].columns.status: the transfers or another outbox keep"},
-		{"another outbox's status", anOutbox + "  columns: {status: s}\n- {name: a, table: shop.outbox, topic: b, columns: {status: s}}", "9: outboxes[1].columns.status: the transfers or another outbox keep"},
+		{"the transfers' table", minimal + "outboxes: [{name: a, table: bank.Transfers, topic: b, columns: {status: told, sent_at: execute_at}}]", "12: outboxes[0].columns.status: an outbox may not write to the table of the transfers"},
+		{"another outbox's status", anOutbox + "  columns: {status: s}\n- {name: a, table: shop.outbox, topic: b, columns: {status: s}}", "9: outboxes[1].columns.status: another outbox keeps"},
 		{"a zone of nothing", anOutbox + "  time_zone: UTC", "8: outboxes[0].time_zone: this is the zone of columns.time alone"},
 		{"a list for an outbox's columns", anOutbox + "  columns: [id]", `8: outboxes[0].columns: found a list; write "key: value" pairs`},
 
@@ -228,6 +228,7 @@ func TestRouteMistakes(t *testing.T) {
 		{"no copy", aTarget + "    mysql: {dsn: 'u:s3cret@/'}", copied + ".table: required, but not set"},
 		{"a copy without a schema", aTarget + "    mysql: {dsn: 'u:s3cret@/', table: b}", copied + `.table: "b" has no schema, and the target's dsn names no database`},
 		{"a copy of Debezium's values", aTarget + "    mysql: {dsn: 'u:s3cret@/', table: a.b}\n  values: debezium", copied + ": a copy cannot be made from Debezium's values"},
+		{"a copy of itself in capitals", aTarget + "    mysql: {dsn: 'u:s3cret@tcp(DB)/shop', table: ORDERS}", copied + ".table: this is the feed's own table"},
 		{"a copy of itself", aTarget + "    mysql: {dsn: 'u:s3cret@tcp(DB)/shop', table: orders}", copied + ".table: this is the feed's own table"},
 	})
 }

@@ -146,6 +146,19 @@ func TestAMistypedColumnLosesNoChange(t *testing.T) {
 	r.want(r.settle(), `{"id":1} c null {"a":2}`, `{"id":1} d {"a":2} null`)
 }
 
+func TestARowPastTheLimitParksTheFeedUnlessItsColumnIsLeftOut(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, stacktest.MySQL(t), "CREATE TABLE {db}.t (id INT PRIMARY KEY, a LONGBLOB)")
+	r.start(feed.Config{})
+	r.exec("INSERT INTO {db}.t VALUES (1, REPEAT('x', 4 << 20))")
+	r.await("the refusal", func(s route.Stored) bool { return s.Note.Refused != nil })
+	if s := r.host.Routes[0].Tracker.Standing(); !strings.Contains(s.Obstacle, "more than 4 MB") || s.Subject != `row {"id":1}` {
+		t.Errorf("the feed stands at %+v", s)
+	}
+	r.start(feed.Config{Columns: []string{"id"}})
+	r.want(r.settle(), `{"id":1} c null {"id":1}`)
+}
+
 func TestSweepOnGap(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, stacktest.MySQL(t), keyed)

@@ -146,7 +146,7 @@ func (g *reading) fill(ctx context.Context, tx *table.Tx, s *shape, rest string,
 			found.image = scratch.read(s, row).clone()
 			found.cursor, _ = row.Texts(s.layout.Key) // as the id was read
 		}
-		if g.rows, g.size = append(g.rows, found), g.size+row.Size(); g.size >= table.MostPageBytes {
+		if g.rows, g.size = append(g.rows, found), g.size+row.Bytes(); g.size >= table.MostPageBytes {
 			break
 		}
 	}

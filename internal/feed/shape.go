@@ -14,6 +14,9 @@ import (
 	"github.com/binlane/binlane/internal/table"
 )
 
+// mostRowMegabytes bounds a route's memory. A record has a row twice, and binary values in hex.
+const mostRowMegabytes = 4
+
 // shape has the feed's columns in one layout.
 type shape struct {
 	*feed
@@ -138,7 +141,9 @@ func (m *image) read(s *shape, row table.Row) *image {
 	var errs [3]error
 	m.id, errs[0] = s.id.append(m.id[:0], row)
 	m.key, errs[1] = s.key.append(m.key[:0], row)
-	m.fields, errs[2] = s.fields.append(m.fields[:0], row)
+	if m.fields, errs[2] = m.fields[:0], table.Within(mostRowMegabytes, row, s.fields.columns); errs[2] == nil {
+		m.fields, errs[2] = s.fields.append(m.fields, row)
+	}
 	m.flaw, m.watched = cmp.Or(errs[:]...), m.watched[:0]
 	for _, i := range s.watched {
 		var unreadable error

@@ -29,7 +29,8 @@ func (r *reader) snapshot() {
 	}
 	limit := table.FirstPageRows
 	for movedAt := time.Now(); r.ctx.Err() == nil && r.turn.Note().Sweep.Open; {
-		moved, err := r.takePage(&limit)
+		var moved bool
+		err := route.Contain(func() (err error) { moved, err = r.takePage(&limit); return err })
 		switch {
 		case r.ctx.Err() != nil:
 		case moved:
@@ -62,10 +63,7 @@ func (r *reader) takePage(limit *int) (moved bool, err error) {
 		return err
 	})
 	if err == nil {
-		r.mu.Lock()
-		w.page = p
-		err = r.closeWindow()
-		r.mu.Unlock()
+		err = r.offer(w, p)
 	}
 	if err != nil {
 		*limit = min(*limit, table.FirstPageRows)
@@ -80,6 +78,13 @@ func (r *reader) takePage(limit *int) (moved bool, err error) {
 	case <-r.ctx.Done():
 		return false, nil
 	}
+}
+
+func (r *reader) offer(w *window, p *page) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	w.page = p
+	return r.closeWindow()
 }
 
 func (r *reader) openWindow(limit int) (*window, request) {

@@ -15,6 +15,9 @@ import (
 	"github.com/binlane/binlane/sink"
 )
 
+// mostMegabytes bounds a route's memory.
+const mostMegabytes = 8
+
 var (
 	errNoType   = errors.New("it has no type, so it has no topic")
 	errBadType  = errors.New(`its type makes no topic's name, which has at most 249 letters, digits, "_", "-" and "."`)
@@ -36,8 +39,12 @@ func (s *shape) message(row table.Row) *route.Message {
 		}
 		return value
 	}
-	kind := stored(s.kind)
 	m.Row = string(text(s.id))
+	if err := table.Within(mostMegabytes, row, s.messageColumns()); err != nil {
+		m.Flaw, m.Headers = err, []sink.Header{{Name: "id", Value: text(s.messageID)}}
+		return m
+	}
+	kind := stored(s.kind)
 	m.Message = sink.Message{
 		Key: stored(s.key), Value: stored(s.payload), Time: s.timeOf(string(text(s.time))),
 		Headers: []sink.Header{{Name: "id", Value: text(s.messageID)}, {Name: "type", Value: kind}},

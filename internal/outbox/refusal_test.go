@@ -52,6 +52,15 @@ func TestWhatKafkaWillNeverTakeFailsAndTheRestGoesOn(t *testing.T) {
 	f.awaitFree()
 }
 
+func TestAMessagePastTheLimitFailsWhateverItsTopicAllows(t *testing.T) {
+	t.Parallel()
+	// The server is not the other tests', whose routes would all have to pass the row.
+	f := newFixtureOn(t, stacktest.SharedMySQL(t, "9", false), statusColumns)
+	f.start()
+	f.exec("ALTER TABLE {table} MODIFY payload LONGBLOB; INSERT INTO {table} (message_id, payload) VALUES ('huge', REPEAT('x', 8 << 20))")
+	f.awaitRows("CONCAT(status, remark LIKE '%more than 8 MB%')", "FAILED1")
+}
+
 func TestAMessageThatIsBothSweptAndLoggedFailsOnce(t *testing.T) {
 	f := newFixture(t, statusColumns)
 	must(t, f.begin())

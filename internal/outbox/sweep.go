@@ -134,7 +134,7 @@ func (s *shape) readPage(ctx context.Context, tx *table.Tx, sweep route.Sweep, l
 	var unreadable error
 	err = lockRows(ctx, tx, append(s.messageColumns(), s.status), rest, limit, source.ForReading, func(row *table.Selected) bool {
 		p.last, unreadable = row.Texts([]int{s.id})
-		if p.rows, p.size = p.rows+1, p.size+row.Size(); s.statusOf(row) == statusWaiting {
+		if p.rows, p.size = p.rows+1, p.size+row.Bytes(); s.statusOf(row) == statusWaiting {
 			p.messages = append(p.messages, s.message(row))
 		}
 		return unreadable == nil && p.size < table.MostPageBytes

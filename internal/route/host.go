@@ -126,7 +126,8 @@ func (h *Host) each(do func(*Route)) {
 
 // admit reports whether the route can go on, and otherwise says why not.
 func (h *Host) admit(ctx context.Context, r *Route) bool {
-	stored, err := h.begin(ctx, r)
+	var stored Stored
+	err := Contain(func() (err error) { stored, err = h.begin(ctx, r); return err })
 	if ctx.Err() != nil {
 		return false
 	}

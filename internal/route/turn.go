@@ -55,9 +55,9 @@ func (t *Turn) run(ctx context.Context) error {
 	publishing, abort := context.WithCancel(context.WithoutCancel(ctx))
 	var helpers sync.WaitGroup
 	helpers.Go(func() { stop(t.saver.run(working)) })
-	helpers.Go(func() { stop(t.out.run(publishing)); abort() })
+	helpers.Go(func() { stop(Contain(func() error { return t.out.run(publishing) })); abort() })
 
-	err := t.route.Work.Run(working, t)
+	err := Contain(func() error { return t.route.Work.Run(working, t) })
 	gap, atGap := errors.AsType[*cdc.Gap](err)
 	if atGap {
 		// A sweep leaves the log before the gap behind, so all of that must be published first.

@@ -40,6 +40,12 @@ func Inspect(ctx context.Context, db *sql.DB) (*Server, error) {
 	return s, nil
 }
 
+// Fingerprint tells a session's server from any other. MariaDB has no server_uuid, and two of its servers may well share a server_id.
+func Fingerprint(ctx context.Context, session querier) (server string, err error) {
+	err = session.QueryRowContext(ctx, "SELECT CONCAT_WS(' ', /*!50700 @@server_uuid, */ @@server_id, @@hostname, @@port, @@datadir)").Scan(&server)
+	return server, err
+}
+
 // Setting returns a global variable as SHOW VARIABLES prints it, or "" if this server has none of that name.
 func (s *Server) Setting(name string) string { return s.settings[name] }
 

@@ -190,14 +190,14 @@ func (f *routeFacts) judge(processes roster) verdict {
 	case !s.Active:
 		f.State = RouteStarting
 		return verdict{LevelWarning, "no process has taken it up yet", "if that lasts, restart the instances whose configuration lacks it"}
+	case lag > limit && f.Kind != KindTarget && (f.Kind == KindFeed || f.SweptRows == nil): // an outbox reads no log while it sweeps
+		return verdict{LevelFailing, fmt.Sprintf("changes of the last %s may not be published yet", Span(lag)), "see the checks kafka and source; if they pass, it is catching up"}
 	case s.Notice != "":
 		return verdict{level: LevelWarning, detail: s.Notice}
 	case f.SweptRows != nil:
 		return passing("it has swept %d rows so far", *f.SweptRows)
-	case lag > limit && f.Kind == KindTarget:
-		return verdict{LevelWarning, fmt.Sprintf("changes of the last %s are not all delivered", Span(lag)), "look at the target, or raise its max_in_flight"}
 	case lag > limit:
-		return verdict{LevelFailing, fmt.Sprintf("changes of the last %s may not be published yet", Span(lag)), "see the checks kafka and source; if they pass, it is catching up"}
+		return verdict{LevelWarning, fmt.Sprintf("changes of the last %s are not all delivered", Span(lag)), "look at the target, or raise its max_in_flight"}
 	}
 	return passing("under %s behind", Span(limit))
 }

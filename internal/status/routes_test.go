@@ -29,6 +29,8 @@ func TestARoutesStateAndCheck(t *testing.T) {
 		"a notice":               {said: []route.Standing{{Active: true, Notice: "odd", Subject: secret}}, want: "running warning 0"},
 		"a feed that lags":       {said: []route.Standing{{Active: true, LagSeconds: 61}}, want: "running failing 61"},
 		"a long sweep":           {routeFacts{Route: Route{SweptRows: new(int64(7))}}, []route.Standing{{Active: true, LagSeconds: 61}}, "sweeping ok 61"},
+		"a snapshot that lags":   {routeFacts{Route: Route{Kind: KindFeed, SweptRows: new(int64(7))}}, []route.Standing{{Active: true, LagSeconds: 61}}, "sweeping failing 61"},
+		"a notice, and lag":      {said: []route.Standing{{Active: true, Notice: "odd", LagSeconds: 61}}, want: "running failing 61"},
 		"a slow target":          {routeFacts{Route: Route{Kind: KindTarget}}, []route.Standing{{Active: true, LagSeconds: 61}}, "running ok 61"},
 		"a very slow target":     {routeFacts{Route: Route{Kind: KindTarget}}, []route.Standing{{Active: true, LagSeconds: 901}}, "running warning 901"},
 		"a target that has lost": {routeFacts{Route: Route{Kind: KindTarget}, problem: problem}, []route.Standing{running}, "running failing 0"},

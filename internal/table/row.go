@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"database/sql"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -13,8 +14,23 @@ import (
 // Row is a row from the binlog or from a query. Its methods are those of a column.Row.
 type Row interface {
 	IsNull(i int) bool
+	Size(i int) int
 	AppendText(dst []byte, i int) ([]byte, error)
 	AppendJSON(dst []byte, i int) ([]byte, error)
+}
+
+// Within fails if the values of some columns take more than so many megabytes. An index of -1 is no column.
+func Within(megabytes int, row Row, columns []int) error {
+	var size int
+	for _, i := range columns {
+		if i >= 0 {
+			size += row.Size(i)
+		}
+	}
+	if size > megabytes<<20 {
+		return fmt.Errorf("its values take more than %d MB, which is binlane's limit", megabytes)
+	}
+	return nil
 }
 
 // Selected is a query's row. It has only the columns that were asked for, and is valid until the next.
@@ -49,8 +65,11 @@ func (s *Selected) Texts(columns []int) ([]string, error) {
 	return texts, nil
 }
 
-// Size returns how many bytes the server sent.
-func (s *Selected) Size() (size int) {
+// Size returns how many bytes the server sent of column i.
+func (s *Selected) Size(i int) int { return len(s.Raw[i]) }
+
+// Bytes returns how many it sent of all.
+func (s *Selected) Bytes() (size int) {
 	for _, raw := range s.Raw {
 		size += len(raw)
 	}

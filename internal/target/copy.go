@@ -37,6 +37,8 @@ var errCollision = errors.New("a row collides with another on a unique key")
 type MySQL struct {
 	DSN   *mysql.Config
 	Table cdc.Table
+	// Namesake means that the feed's table, or that of the transfers, has this name on the source.
+	Namesake bool
 }
 
 // tableCopy writes each row together with its version, so the order in which records come does not matter.
@@ -45,6 +47,7 @@ type tableCopy struct {
 	db       *sql.DB
 	table    *table.Table
 	versions versions
+	original *original
 
 	mu sync.Mutex // for one transaction at a time
 	// shape is nil until the table of versions is known to be there.
@@ -149,6 +152,9 @@ func (c *tableCopy) begin(ctx context.Context) (*table.Tx, error) {
 	// A privileged account could write to a demoted server, and that would be forgotten.
 	if err = source.Primary(ctx, tx.Tx); errors.Is(err, source.ErrReadOnly) {
 		err = errors.New("its server is read-only: wait for the failover to end, or point " + dsnKey + " at the primary")
+	}
+	if err == nil {
+		err = c.original.spare(ctx, tx)
 	}
 	if err == nil && (c.shape == nil || c.shape.Layout != tx.Layout) {
 		c.shape, err = c.survey(ctx, tx)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/binlane/binlane/internal/feed"
+	"github.com/binlane/binlane/internal/stack"
 	"github.com/binlane/binlane/internal/stack/stacktest"
 )
 
@@ -152,7 +153,7 @@ func TestATableThatCannotServeSaysWhyWithoutAValue(t *testing.T) {
 func TestTheGrantsThatAnErrorNamesAreEnough(t *testing.T) {
 	t.Parallel()
 	m := newMirror(t, stacktest.MySQL(t), "id VARCHAR(9) PRIMARY KEY")
-	config := MySQL{m.DSN.Clone(), m.Table}
+	config := MySQL{DSN: m.DSN.Clone(), Table: m.Table}
 	config.DSN.User, config.DSN.Passwd = stacktest.Name(t), secret
 	m.exec("CREATE USER " + config.DSN.User + " IDENTIFIED BY 's3cret'; GRANT SELECT ON copy TO " + config.DSN.User)
 	t.Cleanup(func() { stacktest.Exec(t, m.root, "DROP USER "+config.DSN.User) })
@@ -167,6 +168,23 @@ func TestTheGrantsThatAnErrorNamesAreEnough(t *testing.T) {
 	m.has(`{"id":"s3cret"}`)
 	must(t, m.prune(t.Context(), version(2), nil))
 	m.has()
+}
+
+func TestACopyNeverWritesOverTheTableWhoseNameItHas(t *testing.T) {
+	t.Parallel()
+	m := newMirror(t, stacktest.MySQL(t), "id INT PRIMARY KEY")
+	gone := stacktest.Open(t, stacktest.MySQL(t))
+	must(t, gone.Close())
+
+	m.original = &original{source: gone}
+	m.fails(put(1, `{"id":1}`), "the source cannot be asked", false)
+	m.original.source = stacktest.Open(t, stacktest.SharedMySQL(t, stack.MariaDB, false))
+	m.takes(put(2, `{"id":2}`))
+	m.original.source = gone
+	m.takes(put(3, `{"id":3}`))
+	m.original.source = m.root // as after a failover to the copy's server
+	m.fails(put(4, `{"id":4}`), "the application's own table", false)
+	m.has(`{"id":2}`, `{"id":3}`)
 }
 
 func TestHostileNamesAndKeysStayText(t *testing.T) {

@@ -42,7 +42,7 @@ func (u *turn) startIntake(ctx context.Context) {
 	u.intake.pages = make(chan *page)
 	for partition, part := range u.progress.Partitions {
 		u.intake.from, u.intake.repeats.newest = append(u.intake.from, part.first(0)), append(u.intake.repeats.newest, part.Newest)
-		u.helpers.Go(func() { u.fail(u.fetch(ctx, partition, part)) })
+		u.helpers.Go(func() { u.fail(route.Contain(func() error { return u.fetch(ctx, partition, part) })) })
 	}
 }
 

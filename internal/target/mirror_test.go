@@ -36,7 +36,7 @@ func copyIn(t testing.TB, server *stack.MySQL, root *sql.DB) MySQL {
 	t.Helper()
 	dsn, err := mysql.ParseDSN(server.DSN())
 	must(t, err)
-	return MySQL{dsn, cdc.Table{Schema: stacktest.Schema(t, root), Name: "copy"}}
+	return MySQL{DSN: dsn, Table: cdc.Table{Schema: stacktest.Schema(t, root), Name: "copy"}}
 }
 
 func (m *mirror) open(config MySQL) {

@@ -64,7 +64,7 @@ func (u *turn) tried(ends []int64) bool {
 func (u *turn) prune(ctx context.Context, since string, refused []record, done chan<- struct{}) {
 	defer u.Tracker.Block(route.PartSweep, nil, "")
 	for ; ctx.Err() == nil; route.Pause(ctx, pauseAfterError) {
-		err := u.to.prune(ctx, since, refused)
+		err := route.Contain(func() error { return u.to.prune(ctx, since, refused) })
 		if err == nil {
 			close(done)
 			return

@@ -12,6 +12,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/binlane/binlane/internal/connect"
@@ -41,8 +42,9 @@ func (c Config) FullName() string { return c.Feed.Name + "/" + c.Name }
 type Target struct {
 	Config
 	Pipeline string
-	State    *sql.DB
-	Kafka    *connect.Kafka
+	// Source is asked only for a copy that is a Namesake.
+	State, Source *sql.DB
+	Kafka         *connect.Kafka
 
 	Tracker route.Tracker
 	// endedFence is that of this instance's last turn.
@@ -81,19 +83,32 @@ func (t *Target) open() (destination, error) {
 	if t.HTTP != nil {
 		return newService(*t.HTTP, t.Pipeline+":"+t.Feed.Name+":"), nil
 	}
-	return newCopy(*t.MySQL, t.key())
+	c, err := newCopy(*t.MySQL, t.key())
+	if t.MySQL.Namesake {
+		c.original = &original{source: t.Source}
+	}
+	return c, err
 }
 
-// Run delivers, or stands by for the instance that does, until ctx ends.
-func (t *Target) Run(ctx context.Context) {
+// RunAll runs a pipeline's targets, or stands by for the instance that does, until ctx ends. They share a lease, since one takes a connection.
+func RunAll(ctx context.Context, db *sql.DB, pipeline string, targets []*Target) {
 	for ctx.Err() == nil {
-		if err := state.Hold(ctx, t.State, "target:"+t.key(), t.lead); !errors.Is(err, state.ErrHeld) {
+		err := state.Hold(ctx, db, "targets:"+pipeline, func(ctx context.Context) error {
+			var all sync.WaitGroup
+			for _, t := range targets {
+				all.Go(func() { t.Run(ctx) })
+			}
+			all.Wait()
+			return ctx.Err()
+		})
+		if !errors.Is(err, state.ErrHeld) {
 			route.Pause(ctx, pauseAfterError) // the state's own check says what is wrong
 		}
 	}
 }
 
-func (t *Target) lead(ctx context.Context) error {
+// Run delivers until ctx ends. It deposes any other instance that does.
+func (t *Target) Run(ctx context.Context) {
 	t.Tracker.Activate(true)
 	defer t.Tracker.Activate(false)
 	for began := time.Now(); ctx.Err() == nil; {
@@ -106,7 +121,6 @@ func (t *Target) lead(ctx context.Context) error {
 			route.Pause(ctx, pauseAfterError)
 		}
 	}
-	return ctx.Err()
 }
 
 // sweep returns the feed's latest, which is zero before its first start.

@@ -67,7 +67,7 @@ func (t *Target) takeTurn(ctx context.Context) error {
 	defer hangUp()
 	u.ended = make(chan []*record, u.backlog.calls)
 	u.startIntake(ctx)
-	u.fail(u.loop(ctx, calling))
+	u.fail(route.Contain(func() error { return u.loop(ctx, calling) }))
 
 	defer time.AfterFunc(stopTimeout, hangUp).Stop()
 	for u.backlog.inFlight > 0 {
@@ -142,10 +142,7 @@ func (u *turn) loop(ctx, calling context.Context) error {
 		now := time.Now()
 		fetched := u.admit(now)
 		for call := u.backlog.begin(now); call != nil; call = u.backlog.begin(now) {
-			go func() {
-				u.to.deliver(calling, call)
-				u.ended <- call
-			}()
+			go u.call(calling, call)
 		}
 		var due <-chan time.Time
 		if at, some := u.backlog.next(); some {
@@ -165,6 +162,15 @@ func (u *turn) loop(ctx, calling context.Context) error {
 			return nil
 		}
 	}
+}
+
+func (u *turn) call(ctx context.Context, records []*record) {
+	if fault := route.Contain(func() error { u.to.deliver(ctx, records); return nil }); fault != nil {
+		for _, r := range records {
+			r.err = fault
+		}
+	}
+	u.ended <- records
 }
 
 func (u *turn) endCall(call []*record) {
