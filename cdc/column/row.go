@@ -51,7 +51,7 @@ func (r *Row) Size(i int) int {
 	if r.state(i) != stored {
 		return 0
 	}
-	return int(r.cells[i].end - r.cells[i].start)
+	return r.cells[i].end - r.cells[i].start
 }
 
 func (r *Row) state(i int) cellState {

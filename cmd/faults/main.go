@@ -56,7 +56,7 @@ func main() {
 	flag.Uint64Var(&o.Seed, "seed", 1, "chooses the faults, their order and the load")
 	flag.IntVar(&o.Transfers, "transfers", 20_000, "how many transfers the application books")
 	flag.IntVar(&o.Users, "users", 1000, "how many users they belong to")
-	flag.IntVar(&o.Faults, "faults", 20, fmt.Sprintf("how many faults strike; %d or more include every kind", len(kinds)))
+	flag.IntVar(&o.Faults, "faults", len(kinds), fmt.Sprintf("how many faults strike; %d or more include every kind", len(kinds)))
 	flag.IntVar(&o.MaxInFlight, "max-in-flight", 100, "binlane's executor.max_in_flight")
 	flag.BoolVar(&o.Idempotent, "idempotent", false, "the bank honours Idempotency-Key")
 	flag.BoolVar(&o.Lookup, "lookup", false, "binlane looks up calls in doubt at the bank")
