@@ -101,9 +101,11 @@ func TestParkedRoutesHoldNoTransferUpAndCatchUp(t *testing.T) {
 	if parked := s.awaitRoute(p, "events", status.RouteParked, "binlane route skip events"); parked.Subject != "row 2" {
 		t.Errorf("the outbox is parked at %q", parked.Subject)
 	}
-	if parked := s.awaitRoute(p, "orders/crm", status.RouteParked, "status 503"); parked.Backlog == nil || *parked.Backlog != 2 {
-		t.Errorf("the target is %+v, want a backlog of 2", parked)
-	}
+	// The backlog goes by the target's saved progress, which follows its calls.
+	stacktest.Eventually(t, "the target to have a backlog of 2", func() bool {
+		parked := s.awaitRoute(p, "orders/crm", status.RouteParked, "status 503")
+		return parked.Backlog != nil && *parked.Backlog == 2
+	})
 	s.awaitCopy("{name}.orders", "{name}_reports.orders")
 	s.awaitReady(p)
 	s.exec("TRUNCATE {name}.orders; INSERT INTO {name}.orders (id, state) VALUES (2, 2), (3, 2)")
