@@ -91,10 +91,11 @@ func TestTheClaimedMarkIsCommittedBeforeTheCall(t *testing.T) {
 	s.serve("run")
 	s.book("PREPARATION", 7)
 	s.awaitCall("1")
-	// NOWAIT shows that no lock is held during the call.
-	if status := s.query("SELECT status FROM {table} WHERE id = 1 FOR UPDATE NOWAIT"); status != "PROCESSING" {
+	if status := s.status("1"); status != "PROCESSING" {
 		t.Errorf("during the call the row is %s", status)
 	}
+	// The row's lock does not last for the call, though a step may still hold it as the call begins.
+	s.awaitQuery("SELECT COUNT(*) FROM {table} WHERE id = 1 FOR UPDATE SKIP LOCKED", "1")
 	s.move("1", "REVIEW")
 	g.open()
 	s.awaitStatus(s.book("PREPARATION", 7)[0], "DONE")

@@ -68,7 +68,7 @@ type Progress struct {
 	Claims []Claim
 	// Marks are the turns to take again once their rows have the claimed status.
 	Marks []Turn
-	// Heads are the entries to be called next in the lanes that the step touched.
+	// Heads are the entries to be called next in the lanes that the step touched, apart from Marks.
 	Heads   []Head
 	Changes []Change
 	// Entered are the deliveries' new entries.

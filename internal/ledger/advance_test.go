@@ -207,6 +207,23 @@ func TestAMarkIsStoredBeforeItsClaim(t *testing.T) {
 	equal(t, "claims", len(in.advance(nil, progress.Marks).Claims), 1)
 }
 
+// Or its turn would come again during its call, take a free slot's place, and lock the row.
+func TestAnEntryThatIsToBeMarkedIsAHeadOnlyIfItIsThenNotClaimed(t *testing.T) {
+	in := start(t)
+	in.rules.Mark, in.limits.MaxInFlight = "PROCESSING", 1
+	in.enter("a1", "b1")
+	heads := func(p ledger.Progress) (ids []string) {
+		for _, h := range p.Heads {
+			ids = append(ids, h.Transfer)
+		}
+		return ids
+	}
+	progress := in.advance(nil, in.turns(in.chores(attempt.ChoreCall)))
+	equal(t, "the heads beside the mark", heads(progress), []string{"b1"})
+	progress.Marks[0].Row.Finding = attempt.RowPassedOver
+	equal(t, "the heads once it was passed over", heads(in.advance(nil, progress.Marks)), []string{"a1"})
+}
+
 func TestChoresComeSoonestFirstFromTheGivenPartitions(t *testing.T) {
 	t.Parallel()
 	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {

@@ -226,6 +226,11 @@ func (s *step) close(ctx context.Context) (err error) {
 		}
 	}
 	s.Openings = s.passage.Close(due)
+	marked := make(map[uint64]bool, len(s.Marks))
+	for _, t := range s.Marks {
+		marked[t.Seq] = true
+	}
+	s.Heads = slices.DeleteFunc(s.Heads, func(h Head) bool { return marked[h.Seq] })
 	s.row.nextCallAt = s.passage.NextCallAt
 	s.row.writes += claimWrites * uint64(len(s.Claims)+len(s.Marks))
 	s.NextClaimAt = s.local(s.row.nextCallAt.Add(-gate.RateHorizon))
