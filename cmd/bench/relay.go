@@ -15,9 +15,10 @@ type relay struct {
 // A lineUp returns a work's relays, which begin at the binlog's present end.
 type lineUp func(*scene, context.Context) ([]relay, error)
 
-func withDebezium(tuning peerTuning, newOurs func(*scene, context.Context) (relay, error)) lineUp {
+// ofTransfers is the relay of the transfers, and its peer.
+func ofTransfers(tuning peerTuning) lineUp {
 	return func(s *scene, ctx context.Context) ([]relay, error) {
-		ours, err := newOurs(s, ctx)
+		ours, err := s.newBinlaneRelay(ctx)
 		if err != nil || !s.peers || tuning == withoutPeer {
 			return []relay{ours}, err
 		}
@@ -25,9 +26,6 @@ func withDebezium(tuning peerTuning, newOurs func(*scene, context.Context) (rela
 		return []relay{ours, peer}, err
 	}
 }
-
-// ofTransfers is the relay of the transfers, and its peer.
-func ofTransfers(tuning peerTuning) lineUp { return withDebezium(tuning, (*scene).newBinlaneRelay) }
 
 func (s *scene) newBinlaneRelay(ctx context.Context) (relay, error) {
 	p, err := s.newPipeline(ctx, pipelineSettings{})

@@ -11,7 +11,7 @@ var feedWork = work{
 	name: "feed", title: "A change feed's backlog",
 	prepare: func(ctx context.Context, r *rig) (plan, error) {
 		moved := newBatch(r.scaled(1_000_000))
-		return planBacklog(ctx, r, moved, movesSQL(moved, perTransaction), withDebezium(forBacklogs, (*scene).newFeed),
+		return planBacklog(ctx, r, moved, movesSQL(moved, perTransaction), (*scene).newFeeds,
 			fmt.Sprintf("%s, updated in transactions of %s. Both publish the rows before and after.", moved, grouped(perTransaction)))
 	},
 	targets: []target{ratio("times as fast as Debezium", rate, binlane, debezium), ratio("times less memory than Debezium", peakMemory, debezium, binlane)},
@@ -35,10 +35,19 @@ var besideWork = work{
 	targets: []target{ratio("times the median without routes", medianLatency, withRoutes, binlane)},
 }
 
-func (s *scene) newFeed(ctx context.Context) (relay, error) {
-	r, err := s.newRoutedRelay(ctx, pipelineSettings{OnlyFeed: true})
-	r.form = debeziumForm
-	return r, err
+// newFeeds starts Debezium first, since a feed would publish the change that primes it.
+func (s *scene) newFeeds(ctx context.Context) ([]relay, error) {
+	var peers []relay
+	if s.peers {
+		peer, err := s.newDebezium(ctx, forBacklogs)
+		if err != nil {
+			return nil, err
+		}
+		peers = append(peers, peer)
+	}
+	ours, err := s.newRoutedRelay(ctx, pipelineSettings{OnlyFeed: true})
+	ours.form = debeziumForm
+	return append([]relay{ours}, peers...), err
 }
 
 // newRoutedRelay rewinds in the state itself, since no command takes a route back.
