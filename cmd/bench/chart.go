@@ -76,10 +76,11 @@ func (r *report) writeChart(out io.Writer) error {
 }
 
 func (v verdict) peer() (name string, ok bool) {
-	if v.of == binlane {
-		return v.over, v.over != "" && v.over != floor
+	name = v.of
+	if name == binlane {
+		name = v.over
 	}
-	return v.of, v.over == binlane
+	return name, name == debezium || name == usualDesign || name == parallelConsumer
 }
 
 func newPanel(done *result, v verdict, peer string, place int) panel {

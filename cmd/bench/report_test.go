@@ -19,7 +19,9 @@ func judged(targets ...target) result {
 		}
 		return s
 	}
-	done := result{Title: "Q&A <1>", Series: []series{rates(binlane, 100, 400, 300), rates(debezium, 10, 100, 50), rates(floor, 800, 800, 900)}}
+	done := result{Title: "Q&A <1>", Series: []series{
+		rates(binlane, 100, 400, 300), rates(debezium, 10, 100, 50), rates(floor, 800, 800, 900), rates(withRoutes, 90, 380, 310),
+	}}
 	done.judge(targets)
 	return done
 }
@@ -51,7 +53,9 @@ func TestQuantilesLieBetweenTheNearestValues(t *testing.T) {
 }
 
 func TestTheChartIsWellFormedAndToScale(t *testing.T) {
-	all := report{Results: []result{judged(ratio("times as fast", rate, binlane, debezium), ratio("of the floor", rate, binlane, floor))}}
+	all := report{Results: []result{judged(
+		ratio("times as fast", rate, binlane, debezium), ratio("of the floor", rate, binlane, floor), ratio("of itself", rate, withRoutes, binlane),
+	)}}
 	var text strings.Builder
 	if err := all.writeChart(&text); err != nil {
 		t.Fatal(err)
