@@ -11,6 +11,7 @@ import (
 	"github.com/binlane/binlane/internal/feed"
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/topic"
 )
 
 const (
@@ -205,15 +206,23 @@ func TestARepeatHasTheSameBytesOrANewEpoch(t *testing.T) {
 
 func TestReadHead(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, stacktest.MySQL(t), keyed)
-	r.start(feed.Config{})
-	r.exec("INSERT INTO {db}.t VALUES (0, 0, 0)")
-	made, table := r.awaitRecords(1)[0], cdc.Table{Schema: r.name, Name: "t"}
-	if head, ours := feed.ReadHead([]byte(made.value), r.name, table); !ours || head != (feed.Head{Op: feed.OpCreate, Version: made.version}) {
-		t.Errorf("got %v, %t for %s", head, ours, made.value)
+	r := newRig(t, stacktest.MySQL(t), keyed+"; INSERT INTO {db}.t VALUES (0, 0, 0)")
+	r.start(feed.Config{Snapshot: true})
+	r.awaitSnapshot()
+	r.stop()
+	r.resume()
+	r.exec("INSERT INTO {db}.t VALUES (1, 0, 0)")
+	made, table := r.awaitRecords(2), cdc.Table{Schema: r.name, Name: "t"}
+	var before uint64
+	for i, one := range r.fetched() {
+		head, ours := feed.ReadHead(one, r.name, table)
+		if !ours || head.Op != []feed.Op{feed.OpRead, feed.OpCreate}[i] || head.Version != made[i].version || head.Turn <= before {
+			t.Errorf("after turn %d, got %v, %t for %s", before, head, ours, one.Value)
+		}
+		before = head.Turn
 	}
 	for _, part := range []string{`"name":"`, `"db":"`, `"table":"`, `"version":"`} {
-		if _, ours := feed.ReadHead([]byte(strings.Replace(made.value, part, part+"0", 1)), r.name, table); ours {
+		if _, ours := feed.ReadHead(topic.Record{Value: []byte(strings.Replace(made[1].value, part, part+"0", 1))}, r.name, table); ours {
 			t.Errorf("a record with another %s passes for the feed's", part)
 		}
 	}

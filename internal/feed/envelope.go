@@ -11,6 +11,7 @@ import (
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/position"
+	"github.com/binlane/binlane/sink"
 )
 
 // Op is a record's operation, as Debezium writes it.
@@ -52,21 +53,22 @@ func splitFile(file string) (base, number string) {
 // envelope makes the records of one transaction, or of one page of a snapshot.
 type envelope struct {
 	topic   string
+	headers []sink.Header
 	version string
 	// source has all of a record from its time to its row's number.
 	source []byte
 }
 
 // envelope gives a change its commit's time throughout, so that a repeat has the same bytes.
-func (f *feed) envelope(epoch int64, at position.Position, gtid string, when time.Time, snapshot bool) envelope {
+func (r *reader) envelope(at position.Position, gtid string, when time.Time, snapshot bool) envelope {
 	text := func(text string) []byte { return column.AppendString(nil, []byte(text)) }
 	times, logged := fmt.Sprintf(`"ts_ms":%d,"ts_us":%d,"ts_ns":%d`, when.UnixMilli(), when.UnixMicro(), when.UnixNano()), []byte("null")
 	if gtid != "" {
 		logged = text(gtid)
 	}
-	return envelope{f.Topic, versionAt(epoch, at), fmt.Appendf(nil,
+	return envelope{r.Topic, r.headers, versionAt(r.epoch, at), fmt.Appendf(nil,
 		`,"transaction":null,%s,"source":{"version":%s,"connector":"mysql","name":%s,%[1]s,"snapshot":"%[4]t","db":%s,"table":%s,"gtid":%s,"file":%s,"pos":%d,"row":`,
-		times, text(f.origin.Release), text(f.origin.Pipeline), snapshot, text(f.Table.Schema), text(f.Table.Name), logged, text(at.File), at.Offset)}
+		times, text(r.origin.Release), text(r.origin.Pipeline), snapshot, text(r.Table.Schema), text(r.Table.Name), logged, text(at.File), at.Offset)}
 }
 
 // message copies what it needs of the images, of which one may be nil.
@@ -81,6 +83,6 @@ func (e *envelope) message(op Op, step int, before, after *image) *route.Message
 	value = append(strconv.AppendInt(append(value, e.source...), int64(max(0, step-stepFirstChange)), 10), "}}"...)
 
 	m := &route.Message{Topic: e.topic, Row: string(keyed.id), Flaw: cmp.Or(before.flaw, after.flaw)}
-	m.Key, m.Value = bytes.Clone(keyed.key), value
+	m.Key, m.Value, m.Headers = bytes.Clone(keyed.key), value, e.headers
 	return m
 }

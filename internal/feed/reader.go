@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"strconv"
 	"sync"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/table"
 	"github.com/binlane/binlane/position"
+	"github.com/binlane/binlane/sink"
 )
 
 // reader makes records from the binlog, for one turn.
@@ -20,6 +22,8 @@ type reader struct {
 	*feed
 	ctx  context.Context
 	turn *route.Turn
+	// headers are shared by the turn's records.
+	headers []sink.Header
 	// settings are those that decide which records a partition gets, and what they hold.
 	settings string
 	// began is closed once there is a place.
@@ -41,7 +45,8 @@ type reader struct {
 
 func newReader(ctx context.Context, f *feed, turn *route.Turn, partitions int) *reader {
 	settings := sha256.Sum256(fmt.Appendf(nil, "%d %q %q %q %q %q %t", partitions, f.Topic, f.Columns, f.Key, f.WhenChanged, f.Rename, f.DebeziumValues))
-	return &reader{feed: f, ctx: ctx, turn: turn, settings: fmt.Sprintf("%.8x", settings), began: make(chan struct{})}
+	headers := []sink.Header{{Name: TurnHeader, Value: strconv.AppendUint(nil, turn.Fence(), 10)}}
+	return &reader{feed: f, ctx: ctx, turn: turn, headers: headers, settings: fmt.Sprintf("%.8x", settings), began: make(chan struct{})}
 }
 
 // reach notes a place. Offsets have an order only in one server's log, and a partition's versions rise only under
@@ -99,7 +104,7 @@ func (r *reader) commit(tx *cdc.Transaction) error {
 	if err := r.reach(tx.Start); err != nil {
 		return err
 	}
-	e, step := r.envelope(r.epoch, tx.Start, tx.GTID, tx.CommittedAt, false), stepFirstChange
+	e, step := r.envelope(tx.Start, tx.GTID, tx.CommittedAt, false), stepFirstChange
 	send := func(op Op, before, after *image) error {
 		step++
 		return r.send(e.message(op, step-1, before, after), op)

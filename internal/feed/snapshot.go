@@ -112,7 +112,7 @@ func (r *reader) closeWindow() error {
 	}
 	sweep := r.turn.Note().Sweep
 	rows, cursor, ended := w.settle()
-	e := r.envelope(r.epoch, r.at, "", time.Now(), true)
+	e := r.envelope(r.at, "", time.Now(), true)
 	for _, row := range rows {
 		if err := r.turn.Send(r.ctx, e.message(OpRead, stepRead(sweep.Number), nil, row)); err != nil {
 			return err

@@ -22,7 +22,7 @@ func (r record) String() string {
 
 func (r record) epoch() string { return r.version[:13] }
 
-func (r *rig) records() (records []record) {
+func (r *rig) fetched() (fetched []topic.Record) {
 	r.t.Helper()
 	t := topic.Topic{Kafka: r.kafka, Name: r.name}
 	var ends []int64
@@ -31,12 +31,20 @@ func (r *rig) records() (records []record) {
 		ends, err = t.Ends(r.t.Context(), 1)
 		return err == nil
 	})
-	for int64(len(records)) < ends[0] {
-		must(r.t, t.Fetch(r.t.Context(), 0, int64(len(records)), time.Second, func(m topic.Record) error {
-			v := gjson.GetManyBytes(m.Value, "op", "version", "before", "after")
-			records = append(records, record{string(m.Key), string(m.Value), v[0].Str, v[1].Str, v[2].Raw, v[3].Raw})
+	for int64(len(fetched)) < ends[0] {
+		must(r.t, t.Fetch(r.t.Context(), 0, int64(len(fetched)), time.Second, func(m topic.Record) error {
+			fetched = append(fetched, m)
 			return nil
 		}))
+	}
+	return fetched
+}
+
+func (r *rig) records() (records []record) {
+	r.t.Helper()
+	for _, m := range r.fetched() {
+		v := gjson.GetManyBytes(m.Value, "op", "version", "before", "after")
+		records = append(records, record{string(m.Key), string(m.Value), v[0].Str, v[1].Str, v[2].Raw, v[3].Raw})
 	}
 	return records
 }

@@ -74,5 +74,11 @@ func keyed(op feed.Op, key string, n int) *record {
 	return r
 }
 
+// in gives the record the feed's turn that published it.
+func (r *record) in(turn uint64) *record {
+	r.Turn = turn
+	return r
+}
+
 func changed(key string, n int) *record { return keyed(feed.OpUpdate, key, n) }
 func found(key string, n int) *record   { return keyed(feed.OpRead, key, n) }

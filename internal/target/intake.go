@@ -41,7 +41,7 @@ type page struct {
 func (u *turn) startIntake(ctx context.Context) {
 	u.intake.pages = make(chan *page)
 	for partition, part := range u.progress.Partitions {
-		u.intake.from, u.intake.repeats.newest = append(u.intake.from, part.first(0)), append(u.intake.repeats.newest, part.Newest)
+		u.intake.from, u.intake.repeats.fronts = append(u.intake.from, part.first(0)), append(u.intake.repeats.fronts, part.Front)
 		u.helpers.Go(func() { u.fail(route.Contain(func() error { return u.fetch(ctx, partition, part) })) })
 	}
 }
@@ -98,7 +98,7 @@ func (u *turn) judge(partition int, fetched topic.Record) *record {
 	if len(fetched.Value) == 0 {
 		return nil // a tombstone, which follows the delete
 	}
-	head, ours := feed.ReadHead(fetched.Value, u.Pipeline, u.Feed.Table)
+	head, ours := feed.ReadHead(fetched, u.Pipeline, u.Feed.Table)
 	if !ours {
 		u.intake.foreign = true
 		return nil

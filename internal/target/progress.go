@@ -30,8 +30,13 @@ type Part struct {
 	Next int64 `json:"next"`
 	// Left is in order, and no two overlap.
 	Left []Range `json:"left,omitempty"`
-	// Newest is the latest version before Next.
+	Front
+}
+
+// Front is the latest version before a partition's Next, and the feed's turn that first published it.
+type Front struct {
 	Newest string `json:"newest,omitempty"`
+	Turn   uint64 `json:"turn,omitempty"`
 }
 
 // Range has the offsets from its first member up to its second.

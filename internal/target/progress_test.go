@@ -44,7 +44,7 @@ func TestAPartBehavesAsASetOfOffsets(t *testing.T) {
 
 func TestProgressIsFittedToTheTopic(t *testing.T) {
 	t.Parallel()
-	was := Part{Next: 10, Left: []Range{{4, 7}}, Newest: "v"}
+	was := Part{Next: 10, Left: []Range{{4, 7}}, Front: Front{Newest: "v"}}
 	for name, c := range map[string]struct {
 		id           string
 		starts, ends []int64
@@ -54,8 +54,8 @@ func TestProgressIsFittedToTheTopic(t *testing.T) {
 		"only delivered records are gone": {"a", []int64{4}, []int64{10}, []Part{was}, false},
 		"the broker has no ids":           {"", []int64{0}, []int64{10}, []Part{was}, false},
 		"a partition was added":           {"a", []int64{0, 0}, []int64{10, 3}, []Part{was, {}}, false},
-		"one that was left is gone":       {"a", []int64{5}, []int64{10}, []Part{{10, []Range{{5, 7}}, "v"}}, true},
-		"unread ones are gone":            {"a", []int64{12}, []int64{20}, []Part{{12, nil, "v"}}, true},
+		"one that was left is gone":       {"a", []int64{5}, []int64{10}, []Part{{10, []Range{{5, 7}}, was.Front}}, true},
+		"unread ones are gone":            {"a", []int64{12}, []int64{20}, []Part{{12, nil, was.Front}}, true},
 		"the end went back":               {"a", []int64{2}, []int64{9}, []Part{{Next: 2}}, true},
 		"it is another topic":             {"b", []int64{0}, []int64{20}, []Part{{}}, true},
 	} {

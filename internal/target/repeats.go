@@ -13,9 +13,11 @@ const remembered = 8192
 //
 // A partition's changes first appear with rising versions, so one that is no newer is a repeat. That is not so for a
 // snapshot's rows: those of a page share one version, and a deposed instance's later change may have overtaken them.
+// A row that a later turn has overtaken is not needed, though. That turn began before the row was on the topic, so it reads
+// the row again. The turns' order alone drops nothing, since a restored state counts them anew.
 type repeats struct {
-	// newest has each partition's latest version.
-	newest []string
+	// fronts has one for each partition.
+	fronts []Front
 	// rows has a snapshot's rows, by their digests.
 	rows recent[struct{}]
 	// setBack has the last version of each key that had an overtaken row, by the key's digest.
@@ -25,7 +27,11 @@ type repeats struct {
 
 // fresh notes a record, and reports whether it is to be delivered.
 func (p *repeats) fresh(r *record) bool {
+	front := &p.fronts[r.Partition]
 	if r.Op == feed.OpRead {
+		if r.Version <= front.Newest && r.Turn < front.Turn {
+			return false
+		}
 		row := sha256.Sum256(r.value)
 		if _, seen := p.rows.get(row); seen {
 			return false
@@ -34,14 +40,15 @@ func (p *repeats) fresh(r *record) bool {
 	}
 	key := sha256.Sum256(r.key)
 	last, behind := p.setBack.get(key)
-	newest := &p.newest[r.Partition]
-	if r.Op != feed.OpRead && r.Version <= *newest && (!behind || r.Version <= last) {
+	if r.Op != feed.OpRead && r.Version <= front.Newest && (!behind || r.Version <= last) {
 		return false
 	}
-	if behind || r.Version < *newest {
+	if behind || r.Version < front.Newest {
 		p.setBack.put(key, r.Version)
 	}
-	*newest = max(*newest, r.Version)
+	if r.Version > front.Newest {
+		*front = Front{r.Version, r.Turn}
+	}
 	return true
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 func sift(records ...*record) []*record {
-	p := repeats{newest: []string{""}}
+	p := repeats{fronts: []Front{{}}}
 	return slices.DeleteFunc(slices.Clone(records), func(r *record) bool { return !p.fresh(r) })
 }
 
@@ -34,13 +34,21 @@ func TestBatchesThatWereSentAgainAreLeftOut(t *testing.T) {
 
 func TestAnOvertakenRowIsDeliveredAndItsKeyEndsAtTheLatest(t *testing.T) {
 	t.Parallel()
-	a, b, row := changed("a", 8), changed("b", 9), found("a", 5)
+	a, b, row := changed("a", 8).in(1), changed("b", 9).in(1), found("a", 5).in(2)
 	equal(t, "delivered", sift(a, b, row, a, b, a), []*record{a, b, row, a})
+}
+
+func TestOnlyARowThatALaterTurnOvertookIsLeftOut(t *testing.T) {
+	t.Parallel()
+	row, change := found("a", 5).in(2), changed("a", 8).in(2)
+	equal(t, "after a thaw", sift(row, change, found("a", 3).in(1), found("b", 8).in(1)), []*record{row, change})
+	page := []*record{change, found("a", 9).in(1), found("b", 9).in(1), changed("a", 10).in(1)}
+	equal(t, "after a restored state", sift(page...), page)
 }
 
 func TestRepeatsRememberABoundedNumberOfRows(t *testing.T) {
 	t.Parallel()
-	p := repeats{newest: []string{version(2)}}
+	p := repeats{fronts: []Front{{Newest: version(2)}}}
 	for key := range 2*remembered + 1 {
 		p.fresh(found(strconv.Itoa(key), 1))
 	}

@@ -51,7 +51,7 @@ func (u *turn) store(ctx context.Context) error {
 	now.Partitions, now.Stuck = slices.Clone(now.Partitions), u.report(pending)
 	for i, part := range now.Partitions {
 		slices.Sort(offsets[i])
-		part.Newest = u.intake.repeats.newest[i]
+		part.Front = u.intake.repeats.fronts[i]
 		now.Partitions[i] = part.after(u.intake.from[i], offsets[i])
 	}
 	text := now.encode()

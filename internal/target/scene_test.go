@@ -22,6 +22,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/feed"
 	"github.com/binlane/binlane/internal/health"
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/stack/stacktest"
@@ -150,7 +151,8 @@ func (s *scene) produce(partition int, records ...*record) {
 	stacktest.Eventually(s.t, "the partition to take records", func() bool {
 		batch := make([]kafka.Record, len(records))
 		for i, r := range records {
-			batch[i] = kafka.Record{Key: kafka.NewBytes(r.key), Value: kafka.NewBytes(r.value)}
+			turn := kafka.Header{Key: feed.TurnHeader, Value: strconv.AppendUint(nil, r.Turn, 10)}
+			batch[i] = kafka.Record{Key: kafka.NewBytes(r.key), Value: kafka.NewBytes(r.value), Headers: []kafka.Header{turn}}
 		}
 		result, err := s.Kafka.Client.Produce(s.t.Context(), &kafka.ProduceRequest{
 			Topic: s.topic.Name, Partition: partition, RequiredAcks: kafka.RequireAll, Records: kafka.NewRecordReader(batch...),

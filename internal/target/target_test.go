@@ -31,6 +31,7 @@ func TestATargetOnKafka(t *testing.T) {
 		"order":      keysKeepTheirOrderThroughFailures,
 		"retry":      aRetryHasTheSameKeyAndWaitsAsAsked,
 		"repeats":    repeatsTombstonesAndForeignRecordsAreLeftOut,
+		"thaw":       aDeposedFeedsLateRowsAreLeftOutAcrossARestart,
 		"restart":    aStuckRecordHoldsOnlyItsKeyAcrossARestart,
 		"skip":       skipGivesUpOneRecord,
 		"fence":      aDeposedTurnSavesNothing,
@@ -102,6 +103,18 @@ func repeatsTombstonesAndForeignRecordsAreLeftOut(_ *testing.T, s *scene) {
 	s.settle(0, 14)
 	s.took("a1 a2 a4 b1 b3")
 	s.awaitNotice("did not make")
+}
+
+func aDeposedFeedsLateRowsAreLeftOutAcrossARestart(_ *testing.T, s *scene) {
+	s.produce(0, found("a", 5).in(2), changed("a", 6).in(2))
+	stop := s.start()
+	s.settle(0, 2)
+	stop()
+
+	s.produce(0, found("a", 1).in(1), found("b", 1).in(1), found("b", 7).in(2))
+	s.start()
+	s.settle(0, 5)
+	s.took("a5 a6 b7")
 }
 
 func aStuckRecordHoldsOnlyItsKeyAcrossARestart(t *testing.T, s *scene) {

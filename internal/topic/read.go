@@ -16,6 +16,7 @@ const readBytes = 256 << 10
 type Record struct {
 	Offset     int64
 	Key, Value []byte
+	Headers    []kafka.Header
 }
 
 // Read visits the values of a partition's records from one offset up to another. It belongs to no group, and commits nothing.
@@ -58,7 +59,7 @@ func visitFrom(records kafka.RecordReader, from int64, visit func(Record) error)
 		key, keyErr := kafka.ReadAll(record.Key)
 		value, err := kafka.ReadAll(record.Value)
 		if err = errors.Join(keyErr, err); err == nil {
-			err = visit(Record{record.Offset, key, value})
+			err = visit(Record{record.Offset, key, value, record.Headers})
 		}
 		if err != nil {
 			return err
