@@ -1,6 +1,9 @@
 package feed_test
 
 import (
+	"encoding/json"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +15,7 @@ import (
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/stack/stacktest"
 	"github.com/binlane/binlane/internal/topic"
+	"github.com/binlane/binlane/position"
 )
 
 const (
@@ -204,25 +208,55 @@ func TestARepeatHasTheSameBytesOrANewEpoch(t *testing.T) {
 	}
 }
 
-func TestReadHead(t *testing.T) {
+func TestEachTurnHasAGreaterNumberWhateverTheStateOrTheClock(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, stacktest.MySQL(t), keyed+"; INSERT INTO {db}.t VALUES (0, 0, 0)")
-	r.start(feed.Config{Snapshot: true})
-	r.awaitSnapshot()
-	r.stop()
-	r.resume()
-	r.exec("INSERT INTO {db}.t VALUES (1, 0, 0)")
-	made, table := r.awaitRecords(2), cdc.Table{Schema: r.name, Name: "t"}
-	var before uint64
-	for i, one := range r.fetched() {
-		head, ours := feed.ReadHead(one, r.name, table)
-		if !ours || head.Op != []feed.Op{feed.OpRead, feed.OpCreate}[i] || head.Version != made[i].version || head.Turn <= before {
-			t.Errorf("after turn %d, got %v, %t for %s", before, head, ours, one.Value)
+	var count int
+	var last int64
+	grew := func(after string) {
+		t.Helper()
+		count++
+		r.awaitRecords(count)
+		head, _ := feed.ReadHead(r.fetched()[count-1], r.name, cdc.Table{})
+		stored := r.await("the state", func(route.Stored) bool { return true })
+		if head.Turn <= last || head.Turn != stored.Note.Turn {
+			t.Fatalf("after turn %d and %s, a record has %d and the state %d", last, after, head.Turn, stored.Note.Turn)
 		}
-		before = head.Turn
+		last = head.Turn
+		r.settle()
+	}
+	r.start(feed.Config{Snapshot: true})
+	grew("the first start")
+	r.awaitSnapshot()
+
+	const ahead = 1 << 50
+	for _, stored := range []int64{0, ahead} {
+		r.stop()
+		store := position.NewStore(r.state, r.name+"/t")
+		taken, err := store.Take(t.Context())
+		must(t, err)
+		var note route.Note
+		must(t, json.Unmarshal(taken.Checkpoint.Note, &note))
+		note.Turn, last = stored, max(last, stored)
+		taken.Checkpoint.Note, err = json.Marshal(note)
+		must(t, errors.Join(err, store.Replace(t.Context(), taken.Fence, taken.Checkpoint, nil)))
+		r.resume()
+		r.exec("UPDATE {db}.t SET a = a + 1")
+		grew(fmt.Sprint("a state with ", stored))
+	}
+}
+
+func TestReadHead(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, stacktest.MySQL(t), keyed)
+	r.start(feed.Config{})
+	r.exec("INSERT INTO {db}.t VALUES (0, 0, 0)")
+	made, table := r.awaitRecords(1)[0], cdc.Table{Schema: r.name, Name: "t"}
+	if head, ours := feed.ReadHead(r.fetched()[0], r.name, table); !ours || head.Op != feed.OpCreate || head.Version != made.version {
+		t.Errorf("got %v, %t for %s", head, ours, made.value)
 	}
 	for _, part := range []string{`"name":"`, `"db":"`, `"table":"`, `"version":"`} {
-		if _, ours := feed.ReadHead(topic.Record{Value: []byte(strings.Replace(made[1].value, part, part+"0", 1))}, r.name, table); ours {
+		if _, ours := feed.ReadHead(topic.Record{Value: []byte(strings.Replace(made.value, part, part+"0", 1))}, r.name, table); ours {
 			t.Errorf("a record with another %s passes for the feed's", part)
 		}
 	}

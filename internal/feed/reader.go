@@ -45,12 +45,11 @@ type reader struct {
 
 func newReader(ctx context.Context, f *feed, turn *route.Turn, partitions int) *reader {
 	settings := sha256.Sum256(fmt.Appendf(nil, "%d %q %q %q %q %q %t", partitions, f.Topic, f.Columns, f.Key, f.WhenChanged, f.Rename, f.DebeziumValues))
-	headers := []sink.Header{{Name: TurnHeader, Value: strconv.AppendUint(nil, turn.Fence(), 10)}}
-	return &reader{feed: f, ctx: ctx, turn: turn, headers: headers, settings: fmt.Sprintf("%.8x", settings), began: make(chan struct{})}
+	return &reader{feed: f, ctx: ctx, turn: turn, settings: fmt.Sprintf("%.8x", settings), began: make(chan struct{})}
 }
 
 // reach notes a place. Offsets have an order only in one server's log, and a partition's versions rise only under
-// one choice of its records, so a change of either begins an epoch. That is the time, in case the state was lost.
+// one choice of its records, so a change of either begins an epoch. That and the turn's number are saved before any record has them.
 func (r *reader) reach(at position.Position) error {
 	was := r.at
 	if at.File == was.File && at.Server == was.Server {
@@ -59,22 +58,31 @@ func (r *reader) reach(at position.Position) error {
 	}
 	base, _ := splitFile(at.File)
 	basis, note := at.Server+" "+base+" "+r.settings, r.turn.Note()
-	epoch := note.Epoch
-	if basis != note.Basis {
-		epoch = max(epoch+1, time.Now().UnixMilli())
+	first, rebased := was.File == "", basis != note.Basis
+	if first {
+		note.Turn = following(note.Turn)
+		r.headers = []sink.Header{{Name: TurnHeader, Value: strconv.AppendInt(nil, note.Turn, 10)}}
+	}
+	if rebased {
+		note.Epoch = following(note.Epoch)
+	}
+	if first || rebased {
 		// Should the save fail, no page is published before the turn has ended.
 		r.between, r.bound = false, nil
 		r.window.spoil()
-		r.turn.Update(func(n *route.Note) { n.Epoch, n.Basis = epoch, basis })
+		r.turn.Update(func(n *route.Note) { n.Turn, n.Epoch, n.Basis = note.Turn, note.Epoch, basis })
 		if err := r.turn.Sync(r.ctx); err != nil {
 			return err
 		}
 	}
-	if r.epoch, r.at = epoch, at; was.File == "" {
+	if r.epoch, r.at = note.Epoch, at; first {
 		close(r.began)
 	}
 	return nil
 }
+
+// following is the time, in case the state was lost or restored, unless a clock has gone back.
+func following(stored int64) int64 { return max(stored+1, time.Now().UnixMilli()) }
 
 func (r *reader) passed(at position.Position) error {
 	r.mu.Lock()

@@ -10,7 +10,7 @@ import (
 	"github.com/binlane/binlane/internal/topic"
 )
 
-// TurnHeader names the header with the fence of the turn that published a record.
+// TurnHeader names the header with the number of the turn that published a record.
 // It is not in the value, so that a repeat has the same bytes there.
 const TurnHeader = "turn"
 
@@ -21,7 +21,7 @@ type Head struct {
 	Op      Op
 	Version string
 	// Turn is 0 without its header.
-	Turn uint64
+	Turn int64
 }
 
 // ReadHead returns false unless the pipeline made the record of the table. No other's version can be compared with those.
@@ -30,7 +30,7 @@ func ReadHead(record topic.Record, pipeline string, table cdc.Table) (Head, bool
 	head := Head{Op: Op(gjson.GetBytes(record.Value, "op").Str), Version: gjson.GetBytes(record.Value, "version").Str}
 	for _, header := range record.Headers {
 		if header.Key == TurnHeader {
-			head.Turn, _ = strconv.ParseUint(string(header.Value), 10, 64)
+			head.Turn, _ = strconv.ParseInt(string(header.Value), 10, 64)
 		}
 	}
 	return head, versionPattern.MatchString(head.Version) &&

@@ -90,9 +90,6 @@ func (t *Turn) Send(ctx context.Context, m *Message) error {
 	return t.queue.add(ctx, m)
 }
 
-// Fence is greater than that of every earlier turn of the route.
-func (t *Turn) Fence() uint64 { return t.saver.fence }
-
 // Note returns the note with every update so far.
 func (t *Turn) Note() Note {
 	tail, _ := t.queue.marks()

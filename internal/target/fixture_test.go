@@ -75,7 +75,7 @@ func keyed(op feed.Op, key string, n int) *record {
 }
 
 // in gives the record the feed's turn that published it.
-func (r *record) in(turn uint64) *record {
+func (r *record) in(turn int64) *record {
 	r.Turn = turn
 	return r
 }

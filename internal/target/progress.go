@@ -36,7 +36,7 @@ type Part struct {
 // Front is the latest version before a partition's Next, and the feed's turn that first published it.
 type Front struct {
 	Newest string `json:"newest,omitempty"`
-	Turn   uint64 `json:"turn,omitempty"`
+	Turn   int64  `json:"turn,omitempty"`
 }
 
 // Range has the offsets from its first member up to its second.

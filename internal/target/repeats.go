@@ -14,7 +14,7 @@ const remembered = 8192
 // A partition's changes first appear with rising versions, so one that is no newer is a repeat. That is not so for a
 // snapshot's rows: those of a page share one version, and a deposed instance's later change may have overtaken them.
 // A row that a later turn has overtaken is not needed, though. That turn began before the row was on the topic, so it reads
-// the row again. The turns' order alone drops nothing, since a restored state counts them anew.
+// the row again.
 type repeats struct {
 	// fronts has one for each partition.
 	fronts []Front
@@ -29,7 +29,7 @@ type repeats struct {
 func (p *repeats) fresh(r *record) bool {
 	front := &p.fronts[r.Partition]
 	if r.Op == feed.OpRead {
-		if r.Version <= front.Newest && r.Turn < front.Turn {
+		if r.Version < front.Newest && 0 < r.Turn && r.Turn < front.Turn {
 			return false
 		}
 		row := sha256.Sum256(r.value)

@@ -41,9 +41,9 @@ func TestAnOvertakenRowIsDeliveredAndItsKeyEndsAtTheLatest(t *testing.T) {
 func TestOnlyARowThatALaterTurnOvertookIsLeftOut(t *testing.T) {
 	t.Parallel()
 	row, change := found("a", 5).in(2), changed("a", 8).in(2)
-	equal(t, "after a thaw", sift(row, change, found("a", 3).in(1), found("b", 8).in(1)), []*record{row, change})
-	page := []*record{change, found("a", 9).in(1), found("b", 9).in(1), changed("a", 10).in(1)}
-	equal(t, "after a restored state", sift(page...), page)
+	equal(t, "after a thaw", sift(row, change, found("a", 3).in(1), found("b", 7).in(1)), []*record{row, change})
+	others := []*record{change, found("b", 8).in(1), found("c", 7), found("a", 9).in(1), found("b", 9).in(1), changed("a", 10).in(1)}
+	equal(t, "those that are no older, or have no turn", sift(others...), others)
 }
 
 func TestRepeatsRememberABoundedNumberOfRows(t *testing.T) {
