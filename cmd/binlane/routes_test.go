@@ -193,3 +193,24 @@ func TestAPipelineWithoutTransfers(t *testing.T) {
 		t.Errorf("a search gives %d, %s", code, body)
 	}
 }
+
+func TestANewNameMendsAFeedWhoseVersionsWentBack(t *testing.T) {
+	t.Parallel()
+	s := newRouteScene(t, setting{})
+	service := s.startCRM()
+	s.exec(shopTables + "; INSERT INTO {name}.orders (id, state) VALUES (1, 0), (2, 0)")
+	carry := func(routes, state string) {
+		s.onlyRoutes(routes)
+		p := s.serve("run")
+		s.exec("UPDATE {name}.orders SET state = " + state)
+		service.await(t, "1", state)
+		s.awaitCopy("{name}.orders", "{name}_reports.orders")
+		s.stop(p)
+	}
+	carry(shopRoutes, "1")
+	s.exec("CREATE TABLE {name}.backup SELECT * FROM {name}_state.checkpoints")
+	carry(strings.Replace(shopRoutes, "    snapshot:", "    when_changed: [state]\n    snapshot:", 1), "2") // in a later epoch
+
+	s.exec("REPLACE INTO {name}_state.checkpoints SELECT * FROM {name}.backup; DELETE FROM {name}.orders WHERE id = 2")
+	carry(strings.Replace(shopRoutes, "name: orders", "name: renamed", 1), "3")
+}
