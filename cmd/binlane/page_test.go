@@ -25,7 +25,12 @@ func (b tab) eval(expression string) string {
 	return value
 }
 
-// await waits until the page shows all of the words, and requires that no value became markup or made it too wide.
+func (b tab) resize(width int) {
+	b.t.Helper()
+	must(b.t, b.Do("Emulation.setDeviceMetricsOverride", browser.Params{"width": width, "height": 740, "deviceScaleFactor": 1, "mobile": false}))
+}
+
+// await waits until the page shows all of the words, and requires that no value became markup or outgrew its place.
 func (b tab) await(words ...string) {
 	b.t.Helper()
 	var text string
@@ -44,7 +49,10 @@ func (b tab) await(words ...string) {
 		b.t.Errorf("a value became markup")
 	}
 	if b.eval("document.documentElement.scrollWidth <= innerWidth") != "true" {
-		b.t.Errorf("the page is wider than a phone")
+		b.t.Errorf("the page is wider than its window")
+	}
+	if b.eval("[...document.querySelectorAll('.checks li > b')].every((name) => name.scrollWidth <= name.clientWidth)") != "true" {
+		b.t.Errorf("a name is printed over the text beside it")
 	}
 	if html := b.eval("document.documentElement.outerHTML"); strings.Contains(html, password) {
 		b.t.Errorf("a secret is shown")
@@ -80,11 +88,13 @@ func TestThePageInABrowser(t *testing.T) {
 	must(t, err)
 	t.Cleanup(started.Close)
 	b, home := tab{started, t}, "http://"+address+"/"
-	must(t, b.Do("Emulation.setDeviceMetricsOverride", browser.Params{"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": false}))
+	b.resize(1100)
 	// This stands for typing the token into the browser's prompt, which a headless one lacks. It is remembered likewise.
 	must(t, b.Do("Page.navigate", browser.Params{"url": "http://anyone:" + token + "@" + address + "/"}))
 	b.await("Live", s.name, "Held lanes", user, doubted, "pid "+strconv.Itoa(p.PID()), "binlog.")
 	b.await("Routes", "route shop_events", "parked", "it has no type", "row 3"+markup, "binlane route skip shop_events")
+	b.resize(360)
+	b.await("Routes")
 	must(t, b.Do("Page.navigate", browser.Params{"url": home + "?user=" + url.QueryEscape(strings.ToUpper(user))}))
 	b.await("2 entries not yet ended", "may or may not have been paid", "answer "+markup, `memo \u202e`+markup, waiting)
 
