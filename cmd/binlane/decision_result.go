@@ -128,6 +128,9 @@ func (p *decisionsPrinter) finish(failure error) error {
 	if failure != nil && p.count() == 0 {
 		return failure
 	}
+	if outputClosed(failure) {
+		return fmt.Errorf("the output was closed, so it stopped after %d transfers: run it again for any others", p.count())
+	}
 	if t := p.totals; t.Left > 0 && failure == nil {
 		failure = fmt.Errorf("%d of %d transfers are left: the result gives each reason", t.Left, p.count())
 	}

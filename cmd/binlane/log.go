@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"time"
 
@@ -9,16 +10,29 @@ import (
 	"github.com/rs/zerolog"
 )
 
-// newLog writes JSON lines to standard error, or readable ones if that is a terminal.
-func newLog(levelName string) (zerolog.Logger, error) {
-	level, err := zerolog.ParseLevel(levelName)
-	if err != nil || level < zerolog.DebugLevel || level > zerolog.ErrorLevel {
-		return zerolog.Nop(), fmt.Errorf("--log-level is %q: use debug, info, warn or error", levelName)
-	}
+// startLog returns a log that writes to standard error through a queue. Call flush before the process ends.
+func startLog() (log zerolog.Logger, flush func()) {
 	zerolog.TimeFieldFormat = "2006-01-02T15:04:05.000Z07:00"
-	log := zerolog.New(os.Stderr)
+	queue := newLogQueue()
+	direct := newLog(os.Stderr)
+	go queue.copyTo(os.Stderr, func(dropped int64) {
+		direct.Warn().Int64("lines", dropped).Msg("log lines were dropped, because standard error was not read in time")
+	})
+	return newLog(queue), queue.flush
+}
+
+// newLog writes JSON lines, or readable ones if standard error is a terminal.
+func newLog(out io.Writer) zerolog.Logger {
 	if isatty.IsTerminal(os.Stderr.Fd()) {
-		log = zerolog.New(zerolog.ConsoleWriter{Out: os.Stderr, TimeFormat: time.TimeOnly})
+		out = zerolog.ConsoleWriter{Out: out, TimeFormat: time.TimeOnly}
 	}
-	return log.Level(level).With().Timestamp().Logger(), nil
+	return zerolog.New(out).With().Timestamp().Logger()
+}
+
+func parseLogLevel(name string) (zerolog.Level, error) {
+	level, err := zerolog.ParseLevel(name)
+	if err != nil || level < zerolog.DebugLevel || level > zerolog.ErrorLevel {
+		return level, fmt.Errorf("--log-level is %q: use debug, info, warn or error", name)
+	}
+	return level, nil
 }

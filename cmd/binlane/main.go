@@ -6,8 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
-	"os/signal"
 	"runtime/debug"
 	"syscall"
 	_ "time/tzdata" // schedule.time_zone must work in an image that has no zone files
@@ -19,6 +19,8 @@ import (
 const (
 	exitFailed = 1
 	exitUsage  = 2
+	// exitOutputClosed is what a shell reports for other programs whose pipe was closed.
+	exitOutputClosed = 128 + int(syscall.SIGPIPE)
 )
 
 // usageError is a mistake in the command line or the configuration.
@@ -38,45 +40,68 @@ type app struct {
 }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	a := &app{}
-	cmd, err := a.rootCommand().ExecuteContextC(ctx)
-	if err == nil {
-		return
-	}
+	log, flushLog := startLog()
+	a := &app{log: log}
+	root := a.rootCommand()
+	cmd, err := root.ExecuteContextC(watchSignals(root, log))
 	switch {
+	case err == nil:
 	case !a.began:
 		err = usagef("%w\nRun '%s --help' for usage.", err, cmd.CommandPath())
 	case errors.Is(err, context.Canceled):
 		err = errors.New("interrupted before it was done; it is safe to run again")
 	}
-	if a.serving {
+	if err != nil && a.serving {
 		a.log.Error().Msg(err.Error())
-	} else {
+	}
+	flushLog()
+	if err != nil && !a.serving && !outputClosed(err) {
 		fmt.Fprintln(os.Stderr, "binlane:", err)
 	}
-	if errors.As(err, new(usageError)) {
-		os.Exit(exitUsage)
+	os.Exit(exitStatus(err))
+}
+
+func exitStatus(err error) int {
+	switch {
+	case err == nil:
+		return 0
+	case outputClosed(err):
+		return exitOutputClosed
+	case errors.As(err, new(usageError)):
+		return exitUsage
 	}
-	os.Exit(exitFailed)
+	return exitFailed
+}
+
+// outputClosed reports whether err says that the reader of standard output has gone, as head does when it has enough.
+func outputClosed(err error) bool {
+	failed, ok := errors.AsType[*fs.PathError](err)
+	return ok && failed.Path == os.Stdout.Name() && errors.Is(failed, syscall.EPIPE)
+}
+
+// begin runs before each command, once its flags are parsed.
+func (a *app) begin(cmd *cobra.Command, _ []string) error {
+	if err := cmd.ValidateRequiredFlags(); err != nil { // cobra checks them only after this
+		return err
+	}
+	level, err := parseLogLevel(a.logLevel)
+	if err != nil {
+		return err
+	}
+	zerolog.SetGlobalLevel(level)
+	a.began = true
+	return nil
 }
 
 func (a *app) rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
-		Use:           "binlane",
-		Short:         "Execute the transfers of an existing MySQL table: each once, in its user's order",
-		Version:       version(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if err = cmd.ValidateRequiredFlags(); err == nil { // cobra checks them only after this
-				a.log, err = newLog(a.logLevel)
-			}
-			a.began = err == nil
-			return err
-		},
+		Use:               "binlane",
+		Short:             "Execute the transfers of an existing MySQL table: each once, in its user's order",
+		Version:           version(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: a.begin,
 	}
 	root.SetVersionTemplate("binlane {{.Version}}\n")
 	root.PersistentFlags().StringVar(&a.configPath, "config", "", "the configuration `file` (default $BINLANE_CONFIG, or binlane.yaml)")
@@ -85,7 +110,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.initCommand(), a.checkCommand(),
 		a.runCommand(), a.relayCommand(), a.consumeCommand(), a.scheduleCommand(),
 		a.tailCommand(), a.positionCommand(), a.replayCommand(), a.sweepCommand(), a.repartitionCommand(), a.routeCommand(),
-		a.statusCommand(), a.traceCommand(), a.listCommand(), a.auditCommand(), a.exportCommand(),
+		a.statusCommand(), a.pageCommand(), a.traceCommand(), a.listCommand(), a.auditCommand(), a.exportCommand(),
 		a.resolveCommand(), a.retryCommand(), a.excludeCommand(),
 		a.pauseCommand(), a.resumeCommand(), a.recoverCommand(),
 	)

@@ -61,9 +61,9 @@ func (b tab) await(words ...string) {
 
 func TestThePageInABrowser(t *testing.T) {
 	t.Parallel()
-	const markup, token = `<img src=x onerror=alert(1)><marquee>`, "token-" + password
+	const markup, token = `<img src=x onerror=alert(1)><marquee>`, "t+k%41#&/" + password
 	doubted, waiting, user := "1"+markup, "2 & #?", strings.Repeat("u", 60)+markup
-	s := newRouteScene(t, setting{bank: firstCalls(doubted, bank.Refuse(500)), executor: "timeout: 1s", sections: []string{"admin: {token: " + token + "}"}})
+	s := newRouteScene(t, setting{bank: firstCalls(doubted, bank.Refuse(500)), executor: "timeout: 1s", sections: []string{"admin: {token: '" + token + "'}"}})
 	s.exec("ALTER TABLE {table} MODIFY id VARCHAR(64), MODIFY user_id VARCHAR(128), ADD memo TEXT")
 	s.exec("CREATE TABLE {name}.outbox (id VARCHAR(64), message_id INT, message_type TEXT, message_key TEXT, payload TEXT)")
 	s.sections = append(s.sections, s.sql(`outboxes: [{name: shop_events, table: {name}.outbox, topic: "{name}.{type}"}]`))
@@ -78,7 +78,7 @@ func TestThePageInABrowser(t *testing.T) {
 	s.awaitCount("chore = 'decide'", "1")
 	s.exec("UPDATE {name}_state.answers SET body = ?", "answer "+markup)
 	s.command(0, "retry", waiting, "--note", "note "+markup)
-	for path, want := range map[string]int{"/": 401, "/api/trace?id=1": 401, "/metrics": 200} {
+	for path, want := range map[string]int{"/": 200, "/api/trace?id=1": 401, "/metrics": 200} {
 		if got, _ := p.Get(path); got != want {
 			t.Errorf("without the token, %s gives %d", path, got)
 		}
@@ -89,16 +89,29 @@ func TestThePageInABrowser(t *testing.T) {
 	t.Cleanup(started.Close)
 	b, home := tab{started, t}, "http://"+address+"/"
 	b.resize(1100)
-	// This stands for typing the token into the browser's prompt, which a headless one lacks. It is remembered likewise.
-	must(t, b.Do("Page.navigate", browser.Params{"url": "http://anyone:" + token + "@" + address + "/"}))
+	must(t, b.Do("Page.navigate", browser.Params{"url": home}))
+	b.await("This page needs its token", "binlane page", "ready")
+	b.eval("document.querySelector('#token').focus()")
+	must(t, b.Type("mistyped"))
+	b.await("is wrong, or has been replaced")
+	must(t, b.Type(token))
+	b.await("Live", "Held lanes")
+
+	b.eval("localStorage.clear()")
+	must(t, b.Do("Page.navigate", browser.Params{"url": "about:blank"}))
+	b.Complaints, b.Requests = nil, nil // the browser complains of each refusal
+	must(t, b.Do("Page.navigate", browser.Params{"url": ask[pageResult](s, "page").Links[0].URL}))
 	b.await("Live", s.name, "Held lanes", user, doubted, "pid "+strconv.Itoa(p.PID()), "binlog.")
+	if got := b.eval("location.href"); got != home {
+		t.Errorf("the address bar keeps %s", got)
+	}
 	b.await("Routes", "route shop_events", "parked", "it has no type", "row 3"+markup, "binlane route skip shop_events")
 	b.resize(360)
 	b.await("Routes")
 	must(t, b.Do("Page.navigate", browser.Params{"url": home + "?user=" + url.QueryEscape(strings.ToUpper(user))}))
 	b.await("2 entries not yet ended", "may or may not have been paid", "answer "+markup, `memo \u202e`+markup, waiting)
 
-	b.eval("document.querySelector('.brand').click(), document.querySelector('input').focus()")
+	b.eval("document.querySelector('.brand').click(), document.querySelector('#search').focus()")
 	b.await("Checks")
 	stacktest.Eventually(t, "the chart to have a line", func() bool {
 		return b.eval("document.querySelector('#backlog .edge')?.getAttribute('d').includes('L')") == "true"
@@ -112,7 +125,7 @@ func TestThePageInABrowser(t *testing.T) {
 	b.await("answer " + markup)
 	b.eval("history.back()")
 	b.await("is not paid yet: it waits behind")
-	b.eval("document.querySelector('input').select()")
+	b.eval("document.querySelector('#search').select()")
 	must(t, b.Type("nobody"))
 	b.await("Nothing has the id nobody")
 
@@ -120,7 +133,7 @@ func TestThePageInABrowser(t *testing.T) {
 		t.Errorf("the console has %s", b.Complaints)
 	}
 	for _, request := range b.Requests {
-		if asked, err := url.Parse(request); err != nil || asked.Host != address {
+		if asked, err := url.Parse(request); err != nil || asked.Host != address || strings.Contains(asked.RequestURI(), password) {
 			t.Errorf("the page asked for %s", request)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/admin"
 	"github.com/binlane/binlane/internal/attempt"
 	"github.com/binlane/binlane/internal/config"
 	"github.com/binlane/binlane/internal/connect"
@@ -36,6 +37,7 @@ type pipeline struct {
 	sourceDB, stateDB *sql.DB
 	kafka             *connect.Kafka
 	positions         *position.Store
+	token             *admin.StoredToken
 
 	table  *source.Table
 	binlog *relay.Binlog
@@ -84,6 +86,7 @@ func (a *app) withAnyPipeline(work func(*pipeline) error) error {
 	}
 	defer p.stateDB.Close()
 	p.positions = position.NewStore(p.stateDB, c.Name)
+	p.token = admin.NewStoredToken(p.stateDB, c.Name)
 	if err := p.wireRoutes(); err != nil {
 		return err
 	}

@@ -189,7 +189,7 @@ func TestAPipelineWithoutTransfers(t *testing.T) {
 	wantWords(t, s.command(2, "sweep").Log(), "has no source.table", "binlane route")
 	wantWords(t, s.command(2, "route", "skip", "crm").Log(), "name one of events, orders, orders/copy, orders/crm")
 	wantWords(t, s.command(1, "route", "skip", "orders/crm").Log(), "no refused record")
-	if code, body := standby.Get("/api/trace?id=1"); code != http.StatusServiceUnavailable || !strings.Contains(body, "has no source.table") {
+	if code, body := s.get(standby, "/api/trace?id=1"); code != http.StatusServiceUnavailable || !strings.Contains(body, "has no source.table") {
 		t.Errorf("a search gives %d, %s", code, body)
 	}
 }

@@ -118,7 +118,7 @@ func (s *scene) awaitRoute(p *sidecar.Process, name string, state status.RouteSt
 
 func (s *scene) reportOf(p *sidecar.Process) (report status.Report) {
 	s.t.Helper()
-	if code, body := p.Get("/api/status"); code == 200 {
+	if code, body := s.get(p, "/api/status"); code == 200 {
 		must(s.t, json.Unmarshal([]byte(body), &report))
 	}
 	return report

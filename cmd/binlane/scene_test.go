@@ -65,6 +65,8 @@ type scene struct {
 	// expected holds each user's transfers that must be paid, in order.
 	expected map[string][]string
 	lastID   int
+	// token is the page's, once get has needed it.
+	token string
 }
 
 func newScene(t *testing.T, given setting) *scene {

@@ -48,6 +48,7 @@ func (a *app) serviceCommand(name, short string, choose func(*pipeline) (roles, 
 			return p.serve(cmd.Context(), chosen, cmp.Or(listen, p.config.Admin.Listen))
 		})
 	}}
+	cmd.Annotations = map[string]string{longRunning: "true"}
 	cmd.Flags().StringVar(&listen, "listen", "", "the admin `address` of this process, in place of admin.listen")
 	return cmd
 }
@@ -76,17 +77,17 @@ func (p *pipeline) serve(ctx context.Context, r roles, listen string) error {
 	p.health.Pending(processCheck, "starting")
 	p.monitor.trackers = p.routes.trackers(r)
 	p.monitor.withoutKafka = !r.relay && !r.consume
-	server, err := p.startAdmin(listen)
+	address, stopAdmin, err := p.startAdmin(listen)
 	if err != nil {
 		return err
 	}
-	defer server.Close()
-	p.log.Info().Str("version", version()).Str("pipeline", p.config.Name).Str("admin", server.Addr()).Msg("starting")
+	defer stopAdmin()
+	p.log.Info().Str("version", version()).Str("pipeline", p.config.Name).Str("admin", address).Msg("starting")
 
 	ctx, evict := context.WithCancel(ctx)
 	defer evict()
 	tenant := &tenant{evict: evict}
-	p.monitor.process = r.process(server.Addr())
+	p.monitor.process = r.process(address)
 	defer p.monitor.stop()
 	if err = p.start(ctx, r, tenant); err == nil {
 		err = p.runLoops(ctx, r)
@@ -107,7 +108,7 @@ func (p *pipeline) start(ctx context.Context, r roles, tenant *tenant) error {
 	}
 	checkTable := func(p *pipeline, ctx context.Context) error { return p.checkAccess(ctx, r) }
 	err := p.persist(ctx, "mysql", (*pipeline).openTable, (*pipeline).checkBinlog, checkTable,
-		(*pipeline).createState, (*pipeline).migrateState, (*pipeline).openLedger, tenant.enter, (*pipeline).begin)
+		(*pipeline).createState, (*pipeline).migrateState, (*pipeline).openLedger, tenant.enter, (*pipeline).begin, (*pipeline).makeToken)
 	if err == nil {
 		p.startMonitor(ctx)
 	}
@@ -122,7 +123,7 @@ func (p *pipeline) start(ctx context.Context, r roles, tenant *tenant) error {
 
 // startRoutes is start without transfers. Beside those, no route's fault may end the process.
 func (p *pipeline) startRoutes(ctx context.Context, r roles) error {
-	steps := []step{(*pipeline).createState, (*pipeline).migrateState}
+	steps := []step{(*pipeline).createState, (*pipeline).migrateState, (*pipeline).makeToken}
 	if r.relay {
 		steps = append(steps, (*pipeline).beginRoutes)
 	}

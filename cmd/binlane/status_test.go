@@ -162,7 +162,7 @@ func TestReportsOnALargeLedger(t *testing.T) {
 			t.Logf("trace took %s", time.Since(began))
 			for _, path := range []string{"/", "/metrics", "/api/status", "/api/trace?id=1", "/api/user?id=1"} {
 				began := time.Now()
-				if code, body := p.Get(path); code != 200 {
+				if code, body := s.get(p, path); code != 200 {
 					t.Errorf("%s gave %d: %s", path, code, body)
 				}
 				t.Logf("%s took %s", path, time.Since(began))

@@ -33,7 +33,7 @@ func (s *scene) awaitTrace(p *sidecar.Process, id, want string) (traced trace.Tr
 	}()
 	stacktest.Eventually(s.t, "the trace of "+id+" to be "+want, func() bool {
 		traced = trace.Trace{}
-		_, body = p.Get("/api/trace?id=" + id)
+		_, body = s.get(p, "/api/trace?id="+id)
 		return json.Unmarshal([]byte(body), &traced) == nil && causesOf(traced) == want
 	})
 	return traced

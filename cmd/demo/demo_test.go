@@ -29,10 +29,16 @@ func (l *listener) Write(line []byte) (int, error) {
 func TestTheDemoEndsWithCleanBooksAndStaysWithTroubles(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	told := listener{look: func(page string) {
+	told := listener{look: func(link string) {
+		page, token, _ := strings.Cut(link, "#token=")
 		for id, state := range map[string]string{"361": "in_doubt", "364": "held", "370": "rejected", "373": "booked"} {
 			stacktest.Eventually(t, "the page to have "+id+" "+state, func() bool {
-				response, err := http.Get(page + "api/trace?id=" + id)
+				request, err := http.NewRequest(http.MethodGet, page+"api/trace?id="+id, nil)
+				if err != nil {
+					t.Fatal(err)
+				}
+				request.Header.Set("Authorization", "Bearer "+token)
+				response, err := http.DefaultClient.Do(request)
 				if err != nil {
 					t.Fatal(err)
 				}

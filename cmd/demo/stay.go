@@ -34,7 +34,7 @@ func (s *story) stay(ctx context.Context) error {
 	if err := s.makeTrouble(ctx); err != nil {
 		return err
 	}
-	s.say("The page is at http://%s/ until you press Ctrl-C. For binlane's commands, in another terminal:", s.admin)
+	s.say("The page is at %s until you press Ctrl-C. For binlane's commands, in another terminal:", s.page)
 	s.say("  export PATH=%s:$PATH BINLANE_CONFIG=%s", filepath.Dir(s.program.Path), s.program.Config)
 	for round := 0; ; round++ {
 		users := make([]int, 5+rand.N(20))

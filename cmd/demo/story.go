@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/binlane/binlane/internal/bank"
 	"github.com/binlane/binlane/internal/stack/sidecar"
 )
@@ -74,9 +76,14 @@ func (s *story) attach(ctx context.Context) error {
 	if err := s.serve(ctx); err != nil {
 		return err
 	}
-	s.say("  Its web page is at http://%s/", s.admin)
+	printed, err := s.program.Run(ctx, "page", "--json")
+	if err != nil {
+		return err
+	}
+	s.page = gjson.Get(printed, "links.0.url").Str
+	s.say("  Its web page is at %s", s.page)
 	s.say("$ binlane position save %s", savedName)
-	_, err := s.program.Run(ctx, "position", "save", savedName)
+	_, err = s.program.Run(ctx, "position", "save", savedName)
 	return err
 }
 

@@ -27,10 +27,10 @@ type world struct {
 	app     application
 	bank    *bank.Bank
 	program sidecar.Program
-	// admin is binlane's address, the same after each start.
-	admin    string
-	troubles troubles
-	closers  []func() error
+	// admin is binlane's address, and page the link that opens its page. Both are the same after each start.
+	admin, page string
+	troubles    troubles
+	closers     []func() error
 }
 
 type broker interface {

@@ -83,9 +83,10 @@ func TestConfigurationFitsTheServices(t *testing.T) {
 		t.Errorf("binlane listens on %s, but publishes %q", c.Admin.Listen, binlane.Ports)
 	}
 	if c.Admin.Token == "" {
-		t.Error("the page is refused beyond loopback without a token")
+		t.Error("the page does not get ADMIN_TOKEN")
 	}
-	if binlane.StopGrace <= c.Executor.Timeout {
+	const slowestStop = 40 * time.Second // beyond the last call
+	if binlane.StopGrace <= c.Executor.Timeout+slowestStop {
 		t.Errorf("binlane is killed after %v, but a call may take %v", binlane.StopGrace, c.Executor.Timeout)
 	}
 }

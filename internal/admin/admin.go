@@ -2,7 +2,8 @@
 //
 // Invariants:
 //   - No route changes anything.
-//   - Health and metrics are open. Every other request passes the guard first, also for a path that does not exist.
+//   - Health, metrics and the page's own files are open, and hold no row value. Every other request needs
+//     the token, from whatever address it comes, and also for a path that does not exist.
 //   - The page loads nothing from elsewhere, and its script never makes markup of a value.
 //   - However many requests come, only a few queries run for them at once, and none for long.
 package admin
@@ -20,8 +21,8 @@ import (
 // Config says where to listen, and what to serve.
 type Config struct {
 	Address string
-	// Token is "" if there is none.
-	Token   string
+	// Token returns "" while the token is not known. Nobody is admitted then.
+	Token   func() string
 	Board   *health.Board
 	Metrics http.Handler
 	Reports Reports
@@ -31,7 +32,6 @@ type Config struct {
 type Server struct {
 	http     *http.Server
 	listener net.Listener
-	guard    guard
 }
 
 // Start listens at the address.
@@ -40,22 +40,22 @@ func Start(c Config) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve the admin address: give this process its own with admin.listen or --listen (%w)", err)
 	}
-	s := &Server{listener: listener, guard: newGuard(c, listener.Addr())}
+	s := &Server{listener: listener}
 	s.http = &http.Server{
-		Handler: routes(c, s.guard), MaxHeaderBytes: 16 << 10,
+		Handler: routes(c), MaxHeaderBytes: 16 << 10,
 		ReadTimeout: 5 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: time.Minute,
 	}
 	go func() { _ = s.http.Serve(listener) }() // returns only at Close
 	return s, nil
 }
 
-func routes(c Config, g guard) http.Handler {
+func routes(c Config) http.Handler {
 	guarded := http.NewServeMux()
-	addPage(guarded)
 	addReports(guarded, c.Reports)
 
 	open := http.NewServeMux()
-	open.Handle("/", g.protect(guarded))
+	open.Handle("/", requireToken(c.Token, guarded))
+	addPage(open)
 	open.Handle("GET /metrics", c.Metrics)
 	open.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, "ok") })
 	open.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
@@ -82,9 +82,6 @@ var headers = map[string]string{
 	"X-Content-Type-Options":       "nosniff",
 	"Cache-Control":                "no-store",
 }
-
-// Closed returns why nobody may see the page, or nil.
-func (s *Server) Closed() error { return s.guard.closed() }
 
 // Addr returns the address that the server listens at.
 func (s *Server) Addr() string { return s.listener.Addr().String() }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -46,15 +45,11 @@ func (r *reports) User(context.Context, string) (*trace.User, error) {
 	return nil, errors.New("no ledger")
 }
 
-func config(address, token string) Config {
-	metrics := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, "metrics") })
-	return Config{Address: address, Token: token, Board: health.NewBoard(zerolog.Nop()), Metrics: metrics, Reports: &reports{}}
-}
+const token, bearer = "s3cret:x", "Bearer s3cret:x"
 
-// handler serves as if it listened at c's address, so that no test has to listen beyond loopback.
-func handler(c Config) http.Handler {
-	host, _, _ := net.SplitHostPort(c.Address)
-	return routes(c, newGuard(c, &net.TCPAddr{IP: net.ParseIP(host)}))
+func config(address string) Config {
+	metrics := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, "metrics") })
+	return Config{Address: address, Token: func() string { return token }, Board: health.NewBoard(zerolog.Nop()), Metrics: metrics, Reports: &reports{}}
 }
 
 func ask(h http.Handler, method, target, authorization string) *httptest.ResponseRecorder {
@@ -75,7 +70,7 @@ func start(t *testing.T, c Config) *Server {
 }
 
 func TestReadinessFollowsTheBoardAndLivenessDoesNot(t *testing.T) {
-	c := config("127.0.0.1:0", "")
+	c := config("127.0.0.1:0")
 	server := start(t, c)
 	get := func(path, want string) {
 		t.Helper()
@@ -97,54 +92,52 @@ func TestReadinessFollowsTheBoardAndLivenessDoesNot(t *testing.T) {
 	c.Board.Pending("consumer", "joining")
 	get("/readyz", "503 consumer: joining\nrelay: <html> a gap\n")
 	get("/healthz", "200 ok\n")
-	get("/other", "404 404 page not found\n")
+	get("/metrics", "200 metrics\n")
 }
 
 func TestAnAddressIsTakenUntilClose(t *testing.T) {
-	server := start(t, config("127.0.0.1:0", ""))
-	if _, err := Start(config(server.Addr(), "")); err == nil || !strings.Contains(err.Error(), "admin.listen") {
+	server := start(t, config("127.0.0.1:0"))
+	if _, err := Start(config(server.Addr())); err == nil || !strings.Contains(err.Error(), "admin.listen") {
 		t.Errorf("got %v, want the key to change", err)
 	}
 	for range 20 {
 		server.Close()
-		server = start(t, config(server.Addr(), ""))
+		server = start(t, config(server.Addr()))
 	}
 }
 
-func TestWhoMaySeeThePage(t *testing.T) {
-	const token, basic = "s3cret:x", "Basic YW55b25lOnMzY3JldDp4" // anyone:s3cret:x
+func TestWhoMaySeeRowValues(t *testing.T) {
+	const basic = "Basic YW55b25lOnMzY3JldDp4" // anyone:s3cret:x
 	for _, c := range []struct {
-		address, token, host, authorization string
-		want                                int
+		token, host, authorization string
+		want                       int
 	}{
-		{"127.0.0.1:1", "", "127.0.0.1:1", "", 200},
-		{"127.0.0.1:1", "", "LocalHost:8000", "", 200}, // a forwarded port
-		{"[::1]:1", "", "[::1]:1", "", 200},
-		{"127.0.0.1:1", "", "other.example:1", "", 403},
-		{"127.0.0.1:1", "", "localhost.other.example", "", 403},
-		{"127.0.0.1:1", "", "127.0.0.1.other.example", "", 403},
-		{"127.0.0.1:1", token, "127.0.0.1:1", "", 401},
-		{"127.0.0.1:1", token, "proxy.example", "Bearer " + token, 200},
-		{"0.0.0.0:1", "", "localhost", "", 403},
-		{"[::]:1", "", "localhost", "Bearer ", 403},
-		{"0.0.0.0:1", token, "pod.example", "bearer " + token, 200},
-		{"0.0.0.0:1", token, "pod.example", basic, 200},
-		{"0.0.0.0:1", token, "localhost", "", 401},
-		{"0.0.0.0:1", token, "localhost", token, 401},
-		{"0.0.0.0:1", token, "localhost", "Bearer s3cret", 401},
-		{"0.0.0.0:1", token, "localhost", "Bearer " + token + "x", 401},
+		{token, "127.0.0.1:1", "", 401},
+		{token, "localhost", "", 401},
+		{token, "proxy.example", bearer, 200},
+		{token, "pod.example", "bearer " + token, 200},
+		{token, "pod.example", basic, 200},
+		{token, "localhost", token, 401},
+		{token, "localhost", "Bearer s3cret", 401},
+		{token, "localhost", bearer + "x", 401},
+		{"", "localhost", "", 401},
+		{"", "localhost", "Bearer ", 401},
+		{"", "localhost", "Basic Og==", 401}, // an empty name and password
+		{"", "localhost", bearer, 503},
 	} {
-		h := handler(config(c.address, c.token))
-		for _, path := range []string{"/", "/page/app.js", "/api/status", "/api/trace?id=1&token=" + token} {
+		served := config("")
+		served.Token = func() string { return c.token }
+		h := routes(served)
+		for _, path := range []string{"/api/status", "/api/trace?id=1&token=" + token} {
 			got := ask(h, "GET", "http://"+c.host+path, c.authorization)
-			if body := got.Body.String(); got.Code != c.want || c.want != 200 && !strings.Contains(body, "admin.token") || strings.Contains(body, token) {
+			if body := got.Body.String(); got.Code != c.want || c.want != 200 && !strings.Contains(body, "binlane page") || strings.Contains(body, token) {
 				t.Errorf("%+v: %s gives %d %.100s", c, path, got.Code, body)
 			}
 			if asks := strings.HasPrefix(got.Header().Get("WWW-Authenticate"), "Basic "); asks != (c.want == 401) {
 				t.Errorf("%+v: %s asks a browser for the token: %t", c, path, asks)
 			}
 		}
-		for _, path := range []string{"/healthz", "/readyz", "/metrics"} {
+		for _, path := range []string{"/", "/page/app.js", "/healthz", "/readyz", "/metrics"} {
 			if got := ask(h, "GET", "http://"+c.host+path, ""); got.Code != 200 {
 				t.Errorf("%+v: %s gives %d", c, path, got.Code)
 			}
@@ -152,21 +145,19 @@ func TestWhoMaySeeThePage(t *testing.T) {
 	}
 }
 
-func TestAProxyNeedsAToken(t *testing.T) {
-	for _, header := range []string{"Forwarded", "X-Forwarded-For"} {
-		for token, want := range map[string]int{"": 403, "s3cret": 200} {
-			request, response := httptest.NewRequest("GET", "http://127.0.0.1:1/api/status", nil), httptest.NewRecorder()
-			request.Header.Set(header, "192.0.2.1")
-			request.Header.Set("Authorization", "Bearer "+token)
-			if handler(config("127.0.0.1:1", token)).ServeHTTP(response, request); response.Code != want {
-				t.Errorf("with %s and the token %q: got %d, want %d", header, token, response.Code, want)
-			}
+func TestALinkNamesAnAddressThatCanBeOpened(t *testing.T) {
+	for listen, want := range map[string]string{
+		"[::1]:7071": "[::1]:7071", "192.0.2.1:7070": "192.0.2.1:7070", "localhost:7070": "localhost:7070",
+		":7070": "db1:7070", "[::]:7070": "db1:7070", "0.0.0.0:7070": "db1:7070",
+	} {
+		if got := Link(listen, "db1", "a&b"); got != "http://"+want+"/#token=a%26b" {
+			t.Errorf("%s gives %s", listen, got)
 		}
 	}
 }
 
 func TestRoutes(t *testing.T) {
-	h := handler(config("127.0.0.1:1", ""))
+	h := routes(config(""))
 	for request, want := range map[string]string{
 		"GET /":                             "200 text/html",
 		"GET /?transfer=1":                  "200 text/html",
@@ -177,12 +168,12 @@ func TestRoutes(t *testing.T) {
 		"GET /api/trace?id=1&id=2":          "400",
 		"GET /api/trace?id=%zz":             "400",
 		"GET /api/user?id=7":                `503 application/json {"error":"no ledger"}`,
-		"POST /":                            "405",
+		"POST /api/status":                  "405",
 		"DELETE /api/trace?id=1":            "405",
 		"GET /api/trace?id=" + longID + "x": "400",
 	} {
 		method, path, _ := strings.Cut(request, " ")
-		response := ask(h, method, "http://localhost"+path, "")
+		response := ask(h, method, "http://localhost"+path, bearer)
 		if got := fmt.Sprint(response.Code, " ", response.Header().Get("Content-Type"), " ", response.Body); !strings.HasPrefix(got, want) {
 			t.Errorf("%.50s gives %.100s, want %s", request, got, want)
 		}
@@ -196,13 +187,13 @@ var longID = strings.Repeat("x", 1020)
 
 func TestAnyNumberOfRequestsCostLittle(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := config("127.0.0.1:1", "")
-		h, asked := handler(c), c.Reports.(*reports)
+		c := config("")
+		h, asked := routes(c), c.Reports.(*reports)
 		var requests sync.WaitGroup
 		var refused atomic.Int32
 		for range 20 {
-			requests.Go(func() { ask(h, "GET", "http://localhost/api/status", "") })
-			requests.Go(func() { ask(h, "GET", "http://localhost/api/trace?id=1", "") })
+			requests.Go(func() { ask(h, "GET", "http://localhost/api/status", bearer) })
+			requests.Go(func() { ask(h, "GET", "http://localhost/api/trace?id=1", bearer) })
 		}
 		if requests.Wait(); asked.statuses.Load() != 1 {
 			t.Errorf("the status was read %d times at one moment", asked.statuses.Load())
@@ -212,7 +203,7 @@ func TestAnyNumberOfRequestsCostLittle(t *testing.T) {
 		began := time.Now()
 		for range 20 {
 			requests.Go(func() {
-				if ask(h, "GET", "http://localhost/api/trace?id=slow", "").Code == http.StatusTooManyRequests {
+				if ask(h, "GET", "http://localhost/api/trace?id=slow", bearer).Code == http.StatusTooManyRequests {
 					refused.Add(1)
 				}
 			})
@@ -221,7 +212,7 @@ func TestAnyNumberOfRequestsCostLittle(t *testing.T) {
 		if asked.traces.Load() != mostSearches || refused.Load() != 20-mostSearches || time.Since(began) != reportTime {
 			t.Errorf("%d searches ran for %s, and %d were refused", asked.traces.Load(), time.Since(began), refused.Load())
 		}
-		if code := ask(h, "GET", "http://localhost/api/trace?id=1", "").Code; code != 200 || asked.statuses.Load() != 2 {
+		if code := ask(h, "GET", "http://localhost/api/trace?id=1", bearer).Code; code != 200 || asked.statuses.Load() != 2 {
 			t.Errorf("a later search gives %d, after %d statuses", code, asked.statuses.Load())
 		}
 	})

@@ -4,64 +4,50 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
-	"net"
 	"net/http"
-	"net/url"
 	"strings"
 )
 
-var errNoToken = errors.New("this address is not on loopback, so only /healthz, /readyz and /metrics are served: set admin.token to open the page")
+var (
+	errTokenUnknown = errors.New("this process has no token yet: /readyz says why if it cannot read its state, and otherwise binlane page does")
+	errTokenNeeded  = errors.New("this needs the token, which binlane page prints: send it in the header Authorization: Bearer TOKEN")
+)
 
-// guard decides who may see transfers.
-type guard struct {
-	token    string
-	loopback bool
-	// host is the name that the address was given by.
-	host string
-}
-
-func newGuard(c Config, bound net.Addr) guard {
-	host, _, _ := net.SplitHostPort(c.Address)
-	return guard{token: c.Token, loopback: bound.(*net.TCPAddr).IP.IsLoopback(), host: host}
-}
-
-func (g guard) closed() error {
-	if g.token == "" && !g.loopback {
-		return errNoToken
-	}
-	return nil
-}
-
-func (g guard) protect(next http.Handler) http.Handler {
+// requireToken trusts no address and no Host header, since every local user and any proxy can reach loopback.
+func requireToken(token func() string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		given, want := givenToken(r), token()
 		switch {
-		case g.closed() != nil:
-			answer(w, http.StatusForbidden, g.closed().Error())
-		case g.token != "" && !g.admits(r):
-			w.Header().Set("WWW-Authenticate", `Basic realm="binlane: any user name, and admin.token as the password"`)
-			answer(w, http.StatusUnauthorized, "give admin.token: in a browser as the password, with any user name, or else in the header Authorization: Bearer TOKEN")
-		case g.token == "" && !g.ownHost(r.Host):
-			answer(w, http.StatusForbidden, "without a token the page answers only as localhost or a loopback address: use that, or set admin.token")
-		case g.token == "" && (r.Header.Get("Forwarded") != "" || r.Header.Get("X-Forwarded-For") != ""):
-			answer(w, http.StatusForbidden, "this request came through a proxy, which would show the page to all who reach it: set admin.token")
+		case given != "" && want == "":
+			refuse(w, http.StatusServiceUnavailable, errTokenUnknown)
+		case given == "" || !sameToken(given, want):
+			w.Header().Set("WWW-Authenticate", challenge(r))
+			refuse(w, http.StatusUnauthorized, errTokenNeeded)
 		default:
 			next.ServeHTTP(w, r)
 		}
 	})
 }
 
-// admits compares digests, so that the time tells neither the token nor its length.
-func (g guard) admits(r *http.Request) bool {
-	_, given, _ := r.BasicAuth()
-	if scheme, rest, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		given = strings.TrimSpace(rest)
+func givenToken(r *http.Request) string {
+	scheme, rest, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(rest)
 	}
-	have, want := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(g.token))
-	return subtle.ConstantTimeCompare(have[:], want[:]) == 1
+	_, password, _ := r.BasicAuth()
+	return password
 }
 
-// ownHost refuses a site whose name was made to resolve to this machine, and whose script could then read the page.
-func (g guard) ownHost(hostPort string) bool {
-	host := (&url.URL{Host: hostPort}).Hostname()
-	return net.ParseIP(host).IsLoopback() || strings.EqualFold(host, "localhost") || strings.EqualFold(host, g.host)
+// sameToken compares digests, so that the time tells neither the token nor its length.
+func sameToken(given, want string) bool {
+	x, y := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(want))
+	return subtle.ConstantTimeCompare(x[:], y[:]) == 1
+}
+
+// challenge spares the page's script the browser's own prompt, which would come back with each poll. The page asks by itself.
+func challenge(r *http.Request) string {
+	if r.Header.Get("X-Requested-With") != "" {
+		return `Bearer realm="binlane"`
+	}
+	return `Basic realm="binlane: any user name, and the token as the password"`
 }

@@ -1,7 +1,8 @@
 // Polls the process, follows the address bar, and says when what is shown is no longer fresh.
 import * as chart from "./chart.js";
-import { byId, el, sentence, show, span } from "./dom.js";
+import { byId, command, el, sentence, show, span } from "./dom.js";
 import { showStatus } from "./status.js";
+import { hasToken, headers, keepToken, takeToken } from "./token.js";
 import { find } from "./trace.js";
 
 const pollEvery = 2000;
@@ -9,17 +10,35 @@ const hiddenPollEvery = 10_000;
 const searchEvery = 4000;
 const staleAfter = 6000;
 
-async function get(path) {
-  let response;
+// locked means that the process refused the token, or its absence, when it was last asked.
+let locked = false;
+
+async function ask(path) {
   try {
     // A relative address would inherit a user and password from the address bar, which fetch refuses.
-    response = await fetch(new URL(path, location.origin + location.pathname), { signal: AbortSignal.timeout(15_000) });
+    return await fetch(new URL(path, location.origin + location.pathname), { headers: headers(), signal: AbortSignal.timeout(15_000) });
   } catch {
+    locked = false;
     throw new Error("this binlane process does not answer");
   }
+}
+
+async function get(path) {
+  const response = await ask(path);
+  const refused = response.status === 401;
+  if (refused) await showLocked();
+  locked = refused;
   if (response.ok) return response.json();
   const isJSON = response.headers.get("Content-Type") === "application/json";
   throw new Error(isJSON ? (await response.json()).error : `the address answers with the status ${response.status}`);
+}
+
+// showLocked tells what needs no token.
+async function showLocked() {
+  const readiness = await ask("readyz");
+  show(byId("readiness"), await readiness.text());
+  show(byId("how"), command("binlane page"));
+  show(byId("refusal"), hasToken() && "The token that this browser has is wrong, or has been replaced.");
 }
 
 // feed is one thing that is kept fresh. Its age goes by this browser's clock alone.
@@ -61,16 +80,18 @@ const status = feed(pollEvery, () => get("api/status"), (report) => {
 const search = feed(searchEvery, async () => sought() && find(...sought(), get), (view) => show(byId("found"), view));
 
 function showFreshness() {
+  document.body.classList.toggle("locked", locked);
+  byId("locked").hidden = !locked;
   const troubled = [status, search].find((f) => f.trouble());
   if (status.trouble()) chart.interrupt();
   for (const id of ["verdict", "overview"]) byId(id).classList.toggle("stale", Boolean(status.trouble()));
   byId("found").classList.toggle("stale", Boolean(search.trouble()));
   const shown = troubled?.freshAt ? `What you see is from ${new Date(troubled.freshAt).toISOString().slice(11, 19)} UTC, and may no longer be true.` : "";
   show(byId("alarm"), troubled && el("p.alarm", el("b", shown ? "Stale. " : "No data. "), sentence(troubled.trouble()), ". ", shown));
-  show(byId("pulse"), status.trouble()
+  show(byId("pulse"), locked ? el("span.plain", "Locked") : status.trouble()
     ? el("span.bad", status.freshAt ? "Stale for " + span(Math.round((Date.now() - status.freshAt) / 1000)) : "No data")
     : el(status.freshAt ? "span.good" : "span.plain", status.freshAt ? "Live" : "Connecting"));
-  document.title = [troubled && "Stale", sought()?.join(" ").replace(/^q /, ""), byId("pipeline").textContent, "binlane"].filter(Boolean).join(" · ");
+  document.title = [locked ? "Locked" : troubled && "Stale", sought()?.join(" ").replace(/^q /, ""), byId("pipeline").textContent, "binlane"].filter(Boolean).join(" · ");
 }
 
 function route() {
@@ -90,7 +111,16 @@ function go(address) {
   route();
 }
 
-document.querySelector("form").addEventListener("submit", (event) => {
+const refreshAll = () => [status, search].forEach((f) => f.refresh());
+
+byId("unlock").addEventListener("submit", (event) => {
+  event.preventDefault();
+  keepToken(byId("token").value);
+  event.target.reset();
+  refreshAll();
+});
+
+byId("lookup").addEventListener("submit", (event) => {
   event.preventDefault();
   const id = byId("search").value.trim();
   go(new URL(id ? "?" + new URLSearchParams({ q: id }) : "./", location.href));
@@ -108,14 +138,20 @@ addEventListener("click", (event) => {
 });
 
 addEventListener("keydown", (event) => {
-  if (event.key === "/" && event.target !== byId("search")) {
+  if (event.key === "/" && !event.target.matches("input")) {
     event.preventDefault();
     byId("search").select();
   }
 });
 
 addEventListener("popstate", route);
-document.addEventListener("visibilitychange", () => document.hidden || [status, search].forEach((f) => f.refresh()));
+// A link that is opened in a tab which has the page changes only the fragment, and loads nothing.
+addEventListener("hashchange", () => {
+  takeToken();
+  refreshAll();
+});
+document.addEventListener("visibilitychange", () => document.hidden || refreshAll());
 setInterval(showFreshness, 1000);
+takeToken();
 status.refresh();
 route();

@@ -23,6 +23,8 @@ type Program struct {
 	Path, Config string
 	// Env is added to this process's environment.
 	Env []string
+	// Stdout and Stderr, if set, get what a process would otherwise keep for Output and Log.
+	Stdout, Stderr *os.File
 }
 
 // Build compiles binlane to path as a release does, so that the two share compiled packages.
@@ -49,6 +51,12 @@ func (p Program) Start(args ...string) (*Process, error) {
 	cmd := exec.Command(p.Path, args...)
 	cmd.Env = append(append(os.Environ(), "BINLANE_CONFIG="+p.Config), p.Env...)
 	cmd.Stdout, cmd.Stderr = &started.stdout, &started.stderr
+	if p.Stdout != nil {
+		cmd.Stdout = p.Stdout
+	}
+	if p.Stderr != nil {
+		cmd.Stderr = p.Stderr
+	}
 	var err error
 	started.Process, err = stack.StartProcess(cmd)
 	return started, err
@@ -96,8 +104,16 @@ func (p *Process) ExitCode() int {
 var probe = http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
 
 // Get asks the admin address. The status is 0 if it does not answer.
-func (p *Process) Get(path string) (status int, body string) {
-	response, err := probe.Get("http://" + p.admin + path)
+func (p *Process) Get(path string) (status int, body string) { return p.GetWith(path, http.Header{}) }
+
+// GetWith is Get with headers.
+func (p *Process) GetWith(path string, header http.Header) (status int, body string) {
+	request, err := http.NewRequest(http.MethodGet, "http://"+p.admin+path, nil)
+	if err != nil {
+		return 0, err.Error()
+	}
+	request.Header = header
+	response, err := probe.Do(request)
 	if err != nil {
 		return 0, err.Error()
 	}

@@ -16,3 +16,9 @@ CREATE TABLE IF NOT EXISTS tenancies (
   took_at      DATETIME(6) NULL,                    -- a consumer last started
   accounted_at DATETIME(6) NOT NULL                 -- it repeats no call that another pipeline made before this
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;
+
+-- The token that opens the web page, for a pipeline without admin.token.
+CREATE TABLE IF NOT EXISTS page_tokens (
+  pipeline VARBINARY(64) NOT NULL PRIMARY KEY,      -- its name
+  token    VARBINARY(64) NOT NULL
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;

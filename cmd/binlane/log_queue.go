@@ -1,0 +1,58 @@
+package main
+
+import (
+	"bytes"
+	"io"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	mostQueuedLines = 4096
+	// flushPatience is how long the end of the process waits for the log's reader.
+	flushPatience = 2 * time.Second
+)
+
+// logQueue stands between the log and its reader, who may have stopped or gone.
+// A write never waits and never fails, since its caller may have a call's answer to record.
+type logQueue struct {
+	lines   chan []byte
+	dropped atomic.Int64
+	flushed chan struct{}
+}
+
+func newLogQueue() *logQueue {
+	return &logQueue{lines: make(chan []byte, mostQueuedLines), flushed: make(chan struct{})}
+}
+
+func (q *logQueue) Write(line []byte) (int, error) {
+	select {
+	case q.lines <- bytes.Clone(line):
+	default:
+		q.dropped.Add(1)
+	}
+	return len(line), nil
+}
+
+// copyTo runs until flush. Each time that it has caught up, it calls tell if lines were dropped.
+func (q *logQueue) copyTo(out io.Writer, tell func(dropped int64)) {
+	defer close(q.flushed)
+	for line := range q.lines {
+		_, _ = out.Write(line) // there is nowhere else to report it
+		if len(q.lines) == 0 && q.dropped.Load() > 0 {
+			tell(q.dropped.Swap(0))
+		}
+		if line == nil {
+			return
+		}
+	}
+}
+
+// flush waits a short while for the queued lines to be written. Later lines are not.
+func (q *logQueue) flush() {
+	go func() { q.lines <- nil }() // closing would make a late write panic
+	select {
+	case <-q.flushed:
+	case <-time.After(flushPatience):
+	}
+}
