@@ -57,10 +57,12 @@ func (f *auditFlags) check() (err error) {
 	return err
 }
 
-func (f *auditFlags) checkStatuses(table *source.Table) error {
-	for flag, statuses := range map[string][]string{"--done": f.Done, "--cancelled": f.Cancelled} {
+func (f *auditFlags) checkStatuses(p *pipeline) error {
+	for flag, statuses := range map[string][]string{
+		"--done": f.Done, "--cancelled": f.Cancelled, "audit.done": p.config.Audit.Done, "audit.cancelled": p.config.Audit.Cancelled,
+	} {
 		for _, status := range statuses {
-			if err := table.CheckStatus(status); err != nil {
+			if err := p.table.CheckStatus(status); err != nil {
 				return usagef("%s: %w", flag, err)
 			}
 		}
@@ -71,7 +73,7 @@ func (f *auditFlags) checkStatuses(table *source.Table) error {
 func (a *app) auditCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "audit", Short: "Compare the table with the ledger", Args: cobra.NoArgs,
-		Long: "Compare the table with the ledger, and exit with 1 on any discrepancy. It changes nothing.\n" +
+		Long: "Compare the table with the ledger, and exit with 1 on any discrepancy or undecided row. It changes nothing.\n" +
 			"A row that is in the trigger status and was never seen is reported whatever the period.",
 	}
 	out, flags := newPrinter(cmd), newAuditFlags(cmd)
@@ -80,7 +82,7 @@ func (a *app) auditCommand() *cobra.Command {
 			return err
 		}
 		return a.withPipeline(cmd.Context(), ledgerSteps, func(p *pipeline) error {
-			if err := flags.checkStatuses(p.table); err != nil {
+			if err := flags.checkStatuses(p); err != nil {
 				return err
 			}
 			report, err := p.auditor().Full(cmd.Context(), flags.Options)
@@ -89,10 +91,10 @@ func (a *app) auditCommand() *cobra.Command {
 			} else if err != nil {
 				return err
 			}
-			if err := out.print(auditResult{report}); err != nil || report.Discrepancies == 0 {
+			if err := out.print(auditResult{report}); err != nil {
 				return err
 			}
-			return errors.New("the table and the ledger disagree")
+			return auditResult{report}.failure()
 		})
 	}
 	return cmd
@@ -102,6 +104,8 @@ func (p *pipeline) auditor() *audit.Auditor {
 	a := &audit.Auditor{Table: p.table, Ledger: p.ledger, Ignored: p.config.Audit.Ignore, Route: audit.Route{
 		Positions: p.positions, Kafka: p.kafka, SweepOnGap: p.config.Source.OnGap == "sweep", LogEnd: p.binlog.End, ReadLog: p.readLog,
 	}}
+	a.Paid, a.CalledOff = p.config.Audit.Done, p.config.Audit.Cancelled
+	a.Log = audit.Log{Server: p.binlog.Server, Table: p.binlog.Rule.Table, ID: p.binlog.Rule.ID, Status: p.binlog.Rule.Status, Now: p.binlog.Now}
 	if w := p.config.Writeback; w != nil {
 		a.Succeeded, a.Rejected = w.Succeeded, w.Rejected
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,6 +17,19 @@ func (r auditResult) lines() (lines []string) {
 		lines = append(lines, r.findingLines(kind)...)
 	}
 	return slices.Concat(lines, r.tallyLines(), r.verdictLines())
+}
+
+// failure is nil only if every row was decided, and found in order.
+func (r auditResult) failure() error {
+	switch {
+	case r.Discrepancies > 0:
+		return errors.New("the table and the ledger disagree")
+	case r.Undecided > 0:
+		return fmt.Errorf("the audit is undecided about %d rows, because %s", r.Undecided, r.Why)
+	case r.InGrace > 0:
+		return fmt.Errorf("the audit is undecided about %d rows, whose grace outlasts its wait: audit again later, or give a --wait as long as --grace", r.InGrace)
+	}
+	return nil
 }
 
 func (r auditResult) findingLines(kind audit.Kind) []string {
@@ -101,7 +115,7 @@ func (r auditResult) verdictLines() (lines []string) {
 		lines = append(lines, fmt.Sprintf("rows that the application still has --grace to change: %d", r.InGrace))
 	}
 	if r.Undecided > 0 {
-		lines = append(lines, fmt.Sprintf("rows in the trigger status that could not be decided: %d, because %s; see binlane status, then audit again or raise --wait", r.Undecided, r.Why))
+		lines = append(lines, fmt.Sprintf("rows that could not be decided: %d, because %s", r.Undecided, r.Why))
 	}
 	return append(lines, fmt.Sprintf("transfers compared: %d; discrepancies: %d", r.Transfers, r.Discrepancies))
 }

@@ -53,7 +53,7 @@ func (s *scene) audit(findings []string, flags ...string) (a audited) {
 	if diff := cmp.Diff(slices.Sorted(slices.Values(findings)), got); diff != "" {
 		s.t.Fatalf("audit %v (-want +got):\n%s", flags, diff)
 	}
-	s.awaitExit(p, min(len(findings), 1))
+	s.awaitExit(p, min(len(findings)+a.Undecided+a.InGrace, 1))
 	return a
 }
 
@@ -165,6 +165,7 @@ func TestAuditTellsARecordOnItsWayFromNone(t *testing.T) {
 	if a := s.audit([]string{"9000 never_seen"}, "--grace", "1h"); a.InGrace != 1 {
 		t.Errorf("with a long grace: %+v", a)
 	}
+	wantWords(t, s.command(exitFailed, "audit", "--grace", "1h", "--ignore", "never_seen").Log(), "undecided about 1 rows", "--wait")
 	s.move("8", "Cancelled")
 	s.move("9", "X2")
 	s.audit([]string{"9000 never_seen", "7 paid_still_triggered", "8 paid_but_cancelled"}, "--grace", "3s")

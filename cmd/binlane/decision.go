@@ -20,8 +20,8 @@ type decider struct {
 
 func (a *app) decisionCommand(c decider, d *ledger.Decision) *cobra.Command {
 	cmd := &cobra.Command{Use: c.use, Short: c.short, Long: c.short + ".\n\n" +
-		"Name the transfers by id, or choose them with --state, --user and --destination, which must all match.\n" +
-		"Without --state, a filter takes: " + joinStates(c.usual) + ". Try one with --dry-run first.\n" +
+		"Name the transfers by id, or choose them with --state, --user, --destination and --suspect, which must all match.\n" +
+		"Without --state or --suspect, a filter takes: " + joinStates(c.usual) + ". Try one with --dry-run first.\n" +
 		"A transfer that cannot be decided is left, with the reason, and the exit status is then 1."}
 	out, flags := newPrinter(cmd), newFilterFlags(cmd, slices.Concat(c.usual, c.others))
 	signatureFlags(cmd, &d.Signature)
@@ -55,7 +55,7 @@ func (a *app) decisionCommand(c decider, d *ledger.Decision) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if len(filter.States) == 0 {
+			if len(filter.States) == 0 && !filter.Suspect {
 				filter.States = c.usual
 			}
 			return many.finish(desk.DecideAll(ctx, *d, filter, many.print))

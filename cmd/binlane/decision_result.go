@@ -29,7 +29,7 @@ type decisionResult struct {
 func describeDecision(rules *attempt.Rules, d *ledger.Decision, r operator.Result) decisionResult {
 	waits := r.Entry.State == transfer.StateWaiting
 	described := decisionResult{entryResult: describeEntry(rules, r.Entry), WillSend: waits && !r.Dormant, DryRun: d.DryRun}
-	if d.As == transfer.OutcomeNotExecuted {
+	if waits && d.As == transfer.OutcomeNotExecuted {
 		described.Warning = sendsAgain
 	} else if waits && r.Suspect {
 		described.Warning = sendsSuspect

@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
 	"github.com/binlane/binlane/internal/export"
@@ -62,6 +63,8 @@ type exporting struct {
 	layout       *export.Layout
 	// to is nil for standard output.
 	to export.Destination
+	// kept means that the lines go to a file or a program, and not only before a person's eyes.
+	kept bool
 }
 
 func (a *app) exportCommand() *cobra.Command {
@@ -99,46 +102,27 @@ func (x *exporting) check(p *pipeline, _ context.Context) (err error) { //nolint
 	if x.layout, err = export.NewLayout(x.Flags, s.Fields); err != nil {
 		return usageError{err}
 	}
+	if err := x.layout.TellsApart(x.states); err != nil {
+		return usageError{err}
+	}
 	if x.out != "" && x.out != "-" {
 		if x.to, err = export.ParseDestination(x.out, p.config.Export, x.force); err != nil {
 			return usagef("--out: %w", err)
 		}
 	}
+	x.kept = x.to != nil || !x.dryRun && !isatty.IsTerminal(os.Stdout.Fd())
+	if x.kept {
+		return x.checkBounds()
+	}
 	return nil
-}
-
-// clockSlack is how long an export waits for its period to end, as when cron's clock is ahead of the state server's.
-const clockSlack = time.Minute
-
-// cutoff refuses to deliver part of a period, since the next period's file would not have the rest.
-func (x *exporting) cutoff(ctx context.Context, p *pipeline) (ledger.Cutoff, error) {
-	cut, err := p.ledger.Cutoff(ctx)
-	if err != nil {
-		return cut, err
-	}
-	switch left := x.until.Sub(cut.At); {
-	case left > 0 && left <= clockSlack && x.to != nil:
-		select {
-		case <-time.After(left):
-			return x.cutoff(ctx, p)
-		case <-ctx.Done():
-			return cut, ctx.Err()
-		}
-	case left > 0 && x.to != nil:
-		return cut, fmt.Errorf("the period is not over until %s, in %s: run this then, give --until with your own zone, or leave it out for all so far",
-			x.until.Format(time.RFC3339), left.Round(time.Second))
-	case left > 0, x.until.IsZero() && x.to != nil:
-		p.log.Warn().Msgf("the period is not over, so a later export may hold more: this one ends at %s", cut.At.Format(time.RFC3339Nano))
-	}
-	if x.since.Before(cut.RecoveredAt) {
-		p.log.Warn().Msgf("the ledger lost writes before %s, so this may lack payments: compare it with the executor's records", cut.RecoveredAt.Format(time.RFC3339))
-	}
-	return cut, nil
 }
 
 func (x *exporting) write(ctx context.Context, p *pipeline) (*export.Batch, error) {
 	cut, err := x.cutoff(ctx, p)
 	if err != nil {
+		return nil, err
+	}
+	if err := x.checkLosses(ctx, p); err != nil {
 		return nil, err
 	}
 	rules := p.rules()

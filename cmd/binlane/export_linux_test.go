@@ -29,9 +29,9 @@ func TestExportOfALargeLedgerTakesLittleMemory(t *testing.T) {
 	}))
 	defer receiver.Close()
 	defer close(answer)
-	for want, flags := range map[int][]string{count / 10: {"--until", "2026-03-02"}, count: nil} {
+	for want, flags := range map[int][]string{count / 10: {"--until", "2026-03-02"}, count: {"--until", instant()}} {
 		began := time.Now()
-		p := s.watch(s.program.Start(append([]string{"export", "--out", receiver.URL}, flags...)...))
+		p := s.watch(s.program.Start(append([]string{"export", "--since", "1970-01-01", "--out", receiver.URL}, flags...)...))
 		select {
 		case got := <-received:
 			peak, err := p.PeakMemory()

@@ -66,23 +66,36 @@ func TestExportWritesWhatWasSentAndTheSameBytesAgain(t *testing.T) {
 		wantWords(t, string(manifest), `"count":1,`, sum, `"until":"2026-03-02T00:00:00Z"`)
 	}
 
-	printed := s.command(0, "export", "--since", "1h", "--until", time.Now().Add(time.Hour).Format(time.RFC3339), "--format", "pairs", "--columns", "transfer_id,state,account_no")
-	if got := printed.Output(); got != "transfer_id=2&state=rejected&account_no=%3D1%2B1%0A|\n" {
-		t.Errorf("today's export is %q", got)
+	today, path := time.Now().Add(-time.Hour).Format(time.RFC3339), filepath.Join(folder, "today.jsonl")
+	soon := time.Now().Add(time.Second)
+	printed := s.command(0, "export", "--since", today, "--until", soon.Format(time.RFC3339Nano), "--format", "pairs", "--columns", "transfer_id,state,account_no")
+	if got := printed.Output(); got != "transfer_id=2&state=rejected&account_no=%3D1%2B1%0A|\n" || time.Now().Before(soon) {
+		t.Errorf("today's export is %q, or came before its period was over", got)
 	}
-	wantWords(t, printed.Log(), "count 1", "the period is not over")
-	today := filepath.Join(folder, "today.jsonl")
-	wantWords(t, s.command(exitFailed, "export", "--until", time.Now().Add(time.Hour).Format(time.RFC3339), "--out", today).Log(), "the period is not over")
-	soon := time.Now().Add(2 * time.Second)
-	if r := ask[exportResult](s, "export", "--since", "1h", "--until", soon.Format(time.RFC3339Nano), "--out", today); r.Count != 1 || time.Now().Before(soon) {
-		t.Errorf("before its period was over, the export gave %+v", r)
-	}
-	if got := s.command(0, "export", "--state", "succeeded", "--columns", "transfer_id").Output(); got != `{"transfer_id":"1"}`+"\n" {
+	wantWords(t, printed.Log(), "count 1")
+	if got := s.exported("1970-01-01", instant(), "--state", "succeeded,succeeded", "--columns", "transfer_id"); got != "1" {
 		t.Errorf("the successes are %q", got)
 	}
-
-	s.exec("UPDATE {name}_state.entries SET fields = 'null' WHERE transfer_id = '2'")
-	if refused := s.command(exitFailed, "export"); refused.Output() != "" {
-		t.Errorf("a refused export printed %q", refused.Output())
+	if r := ask[exportResult](s, "export", "--since", "1h", "--dry-run"); r.Count != 1 {
+		t.Errorf("a look at the last hour gave %+v", r)
 	}
+
+	refuse := func(exit int, cause, flags string) {
+		t.Helper()
+		refused := s.command(exit, append([]string{"export"}, strings.Fields(flags)...)...)
+		wantWords(t, refused.Log(), cause)
+		if _, err := os.Stat(path); err == nil || refused.Output() != "" {
+			t.Errorf("export %s was refused, but wrote lines", flags)
+		}
+	}
+	const march = "--since 2026-03-01 --until 2026-03-02 "
+	refuse(exitUsage, "--since 24h counts from now", "--since 24h --until 2999-01-01 --out "+path)
+	refuse(exitUsage, "--until 0s counts from now", "--since 2026-03-01 --until 0s")
+	refuse(exitUsage, "--until is missing", "--since 2026-03-01 --out "+path)
+	refuse(exitUsage, "--since is missing", "--until 2026-03-02 --out -")
+	refuse(exitUsage, "a rejected transfer would look like a succeeded one", march+"--columns transfer_id,amount")
+	refuse(exitUsage, "a deferred transfer would look like a rejected one", march+"--state rejected,deferred --columns state=amount")
+	refuse(exitFailed, "the period is not over", "--since 2026-03-01 --until 2999-01-01")
+	s.exec("UPDATE {name}_state.entries SET fields = 'null' WHERE transfer_id = '2'")
+	refuse(exitFailed, "pruned", "--since 2026-03-01 --until "+instant())
 }

@@ -57,7 +57,7 @@ func joinStates(states []transfer.State) string {
 	return strings.Join(names, ", ")
 }
 
-// filterFlags are --state, --user and --destination.
+// filterFlags are --state, --user, --destination and --suspect.
 type filterFlags struct{ typed operator.Filter }
 
 func newFilterFlags(cmd *cobra.Command, allowed []transfer.State) *filterFlags {
@@ -65,11 +65,12 @@ func newFilterFlags(cmd *cobra.Command, allowed []transfer.State) *filterFlags {
 	cmd.Flags().Var(stateList{&f.typed.States, allowed}, "state", "only the entries in these `states`, of "+joinStates(allowed))
 	cmd.Flags().Var((*oneValue)(&f.typed.User), "user", "only the entries with this user `id`")
 	cmd.Flags().Var((*oneValue)(&f.typed.Destination), "destination", "only the entries with this `value` of source.columns.destination")
+	cmd.Flags().BoolVar(&f.typed.Suspect, "suspect", false, "only the entries that may have been sent before binlane recover, and are not decided")
 	return f
 }
 
 func (f *filterFlags) given() bool {
-	return len(f.typed.States) > 0 || f.typed.User != "" || f.typed.Destination != ""
+	return len(f.typed.States) > 0 || f.typed.User != "" || f.typed.Destination != "" || f.typed.Suspect
 }
 
 // filter needs the table, to spell the destination as its rows do.

@@ -111,7 +111,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.runCommand(), a.relayCommand(), a.consumeCommand(), a.scheduleCommand(),
 		a.tailCommand(), a.positionCommand(), a.replayCommand(), a.sweepCommand(), a.repartitionCommand(), a.routeCommand(),
 		a.statusCommand(), a.pageCommand(), a.traceCommand(), a.listCommand(), a.auditCommand(), a.exportCommand(),
-		a.resolveCommand(), a.retryCommand(), a.excludeCommand(),
+		a.resolveCommand(), a.retryCommand(), a.excludeCommand(), a.acceptCommand(),
 		a.pauseCommand(), a.resumeCommand(), a.recoverCommand(),
 	)
 	completeValues(root)

@@ -24,6 +24,12 @@ func (m *moment) Set(text string) (err error) {
 	return err
 }
 
+// relative reports whether it was given as how long ago.
+func (m *moment) relative() bool {
+	_, err := parseAge(string(m.oneValue))
+	return err == nil
+}
+
 // parseMoment takes a date as its midnight in UTC, the zone of every time that binlane prints.
 func parseMoment(text string, now time.Time) (time.Time, error) {
 	at, err := time.Parse(time.RFC3339, text)

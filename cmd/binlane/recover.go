@@ -27,6 +27,7 @@ func (r recoverResult) lines() []string {
 		fmt.Sprintf("entries that may have been sent, and that binlane %s: %d", held, r.Held),
 		fmt.Sprintf("each move from before now %s be held too, as a running binlane takes it in", will),
 		fmt.Sprintf("ask the executor what it has paid since %s, compare with binlane list --state held,in_doubt, and run binlane resolve", r.Since.Format(time.RFC3339)),
+		"then do the same for binlane list --suspect, whose rows have moved on: binlane export refuses that time until all are decided",
 	}
 	if r.Paused {
 		lines = append(lines, "the pipeline is paused: binlane resume lets the other transfers go on")

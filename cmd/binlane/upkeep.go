@@ -7,13 +7,14 @@ import (
 	"github.com/binlane/binlane/internal/retention"
 )
 
-// upkeep repeats the short audit and prunes the ledger, until ctx ends. Only a consumer does either:
+// upkeep repeats the short audit, prunes the ledger and follows its recoveries, until ctx ends. Only a consumer does:
 // a pipeline without one has no entries, and its source may be a replica.
 func (p *pipeline) upkeep(ctx context.Context, r roles) {
 	if !r.consume {
 		return
 	}
 	var loops sync.WaitGroup
+	loops.Go(func() { p.relay.WatchLosses(ctx) })
 	if every := p.config.Audit.Every; every > 0 {
 		loops.Go(func() { p.auditor().Watch(ctx, p.stateDB, p.config.Name, every, p.health) })
 	}

@@ -91,8 +91,19 @@ func (r *run) lookAtRoutes(ctx context.Context, topics *topicReader, live []*sid
 	return err
 }
 
-// replicationConnections counts each instance's, by its login.
+// replicationConnections counts the lasting ones of each instance. A short audit has its own for a moment.
 func (p *pipeline) replicationConnections(ctx context.Context, instances []*sidecar.Process) ([]int, error) {
+	const shortAudit = 10 * time.Second
+	for began := time.Now(); ; sleep(ctx, 200*time.Millisecond) {
+		counts, err := p.countDumps(ctx, instances)
+		if err != nil || slices.Max(counts) <= 1 || time.Since(began) > shortAudit {
+			return counts, err
+		}
+	}
+}
+
+// countDumps tells the instances apart by their logins.
+func (p *pipeline) countDumps(ctx context.Context, instances []*sidecar.Process) ([]int, error) {
 	users, err := query(ctx, p.db, "SELECT USER FROM information_schema.PROCESSLIST WHERE COMMAND LIKE 'Binlog Dump%'", func(user *string) []any { return []any{user} })
 	counts := make([]int, len(instances))
 	for _, user := range users {

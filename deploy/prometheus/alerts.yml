@@ -114,7 +114,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "The short audit of {{ $labels.pipeline }} has stopped."
+          summary: "The short audit of {{ $labels.pipeline }} has stopped, or cannot decide."
           runbook: docs/runbook.md#binlaneauditstale
 
       - alert: BinlaneRouteFailing

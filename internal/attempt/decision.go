@@ -3,6 +3,7 @@ package attempt
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/binlane/binlane/transfer"
@@ -21,7 +22,7 @@ func Settles(outcome transfer.Outcome) bool {
 // Resolve gives the transfer's attempt in doubt, or a transfer that is suspect, the outcome
 // that an operator found. call, unless 0, is the latest call that the operator knew of.
 func (r *Rules) Resolve(h History, as transfer.Outcome, call int, now time.Time) (*Entry, error) {
-	e := h.doubtful(as)
+	e := h.Doubtful()
 	switch {
 	case !Settles(as):
 		return nil, fmt.Errorf("%q does not settle a doubt: use succeeded, rejected or not_executed", as)
@@ -46,6 +47,8 @@ func (r *Rules) Resolve(h History, as transfer.Outcome, call int, now time.Time)
 			e.Chore = ChoreNone
 		}
 		r.end(e, transfer.StateSucceeded, reason, now)
+	case e.State.Ended() && (as == transfer.OutcomeNotExecuted || e.State != transfer.StateSkipped):
+		// Nothing was forgotten, so its ending stands.
 	case as == transfer.OutcomeRejected:
 		if e.Claim = 0; suspect {
 			r.standForForgotten(e, h, now)
@@ -60,17 +63,22 @@ func (r *Rules) Resolve(h History, as transfer.Outcome, call int, now time.Time)
 	return e, nil
 }
 
-// doubtful returns the entry that a resolution is for, or nil.
-func (h History) doubtful(as transfer.Outcome) *Entry {
+// Doubtful returns the entry that a resolution is for, or nil: the open attempt, or else
+// a suspect that has yet to end, or else the last suspect.
+func (h History) Doubtful() *Entry {
 	e := h.Find(func(e *Entry) bool { return e.State.Open() })
 	if e != nil || h.succeeded() {
 		return e
 	}
-	e = h.Find(func(e *Entry) bool { return e.Suspect && e.State == transfer.StateHeld })
-	if e == nil && as == transfer.OutcomeSucceeded {
-		return h.Find(func(e *Entry) bool { return e.Suspect })
+	if e := h.Find(func(e *Entry) bool { return e.Suspect && !e.State.Ended() }); e != nil {
+		return e
 	}
-	return e
+	for _, e := range slices.Backward(h) {
+		if e.Suspect {
+			return e
+		}
+	}
+	return nil
 }
 
 // Retry lets the transfer start again. It frees held entries, and returns the one that

@@ -120,6 +120,11 @@ type Entry struct {
 // RowUser returns the user as the row spelled it when it was last seen. A call carries that.
 func (e *Entry) RowUser() string { return cmp.Or(e.Spelling, e.User) }
 
+// HasOutcome reports whether e ended with the executor's word, and not without a call.
+func (e *Entry) HasOutcome() bool {
+	return e.State == transfer.StateSucceeded || e.State == transfer.StateRejected || e.State == transfer.StateDeferred
+}
+
 // Spell notes how the row spells the lane's user.
 func (e *Entry) Spell(user string) {
 	if e.Spelling = user; user == e.User {

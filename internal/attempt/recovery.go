@@ -47,6 +47,14 @@ func (e *Entry) makeSuspect() {
 // Suspect reports whether the transfer may have been sent by a call that the ledger has forgotten.
 func (h History) Suspect() bool { return h.Find(func(e *Entry) bool { return e.Suspect }) != nil }
 
+// Forgotten reports whether the transfer may have had an outcome that the ledger lost before recoveredAt, and is not decided.
+// Once every move from before that time is taken in, no other transfer becomes so.
+func (h History) Forgotten(recoveredAt time.Time) bool {
+	return !h.succeeded() && h.Find(func(e *Entry) bool {
+		return e.Suspect && (e.Move.Kind == KindRecovery || !e.Move.At.After(recoveredAt))
+	}) != nil
+}
+
 // suspects also covers a table that was restored with the ledger, and whose booked rows fall due a second time.
 func (r *Rules) suspects(e *Entry, h History, row Row) bool {
 	dueBefore := e.Move.Scheduled && !row.Due.IsZero() && !r.RecoveredAt.IsZero() && !row.Due.After(r.RecoveredAt)

@@ -1,12 +1,14 @@
 // Package audit compares the application's table with the ledger.
 //
 // Invariants:
-//   - It locks no row, and holds no transaction from one page to the next. Only a short audit writes, and only its result.
+//   - It locks no row, and holds no transaction from one page to the next. A full audit writes nothing.
 //   - No statement joins the table and the state, which may be on two servers.
 //   - A transfer's entries are read before its row. If it is not paid, they are read again after, and
 //     must be the same. So a finding is of a row and entries that stood together at one moment.
 //   - A row in the trigger status counts as unseen only once all records from before it was read are
 //     known to be in the ledger or of other transfers. No time that has passed stands in for that.
+//   - A short audit moves its place in the binlog past a change only once the row was looked at, and its finding stored.
+//     What the log cannot show is made up for by a whole round of the ledger.
 //   - Memory does not grow with the table or the ledger.
 package audit
 
@@ -26,8 +28,11 @@ type Auditor struct {
 	Table  *source.Table
 	Ledger *ledger.Ledger
 	Route  Route
+	Log    Log
 	// Succeeded and Rejected are writeback's statuses, or "".
 	Succeeded, Rejected string
+	// Paid and CalledOff are further statuses, which every audit of the pipeline takes as Options.Done and Options.Cancelled.
+	Paid, CalledOff []string
 	// Ignored are the kinds that no audit of the pipeline looks for.
 	Ignored []Kind
 }
@@ -90,6 +95,7 @@ func (r *run) walkLedger(ctx context.Context) error {
 			if first := slices.IndexFunc(p.Times, r.inPeriod); first >= 0 && p.History[first].Seq == refs[i].Seq {
 				r.count(p)
 				r.judge(p, kinds)
+				r.countForgotten(p)
 			}
 		}
 		if err != nil {
@@ -97,6 +103,16 @@ func (r *run) walkLedger(ctx context.Context) error {
 		}
 		return r.makeRoom(ctx)
 	})
+}
+
+// countForgotten takes a transfer as undecided if only the executor knows whether it was paid, and neither a lane nor maybe_paid shows that.
+func (r *run) countForgotten(p pair) {
+	e := outcomeOf(p.History)
+	unfinished := p.status == source.StatusTrigger || p.status == source.StatusClaimed
+	if p.History.Suspect() && e.State.Ended() && e.State != transfer.StateSucceeded && !unfinished {
+		r.report.Undecided++
+		r.report.Why = "they may have been paid while the ledger lost writes: ask the executor about those in binlane list --suspect, and run binlane resolve"
+	}
 }
 
 func (r *run) inPeriod(at time.Time) bool {

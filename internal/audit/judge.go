@@ -54,13 +54,13 @@ func (r rules) judgePaid(h attempt.History, paid *attempt.Entry, row sight, late
 			found = append(found, verdict{kind, wait})
 		}
 	}
+	if r.writesSucceeded || row.status == source.StatusBooked {
+		late = 0 // the application has no outcome to write, or this is no step towards one
+	}
 	switch due := paid.Chore != attempt.ChoreNone; {
 	case row.gone:
 		add(PaidRowGone, true, 0)
 	case row.status == source.StatusTrigger, row.status == source.StatusClaimed:
-		if r.writesSucceeded {
-			late = 0
-		}
 		add(PaidStillTriggered, !due || paid.Chore == attempt.ChoreWriteSuccess && paid.Tries >= failingTries, late)
 	case row.meaning == meansCancelled:
 		add(PaidButCancelled, true, 0)

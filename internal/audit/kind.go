@@ -25,10 +25,14 @@ const (
 var (
 	// rowKinds are found from the table's side, and have no time that a period could choose them by.
 	rowKinds = []Kind{NeverSeen, NoUser, StuckClaimed, MaybePaid}
-	// shortKinds are those of a row in the trigger or the claimed status.
-	shortKinds = append(slices.Clone(rowKinds), RefusedStillTriggered, PaidStillTriggered)
+	// unfinishedKinds are those of a row in the trigger or the claimed status.
+	unfinishedKinds = append(slices.Clone(rowKinds), RefusedStillTriggered, PaidStillTriggered)
+	// shortKinds are those that a short audit looks for. It leaves out what is ordinary, and history that nothing can put right.
+	shortKinds = slices.Concat(unfinishedKinds, acceptableKinds)
+	// followedKinds are those that a short audit keeps of a paid transfer.
+	followedKinds = append(slices.Clone(acceptableKinds), PaidStillTriggered, lookAgain)
 	// Kinds are all, in the order of a report.
-	Kinds = append(slices.Clone(shortKinds), PaidButCancelled, PaidNotDone, PaidRowGone, PaidTwice, MovedAfterSuccess, ChangedAfterPayment, DoneNotPaid)
+	Kinds = append(slices.Clone(unfinishedKinds), PaidButCancelled, PaidNotDone, PaidRowGone, PaidTwice, MovedAfterSuccess, ChangedAfterPayment, DoneNotPaid)
 )
 
 var explanations = map[Kind]struct{ means, fix string }{
@@ -45,9 +49,9 @@ var explanations = map[Kind]struct{ means, fix string }{
 	PaidStillTriggered: {"paid, but still in the trigger or the claimed status",
 		"set the row to its final status before another system pays it, or have writeback.succeeded do so; if paid rows keep that status, put this kind in audit.ignore"},
 	PaidButCancelled: {"paid, but its row says cancelled or failed",
-		"recall the payment, or correct the row; writeback.claimed keeps a cancellation from racing the call"},
+		"correct the row, or recall the payment and run binlane accept ID --note"},
 	PaidNotDone: {"paid, but its row is in a status that is not known to mean that",
-		"if the status means cancelled, recall the payment or correct the row; if it may follow a payment, name it with --done"},
+		"if the status may follow a payment, put it in audit.done; otherwise correct the row, or recall the payment and run binlane accept ID --note"},
 	PaidRowGone: {"paid, but its row is gone",
 		"put the row back, or recall the payment; if old rows are archived, use --since, or put this kind in audit.ignore"},
 	PaidTwice: {"two of its attempts succeeded, one of them by a late answer",
@@ -55,7 +59,7 @@ var explanations = map[Kind]struct{ means, fix string }{
 	MovedAfterSuccess: {"moved to the trigger status again after it was paid, and not paid again",
 		"find what moved it; if a second payment is meant, it needs a row with a new id"},
 	ChangedAfterPayment: {"its row no longer has the values that were sent",
-		"compare the row with the call in binlane trace ID, and correct the row or the payment"},
+		"compare the row with the call in binlane trace ID, and correct the row; if the change is meant, run binlane accept ID --note"},
 	DoneNotPaid: {"its row says paid, but binlane did not pay it",
 		"if it was paid another way, record that with binlane exclude ID --note; otherwise set the row to the trigger status"},
 }

@@ -30,7 +30,7 @@ type Report struct {
 	OnTheirWay int `json:"on_their_way"`
 	// InGrace counts the rows that the application still has time to change.
 	InGrace int `json:"in_grace"`
-	// Undecided counts the rows that may be either unseen or on their way, and Why says what kept the audit from telling.
+	// Undecided counts the rows that may or may not be discrepancies, and Why says what kept the audit from telling.
 	Undecided int    `json:"undecided"`
 	Why       string `json:"why,omitempty"`
 }

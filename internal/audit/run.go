@@ -9,8 +9,12 @@ import (
 	"github.com/binlane/binlane/transfer"
 )
 
-// pageRows is how many transfers one query reads.
-const pageRows = 500
+const (
+	// pageRows is how many transfers one query reads.
+	pageRows = 500
+	// pageBytes is about how much of their fields one query of examine reads.
+	pageBytes = 4 << 20
+)
 
 // run is one audit.
 type run struct {
@@ -29,11 +33,14 @@ type run struct {
 	unsure []unsure
 	early  map[Kind][]string
 	// known are an earlier audit's findings, which stand if this one cannot decide.
-	known map[string]Kind
+	known map[ledger.Finding]bool
+	// seen, if set, is told of each pair that examine reads.
+	seen func(pair)
 }
 
 // newRun looks for the kinds. mostRecords bounds the records on their way that it reads.
 func (a *Auditor) newRun(o Options, table *source.Table, summed source.Field, kinds []Kind, mostRecords int) *run {
+	o.Done, o.Cancelled = slices.Concat(a.Paid, o.Done), slices.Concat(a.CalledOff, o.Cancelled)
 	r := &run{
 		Auditor: a, Options: o, table: table, summed: summed, terms: a.Table.Terms(), meanings: map[string]meaning{}, early: map[Kind][]string{},
 		rules:   rules{writesSucceeded: a.Succeeded != "", writesRejected: a.Rejected != "", knowsDone: a.Succeeded != "" || len(o.Done) > 0, grace: o.Grace},
@@ -57,6 +64,12 @@ type pair struct {
 	// A row that is neither found nor gone has an id that SQL cannot name.
 	found bool
 	sight
+	accepted []ledger.Acceptance
+}
+
+// readsFields is false where it can be, since fields can be large.
+func (r *run) readsFields() bool {
+	return r.summed.Key != "" || r.report.Kinds[ChangedAfterPayment] != nil
 }
 
 // read returns a pair for each id, in order.
@@ -64,8 +77,7 @@ func (r *run) read(ctx context.Context, ids []string) ([]pair, error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	// Fields can be large, so a short audit does without.
-	withFields := r.summed.Key != "" || r.report.Kinds[ChangedAfterPayment] != nil
+	withFields := r.readsFields()
 	dossiers, err := r.Ledger.Dossiers(ctx, ids, withFields)
 	if err != nil {
 		return nil, err
@@ -74,10 +86,18 @@ func (r *run) read(ctx context.Context, ids []string) ([]pair, error) {
 	if err != nil {
 		return nil, err
 	}
+	acceptances, err := r.Ledger.Acceptances(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	accepted := map[string][]ledger.Acceptance{}
+	for _, a := range acceptances {
+		accepted[a.Transfer] = append(accepted[a.Transfer], a)
+	}
 	pairs := make([]pair, len(ids))
 	for i, id := range ids {
 		p := &pairs[i]
-		p.id, p.Dossier = id, dossiers[id]
+		p.id, p.Dossier, p.accepted = id, dossiers[id], accepted[id]
 		if p.row, p.found = rows[id]; !p.found {
 			p.gone, p.meaning = !unnamable[id], fitsPaid
 			continue
@@ -95,14 +115,24 @@ func (r *run) read(ctx context.Context, ids []string) ([]pair, error) {
 
 // examine looks for the kinds among the transfers.
 func (r *run) examine(ctx context.Context, ids []string, kinds []Kind) error {
-	for page := range slices.Chunk(ids, pageRows) {
-		pairs, err := r.read(ctx, page)
+	size := pageRows
+	if r.readsFields() {
+		size = pageBytes / transfer.MaxFieldsBytes
+	}
+	for len(ids) > 0 {
+		pairs, err := r.read(ctx, ids[:min(size, len(ids))])
 		if err != nil {
 			return err
 		}
+		largest := 1
 		for _, p := range pairs {
 			r.judge(p, kinds)
+			if r.seen != nil {
+				r.seen(p)
+			}
+			largest = max(largest, len(p.row.Fields))
 		}
+		ids, size = ids[len(pairs):], min(4*size, pageRows, pageBytes/largest)
 	}
 	return nil
 }
@@ -110,6 +140,9 @@ func (r *run) examine(ctx context.Context, ids []string, kinds []Kind) error {
 func (r *run) judge(p pair, kinds []Kind) {
 	for _, v := range r.rules.judge(p.Dossier, p.sight) {
 		if r.report.Kinds[v.kind] == nil || !slices.Contains(kinds, v.kind) {
+			continue
+		}
+		if len(p.accepted) > 0 && slices.Contains(p.accepted, p.acceptance(v.kind)) {
 			continue
 		}
 		switch f := r.finding(p, v.kind); {

@@ -20,7 +20,8 @@ const (
 	// runCheck names its failures.
 	runCheck = "short audit"
 	// firstAfter lets a process that has just started get to its work.
-	firstAfter   = 2 * time.Second
+	firstAfter = 2 * time.Second
+	// shortTimeout bounds each step of a short audit.
 	shortTimeout = 30 * time.Second
 )
 
@@ -47,10 +48,8 @@ func (a *Auditor) Watch(ctx context.Context, db *sql.DB, name string, every time
 
 // refresh makes a short audit if the latest is older than stale and no instance is making one, and returns the latest.
 func (a *Auditor) refresh(ctx context.Context, db *sql.DB, name string, stale time.Duration) (ledger.Audited, error) {
-	ctx, cancel := context.WithTimeout(ctx, shortTimeout)
-	defer cancel()
 	err := state.Hold(ctx, db, "audit:"+name, func(ctx context.Context) error {
-		if latest, err := a.Ledger.Audited(ctx); err != nil || !latest.At.IsZero() && latest.Age.Abs() < stale {
+		if latest, err := a.latest(ctx); err != nil || !latest.At.IsZero() && latest.Age.Abs() < stale {
 			return err
 		}
 		return a.Short(ctx)
@@ -58,6 +57,12 @@ func (a *Auditor) refresh(ctx context.Context, db *sql.DB, name string, stale ti
 	if err != nil && !errors.Is(err, state.ErrHeld) {
 		return ledger.Audited{}, fmt.Errorf("the table was not compared with the ledger: %w", err)
 	}
+	return a.latest(ctx)
+}
+
+func (a *Auditor) latest(ctx context.Context) (ledger.Audited, error) {
+	ctx, cancel := context.WithTimeout(ctx, shortTimeout)
+	defer cancel()
 	return a.Ledger.Audited(ctx)
 }
 

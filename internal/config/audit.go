@@ -22,5 +22,11 @@ func readAudit(v value) Audit {
 	for _, item := range s.get("ignore").oneOrMore("a list of kinds, such as [paid_row_gone]") {
 		a.Ignore = append(a.Ignore, audit.Kind(item.choice("", kinds...)))
 	}
+	for _, item := range s.get("done").oneOrMore("a list of statuses, such as [SETTLED]") {
+		a.Done = append(a.Done, item.status(""))
+	}
+	for _, item := range s.get("cancelled").oneOrMore("a list of statuses, such as [RECALLED]") {
+		a.Cancelled = append(a.Cancelled, item.status(""))
+	}
 	return a
 }

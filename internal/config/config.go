@@ -128,6 +128,8 @@ type Audit struct {
 	// Every is 0 for never.
 	Every  time.Duration
 	Ignore []audit.Kind
+	// Done and Cancelled are the application's statuses that mean paid, and called off.
+	Done, Cancelled []string
 }
 
 // Admin is the address that serves health checks, metrics and the web page.

@@ -32,7 +32,7 @@ var (
 	lookupRuleKeys = keys{prefix: "executor.lookup.outcomes[].", valid: ruleKeys.valid}
 	writebackKeys  = keys{prefix: "writeback.", valid: []string{"claimed", "succeeded", "rejected"}}
 	scheduleKeys   = keys{prefix: "schedule.", valid: []string{"from", "due", "time_zone", "every"}}
-	auditKeys      = keys{prefix: "audit.", valid: []string{"every", "ignore"}}
+	auditKeys      = keys{prefix: "audit.", valid: []string{"every", "ignore", "done", "cancelled"}}
 	exportKeys     = keys{prefix: "export.", valid: []string{"timeout", "retry_for", "sftp", "http"}}
 	exportSFTPKeys = keys{prefix: "export.sftp.", valid: []string{"known_hosts_file", "key_file", "passphrase", "password"}}
 	exportHTTPKeys = keys{prefix: "export.http.", valid: []string{"method", "headers", "tls"}}

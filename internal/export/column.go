@@ -45,6 +45,8 @@ func timeCell(at time.Time) cell {
 type column struct {
 	own   func(*Transfer) cell
 	field string
+	// isState means that it is the ledger's state, under any name.
+	isState bool
 }
 
 const fieldPrefix = "fields."
@@ -100,7 +102,7 @@ func choose(written, fields []string) (names []string, columns []column, err err
 
 func find(name string, fields []string) (column, bool) {
 	if get := own[strings.ToLower(name)]; get != nil {
-		return column{own: get}, true
+		return column{own: get, isState: strings.EqualFold(name, "state")}, true
 	}
 	name = strings.TrimPrefix(name, fieldPrefix)
 	return column{field: name}, slices.ContainsFunc(fields, func(field string) bool { return strings.EqualFold(field, name) })

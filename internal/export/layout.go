@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/binlane/binlane/transfer"
 )
 
 // Format is a batch's kind of file.
@@ -54,6 +56,16 @@ func NewLayout(f Flags, fields []string) (_ *Layout, err error) {
 		return nil, fmt.Errorf("--columns: %w", err)
 	}
 	return l, nil
+}
+
+// TellsApart fails if lines of different states would look alike.
+func (l *Layout) TellsApart(states []transfer.State) error {
+	states = slices.Compact(slices.Sorted(slices.Values(states)))
+	if len(states) < 2 || slices.ContainsFunc(l.columns, func(c column) bool { return c.isState }) {
+		return nil
+	}
+	return fmt.Errorf("--columns lacks state, so a %s transfer would look like a %s one: add that column, or give one --state, such as succeeded",
+		states[0], states[len(states)-1])
 }
 
 func delimiterOf(format Format, typed string) (string, error) {

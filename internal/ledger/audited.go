@@ -19,6 +19,8 @@ type Audited struct {
 	// Undecided counts the rows whose records may still be on their way, and Why says what kept it from telling.
 	Undecided int    `json:"undecided"`
 	Why       string `json:"why,omitempty"`
+	// UndecidedFor is how long each short audit before it has had a Why too.
+	UndecidedFor time.Duration `json:"undecided_for,omitempty"`
 	// Partial means that it saw only a part of the table, so there may be more.
 	Partial bool `json:"partial"`
 }

@@ -127,8 +127,18 @@ func (b *batch) decide(rules *attempt.Rules, d Decision, s Subject) (*attempt.En
 		}
 		return e, err
 	default:
-		return rules.Resolve(h, d.As, d.Call, b.now)
+		return b.resolve(rules, d, s)
 	}
+}
+
+// resolve gives a forgotten payment an entry of its own, if it would otherwise take the place of a known rejection.
+func (b *batch) resolve(rules *attempt.Rules, d Decision, s Subject) (*attempt.Entry, error) {
+	if e := b.histories[s.Transfer].Doubtful(); e != nil && e.HasOutcome() && d.As == transfer.OutcomeSucceeded {
+		s.User, s.RowUser, s.Partition = e.User, e.RowUser(), e.Partition
+		paid := b.enterDecided(s, transfer.StateSkipped, "")
+		paid.Suspect = true
+	}
+	return rules.Resolve(b.histories[s.Transfer], d.As, d.Call, b.now)
 }
 
 func (b *batch) retry(h attempt.History, s Subject) (*attempt.Entry, error) {

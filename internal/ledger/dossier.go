@@ -87,6 +87,11 @@ func (l *Ledger) Dossiers(ctx context.Context, transfers []string, withFields bo
 	return dossiers, nil
 }
 
+func scanRef(rows *sql.Rows) (r Ref, err error) {
+	err = rows.Scan(&r.Seq, &r.Transfer)
+	return r, err
+}
+
 // mostPassed bounds the entries that one query of EachDated passes over.
 const mostPassed = 50_000
 
@@ -97,13 +102,9 @@ func (l *Ledger) EachDated(ctx context.Context, since, until time.Time, page int
 	if err := l.db.QueryRowContext(ctx, "SELECT last_seq FROM pipelines WHERE id = ?", l.pipeline).Scan(&last); err != nil {
 		return fmt.Errorf("read the ledger: %w", err)
 	}
-	scan := func(rows *sql.Rows) (r Ref, err error) {
-		err = rows.Scan(&r.Seq, &r.Transfer)
-		return r, err
-	}
 	for after := uint64(0); after < last; {
 		upTo := min(after+mostPassed, last)
-		refs, err := collect(ctx, l.db, scan, "SELECT seq, transfer_id FROM entries FORCE INDEX (PRIMARY) WHERE pipeline = ? AND seq > ? AND seq <= ? "+
+		refs, err := collect(ctx, l.db, scanRef, "SELECT seq, transfer_id FROM entries FORCE INDEX (PRIMARY) WHERE pipeline = ? AND seq > ? AND seq <= ? "+
 			"AND ("+entryTime+" < ? OR "+entryTime+" >= ?) IS NOT TRUE ORDER BY seq LIMIT ?", l.pipeline, after, upTo, nullTime(since), nullTime(until), page)
 		if err != nil {
 			return fmt.Errorf("read the ledger: %w", err)
@@ -116,4 +117,20 @@ func (l *Ledger) EachDated(ctx context.Context, since, until time.Time, page int
 		}
 	}
 	return nil
+}
+
+// PaidBackFrom returns the transfers that succeeded among so many entries, from the one with a Seq
+// backwards, and where to go on. 0 stands for both ends of the ledger.
+func (l *Ledger) PaidBackFrom(ctx context.Context, from, entries uint64) (transfers []string, next uint64, err error) {
+	if from == 0 {
+		row, err := l.readPipeline(ctx)
+		if err != nil {
+			return nil, 0, err
+		}
+		from = row.lastSeq
+	}
+	next = from - min(from, entries)
+	transfers, err = collect(ctx, l.db, scanText, "SELECT DISTINCT transfer_id FROM entries FORCE INDEX (PRIMARY) "+
+		"WHERE pipeline = ? AND seq > ? AND seq <= ? AND state = 'succeeded'", l.pipeline, next, from)
+	return transfers, next, err
 }

@@ -15,6 +15,8 @@ import (
 type Filter struct {
 	States         []transfer.State
 	User, Transfer string
+	// Suspect chooses those that may have been sent while the ledger lost writes.
+	Suspect bool
 }
 
 // condition returns the filter as SQL on the columns of the nearest table.
@@ -37,6 +39,9 @@ func (l *Ledger) condition(ctx context.Context, filter Filter) (where string, va
 	}
 	if filter.Transfer != "" {
 		where, values = where+" AND transfer_id = ?", append(values, []byte(filter.Transfer))
+	}
+	if filter.Suspect {
+		where += " AND suspect AND state <> 'succeeded'"
 	}
 	return where, values, nil
 }

@@ -38,7 +38,7 @@ func (r *Recovery) Begin(ctx context.Context) error {
 	return r.transact(ctx, func(b *batch) error {
 		r.began, b.row.stoppedAt, b.row.recoveredAt = b.now, b.now, b.now
 		b.row.writes = max(b.row.writes, uint64(b.now.UnixMilli())<<21) // 2 million claims a second
-		return nil
+		return b.noteLoss(ctx, r.Since)
 	})
 }
 

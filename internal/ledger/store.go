@@ -39,6 +39,9 @@ func (b *batch) flush(ctx context.Context) error {
 			closed = append(closed, e)
 		}
 	}
+	if err := b.keepOverturned(ctx); err != nil {
+		return err
+	}
 	// An attempt must close before the unique keys let the next one open.
 	for _, entries := range [][]*attempt.Entry{closed, open} {
 		if err := b.update(ctx, entries); err != nil {
@@ -46,6 +49,9 @@ func (b *batch) flush(ctx context.Context) error {
 		}
 	}
 	if err := b.insert(ctx, added); err != nil {
+		return err
+	}
+	if err := b.dateForgotten(ctx); err != nil {
 		return err
 	}
 	for _, e := range b.touched {

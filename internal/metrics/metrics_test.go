@@ -26,7 +26,7 @@ func full() status.Report {
 		Backlog: &status.Backlog{Waiting: 4, InKafka: new(int64(5))}, Ended: &status.Ended{Rejected: 6}, Calls: &status.Calls{InFlight: 7, Limit: 8},
 		Pauses: []status.Pause{{Reason: status.ReasonDestinationPaused, Destination: rowValue}},
 		Held:   &status.Held{Count: 9, Lanes: []status.HeldLane{{User: rowValue, Transfer: rowValue}}},
-		Audit:  &status.Audit{At: time.Unix(10, 0), Found: map[string]int64{"never_seen": 11}},
+		Audit:  &status.Audit{At: time.Unix(10, 0), Found: map[string]int64{"never_seen": 11}, Undecided: 77},
 		Routes: []status.Route{
 			{Name: "f/t", State: status.RouteParked, Subject: rowValue, LagSeconds: new(13.0), Backlog: new(int64(14))}, {Name: "unread", State: status.RouteUnknown},
 		},
@@ -55,7 +55,7 @@ func TestTheMetricsAreConventionalAndDocumented(t *testing.T) {
 	for _, want := range []string{
 		`check_failing{check="state"} 0`, `check_failing{check="audit"} 1`, `instances{role="relay"} 1`, `instances{role="consumer"} 0`,
 		"lag_seconds 1.5", "oldest_wait_seconds 2", "drain_seconds 3", `backlog_transfers{state="waiting"} 4`, `backlog_transfers{state="in_kafka"} 5`,
-		`ended_entries{state="rejected"} 6`, "calls_in_flight 7", "calls_in_flight_limit 8", "held_lanes 9", "audit_timestamp_seconds 10",
+		`ended_entries{state="rejected"} 6`, "calls_in_flight 7", "calls_in_flight_limit 8", "held_lanes 9", "audit_timestamp_seconds 10", "audit_undecided_rows 77",
 		`audit_discrepancies{kind="never_seen"} 11`, "records_published_total 12", `pauses{reason="destination_paused"} 1`, `pauses{reason="gap"} 0`, "ready 1",
 		`route_state{route="f/t",state="parked"} 1`, `route_state{route="f/t",state="running"} 0`, `route_lag_seconds{route="f/t"} 13`,
 		`route_backlog_records{route="f/t"} 14`, `route_records_total{route="f/t"} 15`, `route_dropped_total{route="f/t"} 0`,

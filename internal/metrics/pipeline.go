@@ -81,6 +81,7 @@ func (p *pipeline) Collect(out chan<- prometheus.Metric) {
 	if r.Audit != nil {
 		s.gauge("binlane_audit_timestamp_seconds", "When the latest short audit ended.", new(float64(r.Audit.At.Unix())))
 		s.family("binlane_audit_discrepancies", "What the latest short audit found.", "kind", r.Audit.Found)
+		s.gauge("binlane_audit_undecided_rows", "The rows that the latest short audit could not judge.", new(float64(r.Audit.Undecided)))
 	}
 }
 

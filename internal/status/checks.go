@@ -178,8 +178,10 @@ func (f *facts) judgeAudit(r *Report) verdict {
 		return verdict{level: LevelUnknown, detail: "no short audit has run yet"}
 	case len(kinds) > 0:
 		return verdict{LevelFailing, "the table and the ledger disagreed " + Span(a.Age) + " ago: " + strings.Join(kinds, ", "), "binlane audit"}
-	case a.Why != "":
-		return verdict{LevelWarning, fmt.Sprintf("the short audit could not judge %d rows: %s", a.Undecided, a.Why), "binlane audit"}
+	case a.Why != "" && a.UndecidedFor > 3*f.AuditEvery+auditSlack:
+		return verdict{LevelStale, "the short audit has been undecided for " + Span(a.UndecidedFor) + ": " + a.Why, "binlane audit"}
+	case a.Why != "": // which is usual for a while, behind a spike's backlog
+		return verdict{LevelWarning, "the short audit is undecided: " + a.Why, "binlane audit"}
 	case a.Partial:
 		return passing("no discrepancy %s ago, in the part of the table that it saw", Span(a.Age))
 	}

@@ -86,7 +86,7 @@ func (f *facts) audit() *Audit {
 	if f.audited.At.IsZero() {
 		return nil
 	}
-	a := &Audit{At: f.audited.At, Found: map[string]int64{}}
+	a := &Audit{At: f.audited.At, Found: map[string]int64{}, Undecided: f.audited.Undecided}
 	for kind, count := range f.audited.Counts {
 		a.Found[kind] = int64(count)
 	}

@@ -206,4 +206,6 @@ type Audit struct {
 	At time.Time `json:"at"`
 	// Found counts the discrepancies of each kind.
 	Found map[string]int64 `json:"found"`
+	// Undecided counts the rows that it could not judge.
+	Undecided int `json:"undecided"`
 }

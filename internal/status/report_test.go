@@ -77,6 +77,8 @@ func TestEachTroubleHasItsCheck(t *testing.T) {
 		"a long wait":          {func(f *facts) { f.outlook.WaitingSince = ago(1000) }, "wait=warning"},
 		"a long wait in Kafka": {func(f *facts) { f.unread.since = ago(1000) }, "wait=warning"},
 		"a discrepancy":        {func(f *facts) { f.audited.Counts["never_seen"] = 1 }, "audit=failing"},
+		"undecided for now":    {func(f *facts) { f.audited.Why = "Kafka" }, "audit=warning"},
+		"undecided for long":   {func(f *facts) { f.audited.Why, f.audited.UndecidedFor = "Kafka", time.Hour }, "audit=stale"},
 		"an old audit":         {func(f *facts) { f.audited.Age = time.Hour }, "audit=stale"},
 		"no audit for an hour": {func(f *facts) { f.audited = ledger.Audited{} }, "audit=stale"},
 		"no audit yet":         {func(f *facts) { f.audited, f.roster.rows[0].StartedAt = ledger.Audited{}, ago(9) }, "audit=unknown"},

@@ -22,3 +22,38 @@ CREATE TABLE IF NOT EXISTS page_tokens (
   pipeline VARBINARY(64) NOT NULL PRIMARY KEY,      -- its name
   token    VARBINARY(64) NOT NULL
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;
+
+-- A time whose writes the ledger may have lost, as binlane recover was told.
+CREATE TABLE IF NOT EXISTS losses (
+  pipeline     INT UNSIGNED NOT NULL,
+  recovered_at DATETIME(6) NOT NULL,
+  since        DATETIME(6) NOT NULL,
+  taken_in     BOOLEAN NOT NULL DEFAULT FALSE,      -- every move from before recovered_at has its entry again
+  PRIMARY KEY (pipeline, recovered_at)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;
+
+-- The outcome that an entry had until a late success came. Its period's export keeps that line.
+CREATE TABLE IF NOT EXISTS overturned (
+  pipeline     INT UNSIGNED NOT NULL,
+  seq          BIGINT UNSIGNED NOT NULL,
+  former_state VARCHAR(16) NOT NULL,
+  former_at    DATETIME(6) NOT NULL,
+  PRIMARY KEY (pipeline, seq)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;
+
+-- What the short audits have found, until it is put right.
+CREATE TABLE IF NOT EXISTS findings (
+  pipeline    INT UNSIGNED NOT NULL,
+  transfer_id VARBINARY(1020) NOT NULL,
+  kind        VARBINARY(32) NOT NULL,               -- '' if the transfer only needs another look
+  PRIMARY KEY (pipeline, transfer_id, kind)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;
+
+-- The findings that an operator has accepted.
+CREATE TABLE IF NOT EXISTS acceptances (
+  pipeline    INT UNSIGNED NOT NULL,
+  transfer_id VARBINARY(1020) NOT NULL,
+  kind        VARBINARY(32) NOT NULL,
+  digest      BINARY(32) NOT NULL,                  -- of the row's values that were accepted
+  PRIMARY KEY (pipeline, transfer_id, kind)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;
