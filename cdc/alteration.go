@@ -2,6 +2,7 @@ package cdc
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/cdc/internal/catalog"
@@ -14,6 +15,9 @@ type Alteration struct {
 	Table Table
 	// At is where the statement begins in the log.
 	At position.Position
+	// GTID and CommittedAt are as in a Transaction.
+	GTID        string
+	CommittedAt time.Time
 	// Before and After are nil where the table is missing, or its layout not yet known.
 	Before, After *column.Layout
 	// Replaced has the names, present or former, of Before's columns that now stand for other data or for none.
@@ -47,7 +51,8 @@ func (f *follower) define(s *statement.Statement) error {
 			continue
 		}
 		if err := f.reader.Altered(Alteration{
-			Table: Table(effect.Table), At: f.place(), Before: layoutOf(effect.Before), After: layoutOf(effect.After),
+			Table: Table(effect.Table), At: f.place(), GTID: f.group.id.String(), CommittedAt: f.group.committedAt.UTC(),
+			Before: layoutOf(effect.Before), After: layoutOf(effect.After),
 			Replaced: effect.Fresh, Emptied: effect.Emptied,
 		}); err != nil {
 			return err

@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"fmt"
+	"hash/maphash"
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/cdc/column"
@@ -14,7 +15,7 @@ type imageReader struct {
 
 	layout           *column.Layout // that the indexes below belong to
 	id, user, status int
-	fields           []int
+	fields, watched  []int
 	members          [][]byte // what comes before each field's value in JSON
 
 	before, after image
@@ -28,6 +29,8 @@ type image struct {
 	id        []byte
 	user      []byte // empty unless the row is triggered, and has a usable user
 	triggered bool
+	// watched is a hash of the watched columns' values, if the row is triggered.
+	watched uint64
 }
 
 func (r *imageReader) read(change cdc.Change) (before, after *image, err error) {
@@ -49,7 +52,7 @@ func (r *imageReader) fill(m *image, row *column.Row) (err error) {
 	if err := r.need(row, r.id, r.user, r.status); err != nil {
 		return err
 	}
-	m.reader, m.row, m.user, m.triggered = r, row, m.user[:0], false
+	m.reader, m.row, m.user, m.triggered, m.watched = r, row, m.user[:0], false, 0
 	if m.id, err = row.AppendText(m.id[:0], r.id); err != nil {
 		return r.gap(cdc.CauseUnreadable, "the id of a row of %s cannot be read: %v", r.rule.Table, err)
 	}
@@ -67,7 +70,22 @@ func (r *imageReader) fill(m *image, row *column.Row) (err error) {
 			m.user = user
 		}
 	}
+	if m.triggered && len(r.watched) > 0 && err == nil {
+		m.watched, err = r.hashWatched(row)
+	}
 	return err
+}
+
+var watchedSeed = maphash.MakeSeed()
+
+func (r *imageReader) hashWatched(row *column.Row) (uint64, error) {
+	values := r.scratch[:0]
+	for _, i := range r.watched {
+		values, _ = row.AppendJSON(values, i) // one that cannot be read adds nothing, unlike any other
+		values = append(values, ',')
+	}
+	r.scratch = values
+	return maphash.Bytes(watchedSeed, values), r.need(row, r.watched...)
 }
 
 // appendValue appends a column's text, if it has one. NULL is common, so it costs no error.
@@ -97,6 +115,17 @@ func (r *imageReader) bind(layout *column.Layout) error {
 			return r.gap(cdc.CauseLayout, "%s cannot be read at this position: %v", r.rule.Table, err)
 		}
 		indexes = append(indexes, i)
+	}
+	r.watched = r.watched[:0]
+	for _, name := range r.rule.Watched {
+		// Before such a column was added, nothing can have changed it.
+		i, found, err := r.tx.Find(r.rule.Table, layout, name)
+		if err != nil {
+			return err
+		}
+		if found {
+			r.watched = append(r.watched, i)
+		}
 	}
 	r.layout, r.id, r.user, r.status, r.fields = layout, indexes[0], indexes[1], indexes[2], indexes[3:]
 	r.members = nil

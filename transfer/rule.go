@@ -12,6 +12,11 @@ type Rule struct {
 	// ID, User, Status and Fields name columns.
 	ID, User, Status string
 	Fields           []string
+	// Watched names the columns that also decide whether a row in the trigger status is to be
+	// executed, such as an approval. A change to one of them makes a record too.
+	Watched []string
+	// Removed, if set, is told of each id that a row gave up, before the transaction's records. It must not keep id.
+	Removed func(tx *cdc.Transaction, id []byte) error
 	// IsTrigger reports whether a status, in its text form, is the one in which a
 	// transfer is to be executed. It must not keep status.
 	IsTrigger func(column *column.Column, status []byte) (bool, error)
@@ -27,8 +32,8 @@ type Rule struct {
 
 // Fold compares each row's first image in tx with its last. It emits a record if
 // the row ends in the trigger status and did not begin there, or began there with
-// another user. The record is valid only during the call. A change that does not
-// tell enough is a *cdc.Gap.
+// another user or other watched values. The record is valid only during the call.
+// A change that does not tell enough is a *cdc.Gap.
 func (r *Rule) Fold(tx *cdc.Transaction, kind Kind, emit func(*Record) error) error {
 	r.images.rule, r.images.tx = r, tx
 	defer r.census.release()
@@ -56,6 +61,8 @@ func (r *Rule) survey(tx *cdc.Transaction) (steps int, err error) {
 	err = r.eachStep(tx, func(s step) (bool, error) {
 		steps++
 		switch r.census.add(s.id); {
+		case s.after == nil && r.Removed != nil:
+			return true, r.Removed(tx, s.id)
 		case !s.isMove():
 			return true, nil
 		case r.draft.full():
@@ -140,7 +147,7 @@ type step struct {
 // isMove reports whether the step alone would make a record.
 func (s step) isMove() bool {
 	return s.after != nil && s.after.triggered &&
-		(s.before == nil || !s.before.triggered || string(s.before.user) != string(s.after.user))
+		(s.before == nil || !s.before.triggered || string(s.before.user) != string(s.after.user) || s.before.watched != s.after.watched)
 }
 
 // eachStep calls visit until it returns false or an error.

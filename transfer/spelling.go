@@ -22,6 +22,11 @@ func (r *Rule) admitSpellings(a cdc.Alteration) error {
 	case respelled(a, r.User, keepsUser):
 		return columnGap(a, cdc.CauseLayout, r.User, "was replaced or retyped, so waiting transfers may have new users")
 	}
+	for _, name := range r.Watched {
+		if find(a.Before, name) != nil && respelled(a, name, keepsMeaning) {
+			return columnGap(a, cdc.CauseLayout, name, "was replaced or retyped, so rows may have come to meet source.where; make sure that it still holds")
+		}
+	}
 	if lost, err := r.losesTrigger(a); !lost {
 		return err
 	}
@@ -97,4 +102,9 @@ func keepsText(was, is *column.Column) bool {
 // keepsUser also passes text that became a number, since the row check knows that 007 is 7.
 func keepsUser(was, is *column.Column) bool {
 	return keepsText(was, is) || was.Kind() == column.KindText && is.Kind() == column.KindInteger
+}
+
+// keepsMeaning reports whether a retyped column still compares as it did.
+func keepsMeaning(was, is *column.Column) bool {
+	return isNumber(was) == isNumber(is) && keepsText(was, is)
 }

@@ -11,7 +11,7 @@ const (
 	// is read again for each further window.
 	windowBytes = 24 << 20
 	// moveOverhead is about what a move costs beside its values.
-	moveOverhead = 220
+	moveOverhead = 236
 )
 
 // move is a row that some step put in the trigger status, or gave to another user there.
@@ -22,15 +22,17 @@ type move struct {
 	recalled       bool
 	beganTriggered bool
 	firstUser      string
+	firstWatched   uint64
 	from           []byte
 	// Of its last image:
 	undone     bool // it left the trigger status, or moved again later
 	user       string
+	watched    uint64
 	to, fields []byte
 }
 
 func (m *move) stands() bool {
-	return !m.undone && (!m.beganTriggered || m.firstUser != m.user)
+	return !m.undone && (!m.beganTriggered || m.firstUser != m.user || m.firstWatched != m.watched)
 }
 
 func (m *move) size() int {
@@ -123,7 +125,7 @@ func (w *window) keepFirst(m *move, before *image) {
 	if before != nil {
 		m.from = w.own(before.appendStatus(w.scratch[:0]))
 		if m.beganTriggered = before.triggered; m.beganTriggered {
-			m.firstUser = string(before.user)
+			m.firstUser, m.firstWatched = string(before.user), before.watched
 		}
 	}
 	w.size += m.size()
@@ -131,7 +133,7 @@ func (w *window) keepFirst(m *move, before *image) {
 
 func (w *window) keepLast(m *move, after *image) error {
 	w.size -= m.size()
-	m.user, m.to = string(after.user), w.own(after.appendStatus(w.scratch[:0]))
+	m.user, m.watched, m.to = string(after.user), after.watched, w.own(after.appendStatus(w.scratch[:0]))
 	fields, err := after.appendFields(w.scratch[:0])
 	m.fields = w.own(fields)
 	w.size += m.size()

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/binlane/binlane/internal/check"
-	"github.com/binlane/binlane/internal/executor"
 	"github.com/binlane/binlane/internal/topic"
 )
 
@@ -65,18 +64,7 @@ func (a *app) checkCommand() *cobra.Command {
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return a.withAnyPipeline(func(p *pipeline) error {
-			c := p.config
-			var call executor.Config
-			if c.Executor != nil {
-				call = c.Executor.HTTP
-			}
-			findings, err := check.Run(cmd.Context(), check.Pipeline{
-				Name: c.Name, SourceDSN: c.Source.DSN, StateDSN: c.State.DSN, StateSchema: c.State.Schema,
-				Table: tableConfig(c), Existing: c.Source.Existing, SweepOnGap: c.Source.OnGap == "sweep",
-				Executes: c.Executor != nil, Writes: c.Writeback != nil || c.Schedule != nil, NeverSettles: c.Executor != nil && c.Executor.NeverSettles(),
-				Call: call, Kafka: p.kafka, Group: c.Kafka.Group, Topic: topic.Spec{Name: c.Kafka.Topic, Partitions: c.Kafka.Partitions, ReplicationFactor: c.Kafka.ReplicationFactor},
-				Outboxes: c.Outboxes, Feeds: c.Feeds, Targets: c.Targets,
-			})
+			findings, err := check.Run(cmd.Context(), p.checked())
 			if err != nil {
 				return err
 			}
@@ -90,4 +78,20 @@ func (a *app) checkCommand() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+// checked is the pipeline as binlane run would run it.
+func (p *pipeline) checked() check.Pipeline {
+	c := p.config
+	checked := check.Pipeline{
+		Name: c.Name, SourceDSN: c.Source.DSN, StateDSN: c.State.DSN, StateSchema: c.State.Schema,
+		Table: tableConfig(c), Existing: c.Source.Existing, SweepOnGap: c.Source.OnGap == "sweep",
+		Executes: c.Executor != nil, Writes: c.Executor != nil && c.Writeback != nil || c.Schedule != nil,
+		Kafka: p.kafka, Group: c.Kafka.Group, Topic: topic.Spec{Name: c.Kafka.Topic, Partitions: c.Kafka.Partitions, ReplicationFactor: c.Kafka.ReplicationFactor},
+		Outboxes: c.Outboxes, Feeds: c.Feeds, Targets: c.Targets,
+	}
+	if c.Executor != nil {
+		checked.Call, checked.NeverSettles = c.Executor.HTTP, c.Executor.NeverSettles()
+	}
+	return checked
 }

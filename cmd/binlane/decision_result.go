@@ -16,6 +16,7 @@ import (
 const (
 	sendsAgain   = "not_executed sends a transfer again: if its call did move money, it pays twice"
 	sendsSuspect = "a transfer that binlane recover held may have been sent before: if that moved money, it pays twice"
+	sendsReused  = "an earlier transfer had this id: if the row is that same transfer, and it was paid, this pays twice"
 )
 
 type decisionResult struct {
@@ -24,15 +25,19 @@ type decisionResult struct {
 	WillSend bool   `json:"will_send"`
 	DryRun   bool   `json:"dry_run"`
 	Warning  string `json:"warning,omitempty"`
+
+	unwanted bool
 }
 
 func describeDecision(rules *attempt.Rules, d *ledger.Decision, r operator.Result) decisionResult {
 	waits := r.Entry.State == transfer.StateWaiting
-	described := decisionResult{entryResult: describeEntry(rules, r.Entry), WillSend: waits && !r.Dormant, DryRun: d.DryRun}
+	described := decisionResult{entryResult: describeEntry(rules, r.Entry), WillSend: waits && !r.Dormant && !r.Unwanted, DryRun: d.DryRun, unwanted: r.Unwanted}
 	if waits && d.As == transfer.OutcomeNotExecuted {
 		described.Warning = sendsAgain
 	} else if waits && r.Suspect {
 		described.Warning = sendsSuspect
+	} else if waits && r.Reused {
+		described.Warning = sendsReused
 	}
 	return described
 }
@@ -46,6 +51,8 @@ func (r decisionResult) line() string {
 	switch {
 	case r.WillSend:
 		line += ", and " + auxiliary + " be sent to the executor in its turn"
+	case r.unwanted:
+		line += ", but " + auxiliary + " not be sent until its row meets source.where"
 	case r.State == transfer.StateWaiting:
 		line += ", but " + auxiliary + " not be sent until its row is in the trigger status"
 	}

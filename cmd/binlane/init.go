@@ -27,7 +27,8 @@ const dsnVariable = "MYSQL_DSN"
 
 // initFlags are what binlane init was told.
 type initFlags struct {
-	dsn, table, name                  string
+	dsn, table, name, where, zone     string
+	withoutClaim, schedule            bool
 	brokers                           []string
 	given                             guess.Choices
 	tls                               connect.TLS
@@ -65,7 +66,16 @@ func (a *app) initCommand() *cobra.Command {
 	flags.StringVar(&f.given.User, "user-column", "", "the `column` of the user who pays")
 	flags.StringVar(&f.given.Status, "status-column", "", "the `column` with the status")
 	flags.StringVar(&f.given.Trigger, "trigger", "", "the `status` in which a transfer is to be executed")
+	flags.StringVar(&f.given.Version, "version-column", "", "the `column` of the application's optimistic lock")
+	flags.StringVar(&f.where, "where", "", "the SQL `condition` that a row must meet to be paid, such as 'deleted = 0'")
+	flags.StringSliceVar(&f.given.Plain, "plain-columns", nil, "the `columns` that only look like a version or a soft-delete flag")
 	flags.StringSliceVar(&f.given.Fields, "fields", nil, "the other `columns` that may leave the database, with commas between them; '' for none")
+	flags.StringVar(&f.given.Claimed, "claimed", "", "the `status` that binlane writes before a call")
+	flags.BoolVar(&f.withoutClaim, "without-claim", false, "the table has no spare status, so a cancellation can race a call")
+	flags.StringVar(&f.given.Succeeded, "succeeded", "", "the `status` of a transfer that was paid")
+	flags.StringVar(&f.given.Rejected, "rejected", "", "the `status` of a transfer that was declined")
+	flags.BoolVar(&f.schedule, "schedule", false, "have binlane move booked rows when they fall due")
+	flags.StringVar(&f.zone, "time-zone", "", "the `zone` of the due column, such as Asia/Seoul, unless that is a TIMESTAMP")
 	flags.StringVar(&f.given.Due, "due-column", "", "the `column` with a booked transfer's due time")
 	flags.StringVar(&f.given.Booked, "booked", "", "the `status` of a transfer that is booked for later")
 	flags.BoolVar(&f.force, "force", false, "overwrite the file if it exists")
@@ -75,6 +85,9 @@ func (a *app) initCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if f.stdout && out.json {
 			return usagef("--stdout and --json would both print: give one of them")
+		}
+		if f.withoutClaim && f.given.Claimed != "" {
+			return usagef("--claimed and --without-claim contradict each other: give one of them")
 		}
 		text, result, err := f.draft(cmd.Context())
 		if err != nil {
@@ -152,7 +165,8 @@ func (f *initFlags) draft(ctx context.Context) (text string, result initResult, 
 	}
 	draft := g.draft(table)
 	draft.Name, draft.Brokers, draft.DSN, draft.TLS = cmp.Or(f.name, pipelineName(name)), f.brokers, f.dsn, secured
-	result = initResult{Table: schema + "." + name, Guesses: g.shown(), Secret: g.Fields.Secret}
+	draft.WithoutClaim, draft.Schedules, draft.Zone = f.withoutClaim, f.schedule, f.zone
+	result = initResult{Table: schema + "." + name, Guesses: g.shown(f), schedules: f.schedule, Secret: g.Fields.Secret}
 	draft.DSNVariable, result.Export = referToDSN(f.dsn, dsn)
 
 	text, c, err := draft.Render()
@@ -188,8 +202,13 @@ func inFlags(err error) error {
 
 // guess fails unless there is a value for each key that must have one.
 func (f *initFlags) guess(ctx context.Context, table *source.Survey) (g guesses, err error) {
-	for i, field := range f.given.Fields {
-		f.given.Fields[i] = strings.TrimSpace(field)
+	for _, names := range [][]string{f.given.Fields, f.given.Plain} {
+		for i, name := range names {
+			names[i] = strings.TrimSpace(name)
+		}
+	}
+	if f.given.Where, err = source.ParseWhere(f.where); err != nil {
+		return g, usagef("--where: %w", err)
 	}
 	g.Columns = guess.ColumnsOf(table, f.given)
 	g.Trigger.Value, g.Booked.Value = f.given.Trigger, f.given.Booked
@@ -205,7 +224,7 @@ func (f *initFlags) guess(ctx context.Context, table *source.Survey) (g guesses,
 		g.Trigger.Value = "PREPARATION" // any, so that the draft gets as far as naming the columns that there are
 	}
 	var lacking []string
-	for _, shown := range g.shown() {
+	for _, shown := range g.shown(f) {
 		if shown.required && shown.Sureness == guess.Unknown {
 			lacking = append(lacking, fmt.Sprintf("  give %s: %s", shown.Flag, oneLine(shown.Why)))
 		}
@@ -216,14 +235,18 @@ func (f *initFlags) guess(ctx context.Context, table *source.Survey) (g guesses,
 	return g, nil
 }
 
-// fit returns what a start would refuse in c, or in the schedule that was given beside it.
+// fit returns what a start would refuse in c, or in what was given for a section that is not complete.
 func (g guesses) fit(ctx context.Context, table *source.Survey, c *config.Config) error {
 	bound := tableConfig(c)
 	if g.Due.Sureness == guess.Given {
 		bound.Due, bound.Zone = g.Due.Value, time.UTC
 	}
-	if g.Booked.Sureness == guess.Given {
-		bound.Statuses[source.StatusBooked] = g.Booked.Value
+	for status, one := range map[source.Status]guess.Guess{
+		source.StatusBooked: g.Booked, source.StatusClaimed: g.Claimed, source.StatusSucceeded: g.Succeeded, source.StatusRejected: g.Rejected,
+	} {
+		if one.Sureness == guess.Given {
+			bound.Statuses[status] = one.Value
+		}
 	}
 	misfits := table.Misfits(ctx, bound)
 	return errors.Join(slices.Concat(misfits.Columns, misfits.Statuses, []error{misfits.Key})...)

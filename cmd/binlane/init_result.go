@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/binlane/binlane/cdc/column"
@@ -29,6 +30,7 @@ func (g guesses) draft(table *source.Survey) config.Draft {
 	d := config.Draft{
 		Schema: table.Schema, Table: table.Table, ID: noted(g.ID), User: noted(g.User), Status: noted(g.Status), Trigger: noted(g.Trigger),
 		Fields: g.Fields.Names, FieldNotes: []string{note(g.Fields.Sureness, g.Fields.Why)},
+		Version: noted(g.Version), Where: noted(g.Where), Plain: g.Plain,
 		Due: noted(g.Due), Booked: noted(g.Booked), NeedsZone: due == nil || due.Kind() != column.KindTimestamp,
 		Claimed: noted(g.Claimed), Succeeded: noted(g.Succeeded), Rejected: noted(g.Rejected),
 	}
@@ -50,23 +52,40 @@ type shownGuess struct {
 	required bool
 }
 
-func (g guesses) shown() []shownGuess {
+// shown leaves out the keys that the table does not need.
+func (g guesses) shown(f *initFlags) []shownGuess {
 	show := func(key, flag string, g guess.Guess) shownGuess {
-		shown := shownGuess{Key: key, Values: []string{}, Sureness: g.Sureness, Why: g.Why, Flag: flag, required: strings.HasPrefix(key, "source.")}
+		shown := shownGuess{Key: key, Values: []string{}, Sureness: g.Sureness, Why: g.Why, Flag: flag}
+		shown.required = strings.HasPrefix(key, "source.") || f.schedule && strings.HasPrefix(key, "schedule.")
 		if g.Value != "" {
 			shown.Values = []string{g.Value}
 		}
 		return shown
 	}
-	return []shownGuess{
+	plain := shownGuess{Key: "source.plain_columns", Values: g.Plain, Flag: "--plain-columns"}
+	if len(g.Plain) > len(f.given.Plain) {
+		plain.Sureness, plain.Why = guess.Likely, "named like the version of something else"
+	} else if len(g.Plain) > 0 {
+		plain.Sureness = guess.Given
+	}
+	if f.withoutClaim {
+		g.Claimed = guess.Guess{}
+	}
+	return slices.DeleteFunc([]shownGuess{
 		show("source.columns.id", "--id-column", g.ID),
 		show("source.columns.user", "--user-column", g.User),
 		show("source.columns.status", "--status-column", g.Status),
+		show("source.columns.version", "--version-column", g.Version),
 		show("source.trigger", "--trigger", g.Trigger),
+		show("source.where", "--where", g.Where),
+		plain,
 		{Key: "source.fields", Values: g.Fields.Names, Sureness: g.Fields.Sureness, Why: g.Fields.Why, Flag: "--fields"},
+		show("writeback.claimed", "--claimed", g.Claimed),
+		show("writeback.succeeded", "--succeeded", g.Succeeded),
+		show("writeback.rejected", "--rejected", g.Rejected),
 		show("schedule.due", "--due-column", g.Due),
 		show("schedule.from", "--booked", g.Booked),
-	}
+	}, func(shown shownGuess) bool { return shown.Sureness == "" })
 }
 
 // dsnExport is the variable that must be set before the file can be read.
@@ -90,7 +109,8 @@ type initResult struct {
 	Export  *dsnExport   `json:"export,omitempty"`
 
 	// named means that other commands need --config to find the file.
-	named bool
+	named     bool
+	schedules bool
 }
 
 func (r initResult) lines() []string {
@@ -106,7 +126,9 @@ func (r initResult) lines() []string {
 	if len(r.Secret) > 0 {
 		lines = append(lines, "Left out, since they may hold secrets: "+oneLine(strings.Join(r.Secret, ", ")))
 	}
-	lines = append(lines, "The sections writeback and schedule are commented out, since they write to the table.")
+	if !r.schedules {
+		lines = append(lines, "The section schedule is commented out; --schedule has binlane move the booked rows.")
+	}
 	if r.Export != nil {
 		lines = append(lines, r.Export.lines()...)
 	}
@@ -114,5 +136,5 @@ func (r initResult) lines() []string {
 	if r.named {
 		flag = " --config " + shellQuote(r.File)
 	}
-	return append(lines, "Next, and neither changes anything:", "  binlane check"+flag, "  binlane tail"+flag, "Then fill in the executor.")
+	return append(lines, "Next, and neither changes anything:", "  binlane check"+flag, "  binlane tail"+flag, "Then fill in the executor, and any status of writeback that is unknown.")
 }

@@ -65,7 +65,7 @@ func TestFromInitThroughCheckAndTailToAPayment(t *testing.T) {
 	must(t, os.WriteFile(s.program.Config, []byte(file), 0o600))
 	wantWords(t, s.command(0, "check").Output(), "no executor yet", "0 wrong")
 
-	file = regexp.MustCompile(`(?m)^# (executor:|writeback:|schedule:|  )`).ReplaceAllString(file, "$1")
+	file = regexp.MustCompile(`(?m)^# (executor:|schedule:|  )`).ReplaceAllString(file, "$1")
 	must(t, os.WriteFile(s.program.Config, []byte(regexp.MustCompile(`http://[^"]+`).ReplaceAllLiteralString(file, s.bank.URL())), 0o600))
 	booked := s.book("DELAY", 8)
 	if !ask[checkResult](s, "check").OK {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
@@ -99,4 +100,17 @@ func TestABankWhoseLookupsHangLeavesSomeToTheOthers(t *testing.T) {
 	p = s.serve("run")
 	s.awaitEntries("5", "rejected")
 	s.stop(p)
+}
+
+func TestALookupAtAWrongPathIsNotBelieved(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{executor: "timeout: 200ms", bank: firstCalls("2", bank.PayAndDrop())})
+	s.configure("executor: {", `executor: {lookup: {url: "http://`+s.bank.Addr()+`/wrong/{key}", settle_after: 1ms,
+  outcomes: [{status: 200, as: succeeded}, {status: 404, as: not_executed}]}, `)
+	s.serve("run")
+	s.drain(7, 7)
+	stacktest.Eventually(t, "a lookup that is not believed", func() bool {
+		return len(s.calls("2")) > 1 || strings.Contains(s.command(0, "list").Output(), "has recognised a key that is known to be paid")
+	})
+	s.wantCalls("2", 1)
 }

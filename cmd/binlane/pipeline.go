@@ -20,6 +20,7 @@ import (
 	"github.com/binlane/binlane/internal/relay"
 	"github.com/binlane/binlane/internal/source"
 	"github.com/binlane/binlane/internal/state"
+	"github.com/binlane/binlane/internal/tenure"
 	"github.com/binlane/binlane/internal/topic"
 	"github.com/binlane/binlane/position"
 	"github.com/binlane/binlane/transfer"
@@ -43,6 +44,7 @@ type pipeline struct {
 	binlog *relay.Binlog
 	ledger *ledger.Ledger
 	relay  *relay.Relay
+	tenure *tenure.Tenure
 
 	routes  routes
 	monitor monitor
@@ -106,6 +108,7 @@ func (p *pipeline) openTable(ctx context.Context) (err error) {
 	}
 	p.binlog = &relay.Binlog{Server: s.DSN, Table: p.table, Log: p.log, Rule: transfer.Rule{
 		Table: cdc.Table{Schema: s.Schema, Name: s.Table}, ID: s.Columns.ID, User: s.Columns.User, Status: s.Columns.Status, Fields: s.Fields,
+		Watched: p.table.Watched(),
 	}}
 	return nil
 }
@@ -114,8 +117,8 @@ func tableConfig(c *config.Config) source.Config {
 	s := &c.Source
 	table := source.Config{
 		Schema: s.Schema, Table: s.Table, ID: s.Columns.ID, User: s.Columns.User, Status: s.Columns.Status, Fields: s.Fields,
-		Destination: s.Columns.Destination,
-		Statuses:    map[source.Status]string{source.StatusTrigger: s.Trigger}, MaxIDBytes: transfer.MaxIDBytes, MaxFieldsBytes: transfer.MaxFieldsBytes,
+		Destination: s.Columns.Destination, Version: s.Columns.Version, Where: s.Where, Plain: s.PlainColumns,
+		Statuses: map[source.Status]string{source.StatusTrigger: s.Trigger}, MaxIDBytes: transfer.MaxIDBytes, MaxFieldsBytes: transfer.MaxFieldsBytes,
 	}
 	if c.Schedule != nil {
 		table.Statuses[source.StatusBooked], table.Due, table.Zone = c.Schedule.From, c.Schedule.Due, c.Schedule.TimeZone
@@ -157,11 +160,14 @@ func (p *pipeline) createState(ctx context.Context) error {
 
 var errNoPipeline = errors.New("has no pipeline")
 
-// findState fails unless the pipeline has been started before. It writes nothing.
+// findState fails unless the pipeline has been started before, and this release can use its state. It writes nothing.
 func (p *pipeline) findState(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
-	_, err := p.positions.Load(ctx)
+	err := state.Require(ctx, p.stateDB)
+	if err == nil {
+		_, err = p.positions.Load(ctx)
+	}
 	if errors.Is(err, position.ErrNotFound) || connect.Refused(err, connect.ErrorUnknownSchema, connect.ErrorUnknownTable) {
 		return fmt.Errorf("schema %s %w %q: start binlane run or binlane relay once, or correct name and state.schema",
 			p.config.State.Schema, errNoPipeline, p.config.Name)
@@ -185,22 +191,49 @@ func (p *pipeline) explainState(err error) error {
 	return connect.ExplainMySQL(key, s.DSN, err)
 }
 
-func (p *pipeline) openLedger(ctx context.Context) error {
+// openLedger is for the long-running commands. No other may begin a pipeline, or bind it to another server.
+func (p *pipeline) openLedger(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
-	server, err := position.Identity(ctx, p.sourceDB)
-	if err == nil {
-		p.ledger, err = ledger.Open(ctx, p.stateDB, p.config.Name, ledger.Source{Server: server, Table: p.table.String(), Users: p.table})
+	table := p.ledgerSource()
+	if table.Server, err = position.Identity(ctx, p.sourceDB); err == nil {
+		p.ledger, err = ledger.Open(ctx, p.stateDB, p.config.Name, table)
 	}
+	p.wireRelay()
+	return err
+}
+
+// findLedger writes nothing. Without openTable, the ledger is only for steering and for reports.
+func (p *pipeline) findLedger(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	p.ledger, err = ledger.Find(ctx, p.stateDB, p.config.Name, p.ledgerSource())
+	p.wireRelay()
+	return err
+}
+
+func (p *pipeline) ledgerSource() ledger.Source {
+	if p.table == nil {
+		return ledger.Source{}
+	}
+	return ledger.Source{Table: p.table.String(), KeyOf: p.table.KeyOf, Users: p.table}
+}
+
+func (p *pipeline) wireRelay() {
 	p.relay = &relay.Relay{
 		Name: p.config.Name, Binlog: p.binlog, State: p.stateDB, Positions: p.positions, Ledger: p.ledger,
 		SweepOnGap: p.config.Source.OnGap == "sweep", Share: p.routes.host.Share, Health: p.health, Log: p.log,
 	}
-	return err
 }
 
 func (p *pipeline) begin(ctx context.Context) error {
-	err := p.relay.Begin(ctx, relay.Existing(p.config.Source.Existing))
+	err := p.relay.Begin(ctx, relay.Existing(p.config.Source.Existing), func(ctx context.Context) error {
+		now, err := p.table.Now(ctx)
+		if err != nil {
+			return err
+		}
+		return p.tenure.Account(ctx, now)
+	})
 	if errors.Is(err, relay.ErrUndecided) {
 		return usageError{err}
 	}
@@ -223,8 +256,8 @@ func (p *pipeline) reachTopic(ctx context.Context) error {
 	return nil
 }
 
-// ledgerSteps open a pipeline that has been started before.
-var ledgerSteps = []step{(*pipeline).openTable, (*pipeline).findState, (*pipeline).migrateState, (*pipeline).openLedger}
+// ledgerSteps open a pipeline that has been started before. They write nothing.
+var ledgerSteps = []step{(*pipeline).openTable, (*pipeline).findState, (*pipeline).findLedger}
 
 // publishingSteps follow ledgerSteps.
 func publishingSteps(dryRun bool) []step {

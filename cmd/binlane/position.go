@@ -118,7 +118,7 @@ func (a *app) positionSave() *cobra.Command {
 		if err := position.CheckName(name); err != nil {
 			return usageError{err}
 		}
-		return a.withPipeline(ctx, []step{(*pipeline).findState, (*pipeline).migrateState}, func(p *pipeline) error {
+		return a.withPipeline(ctx, []step{(*pipeline).findState}, func(p *pipeline) error {
 			taken, err := p.positions.LoadNamed(ctx, name)
 			if err == nil && !*replace {
 				return usagef("%q already names %s: choose another name, or add --replace", name, taken.Position)

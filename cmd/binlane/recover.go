@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -53,9 +54,7 @@ func (a *app) recoverCommand() *cobra.Command {
 			return usagef("--since is %s, which is still to come: check its date and its zone", *since)
 		}
 		return a.withPipeline(cmd.Context(), ledgerSteps, func(p *pipeline) error {
-			r.Ledger = p.ledger
-			waiting := func() { p.log.Info().Msg("waiting for a transaction that holds a row") }
-			if err := operator.Recover(cmd.Context(), p.table, &r, waiting); err != nil {
+			if err := p.recover(cmd.Context(), &r); err != nil {
 				return err
 			}
 			standing, err := p.ledger.Standing(cmd.Context())
@@ -66,4 +65,27 @@ func (a *app) recoverCommand() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+// recover also accounts for any other pipeline that has had the table, since its calls are like forgotten ones.
+func (p *pipeline) recover(ctx context.Context, r *ledger.Recovery) error {
+	r.Ledger = p.ledger
+	waiting := func() { p.log.Info().Msg("waiting for a transaction that holds a row") }
+	if r.DryRun {
+		return operator.Recover(ctx, p.table, r, waiting)
+	}
+	now, err := p.table.Now(ctx)
+	if err == nil {
+		err = p.openTenure(ctx)
+	}
+	if err == nil {
+		_, err = p.tenancy().Look(ctx) // one that still runs would go on calling
+	}
+	if err == nil {
+		err = operator.Recover(ctx, p.table, r, waiting)
+	}
+	if err != nil {
+		return err
+	}
+	return p.tenure.Account(ctx, now)
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/binlane/binlane/internal/consumer"
+	"github.com/binlane/binlane/internal/topic"
 )
 
 // mostPartitions is the bound of kafka.partitions too.
@@ -59,7 +59,11 @@ func (a *app) repartitionCommand() *cobra.Command {
 		if err != nil || count < 1 || count > mostPartitions {
 			return usagef("N is %q: write the number of partitions, from 1 to %d", args[0], mostPartitions)
 		}
-		return a.withPipeline(cmd.Context(), slices.Concat(ledgerSteps, []step{(*pipeline).findTopic, (*pipeline).openTopic}), func(p *pipeline) error {
+		steps := slices.Concat(ledgerSteps, []step{(*pipeline).findTopic})
+		if !dryRun {
+			steps = append(steps, (*pipeline).openTopic)
+		}
+		return a.withPipeline(cmd.Context(), steps, func(p *pipeline) error {
 			ctx, stop := context.WithCancel(cmd.Context())
 			var relief sync.WaitGroup
 			defer relief.Wait()
@@ -81,12 +85,9 @@ func (a *app) repartitionCommand() *cobra.Command {
 }
 
 // findTopic keeps openTopic from creating one.
-func (p *pipeline) findTopic(ctx context.Context) error {
+func (p *pipeline) findTopic(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
-	pinned, err := p.ledger.Topic(ctx)
-	if err == nil && pinned.Partitions == 0 {
-		return errors.New("the pipeline has never reached Kafka, so it has no partitions yet: set kafka.partitions, and start binlane run")
-	}
+	p.relay.Topic, err = topic.Find(ctx, p.kafka, p.ledger)
 	return err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/internal/route"
+	"github.com/binlane/binlane/internal/state"
 	"github.com/binlane/binlane/internal/target"
 	"github.com/binlane/binlane/position"
 )
@@ -62,12 +63,16 @@ func (a *app) routeAction(use, short string, act func(*pipeline, context.Context
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return a.withAnyPipeline(func(p *pipeline) error {
 			done.Route = args[0]
-			switch err := act(p, cmd.Context(), &done); {
+			err := state.Require(cmd.Context(), p.stateDB)
+			if err == nil {
+				err = act(p, cmd.Context(), &done)
+			}
+			switch {
 			case err == nil:
 				return out.print(done)
 			case errors.As(err, new(usageError)):
 				return err
-			case errors.Is(err, position.ErrNotFound), connect.Refused(err, connect.ErrorUnknownSchema):
+			case errors.Is(err, position.ErrNotFound), connect.Refused(err, connect.ErrorUnknownSchema, connect.ErrorUnknownTable):
 				return fmt.Errorf("route %s has not begun: start binlane run or binlane relay once, or correct name and state.schema", done.Route)
 			default:
 				return fmt.Errorf("route %s: %w", done.Route, p.explainState(err))

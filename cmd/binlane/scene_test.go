@@ -26,7 +26,7 @@ const (
 	account  = "3333011234567"
 
 	withMarks    = "writeback: {claimed: PROCESSING, succeeded: DONE, rejected: FAILED}"
-	withoutMarks = "writeback: {succeeded: DONE, rejected: FAILED}"
+	withoutMarks = "writeback: {without_claim: true, succeeded: DONE, rejected: FAILED}"
 	withSchedule = "schedule: {from: DELAY, due: execute_at, every: 100ms}"
 )
 

@@ -194,7 +194,7 @@ func (f *fortress) initReachesMySQL() {
 func (f *fortress) namesTheACLsThatItLacks() {
 	f.guard(guard{})
 	wantWords(f.t, f.findings(exitFailed, check.Wrong)["acls"], "lacks WRITE, READ, CREATE on topic", "lacks READ on group", "'User:CN=client'")
-	wantWords(f.t, f.command(exitFailed, "relay", "--listen", "127.0.0.1:0").Log(), "may neither see topic")
+	wantWords(f.t, f.command(exitFailed, "relay", "--listen", "127.0.0.1:0").Log(), "lacks WRITE, CREATE on topic")
 	f.allow(kafka.ResourceTypeTopic, kafka.ACLOperationTypeCreate, kafka.ACLOperationTypeWrite, kafka.ACLOperationTypeRead)
 	f.allow(kafka.ResourceTypeGroup, kafka.ACLOperationTypeRead)
 	stacktest.Eventually(f.t, "the ACLs to count", func() bool { return f.watch(f.program.Start("check")).ExitCode() == 0 })
@@ -299,10 +299,9 @@ func (f *fortress) putsNothingInDoubtForACertificate() {
 	renew(stacktest.Authority(f.t, "first"))
 	f.trusted.Store(&f.authority)
 	f.guard(guard{executor: strings.ReplaceAll(mutual, "client", "caller")})
-	p := f.launch("run")
-	f.awaitNotReady(p, "executor.tls.cert_file")
+	wantWords(f.t, f.command(exitFailed, "run", "--listen", "127.0.0.1:0").Log(), "executor.tls.cert_file")
 	renew(f.authority)
-	f.awaitReady(p)
+	p := f.serve("run")
 	f.drain(1)
 
 	second := stacktest.Authority(f.t, "second")

@@ -106,8 +106,7 @@ func (p *pipeline) start(ctx context.Context, r roles, tenant *tenant) error {
 	if !p.config.HasTransfers() {
 		return p.startRoutes(ctx, r)
 	}
-	checkTable := func(p *pipeline, ctx context.Context) error { return p.checkAccess(ctx, r) }
-	err := p.persist(ctx, "mysql", (*pipeline).openTable, (*pipeline).checkBinlog, checkTable,
+	err := p.persist(ctx, "mysql", r.checkMySQL, r.checkExecutor, (*pipeline).openTable,
 		(*pipeline).createState, (*pipeline).migrateState, (*pipeline).openLedger, tenant.enter, (*pipeline).begin, (*pipeline).makeToken)
 	if err == nil {
 		p.startMonitor(ctx)
@@ -118,7 +117,11 @@ func (p *pipeline) start(ctx context.Context, r roles, tenant *tenant) error {
 	if err != nil || !r.relay && !r.consume {
 		return err
 	}
-	return p.persist(ctx, kafkaCheck, (*pipeline).openTopic)
+	steps := []step{r.checkKafka, (*pipeline).openTopic}
+	if r.consume {
+		steps = append(steps, (*pipeline).takeTenure)
+	}
+	return p.persist(ctx, kafkaCheck, steps...)
 }
 
 // startRoutes is start without transfers. Beside those, no route's fault may end the process.
@@ -153,21 +156,6 @@ func (p *pipeline) persist(ctx context.Context, check string, steps ...step) err
 	}
 	p.health.Report(check, nil)
 	return nil
-}
-
-func (p *pipeline) checkAccess(ctx context.Context, r roles) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, openTimeout)
-	defer cancel()
-	if r.consume || r.schedule {
-		err = p.table.CheckPrimary(ctx)
-	}
-	if err == nil && (r.schedule || r.consume && p.config.Writeback != nil) {
-		err = p.table.CheckWritable(ctx)
-	}
-	if err == nil && (r.relay || r.consume) {
-		_, err = p.binlog.End(ctx) // nothing else tests the replication grant
-	}
-	return err
 }
 
 func (p *pipeline) runLoops(ctx context.Context, r roles) (ended error) {
@@ -227,6 +215,7 @@ func (p *pipeline) launchTransfers(ctx context.Context, r roles, loops *sync.Wai
 			scheduler.Run(ctx, p.table, p.config.Schedule.Every, p.health, p.log, p.metrics().Scheduled)
 		})
 	}
+	loops.Go(func() { p.watchColumns(ctx) })
 	loops.Go(func() { p.upkeep(ctx, r) })
 	return nil
 }

@@ -72,7 +72,7 @@ func (a *app) steeringCommand(use, short string, give func(context.Context, *pip
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		steps := ledgerSteps
 		if o.destination == gate.Whole { // repeats go out also while the table is down, so a pause must work then
-			steps = []step{(*pipeline).findState, (*pipeline).migrateState, (*pipeline).findLedger}
+			steps = []step{(*pipeline).findState, (*pipeline).findLedger}
 		}
 		return a.withPipeline(cmd.Context(), steps, func(p *pipeline) (err error) {
 			if o.destination != gate.Whole {
@@ -88,13 +88,6 @@ func (a *app) steeringCommand(use, short string, give func(context.Context, *pip
 		})
 	}
 	return cmd
-}
-
-func (p *pipeline) findLedger(ctx context.Context) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, openTimeout)
-	defer cancel()
-	p.ledger, err = ledger.Find(ctx, p.stateDB, p.config.Name)
-	return err
 }
 
 // steer gives the order unless it is a dry run. matters says whether it changes a gate.

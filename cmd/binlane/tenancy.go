@@ -6,6 +6,7 @@ import (
 
 	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/internal/source"
+	"github.com/binlane/binlane/internal/tenure"
 )
 
 // tenant keeps other pipelines off the table from its enter step until leave.
@@ -20,11 +21,10 @@ type tenant struct {
 func (t *tenant) enter(p *pipeline, ctx context.Context) error { //nolint:revive // it is a step
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
-	identity, err := p.ledger.Identity(ctx)
-	if err != nil {
-		return p.explainState(err)
+	if err := p.openTenure(ctx); err != nil {
+		return err
 	}
-	tenancy := source.NewTenancy(p.sourceDB, p.table.String(), identity)
+	tenancy := p.tenancy()
 	if err := tenancy.Enter(ctx); err != nil {
 		return connect.ExplainMySQL("source.dsn", p.config.Source.DSN, err)
 	}
@@ -45,4 +45,21 @@ func (t *tenant) leave() error {
 	}
 	t.keeping.Wait()
 	return t.evicted
+}
+
+func (p *pipeline) openTenure(ctx context.Context) error {
+	identity, err := p.ledger.Identity(ctx)
+	p.tenure = &tenure.Tenure{Name: p.config.Name, Identity: identity, Table: p.table, State: p.stateDB, Kafka: p.kafka, Topic: p.config.Kafka.Topic}
+	return p.explainState(err)
+}
+
+func (p *pipeline) tenancy() *source.Tenancy {
+	return source.NewTenancy(p.sourceDB, p.table.Key(), p.tenure.Identity)
+}
+
+// takeTenure comes before the consumer's first call.
+func (p *pipeline) takeTenure(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	return p.tenure.Take(ctx)
 }

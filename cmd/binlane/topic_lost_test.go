@@ -183,3 +183,12 @@ func TestWithoutTopicIDsAShorterTopicIsOneGap(t *testing.T) {
 	s.serve("run")
 	s.drain(spread(10, 10)...)
 }
+
+func (s *scene) createTopicWith(setting, value string) {
+	s.t.Helper()
+	created, err := s.kafkaClient().CreateTopics(s.t.Context(), &kafka.CreateTopicsRequest{Topics: []kafka.TopicConfig{{
+		Topic: s.topic(), NumPartitions: 1, ReplicationFactor: 1, ConfigEntries: []kafka.ConfigEntry{{ConfigName: setting, ConfigValue: value}},
+	}}})
+	must(s.t, err)
+	must(s.t, created.Errors[s.topic()])
+}

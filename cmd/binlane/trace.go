@@ -137,11 +137,8 @@ func (a *app) traceCommand() *cobra.Command {
 func (p *pipeline) openForTrace(ctx context.Context) (noTable, noLedger error) {
 	opening, cancel := context.WithTimeout(ctx, 2*trace.Patience)
 	defer cancel()
-	open := (*pipeline).openLedger
-	if noTable = p.openTable(opening); noTable != nil {
-		open = (*pipeline).findLedger
-	}
-	for _, next := range []step{(*pipeline).findState, (*pipeline).migrateState, open} {
+	noTable = p.openTable(opening)
+	for _, next := range []step{(*pipeline).findState, (*pipeline).findLedger} {
 		if noLedger = next(p, ctx); noLedger != nil {
 			p.ledger = nil
 			break

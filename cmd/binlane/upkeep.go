@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/binlane/binlane/internal/beat"
 	"github.com/binlane/binlane/internal/retention"
 )
 
@@ -15,6 +16,7 @@ func (p *pipeline) upkeep(ctx context.Context, r roles) {
 	}
 	var loops sync.WaitGroup
 	loops.Go(func() { p.relay.WatchLosses(ctx) })
+	loops.Go(func() { p.tenure.Keep(ctx) })
 	if every := p.config.Audit.Every; every > 0 {
 		loops.Go(func() { p.auditor().Watch(ctx, p.stateDB, p.config.Name, every, p.health) })
 	}
@@ -23,4 +25,16 @@ func (p *pipeline) upkeep(ctx context.Context, r roles) {
 		loops.Go(func() { pruner.Run(ctx) })
 	}
 	loops.Wait()
+}
+
+// watchColumns warns of a version or a soft-delete flag that is added to the table, which the next start would refuse.
+func (p *pipeline) watchColumns(ctx context.Context) {
+	for {
+		p.health.Warn("unnamed columns", p.table.Unnamed())
+		select {
+		case <-beat.Next(probeEvery):
+		case <-ctx.Done():
+			return
+		}
+	}
 }

@@ -90,7 +90,7 @@ func (h History) Retry(user string, now time.Time) (*Entry, error) {
 	if len(h) == 0 {
 		return nil, errors.New("the ledger has no entry for it; binlane sweep publishes rows that the binlog did not show")
 	}
-	if h.Find(func(e *Entry) bool { return e.Chore == ChoreWriteRefusal }) != nil {
+	if h.Find(func(e *Entry) bool { return e.Chore == ChoreWriteRefusal || e.Chore == ChoreWriteSuccess }) != nil {
 		return nil, errors.New("its last outcome is not yet written to the row: try again once a running binlane has done that")
 	}
 	for _, e := range h {
@@ -101,7 +101,7 @@ func (h History) Retry(user string, now time.Time) (*Entry, error) {
 		}
 	}
 	// A marked entry in a former user's lane takes its mark back, which is a move in the present one's.
-	e := h.Find(func(e *Entry) bool { return !e.State.Ended() && (e.User == user || e.Marked) })
+	e := h.Current().Find(func(e *Entry) bool { return !e.State.Ended() && (e.User == user || e.Marked) })
 	if e == nil {
 		return nil, nil
 	}
@@ -144,5 +144,5 @@ func (h History) undecidable() error {
 }
 
 func (h History) succeeded() bool {
-	return h.Find(func(e *Entry) bool { return e.State == transfer.StateSucceeded }) != nil
+	return h.Current().Find(func(e *Entry) bool { return e.State == transfer.StateSucceeded }) != nil
 }

@@ -9,7 +9,8 @@
 //   - An answer counts for its own claim. Only a success counts for any other.
 //   - A lookup counts for the call that it asked about. Only a success counts for any other.
 //   - A transfer that is suspect is neither sent nor repeated until an operator decides.
-//   - Nothing changes a success.
+//   - A lookup that finds no payment counts only if it is known to find those that there are.
+//   - Nothing changes a success. A new row that takes its id is sent only on an operator's word, under a new key.
 package attempt
 
 import (
@@ -60,9 +61,15 @@ type Move struct {
 	GTID  string            `json:"gtid,omitempty"`
 	// Scheduled means that the transfer's age counts from the row's due time.
 	Scheduled bool `json:"scheduled,omitempty"`
-	// Respelled means that the row was in the trigger status already, and has only
-	// another spelling of its user. Like a sweep's, its entry stands for no new move.
+	// Inserted means that the row had no status before, and Stayed that it had the trigger status.
+	Inserted bool `json:"inserted,omitempty"`
+	Stayed   bool `json:"stayed,omitempty"`
+	// Respelled means that the row stayed in its lane too. Like a sweep's, its entry starts no refused transfer again.
 	Respelled bool `json:"respelled,omitempty"`
+	// Revised means that even its user's spelling stayed, so a column of source.where changed. That gives it a new place in the lane.
+	Revised bool `json:"revised,omitempty"`
+	// NewRow means that the entries before this one are of another row, which had the same id.
+	NewRow bool `json:"new_row,omitempty"`
 }
 
 // Entry is one reason to look at a transfer, and what came of it.
@@ -146,8 +153,9 @@ func (h History) Find(match func(*Entry) bool) *Entry {
 }
 
 // Obstacle returns the entry that keeps a move from starting the transfer: a
-// success, an open attempt, or an ending that the move does not come after.
+// success, an open attempt, or an ending that no move has come after.
 func (h History) Obstacle(move Move) *Entry {
+	h = h.Current()
 	if e := h.Find(func(e *Entry) bool { return e.State == transfer.StateSucceeded }); e != nil {
 		return e
 	}
@@ -156,23 +164,30 @@ func (h History) Obstacle(move Move) *Entry {
 	}
 	return h.Find(func(e *Entry) bool {
 		refused := e.State == transfer.StateRejected || e.State == transfer.StateDeferred
-		return !e.Lifted && (e.State == transfer.StateExcluded || refused && !move.follows(e))
+		return !e.Lifted && (e.State == transfer.StateExcluded || refused && !move.follows(e) && !h.skippedAfter(e))
 	})
+}
+
+// skippedAfter reports whether the row has moved since e's call, but did not ask for a call in that move's turn, as while it lacks an approval.
+func (h History) skippedAfter(e *Entry) bool {
+	return h.Find(func(later *Entry) bool {
+		return later.Seq > e.Seq && later.State == transfer.StateSkipped && later.Move.follows(e)
+	}) != nil
 }
 
 // Superseded reports whether the transfer has succeeded, or has or may have moved or started again since e.
 // A suspect's mark may still be taken back: that is a move, which is held.
 func (h History) Superseded(e *Entry) bool {
-	return h.succeeded() || h.Suspect() && e.State == transfer.StateRejected || h.Find(func(later *Entry) bool {
+	return h.succeeded() || h.Former(e) || h.Suspect() && e.State == transfer.StateRejected || h.Find(func(later *Entry) bool {
 		return later.Seq > e.Seq && (later.Approved || later.Marked || later.Attempt > 0 || later.Move.follows(e))
 	}) != nil
 }
 
 // movedAgain reports whether a later move has put the transfer further back in e's lane.
 func (h History) movedAgain(e *Entry) bool {
-	return e.Move.logged() && h.Find(func(later *Entry) bool {
+	return e.Move.placed() && h.Find(func(later *Entry) bool {
 		return later.Seq > e.Seq && later.User == e.User && later.State == transfer.StateWaiting &&
-			later.Move.logged() && later.Move.Start != e.Move.Start && e.Move.Start.Precedes(later.Move.Start, "")
+			later.Move.placed() && later.Move.Start != e.Move.Start && e.Move.Start.Precedes(later.Move.Start, "")
 	}) != nil
 }
 
@@ -198,6 +213,9 @@ func (m Move) follows(e *Entry) bool {
 func (m Move) logged() bool {
 	return (m.Kind == transfer.KindBinlog || m.Kind == transfer.KindReplay) && !m.Respelled
 }
+
+// placed reports whether the move decides its transfer's place in the lane.
+func (m Move) placed() bool { return m.logged() || m.Revised }
 
 // highest returns the highest attempt number and call number so far.
 func (h History) highest() (attempt, call int) {

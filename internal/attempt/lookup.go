@@ -26,6 +26,10 @@ type Lookup struct {
 	Outcome    transfer.Outcome
 	Cause      string
 	RetryAfter time.Duration
+	// Proven means that the lookup is known to find the calls that there are, as one at a wrong path does not.
+	Proven bool
+	// Reused means that an earlier row had the transfer's id.
+	Reused bool
 }
 
 // WantsLookup reports whether e is to be looked up when it is due.
@@ -36,6 +40,9 @@ func (e *Entry) WantsLookup() bool {
 // LookedUp applies a lookup to its entry, however late it comes.
 func (r *Rules) LookedUp(e *Entry, l Lookup, now time.Time) {
 	reason := "a lookup: " + l.Cause
+	if l.Outcome == transfer.OutcomeSucceeded && l.Reused && !r.Lookups.NamesKey {
+		l.Outcome, l.Cause = transfer.OutcomeUnknown, "succeeded, which may be about an earlier row with this id, since executor.lookup has no {key}"
+	}
 	if l.Outcome == transfer.OutcomeSucceeded && e.State != transfer.StateSucceeded {
 		r.end(e, transfer.StateSucceeded, reason, now)
 	}
@@ -45,6 +52,8 @@ func (r *Rules) LookedUp(e *Entry, l Lookup, now time.Time) {
 	switch objection := r.objection(e, l, now); {
 	case objection != "":
 		r.askAgain(e, l, objection, now)
+	case !l.Proven:
+		r.askAgain(e, l, string(l.Outcome)+", which counts once executor.lookup has recognised a key that is known to be paid; if there is one, correct its url and outcomes", now)
 	case l.Outcome == transfer.OutcomeRejected:
 		r.end(e, transfer.StateRejected, reason, now)
 	case l.Outcome == transfer.OutcomeDeferred:
@@ -52,6 +61,11 @@ func (r *Rules) LookedUp(e *Entry, l Lookup, now time.Time) {
 	default:
 		e.waitAgain(reason, now)
 	}
+}
+
+// NeedsProof reports whether a lookup that found no payment would end e's doubt, if it were proven.
+func (r *Rules) NeedsProof(e *Entry, l Lookup) bool {
+	return !l.Proven && l.Outcome != transfer.OutcomeSucceeded && r.objection(e, l, l.AskedAt) == ""
 }
 
 // objection says why a lookup that found no payment does not end the doubt, or returns "".

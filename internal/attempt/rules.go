@@ -36,6 +36,8 @@ type Rules struct {
 	Mark string
 	// WritesSucceeded and WritesRejected say which outcomes are written to the row.
 	WritesSucceeded, WritesRejected bool
+	// OtherTerms, unless nil, reports whether two readings of a row's fields ask for different payments.
+	OtherTerms func(sent, now []byte) bool
 	// Body builds a call's body. Its errors must hold no row value.
 	Body func(e *Entry, key string, fields []byte) ([]byte, error)
 }

@@ -23,10 +23,10 @@ import (
 // and after "->" some words that must describe its result.
 //
 //	rules [idempotent] [marks[=STATUS]] [writeback] [max_age=D] [lookup[=by_id]] [settle_after=D]
-//	move [kind=K] [log=N] [server=S] [gtid=G] [user=U] [scheduled] [respelled] [ago=D]   enters the next entry
-//	turn E [row=F] [log=N] [server=S] [gtids=G] [user=U] [amount=A] [overdue=D] [problem] [full]
+//	move [kind=K] [log=N] [server=S] [gtid=G] [user=U] [scheduled] [respelled] [revised] [stayed] [inserted] [ago=D]   enters the next entry
+//	turn E [row=F] [log=N] [server=S] [gtids=G] [user=U] [amount=A] [overdue=D] [problem] [full] [unwanted] [deleted=N] [emptied=N]
 //	answer CLAIM OUTCOME [retry_after=D]
-//	lookup E OUTCOME [call=N] [ago=D] [retry_after=D]   asked D ago, about the latest call or number N
+//	lookup E OUTCOME [call=N] [ago=D] [retry_after=D] [unproven]   asked D ago, about the latest call or number N
 //	recover [since=D]   every entry last changed an hour ago
 //	wait D
 //	resolve OUTCOME [call=N] | retry | exclude | wrote E | show E
@@ -61,6 +61,7 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	return &world{t: t, now: time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC), rules: attempt.Rules{
 		Name: "p", Timeout: 19 * time.Second, // with the send window, a deadline of 20s
+		OtherTerms: func(sent, now []byte) bool { return string(sent) != string(now) },
 		Body: func(_ *attempt.Entry, key string, fields []byte) ([]byte, error) {
 			return []byte(key + "/" + string(fields)), nil
 		},
@@ -97,22 +98,24 @@ func (w *world) do(command string, args []string) string {
 		w.rules.WritesRejected = w.rules.WritesSucceeded
 		return ""
 	case "move":
-		o := w.options(args, "kind=binlog log=10 server=one gtid= user=a scheduled=no respelled=no ago=0")
+		o := w.options(args, "kind=binlog log=10 server=one gtid= user=a scheduled=no respelled=no revised=no stayed=no inserted=no ago=0")
 		return w.describe(w.enter(o["user"], attempt.Move{
-			Kind: transfer.Kind(o["kind"]), At: w.now.Add(-w.duration(o["ago"])), Start: w.place(o), GTID: o["gtid"], Scheduled: o["scheduled"] == "", Respelled: o["respelled"] == "",
+			Kind: transfer.Kind(o["kind"]), At: w.now.Add(-w.duration(o["ago"])), Start: w.place(o), GTID: o["gtid"], Scheduled: o["scheduled"] == "",
+			Respelled: o["respelled"] == "" || o["revised"] == "", Revised: o["revised"] == "", Inserted: o["inserted"] == "",
+			Stayed: o["stayed"] == "" || o["respelled"] == "" || o["revised"] == "",
 		}))
 	case "turn":
-		return w.turn(w.entry(args[0]), w.options(args[1:], "row=triggered log=100 server=one gtids= user=a amount=1 overdue= problem=no full=no"))
+		return w.turn(w.entry(args[0]), w.options(args[1:], "row=triggered log=100 server=one gtids= user=a amount=1 overdue= problem=no full=no unwanted=no deleted= emptied="))
 	case "answer":
 		claim, o := w.number(args[0]), w.options(args[2:], "retry_after=0")
 		w.rules.Answer(w.claims[claim-1], attempt.Answer{Claim: uint64(claim), Outcome: transfer.Outcome(args[1]), RetryAfter: w.duration(o["retry_after"])}, w.now)
 		return w.describe(w.claims[claim-1])
 	case "lookup":
 		e := w.entry(args[0])
-		o := w.options(args[2:], fmt.Sprintf("call=%d ago=0 retry_after=0", e.Call))
+		o := w.options(args[2:], fmt.Sprintf("call=%d ago=0 retry_after=0 unproven=no", e.Call))
 		w.rules.LookedUp(e, attempt.Lookup{
 			Call: w.number(o["call"]), AskedAt: w.now.Add(-w.duration(o["ago"])), Outcome: transfer.Outcome(args[1]),
-			Cause: "status 0", RetryAfter: w.duration(o["retry_after"]),
+			Cause: "status 0", RetryAfter: w.duration(o["retry_after"]), Proven: o["unproven"] == "no", Reused: w.history.Current()[0].Move.NewRow,
 		}, w.now)
 		return w.describe(e)
 	case "recover":
@@ -170,6 +173,13 @@ func (w *world) turn(e *attempt.Entry, o map[string]string) string {
 		w.t.Fatalf("row must be one of %v", slices.Sorted(maps.Keys(findings)))
 	}
 	row := attempt.Row{Finding: finding, User: o["user"], ChangedUser: !strings.EqualFold(o["user"], e.User), Fields: []byte(o["amount"]), Checked: w.place(o)}
+	removal := func(log string) attempt.Move {
+		if log == "" {
+			return attempt.Move{}
+		}
+		return attempt.Move{Kind: transfer.KindBinlog, At: w.now, Start: w.place(map[string]string{"log": log, "server": o["server"]})}
+	}
+	row.Unwanted, row.Removals = o["unwanted"] == "", attempt.Removals{Deleted: removal(o["deleted"]), Emptied: removal(o["emptied"])}
 	if o["overdue"] != "" {
 		row.Due = w.now.Add(-w.duration(o["overdue"]))
 	}

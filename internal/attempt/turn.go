@@ -45,6 +45,10 @@ type Row struct {
 	User    string
 	// ChangedUser means that User is not the entry's, under any spelling.
 	ChangedUser bool
+	// Unwanted means that the row fails source.where.
+	Unwanted bool
+	// Removals are needed only if an ending bars the entry.
+	Removals Removals
 	// Fields is a JSON object, unless Problem says why there is none.
 	Fields  []byte
 	Problem error
@@ -115,6 +119,13 @@ func (r *Rules) start(e *Entry, h History, row Row, slot Slot, now time.Time) Ac
 		r.end(e, transfer.StateSkipped, "the row moved again, and goes in that move's turn", now)
 		return ActionNone
 	}
+	if h.Former(e) {
+		r.end(e, transfer.StateSkipped, "a new row has taken its id", now)
+		return ActionNone
+	}
+	if r.beginsRow(e, h, row) {
+		r.beginRow(e)
+	}
 	if obstacle := h.Obstacle(e.Move); obstacle != nil && obstacle.State.Open() {
 		e.Reason = "the transfer has an open attempt in its former user's lane"
 		e.putOff(now, firstRetry, time.Second)
@@ -126,6 +137,10 @@ func (r *Rules) start(e *Entry, h History, row Row, slot Slot, now time.Time) Ac
 	if r.suspects(e, h, row) {
 		e.Suspect = true
 		e.hold(reasonSuspect)
+		return ActionNone
+	}
+	if h.Unconfirmed() {
+		e.hold(reasonNewRow)
 		return ActionNone
 	}
 	if r.tooOld(e, row, now) {
@@ -184,6 +199,8 @@ func (e *Entry) mismatch(row Row) string {
 		return "the row left the trigger status"
 	case row.ChangedUser:
 		return "the row changed user"
+	case row.Unwanted:
+		return "the row does not meet source.where"
 	}
 	return ""
 }

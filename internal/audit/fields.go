@@ -1,49 +1,9 @@
 package audit
 
 import (
-	"bytes"
 	"encoding/json"
 	"math/big"
-
-	"github.com/tidwall/gjson"
-
-	"github.com/binlane/binlane/internal/source"
 )
-
-// member returns a field's value, which does not exist if the fields were pruned or never had it.
-func member(fields []byte, f source.Field) gjson.Result {
-	return gjson.GetBytes(fields, gjson.Escape(f.Key))
-}
-
-// number returns nil unless the value is one. A float counts as the shortest decimal that stands for it.
-func number(value gjson.Result) *big.Rat {
-	digits := value.Raw
-	if value.Type == gjson.String {
-		digits = value.Str
-	}
-	n, _ := new(big.Rat).SetString(digits)
-	return n
-}
-
-// changedTerms returns those that both have, with different values. A wider column changes no number.
-func changedTerms(terms []source.Field, sent, now []byte) (changed []string) {
-	if bytes.Equal(sent, now) {
-		return nil
-	}
-	for _, f := range terms {
-		was, is := member(sent, f), member(now, f)
-		if !was.Exists() || !is.Exists() || was.Raw == is.Raw {
-			continue
-		}
-		if f.Number {
-			if x, y := number(was), number(is); x != nil && y != nil && x.Cmp(y) == 0 {
-				continue
-			}
-		}
-		changed = append(changed, f.Key)
-	}
-	return changed
-}
 
 // Sum is an exact total.
 type Sum struct {

@@ -144,7 +144,7 @@ func TestOnlyAValueThatDiffersIsAChange(t *testing.T) {
 		{`{"a.b":"10"}`, `{"a.b":null,"no":"1"}`, "a.b"},
 		{attempt.PrunedFields, `{"a.b":"1"}`, ""},
 	} {
-		if got := strings.Join(changedTerms(terms, []byte(c[0]), []byte(c[1])), " "); got != c[2] {
+		if got := strings.Join(source.ChangedTerms(terms, []byte(c[0]), []byte(c[1])), " "); got != c[2] {
 			t.Errorf("%s to %s: got %q, want %q", c[0], c[1], got, c[2])
 		}
 	}
@@ -153,7 +153,7 @@ func TestOnlyAValueThatDiffersIsAChange(t *testing.T) {
 func TestASumLosesNoDigit(t *testing.T) {
 	sum := Sum{scale: 2}
 	for _, value := range gjson.Parse(`["18446744073709551615", 0.1, 0.2, "-1.00", 1e-7, null]`).Array() {
-		sum.add(number(value))
+		sum.add(source.Field{Key: "n"}.NumberIn([]byte(`{"n":` + value.Raw + `}`)))
 	}
 	if got := sum.String(); got != "18446744073709551614.3000001" || sum.Of != 5 {
 		t.Errorf("got %s of %d", got, sum.Of)

@@ -107,7 +107,7 @@ func (r *run) read(ctx context.Context, ids []string) ([]pair, error) {
 			return nil, err
 		}
 		if e := outcomeOf(p.History); e != nil && e.State == transfer.StateSucceeded {
-			p.changed = changedTerms(r.terms, e.Fields, p.row.Fields)
+			p.changed = source.ChangedTerms(r.terms, e.Fields, p.row.Fields)
 		}
 	}
 	return pairs, nil
@@ -179,9 +179,9 @@ func (r *run) amountsOf(p pair) (a amounts) {
 		return a
 	}
 	if e := outcomeOf(p.History); e != nil {
-		a.sent = number(member(e.Fields, r.summed))
+		a.sent = r.summed.NumberIn(e.Fields)
 	}
-	a.table = number(member(p.row.Fields, r.summed))
+	a.table = r.summed.NumberIn(p.row.Fields)
 	return a
 }
 

@@ -4,14 +4,16 @@
 //   - It changes nothing on any server, and sends neither the executor nor a target a request.
 //   - A finding is Wrong if it stops binlane or a route, or can lose a transfer while every server
 //     works. What only makes a crash, a failover or a long stop worse is Advice.
-//   - Whatever binlane refuses at its start is Wrong here.
+//   - Whatever binlane refuses at its start is Wrong here, and a start refuses each setting, key and table that is Wrong.
 //   - A failure hides only the checks that depend on it, and those are reported as Unchecked.
 //   - Grants are tested by trying them.
 package check
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -51,6 +53,8 @@ type Pipeline struct {
 	SweepOnGap bool
 	// Executes means that there is an executor, and Writes that there is writeback or a schedule.
 	Executes, Writes bool
+	// OnlySchedules means that the process reads no binlog.
+	OnlySchedules bool
 	// NeverSettles means that a lookup has a rule for not_executed, but no settle_after.
 	NeverSettles bool
 	// Call is empty without an executor.
@@ -71,6 +75,8 @@ func (p *Pipeline) hasTransfers() bool { return p.Table.Table != "" }
 type run struct {
 	Pipeline
 	report
+	// starting means that a start waits for the findings, and needs only the wrong ones.
+	starting bool
 
 	sourceDB, scanDB *sql.DB
 	// stateServer has no database, so that it connects before the state schema exists.
@@ -78,6 +84,10 @@ type run struct {
 
 	server *source.Server
 	table  *source.Survey
+	// opened is nil unless the configuration fits the table.
+	opened *source.Table
+	// takesExisting means that the first start would send rows that are in the trigger status already.
+	takesExisting bool
 	// streams means that the account can read the binlog.
 	streams bool
 	// stateReadable means that the state can tell whether something has begun.
@@ -87,25 +97,33 @@ type run struct {
 	brokers []kafka.Broker
 }
 
+// connect asks no server anything. Its error is a DSN that cannot be used.
+func (r *run) connect() error {
+	var source, scan, server, state error
+	r.sourceDB, source = connect.Source(r.SourceDSN)
+	r.scanDB, scan = connect.Scan(r.SourceDSN)
+	r.stateServer, server = connect.State(r.StateDSN, "")
+	r.stateDB, state = connect.State(r.StateDSN, r.StateSchema)
+	if err := cmp.Or(source, scan); err != nil {
+		return fmt.Errorf("source.dsn: %w", err)
+	}
+	if err := cmp.Or(server, state); err != nil {
+		return fmt.Errorf("state.dsn: %w", err)
+	}
+	return nil
+}
+
+func (r *run) close() {
+	_ = errors.Join(r.sourceDB.Close(), r.scanDB.Close(), r.stateServer.Close(), r.stateDB.Close())
+}
+
 // Run returns the findings in a fixed order. Its error is ctx's, or a DSN that cannot be used.
-func Run(ctx context.Context, p Pipeline) (_ []Finding, err error) {
+func Run(ctx context.Context, p Pipeline) ([]Finding, error) {
 	r := &run{Pipeline: p}
-	if r.sourceDB, err = connect.Source(p.SourceDSN); err != nil {
-		return nil, fmt.Errorf("source.dsn: %w", err)
+	if err := r.connect(); err != nil {
+		return nil, err
 	}
-	defer r.sourceDB.Close()
-	if r.scanDB, err = connect.Scan(p.SourceDSN); err != nil {
-		return nil, fmt.Errorf("source.dsn: %w", err)
-	}
-	defer r.scanDB.Close()
-	if r.stateServer, err = connect.State(p.StateDSN, ""); err != nil {
-		return nil, fmt.Errorf("state.dsn: %w", err)
-	}
-	defer r.stateServer.Close()
-	if r.stateDB, err = connect.State(p.StateDSN, p.StateSchema); err != nil {
-		return nil, fmt.Errorf("state.dsn: %w", err)
-	}
-	defer r.stateDB.Close()
+	defer r.close()
 
 	var (
 		reaching                      sync.WaitGroup
@@ -128,6 +146,7 @@ func Run(ctx context.Context, p Pipeline) (_ []Finding, err error) {
 	}
 	within(ctx, partTimeout, func(ctx context.Context) { r.checkKafka(ctx, cluster, kafkaErr) })
 	if p.hasTransfers() {
+		within(ctx, partTimeout, r.checkTenure)
 		r.checkExecutor(greetings)
 	}
 	r.checkSecurity()

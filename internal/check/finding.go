@@ -28,6 +28,9 @@ type Finding struct {
 	// SQL is a statement for an administrator, and Fix whatever else is to be done.
 	SQL string `json:"sql,omitempty"`
 	Fix string `json:"fix,omitempty"`
+
+	// cause is the error that Found tells of, if there was one.
+	cause error
 }
 
 // Name is the check's, after the route's if there is one.
@@ -74,10 +77,10 @@ const errorLockWait, errorDeadlock = 1205, 1213
 // failed reports an error of a step that binlane's start takes too. Such an error names its own fix.
 func (r *report) failed(check string, err error) {
 	if connect.Refused(err, errorLockWait, errorDeadlock) {
-		r.add(Finding{Check: check, Result: Unchecked, Found: err.Error(), Fix: "check again once the other session has let go of its lock"})
+		r.add(Finding{Check: check, Result: Unchecked, Found: err.Error(), Fix: "check again once the other session has let go of its lock", cause: err})
 		return
 	}
-	r.add(Finding{Check: check, Result: Wrong, Found: err.Error()})
+	r.add(Finding{Check: check, Result: Wrong, Found: err.Error(), cause: err})
 }
 
 // because adds to an unmet condition what its value is needed for.

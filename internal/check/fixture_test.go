@@ -1,7 +1,6 @@
 package check_test
 
 import (
-	"cmp"
 	"database/sql"
 	"fmt"
 	"slices"
@@ -157,14 +156,10 @@ func (f *fixture) start() (s started, err error) {
 	f.t.Helper()
 	ctx := f.t.Context()
 	sourceDB, stateDB := f.pool(connect.Source(f.SourceDSN)), f.pool(connect.State(f.StateDSN, f.StateSchema))
-	table, err := source.Open(ctx, sourceDB, f.Table)
-	if err != nil {
+	if err := check.StartOnMySQL(ctx, f.Pipeline); err != nil {
 		return s, err
 	}
-	_, err = table.CheckBinlog(ctx)
-	if err = cmp.Or(err, table.CheckPrimary(ctx)); err == nil && f.Writes {
-		err = table.CheckWritable(ctx)
-	}
+	table, err := source.Open(ctx, sourceDB, f.Table)
 	if err != nil {
 		return s, err
 	}

@@ -48,7 +48,11 @@ func (r *run) checkKafka(ctx context.Context, cluster topic.Description, unreach
 		return
 	}
 	t := r.topic()
-	r.checkTopic(ctx, t, cmp.Or(r.history.partitions, cluster.Partitions))
+	if !r.starting {
+		r.checkTopic(ctx, t, cmp.Or(r.history.partitions, cluster.Partitions))
+	} else if r.history.topic != "" && (!d.exists() || r.history.topic != t.Name) {
+		return // the start itself reports a topic that is lost, or is not the pipeline's
+	}
 	if d.checkReplication(func() error { return t.TryCreate(ctx, r.Topic) }) {
 		d.checkCompaction(Wrong, "since compaction keeps only the latest of each user's transfers")
 		d.checkRetention("the consumers", "are a gap")

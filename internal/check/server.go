@@ -30,7 +30,9 @@ func (r *run) checkSource(ctx context.Context, unreached error) {
 		r.judge("gtid_mode", Advice, because(s.Equals("gtid_mode", "ON", source.Restart("gtid_mode=ON and enforce_gtid_consistency=ON")),
 			"here and on the replicas, to follow a failover without a gap"))
 	}
-	r.checkRetention(ctx)
+	if !r.starting {
+		r.checkRetention(ctx)
+	}
 	r.checkReplication(ctx)
 	if r.hasTransfers() {
 		r.checkFilters(ctx, s, r.Table.Schema)
@@ -65,6 +67,9 @@ func (r *run) checkReplication(ctx context.Context) {
 		r.failed(client, err)
 	} else {
 		r.judge(client, Wrong, readable)
+	}
+	if r.OnlySchedules {
+		return
 	}
 	if !readable.Met || !r.server.KeepsBinlog().Met {
 		r.add(Finding{Check: slave, Result: Unchecked, Found: "it can be tried only with a binlog position", Needed: "REPLICATION SLAVE", SQL: grant.SQL})

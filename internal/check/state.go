@@ -13,6 +13,7 @@ import (
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/connect"
 	"github.com/binlane/binlane/internal/gaps"
+	"github.com/binlane/binlane/internal/ledger"
 	"github.com/binlane/binlane/internal/source"
 	"github.com/binlane/binlane/internal/state"
 	"github.com/binlane/binlane/position"
@@ -25,6 +26,7 @@ type history struct {
 	start start
 	// These are pinned, or empty. Keys go to partitions, and a repartition may have left more to be consumed.
 	topic, topicID       string
+	identity             string
 	partitions, consumed int
 }
 
@@ -56,11 +58,8 @@ func (r *run) checkState(ctx context.Context, s *source.Server, unreached error)
 		r.failed("state", connect.ExplainMySQL("state.dsn", r.StateDSN, unreached))
 		return
 	}
-	if !s.Primary().Met {
-		r.judge("state", Wrong, source.Condition{
-			Found: "the server that is to keep binlane's state is read-only", Needed: "one that takes writes",
-			Remedy: source.Remedy{Steps: "point state.dsn at a primary"},
-		})
+	if writable := takesState(s); !writable.Met {
+		r.judge("state", Wrong, writable)
 	} else {
 		r.checkStateSchema(ctx, s)
 	}
@@ -89,6 +88,13 @@ func (r *run) checkState(ctx context.Context, s *source.Server, unreached error)
 		r.checkPosition(ctx, live)
 	}
 	r.checkName(ctx)
+}
+
+func takesState(s *source.Server) source.Condition {
+	return source.Condition{
+		Met: s.Primary().Met, Found: "the server that is to keep binlane's state is read-only", Needed: "one that takes writes",
+		Remedy: source.Remedy{Steps: "point state.dsn at a primary"},
+	}
 }
 
 func (r *run) checkStateSchema(ctx context.Context, s *source.Server) {
@@ -149,21 +155,20 @@ func lackingGrants(ctx context.Context, db *sql.DB, name string, statements ...s
 func (r *run) checkName(ctx context.Context) {
 	const check = "name"
 	table := r.Table.Schema + "." + r.Table.Table
-	var known, other, identity string
+	var known, other string
 	err := r.stateDB.QueryRowContext(ctx, "SELECT source_table, topic, partitions FROM pipelines WHERE name = ?", r.Name).
 		Scan(&known, &r.history.topic, &r.history.partitions)
 	if err == nil {
 		err = r.stateDB.QueryRowContext(ctx, "SELECT identity, topic_id, (SELECT COUNT(*) FROM partitions WHERE pipeline = id) FROM pipelines WHERE name = ?", r.Name).
-			Scan(&identity, &r.history.topicID, &r.history.consumed)
+			Scan(&r.history.identity, &r.history.topicID, &r.history.consumed)
 		if connect.Refused(err, errorUnknownColumn) {
 			err = nil // the next start migrates the schema
 		}
 	}
-	if (err == nil || absent(err)) && r.server != nil {
+	if (err == nil || absent(err)) && r.opened != nil {
 		var server string
 		if server, err = position.Identity(ctx, r.sourceDB); err == nil {
-			err = r.stateDB.QueryRowContext(ctx, "SELECT name FROM pipelines WHERE source_server = ? AND source_table = ? AND name <> ?", server, table, r.Name).
-				Scan(&other)
+			other, err = ledger.Owner(ctx, r.stateDB, r.Name, ledger.Source{Server: server, Table: table, KeyOf: r.opened.KeyOf})
 		}
 	}
 	switch {
@@ -179,10 +184,10 @@ func (r *run) checkName(ctx context.Context) {
 			Check: check, Result: Wrong, Found: fmt.Sprintf("the pipeline %q executes table %s", r.Name, known),
 			Needed: table, Fix: "correct source.table, or give the new pipeline its own name",
 		})
-	case r.server == nil:
-		r.unchecked(check, "it needs the source server's identity")
+	case r.opened == nil:
+		r.unchecked(check, "it needs the source server's identity, and a table that fits")
 	default:
-		if _, err := source.NewTenancy(r.sourceDB, table, identity).Look(ctx); err != nil {
+		if _, err := source.NewTenancy(r.sourceDB, r.opened.Key(), r.history.identity).Look(ctx); err != nil {
 			r.failed(check, err)
 		} else {
 			r.ok(check, "no other pipeline in the state has "+table+", and none is running on it")

@@ -24,9 +24,10 @@ func (r *run) checkTable(ctx context.Context) {
 	}
 	r.checkEngine(r.table, Wrong, "for transactions and row locks")
 	r.checkColumns(ctx)
+	r.checkLookalikes()
 	r.checkIndex()
 	r.checkForeignKeys()
-	r.checkPartialJSON(r.server, columnsOf(r.table, config.Fields...))
+	r.checkPartialJSON(r.server, columnsOf(r.table, append(r.watched(), config.Fields...)...))
 	r.checkWritable(ctx)
 }
 
@@ -60,7 +61,8 @@ func (r *run) checkColumns(ctx context.Context) {
 	misfits := r.table.Misfits(ctx, *config)
 	if len(misfits.Columns)+len(misfits.Statuses) == 0 && misfits.Key == nil && r.table.Engine == "InnoDB" {
 		// The start has the last word.
-		if _, err := source.Open(ctx, r.sourceDB, *config); err != nil {
+		var err error
+		if r.opened, err = source.Open(ctx, r.sourceDB, *config); err != nil {
 			misfits.Columns = []error{err}
 		}
 	}
@@ -79,12 +81,38 @@ func (r *run) checkColumns(ctx context.Context) {
 	}
 	each("columns", misfits.Columns, config.ID,
 		fmt.Sprintf("id is %s, user is %s, status is %s; the fields are [%s]", config.ID, config.User, config.Status, strings.Join(config.Fields, ", ")))
-	if status := r.table.Column(config.Status); status != nil && status.Kind() == column.KindText && status.Check() == nil && len(misfits.Statuses) == 0 {
+	if status := r.table.Column(config.Status); status != nil && status.Kind() == column.KindText && status.Check() == nil && len(misfits.Statuses) == 0 && !r.starting {
 		r.checkSpelling(ctx, status)
 	} else {
 		each("statuses", misfits.Statuses, config.Status, "column "+config.Status+" can hold each configured status")
 	}
 	each("key", slices.DeleteFunc([]error{misfits.Key}, func(err error) bool { return err == nil }), config.ID, config.ID+" identifies a row")
+}
+
+// checkLookalikes only advises on an approval, which in many tables only some transfers need.
+func (r *run) checkLookalikes() {
+	const check = "unnamed_columns"
+	unnamed := r.Table.Unnamed(r.table.Layout)
+	for _, l := range unnamed {
+		if l.Part == source.PartApproval {
+			r.judge(check, Advice, l.Condition())
+		} else {
+			r.judge(check, Wrong, l.Condition())
+		}
+	}
+	if len(unnamed) == 0 {
+		r.ok(check, "no column that the configuration leaves out looks like a version or a soft-delete flag")
+	}
+}
+
+// watched returns the columns that source.where names.
+func (r *run) watched() (names []string) {
+	for _, c := range r.table.Layout.Columns {
+		if r.Table.Where.Names(c.Name) {
+			names = append(names, c.Name)
+		}
+	}
+	return names
 }
 
 func (r *run) checkIndex() {
@@ -118,7 +146,7 @@ func (r *run) checkIndex() {
 
 // checkForeignKeys looks for changes that InnoDB makes by itself, which the binlog lacks. One to a
 // field does no harm, nor does a delete: the row is read again before its call. But a transfer
-// whose id, user or status changed needs a new record, and would get none.
+// whose id, user, status or source.where changed needs a new record, and would get none.
 func (r *run) checkForeignKeys() {
 	const check = "foreign_keys"
 	if logsCascades(r.server) {
@@ -128,7 +156,7 @@ func (r *run) checkForeignKeys() {
 	before := len(r.findings)
 	for _, key := range r.table.ForeignKeys {
 		watched := slices.IndexFunc(key.Columns, func(name string) bool {
-			return strings.EqualFold(name, r.Table.ID) || strings.EqualFold(name, r.Table.User) || strings.EqualFold(name, r.Table.Status)
+			return strings.EqualFold(name, r.Table.ID) || strings.EqualFold(name, r.Table.User) || strings.EqualFold(name, r.Table.Status) || r.Table.Where.Names(name)
 		})
 		action := "ON UPDATE " + key.OnUpdate
 		if key.OnUpdate == "" {
@@ -138,9 +166,9 @@ func (r *run) checkForeignKeys() {
 			r.add(Finding{
 				Check: check, Result: Wrong,
 				Found:  fmt.Sprintf("foreign key %s to %s changes %s by %s, which leaves no trace in the binlog", key.Name, key.ParentTable, key.Columns[watched], action),
-				Needed: "no cascade into the id, user or status, or a waiting transfer can be lost",
+				Needed: "no cascade into the id, the user, the status or a column of source.where, or a waiting transfer can be lost",
 				SQL:    r.table.Restrict(key),
-				Fix:    "this copies the table, and afterwards the parent's change is refused; binlane does start without it, and binlane sweep finds what a cascade hid",
+				Fix:    "this copies the table, and afterwards the parent's change is refused",
 			})
 		}
 	}
@@ -181,10 +209,12 @@ func (r *run) checkWritable(ctx context.Context) {
 	case !r.Writes:
 	case r.table.Column(r.Table.Status) == nil:
 		r.unchecked(check, "it needs the column "+r.Table.Status)
+	case r.Table.Version != "" && r.table.Column(r.Table.Version) == nil:
+		r.unchecked(check, "it needs the column "+r.Table.Version)
 	case !r.server.Primary().Met:
 		r.unchecked(check, "it needs a server that takes writes")
 	default:
-		if writable, err := r.server.Writable(ctx, r.Table.Schema, r.Table.Table, r.Table.Status); err != nil {
+		if writable, err := r.server.Writable(ctx, r.Table.Schema, r.Table.Table, r.Table.Status, r.Table.Version); err != nil {
 			r.failed(check, err)
 		} else {
 			r.judge(check, Wrong, writable)
@@ -203,7 +233,7 @@ func (r *run) checkExisting(ctx context.Context) {
 		return
 	}
 	trigger := r.Table.Statuses[source.StatusTrigger]
-	count, err := r.table.Count(ctx, r.table.Column(r.Table.Status), trigger, limit+1)
+	count, err := r.table.Count(ctx, r.table.Column(r.Table.Status), trigger, r.Table.Where, limit+1)
 	found := fmt.Sprintf("rows already in %s: %d", trigger, count)
 	if count > limit {
 		found = fmt.Sprintf("rows already in %s: more than %d", trigger, limit)
@@ -217,6 +247,7 @@ func (r *run) checkExisting(ctx context.Context) {
 	case count == 0:
 		r.ok(check, "no row is in "+trigger+" now")
 	case r.Existing != "":
+		r.takesExisting = r.Existing == "execute"
 		r.ok(check, found+"; the first start will "+r.Existing+" them")
 	case r.history.start == notBegun:
 		r.judge(check, Wrong, undecided)

@@ -23,6 +23,7 @@ import (
 	"github.com/binlane/binlane/internal/export"
 	"github.com/binlane/binlane/internal/feed"
 	"github.com/binlane/binlane/internal/outbox"
+	"github.com/binlane/binlane/internal/source"
 	"github.com/binlane/binlane/internal/target"
 )
 
@@ -57,6 +58,9 @@ type Source struct {
 	Columns       Columns
 	// Trigger is the status in which a transfer is to be executed, as it was written.
 	Trigger string
+	Where   source.Where
+	// PlainColumns only look like a version or a soft-delete flag.
+	PlainColumns []string
 	// Fields are the other columns that may leave the database.
 	Fields []string
 	// Existing is "execute", "exclude", or "" if the user has not chosen.
@@ -68,8 +72,8 @@ type Source struct {
 // Columns names the columns that binlane itself needs.
 type Columns struct {
 	ID, User, Status string
-	// Destination is "" if transfers have none.
-	Destination string
+	// Destination and Version are "" if transfers have none.
+	Destination, Version string
 }
 
 // State is where binlane keeps its position and its ledger.

@@ -23,14 +23,21 @@ type Draft struct {
 	Schema, Table    string
 	ID, User, Status Noted
 	Trigger          Noted
-	Fields           []string
+	// Version and Where are left out if they have no value.
+	Version, Where Noted
+	Plain          []string
+	Fields         []string
 	// FieldNotes are lines of comment above the fields.
 	FieldNotes []string
 	Brokers    []string
-	// The rest is offered in comments, since it makes binlane write. An empty value is left to be filled in.
-	Due, Booked                  Noted
-	NeedsZone                    bool
+	// Of the rest, an empty value is left to be filled in.
 	Claimed, Succeeded, Rejected Noted
+	WithoutClaim                 bool
+	// Without Schedules, the schedule is only offered in comments: another system may be moving the booked rows.
+	Schedules   bool
+	Due, Booked Noted
+	NeedsZone   bool
+	Zone        string
 }
 
 // Noted is a value with a comment.

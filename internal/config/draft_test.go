@@ -10,7 +10,7 @@ import (
 )
 
 // offered matches the start of a line of a section that is commented out.
-var offered = regexp.MustCompile(`(?m)^# (executor:|writeback:|schedule:|  )`)
+var offered = regexp.MustCompile(`(?m)^# (executor:|schedule:|  )`)
 
 func TestADraftIsReadBackAsItWasMeant(t *testing.T) {
 	t.Setenv("X", "from the environment")
@@ -28,7 +28,7 @@ func TestADraftIsReadBackAsItWasMeant(t *testing.T) {
 			ID: noted(names[2]), User: noted(names[3]), Status: noted(names[4]), Due: noted(names[5]), Fields: names[6:], FieldNotes: []string{"a\rb"},
 			Trigger: noted(statuses[0]), Booked: noted(statuses[1]), Claimed: noted(statuses[2]), Succeeded: noted(statuses[3]), Rejected: noted(statuses[4]),
 		}.Render()
-		if err != nil || tried.Executor != nil || tried.Writeback != nil || tried.Schedule != nil {
+		if err != nil || tried.Executor != nil || tried.Writeback == nil || tried.Schedule != nil {
 			t.Fatalf("got %+v and %v for\n%s", tried, err, text)
 		}
 		c, err := parse("", []byte(offered.ReplaceAllString(text, "$1")))
@@ -59,6 +59,13 @@ func TestWhatADraftLeavesOpenIsRefusedUntilItIsFilledIn(t *testing.T) {
 	}
 	t.Setenv("DRAFT_DSN", "/")
 	if _, err := parse("", []byte(offered.ReplaceAllString(text, "$1"))); err == nil || !strings.HasPrefix(err.Error(), "schedule.time_zone: has no value") {
+		t.Errorf("got %v", err)
+	}
+	d.Zone = "UTC"
+	if text, _, err = d.Render(); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := parse("", []byte(offered.ReplaceAllString(text, "$1"))); err == nil || !strings.HasPrefix(err.Error(), "writeback.claimed: required") {
 		t.Errorf("got %v", err)
 	}
 	d.Name = "pay outs"

@@ -83,7 +83,7 @@ func readConfig(v value) *Config {
 	c.Kafka = readKafka(root.required("kafka", "the section with brokers"), c.Name)
 	c.Executor = readExecutor(root.get("executor"), c.Source)
 	c.Schedule = readSchedule(root.get("schedule"), c.Source)
-	c.Writeback = readWriteback(root.get("writeback"), c.Source.Trigger, c.Schedule)
+	c.Writeback = readWriteback(root.get("writeback"), c)
 	c.Audit = readAudit(root.get("audit"))
 	c.Export = readExport(root.get("export"))
 	c.Admin = readAdmin(root.get("admin"))

@@ -14,6 +14,7 @@ import (
 	"github.com/binlane/binlane/internal/audit"
 	"github.com/binlane/binlane/internal/executor"
 	"github.com/binlane/binlane/internal/export"
+	"github.com/binlane/binlane/internal/source"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -44,6 +45,7 @@ var withDestination = inSource("columns: {destination: bank}")
 
 var byText = cmp.Options{
 	cmp.Transformer("DSN", (*mysql.Config).FormatDSN),
+	cmp.Transformer("where", source.Where.String),
 	cmp.Transformer("zone", (*time.Location).String),
 }
 

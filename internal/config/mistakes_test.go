@@ -151,6 +151,11 @@ func TestMistakes(t *testing.T) {
 		{"empty writeback", minimal + "writeback: {}", "12: writeback: no status is set"},
 		{"writeback is the trigger", minimal + "writeback: {rejected: preparation}", `12: writeback.rejected: "preparation" is also source.trigger, so`},
 		{"writeback is the trigger's number", inSource("trigger: 010") + "writeback: {succeeded: 10}", `13: writeback.succeeded: "10" is also source.trigger`},
+		{"no claim", minimal + "writeback: {succeeded: A, rejected: B}", "12: writeback.claimed: required, but not set, so a transfer that is cancelled"},
+		{"a claim and none", minimal + "writeback: {claimed: C, without_claim: true, succeeded: A, rejected: B}", "12: writeback.without_claim: writeback.claimed is set too"},
+		{"status as version", inSource("columns: {version: Status}"), "6: source.columns.version: this column has another part already"},
+		{"where with the time", inSource("where: due < now()"), "6: source.where: NOW() may depend on the time"},
+		{"empty where", inSource(`where: " "`), "6: source.where: the value is empty"},
 		{"claimed alone", minimal + "writeback: {claimed: A, succeeded: B}", "12: writeback.claimed: a row would stay in this status after its call; set both"},
 		{"claimed is succeeded", minimal + "writeback: {claimed: A, succeeded: A, rejected: B}", `12: writeback.claimed: "A" is also writeback.succeeded`},
 		{"claimed is rejected", minimal + "writeback: {claimed: B, succeeded: A, rejected: B}", `12: writeback.claimed: "B" is also writeback.rejected`},
@@ -184,7 +189,7 @@ func wantMistakes(t *testing.T, tests []mistake) {
 
 func TestDamagedFileLoadsOrGivesOneLine(t *testing.T) {
 	t.Chdir(t.TempDir())
-	whole := minimal + "  headers: {A: b}\n  body: {a: [1, '{id}']}\nwriteback: {succeeded: A}\nschedule: {from: B, due: c}\n" + contractRoutes
+	whole := minimal + "  headers: {A: b}\n  body: {a: [1, '{id}']}\nwriteback: {without_claim: true, succeeded: A}\nschedule: {from: B, due: c}\n" + contractRoutes
 	t.Setenv("REPORTS_DSN", reportsDSN)
 	damage := rapid.SampledFrom([]string{"", "\n", " ", "\t", ": ", "- ", "{", "}", "[", "]", "\"", "~", "#", "&a ", "*a", "? ", "${", `"\n"`, "\xff"})
 	rapid.Check(t, func(r *rapid.T) {

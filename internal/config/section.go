@@ -12,8 +12,8 @@ type keys struct {
 
 var (
 	rootKeys   = keys{valid: []string{"name", "source", "state", "kafka", "executor", "writeback", "schedule", "audit", "export", "admin", "outboxes", "feeds"}}
-	sourceKeys = keys{prefix: "source.", valid: []string{"dsn", "tls", "table", "columns", "trigger", "fields", "existing", "on_gap"}}
-	columnKeys = keys{prefix: "source.columns.", valid: []string{"id", "user", "status", "destination"}}
+	sourceKeys = keys{prefix: "source.", valid: []string{"dsn", "tls", "table", "columns", "trigger", "where", "plain_columns", "fields", "existing", "on_gap"}}
+	columnKeys = keys{prefix: "source.columns.", valid: []string{"id", "user", "status", "destination", "version"}}
 	stateKeys  = keys{prefix: "state.", valid: []string{"dsn", "tls", "schema", "retention"}}
 	kafkaKeys  = keys{
 		prefix: "kafka.",
@@ -30,7 +30,7 @@ var (
 	ruleKeys       = keys{prefix: "executor.outcomes[].", valid: []string{"status", "json", "as"}}
 	lookupKeys     = keys{prefix: "executor.lookup.", valid: []string{"url", "headers", "outcomes", "settle_after"}}
 	lookupRuleKeys = keys{prefix: "executor.lookup.outcomes[].", valid: ruleKeys.valid}
-	writebackKeys  = keys{prefix: "writeback.", valid: []string{"claimed", "succeeded", "rejected"}}
+	writebackKeys  = keys{prefix: "writeback.", valid: []string{"claimed", "without_claim", "succeeded", "rejected"}}
 	scheduleKeys   = keys{prefix: "schedule.", valid: []string{"from", "due", "time_zone", "every"}}
 	auditKeys      = keys{prefix: "audit.", valid: []string{"every", "ignore", "done", "cancelled"}}
 	exportKeys     = keys{prefix: "export.", valid: []string{"timeout", "retry_for", "sftp", "http"}}

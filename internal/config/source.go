@@ -25,7 +25,7 @@ func readSource(v value, routes bool) Source {
 	s := v.section(sourceKeys)
 	source := Source{DSN: secure(s, s.required("dsn", "a DSN such as "+dsnExample).dsn())}
 	if routes && s.get("table").absent() {
-		refuseWithoutTransfers(s, "columns", "trigger", "fields", "existing")
+		refuseWithoutTransfers(s, "columns", "trigger", "where", "plain_columns", "fields", "existing")
 		if onGap := s.get("on_gap"); !onGap.blank() {
 			onGap.failf("this is only for a table of transfers; move it to each outbox or feed, or add source.table")
 		}
@@ -34,6 +34,8 @@ func readSource(v value, routes bool) Source {
 	source.Schema, source.Table = readTable(s.required("table", "the table, such as bank.transfers"), source.database(), "source.dsn")
 	source.Columns = readColumns(s.get("columns"))
 	source.Trigger = s.get("trigger").status("PREPARATION")
+	source.Where = readWhere(s.get("where"))
+	source.PlainColumns = readColumnNames(s.get("plain_columns").oneOrMore("a list such as [api_version]"))
 	fields := s.required("fields", "the columns that the executor needs, such as [amount, account_no], or [] for none")
 	source.Fields = readColumnNames(fields.items("a list such as [amount, account_no]"))
 	source.Existing = s.get("existing").choice("", "execute", "exclude")
@@ -72,6 +74,11 @@ func readColumns(v value) Columns {
 		User:        s.get("user").column("user_id"),
 		Status:      s.get("status").column("status"),
 		Destination: s.get("destination").column(""),
+		Version:     s.get("version").column(""),
+	}
+	others := []string{columns.ID, columns.User, columns.Status, columns.Destination}
+	if columns.Version != "" && slices.ContainsFunc(others, func(name string) bool { return strings.EqualFold(name, columns.Version) }) {
+		s.get("version").failf("this column has another part already, and binlane would change it with each write; name the application's optimistic lock")
 	}
 	if strings.EqualFold(columns.Status, columns.ID) || strings.EqualFold(columns.Status, columns.User) {
 		v.failf("the status column is also the id or the user column; name a column of its own for status")

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -56,11 +57,17 @@ func readTimeZone(v value) *time.Location {
 	return zone
 }
 
-func readWriteback(v value, trigger string, schedule *Schedule) *Writeback {
+// readWriteback needs c's Source, Executor and Schedule.
+func readWriteback(v value, c *Config) *Writeback {
 	if v.blank() {
 		return nil
 	}
 	s := v.section(writebackKeys)
+	// binlane init leaves open what it cannot guess. Until there is an executor, nothing needs it.
+	if c.Executor == nil && slices.ContainsFunc(s.members, entry.blank) {
+		return nil
+	}
+	trigger, schedule := c.Source.Trigger, c.Schedule
 	read := func(name string) string {
 		key := s.get(name)
 		status := key.status("")
@@ -70,11 +77,22 @@ func readWriteback(v value, trigger string, schedule *Schedule) *Writeback {
 		}
 		return status
 	}
+	claimed, withoutClaim := s.get("claimed"), s.get("without_claim")
+	required := func() {
+		claimed.failf("required, but not set, so a transfer that is cancelled during its call would be paid; add a spare status such as PROCESSING, " +
+			"or set writeback.without_claim to true if the table has none")
+	}
+	if claimed.blank() && !claimed.absent() {
+		required()
+	}
 	w := &Writeback{Claimed: read("claimed"), Succeeded: read("succeeded"), Rejected: read("rejected")}
-	claimed := s.get("claimed")
 	switch {
 	case *w == Writeback{}:
-		v.failf("no status is set; add succeeded and rejected, or remove the section")
+		v.failf("no status is set; add claimed, succeeded and rejected, or remove the section")
+	case w.Claimed == "" && !withoutClaim.boolean():
+		required()
+	case w.Claimed != "" && withoutClaim.boolean():
+		withoutClaim.failf("writeback.claimed is set too; keep that, and remove this key")
 	case w.Claimed != "" && (w.Succeeded == "" || w.Rejected == ""):
 		claimed.failf("a row would stay in this status after its call; set both writeback.succeeded and writeback.rejected")
 	}

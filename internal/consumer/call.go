@@ -11,6 +11,8 @@ import (
 	"github.com/binlane/binlane/transfer"
 )
 
+const executorCheck = "executor"
+
 // result is a call that has returned.
 type result struct {
 	ledger.Answer

@@ -136,7 +136,7 @@ func (e *engine) lock(ctx context.Context, questions []ledger.Question) (map[led
 
 func finding(locked *source.Locked, id string, at position.Position) attempt.Row {
 	row, found := locked.Rows[id]
-	checked := attempt.Row{Finding: attempt.RowElsewhere, User: row.User, Fields: row.Fields, Problem: row.Problem, Due: row.Due, Destination: row.Destination, Checked: at}
+	checked := attempt.Row{Finding: attempt.RowElsewhere, User: row.User, Unwanted: row.Unwanted, Fields: row.Fields, Problem: row.Problem, Due: row.Due, Destination: row.Destination, Checked: at}
 	switch {
 	case !found && locked.Busy[id]:
 		checked.Finding = attempt.RowLocked

@@ -46,7 +46,6 @@ type Executor interface {
 	Body(executor.Values) ([]byte, error)
 	Call(ctx context.Context, values executor.Values, body []byte) executor.Answer
 	LookUp(context.Context, executor.Values) executor.Answer
-	Greet(context.Context) []executor.Greeting
 }
 
 // Meter is told of what was committed. It must not wait.
@@ -66,7 +65,7 @@ type Consumer struct {
 
 	Group          string
 	SessionTimeout time.Duration
-	// Rules needs no Body.
+	// Rules needs neither Body nor OtherTerms.
 	Rules  attempt.Rules
 	Limits gate.Limits
 	// LogEnd returns the end of the binlog, with FileCreated.
@@ -85,7 +84,7 @@ type Consumer struct {
 // Run works until ctx ends. Then it finishes the calls in flight, and records
 // their answers. It fails only if it could not record them.
 func (c *Consumer) Run(ctx context.Context) error {
-	c.Rules.Body = c.body
+	c.Rules.Body, c.Rules.OtherTerms = c.body, c.Table.OtherTerms
 	c.Health.Expect("lanes")
 	owned := &ownership{partitions: map[int]grant{}, changed: newSignal()}
 	inbox := newInbox(owned)

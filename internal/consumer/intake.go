@@ -161,17 +161,18 @@ func (in *intake) read(ctx context.Context, message *kafka.Record) (ledger.Arriv
 		return ledger.Arrival{}, transfer.ErrNotRecord
 	}
 	move := attempt.Move{Kind: r.Source.Kind, At: r.CommittedAt, Scheduled: r.Source.Kind == transfer.KindSweep}
-	var stayed bool
 	if !move.Scheduled {
 		move.Start, move.GTID = r.Source.Start(), r.Source.GTID
-		if from := gjson.ParseBytes(r.From); from.Type != gjson.Null {
+		from := gjson.ParseBytes(r.From)
+		move.Inserted = from.Type == gjson.Null
+		if !move.Inserted {
 			move.Scheduled, err = in.Table.Is(ctx, source.StatusBooked, from.String())
 			if err == nil && !move.Scheduled {
-				stayed, err = in.Table.Is(ctx, source.StatusTrigger, from.String())
+				move.Stayed, err = in.Table.Is(ctx, source.StatusTrigger, from.String())
 			}
 		}
 	}
-	arrival := ledger.Arrival{Transfer: r.TransferID, User: r.UserID, Event: r.EventID, Offset: message.Offset, Move: move, Stayed: stayed}
+	arrival := ledger.Arrival{Transfer: r.TransferID, User: r.UserID, Event: r.EventID, Offset: message.Offset, Move: move}
 	key, keyErr := kafka.ReadAll(message.Key)
 	if r.UserID != "" && len(key) <= transfer.MaxIDBytes {
 		arrival.Lane = string(key) // the relay has looked it up, and chose this partition by it

@@ -94,17 +94,30 @@ func (l *looker) run(ctx context.Context) {
 	}
 }
 
-func (l *looker) lookUp(ctx context.Context, e *attempt.Entry, askedAt time.Time) {
-	asking, cancel := context.WithTimeout(ctx, l.Rules.Timeout)
+func (l *looker) ask(ctx context.Context, e *attempt.Entry) executor.Answer {
+	ctx, cancel := context.WithTimeout(ctx, l.Rules.Timeout)
 	defer cancel()
-	a := l.Executor.LookUp(asking, executor.Values{ID: e.Transfer, User: e.RowUser(), Key: l.Rules.Key(e.Transfer, e.Attempt), Fields: e.Fields})
+	return l.Executor.LookUp(ctx, executor.Values{ID: e.Transfer, User: e.RowUser(), Key: l.Rules.Key(e.Transfer, e.Attempt), Fields: e.Fields})
+}
+
+func (l *looker) lookUp(ctx context.Context, e *attempt.Entry, askedAt time.Time) {
+	lookupOf := func(a executor.Answer) ledger.Lookup {
+		return ledger.Lookup{
+			Ref: ledger.Ref{Seq: e.Seq, Transfer: e.Transfer}, Attempt: e.Attempt, Status: a.Status, Body: a.Body,
+			Lookup: attempt.Lookup{Call: e.Call, AskedAt: askedAt, Outcome: a.Outcome, Cause: a.Cause, RetryAfter: a.RetryAfter, Proven: statesRefusal(a)},
+		}
+	}
+	found := lookupOf(l.ask(ctx, e))
+	// The same answer must come on both sides of the proof, since a service can break or mend in between.
+	if l.Rules.NeedsProof(e, found.Lookup) && l.knowsPayments(ctx, e) {
+		first := found.Outcome
+		found = lookupOf(l.ask(ctx, e))
+		found.Proven = found.Proven || found.Outcome == first
+	}
 
 	query, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	change, err := l.Ledger.LookedUp(query, &l.Rules, ledger.Lookup{
-		Ref: ledger.Ref{Seq: e.Seq, Transfer: e.Transfer}, Attempt: e.Attempt, Status: a.Status, Body: a.Body,
-		Lookup: attempt.Lookup{Call: e.Call, AskedAt: askedAt, Outcome: a.Outcome, Cause: a.Cause, RetryAfter: a.RetryAfter},
-	})
+	change, err := l.Ledger.LookedUp(query, &l.Rules, found)
 	if ctx.Err() != nil {
 		return // it stays due
 	}

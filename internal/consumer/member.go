@@ -28,9 +28,6 @@ type member struct {
 }
 
 func (m *member) run(ctx context.Context) {
-	if !m.awaitWelcome(ctx) {
-		return
-	}
 	for !m.repin(ctx) {
 		if !pause(ctx, pauseAfterError) {
 			return

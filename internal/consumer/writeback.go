@@ -125,14 +125,8 @@ type statusMove struct{ from, to source.Status }
 
 // plan locks the rows, and says which get what.
 func (w *writer) plan(ctx context.Context, heads []ledger.Head, ids []string) (*source.Locked, map[statusMove][]string, error) {
-	moves := map[statusMove][]string{}
 	if w.chore == attempt.ChoreWriteSuccess {
-		if w.Rules.WritesSucceeded { // the chore may date from another configuration
-			moves[statusMove{source.StatusTrigger, source.StatusSucceeded}] = ids
-			moves[statusMove{source.StatusClaimed, source.StatusSucceeded}] = ids
-		}
-		locked, err := w.Table.Lock(ctx, ids, source.ForWriting)
-		return locked, moves, err
+		return w.planSuccesses(ctx, heads, ids)
 	}
 	// The row may by now be a forgotten attempt's.
 	if standing, err := w.Ledger.Standing(ctx); err != nil || standing.Stopped {
@@ -142,6 +136,7 @@ func (w *writer) plan(ctx context.Context, heads []ledger.Head, ids []string) (*
 	if err != nil {
 		return locked, nil, err
 	}
+	moves := map[statusMove][]string{}
 	for _, h := range heads {
 		history := histories[h.Transfer]
 		e := history.Find(func(e *attempt.Entry) bool { return e.Seq == h.Seq })
@@ -165,6 +160,20 @@ func (w *writer) plan(ctx context.Context, heads []ledger.Head, ids []string) (*
 		moves[m] = append(moves[m], h.Transfer)
 	}
 	return locked, moves, nil
+}
+
+// planSuccesses spares a row in the trigger status that may have taken the paid one's id.
+func (w *writer) planSuccesses(ctx context.Context, heads []ledger.Head, ids []string) (*source.Locked, map[statusMove][]string, error) {
+	locked, err := w.Table.Lock(ctx, ids, source.ForWriting)
+	if err != nil || !w.Rules.WritesSucceeded { // the chore may date from another configuration
+		return locked, nil, err
+	}
+	unmarked := slices.DeleteFunc(slices.Clone(heads), func(h ledger.Head) bool { return locked.Rows[h.Transfer].Status != source.StatusTrigger })
+	replaced, err := w.Ledger.Replaced(ctx, unmarked)
+	return locked, map[statusMove][]string{
+		{source.StatusClaimed, source.StatusSucceeded}: ids,
+		{source.StatusTrigger, source.StatusSucceeded}: slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return replaced[id] }),
+	}, err
 }
 
 // lockWithHistories returns histories that have every move of the locked rows.

@@ -37,15 +37,19 @@ type Guess struct {
 
 // Choices are what the user has said. "" leaves one to be guessed, and so does nil for Fields.
 type Choices struct {
-	ID, User, Status, Due string
-	Trigger, Booked       string
-	Fields                []string
+	ID, User, Status, Due        string
+	Version                      string
+	Where                        source.Where
+	Trigger, Booked              string
+	Claimed, Succeeded, Rejected string
+	Fields, Plain                []string
 }
 
 // Columns are the guesses that need only the table's definition.
 type Columns struct {
 	ID, User, Status, Due Guess
 	Fields                Fields
+	Guards
 }
 
 // rank is how well a candidate fits. The best wins.
@@ -105,6 +109,7 @@ func ColumnsOf(survey *source.Survey, given Choices) (c Columns) {
 	c.User = best(given.User, t.names(keyKinds, c.ID.Value, c.Status.Value), t.rateUser, "by its name and keys", "none of these is named like the paying user: "+all)
 	c.Due = best(given.Due, t.names(timeKinds), t.rateDue, "by its name and type", "no DATETIME, TIMESTAMP or DATE is named like a due time")
 	c.Fields = t.fields(given.Fields, t.names(nil, c.ID.Value, c.User.Value, c.Status.Value))
+	c.Guards = t.guards(given, c.ID.Value, c.User.Value, c.Status.Value)
 	return c
 }
 

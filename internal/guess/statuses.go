@@ -56,14 +56,16 @@ func StatusesOf(c *column.Column, seen []string, given Choices) (s Statuses) {
 		among = "no value was seen"
 	}
 	free := slices.DeleteFunc(slices.Clone(seen), func(label string) bool {
-		return strings.EqualFold(label, given.Trigger) || strings.EqualFold(label, given.Booked)
+		taken := []string{given.Trigger, given.Booked, given.Claimed, given.Succeeded, given.Rejected}
+		return slices.ContainsFunc(taken, func(status string) bool { return strings.EqualFold(label, status) })
 	})
 	pick := func(given string, rate func(string) rank, meaning string) Guess {
 		return best(given, free, rate, what, "nothing says which status means "+meaning+"; "+among)
 	}
 	s = Statuses{
 		Trigger: pick(given.Trigger, rateTrigger, "ready to be executed"), Booked: pick(given.Booked, rateBooked, "booked for later"),
-		Claimed: pick("", rateClaimed, "in progress"), Succeeded: pick("", rateSucceeded, "paid"), Rejected: pick("", rateRejected, "refused"),
+		Claimed: pick(given.Claimed, rateClaimed, "in progress"), Succeeded: pick(given.Succeeded, rateSucceeded, "paid"),
+		Rejected: pick(given.Rejected, rateRejected, "refused"),
 	}
 	// Rows leave the trigger status at once, so a sample often has none.
 	unseen := s.Trigger.Sureness == Unknown && !slices.ContainsFunc(free, func(label string) bool { return rateTrigger(label) != unfit })

@@ -56,24 +56,55 @@ func (l *Ledger) prepare(ctx context.Context, work func(*batch) error) error {
 	}
 }
 
+// rehearse runs work on one moment's state, and stores nothing. It takes no lock, so it needs only SELECT.
+func (l *Ledger) rehearse(ctx context.Context, work func(*batch) error) error {
+	tx, err := l.db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	b, err := l.begin(ctx, tx, "")
+	if err != nil {
+		return err
+	}
+	return work(b)
+}
+
+// transactUnless is transact, or for a dry run rehearse.
+func (l *Ledger) transactUnless(ctx context.Context, dryRun bool, work func(*batch) error) error {
+	if dryRun {
+		return l.rehearse(ctx, work)
+	}
+	return l.transact(ctx, work)
+}
+
+// begin reads the pipeline's row with a locking clause, or with none.
+func (l *Ledger) begin(ctx context.Context, tx *sql.Tx, locking string) (b *batch, err error) {
+	witnessed := l.Witnessed() // before the read, or a later commit of this process would look lost
+	b = &batch{tx: tx, pipeline: l.pipeline, histories: map[string]attempt.History{}, entries: map[uint64]loaded{}, touched: map[uint64]*attempt.Entry{}}
+	if b.stored, err = scanPipeline(tx.QueryRowContext(ctx, "SELECT "+pipelineColumns+" FROM pipelines WHERE id = ?"+locking, l.pipeline)); err != nil {
+		return nil, err
+	}
+	// A statement's time is its start, which for the one above may be long before it got the lock.
+	b.row, b.began = b.stored, time.Now()
+	if err := tx.QueryRowContext(ctx, "SELECT UTC_TIMESTAMP(6), @@GLOBAL.read_only").Scan(&b.now, &b.readOnly); err != nil {
+		return nil, err
+	}
+	if b.row.writes < witnessed && !b.readOnly { // a replica may only be late
+		b.row.writes, b.row.stoppedAt = witnessed, b.now
+	}
+	return b, nil
+}
+
 func (l *Ledger) transactOnce(ctx context.Context, work func(*batch) error) error {
 	tx, err := l.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	witnessed := l.Witnessed() // before the read, or a later commit of this process would look lost
-	b := &batch{tx: tx, pipeline: l.pipeline, histories: map[string]attempt.History{}, entries: map[uint64]loaded{}, touched: map[uint64]*attempt.Entry{}}
-	if b.stored, err = scanPipeline(tx.QueryRowContext(ctx, "SELECT "+pipelineColumns+" FROM pipelines WHERE id = ? FOR UPDATE", l.pipeline)); err != nil {
+	b, err := l.begin(ctx, tx, " FOR UPDATE")
+	if err != nil {
 		return err
-	}
-	// A statement's time is its start, which for the one above may be long before it got the lock.
-	b.row, b.began = b.stored, time.Now()
-	if err := tx.QueryRowContext(ctx, "SELECT UTC_TIMESTAMP(6), @@GLOBAL.read_only").Scan(&b.now, &b.readOnly); err != nil {
-		return err
-	}
-	if b.row.writes < witnessed && !b.readOnly { // a replica may only be late
-		b.row.writes, b.row.stoppedAt = witnessed, b.now
 	}
 	if err := work(b); err != nil {
 		return err

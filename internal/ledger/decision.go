@@ -68,8 +68,6 @@ type Ruling struct {
 	Refusal error
 }
 
-var errDryRun = errors.New("dry run")
-
 // Decide applies a decision to each of subjects in order, in one commit. They must be
 // different transfers, and few enough for claims to wait for them.
 func (l *Ledger) Decide(ctx context.Context, rules *attempt.Rules, d Decision, subjects []Subject) ([]Ruling, error) {
@@ -77,7 +75,7 @@ func (l *Ledger) Decide(ctx context.Context, rules *attempt.Rules, d Decision, s
 	for i, s := range subjects {
 		transfers[i] = s.Transfer
 	}
-	err := l.transact(ctx, func(b *batch) error {
+	err := l.transactUnless(ctx, d.DryRun, func(b *batch) error {
 		if err := d.outrunBy(b.row); err != nil {
 			return err
 		}
@@ -96,11 +94,11 @@ func (l *Ledger) Decide(ctx context.Context, rules *attempt.Rules, d Decision, s
 			}
 		}
 		if d.DryRun {
-			return errDryRun
+			return nil
 		}
 		return b.storeDecision(ctx, d, decided)
 	})
-	if err != nil && !errors.Is(err, errDryRun) {
+	if err != nil {
 		return nil, fmt.Errorf("record the decision in the ledger: %w", err)
 	}
 	return rulings, nil
@@ -115,6 +113,9 @@ func (b *batch) decide(rules *attempt.Rules, d Decision, s Subject) (*attempt.En
 		// Such a retry is routine for what is merely old, and must not send these along with it.
 		if d.Verb == VerbRetry && h.Suspect() {
 			return nil, errors.New("it may have been sent before binlane recover: ask the executor, then run binlane resolve, or retry it by its id")
+		}
+		if d.Verb == VerbRetry && h.Unconfirmed() {
+			return nil, errors.New("its id belonged to an earlier transfer: compare the two with binlane trace, and retry it by its id if it is a new one")
 		}
 	}
 	switch d.Verb {

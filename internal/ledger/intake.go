@@ -17,8 +17,6 @@ type Arrival struct {
 	// Offset is -1 if it did not come through Kafka.
 	Offset int64
 	Move   attempt.Move
-	// Stayed means that the row was in the trigger status already, so only its user is new.
-	Stayed bool
 }
 
 // Delivery is a run of a partition's records, which takes its offset from From to Next.
@@ -138,7 +136,8 @@ func (b *batch) enter(arrivals []Arrival) (entered []*attempt.Entry) {
 			continue
 		}
 		e := a.entry()
-		e.Move.Respelled = a.Stayed && len(h) > 0 && h[len(h)-1].User == e.User
+		e.Move.Respelled = a.Move.Stayed && len(h) > 0 && h[len(h)-1].User == e.User
+		e.Move.Revised = e.Move.Respelled && h[len(h)-1].RowUser() == e.RowUser()
 		b.add(e)
 		entered = append(entered, e)
 	}

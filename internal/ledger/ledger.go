@@ -37,12 +37,14 @@ type Ledger struct {
 // Source identifies the table that a pipeline executes.
 type Source struct {
 	Server, Table string
+	// KeyOf is equal for the names that the server takes for one table. If it is nil, each has one name.
+	KeyOf func(table string) string
 	// Users may be nil if each user has one spelling.
 	Users Users
 }
 
-// Open returns the named pipeline's ledger, which it begins if there is none. db
-// must be a state pool, migrated.
+// Open returns the named pipeline's ledger, which it begins if there is none, and binds it to the
+// source's server. It is for a process that runs the pipeline. db must be a state pool, migrated.
 func Open(ctx context.Context, db *sql.DB, name string, source Source) (*Ledger, error) {
 	l := &Ledger{db: db, users: source.Users}
 	err := l.register(ctx, name, source)
@@ -55,30 +57,47 @@ func Open(ctx context.Context, db *sql.DB, name string, source Source) (*Ledger,
 	return l, nil
 }
 
-// Find returns the ledger of a pipeline that has begun, without a word from its table. It knows
-// no user's spellings, so it is only for steering.
-func Find(ctx context.Context, db *sql.DB, name string) (*Ledger, error) {
-	l := &Ledger{db: db}
-	if err := db.QueryRowContext(ctx, "SELECT id FROM pipelines WHERE name = ?", name).Scan(&l.pipeline); err != nil {
+// Find returns the ledger of a pipeline that has begun, and writes nothing. With the zero
+// Source it knows no user's spellings, so it is then only for steering and for reports.
+func Find(ctx context.Context, db *sql.DB, name string, source Source) (*Ledger, error) {
+	l := &Ledger{db: db, users: source.Users}
+	known, err := l.find(ctx, name)
+	if err != nil {
 		return nil, fmt.Errorf("open the ledger of %q: %w", name, err)
+	}
+	if source.Table != "" && known.Table != source.Table {
+		return nil, otherTable(name, known, source)
 	}
 	return l, nil
 }
 
+// Owner returns the name of another pipeline in the state that has the source's table, or "".
+func Owner(ctx context.Context, db *sql.DB, name string, source Source) (string, error) {
+	scan := func(rows *sql.Rows) (pair [2]string, err error) {
+		err = rows.Scan(&pair[0], &pair[1])
+		return pair, err
+	}
+	others, err := collect(ctx, db, scan, "SELECT name, source_table FROM pipelines WHERE source_server = ? AND name <> ?", source.Server, name)
+	for _, other := range others {
+		if other[1] == source.Table || source.KeyOf != nil && source.KeyOf(other[1]) == source.KeyOf(source.Table) {
+			return other[0], nil
+		}
+	}
+	return "", err
+}
+
 func (l *Ledger) register(ctx context.Context, name string, source Source) error {
 	// Two ledgers for one table would each pay every transfer.
-	var other string
-	err := l.db.QueryRowContext(ctx, "SELECT name FROM pipelines WHERE source_server = ? AND source_table = ? AND name <> ?",
-		source.Server, source.Table, name).Scan(&other)
-	if err == nil {
+	other, err := Owner(ctx, l.db, name, source)
+	if other != "" {
 		return fmt.Errorf("table %s already belongs to the pipeline %q, and a second would pay its transfers again: set name to %q", source.Table, other, other)
 	}
 	var known Source
-	if errors.Is(err, sql.ErrNoRows) {
+	if err == nil {
 		known, err = l.findOrBegin(ctx, name, source)
 	}
 	if err == nil && known.Table != source.Table {
-		return fmt.Errorf("the pipeline %q executes table %s, not %s: correct source.table, or give the new pipeline its own name", name, known.Table, source.Table)
+		return otherTable(name, known, source)
 	}
 	if err == nil && known.Server != source.Server {
 		_, err = l.db.ExecContext(ctx, "UPDATE pipelines SET source_server = ? WHERE id = ?", source.Server, l.pipeline)
@@ -89,19 +108,25 @@ func (l *Ledger) register(ctx context.Context, name string, source Source) error
 	return nil
 }
 
+func otherTable(name string, known, given Source) error {
+	return fmt.Errorf("the pipeline %q executes table %s, not %s: correct source.table, or give the new pipeline its own name", name, known.Table, given.Table)
+}
+
+func (l *Ledger) find(ctx context.Context, name string) (known Source, err error) {
+	err = l.db.QueryRowContext(ctx, "SELECT id, source_server, source_table FROM pipelines WHERE name = ?", name).
+		Scan(&l.pipeline, &known.Server, &known.Table)
+	return known, err
+}
+
 func (l *Ledger) findOrBegin(ctx context.Context, name string, source Source) (known Source, err error) {
-	find := func() error {
-		return l.db.QueryRowContext(ctx, "SELECT id, source_server, source_table FROM pipelines WHERE name = ?", name).
-			Scan(&l.pipeline, &known.Server, &known.Table)
-	}
-	if err = find(); !errors.Is(err, sql.ErrNoRows) {
+	if known, err = l.find(ctx, name); !errors.Is(err, sql.ErrNoRows) {
 		return known, err
 	}
 	_, err = l.db.ExecContext(ctx, "INSERT INTO pipelines (name, source_server, source_table) VALUES (?, ?, ?)", name, source.Server, source.Table)
-	if err == nil {
-		err = find()
+	if err != nil {
+		return known, err
 	}
-	return known, err
+	return l.find(ctx, name)
 }
 
 // Nudge makes a write that the relay counts as progress. If the state is on the

@@ -30,6 +30,16 @@ func (l *Ledger) Doubts(ctx context.Context, lookups bool, partitions []int, bus
 	return entries, now, err
 }
 
+// nearEntries is how far before a doubt PaidBeside looks.
+const nearEntries = 100_000
+
+// PaidBeside returns the latest entries of other transfers that a call paid at e's destination, up to limit.
+func (l *Ledger) PaidBeside(ctx context.Context, e *attempt.Entry, limit int) ([]*attempt.Entry, error) {
+	return collect(ctx, l.db, scanBodiless, "SELECT "+entryColumns+" FROM entries FORCE INDEX (PRIMARY) WHERE pipeline = ? AND seq > ? "+
+		"AND state = 'succeeded' AND destination = ? AND transfer_id <> ? AND fields <> '"+attempt.PrunedFields+"' ORDER BY seq DESC LIMIT ?",
+		l.pipeline, e.Seq-min(e.Seq, nearEntries), []byte(e.Destination), []byte(e.Transfer), limit)
+}
+
 // Lookup is what the executor said of a call in doubt.
 type Lookup struct {
 	Ref
@@ -52,6 +62,7 @@ func (l *Ledger) LookedUp(ctx context.Context, rules *attempt.Rules, found Looku
 			return nil
 		}
 		from := e.State
+		found.Reused = b.histories[found.Transfer].Current()[0].Move.NewRow
 		rules.LookedUp(e, found.Lookup, b.now)
 		if b.touch(e); e.State == from {
 			return nil

@@ -109,9 +109,12 @@ func (r *Recovery) Rows(ctx context.Context, rows []Arrival) error {
 
 // End lets calls go on, unless the stop is no longer the one that Begin made.
 func (r *Recovery) End(ctx context.Context) error {
+	if r.DryRun {
+		return nil
+	}
 	var disturbed bool
 	err := r.transact(ctx, func(b *batch) error {
-		if disturbed = !r.DryRun && !b.row.stoppedAt.Equal(r.began); disturbed {
+		if disturbed = !b.row.stoppedAt.Equal(r.began); disturbed {
 			return nil // so that a stop which was made just now is stored
 		}
 		b.row.stoppedAt = time.Time{}
@@ -147,14 +150,5 @@ func (r *Recovery) count(ctx context.Context, transfers []string, suspect func(*
 }
 
 func (r *Recovery) transact(ctx context.Context, work func(*batch) error) error {
-	err := r.Ledger.transact(ctx, func(b *batch) error {
-		if err := work(b); err != nil || !r.DryRun {
-			return err
-		}
-		return errDryRun
-	})
-	if errors.Is(err, errDryRun) {
-		return nil
-	}
-	return err
+	return r.Ledger.transactUnless(ctx, r.DryRun, work)
 }

@@ -137,7 +137,7 @@ func TestALookupIsDueAtTheDeadlineAndFreesItsLane(t *testing.T) {
 
 		lookUp := func(outcome transfer.Outcome) *ledger.Change {
 			change, err := in.LookedUp(t.Context(), &in.rules, ledger.Lookup{
-				Ref: ledger.Ref{Seq: due[0].Seq, Transfer: "a1"}, Lookup: attempt.Lookup{Call: due[0].Call, AskedAt: now, Outcome: outcome, RetryAfter: time.Hour},
+				Ref: ledger.Ref{Seq: due[0].Seq, Transfer: "a1"}, Lookup: attempt.Lookup{Call: due[0].Call, AskedAt: now, Outcome: outcome, RetryAfter: time.Hour, Proven: true},
 			})
 			must(t, err)
 			return change

@@ -39,6 +39,9 @@ func (s *step) run(ctx context.Context, work Work) error {
 	if turns = append(turns, arrived...); work.Rows != nil {
 		s.addRows(turns, work.Rows(slices.ContainsFunc(turns, s.followsACall)))
 	}
+	if err := s.addRemovals(ctx, turns); err != nil {
+		return err
+	}
 	if err := s.takeTurns(ctx, turns); err != nil {
 		return err
 	}
@@ -207,7 +210,7 @@ func (s *step) apply(e *attempt.Entry, rule func()) {
 	rule()
 	if e.State != before.State || e.Chore != before.Chore || e.Claim != before.Claim || e.Marked != before.Marked || e.MarkedAs != before.MarkedAs ||
 		e.Parked != before.Parked || e.Destination != before.Destination || e.Suspect != before.Suspect ||
-		e.Reason != before.Reason || e.Checked != before.Checked || !e.DueAt.Equal(before.DueAt) {
+		e.Move.NewRow != before.Move.NewRow || e.Reason != before.Reason || e.Checked != before.Checked || !e.DueAt.Equal(before.DueAt) {
 		s.touch(e)
 		s.Changes = append(s.Changes, Change{Entry: e, From: before.State})
 	}

@@ -38,8 +38,12 @@ type Result struct {
 	Refusal error
 	// Dormant means that the entry waits, but its row is in no status in which it would be sent.
 	Dormant bool
+	// Unwanted means that it waits, but its row fails source.where.
+	Unwanted bool
 	// Suspect means that the transfer may have been sent by a call that the ledger has forgotten.
 	Suspect bool
+	// Reused means that an earlier transfer had its id, and the row was only taken for a new one.
+	Reused bool
 }
 
 // Report takes the results of one batch, which are stored by then. Nothing is locked meanwhile.

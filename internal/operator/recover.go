@@ -18,10 +18,7 @@ func Recover(ctx context.Context, table *source.Table, r *ledger.Recovery, waiti
 	}
 	err := r.Entries(ctx)
 	if err == nil {
-		err = recoverRows(ctx, r, table.Triggered(ctx, source.Primary, waiting))
-	}
-	if err == nil {
-		err = recoverRows(ctx, r, table.Claimed(ctx))
+		err = recoverRows(ctx, r, table.MaybeSent(ctx, waiting))
 	}
 	if err == nil {
 		err = r.End(ctx)

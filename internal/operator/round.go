@@ -57,7 +57,7 @@ func (r *round) decide(ctx context.Context, subjects []ledger.Subject) ([]Result
 		ids[i] = s.Transfer
 	}
 	mode := source.ForReading
-	if r.restarts() && r.Rules.WritesRejected {
+	if r.restarts() && r.Rules.WritesRejected && !r.decision.DryRun {
 		mode = source.ForWriting
 	}
 	locked, err := r.lock(ctx, ids, mode)
@@ -77,7 +77,7 @@ func (r *round) decide(ctx context.Context, subjects []ledger.Subject) ([]Result
 	var theirs []*Result
 	for i, s := range subjects {
 		h := histories[s.Transfer]
-		if results[i] = (Result{Transfer: s.Transfer, Refusal: r.obstacle(s, h, locked), Suspect: isSuspect(h)}); results[i].Refusal == nil {
+		if results[i] = (Result{Transfer: s.Transfer, Refusal: r.obstacle(s, h, locked), Suspect: h.Suspect(), Reused: h.Unconfirmed()}); results[i].Refusal == nil {
 			fit, theirs = append(fit, s), append(theirs, &results[i])
 		}
 	}

@@ -25,21 +25,17 @@ func (k *Desk) lock(ctx context.Context, ids []string, mode source.Mode) (*sourc
 	}
 }
 
-func isSuspect(h attempt.History) bool {
-	return h.Find(func(e *attempt.Entry) bool { return e.Suspect }) != nil
-}
-
 // hasOurStatus reports whether the row is as the transfer's latest attempt left it,
 // or one that the ledger has forgotten.
 func hasOurStatus(h attempt.History, status source.Status) bool {
 	var latest attempt.Entry
-	for _, e := range h {
+	for _, e := range h.Current() {
 		if e.Attempt > latest.Attempt {
 			latest = *e
 		}
 	}
 	return status == source.StatusRejected && latest.State == transfer.StateRejected ||
-		status == source.StatusClaimed && (latest.State == transfer.StateDeferred && latest.Marked || isSuspect(h))
+		status == source.StatusClaimed && (latest.State == transfer.StateDeferred && latest.Marked || h.Suspect())
 }
 
 // restore takes back the statuses that binlane wrote to the rows of transfers which now
@@ -47,10 +43,12 @@ func hasOurStatus(h attempt.History, status source.Status) bool {
 func (r *round) restore(ctx context.Context, results []Result, histories map[string]attempt.History, locked *source.Locked) error {
 	var ours []string
 	for i, result := range results {
-		e, status := result.Entry, locked.Rows[result.Transfer].Status
+		e, row := result.Entry, locked.Rows[result.Transfer]
+		status := row.Status
 		if result.Refusal != nil || e.State != transfer.StateWaiting {
 			continue
 		}
+		results[i].Unwanted = row.Unwanted
 		if !e.Marked && hasOurStatus(histories[result.Transfer], status) {
 			ours = append(ours, result.Transfer)
 		} else {

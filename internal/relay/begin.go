@@ -27,8 +27,8 @@ var ErrUndecided = errors.New("set source.existing to execute to pay them, or to
 
 // Begin gives a new pipeline its first position, and does nothing after that.
 // Every process calls it before it works, so that no row which binlane itself
-// moved counts as existing.
-func (r *Relay) Begin(ctx context.Context, existing Existing) error {
+// moved counts as existing. fresh is called first if the pipeline will send no row from before.
+func (r *Relay) Begin(ctx context.Context, existing Existing, fresh func(context.Context) error) error {
 	if _, err := r.load(ctx); !errors.Is(err, position.ErrNotFound) {
 		return err
 	}
@@ -55,6 +55,9 @@ func (r *Relay) Begin(ctx context.Context, existing Existing) error {
 			err = r.exclude(ctx, found)
 		default:
 			err = fmt.Errorf("this is the first start, and %s already has rows in the trigger status (%d): %w", r.Binlog.Table, found.count, ErrUndecided)
+		}
+		if err == nil && gap == nil {
+			err = fresh(ctx)
 		}
 		if err == nil {
 			err = r.Positions.Create(ctx, now, gap)

@@ -9,6 +9,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/attempt"
+	"github.com/binlane/binlane/internal/ledger"
 	"github.com/binlane/binlane/internal/source"
 	"github.com/binlane/binlane/position"
 	"github.com/binlane/binlane/transfer"
@@ -36,7 +38,9 @@ type Reading struct {
 	// User, unless empty, keeps only that user's records.
 	User string
 	// Emit must not keep the record.
-	Emit      func(*transfer.Record) error
+	Emit func(*transfer.Record) error
+	// Removed, if set, is told of the rows that are deleted, before the records that follow.
+	Removed   func(ledger.Removal, attempt.Move) error
 	Connected func(position.Position)
 	Progress  func(position.Checkpoint) error
 	Drained   func()
@@ -75,6 +79,11 @@ func (b *Binlog) Reached(ctx context.Context, at, target position.Position) (boo
 func (b *Binlog) Read(ctx context.Context, reading Reading) error {
 	rule, emit := b.Rule, reading.Emit
 	rule.IsTrigger = b.Table.TriggerTest(ctx)
+	if reading.Removed != nil {
+		rule.Removed = func(tx *cdc.Transaction, id []byte) error {
+			return reading.Removed(ledger.Removal{Transfer: string(id)}, loggedAt(tx.Start, tx.GTID, tx.CommittedAt))
+		}
+	}
 	if reading.User != "" {
 		isUser := b.Table.UserMatcher(ctx, reading.User)
 		emit = func(record *transfer.Record) error {
@@ -91,9 +100,14 @@ func (b *Binlog) Read(ctx context.Context, reading Reading) error {
 		Quiet:  []cdc.Table{{Name: position.LiveTable}},
 		Commit: func(tx *cdc.Transaction) error { return rule.Fold(tx, reading.Kind, emit) },
 		Altered: func(a cdc.Alteration) error {
+			if renamedAway := a.Before != nil && a.After == nil; (a.Emptied || renamedAway) && reading.Removed != nil {
+				if err := reading.Removed(ledger.Removal{AnyRow: true}, loggedAt(a.At, a.GTID, a.CommittedAt)); err != nil {
+					return err
+				}
+			}
 			err := rule.Admit(a)
 			if err == nil && a.Emptied {
-				b.Log.Warn().Stringer("position", a.At).Msg("rows were removed from the table by DDL; a new row that takes a paid transfer's id is never sent")
+				b.Log.Warn().Stringer("position", a.At).Msg("rows were removed from the table by DDL; a new row that takes a paid transfer's id will be held")
 			} else if err == nil {
 				b.Log.Info().Stringer("position", a.At).Msg("followed a change to the table's definition")
 			}

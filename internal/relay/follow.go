@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/attempt"
+	"github.com/binlane/binlane/internal/ledger"
 	"github.com/binlane/binlane/position"
 	"github.com/binlane/binlane/transfer"
 )
@@ -30,7 +32,8 @@ func (r *Relay) follow(ctx context.Context, live position.Live, until *position.
 	}
 	out := r.newPublisher(pinned)
 	defer out.close()
-	saver := &saver{positions: r.Positions, fence: live.Fence, acknowledged: out.Acknowledged, offered: make(chan struct{}, 1)}
+	removed := newRemovals(r.Ledger)
+	saver := &saver{positions: r.Positions, removed: removed, fence: live.Fence, acknowledged: out.Acknowledged, offered: make(chan struct{}, 1)}
 
 	reading, stop := context.WithCancelCause(ctx)
 	var saving sync.WaitGroup
@@ -47,8 +50,12 @@ func (r *Relay) follow(ctx context.Context, live position.Live, until *position.
 		From: live.Checkpoint, Until: until, Furthest: r.furthest, Kind: transfer.KindBinlog, Share: r.Share,
 		Emit: func(record *transfer.Record) error {
 			committedAt = record.CommittedAt
+			if err := removed.precede(reading, record.TransferID); err != nil {
+				return err
+			}
 			return out.publish(reading, record)
 		},
+		Removed: func(removal ledger.Removal, at attempt.Move) error { return removed.note(reading, removal, at) },
 		Connected: func(at position.Position) {
 			r.Health.Report(Check, nil)
 			if was := live.Checkpoint.Position.Server; at.Server != was {
@@ -71,7 +78,7 @@ func (r *Relay) follow(ctx context.Context, live position.Live, until *position.
 	gap, atGap := errors.AsType[*cdc.Gap](err)
 	if err == nil || atGap {
 		// A sweep may begin as soon as the gap is on record, and must not overtake these records.
-		err = out.flush(reading)
+		err = errors.Join(out.flush(reading), removed.flush(reading))
 	}
 	if err != nil && reading.Err() != nil {
 		err = context.Cause(reading)

@@ -14,6 +14,7 @@ const saveEvery = 100 * time.Millisecond
 // saver moves the live position behind Kafka's acknowledgements.
 type saver struct {
 	positions    *position.Store
+	removed      *removals
 	fence        uint64
 	acknowledged func() uint64
 	offered      chan struct{} // holds one signal
@@ -93,6 +94,9 @@ func (s *saver) save(ctx context.Context) error {
 	m := s.take()
 	if m == nil {
 		return nil
+	}
+	if err := s.removed.flush(ctx); err != nil {
+		return err
 	}
 	s.heardAt = time.Now()
 	return s.positions.Save(ctx, s.fence, m.checkpoint)

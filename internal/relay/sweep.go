@@ -144,13 +144,9 @@ func (r *Relay) publishFound(ctx context.Context, found *snapshot, at position.P
 		Kind: transfer.KindSweep, Table: r.Binlog.Table.String(), File: at.File, Offset: at.Offset, Server: at.Server, FileCreated: at.FileCreated,
 	}}
 	err = found.eachBatch(func(rows []foundRow) error {
-		histories, err := r.histories(ctx, rows)
+		obstacles, err := r.obstacles(ctx, rows)
 		for i := 0; i < len(rows) && err == nil; i++ {
-			row := rows[i]
-			var obstacle *attempt.Entry
-			if obstacle, err = r.obstacle(ctx, histories[row.ID], row); err != nil {
-				break
-			}
+			row, obstacle := rows[i], obstacles[i]
 			if obstacle != nil {
 				if swept.LeftOut++; options.LeftOut != nil {
 					options.LeftOut(row.ID, obstacle.State)
@@ -170,30 +166,40 @@ func (r *Relay) publishFound(ctx context.Context, found *snapshot, at position.P
 	return swept, err
 }
 
-// obstacle returns the entry for which a row is left out, or nil. This only spares
+// obstacles returns for each row the entry for which it is left out, or nil. This only spares
 // records and tells the operator: the consumer asks again before it claims.
 //
 // An open attempt that turns out not to have been executed starts again by itself,
 // but only if the row still has the same user. Otherwise the row needs its record.
-func (r *Relay) obstacle(ctx context.Context, h attempt.History, row foundRow) (*attempt.Entry, error) {
-	e := h.Obstacle(attempt.Move{Kind: transfer.KindSweep})
-	if e == nil || !e.State.Open() {
-		return e, nil
-	}
-	if same, err := r.Binlog.Table.SameUser(ctx, e.RowUser(), row.User); !same {
-		return nil, err
-	}
-	return e, nil
-}
-
-func (r *Relay) histories(ctx context.Context, rows []foundRow) (map[string]attempt.History, error) {
-	ids := make([]string, len(rows))
-	for i, row := range rows {
-		ids[i] = row.ID
-	}
+// So does a new row with an old id, to be held.
+func (r *Relay) obstacles(ctx context.Context, rows []foundRow) ([]*attempt.Entry, error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	return r.Ledger.Histories(ctx, ids...)
+	ids, users := make([]string, len(rows)), make([]string, len(rows))
+	for i, row := range rows {
+		ids[i], users[i] = row.ID, row.User
+	}
+	obstacles := make([]*attempt.Entry, len(rows))
+	histories, err := r.Ledger.Histories(ctx, ids...)
+	if len(histories) == 0 || err != nil {
+		return obstacles, err
+	}
+	lanes, err := r.Ledger.FindLanes(ctx, users)
+	if err != nil {
+		return nil, err
+	}
+	removals, err := r.Ledger.Removals(ctx, ids...)
+	for i, row := range rows {
+		h, comer := histories[row.ID], attempt.Comer{
+			Move: attempt.Move{Kind: transfer.KindSweep}, Lane: lanes[i], Removals: removals[row.ID],
+			OtherTerms: func(sent []byte) bool { return r.Binlog.Table.OtherTerms(sent, row.Fields) },
+		}
+		e := h.Obstacle(comer.Move)
+		if e != nil && !h.Reused(comer) && (!e.State.Open() || e.User == lanes[i]) {
+			obstacles[i] = e
+		}
+	}
+	return obstacles, err
 }
 
 func freshEventID() string {

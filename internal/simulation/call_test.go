@@ -52,7 +52,7 @@ func (in *instance) lookUp(e *attempt.Entry) {
 	if !in.begin(r) {
 		return
 	}
-	key, found := w.rules.Key(e.Transfer, e.Attempt), attempt.Lookup{Call: e.Call, AskedAt: w.now}
+	key, found := w.rules.Key(e.Transfer, e.Attempt), attempt.Lookup{Call: e.Call, AskedAt: w.now, Proven: true}
 	in.then(func() {
 		found.Outcome = w.bank.lookUp(w.table.row(r.transfer), key)
 		found.Cause = string(found.Outcome)

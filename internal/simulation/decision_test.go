@@ -23,10 +23,10 @@ func (o *operator) resolve(r *row, as transfer.Outcome, number int) {
 	}
 }
 
-// retry clears a suspicion, so the operator first asks the bank about a suspect.
+// retry clears a suspicion, so the operator first asks the bank about a suspect. No id is reused here, so no row is new.
 func (o *operator) retry(r *row) {
 	w := o.w
-	if r.status == statusAbsent || suspect(w.ledger.histories[r.id]) && (o.forgotten(r) || r.running()) {
+	if r.status == statusAbsent || w.ledger.histories[r.id].Unconfirmed() || suspect(w.ledger.histories[r.id]) && (o.forgotten(r) || r.running()) {
 		return
 	}
 	o.decide(r, "retry", func(h attempt.History) (*attempt.Entry, error) {

@@ -184,6 +184,7 @@ func (l *ledger) intake(partition int, records []record, next int) {
 		if h.Find(func(e *attempt.Entry) bool { return e.Event == r.event }) != nil {
 			continue
 		}
+		r.move.Stayed = r.stayed
 		r.move.Respelled = r.stayed && len(h) > 0 && h[len(h)-1].User == r.user
 		headed := l.first(r.user) != nil
 		e := l.add(attempt.Entry{Transfer: r.transfer, User: r.user, Event: r.event, Partition: partition, Move: r.move, State: transfer.StateWaiting})

@@ -31,6 +31,7 @@ type settings struct {
 
 func (w *world) chooseSettings() {
 	w.rules = attempt.Rules{Name: "p", Idempotent: w.chance(40), Timeout: timeout, MaxAge: pick(w, 0, 0, 12*time.Second, time.Minute), Body: body}
+	w.rules.OtherTerms = func(sent, now []byte) bool { return sent != nil && string(sent) != string(now) }
 	if w.chance(60) {
 		w.rules.Lookups = attempt.Lookups{Enabled: true, NamesKey: w.chance(50), SettleAfter: pick(w, 0, 2*time.Second, 5*time.Second)}
 	}

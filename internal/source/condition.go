@@ -111,10 +111,16 @@ func (s *Server) Status(ctx context.Context, schema string) (readable, logged Co
 	return readable, logged, nil
 }
 
-// Writable is the condition that the account may lock a table's rows and write their status.
-func (s *Server) Writable(ctx context.Context, schema, table, status string) (Condition, error) {
-	name, status := column.QuoteName(schema)+"."+column.QuoteName(table), column.QuoteName(status)
-	_, err := s.db.ExecContext(ctx, "EXPLAIN UPDATE "+name+" SET "+status+" = "+status+" WHERE FALSE")
+// Writable is the condition that the account may lock a table's rows and write the columns. "" is no column.
+func (s *Server) Writable(ctx context.Context, schema, table string, columns ...string) (Condition, error) {
+	name := column.QuoteName(schema) + "." + column.QuoteName(table)
+	var assignments []string
+	for _, c := range columns {
+		if c != "" {
+			assignments = append(assignments, column.QuoteName(c)+" = "+column.QuoteName(c))
+		}
+	}
+	_, err := s.db.ExecContext(ctx, "EXPLAIN UPDATE "+name+" SET "+strings.Join(assignments, ", ")+" WHERE FALSE")
 	if err == nil {
 		_, err = s.db.ExecContext(ctx, "SELECT 1 FROM "+name+" WHERE FALSE"+string(ForWriting))
 	}

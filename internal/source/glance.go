@@ -66,7 +66,7 @@ func (t *Table) Stretch(ctx context.Context, from string) (ids []string, next st
 		if next != "" {
 			within += " AND " + name + " < " + literalsOf(s.id, []string{next})[0]
 		}
-		ids, err = s.ids(ctx, tx, s.byID+" WHERE "+within+" AND "+s.unfinished())
+		ids, err = s.ids(ctx, tx, s.byID+" WHERE "+within+" AND "+s.audited())
 		return err
 	})
 	return ids, next, err
@@ -111,7 +111,7 @@ func (t *Table) Unfinished(ctx context.Context, most int) (ids []string, all boo
 		} else if err != nil {
 			return err
 		}
-		ids, err = s.ids(ctx, tx, t.name+" FORCE INDEX ("+column.QuoteName(index)+") WHERE "+s.unfinished()+" LIMIT "+strconv.Itoa(most+1))
+		ids, err = s.ids(ctx, tx, t.name+" FORCE INDEX ("+column.QuoteName(index)+") WHERE "+s.audited()+" LIMIT "+strconv.Itoa(most+1))
 		all = len(ids) <= most
 		return err
 	})
@@ -128,6 +128,8 @@ func (s *shape) unfinished() string {
 	}
 	return "(" + strings.Join(conditions, " OR ") + ")"
 }
+
+func (s *shape) audited() string { return s.unfinished() + " AND " + s.wanted }
 
 func (s *shape) ids(ctx context.Context, tx *sql.Tx, from string) (ids []string, err error) {
 	result, err := tx.QueryContext(ctx, "SELECT "+s.id.Select()+" FROM "+from)

@@ -34,8 +34,10 @@ func (v *Survey) Misfits(ctx context.Context, config Config) (m Misfits) {
 	find("source.columns.user", config.User)
 	find("source.columns.status", config.Status)
 	find("source.columns.destination", config.Destination)
+	find("source.columns.version", config.Version)
 	find("source.fields", config.Fields...)
 	find("schedule.due", config.Due)
+	add(&m.Columns, t.bindWhere(ctx, s, v.Layout))
 
 	if s.id != nil {
 		_, m.Key = t.idIndex(ctx, dialectOf(v.server.Setting("version")), s.id)

@@ -50,7 +50,7 @@ func (l *Locked) update(ctx context.Context, ids []string, to Status) error {
 		return nil
 	}
 	s := l.shape
-	_, err := l.tx.ExecContext(ctx, "UPDATE "+s.byID+" SET "+column.QuoteName(s.status.Name)+" = "+s.statuses[to]+" WHERE "+s.idIn(ids)+s.order())
+	_, err := l.tx.ExecContext(ctx, "UPDATE "+s.byID+" SET "+column.QuoteName(s.status.Name)+" = "+s.statuses[to]+s.raiseVersion()+" WHERE "+s.idIn(ids)+s.order())
 	if refused(err, errorLockWait) && l.survivesTimeout(ctx) {
 		err = ErrBlocked
 	}

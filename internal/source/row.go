@@ -17,6 +17,8 @@ type Row struct {
 	// User is empty if it is NULL, unreadable or too long.
 	User   string
 	Status Status
+	// Unwanted means that the row fails source.where.
+	Unwanted bool
 	// StatusJSON is the status column's value.
 	StatusJSON []byte
 	// Due is zero without a schedule, and for a NULL or zero date.
@@ -45,7 +47,7 @@ func (s *shape) selectRow() string {
 		}
 		return c.Select()
 	}
-	expressions := []string{role.String(), s.id.Select(), s.user.Select(), s.status.Select(), optional(s.due), optional(s.destination)}
+	expressions := []string{role.String(), s.wanted + " IS FALSE", "(" + s.undeleted + ") IS FALSE", s.id.Select(), s.user.Select(), s.status.Select(), optional(s.due), optional(s.destination)}
 	for _, c := range s.fields {
 		expressions = append(expressions, c.Select())
 	}
@@ -77,9 +79,10 @@ func (t *Table) scanRow(result *sql.Rows, s *shape) (Row, error) {
 	var (
 		row                                Row
 		id, user, status, due, destination []byte
+		looksDeleted                       bool
 	)
 	fields := make([][]byte, len(s.fields))
-	targets := []any{&row.Status, &id, &user, &status, &due, &destination}
+	targets := []any{&row.Status, &row.Unwanted, &looksDeleted, &id, &user, &status, &due, &destination}
 	for i := range fields {
 		targets = append(targets, &fields[i])
 	}
@@ -98,6 +101,9 @@ func (t *Table) scanRow(result *sql.Rows, s *shape) (Row, error) {
 	row.Due = t.dueTime(s, due)
 	row.Destination = s.destinationOf(destination)
 	row.Fields, row.Problem = t.fieldsJSON(s, fields)
+	if looksDeleted {
+		row.Fields, row.Problem = nil, errLooksDeleted
+	}
 	return row, nil
 }
 

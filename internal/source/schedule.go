@@ -74,7 +74,7 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 	// This read takes no locks, so it also sees the rows that others hold.
 	var candidates []Row
 	var ids []string
-	for row, err := range t.rows(ctx, tx, s, "", t.name+" WHERE "+due+r.excluding(s)+s.order()+" LIMIT "+strconv.Itoa(scheduleBatch)) {
+	for row, err := range t.rows(ctx, tx, s, "", t.name+" WHERE "+due+" AND "+s.wanted+r.excluding(s)+s.order()+" LIMIT "+strconv.Itoa(scheduleBatch)) {
 		if err != nil {
 			return 0, false, err
 		}
@@ -110,7 +110,7 @@ func (r *round) move(ctx context.Context, l *Locked, candidates []Row) (int, err
 	var ids []string
 	for _, seen := range candidates {
 		row := l.Rows[seen.ID]
-		if row.Status != StatusBooked || row.User != seen.User || !row.Due.Equal(seen.Due) {
+		if row.Status != StatusBooked || row.Unwanted || row.User != seen.User || !row.Due.Equal(seen.Due) {
 			r.holdBack(l, seen)
 		} else if !r.held[l.owner(row)] {
 			ids = append(ids, row.ID)

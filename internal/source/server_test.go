@@ -39,11 +39,16 @@ func TestEachMissingGrantIsNamedAndSuffices(t *testing.T) {
 
 		_, err = f.open().CheckBinlog(t.Context())
 		fix(t, f.app, err)
-		fix(t, f.app, f.open().CheckWritable(t.Context()))
+		writable := func() error {
+			server, err := f.open().CheckBinlog(t.Context())
+			must(t, err)
+			writable, err := server.Writable(t.Context(), f.config.Schema, "transfers", "status", "")
+			must(t, err)
+			return writable.Err()
+		}
+		fix(t, f.app, writable())
+		must(t, writable())
 		table := f.open()
-		_, err = table.CheckBinlog(t.Context())
-		must(t, err)
-		must(t, table.CheckWritable(t.Context()))
 		equal(t, "rows moved", f.moveDue(table), 1)
 	})
 }
@@ -78,9 +83,14 @@ func TestAServerThatWouldMisleadIsRefused(t *testing.T) {
 	_, err = open("unlogged").CheckBinlog(t.Context())
 	wantError(t, err, "binlog-ignore-db")
 
-	must(t, table.CheckPrimary(t.Context()))
+	primary := func() error {
+		server, err := source.Inspect(t.Context(), db)
+		must(t, err)
+		return server.Primary().Err()
+	}
+	must(t, primary())
 	stacktest.Exec(t, root, "SET GLOBAL read_only = ON")
-	wantError(t, table.CheckPrimary(t.Context()), "point source.dsn at the primary")
+	wantError(t, primary(), "point source.dsn at the primary")
 	_, err = table.CheckBinlog(t.Context())
 	wantError(t, err, "log_replica_updates is OFF")
 }

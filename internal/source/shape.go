@@ -17,11 +17,18 @@ type shape struct {
 	id, user, status *column.Column
 	due              *column.Column // nil without a schedule
 	destination      *column.Column // nil unless configured
+	version          *column.Column // nil unless configured
 	fields           []*column.Column
 	statuses         map[Status]string // as literals
 	// collation is the user column's, if a user can have several spellings. With pads it ignores trailing spaces.
 	collation string
 	pads      bool
+	// wanted is source.where as SQL, and watched are its columns.
+	wanted  string
+	watched []string
+	// unnamed tells of the lookalikes that the configuration lacks, and undeleted is the SQL condition that none has deleted a row.
+	unnamed   error
+	undeleted string
 	// byID is the table's name with a hint. A scan would lock rows that were not asked for.
 	byID string
 	// selection is what scanRow reads.
@@ -43,7 +50,11 @@ func (t *Table) reload(ctx context.Context) error {
 	}
 	s := &shape{outline: outline, statuses: map[Status]string{}}
 	former := t.shape.Load()
-	if err = t.bindColumns(s, layout); err == nil && former != nil {
+	err = t.bindColumns(s, layout)
+	if err == nil {
+		err = t.bindWhere(ctx, s, layout)
+	}
+	if err == nil && former != nil {
 		err = t.keepsStatuses(former.status, s.status)
 	}
 	if err != nil && former != nil {
@@ -63,6 +74,7 @@ func (t *Table) reload(ctx context.Context) error {
 		return err
 	}
 	s.byID = t.name + " FORCE INDEX (" + column.QuoteName(index) + ")"
+	t.bindLookalikes(s, layout)
 	s.selection = s.selectRow()
 	t.shape.Store(s)
 	return nil
@@ -95,6 +107,9 @@ func (t *Table) bindColumns(s *shape, layout *column.Layout) error {
 	}
 	if t.config.Destination != "" {
 		s.destination = find("source.columns.destination", t.config.Destination, destinationKinds...)
+	}
+	if t.config.Version != "" {
+		s.version = find("source.columns.version", t.config.Version, versionKinds...)
 	}
 	if t.config.Due != "" {
 		s.due = find("schedule.due", t.config.Due, column.KindDateTime, column.KindTimestamp, column.KindDate)

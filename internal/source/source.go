@@ -9,7 +9,7 @@
 //   - Each transaction works with the table's present layout, and first proves that
 //     its server is fit: a primary, or for a sweep the one whose binlog it goes with.
 //   - A status is written only to a row that is locked, and was seen in the status
-//     that it is expected to have.
+//     that it is expected to have. Every such write raises the row's version.
 //   - Values reach SQL only as column.Literal writes them. No error holds one.
 package source
 
@@ -43,6 +43,11 @@ type Config struct {
 	Fields           []string
 	// Destination is the column that says where a transfer goes, or "".
 	Destination string
+	// Version is the column of the application's optimistic lock, or "".
+	Version string
+	Where   Where
+	// Plain are the columns that only look like a version or a soft-delete flag.
+	Plain []string
 	// Statuses holds those that are configured, as they were written. StatusTrigger is required.
 	Statuses map[Status]string
 	// Due is the column with the due time, or "". Zone is its zone, unless it is a TIMESTAMP.
@@ -57,7 +62,9 @@ type Table struct {
 	db     *sql.DB
 	config Config
 	name   string // quoted
-	shape  atomic.Pointer[shape]
+	// foldsNames means that the server takes a table's name in any case.
+	foldsNames bool
+	shape      atomic.Pointer[shape]
 	// reviewAt, unless nil, is when recentShape has to look at the table.
 	reviewAt atomic.Pointer[time.Time]
 
@@ -72,6 +79,9 @@ func Open(ctx context.Context, db *sql.DB, config Config) (*Table, error) {
 		name: column.QuoteName(config.Schema) + "." + column.QuoteName(config.Table),
 	}
 	if err := t.reload(ctx); err != nil {
+		return nil, err
+	}
+	if err := db.QueryRowContext(ctx, "SELECT @@lower_case_table_names > 0").Scan(&t.foldsNames); err != nil {
 		return nil, err
 	}
 	return t, nil

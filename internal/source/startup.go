@@ -27,22 +27,3 @@ func CheckBinlog(ctx context.Context, db *sql.DB, schema string) (*Server, error
 	readable, logged, err := s.Status(ctx, schema)
 	return s, cmp.Or(err, readable.Err(), logged.Err())
 }
-
-// CheckPrimary fails on a replica, where even a locking read may be stale.
-func (t *Table) CheckPrimary(ctx context.Context) error {
-	s, err := Inspect(ctx, t.db)
-	if err != nil {
-		return err
-	}
-	return s.Primary().Err()
-}
-
-// CheckWritable fails unless the account may lock rows and write their status. It changes nothing.
-func (t *Table) CheckWritable(ctx context.Context) error {
-	s, err := Inspect(ctx, t.db)
-	if err != nil {
-		return err
-	}
-	writable, err := s.Writable(ctx, t.config.Schema, t.config.Table, t.shape.Load().status.Name)
-	return cmp.Or(err, writable.Err())
-}

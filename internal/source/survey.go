@@ -147,13 +147,13 @@ func (v *Survey) distinct(ctx context.Context, c *column.Column, sample string) 
 	return slices.Compact(statuses), nil
 }
 
-// Count counts the rows in a status, up to limit. It takes no locks.
-func (v *Survey) Count(ctx context.Context, c *column.Column, status string, limit int) (count int, err error) {
+// Count counts the rows in a status that meet a condition, up to limit. It takes no locks.
+func (v *Survey) Count(ctx context.Context, c *column.Column, status string, where Where, limit int) (count int, err error) {
 	literal, err := statusLiteral(c, status)
 	if err != nil {
 		return 0, err
 	}
-	query := fmt.Sprintf("COUNT(*) FROM (SELECT 1 FROM %s WHERE %s = %s LIMIT %d) AS found", v.Name, column.QuoteName(c.Name), literal, limit)
+	query := fmt.Sprintf("COUNT(*) FROM (SELECT 1 FROM %s WHERE %s = %s AND %s LIMIT %d) AS found", v.Name, column.QuoteName(c.Name), literal, where.sql(), limit)
 	err = v.server.db.QueryRowContext(ctx, v.server.briefly(query)).Scan(&count)
 	return count, err
 }

@@ -65,7 +65,7 @@ func TestASurveySamplesStatuses(t *testing.T) {
 			must(t, err)
 			equal(t, "the values of "+name, fmt.Sprint(statuses), want)
 		}
-		count, err := survey.Count(t.Context(), survey.Column("bytes"), "NEW", 7)
+		count, err := survey.Count(t.Context(), survey.Column("bytes"), "NEW", source.Where{}, 7)
 		must(t, err)
 		equal(t, "a bounded count", count, 7)
 	})

@@ -9,16 +9,28 @@ import (
 
 const settleBatch = 500
 
-// Triggered yields the rows in the trigger status, by due time and then by id.
-// They include every row that the binlog showed in that status before the call
-// and that is still in it. waiting is called while another transaction delays
-// the scan. fit must pass only the server of that binlog, which may be a replica.
-// An error comes last.
+// choice returns the SQL condition of a scan.
+type choice func(*shape) string
+
+// Triggered yields the rows in the trigger status that meet source.where, by due time and then by id.
+// They include every row that the binlog showed so before the call, and that still is.
+// waiting is called while another transaction delays the scan. fit must pass only the server
+// of that binlog, which may be a replica. An error comes last.
 func (t *Table) Triggered(ctx context.Context, fit Fit, waiting func()) iter.Seq2[Row, error] {
+	return t.settled(ctx, fit, func(s *shape) string { return s.has(StatusTrigger) + " AND " + s.wanted }, waiting)
+}
+
+// MaybeSent is Triggered for the primary's rows in the trigger or the claimed status.
+// It leaves source.where aside, since a row may have met that at its call, and meet it again.
+func (t *Table) MaybeSent(ctx context.Context, waiting func()) iter.Seq2[Row, error] {
+	return t.settled(ctx, Primary, (*shape).unfinished, waiting)
+}
+
+func (t *Table) settled(ctx context.Context, fit Fit, chosen choice, waiting func()) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		err := t.settle(ctx, fit, waiting)
+		err := t.settle(ctx, fit, chosen, waiting)
 		if err == nil {
-			err = t.scan(ctx, fit, StatusTrigger, sql.LevelReadCommitted, func(row Row) (bool, error) { return yield(row, nil), nil })
+			err = t.scan(ctx, fit, chosen, sql.LevelReadCommitted, func(row Row) (bool, error) { return yield(row, nil), nil })
 		}
 		if err != nil {
 			yield(Row{}, fmt.Errorf("scan %s: %w", t, err))
@@ -26,24 +38,12 @@ func (t *Table) Triggered(ctx context.Context, fit Fit, waiting func()) iter.Seq
 	}
 }
 
-// Claimed yields the rows that have the claimed status on the primary, if the pipeline has one. An error comes last.
-func (t *Table) Claimed(ctx context.Context) iter.Seq2[Row, error] {
-	return func(yield func(Row, error) bool) {
-		if _, marks := t.config.Statuses[StatusClaimed]; !marks {
-			return
-		}
-		if err := t.scan(ctx, Primary, StatusClaimed, sql.LevelReadCommitted, func(row Row) (bool, error) { return yield(row, nil), nil }); err != nil {
-			yield(Row{}, fmt.Errorf("scan %s: %w", t, err))
-		}
-	}
-}
-
-// settle waits for the transactions that have put a row in the trigger status,
+// settle waits for the transactions that have made a row one of the chosen,
 // since one may be in the binlog and not yet visible. A locking scan would do the
 // same, but would also wait for every other row that it passes.
-func (t *Table) settle(ctx context.Context, fit Fit, waiting func()) error {
+func (t *Table) settle(ctx context.Context, fit Fit, chosen choice, waiting func()) error {
 	var ids []string
-	err := t.scan(ctx, fit, StatusTrigger, sql.LevelReadUncommitted, func(row Row) (bool, error) {
+	err := t.scan(ctx, fit, chosen, sql.LevelReadUncommitted, func(row Row) (bool, error) {
 		if ids = append(ids, row.ID); len(ids) < settleBatch {
 			return true, nil
 		}
@@ -84,13 +84,13 @@ func (t *Table) awaitRow(ctx context.Context, fit Fit, id string) error {
 	return err
 }
 
-func (t *Table) scan(ctx context.Context, fit Fit, status Status, isolation sql.IsolationLevel, visit func(Row) (bool, error)) error {
+func (t *Table) scan(ctx context.Context, fit Fit, chosen choice, isolation sql.IsolationLevel, visit func(Row) (bool, error)) error {
 	tx, s, err := t.begin(ctx, fit, &sql.TxOptions{Isolation: isolation})
 	if err != nil {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	for row, err := range t.rows(ctx, tx, s, "", t.name+" WHERE "+s.has(status)+s.order()) {
+	for row, err := range t.rows(ctx, tx, s, "", t.name+" WHERE "+chosen(s)+s.order()) {
 		if err != nil {
 			return err
 		}

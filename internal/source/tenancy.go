@@ -35,7 +35,7 @@ type Tenancy struct {
 	wasReadOnly bool
 }
 
-// NewTenancy takes nothing yet. identity is the same for all that share a ledger.
+// NewTenancy takes nothing yet. table is a Table's Key, and identity is the same for all that share a ledger.
 func NewTenancy(db *sql.DB, table, identity string) *Tenancy {
 	// Lock names are server-wide, and at most 64 characters long.
 	name := func(of string) string { return fmt.Sprintf("binlane:table:%.20x", sha256.Sum256([]byte(of))) }

@@ -58,11 +58,11 @@ func (t *Table) field(s *shape, i int) Field {
 	return f
 }
 
-// Terms returns the fields that say what is to be paid: all but the status and the times of day, which change with a payment itself.
+// Terms returns the fields that say what is to be paid: all but the status, the version and the times of day, which change with a payment itself.
 func (t *Table) Terms() (terms []Field) {
 	s := t.shape.Load()
 	for i, c := range s.fields {
-		if c != s.status && c.Kind() != column.KindTimestamp && c.Kind() != column.KindDateTime {
+		if c != s.status && c != s.version && c.Kind() != column.KindTimestamp && c.Kind() != column.KindDateTime {
 			terms = append(terms, t.field(s, i))
 		}
 	}

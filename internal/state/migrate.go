@@ -7,6 +7,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"embed"
@@ -70,6 +71,25 @@ func Versions(ctx context.Context, db *sql.DB) (found, known int, err error) {
 	files, _ := migrations.ReadDir("migrations") // embedded, and numbered from 1 without holes
 	err = db.QueryRowContext(ctx, "SELECT COALESCE(MAX(version_id), 0) FROM "+versionTable).Scan(&found)
 	return found, len(files), err
+}
+
+// releases names, for each version that is no longer this one, the last release that used it.
+var releases = map[int]string{7: "42b3e96"}
+
+// Require fails unless db's database has this release's version. It writes nothing: a command that
+// migrated would keep the processes of the release in use from starting again.
+func Require(ctx context.Context, db *sql.DB) error {
+	found, known, err := Versions(ctx, db)
+	switch {
+	case err != nil:
+		return err
+	case found > known:
+		return fmt.Errorf("the state has version %d and this binlane knows version %d: upgrade binlane to the release that runs the pipeline", found, known)
+	case found < known:
+		return fmt.Errorf("the state has version %d and this binlane needs version %d: use the release %s, or first upgrade the pipeline's binlane run, which migrates the state",
+			found, known, cmp.Or(releases[found], "that last ran the pipeline"))
+	}
+	return nil
 }
 
 // finishVersionTable mends a crash between goose's creating its version table and

@@ -158,7 +158,7 @@ func TestMigrateLeavesAnotherProgramsVersionTable(t *testing.T) {
 // wantRecounted fails unless the counts of the pipeline "old" are known to be wrong, and right after a recount.
 func wantRecounted(t *testing.T, db *sql.DB, want string) {
 	t.Helper()
-	book, err := ledger.Find(t.Context(), db, "old")
+	book, err := ledger.Find(t.Context(), db, "old", ledger.Source{})
 	if err != nil {
 		t.Fatal(err)
 	}

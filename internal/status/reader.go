@@ -113,15 +113,9 @@ func (r *Reader) Read(ctx context.Context) Report {
 
 var errNotAsked = errors.New("it was not asked")
 
-// open reads the pinned topic. It migrates nothing, since the processes that run may be of an earlier release.
+// open reads the pinned topic.
 func (r *Reader) open(ctx context.Context, f *facts) (*ledger.Ledger, error) {
-	found, known, err := state.Versions(ctx, r.State)
-	switch {
-	case err == nil && found < known:
-		return nil, fmt.Errorf("its schema has version %d and this binlane reads version %d: start this release's binlane run, which migrates it", found, known)
-	case err == nil && found > known:
-		return nil, fmt.Errorf("its schema has version %d and this binlane reads version %d: upgrade binlane", found, known)
-	}
+	err := state.Require(ctx, r.State)
 	var book *ledger.Ledger
 	if err == nil && r.OnlyRoutes {
 		return nil, nil
@@ -133,7 +127,7 @@ func (r *Reader) open(ctx context.Context, f *facts) (*ledger.Ledger, error) {
 		return nil, fmt.Errorf("it has no pipeline %q: start binlane run, or correct name and state.schema", r.Name)
 	}
 	if err == nil {
-		book, err = ledger.Find(ctx, r.State, r.Name)
+		book, err = ledger.Find(ctx, r.State, r.Name, ledger.Source{})
 	}
 	if err == nil {
 		f.pinned, err = book.Topic(ctx)

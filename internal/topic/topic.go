@@ -70,6 +70,15 @@ func Bind(ctx context.Context, cluster *connect.Kafka, book *ledger.Ledger, spec
 	return t, err
 }
 
+// Find returns the topic that the pipeline is bound to. It writes nothing, and asks Kafka nothing.
+func Find(ctx context.Context, cluster *connect.Kafka, book *ledger.Ledger) (*Topic, error) {
+	pinned, err := book.Topic(ctx)
+	if err == nil && pinned.Partitions == 0 {
+		err = errors.New("the pipeline has never reached Kafka, so it has no partitions yet: set kafka.partitions, and start binlane run")
+	}
+	return &Topic{Kafka: cluster, Name: pinned.Name, book: book}, err
+}
+
 func (t *Topic) pin(ctx context.Context, spec Spec) error {
 	ends, err := t.Ensure(ctx, spec)
 	if err != nil {

@@ -16,7 +16,9 @@ func (f *facts) explain() *Trace {
 		t.UserID, t.Row = r.User, &Row{Status: r.StatusJSON, UserID: r.User, Due: r.Due.UTC(), Destination: r.Destination, Fields: fieldsOf(r.Fields)}
 	}
 	var lead string
-	if e := f.standing(); e != nil {
+	if e := f.standing(); f.reused {
+		t.State, lead, t.Waits = f.newRow(e)
+	} else if e != nil {
 		t.State, t.UserID = e.State, cmp.Or(t.UserID, e.RowUser())
 		lead, t.Waits = f.entered(e)
 	} else {
@@ -59,6 +61,9 @@ func (f *facts) mismatch(e *ledger.Listed) string {
 }
 
 func (f *facts) rowStatus() string {
+	if f.row.Unwanted {
+		return "its row does not meet source.where"
+	}
 	return "its row is in the status " + name(Text(f.row.StatusJSON)) + ", and only " + name(f.Trigger) + " asks for a call"
 }
 

@@ -33,6 +33,8 @@ type facts struct {
 	row                 *source.Row
 	story               ledger.Story
 	rowRead, ledgerRead bool
+	// reused means that the row seems to be a new one, and the ledger has not met it yet.
+	reused bool
 
 	// The rest is read only where it matters, and stays zero if it cannot be.
 	place ledger.Place
@@ -68,7 +70,8 @@ func (f *facts) live() *ledger.Listed {
 	if latest == nil {
 		return nil
 	}
-	return &f.story.Entries[slices.IndexFunc(f.story.Entries, func(e ledger.Listed) bool { return !e.State.Ended() && e.User == latest.User })]
+	entries := f.current()
+	return &entries[slices.IndexFunc(entries, func(e ledger.Listed) bool { return !e.State.Ended() && e.User == latest.User })]
 }
 
 // suspect reports whether the transfer may have been sent by a call that the ledger has forgotten.
@@ -76,16 +79,32 @@ func (f *facts) suspect() bool {
 	return f.last(func(e *ledger.Listed) bool { return e.Suspect }) != nil
 }
 
+func (f *facts) history() (h attempt.History) {
+	for _, e := range f.story.Entries {
+		h = append(h, e.Entry)
+	}
+	return h
+}
+
+// current leaves out the entries of earlier rows with the id.
+func (f *facts) current() []ledger.Listed {
+	return f.story.Entries[len(f.story.Entries)-len(f.history().Current()):]
+}
+
 func (f *facts) last(match func(*ledger.Listed) bool) *ledger.Listed {
-	for i := range slices.Backward(f.story.Entries) {
-		if e := &f.story.Entries[i]; match(e) {
+	entries := f.current()
+	for i := range slices.Backward(entries) {
+		if e := &entries[i]; match(e) {
 			return e
 		}
 	}
 	return nil
 }
 
-func (f *facts) rowIs(status source.Status) bool { return f.row != nil && f.row.Status == status }
+// rowIs is false for a row that fails source.where, whose status asks for nothing.
+func (f *facts) rowIs(status source.Status) bool {
+	return f.row != nil && f.row.Status == status && !f.row.Unwanted
+}
 
 // awaitsRecord reports whether a record would start the transfer, which its row asks for.
 func (f *facts) awaitsRecord() bool {

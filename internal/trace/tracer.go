@@ -52,6 +52,9 @@ func (t *Tracer) Trace(ctx context.Context, typed string) (*Trace, error) {
 	if f.ledgerRead && !f.settled() {
 		t.readWaits(ctx, f)
 	}
+	if f.ledgerRead {
+		f.note("the removals of its row", t.readReuse(ctx, f))
+	}
 	if f.story.Cut {
 		f.unread = append(f.unread, "the oldest answers or decisions: there are too many")
 	}

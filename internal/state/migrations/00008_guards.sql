@@ -10,11 +10,14 @@ CREATE TABLE IF NOT EXISTS removals (
   PRIMARY KEY (pipeline, any_row, transfer_id)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;
 
--- When a pipeline had its table. Pipelines with other states read this too. Times are the source server's.
-CREATE TABLE IF NOT EXISTS tenancies (
-  pipeline     INT UNSIGNED NOT NULL PRIMARY KEY,
-  took_at      DATETIME(6) NULL,                    -- a consumer last started
-  accounted_at DATETIME(6) NOT NULL                 -- it repeats no call that another pipeline made before this
+-- When a pipeline had its table. Pipelines with other states read this too.
+-- Times are the source server's, in Unix microseconds.
+CREATE TABLE IF NOT EXISTS table_tenures (
+  name         VARBINARY(64) NOT NULL PRIMARY KEY,  -- the pipeline's
+  accounted_at BIGINT NOT NULL,                     -- it repeats no call that another pipeline made before this
+  table_key    VARBINARY(32) NOT NULL DEFAULT '',   -- a digest of the table and its server
+  identity     VARBINARY(64) NOT NULL DEFAULT '',   -- the ledger's
+  took_at      BIGINT NOT NULL DEFAULT 0            -- when a consumer last said that it had the table
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;
 
 -- The token that opens the web page, for a pipeline without admin.token.

@@ -1,0 +1,94 @@
+package attempt
+
+import (
+	"slices"
+
+	"github.com/binlane/binlane/transfer"
+)
+
+const reasonNewRow = "its id belonged to an earlier transfer, and this row seems to be a new one: " +
+	"binlane retry ID pays it under a new key, and binlane exclude ID does not"
+
+// Removals are the latest times that the binlog showed a row's id to come free. A zero Move is never.
+type Removals struct {
+	// Deleted is when the row with that id was deleted, or took another.
+	Deleted Move
+	// Emptied is when DDL removed some of the table's rows, or all.
+	Emptied Move
+}
+
+// Comer is a row that asks for a call, under an id that the ledger may know.
+type Comer struct {
+	Move Move
+	// Lane is that of the row's user.
+	Lane string
+	// OtherTerms reports whether the row's fields ask for another payment than the given ones did.
+	OtherTerms func(sent []byte) bool
+	Removals
+}
+
+// Current returns the entries of the latest row that had the id. Only they say whether it may be sent.
+func (h History) Current() History {
+	for i, e := range slices.Backward(h) {
+		if e.Move.NewRow {
+			return h[i:]
+		}
+	}
+	return h
+}
+
+// Former reports whether e is of an earlier row with the id.
+func (h History) Former(e *Entry) bool { return len(h) > 0 && e.Seq < h.Current()[0].Seq }
+
+// Unconfirmed reports whether the row was taken for a new one, and no operator has said yet that it is.
+func (h History) Unconfirmed() bool {
+	h = h.Current()
+	return len(h) > 0 && h[0].Move.NewRow && h.Find(func(e *Entry) bool { return e.Approved }) == nil
+}
+
+// Reused reports whether the ending that bars a comer may have been another row's.
+// It may err, so all that may follow from it is that the comer is held.
+func (h History) Reused(c Comer) bool {
+	ending := h.Obstacle(c.Move)
+	if ending == nil || h.Find(func(e *Entry) bool { return e.State.Open() }) != nil {
+		return false
+	}
+	moved := c.Move.Outdates(ending)
+	arrived := moved && !c.Move.Stayed
+	if c.Deleted.Outdates(ending) || arrived && (c.Move.Inserted || c.Emptied.Outdates(ending)) {
+		return true
+	}
+	// The log may not have shown the removal, and shows none for a REPLACE. Then only the row's values tell.
+	if ending.State != transfer.StateSucceeded || !moved && c.Move.Kind != transfer.KindSweep {
+		return false
+	}
+	otherUser := h.Current().Find(func(e *Entry) bool { return e.State.Ended() && e.User == c.Lane }) == nil
+	if c.Move.Stayed { // as when two users' accounts are merged
+		return otherUser && c.OtherTerms(ending.Fields)
+	}
+	return otherUser || c.OtherTerms(ending.Fields)
+}
+
+// Outdates reports whether m is in the log after all that an ended entry knew of its row.
+func (m Move) Outdates(e *Entry) bool {
+	if e.SentAt.IsZero() {
+		return m.logged() && m.At.After(e.DueAt)
+	}
+	return m.follows(e)
+}
+
+// beginsRow reports whether e is the first entry of a new row. An ending after e would bar that row too, so it cannot be.
+func (r *Rules) beginsRow(e *Entry, h History, row Row) bool {
+	overtaken := h.Find(func(later *Entry) bool {
+		return later.Seq > e.Seq && later.State.Ended() && later.State != transfer.StateSkipped
+	})
+	otherTerms := func(sent []byte) bool { return r.OtherTerms != nil && r.OtherTerms(sent, row.Fields) }
+	return overtaken == nil && h.Reused(Comer{Move: e.Move, Lane: e.User, OtherTerms: otherTerms, Removals: row.Removals})
+}
+
+// beginRow parts e and what follows from the earlier row's entries. A ledger that has lost
+// writes may have forgotten that the new row was paid too.
+func (r *Rules) beginRow(e *Entry) {
+	e.Move.NewRow = true
+	e.Suspect = e.Suspect || !r.RecoveredAt.IsZero() && !e.Move.At.After(r.RecoveredAt)
+}
