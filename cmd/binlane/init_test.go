@@ -95,6 +95,11 @@ func TestInitNamesTheFlagsThatItNeeds(t *testing.T) {
 		enough + "--id-column amount --booked x": {exitUsage, []string{"does not identify a row", `schedule.from: "x"`}},
 		enough + "--status-column stat":          {exitUsage, []string{`no column "stat"`, "stat_cd"}},
 		enough + "--brokers kafka":               {exitUsage, []string{"kafka.brokers", "host:port"}},
+		enough + "--version-column lok":          {exitUsage, []string{`no column "lok"`}},
+		enough + "--where amount>RAND()":         {exitUsage, []string{"--where", "RAND()"}},
+		enough + "--claimed BUSY":                {exitUsage, []string{`writeback.claimed: "BUSY"`}},
+		enough + "--claimed 30 --without-claim":  {exitUsage, []string{"contradict"}},
+		enough + "--schedule":                    {exitUsage, []string{"give --booked"}},
 		"--table transfers":                      {exitUsage, []string{"--table", "no schema"}},
 		"--dsn mysql://" + dsn:                   {exitUsage, []string{"--dsn", "URL"}},
 		"--table " + s.name + ".nowhere":         {exitFailed, []string{"--table", "nowhere"}},
@@ -112,6 +117,13 @@ func TestInitNamesTheFlagsThatItNeeds(t *testing.T) {
 	printed := s.command(0, append(given, "--stdout", "--fields", "")...)
 	wantWords(t, printed.Output(), `trigger: "20"`, "fields: []")
 	wantWords(t, printed.Log(), "export MYSQL_DSN=")
+	s.exec("ALTER TABLE {table} ADD edits INT, ADD gone INT, ADD archived INT, MODIFY execute_at DATETIME")
+	const guards = "--stdout --version-column edits --where gone=0 --plain-columns archived " +
+		"--without-claim --succeeded 90 --rejected 91 --schedule --booked 10 --time-zone Asia/Seoul"
+	wantWords(t, s.command(0, append(given, strings.Fields(guards)...)...).Output(),
+		"version: edits", `where: "gone=0"`, "plain_columns: [archived]",
+		"without_claim: true", `succeeded: "90"`, `rejected: "91"`, "\nschedule:\n  from: \"10\"", `time_zone: "Asia/Seoul"`)
+	s.exec("ALTER TABLE {table} DROP archived")
 	if s.writtenFile() != "mine" {
 		t.Fatal("the file was overwritten without --force")
 	}

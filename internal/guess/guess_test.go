@@ -51,7 +51,7 @@ func show(guesses ...guess.Guess) string {
 func TestColumns(t *testing.T) {
 	// want is the id, the user, the status, the due time and the fields.
 	for _, c := range []struct{ table, columns, want string }{
-		{"transfers", "id:bigint:primary user_id:bigint status amount:decimal account_no execute_at:timestamp executed_at:timestamp created_at:timestamp",
+		{"transfers", "id:bigint:primary user_id:bigint status amount:decimal account_no memo execute_at:timestamp executed_at:timestamp created_at:timestamp",
 			"id! user_id! status! execute_at [amount account_no]"},
 		{"tb_transfer", "transfer_no:bigint:primary rcv_member_seq:int member_seq:int stat_cd trsf_amt:decimal bank_cd rsv_dtm:datetime reg_dtm:datetime reg_usr_id",
 			"transfer_no! member_seq stat_cd rsv_dtm [rcv_member_seq trsf_amt bank_cd]"},
@@ -82,6 +82,45 @@ func TestWhatIsGivenIsKeptAndNotGuessedAgain(t *testing.T) {
 	}
 	if !slices.Equal(g.Fields.Names, []string{"CARD_TOKEN"}) || !slices.Equal(g.Fields.Secret, []string{"pin"}) {
 		t.Errorf("got %+v", g.Fields)
+	}
+}
+
+func TestGuards(t *testing.T) {
+	where := func(text string) source.Where {
+		w, err := source.ParseWhere(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return w
+	}
+	for _, c := range []struct {
+		columns               string
+		given                 guess.Choices
+		version, where, plain string
+	}{
+		{columns: "amount:int approved_by:varchar"},
+		{columns: "version:bigint", version: "version"},
+		{columns: "lockVersion:int api_version:int", version: "lockVersion", plain: "api_version"},
+		{columns: "transfer_version:int", version: "transfer_version"},
+		{columns: "version:int lock_version:int", version: "-"},
+		{columns: "tariff_version:int", version: "-"},
+		{columns: "tariff_version:int", given: guess.Choices{Plain: []string{"tariff_version"}}, plain: "tariff_version"},
+		{columns: "version:int rev:int", given: guess.Choices{Version: "rev"}, version: "-"},
+		{columns: "version:int rev:int", given: guess.Choices{Version: "rev", Plain: []string{"VERSION"}}, version: "rev=", plain: "VERSION"},
+		{columns: "deleted:bit", where: "deleted = 0"},
+		{columns: "is_deleted:tinyint:nullable", where: "(is_deleted = 0 OR is_deleted IS NULL)"},
+		{columns: "deleted_at:datetime:nullable", where: "deleted_at IS NULL"},
+		{columns: "is_active:tinyint approved:tinyint", where: "is_active = 1 AND approved = 1"},
+		{columns: "deleted_at:datetime", where: "-"},
+		{columns: "deleted:bit", given: guess.Choices{Plain: []string{"deleted"}}, plain: "deleted"},
+		{columns: "deleted:bit approved:bit", given: guess.Choices{Where: where("NOT deleted")}, where: "NOT deleted="},
+		{columns: "deleted:bit approved:bit", given: guess.Choices{Where: where("approved")}, where: "-"},
+	} {
+		g := guess.ColumnsOf(survey("transfers", "id:int:primary user_id:int status "+c.columns), c.given)
+		got := []string{show(g.Version), show(g.Where), strings.Join(g.Plain, " ")}
+		if want := []string{c.version, c.where, c.plain}; !slices.Equal(got, want) {
+			t.Errorf("%s, given %+v:\n got %q\nwant %q", c.columns, c.given, got, want)
+		}
 	}
 }
 
