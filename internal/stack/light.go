@@ -20,11 +20,16 @@ var lightMySQLFlags = []string{
 	"--loose-innodb-log-writer-threads=OFF", "--innodb-sync-spin-loops=0", "--innodb-purge-threads=1", "--innodb-use-native-aio=OFF",
 }
 
-// lightJavaFlags suit a broker that lives for minutes, and so would never earn back
+// lightJavaFlags suit a program that lives for minutes, and so would never earn back
 // the work of the optimising compiler, nor that of compiling its start.
 var lightJavaFlags = []string{
 	"-XX:+UseSerialGC", "-Xmn32m", "-XX:TieredStopAtLevel=1",
 	"-XX:Tier3InvocationThreshold=1000", "-XX:Tier3MinInvocationThreshold=500", "-XX:Tier3CompileThreshold=8000",
+}
+
+// LightCommand is [JavaProject.Command] with Java tuned for a cheap start. It is for tests, not for measurements.
+func (p JavaProject) LightCommand(args ...string) *exec.Cmd {
+	return p.Command(slices.Concat(lightJavaFlags, args)...)
 }
 
 // findLightKafka is findKafka, tuned to start with a third of the work.

@@ -1,5 +1,5 @@
-// Install puts every server that the tests need into the user's cache. The tests
-// would do that themselves, but this can run while they are still being compiled.
+// Install puts every server and application that the tests need into the user's cache.
+// The tests would do that themselves, but this can run while they are still being compiled.
 package main
 
 import (
@@ -17,6 +17,10 @@ func main() {
 	var installs errgroup.Group
 	installs.Go(func() error { return closeAtOnce(stack.StartLightKafka(ctx)) })
 	installs.Go(func() error { return closeAtOnce(stack.StartSSH(ctx)) })
+	installs.Go(func() error {
+		_, err := stack.InstallHibernateApplication(ctx)
+		return err
+	})
 	installs.Go(func() error {
 		// These share micromamba's downloads, so they take turns.
 		for _, version := range stack.Versions {
