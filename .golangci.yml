@@ -29,23 +29,36 @@ linters:
             - "**/cdc/column/*.go"
             - "**/sink/*.go"
             - "**/internal/lane/*.go"
-            - "**/internal/connect/*.go"
+            - "**/internal/mysqltls/*.go"
             - "**/internal/beat/*.go"
             - "!$test"
           deny: &ours
             - pkg: github.com/binlane/binlane
               desc: not in this package's row of the import table in docs/architecture.md
+        connect:
+          list-mode: lax
+          files: ["**/internal/connect/*.go", "!$test"]
+          allow:
+            - github.com/binlane/binlane/internal/mysqltls$
+          deny: *ours
         state-and-health:
           list-mode: lax
           files: ["**/internal/state/*.go", "**/internal/health/*.go", "!$test"]
           allow:
             - github.com/binlane/binlane/internal/beat$
           deny: *ours
-        position-and-wire:
+        position:
           list-mode: lax
-          files: ["**/position/*.go", "**/cdc/internal/wire/*.go", "!$test"]
+          files: ["**/position/*.go", "!$test"]
           allow:
             - github.com/binlane/binlane/internal/gtid$
+          deny: *ours
+        wire:
+          list-mode: lax
+          files: ["**/cdc/internal/wire/*.go", "!$test"]
+          allow:
+            - github.com/binlane/binlane/internal/gtid$
+            - github.com/binlane/binlane/internal/mysqltls$
           deny: *ours
         cdc:
           list-mode: lax
@@ -55,6 +68,7 @@ linters:
             - github.com/binlane/binlane/cdc/column$
             - github.com/binlane/binlane/cdc/internal/
             - github.com/binlane/binlane/internal/gtid$
+            - github.com/binlane/binlane/internal/mysqltls$
           deny: *ours
         definitions:
           list-mode: lax

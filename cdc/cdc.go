@@ -41,7 +41,9 @@ var (
 // Reader reads the binlog at one address. Set its fields, then call Follow.
 type Reader struct {
 	// Server gives the address, the account and TLS. The account needs REPLICATION
-	// SLAVE, REPLICATION CLIENT, and SELECT on the tables.
+	// SLAVE, REPLICATION CLIENT, and SELECT on the tables. If it says nothing of TLS, a
+	// connection over TCP is encrypted whenever the server offers that, and not verified.
+	// A TLSConfig of "false" turns that off.
 	Server *mysql.Config
 	// Until, if set, makes Follow return nil at that position.
 	Until *position.Position
@@ -88,10 +90,7 @@ type Reader struct {
 // again with the latest checkpoint. The callbacks are called one at a time, and
 // never after Follow has returned.
 func (r *Reader) Follow(ctx context.Context, from position.Checkpoint) error {
-	db, err := openPool(r.Server)
-	if err != nil {
-		return err
-	}
+	db := openPool(r.Server)
 	defer db.Close()
 	for r.Until == nil || !from.Position.Reached(*r.Until) {
 		s, err := openSource(ctx, db, r.Server)

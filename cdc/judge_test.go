@@ -25,6 +25,7 @@ func (s spied) Write(data []byte) (int, error) {
 
 // spy has sent called before each write of the reader's to the server.
 func (f *fixture) spy(sent func([]byte)) {
+	f.server.TLSConfig = "false"
 	f.server.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := new(net.Dialer).DialContext(ctx, network, address)
 		if err != nil {

@@ -43,6 +43,7 @@ func startProxy(t *testing.T, server *mysql.Config, edit func(number int, p pack
 	must(t, err)
 	p := &proxy{server: server.Clone()}
 	p.server.Addr = listener.Addr().String()
+	p.server.TLSConfig = "false"
 
 	var running sync.WaitGroup
 	t.Cleanup(func() {

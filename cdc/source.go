@@ -14,6 +14,7 @@ import (
 	"github.com/binlane/binlane/cdc/internal/statement"
 	"github.com/binlane/binlane/cdc/internal/wire"
 	"github.com/binlane/binlane/internal/gtid"
+	"github.com/binlane/binlane/internal/mysqltls"
 	"github.com/binlane/binlane/position"
 )
 
@@ -29,17 +30,13 @@ type source struct {
 }
 
 // openPool keeps no connection, so that each query goes where the address leads now.
-func openPool(server *mysql.Config) (*sql.DB, error) {
+func openPool(server *mysql.Config) *sql.DB {
 	config := server.Clone()
 	config.DBName, config.Params, config.Logger = "", nil, &mysql.NopLogger{}
 	config.Timeout, config.ReadTimeout = wire.StallAfter, 3*wire.StallAfter
-	connector, err := mysql.NewConnector(config)
-	if err != nil {
-		return nil, err
-	}
-	db := sql.OpenDB(connector)
+	db := sql.OpenDB(mysqltls.Connector{DSN: config})
 	db.SetMaxIdleConns(0)
-	return db, nil
+	return db
 }
 
 func openSource(ctx context.Context, db *sql.DB, config *mysql.Config) (s *source, err error) {

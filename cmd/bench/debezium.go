@@ -68,6 +68,10 @@ func (s *scene) configureDebezium(name, state string, tuning peerTuning) (paths 
 		"NAME": name, "STATE": state, "COMPRESSION": string(tuning),
 		"BROKER": s.broker.Addr(), "REST_PORT": strconv.Itoa(restPort), "MYSQL_PORT": mysqlPort,
 	}
+	values["SSL_MODE"] = "disabled"
+	if s.tls {
+		values["SSL_MODE"] = "required"
+	}
 	for _, file := range []string{"worker.properties", "connector.properties"} {
 		text, err := peerFiles.ReadFile("peers/" + file)
 		if err != nil {

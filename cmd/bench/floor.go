@@ -23,7 +23,12 @@ const (
 // until so many transactions have committed. The library's own reader would
 // allocate for each event, and so be no floor. No event may fill a packet's 16 MB.
 func (s *scene) receiveLog(ctx context.Context, from place, transactions int, committed func()) error {
-	conn, err := client.ConnectWithContext(ctx, s.mysql.Addr(), "root", "", "", patience)
+	conn, err := client.ConnectWithContext(ctx, s.mysql.Addr(), "root", "", "", patience, func(conn *client.Conn) error {
+		if s.tls {
+			conn.UseSSL(true) // which verifies nothing
+		}
+		return nil
+	})
 	if err != nil {
 		return err
 	}

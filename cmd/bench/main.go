@@ -29,6 +29,7 @@ type options struct {
 	runs   int
 	size   float64
 	peers  bool
+	tls    bool
 	binary string
 	chart  string
 	json   string
@@ -42,6 +43,7 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	flags.IntVar(&o.runs, "runs", 3, "how many times each contender does each work")
 	flags.Float64Var(&o.size, "size", 1, "a `factor` on each work's transfers, users and waits")
 	flags.BoolVar(&o.peers, "peers", true, "run the peers too")
+	flags.BoolVar(&o.tls, "tls", false, "have binlane, Debezium and the floor reach MySQL over TLS")
 	flags.StringVar(&o.binary, "binary", "", "the `path` of a binlane to measure, in place of a build of ./cmd/binlane")
 	flags.StringVar(&o.chart, "chart", "", "write an SVG chart to this `path`")
 	flags.StringVar(&o.json, "json", "", "write every trial's figures to this `path`")

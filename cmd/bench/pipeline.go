@@ -46,7 +46,7 @@ func (s *scene) newPipeline(ctx context.Context, settings pipelineSettings) (p *
 	settings.Name = s.newName()
 	p = &pipeline{scene: s, program: sidecar.Program{
 		Path: s.binary, Config: filepath.Join(s.folder, settings.Name+".yaml"),
-		Env: []string{"MYSQL_DSN=" + s.mysql.DSN(), "KAFKA_BROKERS=" + s.broker.Addr(), "BANK_URL=" + noBank},
+		Env: []string{"MYSQL_DSN=" + s.contenderDSN(), "KAFKA_BROKERS=" + s.broker.Addr(), "BANK_URL=" + noBank},
 	}}
 	if err := save(p.program.Config, func(file io.Writer) error { return configuration.Execute(file, settings) }); err != nil {
 		return nil, err

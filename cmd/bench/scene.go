@@ -41,6 +41,14 @@ func (r *rig) newScene(ctx context.Context, batches ...batch) (*scene, error) {
 	return s, s.app.create(ctx, batches)
 }
 
+// contenderDSN leaves nothing to a default, so that every release of binlane is measured alike.
+func (s *scene) contenderDSN() string {
+	if s.tls {
+		return s.mysql.DSN() + "?tls=skip-verify"
+	}
+	return s.mysql.DSN() + "?tls=false"
+}
+
 // settle lets the disk, the servers and any other processes finish with what came before, for ten seconds at most.
 func (s *scene) settle(ctx context.Context, others ...process) error {
 	const glance = 100 * time.Millisecond

@@ -18,6 +18,7 @@ type setting struct {
 	Binlane string   `json:"binlane"`
 	Go      string   `json:"go"`
 	MySQL   string   `json:"mysql"`
+	TLS     bool     `json:"mysql_tls"`
 	Kafka   string   `json:"kafka"`
 	Peers   []string `json:"peers,omitempty"`
 	Java    string   `json:"java,omitempty"`
@@ -36,7 +37,7 @@ func describeSetting(ctx context.Context, o options) (setting, error) {
 		return setting{}, err
 	}
 	return setting{
-		Binlane: strings.TrimSpace(version), Go: built.GoVersion, Kafka: stack.KafkaVersion, Machine: describeMachine(), Runs: o.runs, Size: o.size,
+		Binlane: strings.TrimSpace(version), Go: built.GoVersion, Kafka: stack.KafkaVersion, Machine: describeMachine(), Runs: o.runs, Size: o.size, TLS: o.tls,
 	}, nil
 }
 
@@ -56,7 +57,11 @@ func procValue(file, label string) string {
 }
 
 func (s setting) lines() []string {
-	versions := append([]string{fmt.Sprintf("%s (%s)", s.Binlane, s.Go), "MySQL " + s.MySQL, "Apache Kafka " + s.Kafka}, s.Peers...)
+	mysql := "MySQL " + s.MySQL
+	if s.TLS {
+		mysql += " over TLS"
+	}
+	versions := append([]string{fmt.Sprintf("%s (%s)", s.Binlane, s.Go), mysql, "Apache Kafka " + s.Kafka}, s.Peers...)
 	if s.Java != "" {
 		versions = append(versions, "Java "+s.Java)
 	}

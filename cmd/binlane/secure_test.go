@@ -184,11 +184,12 @@ func (f *fortress) initReachesMySQL() {
 	dsn := f.name + ":" + mysqlSecret + "@tcp(" + f.mysql.Addr() + ")/"
 	given := []string{"init", "--dsn", dsn, "--table", f.table, "--brokers", f.broker.Addr()}
 	wantWords(f.t, f.command(exitUsage, "init", dsn).Log(), "after --dsn")
-	wantWords(f.t, f.command(exitFailed, "init", "--dsn", f.mysql.DSN(), "--table", f.table).Log(), "require_secure_transport", "--ca-file")
+	wantWords(f.t, f.command(exitFailed, "init", "--dsn", f.mysql.DSN()+"?tls=false", "--table", f.table).Log(), "require_secure_transport", "remove tls=false")
+	wantWords(f.t, f.command(exitFailed, given...).Log(), "REQUIRE X509", "add --tls, with a client certificate")
 	said := f.command(0, append(given, "--ca-file", dir+"/ca.pem", "--cert-file", dir+"/client.pem", "--key-file", dir+"/client.key", "--server-name", "servers.test")...).Output()
 	wantWords(f.t, said, "export MYSQL_DSN='"+f.name+":PASSWORD@tcp("+f.mysql.Addr()+")/'")
 	f.program.Env = append(f.program.Env, "MYSQL_DSN="+dsn)
-	wantWords(f.t, f.findings(exitFailed, check.OK)["connection"], "over TLS") // it lacks only the default state schema
+	wantWords(f.t, f.findings(exitFailed, check.OK)["connection"], "over TLS 1.3 with a verified certificate") // it lacks only the default state schema
 }
 
 func (f *fortress) namesTheACLsThatItLacks() {

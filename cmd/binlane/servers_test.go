@@ -13,6 +13,9 @@ func TestEachServerPaysWithSelectAloneAndThenWithScheduleAndMarks(t *testing.T) 
 	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
 		s := newScene(t, setting{mysql: server, bank: firstCalls("25", bank.Reject())})
 		s.exec(textUsers)
+		if version := server.Version(); version != "5.7" && version != stack.MariaDB { // which make no certificate for themselves
+			s.exec("ALTER USER {name} REQUIRE SSL")
+		}
 		p := s.serve("run")
 		s.drain(spread(12, 4)...)
 		if swept := ask[sweepResult](s, "sweep"); len(swept.LeftOut) != 12 {

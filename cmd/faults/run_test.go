@@ -16,6 +16,7 @@ func TestEveryKindOfFaultLeavesCleanBooks(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Run("the judge reads the shop's tables", func(t *testing.T) { testTheBooks(t, servers) })
+	t.Run("new topics fit the cluster", func(t *testing.T) { testReplicas(t, servers) })
 	// The runs take turns, since each one's faults strike the servers of both.
 	for _, o := range []options{{Seed: 1, Marks: true}, {Seed: 2, Idempotent: true}} {
 		t.Run(fmt.Sprintf("idempotent %t", o.Idempotent), func(t *testing.T) {

@@ -41,7 +41,7 @@ func (t *targetRun) checkCopy(ctx context.Context) {
 		t.unchecked("table", "the table and the grants need a connection")
 		return
 	}
-	t.ok("connection", fmt.Sprintf("%s, as %s%s", dsn.Addr, c.server.Account, over(dsn.TLS)))
+	t.ok("connection", fmt.Sprintf("%s, as %s%s", dsn.Addr, c.server.Account, t.checkLink(ctx, c.db, dsn)))
 	primary := c.server.Primary()
 	primary.Steps = "point " + copyDSN + " at the primary"
 	t.judge("primary", Wrong, primary)

@@ -12,20 +12,26 @@ import (
 	"github.com/binlane/binlane/internal/topic"
 )
 
-// durability judges a topic, or the broker's defaults if it does not exist yet.
+// durability judges a topic, or the one that would be created if it does not exist yet.
 type durability struct {
 	*report
 	kafka   *connect.Kafka
 	cluster topic.Description
 	topic   topic.Spec
+	// plan is for a topic that does not exist.
+	plan topic.Plan
 
 	settings map[string]string
 	// hidden is why there are no settings.
 	hidden error
 }
 
-func (r *run) durability(to *report, spec topic.Spec, cluster topic.Description) *durability {
-	return &durability{report: to, kafka: r.Kafka, cluster: cluster, topic: spec}
+func (r *run) durability(ctx context.Context, to *report, spec topic.Spec, cluster topic.Description) (d *durability, err error) {
+	d = &durability{report: to, kafka: r.Kafka, cluster: cluster, topic: spec}
+	if !d.exists() {
+		d.plan, err = (&topic.Topic{Kafka: r.Kafka, Name: spec.Name}).Plan(ctx, spec, len(cluster.Brokers))
+	}
+	return d, r.Kafka.Explain(ctx, err)
 }
 
 func (d *durability) readSettings(ctx context.Context) {
@@ -42,12 +48,15 @@ func (d *durability) exists() bool { return d.cluster.Partitions > 0 }
 func (d *durability) checkReplicas(tryCreate func() error) int {
 	const check, wanted = "replication_factor", 3
 	replicas, of, fix := d.cluster.Replicas, "the topic's replication factor", "add replicas with kafka-reassign-partitions.sh"
-	if !d.exists() {
-		replicas, of, fix = d.topic.ReplicationFactor, "kafka.replication_factor", "set kafka.replication_factor to 3 before the first start"
-		if replicas < 0 {
-			of = "the broker's default.replication.factor"
-			replicas, _ = strconv.Atoi(d.settings["default.replication.factor"])
-		}
+	switch {
+	case d.exists():
+	case d.topic.ReplicationFactor == 0:
+		replicas, of, fix = d.plan.Replicas, "the new topic's replication factor", "do so before the first start"
+	case d.topic.ReplicationFactor > 0:
+		replicas, of, fix = d.plan.Replicas, "kafka.replication_factor", "remove kafka.replication_factor before the first start"
+	default:
+		of, fix = "the broker's default.replication.factor", "remove kafka.replication_factor before the first start"
+		replicas, _ = strconv.Atoi(d.settings["default.replication.factor"])
 	}
 	found, brokers := fmt.Sprintf("%s is %d", of, replicas), len(d.cluster.Brokers)
 	if brokers < wanted {
@@ -56,7 +65,7 @@ func (d *durability) checkReplicas(tryCreate func() error) int {
 	switch {
 	case replicas == 0:
 		d.unchecked(check, "Kafka does not show "+of)
-	case !d.exists() && replicas > brokers && tryCreate() != nil: // some brokers make do with fewer
+	case !d.exists() && d.topic.ReplicationFactor != 0 && replicas > brokers && tryCreate() != nil: // some brokers make do with fewer
 		d.add(Finding{
 			Check: check, Result: Wrong, Found: found, Needed: fmt.Sprintf("at most %d, the brokers that are up, or the topic cannot be created", brokers),
 			Fix: fmt.Sprintf("set kafka.replication_factor to %d, or start more brokers", brokers),
@@ -97,14 +106,19 @@ func number(setting string) int64 {
 func (d *durability) checkReplication(tryCreate func() error) (shown bool) {
 	const inSync, unclean = "min.insync.replicas", "unclean.leader.election.enable"
 	replicas := d.checkReplicas(tryCreate)
+	if d.plan.InSync != 0 {
+		d.ok(inSync, fmt.Sprintf("the new topic's %s is %d", inSync, d.plan.InSync))
+	}
 	if d.hidden != nil {
 		d.unchecked("topic_settings", fmt.Sprintf("Kafka does not show them, as it would with the permission DescribeConfigs: %v", d.hidden))
 		return false
 	}
-	if replicas > 0 && number(d.settings[inSync]) > int64(replicas) {
+	switch {
+	case d.plan.InSync != 0: // the broker's does not count
+	case replicas > 0 && number(d.settings[inSync]) > int64(replicas):
 		d.judgeSetting(inSync, inSync, Wrong, func(string) bool { return false },
 			strconv.Itoa(max(1, replicas-1)), fmt.Sprintf("at most %d, the replication factor, or a broker may refuse every record", replicas))
-	} else {
+	default:
 		d.judgeSetting(inSync, inSync, Advice, func(found string) bool { return number(found) >= 2 || replicas < 3 },
 			"2", "2, or a record that only one broker has counts as stored")
 	}

@@ -20,7 +20,10 @@ func (r *run) checkKafka(ctx context.Context, cluster topic.Description, unreach
 	if unreached == nil && len(cluster.Brokers) == 0 {
 		unreached = fmt.Errorf("the Kafka cluster at %s has no broker that is up", strings.Join(r.Kafka.Brokers, ", "))
 	}
-	d := r.durability(&r.report, r.Topic, cluster)
+	var d *durability
+	if unreached == nil {
+		d, unreached = r.durability(ctx, &r.report, r.Topic, cluster)
+	}
 	if unreached == nil {
 		// The address that was configured only gives the brokers' own, which may lead nowhere from here.
 		d.readSettings(ctx)
@@ -53,7 +56,7 @@ func (r *run) checkKafka(ctx context.Context, cluster topic.Description, unreach
 	} else if r.history.topic != "" && (!d.exists() || r.history.topic != t.Name) {
 		return // the start itself reports a topic that is lost, or is not the pipeline's
 	}
-	if d.checkReplication(func() error { return t.TryCreate(ctx, r.Topic) }) {
+	if d.checkReplication(func() error { return t.TryCreate(ctx, d.plan) }) {
 		d.checkCompaction(Wrong, "since compaction keeps only the latest of each user's transfers")
 		d.checkRetention("the consumers", "are a gap")
 	}
@@ -66,7 +69,7 @@ func (r *run) checkTopic(ctx context.Context, t *topic.Topic, partitions int) {
 			Check: "topic", Result: Wrong, Found: "kafka.topic is " + t.Name, Needed: pinned + ", which has the pipeline's records", Fix: "set kafka.topic to " + pinned,
 		})
 	case partitions == 0:
-		r.ok("topic", fmt.Sprintf("%s does not exist; the first start creates it, with %d partitions and the broker's defaults", t.Name, r.Topic.Partitions))
+		r.ok("topic", fmt.Sprintf("%s does not exist; the first start creates it, with %d partitions", t.Name, r.Topic.Partitions))
 	default:
 		_, err := t.Ends(ctx, max(partitions, r.history.consumed))
 		if err == nil {

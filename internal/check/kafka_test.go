@@ -68,6 +68,11 @@ func TestTheTopicOnApacheKafka(t *testing.T) {
 	found.want("cleanup.policy", check.OK, "log.cleanup.policy is delete")
 	found.want("retention.ms", check.OK, "log.retention.hours is 168")
 
+	f.Topic.ReplicationFactor = 0
+	found = f.check().wantWrong()
+	found.want("replication_factor", check.Advice, "the new topic's replication factor is 1", "run three brokers")
+	found.want("min.insync.replicas", check.OK, "the new topic's min.insync.replicas is 1")
+
 	f.Topic.ReplicationFactor = 3
 	f.check().wantWrong("replication_factor").want("replication_factor", check.Wrong, "at most 1")
 
@@ -108,10 +113,14 @@ func TestAClusterThatCreatesTopicsAtFirstUse(t *testing.T) {
 	t.Cleanup(cluster.Close)
 	f := granted(t, stacktest.MySQL(t), "("+usualColumns+")")
 	f.useKafka(cluster.ListenAddrs()[0])
-	f.check().want("topic", check.OK, "does not exist")
+	f.Topic.ReplicationFactor = 0
+	found := f.check()
+	found.want("topic", check.OK, "does not exist")
+	found.want("replication_factor", check.OK, "the new topic's replication factor is 3")
+	found.want("min.insync.replicas", check.OK, "the new topic's min.insync.replicas is 2")
 
 	f.createTopic(3, kafka.ConfigEntry{ConfigName: "min.insync.replicas", ConfigValue: "1"})
-	found := f.await("replication_factor", check.OK, "the topic's").wantWrong()
+	found = f.await("replication_factor", check.OK, "the topic's").wantWrong()
 	f.cureTopic(found.want("min.insync.replicas", check.Advice, "only one broker"))
 
 	cluster.ControlKey(int16(kmsg.DescribeConfigs), func(request kmsg.Request) (kmsg.Response, error, bool) {

@@ -30,7 +30,11 @@ func (u *routeRun) checkTopic(ctx context.Context) {
 		return
 	}
 	cluster.Brokers = r.brokers
-	d := r.durability(&u.report, spec, cluster)
+	d, err := r.durability(ctx, &u.report, spec, cluster)
+	if err != nil {
+		u.failed("topic", err)
+		return
+	}
 	switch access := u.checkACLs(ctx, r.Kafka, aclNeeds{topic: spec.Name, read: len(u.targets) > 0, create: !d.exists()}); {
 	case !access.visible:
 		u.unchecked("topic", "the account may not see it")
@@ -43,7 +47,7 @@ func (u *routeRun) checkTopic(ctx context.Context) {
 		}
 	case !access.complete:
 		u.unchecked("topic", spec.Name+" does not exist; whether it can be created is asked once the account has its ACLs")
-	case !u.checkCreation(ctx, t, spec):
+	case !u.checkCreation(ctx, t, d.plan):
 		return
 	}
 	d.readSettings(ctx)
@@ -58,15 +62,15 @@ func (u *routeRun) checkTopic(ctx context.Context) {
 	}
 }
 
-func (u *routeRun) checkCreation(ctx context.Context, t *topic.Topic, spec topic.Spec) (possible bool) {
-	err := t.TryCreate(ctx, spec)
+func (u *routeRun) checkCreation(ctx context.Context, t *topic.Topic, plan topic.Plan) (possible bool) {
+	err := t.TryCreate(ctx, plan)
 	refusal, answered := errors.AsType[kafka.Error](err)
 	if err == nil || refusal == kafka.TopicAlreadyExists {
-		u.ok("topic", fmt.Sprintf("%s does not exist; the route creates it, with %d partitions and the broker's defaults", spec.Name, spec.Partitions))
+		u.ok("topic", fmt.Sprintf("%s does not exist; the route creates it, with %d partitions", t.Name, plan.Partitions))
 		return true
 	}
 	if !answered {
-		u.unchecked("topic", fmt.Sprintf("%s does not exist, and Kafka does not say whether it can be created: %v", spec.Name, err))
+		u.unchecked("topic", fmt.Sprintf("%s does not exist, and Kafka does not say whether it can be created: %v", t.Name, err))
 		return true
 	}
 	fix := "create it yourself, or correct kafka.partitions and kafka.replication_factor"
@@ -76,9 +80,9 @@ func (u *routeRun) checkCreation(ctx context.Context, t *topic.Topic, spec topic
 	case kafka.InvalidTopic:
 		fix = `correct the route's topic: no two may differ only in "." and "_"`
 	case kafka.TopicAuthorizationFailed:
-		fix = allowCommand(t.Kafka, "topic", spec.Name, "CREATE", "WRITE")
+		fix = allowCommand(t.Kafka, "topic", t.Name, "CREATE", "WRITE")
 	}
-	u.add(Finding{Check: "topic", Result: Wrong, Found: fmt.Sprintf("%s does not exist, and Kafka would not create it: %v", spec.Name, err), Fix: fix})
+	u.add(Finding{Check: "topic", Result: Wrong, Found: fmt.Sprintf("%s does not exist, and Kafka would not create it: %v", t.Name, err), Fix: fix})
 	return false
 }
 
@@ -96,11 +100,15 @@ func (u *routeRun) checkTopicsByType(ctx context.Context, spec topic.Spec) {
 	u.add(f)
 
 	spec.Name = strings.ReplaceAll(spec.Name, outbox.TypePlaceholder, "binlane-check")
-	d := r.durability(&u.report, spec, topic.Description{Brokers: r.brokers})
+	d, err := r.durability(ctx, &u.report, spec, topic.Description{Brokers: r.brokers})
+	if err != nil {
+		u.failed("replication_factor", err)
+		return
+	}
 	d.readSettings(ctx)
 	d.checkReplicas(func() error {
 		// Any other refusal may be about the made-up type alone.
-		if err := (&topic.Topic{Kafka: r.Kafka, Name: spec.Name}).TryCreate(ctx, spec); errors.Is(err, kafka.InvalidReplicationFactor) {
+		if err := (&topic.Topic{Kafka: r.Kafka, Name: spec.Name}).TryCreate(ctx, d.plan); errors.Is(err, kafka.InvalidReplicationFactor) {
 			return err
 		}
 		return nil

@@ -3,7 +3,9 @@ package check
 import (
 	"context"
 	"crypto/tls"
+	"database/sql"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -30,7 +32,7 @@ func (r *run) checkSecurity() {
 		r.checkDSN("state", r.StateDSN)
 	}
 	if weaker(r.StateDSN, r.SourceDSN) {
-		r.advise("tls", "the source has TLS, but the state, which holds some of its values too, goes to "+r.StateDSN.Addr+" in plaintext", "add state.tls")
+		r.advise("tls", "the source requires TLS, but the state, which holds some of its values too, goes to "+r.StateDSN.Addr+unprotected(r.StateDSN), "add state.tls")
 	}
 	security := r.Kafka.Security
 	r.checkRenewal("kafka", security.TLS)
@@ -48,9 +50,39 @@ func (r *report) checkDSN(section string, dsn *mysql.Config) {
 	r.checkRenewal(section, dsn.TLS)
 }
 
-// weaker reports whether dsn sends over a network in plaintext what comes from the source over TLS.
+// weaker reports whether dsn may send over a network in plaintext what comes from the source only over TLS.
 func weaker(dsn, source *mysql.Config) bool {
 	return source.TLS != nil && dsn.TLS == nil && dsn.Net != "unix"
+}
+
+// unprotected completes "goes to ADDRESS" for a DSN that does not require TLS.
+func unprotected(dsn *mysql.Config) string {
+	if dsn.TLSConfig == "false" {
+		return " in plaintext"
+	}
+	return " unverified, and in plaintext whenever that server offers no TLS"
+}
+
+// checkLink returns how db's connections turn out, to follow their address in a finding.
+func (r *report) checkLink(ctx context.Context, db *sql.DB, dsn *mysql.Config) string {
+	link, err := connect.LinkOf(ctx, db)
+	switch {
+	case err != nil:
+		return ", with or without TLS, since a second connection failed"
+	case link.Version != 0 && dsn.TLS != nil && dsn.TLSConfig != "skip-verify":
+		return ", over " + tls.VersionName(link.Version) + " with a verified certificate"
+	case link.Version != 0:
+		return ", over " + tls.VersionName(link.Version) + " without verifying the certificate"
+	case dsn.Net == "unix":
+		return ", over a unix socket without TLS"
+	case dsn.TLSConfig == "false":
+		return ", in plaintext since the DSN has tls=false"
+	case link.Unusable == nil:
+		return ", in plaintext since the server offers no TLS"
+	}
+	r.advise("tls", fmt.Sprintf("%s offers TLS, but each handshake fails (%v)", dsn.Addr, link.Unusable),
+		"turn on TLS 1.2 or 1.3 there, with a cipher that has ECDHE; or add tls=false to the DSN, which spares each connection two handshakes")
+	return ", in plaintext since the server's TLS cannot be used"
 }
 
 // checkRenewal leaves alone a certificate that is made to be short-lived, until its last quarter.

@@ -19,7 +19,7 @@ func (r *run) checkSource(ctx context.Context, unreached error) {
 		return
 	}
 	s := r.server
-	r.ok("connection", fmt.Sprintf("%s, as %s%s", r.SourceDSN.Addr, s.Account, over(r.SourceDSN.TLS)))
+	r.ok("connection", fmt.Sprintf("%s, as %s%s", r.SourceDSN.Addr, s.Account, r.checkLink(ctx, r.sourceDB, r.SourceDSN)))
 	r.checkVersion()
 	r.judge("log_bin", Wrong, s.KeepsBinlog())
 	r.judge("binlog_format", Wrong, s.LogsRows())

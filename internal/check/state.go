@@ -112,7 +112,7 @@ func (r *run) checkStateSchema(ctx context.Context, s *source.Server) {
 		return
 	}
 	probes := []string{"SELECT 1 FROM {}.entries", "INSERT INTO {}.entries (seq) VALUES (0)", "UPDATE {}.entries SET seq = 0"}
-	found := fmt.Sprintf("the account may use schema %s at %s%s", r.StateSchema, r.StateDSN.Addr, over(r.StateDSN.TLS))
+	found := fmt.Sprintf("the account may use schema %s at %s%s", r.StateSchema, r.StateDSN.Addr, r.checkLink(ctx, r.stateServer, r.StateDSN))
 	if version < known {
 		probes = append(probes, "CREATE TABLE {}.never_created (id INT PRIMARY KEY)")
 		found += ", which the first start sets up"

@@ -90,7 +90,7 @@ type Kafka struct {
 	Brokers      []string
 	Topic, Group string
 	// Partitions and ReplicationFactor apply when the topic is created. A factor of -1 is the
-	// broker's default.
+	// broker's default, and 0 is one that fits the cluster.
 	Partitions, ReplicationFactor int
 	SessionTimeout                time.Duration
 	Security                      connect.Security

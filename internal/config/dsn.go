@@ -44,12 +44,13 @@ func (v value) dsn() *mysql.Config {
 // refuseWeakening fails on parameters that look like TLS, and may go without it.
 func (v value) refuseWeakening(dsn *mysql.Config) {
 	if dsn.AllowFallbackToPlaintext {
-		v.failf("tls=preferred and allowFallbackToPlaintext go on in plaintext if TLS fails; remove that parameter, and add the key tls beside the DSN")
+		v.failf("tls=preferred and allowFallbackToPlaintext go on in plaintext if the server has no TLS; remove that parameter, " +
+			"since TLS is used whenever it is offered, and to require it add the key tls beside the DSN")
 	}
 	for name := range dsn.Params {
 		if otherTLSPattern.MatchString(name) {
-			v.failf("a parameter such as ssl-mode or useSSL is another driver's, and would leave the connection in plaintext; " +
-				"remove it, and for TLS add the key tls beside the DSN")
+			v.failf("a parameter such as ssl-mode or useSSL is another driver's, and would have no effect; " +
+				"remove it, and to require TLS add the key tls beside the DSN")
 		}
 	}
 }

@@ -15,13 +15,18 @@ var referencePattern = regexp.MustCompile(`\$\$\{|\$\{(?:[A-Za-z_][A-Za-z0-9_]*\
 // protect is applied to all that is put in, for text that will be parsed further. want describes
 // the scalar.
 func (v value) expand(want string, protect func(string) string) (string, bool) {
+	return v.replace(want, protect("${"), func(_, found string) string { return protect(found) })
+}
+
+// replace puts opening in place of each "$${", and what variable returns in place of each ${NAME}, which must be set.
+func (v value) replace(want, opening string, variable func(reference, found string) string) (string, bool) {
 	if !v.is(yaml.ScalarNode, want) {
 		return "", false
 	}
 	text := referencePattern.ReplaceAllStringFunc(v.node.Value, func(reference string) string {
 		switch reference {
 		case "$${":
-			return protect("${")
+			return opening
 		case "${":
 			v.failf(`a "${" does not start a variable; write ${NAME} with letters, digits and "_", or $${ for a literal "${"`)
 			return ""
@@ -31,7 +36,7 @@ func (v value) expand(want string, protect func(string) string) (string, bool) {
 		if !set {
 			v.failf("the environment variable %s is not set; set it, or write the value in the file", name)
 		}
-		return protect(found)
+		return variable(reference, found)
 	})
 	return text, v.file.err == nil
 }

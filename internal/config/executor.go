@@ -28,6 +28,7 @@ func readExecutor(v value, source Source) *Executor {
 			Body:     readBody(s.get("body")),
 			Outcomes: readRules(s.required("outcomes", "rules such as [{status: 200, as: succeeded}]"), ruleKeys),
 			Fields:   source.Fields,
+			Secrets:  s.get("url").secretsInURL(),
 			TLS:      readTLS(s),
 		},
 		Idempotent:  s.get("idempotent").boolean(),
@@ -133,7 +134,8 @@ func readNode(v value) executor.Node {
 	case node.Style == 0 && executor.IsNumber(node.Value):
 		return executor.Literal(node.Value)
 	default:
-		text, _ := v.expand("text", executor.Escape)
+		// A body is stored, so its variables stay as they are until it is sent.
+		text, _ := v.replace("text", executor.Escape("${"), func(reference, _ string) string { return reference })
 		return executor.String(text)
 	}
 }

@@ -28,7 +28,7 @@ func readKafka(v value, name string) Kafka {
 		Security:          connect.Security{TLS: readTLS(s), SASL: readSASL(s.get("sasl"))},
 	}
 	if factor.text("", "a whole number") != "-1" {
-		kafka.ReplicationFactor = factor.integer(brokerDefault, 1, math.MaxInt16)
+		kafka.ReplicationFactor = factor.integer(0, 1, math.MaxInt16)
 	}
 	if kafka.Topic == "." || kafka.Topic == ".." {
 		topic.failf("Kafka does not allow this name; add a letter or a digit")

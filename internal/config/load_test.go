@@ -93,7 +93,7 @@ func defaults() *Config {
 		State: State{DSN: must(mysql.ParseDSN("app:s3cret@tcp(db:3306)/")), Schema: "binlane", Retention: 2160 * time.Hour},
 		Kafka: Kafka{
 			Brokers: []string{"kafka:9092"}, Topic: "binlane.payouts", Group: "binlane.payouts",
-			Partitions: 3, ReplicationFactor: -1, SessionTimeout: 10 * time.Second,
+			Partitions: 3, SessionTimeout: 10 * time.Second,
 		},
 		Executor: &Executor{
 			HTTP: executor.Config{
@@ -133,7 +133,7 @@ func TestValues(t *testing.T) {
 		{"UTF-16 BE", must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(windows)), same},
 		{"document markers", "---\n" + minimal + "---\n", same},
 		{"empty sections", minimal + "state:\nwriteback:\nschedule:\nadmin:\n", same},
-		{"the broker's factor", inKafka("replication_factor: -1"), same},
+		{"the broker's factor", inKafka("replication_factor: -1"), func(c *Config) { c.Kafka.ReplicationFactor = -1 }},
 		{"no executor", minimal[:strings.Index(minimal, "executor:")], func(c *Config) { c.Executor = nil }},
 		{"no fields", edit("[amount]", "[]"), func(c *Config) { c.Source.Fields, c.Executor.HTTP.Fields = []string{}, []string{} }},
 		{"backticks", edit("bank.transfers", "'`a.b`.`c d`'"), func(c *Config) { c.Source.Schema, c.Source.Table = "a.b", "c d" }},
@@ -238,7 +238,7 @@ func TestALookupThatNeverSettles(t *testing.T) {
 	}
 }
 
-func TestBodyAsSent(t *testing.T) {
+func TestBodyAsStored(t *testing.T) {
 	t.Setenv("TOKEN", `{id}"`)
 	t.Setenv("SEVEN", "7")
 	c, err := load(t, minimal+`  body:
@@ -252,7 +252,8 @@ func TestBodyAsSent(t *testing.T) {
 		t.Fatal(err)
 	}
 	const want = `{"z":42,"typed":[1.50,12345678901234567890123,true,null,null,{},[],{"a":null}],` +
-		`"text":["0000","7","NO","0x10","1_000","2026-03-01","1",""],"token":"{id}\" ${A} 7","seven":"7"}`
+		`"text":["0000","7","NO","0x10","1_000","2026-03-01","1",""],` +
+		"\"token\":\"\x00TOKEN\x00 ${A} 7\",\"seven\":\"\x00SEVEN\x00\"}"
 	if got := bodyOf(t, c); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}

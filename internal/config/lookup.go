@@ -20,6 +20,7 @@ func readLookup(v value, e *Executor) {
 		Headers:  readHeaders(s.get("headers")),
 		Outcomes: readRules(s.required("outcomes", "rules such as [{status: 200, json: {state: paid}, as: succeeded}]"), lookupRuleKeys),
 	}
+	e.HTTP.Secrets = append(e.HTTP.Secrets, s.get("url").secretsInURL()...)
 	if lookup.Headers == nil && !s.get("headers").absent() {
 		lookup.Headers = map[string]string{} // none, and not the call's
 	}

@@ -21,6 +21,17 @@ func (v value) secret(want string) string {
 	return v.text("", want)
 }
 
+// secretsInURL returns the values of a URL's variables, but for one that has its scheme, and so its ordinary words too.
+func (v value) secretsInURL() (secrets []string) {
+	v.replace("a URL", "", func(_, found string) string {
+		if !strings.Contains(found, "://") {
+			secrets = append(secrets, found)
+		}
+		return ""
+	})
+	return secrets
+}
+
 // refuseCutShort fails if a comment looks like the rest of an unquoted value, as in "pass #word".
 func (v value) refuseCutShort() {
 	if v.absent() || v.node.Kind != yaml.ScalarNode || v.node.Style != 0 || strings.HasSuffix(v.node.Value, "}") {

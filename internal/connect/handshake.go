@@ -41,6 +41,9 @@ type Peer struct {
 	// Plain is how to do without TLS, if not by removing the section.
 	Plain string
 	TLS   *tls.Config
+
+	// turnedOffIn is the key of a DSN that has tls=false, or "".
+	turnedOffIn string
 }
 
 // Explain returns an ErrSecurity if err is a handshake's failure that will not pass by itself, and otherwise nil.

@@ -3,7 +3,7 @@
 // Invariants:
 //   - The session settings that safety rests on are set here, whatever the DSN says.
 //   - A pool follows its address: it keeps no connection to a read-only server, and none for long.
-//   - A connection that is to have TLS never goes without it.
+//   - A connection that is to have TLS never goes without it. Any other to MySQL has it if the server does.
 //   - A failure of TLS or SASL is an outage only if nothing shows that it will last.
 //   - No error holds a password.
 package connect

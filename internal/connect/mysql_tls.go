@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 
 	"github.com/go-sql-driver/mysql"
+
+	"github.com/binlane/binlane/internal/mysqltls"
 )
 
 // Secure returns a copy of dsn that connects only with config, the tls section of that name.
@@ -36,21 +38,30 @@ func mysqlPeer(key string, dsn *mysql.Config) Peer {
 		return peer
 	}
 	peer.Plain = "remove the parameter tls from " + key
+	if dsn.TLSConfig == "false" {
+		peer.turnedOffIn = key
+	}
 	return peer
 }
 
 func (p Peer) explainMySQL(err error) error {
-	if Refused(err, errorNeedsTLS) {
-		return Insecure("%s takes only connections with TLS (require_secure_transport): add %s, with its ca_file", p.Name, p.Section)
+	switch {
+	case !Refused(err, errorNeedsTLS):
+		return p.Explain(err)
+	case p.turnedOffIn != "":
+		return Insecure("%s takes only connections with TLS (require_secure_transport): remove tls=false from %s", p.Name, p.turnedOffIn)
 	}
-	return p.Explain(err)
+	return Insecure("%s takes only connections with TLS (require_secure_transport), and offers none that binlane can use: "+
+		"turn on TLS 1.2 or 1.3 there, with a cipher that has ECDHE", p.Name)
 }
 
 // requirement is what else MySQL may mean when it denies access, since it does not say.
 func (p Peer) requirement() string {
 	switch {
+	case p.turnedOffIn != "":
+		return "if the account has REQUIRE SSL or X509, remove tls=false from " + p.turnedOffIn
 	case p.TLS == nil:
-		return "if the account has REQUIRE SSL or X509, add " + p.Section
+		return "if the account has REQUIRE X509, add " + p.Section + ", with a client certificate"
 	case !offers(p.TLS):
 		return "if the account has REQUIRE X509, set " + p.Section + ".cert_file and key_file"
 	}
@@ -67,37 +78,34 @@ type login struct {
 
 // logIn tells a server that cannot do the handshake from one that went down during it by trying
 // twice. The driver passes a hang-up on as it is only once the server has greeted it.
-func logIn(ctx context.Context, key string, dsn *mysql.Config) (driver.Conn, error) {
-	conn, err := tryLogin(ctx, key, dsn)
+func logIn(ctx context.Context, key string, dsn *mysql.Config) (driver.Conn, mysqltls.Link, error) {
+	conn, link, err := tryLogin(ctx, key, dsn)
 	if dsn.TLS == nil || !HungUp(err) {
-		return conn, err
+		return conn, link, err
 	}
-	if conn, err = tryLogin(ctx, key, dsn); !HungUp(err) {
-		return conn, err
+	conn, link, err = tryLogin(ctx, key, dsn)
+	if !HungUp(err) {
+		return conn, link, err
 	}
 	peer := mysqlPeer(key, dsn)
-	return nil, Insecure("%s hangs up during the TLS handshake, as one does that has no TLS 1.2, which %s needs: "+
+	return nil, link, Insecure("%s hangs up during the TLS handshake, as one does that has no TLS 1.2, which %s needs: "+
 		"look at its tls_version and its log, and upgrade a MySQL that is older than 5.7.28", peer.Name, peer.Section)
 }
 
-func tryLogin(ctx context.Context, key string, dsn *mysql.Config) (driver.Conn, error) {
+func tryLogin(ctx context.Context, key string, dsn *mysql.Config) (driver.Conn, mysqltls.Link, error) {
 	l, config := &login{}, dsn.Clone()
 	config.Logger = l
 	if offers(config.TLS) && config.DialFunc == nil {
 		config.DialFunc = l.dial
 	}
-	plain, err := mysql.NewConnector(config)
-	if err != nil {
-		return nil, err
-	}
-	conn, err := plain.Connect(ctx)
+	conn, link, err := mysqltls.LogIn(ctx, config)
 	l.over.Store(true)
 	if err != nil {
 		if explained := mysqlPeer(key, dsn).explainMySQL(errors.Join(l.alert, err)); explained != nil {
-			return nil, explained
+			return nil, link, explained
 		}
 	}
-	return conn, err
+	return conn, link, err
 }
 
 // Print drops the driver's other complaints, which come back as errors too.

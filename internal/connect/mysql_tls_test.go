@@ -69,3 +69,34 @@ func TestOnlyARepeatedHangUpInTheHandshakeIsAMistake(t *testing.T) {
 	cuts.Store(100)
 	wantInsecure(t, dsn, "TLS 1.2")
 }
+
+func TestHangUpsThatPassDoNotLeadToPlaintext(t *testing.T) {
+	t.Parallel()
+	server := stacktest.MySQL(t)
+	for _, c := range []struct {
+		network string
+		// dials has an x for each connection that is cut after the greeting.
+		dials         string
+		tls, unusable bool
+	}{
+		{network: "tcp", dials: "x..", tls: true},
+		{network: "tcp", dials: "xx.", tls: true},
+		{network: "tcp", dials: "x.x", unusable: true},
+		{network: "unix", dials: "."},
+	} {
+		dsn, left := parse(t, server.DSN()), c.dials
+		dsn.Net = c.network
+		dsn.DialFunc = func(ctx context.Context, _, address string) (net.Conn, error) {
+			conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+			if err == nil && strings.HasPrefix(left, "x") {
+				conn = &cut{Conn: conn}
+			}
+			left = left[1:]
+			return conn, err
+		}
+		link, err := connect.LinkOf(t.Context(), pools(t, dsn)["source"])
+		if err != nil || (link.Version != 0) != c.tls || (link.Unusable != nil) != c.unusable {
+			t.Errorf("%+v: got %+v, %v", c, link, err)
+		}
+	}
+}

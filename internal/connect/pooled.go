@@ -2,11 +2,14 @@ package connect
 
 import (
 	"context"
+	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
+
+	"github.com/binlane/binlane/internal/mysqltls"
 )
 
 // writableLife is how long a connection is reused without asking whether its server is still writable.
@@ -33,7 +36,7 @@ type connector struct {
 }
 
 func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
-	opened, err := logIn(ctx, c.key, c.config)
+	opened, link, err := logIn(ctx, c.key, c.config)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +49,7 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 		_ = conn.Close()
 		return nil, err
 	}
-	return &pooled{driverConn: conn, askedAt: time.Now()}, nil
+	return &pooled{driverConn: conn, link: link, askedAt: time.Now()}, nil
 }
 
 // pooled is a connection that leaves its pool once its server is read-only. After a
@@ -54,7 +57,22 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 // one. A new connection is never refused, so a replica can still be read.
 type pooled struct {
 	driverConn
+	link    mysqltls.Link
 	askedAt time.Time
+}
+
+// LinkOf says how a connection of one of this package's pools has turned out.
+func LinkOf(ctx context.Context, db *sql.DB) (link mysqltls.Link, err error) {
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return link, err
+	}
+	defer conn.Close()
+	err = conn.Raw(func(raw any) error {
+		link = raw.(*pooled).link
+		return nil
+	})
+	return link, err
 }
 
 func (p *pooled) ResetSession(ctx context.Context) error {

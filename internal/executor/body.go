@@ -9,6 +9,8 @@ import (
 // Node is a part of a body's template: an Object, an Array, a String or a Literal.
 type Node interface {
 	compile(fields, path []string) (bodyTemplate, error)
+	// variables returns the names of the environment variables in it.
+	variables() []string
 }
 
 // Object is a JSON object whose members keep their order.
@@ -24,7 +26,7 @@ type Member struct {
 type Array []Node
 
 // String is a template. If it is exactly one placeholder it gives that value's JSON form, and
-// otherwise a JSON string.
+// otherwise a JSON string. A ${NAME} in it is an environment variable, which is read only when the call is sent.
 type String string
 
 // Literal is JSON that is sent as it is written, such as 100, true or null.
@@ -79,19 +81,35 @@ func (a Array) compile(fields, path []string) (bodyTemplate, error) {
 }
 
 func (s String) compile(fields, path []string) (bodyTemplate, error) {
-	t, err := parseTemplate(string(s), fields, path...)
-	if err != nil {
-		return nil, err
+	// texts[i] comes before names[i], and one more text ends the string.
+	var texts []template
+	names := s.variables()
+	for _, piece := range variablePattern.Split(string(s), -1) {
+		t, err := parseTemplate(piece, fields, path...)
+		if err != nil {
+			return nil, err
+		}
+		texts = append(texts, t)
 	}
-	if p, ok := t.sole(); ok {
+	if p, sole := texts[0].sole(); sole && len(names) == 0 {
 		return func(out []byte, row row) ([]byte, error) {
 			value, err := row.value(p)
 			return append(out, value.Raw...), err
 		}, nil
 	}
 	return func(out []byte, row row) ([]byte, error) {
-		text, err := t.expand(row, verbatim)
-		return appendString(out, text), err
+		out = append(out, '"')
+		for i, t := range texts {
+			text, err := t.expand(row, verbatim)
+			if err != nil {
+				return nil, err
+			}
+			out = appendText(out, text)
+			if i < len(names) {
+				out = appendVariable(out, names[i])
+			}
+		}
+		return append(out, '"'), nil
 	}, nil
 }
 
@@ -101,6 +119,29 @@ func (l Literal) compile(_, path []string) (bodyTemplate, error) {
 	}
 	return func(out []byte, _ row) ([]byte, error) { return append(out, l...), nil }, nil
 }
+
+func (o Object) variables() (names []string) {
+	for _, member := range o {
+		names = append(names, member.Value.variables()...)
+	}
+	return names
+}
+
+func (a Array) variables() (names []string) {
+	for _, element := range a {
+		names = append(names, element.variables()...)
+	}
+	return names
+}
+
+func (s String) variables() (names []string) {
+	for _, match := range variablePattern.FindAllStringSubmatch(string(s), -1) {
+		names = append(names, match[1])
+	}
+	return names
+}
+
+func (Literal) variables() []string { return nil }
 
 func compileChild(child Node, fields, parent []string, step string) (bodyTemplate, error) {
 	path := append(slices.Clip(parent), step)

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/binlane/binlane/internal/connect"
@@ -42,7 +43,7 @@ type Answer struct {
 
 // Call sends one request, or none, and waits for its answer until ctx ends. The body is what Body
 // gave, perhaps in an earlier process; the URL and the headers are built from v.
-func (e *Executor) Call(ctx context.Context, v Values, body []byte) Answer {
+func (e *Executor) Call(ctx context.Context, v Values, stored []byte) Answer {
 	row, err := newRow(v)
 	if err != nil {
 		return notSent(err.Error())
@@ -51,10 +52,16 @@ func (e *Executor) Call(ctx context.Context, v Values, body []byte) Answer {
 	if err != nil {
 		return notSent(err.Error())
 	}
+	body, values, err := expandVariables(stored)
+	if err != nil {
+		return notSent(err.Error())
+	}
+	// A stored body may have a variable that the configuration has lost since.
+	hidden := e.secrets.with(strings.Join(values, " "), shortestSecret)
 	if len(body) > 0 {
 		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	}
-	answer, err := e.send(ctx, request)
+	answer, err := e.send(ctx, request, hidden)
 	if err != nil {
 		answer = notSent(err.Error())
 		answer.Unreachable, answer.Insecure = true, errors.Is(err, connect.ErrSecurity)
@@ -63,7 +70,7 @@ func (e *Executor) Call(ctx context.Context, v Values, body []byte) Answer {
 }
 
 // send fails only if no connection was given any of the request.
-func (e *endpoint) send(ctx context.Context, request *http.Request) (Answer, error) {
+func (e *endpoint) send(ctx context.Context, request *http.Request, hidden secrets) (Answer, error) {
 	if ended(ctx) {
 		return Answer{}, errors.New("the call's time was over before it began")
 	}
@@ -100,7 +107,7 @@ func (e *endpoint) send(ctx context.Context, request *http.Request) (Answer, err
 	return Answer{
 		Outcome:    outcome,
 		Status:     response.StatusCode,
-		Body:       e.secrets.excerpt(text),
+		Body:       hidden.excerpt(text),
 		RetryAfter: RetryAfter(response.Header, time.Now()),
 		Cause:      cause,
 	}, nil

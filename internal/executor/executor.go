@@ -10,7 +10,8 @@
 //   - Templates are parsed once, in New. Text from a row is escaped, and never parsed as a template.
 //   - A connection is given a request only after the service has had time to refuse its client certificate.
 //   - Errors and causes hold no row value, header value, URL path or query, or text of an answer.
-//     What is kept of an answer has the secrets of the headers and the URL masked.
+//     What is kept of an answer has the secrets of the headers, the URL and the body masked.
+//   - A body that is given out to be stored holds the names of variables, and never their values.
 package executor
 
 import (
@@ -38,6 +39,8 @@ type Config struct {
 	Lookup *Lookup
 	// Fields are the names that {fields.NAME} may use.
 	Fields []string
+	// Secrets are more texts to mask in answers, as a header's value is.
+	Secrets []string
 	// TLS is for https, and nil for the system's authorities and no client certificate.
 	TLS *tls.Config
 	// Connections is the number of idle connections to keep. With 0, each call makes its own.
@@ -121,15 +124,17 @@ func New(config Config) (*Executor, error) {
 		}
 	}
 	e.pool = newPool(e.url, "executor.url", config.TLS, config.Connections)
-	if e.secrets = secretsOf(&e.endpoint); e.lookup != nil {
-		// A lookup may tell of a call's headers.
-		e.lookup.secrets = secretsOf(&e.endpoint, &e.lookup.endpoint)
+	e.secrets = secretsOf(config, &e.endpoint)
+	if e.lookup != nil {
+		// A lookup may tell of a call's headers and body.
+		e.lookup.secrets = secretsOf(config, &e.endpoint, &e.lookup.endpoint)
 	}
 	return e, nil
 }
 
-// Body returns the body of the call for v; equal values give equal bytes. It also fails if the URL
-// or a header cannot be built from v, so that the caller learns this before it claims the transfer.
+// Body returns the body of the call for v, in the form to store: Call puts the values of its variables in.
+// Equal values give equal bytes. It also fails if the URL or a header cannot be built from v, so that
+// the caller learns this before it claims the transfer.
 func (e *Executor) Body(v Values) ([]byte, error) {
 	row, err := newRow(v)
 	if err != nil {

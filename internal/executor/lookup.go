@@ -103,5 +103,5 @@ func (l *lookup) ask(ctx context.Context, v Values) (Answer, error) {
 	}
 	maps.DeleteFunc(request.Header, func(name string, _ []string) bool { return onlyForCalls(name) })
 	request.Header.Set("Cache-Control", "no-cache") // a stored "not found" would pay twice
-	return l.send(ctx, request)
+	return l.send(ctx, request, l.secrets)
 }

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"bytes"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,7 +26,7 @@ var (
 // may repeat them, as in "unknown token ...", and its answers are stored and shown.
 type secrets [][]byte
 
-func secretsOf(endpoints ...*endpoint) (s secrets) {
+func secretsOf(config Config, endpoints ...*endpoint) (s secrets) {
 	for _, e := range endpoints {
 		for _, h := range e.headers {
 			if !slices.Contains(publicHeaders, h.name) {
@@ -35,14 +36,21 @@ func secretsOf(endpoints ...*endpoint) (s secrets) {
 		s = s.with(queryNamePattern.ReplaceAllString(strings.Join(e.url.query.literals, " "), " "), shortestSecret)
 		s = s.with(strings.ReplaceAll(strings.Join(e.url.path.literals, " "), "/", " "), shortestInPath)
 	}
-	slices.SortStableFunc(s, func(a, b []byte) int { return len(b) - len(a) })
+	s = s.with(strings.Join(config.Secrets, " "), shortestSecret)
+	if config.Body != nil {
+		for _, name := range config.Body.variables() {
+			s = s.with(os.Getenv(name), shortestSecret)
+		}
+	}
 	return s
 }
 
+// with returns the secrets and those of text, and leaves s as it is.
 func (s secrets) with(text string, shortest int) secrets {
 	for _, piece := range slices.Concat(strings.Fields(text), unescapedPattern.FindAllString(text, -1)) {
 		if len(piece) >= shortest && !slices.ContainsFunc(s, func(known []byte) bool { return string(known) == piece }) {
-			s = append(s, []byte(piece))
+			s = append(slices.Clone(s), []byte(piece))
+			slices.SortStableFunc(s, func(a, b []byte) int { return len(b) - len(a) })
 		}
 	}
 	return s

@@ -100,3 +100,9 @@ func appendString(out []byte, text string) []byte {
 	_ = encoder.Encode(text) // a string always encodes, and a Buffer takes every write
 	return bytes.TrimSuffix(quoted.Bytes(), []byte("\n"))
 }
+
+// appendText is appendString without the quotes, for a part of a string.
+func appendText(out []byte, text string) []byte {
+	quoted := appendString(nil, text)
+	return append(out, quoted[1:len(quoted)-1]...)
+}

@@ -10,6 +10,7 @@ import (
 // beforeSending has act run once, just before binlane first sends SQL that holds part.
 func (f *fixture) beforeSending(part string, act func()) {
 	once := sync.OnceFunc(act)
+	f.dsn.TLSConfig = "false"
 	f.dsn.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := new(net.Dialer).DialContext(ctx, network, address)
 		if err != nil {

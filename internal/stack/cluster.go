@@ -13,7 +13,7 @@ import (
 const clusterSize = 3
 
 // KafkaCluster is three Apache Kafka nodes, each both broker and controller. A
-// topic has three replicas by default, and a write needs two of them.
+// topic has one replica by default, as on any new cluster. A write needs two replicas of a topic that has them.
 type KafkaCluster struct {
 	// Brokers[i] has the node id i+1.
 	Brokers [clusterSize]*Kafka
@@ -104,7 +104,6 @@ func (c *KafkaCluster) properties(node int) []string {
 		"listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,REPLICATION:PLAINTEXT",
 		"inter.broker.listener.name=REPLICATION",
 		"log.dirs=data",
-		"default.replication.factor=3",
 		"offsets.topic.replication.factor=3",
 		"min.insync.replicas=2",
 		"auto.leader.rebalance.enable=false",

@@ -37,20 +37,6 @@ func (t *Topic) Describe(ctx context.Context) (d Description, err error) {
 	return d, nil
 }
 
-// TryCreate asks whether the cluster would create the topic, and creates nothing. A yes takes
-// the whole of requestTimeout, since the library then waits for the topic to appear.
-func (t *Topic) TryCreate(ctx context.Context, spec Spec) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	answer, err := t.Kafka.Client.CreateTopics(ctx, &kafka.CreateTopicsRequest{ValidateOnly: true, Topics: []kafka.TopicConfig{
-		{Topic: t.Name, NumPartitions: spec.Partitions, ReplicationFactor: spec.ReplicationFactor},
-	}})
-	if err != nil {
-		return err
-	}
-	return answer.Errors[t.Name]
-}
-
 // Settings returns the topic's configuration, with what it inherits from the broker.
 func (t *Topic) Settings(ctx context.Context) (map[string]string, error) {
 	return t.configs(ctx, kafka.DescribeConfigRequestResource{ResourceType: kafka.ResourceTypeTopic, ResourceName: t.Name})

@@ -36,8 +36,10 @@ func IsName(name string) bool {
 
 // Spec says which topic to use, and how to create it.
 type Spec struct {
-	Name                          string
-	Partitions, ReplicationFactor int
+	Name       string
+	Partitions int
+	// ReplicationFactor is 0 for one that fits the cluster, and -1 for the broker's default.
+	ReplicationFactor int
 }
 
 // Topic is a pipeline's topic.
@@ -136,11 +138,17 @@ func (t *Topic) hidden(ctx context.Context) bool {
 }
 
 func (t *Topic) create(ctx context.Context, spec Spec) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, 3*requestTimeout)
 	defer cancel()
-	created, err := t.Kafka.Client.CreateTopics(ctx, &kafka.CreateTopicsRequest{Topics: []kafka.TopicConfig{
-		{Topic: t.Name, NumPartitions: spec.Partitions, ReplicationFactor: spec.ReplicationFactor},
-	}})
+	cluster, err := t.Kafka.Client.Metadata(ctx, &kafka.MetadataRequest{Topics: []string{t.Name}})
+	if err != nil {
+		return err
+	}
+	plan, err := t.Plan(ctx, spec, len(cluster.Brokers))
+	if err != nil {
+		return err
+	}
+	created, err := t.Kafka.Client.CreateTopics(ctx, t.request(plan))
 	if err != nil {
 		return err
 	}

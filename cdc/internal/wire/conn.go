@@ -13,24 +13,21 @@
 package wire
 
 import (
-	"bufio"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"math/rand/v2"
-	"net"
 	"strings"
 	"time"
 
-	"github.com/go-mysql-org/go-mysql/client"
 	protocol "github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/binlane/binlane/internal/gtid"
+	"github.com/binlane/binlane/internal/mysqltls"
 )
 
 const (
@@ -61,7 +58,7 @@ type Conn struct {
 
 	ctx     context.Context
 	config  *mysql.Config
-	client  *client.Conn
+	session *session
 	hangUp  context.CancelFunc
 	packets packets
 	event   Event
@@ -72,25 +69,8 @@ type Conn struct {
 func Dial(ctx context.Context, config *mysql.Config) (*Conn, error) {
 	life, hangUp := context.WithCancel(ctx)
 	c := &Conn{ctx: ctx, config: config, hangUp: hangUp}
-	dial := func(_ context.Context, network, address string) (net.Conn, error) {
-		connect := config.DialFunc
-		if connect == nil {
-			connect = new(net.Dialer).DialContext
-		}
-		dialing, cancel := context.WithTimeout(life, StallAfter)
-		defer cancel()
-		conn, err := connect(dialing, network, address)
-		if err != nil {
-			return nil, err
-		}
-		context.AfterFunc(life, func() { _ = conn.Close() })
-		return watched{conn}, nil
-	}
 	var err error
-	c.client, err = client.ConnectWithDialer(life, config.Net, config.Addr, config.User, config.Passwd, "", dial, func(conn *client.Conn) error {
-		conn.SetTLSConfig(config.TLS)
-		return nil
-	})
+	c.session, _, err = mysqltls.Connect(config, func(config *mysql.Config) (*session, error) { return logIn(life, config, c.drained) })
 	if err == nil {
 		err = c.introduce()
 	}
@@ -101,25 +81,21 @@ func Dial(ctx context.Context, config *mysql.Config) (*Conn, error) {
 	return c, nil
 }
 
-// watched gives each read its own deadline, so that the time spent on an event does not count as silence.
-type watched struct{ net.Conn }
-
-func (w watched) Read(into []byte) (int, error) {
-	if err := w.SetReadDeadline(time.Now().Add(StallAfter)); err != nil {
-		return 0, err
+func (c *Conn) drained() {
+	if c.Drained != nil {
+		c.Drained()
 	}
-	return w.Conn.Read(into)
 }
 
 func (c *Conn) introduce() error {
 	// Each setting has the names of old and of new servers. MariaDB's says that we know its GTID events.
-	result, err := c.client.Execute(fmt.Sprintf(`SET @master_binlog_checksum = 'CRC32', @source_binlog_checksum = 'CRC32',
+	result, err := c.session.client.Execute(fmt.Sprintf(`SET @master_binlog_checksum = 'CRC32', @source_binlog_checksum = 'CRC32',
 		@master_heartbeat_period = %[1]d, @source_heartbeat_period = %[1]d, @mariadb_slave_capability = 4`, heartbeatEvery))
 	if err != nil {
 		return err
 	}
 	result.Close()
-	if result, err = c.client.Execute("SELECT " + gtid.ServerName + " LIMIT 1"); err != nil {
+	if result, err = c.session.client.Execute("SELECT " + gtid.ServerName + " LIMIT 1"); err != nil {
 		return err
 	}
 	defer result.Close()
@@ -131,7 +107,7 @@ func (c *Conn) introduce() error {
 // Dump asks for the events from a place on. A refusal comes from Next.
 func (c *Conn) Dump(file string, offset uint32) error {
 	var flags uint16
-	if strings.Contains(c.client.GetServerVersion(), "MariaDB") {
+	if strings.Contains(c.session.client.GetServerVersion(), "MariaDB") {
 		flags = replication.BINLOG_SEND_ANNOTATE_ROWS_EVENT // or it would leave holes between events
 	}
 	c.continuity = continuity{file: file, offset: max(offset, FirstOffset), checksums: true}
@@ -139,34 +115,18 @@ func (c *Conn) Dump(file string, offset uint32) error {
 	command = binary.LittleEndian.AppendUint32(command, c.offset)
 	command = binary.LittleEndian.AppendUint16(command, flags)
 	command = binary.LittleEndian.AppendUint32(command, math.MaxInt32+rand.Uint32N(math.MaxInt32)) // an id clear of those that people give replicas
-	c.client.ResetSequence()
-	if err := c.client.WritePacket(append(command, file...)); err != nil {
+	c.session.client.ResetSequence()
+	if err := c.session.client.WritePacket(append(command, file...)); err != nil {
 		return c.explain(err)
 	}
-	c.packets = packets{from: bufio.NewReaderSize(&intake{from: c.client.Conn.Conn, conn: c}, bufferSize), sequence: c.client.Sequence}
+	c.packets = packets{from: c.session.stream(), sequence: c.session.client.Sequence}
 	return nil
-}
-
-// intake takes a read that did not fill its buffer for a sign that the next will have to wait.
-type intake struct {
-	from   io.Reader
-	conn   *Conn
-	filled bool
-}
-
-func (i *intake) Read(into []byte) (int, error) {
-	if !i.filled && i.conn.Drained != nil {
-		i.conn.Drained()
-	}
-	count, err := i.from.Read(into)
-	i.filled = count == len(into)
-	return count, err
 }
 
 // Close ends the connection.
 func (c *Conn) Close() {
 	c.hangUp()
-	_ = c.client.Conn.Conn.Close() // now, and not when the context's watcher comes to it
+	_ = c.session.Close() // now, and not when the context's watcher comes to it
 	c.event.Body.Close()
 }
 

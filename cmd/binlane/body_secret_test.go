@@ -1,0 +1,84 @@
+package main
+
+import (
+	"bytes"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/binlane/binlane/internal/stack/stacktest"
+)
+
+func TestAVariableInTheBodyIsSentAndNeverStored(t *testing.T) {
+	t.Parallel()
+	const first, rotated = password + `-first"`, password + "-rotated"
+	type request struct{ key, body string }
+	requests := make(chan request, 100)
+	// The service repeats the path and the body in its answer, which leaves the call in doubt until the secret is rotated.
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		requests <- request{r.Header.Get("Idempotency-Key"), string(body)}
+		if !bytes.Contains(body, []byte(rotated)) {
+			w.WriteHeader(http.StatusBadGateway)
+		}
+		_, _ = fmt.Fprintf(w, `{"result": "paid", "at": %q, "got": %s}`, r.URL.Path, body)
+	}))
+	t.Cleanup(service.Close)
+	s := newScene(t, setting{sections: []string{withMarks}, executor: `idempotent: true, timeout: 2s, body: {memo: "{fields.account_no}", auth: "${API_KEY}:{id}"}`})
+	s.configure(s.bank.URL(), service.URL+"/${HOOK}")
+	const memo = "${API_KEY} \x00API_KEY\x00"
+	quotedMemo, err := json.Marshal(memo)
+	must(t, err)
+	awaitRequest := func(quotedSecret string) {
+		t.Helper()
+		want := request{s.name + ":1:1", fmt.Sprintf(`{"memo":%s,"auth":"%s:1"}`, quotedMemo, quotedSecret)}
+		stacktest.Eventually(t, "a call", func() bool { return len(requests) > 0 })
+		if got := <-requests; got != want {
+			t.Fatalf("the service got %q, want %q", got, want)
+		}
+	}
+
+	s.program.Env = append(s.program.Env, "API_KEY="+first, "HOOK="+password)
+	p := s.serve("run")
+	s.exec("INSERT INTO {table} (id, user_id, status, account_no) VALUES (1, 7, 'PREPARATION', ?)", memo)
+	awaitRequest(password + `-first\"`)
+	s.stop(p)
+	for len(requests) > 0 {
+		awaitRequest(password + `-first\"`)
+	}
+
+	s.program.Env = append(s.program.Env, "API_KEY="+rotated)
+	s.serve("run")
+	awaitRequest(rotated)
+	s.awaitStatus("1", "DONE")
+	traced := s.command(0, "trace", "1").Output()
+	wantWords(t, traced, `"auth":"`+strings.Repeat("*", len(rotated))+`:1"`)
+	stored := s.wholeState()
+	wantWords(t, stored, s.name)
+	if strings.Contains(traced+stored, password) {
+		t.Errorf("a secret is in the trace or the state:\n%s\n%q", traced, stored)
+	}
+}
+
+// wholeState returns every value of every table in the state schema.
+func (s *scene) wholeState() string {
+	var all strings.Builder
+	columns, err := s.db.Query(s.sql("SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = '{name}_state'"))
+	must(s.t, err)
+	defer columns.Close()
+	for columns.Next() {
+		var table, column string
+		must(s.t, columns.Scan(&table, &column))
+		var values sql.NullString
+		query := fmt.Sprintf("SELECT /*+ SET_VAR(group_concat_max_len = 16777216) */ GROUP_CONCAT(`%s`) FROM %s_state.`%s`", column, s.name, table)
+		must(s.t, s.db.QueryRow(query).Scan(&values))
+		all.WriteString(values.String + "\n")
+	}
+	must(s.t, columns.Err())
+	return all.String()
+}
