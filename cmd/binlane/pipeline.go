@@ -216,7 +216,7 @@ func (p *pipeline) ledgerSource() ledger.Source {
 	if p.table == nil {
 		return ledger.Source{}
 	}
-	return ledger.Source{Table: p.table.String(), KeyOf: p.table.KeyOf, Users: p.table}
+	return ledger.Source{Table: p.table.String(), ID: p.config.Source.Columns.ID, HasColumn: p.table.HasColumn, KeyOf: p.table.KeyOf, Users: p.table}
 }
 
 func (p *pipeline) wireRelay() {

@@ -123,4 +123,9 @@ func TestAStartRefusesWhatCheckCallsWrong(t *testing.T) {
 	s.exec("ALTER TABLE {table} DROP FOREIGN KEY payer")
 	s.createTopicWith("cleanup.policy", "compact")
 	refused("cleanup.policy is compact")
+
+	s.exec("ALTER TABLE {table} ADD reference INT NOT NULL UNIQUE")
+	s.configure("fields: [", "columns: {id: reference}, fields: [")
+	wantWords(t, s.command(exitFailed, "check").Output(), "set source.columns.id to id")
+	refused("set source.columns.id to id")
 }

@@ -92,10 +92,18 @@ func (r *run) walkLedger(ctx context.Context) error {
 		}
 		pairs, err := r.read(ctx, ids)
 		for i, p := range pairs {
-			if first := slices.IndexFunc(p.Times, r.inPeriod); first >= 0 && p.History[first].Seq == refs[i].Seq {
+			if r.beginsAt(p.Dossier, refs[i]) {
 				r.count(p)
 				r.judge(p, kinds)
 				r.countForgotten(p)
+			}
+			// An earlier row with the id is gone, but its payment still belongs in the totals.
+			for rest := p.earlier; len(rest.History) > 0; {
+				former := pair{id: p.id}
+				former.Dossier, rest = rest.Split()
+				if r.beginsAt(former.Dossier, refs[i]) {
+					r.count(former)
+				}
 			}
 		}
 		if err != nil {
@@ -103,6 +111,11 @@ func (r *run) walkLedger(ctx context.Context) error {
 		}
 		return r.makeRoom(ctx)
 	})
+}
+
+func (r *run) beginsAt(d ledger.Dossier, ref ledger.Ref) bool {
+	first := slices.IndexFunc(d.Times, r.inPeriod)
+	return first >= 0 && d.History[first].Seq == ref.Seq
 }
 
 // countForgotten takes a transfer as undecided if only the executor knows whether it was paid, and neither a lane nor maybe_paid shows that.

@@ -60,7 +60,9 @@ func (a *Auditor) newRun(o Options, table *source.Table, summed source.Field, ki
 type pair struct {
 	id string
 	ledger.Dossier
-	row source.Row
+	// earlier has the entries of the rows that had the id before.
+	earlier ledger.Dossier
+	row     source.Row
 	// A row that is neither found nor gone has an id that SQL cannot name.
 	found bool
 	sight
@@ -97,7 +99,8 @@ func (r *run) read(ctx context.Context, ids []string) ([]pair, error) {
 	pairs := make([]pair, len(ids))
 	for i, id := range ids {
 		p := &pairs[i]
-		p.id, p.Dossier, p.accepted = id, dossiers[id], accepted[id]
+		p.id, p.accepted = id, accepted[id]
+		p.Dossier, p.earlier = dossiers[id].Split()
 		if p.row, p.found = rows[id]; !p.found {
 			p.gone, p.meaning = !unnamable[id], fitsPaid
 			continue
@@ -138,6 +141,9 @@ func (r *run) examine(ctx context.Context, ids []string, kinds []Kind) error {
 }
 
 func (r *run) judge(p pair, kinds []Kind) {
+	if p.row.Unwanted {
+		return
+	}
 	for _, v := range r.rules.judge(p.Dossier, p.sight) {
 		if r.report.Kinds[v.kind] == nil || !slices.Contains(kinds, v.kind) {
 			continue

@@ -187,7 +187,11 @@ func (r *run) checkName(ctx context.Context) {
 	case r.opened == nil:
 		r.unchecked(check, "it needs the source server's identity, and a table that fits")
 	default:
-		if _, err := source.NewTenancy(r.sourceDB, r.opened.Key(), r.history.identity).Look(ctx); err != nil {
+		err := ledger.CheckIDColumn(ctx, r.stateDB, r.Name, ledger.Source{ID: r.Table.ID, HasColumn: r.opened.HasColumn})
+		if err == nil || absent(err) {
+			_, err = source.NewTenancy(r.sourceDB, r.opened.Key(), r.history.identity).Look(ctx)
+		}
+		if err != nil {
 			r.failed(check, err)
 		} else {
 			r.ok(check, "no other pipeline in the state has "+table+", and none is running on it")

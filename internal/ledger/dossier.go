@@ -25,12 +25,26 @@ type Dossier struct {
 
 // Version is equal for two readings of a transfer if nothing happened to it between them.
 type Version struct {
-	entries   int
+	lastSeq   uint64
 	changedAt int64
 }
 
 // Version returns the reading's.
-func (d Dossier) Version() Version { return Version{len(d.History), d.ChangedAt.UnixMicro()} }
+func (d Dossier) Version() Version {
+	if len(d.History) == 0 {
+		return Version{}
+	}
+	return Version{d.History[len(d.History)-1].Seq, d.ChangedAt.UnixMicro()}
+}
+
+// Split parts the entries of the latest row with the id from those of the rows before it.
+func (d Dossier) Split() (current, earlier Dossier) {
+	at := len(d.History) - len(d.History.Current())
+	current, earlier = d, d
+	current.History, current.Times = d.History[at:], d.Times[at:]
+	earlier.History, earlier.Times = d.History[:at], d.Times[:at]
+	return current, earlier
+}
 
 const entryTime = "COALESCE(sent_at, entered_at)"
 

@@ -37,6 +37,9 @@ type Ledger struct {
 // Source identifies the table that a pipeline executes.
 type Source struct {
 	Server, Table string
+	// ID is the column that identifies a transfer, or "" if that is not to be checked. It needs HasColumn.
+	ID        string
+	HasColumn func(name string) bool
 	// KeyOf is equal for the names that the server takes for one table. If it is nil, each has one name.
 	KeyOf func(table string) string
 	// Users may be nil if each user has one spelling.
@@ -50,6 +53,9 @@ func Open(ctx context.Context, db *sql.DB, name string, source Source) (*Ledger,
 	err := l.register(ctx, name, source)
 	if refused(err, errorDuplicate) {
 		err = l.register(ctx, name, source) // another process came first, and its row decides
+	}
+	if err == nil {
+		err = l.pinIDColumn(ctx, name, source)
 	}
 	if err != nil {
 		return nil, err
@@ -68,7 +74,10 @@ func Find(ctx context.Context, db *sql.DB, name string, source Source) (*Ledger,
 	if source.Table != "" && known.Table != source.Table {
 		return nil, otherTable(name, known, source)
 	}
-	return l, nil
+	if source.ID != "" {
+		err = CheckIDColumn(ctx, db, name, source)
+	}
+	return l, err
 }
 
 // Owner returns the name of another pipeline in the state that has the source's table, or "".

@@ -38,6 +38,9 @@ func (r *Recovery) Begin(ctx context.Context) error {
 	return r.transact(ctx, func(b *batch) error {
 		r.began, b.row.stoppedAt, b.row.recoveredAt = b.now, b.now, b.now
 		b.row.writes = max(b.row.writes, uint64(b.now.UnixMilli())<<21) // 2 million claims a second
+		if r.DryRun {
+			return nil
+		}
 		return b.noteLoss(ctx, r.Since)
 	})
 }

@@ -30,3 +30,9 @@ func (t *Table) Now(ctx context.Context) (now int64, err error) {
 	err = t.db.QueryRowContext(ctx, "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))").Scan(&now)
 	return now, err
 }
+
+// HasColumn goes by the table's latest reading.
+func (t *Table) HasColumn(name string) bool {
+	_, found := t.shape.Load().layout.Find(name)
+	return found
+}

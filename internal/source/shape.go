@@ -14,6 +14,7 @@ import (
 // shape is the table's layout at one time, with the configuration bound to it.
 type shape struct {
 	outline
+	layout           *column.Layout
 	id, user, status *column.Column
 	due              *column.Column // nil without a schedule
 	destination      *column.Column // nil unless configured
@@ -48,7 +49,7 @@ func (t *Table) reload(ctx context.Context) error {
 	if outlineErr != nil {
 		return outlineErr
 	}
-	s := &shape{outline: outline, statuses: map[Status]string{}}
+	s := &shape{outline: outline, layout: layout, statuses: map[Status]string{}}
 	former := t.shape.Load()
 	err = t.bindColumns(s, layout)
 	if err == nil {

@@ -60,3 +60,9 @@ CREATE TABLE IF NOT EXISTS acceptances (
   digest      BINARY(32) NOT NULL,                  -- of the row's values that were accepted
   PRIMARY KEY (pipeline, transfer_id, kind)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;
+
+-- The column whose values are a pipeline's transfer ids.
+CREATE TABLE IF NOT EXISTS id_columns (
+  name      VARBINARY(64) NOT NULL PRIMARY KEY,     -- the pipeline's
+  id_column VARBINARY(256) NOT NULL
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;
