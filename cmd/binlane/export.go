@@ -7,7 +7,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
 	"github.com/binlane/binlane/internal/export"
@@ -63,7 +62,7 @@ type exporting struct {
 	layout       *export.Layout
 	// to is nil for standard output.
 	to export.Destination
-	// kept means that the lines go to a file or a program, and not only before a person's eyes.
+	// kept means that the lines become a file, which the next period's must adjoin.
 	kept bool
 }
 
@@ -110,7 +109,7 @@ func (x *exporting) check(p *pipeline, _ context.Context) (err error) { //nolint
 			return usagef("--out: %w", err)
 		}
 	}
-	x.kept = x.to != nil || !x.dryRun && !isatty.IsTerminal(os.Stdout.Fd())
+	x.kept = x.to != nil || !x.dryRun && printsToFile()
 	if x.kept {
 		return x.checkBounds()
 	}

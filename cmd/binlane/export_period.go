@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -25,18 +26,22 @@ func (x *exporting) checkBounds() error {
 		harm = "so the file would depend on when this is run, and a payment could be in no file or in two"
 		fix  = "write both times out, as in --since 2026-03-01 --until 2026-03-02"
 	)
-	for _, bound := range []struct {
-		flag string
-		*moment
-	}{{"--since", &x.period.since}, {"--until", &x.period.until}} {
-		switch {
-		case bound.at.IsZero():
-			return usagef("%s is missing, %s: %s", bound.flag, harm, fix)
-		case bound.relative():
-			return usagef("%s %s counts from now, %s: %s", bound.flag, bound.oneValue, harm, fix)
-		}
+	since, until := &x.period.since, &x.period.until
+	switch {
+	case since.relative():
+		return usagef("--since %s counts from now, %s: %s", since.oneValue, harm, fix)
+	case until.relative():
+		return usagef("--until %s counts from now, %s: %s", until.oneValue, harm, fix)
+	case !since.at.IsZero() && until.at.IsZero():
+		return usagef("--until is missing, %s: %s", harm, fix)
 	}
 	return nil
+}
+
+// printsToFile reports whether standard output is redirected to a file.
+func printsToFile() bool {
+	info, err := os.Stdout.Stat()
+	return err == nil && info.Mode().IsRegular()
 }
 
 // cutoff refuses to keep part of a period, since the next period's file would not have the rest.
@@ -46,7 +51,7 @@ func (x *exporting) cutoff(ctx context.Context, p *pipeline) (ledger.Cutoff, err
 		return cut, err
 	}
 	switch left := x.until.Sub(cut.At); {
-	case left > 0 && left <= clockSlack && x.kept:
+	case left > 0 && left <= clockSlack:
 		select {
 		case <-time.After(left):
 			return x.cutoff(ctx, p)
@@ -56,7 +61,7 @@ func (x *exporting) cutoff(ctx context.Context, p *pipeline) (ledger.Cutoff, err
 	case left > 0 && x.kept:
 		return cut, fmt.Errorf("the period is not over until %s, in %s: run this then, or give --until with your own zone",
 			x.until.Format(time.RFC3339), left.Round(time.Second))
-	case left > 0:
+	case left > 0, x.until.IsZero() && x.kept:
 		p.log.Warn().Msgf("the period is not over, so a later export may hold more: this one ends at %s", cut.At.Format(time.RFC3339Nano))
 	}
 	return cut, nil

@@ -90,12 +90,14 @@ func TestExportWritesWhatWasSentAndTheSameBytesAgain(t *testing.T) {
 	}
 	const march = "--since 2026-03-01 --until 2026-03-02 "
 	refuse(exitUsage, "--since 24h counts from now", "--since 24h --until 2999-01-01 --out "+path)
-	refuse(exitUsage, "--until 0s counts from now", "--since 2026-03-01 --until 0s")
+	refuse(exitUsage, "--until 0s counts from now", "--since 2026-03-01 --until 0s --out "+path)
 	refuse(exitUsage, "--until is missing", "--since 2026-03-01 --out "+path)
-	refuse(exitUsage, "--since is missing", "--until 2026-03-02 --out -")
+	if got := s.command(0, "export", "--since", "24h", "--state", "rejected", "--columns", "transfer_id").Output(); got != `{"transfer_id":"2"}`+"\n" {
+		t.Errorf("a look at the last day gives %q", got)
+	}
 	refuse(exitUsage, "a rejected transfer would look like a succeeded one", march+"--columns transfer_id,amount")
 	refuse(exitUsage, "a deferred transfer would look like a rejected one", march+"--state rejected,deferred --columns state=amount")
-	refuse(exitFailed, "the period is not over", "--since 2026-03-01 --until 2999-01-01")
+	refuse(exitFailed, "the period is not over", "--since 2026-03-01 --until 2999-01-01 --out "+path)
 	s.exec("UPDATE {name}_state.entries SET fields = 'null' WHERE transfer_id = '2'")
 	refuse(exitFailed, "pruned", "--since 2026-03-01 --until "+instant())
 }

@@ -25,7 +25,7 @@ func TestReadingNeedsOnlySelectAndNoCommandMigrates(t *testing.T) {
 
 	s.exec("REVOKE UPDATE ON {table} FROM {name}; REVOKE ALL ON {name}_state.* FROM {name}; GRANT SELECT ON {name}_state.* TO {name}")
 	for _, command := range []string{
-		"list", "trace 1", "audit", "export --since 2020-01-01 --until 2020-01-02", "position show", "position list", "tail --from start --to now",
+		"list", "trace 1", "audit", "export", "position show", "position list", "tail --from start --to now",
 		"retry 1 --dry-run", "exclude 3 --dry-run", "retry --state rejected --dry-run", "pause --dry-run", "resume --dry-run",
 		"sweep --dry-run", "replay --from start --dry-run", "position set start --dry-run", "repartition 5 --dry-run",
 		"recover --dry-run --since " + time.Now().Format(time.RFC3339),

@@ -52,7 +52,7 @@ func TestColumns(t *testing.T) {
 	// want is the id, the user, the status, the due time and the fields.
 	for _, c := range []struct{ table, columns, want string }{
 		{"transfers", "id:bigint:primary user_id:bigint status amount:decimal account_no memo execute_at:timestamp executed_at:timestamp created_at:timestamp",
-			"id! user_id! status! execute_at [amount account_no]"},
+			"id! user_id! status! execute_at [amount account_no memo]"},
 		{"tb_transfer", "transfer_no:bigint:primary rcv_member_seq:int member_seq:int stat_cd trsf_amt:decimal bank_cd rsv_dtm:datetime reg_dtm:datetime reg_usr_id",
 			"transfer_no! member_seq stat_cd rsv_dtm [rcv_member_seq trsf_amt bank_cd]"},
 		{"TRF", "SEQ:int:primary USRID STATCD AMT:int ACCTNO DUEDT:date", "SEQ! USRID STATCD DUEDT [AMT ACCTNO]"},

@@ -28,9 +28,8 @@ var (
 	dueWords     = of("due execute execution exec schedule scheduled sched sch schd reserve reserved reservation rsv rsrv rsvt resv rsvn planned plan run 예약 예정")
 	timeWords    = of("at on for time tm date dt dtm dttm datetime ts timestamp ymd utc 일시 일자 시각")
 	amountWords  = of("amount amt amnt sum total price fee won cents 금액")
-	// detailWords lack "memo": users edit one after the payment, which the audit reports of any field.
-	detailWords = of("currency ccy curr crncy bank bnk bic swift routing sort branch reference ref purpose 은행 통화")
-	labelWords  = of("name nm holder minor krw usd eur jpy")
+	detailWords  = of("currency ccy curr crncy bank bnk bic swift routing sort branch memo reference ref purpose 은행 통화")
+	labelWords   = of("name nm holder minor krw usd eur jpy")
 
 	known = slices.Concat(keyWords, transferWords, personWords, payerWords, fromWords, payeeWords, clerkWords, accountWords,
 		statusWords, stateWords, kindWords, dueWords, timeWords, amountWords, detailWords, labelWords)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -58,11 +59,14 @@ func (t *Table) field(s *shape, i int) Field {
 	return f
 }
 
-// Terms returns the fields that say what is to be paid: all but the status, the version and the times of day, which change with a payment itself.
+var noteName = regexp.MustCompile(`(?i)(memo|note|remark|comment|description|메모)s?$`)
+
+// Terms returns the fields that say what is to be paid. The status, the version and the times of day
+// change with a payment itself, and users edit a note at any time, so those are none.
 func (t *Table) Terms() (terms []Field) {
 	s := t.shape.Load()
 	for i, c := range s.fields {
-		if c != s.status && c != s.version && c.Kind() != column.KindTimestamp && c.Kind() != column.KindDateTime {
+		if c != s.status && c != s.version && c.Kind() != column.KindTimestamp && c.Kind() != column.KindDateTime && !noteName.MatchString(c.Name) {
 			terms = append(terms, t.field(s, i))
 		}
 	}
