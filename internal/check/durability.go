@@ -51,7 +51,7 @@ func (d *durability) checkReplicas(tryCreate func() error) int {
 	switch {
 	case d.exists():
 	case d.topic.ReplicationFactor == 0:
-		replicas, of, fix = d.plan.Replicas, "the new topic's replication factor", "do so before the first start"
+		replicas, of, fix = d.plan.Replicas, "the new topic's replication factor", "let binlane create the topic only then"
 	case d.topic.ReplicationFactor > 0:
 		replicas, of, fix = d.plan.Replicas, "kafka.replication_factor", "remove kafka.replication_factor before the first start"
 	default:
@@ -70,7 +70,7 @@ func (d *durability) checkReplicas(tryCreate func() error) int {
 			Check: check, Result: Wrong, Found: found, Needed: fmt.Sprintf("at most %d, the brokers that are up, or the topic cannot be created", brokers),
 			Fix: fmt.Sprintf("set kafka.replication_factor to %d, or start more brokers", brokers),
 		})
-	case replicas < wanted || !d.exists() && brokers < wanted:
+	case replicas < wanted || !d.exists() && d.topic.ReplicationFactor != 0 && brokers < wanted:
 		d.add(Finding{Check: check, Result: Advice, Found: found, Needed: "3, so that a lost broker neither loses records nor stops the topic", Fix: fix})
 	default:
 		d.ok(check, found)
