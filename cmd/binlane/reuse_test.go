@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/binlane/binlane/internal/bank"
 	"github.com/binlane/binlane/internal/stack/stacktest"
 	"github.com/binlane/binlane/transfer"
 )
@@ -51,6 +52,35 @@ func TestANewRowWithAPaidIDIsHeldAndRetrySendsItUnderANewKey(t *testing.T) {
 	}
 	s.wantCalls("7", 1)
 	s.command(0, "audit", "--ignore", "paid_row_gone,moved_after_success")
+}
+
+func TestARowThatTakesTheIDOfACallInFlightDoesNotGetItsOutcome(t *testing.T) {
+	t.Parallel()
+	for name, replace := range map[string]string{
+		"the values tell": "REPLACE INTO {table} (id, user_id, status, amount) VALUES (1, 8, 'PREPARATION', 77)",
+		"the log tells":   "TRUNCATE {table}; INSERT INTO {table} (id, user_id, status) VALUES (1, 7, 'PREPARATION')",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			gate := newGate(t)
+			s := newScene(t, setting{sections: []string{withMarks}, bank: gate.holding("1", bank.Action{})})
+			relay := s.serve("relay")
+			s.serve("consume")
+			s.insert("PREPARATION", 7)
+			s.awaitCall("1")
+			s.stop(relay)
+			s.exec(replace)
+			gate.open()
+			s.awaitEntries("1", "succeeded")
+			s.serve("relay")
+			s.awaitHeld(1)
+			s.awaitQuery("SELECT COUNT(*) FROM {name}_state.entries WHERE chore = 'write_success'", "0")
+			s.awaitStatus("1", "PREPARATION")
+			s.command(0, "retry", "1")
+			s.awaitStatus("1", "DONE")
+			s.wantCalls("1", 2)
+		})
+	}
 }
 
 func (s *scene) awaitHeld(count int) {

@@ -184,10 +184,12 @@ func (h History) Superseded(e *Entry) bool {
 }
 
 // movedAgain reports whether a later move has put the transfer further back in e's lane.
-func (h History) movedAgain(e *Entry) bool {
+// A revision may be a mere edit, so it does not take the place of an entry that is too old.
+func (h History) movedAgain(e *Entry, tooOld bool) bool {
 	return e.Move.placed() && h.Find(func(later *Entry) bool {
 		return later.Seq > e.Seq && later.User == e.User && later.State == transfer.StateWaiting &&
-			later.Move.placed() && later.Move.Start != e.Move.Start && e.Move.Start.Precedes(later.Move.Start, "")
+			later.Move.placed() && !(tooOld && later.Move.Revised) &&
+			later.Move.Start != e.Move.Start && e.Move.Start.Precedes(later.Move.Start, "")
 	}) != nil
 }
 

@@ -53,20 +53,44 @@ func (h History) Reused(c Comer) bool {
 	if ending == nil || h.Find(func(e *Entry) bool { return e.State.Open() }) != nil {
 		return false
 	}
-	moved := c.Move.Outdates(ending)
-	arrived := moved && !c.Move.Stayed
-	if c.Deleted.Outdates(ending) || arrived && (c.Move.Inserted || c.Emptied.Outdates(ending)) {
+	h = h.Current()
+	otherUser := h.Find(func(e *Entry) bool { return e.State.Ended() && !e.unjudged() && e.User == c.Lane }) == nil
+	earlier := h.Find(func(e *Entry) bool {
+		return e.Seq > ending.Seq && e.unjudged() && c.replaces(ending, e.Move, otherUser)
+	})
+	return earlier != nil || c.replaces(ending, c.Move, otherUser)
+}
+
+// unjudged reports whether e was skipped before anyone asked whether its row is a new one, as while it lacked an approval.
+func (e *Entry) unjudged() bool { return e.State == transfer.StateSkipped && !e.Barred() }
+
+// replaces reports whether one of the comer's moves makes it seem another row than the ending's.
+func (c Comer) replaces(ending *Entry, move Move, otherUser bool) bool {
+	moved := move.Outdates(ending)
+	arrived := moved && !move.Stayed
+	if c.Deleted.Outdates(ending) || arrived && (move.Inserted || c.Emptied.Outdates(ending)) {
 		return true
 	}
 	// The log may not have shown the removal, and shows none for a REPLACE. Then only the row's values tell.
-	if ending.State != transfer.StateSucceeded || !moved && c.Move.Kind != transfer.KindSweep {
+	if ending.State != transfer.StateSucceeded || !moved && move.Kind != transfer.KindSweep {
 		return false
 	}
-	otherUser := h.Current().Find(func(e *Entry) bool { return e.State.Ended() && e.User == c.Lane }) == nil
-	if c.Move.Stayed { // as when two users' accounts are merged
-		return otherUser && c.OtherTerms(ending.Fields)
+	return otherPayment(move.Stayed, otherUser, c.OtherTerms(ending.Fields))
+}
+
+// otherPayment asks for both signs if the row stayed in the trigger status, since a merge of two users' accounts gives the first.
+func otherPayment(stayed, otherUser, otherTerms bool) bool {
+	if stayed {
+		return otherUser && otherTerms
 	}
-	return otherUser || c.OtherTerms(ending.Fields)
+	return otherUser || otherTerms
+}
+
+// Replaced reports whether a row in the trigger status may be another than the one that e paid.
+// The removals must be complete up to the row's check.
+func (r *Rules) Replaced(e *Entry, row Row) bool {
+	removed := row.Removals.Deleted.Outdates(e) || row.Removals.Emptied.Outdates(e)
+	return removed || otherPayment(!e.Marked, row.ChangedUser, r.OtherTerms(e.Fields, row.Fields))
 }
 
 // Outdates reports whether m is in the log after all that an ended entry knew of its row.

@@ -115,7 +115,7 @@ func (r *Rules) start(e *Entry, h History, row Row, slot Slot, now time.Time) Ac
 	}
 	e.Spell(row.User)
 	e.Destination = row.Destination
-	if !e.Marked && !e.Approved && e.Attempt == 0 && h.movedAgain(e) {
+	if !e.Marked && !e.Approved && e.Attempt == 0 && h.movedAgain(e, r.tooOld(e, row, now)) {
 		r.end(e, transfer.StateSkipped, "the row moved again, and goes in that move's turn", now)
 		return ActionNone
 	}

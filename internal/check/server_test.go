@@ -64,7 +64,6 @@ func eachStatementCures(t *testing.T, server *stack.MySQL) {
 		{"grant_replication_client", "may not", "GRANT REPLICATION CLIENT"},
 		{"grant_update", "may not", "GRANT UPDATE"},
 		{"grant_replication_slave", "may not", "GRANT REPLICATION SLAVE"},
-		{"state", "lacks SELECT, INSERT, UPDATE, CREATE", "1044"},
 	} {
 		f.wantRefusal(next.refusal)
 		found = f.cure(found.want(next.check, check.Wrong, next.found))
@@ -72,6 +71,8 @@ func eachStatementCures(t *testing.T, server *stack.MySQL) {
 	if persist == "SET PERSIST" {
 		found = f.cure(found.want("binlog_row_value_options", check.Wrong, "PARTIAL_JSON", "detail"))
 	}
+	f.wantRefusal("1044")
+	found = f.cure(found.want("state", check.Wrong, "lacks SELECT, INSERT, UPDATE, CREATE"))
 	found.wantWrong()
 	f.mustStart()
 

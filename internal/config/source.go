@@ -35,7 +35,9 @@ func readSource(v value, routes bool) Source {
 	source.Columns = readColumns(s.get("columns"))
 	source.Trigger = s.get("trigger").status("PREPARATION")
 	source.Where = readWhere(s.get("where"))
-	source.PlainColumns = readColumnNames(s.get("plain_columns").oneOrMore("a list such as [api_version]"))
+	if plain := s.get("plain_columns").oneOrMore("a list such as [api_version]"); len(plain) > 0 {
+		source.PlainColumns = readColumnNames(plain)
+	}
 	fields := s.required("fields", "the columns that the executor needs, such as [amount, account_no], or [] for none")
 	source.Fields = readColumnNames(fields.items("a list such as [amount, account_no]"))
 	source.Existing = s.get("existing").choice("", "execute", "exclude")

@@ -18,7 +18,9 @@ import (
 
 const (
 	writeBatch = 256
-	writePoll  = time.Second
+	// unmarkedBatch is larger, because each such batch waits for the relay's next save.
+	unmarkedBatch = 2048
+	writePoll     = time.Second
 	// writeGather lets outcomes share a commit. No lane waits for a writeback.
 	writeGather = 20 * time.Millisecond
 	// lockedWait is the longest that rows stay locked while the ledger catches up.
@@ -55,10 +57,14 @@ func (w *writer) run(ctx context.Context) {
 
 // drain does all chores that are due, and returns when to look again.
 func (w *writer) drain(ctx context.Context) (next time.Time, err error) {
+	most := writeBatch
+	if w.Rules.Mark == "" {
+		most = unmarkedBatch
+	}
 	for more := true; more && err == nil; {
 		query, cancel := context.WithTimeout(ctx, queryTimeout)
 		var heads []ledger.Head
-		heads, err = w.Ledger.Chores(query, w.chore, w.owned.list(), writeBatch)
+		heads, err = w.Ledger.Chores(query, w.chore, w.owned.list(), most)
 		now := time.Now()
 		next = beat.After(now, writePoll)
 		for i, h := range heads {
@@ -67,7 +73,7 @@ func (w *writer) drain(ctx context.Context) (next time.Time, err error) {
 				break
 			}
 		}
-		if more = len(heads) == writeBatch; len(heads) > 0 {
+		if more = len(heads) == most; len(heads) > 0 {
 			done, passedOver := map[ledger.Ref]bool{}, map[string]bool{}
 			err = w.write(query, heads, done, passedOver)
 			// What was not tried stays due, and so does not come back together with the blocked row.
@@ -162,18 +168,45 @@ func (w *writer) plan(ctx context.Context, heads []ledger.Head, ids []string) (*
 	return locked, moves, nil
 }
 
-// planSuccesses spares a row in the trigger status that may have taken the paid one's id.
+// planSuccesses spares a row in the trigger status that may have taken the paid one's id. Only such a row
+// makes the writeback wait for the relay, which notes removals.
 func (w *writer) planSuccesses(ctx context.Context, heads []ledger.Head, ids []string) (*source.Locked, map[statusMove][]string, error) {
+	moves := map[statusMove][]string{{source.StatusClaimed, source.StatusSucceeded}: ids}
 	locked, err := w.Table.Lock(ctx, ids, source.ForWriting)
 	if err != nil || !w.Rules.WritesSucceeded { // the chore may date from another configuration
 		return locked, nil, err
 	}
-	unmarked := slices.DeleteFunc(slices.Clone(heads), func(h ledger.Head) bool { return locked.Rows[h.Transfer].Status != source.StatusTrigger })
-	replaced, err := w.Ledger.Replaced(ctx, unmarked)
-	return locked, map[statusMove][]string{
-		{source.StatusClaimed, source.StatusSucceeded}: ids,
-		{source.StatusTrigger, source.StatusSucceeded}: slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return replaced[id] }),
-	}, err
+	triggered := func(id string) bool { return locked.Rows[id].Status == source.StatusTrigger }
+	if !slices.ContainsFunc(ids, triggered) {
+		return locked, moves, nil
+	}
+	locked.Release()
+	if locked, err = w.lockCaughtUp(ctx, ids, nil); err != nil {
+		return locked, nil, err
+	}
+	histories, err := w.Ledger.Histories(ctx, ids...)
+	if err != nil {
+		return locked, nil, err
+	}
+	removals, err := w.Ledger.Removals(ctx, ids...)
+	if err != nil {
+		return locked, nil, err
+	}
+	unmarked := statusMove{source.StatusTrigger, source.StatusSucceeded}
+	for _, h := range heads {
+		e := histories[h.Transfer].Find(func(e *attempt.Entry) bool { return e.Seq == h.Seq })
+		if e == nil || !triggered(h.Transfer) {
+			continue
+		}
+		row := attempt.Row{Fields: locked.Rows[h.Transfer].Fields, Removals: removals[h.Transfer]}
+		if row.ChangedUser, err = locked.ChangedUser(ctx, h.Transfer, e.RowUser()); err != nil {
+			return locked, nil, err
+		}
+		if !w.Rules.Replaced(e, row) {
+			moves[unmarked] = append(moves[unmarked], h.Transfer)
+		}
+	}
+	return locked, moves, nil
 }
 
 // lockWithHistories returns histories that have every move of the locked rows.
@@ -192,25 +225,32 @@ func (w *writer) lockWithHistories(ctx context.Context, heads []ledger.Head, ids
 			lanes = append(lanes, h.User)
 		}
 	}
-	// Once before locking, so that a relay which is behind or down blocks no row.
-	if err := w.catchUp(ctx, w.Table.Session(), lanes, queryTimeout/2); err != nil {
-		return nil, nil, err
+	var locked *source.Locked
+	if len(lanes) == 0 {
+		locked, err = w.Table.Lock(ctx, ids, source.ForWriting)
+	} else {
+		locked, err = w.lockCaughtUp(ctx, ids, lanes)
 	}
-	locked, err := w.Table.Lock(ctx, ids, source.ForWriting)
-	if err != nil {
-		return nil, nil, err
-	}
-	if err = w.catchUp(ctx, locked.Session(), lanes, lockedWait); err == nil {
+	if err == nil {
 		histories, err = w.Ledger.Histories(ctx, ids...)
 	}
 	return locked, histories, err
 }
 
-// catchUp waits until the ledger has the lanes' every record from before now.
-func (w *writer) catchUp(ctx context.Context, session position.Session, lanes []string, limit time.Duration) error {
-	if len(lanes) == 0 {
-		return nil
+func (w *writer) lockCaughtUp(ctx context.Context, ids, lanes []string) (*source.Locked, error) {
+	// Once before locking, so that a relay which is behind or down blocks no row.
+	if err := w.catchUp(ctx, w.Table.Session(), lanes, queryTimeout/2); err != nil {
+		return nil, err
 	}
+	locked, err := w.Table.Lock(ctx, ids, source.ForWriting)
+	if err != nil {
+		return nil, err
+	}
+	return locked, w.catchUp(ctx, locked.Session(), lanes, lockedWait)
+}
+
+// catchUp waits until the ledger has every removal from before now, and the lanes' every record.
+func (w *writer) catchUp(ctx context.Context, session position.Session, lanes []string, limit time.Duration) error {
 	defer w.inbox.hurry()()
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -218,11 +258,11 @@ func (w *writer) catchUp(ctx context.Context, session position.Session, lanes []
 	if err == nil {
 		err = w.AwaitRelay(ctx, now)
 	}
-	if err == nil {
+	if err == nil && len(lanes) > 0 {
 		err = w.Topic.AwaitLanes(ctx, lanes)
 	}
 	if err != nil {
-		return fmt.Errorf("writeback.rejected is written once the relay and intake have caught up with the binlog: %w", err)
+		return fmt.Errorf("an outcome is written to a row in the trigger status once the relay and intake have caught up with the binlog: %w", err)
 	}
 	return nil
 }

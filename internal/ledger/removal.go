@@ -5,8 +5,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/binlane/binlane/internal/attempt"
 )
@@ -66,28 +64,6 @@ func readRemovals(ctx context.Context, q querier, pipeline int, transfers []stri
 		}
 	}
 	return found, nil
-}
-
-// Replaced returns those of the heads' transfers whose rows may have been removed since their calls.
-func (l *Ledger) Replaced(ctx context.Context, heads []Head) (map[string]bool, error) {
-	transfers := make([]string, len(heads))
-	for i, h := range heads {
-		transfers[i] = h.Transfer
-	}
-	removals, err := l.Removals(ctx, transfers...)
-	if err != nil {
-		return nil, err
-	}
-	histories, err := l.Histories(ctx, slices.Collect(maps.Keys(removals))...)
-	replaced := map[string]bool{}
-	for _, h := range heads {
-		history := histories[h.Transfer]
-		if e := history.Find(func(e *attempt.Entry) bool { return e.Seq == h.Seq }); e != nil {
-			r := removals[h.Transfer]
-			replaced[h.Transfer] = r.Deleted.Outdates(e) || r.Emptied.Outdates(e)
-		}
-	}
-	return replaced, err
 }
 
 // addRemovals is only for the turns that an ending bars, which are few.

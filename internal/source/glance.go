@@ -36,7 +36,7 @@ func (t *Table) Committed(ctx context.Context, ids []string, withFields bool) (r
 		if !withFields {
 			s = s.withoutFields()
 		}
-		for row, err := range t.rows(ctx, tx, s, "", s.byID+" WHERE "+s.idIn(ids)) {
+		for row, err := range t.rows(ctx, tx, s, s.withIDs(ids)) {
 			if err != nil {
 				return err
 			}
@@ -66,7 +66,7 @@ func (t *Table) Stretch(ctx context.Context, from string) (ids []string, next st
 		if next != "" {
 			within += " AND " + name + " < " + literalsOf(s.id, []string{next})[0]
 		}
-		ids, err = s.ids(ctx, tx, s.byID+" WHERE "+within+" AND "+s.audited())
+		ids, err = s.wantedIDs(ctx, tx, s.byID, within+" AND "+s.unfinished(), "")
 		return err
 	})
 	return ids, next, err
@@ -111,7 +111,7 @@ func (t *Table) Unfinished(ctx context.Context, most int) (ids []string, all boo
 		} else if err != nil {
 			return err
 		}
-		ids, err = s.ids(ctx, tx, t.name+" FORCE INDEX ("+column.QuoteName(index)+") WHERE "+s.audited()+" LIMIT "+strconv.Itoa(most+1))
+		ids, err = s.wantedIDs(ctx, tx, t.name+" FORCE INDEX ("+column.QuoteName(index)+")", s.unfinished(), " LIMIT "+strconv.Itoa(most+1))
 		all = len(ids) <= most
 		return err
 	})
@@ -129,9 +129,16 @@ func (s *shape) unfinished() string {
 	return "(" + strings.Join(conditions, " OR ") + ")"
 }
 
-func (s *shape) audited() string { return s.unfinished() + " AND " + s.wanted }
+func (s *shape) wantedIDs(ctx context.Context, tx *sql.Tx, table, condition, tail string) (ids []string, err error) {
+	q := query{table: table, condition: condition, onlyWanted: true, tail: tail}
+	err = s.despiteFailures(ctx, tx, q.among(), func(s *shape) (err error) {
+		ids, err = s.ids(ctx, tx, q.from(s))
+		return err
+	})
+	return ids, err
+}
 
-func (s *shape) ids(ctx context.Context, tx *sql.Tx, from string) (ids []string, err error) {
+func (s *shape) ids(ctx context.Context, tx querier, from string) (ids []string, err error) {
 	result, err := tx.QueryContext(ctx, "SELECT "+s.id.Select()+" FROM "+from)
 	if err != nil {
 		return nil, err

@@ -103,7 +103,8 @@ func (l *Locked) lacking(ids []string) []string {
 }
 
 func (l *Locked) read(ctx context.Context, hint string, ids []string, locking string) error {
-	for row, err := range l.table.rows(ctx, l.tx, l.shape, hint, l.shape.byID+" WHERE "+l.shape.idIn(ids)+locking) {
+	q := query{hint: hint, table: l.shape.byID, condition: l.shape.idIn(ids), tail: locking}
+	for row, err := range l.table.rows(ctx, l.tx, l.shape, q) {
 		if err != nil {
 			return err
 		}

@@ -16,7 +16,7 @@ func (t *Table) Peek(ctx context.Context, id string) (*Row, error) {
 		return nil, err
 	}
 	defer func() { _ = tx.Rollback() }()
-	for row, err := range t.rows(ctx, tx, s, "", s.byID+" WHERE "+s.idIn([]string{id})) {
+	for row, err := range t.rows(ctx, tx, s, s.withIDs([]string{id})) {
 		if err != nil {
 			return nil, fmt.Errorf("read a row of %s: %w", t, err)
 		}

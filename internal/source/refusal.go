@@ -12,6 +12,7 @@ import (
 const (
 	errorSyntax        = 1064
 	errorNoCharset     = 1115
+	errorOldRegexp     = 1139
 	errorTableDenied   = 1142
 	errorColumnDenied  = 1143
 	errorTooManyRows   = 1172
@@ -24,8 +25,12 @@ const (
 	errorBadValue      = 1366
 	errorSignal        = 1644
 	errorTimeLimit     = 3024
+	errorJSONPath      = 3143
 	errorLockedNow     = 3572
+	errorFirstRegexp   = 3684
+	errorLastRegexp    = 3700
 	errorCheckViolated = 3819
+	errorConversion    = 3854
 )
 
 func refused(err error, numbers ...uint16) bool {

@@ -54,22 +54,50 @@ func (s *shape) selectRow() string {
 	return strings.Join(expressions, ", ")
 }
 
-// rows runs the shape's selection with the rest of a query. An error comes last.
-func (t *Table) rows(ctx context.Context, q querier, s *shape, hint, rest string) iter.Seq2[Row, error] {
+// query chooses rows.
+type query struct {
+	hint, table, condition string
+	// onlyWanted leaves out the rows that fail source.where.
+	onlyWanted bool
+	// tail is the order, the limit or the lock.
+	tail string
+}
+
+func (s *shape) withIDs(ids []string) query { return query{table: s.byID, condition: s.idIn(ids)} }
+
+func (q query) among() string { return q.table + " WHERE " + q.condition }
+
+// from returns the SQL after FROM.
+func (q query) from(s *shape) string {
+	if q.onlyWanted && len(s.watched) > 0 {
+		// The server could otherwise try the condition on rows that are not among the chosen.
+		return q.among() + " AND IF(" + q.condition + ", " + s.wanted + ", FALSE)" + q.tail
+	}
+	return q.among() + q.tail
+}
+
+// rows yields each chosen row once. An error comes last.
+func (t *Table) rows(ctx context.Context, session querier, s *shape, q query) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		result, err := q.QueryContext(ctx, "SELECT "+hint+s.selection+" FROM "+rest)
-		if err != nil {
-			yield(Row{}, err)
-			return
-		}
-		defer result.Close()
-		for result.Next() {
-			row, err := t.scanRow(result, s)
-			if !yield(row, err) || err != nil {
-				return
+		yielded := map[string]bool{}
+		err := s.despiteFailures(ctx, session, q.among(), func(s *shape) error {
+			result, err := session.QueryContext(ctx, "SELECT "+q.hint+s.selection+" FROM "+q.from(s))
+			if err != nil {
+				return err
 			}
-		}
-		if err := result.Err(); err != nil {
+			defer result.Close()
+			for result.Next() {
+				row, err := t.scanRow(result, s)
+				if err != nil || !yielded[row.ID] && !yield(row, nil) {
+					return err
+				}
+				if len(s.watched) > 0 { // no other read is run again
+					yielded[row.ID] = true
+				}
+			}
+			return result.Err()
+		})
+		if err != nil {
 			yield(Row{}, err)
 		}
 	}
@@ -103,6 +131,9 @@ func (t *Table) scanRow(result *sql.Rows, s *shape) (Row, error) {
 	row.Fields, row.Problem = t.fieldsJSON(s, fields)
 	if looksDeleted {
 		row.Fields, row.Problem = nil, errLooksDeleted
+	}
+	if s.unjudged[row.ID] {
+		row.Fields, row.Problem = nil, errUnjudged
 	}
 	return row, nil
 }

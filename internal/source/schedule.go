@@ -74,7 +74,8 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 	// This read takes no locks, so it also sees the rows that others hold.
 	var candidates []Row
 	var ids []string
-	for row, err := range t.rows(ctx, tx, s, "", t.name+" WHERE "+due+" AND "+s.wanted+r.excluding(s)+s.order()+" LIMIT "+strconv.Itoa(scheduleBatch)) {
+	q := query{table: t.name, condition: due + r.excluding(s), onlyWanted: true, tail: s.order() + " LIMIT " + strconv.Itoa(scheduleBatch)}
+	for row, err := range t.rows(ctx, tx, s, q) {
 		if err != nil {
 			return 0, false, err
 		}

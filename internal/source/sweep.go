@@ -9,21 +9,25 @@ import (
 
 const settleBatch = 500
 
-// choice returns the SQL condition of a scan.
-type choice func(*shape) string
+// choice says which rows a scan yields.
+type choice struct {
+	condition  func(*shape) string
+	onlyWanted bool
+}
 
 // Triggered yields the rows in the trigger status that meet source.where, by due time and then by id.
 // They include every row that the binlog showed so before the call, and that still is.
 // waiting is called while another transaction delays the scan. fit must pass only the server
 // of that binlog, which may be a replica. An error comes last.
 func (t *Table) Triggered(ctx context.Context, fit Fit, waiting func()) iter.Seq2[Row, error] {
-	return t.settled(ctx, fit, func(s *shape) string { return s.has(StatusTrigger) + " AND " + s.wanted }, waiting)
+	triggered := func(s *shape) string { return s.has(StatusTrigger) }
+	return t.settled(ctx, fit, choice{condition: triggered, onlyWanted: true}, waiting)
 }
 
 // MaybeSent is Triggered for the primary's rows in the trigger or the claimed status.
 // It leaves source.where aside, since a row may have met that at its call, and meet it again.
 func (t *Table) MaybeSent(ctx context.Context, waiting func()) iter.Seq2[Row, error] {
-	return t.settled(ctx, Primary, (*shape).unfinished, waiting)
+	return t.settled(ctx, Primary, choice{condition: (*shape).unfinished}, waiting)
 }
 
 func (t *Table) settled(ctx context.Context, fit Fit, chosen choice, waiting func()) iter.Seq2[Row, error] {
@@ -90,7 +94,8 @@ func (t *Table) scan(ctx context.Context, fit Fit, chosen choice, isolation sql.
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	for row, err := range t.rows(ctx, tx, s, "", t.name+" WHERE "+chosen(s)+s.order()) {
+	q := query{table: t.name, condition: chosen.condition(s), onlyWanted: chosen.onlyWanted, tail: s.order()}
+	for row, err := range t.rows(ctx, tx, s, q) {
 		if err != nil {
 			return err
 		}

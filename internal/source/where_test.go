@@ -94,3 +94,26 @@ func TestLookalikes(t *testing.T) {
 		equal(t, c.column.Name, source.Lookalikes(&column.Layout{Columns: []column.Column{c.column}}), want)
 	}
 }
+
+func TestARowOnWhichWhereFailsHasAProblemAndStopsNoOther(t *testing.T) {
+	t.Parallel()
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		f := createOn(t, server, usualColumns+", cents BIGINT UNSIGNED DEFAULT 5, INDEX (status)")
+		f.exec(insertInto + "(1, 'a', 'DELAY', '2020-01-01'), (2, 'b', 'DELAY', '2020-01-01'), (3, 'c', 'DELAY', '2020-01-01'), " +
+			"(4, 'd', 'DELAY', '2020-01-01'), (5, 'e', 'DONE', '2020-01-01')")
+		f.exec("UPDATE transfers SET cents = IF(id = 3, 1, 0) WHERE id IN (2, 3, 5)")
+		var err error
+		f.config.Where, err = source.ParseWhere("cents - 1 > 0")
+		must(t, err)
+		table := f.open()
+		equal(t, "moved", f.moveDue(table), 3)
+		equal(t, "swept", f.triggered(table), []string{"1", "2", "4"})
+		walked, _, err := table.Stretch(t.Context(), "")
+		must(t, err)
+		equal(t, "walked", walked, []string{"1", "2", "4"})
+		rows := f.lock(table, source.ForWriting, "1", "2", "3").Rows
+		must(t, rows["1"].Problem)
+		wantError(t, rows["2"].Problem, "source.where fails")
+		equal(t, "unwanted", []bool{rows["1"].Unwanted, rows["2"].Unwanted, rows["3"].Unwanted}, []bool{false, false, true})
+	})
+}

@@ -92,6 +92,6 @@ func TestHeartbeatsOnEachServer(t *testing.T) {
 		}
 
 		stacktest.Exec(t, db, "DELETE FROM schema_versions WHERE version_id > 3")
-		wantState("which migrates it")
+		wantState("which migrates the state")
 	})
 }

@@ -19,16 +19,32 @@ const groupPrefix = "binlane-table."
 // noOffset shows as no lag in tools, and noGeneration is for a commit from outside a group.
 const noOffset, noGeneration = -1, -1
 
-const newTopicTries, newTopicPause = 20, 100 * time.Millisecond
+const settleTries, settlePause = 40, 50 * time.Millisecond
+
+// settling asks again while a new topic, or a new cluster's offsets, are on their way to the group's broker.
+func settling(ask func() error) (err error) {
+	for range settleTries {
+		err = ask()
+		if !errors.Is(err, kafka.UnknownTopicOrPartition) && !errors.Is(err, kafka.NotCoordinatorForGroup) && !errors.Is(err, kafka.GroupLoadInProgress) {
+			break
+		}
+		time.Sleep(settlePause)
+	}
+	return err
+}
 
 func (t *Tenure) kafkaNotes(ctx context.Context, key string) (notes []note, err error) {
 	if t.Kafka == nil {
 		return nil, nil
 	}
-	fetched, err := t.Kafka.Client.OffsetFetch(ctx, &kafka.OffsetFetchRequest{GroupID: groupPrefix + key})
-	if err == nil {
-		err = fetched.Error
-	}
+	var fetched *kafka.OffsetFetchResponse
+	err = settling(func() (err error) {
+		fetched, err = t.Kafka.Client.OffsetFetch(ctx, &kafka.OffsetFetchRequest{GroupID: groupPrefix + key})
+		if err != nil {
+			return err
+		}
+		return fetched.Error
+	})
 	if err != nil {
 		return nil, onlyOutage(err)
 	}
@@ -48,14 +64,11 @@ func (t *Tenure) commit(ctx context.Context, key string, own note) error {
 	if err != nil {
 		return err
 	}
-	// A new topic takes a moment to reach the group's broker. One that was deleted is a gap, which a start does not wait for.
-	for range newTopicTries {
-		if err = t.commitOnce(ctx, key, string(metadata)); !errors.Is(err, kafka.UnknownTopicOrPartition) {
-			return onlyOutage(err)
-		}
-		time.Sleep(newTopicPause)
+	err = settling(func() error { return t.commitOnce(ctx, key, string(metadata)) })
+	if errors.Is(err, kafka.UnknownTopicOrPartition) {
+		return nil // a deleted topic is a gap, which a start does not wait for
 	}
-	return nil
+	return onlyOutage(err)
 }
 
 func (t *Tenure) commitOnce(ctx context.Context, key, metadata string) error {

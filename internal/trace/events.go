@@ -67,7 +67,9 @@ func (f *facts) moveEvents(m attempt.Move, seq uint64, waiting *Record) []Event 
 	switch m.Kind {
 	case transfer.KindBinlog, transfer.KindReplay:
 		e.Position, e.GTID, e.Text = m.Start.String(), m.GTID, "the row moved to "+name(f.Trigger)
-		if m.Respelled {
+		if m.Revised {
+			e.Text = "a column of source.where changed"
+		} else if m.Respelled {
 			e.Text = "the row got another spelling of its user"
 		}
 		if e.Text += ", at " + e.Position + aside(e.GTID); m.Kind == transfer.KindReplay {

@@ -35,6 +35,9 @@ CREATE TABLE IF NOT EXISTS losses (
   PRIMARY KEY (pipeline, recovered_at)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;
 
+-- Version 7 kept only the end of the latest loss.
+INSERT IGNORE INTO losses (pipeline, recovered_at, since) SELECT id, recovered_at, recovered_at FROM pipelines WHERE recovered_at IS NOT NULL;
+
 -- The outcome that an entry had until a late success came. Its period's export keeps that line.
 CREATE TABLE IF NOT EXISTS overturned (
   pipeline     INT UNSIGNED NOT NULL,
