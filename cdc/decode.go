@@ -13,7 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/binlane/binlane/cdc/internal/wire"
-	"github.com/binlane/binlane/internal/gtid"
+	"github.com/binlane/binlane/internal/platform/gtid"
 )
 
 // maxEventBytes is the most that is held in memory of one event: a statement, or

@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	"github.com/binlane/binlane/cdc/internal/statement"
-	"github.com/binlane/binlane/internal/gtid"
+	"github.com/binlane/binlane/internal/platform/gtid"
 	"github.com/binlane/binlane/position"
 )
 

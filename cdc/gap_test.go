@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/binlane/binlane/cdc"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 func TestStatementsAboutOtherThingsAreNoGap(t *testing.T) {

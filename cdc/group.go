@@ -10,7 +10,7 @@ import (
 
 	"github.com/binlane/binlane/cdc/internal/statement"
 	"github.com/binlane/binlane/cdc/internal/wire"
-	"github.com/binlane/binlane/internal/gtid"
+	"github.com/binlane/binlane/internal/platform/gtid"
 )
 
 // group is the run of events that one GTID event opens: a transaction, or one

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/binlane/binlane/cdc"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 // spied is a connection that shows what is sent on it.

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/binlane/binlane/cdc"
-	"github.com/binlane/binlane/internal/stack"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 // The sizes lie around the reader's buffer, what it keeps of an event in memory, and the protocol's packet.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/cdc"
-	"github.com/binlane/binlane/internal/stack"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/position"
 )
 

@@ -3,7 +3,7 @@ package cdc
 import (
 	"github.com/binlane/binlane/cdc/internal/catalog"
 	"github.com/binlane/binlane/cdc/internal/statement"
-	"github.com/binlane/binlane/internal/gtid"
+	"github.com/binlane/binlane/internal/platform/gtid"
 )
 
 // verifyOrder returns a gap if the open group is new, and yet comes before a change to the

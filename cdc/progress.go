@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/binlane/binlane/internal/gtid"
+	"github.com/binlane/binlane/internal/platform/gtid"
 	"github.com/binlane/binlane/position"
 )
 

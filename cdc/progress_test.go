@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/binlane/binlane/cdc"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/position"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/binlane/binlane/cdc"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 // In each of these the table's creation is not in the log, as on a server that has run for years.

@@ -9,7 +9,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/replication"
 
 	"github.com/binlane/binlane/cdc"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 // MySQL 5.7 can log undone rows, followed by ROLLBACK or ROLLBACK TO. MySQL 8.4 cuts

@@ -8,7 +8,7 @@ import (
 
 	"github.com/binlane/binlane/cdc/internal/statement"
 	"github.com/binlane/binlane/cdc/internal/wire"
-	"github.com/binlane/binlane/internal/gtid"
+	"github.com/binlane/binlane/internal/platform/gtid"
 	"github.com/binlane/binlane/position"
 )
 

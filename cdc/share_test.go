@@ -12,8 +12,8 @@ import (
 	"github.com/go-mysql-org/go-mysql/replication"
 
 	"github.com/binlane/binlane/cdc"
-	"github.com/binlane/binlane/internal/stack"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/position"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"github.com/binlane/binlane/cdc/internal/statement"
 	"github.com/binlane/binlane/cdc/internal/wire"
-	"github.com/binlane/binlane/internal/gtid"
-	"github.com/binlane/binlane/internal/mysqltls"
+	"github.com/binlane/binlane/internal/platform/gtid"
+	"github.com/binlane/binlane/internal/platform/mysqltls"
 	"github.com/binlane/binlane/position"
 )
 

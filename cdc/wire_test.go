@@ -15,8 +15,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/binlane/binlane/cdc"
-	"github.com/binlane/binlane/internal/stack"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 // A damaged connection is no gap, since the log itself is whole.

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/binlane/binlane/internal/gtid"
+	"github.com/binlane/binlane/internal/platform/gtid"
 )
 
 // Session is one connection to MySQL: a *sql.Conn or a *sql.Tx.

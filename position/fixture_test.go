@@ -8,9 +8,9 @@ import (
 	"github.com/go-sql-driver/mysql"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/binlane/binlane/internal/connect"
-	"github.com/binlane/binlane/internal/stack/stacktest"
-	"github.com/binlane/binlane/internal/state"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/state"
 	"github.com/binlane/binlane/position"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/binlane/binlane/internal/gtid"
+	"github.com/binlane/binlane/internal/platform/gtid"
 )
 
 // Position is a place between two transactions in one server's binlog.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/binlane/binlane/internal/gtid"
+	"github.com/binlane/binlane/internal/platform/gtid"
 )
 
 // Form is one of the ways to write a position.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/sink"
 )
 

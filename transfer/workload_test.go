@@ -16,8 +16,8 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/binlane/binlane/cdc"
-	"github.com/binlane/binlane/internal/stack"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/position"
 	"github.com/binlane/binlane/transfer"
 )

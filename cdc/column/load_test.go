@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 func TestLoadNeedsOnlySelect(t *testing.T) { forEachServer(t, testLoadNeedsOnlySelect) }

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/binlane/binlane/internal/stack"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 func sharedMariaDB(t *testing.T) *database {

@@ -7,7 +7,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/binlane/binlane/internal/stack"
+	"github.com/binlane/binlane/internal/dev/stack"
 )
 
 var update = flag.Bool("update", false, "record the samples in testdata again")

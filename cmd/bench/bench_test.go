@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/binlane/binlane/internal/stack"
+	"github.com/binlane/binlane/internal/dev/stack"
 )
 
 func TestATinyRunMeasuresTheRelayAndTheConsumer(t *testing.T) {

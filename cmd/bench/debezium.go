@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/binlane/binlane/internal/stack"
+	"github.com/binlane/binlane/internal/dev/stack"
 )
 
 var debeziumForm = recordForm{id: "after.id", user: "after.user_id", amount: "after.amount"}

@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"github.com/binlane/binlane/internal/stack/sidecar"
+	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/binlane/binlane/internal/stack"
+	"github.com/binlane/binlane/internal/dev/stack"
 )
 
 //go:embed peers

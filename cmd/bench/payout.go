@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/binlane/binlane/internal/bank"
+	"github.com/binlane/binlane/internal/dev/bank"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/binlane/binlane/internal/stack"
-	"github.com/binlane/binlane/internal/stack/sidecar"
+	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 )
 
 // setting is what the figures were measured with.

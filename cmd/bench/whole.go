@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/binlane/binlane/internal/stack/sidecar"
+	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 )
 
 var wholeWork = work{

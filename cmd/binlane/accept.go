@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/audit"
-	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/report/audit"
 )
 
 type acceptedFinding struct {

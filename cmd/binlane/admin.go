@@ -6,9 +6,9 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/binlane/binlane/internal/admin"
-	"github.com/binlane/binlane/internal/status"
-	"github.com/binlane/binlane/internal/trace"
+	"github.com/binlane/binlane/internal/report/admin"
+	"github.com/binlane/binlane/internal/report/status"
+	"github.com/binlane/binlane/internal/report/trace"
 )
 
 // startAdmin serves the admin address until stop, which comes after the last calls have finished.

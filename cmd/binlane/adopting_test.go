@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/binlane/binlane/internal/bank"
+	"github.com/binlane/binlane/internal/dev/bank"
 )
 
 // This follows docs/adopting.md, in the worst case: neither system takes a row out of the trigger status before it pays.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/binlane/binlane/internal/bank"
+	"github.com/binlane/binlane/internal/dev/bank"
 )
 
 // heldScene returns a scene whose bank keeps the first call for transfer 1 at the gate.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/audit"
-	"github.com/binlane/binlane/internal/relay"
-	"github.com/binlane/binlane/internal/source"
+	"github.com/binlane/binlane/internal/payout/relay"
+	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/report/audit"
 	"github.com/binlane/binlane/position"
 	"github.com/binlane/binlane/transfer"
 )

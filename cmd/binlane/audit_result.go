@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/binlane/binlane/internal/audit"
+	"github.com/binlane/binlane/internal/report/audit"
 )
 
 type auditResult struct{ *audit.Report }

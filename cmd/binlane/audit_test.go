@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/binlane/binlane/internal/bank"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 type auditSum struct {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 func TestAVariableInTheBodyIsSentAndNeverStored(t *testing.T) {

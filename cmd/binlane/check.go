@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/check"
-	"github.com/binlane/binlane/internal/topic"
+	"github.com/binlane/binlane/internal/platform/topic"
+	"github.com/binlane/binlane/internal/report/check"
 )
 
 type checkResult struct {

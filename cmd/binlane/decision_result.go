@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/binlane/binlane/internal/attempt"
-	"github.com/binlane/binlane/internal/ledger"
-	"github.com/binlane/binlane/internal/operator"
+	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/payout/operator"
 	"github.com/binlane/binlane/transfer"
 )
 

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/binlane/binlane/internal/bank"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 // newDestinations returns a scene whose new rows go to the bank that sendTo last named.

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/transfer"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/internal/payout/ledger"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/binlane/binlane/internal/bank"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 // instant is now, as a period's bound.

@@ -10,13 +10,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/binlane/binlane/internal/bank"
-	"github.com/binlane/binlane/internal/stack"
+	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/stack"
 )
 
 // exportExample returns the page's first block of that kind.
 func exportExample(t *testing.T, kind string) string {
-	page, err := os.ReadFile("../../docs/export.md")
+	page, err := os.ReadFile("../../docs/reference/export.md")
 	must(t, err)
 	return string(regexp.MustCompile("(?s)```" + kind + "\n(.*?)```").FindSubmatch(page)[1])
 }

@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/binlane/binlane/internal/bank"
-	"github.com/binlane/binlane/internal/stack"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 // The state is on the source server, as by default, so the position and the ledger fail over with the table.

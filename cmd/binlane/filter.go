@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/operator"
+	"github.com/binlane/binlane/internal/payout/operator"
 	"github.com/binlane/binlane/transfer"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/binlane/binlane/internal/bank"
+	"github.com/binlane/binlane/internal/dev/bank"
 )
 
 func TestBesideHibernateNothingWithdrawnIsPaidAndNothingElseIsLost(t *testing.T) {

@@ -18,9 +18,9 @@ import (
 
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/config"
-	"github.com/binlane/binlane/internal/connect"
-	"github.com/binlane/binlane/internal/guess"
-	"github.com/binlane/binlane/internal/source"
+	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/report/guess"
 )
 
 const dsnVariable = "MYSQL_DSN"

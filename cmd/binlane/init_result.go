@@ -7,8 +7,8 @@ import (
 
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/config"
-	"github.com/binlane/binlane/internal/guess"
-	"github.com/binlane/binlane/internal/source"
+	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/report/guess"
 )
 
 // guesses are all that binlane init makes of a table.

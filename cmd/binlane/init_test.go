@@ -12,9 +12,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/binlane/binlane/internal/check"
 	"github.com/binlane/binlane/internal/config"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+	"github.com/binlane/binlane/internal/report/check"
 )
 
 // unconfigured is a scene without a file or a variable, and the DSN of its account.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/binlane/binlane/internal/stack/sidecar"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack/sidecar"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 // onlyError returns the one message above info in a log, whose every line must be JSON.

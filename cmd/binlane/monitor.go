@@ -7,10 +7,10 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/binlane/binlane/internal/connect"
-	"github.com/binlane/binlane/internal/metrics"
+	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/report/metrics"
+	"github.com/binlane/binlane/internal/report/status"
 	"github.com/binlane/binlane/internal/route"
-	"github.com/binlane/binlane/internal/status"
 )
 
 // monitor is what a running process keeps in order to report on itself.

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/binlane/binlane/internal/stack"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 // The server itself refuses the account any connection in plaintext.

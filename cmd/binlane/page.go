@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/admin"
-	"github.com/binlane/binlane/internal/connect"
-	"github.com/binlane/binlane/internal/status"
+	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/report/admin"
+	"github.com/binlane/binlane/internal/report/status"
 )
 
 // pageResult says where the web page is served, and what opens it.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/binlane/binlane/internal/bank"
-	"github.com/binlane/binlane/internal/stack/browser"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/stack/browser"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 // tab is a browser's.

@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"github.com/binlane/binlane/internal/bank"
+	"github.com/binlane/binlane/internal/dev/bank"
 )
 
 func TestAPauseWaitsForTheCallsAndOutlivesTheInstances(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/binlane/binlane/internal/stack"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/position"
 	"github.com/binlane/binlane/transfer"
 )

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/binlane/binlane/internal/check"
+	"github.com/binlane/binlane/internal/report/check"
 )
 
 // greetTimeout is how long a start waits for the executor's handshake.

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/binlane/binlane/internal/bank"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 func TestReadingNeedsOnlySelectAndNoCommandMigrates(t *testing.T) {

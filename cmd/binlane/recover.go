@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/ledger"
-	"github.com/binlane/binlane/internal/operator"
+	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/payout/operator"
 )
 
 type recoverResult struct {

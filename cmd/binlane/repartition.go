@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/consumer"
-	"github.com/binlane/binlane/internal/topic"
+	"github.com/binlane/binlane/internal/payout/consumer"
+	"github.com/binlane/binlane/internal/platform/topic"
 )
 
 // mostPartitions is the bound of kafka.partitions too.

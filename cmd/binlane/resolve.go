@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/attempt"
-	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/transfer"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/gate"
+	"github.com/binlane/binlane/internal/payout/gate"
 )
 
 type resumeResult struct{ steeringResult }

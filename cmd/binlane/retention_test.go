@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/binlane/binlane/internal/bank"
+	"github.com/binlane/binlane/internal/dev/bank"
 )
 
 func TestAPrunedLedgerPaysNothingAgain(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/binlane/binlane/internal/bank"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/transfer"
 )
 

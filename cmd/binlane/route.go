@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/state"
 	"github.com/binlane/binlane/internal/route"
-	"github.com/binlane/binlane/internal/state"
-	"github.com/binlane/binlane/internal/target"
+	"github.com/binlane/binlane/internal/route/target"
 	"github.com/binlane/binlane/position"
 )
 

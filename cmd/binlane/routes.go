@@ -8,11 +8,11 @@ import (
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/internal/config"
-	"github.com/binlane/binlane/internal/connect"
-	"github.com/binlane/binlane/internal/feed"
-	"github.com/binlane/binlane/internal/outbox"
+	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/route"
-	"github.com/binlane/binlane/internal/target"
+	"github.com/binlane/binlane/internal/route/feed"
+	"github.com/binlane/binlane/internal/route/outbox"
+	"github.com/binlane/binlane/internal/route/target"
 )
 
 // routes are a pipeline's outboxes, feeds and targets. Wiring them asks no server anything.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/binlane/binlane/internal/stack/stacktest"
-	"github.com/binlane/binlane/internal/status"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+	"github.com/binlane/binlane/internal/report/status"
 )
 
 // example has a page's code blocks, in order, with the scene's names in place of the page's.
@@ -24,7 +24,7 @@ type example struct {
 func newExample(t *testing.T, page string) example {
 	t.Parallel()
 	e := example{scene: newRouteScene(t, setting{})}
-	text, err := os.ReadFile("../../docs/" + page)
+	text, err := os.ReadFile("../../docs/reference/" + page)
 	must(t, err)
 	ours := strings.NewReplacer("shop", e.name, "reports.", e.name+"_reports.")
 	for _, block := range regexp.MustCompile("(?s)```\\w+\n(.*?)```").FindAllStringSubmatch(string(text), -1) {

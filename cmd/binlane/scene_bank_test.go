@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/binlane/binlane/internal/bank"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 // awaitPaid waits for the expected payments, and requires clean books.

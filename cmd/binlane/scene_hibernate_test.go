@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/binlane/binlane/internal/stack"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 // hibernateWrite is one write of the application's, in the words that it prints.

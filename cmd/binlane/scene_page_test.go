@@ -3,7 +3,7 @@ package main
 import (
 	"net/http"
 
-	"github.com/binlane/binlane/internal/stack/sidecar"
+	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 )
 
 // get asks the admin address with the token that binlane page prints. The process must have been ready once.

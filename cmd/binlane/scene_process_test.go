@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/binlane/binlane/internal/stack/sidecar"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack/sidecar"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 // plainBuild returns the path of a binlane without the race detector, which multiplies time and memory.

@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"github.com/binlane/binlane/internal/stack"
+	"github.com/binlane/binlane/internal/dev/stack"
 )
 
 func newProxy(t *testing.T, target string) *stack.Proxy {

@@ -20,10 +20,10 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
-	"github.com/binlane/binlane/internal/check"
-	"github.com/binlane/binlane/internal/connect"
-	"github.com/binlane/binlane/internal/stack"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/report/check"
 )
 
 // These hold the password that no log may. Kafka's would change under SASLprep.

@@ -10,13 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/attempt"
-	"github.com/binlane/binlane/internal/connect"
-	"github.com/binlane/binlane/internal/consumer"
-	"github.com/binlane/binlane/internal/executor"
-	"github.com/binlane/binlane/internal/gate"
-	"github.com/binlane/binlane/internal/relay"
-	"github.com/binlane/binlane/internal/scheduler"
+	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/consumer"
+	"github.com/binlane/binlane/internal/payout/executor"
+	"github.com/binlane/binlane/internal/payout/gate"
+	"github.com/binlane/binlane/internal/payout/relay"
+	"github.com/binlane/binlane/internal/payout/scheduler"
+	"github.com/binlane/binlane/internal/platform/connect"
 )
 
 const (

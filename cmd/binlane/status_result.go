@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/binlane/binlane/internal/status"
+	"github.com/binlane/binlane/internal/report/status"
 )
 
 type statusResult struct{ status.Report }

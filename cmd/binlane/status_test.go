@@ -12,10 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/binlane/binlane/internal/bank"
-	"github.com/binlane/binlane/internal/stack/sidecar"
-	"github.com/binlane/binlane/internal/stack/stacktest"
-	"github.com/binlane/binlane/internal/status"
+	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/stack/sidecar"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+	"github.com/binlane/binlane/internal/report/status"
 )
 
 // statusWatch is one binlane status --watch, which is cheaper than a process for each look.

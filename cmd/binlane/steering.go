@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/gate"
-	"github.com/binlane/binlane/internal/ledger"
+	"github.com/binlane/binlane/internal/payout/gate"
+	"github.com/binlane/binlane/internal/payout/ledger"
 )
 
 // order is what pause and resume share.

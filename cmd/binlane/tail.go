@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/binlane/binlane/cdc"
-	"github.com/binlane/binlane/internal/relay"
+	"github.com/binlane/binlane/internal/payout/relay"
 	"github.com/binlane/binlane/transfer"
 )
 

@@ -4,9 +4,9 @@ import (
 	"context"
 	"sync"
 
-	"github.com/binlane/binlane/internal/connect"
-	"github.com/binlane/binlane/internal/source"
-	"github.com/binlane/binlane/internal/tenure"
+	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/payout/tenure"
+	"github.com/binlane/binlane/internal/platform/connect"
 )
 
 // tenant keeps other pipelines off the table from its enter step until leave.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/binlane/binlane/internal/stack/sidecar"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack/sidecar"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 func TestRowValuesNeedTheTokenThatPagePrints(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/gate"
-	"github.com/binlane/binlane/internal/status"
-	"github.com/binlane/binlane/internal/trace"
+	"github.com/binlane/binlane/internal/payout/gate"
+	"github.com/binlane/binlane/internal/report/status"
+	"github.com/binlane/binlane/internal/report/trace"
 	"github.com/binlane/binlane/transfer"
 )
 

@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/binlane/binlane/internal/bank"
-	"github.com/binlane/binlane/internal/stack/sidecar"
-	"github.com/binlane/binlane/internal/stack/stacktest"
-	"github.com/binlane/binlane/internal/trace"
+	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/stack/sidecar"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+	"github.com/binlane/binlane/internal/report/trace"
 )
 
 func causesOf(t trace.Trace) string {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync"
 
-	"github.com/binlane/binlane/internal/beat"
-	"github.com/binlane/binlane/internal/retention"
+	"github.com/binlane/binlane/internal/payout/retention"
+	"github.com/binlane/binlane/internal/platform/beat"
 )
 
 // upkeep repeats the short audit, prunes the ledger and follows its recoveries, until ctx ends. Only a consumer does:

@@ -6,7 +6,7 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 func (s *scene) kafkaClient() *kafka.Client { return s.kafkaClientOf(s.kafka.Addr()) }

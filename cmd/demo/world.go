@@ -14,9 +14,9 @@ import (
 
 	_ "github.com/go-sql-driver/mysql"
 
-	"github.com/binlane/binlane/internal/bank"
-	"github.com/binlane/binlane/internal/stack"
-	"github.com/binlane/binlane/internal/stack/sidecar"
+	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 )
 
 //go:embed binlane.yaml

@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/binlane/binlane/internal/stack"
+	"github.com/binlane/binlane/internal/dev/stack"
 )
 
 // fault is one strike in a run.

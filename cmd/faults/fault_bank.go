@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/binlane/binlane/internal/bank"
+	"github.com/binlane/binlane/internal/dev/bank"
 )
 
 func (f *fault) cutBank(ctx context.Context) error { return f.cut(ctx, f.toBank) }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
-	"github.com/binlane/binlane/internal/connect"
-	"github.com/binlane/binlane/internal/stack"
+	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/platform/connect"
 )
 
 const (

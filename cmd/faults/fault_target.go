@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/binlane/binlane/internal/stack"
+	"github.com/binlane/binlane/internal/dev/stack"
 )
 
 func (f *fault) downService(ctx context.Context) error { return f.down(ctx, f.shop.toService) }

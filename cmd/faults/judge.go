@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/binlane/binlane/internal/bank"
+	"github.com/binlane/binlane/internal/dev/bank"
 )
 
 // row is a transfer as the application's table has it.

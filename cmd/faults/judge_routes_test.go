@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/binlane/binlane/internal/stack/stacktest"
-	"github.com/binlane/binlane/internal/status"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+	"github.com/binlane/binlane/internal/report/status"
 )
 
 func TestTheJudgeCatchesEachWrongOfAnOutbox(t *testing.T) {

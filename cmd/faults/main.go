@@ -1,6 +1,6 @@
 // Command faults drives three real binlane processes, MySQL, three Kafka brokers
 // and a stand-in bank through seeded faults. Beside the transfers they carry two
-// outboxes, and a feed with two targets. docs/faults.md is its manual.
+// outboxes, and a feed with two targets. docs/internals/faults.md is its manual.
 //
 // Invariants:
 //
@@ -25,7 +25,7 @@ import (
 	"syscall"
 	"text/tabwriter"
 
-	"github.com/binlane/binlane/internal/stack"
+	"github.com/binlane/binlane/internal/dev/stack"
 )
 
 // leastShare is the fewest transfers for each fault that still give it a load to meet.

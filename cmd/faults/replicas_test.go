@@ -9,9 +9,9 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
-	"github.com/binlane/binlane/internal/connect"
-	"github.com/binlane/binlane/internal/stack/sidecar"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack/sidecar"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+	"github.com/binlane/binlane/internal/platform/connect"
 )
 
 // testReplicas is here because only this package's test starts three brokers. Their default is one replica.

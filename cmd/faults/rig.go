@@ -14,8 +14,8 @@ import (
 	"github.com/go-sql-driver/mysql"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/binlane/binlane/internal/stack"
-	"github.com/binlane/binlane/internal/stack/sidecar"
+	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 )
 
 // rig is the servers and the binary, which one run after another may use.

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/binlane/binlane/internal/stack/sidecar"
+	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 )
 
 // run is one pipeline under load and faults.

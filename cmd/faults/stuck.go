@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/binlane/binlane/internal/bank"
+	"github.com/binlane/binlane/internal/dev/bank"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/binlane/binlane/internal/stack/sidecar"
+	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/binlane/binlane/internal/bank"
+	"github.com/binlane/binlane/internal/dev/bank"
 )
 
 // rejects says whether the bank turns a transfer down, which it does for one in a hundred.

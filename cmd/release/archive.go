@@ -20,7 +20,7 @@ import (
 
 // shipped are the repository's files that go with the binary.
 var shipped = []string{
-	"LICENSE", "README.md", "docs/*", "deploy/kubernetes/*.yaml", "deploy/systemd/*.service", "deploy/prometheus/alerts.yml",
+	"LICENSE", "README.md", "docs/*.md", "docs/*/*", "deploy/kubernetes/*.yaml", "deploy/systemd/*.service", "deploy/prometheus/alerts.yml",
 }
 
 // completions are named as each shell looks for them.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/binlane/binlane/internal/stack/sidecar"
+	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 )
 
 func TestAnArchiveUnpacksToAProgramWithItsFiles(t *testing.T) {
@@ -37,7 +37,7 @@ func TestAnArchiveUnpacksToAProgramWithItsFiles(t *testing.T) {
 	}
 	for path, want := range map[string]string{
 		"completions/bash/binlane": "__start_binlane", "completions/zsh/_binlane": "#compdef binlane", "completions/fish/binlane.fish": "complete -c binlane",
-		"deploy/systemd/binlane.service": "ExecStart=", "docs/installing.md": "# Installing", "LICENSE": "MIT",
+		"deploy/systemd/binlane.service": "ExecStart=", "docs/reference/installing.md": "# Installing", "LICENSE": "MIT",
 		"licences/github.com/go-sql-driver/mysql/LICENSE": "Mozilla Public License", "licences/go/LICENSE": "The Go Authors",
 	} {
 		if text, err := os.ReadFile(path); err != nil || !strings.Contains(string(text), want) {

@@ -1,4 +1,4 @@
-# The pipeline that docker-compose.yml runs. docs/configuration.md describes every key.
+# The pipeline that docker-compose.yml runs. docs/reference/configuration.md describes every key.
 name: payouts
 source:
   dsn: binlane:${MYSQL_PASSWORD}@tcp(mysql:3306)/

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/binlane/binlane/internal/stack"
+	"github.com/binlane/binlane/internal/dev/stack"
 )
 
 func TestPromtoolAcceptsTheRulesAndTheirTests(t *testing.T) {
@@ -39,10 +39,10 @@ func TestEachAlertHasATestAndItsSectionOfTheRunbook(t *testing.T) {
 	for _, alert := range alerts {
 		name := alert[1]
 		for path, want := range map[string]string{
-			"alerts.yml":               "runbook: docs/runbook.md#" + strings.ToLower(name) + "\n",
-			"alerts_test.yml":          `alertname="` + name + `"`,
-			"../../docs/runbook.md":    "\n### " + name + "\n",
-			"../../docs/monitoring.md": "(runbook.md#" + strings.ToLower(name) + ")",
+			"alerts.yml":                         "runbook: docs/runbook.md#" + strings.ToLower(name) + "\n",
+			"alerts_test.yml":                    `alertname="` + name + `"`,
+			"../../docs/runbook.md":              "\n### " + name + "\n",
+			"../../docs/reference/monitoring.md": "(../runbook.md#" + strings.ToLower(name) + ")",
 		} {
 			if !strings.Contains(read(path), want) {
 				t.Errorf("%s lacks %q", path, want)

@@ -3,7 +3,7 @@ package config
 import (
 	"time"
 
-	"github.com/binlane/binlane/internal/audit"
+	"github.com/binlane/binlane/internal/report/audit"
 )
 
 const auditPeriods = "1s to 24h, or 0 for never"

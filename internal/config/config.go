@@ -17,14 +17,14 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
-	"github.com/binlane/binlane/internal/audit"
-	"github.com/binlane/binlane/internal/connect"
-	"github.com/binlane/binlane/internal/executor"
-	"github.com/binlane/binlane/internal/export"
-	"github.com/binlane/binlane/internal/feed"
-	"github.com/binlane/binlane/internal/outbox"
-	"github.com/binlane/binlane/internal/source"
-	"github.com/binlane/binlane/internal/target"
+	"github.com/binlane/binlane/internal/payout/executor"
+	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/report/audit"
+	"github.com/binlane/binlane/internal/report/export"
+	"github.com/binlane/binlane/internal/route/feed"
+	"github.com/binlane/binlane/internal/route/outbox"
+	"github.com/binlane/binlane/internal/route/target"
 )
 
 // Config is one pipeline's configuration.

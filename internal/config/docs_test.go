@@ -18,7 +18,7 @@ func fenced(t *testing.T, page, language string) string {
 }
 
 func TestConfigurationPage(t *testing.T) {
-	page := string(must(os.ReadFile("../../docs/configuration.md")))
+	page := string(must(os.ReadFile("../../docs/reference/configuration.md")))
 	t.Setenv("MYSQL_DSN", "user:password@tcp(127.0.0.1:3306)/")
 	example := fenced(t, page, "yaml")
 
@@ -42,7 +42,7 @@ func TestConfigurationPage(t *testing.T) {
 }
 
 func TestSecurityPage(t *testing.T) {
-	example := fenced(t, string(must(os.ReadFile("../../docs/security.md"))), "yaml")
+	example := fenced(t, string(must(os.ReadFile("../../docs/reference/security.md"))), "yaml")
 	dir, load := certified(t)
 	write(t, dir+"/mysql-ca.pem", string(must(os.ReadFile(dir+"/ca.pem"))))
 	for _, name := range []string{"MYSQL_DSN", "KAFKA_PASSWORD", "TOKEN"} {
@@ -59,7 +59,7 @@ func TestSecurityPage(t *testing.T) {
 }
 
 func TestExecutorPage(t *testing.T) {
-	page := string(must(os.ReadFile("../../docs/executor.md")))
+	page := string(must(os.ReadFile("../../docs/reference/executor.md")))
 	t.Setenv("TOKEN", "t")
 	c, err := load(t, minimal[:strings.Index(minimal, "executor:")]+fenced(t, page, "yaml"))
 	if err != nil {

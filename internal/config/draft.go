@@ -9,7 +9,7 @@ import (
 	"text/template"
 	"unicode"
 
-	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/platform/connect"
 )
 
 // Draft is a first configuration, as binlane init writes it. Its values are plain text, and any

@@ -9,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/binlane/binlane/internal/executor"
+	"github.com/binlane/binlane/internal/payout/executor"
 	"github.com/binlane/binlane/transfer"
 )
 

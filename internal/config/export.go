@@ -4,8 +4,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/binlane/binlane/internal/executor"
-	"github.com/binlane/binlane/internal/export"
+	"github.com/binlane/binlane/internal/payout/executor"
+	"github.com/binlane/binlane/internal/report/export"
 )
 
 // readExport opens none of SFTP's files, which only the machine that exports needs to have.

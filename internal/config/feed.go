@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/binlane/binlane/internal/feed"
 	"github.com/binlane/binlane/internal/route"
-	"github.com/binlane/binlane/internal/target"
+	"github.com/binlane/binlane/internal/route/feed"
+	"github.com/binlane/binlane/internal/route/target"
 )
 
 func readFeed(s section, spec route.Spec) feed.Config {

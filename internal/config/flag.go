@@ -6,7 +6,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/platform/connect"
 )
 
 // flagValue lets a command-line flag be read by the rules of the file, and with its messages.

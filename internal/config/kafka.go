@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/platform/connect"
 )
 
 // brokerDefault is Kafka's own way to ask for the broker's replication factor.

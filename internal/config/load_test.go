@@ -11,10 +11,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/binlane/binlane/internal/audit"
-	"github.com/binlane/binlane/internal/executor"
-	"github.com/binlane/binlane/internal/export"
-	"github.com/binlane/binlane/internal/source"
+	"github.com/binlane/binlane/internal/payout/executor"
+	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/report/audit"
+	"github.com/binlane/binlane/internal/report/export"
 	"github.com/binlane/binlane/transfer"
 )
 

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/binlane/binlane/internal/executor"
+	"github.com/binlane/binlane/internal/payout/executor"
 	"github.com/binlane/binlane/transfer"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/binlane/binlane/internal/outbox"
+	"github.com/binlane/binlane/internal/route/outbox"
 )
 
 func readOutbox(s section, c *Config, taken *names) outbox.Config {

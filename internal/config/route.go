@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/platform/topic"
 	"github.com/binlane/binlane/internal/route"
-	"github.com/binlane/binlane/internal/topic"
 )
 
 // mostRoutes bounds each list, since each route reads the whole binlog for itself.

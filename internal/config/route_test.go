@@ -10,10 +10,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/binlane/binlane/cdc"
-	"github.com/binlane/binlane/internal/feed"
-	"github.com/binlane/binlane/internal/outbox"
 	"github.com/binlane/binlane/internal/route"
-	"github.com/binlane/binlane/internal/target"
+	"github.com/binlane/binlane/internal/route/feed"
+	"github.com/binlane/binlane/internal/route/outbox"
+	"github.com/binlane/binlane/internal/route/target"
 )
 
 // contractRoutes is the example that users were promised.

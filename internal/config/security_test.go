@@ -12,9 +12,9 @@ import (
 	"github.com/go-sql-driver/mysql"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/binlane/binlane/internal/connect"
-	"github.com/binlane/binlane/internal/stack"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+	"github.com/binlane/binlane/internal/platform/connect"
 )
 
 // certified returns a load for a folder that has certificates, and is not the working directory.

@@ -11,7 +11,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/binlane/binlane/internal/connect"
+	"github.com/binlane/binlane/internal/platform/connect"
 )
 
 var (

@@ -3,7 +3,7 @@ package config
 import (
 	"strings"
 
-	"github.com/binlane/binlane/internal/source"
+	"github.com/binlane/binlane/internal/payout/source"
 )
 
 // readWhere takes several lines too, as people write SQL.

@@ -11,10 +11,10 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/binlane/binlane/cdc"
-	"github.com/binlane/binlane/internal/connect"
-	"github.com/binlane/binlane/internal/health"
-	"github.com/binlane/binlane/internal/source"
-	"github.com/binlane/binlane/internal/state"
+	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/health"
+	"github.com/binlane/binlane/internal/platform/state"
 	"github.com/binlane/binlane/position"
 )
 

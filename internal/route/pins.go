@@ -8,7 +8,7 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
-	"github.com/binlane/binlane/internal/topic"
+	"github.com/binlane/binlane/internal/platform/topic"
 )
 
 // mostTopics keeps a mistake in the application from filling the cluster.

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/binlane/binlane/internal/beat"
+	"github.com/binlane/binlane/internal/platform/beat"
 	"github.com/binlane/binlane/position"
 )
 

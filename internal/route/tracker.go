@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/binlane/binlane/internal/health"
+	"github.com/binlane/binlane/internal/platform/health"
 )
 
 // CheckPrefix and a route's or a target's name make the name of its check on the health board.

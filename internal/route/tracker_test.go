@@ -10,7 +10,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/binlane/binlane/internal/health"
+	"github.com/binlane/binlane/internal/platform/health"
 )
 
 func TestTheFirstObstacleIsToldAndOnlyAHaltCounts(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/cdc/internal/statement"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 var ours = statement.Name{Schema: "db", Name: "t"}

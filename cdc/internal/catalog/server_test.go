@@ -21,8 +21,8 @@ import (
 
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/cdc/internal/statement"
-	"github.com/binlane/binlane/internal/stack"
-	"github.com/binlane/binlane/internal/stack/stacktest"
+	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 func TestMain(m *testing.M) { stacktest.Main(m) }

@@ -26,8 +26,8 @@ import (
 	"github.com/go-mysql-org/go-mysql/replication"
 	"github.com/go-sql-driver/mysql"
 
-	"github.com/binlane/binlane/internal/gtid"
-	"github.com/binlane/binlane/internal/mysqltls"
+	"github.com/binlane/binlane/internal/platform/gtid"
+	"github.com/binlane/binlane/internal/platform/mysqltls"
 )
 
 const (

@@ -1,0 +1,50 @@
+package simulation
+
+import (
+	"slices"
+
+	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/gate"
+	"github.com/binlane/binlane/transfer"
+)
+
+// orders are the operator's that stand. A restore takes them back to those of the backup.
+type orders struct {
+	paused, excludedIDs []string
+	lifted              []*call
+}
+
+func (o orders) standing() orders {
+	return orders{slices.Clone(o.paused), slices.Clone(o.excludedIDs), slices.Clone(o.lifted)}
+}
+
+func without(names []string, name string) []string {
+	return slices.DeleteFunc(names, func(other string) bool { return other == name })
+}
+
+func (j *judge) steered(name string, paused bool) {
+	if j.paused = without(j.paused, name); paused {
+		j.paused = append(j.paused, name)
+	} else {
+		j.disturbed(0)
+	}
+}
+
+func (j *judge) excluded(r *row) { r.decided, j.excludedIDs = true, append(j.excludedIDs, r.id) }
+
+func (j *judge) retried(r *row) {
+	r.decided, j.lifted, j.excludedIDs = true, append(j.lifted, r.refusal), without(j.excludedIDs, r.id)
+}
+
+// rejectedByOperator takes the operator's word on a suspect for every move so far.
+func (j *judge) rejectedByOperator(r *row) {
+	r.refusal = &call{claim: &claim{user: r.user, seen: r.values}, outcome: transfer.OutcomeRejected}
+}
+
+func (j *judge) restored(to orders, noticeable bool) {
+	j.stopped, j.unnoticed = noticeable, j.unnoticed || !noticeable
+	j.orders, j.restoredAt, j.recoveredAt = to, j.w.clock+attempt.SendWindow+gate.RateHorizon, 1<<62
+	j.disturbed(0)
+}
+
+func (j *judge) recovered() { j.stopped, j.recoveredAt = false, j.w.table.end.Offset }

@@ -1,0 +1,60 @@
+package simulation
+
+import (
+	"time"
+
+	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/gate"
+)
+
+const (
+	partitions = 3
+	timeout    = time.Second
+)
+
+// settings are a run's configuration, load and faults.
+type settings struct {
+	rules        attempt.Rules
+	limits       gate.Limits
+	destinations []string
+
+	instanceCount, pageSize int
+	users, transfers        int
+	// Transfers are booked until busy, and faults strike until storm.
+	busy, storm time.Duration
+	// siege means many users and one long outage, which is what a breaker is for.
+	siege bool
+	// skew is how far the source's clock is ahead of the ledger's.
+	skew   time.Duration
+	faults map[fault]bool
+}
+
+func (w *world) chooseSettings() {
+	w.rules = attempt.Rules{Name: "p", Idempotent: w.chance(40), Timeout: timeout, MaxAge: pick(w, 0, 0, 12*time.Second, time.Minute), Body: body}
+	w.rules.OtherTerms = func(sent, now []byte) bool { return sent != nil && string(sent) != string(now) }
+	if w.chance(60) {
+		w.rules.Lookups = attempt.Lookups{Enabled: true, NamesKey: w.chance(50), SettleAfter: pick(w, 0, 2*time.Second, 5*time.Second)}
+	}
+	if w.chance(35) {
+		w.rules.Mark = "claimed"
+	}
+	w.rules.WritesSucceeded = w.rules.Mark != "" || w.chance(60)
+	w.rules.WritesRejected = w.rules.Mark != "" || w.chance(60)
+	w.limits = gate.Limits{MaxInFlight: pick(w, 1, 2, 3, 5), Rate: pick(w, 0, 0, 0, 2, 20.0)}
+	if w.destinations = []string{gate.Whole}; w.chance(40) {
+		w.destinations, w.limits.PerDestination = []string{"east", "west"}, 1+w.random.IntN(w.limits.MaxInFlight)
+	}
+	w.instanceCount, w.pageSize = pick(w, 1, 2, 3), pick(w, 2, 16)
+	w.users, w.transfers = pick(w, 1, 2, 3, 6), 2+w.random.IntN(6)
+	w.busy, w.storm = pick(w, time.Second, 6*time.Second), pick(w, 10*time.Second, 25*time.Second)
+	if w.siege = w.chance(4); w.siege {
+		w.users, w.transfers, w.storm = 16, 16, pick(w, 30*time.Second, 100*time.Second)
+	}
+	w.chooseFaults()
+	w.note("idempotent=%t lookups=%+v max_age=%s mark=%q writes=%t,%t limits=%+v storm=%s", w.rules.Idempotent, w.rules.Lookups,
+		w.rules.MaxAge, w.rules.Mark, w.rules.WritesSucceeded, w.rules.WritesRejected, w.limits, w.storm)
+}
+
+func body(e *attempt.Entry, _ string, fields []byte) ([]byte, error) {
+	return []byte(e.RowUser() + "/" + string(fields)), nil
+}

@@ -1,0 +1,109 @@
+package simulation
+
+import (
+	"flag"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/binlane/binlane/transfer"
+)
+
+const (
+	usualSeeds = 5000
+	traceEnd   = 60
+)
+
+var (
+	seeds   = flag.Uint64("simulation.seeds", usualSeeds, "run the seeds from 1 to this")
+	oneSeed = flag.Uint64("simulation.seed", 0, "run only this seed, and log its whole trace")
+)
+
+func TestEveryPromiseHoldsUnderFaults(t *testing.T) {
+	if *oneSeed != 0 {
+		w := run(*oneSeed, newCoverage(), true)
+		if t.Log("\n" + strings.Join(w.trace, "\n")); w.failure != "" {
+			t.Fatal(w.failure)
+		}
+		return
+	}
+	reached, failures := newCoverage(), 0
+	for seed := uint64(1); seed <= *seeds; seed++ {
+		if run(seed, reached, false).failure == "" {
+			continue
+		}
+		w := run(seed, reached, true)
+		t.Errorf("seed %d: %s\nreplay: go test ./internal/dev/simulation -v -run TestEveryPromise -simulation.seed %d\n%s\n...\n%s",
+			seed, w.failure, seed, w.trace[0], strings.Join(w.trace[max(1, len(w.trace)-traceEnd):], "\n"))
+		if failures++; failures == 3 {
+			t.FailNow()
+		}
+	}
+	if *seeds >= usualSeeds {
+		reached.require(t)
+	}
+}
+
+func TestASeedGivesTheSameTraceTwice(t *testing.T) {
+	var previous []string
+	for seed := uint64(1); seed <= 40; seed++ {
+		first, second := run(seed, newCoverage(), true), run(seed, newCoverage(), true)
+		if !slices.Equal(first.trace, second.trace) {
+			t.Errorf("seed %d gave two traces", seed)
+		}
+		if untraced := run(seed, newCoverage(), false); untraced.events != first.events || untraced.clock != first.clock {
+			t.Errorf("seed %d runs differently when it is traced", seed)
+		}
+		if slices.Equal(first.trace, previous) {
+			t.Errorf("seed %d gave the trace of the seed before", seed)
+		}
+		previous = first.trace
+	}
+}
+
+// milestone is something that the runs must reach, or the judge's silence means little.
+type milestone string
+
+const (
+	reachedRepeat      milestone = "a repeat"
+	reachedLookup      milestone = "a doubt that a lookup settled"
+	reachedLateAnswer  milestone = "an answer to a former claim"
+	reachedStaleClaim  milestone = "a claim that was too old to send"
+	reachedFence       milestone = "a turn of a former owner"
+	reachedParking     milestone = "a parked call"
+	reachedSharing     milestone = "two instances' demands for slots"
+	reachedSpent       milestone = "a breaker without probes"
+	reachedOutageBound milestone = "an outage whose doubts were counted"
+	reachedStop        milestone = "a ledger that was behind its witness"
+	reachedSuspect     milestone = "a suspect that had been paid"
+	reachedRefusal     milestone = "a refused resolution"
+	reachedRestart     milestone = "a payment after a rejection"
+)
+
+// coverage counts over many runs.
+type coverage struct {
+	states     map[transfer.State]int
+	faults     map[fault]int
+	milestones map[milestone]int
+}
+
+func newCoverage() *coverage {
+	return &coverage{map[transfer.State]int{}, map[fault]int{}, map[milestone]int{}}
+}
+
+func (c *coverage) require(t *testing.T) {
+	requireEach(t, c.faults, slices.Concat(processFaults, otherFaults)...)
+	requireEach(t, c.states, transfer.StateWaiting, transfer.StateSending, transfer.StateInDoubt, transfer.StateHeld,
+		transfer.StateSucceeded, transfer.StateRejected, transfer.StateDeferred, transfer.StateSkipped, transfer.StateExcluded)
+	requireEach(t, c.milestones, reachedRepeat, reachedLookup, reachedLateAnswer, reachedStaleClaim, reachedFence, reachedParking,
+		reachedSharing, reachedSpent, reachedOutageBound, reachedStop, reachedSuspect, reachedRefusal, reachedRestart)
+}
+
+func requireEach[K ~string](t *testing.T, counts map[K]int, names ...K) {
+	t.Log(counts)
+	for _, name := range names {
+		if counts[name] == 0 {
+			t.Errorf("no seed reached %q", name)
+		}
+	}
+}

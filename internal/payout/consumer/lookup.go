@@ -1,0 +1,129 @@
+package consumer
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/executor"
+	"github.com/binlane/binlane/internal/payout/gate"
+	"github.com/binlane/binlane/internal/payout/ledger"
+)
+
+const (
+	lookupCheck = "lookups"
+	// An instance has at most so many lookups out, and begins them so far apart.
+	mostLookups   = 8
+	lookupSpacing = 20 * time.Millisecond
+)
+
+// looker asks the executor about calls in doubt. A lookup moves no money, so it
+// needs no claim and takes no slot, and goes on while calls are paused.
+type looker struct {
+	*herald
+	owned *ownership
+
+	mu  sync.Mutex
+	out map[uint64]string // the destination of each entry that is being looked up, by its Seq
+}
+
+func (l *looker) limit() int { return min(mostLookups, l.Limits.MaxInFlight) }
+
+// busy returns the destinations that have half of the lookups. One that hangs must leave the rest to the others.
+func (l *looker) busy() (destinations []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	counts := map[string]int{}
+	for _, destination := range l.out {
+		if counts[destination]++; destination != gate.Whole && counts[destination] == (l.limit()+1)/2 {
+			destinations = append(destinations, destination)
+		}
+	}
+	return destinations
+}
+
+// begin reports whether e was not being looked up already.
+func (l *looker) begin(e *attempt.Entry) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_, out := l.out[e.Seq]
+	l.out[e.Seq] = e.Destination
+	return !out
+}
+
+func (l *looker) end(e *attempt.Entry) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.out, e.Seq)
+}
+
+func (l *looker) run(ctx context.Context) {
+	l.out = map[uint64]string{}
+	var lookups errgroup.Group
+	lookups.SetLimit(l.limit())
+	defer func() { _ = lookups.Wait() }()
+	spacing := lookupSpacing
+	if l.Limits.Rate > 0 {
+		spacing = max(spacing, time.Duration(float64(time.Second)/l.Limits.Rate))
+	}
+	for l.activity.poll(ctx, pageLife, nil) {
+		if l.activity.idle() {
+			continue
+		}
+		query, cancel := context.WithTimeout(ctx, queryTimeout)
+		// The lanes check reports a ledger that fails.
+		doubts, now, _ := l.Ledger.Doubts(query, l.Rules.Lookups.Enabled, l.owned.list(), l.busy(), 4*mostLookups)
+		cancel()
+		for _, e := range doubts {
+			if slices.Contains(l.busy(), e.Destination) || !l.begin(e) {
+				continue
+			}
+			lookups.Go(func() error {
+				defer l.end(e)
+				l.lookUp(ctx, e, now)
+				return nil
+			})
+			if !pause(ctx, spacing) {
+				return
+			}
+		}
+	}
+}
+
+func (l *looker) ask(ctx context.Context, e *attempt.Entry) executor.Answer {
+	ctx, cancel := context.WithTimeout(ctx, l.Rules.Timeout)
+	defer cancel()
+	return l.Executor.LookUp(ctx, executor.Values{ID: e.Transfer, User: e.RowUser(), Key: l.Rules.Key(e.Transfer, e.Attempt), Fields: e.Fields})
+}
+
+func (l *looker) lookUp(ctx context.Context, e *attempt.Entry, askedAt time.Time) {
+	lookupOf := func(a executor.Answer) ledger.Lookup {
+		return ledger.Lookup{
+			Ref: ledger.Ref{Seq: e.Seq, Transfer: e.Transfer}, Attempt: e.Attempt, Status: a.Status, Body: a.Body,
+			Lookup: attempt.Lookup{Call: e.Call, AskedAt: askedAt, Outcome: a.Outcome, Cause: a.Cause, RetryAfter: a.RetryAfter, Proven: statesRefusal(a)},
+		}
+	}
+	found := lookupOf(l.ask(ctx, e))
+	// The same answer must come on both sides of the proof, since a service can break or mend in between.
+	if l.Rules.NeedsProof(e, found.Lookup) && l.knowsPayments(ctx, e) {
+		first := found.Outcome
+		found = lookupOf(l.ask(ctx, e))
+		found.Proven = found.Proven || found.Outcome == first
+	}
+
+	query, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	change, err := l.Ledger.LookedUp(query, &l.Rules, found)
+	if ctx.Err() != nil {
+		return // it stays due
+	}
+	if l.Health.Warn(lookupCheck, err); change != nil {
+		l.Log.Info().Uint64("entry", e.Seq).Str("state", string(change.Entry.State)).Msg("a lookup has settled a call in doubt")
+		l.announce(*change)
+		l.owned.changed.send()
+	}
+}

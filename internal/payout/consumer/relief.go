@@ -1,0 +1,53 @@
+package consumer
+
+import (
+	"context"
+	"errors"
+
+	"github.com/segmentio/kafka-go"
+
+	"github.com/binlane/binlane/internal/payout/ledger"
+)
+
+const reliefCheck = "intake"
+
+// Relieve takes records into the ledger whenever the group has no member to do so, until ctx
+// ends. It makes no call, and needs no Executor, Rules, Limits, LogEnd or AwaitRelay.
+func (c *Consumer) Relieve(ctx context.Context) {
+	for pause(ctx, pauseAfterError) {
+		// A consumer that starts meanwhile takes its partitions, or takes them back.
+		if err := c.relieve(ctx); ctx.Err() == nil && !errors.Is(err, ledger.ErrFenced) {
+			c.Health.Warn(reliefCheck, err)
+		}
+	}
+}
+
+func (c *Consumer) relieve(ctx context.Context) error {
+	mark, err := c.Topic.Mark(ctx)
+	for partition := 0; partition < len(mark.Ends) && err == nil; partition++ {
+		if mark.Pinned.Offsets[partition] >= mark.Ends[partition] {
+			continue
+		}
+		if empty, err := c.groupIsEmpty(ctx); !empty {
+			return err
+		}
+		in := &intake{Consumer: c, topicID: mark.Pinned.ID, moved: func(int64) {}}
+		for err = in.take(ctx, partition); err == nil && in.offset < mark.Ends[partition]; {
+			err = in.fetch(ctx)
+		}
+	}
+	return err
+}
+
+func (c *Consumer) groupIsEmpty(ctx context.Context) (bool, error) {
+	described, err := c.Topic.Kafka.Client.DescribeGroups(ctx, &kafka.DescribeGroupsRequest{GroupIDs: []string{c.Group}})
+	if err != nil {
+		return false, err
+	}
+	for _, group := range described.Groups {
+		if group.Error != nil || len(group.Members) > 0 {
+			return false, group.Error
+		}
+	}
+	return true, nil
+}

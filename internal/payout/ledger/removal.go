@@ -1,0 +1,82 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+
+	"github.com/binlane/binlane/internal/payout/attempt"
+)
+
+// Removal says which rows a change in the binlog removed.
+type Removal struct {
+	// AnyRow means that DDL removed rows without naming them. Transfer is then "".
+	AnyRow   bool
+	Transfer string
+}
+
+// NoteRemovals stores where in the binlog rows were removed, in place of any earlier time.
+// No step changes these, so it does without the pipeline's lock.
+func (l *Ledger) NoteRemovals(ctx context.Context, removals map[Removal]attempt.Move) error {
+	insert := inserter{to: l.db, head: "REPLACE INTO removals (pipeline, any_row, transfer_id, place)"}
+	for removal, move := range removals {
+		place, err := json.Marshal(move)
+		if err == nil {
+			err = insert.add(ctx, len(removal.Transfer)+len(place), l.pipeline, removal.AnyRow, []byte(removal.Transfer), place)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return insert.finish(ctx)
+}
+
+// Removals returns those of the transfers that have any.
+func (l *Ledger) Removals(ctx context.Context, transfers ...string) (map[string]attempt.Removals, error) {
+	return readRemovals(ctx, l.db, l.pipeline, transfers)
+}
+
+func readRemovals(ctx context.Context, q querier, pipeline int, transfers []string) (map[string]attempt.Removals, error) {
+	if len(transfers) == 0 {
+		return nil, nil
+	}
+	noted := map[Removal]attempt.Move{}
+	scan := func(rows *sql.Rows) (removal Removal, err error) {
+		var place []byte
+		var move attempt.Move
+		if err = rows.Scan(&removal.AnyRow, &removal.Transfer, &place); err == nil {
+			err = json.Unmarshal(place, &move)
+		}
+		noted[removal] = move
+		return removal, err
+	}
+	_, err := collect(ctx, q, scan, "SELECT any_row, transfer_id, place FROM removals WHERE pipeline = ? AND (any_row = TRUE OR any_row = FALSE AND transfer_id IN ("+
+		placeholders(len(transfers))+"))", arguments(pipeline, transfers)...)
+	if err != nil {
+		return nil, fmt.Errorf("read the removals of rows: %w", err)
+	}
+	found := map[string]attempt.Removals{}
+	for _, id := range transfers {
+		removals := attempt.Removals{Deleted: noted[Removal{Transfer: id}], Emptied: noted[Removal{AnyRow: true}]}
+		if removals != (attempt.Removals{}) {
+			found[id] = removals
+		}
+	}
+	return found, nil
+}
+
+// addRemovals is only for the turns that an ending bars, which are few.
+func (s *step) addRemovals(ctx context.Context, turns []Turn) error {
+	var barred []string
+	for _, t := range turns {
+		if e := s.entry(t.Ref); e.Chore == attempt.ChoreCall && s.histories[t.Transfer].Obstacle(e.Move) != nil {
+			barred = append(barred, t.Transfer)
+		}
+	}
+	removals, err := readRemovals(ctx, s.tx, s.pipeline, barred)
+	for i := range turns {
+		turns[i].Row.Removals = removals[turns[i].Transfer]
+	}
+	return err
+}

@@ -1,0 +1,78 @@
+package relay
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/payout/gaps"
+	"github.com/binlane/binlane/position"
+)
+
+const (
+	// StateCheck names the state's server on the health board.
+	StateCheck = "state"
+	gapCheck   = "gap"
+)
+
+// sweeps reports whether a running relay clears the gap by itself.
+func (r *Relay) sweeps(gap *position.Gap) bool { return gaps.SweptByRelay(gap, r.SweepOnGap) }
+
+// WatchGap keeps the process from being ready while a gap is open, whoever found it, until ctx ends.
+func (r *Relay) WatchGap(ctx context.Context) {
+	for ctx.Err() == nil {
+		live, err := r.peek(ctx)
+		switch {
+		case ctx.Err() != nil:
+		case err != nil:
+			r.Health.Report(StateCheck, fmt.Errorf("cannot read binlane's state: look at the server that keeps it (%w)", err))
+		default:
+			r.reportGap(live)
+			r.Health.Report(StateCheck, nil)
+		}
+		if err != nil || live.Gap != nil {
+			pause(ctx, haltPoll)
+		} else {
+			awaitWatch(ctx)
+		}
+	}
+}
+
+func (r *Relay) reportGap(live position.Live) {
+	switch {
+	case live.Gap == nil:
+		r.Health.Report(gapCheck, nil)
+	case live.Gap.Cause == gaps.Existing:
+		r.Health.Pending(gapCheck, "a relay has yet to publish the rows that the first start found")
+	default:
+		cure := "the relay is halted until you run binlane sweep"
+		if r.sweeps(live.Gap) {
+			cure = "a running relay sweeps the table by itself"
+		}
+		r.Health.Report(gapCheck, fmt.Errorf("gap at %s (%s): %s; %s", live.Checkpoint.Position, live.Gap.Cause, live.Gap.Detail, cure))
+	}
+}
+
+// Set moves the live position, and returns the gap that is open afterwards, if
+// any. Going back only repeats records. Any other move may skip some, so it is a gap.
+func (r *Relay) Set(ctx context.Context, to position.Checkpoint, dryRun bool) (*position.Gap, error) {
+	live, err := r.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	back, err := r.Binlog.Reached(ctx, live.Checkpoint.Position, to.Position)
+	if err == nil {
+		to, err = cdc.Remember(to, live.Checkpoint)
+	}
+	if err != nil {
+		return nil, err
+	}
+	gap := live.Gap
+	if gap == nil && !back {
+		gap = &position.Gap{Cause: gaps.Set, Detail: fmt.Sprintf("binlane position set skipped the log from %s", live.Checkpoint.Position)}
+	}
+	if dryRun {
+		return gap, nil
+	}
+	return gap, r.replace(ctx, live.Fence, to, gap)
+}

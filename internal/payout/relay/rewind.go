@@ -1,0 +1,35 @@
+package relay
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/binlane/binlane/internal/payout/gaps"
+	"github.com/binlane/binlane/position"
+)
+
+const rewindCheck = "rewind"
+
+// appended opens a gap if Kafka has put a batch where records were before, as after an unclean
+// election. Intake cannot tell once the log has regrown, or if it had not got so far.
+//
+// The batch does not count as acknowledged until the gap is on record.
+func (p *publisher) appended(ctx context.Context, partition int, first, next int64) {
+	r, end := p.relay, p.ends[partition]
+	if p.ends[partition] = next; first >= end || first < 0 {
+		return
+	}
+	p.rewound.Store(true)
+	gap := position.Gap{Cause: gaps.Topic, Detail: fmt.Sprintf(
+		"partition %d of topic %s went back from offset %d to %d, so a broker lost records or the topic was deleted and made again", partition, r.Topic.Name, end, first)}
+	defer r.Health.Report(rewindCheck, nil)
+	for ; ctx.Err() == nil; pause(ctx, pauseAfterError) {
+		// Closing the publisher must not cut the report short.
+		query, cancel := context.WithTimeout(context.WithoutCancel(ctx), queryTimeout)
+		err := r.Positions.ReportGap(query, gap)
+		if cancel(); err == nil {
+			return
+		}
+		r.Health.Report(rewindCheck, fmt.Errorf("%s; this gap is not on record yet, so run binlane sweep if the process ends now (%w)", gap.Detail, err))
+	}
+}

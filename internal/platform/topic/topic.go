@@ -1,0 +1,212 @@
+// Package topic binds a pipeline to its Kafka topic, and reads the topic's offsets.
+//
+// Invariants:
+//   - The topic is created only before it is pinned in the ledger. One that goes
+//     missing later has lost records, and making it anew would hide that.
+//   - Records that were on the topic before it was pinned are never taken in.
+//   - The ledger's offsets are those of the topic with the pinned id. Nothing is taken
+//     in from another, and only a sweep pins it.
+package topic
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/platform/connect"
+)
+
+const (
+	requestTimeout = 5 * time.Second
+	pollEvery      = 100 * time.Millisecond
+)
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
+
+// IsName reports whether Kafka allows the name for a topic.
+func IsName(name string) bool {
+	return len(name) <= 249 && name != "." && name != ".." && namePattern.MatchString(name)
+}
+
+// Spec says which topic to use, and how to create it.
+type Spec struct {
+	Name       string
+	Partitions int
+	// ReplicationFactor is 0 for one that fits the cluster, and -1 for the broker's default.
+	ReplicationFactor int
+}
+
+// Topic is a pipeline's topic.
+type Topic struct {
+	Kafka *connect.Kafka
+	Name  string
+
+	// book is nil unless the topic came from Bind. It is then good only for asking Kafka.
+	book *ledger.Ledger
+}
+
+// Bind returns the pipeline's topic. The first call ever creates it if need be, and pins it.
+func Bind(ctx context.Context, cluster *connect.Kafka, book *ledger.Ledger, spec Spec) (*Topic, error) {
+	t := &Topic{Kafka: cluster, Name: spec.Name, book: book}
+	pinned, err := book.Topic(ctx)
+	if err == nil && pinned.Partitions == 0 {
+		if err = t.pin(ctx, spec); err == nil {
+			pinned, err = book.Topic(ctx)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if pinned.Name != spec.Name {
+		return nil, fmt.Errorf("the pipeline's records are on topic %s, and would be lost with %s: set kafka.topic to %[1]s", pinned.Name, spec.Name)
+	}
+	if pinned.ID == "" {
+		err = t.identify(ctx, len(pinned.Offsets))
+	}
+	return t, err
+}
+
+// Find returns the topic that the pipeline is bound to. It writes nothing, and asks Kafka nothing.
+func Find(ctx context.Context, cluster *connect.Kafka, book *ledger.Ledger) (*Topic, error) {
+	pinned, err := book.Topic(ctx)
+	if err == nil && pinned.Partitions == 0 {
+		err = errors.New("the pipeline has never reached Kafka, so it has no partitions yet: set kafka.partitions, and start binlane run")
+	}
+	return &Topic{Kafka: cluster, Name: pinned.Name, book: book}, err
+}
+
+func (t *Topic) pin(ctx context.Context, spec Spec) error {
+	ends, err := t.Ensure(ctx, spec)
+	if err != nil {
+		return err
+	}
+	return t.book.PinTopic(ctx, t.Name, ends)
+}
+
+// Ensure creates the topic if there is none, and returns the ends of all its partitions.
+func (t *Topic) Ensure(ctx context.Context, spec Spec) ([]int64, error) {
+	count, err := t.count(ctx)
+	if errors.Is(err, kafka.UnknownTopicOrPartition) {
+		if err = t.create(ctx, spec); err == nil {
+			count, err = t.count(ctx)
+		}
+	}
+	if err != nil {
+		return nil, t.Kafka.Explain(ctx, err)
+	}
+	return t.newEnds(ctx, count)
+}
+
+// newEnds is Ends for partitions that may be new, and take a moment to get their leaders.
+func (t *Topic) newEnds(ctx context.Context, partitions int) ([]int64, error) {
+	ends, err := t.Ends(ctx, partitions)
+	for began := time.Now(); errors.As(err, new(kafka.Error)) && time.Since(began) < 2*requestTimeout && ctx.Err() == nil; {
+		time.Sleep(pollEvery)
+		ends, err = t.Ends(ctx, partitions)
+	}
+	return ends, err
+}
+
+func (t *Topic) count(ctx context.Context) (int, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	metadata, err := t.Kafka.Client.Metadata(ctx, &kafka.MetadataRequest{Topics: []string{t.Name}})
+	if err != nil {
+		return 0, err
+	}
+	if len(metadata.Topics) == 0 {
+		return 0, kafka.UnknownTopicOrPartition
+	}
+	return len(metadata.Topics[0].Partitions), metadata.Topics[0].Error
+}
+
+// hidden tells a topic that ACLs hide from one that is gone. The cluster's list of topics has neither.
+func (t *Topic) hidden(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	if !t.Kafka.Security.Identifies() {
+		return false
+	}
+	allowed, err := t.Kafka.Allowed(ctx, t.Name, "")
+	return err == nil && allowed.Topic.Lack(kmsg.ACLOperationDescribe)
+}
+
+func (t *Topic) create(ctx context.Context, spec Spec) error {
+	ctx, cancel := context.WithTimeout(ctx, 3*requestTimeout)
+	defer cancel()
+	cluster, err := t.Kafka.Client.Metadata(ctx, &kafka.MetadataRequest{Topics: []string{t.Name}})
+	if err != nil {
+		return err
+	}
+	plan, err := t.Plan(ctx, spec, len(cluster.Brokers))
+	if err != nil {
+		return err
+	}
+	created, err := t.Kafka.Client.CreateTopics(ctx, t.request(plan))
+	if err != nil {
+		return err
+	}
+	if err := created.Errors[t.Name]; errors.Is(err, kafka.TopicAuthorizationFailed) {
+		return fmt.Errorf("the account may neither see topic %s nor create it: give it the ACLs that binlane check prints, or correct its name", t.Name)
+	} else if err != nil && !errors.Is(err, kafka.TopicAlreadyExists) {
+		return fmt.Errorf("cannot create topic %s: create it yourself, or correct kafka.partitions and kafka.replication_factor (%w)", t.Name, err)
+	}
+	return nil
+}
+
+// Ends returns the offset after the last acknowledged record of each of the first partitions.
+// It asks every leader, so it also tests that the topic can be reached.
+func (t *Topic) Ends(ctx context.Context, partitions int) ([]int64, error) {
+	ends, err := t.offsets(ctx, partitions, kafka.LastOffset)
+	return ends, t.Kafka.Explain(ctx, err)
+}
+
+// Starts returns the offset of the oldest record of each of the first partitions.
+func (t *Topic) Starts(ctx context.Context, partitions int) ([]int64, error) {
+	starts, err := t.offsets(ctx, partitions, kafka.FirstOffset)
+	return starts, t.Kafka.Explain(ctx, err)
+}
+
+func (t *Topic) offsets(ctx context.Context, partitions int, which int64) ([]int64, error) {
+	count, err := t.count(ctx)
+	// Another process may just have added partitions.
+	for began := time.Now(); err == nil && count < partitions && time.Since(began) < 2*connect.MetadataLife; {
+		time.Sleep(pollEvery)
+		count, err = t.count(ctx)
+	}
+	switch {
+	case errors.Is(err, kafka.UnknownTopicOrPartition) && t.hidden(ctx):
+		return nil, fmt.Errorf("the account may not see topic %s: give it the ACLs that binlane check prints (%w)", t.Name, kafka.TopicAuthorizationFailed)
+	case errors.Is(err, kafka.UnknownTopicOrPartition):
+		return nil, fmt.Errorf("topic %s was deleted, which leaves a gap: create it again with %d partitions, then run binlane sweep (%w)", t.Name, partitions, err)
+	case err != nil:
+		return nil, err
+	case count < partitions:
+		return nil, fmt.Errorf("topic %s was deleted and made again with too few partitions, which leaves a gap: give it %d, then run binlane sweep (%w)",
+			t.Name, partitions, kafka.UnknownTopicOrPartition)
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	requests := make([]kafka.OffsetRequest, partitions)
+	for i := range requests {
+		requests[i] = kafka.OffsetRequest{Partition: i, Timestamp: which}
+	}
+	listed, err := t.Kafka.Client.ListOffsets(ctx, &kafka.ListOffsetsRequest{Topics: map[string][]kafka.OffsetRequest{t.Name: requests}})
+	if err != nil {
+		return nil, fmt.Errorf("topic %s is not available: look at its brokers (%w)", t.Name, err)
+	}
+	offsets := make([]int64, partitions)
+	for _, p := range listed.Topics[t.Name] {
+		if p.Error != nil {
+			return nil, fmt.Errorf("partition %d of topic %s is not available: look at its brokers (%w)", p.Partition, t.Name, p.Error)
+		}
+		offsets[p.Partition] = max(p.FirstOffset, p.LastOffset) // the one not asked for is -1
+	}
+	return offsets, nil
+}

@@ -1,0 +1,252 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/route"
+	"github.com/binlane/binlane/internal/route/feed"
+	"github.com/binlane/binlane/internal/route/outbox"
+)
+
+// targetsAtOnce keeps many copies on one server from using up its connections.
+const targetsAtOnce = 16
+
+// routeRun is one pass over the checks of an outbox or a feed.
+type routeRun struct {
+	report
+	*route.Route
+	run *run
+
+	// table is nil unless it can be read, and fits means that its columns are as configured.
+	table     *source.Survey
+	fits      bool
+	sweepable bool
+	// fields is nil unless this is a feed that fits.
+	fields []feed.Field
+
+	// compactionHarm is "" if the topic may be compacted.
+	compactionHarm string
+	targets        []*targetRun
+}
+
+// checkRoutes asks the source about one route after another. Topics and targets go side by side, since each may take seconds.
+func (r *run) checkRoutes(ctx context.Context) {
+	var routes []*routeRun
+	begin := func(of *route.Route, checkTable func(*routeRun, context.Context)) *routeRun {
+		u := &routeRun{report: report{route: of.Name}, Route: of, run: r}
+		routes = append(routes, u)
+		within(ctx, partTimeout, func(ctx context.Context) {
+			if r.server == nil {
+				u.unchecked("table", "it needs a connection to the source")
+			} else {
+				u.checkFilters(ctx, r.server, u.Table.Schema)
+				checkTable(u, ctx)
+			}
+		})
+		within(ctx, partTimeout, u.checkPosition)
+		return u
+	}
+	for _, o := range r.Outboxes {
+		u := begin(outbox.New(o, r.sourceDB), func(u *routeRun, ctx context.Context) { u.checkOutbox(ctx, o) })
+		u.compactionHarm = "since compaction keeps only each key's latest message, and refuses one without a key"
+	}
+	for _, f := range r.Feeds {
+		u := begin(feed.New(f, feed.Origin{}, r.scanDB), func(u *routeRun, ctx context.Context) { u.checkFeed(ctx, f) })
+		if f.Key != nil {
+			u.compactionHarm = "unless the feed's key is unique, since compaction keeps only one row of each key"
+		} else if !f.Tombstones {
+			u.compactionHarm = "or else tombstones: true, without which compaction never forgets a deleted row"
+		}
+		for _, t := range r.Targets {
+			if t.Feed.Name == f.Name {
+				u.targets = append(u.targets, &targetRun{report: report{route: t.FullName()}, Config: t, feed: u})
+				u.compactionHarm = "since a target that is behind may find only a delete's tombstone, and keep the row"
+			}
+		}
+	}
+
+	var all sync.WaitGroup
+	slots := make(chan struct{}, targetsAtOnce)
+	for _, u := range routes {
+		all.Go(func() { within(ctx, partTimeout, u.checkTopic) })
+		for _, t := range u.targets {
+			all.Go(func() {
+				slots <- struct{}{}
+				defer func() { <-slots }()
+				t.check(ctx)
+			})
+		}
+	}
+	all.Wait()
+	for _, u := range routes {
+		r.findings = append(r.findings, u.findings...)
+		for _, t := range u.targets {
+			r.findings = append(r.findings, t.findings...)
+		}
+	}
+}
+
+func (u *routeRun) checkOutbox(ctx context.Context, o outbox.Config) {
+	c, s, privileges := o.Columns, u.run.server, "SELECT"
+	if c.Status != "" {
+		privileges += ", UPDATE"
+	}
+	if u.table = u.survey(ctx, s, u.Table, privileges, "or correct the outbox's table, if the name is wrong"); u.table == nil {
+		return
+	}
+	u.checkEngine(u.table, Wrong, "or a message is published although its transaction is rolled back")
+
+	// Verify tries the status last, so these two errors mean that the columns fit. Each has a finding of its own.
+	err := u.Work.Verify(ctx, u.SweepFirst)
+	refused := denied(err)
+	if refused || errors.Is(err, source.ErrReadOnly) {
+		err = nil
+	}
+	u.checkFit(ctx, err, fmt.Sprintf("id is %s, message_id is %s, type is %s, key is %s, payload is %s", c.ID, c.MessageID, c.Type, c.Key, c.Payload))
+	if c.Status == "" {
+		return
+	}
+	// A message is made from an update when its row is set to wait again.
+	u.checkPartialJSON(s, columnsOf(u.table, c.Type, c.Key, c.Payload))
+	u.checkStatusGrant(ctx, c.Status, refused)
+}
+
+func (u *routeRun) checkStatusGrant(ctx context.Context, status string, refused bool) {
+	const check = "grant_update"
+	s := u.run.server
+	if !u.fits || !s.Primary().Met {
+		u.unchecked(check, "it needs the columns, and a server that takes writes")
+		return
+	}
+	// This also tries to lock a row, which a grant on some columns does not allow on every server.
+	switch writable, err := s.Writable(ctx, u.Table.Schema, u.Table.Name, status); {
+	case err != nil:
+		u.failed(check, err)
+	case refused || !writable.Met:
+		u.judge(check, Wrong, source.Condition{
+			Found: "the account of source.dsn may not keep the statuses in " + u.Table.String(), Needed: "UPDATE", Remedy: s.Grant("UPDATE", u.table.Name),
+		})
+	default:
+		u.ok(check, "the account may keep the statuses in "+u.Table.String())
+	}
+}
+
+func (u *routeRun) checkFeed(ctx context.Context, f feed.Config) {
+	if u.table = u.survey(ctx, u.run.server, u.Table, "SELECT", "or correct the feed's table, if the name is wrong"); u.table == nil {
+		return
+	}
+	u.checkEngine(u.table, Advice, "or a snapshot's reads lock the table, and a crash can leave it unlike the binlog")
+	usage, err := f.Usage(u.table.Layout)
+	if u.fields = usage.Fields; err == nil {
+		err = u.Work.Verify(ctx, u.SweepFirst)
+	}
+	names := make([]string, len(u.fields))
+	for i, field := range u.fields {
+		names[i] = field.Name
+	}
+	if u.checkFit(ctx, err, "the fields are ["+strings.Join(names, ", ")+"]"); u.fields == nil {
+		u.unchecked("foreign_keys", "they need the columns")
+		return
+	}
+	u.checkCascades(usage.Read)
+	u.checkPartialJSON(u.run.server, usage.Read)
+}
+
+// checkFit reports what Verify said. A route may begin on a table that it cannot sweep, but then it can never leave a gap.
+func (u *routeRun) checkFit(ctx context.Context, misfit error, found string) {
+	if misfit != nil {
+		u.failed("columns", misfit)
+		return
+	}
+	u.fits = true
+	u.ok("columns", found)
+	if !u.SweepFirst {
+		if err := u.Work.Verify(ctx, true); err != nil {
+			u.add(Finding{Check: "sweep", Result: Advice, Found: err.Error(), Needed: "a table that can be swept, or nothing can clear a gap"})
+			return
+		}
+	}
+	u.sweepable = true
+	u.ok("sweep", "the table can be swept")
+}
+
+// checkCascades looks for the changes that InnoDB makes by itself to what a feed reads.
+func (u *routeRun) checkCascades(read []*column.Column) {
+	const check = "foreign_keys"
+	if logsCascades(u.run.server) {
+		u.ok(check, "this server logs what a foreign key cascades")
+		return
+	}
+	before := len(u.findings)
+	for _, key := range u.table.ForeignKeys {
+		isRead := slices.ContainsFunc(read, func(c *column.Column) bool {
+			return slices.ContainsFunc(key.Columns, func(name string) bool { return strings.EqualFold(name, c.Name) })
+		})
+		var actions []string
+		if key.OnDelete == "CASCADE" || key.OnDelete != "" && isRead {
+			actions = append(actions, "ON DELETE "+key.OnDelete)
+		}
+		if key.OnUpdate != "" && isRead {
+			actions = append(actions, "ON UPDATE "+key.OnUpdate)
+		}
+		if actions == nil {
+			continue
+		}
+		key.OnDelete = "" // which Restrict would keep
+		u.add(Finding{
+			Check: check, Result: Advice,
+			Found:  fmt.Sprintf("foreign key %s to %s has %s, which leaves no trace in the binlog", key.Name, key.ParentTable, strings.Join(actions, " and ")),
+			Needed: "no cascade, or the feed misses those changes",
+			SQL:    u.table.Restrict(key),
+			Fix:    "this copies the table, and afterwards the application must change these rows before their parent; or else run binlane route sweep " + u.Name + " after a cascade",
+		})
+	}
+	if len(u.findings) == before {
+		u.ok(check, "no foreign key cascades a change into what the feed reads")
+	}
+}
+
+func (u *routeRun) checkPosition(ctx context.Context) {
+	const check = "position"
+	r := u.run
+	if !r.stateReadable {
+		u.unchecked(check, "it needs the state")
+		return
+	}
+	stored, err := route.Load(ctx, r.stateDB, r.Name, u.Name)
+	switch {
+	case denied(err):
+		u.unchecked(check, "it needs the state schema")
+		return
+	case absent(err):
+		u.ok(check, "there is none yet; the route begins at the end of the binlog")
+		return
+	case err != nil:
+		u.failed(check, err)
+		return
+	case stored.Note.Table != u.Table.String():
+		u.add(Finding{
+			Check: "name", Result: Wrong, Found: fmt.Sprintf("the route %q has followed table %s", u.Name, stored.Note.Table),
+			Needed: u.Table.String(), Fix: "correct its table, or give the new route its own name",
+		})
+		u.unchecked(check, "the saved one is another table's")
+		return
+	}
+	at, sweep := stored.Checkpoint.Position, "run binlane route sweep "+u.Name
+	switch gap := r.findGap(ctx, &u.report, stored.Live); {
+	case gap == nil:
+	case !u.sweepable:
+		u.add(gapFinding(Wrong, at, gap, "see to it that the table can be swept, and then "+sweep))
+	case u.SweepOnGap:
+		u.add(gapFinding(Advice, at, gap, "a running route sweeps the table by itself"))
+	default:
+		u.add(gapFinding(Wrong, at, gap, sweep))
+	}
+}

@@ -1,0 +1,245 @@
+package status
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"database/sql/driver"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/platform/beat"
+	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/health"
+	"github.com/binlane/binlane/internal/platform/state"
+	"github.com/binlane/binlane/internal/route"
+)
+
+const (
+	heartbeatCheck = "heartbeat"
+	// lookEvery must be well under the pool's wait_timeout, which frees a frozen process's lock.
+	lookEvery = 2 * time.Second
+	// writeEvery is for a heartbeat that has not changed. Each write goes into the binlog.
+	writeEvery = 10 * time.Second
+	// keepingUp is the lag under which a relay's heartbeat is not written sooner for it.
+	keepingUp = 3 * time.Second
+
+	tidyEvery    = time.Hour
+	recountEvery = 5 * time.Minute
+)
+
+// Heart writes a running process's heartbeat, and has the ledger recounted when that is needed.
+// Set its fields, then call Start.
+type Heart struct {
+	Name    string
+	Process Process
+	State   *sql.DB
+	Board   *health.Board
+	Routes  []*route.Tracker
+	// Ledger and Through are nil if there are no transfers.
+	Ledger *ledger.Ledger
+	// Through returns the time before which this process's relay has published every move, or zero.
+	Through func() time.Time
+
+	// conn holds the lock of session, or is nil.
+	conn    *sql.Conn
+	session string
+	beat    heartbeat
+	pace    pace
+	written writing
+
+	tidiedAt, recountedAt time.Time
+	running               sync.WaitGroup
+}
+
+// writing is one write of the heartbeat.
+type writing struct {
+	text        []byte
+	at, through time.Time
+}
+
+func (w writing) behind() bool { return w.at.Sub(w.through) >= keepingUp }
+
+// needed reports whether readers would be misled without it. They work out a stuck relay's lag themselves.
+func (w writing) needed(after writing) bool {
+	return !bytes.Equal(w.text, after.text) || w.at.Sub(after.at) > writeEvery-lookEvery/2 ||
+		w.behind() != after.behind() || w.behind() && !w.through.Equal(after.through)
+}
+
+// Start returns after the first try, so that a process which is ready is seen. It goes on
+// past the end of ctx, while the last calls finish, until stop says that the process has ended cleanly.
+func (h *Heart) Start(ctx context.Context) (stop func()) {
+	h.beat.Process = h.Process
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	h.look(lasting)
+	h.running.Go(func() {
+		for {
+			select {
+			case <-beat.Next(lookEvery):
+				h.look(lasting)
+			case <-lasting.Done():
+				return
+			}
+		}
+	})
+	return func() {
+		cancel()
+		h.running.Wait()
+		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lookEvery)
+		defer cancel()
+		// The row stays for the relay's time. If this fails, the process reads as dead.
+		h.beat.Stopped, h.beat.Checks = true, nil
+		_, _ = h.update(last, h.writing())
+		h.release()
+	}
+}
+
+var errReadOnly = errors.New("the server is read-only")
+
+func (h *Heart) look(ctx context.Context) {
+	query, cancel := context.WithTimeout(ctx, 2*lookEvery)
+	defer cancel()
+	err := h.keep(query)
+	if err == nil {
+		err = h.count(ctx, query)
+	}
+	if err == nil {
+		err = h.write(query)
+	}
+	if err == nil && time.Since(h.tidiedAt) >= tidyEvery {
+		err = h.tidy(query)
+		h.tidiedAt = time.Now()
+	}
+	switch {
+	case err == nil:
+		h.Board.Warn(heartbeatCheck, nil)
+	case ctx.Err() == nil && !connect.Outage(err) && !errors.Is(err, errReadOnly): // other checks tell of those
+		h.Board.Warn(heartbeatCheck, fmt.Errorf("cannot write the heartbeat, so binlane status takes this process for dead (%w)", err))
+	}
+}
+
+// keep holds the lock, which the server frees at once when the process dies, and soon when it freezes.
+func (h *Heart) keep(ctx context.Context) (err error) {
+	query := "SELECT NOT @@GLOBAL.read_only"
+	if h.conn == nil {
+		if h.conn, err = h.State.Conn(ctx); err != nil {
+			return err
+		}
+		h.session, h.written = rand.Text(), writing{}
+		query += " AND GET_LOCK('" + lockPrefix + h.session + "', 0)"
+	}
+	var writable bool
+	if err = h.conn.QueryRowContext(ctx, query).Scan(&writable); err == nil && !writable {
+		err = errReadOnly // a privileged account could still write to the demoted server
+	}
+	if err != nil {
+		h.release()
+	}
+	return err
+}
+
+func (h *Heart) release() {
+	if h.conn != nil {
+		_ = h.conn.Raw(func(any) error { return driver.ErrBadConn }) // which closes it
+		h.conn = nil
+	}
+}
+
+func (h *Heart) count(lasting, ctx context.Context) error {
+	if h.Ledger == nil {
+		if !h.beat.StartedAt.IsZero() {
+			return nil
+		}
+		return readClock(ctx, h.State, &h.beat.StartedAt)
+	}
+	census, err := h.Ledger.Census(ctx)
+	if err != nil {
+		return err
+	}
+	if h.beat.StartedAt.IsZero() {
+		h.beat.StartedAt = census.Now
+	}
+	h.beat.Since = h.pace.add(census)
+	if !census.Sound && time.Since(h.recountedAt) >= recountEvery {
+		h.recountedAt = time.Now()
+		h.running.Go(func() {
+			if err := h.Ledger.Recount(lasting); lasting.Err() == nil {
+				h.Board.Warn("counts", err)
+			}
+		})
+	}
+	return nil
+}
+
+func (h *Heart) writing() writing {
+	text, _ := json.Marshal(h.beat) // it has no member that could fail
+	w := writing{text: text, at: time.Now()}
+	if h.Through != nil {
+		w.through = h.Through()
+	}
+	return w
+}
+
+func (h *Heart) write(ctx context.Context) error {
+	h.beat.Checks, h.beat.Routes = ownChecks(h.Board.Findings(time.Now())), nil
+	for _, t := range h.Routes {
+		h.beat.Routes = append(h.beat.Routes, t.Standing())
+	}
+	w := h.writing()
+	switch {
+	case h.written.text == nil:
+		_, err := h.State.ExecContext(ctx, "INSERT INTO "+state.HeartbeatTable+" SET "+assignments+", pipeline = ?, session = ?", h.values(w)...)
+		if err != nil {
+			h.release()
+			return err
+		}
+	case w.needed(h.written):
+		found, err := h.update(ctx, w)
+		if err == nil && !found {
+			// The state was restored. A row under the old key could collide with one that is yet to be loaded.
+			h.release()
+		}
+		if err != nil {
+			return err
+		}
+	default:
+		return nil
+	}
+	h.written = w
+	return nil
+}
+
+const assignments = "heartbeat = ?, seen_at = UTC_TIMESTAMP(6), read_through = UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND"
+
+// values gives the lag and not the time, so that the clocks need not agree.
+func (h *Heart) values(w writing) []any {
+	return []any{w.text, sql.NullInt64{Int64: w.at.Sub(w.through).Microseconds(), Valid: !w.through.IsZero()}, h.Name, h.session}
+}
+
+func (h *Heart) update(ctx context.Context, w writing) (found bool, err error) {
+	result, err := h.State.ExecContext(ctx, "UPDATE "+state.HeartbeatTable+" SET "+assignments+" WHERE pipeline = ? AND session = ? AND NOT @@GLOBAL.read_only", h.values(w)...)
+	if err != nil {
+		return false, err
+	}
+	rows, err := result.RowsAffected()
+	return rows > 0, err
+}
+
+// tidy deletes the rows that no report needs.
+func (h *Heart) tidy(ctx context.Context) error {
+	through, err := readThrough(ctx, h.State, h.Name)
+	if err == nil {
+		_, err = h.State.ExecContext(ctx, "DELETE FROM "+state.HeartbeatTable+" WHERE pipeline = ? AND seen_at < UTC_TIMESTAMP(6) - INTERVAL ? SECOND "+
+			"AND (read_through IS NULL OR read_through < ?)", h.Name, mourning.Seconds(), through)
+	}
+	if err == nil && h.Ledger != nil && h.Process.Has(RoleRelay) && !h.tidiedAt.IsZero() {
+		// Or on an idle server the saved position would fall ever further behind the heartbeats.
+		err = h.Ledger.Nudge(ctx)
+	}
+	return err
+}

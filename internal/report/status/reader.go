@@ -1,0 +1,170 @@
+// Package status tells how a pipeline stands, from any machine that has its configuration.
+//
+// Invariants:
+//   - A report takes no lock and writes nothing. Its cost does not grow with the ledger.
+//   - What could not be read is null and has a failing check. It never passes for zero.
+//   - A server that is down or hangs costs a report a few seconds, and only its own part.
+//   - An instance counts as alive only while it holds its lock, and its heartbeat is recent.
+//   - A check's texts hold no row value. Pauses, held lanes and a route's subject do.
+package status
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/binlane/binlane/internal/payout/gate"
+	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/state"
+	"github.com/binlane/binlane/internal/route"
+	"github.com/binlane/binlane/internal/route/target"
+	"github.com/binlane/binlane/position"
+)
+
+const (
+	// patience is how long each server has to answer.
+	patience = 3 * time.Second
+	// fewLanes is how many held lanes a report names.
+	fewLanes = 10
+)
+
+// Settings are what a report needs of the configuration.
+type Settings struct {
+	Name string
+	// OnlyRoutes means that there are no transfers.
+	OnlyRoutes bool
+	// MaxInFlight is 0 if there is no executor.
+	MaxInFlight           int
+	Schedules, SweepOnGap bool
+	// AuditEvery is 0 for never.
+	AuditEvery time.Duration
+}
+
+// Reader reads one pipeline's reports. Set its fields, then call Read.
+type Reader struct {
+	Settings
+	Outboxes, Feeds []route.Spec
+	// Targets are in the order of their feeds.
+	Targets []*target.Target
+
+	Source, State *sql.DB
+	// Kafka is nil for a process that is not meant to reach it.
+	Kafka *connect.Kafka
+	// ExplainSource and ExplainState add the fix to a failure of that server.
+	ExplainSource, ExplainState func(error) error
+}
+
+// facts are what the servers said. Those of a server mean nothing if its error is set.
+type facts struct {
+	Settings
+	stateErr, sourceErr, kafkaErr error
+
+	census   ledger.Census
+	standing ledger.Standing
+	gates    map[string]*gate.Gate
+	outlook  ledger.Outlook
+	audited  ledger.Audited
+	pinned   ledger.Topic
+	inFlight int
+	live     position.Live
+	roster   roster
+	routes   []routeFacts
+
+	end position.Position
+	// unread is nil if it is not known.
+	unread *unread
+	ends   map[string][]int64
+}
+
+// Read returns the report, however little could be read.
+func (r *Reader) Read(ctx context.Context) Report {
+	f := facts{Settings: r.Settings, routes: r.listRoutes()}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var asking sync.WaitGroup
+	asking.Go(func() {
+		if f.end, f.sourceErr = position.Current(ctx, r.Source); f.sourceErr != nil {
+			f.sourceErr = r.ExplainSource(f.sourceErr)
+		}
+	})
+	book, err := r.open(ctx, &f)
+	// If the state has taken all the time, Kafka must not get the blame.
+	if r.Kafka != nil && ctx.Err() == nil {
+		asking.Go(func() { f.unread, f.kafkaErr = askKafka(ctx, r.Kafka, f.pinned) })
+		asking.Go(func() { f.ends = r.askEnds(ctx) })
+	} else {
+		f.kafkaErr = errNotAsked
+	}
+	if err == nil {
+		err = r.readRoutes(ctx, f.routes)
+	}
+	if err == nil {
+		err = r.readState(ctx, book, &f)
+	}
+	if asking.Wait(); err != nil {
+		f.stateErr = r.ExplainState(err)
+	}
+	return f.report(time.Now().UTC())
+}
+
+var errNotAsked = errors.New("it was not asked")
+
+// open reads the pinned topic.
+func (r *Reader) open(ctx context.Context, f *facts) (*ledger.Ledger, error) {
+	err := state.Require(ctx, r.State)
+	var book *ledger.Ledger
+	if err == nil && r.OnlyRoutes {
+		return nil, nil
+	}
+	if err == nil {
+		f.live, err = position.NewStore(r.State, r.Name).Peek(ctx)
+	}
+	if errors.Is(err, position.ErrNotFound) || connect.Refused(err, connect.ErrorUnknownSchema, connect.ErrorUnknownTable) {
+		return nil, fmt.Errorf("it has no pipeline %q: start binlane run, or correct name and state.schema", r.Name)
+	}
+	if err == nil {
+		book, err = ledger.Find(ctx, r.State, r.Name, ledger.Source{})
+	}
+	if err == nil {
+		f.pinned, err = book.Topic(ctx)
+	}
+	return book, err
+}
+
+func readClock(ctx context.Context, db *sql.DB, now *time.Time) error {
+	return db.QueryRowContext(ctx, "SELECT UTC_TIMESTAMP(6)").Scan(now)
+}
+
+// readState takes no ledger if there are no transfers.
+func (r *Reader) readState(ctx context.Context, book *ledger.Ledger, f *facts) (err error) {
+	if book == nil {
+		if f.roster, err = readRoster(ctx, r.State, r.Name); err != nil {
+			return err
+		}
+		return readClock(ctx, r.State, &f.census.Now)
+	}
+	if f.standing, err = book.Standing(ctx); err != nil {
+		return err
+	}
+	if f.gates, err = book.Gates(ctx); err != nil {
+		return err
+	}
+	if f.outlook, err = book.Outlook(ctx, len(f.pinned.Offsets), fewLanes); err != nil {
+		return err
+	}
+	if f.audited, err = book.Audited(ctx); err != nil {
+		return err
+	}
+	if f.roster, err = readRoster(ctx, r.State, r.Name); err != nil {
+		return err
+	}
+	if f.inFlight, err = book.InFlight(ctx, gate.Whole); err != nil {
+		return err
+	}
+	f.census, err = book.Census(ctx) // last, so that its time is after all the others'
+	return err
+}

@@ -1,0 +1,123 @@
+package trace
+
+import (
+	"slices"
+	"time"
+
+	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/gate"
+	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/report/status"
+	"github.com/binlane/binlane/position"
+	"github.com/binlane/binlane/transfer"
+)
+
+// Settings are the pipeline's.
+type Settings struct {
+	Rules  attempt.Rules
+	Limits gate.Limits
+	// TableName is SCHEMA.TABLE, and Trigger is source.trigger.
+	TableName, Trigger string
+	// Flags go into each command, so that it is for this pipeline.
+	Flags []string
+}
+
+// facts are all that was read. What follows from them takes no I/O and no clock.
+type facts struct {
+	*Settings
+	id  string
+	now time.Time
+
+	// row is nil if there is none.
+	row                 *source.Row
+	story               ledger.Story
+	rowRead, ledgerRead bool
+	// reused means that the row seems to be a new one, and the ledger has not met it yet.
+	reused bool
+
+	// The rest is read only where it matters, and stays zero if it cannot be.
+	place ledger.Place
+	// way has the gates of the transfer's call and of its lane's head.
+	way      ledger.Way
+	report   status.Report
+	gap      *position.Gap
+	sighting *sighting
+	unread   []string
+}
+
+// standing returns the entry that says where the transfer stands, or nil.
+func (f *facts) standing() *ledger.Listed {
+	if e := f.last(func(e *ledger.Listed) bool { return e.State == transfer.StateSucceeded }); e != nil {
+		return e
+	}
+	if e := f.live(); e != nil {
+		return e
+	}
+	// A record that found the transfer ended, or a recovery's note of its row, says nothing new.
+	if e := f.last(func(e *ledger.Listed) bool { return !e.Barred() && e.Move.Kind != attempt.KindRecovery }); e != nil {
+		return e
+	}
+	return f.last(func(*ledger.Listed) bool { return true })
+}
+
+// live returns the open attempt, or else the transfer's first entry in its present lane, or nil.
+func (f *facts) live() *ledger.Listed {
+	if e := f.last(func(e *ledger.Listed) bool { return e.State.Open() }); e != nil {
+		return e
+	}
+	latest := f.last(func(e *ledger.Listed) bool { return !e.State.Ended() })
+	if latest == nil {
+		return nil
+	}
+	entries := f.current()
+	return &entries[slices.IndexFunc(entries, func(e ledger.Listed) bool { return !e.State.Ended() && e.User == latest.User })]
+}
+
+// suspect reports whether the transfer may have been sent by a call that the ledger has forgotten.
+func (f *facts) suspect() bool {
+	return f.last(func(e *ledger.Listed) bool { return e.Suspect }) != nil
+}
+
+func (f *facts) history() (h attempt.History) {
+	for _, e := range f.story.Entries {
+		h = append(h, e.Entry)
+	}
+	return h
+}
+
+// current leaves out the entries of earlier rows with the id.
+func (f *facts) current() []ledger.Listed {
+	return f.story.Entries[len(f.story.Entries)-len(f.history().Current()):]
+}
+
+func (f *facts) last(match func(*ledger.Listed) bool) *ledger.Listed {
+	entries := f.current()
+	for i := range slices.Backward(entries) {
+		if e := &entries[i]; match(e) {
+			return e
+		}
+	}
+	return nil
+}
+
+// rowIs is false for a row that fails source.where, whose status asks for nothing.
+func (f *facts) rowIs(status source.Status) bool {
+	return f.row != nil && f.row.Status == status && !f.row.Unwanted
+}
+
+// awaitsRecord reports whether a record would start the transfer, which its row asks for.
+func (f *facts) awaitsRecord() bool {
+	e := f.standing()
+	return f.ledgerRead && f.rowIs(source.StatusTrigger) && f.row.User != "" &&
+		(e == nil || e.State.Ended() && e.State != transfer.StateSucceeded && e.State != transfer.StateExcluded)
+}
+
+// settled reports whether nothing about the rest of the pipeline bears on the transfer.
+func (f *facts) settled() bool {
+	return f.live() == nil && !f.awaitsRecord() && !f.rowIs(source.StatusBooked) && f.last(writesBack) == nil
+}
+
+func writesBack(e *ledger.Listed) bool {
+	return e.Chore == attempt.ChoreWriteSuccess || e.Chore == attempt.ChoreWriteRefusal
+}

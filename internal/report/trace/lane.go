@@ -1,0 +1,138 @@
+package trace
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/report/status"
+	"github.com/binlane/binlane/transfer"
+)
+
+// inLane returns the waits of an entry that has not ended.
+func (f *facts) inLane(e *ledger.Listed) []Wait {
+	head, first := e, f.own(e)
+	if f.place.Head != nil && e.State == transfer.StateWaiting {
+		head, first = f.place.Head, f.behind()
+	}
+	// What only a person ends comes first, and then what keeps every call back.
+	blocked, slowed := f.gates(head)
+	switch {
+	case first.Cause == CauseSending && head == e:
+		return append([]Wait{first}, f.absent(status.RoleConsumer)...)
+	case e.State.Open() || first.Cause == CauseInDoubt || first.Cause == CauseHeld:
+		return slices.Concat([]Wait{first}, blocked)
+	case first.Cause == CauseTurn && len(blocked)+len(slowed) > 0:
+		return append(blocked, slowed...)
+	}
+	return slices.Concat(blocked, []Wait{first}, slowed)
+}
+
+// behind is the wait for the lane's head.
+func (f *facts) behind() Wait {
+	head := f.place.Head
+	w := f.own(head)
+	if w.Cause == CauseTurn {
+		w.Cause, w.Detail = CauseLane, "it is next in the lane"
+	}
+	ahead := ""
+	switch others := int64(f.place.Ahead - 1); {
+	case f.place.Ahead >= ledger.MostAhead:
+		ahead = fmt.Sprintf(" and at least %d more", others)
+	case others > 0:
+		ahead = fmt.Sprintf(" and %d more", others)
+	}
+	id := name(head.Transfer)
+	if rest, own := strings.CutPrefix(w.Detail, "its "); own {
+		w.Detail = id + "'s " + rest
+	} else {
+		w.Detail = id + strings.TrimPrefix(w.Detail, "it")
+	}
+	w.Detail, w.Behind = "it waits behind transfer "+id+ahead+" of the same user; "+w.Detail, &head.Transfer
+	return w
+}
+
+// own is what an entry waits for at the head of its lane. The detail begins with "it" or "its".
+func (f *facts) own(e *ledger.Listed) Wait {
+	switch running := e.Chore == attempt.ChoreAwait && e.DueAt.After(f.now); {
+	case running && e.State != transfer.StateInDoubt:
+		return Wait{Cause: CauseSending, Detail: "its call is running, with a deadline of " + when(e.DueAt, f.now)}
+	case e.State.Open():
+		return f.doubt(e, running)
+	case e.State == transfer.StateHeld && e.Transfer == f.id && f.standing().State == transfer.StateSucceeded:
+		return Wait{Cause: CauseHeld, Detail: "its held entry still keeps its user's lane", Fixes: f.decide("to free the lane", "exclude", e.Transfer)}
+	case e.State == transfer.StateHeld && e.Suspect:
+		return Wait{Cause: CauseHeld, Detail: "it is held since binlane recover, because the ledger may have forgotten a call for it: ask the executor what became of it",
+			Fixes: f.resolutions(e.Transfer)}
+	case e.State == transfer.StateHeld:
+		return Wait{Cause: CauseHeld, Detail: "it is held" + aside(e.Reason),
+			Fixes: f.retryOrExclude(e, "all the same")}
+	case e.Chore == attempt.ChoreCall && e.Tries > 0 && e.Reason != "":
+		next := "is tried again as soon as there is room"
+		if e.DueAt.After(f.now) {
+			next = "is tried again at " + when(e.DueAt, f.now)
+		}
+		return Wait{Cause: CauseBackoff, Detail: "it was put off " + count(int64(e.Tries), "time") + aside(e.Reason) + ", and " + next,
+			Fixes: f.retryOrExclude(e, "at once")}
+	}
+	return Wait{Cause: CauseTurn, Detail: "it is first in its lane, and nothing in the ledger keeps it back"}
+}
+
+func (f *facts) doubt(e *ledger.Listed, running bool) Wait {
+	reason := e.Reason
+	if e.State == transfer.StateSending {
+		reason = "no answer was recorded by the deadline"
+	}
+	detail, key := "its call is in doubt"+aside(reason), name(f.Rules.Key(e.Transfer, e.Attempt))
+	switch {
+	case running:
+		detail += ", and may be running until " + when(e.DueAt, f.now) + ", before which only a success can be recorded"
+	case e.Chore == attempt.ChoreRepeat || e.Chore == attempt.ChoreLookUp || e.Chore == attempt.ChoreAwait && f.Rules.Idempotent:
+		detail += ", and binlane will repeat it with the key " + key
+	case f.Rules.Lookups.Enabled && e.DueAt.Before(f.now.AddDate(1, 0, 0)):
+		detail += ", and binlane goes on looking up the key " + key
+	default:
+		detail += ": ask the executor what became of the key " + key
+	}
+	return Wait{Cause: CauseInDoubt, Detail: detail, Fixes: f.resolutions(e.Transfer, "--call", strconv.Itoa(e.Call))}
+}
+
+// retryOrExclude names the transfer, as resolutions does, since it may not be the one that was asked about.
+func (f *facts) retryOrExclude(e *ledger.Listed, how string) []Fix {
+	id := name(e.Transfer)
+	return append(f.decide("to send "+id+" "+how, "retry", e.Transfer), f.decide("to give "+id+" up, and let the lane go on", "exclude", e.Transfer)...)
+}
+
+func (f *facts) resolutions(id string, flags ...string) []Fix {
+	as := func(outcome transfer.Outcome, when string) []Fix {
+		return f.decide("if "+name(id)+" "+when, "resolve", id, append([]string{"--as", string(outcome)}, flags...)...)
+	}
+	return slices.Concat(
+		as(transfer.OutcomeSucceeded, "was paid"),
+		as(transfer.OutcomeRejected, "was declined"),
+		as(transfer.OutcomeNotExecuted, "certainly moved no money; this sends it again"))
+}
+
+func (f *facts) writeback() []Wait {
+	e := f.last(writesBack)
+	if e == nil {
+		return nil
+	}
+	detail := "its outcome is not yet written to its row"
+	if e.Tries > 0 {
+		detail += ", after " + count(int64(e.Tries), "failed attempt") + "; the row may be locked, or the relay behind"
+	}
+	return append([]Wait{{Cause: CauseWriteback, Detail: detail}}, f.absent(status.RoleConsumer)...)
+}
+
+// destinationOf returns where an entry's next call goes, as far as is known.
+func (f *facts) destinationOf(e *ledger.Listed) string {
+	if e.Transfer == f.id && f.row != nil && !e.State.Open() && !e.Parked {
+		return cmp.Or(f.row.Destination, e.Destination)
+	}
+	return e.Destination
+}

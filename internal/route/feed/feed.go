@@ -1,0 +1,81 @@
+// Package feed publishes a table's changes in Debezium's envelope, and its rows in a snapshot.
+//
+// Invariants:
+//   - Of two records of one row, the one with the later version has the later data. A change has the
+//     same version whenever it is published, unless a new epoch began in between.
+//   - An epoch is saved before a record has it.
+//   - A snapshot's record has the row as it was at the place in the log where the record is put.
+//   - Once a snapshot has ended, every row has a record whose version is later than its Since, and no earlier snapshot's is.
+//   - A snapshot takes no lock on any row.
+package feed
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"sync"
+
+	"github.com/binlane/binlane/internal/platform/table"
+	"github.com/binlane/binlane/internal/route"
+)
+
+// Config describes one feed.
+type Config struct {
+	route.Spec
+	// Columns is nil for all that the table has.
+	Columns []string
+	// Rename has a field's name by its column's.
+	Rename map[string]string
+	// Key is nil for the primary key.
+	Key []string
+	// WhenChanged is nil unless an update counts only if it changes one of these columns.
+	WhenChanged          []string
+	Snapshot, Tombstones bool
+	// DebeziumValues gives keys and rows Debezium's forms, in place of those of package column.
+	DebeziumValues bool
+}
+
+// Origin is what each record says of who made it.
+type Origin struct{ Pipeline, Release string }
+
+type feed struct {
+	Config
+	origin Origin
+	table  *table.Table
+}
+
+// New returns the feed as a route. db is a pool on the source whose sessions are in UTC.
+func New(config Config, origin Origin, db *sql.DB) *route.Route {
+	f := &feed{Config: config, origin: origin, table: table.New(db, config.Table.Schema, config.Table.Name)}
+	return &route.Route{Spec: config.Spec, SweepFirst: config.Snapshot, Work: f}
+}
+
+func (f *feed) Verify(ctx context.Context, sweeping bool) error {
+	tx, err := f.table.Begin(ctx, sql.LevelDefault)
+	if err != nil {
+		return err
+	}
+	defer tx.Release()
+	s, err := f.bind(tx.Layout, nil)
+	if err == nil && sweeping {
+		err = s.scannable()
+	}
+	return err
+}
+
+// Bound leaves it to Run, since a snapshot overtakes no change wherever it ends.
+func (f *feed) Bound(context.Context, *route.Sweep, string) {}
+
+func (f *feed) Run(ctx context.Context, turn *route.Turn) error {
+	partitions, err := turn.Partitions(ctx, f.Topic)
+	if err != nil {
+		return fmt.Errorf("topic %s: %w", f.Topic, err)
+	}
+	ctx, stop := context.WithCancel(ctx)
+	r := newReader(ctx, f, turn, partitions)
+	var scanning sync.WaitGroup
+	scanning.Go(r.snapshot)
+	defer scanning.Wait()
+	defer stop()
+	return turn.Read(ctx, route.Reading{Commit: r.commit, Altered: r.altered, Passed: r.passed})
+}

@@ -1,0 +1,73 @@
+package feed_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+	"github.com/binlane/binlane/internal/route/feed"
+)
+
+// Each key has an order in its index that its text lacks, or values that a double cannot tell apart.
+var awkwardKeys = map[string]struct {
+	columns string
+	row     func(i int) string
+}{
+	"composite": {"a INT, b VARCHAR(9), c DECIMAL(30,2), PRIMARY KEY (b, a, c)", func(i int) string {
+		return fmt.Sprintf("%d, 'k%d', 1234567890123456789012345.%02d", i%7-3, i%3, i)
+	}},
+	"folded": {"a VARCHAR(9) CHARACTER SET utf8mb4 COLLATE utf8mb4_general_ci PRIMARY KEY", func(i int) string {
+		return fmt.Sprintf("'%s%d'", []string{"a", "B", "é", "Z", "''", "_"}[i%6], i)
+	}},
+	"latin": {"a CHAR(9) CHARACTER SET latin1 PRIMARY KEY", func(i int) string {
+		return fmt.Sprintf("'%s%d'", []string{"å", "Z", "ü", "a"}[i%4], i)
+	}},
+	"labels": {"a ENUM('z', '3', 'a', '1'), b INT, PRIMARY KEY (a, b)", func(i int) string { return fmt.Sprintf("%d, %d", i%4+1, i) }},
+	"moments": {"a TIMESTAMP(3) NOT NULL DEFAULT '2001-01-01' PRIMARY KEY", func(i int) string {
+		return fmt.Sprintf("'2026-10-25 00:00:00' + INTERVAL %d MICROSECOND", i*250_000)
+	}},
+	"times": {"a TIME(1) PRIMARY KEY", func(i int) string { return fmt.Sprintf("'%d:00:00.5'", 3*i-150) }},
+	"bytes": {"a BINARY(3), b VARBINARY(3), PRIMARY KEY (a, b)", func(i int) string {
+		return fmt.Sprintf("X'%02x', X'%s'", i/3*7, []string{"", "00", "20"}[i%3])
+	}},
+	"huge":   {"a BIGINT UNSIGNED PRIMARY KEY", func(i int) string { return fmt.Sprint(math.MaxUint64 - uint64(i)) }},
+	"floats": {"a FLOAT PRIMARY KEY", func(i int) string { return fmt.Sprintf("%d.1", i-50) }},
+}
+
+func TestASnapshotGoesByAnyKey(t *testing.T) {
+	t.Parallel()
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		const rows = 100 // three pages
+		r := newRig(t, server, "DO 0")
+		var feeds []feed.Config
+		for name, key := range awkwardKeys {
+			r.exec("CREATE TABLE {db}." + name + " (" + key.columns + "); INSERT INTO {db}." + name + " VALUES " + values(rows, key.row))
+			config := feed.Config{Snapshot: true}
+			config.Name = name
+			feeds = append(feeds, config)
+		}
+		r.start(feeds...)
+		r.awaitSnapshot()
+		// A window knows a row by its key, so the binlog and a query must spell that alike.
+		for name := range awkwardKeys {
+			r.exec("DELETE FROM {db}." + name)
+		}
+		keys := map[string][]string{}
+		for _, one := range r.settle() {
+			kind := gjson.Get(one.value, "source.table").Str + " " + one.op
+			keys[kind] = append(keys[kind], one.key)
+		}
+		for name := range awkwardKeys {
+			read, deleted := keys[name+" r"], keys[name+" d"]
+			slices.Sort(read)
+			if slices.Sort(deleted); len(read) != rows || !slices.Equal(read, deleted) {
+				t.Errorf("%s: %d rows were read, without %v and with %v", name, len(read), without(deleted, read), without(read, deleted))
+			}
+		}
+	})
+}

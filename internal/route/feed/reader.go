@@ -1,0 +1,183 @@
+package feed
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/table"
+	"github.com/binlane/binlane/internal/route"
+	"github.com/binlane/binlane/position"
+	"github.com/binlane/binlane/sink"
+)
+
+// reader makes records from the binlog, for one turn.
+type reader struct {
+	*feed
+	ctx  context.Context
+	turn *route.Turn
+	// headers are shared by the turn's records.
+	headers []sink.Header
+	// settings are those that decide which records a partition gets, and what they hold.
+	settings string
+	// began is closed once there is a place.
+	began chan struct{}
+
+	// mu puts the snapshot's records between two transactions.
+	mu    sync.Mutex
+	epoch int64
+	at    position.Position
+	// between is false from a transaction's first record until at has passed it.
+	between bool
+	// window is nil unless a snapshot is under way, and bound until that has published a page in this epoch.
+	window *window
+	bound  *bound
+
+	shape         *shape
+	before, after image
+}
+
+func newReader(ctx context.Context, f *feed, turn *route.Turn, partitions int) *reader {
+	settings := sha256.Sum256(fmt.Appendf(nil, "%d %q %q %q %q %q %t", partitions, f.Topic, f.Columns, f.Key, f.WhenChanged, f.Rename, f.DebeziumValues))
+	return &reader{feed: f, ctx: ctx, turn: turn, settings: fmt.Sprintf("%.8x", settings), began: make(chan struct{})}
+}
+
+// reach notes a place. Offsets have an order only in one server's log, and a partition's versions rise only under
+// one choice of its records, so a change of either begins an epoch. That and the turn's number are saved before any record has them.
+func (r *reader) reach(at position.Position) error {
+	was := r.at
+	if at.File == was.File && at.Server == was.Server {
+		r.at = at
+		return nil
+	}
+	base, _ := splitFile(at.File)
+	basis, note := at.Server+" "+base+" "+r.settings, r.turn.Note()
+	first, rebased := was.File == "", basis != note.Basis
+	if first {
+		note.Turn = following(note.Turn)
+		r.headers = []sink.Header{{Name: TurnHeader, Value: strconv.AppendInt(nil, note.Turn, 10)}}
+	}
+	if rebased {
+		note.Epoch = following(note.Epoch)
+	}
+	if first || rebased {
+		// Should the save fail, no page is published before the turn has ended.
+		r.between, r.bound = false, nil
+		r.window.spoil()
+		r.turn.Update(func(n *route.Note) { n.Turn, n.Epoch, n.Basis = note.Turn, note.Epoch, basis })
+		if err := r.turn.Sync(r.ctx); err != nil {
+			return err
+		}
+	}
+	if r.epoch, r.at = note.Epoch, at; first {
+		close(r.began)
+	}
+	return nil
+}
+
+// following is the time, in case the state was lost or restored, unless a clock has gone back.
+func following(stored int64) int64 { return max(stored+1, time.Now().UnixMilli()) }
+
+func (r *reader) passed(at position.Position) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.reach(at); err != nil {
+		return err
+	}
+	r.between = true
+	return r.closeWindow()
+}
+
+func (r *reader) altered(a cdc.Alteration) error {
+	if a.Emptied {
+		return &cdc.Gap{Cause: cdc.CauseLayout, Tables: []cdc.Table{a.Table}, At: a.At,
+			Detail: fmt.Sprintf("rows of %s were removed without being logged, as by TRUNCATE or DROP", a.Table)}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.window.spoil()
+	return nil
+}
+
+func (r *reader) commit(tx *cdc.Transaction) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.between = false
+	if err := r.reach(tx.Start); err != nil {
+		return err
+	}
+	e, step := r.envelope(tx.Start, tx.GTID, tx.CommittedAt, false), stepFirstChange
+	send := func(op Op, before, after *image) error {
+		step++
+		return r.send(e.message(op, step-1, before, after), op)
+	}
+	for change, err := range tx.Changes() {
+		var before, after *image
+		if err == nil {
+			before, err = r.read(tx, change.Before, &r.before)
+		}
+		if err == nil {
+			after, err = r.read(tx, change.After, &r.after)
+		}
+		if err == nil {
+			r.window.follow(before, after)
+			err = r.judge(before, after, send)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// judge sends what one change makes. A row that gets another key goes as a delete and a create, so that each key's records are complete.
+func (r *reader) judge(before, after *image, send func(op Op, before, after *image) error) error {
+	switch {
+	case before == nil:
+		return send(OpCreate, nil, after)
+	case after == nil:
+		return send(OpDelete, before, nil)
+	case !bytes.Equal(before.id, after.id) || !bytes.Equal(before.key, after.key):
+		if err := send(OpDelete, before, nil); err != nil {
+			return err
+		}
+		return send(OpCreate, nil, after)
+	case r.WhenChanged == nil || !bytes.Equal(before.watched, after.watched):
+		return send(OpUpdate, before, after)
+	}
+	return nil
+}
+
+func (r *reader) send(m *route.Message, op Op) error {
+	// The message belongs to the publisher once it is sent.
+	tombstone, entombs := route.Message{Topic: m.Topic, Row: m.Row}, op == OpDelete && r.Tombstones && m.Flaw == nil
+	tombstone.Key = m.Key
+	if err := r.turn.Send(r.ctx, m); err != nil || !entombs {
+		return err
+	}
+	return r.turn.Send(r.ctx, new(tombstone))
+}
+
+// read returns nil for no row.
+func (r *reader) read(tx *cdc.Transaction, row *column.Row, into *image) (*image, error) {
+	if row == nil {
+		return nil, nil
+	}
+	if r.shape == nil || r.shape.layout != row.Layout() {
+		bound, err := r.bind(row.Layout(), tx)
+		if err != nil {
+			return nil, r.turn.Misfit(r.ctx, err, func(ctx context.Context) error { return r.Verify(ctx, false) })
+		}
+		r.shape = bound
+	}
+	if err := table.Need(tx, r.Table, row, r.shape.needed...); err != nil {
+		return nil, err
+	}
+	return into.read(r.shape, row), nil
+}

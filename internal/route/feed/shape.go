@@ -1,0 +1,160 @@
+package feed
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/table"
+)
+
+// mostRowMegabytes bounds a route's memory. A record has a row twice, and binary values in hex.
+const mostRowMegabytes = 4
+
+// shape has the feed's columns in one layout.
+type shape struct {
+	*feed
+	layout *column.Layout
+	// id is the primary key, or the feed's key in a table that has none.
+	fields, key, id object
+	watched         []int
+	// needed has all of those.
+	needed []int
+}
+
+// object is some columns as a JSON object.
+type object struct {
+	columns []int
+	names   []string
+	// members has what comes before each value.
+	members [][]byte
+	// asDebezium is the layout, if the values are to have Debezium's forms.
+	asDebezium *column.Layout
+}
+
+// bind takes the transaction that the layout belongs to, or nil for the present one.
+func (f *feed) bind(layout *column.Layout, logged *cdc.Transaction) (*shape, error) {
+	finder := table.Finder{Table: f.Table, Layout: layout, Logged: logged}
+	// A configured column keeps that name, in the key as in the value, whatever DDL does to it.
+	renamed := map[int]string{}
+	for _, name := range f.Key {
+		renamed[finder.Find("key", name)] = name
+	}
+	for _, name := range f.Columns {
+		renamed[finder.Find("columns", name)] = name
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.Rename)) {
+		renamed[finder.Find("rename", name)] = f.Rename[name]
+	}
+	choose := func(key string, names []string, fallback []int) (o object) {
+		for _, name := range names {
+			i := finder.Find(key, name)
+			o.add(i, cmp.Or(renamed[i], name))
+		}
+		for n := 0; n < len(fallback) && names == nil; n++ {
+			o.add(finder.Readable(fallback[n]), cmp.Or(renamed[fallback[n]], layout.Columns[fallback[n]].Name))
+		}
+		if unique := slices.Compact(slices.Sorted(slices.Values(o.names))); len(unique) < len(o.names) {
+			finder.Failf("two columns of %s would have one name in a record: correct rename", f.Table)
+		}
+		return o
+	}
+	all := make([]int, len(layout.Columns))
+	for i := range all {
+		all[i] = i
+	}
+	s := &shape{feed: f, layout: layout, fields: choose("columns", f.Columns, all), key: choose("key", f.Key, layout.Key)}
+	if s.id = s.key; len(layout.Key) > 0 {
+		s.id = choose("key", nil, layout.Key)
+	} else if f.Key == nil {
+		finder.Failf("%s has no primary key: add one, or name the columns that tell its rows apart in key", f.Table)
+	}
+	if f.DebeziumValues {
+		s.fields.asDebezium, s.key.asDebezium = layout, layout
+	}
+	s.watched = choose("when_changed", f.WhenChanged, nil).columns
+	s.needed = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.fields.columns, s.key.columns, s.id.columns, s.watched))))
+	return s, finder.Err
+}
+
+func (s *shape) scannable() error {
+	if len(s.layout.Key) == 0 {
+		return fmt.Errorf("%s has no primary key, which a snapshot needs: add one", s.Table)
+	}
+	for _, i := range s.layout.Key {
+		if c := &s.layout.Columns[i]; c.Kind() == column.KindSet {
+			return fmt.Errorf("a snapshot cannot go through %s by column %s, which is a SET: give the table another primary key", s.Table, c.Name)
+		}
+	}
+	return nil
+}
+
+// order tells whether a cursor still holds. Under another type or collation, rows that were ahead of it may be behind.
+func (s *shape) order() (columns []string) {
+	for _, i := range s.layout.Key {
+		c := &s.layout.Columns[i]
+		definition := sha256.Sum256(fmt.Appendf(nil, "%s %t %d %d %s %q", c.Type, c.Unsigned, c.Length, c.Scale, c.Collation, c.Labels))
+		columns = append(columns, fmt.Sprintf("%s %.8x", strings.ToLower(c.Name), definition))
+	}
+	return columns
+}
+
+func (o *object) add(i int, name string) {
+	member := []byte{'{'}
+	if len(o.columns) > 0 {
+		member[0] = ','
+	}
+	o.columns, o.names = append(o.columns, i), append(o.names, name)
+	o.members = append(o.members, append(column.AppendString(member, []byte(name)), ':'))
+}
+
+func (o *object) append(dst []byte, row table.Row) (_ []byte, err error) {
+	for n, i := range o.columns {
+		var unreadable error
+		if dst = append(dst, o.members[n]...); o.asDebezium == nil {
+			dst, unreadable = row.AppendJSON(dst, i)
+		} else {
+			dst, unreadable = appendAsDebezium(dst, &o.asDebezium.Columns[i], row, i)
+		}
+		err = cmp.Or(err, unreadable)
+	}
+	return append(dst, '}'), err
+}
+
+// image is one side of a change, or a snapshot's row, in JSON.
+type image struct {
+	id, key, fields []byte
+	// watched has the values of the columns in WhenChanged.
+	watched []byte
+	// flaw, if set, says which value cannot be read.
+	flaw error
+}
+
+// read uses the image's buffers again.
+func (m *image) read(s *shape, row table.Row) *image {
+	var errs [3]error
+	m.id, errs[0] = s.id.append(m.id[:0], row)
+	m.key, errs[1] = s.key.append(m.key[:0], row)
+	if m.fields, errs[2] = m.fields[:0], table.Within(mostRowMegabytes, row, s.fields.columns); errs[2] == nil {
+		m.fields, errs[2] = s.fields.append(m.fields, row)
+	}
+	m.flaw, m.watched = cmp.Or(errs[:]...), m.watched[:0]
+	for _, i := range s.watched {
+		var unreadable error
+		m.watched, unreadable = row.AppendJSON(append(m.watched, ','), i)
+		m.flaw = cmp.Or(m.flaw, unreadable)
+	}
+	return m
+}
+
+func (m *image) clone() *image {
+	return &image{id: bytes.Clone(m.id), key: bytes.Clone(m.key), fields: bytes.Clone(m.fields), flaw: m.flaw}
+}
+
+func (m *image) size() int { return len(m.id) + len(m.key) + len(m.fields) }

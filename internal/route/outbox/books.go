@@ -1,0 +1,139 @@
+package outbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/table"
+	"github.com/binlane/binlane/internal/route"
+)
+
+// lockedRows bounds how many of the application's rows one transaction holds.
+const lockedRows = 1000
+
+// books keep the status column.
+type books struct{ *outbox }
+
+// identity tells a message's row from a later one that took its id.
+type identity struct{ row, message string }
+
+func identify(m *route.Message) identity { return identity{m.Row, string(messageID(m))} }
+
+// locked is a transaction that holds the rows of some messages.
+type locked struct {
+	*table.Tx
+	*shape
+	messages []*route.Message
+	statuses map[identity]status
+}
+
+// withRows runs work on one part of the messages after another, in order, while it holds their rows.
+// The read locks, since the binlog shows a commit before a plain one can.
+func (b books) withRows(ctx context.Context, messages []*route.Message, mode source.Mode, work func(*locked) error) error {
+	for count := lockedRows; len(messages) > 0; {
+		count = min(count, len(messages))
+		switch err := b.withAll(ctx, messages[:count], mode, work); {
+		case errors.Is(err, errBusy):
+			count /= 2
+		case err != nil:
+			return err
+		default:
+			messages, count = messages[count:], min(2*count, lockedRows)
+		}
+	}
+	return nil
+}
+
+func (b books) withAll(ctx context.Context, messages []*route.Message, mode source.Mode, work func(*locked) error) error {
+	tx, s, err := b.begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer tx.Release()
+	l := &locked{tx, s, messages, map[identity]status{}}
+	err = lockRows(ctx, tx, []int{s.id, s.messageID, s.status}, l.where(messages), len(messages), mode, func(row *table.Selected) bool {
+		id, _ := textOf(row, s.id) // the message has the flaw, and the same text
+		message, _ := textOf(row, s.messageID)
+		l.statuses[identity{string(id), string(message)}] = s.statusOf(row)
+		return true
+	})
+	if err != nil {
+		return fmt.Errorf("lock rows of %s: %w", b.Table, err)
+	}
+	if err = work(l); err == nil {
+		err = tx.Commit()
+	}
+	return err
+}
+
+// where leaves out an id that no constant stands for, whose row thus counts as gone.
+func (l *locked) where(messages []*route.Message) string {
+	c := &l.layout.Columns[l.id]
+	var ids []string
+	for _, m := range messages {
+		if id, err := table.Key(c, m.Row); err == nil {
+			ids = append(ids, id)
+		}
+	}
+	return "WHERE " + column.QuoteName(c.Name) + " IN (" + cmp.Or(strings.Join(ids, ", "), "NULL") + ")"
+}
+
+func (l *locked) has(m *route.Message, among ...status) bool {
+	is, found := l.statuses[identify(m)]
+	return found && slices.Contains(among, is)
+}
+
+func (l *locked) update(ctx context.Context, assignments string, messages ...*route.Message) error {
+	if len(messages) == 0 {
+		return nil
+	}
+	err := source.Primary(ctx, l.Tx.Tx)
+	if err == nil {
+		err = l.Exec(ctx, "UPDATE "+l.table.Quoted()+" SET "+assignments+" "+l.where(messages))
+	}
+	if err != nil {
+		return fmt.Errorf("write the status of rows of %s: %w", l.outbox.Table, err)
+	}
+	return nil
+}
+
+func (b books) Screen(ctx context.Context, messages []*route.Message) (due []*route.Message, err error) {
+	err = b.withRows(ctx, messages, source.ForReading, func(l *locked) error {
+		due = append(due, without(l.messages, func(m *route.Message) bool { return l.has(m, statusExcluded) })...)
+		return nil
+	})
+	return due, err
+}
+
+func (b books) Fail(ctx context.Context, m *route.Message, why string) (noted bool, err error) {
+	err = b.withRows(ctx, []*route.Message{m}, source.ForWriting, func(l *locked) error {
+		// A row that has failed already does not again: this is a repeat, as from both a sweep and the log.
+		if noted = l.has(m, statusWaiting, statusDone, statusFailed, statusExcluded); !l.has(m, statusWaiting, statusDone) {
+			return nil
+		}
+		return l.update(ctx, l.failedAssignments(why), m)
+	})
+	return noted, err
+}
+
+// Settle goes by each row's last message. After a crash a batch may have one that failed and the one that mended it, in either order.
+func (b books) Settle(ctx context.Context, messages []*route.Message) error {
+	last := map[identity]*route.Message{}
+	for _, m := range messages {
+		last[identify(m)] = m
+	}
+	sent := without(messages, func(m *route.Message) bool { return m.Dropped || last[identify(m)] != m })
+	return b.withRows(ctx, sent, source.ForWriting, func(l *locked) error {
+		return l.update(ctx, l.doneAssignments(), without(l.messages, func(m *route.Message) bool { return !l.has(m, statusWaiting, statusFailed) })...)
+	})
+}
+
+func without(messages []*route.Message, omit func(*route.Message) bool) []*route.Message {
+	return slices.DeleteFunc(slices.Clone(messages), omit)
+}

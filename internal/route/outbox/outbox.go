@@ -1,0 +1,106 @@
+// Package outbox publishes the messages that an application inserts into a table.
+//
+// Invariants:
+//   - A message is made from the row as the binlog has it, so the row may be gone by then.
+//   - A row is marked as done only after Kafka has acknowledged its message.
+//   - A row is marked only while it is locked, has the message's id, and is waiting, done or failed.
+//   - No row is waited for while another is held.
+package outbox
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"time"
+
+	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/table"
+	"github.com/binlane/binlane/internal/route"
+)
+
+// TypePlaceholder stands for a message's type in Config.Topic.
+const TypePlaceholder = "{type}"
+
+// Config describes one outbox.
+type Config struct {
+	route.Spec
+	Columns  Columns
+	Statuses Statuses
+	// TimeZone is that of Columns.Time, or nil.
+	TimeZone *time.Location
+	// Reserved are the pipeline's other topics, which no type may lead to.
+	Reserved []string
+}
+
+// Columns names the table's columns. Those from Time on are "" if it has none.
+type Columns struct {
+	ID, MessageID, Type, Key, Payload string
+
+	Time, Status, Failures, SentAt, FailedAt, Remark string
+}
+
+// Statuses are the values of Columns.Status.
+type Statuses struct{ Waiting, Done, Failed, Excluded string }
+
+type outbox struct {
+	Config
+	db    *sql.DB
+	table *table.Table
+	// noticed is the row that the route warns of, or nil. Only the turn's reader uses it.
+	noticed *string
+}
+
+// New returns the outbox as a route. db is the source's pool.
+func New(config Config, db *sql.DB) *route.Route {
+	o := &outbox{Config: config, db: db, table: table.New(db, config.Table.Schema, config.Table.Name)}
+	r := &route.Route{Spec: config.Spec, Work: o}
+	if config.Columns.Status != "" {
+		r.SweepFirst, r.Books = true, books{o}
+	}
+	return r
+}
+
+func (o *outbox) Verify(ctx context.Context, sweeping bool) error {
+	server, err := source.Inspect(ctx, o.db)
+	if err != nil {
+		return err
+	}
+	survey, err := server.Survey(ctx, o.Table.Schema, o.Table.Name)
+	if err != nil {
+		return err
+	}
+	s, err := o.bind(survey.Layout, nil)
+	if err != nil {
+		return err
+	}
+	if sweeping && !survey.Unique(o.Columns.ID) {
+		return fmt.Errorf("column %s of %s has no unique index of its own: add one, or correct columns.id", o.Columns.ID, o.Table)
+	}
+	if s.status < 0 {
+		return nil
+	}
+	tx, err := o.table.Begin(ctx, sql.LevelDefault)
+	if err != nil {
+		return err
+	}
+	defer tx.Release()
+	if err := source.Primary(ctx, tx.Tx); err != nil {
+		return err
+	}
+	for _, assignments := range []string{s.doneAssignments(), s.failedAssignments("")} {
+		if err := tx.Exec(ctx, "EXPLAIN UPDATE "+o.table.Quoted()+" SET "+assignments+" WHERE FALSE"); err != nil {
+			return fmt.Errorf("the account of source.dsn cannot keep the statuses: run %s (%w)", server.Grant("UPDATE", survey.Name).SQL, err)
+		}
+	}
+	return nil
+}
+
+// Run sweeps before it reads, so that the rows which were there come before those that follow.
+func (o *outbox) Run(ctx context.Context, turn *route.Turn) error {
+	if err := o.sweep(ctx, turn); err != nil {
+		return err
+	}
+	r := reader{outbox: o, turn: turn}
+	return turn.Read(ctx, route.Reading{Commit: func(tx *cdc.Transaction) error { return r.commit(ctx, tx) }})
+}

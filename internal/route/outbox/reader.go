@@ -1,0 +1,115 @@
+package outbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/table"
+	"github.com/binlane/binlane/internal/route"
+)
+
+var errOtherStatus = errors.New("a row was inserted with a status that is none of the outbox's four, and is not published: " +
+	"correct its statuses, or set the row to the waiting one")
+
+// reader makes messages from the binlog.
+type reader struct {
+	*outbox
+	turn  *route.Turn
+	shape *shape
+}
+
+// commit sends a message for each row that is inserted as waiting, or moves to that status.
+func (r *reader) commit(ctx context.Context, tx *cdc.Transaction) error {
+	for change, err := range tx.Changes() {
+		due := false
+		if err == nil && (change.After != nil || r.noticed != nil) {
+			if err = r.follow(ctx, tx, cmp.Or(change.After, change.Before).Layout()); err == nil {
+				r.notice(change)
+				due, err = r.isDue(tx, change)
+			}
+		}
+		if due && err == nil {
+			if err = table.Need(tx, r.Table, change.After, r.shape.messageColumns()...); err == nil {
+				err = r.turn.Send(ctx, r.shape.message(change.After))
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// follow binds the layout of a transaction's rows.
+func (r *reader) follow(ctx context.Context, tx *cdc.Transaction, layout *column.Layout) error {
+	if r.shape != nil && r.shape.layout == layout {
+		return nil
+	}
+	bound, err := r.bind(layout, tx)
+	if err != nil {
+		return r.turn.Misfit(ctx, err, r.fits)
+	}
+	r.shape = bound
+	return nil
+}
+
+func (r *reader) fits(ctx context.Context) error {
+	tx, _, err := r.begin(ctx)
+	if err == nil {
+		tx.Release()
+	}
+	return err
+}
+
+// notice warns of the latest row that was inserted with an unknown status, until it has another or is gone.
+func (r *reader) notice(change cdc.Change) {
+	s := r.shape
+	idOf := func(row *column.Row) string {
+		if !row.Has(s.id) {
+			return ""
+		}
+		id, _ := textOf(row, s.id) // it is only a label
+		return string(id)
+	}
+	if change.After != nil && (s.status < 0 || !change.After.Has(s.status)) {
+		return
+	}
+	switch isOther := change.After != nil && s.statusOf(change.After) == statusOther; {
+	case isOther && change.Before == nil:
+		r.noticed = new(idOf(change.After))
+		r.turn.Block(route.PartNotice, errOtherStatus, "row "+*r.noticed)
+	case !isOther && change.Before != nil && r.noticed != nil && idOf(change.Before) == *r.noticed:
+		r.noticed = nil
+		r.turn.Block(route.PartNotice, nil, "")
+	}
+}
+
+func (r *reader) isDue(tx *cdc.Transaction, change cdc.Change) (bool, error) {
+	s := r.shape
+	if change.After == nil {
+		return false, nil
+	}
+	if change.Before != nil && !change.After.Has(s.messageID) && (s.status < 0 || !change.After.Has(s.status)) {
+		return false, nil // an update leaves out only what it did not set
+	}
+	if err := table.Need(tx, r.Table, change.After, s.status); err != nil {
+		return false, err
+	}
+	if waits := s.statusOf(change.After) == statusWaiting; !waits || change.Before == nil {
+		return waits, nil
+	}
+	if err := table.Need(tx, r.Table, change.Before, s.status, s.messageID); err != nil {
+		return false, err
+	}
+	return s.statusOf(change.Before) != statusWaiting || !s.sameMessage(change), nil
+}
+
+// sameMessage is false if a row was used again for another message, as REPLACE may log it.
+func (s *shape) sameMessage(change cdc.Change) bool {
+	before, _ := textOf(change.Before, s.messageID) // the message has the flaw
+	after, _ := textOf(change.After, s.messageID)
+	return string(before) == string(after)
+}

@@ -1,0 +1,177 @@
+package outbox
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/table"
+	"github.com/binlane/binlane/internal/route"
+	"github.com/binlane/binlane/position"
+)
+
+// stretchRows bounds the rows that one statement passes over, in a table that keeps millions that are done.
+const stretchRows = 20_000
+
+// page has some of the table's rows, in the order of their ids.
+type page struct {
+	messages   []*route.Message
+	rows, size int
+	last       []string
+	ended      bool
+}
+
+// sweep sends the rows that wait, or without a status column all of them.
+func (o *outbox) sweep(ctx context.Context, turn *route.Turn) error {
+	sweep := turn.Note().Sweep
+	step := func(do func(context.Context, *table.Tx, *shape) error) error {
+		return turn.Retry(ctx, route.PartSweep, func(ctx context.Context) error { return o.sweepStep(ctx, turn, do) })
+	}
+	if sweep.Open && (sweep.Until == nil || !slices.Equal(sweep.Key, []string{o.Columns.ID})) {
+		if err := step(func(ctx context.Context, tx *table.Tx, s *shape) error { return s.bound(ctx, tx, &sweep) }); err != nil {
+			return err
+		}
+		turn.Update(func(n *route.Note) { n.Sweep = sweep })
+	}
+	for limit := table.FirstPageRows; sweep.Open; {
+		var p page
+		err := step(func(ctx context.Context, tx *table.Tx, s *shape) (err error) {
+			if p, err = s.readPage(ctx, tx, sweep, limit); errors.Is(err, errBusy) {
+				limit = max(1, limit/8)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		turn.Block(route.PartReading, nil, "") // what ended the last turn is over, and the log is not read for a while
+		for _, m := range p.messages {
+			if err := turn.Send(ctx, m); err != nil {
+				return err
+			}
+		}
+		sweep.After, sweep.Rows, sweep.Open = p.last, sweep.Rows+int64(len(p.messages)), !p.ended
+		turn.Update(func(n *route.Note) { n.Sweep = sweep })
+		if p.rows > 0 {
+			limit = table.NextPageRows(p.rows, p.size)
+		}
+	}
+	return nil
+}
+
+// sweepStep runs do in a transaction on a server that has all from before the route's position, and again while it finds rows busy.
+func (o *outbox) sweepStep(ctx context.Context, turn *route.Turn, do func(context.Context, *table.Tx, *shape) error) error {
+	for {
+		tx, s, err := o.begin(ctx)
+		if err == nil {
+			if err = turn.Covered(ctx, tx); err == nil {
+				err = do(ctx, tx, s)
+			}
+			tx.Release()
+		}
+		if err == nil {
+			return nil
+		} else if !errors.Is(err, errBusy) {
+			return fmt.Errorf("sweep %s: %w", o.Table, err)
+		}
+	}
+}
+
+// Bound fails mostly because a transaction holds the last row, which must not keep a route from beginning.
+func (o *outbox) Bound(ctx context.Context, sweep *route.Sweep, server string) {
+	tx, s, err := o.begin(ctx)
+	if err != nil {
+		return
+	}
+	defer tx.Release()
+	if found, _ := position.Identity(ctx, tx); found == server {
+		_ = s.bound(ctx, tx, sweep)
+	}
+}
+
+// bound has a sweep end at the table's last id, since any later row is in the log. Were that
+// swept, it could overtake a message that was committed first, and has a higher id or no row left.
+func (s *shape) bound(ctx context.Context, tx *table.Tx, sweep *route.Sweep) error {
+	name := s.name(s.id)
+	last, err := s.firstID(ctx, tx, "WHERE "+name+" IS NOT NULL ORDER BY "+name+" DESC LIMIT 1"+string(source.ForReading))
+	if err == nil {
+		sweep.Key, sweep.After, sweep.Until, sweep.Open = []string{s.Columns.ID}, nil, last, last != nil
+	}
+	return err
+}
+
+func (s *shape) firstID(ctx context.Context, tx *table.Tx, rest string) ([]string, error) {
+	for row, err := range tx.Rows(ctx, []int{s.id}, rest) {
+		if err != nil {
+			return nil, err
+		}
+		return row.Texts([]int{s.id})
+	}
+	return nil, nil
+}
+
+// readPage locks, since the binlog may have shown a row before the route's position that a plain read cannot see yet.
+func (s *shape) readPage(ctx context.Context, tx *table.Tx, sweep route.Sweep, limit int) (p page, err error) {
+	rest, err := s.between(tx, sweep.After, sweep.Until, "", 1)
+	if err != nil {
+		return p, err
+	}
+	end, err := s.firstID(ctx, tx, rest+" OFFSET "+strconv.Itoa(stretchRows-1))
+	if err != nil {
+		return p, err
+	}
+	if end == nil {
+		end = sweep.Until
+	}
+	if rest, err = s.between(tx, sweep.After, end, s.waits(), limit); err != nil {
+		return p, err
+	}
+	var unreadable error
+	err = lockRows(ctx, tx, append(s.messageColumns(), s.status), rest, limit, source.ForReading, func(row *table.Selected) bool {
+		p.last, unreadable = row.Texts([]int{s.id})
+		if p.rows, p.size = p.rows+1, p.size+row.Bytes(); s.statusOf(row) == statusWaiting {
+			p.messages = append(p.messages, s.message(row))
+		}
+		return unreadable == nil && p.size < table.MostPageBytes
+	})
+	if p.rows < limit && p.size < table.MostPageBytes {
+		p.last = end
+	}
+	p.ended = slices.Equal(p.last, sweep.Until)
+	return p, cmp.Or(err, unreadable)
+}
+
+// between returns the clauses that select rows after one id and up to another. more is further conditions.
+func (s *shape) between(tx *table.Tx, after, end []string, more string, limit int) (string, error) {
+	last, err := table.Key(&s.layout.Columns[s.id], end[0])
+	if err != nil {
+		return "", err
+	}
+	return tx.Page([]int{s.id}, after, s.name(s.id)+" <= "+last+more, limit)
+}
+
+// waits spares sending the rows that statusOf would leave out.
+func (s *shape) waits() string {
+	if s.status < 0 {
+		return ""
+	}
+	name := s.name(s.status)
+	return " AND (" + name + " IS NULL OR LENGTH(" + name + ") = 0 OR " + name + " = " + s.literals[statusWaiting] + ")"
+}
+
+func (o *outbox) begin(ctx context.Context) (*table.Tx, *shape, error) {
+	tx, err := o.table.Begin(ctx, sql.LevelDefault)
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := o.bind(tx.Layout, nil)
+	if err != nil {
+		tx.Release()
+	}
+	return tx, s, err
+}

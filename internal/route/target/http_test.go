@@ -1,0 +1,50 @@
+package target
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+)
+
+func TestAFailedCallSaysWhyWithoutTheRecordOrTheURL(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		switch r.URL.Path {
+		case "/moved":
+			http.Redirect(w, r, "/", http.StatusTemporaryRedirect)
+		case "/refuses":
+			http.Error(w, string(body), http.StatusBadRequest)
+		case "/stalls":
+			<-r.Context().Done()
+		case "/echoes":
+			if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+				_, _ = fmt.Fprintf(conn, "%s\r\n\r\n", body)
+				_ = conn.Close()
+			}
+		}
+	}))
+	defer server.Close()
+	for url, c := range map[string]struct {
+		timeout time.Duration
+		words   string
+		refusal bool
+	}{
+		server.URL + "/moved":                        {time.Minute, "status 307", false},
+		server.URL + "/refuses":                      {time.Minute, "status 400", true},
+		server.URL + "/stalls":                       {time.Millisecond, "no answer within 1ms", false},
+		server.URL + "/echoes":                       {time.Minute, "malformed", false},
+		"http://" + stacktest.ClosedAddress(t) + "/": {time.Minute, "cannot be called", false},
+	} {
+		s := newService(HTTP{URL: url + "?token=" + secret, Method: http.MethodPost, Timeout: c.timeout, MaxInFlight: 1}, "")
+		err := s.call(t.Context(), []byte(secret))
+		s.close()
+		says(t, err, c.words)
+		equal(t, url+": a refusal", isRefusal(err), c.refusal)
+	}
+}

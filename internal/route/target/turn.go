@@ -1,0 +1,178 @@
+package target
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/binlane/binlane/internal/platform/beat"
+	"github.com/binlane/binlane/internal/platform/topic"
+	"github.com/binlane/binlane/internal/route"
+)
+
+const (
+	saveEvery = 500 * time.Millisecond
+	// stopTimeout is how long a turn that ends waits for its calls, and then for the last save.
+	stopTimeout = 3 * time.Second
+	// handover is how long a turn that was deposed may go on calling, unless it is frozen.
+	handover = watchEvery + stopTimeout
+)
+
+var (
+	errNoTopic      = errors.New("the feed's topic is not there: start the feed, create the topic, or give the account the ACLs Describe and Read on it")
+	errTopicChanged = errors.New("the topic has changed")
+)
+
+// turn is a target's work under one fence. One goroutine owns it.
+type turn struct {
+	*Target
+	to      destination
+	topic   *topic.Topic
+	backlog *backlog
+	intake  intake
+
+	fence uint64
+	// progress has its partitions as they were at the turn's start.
+	progress  Progress
+	saved     []byte
+	watchedAt time.Time
+	pruning   pruning
+
+	// helpers fetch and prune, and end the turn through fail.
+	helpers sync.WaitGroup
+	fail    context.CancelCauseFunc
+	ended   chan []*record
+}
+
+func (t *Target) takeTurn(ctx context.Context) error {
+	to, err := t.open()
+	if err != nil {
+		return err
+	}
+	defer to.close()
+	u := &turn{Target: t, to: to, topic: &topic.Topic{Kafka: t.Kafka, Name: t.Feed.Topic}, backlog: newBacklog(to.manner())}
+	if err := route.Briefly(ctx, u.begin); err != nil {
+		return err
+	}
+	t.Tracker.Block(route.PartReading, nil, "")
+	if err := u.relieve(ctx); err != nil {
+		return err
+	}
+
+	ctx, u.fail = context.WithCancelCause(ctx)
+	calling, hangUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer hangUp()
+	u.ended = make(chan []*record, u.backlog.calls)
+	u.startIntake(ctx)
+	u.fail(route.Contain(func() error { return u.loop(ctx, calling) }))
+
+	defer time.AfterFunc(stopTimeout, hangUp).Stop()
+	for u.backlog.inFlight > 0 {
+		u.endCall(<-u.ended)
+	}
+	u.helpers.Wait()
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	u.progress.Calling, t.endedFence = false, u.fence
+	_ = u.store(last) // the next turn delivers again what is not saved
+	// This would hide why the next turn cannot begin.
+	t.Tracker.Block(route.PartDelivery, nil, "")
+	return context.Cause(ctx)
+}
+
+// begin takes the progress, and fits it to the topic.
+func (u *turn) begin(ctx context.Context) error {
+	id, partitions, err := u.describe(ctx)
+	if err != nil {
+		return err
+	}
+	if u.progress, u.fence, err = u.take(ctx); err != nil {
+		return err
+	}
+	if id != "" && id == u.progress.TopicID && partitions < len(u.progress.Partitions) {
+		return errTopicChanged // a topic cannot shrink, so the client's metadata is behind another instance's
+	}
+	// These come after the progress, which may have moved until it was taken.
+	starts, err := u.topic.Starts(ctx, partitions)
+	if err != nil {
+		return err
+	}
+	ends, err := u.topic.Ends(ctx, partitions)
+	if err == nil && u.progress.fit(id, starts, ends) {
+		var sweep route.Sweep
+		sweep, err = u.sweep(ctx)
+		u.progress.Lost = &sweep.Number
+	}
+	u.watchedAt = time.Now()
+	return err
+}
+
+// relieve waits out the calls of a turn that has not said that they ended, so that no key has two at once.
+func (u *turn) relieve(ctx context.Context) error {
+	if !u.backlog.byKey {
+		return nil
+	}
+	if u.progress.Calling && u.fence != u.endedFence+1 {
+		route.Pause(ctx, handover)
+	}
+	u.progress.Calling = true
+	return route.Briefly(ctx, func(ctx context.Context) error { return u.save(ctx, u.progress.encode(), u.fence, u.fence) })
+}
+
+func (u *turn) describe(ctx context.Context) (id string, partitions int, err error) {
+	described, err := u.topic.Describe(ctx)
+	if err == nil && described.Partitions == 0 {
+		err = cmp.Or(u.Kafka.Reach(ctx), errNoTopic)
+	}
+	if err != nil {
+		return "", 0, err
+	}
+	if id, err = u.Kafka.TopicID(ctx, u.topic.Name, 0); err != nil {
+		err = u.Kafka.Explain(ctx, fmt.Errorf("topic %s is not available: look at its brokers (%w)", u.topic.Name, err))
+	}
+	return id, described.Partitions, err
+}
+
+func (u *turn) loop(ctx, calling context.Context) error {
+	tick := beat.Next(saveEvery)
+	for {
+		now := time.Now()
+		fetched := u.admit(now)
+		for call := u.backlog.begin(now); call != nil; call = u.backlog.begin(now) {
+			go u.call(calling, call)
+		}
+		var due <-chan time.Time
+		if at, some := u.backlog.next(); some {
+			due = time.After(at.Sub(now))
+		}
+		select {
+		case u.intake.page = <-fetched:
+		case call := <-u.ended:
+			u.endCall(call)
+		case <-due:
+		case <-tick:
+			if err := u.review(ctx); err != nil {
+				return err
+			}
+			tick = beat.Next(saveEvery)
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (u *turn) call(ctx context.Context, records []*record) {
+	if fault := route.Contain(func() error { u.to.deliver(ctx, records); return nil }); fault != nil {
+		for _, r := range records {
+			r.err = fault
+		}
+	}
+	u.ended <- records
+}
+
+func (u *turn) endCall(call []*record) {
+	u.Tracker.Passed.Add(uint64(u.backlog.end(call, time.Now())))
+}

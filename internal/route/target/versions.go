@@ -1,0 +1,99 @@
+package target
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/table"
+)
+
+// VersionsTable is in the schema of each copy. It is apart from the copy, which thus has only the source's
+// columns, and it outlasts a delete, so that a late repeat cannot bring a row back.
+const VersionsTable = "binlane_versions"
+
+const versionsDefinition = " (owner BINARY(8) NOT NULL, row_id VARBINARY(200) NOT NULL, version VARBINARY(64) NOT NULL, row_key MEDIUMBLOB NULL, " +
+	"PRIMARY KEY (owner, row_id)) ENGINE=InnoDB"
+
+// versions has the version of each row that one target wrote, and its key in JSON unless it is deleted.
+type versions struct {
+	// name and owner are SQL.
+	name, owner string
+}
+
+func newVersions(of cdc.Table, owner string) versions {
+	return versions{column.QuoteName(of.Schema) + "." + VersionsTable, fmt.Sprintf("X'%.8x'", sha256.Sum256([]byte(owner+"\x00"+of.Name)))}
+}
+
+func (v versions) creation() string {
+	return "CREATE TABLE IF NOT EXISTS " + v.name + versionsDefinition
+}
+
+// ensure needs no right to create a table that is there.
+func (v versions) ensure(ctx context.Context, db *sql.DB) error {
+	_, err := db.ExecContext(ctx, "SELECT 1 FROM "+v.name+" WHERE FALSE")
+	if connect.Refused(err, connect.ErrorUnknownTable) {
+		_, err = db.ExecContext(ctx, v.creation())
+	}
+	return err
+}
+
+// advance locks the rows' versions, moves them on, and returns the changes that are not older.
+func (v versions) advance(ctx context.Context, tx *table.Tx, changes []*change) ([]*change, error) {
+	if changes = latest(changes); len(changes) == 0 {
+		return nil, nil
+	}
+	ids, values := make([]string, len(changes)), make([]string, len(changes))
+	for i, c := range changes {
+		key := "NULL"
+		if c.row.Exists() {
+			text, _ := json.Marshal(c.key) // strings cannot fail
+			key = fmt.Sprintf("X'%x'", text)
+		}
+		ids[i] = fmt.Sprintf("X'%x'", c.id)
+		values[i] = fmt.Sprintf("(%s,%s,X'%x',%s)", v.owner, ids[i], c.version, key)
+	}
+	err := tx.Exec(ctx, "INSERT INTO "+v.name+" (owner, row_id, version, row_key) VALUES "+strings.Join(values, ",")+
+		" ON DUPLICATE KEY UPDATE row_key = IF(VALUES(version) >= version, VALUES(row_key), row_key), version = GREATEST(version, VALUES(version))")
+	if err != nil {
+		return nil, err
+	}
+	stored, err := v.read(ctx, tx, "row_id IN ("+strings.Join(ids, ",")+")")
+	now := map[string]string{}
+	for _, row := range stored {
+		now[row.id] = row.version
+	}
+	return slices.DeleteFunc(changes, func(c *change) bool { return now[c.id] > c.version }), err
+}
+
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+type storedVersion struct {
+	id, version string
+	key         []byte
+}
+
+func (v versions) read(ctx context.Context, from querier, rest string) (all []storedVersion, err error) {
+	rows, err := from.QueryContext(ctx, "SELECT row_id, version, row_key FROM "+v.name+" WHERE owner = "+v.owner+" AND "+rest)
+	if err != nil {
+		return nil, table.WithoutValues(err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var row storedVersion
+		if err := rows.Scan(&row.id, &row.version, &row.key); err != nil {
+			return nil, err
+		}
+		all = append(all, row)
+	}
+	return all, rows.Err()
+}
