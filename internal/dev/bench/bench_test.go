@@ -1,0 +1,66 @@
+package bench
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/binlane/binlane/internal/dev/stack"
+)
+
+func TestATinyRunMeasuresTheRelayAndTheConsumer(t *testing.T) {
+	if _, err := startClocks(os.Getpid()); err != nil {
+		t.Skip(err)
+	}
+	figures := filepath.Join(t.TempDir(), "figures.json")
+	o, err := parseOptions([]string{"-works", "crowded,drain", "-runs", "1", "-size", "0.001", "-peers=false", "-json", figures}, io.Discard)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var told strings.Builder
+	inProcess := func(context.Context) (broker, error) { return stack.StartInProcessKafka() }
+	if err := run(t.Context(), newRig(o, inProcess, &told), &told); err != nil {
+		t.Fatalf("%v\n%s", err, &told)
+	}
+	text, err := os.ReadFile(figures)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var all report
+	if err := json.Unmarshal(text, &all); err != nil || len(all.Results) != 2 {
+		t.Fatalf("%v\n%s", err, text)
+	}
+	for _, done := range all.Results {
+		for _, m := range []metric{rate, startUp, peakMemory, ownCPU, mysqlCPU} {
+			if values := done.values(binlane, m); len(values) != 1 || values[0] == 0 {
+				t.Errorf("%s gave %v for %s", done.Work, values, m)
+			}
+		}
+	}
+	for _, want := range []string{"20 transfers", "200 transfers", "times the floor's time", "MySQL 8.", "0.001 times the size"} {
+		if !strings.Contains(told.String(), want) {
+			t.Errorf("the output lacks %q:\n%s", want, &told)
+		}
+	}
+}
+
+func TestWrongFlagsAreRefused(t *testing.T) {
+	for _, args := range []string{"-works backlog,nothing", "-works=", "-runs 0", "-size 0", "-size NaN", "backlog", "-peers=false -chart a.svg"} {
+		if _, err := parseOptions(strings.Fields(args), io.Discard); err == nil {
+			t.Errorf("accepted %s", args)
+		}
+	}
+}
+
+func TestThePeersTitlesHaveTheVersionsThatAreInstalled(t *testing.T) {
+	for _, p := range []javaProject{debeziumProject, consumersProject} {
+		pom, err := peerFiles.ReadFile("peers/" + p.folder + "/pom.xml")
+		if version := p.title[strings.LastIndex(p.title, " ")+1:]; err != nil || !strings.Contains(string(pom), ">"+version+"<") {
+			t.Errorf("the pom of %s lacks that version (%v)", p.title, err)
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/binlane/binlane/internal/dev/stack"
+)
+
+var debeziumForm = recordForm{id: "after.id", user: "after.user_id", amount: "after.amount"}
+
+// A peerTuning says how Debezium takes part in a work. Its value is the producer's compression.
+type peerTuning string
+
+const (
+	withoutPeer peerTuning = ""
+	forBacklogs peerTuning = "lz4" // as binlane compresses its large batches
+	forLatency  peerTuning = "none"
+)
+
+// newDebezium makes the first start, and keeps a copy of the position and the layout that it saves.
+func (s *scene) newDebezium(ctx context.Context, tuning peerTuning) (r relay, err error) {
+	project, err := s.install(ctx, debeziumProject)
+	if err != nil {
+		return r, err
+	}
+	name := s.newName()
+	state, saved := filepath.Join(s.folder, name), filepath.Join(s.folder, name+"-saved")
+	files, err := s.configureDebezium(name, state, tuning)
+	if err != nil {
+		return r, err
+	}
+	r = relay{
+		name: debezium, form: debeziumForm,
+		rewind: func(context.Context) error {
+			return errors.Join(os.RemoveAll(state), os.CopyFS(state, os.DirFS(saved)))
+		},
+		start: func() (process, error) {
+			return s.startJava(project, append([]string{"org.apache.kafka.connect.cli.ConnectStandalone"}, files...)...)
+		},
+	}
+	if r.topic, err = s.newTopic(ctx, name+".bank.transfers"); err != nil {
+		return r, err
+	}
+	if err := s.primeDebezium(ctx, r); err != nil {
+		return r, fmt.Errorf("start Debezium: %w", err)
+	}
+	return r, os.CopyFS(saved, os.DirFS(state))
+}
+
+// configureDebezium returns the paths of the worker's file and the connector's.
+func (s *scene) configureDebezium(name, state string, tuning peerTuning) (paths []string, err error) {
+	restPort, err := stack.FreePort()
+	if err != nil {
+		return nil, err
+	}
+	_, mysqlPort, err := net.SplitHostPort(s.mysql.Addr())
+	if err != nil {
+		return nil, err
+	}
+	values := map[string]string{
+		"NAME": name, "STATE": state, "COMPRESSION": string(tuning),
+		"BROKER": s.broker.Addr(), "REST_PORT": strconv.Itoa(restPort), "MYSQL_PORT": mysqlPort,
+	}
+	values["SSL_MODE"] = "disabled"
+	if s.tls {
+		values["SSL_MODE"] = "required"
+	}
+	for _, file := range []string{"worker.properties", "connector.properties"} {
+		text, err := peerFiles.ReadFile("peers/" + file)
+		if err != nil {
+			return nil, err
+		}
+		path := filepath.Join(s.folder, name+"-"+file)
+		if err := os.WriteFile(path, []byte(os.Expand(string(text), func(key string) string { return values[key] })), 0o600); err != nil {
+			return nil, err
+		}
+		paths = append(paths, path)
+	}
+	return paths, os.Mkdir(state, 0o700)
+}
+
+// primeDebezium gives it one change that is no move, since it saves a position only with a record.
+func (s *scene) primeDebezium(ctx context.Context, r relay) error {
+	first, err := r.start()
+	if err != nil {
+		return err
+	}
+	if err := awaitTrue(ctx, func() bool { return strings.Contains(first.Log(), "Connected to binlog") }, first); err != nil {
+		return err
+	}
+	if err := s.app.exec(ctx, fmt.Sprintf("UPDATE bank.transfers SET status = 'CANCELLED' WHERE id = %d", spare.first)); err != nil {
+		return err
+	}
+	if err := r.topic.await(ctx, offsets{}, 1, first); err != nil {
+		return err
+	}
+	return first.Stop()
+}

@@ -1,0 +1,144 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strconv"
+	"time"
+
+	"github.com/binlane/binlane/internal/dev/bank"
+)
+
+const (
+	meanCall  = 132 * time.Millisecond
+	callSigma = 0.8
+)
+
+// A load is a batch to be paid, and the bank that pays it.
+type load struct {
+	batch    batch
+	inFlight int
+	// slow makes a call's time log-normal. Otherwise the bank answers at once.
+	slow bool
+}
+
+func (l load) String() string {
+	calls := "a bank that answers at once"
+	if l.slow {
+		calls = fmt.Sprintf("log-normal calls (mean %d ms, sigma %g)", meanCall.Milliseconds(), callSigma)
+	}
+	return fmt.Sprintf("%s, %s, %d in flight", l.batch, calls, l.inFlight)
+}
+
+// nth returns the same load with the transfers that lie n batches on.
+func (l load) nth(n int) load {
+	l.batch = l.batch.nth(n)
+	return l
+}
+
+// callTime depends only on the run and the transfer's place in its batch, so
+// that every contender of a run meets the same bank.
+func callTime(run, place int) time.Duration {
+	normal := rand.New(rand.NewPCG(uint64(run), uint64(place))).NormFloat64()
+	return time.Duration(float64(meanCall) * math.Exp(callSigma*normal-callSigma*callSigma/2))
+}
+
+// A payout is one trial's bank.
+type payout struct {
+	load
+	bank *bank.Bank
+}
+
+func (r *rig) openBank(l load, run int) (payout, error) {
+	var options bank.Options
+	if l.slow {
+		options.Latency = func(call bank.Call) time.Duration {
+			id, _ := strconv.Atoi(call.TransferID) // the audit reports any other id
+			return callTime(run, id-l.batch.first)
+		}
+	}
+	opened, err := bank.Start(options)
+	if err != nil {
+		return payout{}, err
+	}
+	r.onClose(opened.Close)
+	return payout{l, opened}, nil
+}
+
+// await returns the meter's reading once the bank has made as many payments as there are transfers.
+func (p payout) await(ctx context.Context, m meter, payers ...process) (sample, error) {
+	if err := awaitCount(ctx, p.batch.count, func() (int, error) { return p.bank.Paid(), nil }, payers...); err != nil {
+		return nil, err
+	}
+	return m.read(p.batch.count, payers...)
+}
+
+// audit checks the books, once the contender has stopped, and adds their figures.
+// It returns when the first call came.
+func (p payout) audit(measured sample) (time.Time, error) {
+	if books := p.bank.Audit(p.batch.byUser()); !books.OK() {
+		return time.Time{}, fmt.Errorf("the bank's books are wrong: %s", books)
+	}
+	if peak := p.bank.PeakInFlight(); peak > p.inFlight {
+		return time.Time{}, fmt.Errorf("the bank had %d calls in flight, and the limit is %d", peak, p.inFlight)
+	}
+	calls := p.bank.Calls()
+	first, last, busy := calls[0].At, calls[0].Ended, time.Duration(0)
+	for _, call := range calls {
+		busy += call.Ended.Sub(call.At)
+		if call.Ended.After(last) {
+			last = call.Ended
+		}
+	}
+	measured.setSpan(p.batch.count, first, last)
+	if p.slow {
+		measured[slotsBusy] = busy.Seconds() / (float64(p.inFlight) * measured[elapsed])
+	}
+	return first, nil
+}
+
+// payTrial measures a consumer from its start.
+func (s *scene) payTrial(ctx context.Context, l load, run int, start func(bankURL string) (process, error), stop func(process) error) (sample, error) {
+	paying, err := s.openBank(l, run)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.settle(ctx); err != nil {
+		return nil, err
+	}
+	m, err := s.startMeter()
+	if err != nil {
+		return nil, err
+	}
+	running, err := start(paying.bank.URL())
+	if err != nil {
+		return nil, err
+	}
+	measured, err := paying.await(ctx, m, running)
+	if err != nil {
+		return nil, err
+	}
+	if err := stop(running); err != nil {
+		return nil, err
+	}
+	first, err := paying.audit(measured)
+	measured[startUp] = first.Sub(m.began).Seconds()
+	return measured, err
+}
+
+// payLive measures running instances from a statement that sets the load going.
+func (s *scene) payLive(ctx context.Context, paying payout, statement string, instances ...process) (sample, error) {
+	if err := s.settle(ctx); err != nil {
+		return nil, err
+	}
+	m, err := s.startMeter(instances...)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.app.exec(ctx, statement); err != nil {
+		return nil, err
+	}
+	return paying.await(ctx, m, instances...)
+}

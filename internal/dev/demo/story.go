@@ -1,0 +1,193 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/stack/sidecar"
+)
+
+const (
+	// patience is how long nothing may happen before the demo gives up and counts.
+	patience   = time.Minute
+	savedName  = "before-reopening"
+	closedTime = 3 * time.Second
+)
+
+type story struct {
+	world
+	*screen
+	options
+	binlane *sidecar.Process
+}
+
+func run(ctx context.Context, o options, out *screen) error {
+	s := &story{screen: out, options: o}
+	defer s.close()
+	if err := s.start(ctx, o, out); err != nil {
+		return err
+	}
+	var failure error
+	for _, chapter := range []func(context.Context) error{s.attach, s.spike, s.crash, s.replay} {
+		if failure = chapter(ctx); failure != nil {
+			break
+		}
+	}
+	if ctx.Err() != nil || s.app.count == 0 {
+		return failure
+	}
+	if failure == nil && !o.stays {
+		failure = s.stop()
+	}
+	if failure = errors.Join(failure, s.judge(s.bank.Audit(s.app.booked))); failure != nil {
+		return failure
+	}
+	if !o.stays {
+		s.say("With -stay the demo goes on from here, so that you can look at the page.")
+		return nil
+	}
+	if err := s.stay(ctx); ctx.Err() == nil {
+		return err
+	}
+	return s.stop()
+}
+
+func (s *story) serve(ctx context.Context) error {
+	started, err := s.program.ServeAt(s.admin, "run")
+	if err != nil {
+		return err
+	}
+	s.binlane = started
+	s.closers = append(s.closers, func() error { started.Kill(); return nil })
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return started.AwaitReady(ctx)
+}
+
+func (s *story) attach(ctx context.Context) error {
+	s.say("$ binlane run")
+	if err := s.serve(ctx); err != nil {
+		return err
+	}
+	printed, err := s.program.Run(ctx, "page", "--json")
+	if err != nil {
+		return err
+	}
+	s.page = gjson.Get(printed, "links.0.url").Str
+	s.say("  Its web page is at %s", s.page)
+	s.say("$ binlane position save %s", savedName)
+	_, err = s.program.Run(ctx, "position", "save", savedName)
+	return err
+}
+
+func (s *story) spike(ctx context.Context) error {
+	s.bank.CloseForMaintenance()
+	s.say("The bank is closed. %d users book %d transfers for the moment that it reopens", s.users, s.transfers)
+	users := make([]int, s.transfers)
+	for i := range users {
+		users[i] = 1 + i%s.users
+	}
+	rand.Shuffle(len(users), func(i, j int) { users[i], users[j] = users[j], users[i] })
+	reopening := time.Now().Add(closedTime).Truncate(time.Second)
+	if err := s.app.book(ctx, users, reopening); err != nil {
+		return err
+	}
+	if err := s.pause(ctx, time.Until(reopening)); err != nil {
+		return err
+	}
+	s.bank.Reopen()
+	s.say("The bank reopens, and all of them fall due")
+	return s.watch(ctx, func(context.Context) (bool, error) { return s.bank.Paid() >= s.transfers*2/5, nil })
+}
+
+func (s *story) crash(ctx context.Context) error {
+	s.say("$ kill -9 %d    # %d paid, %d calls running", s.binlane.PID(), s.bank.Paid(), s.bank.InFlight())
+	s.binlane.Kill()
+	s.say("$ binlane run    # it waits for Kafka to give up on the dead one")
+	if err := s.serve(ctx); err != nil {
+		return err
+	}
+	return s.watch(ctx, s.app.allDone)
+}
+
+func (s *story) replay(ctx context.Context) error {
+	s.say("All %d rows are DONE. Now every record is published a second time", s.app.count)
+	s.say("$ binlane replay --from %s", savedName)
+	printed, err := s.program.Run(ctx, "replay", "--from", savedName)
+	if err != nil {
+		return err
+	}
+	s.say("  %s", strings.TrimSpace(printed))
+	s.say("Each user books one more transfer. It queues behind the replay, so its payment shows that the replay is through")
+	users := make([]int, s.users)
+	for i := range users {
+		users[i] = 1 + i
+	}
+	if err := s.app.book(ctx, users, time.Now()); err != nil {
+		return err
+	}
+	return s.watch(ctx, s.app.allDone)
+}
+
+func (s *story) stop() error {
+	s.say("$ kill %d", s.binlane.PID())
+	if err := s.binlane.Stop(); err != nil {
+		return fmt.Errorf("binlane did not stop cleanly: %w\n%s", err, s.binlane.Log())
+	}
+	return nil
+}
+
+// watch shows progress until done says so.
+func (s *story) watch(ctx context.Context, done func(context.Context) (bool, error)) error {
+	paid, paidAt := -1, time.Now()
+	for {
+		if finished, err := done(ctx); finished || err != nil {
+			return err
+		}
+		if now := s.bank.Paid(); now != paid {
+			paid, paidAt = now, time.Now()
+		} else if time.Since(paidAt) > patience {
+			return fmt.Errorf("nothing was paid for %s. binlane's log:\n%s", patience, s.binlane.Log())
+		}
+		s.progress(paid, s.app.count, s.bank.InFlight())
+		if err := s.pause(ctx, 100*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *story) pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-s.binlane.Done():
+		return fmt.Errorf("binlane exited:\n%s", s.binlane.Log())
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (s *story) judge(books bank.Report) error {
+	s.say("The bank's own books:")
+	for _, figure := range []struct {
+		name  string
+		count int
+	}{
+		{"paid", books.Paid}, {"lost", books.Lost}, {"paid twice", books.PaidTwice}, {"out of order", books.OutOfOrder},
+		{"never booked", books.Unexpected}, {"overlapping", books.Overlaps},
+	} {
+		s.say("  %-13s %6d", figure.name, figure.count)
+	}
+	if !books.OK() {
+		return fmt.Errorf("the books are wrong: %s", books)
+	}
+	s.say("Every transfer was paid once, in its user's order.")
+	return nil
+}

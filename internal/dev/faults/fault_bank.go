@@ -1,0 +1,55 @@
+package faults
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/binlane/binlane/internal/dev/bank"
+)
+
+func (f *fault) cutBank(ctx context.Context) error { return f.cut(ctx, f.toBank) }
+
+// stallBank ends with a cut. Calls that arrived after their deadline would count
+// against max_in_flight at the bank, and binlane promises nothing about those.
+func (f *fault) stallBank(ctx context.Context) error {
+	defer f.operator.away()() // until the cut, a held call could still arrive
+	f.meetLoad(ctx)
+	f.toBank.Stall()
+	f.last(ctx, callTimeout, callTimeout+sendWindow)
+	f.toBank.Cut()
+	f.toBank.Flow()
+	return nil
+}
+
+func (f *fault) closeBank(ctx context.Context) error {
+	f.meetLoad(ctx)
+	f.bank.CloseForMaintenance()
+	f.last(ctx, 500*time.Millisecond, 2*time.Second)
+	f.bank.Reopen()
+	return nil
+}
+
+// loseReplies closes connections without an answer, after paying and without.
+func (f *fault) loseReplies(ctx context.Context) error {
+	f.befall(ctx, mishap{action: bank.PayAndDrop()}, mishap{action: bank.Drop()})
+	return nil
+}
+
+// delayReplies has the bank pay after the call's deadline, and keep silent after paying and without.
+func (f *fault) delayReplies(ctx context.Context) error {
+	late := between(f.random, callTimeout+sendWindow, 3*callTimeout)
+	f.befall(ctx, mishap{after: late, action: bank.Pay()}, mishap{action: bank.PayAndHang()}, mishap{action: bank.Hang()})
+	sleep(ctx, callTimeout) // or the next crash would be blamed for these doubts
+	return nil
+}
+
+// befall has each of the mishaps happen to one, two or three of the next calls.
+func (f *fault) befall(ctx context.Context, mishaps ...mishap) {
+	f.meetLoad(ctx)
+	f.teller.arm(slices.Repeat(mishaps, 1+f.random.IntN(3)))
+	// Should the load run out first, the rest befalls the first calls of the next fault's share.
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	_ = await(ctx, "the calls", 10*time.Millisecond, func() bool { return !f.teller.armed() })
+}

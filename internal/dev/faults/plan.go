@@ -1,0 +1,73 @@
+package faults
+
+import (
+	"context"
+	"math/rand/v2"
+)
+
+// parts is a set of what faults strike or rely on. Two faults overlap only if theirs are disjoint.
+type parts int
+
+const (
+	instancesPart parts = 1 << iota
+	mysqlPart
+	kafkaPart
+	bankPart
+	servicePart
+	copyPart
+)
+
+// A kind of fault has healed when strike returns.
+type kind struct {
+	name string
+	// weight is its share of the faults beyond the first of each kind. Slow restarts have little.
+	weight int
+	takes  parts
+	strike func(*fault, context.Context) error
+}
+
+// crash needs MySQL to count its doubts, and nothing else may cause one meanwhile.
+var crash = kind{"kill -9", 6, instancesPart | mysqlPart | bankPart, (*fault).killInstance}
+
+var kinds = []kind{
+	crash,
+	{"SIGSTOP", 4, instancesPart, (*fault).freezeInstance},
+	{"SIGTERM", 4, instancesPart | mysqlPart, (*fault).restartInstance}, // without MySQL it rightly exits with 1
+	{"MySQL restart", 1, mysqlPart, (*fault).restartMySQL},
+	{"MySQL kill -9", 2, mysqlPart, (*fault).killMySQL},
+	{"MySQL cut", 4, mysqlPart, (*fault).cutMySQL},
+	{"MySQL stall", 2, mysqlPart, (*fault).stallMySQL},
+	{"broker restart", 1, kafkaPart, (*fault).restartBroker},
+	{"broker kill -9", 1, kafkaPart, (*fault).killBroker},
+	{"leader change", 3, kafkaPart, (*fault).changeLeaders},
+	{"Kafka cut", 3, kafkaPart, (*fault).cutKafka},
+	{"Kafka stall", 2, kafkaPart, (*fault).stallKafka},
+	{"bank cut", 3, bankPart, (*fault).cutBank},
+	{"bank stall", 2, bankPart, (*fault).stallBank},
+	{"bank closed", 1, bankPart, (*fault).closeBank},
+	{"lost replies", 4, bankPart, (*fault).loseReplies},
+	{"late replies", 4, bankPart, (*fault).delayReplies},
+	{"replay", 3, mysqlPart, (*fault).replay},
+	{"service down", 2, servicePart, (*fault).downService},
+	{"copy down", 1, copyPart, (*fault).downCopy},
+	{"copy stall", 1, copyPart, (*fault).stallCopy},
+}
+
+// plan returns count faults. It ends with a crash, whose doubts are left for the verdict.
+func plan(seed uint64, count int) []kind {
+	random := rand.New(rand.NewPCG(seed, 2))
+	var chosen, weighted []kind
+	for _, k := range kinds {
+		if k.name != crash.name {
+			chosen = append(chosen, k)
+		}
+		for range k.weight {
+			weighted = append(weighted, k)
+		}
+	}
+	for len(chosen) < count-1 {
+		chosen = append(chosen, weighted[random.IntN(len(weighted))])
+	}
+	random.Shuffle(len(chosen), func(i, j int) { chosen[i], chosen[j] = chosen[j], chosen[i] })
+	return append(chosen[:count-1], crash)
+}

@@ -1,0 +1,71 @@
+package faults
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestEveryKindOfFaultLeavesCleanBooks(t *testing.T) {
+	servers := newRig(t.Output())
+	defer servers.close()
+	if err := servers.start(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	t.Run("the judge reads the shop's tables", func(t *testing.T) { testTheBooks(t, servers) })
+	t.Run("new topics fit the cluster", func(t *testing.T) { testReplicas(t, servers) })
+	// The runs take turns, since each one's faults strike the servers of both.
+	for _, o := range []options{{Seed: 1, Marks: true}, {Seed: 2, Idempotent: true}} {
+		t.Run(fmt.Sprintf("idempotent %t", o.Idempotent), func(t *testing.T) {
+			o.Faults, o.Transfers, o.Users, o.brief = len(kinds), 160*len(kinds), 1000, true
+			o.MaxInFlight = maxInFlight
+			found, err := runFaults(t.Context(), servers, o)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if err := show(t.Output(), found, true); err != nil {
+				t.Error(err)
+			}
+			if err := found.wrong(); err != nil {
+				t.Error(err)
+			}
+			if len(found.Kinds) != len(kinds) || found.Paid == 0 || found.Rejected == 0 || found.Cancelled == 0 {
+				t.Error("the run lacks a kind of fault or of transfer")
+			}
+			if r := found.Routes; r.Outboxes.Committed <= earlyMessages || r.RolledBack == 0 || r.Feed.Changes == 0 || r.Feed.Refused == 0 || r.AmidSnapshot == 0 {
+				t.Error("the run lacks messages, rollbacks, changes, refusals or a fault amid the snapshot")
+			}
+			if found.Routes.ConnectionsAlone == nil {
+				t.Error("no instance ran alone")
+			}
+			if !o.Idempotent && found.Resolved == 0 {
+				t.Error("no fault put a call in doubt")
+			}
+		})
+	}
+}
+
+func TestASeedGivesOnePlan(t *testing.T) {
+	names := func(seed uint64) (all []string) {
+		for _, k := range plan(seed, 200) {
+			all = append(all, k.name)
+		}
+		return all
+	}
+	first := names(1)
+	if len(first) != 200 || !slices.Equal(first, names(1)) || slices.Equal(first, names(2)) {
+		t.Errorf("seed 1 gives %v, then %v, and seed 2 gives %v", first, names(1), names(2))
+	}
+}
+
+func TestAWaitEndsWhenProgressDoes(t *testing.T) {
+	ctx, stop := whileProgress(t.Context(), 50*time.Millisecond, func() int { return 7 })
+	defer stop(nil)
+	err := persist(ctx, "the last transfers", func() error { return context.DeadlineExceeded })
+	if want := "waiting for the last transfers: no progress for 50ms; the last try"; err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want %s", err, want)
+	}
+}
