@@ -13,6 +13,7 @@ import (
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/internal/config"
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/binding"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/relay"
 	"github.com/binlane/binlane/internal/payout/source"
@@ -244,7 +245,7 @@ func (p *pipeline) openTopic(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
 	k := &p.config.Kafka
-	p.relay.Topic, err = topic.Bind(ctx, p.kafka, p.ledger, topic.Spec{Name: k.Topic, Partitions: k.Partitions, ReplicationFactor: k.ReplicationFactor})
+	p.relay.Topic, err = binding.Bind(ctx, p.kafka, p.ledger, topic.Spec{Name: k.Topic, Partitions: k.Partitions, ReplicationFactor: k.ReplicationFactor})
 	return err
 }
 

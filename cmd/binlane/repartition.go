@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/binlane/binlane/internal/payout/binding"
 	"github.com/binlane/binlane/internal/payout/consumer"
-	"github.com/binlane/binlane/internal/platform/topic"
 )
 
 // mostPartitions is the bound of kafka.partitions too.
@@ -88,6 +88,6 @@ func (a *app) repartitionCommand() *cobra.Command {
 func (p *pipeline) findTopic(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
-	p.relay.Topic, err = topic.Find(ctx, p.kafka, p.ledger)
+	p.relay.Topic, err = binding.Find(ctx, p.kafka, p.ledger)
 	return err
 }

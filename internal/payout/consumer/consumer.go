@@ -21,12 +21,12 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/binding"
 	"github.com/binlane/binlane/internal/payout/executor"
 	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/health"
-	"github.com/binlane/binlane/internal/platform/topic"
 	"github.com/binlane/binlane/position"
 )
 
@@ -60,7 +60,7 @@ type Consumer struct {
 	Table     *source.Table
 	Ledger    *ledger.Ledger
 	Positions *position.Store
-	Topic     *topic.Topic
+	Topic     *binding.Topic
 	Executor  Executor
 
 	Group          string

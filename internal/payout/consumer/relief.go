@@ -23,16 +23,16 @@ func (c *Consumer) Relieve(ctx context.Context) {
 }
 
 func (c *Consumer) relieve(ctx context.Context) error {
-	mark, err := c.Topic.Mark(ctx)
-	for partition := 0; partition < len(mark.Ends) && err == nil; partition++ {
-		if mark.Pinned.Offsets[partition] >= mark.Ends[partition] {
+	backlog, err := c.Topic.Backlog(ctx)
+	for partition := 0; partition < len(backlog.Ends) && err == nil; partition++ {
+		if backlog.Pinned.Offsets[partition] >= backlog.Ends[partition] {
 			continue
 		}
 		if empty, err := c.groupIsEmpty(ctx); !empty {
 			return err
 		}
-		in := &intake{Consumer: c, topicID: mark.Pinned.ID, moved: func(int64) {}}
-		for err = in.take(ctx, partition); err == nil && in.offset < mark.Ends[partition]; {
+		in := &intake{Consumer: c, topicID: backlog.Pinned.ID, moved: func(int64) {}}
+		for err = in.take(ctx, partition); err == nil && in.offset < backlog.Ends[partition]; {
 			err = in.fetch(ctx)
 		}
 	}

@@ -19,12 +19,12 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/payout/binding"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/platform/beat"
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/platform/health"
 	"github.com/binlane/binlane/internal/platform/state"
-	"github.com/binlane/binlane/internal/platform/topic"
 	"github.com/binlane/binlane/position"
 )
 
@@ -48,7 +48,7 @@ type Relay struct {
 	Positions *position.Store
 	Ledger    *ledger.Ledger
 	// Topic is needed only by what publishes: Run, Sweep and Replay; and by Repartition and CheckTopic.
-	Topic      *topic.Topic
+	Topic      *binding.Topic
 	SweepOnGap bool
 	// Share is nil unless other routes read the binlog behind the relay.
 	Share *cdc.Share

@@ -37,12 +37,12 @@ func (r *Relay) Repartition(ctx context.Context, count int, dryRun bool) (done R
 	if live.Gap != nil {
 		return done, fmt.Errorf("a gap is open (%s): run binlane sweep first", live.Gap.Detail)
 	}
-	mark, err := r.Topic.Mark(ctx)
+	backlog, err := r.Topic.Backlog(ctx)
 	if err != nil {
 		return done, err
 	}
 	described, err := r.Topic.Describe(ctx)
-	done = Repartitioned{From: mark.Pinned.Partitions, Added: max(0, count-described.Partitions), Unread: mark.Unread()}
+	done = Repartitioned{From: backlog.Pinned.Partitions, Added: max(0, count-described.Partitions), Unread: backlog.Unread()}
 	if err != nil || dryRun {
 		return done, err
 	}
@@ -127,9 +127,9 @@ func (r *Relay) pinWanted(ctx context.Context, pinned ledger.Topic) error {
 
 // awaitIntake returns once the ledger has every record that is on the topic now, or when waiting fails.
 func (r *Relay) awaitIntake(ctx context.Context, waiting func(now ledger.Topic, unread int64, waited time.Duration) error) error {
-	mark, err := r.Topic.Mark(ctx)
+	backlog, err := r.Topic.Backlog(ctx)
 	for began := time.Now(); err == nil; pause(ctx, intakePoll) {
-		unread, now, failure := r.Topic.Unread(ctx, mark)
+		unread, now, failure := r.Topic.Unread(ctx, backlog)
 		if failure != nil || unread == 0 {
 			return failure
 		}

@@ -18,7 +18,7 @@ import (
 // Only a sweep pins the new topic, so the finding stands until then and needs no
 // record of its own. It is thus one gap, however many processes find it.
 func (r *Relay) CheckTopic(ctx context.Context) error {
-	if _, found := r.Topic.Mark(ctx); found == nil || errors.Is(found, connect.ErrNoKafka) {
+	if _, found := r.Topic.Backlog(ctx); found == nil || errors.Is(found, connect.ErrNoKafka) {
 		return found // which needs no position
 	}
 	for {
@@ -27,7 +27,7 @@ func (r *Relay) CheckTopic(ctx context.Context) error {
 		if err != nil {
 			return ctx.Err() // the state's own check says why
 		}
-		_, found := r.Topic.Mark(ctx)
+		_, found := r.Topic.Backlog(ctx)
 		if !errors.Is(found, topic.ErrReplaced) || live.Gap != nil {
 			return found
 		}
@@ -68,7 +68,7 @@ func (p *publisher) finish(ctx context.Context) error {
 		return err
 	}
 	if current {
-		_, err = r.Topic.Mark(ctx)
+		_, err = r.Topic.Backlog(ctx)
 		return err
 	}
 	told := false

@@ -8,23 +8,19 @@ import (
 	"github.com/segmentio/kafka-go"
 )
 
-// Want grows the topic to count partitions if it has fewer, and then asks in the ledger for a repartition to them.
-func (t *Topic) Want(ctx context.Context, count int) error {
+// Grow gives the topic count partitions if it has fewer, and returns the ends of the first count.
+func (t *Topic) Grow(ctx context.Context, count int) ([]int64, error) {
 	has, err := t.count(ctx)
 	if err == nil && has < count {
-		err = t.grow(ctx, count)
+		err = t.addPartitions(ctx, count)
 	}
 	if err != nil {
-		return t.Kafka.Explain(ctx, err)
+		return nil, t.Kafka.Explain(ctx, err)
 	}
-	ends, err := t.newEnds(ctx, count)
-	if err != nil {
-		return err
-	}
-	return t.book.WantPartitions(ctx, ends)
+	return t.newEnds(ctx, count)
 }
 
-func (t *Topic) grow(ctx context.Context, count int) error {
+func (t *Topic) addPartitions(ctx context.Context, count int) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
 	grown, err := t.Kafka.Client.CreatePartitions(ctx, &kafka.CreatePartitionsRequest{Topics: []kafka.TopicPartitionsConfig{{Name: t.Name, Count: int32(count)}}})

@@ -1,11 +1,8 @@
-// Package topic binds a pipeline to its Kafka topic, and reads the topic's offsets.
+// Package topic creates, grows, describes and reads a Kafka topic.
 //
 // Invariants:
-//   - The topic is created only before it is pinned in the ledger. One that goes
-//     missing later has lost records, and making it anew would hide that.
-//   - Records that were on the topic before it was pinned are never taken in.
-//   - The ledger's offsets are those of the topic with the pinned id. Nothing is taken
-//     in from another, and only a sweep pins it.
+//   - Only Ensure creates a topic, even on a broker that would do so at first use.
+//   - A read belongs to no group, and commits nothing.
 package topic
 
 import (
@@ -18,7 +15,6 @@ import (
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/platform/connect"
 )
 
@@ -42,51 +38,10 @@ type Spec struct {
 	ReplicationFactor int
 }
 
-// Topic is a pipeline's topic.
+// Topic is a topic of a cluster. It need not exist.
 type Topic struct {
 	Kafka *connect.Kafka
 	Name  string
-
-	// book is nil unless the topic came from Bind. It is then good only for asking Kafka.
-	book *ledger.Ledger
-}
-
-// Bind returns the pipeline's topic. The first call ever creates it if need be, and pins it.
-func Bind(ctx context.Context, cluster *connect.Kafka, book *ledger.Ledger, spec Spec) (*Topic, error) {
-	t := &Topic{Kafka: cluster, Name: spec.Name, book: book}
-	pinned, err := book.Topic(ctx)
-	if err == nil && pinned.Partitions == 0 {
-		if err = t.pin(ctx, spec); err == nil {
-			pinned, err = book.Topic(ctx)
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	if pinned.Name != spec.Name {
-		return nil, fmt.Errorf("the pipeline's records are on topic %s, and would be lost with %s: set kafka.topic to %[1]s", pinned.Name, spec.Name)
-	}
-	if pinned.ID == "" {
-		err = t.identify(ctx, len(pinned.Offsets))
-	}
-	return t, err
-}
-
-// Find returns the topic that the pipeline is bound to. It writes nothing, and asks Kafka nothing.
-func Find(ctx context.Context, cluster *connect.Kafka, book *ledger.Ledger) (*Topic, error) {
-	pinned, err := book.Topic(ctx)
-	if err == nil && pinned.Partitions == 0 {
-		err = errors.New("the pipeline has never reached Kafka, so it has no partitions yet: set kafka.partitions, and start binlane run")
-	}
-	return &Topic{Kafka: cluster, Name: pinned.Name, book: book}, err
-}
-
-func (t *Topic) pin(ctx context.Context, spec Spec) error {
-	ends, err := t.Ensure(ctx, spec)
-	if err != nil {
-		return err
-	}
-	return t.book.PinTopic(ctx, t.Name, ends)
 }
 
 // Ensure creates the topic if there is none, and returns the ends of all its partitions.

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
-	"github.com/binlane/binlane/internal/platform/topic"
+	"github.com/binlane/binlane/internal/payout/binding"
 	"github.com/binlane/binlane/internal/report/check"
 )
 
@@ -91,7 +91,7 @@ func TestTheTopicOnApacheKafka(t *testing.T) {
 	}
 	f.check().wantWrong()
 
-	_, err := topic.Bind(t.Context(), f.Kafka, f.mustStart().ledger, f.Topic)
+	_, err := binding.Bind(t.Context(), f.Kafka, f.mustStart().ledger, f.Topic)
 	must(t, err)
 	pinned := f.Topic.Name
 	f.Topic.Name, f.Topic.ReplicationFactor = pinned+"-other", 1

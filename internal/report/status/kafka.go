@@ -9,6 +9,7 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
+	"github.com/binlane/binlane/internal/payout/binding"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/platform/topic"
@@ -68,7 +69,7 @@ func readUnread(ctx context.Context, t *topic.Topic, pinned ledger.Topic) (*unre
 		peeks.Go(func() { times[i] = publishedAt(ctx, t, behind[i], pinned.Offsets[behind[i]]) })
 	}
 	peeks.Wait()
-	u := &unread{records: topic.Mark{Pinned: pinned, Ends: ends}.Unread()}
+	u := &unread{records: binding.Backlog{Pinned: pinned, Ends: ends}.Unread()}
 	if times = slices.DeleteFunc(times, time.Time.IsZero); len(times) > 0 {
 		u.since = slices.MinFunc(times, time.Time.Compare)
 	}

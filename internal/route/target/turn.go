@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -130,9 +129,7 @@ func (u *turn) describe(ctx context.Context) (id string, partitions int, err err
 	if err != nil {
 		return "", 0, err
 	}
-	if id, err = u.Kafka.TopicID(ctx, u.topic.Name, 0); err != nil {
-		err = u.Kafka.Explain(ctx, fmt.Errorf("topic %s is not available: look at its brokers (%w)", u.topic.Name, err))
-	}
+	id, err = u.topic.ID(ctx, 0)
 	return id, described.Partitions, err
 }
 

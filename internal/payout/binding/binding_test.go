@@ -1,4 +1,4 @@
-package topic_test
+package binding_test
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+	"github.com/binlane/binlane/internal/payout/binding"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/platform/state"
@@ -29,7 +30,7 @@ func must(t *testing.T, err error) {
 }
 
 // bind returns a pipeline's topic of one partition.
-func bind(t *testing.T) (*topic.Topic, *ledger.Ledger) {
+func bind(t *testing.T) (*binding.Topic, *ledger.Ledger) {
 	server := stacktest.MySQL(t)
 	dsn, err := mysql.ParseDSN(server.DSN())
 	must(t, err)
@@ -44,7 +45,7 @@ func bind(t *testing.T) (*topic.Topic, *ledger.Ledger) {
 	t.Cleanup(func() { _ = broker.Close() })
 	cluster := connect.NewKafka([]string{broker.Addr()})
 	t.Cleanup(cluster.Close)
-	bound, err := topic.Bind(t.Context(), cluster, book, topic.Spec{Name: "payouts", Partitions: 1, ReplicationFactor: 1})
+	bound, err := binding.Bind(t.Context(), cluster, book, topic.Spec{Name: "payouts", Partitions: 1, ReplicationFactor: 1})
 	must(t, err)
 	return bound, book
 }
