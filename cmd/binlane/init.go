@@ -20,6 +20,7 @@ import (
 	"github.com/binlane/binlane/internal/config"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/report/guess"
 )
 
@@ -151,7 +152,7 @@ func (f *initFlags) draft(ctx context.Context) (text string, result initResult, 
 		return "", result, usagef("%s: %w", origin, err)
 	}
 	defer db.Close()
-	server, err := source.Inspect(ctx, db)
+	server, err := dbserver.Inspect(ctx, db)
 	if err != nil {
 		return "", result, inFlags(connect.ExplainMySQL(origin, dsn, err))
 	}
@@ -201,7 +202,7 @@ func inFlags(err error) error {
 }
 
 // guess fails unless there is a value for each key that must have one.
-func (f *initFlags) guess(ctx context.Context, table *source.Survey) (g guesses, err error) {
+func (f *initFlags) guess(ctx context.Context, table *dbserver.Survey) (g guesses, err error) {
 	for _, names := range [][]string{f.given.Fields, f.given.Plain} {
 		for i, name := range names {
 			names[i] = strings.TrimSpace(name)
@@ -236,7 +237,7 @@ func (f *initFlags) guess(ctx context.Context, table *source.Survey) (g guesses,
 }
 
 // fit returns what a start would refuse in c, or in what was given for a section that is not complete.
-func (g guesses) fit(ctx context.Context, table *source.Survey, c *config.Config) error {
+func (g guesses) fit(ctx context.Context, table *dbserver.Survey, c *config.Config) error {
 	bound := tableConfig(c)
 	if g.Due.Sureness == guess.Given {
 		bound.Due, bound.Zone = g.Due.Value, time.UTC
@@ -248,7 +249,7 @@ func (g guesses) fit(ctx context.Context, table *source.Survey, c *config.Config
 			bound.Statuses[status] = one.Value
 		}
 	}
-	misfits := table.Misfits(ctx, bound)
+	misfits := source.MisfitsOf(ctx, table, bound)
 	return errors.Join(slices.Concat(misfits.Columns, misfits.Statuses, []error{misfits.Key})...)
 }
 

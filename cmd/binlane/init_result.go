@@ -7,7 +7,7 @@ import (
 
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/config"
-	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/report/guess"
 )
 
@@ -24,7 +24,7 @@ func note(sureness guess.Sureness, why string) string {
 	return strings.TrimSuffix(string(sureness)+": "+why, ": ")
 }
 
-func (g guesses) draft(table *source.Survey) config.Draft {
+func (g guesses) draft(table *dbserver.Survey) config.Draft {
 	noted := func(g guess.Guess) config.Noted { return config.Noted{Value: g.Value, Note: note(g.Sureness, g.Why)} }
 	due := table.Column(g.Due.Value)
 	d := config.Draft{

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 	"github.com/binlane/binlane/internal/report/admin"
 	"github.com/binlane/binlane/internal/report/status"
 )
@@ -81,7 +81,7 @@ func (a *app) replaceTokenCommand() *cobra.Command {
 }
 
 func (p *pipeline) explainToken(err error) error {
-	if errors.Is(err, admin.ErrNoToken) || connect.Refused(err, connect.ErrorUnknownSchema, connect.ErrorUnknownTable) {
+	if errors.Is(err, admin.ErrNoToken) || mysqlerr.Is(err, mysqlerr.UnknownSchema, mysqlerr.UnknownTable) {
 		return fmt.Errorf("schema %s has no token for pipeline %q: binlane run of this release makes one when it starts without admin.token, "+
 			"so start or restart it, or correct name and state.schema", p.config.State.Schema, p.config.Name)
 	}

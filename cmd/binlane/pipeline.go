@@ -20,6 +20,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/tenure"
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/platform/health"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 	"github.com/binlane/binlane/internal/platform/state"
 	"github.com/binlane/binlane/internal/platform/topic"
 	"github.com/binlane/binlane/internal/report/admin"
@@ -148,7 +149,7 @@ func (p *pipeline) createState(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
 	err := p.stateDB.PingContext(ctx)
-	if !connect.Refused(err, connect.ErrorUnknownSchema) {
+	if !mysqlerr.Is(err, mysqlerr.UnknownSchema) {
 		return p.explainState(err)
 	}
 	server, err := connect.State(p.config.State.DSN, "")
@@ -169,7 +170,7 @@ func (p *pipeline) findState(ctx context.Context) error {
 	if err == nil {
 		_, err = p.positions.Load(ctx)
 	}
-	if errors.Is(err, position.ErrNotFound) || connect.Refused(err, connect.ErrorUnknownSchema, connect.ErrorUnknownTable) {
+	if errors.Is(err, position.ErrNotFound) || mysqlerr.Is(err, mysqlerr.UnknownSchema, mysqlerr.UnknownTable) {
 		return fmt.Errorf("schema %s %w %q: start binlane run or binlane relay once, or correct name and state.schema",
 			p.config.State.Schema, errNoPipeline, p.config.Name)
 	}
@@ -182,7 +183,7 @@ func (p *pipeline) migrateState(ctx context.Context) error {
 
 func (p *pipeline) explainState(err error) error {
 	s := &p.config.State
-	if connect.Refused(err, connect.ErrorSchemaDenied, connect.ErrorTableDenied) {
+	if mysqlerr.Is(err, mysqlerr.SchemaDenied, mysqlerr.TableDenied) {
 		return fmt.Errorf("user %q may not keep binlane's state: run GRANT ALL ON `%s`.* for it, or set state.dsn to another account (%w)", s.DSN.User, s.Schema, err)
 	}
 	key := "state.dsn"

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 	"github.com/binlane/binlane/internal/platform/state"
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/route/target"
@@ -72,7 +72,7 @@ func (a *app) routeAction(use, short string, act func(*pipeline, context.Context
 				return out.print(done)
 			case errors.As(err, new(usageError)):
 				return err
-			case errors.Is(err, position.ErrNotFound), connect.Refused(err, connect.ErrorUnknownSchema, connect.ErrorUnknownTable):
+			case errors.Is(err, position.ErrNotFound), mysqlerr.Is(err, mysqlerr.UnknownSchema, mysqlerr.UnknownTable):
 				return fmt.Errorf("route %s has not begun: start binlane run or binlane relay once, or correct name and state.schema", done.Route)
 			default:
 				return fmt.Errorf("route %s: %w", done.Route, p.explainState(err))

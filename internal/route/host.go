@@ -11,9 +11,10 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/binlane/binlane/cdc"
-	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/health"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 	"github.com/binlane/binlane/internal/platform/state"
 	"github.com/binlane/binlane/position"
 )
@@ -55,7 +56,7 @@ func (h *Host) begin(ctx context.Context, r *Route) (Stored, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*QueryTimeout)
 	defer cancel()
 	if !r.logged {
-		if _, err := source.CheckBinlog(ctx, h.Source, r.Table.Schema); err != nil {
+		if _, err := dbserver.CheckBinlog(ctx, h.Source, r.Table.Schema); err != nil {
 			return Stored{}, err
 		}
 		r.logged = true
@@ -89,7 +90,7 @@ func (h *Host) create(ctx context.Context, r *Route) error {
 		note.openSweep()
 		r.Work.Bound(ctx, &note.Sweep, now.Position.Server)
 	}
-	if err := h.store(r).Create(ctx, note.on(now), nil); !connect.Refused(err, connect.ErrorDuplicate) {
+	if err := h.store(r).Create(ctx, note.on(now), nil); !mysqlerr.Is(err, mysqlerr.Duplicate) {
 		if err == nil {
 			h.Log.Info().Str("route", r.Name).Stringer("position", now.Position).Msg("began a new route")
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/position"
 )
 
@@ -103,9 +104,9 @@ func (c *check) unlock() {
 
 // lock answers the questions. It keeps the rows locked only if they are to be marked.
 func (e *engine) lock(ctx context.Context, questions []ledger.Question) (map[ledger.Question]attempt.Row, *source.Locked, error) {
-	mode, ids := source.ForReading, make([]string, len(questions))
+	mode, ids := dbserver.ForReading, make([]string, len(questions))
 	if e.Rules.Mark != "" {
-		mode = source.ForWriting
+		mode = dbserver.ForWriting
 	}
 	for i, q := range questions {
 		ids[i] = q.Transfer
@@ -127,7 +128,7 @@ func (e *engine) lock(ctx context.Context, questions []ledger.Question) (map[led
 		locked.Release()
 		return nil, nil, err
 	}
-	if mode == source.ForReading {
+	if mode == dbserver.ForReading {
 		locked.Release()
 		return rows, nil, nil
 	}

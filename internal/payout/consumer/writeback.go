@@ -12,6 +12,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/beat"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/position"
 	"github.com/binlane/binlane/transfer"
 )
@@ -172,7 +173,7 @@ func (w *writer) plan(ctx context.Context, heads []ledger.Head, ids []string) (*
 // makes the writeback wait for the relay, which notes removals.
 func (w *writer) planSuccesses(ctx context.Context, heads []ledger.Head, ids []string) (*source.Locked, map[statusMove][]string, error) {
 	moves := map[statusMove][]string{{source.StatusClaimed, source.StatusSucceeded}: ids}
-	locked, err := w.Table.Lock(ctx, ids, source.ForWriting)
+	locked, err := w.Table.Lock(ctx, ids, dbserver.ForWriting)
 	if err != nil || !w.Rules.WritesSucceeded { // the chore may date from another configuration
 		return locked, nil, err
 	}
@@ -227,7 +228,7 @@ func (w *writer) lockWithHistories(ctx context.Context, heads []ledger.Head, ids
 	}
 	var locked *source.Locked
 	if len(lanes) == 0 {
-		locked, err = w.Table.Lock(ctx, ids, source.ForWriting)
+		locked, err = w.Table.Lock(ctx, ids, dbserver.ForWriting)
 	} else {
 		locked, err = w.lockCaughtUp(ctx, ids, lanes)
 	}
@@ -242,7 +243,7 @@ func (w *writer) lockCaughtUp(ctx context.Context, ids, lanes []string) (*source
 	if err := w.catchUp(ctx, w.Table.Session(), lanes, queryTimeout/2); err != nil {
 		return nil, err
 	}
-	locked, err := w.Table.Lock(ctx, ids, source.ForWriting)
+	locked, err := w.Table.Lock(ctx, ids, dbserver.ForWriting)
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // batchSize is how many transfers share a commit. All claims wait for it.
@@ -94,7 +95,7 @@ func placeInLane(h attempt.History) uint64 {
 
 // spell returns each id as its row spells it, or as it is if that cannot be read.
 func (k *Desk) spell(ctx context.Context, typed []string) ([]string, error) {
-	locked, err := k.lock(ctx, typed, source.ForReading)
+	locked, err := k.lock(ctx, typed, dbserver.ForReading)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +105,7 @@ func (k *Desk) spell(ctx context.Context, typed []string) ([]string, error) {
 		if _, exact := locked.Rows[id]; exact || locked.Busy[id] {
 			continue
 		}
-		alone, err := k.lock(ctx, []string{id}, source.ForReading)
+		alone, err := k.lock(ctx, []string{id}, dbserver.ForReading)
 		if err != nil {
 			return nil, err
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/sink"
 	"github.com/binlane/binlane/transfer"
 )
@@ -56,9 +57,9 @@ func (r *round) decide(ctx context.Context, subjects []ledger.Subject) ([]Result
 	for i, s := range subjects {
 		ids[i] = s.Transfer
 	}
-	mode := source.ForReading
+	mode := dbserver.ForReading
 	if r.restarts() && r.Rules.WritesRejected && !r.decision.DryRun {
-		mode = source.ForWriting
+		mode = dbserver.ForWriting
 	}
 	locked, err := r.lock(ctx, ids, mode)
 	if err != nil {

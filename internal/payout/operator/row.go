@@ -8,13 +8,14 @@ import (
 
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/transfer"
 )
 
 // A busy row is asked for again after these pauses, doubling. Mostly it is binlane's own check that holds it.
 const firstPause, longestPause = 20 * time.Millisecond, 160 * time.Millisecond
 
-func (k *Desk) lock(ctx context.Context, ids []string, mode source.Mode) (*source.Locked, error) {
+func (k *Desk) lock(ctx context.Context, ids []string, mode dbserver.Mode) (*source.Locked, error) {
 	for pause := firstPause; ; pause *= 2 {
 		locked, err := k.Table.Lock(ctx, ids, mode)
 		if err != nil || len(locked.Busy) == 0 || pause > longestPause {

@@ -3,28 +3,16 @@ package source
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"regexp"
 	"time"
-)
 
-// ErrReadOnly means that nothing was read, because the server may lack what the primary has.
-var ErrReadOnly = errors.New("the source server is read-only, so it may be a replica that is behind: wait for the failover to end, or point source.dsn at the primary")
+	"github.com/binlane/binlane/internal/platform/dbserver"
+)
 
 // Fit fails unless a transaction's server may be believed. A pool's connections
 // can lead to different servers, so only the transaction itself can tell.
 type Fit func(context.Context, *sql.Tx) error
-
-// Primary passes a server that is not read-only. It must come before the reads. Asked after them, it would pass a replica that was promoted in between.
-func Primary(ctx context.Context, tx *sql.Tx) error {
-	var readOnly bool
-	err := tx.QueryRowContext(ctx, "SELECT @@GLOBAL.read_only OR @@GLOBAL.innodb_read_only").Scan(&readOnly)
-	if err == nil && readOnly {
-		return ErrReadOnly
-	}
-	return err
-}
 
 // begin opens a transaction that holds the table's metadata lock, so that the
 // shape that it returns stays true until it ends.
@@ -72,25 +60,20 @@ func (t *Table) recentShape(ctx context.Context) *shape {
 	return t.shape.Load()
 }
 
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
-}
-
 // outline is quick to read, and changes whenever the shape has to.
 type outline struct {
-	dialect    dialect
+	dialect    dbserver.Dialect
 	definition string
 }
 
 var nextAutoIncrement = regexp.MustCompile(` AUTO_INCREMENT=\d+`)
 
 // outline also takes the table's metadata lock, for as long as q's transaction lasts.
-func (t *Table) outline(ctx context.Context, q querier) (outline, error) {
+func (t *Table) outline(ctx context.Context, q dbserver.Querier) (outline, error) {
 	var version, name, definition string
 	err := q.QueryRowContext(ctx, "SELECT VERSION() FROM DUAL WHERE NOT EXISTS (SELECT 1 FROM "+t.name+" WHERE FALSE)").Scan(&version)
 	if err == nil {
 		err = q.QueryRowContext(ctx, "SHOW CREATE TABLE "+t.name).Scan(&name, &definition)
 	}
-	return outline{dialectOf(version), nextAutoIncrement.ReplaceAllString(definition, "")}, err
+	return outline{dbserver.DialectOf(version), nextAutoIncrement.ReplaceAllString(definition, "")}, err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 func TestOnlyASweepReadsAReadOnlyServer(t *testing.T) {
@@ -17,9 +18,9 @@ func TestOnlyASweepReadsAReadOnlyServer(t *testing.T) {
 	f.exec(insertInto + "(1, 'a', 'PREPARATION', NULL), (2, 'a', 'DELAY', '2020-01-01')")
 	table := f.open()
 	f.exec("SET GLOBAL read_only = ON") // which does not stop root from writing
-	_, checkErr := table.Lock(t.Context(), []string{"1"}, source.ForReading)
+	_, checkErr := table.Lock(t.Context(), []string{"1"}, dbserver.ForReading)
 	_, _, moveErr := f.tryMoveDue(table)
-	if !errors.Is(checkErr, source.ErrReadOnly) || !errors.Is(moveErr, source.ErrReadOnly) {
+	if !errors.Is(checkErr, dbserver.ErrReadOnly) || !errors.Is(moveErr, dbserver.ErrReadOnly) {
 		t.Errorf("the row check got %v and the scheduler %v", checkErr, moveErr)
 	}
 	equal(t, "swept", f.triggered(table), []string{"1"})
@@ -57,14 +58,14 @@ func TestNothingIsDecidedInTheMiddleOfASwap(t *testing.T) {
 		table := f.open()
 
 		f.exec("RENAME TABLE transfers TO former")
-		_, err := table.Lock(t.Context(), []string{"1"}, source.ForReading)
+		_, err := table.Lock(t.Context(), []string{"1"}, dbserver.ForReading)
 		wantError(t, err, "1146")
 		_, _, err = f.tryMoveDue(table)
 		wantError(t, err, "1146")
 
 		f.exec("RENAME TABLE ghost TO transfers")
 		stacktest.Eventually(t, "the due row to move", func() bool { return f.moveDue(table) == 1 })
-		locked := f.lock(table, source.ForReading, "1", "2")
+		locked := f.lock(table, dbserver.ForReading, "1", "2")
 		equal(t, "the statuses", []source.Status{locked.Rows["1"].Status, locked.Rows["2"].Status}, []source.Status{source.StatusTrigger, source.StatusTrigger})
 		equal(t, "the fields", string(locked.Rows["1"].Fields), `{"amount":1}`)
 	})
@@ -78,7 +79,7 @@ func TestTheLayoutCannotChangeBetweenItsCheckAndTheRead(t *testing.T) {
 		f.beforeSending("FORCE INDEX", func() {
 			_, renameErr = f.app.ExecContext(t.Context(), "SET lock_wait_timeout = 1; RENAME TABLE transfers TO former")
 		})
-		f.lock(f.open(), source.ForReading, "1")
+		f.lock(f.open(), dbserver.ForReading, "1")
 		wantError(t, renameErr, "1205")
 	})
 }

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 func TestARowAndAPersonNameADestinationAlike(t *testing.T) {
@@ -30,7 +30,7 @@ func TestARowAndAPersonNameADestinationAlike(t *testing.T) {
 			f.config.Destination = "bank"
 			f.exec("INSERT INTO transfers (id, status, bank) VALUES (1, '', " + test.stored + ")")
 			table := f.open()
-			row := f.lock(table, source.ForReading, "1").Rows["1"]
+			row := f.lock(table, dbserver.ForReading, "1").Rows["1"]
 			equal(t, "the row's destination", row.Destination, test.want)
 			equal(t, "its fields", string(row.Fields), `{"amount":"1.00"}`)
 			for _, typed := range []string{test.typed, test.want} {
@@ -49,7 +49,7 @@ func TestWithoutAFitColumnThereIsNoDestination(t *testing.T) {
 	f := create(t, usualColumns)
 	f.exec(insertInto + "(1, 'kim', '', NULL)")
 	table := f.open()
-	equal(t, "the row's destination", f.lock(table, source.ForReading, "1").Rows["1"].Destination, "")
+	equal(t, "the row's destination", f.lock(table, dbserver.ForReading, "1").Rows["1"].Destination, "")
 	_, err := table.Destination("NULL")
 	wantError(t, err, "source.columns.destination")
 	for name, want := range map[string]string{"bank": "has no column", "due": "cannot serve"} {

@@ -13,6 +13,7 @@ import (
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 func TestMain(m *testing.M) { stacktest.Main(m) }
@@ -101,7 +102,7 @@ func (f *fixture) idsIn(status string) string {
 	return f.text("SELECT GROUP_CONCAT(id ORDER BY id) FROM transfers WHERE status = ?", status)
 }
 
-func (f *fixture) lock(table *source.Table, mode source.Mode, ids ...string) *source.Locked {
+func (f *fixture) lock(table *source.Table, mode dbserver.Mode, ids ...string) *source.Locked {
 	f.t.Helper()
 	locked, err := table.Lock(f.t.Context(), ids, mode)
 	must(f.t, err)

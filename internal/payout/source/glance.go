@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // stretchRows bounds the rows that one transaction of a walk passes over.
@@ -17,7 +18,7 @@ const stretchRows = 2000
 // glance runs reads that lock no row, on the primary. The isolation is named, since a
 // server's default may be SERIALIZABLE, where every read locks.
 func (t *Table) glance(ctx context.Context, read func(*sql.Tx, *shape) error) error {
-	tx, s, err := t.begin(ctx, Primary, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
+	tx, s, err := t.begin(ctx, dbserver.Primary, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
 	if err != nil {
 		return err
 	}
@@ -105,7 +106,7 @@ func (t *Table) Unfinished(ctx context.Context, most int) (ids []string, all boo
 	err = t.glance(ctx, func(tx *sql.Tx, s *shape) error {
 		var index string
 		err := tx.QueryRowContext(ctx, "SELECT INDEX_NAME FROM information_schema.STATISTICS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND COLUMN_NAME = ? "+
-			"AND SEQ_IN_INDEX = 1 AND SUB_PART IS NULL AND INDEX_TYPE = 'BTREE' AND "+s.dialect.usableIndex()+" LIMIT 1", t.config.Schema, t.config.Table, s.status.Name).Scan(&index)
+			"AND SEQ_IN_INDEX = 1 AND SUB_PART IS NULL AND INDEX_TYPE = 'BTREE' AND "+s.dialect.UsableIndex()+" LIMIT 1", t.config.Schema, t.config.Table, s.status.Name).Scan(&index)
 		if errors.Is(err, sql.ErrNoRows) {
 			return nil
 		} else if err != nil {
@@ -138,7 +139,7 @@ func (s *shape) wantedIDs(ctx context.Context, tx *sql.Tx, table, condition, tai
 	return ids, err
 }
 
-func (s *shape) ids(ctx context.Context, tx querier, from string) (ids []string, err error) {
+func (s *shape) ids(ctx context.Context, tx dbserver.Querier, from string) (ids []string, err error) {
 	result, err := tx.QueryContext(ctx, "SELECT "+s.id.Select()+" FROM "+from)
 	if err != nil {
 		return nil, err

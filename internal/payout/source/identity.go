@@ -3,6 +3,8 @@ package source
 import (
 	"context"
 	"strings"
+
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // Key is the same for all the spellings of the table's name that its server takes.
@@ -18,8 +20,8 @@ func (t *Table) KeyOf(name string) string {
 
 // ServerKey tells the table's server from any other. Two of MariaDB's may well share a server_id, and it has no UUID.
 func (t *Table) ServerKey(ctx context.Context) (key string, err error) {
-	if t.shape.Load().dialect == mariaDB {
-		return Fingerprint(ctx, t.db)
+	if t.shape.Load().dialect == dbserver.MariaDB {
+		return dbserver.Fingerprint(ctx, t.db)
 	}
 	err = t.db.QueryRowContext(ctx, "SELECT @@server_uuid").Scan(&key)
 	return key, err

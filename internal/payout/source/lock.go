@@ -5,15 +5,9 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
-)
 
-// Mode says what a lock is for.
-type Mode string
-
-// The modes. Reading needs only the SELECT privilege.
-const (
-	ForReading Mode = " LOCK IN SHARE MODE"
-	ForWriting Mode = " FOR UPDATE"
+	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
 
 // Locked is a transaction that holds rows of the table. Always Release it.
@@ -34,11 +28,11 @@ type Locked struct {
 
 // Lock reads and locks rows by id, without waiting for any. It fails with
 // ErrReadOnly unless the server is a primary.
-func (t *Table) Lock(ctx context.Context, ids []string, mode Mode) (*Locked, error) {
-	return t.lockOn(ctx, Primary, ids, mode)
+func (t *Table) Lock(ctx context.Context, ids []string, mode dbserver.Mode) (*Locked, error) {
+	return t.lockOn(ctx, dbserver.Primary, ids, mode)
 }
 
-func (t *Table) lockOn(ctx context.Context, fit Fit, ids []string, mode Mode) (*Locked, error) {
+func (t *Table) lockOn(ctx context.Context, fit Fit, ids []string, mode dbserver.Mode) (*Locked, error) {
 	busy := map[string]bool{}
 	for {
 		tx, s, err := t.begin(ctx, fit, nil)
@@ -48,20 +42,20 @@ func (t *Table) lockOn(ctx context.Context, fit Fit, ids []string, mode Mode) (*
 		l := &Locked{Rows: make(map[string]Row, len(ids)), Busy: busy, Unnamable: map[string]bool{}, table: t, shape: s, tx: tx}
 		known := len(busy)
 		if err := l.lock(ctx, l.lacking(ids), mode); err != nil {
-			if l.Release(); refused(err, errorDeadlock) {
+			if l.Release(); mysqlerr.Is(err, mysqlerr.Deadlock) {
 				continue
 			}
 			return nil, fmt.Errorf("lock rows of %s: %w", t, err)
 		}
 		// MariaDB's NOWAIT is a timeout, which may have undone the transaction.
-		if s.dialect != mariaDB || len(busy) == known || l.survivesTimeout(ctx) {
+		if s.dialect != dbserver.MariaDB || len(busy) == known || l.survivesTimeout(ctx) {
 			return l, nil
 		}
 		l.Release()
 	}
 }
 
-func (l *Locked) lock(ctx context.Context, ids []string, mode Mode) error {
+func (l *Locked) lock(ctx context.Context, ids []string, mode dbserver.Mode) error {
 	if err := l.lockFree(ctx, ids, mode); err != nil {
 		return err
 	}
@@ -71,13 +65,13 @@ func (l *Locked) lock(ctx context.Context, ids []string, mode Mode) error {
 			l.Unnamable[id] = true
 			continue
 		}
-		locking := l.shape.dialect.locking(mode)
-		if l.shape.dialect != mysql57 {
+		locking := l.shape.dialect.Locking(mode)
+		if l.shape.dialect != dbserver.MySQL57 {
 			locking += " NOWAIT"
 		}
 		// On 5.7 a locked row is known by now, and this keeps "gone" from resting on a statement that raced its time limit.
 		err := l.read(ctx, "", []string{id}, locking)
-		if refused(err, errorLockedNow) || l.shape.dialect == mariaDB && refused(err, errorLockWait) {
+		if mysqlerr.Is(err, mysqlerr.LockedNow) || l.shape.dialect == dbserver.MariaDB && mysqlerr.Is(err, mysqlerr.LockWait) {
 			l.Busy[id] = true
 		} else if err != nil {
 			return err
@@ -87,11 +81,11 @@ func (l *Locked) lock(ctx context.Context, ids []string, mode Mode) error {
 }
 
 // lockFree locks those of the rows that no other transaction holds.
-func (l *Locked) lockFree(ctx context.Context, ids []string, mode Mode) error {
-	if l.shape.dialect == mysql57 {
+func (l *Locked) lockFree(ctx context.Context, ids []string, mode dbserver.Mode) error {
+	if l.shape.dialect == dbserver.MySQL57 {
 		return l.lockBriefly(ctx, ids, mode)
 	}
-	return l.read(ctx, "", ids, l.shape.dialect.locking(mode)+" SKIP LOCKED")
+	return l.read(ctx, "", ids, l.shape.dialect.Locking(mode)+" SKIP LOCKED")
 }
 
 // lacking returns the ids of which nothing is known yet.

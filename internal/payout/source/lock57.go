@@ -5,6 +5,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
 
 // MySQL 5.7 has neither SKIP LOCKED nor NOWAIT, and its shortest lock wait is a
@@ -21,11 +24,11 @@ const (
 )
 
 // lockBriefly tries the rows together, and then one by one those that did not arrive in time.
-func (l *Locked) lockBriefly(ctx context.Context, ids []string, mode Mode) error {
+func (l *Locked) lockBriefly(ctx context.Context, ids []string, mode dbserver.Mode) error {
 	within := func(limit int, ids ...string) error {
 		return l.read(ctx, fmt.Sprintf("/*+ MAX_EXECUTION_TIME(%d) */ ", limit), ids, string(mode))
 	}
-	if err := within(batchLimit+len(ids)/rowsPerMillisecond, ids...); !refused(err, errorTimeLimit) {
+	if err := within(batchLimit+len(ids)/rowsPerMillisecond, ids...); !mysqlerr.Is(err, mysqlerr.TimeLimit) {
 		return err
 	}
 	// Waiting with rows in hand can deadlock. Between instances it rarely does if all go the index's way, as this does for most ids.
@@ -33,10 +36,10 @@ func (l *Locked) lockBriefly(ctx context.Context, ids []string, mode Mode) error
 	slices.SortFunc(rest, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
 	for _, id := range rest {
 		err := within(1, id)
-		for limit := 2; limit <= longestLimit && len(l.Busy) < fewBusy && refused(err, errorTimeLimit); limit *= 2 {
+		for limit := 2; limit <= longestLimit && len(l.Busy) < fewBusy && mysqlerr.Is(err, mysqlerr.TimeLimit); limit *= 2 {
 			err = within(limit, id)
 		}
-		if _, arrived := l.Rows[id]; refused(err, errorTimeLimit) {
+		if _, arrived := l.Rows[id]; mysqlerr.Is(err, mysqlerr.TimeLimit) {
 			if !arrived {
 				l.Busy[id] = true
 			}

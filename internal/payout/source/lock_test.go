@@ -11,6 +11,7 @@ import (
 	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 func idsOf[V any](byID map[string]V) []string { return slices.Sorted(maps.Keys(byID)) }
@@ -28,7 +29,7 @@ func TestLockReadsARowsValues(t *testing.T) {
 		f.config.Fields, f.config.Zone = []string{"AMOUNT", "memo"}, time.FixedZone("", 9*3600)
 		f.exec(`INSERT INTO transfers VALUES (9007199254740993, '김', 'PREPARATION', '2026-03-02 00:30:00.5', 10500, '"'),
 		(2, NULL, 'CANCELLED', NULL, 1, NULL), (3, 'a', 'PROCESSING', NULL, 1, REPEAT('secret', 200))`)
-		rows := f.lock(f.open(), source.ForReading, "9007199254740993", "2", "3").Rows
+		rows := f.lock(f.open(), dbserver.ForReading, "9007199254740993", "2", "3").Rows
 		equal(t, "a full row", rows["9007199254740993"], source.Row{
 			ID: "9007199254740993", User: "김", Status: source.StatusTrigger, StatusJSON: []byte(`"PREPARATION"`),
 			Due: time.Date(2026, 3, 1, 15, 30, 0, 5e8, time.UTC), Fields: []byte(`{"AMOUNT":"10500.00","memo":"\""}`),
@@ -51,14 +52,14 @@ func TestLockTellsALockedRowFromAMissingOne(t *testing.T) {
 				table := f.open()
 				app := f.begin("UPDATE transfers SET status = 'PREPARATION' WHERE id = 2; DELETE FROM transfers WHERE id = 4; " + insertInto + "(5, 'a', 'PREPARATION', NULL)")
 				ids := []string{"1", "2", "3", "4", "5", "6"}
-				for _, mode := range []source.Mode{source.ForReading, source.ForWriting} {
+				for _, mode := range []dbserver.Mode{dbserver.ForReading, dbserver.ForWriting} {
 					locked := f.lock(table, mode, ids...)
 					equal(t, "the rows", idsOf(locked.Rows), []string{"1"})
 					equal(t, "the busy rows", idsOf(locked.Busy), []string{"2", "4", "5"})
 					locked.Release()
 				}
 				must(t, app.Commit())
-				locked := f.lock(table, source.ForReading, ids...)
+				locked := f.lock(table, dbserver.ForReading, ids...)
 				equal(t, "the rows after the commit", idsOf(locked.Rows), []string{"1", "2", "5"})
 				equal(t, "the moved row's status", locked.Rows["2"].Status, source.StatusTrigger)
 				equal(t, "the busy rows after the commit", idsOf(locked.Busy), nil)
@@ -76,9 +77,9 @@ func TestLockHoldsItsRowsAndNoOthers(t *testing.T) {
 				f := createOn(t, server, columns)
 				f.exec(insertInto + "(1, 'a', 'PREPARATION', NULL), (2, 'a', 'PREPARATION', NULL), (4, 'a', 'PREPARATION', NULL)")
 				table := f.open()
-				for _, mode := range []source.Mode{source.ForReading, source.ForWriting} {
+				for _, mode := range []dbserver.Mode{dbserver.ForReading, dbserver.ForWriting} {
 					locked := f.lock(table, mode, "1", "3", "4")
-					other := f.lock(table, source.ForWriting, "1", "2", "4")
+					other := f.lock(table, dbserver.ForWriting, "1", "2", "4")
 					equal(t, "the free rows", idsOf(other.Rows), []string{"2"})
 					other.Release()
 					must(t, f.begin(insertInto+"(3, 'a', 'DELAY', NULL)").Rollback())
@@ -109,7 +110,7 @@ func TestHostileTextStaysText(t *testing.T) {
 				equal(t, "rows moved when due", f.moveDue(table), len(hostile))
 				equal(t, "rows swept", len(f.triggered(table)), len(hostile))
 				for _, id := range hostile {
-					locked := f.lock(table, source.ForWriting, id)
+					locked := f.lock(table, dbserver.ForWriting, id)
 					equal(t, "the rows", idsOf(locked.Rows), []string{id})
 					_, err := locked.Move(t.Context(), []string{id}, source.StatusSucceeded, source.StatusTrigger)
 					must(t, err)
@@ -126,7 +127,7 @@ func TestTextIsNeverCastToANumericID(t *testing.T) {
 	t.Parallel()
 	f := create(t, usualColumns)
 	f.exec(insertInto + "(0, 'a', 'PREPARATION', NULL), (1, 'a', 'PREPARATION', NULL)")
-	locked := f.lock(f.open(), source.ForReading, "", "x", "1 OR 1", "1.0", "1e0", "id", "18446744073709551617")
+	locked := f.lock(f.open(), dbserver.ForReading, "", "x", "1 OR 1", "1.0", "1e0", "id", "18446744073709551617")
 	equal(t, "rows and busy rows", len(locked.Rows)+len(locked.Busy), 0)
 }
 
@@ -134,7 +135,7 @@ func TestAnIDWithoutAConstantIsNotTakenToBeGone(t *testing.T) {
 	t.Parallel()
 	f := create(t, strings.Replace(usualColumns, "id BIGINT", "id VARCHAR(9) CHARACTER SET cp932", 1))
 	f.exec(insertInto + "(_cp932 X'ED40', 'a', 'PREPARATION', NULL)") // cp932 stores this kanji in two ways
-	equal(t, "not looked for", idsOf(f.lock(f.open(), source.ForReading, "纊", "gone").Unnamable), []string{"纊"})
+	equal(t, "not looked for", idsOf(f.lock(f.open(), dbserver.ForReading, "纊", "gone").Unnamable), []string{"纊"})
 }
 
 func TestManyLockedRowsHideNoFreeOne(t *testing.T) {
@@ -152,7 +153,7 @@ func TestManyLockedRowsHideNoFreeOne(t *testing.T) {
 		// 5.7 may take a slow row for a busy one, which the next check then finds free.
 		table := f.open()
 		stacktest.Eventually(t, "each free row to be locked", func() bool {
-			locked := f.lock(table, source.ForWriting, ids...)
+			locked := f.lock(table, dbserver.ForWriting, ids...)
 			defer locked.Release()
 			equal(t, "the rows that are locked or busy", len(locked.Rows)+len(locked.Busy), len(ids))
 			ids = idsOf(locked.Busy)
@@ -169,10 +170,10 @@ func TestABusyRowUnlocksNoOtherWhereATimeoutUndoesTheTransaction(t *testing.T) {
 		f.insertMany(3, "n", "'PREPARATION'", "NULL")
 		app := f.begin("UPDATE transfers SET amount = 2 WHERE id = 2")
 		table := f.open()
-		locked := f.lock(table, source.ForWriting, "1", "2", "3")
+		locked := f.lock(table, dbserver.ForWriting, "1", "2", "3")
 		equal(t, version+": the locked rows", idsOf(locked.Rows), []string{"1", "3"})
 		must(t, app.Rollback())
-		equal(t, version+": those that others find busy", idsOf(f.lock(table, source.ForReading, "1", "2", "3").Busy), []string{"1", "3"})
+		equal(t, version+": those that others find busy", idsOf(f.lock(table, dbserver.ForReading, "1", "2", "3").Busy), []string{"1", "3"})
 	}
 }
 
@@ -191,7 +192,7 @@ func TestARowCheckThatLosesADeadlockBeginsAgain(t *testing.T) {
 			return f.text("SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE DB = DATABASE() AND STATE = 'updating'") == "1"
 		})
 	})
-	locked := f.lock(f.open(), source.ForReading, "1", "2")
+	locked := f.lock(f.open(), dbserver.ForReading, "1", "2")
 	locked.Release()
 	must(t, <-wrote)
 	equal(t, "the rows that are locked or busy", len(locked.Rows)+len(locked.Busy), 2)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // Part is what a column seems to do for the application, by its name and type.
@@ -115,8 +116,8 @@ func (c *Config) Unnamed(layout *column.Layout) []Lookalike {
 }
 
 // Condition is the unmet one that the configuration names the column.
-func (l Lookalike) Condition() Condition {
-	c := Condition{Found: fmt.Sprintf("column %s looks like %s, and the configuration does not name it", l.Name, l.Part)}
+func (l Lookalike) Condition() dbserver.Condition {
+	c := dbserver.Condition{Found: fmt.Sprintf("column %s looks like %s, and the configuration does not name it", l.Name, l.Part)}
 	switch {
 	case l.Part == PartVersion:
 		c.Needed = "source.columns.version, or the application can overwrite a payment's status"

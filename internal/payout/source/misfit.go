@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // Misfits are the reasons why Open refuses a configuration. Open gives only the first.
@@ -14,9 +16,9 @@ type Misfits struct {
 	Key               error
 }
 
-// Misfits binds a configuration to the table as Open does, but goes on after a failure. It leaves the engine aside.
-func (v *Survey) Misfits(ctx context.Context, config Config) (m Misfits) {
-	t := &Table{db: v.server.db, config: config, name: v.Name, equal: map[[2]string]bool{}}
+// MisfitsOf binds a configuration to the table as Open does, but goes on after a failure. It leaves the engine aside.
+func MisfitsOf(ctx context.Context, v *dbserver.Survey, config Config) (m Misfits) {
+	t := &Table{db: v.Server.DB, config: config, name: v.Name, equal: map[[2]string]bool{}}
 	s := &shape{statuses: map[Status]string{}}
 	add := func(list *[]error, err error) {
 		if err != nil && !slices.ContainsFunc(*list, func(known error) bool { return known.Error() == err.Error() }) {
@@ -40,7 +42,7 @@ func (v *Survey) Misfits(ctx context.Context, config Config) (m Misfits) {
 	add(&m.Columns, t.bindWhere(ctx, s, v.Layout))
 
 	if s.id != nil {
-		_, m.Key = t.idIndex(ctx, dialectOf(v.server.Setting("version")), s.id)
+		_, m.Key = t.idIndex(ctx, v.Server.Dialect(), s.id)
 	}
 	if s.status != nil && s.status.Check() == nil {
 		add(&m.Statuses, t.bindStatuses(ctx, s))

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
 
 // Move writes a status to those of the ids whose rows are locked ForWriting and
@@ -51,7 +52,7 @@ func (l *Locked) update(ctx context.Context, ids []string, to Status) error {
 	}
 	s := l.shape
 	_, err := l.tx.ExecContext(ctx, "UPDATE "+s.byID+" SET "+column.QuoteName(s.status.Name)+" = "+s.statuses[to]+s.raiseVersion()+" WHERE "+s.idIn(ids)+s.order())
-	if refused(err, errorLockWait) && l.survivesTimeout(ctx) {
+	if mysqlerr.Is(err, mysqlerr.LockWait) && l.survivesTimeout(ctx) {
 		err = ErrBlocked
 	}
 	if err != nil {

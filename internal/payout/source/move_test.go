@@ -10,6 +10,7 @@ import (
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 func TestMoveIsCompareAndSet(t *testing.T) {
@@ -26,12 +27,12 @@ func TestMoveIsCompareAndSet(t *testing.T) {
 			equal(t, "refusals", len(refusals), 0)
 		}
 		// Row 3 is busy, 4 is not locked, and 6 is not to be moved.
-		locked := f.lock(table, source.ForWriting, "1", "2", "3", "5", "6", "7")
+		locked := f.lock(table, dbserver.ForWriting, "1", "2", "3", "5", "6", "7")
 		move(locked, source.StatusSucceeded, source.StatusTrigger)
 		locked.Release()
 		equal(t, "done without a commit", f.idsIn("DONE"), "")
 
-		locked = f.lock(table, source.ForWriting, "1", "2", "3", "5", "6", "7")
+		locked = f.lock(table, dbserver.ForWriting, "1", "2", "3", "5", "6", "7")
 		move(locked, source.StatusSucceeded, source.StatusTrigger)
 		move(locked, source.StatusRejected, source.StatusTrigger)
 		must(t, locked.Commit())
@@ -39,7 +40,7 @@ func TestMoveIsCompareAndSet(t *testing.T) {
 		equal(t, "failed", f.idsIn("FAILED"), "")
 		must(t, app.Commit())
 
-		locked = f.lock(table, source.ForWriting, "2")
+		locked = f.lock(table, dbserver.ForWriting, "2")
 		move(locked, source.StatusRejected, source.StatusOther)
 		must(t, locked.Commit())
 		equal(t, "failed, from no status of ours", f.idsIn("FAILED"), "2")
@@ -68,7 +69,7 @@ func TestARefusedRowStopsNoOtherAndIsNotQuoted(t *testing.T) {
 				f := createOn(t, server, usualColumns)
 				f.exec(insertInto + "(1, 'a', 'PREPARATION', NULL), (2, 'secret', 'PREPARATION', NULL), (3, 'b', 'PREPARATION', NULL)")
 				f.exec(guard)
-				locked := f.lock(f.open(), source.ForWriting, "1", "2", "3")
+				locked := f.lock(f.open(), dbserver.ForWriting, "1", "2", "3")
 				refusals, err := locked.Move(t.Context(), []string{"1", "2", "3"}, source.StatusSucceeded, source.StatusTrigger)
 				must(t, err)
 				must(t, locked.Commit())
@@ -88,7 +89,7 @@ func TestAnyOtherFailureOfAMoveIsNotQuotedEither(t *testing.T) {
 	f := create(t, usualColumns)
 	f.exec(insertInto + "(1, 'a', 'PREPARATION', NULL)")
 	f.exec("CREATE TRIGGER guard BEFORE UPDATE ON transfers FOR EACH ROW SIGNAL SQLSTATE 'HY000' SET MESSAGE_TEXT = 'secret', MYSQL_ERRNO = 1053")
-	_, err := f.lock(f.open(), source.ForWriting, "1").Move(t.Context(), []string{"1"}, source.StatusSucceeded, source.StatusTrigger)
+	_, err := f.lock(f.open(), dbserver.ForWriting, "1").Move(t.Context(), []string{"1"}, source.StatusSucceeded, source.StatusTrigger)
 	if !connect.Outage(err) || strings.Contains(err.Error(), "secret") {
 		t.Errorf("got %v, want MySQL's number without its text", err)
 	}
@@ -108,7 +109,7 @@ func TestABlockedRowUndoesNoOther(t *testing.T) {
 		f := createOn(t, server, usualColumns)
 		f.exec(insertInto + "(1, 'a', 'PREPARATION', NULL), (2, 'b', 'PREPARATION', NULL), (3, 'c', 'PREPARATION', NULL)")
 		f.blockWritesOf("b")
-		locked := f.lock(f.open(), source.ForWriting, "1", "2", "3")
+		locked := f.lock(f.open(), dbserver.ForWriting, "1", "2", "3")
 		unmoved, err := locked.Move(t.Context(), []string{"1", "2", "3"}, source.StatusClaimed, source.StatusTrigger)
 		must(t, err)
 		must(t, locked.Commit())

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // Row is one transfer, with its values in the forms of package column.
@@ -77,7 +78,7 @@ func (q query) from(s *shape) string {
 }
 
 // rows yields each chosen row once. An error comes last.
-func (t *Table) rows(ctx context.Context, session querier, s *shape, q query) iter.Seq2[Row, error] {
+func (t *Table) rows(ctx context.Context, session dbserver.Querier, s *shape, q query) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		yielded := map[string]bool{}
 		err := s.despiteFailures(ctx, session, q.among(), func(s *shape) error {

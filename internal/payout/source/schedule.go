@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
 
 const (
@@ -53,7 +55,7 @@ func (t *Table) MoveDue(ctx context.Context, batchTimeout time.Duration, stuck f
 }
 
 func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, err error) {
-	tx, s, err := t.begin(ctx, Primary, nil)
+	tx, s, err := t.begin(ctx, dbserver.Primary, nil)
 	if err != nil {
 		return 0, false, err
 	}
@@ -92,7 +94,7 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 			r.ids = append(r.ids, row.ID) // SQL could not leave its user out
 		}
 	}
-	if err := l.lockFree(ctx, ids, ForWriting); refused(err, errorDeadlock) {
+	if err := l.lockFree(ctx, ids, dbserver.ForWriting); mysqlerr.Is(err, mysqlerr.Deadlock) {
 		return 0, true, nil
 	} else if err != nil {
 		return 0, false, err

@@ -17,6 +17,7 @@ import (
 	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/position"
 )
 
@@ -184,7 +185,7 @@ func TestADueTimeIsReadInItsZone(t *testing.T) {
 				table := f.open()
 				f.moveDue(table)
 				equal(t, "moved", f.idsIn("PREPARATION"), "1")
-				rows := f.lock(table, source.ForReading, "1", "4").Rows
+				rows := f.lock(table, dbserver.ForReading, "1", "4").Rows
 				equal(t, "the due times", []time.Time{rows["1"].Due, rows["4"].Due}, []time.Time{past, {}})
 			})
 		}

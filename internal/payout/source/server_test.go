@@ -10,6 +10,7 @@ import (
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // fix runs the statement that an error advises.
@@ -32,7 +33,7 @@ func TestEachMissingGrantIsNamedAndSuffices(t *testing.T) {
 		wantError(t, err, "source.table", "GRANT SELECT")
 
 		f.exec("GRANT SELECT ON transfers TO " + f.dsn.User)
-		locked := f.lock(f.open(), source.ForReading, "1")
+		locked := f.lock(f.open(), dbserver.ForReading, "1")
 		equal(t, "rows locked with SELECT alone", idsOf(locked.Rows), []string{"1"})
 		locked.Release()
 		equal(t, "rows swept with SELECT alone", f.triggered(f.open()), []string{"1"})
@@ -84,7 +85,7 @@ func TestAServerThatWouldMisleadIsRefused(t *testing.T) {
 	wantError(t, err, "binlog-ignore-db")
 
 	primary := func() error {
-		server, err := source.Inspect(t.Context(), db)
+		server, err := dbserver.Inspect(t.Context(), db)
 		must(t, err)
 		return server.Primary().Err()
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // shape is the table's layout at one time, with the configuration bound to it.
@@ -161,10 +162,10 @@ func (t *Table) checkEngine(ctx context.Context) error {
 }
 
 // idIndex returns the unique index that is exactly the id column.
-func (t *Table) idIndex(ctx context.Context, d dialect, id *column.Column) (string, error) {
+func (t *Table) idIndex(ctx context.Context, d dbserver.Dialect, id *column.Column) (string, error) {
 	var index string
 	err := t.db.QueryRowContext(ctx, `SELECT INDEX_NAME FROM information_schema.STATISTICS
-		WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND NON_UNIQUE = 0 AND `+d.usableIndex()+` GROUP BY INDEX_NAME
+		WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND NON_UNIQUE = 0 AND `+d.UsableIndex()+` GROUP BY INDEX_NAME
 		HAVING COUNT(*) = 1 AND MAX(COLUMN_NAME = ? AND SUB_PART IS NULL) ORDER BY INDEX_NAME = 'PRIMARY' DESC LIMIT 1`,
 		t.config.Schema, t.config.Table, id.Name).Scan(&index)
 	if errors.Is(err, sql.ErrNoRows) || err == nil && id.Nullable {

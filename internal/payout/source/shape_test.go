@@ -6,6 +6,7 @@ import (
 	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 func TestOpenNamesTheKeyAndTheFix(t *testing.T) {
@@ -76,13 +77,13 @@ func TestEachReadUsesThePresentLayout(t *testing.T) {
 		table := f.open()
 
 		f.exec("ALTER TABLE transfers MODIFY amount INT NOT NULL, MODIFY status VARCHAR(20) CHARACTER SET latin1 NOT NULL")
-		locked := f.lock(table, source.ForReading, "1")
+		locked := f.lock(table, dbserver.ForReading, "1")
 		equal(t, "the fields", string(locked.Rows["1"].Fields), `{"amount":1}`)
 		equal(t, "the status", locked.Rows["1"].Status, source.StatusTrigger)
 		locked.Release()
 
 		f.exec("ALTER TABLE transfers CHANGE amount won INT")
-		_, err := table.Lock(t.Context(), []string{"1"}, source.ForReading)
+		_, err := table.Lock(t.Context(), []string{"1"}, dbserver.ForReading)
 		wantError(t, err, "source.fields", `"amount"`)
 	})
 }

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // Status is the part that a value of the status column plays.
@@ -89,3 +90,11 @@ func Open(ctx context.Context, db *sql.DB, config Config) (*Table, error) {
 
 // String returns SCHEMA.TABLE.
 func (t *Table) String() string { return t.config.Schema + "." + t.config.Table }
+
+// Session is the table's server, for reading the binlog position.
+func (t *Table) Session() *sql.DB { return t.db }
+
+// CheckBinlog returns the table's server, or says why its binlog would not show the table's changes.
+func (t *Table) CheckBinlog(ctx context.Context) (*dbserver.Server, error) {
+	return dbserver.CheckBinlog(ctx, t.db, t.config.Schema)
+}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // rememberedStatuses bounds the caches, should a status column hold free text.
@@ -158,4 +159,13 @@ func (t *Table) TriggerTest(ctx context.Context) func(*column.Column, []byte) (b
 // has returns the SQL condition that a row is in the status.
 func (s *shape) has(status Status) string {
 	return column.QuoteName(s.status.Name) + " = " + s.statuses[status]
+}
+
+// CountInStatus counts the rows in a status that meet a condition, up to limit. It takes no locks.
+func CountInStatus(ctx context.Context, v *dbserver.Survey, c *column.Column, status string, where Where, limit int) (int, error) {
+	literal, err := statusLiteral(c, status)
+	if err != nil {
+		return 0, err
+	}
+	return v.Count(ctx, column.QuoteName(c.Name)+" = "+literal+" AND "+where.sql(), limit)
 }

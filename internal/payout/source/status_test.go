@@ -6,6 +6,7 @@ import (
 
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // A row that the relay takes for triggered must be so for the row check too, and the other way round.
@@ -37,7 +38,7 @@ func TestTheLogAndTheTableAgreeOnAStatus(t *testing.T) {
 			f.config.Statuses = map[source.Status]string{source.StatusTrigger: c.trigger}
 			f.exec(insertInto + "(1, 1, " + c.stored + ", NULL)")
 			table := f.open()
-			equal(t, "triggered in the table", f.lock(table, source.ForReading, "1").Rows["1"].Status == source.StatusTrigger, c.want)
+			equal(t, "triggered in the table", f.lock(table, dbserver.ForReading, "1").Rows["1"].Status == source.StatusTrigger, c.want)
 
 			layout, err := column.Load(t.Context(), f.app, f.config.Schema, "transfers")
 			must(t, err)

@@ -8,17 +8,18 @@ import (
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // survey is taken by an account that has only SELECT on the table.
-func (f *fixture) survey() *source.Survey {
+func (f *fixture) survey() *dbserver.Survey {
 	f.t.Helper()
 	f.dsn.User = stacktest.Name(f.t)
 	f.exec("CREATE USER " + f.dsn.User + "; GRANT SELECT ON transfers TO " + f.dsn.User)
 	db, err := connect.Source(f.dsn)
 	must(f.t, err)
 	f.t.Cleanup(func() { _ = db.Close() })
-	server, err := source.Inspect(f.t.Context(), db)
+	server, err := dbserver.Inspect(f.t.Context(), db)
 	must(f.t, err)
 	survey, err := server.Survey(f.t.Context(), f.config.Schema, f.config.Table)
 	must(f.t, err)
@@ -33,20 +34,20 @@ func TestASurveyFindsKeysWhateverTheirNames(t *testing.T) {
 			" note INT COMMENT '\\n  CONSTRAINT `x` FOREIGN KEY (`id`) REFERENCES `y` (`z`) ON UPDATE CASCADE'")
 		f.exec("CREATE TABLE " + parents + ".`p.q` (x INT, `y z` INT, PRIMARY KEY (x, `y z`));" +
 			"ALTER TABLE transfers ADD CONSTRAINT `on update cascade` FOREIGN KEY (`a, ``b\"`, `c) d`) REFERENCES " + parents + ".`p.q` (x, `y z`) ON DELETE CASCADE ON UPDATE SET NULL")
-		key := source.ForeignKey{
+		key := dbserver.ForeignKey{
 			Name: "on update cascade", Columns: []string{"a, `b\"", "c) d"}, ParentSchema: parents, ParentTable: "p.q", ParentColumns: []string{"x", "y z"},
 			OnDelete: "CASCADE", OnUpdate: "SET NULL",
 		}
 		survey := f.survey()
-		equal(t, "the foreign keys", survey.ForeignKeys, []source.ForeignKey{key})
-		equal(t, "the indexes", survey.Indexes, []source.Index{
+		equal(t, "the foreign keys", survey.ForeignKeys, []dbserver.ForeignKey{key})
+		equal(t, "the indexes", survey.Indexes, []dbserver.Index{
 			{Name: "PRIMARY", Columns: []string{"id"}, Unique: true}, {Name: "short", Columns: []string{"code"}}, {Name: key.Name, Columns: key.Columns},
 		})
 
 		f.exec(survey.Restrict(key))
 		key.Name, key.OnUpdate = key.Name+"_restrict", ""
 		f.dsn.Params = map[string]string{"sql_mode": "'ANSI_QUOTES'"}
-		equal(t, "the foreign keys, restricted and under ANSI_QUOTES", f.survey().ForeignKeys, []source.ForeignKey{key})
+		equal(t, "the foreign keys, restricted and under ANSI_QUOTES", f.survey().ForeignKeys, []dbserver.ForeignKey{key})
 	})
 }
 
@@ -65,7 +66,7 @@ func TestASurveySamplesStatuses(t *testing.T) {
 			must(t, err)
 			equal(t, "the values of "+name, fmt.Sprint(statuses), want)
 		}
-		count, err := survey.Count(t.Context(), survey.Column("bytes"), "NEW", source.Where{}, 7)
+		count, err := source.CountInStatus(t.Context(), survey, survey.Column("bytes"), "NEW", source.Where{}, 7)
 		must(t, err)
 		equal(t, "a bounded count", count, 7)
 	})

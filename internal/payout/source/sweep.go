@@ -5,6 +5,9 @@ import (
 	"database/sql"
 	"fmt"
 	"iter"
+
+	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
 
 const settleBatch = 500
@@ -27,7 +30,7 @@ func (t *Table) Triggered(ctx context.Context, fit Fit, waiting func()) iter.Seq
 // MaybeSent is Triggered for the primary's rows in the trigger or the claimed status.
 // It leaves source.where aside, since a row may have met that at its call, and meet it again.
 func (t *Table) MaybeSent(ctx context.Context, waiting func()) iter.Seq2[Row, error] {
-	return t.settled(ctx, Primary, choice{condition: (*shape).unfinished}, waiting)
+	return t.settled(ctx, dbserver.Primary, choice{condition: (*shape).unfinished}, waiting)
 }
 
 func (t *Table) settled(ctx context.Context, fit Fit, chosen choice, waiting func()) iter.Seq2[Row, error] {
@@ -61,13 +64,13 @@ func (t *Table) settle(ctx context.Context, fit Fit, chosen choice, waiting func
 }
 
 func (t *Table) await(ctx context.Context, fit Fit, ids []string, waiting func()) error {
-	locked, err := t.lockOn(ctx, fit, ids, ForReading)
+	locked, err := t.lockOn(ctx, fit, ids, dbserver.ForReading)
 	if err != nil {
 		return err
 	}
 	locked.Release()
 	for id := range locked.Busy {
-		for err = t.awaitRow(ctx, fit, id); refused(err, errorLockWait); err = t.awaitRow(ctx, fit, id) {
+		for err = t.awaitRow(ctx, fit, id); mysqlerr.Is(err, mysqlerr.LockWait); err = t.awaitRow(ctx, fit, id) {
 			waiting()
 		}
 		if err != nil {
@@ -84,7 +87,7 @@ func (t *Table) awaitRow(ctx context.Context, fit Fit, id string) error {
 	}
 	defer func() { _ = tx.Rollback() }()
 	// An index on the id alone would answer without the row's own lock, so the status is read too.
-	_, err = tx.ExecContext(ctx, "SELECT "+s.status.Select()+" FROM "+s.byID+" WHERE "+s.idIn([]string{id})+string(ForReading))
+	_, err = tx.ExecContext(ctx, "SELECT "+s.status.Select()+" FROM "+s.byID+" WHERE "+s.idIn([]string{id})+string(dbserver.ForReading))
 	return err
 }
 

@@ -6,6 +6,9 @@ import (
 	"slices"
 
 	"github.com/go-sql-driver/mysql"
+
+	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
 
 // trialRows is how many rows source.where is tried on at once, after it has failed on one.
@@ -16,7 +19,7 @@ var errUnjudged = errors.New("source.where fails on its values, as on an unsigne
 // despiteFailures runs a read that evaluates source.where on some rows, given as SQL after FROM.
 // MySQL fails the whole statement for one row's values. The read is then run again with a shape
 // in which those rows are wanted and have a Problem, so that they are held and stop no other.
-func (s *shape) despiteFailures(ctx context.Context, q querier, among string, read func(*shape) error) error {
+func (s *shape) despiteFailures(ctx context.Context, q dbserver.Querier, among string, read func(*shape) error) error {
 	if err := read(s); len(s.watched) == 0 || !failsOnValues(err) {
 		return err
 	}
@@ -36,7 +39,7 @@ func (s *shape) despiteFailures(ctx context.Context, q querier, among string, re
 }
 
 // failing finds the rows by halving.
-func (s *shape) failing(ctx context.Context, q querier, ids []string) ([]string, error) {
+func (s *shape) failing(ctx context.Context, q dbserver.Querier, ids []string) ([]string, error) {
 	_, err := s.ids(ctx, q, s.byID+" WHERE "+s.ifAmong(ids, s.wanted, "FALSE")+" AND "+s.idIn(ids))
 	if !failsOnValues(err) {
 		return nil, err
@@ -73,6 +76,6 @@ func failsOnValues(err error) bool {
 	if !ok {
 		return false
 	}
-	badPattern := refusal.Number >= errorFirstRegexp && refusal.Number <= errorLastRegexp
-	return AboutTheRow(refusal) || badPattern || refused(err, errorOldRegexp, errorJSONPath, errorConversion)
+	badPattern := refusal.Number >= mysqlerr.FirstRegexp && refusal.Number <= mysqlerr.LastRegexp
+	return mysqlerr.AboutTheRow(refusal) || badPattern || mysqlerr.Is(err, mysqlerr.OldRegexp, mysqlerr.JSONPath, mysqlerr.Conversion)
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
 
 const (
@@ -60,7 +62,7 @@ func (t *Table) UserKeys(ctx context.Context, users []string) (collation string,
 func (t *Table) FormerUserKeys(ctx context.Context, collation string, users []string) ([]UserKey, error) {
 	charset, _, _ := strings.Cut(collation, "_")
 	s := &shape{outline: t.shape.Load().outline, user: &column.Column{Type: "varchar", Charset: charset, Collation: collation}}
-	if err := t.bindUser(ctx, s); refused(err, errorNoCharset, errorNoCollation) {
+	if err := t.bindUser(ctx, s); mysqlerr.Is(err, mysqlerr.NoCharset, mysqlerr.NoCollation) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -68,7 +70,7 @@ func (t *Table) FormerUserKeys(ctx context.Context, collation string, users []st
 	return s.userKeys(ctx, t.db, users)
 }
 
-func (s *shape) userKeys(ctx context.Context, q querier, users []string) ([]UserKey, error) {
+func (s *shape) userKeys(ctx context.Context, q dbserver.Querier, users []string) ([]UserKey, error) {
 	if s.collation == "" {
 		return nil, nil
 	}
@@ -88,9 +90,9 @@ func (s *shape) userKeys(ctx context.Context, q querier, users []string) ([]User
 
 // weigh returns what the server sorts each user by. A collation that pads also
 // ignores whatever weighs as much as a space at the end, such as a no-break space.
-func (s *shape) weigh(ctx context.Context, q querier, users []string) ([][]byte, error) {
+func (s *shape) weigh(ctx context.Context, q dbserver.Querier, users []string) ([][]byte, error) {
 	form := "WEIGHT_STRING(%s)"
-	if s.pads && s.dialect == mariaDB {
+	if s.pads && s.dialect == dbserver.MariaDB {
 		// Its collations of several levels have padding inside a weight. MySQL 8 gets AS CHAR wrong for ß and ss.
 		form = "SHA2(WEIGHT_STRING(%s AS CHAR(1024)), 256)"
 	}
@@ -123,7 +125,7 @@ func (t *Table) SameUser(ctx context.Context, a, b string) (bool, error) {
 	return t.recentShape(ctx).sameUser(ctx, t.db, a, b)
 }
 
-func (s *shape) sameUser(ctx context.Context, q querier, a, b string) (bool, error) {
+func (s *shape) sameUser(ctx context.Context, q dbserver.Querier, a, b string) (bool, error) {
 	switch {
 	case a == b || a == "" || b == "":
 		return a == b, nil

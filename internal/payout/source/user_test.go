@@ -8,7 +8,7 @@ import (
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
-	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 func withUser(definition string) string {
@@ -92,7 +92,7 @@ func TestARespelledOrRetypedUserHasNotChanged(t *testing.T) {
 	f.exec(insertInto + "(1, 'KÍM', 'PREPARATION', NULL), (2, NULL, 'PREPARATION', NULL)")
 	table := f.open()
 	changed := func(id, user string) bool {
-		locked := f.lock(table, source.ForReading, id)
+		locked := f.lock(table, dbserver.ForReading, id)
 		defer locked.Release()
 		changed, err := locked.ChangedUser(t.Context(), id, user)
 		must(t, err)

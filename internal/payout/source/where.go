@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // Where is the SQL condition that a row must meet to be a transfer. The zero value takes every row.
@@ -53,7 +54,7 @@ func ParseWhere(text string) (Where, error) {
 		}
 		name, word, sign := token[1], token[2], token[3]
 		if name != "" {
-			word = parseNames(name)[0]
+			word = dbserver.ParseNames(name)[0]
 		}
 		switch {
 		case name == "" && slices.Contains(outsideWords, strings.ToUpper(word)):

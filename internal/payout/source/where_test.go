@@ -7,6 +7,7 @@ import (
 	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 func TestWhereTakesOnlyTheRowsOwnColumns(t *testing.T) {
@@ -111,7 +112,7 @@ func TestARowOnWhichWhereFailsHasAProblemAndStopsNoOther(t *testing.T) {
 		walked, _, err := table.Stretch(t.Context(), "")
 		must(t, err)
 		equal(t, "walked", walked, []string{"1", "2", "4"})
-		rows := f.lock(table, source.ForWriting, "1", "2", "3").Rows
+		rows := f.lock(table, dbserver.ForWriting, "1", "2", "3").Rows
 		must(t, rows["1"].Problem)
 		wantError(t, rows["2"].Problem, "source.where fails")
 		equal(t, "unwanted", []bool{rows["1"].Unwanted, rows["2"].Unwanted, rows["3"].Unwanted}, []bool{false, false, true})

@@ -12,33 +12,9 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 	"github.com/segmentio/kafka-go"
+
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
-
-// MySQL's error numbers.
-const (
-	ErrorSchemaDenied  = 1044
-	ErrorAccessDenied  = 1045
-	ErrorUnknownSchema = 1049
-	ErrorDuplicate     = 1062
-	ErrorTableDenied   = 1142
-	ErrorUnknownTable  = 1146
-	ErrorPrivilege     = 1227
-
-	errorTooManyConnections = 1040
-	errorShuttingDown       = 1053
-	errorLockWait           = 1205
-	errorDeadlock           = 1213
-	errorInterrupted        = 1317
-	errorNoPlugin           = 1524
-	errorNeedsTLS           = 3159
-	errorIdleTooLong        = 4031
-)
-
-// Refused reports whether err is MySQL's answer with one of the numbers.
-func Refused(err error, numbers ...uint16) bool {
-	refusal, ok := errors.AsType[*mysql.MySQLError](err)
-	return ok && slices.Contains(numbers, refusal.Number)
-}
 
 // Outage reports whether err may pass by itself, unlike a wrong password or name.
 func Outage(err error) bool {
@@ -46,7 +22,7 @@ func Outage(err error) bool {
 		return refusal.Temporary() || refusal == kafka.BrokerNotAvailable
 	}
 	return unreachable(err) ||
-		Refused(err, errorTooManyConnections, errorShuttingDown, errorLockWait, errorDeadlock, errorInterrupted, errorIdleTooLong)
+		mysqlerr.Is(err, mysqlerr.TooManyConnections, mysqlerr.ShuttingDown, mysqlerr.LockWait, mysqlerr.Deadlock, mysqlerr.Interrupted, mysqlerr.IdleTooLong)
 }
 
 func unreachable(err error) bool {
@@ -69,9 +45,9 @@ func ExplainMySQL(key string, dsn *mysql.Config, err error) error {
 	switch explained := peer.explainMySQL(err); {
 	case explained != nil:
 		return explained
-	case Refused(err, ErrorAccessDenied):
+	case mysqlerr.Is(err, mysqlerr.AccessDenied):
 		return fmt.Errorf("MySQL at %s refused user %q or its password: correct them in %s; %s", dsn.Addr, dsn.User, key, peer.requirement())
-	case Refused(err, errorNoPlugin): // MySQL also pretends this of some users that do not exist
+	case mysqlerr.Is(err, mysqlerr.NoPlugin): // MySQL also pretends this of some users that do not exist
 		return fmt.Errorf("MySQL at %s has no user %q, or has turned off its kind of password: correct the user in %s, "+
 			"or run ALTER USER ... IDENTIFIED WITH caching_sha2_password for it", dsn.Addr, dsn.User, key)
 	case unreachable(err):

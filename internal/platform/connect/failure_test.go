@@ -16,6 +16,7 @@ import (
 	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
 
 func TestAFailureToConnectHasItsFixAndNoPassword(t *testing.T) {
@@ -83,7 +84,7 @@ func TestAnOutageIsWhatMayPassByItself(t *testing.T) {
 		{nil, false},
 		{errors.New("a wrong name"), false},
 		{context.Canceled, false},
-		{&mysql.MySQLError{Number: connect.ErrorUnknownTable}, false},
+		{&mysql.MySQLError{Number: mysqlerr.UnknownTable}, false},
 		{kafka.TopicAuthorizationFailed, false},
 		{&fs.PathError{Op: "open", Path: "ca.pem", Err: syscall.ENOENT}, false},
 		{&net.OpError{Op: "dial", Net: "unix", Err: syscall.ENOENT}, true},

@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 	"github.com/binlane/binlane/internal/platform/mysqltls"
 )
 
@@ -46,7 +47,7 @@ func mysqlPeer(key string, dsn *mysql.Config) Peer {
 
 func (p Peer) explainMySQL(err error) error {
 	switch {
-	case !Refused(err, errorNeedsTLS):
+	case !mysqlerr.Is(err, mysqlerr.NeedsTLS):
 		return p.Explain(err)
 	case p.turnedOffIn != "":
 		return Insecure("%s takes only connections with TLS (require_secure_transport): remove tls=false from %s", p.Name, p.turnedOffIn)

@@ -12,6 +12,7 @@ import (
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 	"github.com/binlane/binlane/internal/platform/table"
 )
 
@@ -127,7 +128,7 @@ func TestAnErrorKeepsItsNumberAndLosesTheValue(t *testing.T) {
 	made, exec := create(t, "id VARCHAR(9) PRIMARY KEY")
 	exec("INSERT INTO $t VALUES ('s3cret')")
 	err := begin(t, made).Exec(t.Context(), "INSERT INTO "+made.Quoted()+" VALUES ("+table.Text("s3cret")+")")
-	if !connect.Refused(err, connect.ErrorDuplicate) || strings.Contains(err.Error(), "s3cret") {
+	if !mysqlerr.Is(err, mysqlerr.Duplicate) || strings.Contains(err.Error(), "s3cret") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -25,6 +25,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/executor"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/topic"
 	"github.com/binlane/binlane/internal/route/feed"
 	"github.com/binlane/binlane/internal/route/outbox"
@@ -82,8 +83,8 @@ type run struct {
 	// stateServer has no database, so that it connects before the state schema exists.
 	stateServer, stateDB *sql.DB
 
-	server *source.Server
-	table  *source.Survey
+	server *dbserver.Server
+	table  *dbserver.Survey
 	// opened is nil unless the configuration fits the table.
 	opened *source.Table
 	// takesExisting means that the first start would send rows that are in the trigger status already.
@@ -127,14 +128,14 @@ func Run(ctx context.Context, p Pipeline) ([]Finding, error) {
 
 	var (
 		reaching                      sync.WaitGroup
-		keeper                        *source.Server
+		keeper                        *dbserver.Server
 		cluster                       topic.Description
 		greetings                     []executor.Greeting
 		sourceErr, stateErr, kafkaErr error
 	)
 	within(ctx, reachTimeout, func(ctx context.Context) {
-		reaching.Go(func() { r.server, sourceErr = source.Inspect(ctx, r.sourceDB) })
-		reaching.Go(func() { keeper, stateErr = source.Inspect(ctx, r.stateServer) })
+		reaching.Go(func() { r.server, sourceErr = dbserver.Inspect(ctx, r.sourceDB) })
+		reaching.Go(func() { keeper, stateErr = dbserver.Inspect(ctx, r.stateServer) })
 		reaching.Go(func() { cluster, kafkaErr = r.topic().Describe(ctx) })
 		reaching.Go(func() { greetings = r.greetExecutor(ctx) })
 		reaching.Wait()

@@ -10,8 +10,8 @@ import (
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/cdc/column"
-	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/route/feed"
 	"github.com/binlane/binlane/internal/route/target"
 )
@@ -25,8 +25,8 @@ const (
 type copyRun struct {
 	*targetRun
 	db     *sql.DB
-	server *source.Server
-	table  *source.Survey
+	server *dbserver.Server
+	table  *dbserver.Survey
 }
 
 func (t *targetRun) checkCopy(ctx context.Context) {
@@ -34,7 +34,7 @@ func (t *targetRun) checkCopy(ctx context.Context) {
 	var err error
 	if c.db, err = connect.Copy(copyDSN, dsn); err == nil {
 		defer c.db.Close()
-		within(ctx, reachTimeout, func(ctx context.Context) { c.server, err = source.Inspect(ctx, c.db) })
+		within(ctx, reachTimeout, func(ctx context.Context) { c.server, err = dbserver.Inspect(ctx, c.db) })
 	}
 	if err != nil {
 		t.failed("connection", connect.ExplainMySQL(copyDSN, dsn, err))
@@ -154,7 +154,7 @@ func (c *copyRun) checkColumns(ctx context.Context) error {
 	return nil
 }
 
-func keyColumns(table *source.Survey) (names []string) {
+func keyColumns(table *dbserver.Survey) (names []string) {
 	for _, i := range table.Layout.Key {
 		names = append(names, table.Layout.Columns[i].Name)
 	}
@@ -190,7 +190,7 @@ func (c *copyRun) checkKey() {
 		origins = append(origins, f.Column.Name)
 	}
 	found, original := "the primary key is ("+strings.Join(key, ", ")+")", c.feed.table
-	if !slices.ContainsFunc(original.Indexes, func(i source.Index) bool { return i.Unique && covers(origins, i.Columns) }) && !covers(origins, keyColumns(original)) {
+	if !slices.ContainsFunc(original.Indexes, func(i dbserver.Index) bool { return i.Unique && covers(origins, i.Columns) }) && !covers(origins, keyColumns(original)) {
 		c.add(Finding{
 			Check: check, Result: Advice, Found: found + ", which is not unique in " + c.Feed.Table.String(), Needed: "one that is, or rows that share it overwrite each other",
 			Fix: "give the copy the primary key of the feed's table",
@@ -280,7 +280,7 @@ func (c *copyRun) judgeGrants(check string, on cdc.Table, needed string, lacking
 	case err != nil:
 		c.failed(check, fmt.Errorf("test the grants on %s: %w", on, err))
 	case lacking != nil:
-		c.judge(check, Wrong, source.Condition{
+		c.judge(check, Wrong, dbserver.Condition{
 			Found: fmt.Sprintf("%s lacks %s on %s", c.server.Account, strings.Join(lacking, ", "), on), Needed: needed, Remedy: c.server.Grant(needed, quoted(on)),
 		})
 	default:

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/topic"
 )
 
@@ -94,7 +94,7 @@ func (d *durability) judgeSetting(name, onBroker string, unmet Result, met func(
 	if !d.exists() {
 		of = "the broker's " + of
 	}
-	d.judge(name, unmet, source.Condition{Met: met(found), Found: of + " is " + found, Needed: needed, Remedy: source.Remedy{Steps: remedy}})
+	d.judge(name, unmet, dbserver.Condition{Met: met(found), Found: of + " is " + found, Needed: needed, Remedy: dbserver.Remedy{Steps: remedy}})
 }
 
 func number(setting string) int64 {

@@ -1,8 +1,8 @@
 package check
 
 import (
-	"github.com/binlane/binlane/internal/payout/source"
-	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
 
 // Result is what a check came to. Only Wrong is a problem.
@@ -63,7 +63,7 @@ func (r *report) advise(check, found, fix string) {
 }
 
 // judge reports a condition, with the given result unless it is met.
-func (r *report) judge(check string, unmet Result, c source.Condition) {
+func (r *report) judge(check string, unmet Result, c dbserver.Condition) {
 	if c.Met {
 		r.ok(check, c.Found)
 		return
@@ -71,12 +71,9 @@ func (r *report) judge(check string, unmet Result, c source.Condition) {
 	r.add(Finding{Check: check, Result: unmet, Found: c.Found, Needed: c.Needed, SQL: c.SQL, Fix: c.Steps})
 }
 
-// The errors of a statement that met somebody else's lock.
-const errorLockWait, errorDeadlock = 1205, 1213
-
 // failed reports an error of a step that binlane's start takes too. Such an error names its own fix.
 func (r *report) failed(check string, err error) {
-	if connect.Refused(err, errorLockWait, errorDeadlock) {
+	if mysqlerr.Is(err, mysqlerr.LockWait, mysqlerr.Deadlock) {
 		r.add(Finding{Check: check, Result: Unchecked, Found: err.Error(), Fix: "check again once the other session has let go of its lock", cause: err})
 		return
 	}
@@ -84,7 +81,7 @@ func (r *report) failed(check string, err error) {
 }
 
 // because adds to an unmet condition what its value is needed for.
-func because(c source.Condition, why string) source.Condition {
+func because(c dbserver.Condition, why string) dbserver.Condition {
 	c.Needed += ", " + why
 	return c
 }

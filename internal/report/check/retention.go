@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 const retentionCheck = "binlog_retention"
@@ -33,7 +33,7 @@ func (r *run) checkRetention(ctx context.Context) {
 		return
 	}
 	kept := time.Duration(count * float64(unit))
-	r.judge(retentionCheck, Advice, source.Condition{
+	r.judge(retentionCheck, Advice, dbserver.Condition{
 		Met: kept >= enoughRetention, Found: fmt.Sprintf("%s is %s, which keeps %s", name, s.Setting(name), span(kept)),
 		Needed: retentionNeeded, Remedy: s.Set(name, strconv.Itoa(int(suggestedRetention/unit))),
 	})
@@ -42,7 +42,7 @@ func (r *run) checkRetention(ctx context.Context) {
 // checkRDSRetention is for Amazon RDS and Aurora, which purge by a setting of their own.
 func (r *run) checkRDSRetention(ctx context.Context) {
 	const name = "'binlog retention hours'"
-	c := source.Condition{Needed: retentionNeeded, Remedy: source.Remedy{
+	c := dbserver.Condition{Needed: retentionNeeded, Remedy: dbserver.Remedy{
 		SQL: fmt.Sprintf("CALL mysql.rds_set_configuration(%s, %d)", name, suggestedRetention/time.Hour),
 	}}
 	var hours sql.NullInt32

@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/binlane/binlane/cdc/column"
-	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/route/feed"
 	"github.com/binlane/binlane/internal/route/outbox"
@@ -25,7 +25,7 @@ type routeRun struct {
 	run *run
 
 	// table is nil unless it can be read, and fits means that its columns are as configured.
-	table     *source.Survey
+	table     *dbserver.Survey
 	fits      bool
 	sweepable bool
 	// fields is nil unless this is a feed that fits.
@@ -106,7 +106,7 @@ func (u *routeRun) checkOutbox(ctx context.Context, o outbox.Config) {
 	// Verify tries the status last, so these two errors mean that the columns fit. Each has a finding of its own.
 	err := u.Work.Verify(ctx, u.SweepFirst)
 	refused := denied(err)
-	if refused || errors.Is(err, source.ErrReadOnly) {
+	if refused || errors.Is(err, dbserver.ErrReadOnly) {
 		err = nil
 	}
 	u.checkFit(ctx, err, fmt.Sprintf("id is %s, message_id is %s, type is %s, key is %s, payload is %s", c.ID, c.MessageID, c.Type, c.Key, c.Payload))
@@ -130,7 +130,7 @@ func (u *routeRun) checkStatusGrant(ctx context.Context, status string, refused 
 	case err != nil:
 		u.failed(check, err)
 	case refused || !writable.Met:
-		u.judge(check, Wrong, source.Condition{
+		u.judge(check, Wrong, dbserver.Condition{
 			Found: "the account of source.dsn may not keep the statuses in " + u.Table.String(), Needed: "UPDATE", Remedy: s.Grant("UPDATE", u.table.Name),
 		})
 	default:

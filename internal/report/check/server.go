@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/binlane/binlane/cdc"
-	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/route/outbox"
 )
 
@@ -27,7 +27,7 @@ func (r *run) checkSource(ctx context.Context, unreached error) {
 	r.judge("sync_binlog", Advice, because(s.Equals("sync_binlog", "1", s.Set("sync_binlog", "1")),
 		"or a power cut can take a committed change out of the binlog"))
 	if !s.MariaDB() { // which always has GTIDs
-		r.judge("gtid_mode", Advice, because(s.Equals("gtid_mode", "ON", source.Restart("gtid_mode=ON and enforce_gtid_consistency=ON")),
+		r.judge("gtid_mode", Advice, because(s.Equals("gtid_mode", "ON", dbserver.Restart("gtid_mode=ON and enforce_gtid_consistency=ON")),
 			"here and on the replicas, to follow a failover without a gap"))
 	}
 	if !r.starting {
@@ -53,9 +53,9 @@ func (r *run) checkVersion() {
 	if !r.hasTransfers() {
 		trial = "try each route before you rely on it"
 	}
-	r.judge("version", Advice, source.Condition{
+	r.judge("version", Advice, dbserver.Condition{
 		Met: tested, Found: s.Setting("version"), Needed: "one that binlane is tested on: MySQL 5.7 to 9, or MariaDB 10.11",
-		Remedy: source.Remedy{Steps: trial},
+		Remedy: dbserver.Remedy{Steps: trial},
 	})
 }
 
@@ -77,7 +77,7 @@ func (r *run) checkReplication(ctx context.Context) {
 	}
 	switch _, err := cdc.Now(ctx, r.sourceDB, r.SourceDSN); {
 	case errors.Is(err, cdc.ErrNoReplicationGrant):
-		r.judge(slave, Wrong, source.Condition{Found: "the account of source.dsn may not read the binlog", Needed: "REPLICATION SLAVE", Remedy: grant})
+		r.judge(slave, Wrong, dbserver.Condition{Found: "the account of source.dsn may not read the binlog", Needed: "REPLICATION SLAVE", Remedy: grant})
 	case err != nil:
 		r.failed(slave, err)
 	default:
@@ -86,7 +86,7 @@ func (r *run) checkReplication(ctx context.Context) {
 	}
 }
 
-func (r *report) checkFilters(ctx context.Context, s *source.Server, schema string) {
+func (r *report) checkFilters(ctx context.Context, s *dbserver.Server, schema string) {
 	const check = "binlog_filters"
 	if readable, logged, err := s.Status(ctx, schema); err != nil || !readable.Met || !s.KeepsBinlog().Met {
 		r.unchecked(check, "they are read with the binlog position")
@@ -111,9 +111,9 @@ func (r *run) checkPrimary(ctx context.Context) {
 	case err != nil:
 		r.unchecked("primary", "the server takes writes, but the account cannot see whether it is also a replica")
 	case replicating:
-		r.judge("primary", Advice, source.Condition{
+		r.judge("primary", Advice, dbserver.Condition{
 			Found: "the server takes writes, but also replicates from another", Needed: "the server on which the application writes the table",
-			Remedy: source.Remedy{Steps: "if that is the other one, point source.dsn at it: a replica's rows may be behind"},
+			Remedy: dbserver.Remedy{Steps: "if that is the other one, point source.dsn at it: a replica's rows may be behind"},
 		})
 	default:
 		r.ok("primary", primary.Found)

@@ -25,7 +25,7 @@ func (r *run) checkSpelling(ctx context.Context, status *column.Column) {
 		if alike < 0 || slices.Contains(seen, written) {
 			continue
 		}
-		if count, err := r.table.Count(ctx, status, written, source.Where{}, 1); err == nil && count == 0 {
+		if count, err := source.CountInStatus(ctx, r.table, status, written, source.Where{}, 1); err == nil && count == 0 {
 			r.add(Finding{
 				Check: check, Result: Advice, Found: fmt.Sprintf("no row is in %q, but some are in %q, which to MySQL is another status", written, seen[alike]),
 				Needed: "each status as the application spells it", Fix: "correct the configuration, if the two are meant to be one",

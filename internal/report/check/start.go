@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // Before a start, binlane makes the same checks, and refuses what they call wrong. It leaves out
@@ -23,12 +23,12 @@ func StartOnMySQL(ctx context.Context, p Pipeline) error {
 	}
 	defer r.close()
 	var unreached error
-	r.server, unreached = source.Inspect(ctx, r.sourceDB)
+	r.server, unreached = dbserver.Inspect(ctx, r.sourceDB)
 	r.checkSource(ctx, unreached)
 	if err := r.refusal(); err != nil || !p.Executes {
 		return err
 	}
-	keeper, err := source.Inspect(ctx, r.stateServer)
+	keeper, err := dbserver.Inspect(ctx, r.stateServer)
 	if err != nil {
 		return connect.ExplainMySQL("state.dsn", r.StateDSN, err)
 	}
@@ -68,7 +68,7 @@ func (f Finding) err() error {
 	case f.cause != nil:
 		return f.cause
 	case f.Needed != "":
-		return source.Condition{Found: f.Found, Needed: f.Needed, Remedy: source.Remedy{SQL: f.SQL, Steps: f.Fix}}.Err()
+		return dbserver.Condition{Found: f.Found, Needed: f.Needed, Remedy: dbserver.Remedy{SQL: f.SQL, Steps: f.Fix}}.Err()
 	case f.Fix != "":
 		return fmt.Errorf("%s: %s", f.Found, f.Fix)
 	}

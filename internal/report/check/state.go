@@ -15,11 +15,11 @@ import (
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 	"github.com/binlane/binlane/internal/platform/state"
 	"github.com/binlane/binlane/position"
 )
-
-const errorUnknownColumn, errorColumnDenied = 1054, 1143
 
 // history is what the state says of the pipeline's past.
 type history struct {
@@ -42,14 +42,14 @@ const (
 // absent reports whether err means that the first start has yet to make what was read.
 func absent(err error) bool {
 	return errors.Is(err, sql.ErrNoRows) || errors.Is(err, position.ErrNotFound) ||
-		connect.Refused(err, connect.ErrorUnknownSchema, connect.ErrorUnknownTable)
+		mysqlerr.Is(err, mysqlerr.UnknownSchema, mysqlerr.UnknownTable)
 }
 
 func denied(err error) bool {
-	return connect.Refused(err, connect.ErrorSchemaDenied, connect.ErrorTableDenied, errorColumnDenied)
+	return mysqlerr.Is(err, mysqlerr.SchemaDenied, mysqlerr.TableDenied, mysqlerr.ColumnDenied)
 }
 
-func (r *run) checkState(ctx context.Context, s *source.Server, unreached error) {
+func (r *run) checkState(ctx context.Context, s *dbserver.Server, unreached error) {
 	switch {
 	case unreached != nil && r.server == nil && r.StateDSN.FormatDSN() == r.SourceDSN.FormatDSN():
 		r.unchecked("state", "it needs the same connection")
@@ -90,14 +90,14 @@ func (r *run) checkState(ctx context.Context, s *source.Server, unreached error)
 	r.checkName(ctx)
 }
 
-func takesState(s *source.Server) source.Condition {
-	return source.Condition{
+func takesState(s *dbserver.Server) dbserver.Condition {
+	return dbserver.Condition{
 		Met: s.Primary().Met, Found: "the server that is to keep binlane's state is read-only", Needed: "one that takes writes",
-		Remedy: source.Remedy{Steps: "point state.dsn at a primary"},
+		Remedy: dbserver.Remedy{Steps: "point state.dsn at a primary"},
 	}
 }
 
-func (r *run) checkStateSchema(ctx context.Context, s *source.Server) {
+func (r *run) checkStateSchema(ctx context.Context, s *dbserver.Server) {
 	schema := column.QuoteName(r.StateSchema)
 	version, known, err := state.Versions(ctx, r.stateDB)
 	if err != nil && !absent(err) && !denied(err) {
@@ -128,7 +128,7 @@ func (r *run) checkStateSchema(ctx context.Context, s *source.Server) {
 	}
 	grant := s.Grant("ALL", schema+".*")
 	grant.Steps = "or set state.dsn, to keep the state with another account or on another server"
-	r.judge("state", Wrong, source.Condition{
+	r.judge("state", Wrong, dbserver.Condition{
 		Found: fmt.Sprintf("%s lacks %s on schema %s", s.Account, strings.Join(lacking, ", "), r.StateSchema), Needed: "a schema of binlane's own", Remedy: grant,
 	})
 }
@@ -161,7 +161,7 @@ func (r *run) checkName(ctx context.Context) {
 	if err == nil {
 		err = r.stateDB.QueryRowContext(ctx, "SELECT identity, topic_id, (SELECT COUNT(*) FROM partitions WHERE pipeline = id) FROM pipelines WHERE name = ?", r.Name).
 			Scan(&r.history.identity, &r.history.topicID, &r.history.consumed)
-		if connect.Refused(err, errorUnknownColumn) {
+		if mysqlerr.Is(err, mysqlerr.UnknownColumn) {
 			err = nil // the next start migrates the schema
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 func (r *run) checkTable(ctx context.Context) {
@@ -32,7 +33,7 @@ func (r *run) checkTable(ctx context.Context) {
 }
 
 // survey returns nil unless the table can be read. otherwise is the fix if it is not the privileges that are missing.
-func (r *report) survey(ctx context.Context, s *source.Server, name cdc.Table, privileges, otherwise string) *source.Survey {
+func (r *report) survey(ctx context.Context, s *dbserver.Server, name cdc.Table, privileges, otherwise string) *dbserver.Survey {
 	table, err := s.Survey(ctx, name.Schema, name.Name)
 	switch {
 	case err == nil:
@@ -41,7 +42,7 @@ func (r *report) survey(ctx context.Context, s *source.Server, name cdc.Table, p
 	case errors.Is(err, column.ErrNoTable):
 		grant := s.Grant(privileges, quoted(name))
 		grant.Steps = otherwise
-		r.judge("table", Wrong, source.Condition{Found: name.String() + " does not exist, or the account may not read all of it", Needed: "SELECT on the whole table", Remedy: grant})
+		r.judge("table", Wrong, dbserver.Condition{Found: name.String() + " does not exist, or the account may not read all of it", Needed: "SELECT on the whole table", Remedy: grant})
 	default:
 		r.failed("table", err)
 	}
@@ -49,16 +50,16 @@ func (r *report) survey(ctx context.Context, s *source.Server, name cdc.Table, p
 	return nil
 }
 
-func (r *report) checkEngine(table *source.Survey, unmet Result, why string) {
-	r.judge("engine", unmet, source.Condition{
+func (r *report) checkEngine(table *dbserver.Survey, unmet Result, why string) {
+	r.judge("engine", unmet, dbserver.Condition{
 		Met: table.Engine == "InnoDB", Found: "the engine is " + table.Engine, Needed: "InnoDB, " + why,
-		Remedy: source.Remedy{SQL: "ALTER TABLE " + table.Name + " ENGINE=InnoDB"},
+		Remedy: dbserver.Remedy{SQL: "ALTER TABLE " + table.Name + " ENGINE=InnoDB"},
 	})
 }
 
 func (r *run) checkColumns(ctx context.Context) {
 	config := &r.Table
-	misfits := r.table.Misfits(ctx, *config)
+	misfits := source.MisfitsOf(ctx, r.table, *config)
 	if len(misfits.Columns)+len(misfits.Statuses) == 0 && misfits.Key == nil && r.table.Engine == "InnoDB" {
 		// The start has the last word.
 		var err error
@@ -177,10 +178,10 @@ func (r *run) checkForeignKeys() {
 	}
 }
 
-func logsCascades(s *source.Server) bool { return s.Setting("innodb_native_foreign_keys") == "OFF" }
+func logsCascades(s *dbserver.Server) bool { return s.Setting("innodb_native_foreign_keys") == "OFF" }
 
 // columnsOf leaves out the names that the table lacks.
-func columnsOf(table *source.Survey, names ...string) (columns []*column.Column) {
+func columnsOf(table *dbserver.Survey, names ...string) (columns []*column.Column) {
 	for _, name := range names {
 		if c := table.Column(name); c != nil {
 			columns = append(columns, c)
@@ -189,7 +190,7 @@ func columnsOf(table *source.Survey, names ...string) (columns []*column.Column)
 	return columns
 }
 
-func (r *report) checkPartialJSON(s *source.Server, read []*column.Column) {
+func (r *report) checkPartialJSON(s *dbserver.Server, read []*column.Column) {
 	const name = "binlog_row_value_options"
 	i := slices.IndexFunc(read, func(c *column.Column) bool { return c.Kind() == column.KindJSON })
 	if i < 0 {
@@ -233,12 +234,12 @@ func (r *run) checkExisting(ctx context.Context) {
 		return
 	}
 	trigger := r.Table.Statuses[source.StatusTrigger]
-	count, err := r.table.Count(ctx, r.table.Column(r.Table.Status), trigger, r.Table.Where, limit+1)
+	count, err := source.CountInStatus(ctx, r.table, r.table.Column(r.Table.Status), trigger, r.Table.Where, limit+1)
 	found := fmt.Sprintf("rows already in %s: %d", trigger, count)
 	if count > limit {
 		found = fmt.Sprintf("rows already in %s: more than %d", trigger, limit)
 	}
-	undecided := source.Condition{Found: found, Needed: "none at the first start, or a choice", Remedy: source.Remedy{
+	undecided := dbserver.Condition{Found: found, Needed: "none at the first start, or a choice", Remedy: dbserver.Remedy{
 		Steps: "set source.existing to execute to pay them, or to exclude if they are old or another system has them",
 	}}
 	switch {

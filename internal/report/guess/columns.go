@@ -6,11 +6,13 @@ import (
 	"unicode"
 
 	"github.com/binlane/binlane/cdc/column"
-	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 func (t table) rateID(candidate string) rank {
-	own := slices.IndexFunc(t.Indexes, func(index source.Index) bool { return index.Unique && slices.Equal(index.Columns, []string{candidate}) })
+	own := slices.IndexFunc(t.Indexes, func(index dbserver.Index) bool {
+		return index.Unique && slices.Equal(index.Columns, []string{candidate})
+	})
 	switch n := nameOf(candidate); {
 	case own < 0 || t.Column(candidate).Nullable:
 		return unfit
@@ -44,7 +46,7 @@ func (t table) rateUser(candidate string) rank {
 }
 
 func (t table) refersToPerson(candidate string) bool {
-	return slices.ContainsFunc(t.ForeignKeys, func(key source.ForeignKey) bool {
+	return slices.ContainsFunc(t.ForeignKeys, func(key dbserver.ForeignKey) bool {
 		return slices.Equal(key.Columns, []string{candidate}) && nameOf(strings.TrimSuffix(strings.ToLower(key.ParentTable), "s")).has(personWords)
 	})
 }

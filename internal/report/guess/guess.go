@@ -14,6 +14,7 @@ import (
 
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // Sureness is how far a guess can be trusted.
@@ -89,12 +90,12 @@ func best(given string, candidates []string, rate func(string) rank, what, none 
 
 // table is a survey, with the words of its own name, which its columns often repeat.
 type table struct {
-	*source.Survey
+	*dbserver.Survey
 	words vocabulary
 }
 
 // ColumnsOf guesses what the user has not chosen.
-func ColumnsOf(survey *source.Survey, given Choices) (c Columns) {
+func ColumnsOf(survey *dbserver.Survey, given Choices) (c Columns) {
 	t := table{Survey: survey}
 	for _, word := range nameOf(survey.Table) {
 		t.words = append(t.words, word, strings.TrimSuffix(word, "s"))

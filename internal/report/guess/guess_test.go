@@ -7,12 +7,13 @@ import (
 
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/report/guess"
 )
 
 // survey reads columns such as "id:bigint:primary", "no:varchar:unique" and "buyer:int:members". A bare name is a VARCHAR.
-func survey(table, columns string) *source.Survey {
-	v := &source.Survey{Table: table, Layout: &column.Layout{}}
+func survey(table, columns string) *dbserver.Survey {
+	v := &dbserver.Survey{Table: table, Layout: &column.Layout{}}
 	for i, written := range strings.Fields(columns) {
 		parts := append(strings.Split(written, ":"), "", "")
 		c := column.Column{Name: parts[0], Type: parts[1], Nullable: parts[2] == "nullable"}
@@ -26,9 +27,9 @@ func survey(table, columns string) *source.Survey {
 			v.Layout.Key = []int{i}
 			fallthrough
 		case "unique", "nullable":
-			v.Indexes = append(v.Indexes, source.Index{Columns: []string{c.Name}, Unique: true})
+			v.Indexes = append(v.Indexes, dbserver.Index{Columns: []string{c.Name}, Unique: true})
 		default:
-			v.ForeignKeys = append(v.ForeignKeys, source.ForeignKey{Columns: []string{c.Name}, ParentTable: parts[2]})
+			v.ForeignKeys = append(v.ForeignKeys, dbserver.ForeignKey{Columns: []string{c.Name}, ParentTable: parts[2]})
 		}
 	}
 	return v

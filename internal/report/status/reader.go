@@ -19,6 +19,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 	"github.com/binlane/binlane/internal/platform/state"
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/route/target"
@@ -123,7 +124,7 @@ func (r *Reader) open(ctx context.Context, f *facts) (*ledger.Ledger, error) {
 	if err == nil {
 		f.live, err = position.NewStore(r.State, r.Name).Peek(ctx)
 	}
-	if errors.Is(err, position.ErrNotFound) || connect.Refused(err, connect.ErrorUnknownSchema, connect.ErrorUnknownTable) {
+	if errors.Is(err, position.ErrNotFound) || mysqlerr.Is(err, mysqlerr.UnknownSchema, mysqlerr.UnknownTable) {
 		return nil, fmt.Errorf("it has no pipeline %q: start binlane run, or correct name and state.schema", r.Name)
 	}
 	if err == nil {

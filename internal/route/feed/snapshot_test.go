@@ -14,7 +14,7 @@ import (
 
 	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
-	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 	"github.com/binlane/binlane/internal/route/feed"
 	"github.com/binlane/binlane/position"
 )
@@ -67,7 +67,7 @@ func (r *rig) churn(rows int, spared ...int) (stop func()) {
 			for !stopped.Load() {
 				end := []string{"COMMIT", "COMMIT", "ROLLBACK"}[random.IntN(3)]
 				_, err := r.db.Exec("SET TRANSACTION ISOLATION LEVEL READ COMMITTED; BEGIN;" + write() + ";" + write() + "; DO SLEEP(0.002);" + write() + ";" + end)
-				if err != nil && !connect.Refused(err, deadlock) {
+				if err != nil && !mysqlerr.Is(err, deadlock) {
 					r.t.Errorf("a writer failed: %v", err)
 					return
 				}

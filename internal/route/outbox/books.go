@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/binlane/binlane/cdc/column"
-	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/table"
 	"github.com/binlane/binlane/internal/route"
 )
@@ -35,7 +35,7 @@ type locked struct {
 
 // withRows runs work on one part of the messages after another, in order, while it holds their rows.
 // The read locks, since the binlog shows a commit before a plain one can.
-func (b books) withRows(ctx context.Context, messages []*route.Message, mode source.Mode, work func(*locked) error) error {
+func (b books) withRows(ctx context.Context, messages []*route.Message, mode dbserver.Mode, work func(*locked) error) error {
 	for count := lockedRows; len(messages) > 0; {
 		count = min(count, len(messages))
 		switch err := b.withAll(ctx, messages[:count], mode, work); {
@@ -50,7 +50,7 @@ func (b books) withRows(ctx context.Context, messages []*route.Message, mode sou
 	return nil
 }
 
-func (b books) withAll(ctx context.Context, messages []*route.Message, mode source.Mode, work func(*locked) error) error {
+func (b books) withAll(ctx context.Context, messages []*route.Message, mode dbserver.Mode, work func(*locked) error) error {
 	tx, s, err := b.begin(ctx)
 	if err != nil {
 		return err
@@ -93,7 +93,7 @@ func (l *locked) update(ctx context.Context, assignments string, messages ...*ro
 	if len(messages) == 0 {
 		return nil
 	}
-	err := source.Primary(ctx, l.Tx.Tx)
+	err := dbserver.Primary(ctx, l.Tx.Tx)
 	if err == nil {
 		err = l.Exec(ctx, "UPDATE "+l.table.Quoted()+" SET "+assignments+" "+l.where(messages))
 	}
@@ -104,7 +104,7 @@ func (l *locked) update(ctx context.Context, assignments string, messages ...*ro
 }
 
 func (b books) Screen(ctx context.Context, messages []*route.Message) (due []*route.Message, err error) {
-	err = b.withRows(ctx, messages, source.ForReading, func(l *locked) error {
+	err = b.withRows(ctx, messages, dbserver.ForReading, func(l *locked) error {
 		due = append(due, without(l.messages, func(m *route.Message) bool { return l.has(m, statusExcluded) })...)
 		return nil
 	})
@@ -112,7 +112,7 @@ func (b books) Screen(ctx context.Context, messages []*route.Message) (due []*ro
 }
 
 func (b books) Fail(ctx context.Context, m *route.Message, why string) (noted bool, err error) {
-	err = b.withRows(ctx, []*route.Message{m}, source.ForWriting, func(l *locked) error {
+	err = b.withRows(ctx, []*route.Message{m}, dbserver.ForWriting, func(l *locked) error {
 		// A row that has failed already does not again: this is a repeat, as from both a sweep and the log.
 		if noted = l.has(m, statusWaiting, statusDone, statusFailed, statusExcluded); !l.has(m, statusWaiting, statusDone) {
 			return nil
@@ -129,7 +129,7 @@ func (b books) Settle(ctx context.Context, messages []*route.Message) error {
 		last[identify(m)] = m
 	}
 	sent := without(messages, func(m *route.Message) bool { return m.Dropped || last[identify(m)] != m })
-	return b.withRows(ctx, sent, source.ForWriting, func(l *locked) error {
+	return b.withRows(ctx, sent, dbserver.ForWriting, func(l *locked) error {
 		return l.update(ctx, l.doneAssignments(), without(l.messages, func(m *route.Message) bool { return !l.has(m, statusWaiting, statusFailed) })...)
 	})
 }

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/cdc"
-	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/table"
 	"github.com/binlane/binlane/internal/route"
 )
@@ -62,7 +62,7 @@ func New(config Config, db *sql.DB) *route.Route {
 }
 
 func (o *outbox) Verify(ctx context.Context, sweeping bool) error {
-	server, err := source.Inspect(ctx, o.db)
+	server, err := dbserver.Inspect(ctx, o.db)
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (o *outbox) Verify(ctx context.Context, sweeping bool) error {
 		return err
 	}
 	defer tx.Release()
-	if err := source.Primary(ctx, tx.Tx); err != nil {
+	if err := dbserver.Primary(ctx, tx.Tx); err != nil {
 		return err
 	}
 	for _, assignments := range []string{s.doneAssignments(), s.failedAssignments("")} {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/table"
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/position"
@@ -98,7 +98,7 @@ func (o *outbox) Bound(ctx context.Context, sweep *route.Sweep, server string) {
 // swept, it could overtake a message that was committed first, and has a higher id or no row left.
 func (s *shape) bound(ctx context.Context, tx *table.Tx, sweep *route.Sweep) error {
 	name := s.name(s.id)
-	last, err := s.firstID(ctx, tx, "WHERE "+name+" IS NOT NULL ORDER BY "+name+" DESC LIMIT 1"+string(source.ForReading))
+	last, err := s.firstID(ctx, tx, "WHERE "+name+" IS NOT NULL ORDER BY "+name+" DESC LIMIT 1"+string(dbserver.ForReading))
 	if err == nil {
 		sweep.Key, sweep.After, sweep.Until, sweep.Open = []string{s.Columns.ID}, nil, last, last != nil
 	}
@@ -132,7 +132,7 @@ func (s *shape) readPage(ctx context.Context, tx *table.Tx, sweep route.Sweep, l
 		return p, err
 	}
 	var unreadable error
-	err = lockRows(ctx, tx, append(s.messageColumns(), s.status), rest, limit, source.ForReading, func(row *table.Selected) bool {
+	err = lockRows(ctx, tx, append(s.messageColumns(), s.status), rest, limit, dbserver.ForReading, func(row *table.Selected) bool {
 		p.last, unreadable = row.Texts([]int{s.id})
 		if p.rows, p.size = p.rows+1, p.size+row.Bytes(); s.statusOf(row) == statusWaiting {
 			p.messages = append(p.messages, s.message(row))

@@ -12,8 +12,9 @@ import (
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/cdc/column"
-	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 	"github.com/binlane/binlane/internal/platform/table"
 )
 
@@ -23,13 +24,11 @@ const (
 	copyBytes   = 1 << 20
 	copyTimeout = time.Minute
 	dsnKey      = "the target's dsn"
-
-	errorOverflow = 1690
 )
 
 // aboutTheRow are the errors of one row whose SQLSTATE does not say so: it is too large for
 // a page or a packet, no partition takes it, or it has another SRID.
-var aboutTheRow = []uint16{1118, 1153, 1526, 3643}
+var aboutTheRow = []uint16{mysqlerr.RowTooLarge, mysqlerr.PacketTooLarge, mysqlerr.NoPartition, mysqlerr.WrongSRID}
 
 var errCollision = errors.New("a row collides with another on a unique key")
 
@@ -150,7 +149,7 @@ func (c *tableCopy) begin(ctx context.Context) (*table.Tx, error) {
 		return nil, err
 	}
 	// A privileged account could write to a demoted server, and that would be forgotten.
-	if err = source.Primary(ctx, tx.Tx); errors.Is(err, source.ErrReadOnly) {
+	if err = dbserver.Primary(ctx, tx.Tx); errors.Is(err, dbserver.ErrReadOnly) {
 		err = errors.New("its server is read-only: wait for the failover to end, or point " + dsnKey + " at the primary")
 	}
 	if err == nil {
@@ -206,11 +205,11 @@ func (c *tableCopy) explain(err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case connect.Refused(err, errorOverflow, connect.ErrorDuplicate):
+	case mysqlerr.Is(err, mysqlerr.Overflow, mysqlerr.Duplicate):
 		return refusal{fmt.Errorf("%w of %s: if that lasts, sweep the feed, or drop the key there", errCollision, c.Table)}
-	case isRefusal(err), answered && source.AboutTheRow(answer), connect.Refused(err, aboutTheRow...), errors.Is(err, mysql.ErrPktTooLarge):
+	case isRefusal(err), answered && mysqlerr.AboutTheRow(answer), mysqlerr.Is(err, aboutTheRow...), errors.Is(err, mysql.ErrPktTooLarge):
 		return refusal{fmt.Errorf("%s refuses a row: %w", c.Table, err)}
-	case connect.Refused(err, connect.ErrorTableDenied):
+	case mysqlerr.Is(err, mysqlerr.TableDenied):
 		err = fmt.Errorf("the account lacks a right: run GRANT SELECT, INSERT, UPDATE, DELETE ON %s and GRANT CREATE, SELECT, INSERT, UPDATE ON %s for it (%w)",
 			c.table.Quoted(), c.versions.name, err)
 	}

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/table"
 )
 
@@ -31,12 +31,12 @@ func (o *original) spare(ctx context.Context, tx *table.Tx) error {
 	}
 	asking, cancel := context.WithTimeout(ctx, sourcePatience)
 	defer cancel()
-	if server, err := source.Fingerprint(asking, o.source); err == nil {
+	if server, err := dbserver.Fingerprint(asking, o.source); err == nil {
 		o.server = server
 	} else if o.server == "" {
 		return fmt.Errorf("it has the name of a table of the application's, and the source cannot be asked whether it is that one: %s", err.Error())
 	}
-	server, err := source.Fingerprint(ctx, tx)
+	server, err := dbserver.Fingerprint(ctx, tx)
 	if err == nil && server == o.server {
 		return errOriginal
 	}

@@ -109,7 +109,7 @@ func literalOf(c *column.Column, value gjson.Result) (string, error) {
 	return table.Value(c, textOf(value))
 }
 
-// upsert fails with errorOverflow if the row that it meets is another one. MySQL would otherwise update whichever row
+// upsert fails with mysqlerr.Overflow if the row that it meets is another one. MySQL would otherwise update whichever row
 // has the same value in any unique key. Setting the key to NULL would not do: AUTO_INCREMENT takes that for 0.
 func (s *copyShape) upsert(t *table.Table, u *upsert) string {
 	written := slices.DeleteFunc(slices.Clone(u.columns), func(i int) bool { return i < 0 })

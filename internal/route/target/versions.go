@@ -11,7 +11,7 @@ import (
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/cdc/column"
-	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 	"github.com/binlane/binlane/internal/platform/table"
 )
 
@@ -39,7 +39,7 @@ func (v versions) creation() string {
 // ensure needs no right to create a table that is there.
 func (v versions) ensure(ctx context.Context, db *sql.DB) error {
 	_, err := db.ExecContext(ctx, "SELECT 1 FROM "+v.name+" WHERE FALSE")
-	if connect.Refused(err, connect.ErrorUnknownTable) {
+	if mysqlerr.Is(err, mysqlerr.UnknownTable) {
 		_, err = db.ExecContext(ctx, v.creation())
 	}
 	return err

@@ -1,4 +1,10 @@
-package source
+// Package dbserver says what a MySQL or MariaDB server is: its settings, its dialect, the definitions
+// of its tables, and whether it meets the conditions that binlane has.
+//
+// Invariants:
+//   - Nothing here changes a server. An unmet condition comes with its remedy, for a person to apply.
+//   - A survey costs a server in production a bounded time, and returns no value that may be private.
+package dbserver
 
 import (
 	"context"
@@ -14,14 +20,14 @@ import (
 type Server struct {
 	// Account is the session's account, spelled for a GRANT.
 	Account string
+	DB      *sql.DB
 
-	db       *sql.DB
 	settings map[string]string
 }
 
 // Inspect reads the server's global settings. It needs no grant.
 func Inspect(ctx context.Context, db *sql.DB) (*Server, error) {
-	s := &Server{db: db, settings: map[string]string{}}
+	s := &Server{DB: db, settings: map[string]string{}}
 	var account string
 	if err := db.QueryRowContext(ctx, "SELECT CURRENT_USER()").Scan(&account); err != nil {
 		return nil, fmt.Errorf("read the server's settings: %w", err)
@@ -40,17 +46,14 @@ func Inspect(ctx context.Context, db *sql.DB) (*Server, error) {
 	return s, nil
 }
 
-// Fingerprint tells a session's server from any other. MariaDB has no server_uuid, and two of its servers may well share a server_id.
-func Fingerprint(ctx context.Context, session querier) (server string, err error) {
-	err = session.QueryRowContext(ctx, "SELECT CONCAT_WS(' ', /*!50700 @@server_uuid, */ @@server_id, @@hostname, @@port, @@datadir)").Scan(&server)
-	return server, err
-}
-
 // Setting returns a global variable as SHOW VARIABLES prints it, or "" if this server has none of that name.
 func (s *Server) Setting(name string) string { return s.settings[name] }
 
+// Dialect returns the server's family.
+func (s *Server) Dialect() Dialect { return DialectOf(s.Setting("version")) }
+
 // MariaDB tells MariaDB from MySQL.
-func (s *Server) MariaDB() bool { return strings.Contains(s.Setting("version"), "MariaDB") }
+func (s *Server) MariaDB() bool { return s.Dialect() == MariaDB }
 
 // AtLeast reports whether the server is of this release series or a later one.
 func (s *Server) AtLeast(major, minor int) bool {
@@ -98,7 +101,7 @@ func (s *Server) Grant(privileges, object string) Remedy {
 
 // show returns a result's rows by column name, for statements whose columns differ between servers. NULL is "".
 func (s *Server) show(ctx context.Context, statement string) ([]map[string]string, error) {
-	result, err := s.db.QueryContext(ctx, statement)
+	result, err := s.DB.QueryContext(ctx, statement)
 	if err != nil {
 		return nil, err
 	}
@@ -124,6 +127,3 @@ func (s *Server) show(ctx context.Context, statement string) ([]map[string]strin
 	}
 	return rows, result.Err()
 }
-
-// Session is the table's server, for reading the binlog position.
-func (t *Table) Session() *sql.DB { return t.db }

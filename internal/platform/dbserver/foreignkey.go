@@ -1,4 +1,4 @@
-package source
+package dbserver
 
 import (
 	"regexp"
@@ -38,17 +38,18 @@ func parseForeignKeys(definition, schema string) (keys []ForeignKey) {
 			}
 			return ""
 		}
-		parent := append([]string{schema}, parseNames(parts[3])...)
+		parent := append([]string{schema}, ParseNames(parts[3])...)
 		keys = append(keys, ForeignKey{
-			Name: parseNames(parts[1])[0], Columns: parseNames(parts[2]),
-			ParentSchema: parent[len(parent)-2], ParentTable: parent[len(parent)-1], ParentColumns: parseNames(parts[4]),
+			Name: ParseNames(parts[1])[0], Columns: ParseNames(parts[2]),
+			ParentSchema: parent[len(parent)-2], ParentTable: parent[len(parent)-1], ParentColumns: ParseNames(parts[4]),
 			OnDelete: action("ON DELETE"), OnUpdate: action("ON UPDATE"),
 		})
 	}
 	return keys
 }
 
-func parseNames(list string) []string {
+// ParseNames returns the names in a piece of SQL, without their quotes.
+func ParseNames(list string) []string {
 	names := shownNamePattern.FindAllString(list, -1)
 	for i, name := range names {
 		if quote := name[:1]; quote == "`" || quote == `"` {

@@ -1,4 +1,4 @@
-package source
+package dbserver
 
 import (
 	"cmp"
@@ -6,12 +6,7 @@ import (
 	"database/sql"
 )
 
-// CheckBinlog returns the table's server, or says why its binlog would not show the table's changes.
-func (t *Table) CheckBinlog(ctx context.Context) (*Server, error) {
-	return CheckBinlog(ctx, t.db, t.config.Schema)
-}
-
-// CheckBinlog is the same for any table of a schema.
+// CheckBinlog returns the server, or says why its binlog would not show the changes to a schema's tables.
 func CheckBinlog(ctx context.Context, db *sql.DB, schema string) (*Server, error) {
 	s, err := Inspect(ctx, db)
 	if err != nil {

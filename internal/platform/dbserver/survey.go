@@ -1,4 +1,4 @@
-package source
+package dbserver
 
 import (
 	"context"
@@ -29,8 +29,7 @@ type Survey struct {
 	// Indexes are those that a query may use.
 	Indexes     []Index
 	ForeignKeys []ForeignKey
-
-	server *Server
+	Server      *Server
 }
 
 // Index is one of a table's B-trees.
@@ -44,16 +43,16 @@ type Index struct {
 
 // Survey reads a table's definition. A table that is missing or hidden gives column.ErrNoTable.
 func (s *Server) Survey(ctx context.Context, schema, table string) (*Survey, error) {
-	v := &Survey{Schema: schema, Table: table, Name: column.QuoteName(schema) + "." + column.QuoteName(table), server: s}
+	v := &Survey{Schema: schema, Table: table, Name: column.QuoteName(schema) + "." + column.QuoteName(table), Server: s}
 	var err error
-	if v.Layout, err = column.Load(ctx, s.db, schema, table); err != nil {
+	if v.Layout, err = column.Load(ctx, s.DB, schema, table); err != nil {
 		return nil, err
 	}
 	// MariaDB's information_schema hides foreign keys from an account that has only SELECT.
 	var name, definition string
-	if err = s.db.QueryRowContext(ctx, "SHOW CREATE TABLE "+v.Name).Scan(&name, &definition); err == nil {
+	if err = s.DB.QueryRowContext(ctx, "SHOW CREATE TABLE "+v.Name).Scan(&name, &definition); err == nil {
 		v.ForeignKeys = parseForeignKeys(definition, schema)
-		err = s.db.QueryRowContext(ctx, "SELECT COALESCE(ENGINE, '') FROM information_schema.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?", schema, table).
+		err = s.DB.QueryRowContext(ctx, "SELECT COALESCE(ENGINE, '') FROM information_schema.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?", schema, table).
 			Scan(&v.Engine)
 	}
 	if err == nil {
@@ -66,7 +65,7 @@ func (s *Server) Survey(ctx context.Context, schema, table string) (*Survey, err
 }
 
 func (v *Survey) readIndexes(ctx context.Context) error {
-	parts, err := v.server.show(ctx, "SHOW INDEX FROM "+v.Name)
+	parts, err := v.Server.show(ctx, "SHOW INDEX FROM "+v.Name)
 	for _, part := range parts {
 		if part["Visible"] == "NO" || part["Ignored"] == "YES" || part["Index_type"] != "BTREE" {
 			continue
@@ -124,7 +123,7 @@ func (v *Survey) Statuses(ctx context.Context, c *column.Column) ([]string, erro
 }
 
 func (v *Survey) distinct(ctx context.Context, c *column.Column, sample string) ([]string, error) {
-	rows, err := v.server.show(ctx, v.server.briefly(fmt.Sprintf("DISTINCT %s AS value FROM (%s) AS sample WHERE %s IS NOT NULL LIMIT %d",
+	rows, err := v.Server.show(ctx, v.Server.briefly(fmt.Sprintf("DISTINCT %s AS value FROM (%s) AS sample WHERE %s IS NOT NULL LIMIT %d",
 		c.Select(), sample, column.QuoteName(c.Name), sampledAtMost+1)))
 	if err != nil {
 		return nil, fmt.Errorf("sample column %s: %w", c.Name, err)
@@ -147,14 +146,10 @@ func (v *Survey) distinct(ctx context.Context, c *column.Column, sample string) 
 	return slices.Compact(statuses), nil
 }
 
-// Count counts the rows in a status that meet a condition, up to limit. It takes no locks.
-func (v *Survey) Count(ctx context.Context, c *column.Column, status string, where Where, limit int) (count int, err error) {
-	literal, err := statusLiteral(c, status)
-	if err != nil {
-		return 0, err
-	}
-	query := fmt.Sprintf("COUNT(*) FROM (SELECT 1 FROM %s WHERE %s = %s AND %s LIMIT %d) AS found", v.Name, column.QuoteName(c.Name), literal, where.sql(), limit)
-	err = v.server.db.QueryRowContext(ctx, v.server.briefly(query)).Scan(&count)
+// Count counts the rows that meet an SQL condition, up to limit. It takes no locks.
+func (v *Survey) Count(ctx context.Context, condition string, limit int) (count int, err error) {
+	query := fmt.Sprintf("COUNT(*) FROM (SELECT 1 FROM %s WHERE %s LIMIT %d) AS found", v.Name, condition, limit)
+	err = v.Server.DB.QueryRowContext(ctx, v.Server.briefly(query)).Scan(&count)
 	return count, err
 }
 

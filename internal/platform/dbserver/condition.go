@@ -1,4 +1,4 @@
-package source
+package dbserver
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
 
 // Condition is something that binlane needs of a server, as it was found. The
@@ -120,9 +121,9 @@ func (s *Server) Writable(ctx context.Context, schema, table string, columns ...
 			assignments = append(assignments, column.QuoteName(c)+" = "+column.QuoteName(c))
 		}
 	}
-	_, err := s.db.ExecContext(ctx, "EXPLAIN UPDATE "+name+" SET "+strings.Join(assignments, ", ")+" WHERE FALSE")
+	_, err := s.DB.ExecContext(ctx, "EXPLAIN UPDATE "+name+" SET "+strings.Join(assignments, ", ")+" WHERE FALSE")
 	if err == nil {
-		_, err = s.db.ExecContext(ctx, "SELECT 1 FROM "+name+" WHERE FALSE"+string(ForWriting))
+		_, err = s.DB.ExecContext(ctx, "SELECT 1 FROM "+name+" WHERE FALSE"+string(ForWriting))
 	}
 	return s.granted(err, "write to "+schema+"."+table+", as writeback and schedule do", "UPDATE", name)
 }
@@ -131,7 +132,7 @@ func (s *Server) Writable(ctx context.Context, schema, table string, columns ...
 // instead would have to follow roles, wildcards and partial revokes.
 func (s *Server) granted(err error, action, privileges, object string) (Condition, error) {
 	switch {
-	case refused(err, errorPrivilege, errorTableDenied, errorColumnDenied):
+	case mysqlerr.Is(err, mysqlerr.Privilege, mysqlerr.TableDenied, mysqlerr.ColumnDenied):
 		return Condition{Found: "the account of source.dsn may not " + action, Needed: privileges, Remedy: s.Grant(privileges, object)}, nil
 	case err != nil:
 		return Condition{}, fmt.Errorf("test whether the account may %s: %w", action, err)

@@ -1,0 +1,68 @@
+// Package mysqlerr names the errors of MySQL and MariaDB, and keeps the values of rows out of their texts.
+package mysqlerr
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/go-sql-driver/mysql"
+)
+
+// The servers' error numbers.
+const (
+	TooManyConnections = 1040
+	SchemaDenied       = 1044
+	AccessDenied       = 1045
+	NullValue          = 1048
+	UnknownSchema      = 1049
+	ShuttingDown       = 1053
+	UnknownColumn      = 1054
+	Duplicate          = 1062
+	NoCharset          = 1115
+	RowTooLarge        = 1118
+	OldRegexp          = 1139
+	TableDenied        = 1142
+	ColumnDenied       = 1143
+	UnknownTable       = 1146
+	PacketTooLarge     = 1153
+	TooManyRows        = 1172
+	LockWait           = 1205
+	Deadlock           = 1213
+	Privilege          = 1227
+	OutOfRange         = 1264
+	Truncated          = 1265
+	NoCollation        = 1273
+	ReadOnly           = 1290
+	Interrupted        = 1317
+	NoDefault          = 1364
+	BadValue           = 1366
+	TooLong            = 1406
+	NoPlugin           = 1524
+	NoPartition        = 1526
+	Signal             = 1644
+	Overflow           = 1690
+	TimeLimit          = 3024
+	JSONPath           = 3143
+	NeedsTLS           = 3159
+	LockedNow          = 3572
+	WrongSRID          = 3643
+	FirstRegexp        = 3684
+	LastRegexp         = 3700
+	CheckViolated      = 3819
+	Conversion         = 3854
+	IdleTooLong        = 4031
+)
+
+// Is reports whether err is a server's answer with one of the numbers.
+func Is(err error, numbers ...uint16) bool {
+	refusal, ok := errors.AsType[*mysql.MySQLError](err)
+	return ok && slices.Contains(numbers, refusal.Number)
+}
+
+// AboutTheRow reports whether a row's values caused the error. Such an error
+// undoes only its statement, so the transaction keeps its locks.
+func AboutTheRow(refusal *mysql.MySQLError) bool {
+	// No data, too many rows, bad data, a broken constraint, and a trigger's usual SIGNAL.
+	classes := []string{"02", "21", "22", "23", "45"}
+	return slices.Contains(classes, string(refusal.SQLState[:2])) || Is(refusal, TooManyRows, Truncated, BadValue, Signal, CheckViolated)
+}
