@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/dev/bank"
-	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 // exportExample returns the page's first block of that kind.
@@ -23,9 +23,7 @@ func exportExample(t *testing.T, kind string) string {
 
 func TestExportWritesWhatWasSentAndTheSameBytesAgain(t *testing.T) {
 	t.Parallel()
-	server, err := stack.StartSSH(t.Context())
-	must(t, err)
-	defer func() { must(t, server.Close()) }()
+	server := stacktest.OwnSSH(t)
 	s := newScene(t, setting{sections: []string{withoutMarks, exportExample(t, "yaml")}, bank: bank.Options{Decide: func(call bank.Call) bank.Action {
 		if call.UserID == "9" {
 			return bank.Reject()

@@ -47,6 +47,7 @@ type fortress struct {
 }
 
 func newFortress(t *testing.T) *fortress {
+	stacktest.SkipIfShort(t)
 	f := &fortress{authority: stacktest.Authority(t, "ca")}
 	server := stacktest.Issue(t, f.authority, stack.Subject{Name: "server", Hosts: []string{"127.0.0.1", "servers.test"}})
 	stacktest.Issue(t, f.authority, stack.Subject{Name: "client"})

@@ -9,9 +9,11 @@ import (
 	"testing"
 
 	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 func TestPromtoolAcceptsTheRulesAndTheirTests(t *testing.T) {
+	stacktest.SkipIfShort(t)
 	promtool, err := stack.Promtool(t.Context())
 	if err != nil {
 		t.Fatal(err)

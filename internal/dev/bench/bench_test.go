@@ -10,9 +10,11 @@ import (
 	"testing"
 
 	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 func TestATinyRunMeasuresTheRelayAndTheConsumer(t *testing.T) {
+	stacktest.SkipIfShort(t)
 	if _, err := startClocks(os.Getpid()); err != nil {
 		t.Skip(err)
 	}

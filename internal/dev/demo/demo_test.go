@@ -27,6 +27,7 @@ func (l *listener) Write(line []byte) (int, error) {
 }
 
 func TestTheDemoEndsWithCleanBooksAndStaysWithTroubles(t *testing.T) {
+	stacktest.SkipIfShort(t)
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	told := listener{look: func(link string) {

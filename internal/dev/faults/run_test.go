@@ -7,9 +7,12 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 func TestEveryKindOfFaultLeavesCleanBooks(t *testing.T) {
+	stacktest.SkipIfShort(t)
 	servers := newRig(t.Output())
 	defer servers.close()
 	if err := servers.start(t.Context()); err != nil {

@@ -10,9 +10,11 @@ import (
 	"testing"
 
 	"github.com/binlane/binlane/internal/dev/stack/sidecar"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 func TestAnArchiveUnpacksToAProgramWithItsFiles(t *testing.T) {
+	stacktest.SkipIfShort(t)
 	t.Chdir("../../..")
 	folder := t.TempDir()
 	binary := filepath.Join(folder, "built") // with the usual flags, since the release's would compile every package again

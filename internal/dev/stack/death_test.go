@@ -83,6 +83,7 @@ func (o *owner) signalGroup(signal syscall.Signal) error {
 }
 
 func TestNothingOutlivesItsOwner(t *testing.T) {
+	stacktest.SkipIfShort(t)
 	tests := []struct {
 		name, servers string
 		end           func(*owner) error

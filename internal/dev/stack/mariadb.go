@@ -15,13 +15,10 @@ const MariaDB = mariaDBPrefix + "10.11"
 
 const mariaDBPrefix = "mariadb-"
 
-// launcher runs the unpacked server with the libraries that were unpacked beside it.
-const launcher = `#!/bin/sh
-root=${0%/usr/bin/*}
-for folder in "$root"/usr/lib/*-linux-* "$root"/lib/*-linux-*; do LD_LIBRARY_PATH=$folder${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}; done
-export LD_LIBRARY_PATH
-exec "$root/usr/sbin/mariadbd" "$@"
-`
+// mariaDBPackage is Debian's, since conda-forge has no server.
+var mariaDBPackage = debianPackage{title: "MariaDB", name: "mariadb-server-core", additions: map[string]string{
+	"usr/bin/mariadbd": launcherStart + `exec "$root/usr/sbin/mariadbd" "$@"` + "\n",
+}}
 
 // findMariaDB prefers the wanted series from the PATH, then the distribution's package.
 func findMariaDB(ctx context.Context, series string) (mysqld, error) {
@@ -39,57 +36,11 @@ func findMariaDB(ctx context.Context, series string) (mysqld, error) {
 			return program, nil
 		}
 	}
-	path, err := unpackMariaDB(ctx)
+	dir, err := mariaDBPackage.unpack(ctx)
 	if err != nil {
 		return mysqld{}, errors.Join(pathErr, err)
 	}
-	return inspect(path)
-}
-
-// unpackMariaDB fetches the distribution's package, which conda-forge has none of,
-// into the cache. It installs nothing on the system, and so needs no root.
-func unpackMariaDB(ctx context.Context) (program string, err error) {
-	entry, err := newCacheEntry("mariadb-server-core")
-	if err != nil {
-		return "", err
-	}
-	program = filepath.Join(entry.dir, "usr", "bin", "mariadbd")
-	if _, err := exec.LookPath("apt-get"); err != nil && !entry.complete() {
-		return "", errors.New("apt-get is not on the PATH")
-	}
-	return program, entry.ensure(ctx, "installing MariaDB", func() (err error) {
-		folder, err := newScratch("apt")
-		if err != nil {
-			return err
-		}
-		defer func() { err = errors.Join(err, folder.remove()) }()
-		packages, err := downloadPackages(ctx, folder, "mariadb-server-core")
-		if err != nil {
-			return err
-		}
-		for _, archive := range packages {
-			if err := folder.run(ctx, "dpkg-deb", "--extract", archive, entry.dir); err != nil {
-				return err
-			}
-		}
-		return os.WriteFile(program, []byte(launcher), 0o700)
-	})
-}
-
-// downloadPackages returns the archives of a package, and of what it needs and the system lacks.
-func downloadPackages(ctx context.Context, folder *scratch, name string) ([]string, error) {
-	for _, needed := range []string{"lists/partial", "archives/partial"} {
-		if err := os.MkdirAll(folder.path(needed), 0o700); err != nil {
-			return nil, err
-		}
-	}
-	own := []string{"-qq", "-o", "Dir::State::lists=" + folder.path("lists"), "-o", "Dir::Cache=" + folder.dir, "-o", "Debug::NoLocking=1"}
-	// An update also fails for one source of many, which need not be the one with the package.
-	updateErr := folder.run(ctx, "apt-get", append(own, "update")...)
-	if err := folder.run(ctx, "apt-get", append(own, "install", "--download-only", "--reinstall", "--no-install-recommends", name)...); err != nil {
-		return nil, errors.Join(updateErr, err)
-	}
-	return filepath.Glob(folder.path("archives/*.deb"))
+	return inspect(filepath.Join(dir, "usr", "bin", "mariadbd"))
 }
 
 // base is the folder above the program's, where its shared files are.

@@ -72,6 +72,7 @@ func TestMySQLKeepsItsDataAcrossARestart(t *testing.T) {
 
 // The benchmarks rely on this.
 func TestMySQLHasItsDefaultSettingsUnlessLight(t *testing.T) {
+	stacktest.SkipIfShort(t)
 	server, err := stack.StartMySQL(t.Context(), stack.MySQLOptions{})
 	must(t, err)
 	defer func() { must(t, server.Close()) }()
@@ -110,11 +111,13 @@ func TestInProcessKafkaServesRecords(t *testing.T) {
 }
 
 func TestFailedStartShowsTheLog(t *testing.T) {
+	stacktest.SkipIfShort(t)
 	_, err := stack.StartMySQL(t.Context(), stack.MySQLOptions{Flags: []string{"--binlog-format=nonsense"}})
 	wantError(t, err, "start MySQL", "nonsense")
 }
 
 func TestCancelledStartSaysSo(t *testing.T) {
+	stacktest.SkipIfShort(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if _, err := stack.StartMySQL(ctx, stack.MySQLOptions{}); !errors.Is(err, context.Canceled) {

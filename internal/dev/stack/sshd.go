@@ -58,7 +58,7 @@ func sshdCommand(ctx context.Context, folder *scratch) ([]string, error) {
 	if path, err := exec.LookPath("sshd"); err == nil {
 		return []string{path}, nil
 	}
-	dir, err := cachedPackage(ctx, "OpenSSH", "openssh-server")
+	dir, err := debianPackage{title: "OpenSSH", name: "openssh-server"}.unpack(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("put sshd on the PATH: %w", err)
 	}

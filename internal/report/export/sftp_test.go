@@ -15,7 +15,7 @@ import (
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 func fileWith(t *testing.T, text string) string {
@@ -66,9 +66,7 @@ func listen(t *testing.T, serve func(n int, conn net.Conn)) string {
 }
 
 func TestOpenSSH(t *testing.T) {
-	server, err := stack.StartSSH(t.Context())
-	must(t, err)
-	defer func() { must(t, server.Close()) }()
+	server := stacktest.OwnSSH(t)
 	root := "sftp://" + server.User + "@" + server.Addr()
 	good := SFTP{KnownHostsFile: knowing(t, server.Addr(), server.HostKeys[0]), KeyFile: server.KeyFile}
 	folder := func(name string, mode os.FileMode) string {

@@ -5,6 +5,7 @@ package browser
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,18 +36,9 @@ type Browser struct {
 // Params are a call's.
 type Params map[string]any
 
-func find() (string, error) {
-	for _, name := range []string{os.Getenv("BINLANE_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path, nil
-		}
-	}
-	return "", errors.New("no Chromium is on the PATH: install it, or name the program in BINLANE_CHROMIUM")
-}
-
 // Start keeps the browser's files in folder, which must be empty.
 func Start(folder string) (b *Browser, err error) {
-	path, err := find()
+	path, err := stack.Chromium(context.Background())
 	if err != nil {
 		return nil, err
 	}

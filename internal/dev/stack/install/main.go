@@ -18,6 +18,14 @@ func main() {
 	installs.Go(func() error { return closeAtOnce(stack.StartLightKafka(ctx)) })
 	installs.Go(func() error { return closeAtOnce(stack.StartSSH(ctx)) })
 	installs.Go(func() error {
+		_, err := stack.Chromium(ctx)
+		return err
+	})
+	installs.Go(func() error {
+		_, err := stack.Promtool(ctx)
+		return err
+	})
+	installs.Go(func() error {
 		_, err := stack.InstallHibernateApplication(ctx)
 		return err
 	})

@@ -2,7 +2,8 @@
 //
 // Invariants:
 //
-//   - A server that cannot be started fails the test. Nothing is ever skipped.
+//   - A server that cannot be started fails the test. Only -short skips, and it skips
+//     every test that asks for a server: see [SkipIfShort].
 //   - A shared server serves every test of the binary, so a test keeps to its own
 //     [Name] or [Schema], and never stops the server, resets its binlog or
 //     changes its global settings. One that must do so takes its own.
@@ -134,6 +135,7 @@ func Kafka(t testing.TB) *stack.Kafka {
 // OwnMySQL starts a server for this test alone, and closes it at cleanup.
 func OwnMySQL(t testing.TB, options stack.MySQLOptions) *stack.MySQL {
 	t.Helper()
+	SkipIfShort(t)
 	options.Light = true
 	server, err := stack.StartMySQL(t.Context(), options)
 	if err != nil {
@@ -146,7 +148,20 @@ func OwnMySQL(t testing.TB, options stack.MySQLOptions) *stack.MySQL {
 // OwnKafka starts an Apache Kafka for this test alone, and closes it at cleanup.
 func OwnKafka(t testing.TB) *stack.Kafka {
 	t.Helper()
+	SkipIfShort(t)
 	server, err := stack.StartLightKafka(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	closeAtCleanup(t, server)
+	return server
+}
+
+// OwnSSH starts an OpenSSH server for this test alone, and closes it at cleanup.
+func OwnSSH(t testing.TB) *stack.SSH {
+	t.Helper()
+	SkipIfShort(t)
+	server, err := stack.StartSSH(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -156,6 +171,7 @@ func OwnKafka(t testing.TB) *stack.Kafka {
 
 func borrow[S io.Closer](t testing.TB, shared func() (S, error)) S {
 	t.Helper()
+	SkipIfShort(t)
 	server, err := shared()
 	if err != nil {
 		t.Fatal(err)

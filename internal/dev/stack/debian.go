@@ -1,0 +1,77 @@
+package stack
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// launcherStart begins a script in an unpacked usr/bin. It sets root, and lets a program find the libraries that were unpacked with it.
+const launcherStart = `#!/bin/sh
+root=${0%/usr/bin/*}
+for folder in "$root"/usr/lib/*-linux-* "$root"/usr/lib/*-linux-*/pulseaudio "$root"/lib/*-linux-*; do
+	LD_LIBRARY_PATH=$folder${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+done
+export LD_LIBRARY_PATH
+`
+
+// A debianPackage is one of the distribution's. It is never installed on the system, and so needs no root.
+type debianPackage struct {
+	// title names it for people, and name for apt-get.
+	title, name string
+	// additions are the texts of more files, by their paths in the unpacked folder.
+	additions map[string]string
+}
+
+// unpack returns the cache's folder with the package, and with what it needs and the system lacks.
+func (p debianPackage) unpack(ctx context.Context) (string, error) {
+	entry, err := newCacheEntry(p.name)
+	if err != nil {
+		return "", err
+	}
+	if _, err := exec.LookPath("apt-get"); err != nil && !entry.complete() {
+		return "", errors.New("apt-get is not on the PATH")
+	}
+	return entry.dir, entry.ensure(ctx, "installing "+p.title, func() error { return p.fill(ctx, entry.dir) })
+}
+
+func (p debianPackage) fill(ctx context.Context, dir string) (err error) {
+	folder, err := newScratch("apt")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, folder.remove()) }()
+	archives, err := downloadPackages(ctx, folder, p.name)
+	if err != nil {
+		return err
+	}
+	for _, archive := range archives {
+		if err := folder.run(ctx, "dpkg-deb", "--extract", archive, dir); err != nil {
+			return err
+		}
+	}
+	for path, text := range p.additions {
+		if err := os.WriteFile(filepath.Join(dir, path), []byte(text), 0o700); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// downloadPackages returns the archives of a package, and of what it needs and the system lacks.
+func downloadPackages(ctx context.Context, folder *scratch, name string) ([]string, error) {
+	for _, needed := range []string{"lists/partial", "archives/partial"} {
+		if err := os.MkdirAll(folder.path(needed), 0o700); err != nil {
+			return nil, err
+		}
+	}
+	own := []string{"-qq", "-o", "Dir::State::lists=" + folder.path("lists"), "-o", "Dir::Cache=" + folder.dir, "-o", "Debug::NoLocking=1"}
+	// An update also fails for one source of many, which need not be the one with the package.
+	updateErr := folder.run(ctx, "apt-get", append(own, "update")...)
+	if err := folder.run(ctx, "apt-get", append(own, "install", "--download-only", "--reinstall", "--no-install-recommends", name)...); err != nil {
+		return nil, errors.Join(updateErr, err)
+	}
+	return filepath.Glob(folder.path("archives/*.deb"))
+}
