@@ -1,14 +1,11 @@
 package config
 
 import (
-	"cmp"
-	"net/http"
 	"net/url"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/binlane/binlane/internal/platform/httpclient"
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/route/feed"
 	"github.com/binlane/binlane/internal/route/target"
@@ -77,33 +74,25 @@ func readTargets(v value, of feed.Config, c *Config) {
 func readService(s section) *target.HTTP {
 	const want = `a URL such as "http://127.0.0.1:9000/orders"`
 	address := s.required("url", want)
+	text := address.secret(want)
+	u, err := url.Parse(text)
 	h := &target.HTTP{
-		URL: address.secret(want), Method: s.get("method").choice("POST", "POST", "PUT", "PATCH"), Headers: readFixedHeaders(s.get("headers")), TLS: readTLS(s),
+		URL: u, Method: s.get("method").choice("POST", "POST", "PUT", "PATCH"), Headers: readFixedHeaders(s.get("headers")), TLS: readTLS(s),
 		Timeout: s.get("timeout").duration(20*time.Second, span{time.Millisecond, time.Hour, "1ms to 1h"}), MaxInFlight: s.get("max_in_flight").integer(8, 1, 1000),
 	}
-	switch u, err := url.Parse(h.URL); {
+	switch {
 	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
 		address.failf("this is not an http or https URL; write %s", want)
-	case !validPort(u):
+	case httpclient.Address(u) == "":
 		address.failf("the URL's port is not valid; write one from 1 to 65535")
-	case strings.ContainsAny(h.URL, "{} "):
+	case strings.ContainsAny(text, "{} "):
 		address.failf("a target's URL has no placeholders or spaces, since the body tells the row; write %s", want)
 	case u.User != nil:
 		address.failf("the URL holds a user; remove that, and give Authorization in headers")
 	case h.TLS != nil && u.Scheme != "https":
 		s.get("tls").failf("the URL is not https; change it, or remove the key")
 	}
-	for _, e := range s.get("headers").entries() {
-		if slices.Contains([]string{"Idempotency-Key", "Host", "Content-Length", "Transfer-Encoding"}, http.CanonicalHeaderKey(e.name)) {
-			e.failf("binlane sets this header; remove it")
-		}
-	}
 	return h
-}
-
-func validPort(u *url.URL) bool {
-	port, err := strconv.ParseUint(cmp.Or(u.Port(), "80"), 10, 16)
-	return err == nil && port > 0
 }
 
 func readCopy(s section, of route.Spec, c *Config) *target.MySQL {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -187,9 +188,9 @@ func TestValues(t *testing.T) {
 		{"retention, audit and token", minimal + "state: {retention: 1h}\naudit: {every: 1s}\nadmin:\n  token: a$#@:${SEVEN}", func(c *Config) {
 			c.State.Retention, c.Audit.Every, c.Admin.Token = time.Hour, time.Second, "a$#@:7"
 		}},
-		{"export", minimal + "export: {retry_for: 0, sftp: {key_file: /k, password: 'a$#@:${SEVEN}'}, http: {method: post, headers: {X-Key: '{${SEVEN}}'}}}", func(c *Config) {
+		{"export", minimal + "export: {retry_for: 0, sftp: {key_file: /k, password: 'a$#@:${SEVEN}'}, http: {method: post, headers: {X-Key: '{${SEVEN}}', host: files}}}", func(c *Config) {
 			c.Export.RetryFor, c.Export.SFTP = 0, export.SFTP{KeyFile: "/k", Password: "a$#@:7"}
-			c.Export.HTTP = export.HTTP{Method: "POST", Headers: map[string]string{"X-Key": "{7}"}}
+			c.Export.HTTP = export.HTTP{Method: "POST", Headers: http.Header{"X-Key": {"{7}"}, "Host": {"files"}}}
 		}},
 		{"kinds to ignore", minimal + "audit: {ignore: [paid_row_gone, No_User]}", func(c *Config) { c.Audit.Ignore = []audit.Kind{audit.PaidRowGone, audit.NoUser} }},
 		{"no pruning and no audit", minimal + "state: {retention: 0}\naudit: {every: 0}", func(c *Config) { c.State.Retention, c.Audit.Every = 0, 0 }},

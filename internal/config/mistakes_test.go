@@ -165,6 +165,21 @@ func TestMistakes(t *testing.T) {
 	})
 }
 
+func TestEverySectionHasTheSameHeaderPolicy(t *testing.T) {
+	for header, want := range map[string]string{
+		"Host: a/b": "this is not a fixed host name", "Connection: upgrade": "binlane manages its connections",
+		"Idempotency-Key: s3cret": "binlane sets this header", "Content-Length: 1": "this header changes", "Expect: x": "this header changes",
+	} {
+		name, _, _ := strings.Cut(header, ":")
+		want = ".headers." + name + ": " + want
+		wantMistakes(t, []mistake{
+			{"executor", minimal + "  headers: {" + header + "}", "12: executor" + want},
+			{"target", aService + "      headers: {" + header + "}", "12: feeds[0].targets[0].http" + want},
+			{"export", minimal + "export: {http: {headers: {" + header + "}}}", "12: export.http" + want},
+		})
+	}
+}
+
 // mistake wants the start of the message, after the file's name.
 type mistake struct{ name, text, want string }
 

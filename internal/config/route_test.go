@@ -2,6 +2,8 @@ package config
 
 import (
 	"fmt"
+	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -55,8 +57,8 @@ var (
 func TestRouteValues(t *testing.T) {
 	t.Setenv("REPORTS_DSN", reportsDSN)
 	t.Setenv("TOKEN", "{a}")
-	service := func(url string) *target.HTTP {
-		return &target.HTTP{URL: url, Method: "POST", Timeout: 20 * time.Second, MaxInFlight: 8}
+	service := func(address string) *target.HTTP {
+		return &target.HTTP{URL: must(url.Parse(address)), Method: "POST", Timeout: 20 * time.Second, MaxInFlight: 8}
 	}
 	contract := func(c *Config, reserved ...string) {
 		c.Outboxes = []outbox.Config{{Spec: eventsSpec, Columns: usualColumns, Reserved: reserved}}
@@ -97,7 +99,7 @@ func TestRouteValues(t *testing.T) {
 			}}
 		}},
 		{"all of the targets", aService + `      method: put
-      headers: {Authorization: "Bearer ${TOKEN}"}
+      headers: {Authorization: "Bearer ${TOKEN}", host: crm.internal}
       timeout: 1s
       max_in_flight: 1
   - {name: copy, mysql: {dsn: "${REPORTS_DSN}", table: orders}}
@@ -107,7 +109,7 @@ func TestRouteValues(t *testing.T) {
 			c.Feeds = []feed.Config{{Spec: ordersSpec}}
 			c.Targets = []target.Config{
 				{Feed: ordersSpec, Name: "to", HTTP: &target.HTTP{
-					URL: "http://crm/?token=s3cret", Method: "PUT", Headers: map[string]string{"Authorization": "Bearer {a}"}, Timeout: time.Second, MaxInFlight: 1,
+					URL: must(url.Parse("http://crm/?token=s3cret")), Method: "PUT", Headers: http.Header{"Authorization": {"Bearer {a}"}, "Host": {"crm.internal"}}, Timeout: time.Second, MaxInFlight: 1,
 				}},
 				{Feed: ordersSpec, Name: "copy", MySQL: &target.MySQL{DSN: dsn, Table: cdc.Table{Schema: "reports", Name: "orders"}}},
 				{Feed: ordersSpec, Name: "twin", MySQL: &target.MySQL{DSN: dsn, Table: ordersSpec.Table, Namesake: true}},

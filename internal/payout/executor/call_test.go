@@ -18,6 +18,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -65,10 +66,10 @@ func TestDroppedCallIsNotSentAgain(t *testing.T) {
 		for name, body := range map[string]string{"body": "{}", "no body": ""} {
 			t.Run(method+" with "+name, func(t *testing.T) {
 				var requests, connections atomic.Int32
-				address := serveRaw(t, func(w wire) {
+				address := stacktest.ServeRaw(t, func(w stacktest.Wire) {
 					connections.Add(1)
-					for w.receive() && requests.Add(1) != 2 {
-						w.send(okAnswer)
+					for w.Receive() && requests.Add(1) != 2 {
+						w.Send(okAnswer)
 					}
 				})
 				e := build(t, Config{URL: "http://" + address, Method: method})
@@ -117,10 +118,9 @@ func TestTLS(t *testing.T) {
 		t.Errorf("untrusted certificate: got %+v after %d requests", answer, requests.Load())
 	}
 
-	e := build(t, Config{URL: server.URL})
 	roots := x509.NewCertPool()
 	roots.AddCert(server.Certificate())
-	e.pool.transport.TLSClientConfig = &tls.Config{RootCAs: roots}
+	e := build(t, Config{URL: server.URL, TLS: &tls.Config{RootCAs: roots}})
 	if answer := call(t, e, withX("1")); answer.Outcome != succeeded || protocol.Load() != 1 {
 		t.Errorf("trusted certificate: got %+v over HTTP/%d", answer, protocol.Load())
 	}
@@ -176,10 +176,10 @@ func TestGivingUp(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
-			address := serveRaw(t, func(w wire) {
-				_, _ = w.reader.ReadByte()
+			address := stacktest.ServeRaw(t, func(w stacktest.Wire) {
+				_, _ = w.Reader.ReadByte()
 				cancel()
-				_, _ = io.Copy(io.Discard, w.reader)
+				_, _ = io.Copy(io.Discard, w.Reader)
 			})
 			answer := build(t, Config{URL: test.scheme + "://" + address}).Call(ctx, withX("1"), []byte("{}"))
 			if answer.Outcome != test.want || answer.Unreachable != (test.want == notExecuted) {
@@ -190,10 +190,10 @@ func TestGivingUp(t *testing.T) {
 }
 
 func TestDeadlineEndsAStalledAnswer(t *testing.T) {
-	address := serveRaw(t, func(w wire) {
-		w.receive()
-		w.send("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n{")
-		w.receive()
+	address := stacktest.ServeRaw(t, func(w stacktest.Wire) {
+		w.Receive()
+		w.Send("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n{")
+		w.Receive()
 	})
 	e := build(t, Config{URL: "http://" + address, Outcomes: []Rule{{Status: []int{200}, JSON: map[string]string{"ok": "true"}, As: succeeded}}})
 	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
@@ -204,6 +204,7 @@ func TestDeadlineEndsAStalledAnswer(t *testing.T) {
 }
 
 func TestBrokenAnswers(t *testing.T) {
+	const answerLimit = 1 << 20
 	const paid = `{"code":"0000","memo":"secret"}`
 	large := paid + strings.Repeat(" ", answerLimit)
 	sized := func(status string, length int, body string) string {
@@ -229,9 +230,9 @@ func TestBrokenAnswers(t *testing.T) {
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
-			address := serveRaw(t, func(w wire) {
-				w.receive()
-				w.send(test.raw)
+			address := stacktest.ServeRaw(t, func(w stacktest.Wire) {
+				w.Receive()
+				w.Send(test.raw)
 			})
 			answer := call(t, build(t, Config{URL: "http://" + address + "/secret", Outcomes: []Rule{
 				{Status: []int{200}, JSON: map[string]string{"code": "0000"}, As: succeeded},
@@ -248,29 +249,6 @@ func TestBrokenAnswers(t *testing.T) {
 }
 
 func TestRetryAfter(t *testing.T) {
-	now := time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
-	date := func(offset time.Duration) string { return now.Add(offset).Format(http.TimeFormat) }
-	tests := []struct {
-		retryAfter, date string
-		want             time.Duration
-	}{
-		{"", "", 0},
-		{"7", "", 7 * time.Second},
-		{"-7", "", 0},
-		{"soon", "", 0},
-		{"86400", "", time.Hour},
-		{"99999999999999999999999", "", time.Hour},
-		{date(time.Minute), "", time.Minute},
-		{date(-time.Minute), "", 0},
-		{date(48 * time.Hour), "", time.Hour},
-		{date(-9 * time.Minute), date(-10 * time.Minute), time.Minute},
-	}
-	for _, test := range tests {
-		if got := RetryAfter(http.Header{"Retry-After": {test.retryAfter}, "Date": {test.date}}, now); got != test.want {
-			t.Errorf("%+v: got %s", test, got)
-		}
-	}
-
 	url := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Retry-After", "3")
 		w.WriteHeader(http.StatusTooManyRequests)

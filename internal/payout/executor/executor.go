@@ -8,20 +8,27 @@
 //   - A lookup carries no body and no Idempotency-Key. Without a matching rule it is always unknown.
 //   - An answer that cannot be read never gets a meaning that reading it could have changed.
 //   - Templates are parsed once, in New. Text from a row is escaped, and never parsed as a template.
-//   - A connection is given a request only after the service has had time to refuse its client certificate.
 //   - Errors and causes hold no row value, header value, URL path or query, or text of an answer.
 //     What is kept of an answer has the secrets of the headers, the URL and the body masked.
 //   - A body that is given out to be stored holds the names of variables, and never their values.
 package executor
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/binlane/binlane/internal/platform/httpclient"
 )
+
+// idleLimit is how long a connection may rest and still be used. A call that crosses the server's
+// close is in doubt, so this stays well under the shortest common keep-alive time (Gunicorn's 2 s).
+const idleLimit = 500 * time.Millisecond
 
 // Config describes the call.
 type Config struct {
@@ -85,7 +92,7 @@ type endpoint struct {
 	rules   []rule
 	// rulesKey is where the rules stand in the configuration file.
 	rulesKey string
-	pool     *pool
+	client   *httpclient.Client
 	secrets  secrets
 }
 
@@ -123,7 +130,7 @@ func New(config Config) (*Executor, error) {
 			return nil, err
 		}
 	}
-	e.pool = newPool(e.url, "executor.url", config.TLS, config.Connections)
+	e.client = newClient(e.url, "executor.url", config.TLS, config.Connections)
 	e.secrets = secretsOf(config, &e.endpoint)
 	if e.lookup != nil {
 		// A lookup may tell of a call's headers and body.
@@ -151,28 +158,38 @@ func (e *Executor) Body(v Values) ([]byte, error) {
 }
 
 // request builds all of the request but its body.
-func (e *endpoint) request(row row) (*http.Request, error) {
+func (e *endpoint) request(row row) (httpclient.Request, error) {
 	target, err := e.url.build(row)
 	if err != nil {
-		return nil, fmt.Errorf("cannot build the URL: %w", err)
+		return httpclient.Request{}, fmt.Errorf("cannot build the URL: %w", err)
 	}
 	header, err := e.headers.build(row)
 	if err != nil {
-		return nil, err
+		return httpclient.Request{}, err
 	}
-	return &http.Request{
-		Method: e.method,
-		URL:    target,
-		Header: header,
-		Host:   header.Get("Host"),
-		Close:  header.Get("Connection") != "",
-	}, nil
+	return httpclient.Request{Method: e.method, URL: target, Header: header}, nil
+}
+
+func newClient(u urlTemplate, urlKey string, config *tls.Config, connections int) *httpclient.Client {
+	return httpclient.New(httpclient.Config{
+		Origin: u.origin, TLS: config, Connections: connections, IdleLimit: idleLimit,
+		Name: "the executor", URLKey: urlKey, TLSKey: "executor.tls",
+	})
+}
+
+// Greet tries TLS at the call's address and then at any other of the lookup's, and sends no request.
+func (e *Executor) Greet(ctx context.Context) []httpclient.Greeting {
+	greetings := []httpclient.Greeting{e.client.Greet(ctx)}
+	if e.lookup != nil && !e.lookup.url.sameOrigin(e.url) {
+		greetings = append(greetings, e.lookup.client.Greet(ctx))
+	}
+	return greetings
 }
 
 // Close closes the idle connections. Calls in flight go on, and close theirs when they end.
 func (e *Executor) Close() {
-	e.pool.close()
+	e.client.Close()
 	if e.lookup != nil {
-		e.lookup.pool.close()
+		e.lookup.client.Close()
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/binlane/binlane/internal/platform/httpclient"
 )
 
 func TestBody(t *testing.T) {
@@ -120,8 +122,8 @@ func TestDialAddress(t *testing.T) {
 		"HTTPS://bank?a={id}":    "bank:443",
 		"http://[::1]:8080/{id}": "[::1]:8080",
 	} {
-		if u, err := parseURL(text, nil); err != nil || u.address != want {
-			t.Errorf("%s: got %s, %v; want %s", text, u.address, err, want)
+		if u, err := parseURL(text, nil); err != nil || httpclient.Address(u.origin) != want {
+			t.Errorf("%s: got %s, %v; want %s", text, httpclient.Address(u.origin), err, want)
 		}
 	}
 }
@@ -133,7 +135,7 @@ func TestHarmlessOverrides(t *testing.T) {
 		t.Fatal(err)
 	}
 	header, err := e.headers.build(row)
-	if err != nil || len(header) != 3 || header.Get("Idempotency-Key") != "payouts:42:1" ||
+	if err != nil || len(header) != 2 || header.Get("Idempotency-Key") != "payouts:42:1" ||
 		header.Get("Content-Type") != "application/vnd.bank+json; charset=UTF-8" {
 		t.Errorf("got %v, %v", header, err)
 	}

@@ -1,14 +1,10 @@
 package executor
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
-	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
-	"sync"
 	"testing"
 	"time"
 
@@ -56,7 +52,7 @@ func build(t *testing.T, config Config) *Executor {
 	if err != nil {
 		t.Fatal(err)
 	}
-	e.pool.idleLimit = time.Hour
+	e.client.IdleLimit = time.Hour
 	t.Cleanup(e.Close)
 	return e
 }
@@ -77,54 +73,4 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	return server.URL
-}
-
-// A wire is the server's end of one connection.
-type wire struct {
-	net.Conn
-	reader *bufio.Reader
-}
-
-// receive reads one whole request, and reports whether there was one.
-func (w wire) receive() bool {
-	request, err := http.ReadRequest(w.reader)
-	if err != nil {
-		return false
-	}
-	_, err = io.Copy(io.Discard, request.Body)
-	return err == nil
-}
-
-// send may fail, since some tests have the client hang up first.
-func (w wire) send(text string) {
-	_, _ = io.WriteString(w, text)
-}
-
-// serveRaw runs script on each connection, closes it, and returns the listener's address.
-func serveRaw(t *testing.T, script func(wire)) string {
-	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	var group sync.WaitGroup
-	group.Go(func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			group.Go(func() {
-				// A client that leaks the connection must fail the test, not hang its cleanup.
-				defer context.AfterFunc(t.Context(), func() { _ = conn.Close() })()
-				script(wire{conn, bufio.NewReader(conn)})
-				_ = conn.Close()
-			})
-		}
-	})
-	t.Cleanup(func() {
-		_ = listener.Close()
-		group.Wait()
-	})
-	return listener.Addr().String()
 }

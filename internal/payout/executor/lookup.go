@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/binlane/binlane/internal/platform/httpclient"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -52,7 +53,7 @@ func (e *Executor) parseLookup(config Config) (l *lookup, err error) {
 	if l.namesKey = l.uses("key"); !l.namesKey && !l.uses("id") {
 		return nil, mistake("the lookup does not say which call it asks about; put {key} or {id} in its URL, or in lookup.headers", "url")
 	}
-	sameOrigin := l.url.scheme == e.url.scheme && strings.EqualFold(l.url.address, e.url.address)
+	sameOrigin := l.url.sameOrigin(e.url)
 	if sameOrigin && e.method == http.MethodGet && l.url.path.equal(e.url.path) && l.url.query.equal(e.url.query) {
 		return nil, mistake("this is the request that executes a transfer, so a lookup would pay again; name a URL that only reports", "url")
 	}
@@ -60,15 +61,17 @@ func (e *Executor) parseLookup(config Config) (l *lookup, err error) {
 		l.headers = slices.DeleteFunc(slices.Clone(e.headers), func(h headerTemplate) bool { return onlyForCalls(h.name) })
 	}
 	secured := config.TLS.Clone()
-	if secured != nil && !strings.EqualFold(l.url.name(), e.url.name()) {
+	if secured != nil && !strings.EqualFold(l.url.origin.Hostname(), e.url.origin.Hostname()) {
 		secured.ServerName = "" // which is the call's host's
 	}
-	l.pool = newPool(l.url, "executor.lookup.url", secured, config.Connections)
+	l.client = newClient(l.url, "executor.lookup.url", secured, config.Connections)
 	return l, nil
 }
 
 // onlyForCalls names what a lookup must not carry. A service that honours the key could replay or record it.
-func onlyForCalls(header string) bool { return header == keyHeader || header == "Content-Type" }
+func onlyForCalls(header string) bool {
+	return header == httpclient.KeyHeader || header == "Content-Type"
+}
 
 func (l *lookup) uses(name string) bool {
 	return l.url.path.uses(name) || l.url.query.uses(name) ||

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -32,7 +33,7 @@ func TestALookupIsABareGetWhoseTokenStaysWithItsHost(t *testing.T) {
 	} {
 		build(t, Config{
 			URL:     own + "/pay",
-			Headers: map[string]string{"Authorization": "token", "Content-Type": "application/json", keyHeader: "{key}", "Cache-Control": "max-stale"},
+			Headers: map[string]string{"Authorization": "token", "Content-Type": "application/json", "Idempotency-Key": "{key}", "Cache-Control": "max-stale"},
 			Lookup:  &Lookup{URL: test.origin + "/attempts/{key}", Headers: test.headers, Outcomes: lookupRules},
 		}).LookUp(t.Context(), withX("1"))
 		got := <-requests
@@ -46,9 +47,9 @@ func TestALookupIsABareGetWhoseTokenStaysWithItsHost(t *testing.T) {
 
 func TestOnlyARuleGivesALookupAnOutcome(t *testing.T) {
 	answering := func(text string) string {
-		return "http://" + serveRaw(t, func(w wire) {
-			w.receive()
-			w.send(text)
+		return "http://" + stacktest.ServeRaw(t, func(w stacktest.Wire) {
+			w.Receive()
+			w.Send(text)
 		})
 	}
 	paid := answering("HTTP/1.1 200 OK\r\n\r\n" + `{"state":"paid"}`)

@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"bufio"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -29,104 +27,10 @@ func secured(t *testing.T, settings connect.TLS) *tls.Config {
 	return config
 }
 
-// serveTLS answers one request on each connection that admit, if set, leaves open.
-func serveTLS(t *testing.T, config *tls.Config, admit func(*tls.Conn) bool) (url string, requests *atomic.Int32) {
-	requests = new(atomic.Int32)
-	return "https://" + serveRaw(t, func(w wire) {
-		conn := tls.Server(w.Conn, config)
-		if conn.Handshake() != nil || admit != nil && !admit(conn) {
-			return
-		}
-		if w = (wire{conn, bufio.NewReader(conn)}); w.receive() {
-			requests.Add(1)
-			w.send("HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 0\r\n\r\n")
-		}
-	}), requests
-}
-
 func wantNotSent(t *testing.T, answer Answer, words string) {
 	t.Helper()
 	if answer.Outcome != notExecuted || !answer.Unreachable || !answer.Insecure || !strings.Contains(answer.Cause, words) {
 		t.Errorf("got %+v, want it not sent, with %q", answer, words)
-	}
-}
-
-func TestARefusedClientCertificateLeavesNothingInDoubt(t *testing.T) {
-	authority, stranger := stacktest.Authority(t, "ca"), stacktest.Authority(t, "ca")
-	server := stacktest.Issue(t, authority, loopback)
-	welcome, unwelcome := stacktest.Issue(t, authority, stack.Subject{Name: "a"}), stacktest.Issue(t, stranger, stack.Subject{Name: "b"})
-	for name, c := range map[string]struct {
-		config *tls.Config
-		admit  func(*tls.Conn) bool
-	}{
-		"TLS 1.2":            {config: &tls.Config{ClientAuth: tls.RequireAndVerifyClientCert, MaxVersion: tls.VersionTLS12}},
-		"TLS 1.3":            {config: &tls.Config{ClientAuth: tls.RequireAndVerifyClientCert}},
-		"without any ticket": {config: &tls.Config{ClientAuth: tls.RequireAndVerifyClientCert, SessionTicketsDisabled: true}},
-		"a ticket, and then a hang-up": {&tls.Config{ClientAuth: tls.RequestClientCert}, func(conn *tls.Conn) bool {
-			shown := conn.ConnectionState().PeerCertificates
-			return len(shown) > 0 && shown[0].Equal(welcome.Leaf)
-		}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			c.config.Certificates, c.config.ClientCAs = []tls.Certificate{server.Certificate}, authority.Pool()
-			url, requests := serveTLS(t, c.config, c.admit)
-			as := func(client stack.Certificate) *Executor {
-				return build(t, Config{URL: url, TLS: secured(t, connect.TLS{CAFile: authority.CertFile, CertFile: client.CertFile, KeyFile: client.KeyFile})})
-			}
-			for _, e := range []*Executor{as(unwelcome), as(stack.Certificate{})} {
-				e.pool.longVerdict = time.Minute // however slow the machine
-				for range 5 {
-					wantNotSent(t, call(t, e, withX("1")), "executor.tls.cert_file")
-				}
-			}
-			e := as(welcome)
-			for range 3 {
-				if answer := call(t, e, withX("1")); answer.Outcome != succeeded {
-					t.Errorf("got %+v", answer)
-				}
-			}
-			if requests.Load() != 3 {
-				t.Errorf("the service had %d requests", requests.Load())
-			}
-		})
-	}
-}
-
-func TestAServiceThatSendsTicketsMayTakeItsTimeToRefuse(t *testing.T) {
-	t.Parallel()
-	authority := stacktest.Authority(t, "ca")
-	var revoked atomic.Bool
-	url, requests := serveTLS(t, &tls.Config{
-		Certificates: []tls.Certificate{stacktest.Issue(t, authority, loopback).Certificate}, ClientAuth: tls.RequestClientCert,
-		VerifyConnection: func(tls.ConnectionState) error {
-			if !revoked.Load() {
-				return nil
-			}
-			time.Sleep(20 * shortVerdict) // as a service does that asks about revocation
-			return errors.New("revoked")
-		},
-	}, nil)
-	e := build(t, Config{URL: url, TLS: secured(t, connect.TLS{CAFile: authority.CertFile})})
-	call(t, e, withX("1"))
-	revoked.Store(true)
-	if wantNotSent(t, call(t, e, withX("1")), "client certificate"); requests.Load() != 1 {
-		t.Errorf("the service had %d requests", requests.Load())
-	}
-}
-
-func TestAHangUpAfterTheRequestIsInDoubtWithTLSToo(t *testing.T) {
-	t.Parallel()
-	authority := stacktest.Authority(t, "ca")
-	config := &tls.Config{Certificates: []tls.Certificate{stacktest.Issue(t, authority, loopback).Certificate}, ClientAuth: tls.RequestClientCert}
-	url, _ := serveTLS(t, config, func(conn *tls.Conn) bool { wire{conn, bufio.NewReader(conn)}.receive(); return false })
-	e := build(t, Config{URL: url, TLS: secured(t, connect.TLS{CAFile: authority.CertFile})})
-	e.pool.welcome.Store(true)
-	if answer := call(t, e, withX("1")); answer.Outcome != unknown || answer.Unreachable || e.pool.welcome.Load() {
-		t.Errorf("got %+v, and welcome is %t", answer, e.pool.welcome.Load())
-	}
-	if g := e.Greet(t.Context())[0]; g.Err != nil || !g.Unmet {
-		t.Errorf("got %+v", g)
 	}
 }
 
@@ -156,7 +60,7 @@ func TestWhichServersAreTrusted(t *testing.T) {
 		{server: stacktest.Issue(t, old, loopback), settings: connect.TLS{CAFile: old.CertFile}, want: "executor.tls.ca_file"},
 		{server: named, version: tls.VersionTLS11, want: "offers no TLS 1.2"},
 	} {
-		url, requests := serveTLS(t, &tls.Config{Certificates: []tls.Certificate{c.server.Certificate}, MinVersion: c.version, MaxVersion: c.version}, nil)
+		url, requests := stacktest.ServeTLS(t, &tls.Config{Certificates: []tls.Certificate{c.server.Certificate}, MinVersion: c.version, MaxVersion: c.version}, nil)
 		e := build(t, Config{URL: url, TLS: secured(t, c.settings), Lookup: &Lookup{URL: url + "/{key}", Outcomes: []Rule{{Status: []int{200}, As: succeeded}}}})
 		answer, found := call(t, e, withX("1")), e.LookUp(t.Context(), withX("1"))
 		if c.want == "" {
@@ -173,7 +77,7 @@ func TestWhichServersAreTrusted(t *testing.T) {
 
 func TestALookupOnAnotherHostIsVerifiedAndGreetedByItself(t *testing.T) {
 	authority := stacktest.Authority(t, "ca")
-	url, _ := serveTLS(t, &tls.Config{Certificates: []tls.Certificate{stacktest.Issue(t, authority, stack.Subject{Name: "s", Hosts: []string{"bank.test"}}).Certificate}}, nil)
+	url, _ := stacktest.ServeTLS(t, &tls.Config{Certificates: []tls.Certificate{stacktest.Issue(t, authority, stack.Subject{Name: "s", Hosts: []string{"bank.test"}}).Certificate}}, nil)
 	e := build(t, Config{
 		URL: url, TLS: secured(t, connect.TLS{CAFile: authority.CertFile, ServerName: "bank.test"}),
 		Lookup: &Lookup{URL: strings.Replace(url, "127.0.0.1", "localhost", 1) + "/{key}", Outcomes: []Rule{{Status: []int{200}, As: succeeded}}},

@@ -1,15 +1,14 @@
 package executor
 
 import (
-	"cmp"
 	"crypto/tls"
 	"errors"
-	"net"
 	"net/url"
 	"regexp"
-	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/binlane/binlane/internal/platform/httpclient"
 )
 
 var (
@@ -20,9 +19,7 @@ var (
 )
 
 type urlTemplate struct {
-	scheme      string
-	host        string // as written, for the Host header
-	address     string // with a port, to dial
+	origin      *url.URL
 	path, query template
 }
 
@@ -42,12 +39,11 @@ func parseURL(text string, fields []string) (urlTemplate, error) {
 	case strings.Contains(text, "#"):
 		return fail(`what follows "#" in a URL is never sent; remove it, or write %23`)
 	}
-	u := urlTemplate{scheme: strings.ToLower(parts[1]), host: parts[2]}
-	var ok bool
-	if u.address, ok = dialAddress(u.scheme, u.host); !ok {
+	origin, err := url.Parse(parts[1] + "://" + parts[2])
+	if err != nil || httpclient.Address(origin) == "" {
 		return fail("the host or its port is not valid; write it as in http://payments.internal:8080/execute")
 	}
-	var err error
+	u := urlTemplate{origin: origin}
 	if u.path, err = parseURLPart(parts[3], fields); err != nil {
 		return urlTemplate{}, err
 	}
@@ -63,25 +59,14 @@ func parseURL(text string, fields []string) (urlTemplate, error) {
 
 // admit refuses a URL that would leave the settings unused.
 func (u urlTemplate) admit(config *tls.Config) error {
-	if config != nil && u.scheme != "https" {
+	if config != nil && u.origin.Scheme != "https" {
 		return mistake("executor.tls is set, but this URL would be called without TLS; start it with https://, or remove executor.tls", "url")
 	}
 	return nil
 }
 
-// name is the host without its port.
-func (u urlTemplate) name() string { return (&url.URL{Host: u.address}).Hostname() }
-
-func dialAddress(scheme, host string) (string, bool) {
-	origin, err := url.Parse(scheme + "://" + host)
-	if err != nil || origin.Hostname() == "" {
-		return "", false
-	}
-	port := cmp.Or(origin.Port(), map[string]string{"http": "80", "https": "443"}[scheme])
-	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
-		return "", false
-	}
-	return net.JoinHostPort(origin.Hostname(), port), true
+func (u urlTemplate) sameOrigin(other urlTemplate) bool {
+	return u.origin.Scheme == other.origin.Scheme && httpclient.Address(u.origin) == httpclient.Address(other.origin)
 }
 
 func parseURLPart(text string, fields []string) (template, error) {
@@ -113,7 +98,7 @@ func (u urlTemplate) build(row row) (*url.URL, error) {
 	if err != nil {
 		return nil, errors.New("its path is not validly escaped")
 	}
-	return &url.URL{Scheme: u.scheme, Host: u.host, Path: path, RawPath: rawPath, RawQuery: query}, nil
+	return &url.URL{Scheme: u.origin.Scheme, Host: u.origin.Host, Path: path, RawPath: rawPath, RawQuery: query}, nil
 }
 
 func escapePath(text string) (string, error) {

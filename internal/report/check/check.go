@@ -15,7 +15,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -26,6 +25,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/httpclient"
 	"github.com/binlane/binlane/internal/platform/topic"
 	"github.com/binlane/binlane/internal/route/feed"
 	"github.com/binlane/binlane/internal/route/outbox"
@@ -130,7 +130,7 @@ func Run(ctx context.Context, p Pipeline) ([]Finding, error) {
 		reaching                      sync.WaitGroup
 		keeper                        *dbserver.Server
 		cluster                       topic.Description
-		greetings                     []executor.Greeting
+		greetings                     []httpclient.Greeting
 		sourceErr, stateErr, kafkaErr error
 	)
 	within(ctx, reachTimeout, func(ctx context.Context) {
@@ -161,14 +161,14 @@ func within(ctx context.Context, limit time.Duration, part func(context.Context)
 	part(ctx)
 }
 
-func (r *run) checkExecutor(greetings []executor.Greeting) {
+func (r *run) checkExecutor(greetings []httpclient.Greeting) {
 	if r.Executes {
 		r.ok("executor", "it is configured; check does not call it")
 	} else {
 		r.add(Finding{Check: "executor", Result: Advice, Found: "there is no executor yet, so only tail and relay can run", Fix: "add executor.url and executor.outcomes"})
 	}
 	for _, g := range greetings {
-		r.checkGreeting("executor_tls", g, strings.NewReplacer())
+		r.checkGreeting("executor_tls", g)
 	}
 	if r.NeverSettles {
 		r.add(Finding{

@@ -6,13 +6,13 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/binlane/binlane/internal/payout/executor"
 	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/httpclient"
 )
 
 // renewalNotice is how long before a client certificate expires that becomes advice.
@@ -95,7 +95,7 @@ func (r *report) checkRenewal(section string, config *tls.Config) {
 	}
 }
 
-func (r *run) greetExecutor(ctx context.Context) []executor.Greeting {
+func (r *run) greetExecutor(ctx context.Context) []httpclient.Greeting {
 	calls, err := executor.New(r.Call)
 	if err != nil {
 		return nil // there is none, since a configuration holds no other that New refuses
@@ -104,17 +104,17 @@ func (r *run) greetExecutor(ctx context.Context) []executor.Greeting {
 	return calls.Greet(ctx)
 }
 
-// checkGreeting takes words that turn the executor's name and keys into those of whoever was greeted.
-func (r *report) checkGreeting(check string, g executor.Greeting, words *strings.Replacer) {
+func (r *report) checkGreeting(check string, g httpclient.Greeting) {
+	address := httpclient.Address(g.Origin)
 	switch {
 	case errors.Is(g.Err, connect.ErrSecurity):
-		r.add(Finding{Check: check, Result: Wrong, Found: words.Replace(g.Err.Error())})
+		r.add(Finding{Check: check, Result: Wrong, Found: g.Err.Error()})
 	case g.Err != nil:
-		r.add(Finding{Check: check, Result: Unchecked, Found: g.Err.Error(), Fix: words.Replace("start the executor, or correct " + g.Key)})
+		r.add(Finding{Check: check, Result: Unchecked, Found: g.Err.Error(), Fix: "start " + g.Name + ", or correct " + g.URLKey})
 	case g.Unmet:
-		r.advise(check, g.Address+" asks for a client certificate, and takes the connection without one; it may yet refuse each call",
-			words.Replace("if it needs one, set executor.tls.cert_file and executor.tls.key_file"))
-	case g.HTTPS:
-		r.ok(check, g.Address+" completes a handshake, with a certificate that is verified")
+		r.advise(check, address+" asks for a client certificate, and takes the connection without one; it may yet refuse each call",
+			"if it needs one, set "+g.TLSKey+".cert_file and "+g.TLSKey+".key_file")
+	case g.Origin.Scheme == "https":
+		r.ok(check, address+" completes a handshake, with a certificate that is verified")
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"testing"
 	"time"
 
@@ -26,8 +27,14 @@ func (f *fixture) addCopy(definition string) *target.MySQL {
 	return m
 }
 
-func (f *fixture) addService(url string, config *tls.Config) *target.HTTP {
-	h := &target.HTTP{URL: url, TLS: config}
+func (f *fixture) parseURL(text string) *url.URL {
+	u, err := url.Parse(text)
+	must(f.t, err)
+	return u
+}
+
+func (f *fixture) addService(address string, config *tls.Config) *target.HTTP {
+	h := &target.HTTP{URL: f.parseURL(address), TLS: config}
 	f.Targets = append(f.Targets, target.Config{Feed: f.Feeds[0].Spec, Name: "crm", HTTP: h})
 	return h
 }
@@ -98,9 +105,9 @@ func TestAServiceGetsAHandshakeAndNoRequest(t *testing.T) {
 	f.addFeed("(id INT PRIMARY KEY)")
 	h := f.addService(plain.URL+path, nil)
 	f.check().wantWrong().want("orders/crm: service", check.OK)
-	h.URL = "http://" + secured.Listener.Addr().String() + path
+	h.URL = f.parseURL("http://" + secured.Listener.Addr().String() + path)
 	f.check().wantWrong(name).want(name, check.Wrong, "the service at", "write https:// in http.url")
-	h.URL = secured.URL + path
+	h.URL = f.parseURL(secured.URL + path)
 	f.check().wantWrong(name).want(name, check.Wrong, " http.tls.ca_file")
 	h.TLS = load(connect.TLS{CAFile: authority.CertFile})
 	f.check().wantWrong(name).want(name, check.Wrong, " http.tls.cert_file")
@@ -108,6 +115,6 @@ func TestAServiceGetsAHandshakeAndNoRequest(t *testing.T) {
 	found := f.check().wantWrong()
 	found.want(name, check.OK, "completes a handshake")
 	found.want("orders/crm: tls", check.Advice, "http.tls.cert_file expires")
-	h.URL = "https://" + stacktest.ClosedAddress(t) + path
+	h.URL = f.parseURL("https://" + stacktest.ClosedAddress(t) + path)
 	f.check().wantWrong().want(name, check.Unchecked, "start the service")
 }

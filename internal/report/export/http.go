@@ -7,17 +7,21 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/httpclient"
 )
 
 // HTTP says how to upload.
 type HTTP struct {
 	Method  string
-	Headers map[string]string
+	Headers http.Header
 	// TLS is nil for the system's authorities.
 	TLS *tls.Config
 }
@@ -30,55 +34,51 @@ var mediaTypes = map[Format]string{
 type upload struct {
 	HTTP
 	url *url.URL
+	// client keeps no connection, and so needs no closing.
+	client *httpclient.Client
 }
 
 func newUpload(u *url.URL, h HTTP) (Destination, error) {
 	switch {
+	case httpclient.Address(u) == "":
+		return nil, errors.New("the URL's port is not valid: write one from 1 to 65535")
 	case u.User != nil:
 		return nil, errors.New("take the user out of the URL, and give Authorization in export.http.headers")
 	case h.TLS != nil && u.Scheme != "https":
 		return nil, errors.New("export.http.tls is set, but the URL is not https")
 	}
-	return upload{h, u}, nil
+	client := httpclient.New(httpclient.Config{
+		Origin: u, TLS: h.TLS, Proxy: httpclient.EnvironmentProxy(u),
+		Name: "the receiver", URLKey: "--out", TLSKey: "export.http.tls",
+	})
+	return upload{h, u, client}, nil
 }
 
 // String leaves out the path and the query, which may be a signature.
 func (u upload) String() string { return u.url.Scheme + "://" + u.url.Host }
 
 func (u upload) put(ctx context.Context, b *Batch) error {
-	request, err := http.NewRequestWithContext(ctx, u.Method, u.url.String(), b.Reader())
-	if err != nil {
-		return backoff.Permanent(errors.Unwrap(err))
-	}
-	if request.ContentLength = b.Bytes; b.Bytes == 0 {
-		request.Body = http.NoBody
-	}
 	digest, _ := hex.DecodeString(b.SHA256)
-	request.Header.Set("Content-Type", mediaTypes[b.Format])
-	request.Header.Set("Content-Digest", "sha-256=:"+base64.StdEncoding.EncodeToString(digest)+":")
 	_, key := b.encoded() // the file's own would be the same for each empty period
-	request.Header.Set("Idempotency-Key", key)
-	request.Header.Set("Binlane-Count", strconv.Itoa(b.Count))
-	for name, value := range u.Headers {
-		request.Header.Set(name, value)
+	header := http.Header{
+		"Content-Type":       {mediaTypes[b.Format]},
+		"Content-Digest":     {"sha-256=:" + base64.StdEncoding.EncodeToString(digest) + ":"},
+		"Binlane-Count":      {strconv.Itoa(b.Count)},
+		httpclient.KeyHeader: {key},
 	}
-	// A transport follows no redirect, and its errors hold no URL.
-	response, err := (&http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: u.TLS, DisableKeepAlives: true}).RoundTrip(request)
-	if _, distrusted := errors.AsType[*tls.CertificateVerificationError](err); distrusted {
-		return backoff.Permanent(fmt.Errorf("%w: correct the URL's host, or export.http.tls", err))
-	} else if err != nil {
+	maps.Copy(header, u.Headers)
+	answer, err := u.client.Send(ctx, httpclient.Request{Method: u.Method, URL: u.url, Header: header, Body: b.Reader(), Length: b.Bytes})
+	switch status := answer.Status; {
+	case errors.Is(err, connect.ErrSecurity):
+		return backoff.Permanent(err)
+	case err != nil:
 		return err
-	}
-	defer response.Body.Close()
-	switch status := response.StatusCode; {
 	case status/100 == 2:
 		return nil
 	case status/100 != 5 && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests:
 		return backoff.Permanent(fmt.Errorf("the answer has status %d: correct the URL, export.http.method or export.http.headers", status))
+	case answer.RetryAfter > 0:
+		return fmt.Errorf("the answer has status %d, with %w", status, &backoff.RetryAfterError{Duration: answer.RetryAfter})
 	}
-	err = fmt.Errorf("the answer has status %d", response.StatusCode)
-	if seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")); seconds > 0 {
-		return fmt.Errorf("%w, with %w", err, backoff.RetryAfter(min(seconds, 1<<20)))
-	}
-	return err
+	return fmt.Errorf("the answer has status %d", answer.Status)
 }

@@ -21,11 +21,11 @@ func TestAnUploadIsRepeatedUntilItIsTaken(t *testing.T) {
 	var tries atomic.Int32
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		got := []string{r.Method, r.RequestURI, string(body)}
+		got := []string{r.Method, r.Host, r.RequestURI, string(body)}
 		for _, name := range []string{"Content-Type", "Content-Digest", "Idempotency-Key", "Binlane-Count", "Authorization"} {
 			got = append(got, r.Header.Get(name))
 		}
-		want := "PUT /in?a=b " + text + " text/csv; charset=utf-8 sha-256=:" + base64.StdEncoding.EncodeToString(sum[:]) + ": " + key + " 1 Bearer t"
+		want := "PUT files.internal /in?a=b " + text + " text/csv; charset=utf-8 sha-256=:" + base64.StdEncoding.EncodeToString(sum[:]) + ": " + key + " 1 Bearer t"
 		if strings.Join(got, " ") != want || r.ContentLength != b.Bytes {
 			t.Errorf("the request is %q, of length %d", got, r.ContentLength)
 		}
@@ -39,7 +39,7 @@ func TestAnUploadIsRepeatedUntilItIsTaken(t *testing.T) {
 	}))
 	defer server.Close()
 	s := Settings{Timeout: time.Minute, RetryFor: time.Minute, HTTP: HTTP{
-		Method: "PUT", Headers: map[string]string{"authorization": "Bearer t"}, TLS: server.Client().Transport.(*http.Transport).TLSClientConfig,
+		Method: "PUT", Headers: http.Header{"Authorization": {"Bearer t"}, "Host": {"files.internal"}}, TLS: server.Client().Transport.(*http.Transport).TLSClientConfig,
 	}}
 	to, err := ParseDestination(server.URL+"/in?a=b", s, false)
 	must(t, err)

@@ -5,11 +5,32 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"testing"
 	"time"
 
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
+
+func parseURL(t *testing.T, text string) *url.URL {
+	t.Helper()
+	u, err := url.Parse(text)
+	must(t, err)
+	return u
+}
+
+func TestAConfiguredHostIsSent(t *testing.T) {
+	t.Parallel()
+	received := make(chan string, 1)
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		received <- r.Host + " " + r.UserAgent() + " " + r.Header.Get("Content-Type")
+	}))
+	defer server.Close()
+	s := newService(HTTP{URL: parseURL(t, server.URL), Method: http.MethodPost, Timeout: time.Minute, Headers: http.Header{"Host": {"crm.internal"}}}, "")
+	defer s.close()
+	must(t, s.call(t.Context(), []byte("{}")))
+	equal(t, "the request", <-received, "crm.internal binlane application/json")
+}
 
 func TestAFailedCallSaysWhyWithoutTheRecordOrTheURL(t *testing.T) {
 	t.Parallel()
@@ -30,7 +51,7 @@ func TestAFailedCallSaysWhyWithoutTheRecordOrTheURL(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	for url, c := range map[string]struct {
+	for address, c := range map[string]struct {
 		timeout time.Duration
 		words   string
 		refusal bool
@@ -38,13 +59,13 @@ func TestAFailedCallSaysWhyWithoutTheRecordOrTheURL(t *testing.T) {
 		server.URL + "/moved":                        {time.Minute, "status 307", false},
 		server.URL + "/refuses":                      {time.Minute, "status 400", true},
 		server.URL + "/stalls":                       {time.Millisecond, "no answer within 1ms", false},
-		server.URL + "/echoes":                       {time.Minute, "malformed", false},
+		server.URL + "/echoes":                       {time.Minute, "did not speak HTTP", false},
 		"http://" + stacktest.ClosedAddress(t) + "/": {time.Minute, "cannot be called", false},
 	} {
-		s := newService(HTTP{URL: url + "?token=" + secret, Method: http.MethodPost, Timeout: c.timeout, MaxInFlight: 1}, "")
+		s := newService(HTTP{URL: parseURL(t, address+"?token="+secret), Method: http.MethodPost, Timeout: c.timeout, MaxInFlight: 1}, "")
 		err := s.call(t.Context(), []byte(secret))
 		s.close()
 		says(t, err, c.words)
-		equal(t, url+": a refusal", isRefusal(err), c.refusal)
+		equal(t, address+": a refusal", isRefusal(err), c.refusal)
 	}
 }

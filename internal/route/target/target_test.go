@@ -178,7 +178,7 @@ func aTurnWaitsForTheCallsOfOneThatItDeposed(t *testing.T, s *scene) {
 		}
 	}))
 	t.Cleanup(service.Close)
-	s.HTTP.URL = service.URL
+	s.HTTP.URL = parseURL(t, service.URL)
 	s.produce(0, changed("a", 1))
 	deposed := &Target{Config: s.Config, Pipeline: s.Pipeline, State: s.State, Kafka: s.Kafka}
 	deposed.Tracker.Attach(s.FullName(), health.NewBoard(zerolog.Nop()))

@@ -1,4 +1,4 @@
-package executor
+package httpclient
 
 import (
 	"context"
@@ -20,18 +20,21 @@ const (
 	ticketWait = 2 * time.Second
 	// shortVerdict, and twice the handshake's own time, is that for one which answers, and sends none.
 	shortVerdict = 10 * time.Millisecond
-	// plainGreeting is how long a service with an http URL has to show that it speaks TLS.
-	plainGreeting = time.Second
 )
 
-func (p *pool) peer() connect.Peer {
-	return connect.Peer{
-		Name: "the executor at " + p.address, Section: "executor.tls", Plain: "write http:// in " + p.urlKey, TLS: p.transport.TLSClientConfig,
-	}
+// A tlsDialer makes the TLS connections to one service, and remembers how that service accepts them.
+type tlsDialer struct {
+	host, address string
+	peer          connect.Peer
+	longVerdict   time.Duration
+	// answering means that the service has answered since it last dropped or refused a connection.
+	answering atomic.Bool
+	// tickets means that it sends a session ticket once it has accepted a connection.
+	tickets atomic.Bool
 }
 
-func (p *pool) dialTLS(ctx context.Context, _, _ string) (net.Conn, error) {
-	h, err := p.shakeHands(ctx)
+func (d *tlsDialer) dial(ctx context.Context, _, _ string) (net.Conn, error) {
+	h, err := d.shakeHands(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -44,8 +47,8 @@ func (p *pool) dialTLS(ctx context.Context, _, _ string) (net.Conn, error) {
 // request that was written at once would cross the refusal, which often comes as a bare hang-up, and
 // would be in doubt. So none is written before the verdict: a session ticket, or else silence.
 type handshake struct {
-	pool *pool
-	conn *tls.Conn
+	dialer *tlsDialer
+	conn   *tls.Conn
 	// asked means that the service asked for a client certificate.
 	asked bool
 	// untilTicket makes a session ticket end the read that is under way.
@@ -53,33 +56,36 @@ type handshake struct {
 	ticketed    atomic.Bool
 }
 
-func (p *pool) shakeHands(ctx context.Context) (*handshake, error) {
-	raw, err := new(net.Dialer).DialContext(ctx, "tcp", p.address)
+func (d *tlsDialer) shakeHands(ctx context.Context) (*handshake, error) {
+	raw, err := new(net.Dialer).DialContext(ctx, "tcp", d.address)
 	if err != nil {
 		return nil, err
 	}
-	h, peer, began := &handshake{pool: p}, p.peer(), time.Now()
-	h.conn = tls.Client(raw, h.watch(peer.TLS, urlTemplate{address: p.address}.name()))
-	if err = h.conn.HandshakeContext(ctx); err == nil && h.asked && h.conn.ConnectionState().Version == tls.VersionTLS13 {
+	began := time.Now()
+	h := &handshake{dialer: d}
+	h.conn = tls.Client(raw, h.watch(d.peer.TLS, d.host))
+	err = h.conn.HandshakeContext(ctx)
+	if err == nil && h.asked && h.conn.ConnectionState().Version == tls.VersionTLS13 {
 		err = h.awaitVerdict(ctx, time.Since(began))
 	}
 	if err == nil {
 		return h, nil
 	}
 	_ = raw.Close()
-	p.welcome.Store(false)
-	if explained := peer.Explain(err); explained != nil {
+	d.answering.Store(false)
+	if explained := d.peer.Explain(err); explained != nil {
 		return nil, explained
 	}
 	if h.asked && connect.HungUp(err) {
-		return nil, peer.RefusesClient("it asked for one, and then hung up")
+		return nil, d.peer.RefusesClient("it asked for one, and then hung up")
 	}
-	return nil, fmt.Errorf("the TLS handshake with %s failed: %w", p.address, err)
+	return nil, fmt.Errorf("the TLS handshake with %s failed: %w", d.address, err)
 }
 
 // watch returns a copy of config that reports to h.
 func (h *handshake) watch(config *tls.Config, host string) *tls.Config {
-	if config = config.Clone(); config == nil {
+	config = config.Clone()
+	if config == nil {
 		config = &tls.Config{}
 	}
 	if config.ServerName == "" {
@@ -87,7 +93,8 @@ func (h *handshake) watch(config *tls.Config, host string) *tls.Config {
 	}
 	offer := config.GetClientCertificate
 	config.GetClientCertificate = func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
-		if h.asked = true; offer == nil {
+		h.asked = true
+		if offer == nil {
 			return &tls.Certificate{}, nil
 		}
 		return offer(request)
@@ -97,18 +104,19 @@ func (h *handshake) watch(config *tls.Config, host string) *tls.Config {
 }
 
 func (h *handshake) awaitVerdict(ctx context.Context, took time.Duration) error {
-	p, latest := h.pool, time.Now().Add(time.Hour)
+	d := h.dialer
+	latest := time.Now().Add(time.Hour)
 	if deadline, ok := ctx.Deadline(); ok {
 		latest = time.Now().Add(time.Until(deadline) / 4)
 	}
 	switch {
-	case !p.welcome.Load():
+	case !d.answering.Load():
 		// Some services refuse after they have sent a ticket, so one counts only from those that answer.
-		return h.listen(p.longVerdict, latest, false)
-	case p.tickets.Load():
+		return h.listen(d.longVerdict, latest, false)
+	case d.tickets.Load():
 		err := h.listen(ticketWait, latest, true)
 		if err == nil && !h.ticketed.Load() {
-			p.tickets.Store(false)
+			d.tickets.Store(false)
 		}
 		return err
 	}
@@ -138,47 +146,8 @@ func (*handshake) Get(string) (*tls.ClientSessionState, bool) { return nil, fals
 // Put is how the library tells of a session ticket.
 func (h *handshake) Put(string, *tls.ClientSessionState) {
 	h.ticketed.Store(true)
-	h.pool.tickets.Store(true)
+	h.dialer.tickets.Store(true)
 	if h.untilTicket.Load() {
 		_ = h.conn.SetReadDeadline(time.Now()) // if this fails, so does the read
 	}
-}
-
-// Greeting is what the service at one URL made of a handshake.
-type Greeting struct {
-	// Key is the URL's in the configuration, and Address its host and port.
-	Key, Address string
-	HTTPS        bool
-	// Unmet means that it asked for a client certificate and went on without one.
-	Unmet bool
-	// Err is a connect.ErrSecurity if no call could get through.
-	Err error
-}
-
-// Greet tries TLS at the call's address and then at any other of the lookup's, and sends no request.
-// With an http URL, the mistake is a service that speaks TLS: its 400 could pass for an answer to a call.
-func (e *Executor) Greet(ctx context.Context) []Greeting {
-	greetings := []Greeting{e.pool.greet(ctx)}
-	if l := e.lookup; l != nil && (l.url.address != e.url.address || l.url.scheme != e.url.scheme) {
-		greetings = append(greetings, l.pool.greet(ctx))
-	}
-	return greetings
-}
-
-func (p *pool) greet(ctx context.Context) Greeting {
-	g := Greeting{Key: p.urlKey, Address: p.address, HTTPS: p.scheme == "https"}
-	if !g.HTTPS {
-		ctx, cancel := context.WithTimeout(ctx, plainGreeting)
-		defer cancel()
-		if connect.SpeaksTLS(ctx, p.address) {
-			g.Err = connect.Insecure("%s speaks TLS: write https:// in %s", p.peer().Name, p.urlKey)
-		}
-		return g
-	}
-	h, err := p.shakeHands(ctx)
-	if g.Err = err; err == nil {
-		_ = h.conn.Close()
-		g.Unmet = h.asked && connect.ClientCertificate(p.transport.TLSClientConfig) == nil
-	}
-	return g
 }
