@@ -75,7 +75,9 @@ func (c Comer) replaces(ending *Entry, move Move, otherUser bool) bool {
 	if ending.State != transfer.StateSucceeded || !moved && move.Kind != transfer.KindSweep {
 		return false
 	}
-	return otherPayment(move.Stayed, otherUser, c.OtherTerms(ending.Fields))
+	// An unmarked row stays in the trigger status until its outcome is written.
+	stayed := move.Stayed || !moved && !ending.Marked && ending.Chore == ChoreWriteSuccess
+	return otherPayment(stayed, otherUser, c.OtherTerms(ending.Fields))
 }
 
 // otherPayment asks for both signs if the row stayed in the trigger status, since a merge of two users' accounts gives the first.
@@ -88,8 +90,8 @@ func otherPayment(stayed, otherUser, otherTerms bool) bool {
 
 // Replaced reports whether a row in the trigger status may be another than the one that e paid.
 // The removals must be complete up to the row's check.
-func (r *Rules) Replaced(e *Entry, row Row) bool {
-	removed := row.Removals.Deleted.Outdates(e) || row.Removals.Emptied.Outdates(e)
+func (r *Rules) Replaced(e *Entry, h History, row Row) bool {
+	removed := h.Former(e) || row.Removals.Deleted.Outdates(e) || row.Removals.Emptied.Outdates(e)
 	return removed || otherPayment(!e.Marked, row.ChangedUser, r.OtherTerms(e.Fields, row.Fields))
 }
 

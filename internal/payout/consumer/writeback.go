@@ -203,7 +203,7 @@ func (w *writer) planSuccesses(ctx context.Context, heads []ledger.Head, ids []s
 		if row.ChangedUser, err = locked.ChangedUser(ctx, h.Transfer, e.RowUser()); err != nil {
 			return locked, nil, err
 		}
-		if !w.Rules.Replaced(e, row) {
+		if !w.Rules.Replaced(e, histories[h.Transfer], row) {
 			moves[unmarked] = append(moves[unmarked], h.Transfer)
 		}
 	}
