@@ -62,7 +62,7 @@ func TestNewUsersAreSweptButNewIDsWaitForAnOperator(t *testing.T) {
 	s.wantOneLane(ids)
 
 	s.exec("ALTER TABLE {table} MODIFY id VARBINARY(20)")
-	wantWords(t, s.awaitNotReady(p, "gap at"), "binlane exclude", "until you run binlane sweep")
+	wantWords(t, s.awaitNotReady(p, "gap at"), "binlane exclude", "only then run binlane sweep")
 	for _, id := range []string{"31", "32", "33"} {
 		s.command(0, "exclude", id)
 	}

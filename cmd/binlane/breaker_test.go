@@ -43,7 +43,7 @@ func TestAnExecutorThatRefusesAllGetsOnlyProbes(t *testing.T) {
 	s.bank.CloseForMaintenance()
 	p := s.serve("run")
 	s.book("PREPARATION", spread(600, 300)...)
-	s.awaitLog(p, "it gets only probes")
+	s.awaitLog(p, "only probes are sent")
 	stacktest.Eventually(t, "some probes", func() bool { return len(s.bank.Calls()) >= 14 })
 	if last := s.bank.Calls()[12:14]; last[1].At.Sub(last[0].At) < 500*time.Millisecond {
 		t.Errorf("two probes came at %s and %s", last[0].At, last[1].At)

@@ -74,7 +74,7 @@ func TestABankThatRefusesTripsOnlyItsOwnBreaker(t *testing.T) {
 	p := s.serve("run")
 	s.sendTo("SHUT")
 	s.book("PREPARATION", spread(300, 300)...)
-	s.awaitLog(p, "get only probes: 1")
+	s.awaitLog(p, "only probes are sent: 1")
 	s.sendTo("OPEN")
 	s.book("PREPARATION", usersFrom(2000, 200)...)
 	stacktest.Eventually(t, "the other bank to be paid", func() bool { return s.bank.Paid() == 200 })

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/report/metrics"
 	"github.com/binlane/binlane/internal/report/status"
@@ -32,7 +33,7 @@ func (r roles) process(admin string) status.Process {
 	p := status.Process{Host: host, PID: os.Getpid(), Admin: admin, Version: version()}
 	for i, runs := range []bool{r.relay, r.consume, r.schedule} {
 		if runs {
-			p.Roles = append(p.Roles, status.Roles[i])
+			p.Roles = append(p.Roles, diagnosis.Roles[i])
 		}
 	}
 	return p

@@ -12,11 +12,13 @@ import (
 
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/consumer"
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/executor"
 	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/relay"
 	"github.com/binlane/binlane/internal/payout/scheduler"
 	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/health"
 )
 
 const (
@@ -137,7 +139,7 @@ func (p *pipeline) startRoutes(ctx context.Context, r roles) error {
 	return err
 }
 
-func (p *pipeline) persist(ctx context.Context, check string, steps ...step) error {
+func (p *pipeline) persist(ctx context.Context, check health.Name, steps ...step) error {
 	for len(steps) > 0 {
 		err := steps[0](p, ctx)
 		if err == nil {
@@ -175,7 +177,7 @@ func (p *pipeline) runLoops(ctx context.Context, r roles) (ended error) {
 	return ended
 }
 
-func (p *pipeline) watch(ctx context.Context, loops *sync.WaitGroup, check string, probe func(context.Context) error) {
+func (p *pipeline) watch(ctx context.Context, loops *sync.WaitGroup, check health.Name, probe func(context.Context) error) {
 	p.health.Expect(check)
 	p.health.Pending(check, "starting")
 	loops.Go(func() { p.health.Watch(ctx, check, probeEvery, probe) })
@@ -195,7 +197,7 @@ func (p *pipeline) launchTransfers(ctx context.Context, r roles, loops *sync.Wai
 			return err
 		}
 	}
-	launch := func(check string, loop func()) {
+	launch := func(check health.Name, loop func()) {
 		p.health.Pending(check, "starting")
 		loops.Go(loop)
 	}
@@ -205,13 +207,13 @@ func (p *pipeline) launchTransfers(ctx context.Context, r roles, loops *sync.Wai
 		p.watch(ctx, loops, kafkaCheck, p.relay.CheckTopic)
 	}
 	if r.relay {
-		launch(relay.Check, func() { p.relay.Run(ctx) })
+		launch(diagnosis.CheckRelay, func() { p.relay.Run(ctx) })
 	}
 	if r.consume {
-		launch(consumer.Check, func() { *ended = calls.Run(ctx) })
+		launch(diagnosis.CheckConsumer, func() { *ended = calls.Run(ctx) })
 	}
 	if r.schedule {
-		launch(scheduler.Check, func() {
+		launch(diagnosis.CheckScheduler, func() {
 			scheduler.Run(ctx, p.table, p.config.Schedule.Every, p.health, p.log, p.metrics().Scheduled)
 		})
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/ledger"
 )
@@ -45,10 +46,10 @@ func (r steeringResult) calls() string {
 // obstacles leaves out the gate that the order is about.
 func (r steeringResult) obstacles() (lines []string) {
 	if r.Stopped {
-		lines = append(lines, "all calls are stopped until binlane recover, because the ledger has lost writes")
+		lines = append(lines, diagnosis.LedgerStopped().Error())
 	}
 	if r.Paused && r.Destination != gate.Whole {
-		lines = append(lines, "all calls are paused until binlane resume")
+		lines = append(lines, "all "+diagnosis.Paused(gate.Whole).Error())
 	}
 	for state, names := range map[string][]string{"is paused": r.PausedDestinations, "keeps failing": r.FailingDestinations} {
 		for _, name := range names {

@@ -150,6 +150,7 @@ func (p *pipeline) openForTrace(ctx context.Context) (noTable, noLedger error) {
 func (p *pipeline) tracer(report func(context.Context) (status.Report, error)) *trace.Tracer {
 	t := &trace.Tracer{Table: p.table, Ledger: p.ledger, Positions: p.positions, Kafka: p.kafka, Status: report, Settings: trace.Settings{
 		Rules: p.rules(), TableName: p.config.Source.Schema + "." + p.config.Source.Table, Trigger: p.config.Source.Trigger,
+		SweepOnGap: p.config.Source.OnGap == "sweep",
 	}}
 	if e := p.config.Executor; e != nil {
 		t.Rules.Lookups.Enabled = e.HTTP.Lookup != nil

@@ -108,11 +108,11 @@ func (t *Tracker) Block(part Part, why error, subject string) {
 func (t *Tracker) report() {
 	switch first := cmp.Or(t.obstacles[:]...); {
 	case first.why == "":
-		t.board.Warn(CheckPrefix+t.name, nil)
+		t.board.Warn(health.Name(CheckPrefix+t.name), nil)
 	case t.obstacles[PartHalted].why != "":
-		t.board.Report(CheckPrefix+t.name, errors.New(first.why))
+		t.board.Report(health.Name(CheckPrefix+t.name), errors.New(first.why))
 	default:
-		t.board.Warn(CheckPrefix+t.name, errors.New(first.why))
+		t.board.Warn(health.Name(CheckPrefix+t.name), errors.New(first.why))
 	}
 }
 

@@ -3,15 +3,15 @@ package consumer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/executor"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/transfer"
 )
-
-const executorCheck = "executor"
 
 // result is a call that has returned.
 type result struct {
@@ -65,12 +65,12 @@ func (e *engine) receive(r result) {
 	switch {
 	case r.insecure:
 		reach.fail(time.Now())
-		e.Health.Warn(executorCheck, errors.New("calls are paused, with the last one "+r.Cause))
+		e.Health.Warn(diagnosis.CheckExecutor, errors.New("calls are paused, with the last one "+r.Cause))
 	case r.unreachable:
 		reach.fail(time.Now())
-		e.Health.Warn(executorCheck, errors.New("cannot reach the executor, so calls are paused: start it, or correct executor.url ("+r.Cause+")"))
+		e.Health.Warn(diagnosis.CheckExecutor, fmt.Errorf("%w (%s)", diagnosis.Unreachable(), r.Cause))
 	case r.sent && reach.lost():
 		reach.pause, reach.nextProbe, reach.probing = 0, time.Time{}, false
-		e.Health.Warn(executorCheck, nil)
+		e.Health.Warn(diagnosis.CheckExecutor, nil)
 	}
 }

@@ -22,6 +22,7 @@ import (
 
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/binding"
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/executor"
 	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/ledger"
@@ -31,8 +32,6 @@ import (
 )
 
 const (
-	// Check names the consumer on the health board.
-	Check = "consumer"
 
 	// queryTimeout bounds one round of database work, should the network stall.
 	queryTimeout = 15 * time.Second
@@ -85,7 +84,7 @@ type Consumer struct {
 // their answers. It fails only if it could not record them.
 func (c *Consumer) Run(ctx context.Context) error {
 	c.Rules.Body, c.Rules.OtherTerms = c.body, c.Table.OtherTerms
-	c.Health.Expect("lanes")
+	c.Health.Expect(diagnosis.CheckLanes)
 	owned := &ownership{partitions: map[int]grant{}, changed: newSignal()}
 	inbox := newInbox(owned)
 	successes := &writer{Consumer: c, owned: owned, inbox: inbox, chore: attempt.ChoreWriteSuccess, wake: newSignal()}

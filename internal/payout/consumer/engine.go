@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/platform/beat"
@@ -56,7 +57,7 @@ func (e *engine) run(ctx context.Context) {
 	lasting := context.WithoutCancel(ctx)
 	for e.wait(ctx); ctx.Err() == nil; e.wait(ctx) {
 		err := e.work(lasting)
-		e.Health.Report("lanes", err)
+		e.Health.Report(diagnosis.CheckLanes, err)
 		if err != nil {
 			e.staleAt = time.Time{} // the heads that were taken from the page are due still
 			e.inbox.clear()

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"time"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/tidwall/gjson"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/connect"
@@ -53,7 +53,7 @@ func (in *intake) take(ctx context.Context, partition int) (err error) {
 var errKafkaDown = errors.New("waiting for Kafka")
 
 func (in *intake) run(ctx context.Context, owned *ownership) {
-	check := "intake " + strconv.Itoa(in.mine.Partition)
+	check := diagnosis.CheckIntakeOf(in.mine.Partition)
 	defer in.Health.Report(check, nil)
 	for {
 		err := in.fetch(ctx)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
 )
 
@@ -43,7 +44,7 @@ func (m *member) run(ctx context.Context) {
 		WatchPartitionChanges: true,
 	})
 	if err != nil {
-		m.Health.Report(Check, err)
+		m.Health.Report(diagnosis.CheckConsumer, err)
 		return
 	}
 	defer leave(group)
@@ -96,13 +97,13 @@ func (m *member) reportJoin(err error) {
 	refusal, _ := errors.AsType[kafka.Error](err)
 	switch {
 	case refusal == kafka.InvalidSessionTimeout:
-		m.Health.Report(Check, fmt.Errorf("the broker refuses a session timeout of %s: set kafka.session_timeout between its group.min.session.timeout.ms and group.max.session.timeout.ms", m.SessionTimeout))
+		m.Health.Report(diagnosis.CheckConsumer, fmt.Errorf("the broker refuses a session timeout of %s: set kafka.session_timeout between its group.min.session.timeout.ms and group.max.session.timeout.ms", m.SessionTimeout))
 	case refusal == kafka.GroupAuthorizationFailed:
-		m.Health.Report(Check, fmt.Errorf("the account may not join consumer group %s: allow it Read there, or correct kafka.group; binlane check prints the command", m.Group))
+		m.Health.Report(diagnosis.CheckConsumer, fmt.Errorf("the account may not join consumer group %s: allow it Read there, or correct kafka.group; binlane check prints the command", m.Group))
 	case !passes(err):
-		m.Health.Report(Check, fmt.Errorf("cannot join consumer group %s: %w", m.Group, err))
+		m.Health.Report(diagnosis.CheckConsumer, fmt.Errorf("cannot join consumer group %s: %w", m.Group, err))
 	default:
-		m.Health.Pending(Check, fmt.Sprintf("joining consumer group %s (%v)", m.Group, err))
+		m.Health.Pending(diagnosis.CheckConsumer, fmt.Sprintf("joining consumer group %s (%v)", m.Group, err))
 	}
 }
 
@@ -133,7 +134,7 @@ func (m *member) serve(ctx context.Context, generation *kafka.Generation, rejoin
 		in := &intake{Consumer: m.Consumer, topicID: m.pinned.ID, inbox: m.inbox, moved: func(offset int64) { witness.reached(assigned.ID, offset) }}
 		for err := in.take(ctx, assigned.ID); err != nil; err = in.take(ctx, assigned.ID) {
 			if ctx.Err() == nil {
-				m.Health.Report(Check, err)
+				m.Health.Report(diagnosis.CheckConsumer, err)
 			}
 			if !pause(ctx, pauseAfterError) || m.repin(ctx) {
 				return
@@ -143,7 +144,7 @@ func (m *member) serve(ctx context.Context, generation *kafka.Generation, rejoin
 		m.owned.add(grant{in.mine, rejoin})
 		intakes.Go(func() { in.run(ctx, m.owned) })
 	}
-	m.Health.Report(Check, nil)
+	m.Health.Report(diagnosis.CheckConsumer, nil)
 	m.Log.Info().Ints("partitions", m.owned.list()).Msg("consuming")
 	for lasts := true; lasts; {
 		lasts = m.activity.poll(ctx, pinnedEvery, nil) && !m.repin(ctx)

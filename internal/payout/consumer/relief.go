@@ -6,10 +6,9 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
 )
-
-const reliefCheck = "intake"
 
 // Relieve takes records into the ledger whenever the group has no member to do so, until ctx
 // ends. It makes no call, and needs no Executor, Rules, Limits, LogEnd or AwaitRelay.
@@ -17,7 +16,7 @@ func (c *Consumer) Relieve(ctx context.Context) {
 	for pause(ctx, pauseAfterError) {
 		// A consumer that starts meanwhile takes its partitions, or takes them back.
 		if err := c.relieve(ctx); ctx.Err() == nil && !errors.Is(err, ledger.ErrFenced) {
-			c.Health.Warn(reliefCheck, err)
+			c.Health.Warn(diagnosis.CheckIntake, err)
 		}
 	}
 }

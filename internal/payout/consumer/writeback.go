@@ -13,6 +13,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/beat"
 	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/health"
 	"github.com/binlane/binlane/position"
 	"github.com/binlane/binlane/transfer"
 )
@@ -43,7 +44,7 @@ func (w *writer) run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		w.Health.Warn(string(w.chore), err)
+		w.Health.Warn(health.Name(w.chore), err)
 		if err != nil && !pause(ctx, pauseAfterError) {
 			return
 		}

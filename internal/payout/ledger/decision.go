@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -44,7 +45,7 @@ func (d *Decision) outrunBy(row pipelineRow) error {
 	case d.Verb == VerbExclude || d.As == transfer.OutcomeSucceeded:
 		return nil
 	case !row.stoppedAt.IsZero():
-		return errors.New("the ledger has lost writes, so it may not know what was sent: run binlane recover to its end first")
+		return fmt.Errorf("it is not known what was sent, since %w", diagnosis.LedgerStopped())
 	case !row.recoveredAt.Equal(d.RecoveredAt):
 		return errors.New("binlane recover has run since this command began, so its transfers may have been sent: look at binlane list again")
 	}

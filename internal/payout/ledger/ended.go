@@ -3,12 +3,12 @@ package ledger
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -45,7 +45,7 @@ func (l *Ledger) Cutoff(ctx context.Context) (cut Cutoff, err error) {
 	case readOnly:
 		return cut, errReadOnly
 	case !row.stoppedAt.IsZero() || row.writes < witnessed:
-		return cut, errors.New("the ledger has lost writes, so it lacks payments: run binlane recover, and resolve what that holds")
+		return cut, fmt.Errorf("payments may be missing, since %w", diagnosis.LedgerStopped())
 	}
 	return cut, nil
 }

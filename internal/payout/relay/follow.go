@@ -9,6 +9,7 @@ import (
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/position"
 	"github.com/binlane/binlane/transfer"
@@ -57,7 +58,7 @@ func (r *Relay) follow(ctx context.Context, live position.Live, until *position.
 		},
 		Removed: func(removal ledger.Removal, at attempt.Move) error { return removed.note(reading, removal, at) },
 		Connected: func(at position.Position) {
-			r.Health.Report(Check, nil)
+			r.Health.Report(diagnosis.CheckRelay, nil)
 			if was := live.Checkpoint.Position.Server; at.Server != was {
 				r.Log.Warn().Str("from", was).Str("to", at.Server).Msg("another server answers, and has all that was read, so the relay goes on there")
 			}

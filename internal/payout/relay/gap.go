@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/gaps"
 	"github.com/binlane/binlane/position"
 )
@@ -12,7 +13,6 @@ import (
 const (
 	// StateCheck names the state's server on the health board.
 	StateCheck = "state"
-	gapCheck   = "gap"
 )
 
 // sweeps reports whether a running relay clears the gap by itself.
@@ -41,15 +41,11 @@ func (r *Relay) WatchGap(ctx context.Context) {
 func (r *Relay) reportGap(live position.Live) {
 	switch {
 	case live.Gap == nil:
-		r.Health.Report(gapCheck, nil)
+		r.Health.Report(diagnosis.CheckGap, nil)
 	case live.Gap.Cause == gaps.Existing:
-		r.Health.Pending(gapCheck, "a relay has yet to publish the rows that the first start found")
+		r.Health.Pending(diagnosis.CheckGap, diagnosis.FirstSweepDue)
 	default:
-		cure := "the relay is halted until you run binlane sweep"
-		if r.sweeps(live.Gap) {
-			cure = "a running relay sweeps the table by itself"
-		}
-		r.Health.Report(gapCheck, fmt.Errorf("gap at %s (%s): %s; %s", live.Checkpoint.Position, live.Gap.Cause, live.Gap.Detail, cure))
+		r.Health.Report(diagnosis.CheckGap, diagnosis.Gap(live.Checkpoint.Position, live.Gap, r.SweepOnGap))
 	}
 }
 

@@ -10,14 +10,13 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/sink"
 	"github.com/binlane/binlane/transfer"
 )
 
 const (
-	deliveryCheck  = "delivery"
-	directoryCheck = "users"
 
 	// The bounds of the records that gather during one lookup of lanes.
 	queueRecords = 2000
@@ -149,7 +148,7 @@ func (p *publisher) lanes(ctx context.Context, users []string) ([]string, error)
 		if cancel(); ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		if p.relay.Health.Report(directoryCheck, err); err == nil {
+		if p.relay.Health.Report(diagnosis.CheckUsers, err); err == nil {
 			return lanes, nil
 		}
 		pause(ctx, pauseAfterError)
@@ -199,18 +198,18 @@ func (p *publisher) close() {
 		p.worker.Wait()
 		p.sink.Close()
 		p.relay.output.close(p)
-		p.relay.Health.Report(deliveryCheck, nil)
-		p.relay.Health.Report(directoryCheck, nil)
+		p.relay.Health.Report(diagnosis.CheckDelivery, nil)
+		p.relay.Health.Report(diagnosis.CheckUsers, nil)
 	}
 }
 
 func (r *Relay) reportDelivery(err error) {
 	switch _, refused := errors.AsType[kafka.Error](err); {
 	case refused:
-		r.Health.Report(deliveryCheck, fmt.Errorf("topic %s does not take records, so they wait: %w", r.Topic.Name, err))
+		r.Health.Report(diagnosis.CheckDelivery, fmt.Errorf("topic %s does not take records, so they wait: %w", r.Topic.Name, err))
 	case err != nil:
-		r.Health.Pending(deliveryCheck, "waiting for Kafka") // the topic's own check says why
+		r.Health.Pending(diagnosis.CheckDelivery, "waiting for Kafka") // the topic's own check says why
 	default:
-		r.Health.Report(deliveryCheck, nil)
+		r.Health.Report(diagnosis.CheckDelivery, nil)
 	}
 }

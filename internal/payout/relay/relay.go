@@ -20,6 +20,7 @@ import (
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/internal/payout/binding"
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/platform/beat"
 	"github.com/binlane/binlane/internal/platform/connect"
@@ -29,8 +30,6 @@ import (
 )
 
 const (
-	// Check names the relay on the health board.
-	Check = "relay"
 
 	// queryTimeout bounds one query on the state, should the network stall.
 	queryTimeout    = 15 * time.Second
@@ -80,18 +79,18 @@ func (r *Relay) Run(ctx context.Context) {
 		switch standing = held; {
 		case held:
 			r.furthest = nil // the other may have swept past it
-			r.Health.Report(Check, nil)
+			r.Health.Report(diagnosis.CheckRelay, nil)
 		case errors.Is(err, errHalted):
-			r.Health.Pending(Check, err.Error()) // WatchGap tells the rest
+			r.Health.Pending(diagnosis.CheckRelay, err.Error()) // WatchGap tells the rest
 			pause(ctx, haltPoll)
 		case errors.Is(err, errRepartition):
 		case errors.Is(err, position.ErrFenced):
 			r.Log.Info().Msg("the live position was changed from elsewhere, so the relay reads it again")
 		case errors.Is(err, connect.ErrNoKafka):
-			r.Health.Pending(Check, "waiting for Kafka") // the topic's own check says why
+			r.Health.Pending(diagnosis.CheckRelay, "waiting for Kafka") // the topic's own check says why
 			pause(ctx, pauseAfterError)
 		case err != nil:
-			r.Health.Report(Check, connect.ExplainMySQL("source.dsn", r.Binlog.Server, err))
+			r.Health.Report(diagnosis.CheckRelay, connect.ExplainMySQL("source.dsn", r.Binlog.Server, err))
 			pause(ctx, pauseAfterError)
 		}
 	}

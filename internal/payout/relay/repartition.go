@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/platform/state"
 )
 
 const (
-	repartitionCheck = "repartition"
-	intakePoll       = 50 * time.Millisecond
+	intakePoll = 50 * time.Millisecond
 	// usualIntake is how long a wait for intake goes without a word.
 	usualIntake = 5 * time.Second
 )
@@ -82,7 +82,7 @@ func (r *Relay) awaitRepartition(ctx context.Context, count int) error {
 // A former relay may still publish under the old count. But it cannot save, so the
 // next publishes those records again. Each copy comes in order, and intake drops the later.
 func (r *Relay) repartition(ctx context.Context) error {
-	defer r.Health.Report(repartitionCheck, nil)
+	defer r.Health.Report(diagnosis.CheckRepartition, nil)
 	for {
 		pinned, err := r.pinned(ctx)
 		if err != nil || pinned.Wanted == 0 {
@@ -97,7 +97,7 @@ func (r *Relay) repartition(ctx context.Context) error {
 				return errRepartition
 			}
 			if waited > usualIntake {
-				r.Health.Report(repartitionCheck, fmt.Errorf("nothing is published until intake has taken in %d more records: start binlane consume, "+
+				r.Health.Report(diagnosis.CheckRepartition, fmt.Errorf("nothing is published until intake has taken in %d more records: start binlane consume, "+
 					"run binlane repartition %d again, or call it off with binlane repartition %d", unread, pinned.Wanted, pinned.Partitions))
 			}
 			live, err := r.peek(ctx)

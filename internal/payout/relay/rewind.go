@@ -4,11 +4,10 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/gaps"
 	"github.com/binlane/binlane/position"
 )
-
-const rewindCheck = "rewind"
 
 // appended opens a gap if Kafka has put a batch where records were before, as after an unclean
 // election. Intake cannot tell once the log has regrown, or if it had not got so far.
@@ -22,7 +21,7 @@ func (p *publisher) appended(ctx context.Context, partition int, first, next int
 	p.rewound.Store(true)
 	gap := position.Gap{Cause: gaps.Topic, Detail: fmt.Sprintf(
 		"partition %d of topic %s went back from offset %d to %d, so a broker lost records or the topic was deleted and made again", partition, r.Topic.Name, end, first)}
-	defer r.Health.Report(rewindCheck, nil)
+	defer r.Health.Report(diagnosis.CheckRewind, nil)
 	for ; ctx.Err() == nil; pause(ctx, pauseAfterError) {
 		// Closing the publisher must not cut the report short.
 		query, cancel := context.WithTimeout(context.WithoutCancel(ctx), queryTimeout)
@@ -30,6 +29,6 @@ func (p *publisher) appended(ctx context.Context, partition int, first, next int
 		if cancel(); err == nil {
 			return
 		}
-		r.Health.Report(rewindCheck, fmt.Errorf("%s; this gap is not on record yet, so run binlane sweep if the process ends now (%w)", gap.Detail, err))
+		r.Health.Report(diagnosis.CheckRewind, fmt.Errorf("%s; this gap is not on record yet, so run binlane sweep if the process ends now (%w)", gap.Detail, err))
 	}
 }

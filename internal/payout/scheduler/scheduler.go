@@ -10,32 +10,28 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/health"
 )
-
-// Check names the scheduler on the health board.
-const Check = "scheduler"
-
-const dueRows = "due rows"
 
 // batchTimeout bounds one short transaction, should the network stall.
 const batchTimeout = 30 * time.Second
 
 // Run looks for due rows once in each period, until ctx ends. It tells count of the rows that it has moved.
 func Run(ctx context.Context, table *source.Table, period time.Duration, board *health.Board, log zerolog.Logger, count func(rows int)) {
-	board.Watch(ctx, Check, period, func(ctx context.Context) error {
+	board.Watch(ctx, diagnosis.CheckScheduler, period, func(ctx context.Context) error {
 		allMoved := true
 		moved, err := table.MoveDue(ctx, batchTimeout, func(why error) {
 			allMoved = false
-			board.Warn(dueRows, why) // it holds back only its own user
+			board.Warn(diagnosis.CheckDueRows, why) // it holds back only its own user
 		})
 		if moved > 0 {
 			count(moved)
 			log.Info().Int("rows", moved).Msg("moved due transfers to the trigger status")
 		}
 		if err == nil && allMoved {
-			board.Warn(dueRows, nil)
+			board.Warn(diagnosis.CheckDueRows, nil)
 		}
 		return err
 	})

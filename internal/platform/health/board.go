@@ -21,14 +21,17 @@ import (
 // relogAfter spaces the log lines of a failure whose wording keeps changing.
 const relogAfter = 30 * time.Second
 
+// Name is a check's. It shows in the log, in /readyz and in status.
+type Name string
+
 // Board holds the checks. It is safe for concurrent use.
 type Board struct {
 	log zerolog.Logger
 
 	mu      sync.Mutex
-	failing map[string]failure
+	failing map[Name]failure
 	// expected has the checks that a loop keeps reporting, and when it last did.
-	expected map[string]time.Time
+	expected map[Name]time.Time
 }
 
 type failure struct {
@@ -42,17 +45,17 @@ type failure struct {
 
 // NewBoard returns a board with no checks.
 func NewBoard(log zerolog.Logger) *Board {
-	return &Board{log: log, failing: map[string]failure{}, expected: map[string]time.Time{}}
+	return &Board{log: log, failing: map[Name]failure{}, expected: map[Name]time.Time{}}
 }
 
 // Report sets a check that readiness depends on. A nil err passes it.
-func (b *Board) Report(name string, err error) { b.set(name, err, zerolog.ErrorLevel) }
+func (b *Board) Report(name Name, err error) { b.set(name, err, zerolog.ErrorLevel) }
 
 // Warn sets a check that is logged, but leaves the process ready.
-func (b *Board) Warn(name string, err error) { b.set(name, err, zerolog.WarnLevel) }
+func (b *Board) Warn(name Name, err error) { b.set(name, err, zerolog.WarnLevel) }
 
 // Pending keeps the process from being ready until the check is reported. It logs nothing.
-func (b *Board) Pending(name, cause string) {
+func (b *Board) Pending(name Name, cause string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	check := b.failing[name]
@@ -62,7 +65,7 @@ func (b *Board) Pending(name, cause string) {
 	b.failing[name] = check
 }
 
-func (b *Board) set(name string, err error, level zerolog.Level) {
+func (b *Board) set(name Name, err error, level zerolog.Level) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if _, expected := b.expected[name]; expected {
@@ -71,7 +74,7 @@ func (b *Board) set(name string, err error, level zerolog.Level) {
 	check := b.failing[name]
 	if err == nil {
 		if check.logged != "" {
-			b.log.Info().Str("check", name).Msg("recovered")
+			b.log.Info().Str("check", string(name)).Msg("recovered")
 		}
 		delete(b.failing, name)
 		return
@@ -79,7 +82,7 @@ func (b *Board) set(name string, err error, level zerolog.Level) {
 	check.cause, check.counts, check.pendingAt = err.Error(), level == zerolog.ErrorLevel, time.Time{}
 	if check.cause != check.logged && time.Since(check.loggedAt) >= relogAfter {
 		check.logged, check.loggedAt = check.cause, time.Now()
-		b.log.WithLevel(level).Str("check", name).Msg(check.cause)
+		b.log.WithLevel(level).Str("check", string(name)).Msg(check.cause)
 	}
 	b.failing[name] = check
 }
@@ -91,14 +94,14 @@ func (b *Board) Obstacles() []string {
 	var obstacles []string
 	for _, name := range slices.Sorted(maps.Keys(b.failing)) {
 		if check := b.failing[name]; check.counts {
-			obstacles = append(obstacles, name+": "+check.cause)
+			obstacles = append(obstacles, string(name)+": "+check.cause)
 		}
 	}
 	return obstacles
 }
 
 // Watch reports what probe returns, once in each period, until ctx ends.
-func (b *Board) Watch(ctx context.Context, name string, period time.Duration, probe func(context.Context) error) {
+func (b *Board) Watch(ctx context.Context, name Name, period time.Duration, probe func(context.Context) error) {
 	for {
 		err := probe(ctx)
 		if ctx.Err() != nil {

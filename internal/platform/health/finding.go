@@ -27,13 +27,13 @@ const (
 
 // Finding is a check that does not pass.
 type Finding struct {
-	Name  string
+	Name  Name
 	Kind  Kind
 	Cause string
 }
 
 // Expect says that the check will be reported at least once a minute from now on.
-func (b *Board) Expect(name string) {
+func (b *Board) Expect(name Name) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.expected[name] = time.Now()
@@ -43,7 +43,7 @@ func (b *Board) Expect(name string) {
 func (b *Board) Findings(now time.Time) []Finding {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	found := map[string]Finding{}
+	found := map[Name]Finding{}
 	for name, check := range b.failing {
 		kind := Warning
 		if check.counts && (check.pendingAt.IsZero() || now.Sub(check.pendingAt) > patience) {

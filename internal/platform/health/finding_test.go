@@ -20,11 +20,11 @@ func TestFindingsGrowGraverWithTime(t *testing.T) {
 	b.Pending("broken", "starting")
 	b.Report("broken", errors.New("no"))
 	b.Warn("odd", errors.New("hm"))
-	for after, want := range map[time.Duration]map[string]health.Kind{
+	for after, want := range map[time.Duration]map[health.Name]health.Kind{
 		0:         {"joining": health.Warning, "broken": health.Failure, "odd": health.Warning},
 		time.Hour: {"joining": health.Failure, "broken": health.Failure, "odd": health.Warning, "loop": health.Quiet},
 	} {
-		got := map[string]health.Kind{}
+		got := map[health.Name]health.Kind{}
 		for _, f := range b.Findings(time.Now().Add(after)) {
 			got[f.Name] = f.Kind
 		}

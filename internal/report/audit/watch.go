@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/platform/beat"
 	"github.com/binlane/binlane/internal/platform/health"
@@ -15,9 +16,7 @@ import (
 )
 
 const (
-	// Check names the short audit's findings on the health board.
-	Check = "audit"
-	// runCheck names its failures.
+	// runCheck names the short audit's failures on the health board.
 	runCheck = "short audit"
 	// firstAfter lets a process that has just started get to its work.
 	firstAfter = 2 * time.Second
@@ -41,7 +40,7 @@ func (a *Auditor) Watch(ctx context.Context, db *sql.DB, name string, every time
 			return
 		}
 		if board.Warn(runCheck, err); err == nil {
-			board.Warn(Check, warning(latest))
+			board.Warn(diagnosis.CheckAudit, warning(latest))
 		}
 	}
 }

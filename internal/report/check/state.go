@@ -11,6 +11,7 @@ import (
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/gaps"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/source"
@@ -202,16 +203,18 @@ func (r *run) checkName(ctx context.Context) {
 func (r *run) checkPosition(ctx context.Context, live position.Live) {
 	at := live.Checkpoint.Position
 	if live.Gap != nil && live.Gap.Cause == gaps.Existing {
-		r.ok("position", fmt.Sprintf("%s; a relay has yet to publish the rows that the first start found", at))
+		r.ok("position", fmt.Sprintf("%s; %s", at, diagnosis.FirstSweepDue))
 		return
 	}
-	switch gap := r.findGap(ctx, &r.report, live); {
-	case gap == nil:
-	case gaps.SweptByRelay(gap, r.SweepOnGap):
-		r.add(gapFinding(Advice, at, gap, "a running relay sweeps the table by itself"))
-	default:
-		r.add(gapFinding(Wrong, at, gap, "run binlane sweep"))
+	gap := r.findGap(ctx, &r.report, live)
+	if gap == nil {
+		return
 	}
+	result := Wrong
+	if gaps.SweptByRelay(gap, r.SweepOnGap) {
+		result = Advice
+	}
+	r.add(gapFinding(result, at, gap, diagnosis.Gap(at, gap, r.SweepOnGap).Steps()))
 }
 
 // findGap returns the gap that is open, or that a reader would meet at once. If there is none, it reports the position.
@@ -238,7 +241,7 @@ func (r *run) findGap(ctx context.Context, to *report, live position.Live) *posi
 }
 
 func gapFinding(result Result, at position.Position, gap *position.Gap, fix string) Finding {
-	return Finding{Check: "position", Result: result, Found: fmt.Sprintf("gap at %s (%s): %s", at, gap.Cause, gap.Detail), Needed: "a binlog without a gap", Fix: fix}
+	return Finding{Check: "position", Result: result, Found: diagnosis.DescribeGap(at, gap), Needed: "a binlog without a gap", Fix: fix}
 }
 
 // resume connects as the relay would, and leaves once the server has accepted the checkpoint.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/report/status"
 	"github.com/binlane/binlane/internal/route"
 )
@@ -21,10 +22,10 @@ const rowValue = "BANK-7"
 func full() status.Report {
 	return status.Report{
 		Checks:     []status.Check{{Name: "state", Level: status.LevelOK}, {Name: "audit", Level: status.LevelStale}},
-		Instances:  []status.Instance{{Alive: true, Process: status.Process{Roles: status.Roles[:1]}}, {Process: status.Process{Roles: status.Roles}}},
+		Instances:  []status.Instance{{Alive: true, Process: status.Process{Roles: diagnosis.Roles[:1]}}, {Process: status.Process{Roles: diagnosis.Roles}}},
 		LagSeconds: new(1.5), OldestWaitSeconds: new(2.0), DrainSeconds: new(3.0),
 		Backlog: &status.Backlog{Waiting: 4, InKafka: new(int64(5))}, Ended: &status.Ended{Rejected: 6}, Calls: &status.Calls{InFlight: 7, Limit: 8},
-		Pauses: []status.Pause{{Reason: status.ReasonDestinationPaused, Destination: rowValue}},
+		Pauses: []status.Pause{{Reason: diagnosis.NameDestinationPaused, Destination: rowValue}},
 		Held:   &status.Held{Count: 9, Lanes: []status.HeldLane{{User: rowValue, Transfer: rowValue}}},
 		Audit:  &status.Audit{At: time.Unix(10, 0), Found: map[string]int64{"never_seen": 11}, Undecided: 77},
 		Routes: []status.Route{

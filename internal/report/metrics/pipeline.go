@@ -7,6 +7,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/report/status"
 )
 
@@ -101,7 +102,7 @@ func (s series) counts(b *status.Backlog, e *status.Ended) {
 
 func (s series) standing(r *status.Report) {
 	running, pauses := map[string]int64{}, map[string]int64{}
-	for _, role := range status.Roles {
+	for _, role := range diagnosis.Roles {
 		running[string(role)] = int64(r.Running(role))
 	}
 	s.family("binlane_instances", "Live processes that run a loop.", "role", running)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
 )
 
@@ -29,6 +30,8 @@ func passing(format string, args ...any) verdict {
 	return verdict{level: LevelOK, detail: fmt.Sprintf(format, args...)}
 }
 
+func failing(c *diagnosis.Condition) verdict { return verdict{LevelFailing, c.Detail, c.Fix()} }
+
 // checks are always the same for one configuration, so that an alert can name them.
 func (f *facts) checks(r *Report) []Check {
 	executes := f.MaxInFlight > 0
@@ -42,15 +45,15 @@ func (f *facts) checks(r *Report) []Check {
 		applies bool
 		judge   func(*Report) verdict
 	}{
-		{"relay", r.Transfers, running(RoleRelay, "no move is published", "relay")},
-		{"consumer", executes, running(RoleConsumer, "no transfer is sent", "consume")},
-		{"scheduler", f.Schedules, running(RoleScheduler, "no booked transfer falls due", "schedule")},
+		{"relay", r.Transfers, running(diagnosis.RoleRelay)},
+		{"consumer", executes, running(diagnosis.RoleConsumer)},
+		{"scheduler", f.Schedules, running(diagnosis.RoleScheduler)},
 		{"instances", true, judgeInstances},
-		{"gap", r.Transfers, keptBack(LevelFailing, "none is open", ReasonGap)},
+		{"gap", r.Transfers, keptBack(LevelFailing, "none is open", diagnosis.NameGap)},
 		{"lag", r.Transfers, judgeLag},
 		{"ledger", r.Transfers, judgeLedger},
-		{"executor", executes, keptBack(LevelFailing, "no breaker is tripped", ReasonBreaker, ReasonUnreachable, ReasonDestinationBreaker)},
-		{"pause", r.Transfers, keptBack(LevelWarning, "nothing is paused", ReasonOperator, ReasonDestinationPaused, ReasonRepartition)},
+		{"executor", executes, keptBack(LevelFailing, "no breaker is tripped", diagnosis.NameBreaker, diagnosis.NameUnreachable, diagnosis.NameDestinationBreaker)},
+		{"pause", r.Transfers, keptBack(LevelWarning, "nothing is paused", diagnosis.NamePaused, diagnosis.NameDestinationPaused, diagnosis.NameRepartition)},
 		{"held", executes, judgeHeld},
 		{"wait", executes, judgeWait},
 		{"audit", executes && f.AuditEvery > 0, f.judgeAudit},
@@ -77,12 +80,12 @@ func server(name string, err error, well string) Check {
 	return Check{Name: name, Level: LevelOK, Detail: well}
 }
 
-func running(role Role, without, command string) func(*Report) verdict {
+func running(role diagnosis.Role) func(*Report) verdict {
 	return func(r *Report) verdict {
 		if count := r.Running(role); count > 0 {
 			return passing("%d running", count)
 		}
-		return verdict{LevelFailing, "none is running, so " + without, "start binlane run, or binlane " + command}
+		return failing(diagnosis.NotRunning(role))
 	}
 }
 
@@ -107,7 +110,7 @@ func judgeInstances(r *Report) verdict {
 }
 
 // keptBack tells of the first pause with one of the reasons. It names no destination, since that is a row value.
-func keptBack(level Level, well string, reasons ...Reason) func(*Report) verdict {
+func keptBack(level Level, well string, reasons ...diagnosis.Name) func(*Report) verdict {
 	return func(r *Report) verdict {
 		found := slices.DeleteFunc(slices.Clone(r.Pauses), func(p Pause) bool { return !slices.Contains(reasons, p.Reason) })
 		if len(found) == 0 {
@@ -133,23 +136,19 @@ func judgeLag(r *Report) verdict {
 }
 
 func judgeLedger(r *Report) verdict {
-	v := keptBack(LevelFailing, "it has lost no write", ReasonLedger)(r)
+	v := keptBack(LevelFailing, "it has lost no write", diagnosis.NameLedgerStopped)(r)
 	if v.level == LevelOK && r.Backlog == nil {
-		return verdict{LevelWarning, "its counts are out of date, as after an upgrade, so the backlog is not known",
+		return verdict{LevelWarning, "its counts are out of date, as after a change by hand, so the backlog is not known",
 			"a running process counts the entries again within " + Span(recountEvery)}
 	}
 	return v
 }
 
 func judgeHeld(r *Report) verdict {
-	count := fmt.Sprint(r.Held.Count)
-	switch r.Held.Count {
-	case 0:
+	if r.Held.Count == 0 {
 		return passing("no user waits for an operator")
-	case ledger.MostHeads:
-		count += " or more"
 	}
-	return verdict{LevelFailing, "users that wait for an operator: " + count, "binlane list --state in_doubt,held"}
+	return failing(diagnosis.Held(r.Held.Count, ledger.MostHeads))
 }
 
 func judgeWait(r *Report) verdict {
@@ -162,7 +161,7 @@ func judgeWait(r *Report) verdict {
 func (f *facts) judgeAudit(r *Report) verdict {
 	a := f.audited
 	// Before the first one, it is due from when a consumer started.
-	if first := slices.IndexFunc(r.Instances, func(i Instance) bool { return i.Alive && i.Has(RoleConsumer) }); a.At.IsZero() && first >= 0 {
+	if first := slices.IndexFunc(r.Instances, func(i Instance) bool { return i.Alive && i.Has(diagnosis.RoleConsumer) }); a.At.IsZero() && first >= 0 {
 		a.Age = r.At.Sub(r.Instances[first].StartedAt)
 	}
 	var kinds []string

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -69,7 +70,7 @@ func (f *facts) ended() *Ended {
 func (f *facts) drain(r *Report) *float64 {
 	b := r.Backlog
 	stopped := slices.ContainsFunc(r.Pauses, func(p Pause) bool {
-		return p.Reason == ReasonOperator || p.Reason == ReasonLedger || p.Reason == ReasonBreaker
+		return p.Reason == diagnosis.NamePaused || p.Reason == diagnosis.NameLedgerStopped || p.Reason == diagnosis.NameBreaker
 	})
 	switch {
 	case b.InKafka == nil:

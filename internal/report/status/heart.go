@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/platform/beat"
 	"github.com/binlane/binlane/internal/platform/connect"
@@ -237,7 +238,7 @@ func (h *Heart) tidy(ctx context.Context) error {
 		_, err = h.State.ExecContext(ctx, "DELETE FROM "+state.HeartbeatTable+" WHERE pipeline = ? AND seen_at < UTC_TIMESTAMP(6) - INTERVAL ? SECOND "+
 			"AND (read_through IS NULL OR read_through < ?)", h.Name, mourning.Seconds(), through)
 	}
-	if err == nil && h.Ledger != nil && h.Process.Has(RoleRelay) && !h.tidiedAt.IsZero() {
+	if err == nil && h.Ledger != nil && h.Process.Has(diagnosis.RoleRelay) && !h.tidiedAt.IsZero() {
 		// Or on an idle server the saved position would fall ever further behind the heartbeats.
 		err = h.Ledger.Nudge(ctx)
 	}

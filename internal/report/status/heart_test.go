@@ -11,6 +11,7 @@ import (
 
 	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/platform/health"
@@ -52,7 +53,7 @@ func TestHeartbeatsOnEachServer(t *testing.T) {
 
 		through := time.Now().Add(-time.Hour)
 		heart := func(host string) *Heart {
-			return &Heart{Name: "p", Process: Process{Host: host, Roles: []Role{RoleRelay}}, State: db, Ledger: book,
+			return &Heart{Name: "p", Process: Process{Host: host, Roles: []diagnosis.Role{diagnosis.RoleRelay}}, State: db, Ledger: book,
 				Board: health.NewBoard(zerolog.Nop()), Through: func() time.Time { return through }}
 		}
 		await := func(what string, is func(Report) bool) {
@@ -64,14 +65,14 @@ func TestHeartbeatsOnEachServer(t *testing.T) {
 		first.Board.Report("delivery", errors.New("refused"))
 		first.Board.Warn("paused", errors.New("which the state says too"))
 		first.look(ctx)
-		if r := reader.Read(ctx); r.Running(RoleRelay) != 1 || len(r.Instances[0].Checks) != 1 || *r.LagSeconds < 3500 {
+		if r := reader.Read(ctx); r.Running(diagnosis.RoleRelay) != 1 || len(r.Instances[0].Checks) != 1 || *r.LagSeconds < 3500 {
 			t.Fatalf("got %+v", r)
 		}
 		stacktest.Exec(t, db, "DELETE FROM "+state.HeartbeatTable)
 		first.Board.Report("delivery", nil)
 		first.look(ctx)
 		first.look(ctx)
-		if r := reader.Read(ctx); r.Running(RoleRelay) != 1 {
+		if r := reader.Read(ctx); r.Running(diagnosis.RoleRelay) != 1 {
 			t.Fatalf("after a restore: %+v", r)
 		}
 		first.release()

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -42,7 +43,7 @@ type Report struct {
 }
 
 // Running counts the live instances that run the loop.
-func (r *Report) Running(role Role) (count int) {
+func (r *Report) Running(role diagnosis.Role) (count int) {
 	for _, i := range r.Instances {
 		if i.Alive && i.Has(role) {
 			count++
@@ -78,33 +79,20 @@ type Check struct {
 	Fix string `json:"fix,omitempty"`
 }
 
-// Role is a loop that a process runs.
-type Role string
-
-// The roles.
-const (
-	RoleRelay     Role = "relay"
-	RoleConsumer  Role = "consumer"
-	RoleScheduler Role = "scheduler"
-)
-
-// Roles lists them all.
-var Roles = []Role{RoleRelay, RoleConsumer, RoleScheduler}
-
 // Process is what a running process says of itself.
 type Process struct {
 	Host string `json:"host"`
 	PID  int    `json:"pid"`
 	// Admin is the address that it listens at.
-	Admin   string `json:"admin"`
-	Version string `json:"version"`
-	Roles   []Role `json:"roles"`
+	Admin   string           `json:"admin"`
+	Version string           `json:"version"`
+	Roles   []diagnosis.Role `json:"roles"`
 }
 
 func (p Process) String() string { return fmt.Sprintf("process %d on %s", p.PID, p.Host) }
 
 // Has reports whether the process runs the loop.
-func (p Process) Has(role Role) bool { return slices.Contains(p.Roles, role) }
+func (p Process) Has(role diagnosis.Role) bool { return slices.Contains(p.Roles, role) }
 
 // Instance is a process that runs, or that died a short while ago and has not been replaced.
 type Instance struct {
@@ -154,29 +142,15 @@ type Calls struct {
 	Limit int `json:"limit"`
 }
 
-// Reason names what keeps calls or records back.
-type Reason string
-
-// The reasons.
-const (
-	ReasonOperator           Reason = "operator"
-	ReasonBreaker            Reason = "breaker"
-	ReasonLedger             Reason = "ledger_stopped"
-	ReasonUnreachable        Reason = "executor_unreachable"
-	ReasonDestinationPaused  Reason = "destination_paused"
-	ReasonDestinationBreaker Reason = "destination_breaker"
-	ReasonGap                Reason = "gap"
-	ReasonRepartition        Reason = "repartition"
-)
-
-// Reasons lists them all.
-var Reasons = []Reason{
-	ReasonOperator, ReasonBreaker, ReasonLedger, ReasonUnreachable, ReasonDestinationPaused, ReasonDestinationBreaker, ReasonGap, ReasonRepartition,
+// Reasons lists the conditions that a Pause can tell of.
+var Reasons = []diagnosis.Name{
+	diagnosis.NamePaused, diagnosis.NameBreaker, diagnosis.NameLedgerStopped, diagnosis.NameUnreachable,
+	diagnosis.NameDestinationPaused, diagnosis.NameDestinationBreaker, diagnosis.NameGap, diagnosis.NameRepartition,
 }
 
 // Pause is one thing that keeps calls or records back.
 type Pause struct {
-	Reason Reason `json:"reason"`
+	Reason diagnosis.Name `json:"reason"`
 	// Destination is a row value, and so may be in Fix.
 	Destination string `json:"destination,omitempty"`
 	Detail      string `json:"detail"`

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/position"
@@ -21,13 +22,13 @@ var now = time.Date(2026, 3, 1, 3, 0, 0, 0, time.UTC)
 func ago(seconds int) time.Time { return now.Add(-time.Duration(seconds) * time.Second) }
 
 // process was started and last seen so many seconds ago.
-func process(host string, alive bool, started, seen int, roles ...Role) row {
+func process(host string, alive bool, started, seen int, roles ...diagnosis.Role) row {
 	return row{heartbeat: heartbeat{Process: Process{Host: host, Roles: roles}, StartedAt: ago(started)}, alive: alive, seenAt: ago(seen)}
 }
 
 // well are the facts of a pipeline that has 90 transfers left, and ends 3 a second.
 func well() *facts {
-	one := process("a", true, 3600, 8, RoleRelay, RoleConsumer)
+	one := process("a", true, 3600, 8, diagnosis.RoleRelay, diagnosis.RoleConsumer)
 	one.through, one.Since = ago(9), &sample{At: ago(10), Ended: 70}
 	return &facts{
 		Settings: Settings{MaxInFlight: 30, AuditEvery: time.Minute},
@@ -60,8 +61,8 @@ func TestEachTroubleHasItsCheck(t *testing.T) {
 		"a crash":              {func(f *facts) { f.roster.rows[0].alive = false }, "relay=failing consumer=failing instances=stale"},
 		"a long halt":          {func(f *facts) { f.roster.through, f.roster.rows[0].through = ago(61), ago(61) }, "lag=failing"},
 		"no scheduler":         {func(f *facts) { f.Schedules = true }, "scheduler=failing"},
-		"only a relay":         {func(f *facts) { f.roster.rows[0].Roles = []Role{RoleRelay} }, "consumer=failing"},
-		"only a relay, wanted": {func(f *facts) { f.roster.rows[0].Roles, f.MaxInFlight = []Role{RoleRelay}, 0 }, ""},
+		"only a relay":         {func(f *facts) { f.roster.rows[0].Roles = []diagnosis.Role{diagnosis.RoleRelay} }, "consumer=failing"},
+		"only a relay, wanted": {func(f *facts) { f.roster.rows[0].Roles, f.MaxInFlight = []diagnosis.Role{diagnosis.RoleRelay}, 0 }, ""},
 		"a failing loop":       {own("lanes", LevelFailing), "instances=failing"},
 		"a quiet loop":         {own("lanes", LevelStale), "instances=stale"},
 		"no executor":          {own("executor", LevelWarning), "instances=warning executor=failing executor_unreachable"},
@@ -143,19 +144,19 @@ func TestFiguresAreKnownOrNull(t *testing.T) {
 }
 
 func TestADeadInstanceShowsUntilItIsReplaced(t *testing.T) {
-	dead, stopped := process("dead", false, 500, 60, RoleConsumer), process("dead", false, 50, 40, RoleConsumer)
+	dead, stopped := process("dead", false, 500, 60, diagnosis.RoleConsumer), process("dead", false, 50, 40, diagnosis.RoleConsumer)
 	stopped.Stopped = true
 	for name, c := range map[string]struct {
 		rows []row
 		want string
 	}{
 		"alone":                        {[]row{dead}, "dead:false"},
-		"beside an older one":          {[]row{process("b", true, 400, 1, RoleConsumer), dead}, "dead:false b:true"},
-		"replaced elsewhere":           {[]row{process("b", true, 30, 1, RoleRelay, RoleConsumer), dead}, "b:true"},
-		"followed by another role":     {[]row{process("b", true, 30, 1, RoleRelay), dead}, "dead:false b:true"},
-		"two, and one replacement":     {[]row{process("b", true, 30, 1, RoleConsumer), process("c", false, 400, 50, RoleConsumer), dead}, "dead:false b:true"},
-		"thawed":                       {[]row{process("dead", true, 500, 1, RoleConsumer), dead}, "dead:true"},
-		"crashing again and again":     {[]row{process("dead", false, 50, 40, RoleConsumer), dead}, "dead:false"},
+		"beside an older one":          {[]row{process("b", true, 400, 1, diagnosis.RoleConsumer), dead}, "dead:false b:true"},
+		"replaced elsewhere":           {[]row{process("b", true, 30, 1, diagnosis.RoleRelay, diagnosis.RoleConsumer), dead}, "b:true"},
+		"followed by another role":     {[]row{process("b", true, 30, 1, diagnosis.RoleRelay), dead}, "dead:false b:true"},
+		"two, and one replacement":     {[]row{process("b", true, 30, 1, diagnosis.RoleConsumer), process("c", false, 400, 50, diagnosis.RoleConsumer), dead}, "dead:false b:true"},
+		"thawed":                       {[]row{process("dead", true, 500, 1, diagnosis.RoleConsumer), dead}, "dead:true"},
+		"crashing again and again":     {[]row{process("dead", false, 50, 40, diagnosis.RoleConsumer), dead}, "dead:false"},
 		"restarted, and stopped":       {[]row{stopped, dead}, ""},
 		"two alive with one host name": {[]row{process("b", true, 9, 1), process("b", true, 8, 2)}, "b:true b:true"},
 	} {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/platform/health"
 	"github.com/binlane/binlane/internal/platform/state"
 	"github.com/binlane/binlane/internal/route"
@@ -35,17 +36,14 @@ type heartbeat struct {
 	Stopped bool `json:"stopped,omitempty"`
 }
 
-// sharedChecks are the checks of a health board that only repeat the state, which a report reads itself.
-var sharedChecks = []string{"gap", "ledger", "paused", "breaker", "probes", "held", "paused destinations", "failing destinations", "silent destinations", "audit"}
-
 func ownChecks(findings []health.Finding) (checks []Check) {
 	levels := [...]Level{health.Warning: LevelWarning, health.Failure: LevelFailing, health.Quiet: LevelStale}
 	// Each of a great many partitions may have a finding, and the cut must spare the problems.
 	slices.SortStableFunc(findings, func(x, y health.Finding) int { return int(y.Kind - x.Kind) })
 	for _, found := range findings {
 		// A route has a check of its own.
-		if !slices.Contains(sharedChecks, found.Name) && !strings.HasPrefix(found.Name, route.CheckPrefix) && len(checks) < mostChecks {
-			checks = append(checks, Check{Name: found.Name, Level: levels[found.Kind], Detail: fmt.Sprintf("%.*s", mostDetail, found.Cause)})
+		if !diagnosis.RepeatsState(found.Name) && !strings.HasPrefix(string(found.Name), route.CheckPrefix) && len(checks) < mostChecks {
+			checks = append(checks, Check{Name: string(found.Name), Level: levels[found.Kind], Detail: fmt.Sprintf("%.*s", mostDetail, found.Cause)})
 		}
 	}
 	return checks
@@ -134,7 +132,7 @@ func (r roster) instances() []Instance {
 	shown, spare := slices.Clone(alive), alive
 	for _, one := range dead {
 		replaces := func(other row) bool {
-			return other.StartedAt.After(one.seenAt) && !slices.ContainsFunc(one.Roles, func(role Role) bool { return !other.Has(role) })
+			return other.StartedAt.After(one.seenAt) && !slices.ContainsFunc(one.Roles, func(role diagnosis.Role) bool { return !other.Has(role) })
 		}
 		if i := slices.IndexFunc(spare, replaces); i >= 0 {
 			spare = slices.Delete(spare, i, i+1)

@@ -7,7 +7,24 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 )
+
+// waitFor tells of a condition of the pipeline, with its commands.
+func (s *Settings) waitFor(cause Cause, c *diagnosis.Condition) Wait {
+	w := Wait{Cause: cause, Detail: c.Detail}
+	if c.Destination != "" {
+		w.Detail = "for the destination " + name(c.Destination) + ", " + w.Detail
+	}
+	if c.Advice != "" {
+		w.Detail += "; " + c.Advice
+	}
+	for _, command := range c.Commands {
+		w.Fixes = append(w.Fixes, s.fix(command.When, command.Args...)...)
+	}
+	return w
+}
 
 // fix returns the command with these words, or none if one of them cannot be passed to a program.
 // A shell would cut a word at its NUL, and so name another transfer.

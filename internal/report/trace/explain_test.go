@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/source"
@@ -24,7 +25,7 @@ func ago(seconds int) time.Time { return now.Add(-time.Duration(seconds) * time.
 
 // healthy has the row of transfer 42 in the trigger status, and nothing else, in a pipeline where all is well.
 func healthy() *facts {
-	all := status.Process{Roles: []status.Role{status.RoleRelay, status.RoleConsumer, status.RoleScheduler}}
+	all := status.Process{Roles: []diagnosis.Role{diagnosis.RoleRelay, diagnosis.RoleConsumer, diagnosis.RoleScheduler}}
 	return &facts{
 		Settings: &Settings{Rules: attempt.Rules{Name: "p", Timeout: 5 * time.Second}, Limits: gate.Limits{MaxInFlight: 30, PerDestination: 15}, TableName: "bank.t", Trigger: "PREPARATION"},
 		id:       "42", now: now, rowRead: true, ledgerRead: true,
@@ -82,7 +83,7 @@ func TestEachWaitIsNamedWithWhatEndsIt(t *testing.T) {
 		cancelled = rowIn(source.StatusOther, "CANCELLED", time.Time{})
 		paused    = func(f *facts) { f.way.Gates[0].Gate.Paused = true }
 		gap       = func(cause string) change {
-			return func(f *facts) { f.gap = &position.Gap{Cause: cause, Detail: "why"} }
+			return func(f *facts) { f.relayAt.Gap = &position.Gap{Cause: cause, Detail: "why"} }
 		}
 	)
 	// want has the state and the waits' causes, a part of the answer, and the first command if there is one.
@@ -101,8 +102,8 @@ func TestEachWaitIsNamedWithWhatEndsIt(t *testing.T) {
 		"unseen relay | 1m30s behind":                                {func(f *facts) { f.report.LagSeconds = new(90.0) }},
 		"unseen relay | not known how far":                           {func(f *facts) { f.report = status.Report{} }},
 		"unseen no_relay no_consumer | no relay is running | run":    {dead},
-		"unseen gap | halted at a gap (why) | sweep":                 {gap("purged")},
-		"unseen gap | halted | sweep --dry-run":                      {gap("ids")},
+		"unseen gap | (purged): why | sweep":                         {gap("purged")},
+		"unseen gap | exclude each row | sweep --dry-run":            {gap("ids")},
 		"unseen kafka | Kafka cannot be read":                        {func(f *facts) { f.sighting = nil }},
 		"unseen kafka | among the last 5 of the 30":                  {func(f *facts) { f.sighting = &sighting{end: 30, unsearched: 5} }},
 		"unseen kafka no_consumer | 13, behind 3 records, and | run": {inKafka, dead},
@@ -120,13 +121,13 @@ func TestEachWaitIsNamedWithWhatEndsIt(t *testing.T) {
 		`waiting paused | (9s ago), by kim: "bank down" | resume`: {has(first), paused, func(f *facts) {
 			f.way.Gates[0].Pause = ledger.Signed{At: ago(9), Signature: ledger.Signature{By: "kim", Note: "bank down"}}
 		}},
-		`waiting paused | calls to "K B" | resume --destination 'K B'`: {has(first), func(f *facts) { f.way.Gates[1].Gate.Paused = true }},
-		"waiting breaker | one probe | resume":                         {has(first), func(f *facts) { f.way.Gates[0].Gate.Breaker.Failures = 5 }},
-		"waiting breaker | ended in doubt | list --state in_doubt":     {has(first), func(f *facts) { f.way.Gates[0].Gate.Breaker = gate.Breaker{Failures: 5, Doubts: 3} }},
-		"waiting stopped | lost writes | recover --since TIME":         {has(first), func(f *facts) { f.way.Stopped = true }},
-		"waiting slots | 30 of 30 are taken":                           {has(first), func(f *facts) { f.way.Gates[0].InFlight = 30 }},
-		"waiting queue | 0 of its 15":                                  {has(attempt.Entry{State: "waiting", Chore: "call", Parked: true, Destination: "K B"})},
-		"waiting rate | at 2.5 calls a second":                         {has(first), func(f *facts) { f.Limits.Rate, f.way.NextCallAt = 2.5, ago(-1) }},
+		`waiting paused | "K B", calls are paused | resume --destination 'K B'`: {has(first), func(f *facts) { f.way.Gates[1].Gate.Paused = true }},
+		"waiting breaker | only probes | resume":                                {has(first), func(f *facts) { f.way.Gates[0].Gate.Breaker.Failures = 5 }},
+		"waiting breaker | ended in doubt | list --state in_doubt":              {has(first), func(f *facts) { f.way.Gates[0].Gate.Breaker = gate.Breaker{Failures: 5, Doubts: 3} }},
+		"waiting stopped | lost writes | recover --since TIME":                  {has(first), func(f *facts) { f.way.Stopped = true }},
+		"waiting slots | 30 of 30 are taken":                                    {has(first), func(f *facts) { f.way.Gates[0].InFlight = 30 }},
+		"waiting queue | 0 of its 15":                                           {has(attempt.Entry{State: "waiting", Chore: "call", Parked: true, Destination: "K B"})},
+		"waiting rate | at 2.5 calls a second":                                  {has(first), func(f *facts) { f.Limits.Rate, f.way.NextCallAt = 2.5, ago(-1) }},
 		"waiting fault | the consumer reports: unreachable": {has(first), func(f *facts) {
 			f.report.Instances[0].Checks = []status.Check{{Name: "executor", Detail: "unreachable"}, {Name: "delivery", Detail: "not the consumer's"}}
 		}},

@@ -19,6 +19,7 @@ type Settings struct {
 	Limits gate.Limits
 	// TableName is SCHEMA.TABLE, and Trigger is source.trigger.
 	TableName, Trigger string
+	SweepOnGap         bool
 	// Flags go into each command, so that it is for this pipeline.
 	Flags []string
 }
@@ -41,7 +42,7 @@ type facts struct {
 	// way has the gates of the transfer's call and of its lane's head.
 	way      ledger.Way
 	report   status.Report
-	gap      *position.Gap
+	relayAt  position.Live
 	sighting *sighting
 	unread   []string
 }

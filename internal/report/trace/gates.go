@@ -5,38 +5,30 @@ import (
 	"slices"
 	"time"
 
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/ledger"
-	"github.com/binlane/binlane/internal/report/status"
 )
 
 // gates returns what lets no call out, and what only makes calls take turns. head is the lane's, or nil.
 func (f *facts) gates(head *ledger.Listed) (blocked, slowed []Wait) {
 	if f.way.Stopped {
-		blocked = append(blocked, Wait{Cause: CauseStopped, Detail: "the ledger has lost writes, so all calls are stopped",
-			Fixes: f.fix("with the time of the backup in place of TIME", "recover", "--since", "TIME")})
+		blocked = append(blocked, f.waitFor(CauseStopped, diagnosis.LedgerStopped()))
 	}
-	blocked = append(blocked, f.absent(status.RoleConsumer)...)
+	blocked = append(blocked, f.absent(diagnosis.RoleConsumer)...)
 	for _, g := range f.way.Gates {
-		calls, resume := "all calls", []string{"resume"}
-		if g.Name != gate.Whole {
-			calls, resume = "calls to "+name(g.Name), append(resume, "--destination", g.Name)
-		}
-		switch b := &g.Gate.Breaker; {
-		case g.Gate.Paused:
-			blocked = append(blocked, Wait{Cause: CausePaused, Detail: calls + " are paused" + f.pausedBy(g.Pause), Fixes: f.fix("to end the pause", resume...)})
-		case b.Tripped() && b.Spent():
-			blocked = append(blocked, Wait{Cause: CauseBreaker, Detail: calls + " are stopped by the breaker, whose probes all ended in doubt",
-				Fixes: append(f.fix("to find the doubts; each that you resolve lets one more probe out", "list", "--state", "in_doubt"),
-					f.fix("once the service works, to reset the breaker", resume...)...)})
-		case b.Tripped():
-			blocked = append(blocked, Wait{Cause: CauseBreaker, Detail: calls + " wait for the breaker, which lets one probe out at a time until the service gives a definite answer",
-				Fixes: f.fix("once the service works, to reset the breaker", resume...)})
-		default:
+		c := diagnosis.OfGate(g.Name, g.Gate)
+		switch {
+		case c == nil:
 			slowed = append(slowed, f.room(g, head)...)
+		case g.Gate.Paused:
+			c.Detail += f.pausedBy(g.Pause)
+			blocked = append(blocked, f.waitFor(CausePaused, c))
+		default:
+			blocked = append(blocked, f.waitFor(CauseBreaker, c))
 		}
 	}
-	return slices.Concat(blocked, f.faults(status.RoleConsumer)), slowed
+	return slices.Concat(blocked, f.faults(diagnosis.RoleConsumer)), slowed
 }
 
 func (f *facts) pausedBy(order ledger.Signed) string {

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
-	"github.com/binlane/binlane/internal/report/status"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -23,7 +23,7 @@ func (f *facts) inLane(e *ledger.Listed) []Wait {
 	blocked, slowed := f.gates(head)
 	switch {
 	case first.Cause == CauseSending && head == e:
-		return append([]Wait{first}, f.absent(status.RoleConsumer)...)
+		return append([]Wait{first}, f.absent(diagnosis.RoleConsumer)...)
 	case e.State.Open() || first.Cause == CauseInDoubt || first.Cause == CauseHeld:
 		return slices.Concat([]Wait{first}, blocked)
 	case first.Cause == CauseTurn && len(blocked)+len(slowed) > 0:
@@ -126,7 +126,7 @@ func (f *facts) writeback() []Wait {
 	if e.Tries > 0 {
 		detail += ", after " + count(int64(e.Tries), "failed attempt") + "; the row may be locked, or the relay behind"
 	}
-	return append([]Wait{{Cause: CauseWriteback, Detail: detail}}, f.absent(status.RoleConsumer)...)
+	return append([]Wait{{Cause: CauseWriteback, Detail: detail}}, f.absent(diagnosis.RoleConsumer)...)
 }
 
 // destinationOf returns where an entry's next call goes, as far as is known.

@@ -112,7 +112,8 @@ func (t *Tracer) readWaits(ctx context.Context, f *facts) {
 	lane, seq, destination := "", uint64(math.MaxInt64), ""
 	if f.awaitsRecord() {
 		live, err := t.Positions.Peek(ctx)
-		if f.gap = live.Gap; !f.note("the relay's position", err) {
+		f.relayAt = live
+		if !f.note("the relay's position", err) {
 			f.report.LagSeconds = nil
 		}
 		if lane, err = t.Ledger.FindLane(ctx, f.row.User); err == nil {

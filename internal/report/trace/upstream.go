@@ -5,8 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/binlane/binlane/internal/report/status"
-	"github.com/binlane/binlane/transfer"
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 )
 
 // usualLag is how far a relay that keeps up may seem to be behind.
@@ -14,7 +13,7 @@ const usualLag = 3 * time.Second
 
 // booked returns the waits of a row that the scheduler is to move.
 func (f *facts) booked() []Wait {
-	due, absent := when(f.row.Due, f.now), f.absent(status.RoleScheduler)
+	due, absent := when(f.row.Due, f.now), f.absent(diagnosis.RoleScheduler)
 	switch {
 	case f.row.Due.IsZero():
 		return []Wait{{Cause: CauseRow, Detail: "it is booked with no due time, so it never falls due"}}
@@ -25,7 +24,7 @@ func (f *facts) booked() []Wait {
 		return absent
 	}
 	detail := "it fell due at " + due + ", and the scheduler has not moved it yet, as happens in a spike, or while this row or an earlier one of its user is locked"
-	return append([]Wait{{Cause: CauseScheduler, Detail: detail}}, f.faults(status.RoleScheduler)...)
+	return append([]Wait{{Cause: CauseScheduler, Detail: detail}}, f.faults(diagnosis.RoleScheduler)...)
 }
 
 // unseen returns the waits of a row in the trigger status whose record the ledger lacks: where that is, and what it will meet.
@@ -38,7 +37,7 @@ func (f *facts) unseen() []Wait {
 	switch {
 	case s != nil && s.record != nil:
 		detail := fmt.Sprintf("its record waits in Kafka, in partition %d at offset %d, behind %s", s.record.Partition, s.record.Offset, count(s.record.Offset-s.from, "record"))
-		if f.lacks(status.RoleConsumer) {
+		if f.lacks(diagnosis.RoleConsumer) {
 			detail += ", and no consumer is running"
 		}
 		return slices.Concat([]Wait{{Cause: CauseKafka, Detail: detail}}, blocked, slowed)
@@ -57,14 +56,12 @@ func (f *facts) unseen() []Wait {
 
 // relay returns what keeps a logged move from being published. It is empty only if the relay is known to have caught up.
 func (f *facts) relay() []Wait {
-	waits := f.absent(status.RoleRelay)
+	waits := f.absent(diagnosis.RoleRelay)
 	switch lag := f.report.LagSeconds; {
-	case f.gap != nil:
-		fixes := f.fix("to clear the gap", "sweep")
-		if f.gap.Cause == string(transfer.CauseIDs) {
-			fixes = f.fix("to see what a sweep would send; first exclude what was sent under another id", "sweep", "--dry-run")
-		}
-		return append([]Wait{{Cause: CauseGap, Detail: "the relay is halted at a gap" + aside(f.gap.Detail), Fixes: fixes}}, waits...)
+	case f.relayAt.Gap != nil:
+		gap := diagnosis.Gap(f.relayAt.Checkpoint.Position, f.relayAt.Gap, f.SweepOnGap)
+		gap.Detail = "the relay is halted by a " + gap.Detail
+		return append([]Wait{f.waitFor(CauseGap, gap)}, waits...)
 	case waits != nil:
 		return waits
 	case lag == nil:
@@ -72,5 +69,5 @@ func (f *facts) relay() []Wait {
 	case *lag > usualLag.Seconds():
 		waits = []Wait{{Cause: CauseRelay, Detail: "the relay is " + span(time.Duration(*lag)*time.Second) + " behind the binlog"}}
 	}
-	return append(waits, f.faults(status.RoleRelay)...)
+	return append(waits, f.faults(diagnosis.RoleRelay)...)
 }
