@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 const (
@@ -24,7 +25,7 @@ var destinationKinds = []column.Kind{
 
 // Destination returns what Row.Destination is for a value that a person typed.
 func (t *Table) Destination(typed string) (string, error) {
-	c := t.shape.Load().destination
+	c := t.shapes.Latest().destination
 	typed = strings.TrimRight(typed, " ")
 	switch {
 	case c == nil:
@@ -90,7 +91,7 @@ func (t *Table) Destinations(ctx context.Context, ids []string) (map[string]stri
 	if t.config.Destination == "" || len(ids) == 0 {
 		return destinations, nil
 	}
-	tx, s, err := t.begin(ctx, func(context.Context, *sql.Tx) error { return nil }, nil)
+	tx, s, err := t.shapes.Begin(ctx, dbserver.AnyServer, sql.LevelDefault)
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,7 @@ const stretchRows = 2000
 // glance runs reads that lock no row, on the primary. The isolation is named, since a
 // server's default may be SERIALIZABLE, where every read locks.
 func (t *Table) glance(ctx context.Context, read func(*sql.Tx, *shape) error) error {
-	tx, s, err := t.begin(ctx, dbserver.Primary, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
+	tx, s, err := t.shapes.Begin(ctx, dbserver.Primary, sql.LevelReadCommitted)
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (t *Table) Unfinished(ctx context.Context, most int) (ids []string, all boo
 	err = t.glance(ctx, func(tx *sql.Tx, s *shape) error {
 		var index string
 		err := tx.QueryRowContext(ctx, "SELECT INDEX_NAME FROM information_schema.STATISTICS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND COLUMN_NAME = ? "+
-			"AND SEQ_IN_INDEX = 1 AND SUB_PART IS NULL AND INDEX_TYPE = 'BTREE' AND "+s.dialect.UsableIndex()+" LIMIT 1", t.config.Schema, t.config.Table, s.status.Name).Scan(&index)
+			"AND SEQ_IN_INDEX = 1 AND SUB_PART IS NULL AND INDEX_TYPE = 'BTREE' AND "+s.Dialect.UsableIndex()+" LIMIT 1", t.config.Schema, t.config.Table, s.status.Name).Scan(&index)
 		if errors.Is(err, sql.ErrNoRows) {
 			return nil
 		} else if err != nil {

@@ -20,7 +20,7 @@ func (t *Table) KeyOf(name string) string {
 
 // ServerKey tells the table's server from any other. Two of MariaDB's may well share a server_id, and it has no UUID.
 func (t *Table) ServerKey(ctx context.Context) (key string, err error) {
-	if t.shape.Load().dialect == dbserver.MariaDB {
+	if t.shapes.Latest().Dialect == dbserver.MariaDB {
 		return dbserver.Fingerprint(ctx, t.db)
 	}
 	err = t.db.QueryRowContext(ctx, "SELECT @@server_uuid").Scan(&key)
@@ -35,6 +35,6 @@ func (t *Table) Now(ctx context.Context) (now int64, err error) {
 
 // HasColumn goes by the table's latest reading.
 func (t *Table) HasColumn(name string) bool {
-	_, found := t.shape.Load().layout.Find(name)
+	_, found := t.shapes.Latest().layout.Find(name)
 	return found
 }

@@ -32,10 +32,10 @@ func (t *Table) Lock(ctx context.Context, ids []string, mode dbserver.Mode) (*Lo
 	return t.lockOn(ctx, dbserver.Primary, ids, mode)
 }
 
-func (t *Table) lockOn(ctx context.Context, fit Fit, ids []string, mode dbserver.Mode) (*Locked, error) {
+func (t *Table) lockOn(ctx context.Context, fit dbserver.Fit, ids []string, mode dbserver.Mode) (*Locked, error) {
 	busy := map[string]bool{}
 	for {
-		tx, s, err := t.begin(ctx, fit, nil)
+		tx, s, err := t.shapes.Begin(ctx, fit, sql.LevelDefault)
 		if err != nil {
 			return nil, err
 		}
@@ -48,7 +48,7 @@ func (t *Table) lockOn(ctx context.Context, fit Fit, ids []string, mode dbserver
 			return nil, fmt.Errorf("lock rows of %s: %w", t, err)
 		}
 		// MariaDB's NOWAIT is a timeout, which may have undone the transaction.
-		if s.dialect != dbserver.MariaDB || len(busy) == known || l.survivesTimeout(ctx) {
+		if s.Dialect != dbserver.MariaDB || len(busy) == known || l.survivesTimeout(ctx) {
 			return l, nil
 		}
 		l.Release()
@@ -65,13 +65,9 @@ func (l *Locked) lock(ctx context.Context, ids []string, mode dbserver.Mode) err
 			l.Unnamable[id] = true
 			continue
 		}
-		locking := l.shape.dialect.Locking(mode)
-		if l.shape.dialect != dbserver.MySQL57 {
-			locking += " NOWAIT"
-		}
 		// On 5.7 a locked row is known by now, and this keeps "gone" from resting on a statement that raced its time limit.
-		err := l.read(ctx, "", []string{id}, locking)
-		if mysqlerr.Is(err, mysqlerr.LockedNow) || l.shape.dialect == dbserver.MariaDB && mysqlerr.Is(err, mysqlerr.LockWait) {
+		err := l.read(ctx, "", []string{id}, l.shape.Dialect.NoWait(mode))
+		if mysqlerr.Is(err, mysqlerr.LockedNow) || l.shape.Dialect == dbserver.MariaDB && mysqlerr.Is(err, mysqlerr.LockWait) {
 			l.Busy[id] = true
 		} else if err != nil {
 			return err
@@ -82,10 +78,10 @@ func (l *Locked) lock(ctx context.Context, ids []string, mode dbserver.Mode) err
 
 // lockFree locks those of the rows that no other transaction holds.
 func (l *Locked) lockFree(ctx context.Context, ids []string, mode dbserver.Mode) error {
-	if l.shape.dialect == dbserver.MySQL57 {
+	if l.shape.Dialect == dbserver.MySQL57 {
 		return l.lockBriefly(ctx, ids, mode)
 	}
-	return l.read(ctx, "", ids, l.shape.dialect.Locking(mode)+" SKIP LOCKED")
+	return l.read(ctx, "", ids, l.shape.Dialect.SkipLocked(mode))
 }
 
 // lacking returns the ids of which nothing is known yet.

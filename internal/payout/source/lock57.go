@@ -3,16 +3,13 @@ package source
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
 
-// MySQL 5.7 has neither SKIP LOCKED nor NOWAIT, and its shortest lock wait is a
-// second. But a SELECT's time limit also ends a wait for a lock, and leaves the
-// transaction and its other locks as they are. Limits are in milliseconds.
+// MySQL 5.7 locks without waiting only under a dbserver.TimeLimit. Limits are in milliseconds.
 const (
 	// batchLimit grows by one for each rowsPerMillisecond.
 	batchLimit         = 5
@@ -26,7 +23,7 @@ const (
 // lockBriefly tries the rows together, and then one by one those that did not arrive in time.
 func (l *Locked) lockBriefly(ctx context.Context, ids []string, mode dbserver.Mode) error {
 	within := func(limit int, ids ...string) error {
-		return l.read(ctx, fmt.Sprintf("/*+ MAX_EXECUTION_TIME(%d) */ ", limit), ids, string(mode))
+		return l.read(ctx, dbserver.TimeLimit(limit), ids, string(mode))
 	}
 	if err := within(batchLimit+len(ids)/rowsPerMillisecond, ids...); !mysqlerr.Is(err, mysqlerr.TimeLimit) {
 		return err

@@ -148,6 +148,6 @@ func (t *Table) bindLookalikes(s *shape, layout *column.Layout) {
 }
 
 // Unnamed says which versions and soft-delete flags the configuration lacked at the table's latest reading, or returns nil.
-func (t *Table) Unnamed() error { return t.shape.Load().unnamed }
+func (t *Table) Unnamed() error { return t.shapes.Latest().unnamed }
 
 var errLooksDeleted = errors.New("it looks deleted, by a column that source.where does not name: run binlane check")

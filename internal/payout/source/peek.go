@@ -6,12 +6,13 @@ import (
 	"fmt"
 
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // Peek returns the row that has the id, in any spelling, or nil. It locks nothing and waits
 // for no row, so it may be a moment behind: it is not for deciding on money.
 func (t *Table) Peek(ctx context.Context, id string) (*Row, error) {
-	tx, s, err := t.begin(ctx, func(context.Context, *sql.Tx) error { return nil }, nil)
+	tx, s, err := t.shapes.Begin(ctx, dbserver.AnyServer, sql.LevelDefault)
 	if err != nil {
 		return nil, err
 	}
@@ -26,10 +27,10 @@ func (t *Table) Peek(ctx context.Context, id string) (*Row, error) {
 }
 
 // ID returns an id that a person typed as a row would spell it, as far as the column's type tells.
-func (t *Table) ID(typed string) string { return spelled(t.shape.Load().id, typed) }
+func (t *Table) ID(typed string) string { return spelled(t.shapes.Latest().id, typed) }
 
 // User is ID for a user.
-func (t *Table) User(typed string) string { return spelled(t.shape.Load().user, typed) }
+func (t *Table) User(typed string) string { return spelled(t.shapes.Latest().user, typed) }
 
 func spelled(c *column.Column, typed string) string {
 	if text, err := storedForm(c, typed); err == nil && typed != "" && c.Kind() != column.KindAddress {

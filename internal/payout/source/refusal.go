@@ -20,17 +20,10 @@ var (
 
 func rowsFault(err error) bool { return errors.Is(err, errRowRefused) || errors.Is(err, ErrBlocked) }
 
-// withoutValues drops the text of an error that may quote a row, as a duplicate
-// key's or a trigger's does.
+// withoutValues gives only the number of an error that a row's values caused.
 func withoutValues(err error) error {
-	refusal, ok := errors.AsType[*mysql.MySQLError](err)
-	switch {
-	case !ok:
-		return err
-	case mysqlerr.AboutTheRow(refusal):
+	if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok && mysqlerr.AboutTheRow(err) {
 		return fmt.Errorf("%w, with MySQL error %d", errRowRefused, refusal.Number)
-	case mysqlerr.Is(err, mysqlerr.TableDenied, mysqlerr.ColumnDenied, mysqlerr.LockWait, mysqlerr.Deadlock, mysqlerr.ReadOnly):
-		return err
 	}
-	return &mysql.MySQLError{Number: refusal.Number, SQLState: refusal.SQLState, Message: "MySQL's text is left out, as it may quote a row"}
+	return mysqlerr.WithoutValues(err)
 }

@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"strconv"
@@ -55,7 +56,7 @@ func (t *Table) MoveDue(ctx context.Context, batchTimeout time.Duration, stuck f
 }
 
 func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, err error) {
-	tx, s, err := t.begin(ctx, dbserver.Primary, nil)
+	tx, s, err := t.shapes.Begin(ctx, dbserver.Primary, sql.LevelDefault)
 	if err != nil {
 		return 0, false, err
 	}
@@ -64,7 +65,7 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 	if r.shape == nil {
 		r.shape = s.withoutFields()
 	}
-	if s.outline != r.shape.outline {
+	if s.Definition != r.shape.Definition {
 		return 0, false, nil // who is held back may be told apart otherwise now, so the next round begins afresh
 	}
 	s, l.shape = r.shape, r.shape

@@ -7,14 +7,16 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/table"
 )
 
 // shape is the table's layout at one time, with the configuration bound to it.
 type shape struct {
-	outline
+	table.Definition
 	layout           *column.Layout
 	id, user, status *column.Column
 	due              *column.Column // nil without a schedule
@@ -39,22 +41,14 @@ type shape struct {
 	selection string
 }
 
-func (t *Table) reload(ctx context.Context) error {
-	// The outline is read first: if DDL follows it, begin finds it stale and reloads.
-	outline, outlineErr := t.outline(ctx, t.db)
-	layout, err := column.Load(ctx, t.db, t.config.Schema, t.config.Table)
-	if err != nil {
-		return fmt.Errorf("source.table: %w", err)
-	}
+// bind refuses a table that cannot serve as configured.
+func (t *Table) bind(ctx context.Context, definition table.Definition, layout *column.Layout) (*shape, error) {
 	if err := t.checkEngine(ctx); err != nil {
-		return err
+		return nil, err
 	}
-	if outlineErr != nil {
-		return outlineErr
-	}
-	s := &shape{outline: outline, layout: layout, statuses: map[Status]string{}}
-	former := t.shape.Load()
-	err = t.bindColumns(s, layout)
+	s := &shape{Definition: definition, layout: layout, statuses: map[Status]string{}}
+	former := t.shapes.Latest()
+	err := t.bindColumns(s, layout)
 	if err == nil {
 		err = t.bindWhere(ctx, s, layout)
 	}
@@ -62,26 +56,42 @@ func (t *Table) reload(ctx context.Context) error {
 		err = t.keepsStatuses(former.status, s.status)
 	}
 	if err != nil && former != nil {
-		return fmt.Errorf("%w; the table was altered, and transfers wait until that is undone, or you correct the configuration and restart", err)
+		return nil, fmt.Errorf("%w; the table was altered, and transfers wait until that is undone, or you correct the configuration and restart", err)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := t.bindStatuses(ctx, s); err != nil {
-		return err
+		return nil, err
 	}
 	if err := t.bindUser(ctx, s); err != nil {
-		return err
+		return nil, err
 	}
-	index, err := t.idIndex(ctx, s.dialect, s.id)
+	index, err := t.idIndex(ctx, s.Dialect, s.id)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	s.byID = t.name + " FORCE INDEX (" + column.QuoteName(index) + ")"
 	t.bindLookalikes(s, layout)
 	s.selection = s.selectRow()
-	t.shape.Store(s)
-	return nil
+	return s, nil
+}
+
+// reviewPause is how long a look at the table may take, and the pause after one that failed.
+const reviewPause = 5 * time.Second
+
+// recentShape is for a process that may go long without a transaction on the table,
+// as a relay does. It looks at the table only once the binlog has shown a new layout.
+// While the table is locked or missing, the last shape serves.
+func (t *Table) recentShape(ctx context.Context) *shape {
+	if at := t.reviewAt.Load(); at != nil && time.Now().After(*at) && t.reviewAt.CompareAndSwap(at, nil) {
+		ctx, cancel := context.WithTimeout(ctx, reviewPause)
+		defer cancel()
+		if err := t.shapes.Refresh(ctx); err != nil {
+			t.reviewAt.Store(new(time.Now().Add(reviewPause)))
+		}
+	}
+	return t.shapes.Latest()
 }
 
 // withoutFields returns the shape for reads that need no row's Fields.

@@ -22,6 +22,7 @@ import (
 
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/table"
 )
 
 // Status is the part that a value of the status column plays.
@@ -65,7 +66,7 @@ type Table struct {
 	name   string // quoted
 	// foldsNames means that the server takes a table's name in any case.
 	foldsNames bool
-	shape      atomic.Pointer[shape]
+	shapes     *table.Cache[shape]
 	// reviewAt, unless nil, is when recentShape has to look at the table.
 	reviewAt atomic.Pointer[time.Time]
 
@@ -79,7 +80,8 @@ func Open(ctx context.Context, db *sql.DB, config Config) (*Table, error) {
 		db: db, config: config, equal: map[[2]string]bool{},
 		name: column.QuoteName(config.Schema) + "." + column.QuoteName(config.Table),
 	}
-	if err := t.reload(ctx); err != nil {
+	t.shapes = &table.Cache[shape]{DB: db, Schema: config.Schema, Name: config.Table, Key: "source.table", Bind: t.bind}
+	if err := t.shapes.Load(ctx); err != nil {
 		return nil, err
 	}
 	if err := db.QueryRowContext(ctx, "SELECT @@lower_case_table_names > 0").Scan(&t.foldsNames); err != nil {

@@ -86,7 +86,7 @@ func (t *Table) bindStatuses(ctx context.Context, s *shape) error {
 
 // Is reports whether MySQL takes value, in its text form, for the status.
 func (t *Table) Is(ctx context.Context, status Status, value string) (bool, error) {
-	return t.is(ctx, t.shape.Load().status, status, value)
+	return t.is(ctx, t.shapes.Latest().status, status, value)
 }
 
 func (t *Table) is(ctx context.Context, c *column.Column, status Status, value string) (bool, error) {

@@ -22,7 +22,7 @@ type choice struct {
 // They include every row that the binlog showed so before the call, and that still is.
 // waiting is called while another transaction delays the scan. fit must pass only the server
 // of that binlog, which may be a replica. An error comes last.
-func (t *Table) Triggered(ctx context.Context, fit Fit, waiting func()) iter.Seq2[Row, error] {
+func (t *Table) Triggered(ctx context.Context, fit dbserver.Fit, waiting func()) iter.Seq2[Row, error] {
 	triggered := func(s *shape) string { return s.has(StatusTrigger) }
 	return t.settled(ctx, fit, choice{condition: triggered, onlyWanted: true}, waiting)
 }
@@ -33,7 +33,7 @@ func (t *Table) MaybeSent(ctx context.Context, waiting func()) iter.Seq2[Row, er
 	return t.settled(ctx, dbserver.Primary, choice{condition: (*shape).unfinished}, waiting)
 }
 
-func (t *Table) settled(ctx context.Context, fit Fit, chosen choice, waiting func()) iter.Seq2[Row, error] {
+func (t *Table) settled(ctx context.Context, fit dbserver.Fit, chosen choice, waiting func()) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		err := t.settle(ctx, fit, chosen, waiting)
 		if err == nil {
@@ -48,7 +48,7 @@ func (t *Table) settled(ctx context.Context, fit Fit, chosen choice, waiting fun
 // settle waits for the transactions that have made a row one of the chosen,
 // since one may be in the binlog and not yet visible. A locking scan would do the
 // same, but would also wait for every other row that it passes.
-func (t *Table) settle(ctx context.Context, fit Fit, chosen choice, waiting func()) error {
+func (t *Table) settle(ctx context.Context, fit dbserver.Fit, chosen choice, waiting func()) error {
 	var ids []string
 	err := t.scan(ctx, fit, chosen, sql.LevelReadUncommitted, func(row Row) (bool, error) {
 		if ids = append(ids, row.ID); len(ids) < settleBatch {
@@ -63,7 +63,7 @@ func (t *Table) settle(ctx context.Context, fit Fit, chosen choice, waiting func
 	return t.await(ctx, fit, ids, waiting)
 }
 
-func (t *Table) await(ctx context.Context, fit Fit, ids []string, waiting func()) error {
+func (t *Table) await(ctx context.Context, fit dbserver.Fit, ids []string, waiting func()) error {
 	locked, err := t.lockOn(ctx, fit, ids, dbserver.ForReading)
 	if err != nil {
 		return err
@@ -80,8 +80,8 @@ func (t *Table) await(ctx context.Context, fit Fit, ids []string, waiting func()
 	return nil
 }
 
-func (t *Table) awaitRow(ctx context.Context, fit Fit, id string) error {
-	tx, s, err := t.begin(ctx, fit, nil)
+func (t *Table) awaitRow(ctx context.Context, fit dbserver.Fit, id string) error {
+	tx, s, err := t.shapes.Begin(ctx, fit, sql.LevelDefault)
 	if err != nil {
 		return err
 	}
@@ -91,8 +91,8 @@ func (t *Table) awaitRow(ctx context.Context, fit Fit, id string) error {
 	return err
 }
 
-func (t *Table) scan(ctx context.Context, fit Fit, chosen choice, isolation sql.IsolationLevel, visit func(Row) (bool, error)) error {
-	tx, s, err := t.begin(ctx, fit, &sql.TxOptions{Isolation: isolation})
+func (t *Table) scan(ctx context.Context, fit dbserver.Fit, chosen choice, isolation sql.IsolationLevel, visit func(Row) (bool, error)) error {
+	tx, s, err := t.shapes.Begin(ctx, fit, isolation)
 	if err != nil {
 		return err
 	}

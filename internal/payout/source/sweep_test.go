@@ -1,8 +1,6 @@
 package source_test
 
 import (
-	"context"
-	"database/sql"
 	"fmt"
 	"strings"
 	"testing"
@@ -10,9 +8,8 @@ import (
 	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
-
-func anyServer(context.Context, *sql.Tx) error { return nil }
 
 // triggered fails the test if the sweep has to wait.
 func (f *fixture) triggered(table *source.Table) []string {
@@ -22,7 +19,7 @@ func (f *fixture) triggered(table *source.Table) []string {
 
 func (f *fixture) sweep(table *source.Table, waiting func()) (ids []string) {
 	f.t.Helper()
-	for row, err := range table.Triggered(f.t.Context(), anyServer, waiting) {
+	for row, err := range table.Triggered(f.t.Context(), dbserver.AnyServer, waiting) {
 		must(f.t, err)
 		ids = append(ids, row.ID)
 	}
@@ -51,7 +48,7 @@ func TestASweepGoesByDueTimeThenID(t *testing.T) {
 		table := f.open()
 		equal(t, "without one", f.triggered(table), []string{"1", "9", "10", "20"})
 
-		for row, err := range table.Triggered(t.Context(), anyServer, func() {}) {
+		for row, err := range table.Triggered(t.Context(), dbserver.AnyServer, func() {}) {
 			must(t, err)
 			equal(t, "the first row's fields", string(row.Fields), `{"amount":"1.00"}`)
 			break

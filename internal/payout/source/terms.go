@@ -15,7 +15,7 @@ import (
 
 // CheckStatus fails unless the status column can hold a status, written as in the configuration.
 func (t *Table) CheckStatus(written string) error {
-	if _, err := statusLiteral(t.shape.Load().status, written); err != nil {
+	if _, err := statusLiteral(t.shapes.Latest().status, written); err != nil {
 		return fmt.Errorf("%q is not a value of %s's status column: %w", written, t, err)
 	}
 	return nil
@@ -25,7 +25,7 @@ func (t *Table) CheckStatus(written string) error {
 func (t *Table) InStatus(ctx context.Context, row Row, written ...string) (in bool, err error) {
 	status := gjson.ParseBytes(row.StatusJSON)
 	for i := 0; i < len(written) && status.Type != gjson.Null && !in && err == nil; i++ {
-		in, err = t.matches(ctx, t.shape.Load().status, written[i], status.String())
+		in, err = t.matches(ctx, t.shapes.Latest().status, written[i], status.String())
 	}
 	return in, err
 }
@@ -36,7 +36,7 @@ func (t *Table) Written(row Row) string {
 	if status.Type == gjson.Null {
 		return "NULL"
 	}
-	if text, err := hex.DecodeString(status.String()); err == nil && t.shape.Load().status.Kind() == column.KindBinary {
+	if text, err := hex.DecodeString(status.String()); err == nil && t.shapes.Latest().status.Kind() == column.KindBinary {
 		return strings.TrimRight(string(text), "\x00")
 	}
 	return status.String()
@@ -64,7 +64,7 @@ var noteName = regexp.MustCompile(`(?i)(memo|note|remark|comment|description|메
 // Terms returns the fields that say what is to be paid. The status, the version and the times of day
 // change with a payment itself, and users edit a note at any time, so those are none.
 func (t *Table) Terms() (terms []Field) {
-	s := t.shape.Load()
+	s := t.shapes.Latest()
 	for i, c := range s.fields {
 		if c != s.status && c != s.version && c.Kind() != column.KindTimestamp && c.Kind() != column.KindDateTime && !noteName.MatchString(c.Name) {
 			terms = append(terms, t.field(s, i))
@@ -86,7 +86,7 @@ func (t *Table) WithNumber(ctx context.Context, name string) (*Table, Field, err
 	if err != nil {
 		return nil, Field{}, ColumnError{err}
 	}
-	wider, i := t, slices.IndexFunc(t.shape.Load().fields, func(f *column.Column) bool { return f.Name == c.Name })
+	wider, i := t, slices.IndexFunc(t.shapes.Latest().fields, func(f *column.Column) bool { return f.Name == c.Name })
 	if i < 0 {
 		config := t.config
 		config.Fields, i = append(slices.Clone(config.Fields), c.Name), len(config.Fields)
@@ -94,7 +94,7 @@ func (t *Table) WithNumber(ctx context.Context, name string) (*Table, Field, err
 			return nil, Field{}, err
 		}
 	}
-	f := wider.field(wider.shape.Load(), i)
+	f := wider.field(wider.shapes.Latest(), i)
 	if !f.Number {
 		return nil, f, ColumnError{fmt.Errorf("column %s is a %s, which holds no amount: name an integer, DECIMAL, FLOAT or DOUBLE column", c.Name, strings.ToUpper(c.Type))}
 	}

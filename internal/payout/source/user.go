@@ -61,7 +61,7 @@ func (t *Table) UserKeys(ctx context.Context, users []string) (collation string,
 // column no longer has, or none if this server lacks it.
 func (t *Table) FormerUserKeys(ctx context.Context, collation string, users []string) ([]UserKey, error) {
 	charset, _, _ := strings.Cut(collation, "_")
-	s := &shape{outline: t.shape.Load().outline, user: &column.Column{Type: "varchar", Charset: charset, Collation: collation}}
+	s := &shape{Definition: t.shapes.Latest().Definition, user: &column.Column{Type: "varchar", Charset: charset, Collation: collation}}
 	if err := t.bindUser(ctx, s); mysqlerr.Is(err, mysqlerr.NoCharset, mysqlerr.NoCollation) {
 		return nil, nil
 	} else if err != nil {
@@ -92,7 +92,7 @@ func (s *shape) userKeys(ctx context.Context, q dbserver.Querier, users []string
 // ignores whatever weighs as much as a space at the end, such as a no-break space.
 func (s *shape) weigh(ctx context.Context, q dbserver.Querier, users []string) ([][]byte, error) {
 	form := "WEIGHT_STRING(%s)"
-	if s.pads && s.dialect == dbserver.MariaDB {
+	if s.pads && s.Dialect == dbserver.MariaDB {
 		// Its collations of several levels have padding inside a weight. MySQL 8 gets AS CHAR wrong for ß and ss.
 		form = "SHA2(WEIGHT_STRING(%s AS CHAR(1024)), 256)"
 	}

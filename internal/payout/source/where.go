@@ -132,4 +132,4 @@ func (t *Table) bindWhere(ctx context.Context, s *shape, layout *column.Layout) 
 }
 
 // Watched returns the columns that Config.Where names.
-func (t *Table) Watched() []string { return t.shape.Load().watched }
+func (t *Table) Watched() []string { return t.shapes.Latest().watched }

@@ -23,23 +23,6 @@ func DialectOf(version string) Dialect {
 	return MySQL8
 }
 
-// Mode says what a lock is for.
-type Mode string
-
-// The modes. Reading needs only the SELECT privilege.
-const (
-	ForReading Mode = " LOCK IN SHARE MODE"
-	ForWriting Mode = " FOR UPDATE"
-)
-
-// Locking returns the clause that SKIP LOCKED or NOWAIT may follow.
-func (d Dialect) Locking(mode Mode) string {
-	if d == MySQL8 && mode == ForReading {
-		return " FOR SHARE"
-	}
-	return string(mode)
-}
-
 // UsableIndex returns the condition on information_schema.STATISTICS that a query may use the index.
 func (d Dialect) UsableIndex() string {
 	return [...]string{MySQL8: "IS_VISIBLE = 'YES'", MySQL57: "TRUE", MariaDB: "IGNORED = 'NO'"}[d]

@@ -15,6 +15,13 @@ type Querier interface {
 // ErrReadOnly means that nothing was read, because the server may lack what the primary has.
 var ErrReadOnly = errors.New("the source server is read-only, so it may be a replica that is behind: wait for the failover to end, or point source.dsn at the primary")
 
+// Fit fails unless a transaction's server may be believed. A pool's connections
+// can lead to different servers, so only the transaction itself can tell.
+type Fit func(context.Context, *sql.Tx) error
+
+// AnyServer is the Fit that passes every server.
+func AnyServer(context.Context, *sql.Tx) error { return nil }
+
 // Primary passes a server that is not read-only. It must come before the reads. Asked after them, it would pass a replica that was promoted in between.
 func Primary(ctx context.Context, tx *sql.Tx) error {
 	var readOnly bool

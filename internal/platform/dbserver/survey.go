@@ -158,5 +158,5 @@ func (s *Server) briefly(rest string) string {
 	if s.MariaDB() {
 		return fmt.Sprintf("SET STATEMENT max_statement_time = %d FOR SELECT %s", surveySeconds, rest)
 	}
-	return fmt.Sprintf("SELECT /*+ MAX_EXECUTION_TIME(%d) */ %s", 1000*surveySeconds, rest)
+	return "SELECT " + TimeLimit(1000*surveySeconds) + rest
 }

@@ -61,8 +61,27 @@ func Is(err error, numbers ...uint16) bool {
 
 // AboutTheRow reports whether a row's values caused the error. Such an error
 // undoes only its statement, so the transaction keeps its locks.
-func AboutTheRow(refusal *mysql.MySQLError) bool {
+func AboutTheRow(err error) bool {
+	refusal, ok := errors.AsType[*mysql.MySQLError](err)
+	if !ok {
+		return false
+	}
 	// No data, too many rows, bad data, a broken constraint, and a trigger's usual SIGNAL.
 	classes := []string{"02", "21", "22", "23", "45"}
 	return slices.Contains(classes, string(refusal.SQLState[:2])) || Is(refusal, TooManyRows, Truncated, BadValue, Signal, CheckViolated)
+}
+
+// WithoutValues drops the text of an error that may quote a row, as a duplicate key's or a trigger's does.
+// It keeps those about grants, locks and a read-only server, and those whose numbers the caller gives.
+func WithoutValues(err error, harmless ...uint16) error {
+	refusal, ok := errors.AsType[*mysql.MySQLError](err)
+	if !ok {
+		return err
+	}
+	known := Is(err, TableDenied, ColumnDenied, LockWait, Deadlock, ReadOnly) || Is(err, harmless...)
+	signalled := string(refusal.SQLState[:2]) == "45" // a trigger may give any number to its own text
+	if known && !signalled {
+		return err
+	}
+	return &mysql.MySQLError{Number: refusal.Number, SQLState: refusal.SQLState, Message: "MySQL's text is left out, as it may quote a row"}
 }

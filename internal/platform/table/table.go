@@ -1,4 +1,4 @@
-// Package table reads and names the rows of any table, for the routes other than transfers.
+// Package table follows the layout of any table, and reads and names its rows.
 //
 // Invariants:
 //   - A transaction holds the table's metadata lock, so its layout stays true until it ends.
@@ -8,85 +8,49 @@ package table
 import (
 	"context"
 	"database/sql"
-	"fmt"
-	"regexp"
-	"sync"
 
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // Table is one table on one pool. It is safe for concurrent use.
-type Table struct {
-	db           *sql.DB
-	schema, name string
+type Table struct{ cache Cache[shape] }
 
-	mu         sync.Mutex
-	definition string
-	layout     *column.Layout
+type shape struct {
+	layout  *column.Layout
+	dialect dbserver.Dialect
 }
 
 // New asks the server nothing yet.
-func New(db *sql.DB, schema, name string) *Table { return &Table{db: db, schema: schema, name: name} }
+func New(db *sql.DB, schema, name string) *Table {
+	bind := func(_ context.Context, definition Definition, layout *column.Layout) (*shape, error) {
+		return &shape{layout, definition.Dialect}, nil
+	}
+	return &Table{Cache[shape]{DB: db, Schema: schema, Name: name, Key: "table", Bind: bind}}
+}
 
 // String returns SCHEMA.TABLE.
-func (t *Table) String() string { return t.schema + "." + t.name }
+func (t *Table) String() string { return t.cache.Schema + "." + t.cache.Name }
 
 // Quoted returns the table's name as SQL.
-func (t *Table) Quoted() string { return column.QuoteName(t.schema) + "." + column.QuoteName(t.name) }
+func (t *Table) Quoted() string { return t.cache.quoted() }
 
 // Tx is a transaction on a table. Always Release it.
 type Tx struct {
 	*sql.Tx
 	Table *Table
 	// Layout keeps its address for as long as the table's definition stays the same.
-	Layout *column.Layout
+	Layout  *column.Layout
+	Dialect dbserver.Dialect
 }
-
-var nextAutoIncrement = regexp.MustCompile(` AUTO_INCREMENT=\d+`)
 
 // Begin opens a transaction. binlane's pools have READ COMMITTED as their default.
 func (t *Table) Begin(ctx context.Context, isolation sql.IsolationLevel) (*Tx, error) {
-	for {
-		tx, err := t.db.BeginTx(ctx, &sql.TxOptions{Isolation: isolation})
-		if err != nil {
-			return nil, err
-		}
-		var name, definition string
-		if _, err = tx.ExecContext(ctx, "SELECT 1 FROM "+t.Quoted()+" WHERE FALSE"); err == nil {
-			err = tx.QueryRowContext(ctx, "SHOW CREATE TABLE "+t.Quoted()).Scan(&name, &definition)
-		}
-		definition = nextAutoIncrement.ReplaceAllString(definition, "")
-		if layout := t.layoutOf(definition); err == nil && layout != nil {
-			return &Tx{tx, t, layout}, nil
-		}
-		_ = tx.Rollback() // first, or a waiting ALTER would block the load behind this lock
-		if err == nil {
-			err = t.load(ctx, definition)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("open table %s: %w", t, err)
-		}
+	tx, s, err := t.cache.Begin(ctx, dbserver.AnyServer, isolation)
+	if err != nil {
+		return nil, err
 	}
-}
-
-func (t *Table) layoutOf(definition string) *column.Layout {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if definition != t.definition {
-		return nil
-	}
-	return t.layout
-}
-
-// load may read a later layout than the definition's. The next look then finds another definition, and loads again.
-func (t *Table) load(ctx context.Context, definition string) error {
-	layout, err := column.Load(ctx, t.db, t.schema, t.name)
-	if err == nil {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.definition, t.layout = definition, layout
-	}
-	return err
+	return &Tx{tx, t, s.layout, s.dialect}, nil
 }
 
 // Release undoes the transaction, unless it was committed.

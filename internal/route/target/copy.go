@@ -201,13 +201,12 @@ func (c *tableCopy) survey(ctx context.Context, tx *table.Tx) (*copyShape, error
 
 // explain tells a record's fault from the table's.
 func (c *tableCopy) explain(err error) error {
-	answer, answered := errors.AsType[*mysql.MySQLError](err)
 	switch {
 	case err == nil:
 		return nil
 	case mysqlerr.Is(err, mysqlerr.Overflow, mysqlerr.Duplicate):
 		return refusal{fmt.Errorf("%w of %s: if that lasts, sweep the feed, or drop the key there", errCollision, c.Table)}
-	case isRefusal(err), answered && mysqlerr.AboutTheRow(answer), mysqlerr.Is(err, aboutTheRow...), errors.Is(err, mysql.ErrPktTooLarge):
+	case isRefusal(err), mysqlerr.AboutTheRow(err), mysqlerr.Is(err, aboutTheRow...), errors.Is(err, mysql.ErrPktTooLarge):
 		return refusal{fmt.Errorf("%s refuses a row: %w", c.Table, err)}
 	case mysqlerr.Is(err, mysqlerr.TableDenied):
 		err = fmt.Errorf("the account lacks a right: run GRANT SELECT, INSERT, UPDATE, DELETE ON %s and GRANT CREATE, SELECT, INSERT, UPDATE ON %s for it (%w)",
