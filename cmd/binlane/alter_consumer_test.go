@@ -29,7 +29,7 @@ func TestWaitingTransfersOutlastAlterations(t *testing.T) {
 		RENAME TABLE {table} TO {name}._transfers_del, {name}._transfers_gho TO {table}`)
 	ids = append(ids, s.bookText("kim")...)
 	s.exec("INSERT INTO {table} (id, user_id, status) VALUES (4, 'KIM', 'DELAY')")
-	s.expected["KIM"], ids = []string{"4"}, append(ids, "4")
+	s.app.Expected["KIM"], ids = []string{"4"}, append(ids, "4")
 	s.awaitEntries("4", "waiting")
 
 	// No row can be checked or written back until the configuration follows a rename.
@@ -57,7 +57,7 @@ func TestNewUsersAreSweptButNewIDsWaitForAnOperator(t *testing.T) {
 	s.exec("ALTER TABLE {table} RENAME COLUMN user_id TO former, RENAME COLUMN owner TO user_id")
 	s.awaitEntries("3", "waiting,waiting")
 	g.open()
-	s.expected = map[string][]string{"7": ids[:1], "9": ids[1:]}
+	s.app.Expected = map[string][]string{"7": ids[:1], "9": ids[1:]}
 	s.awaitPaid()
 	s.wantOneLane(ids)
 
@@ -81,7 +81,7 @@ func TestALoggedRespellingKeepsItsTurn(t *testing.T) {
 	s.exec("UPDATE {table} SET user_id = 'KIM' WHERE id = 2")
 	s.awaitEntries("2", "waiting,waiting")
 	g.open()
-	s.expected = map[string][]string{"kim": {"1", "3"}, "KIM": {"2"}}
+	s.app.Expected = map[string][]string{"kim": {"1", "3"}, "KIM": {"2"}}
 	s.awaitPaid()
 	s.wantOneLane(ids)
 }

@@ -49,7 +49,7 @@ func TestTenKillsLoseAndRepeatNothing(t *testing.T) {
 	if peak := s.bank.PeakInFlight(); peak > 30 {
 		t.Errorf("%d calls ran at once, over max_in_flight", peak)
 	}
-	t.Logf("%s, in %d calls", s.bank.Audit(s.expected), len(s.bank.Calls()))
+	t.Logf("%s, in %d calls", s.bank.Audit(s.app.Expected), len(s.bank.Calls()))
 }
 
 // With this many slots binlane is the limit, so records go straight from Kafka to their claims.

@@ -111,7 +111,7 @@ func TestPausingADestinationHoldsOnlyIt(t *testing.T) {
 
 	// The row decides when its turn comes, also after it was parked.
 	s.move(parked[1], "CANCELLED")
-	s.expected["2"] = s.expected["2"][1:]
+	s.app.Expected["2"] = s.app.Expected["2"][1:]
 	s.command(0, "resume", "--destination", "KB")
 	s.awaitPaid()
 	wantWords(t, s.command(2, "pause", "--destination", "").Log(), "empty")

@@ -36,7 +36,7 @@ func (s *scene) repartitionUnderLoad(count string, users int) {
 	s.t.Helper()
 	command := s.watch(s.program.Start("repartition", count))
 	stacktest.Eventually(s.t, "the repartition to end", func() bool {
-		user := 1 + s.lastID/3%users
+		user := 1 + s.app.LastID/3%users
 		s.book("PREPARATION", user, user, user)
 		select {
 		case <-command.Done():

@@ -2,32 +2,31 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"testing"
 
 	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/rig"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
-// awaitPaid waits for the expected payments, and requires clean books.
+// awaitPaid waits for the expected payments, and requires a clean audit.
 func (s *scene) awaitPaid() {
 	s.t.Helper()
 	count := 0
-	for _, ids := range s.expected {
+	for _, ids := range s.app.Expected {
 		count += len(ids)
 	}
 	s.awaitPayments(count)
-	if books := s.bank.Audit(s.expected); books != (bank.Report{Paid: count}) {
-		s.t.Fatalf("the bank's books: %s", books)
+	if audit := s.bank.Audit(s.app.Expected); audit != (bank.Report{Paid: count}) {
+		s.t.Fatalf("the bank's audit: %s", audit)
 	}
 }
 
-// awaitPayments waits until the bank has paid count transfers, with new patience for each hundred.
+// awaitPayments waits until the bank has paid count transfers.
 func (s *scene) awaitPayments(count int) {
 	s.t.Helper()
-	for paid := s.bank.Paid(); paid < count; paid = s.bank.Paid() {
-		next := min(paid+100, count)
-		stacktest.Eventually(s.t, fmt.Sprintf("payments %d to %d of %d", paid+1, next, count), func() bool { return s.bank.Paid() >= next })
+	if err := rig.AwaitCount(s.t.Context(), count, func() (int, error) { return s.bank.Paid(), nil }); err != nil {
+		s.t.Fatalf("waiting for payments: %v", err)
 	}
 }
 

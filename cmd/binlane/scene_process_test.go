@@ -1,13 +1,13 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/binlane/binlane/internal/dev/rig"
 	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
@@ -33,8 +33,8 @@ func (s *scene) watch(p *sidecar.Process, err error) *sidecar.Process {
 				s.t.Errorf("the log holds %q", forbidden)
 			}
 		}
-		if log := p.Log(); s.t.Failed() && log != "" {
-			s.t.Logf("the log of process %d ends:\n%s", p.PID(), log[max(0, len(log)-4000):])
+		if log := rig.LogTail(p); s.t.Failed() && log != "" {
+			s.t.Logf("the log of process %d ends:\n%s", p.PID(), log)
 		}
 	})
 	return p
@@ -54,11 +54,7 @@ func (s *scene) serve(args ...string) *sidecar.Process {
 
 func (s *scene) awaitReady(p *sidecar.Process) {
 	s.t.Helper()
-	ctx, cancel := context.WithTimeout(s.t.Context(), 2*time.Minute)
-	defer cancel()
-	if err := p.AwaitReady(ctx); err != nil {
-		s.t.Fatal(err)
-	}
+	must(s.t, rig.AwaitReady(s.t.Context(), p))
 }
 
 func (s *scene) awaitNotReady(p *sidecar.Process, cause string) (body string) {
@@ -87,7 +83,7 @@ func (s *scene) awaitExit(p *sidecar.Process, want int) {
 	s.t.Helper()
 	select {
 	case <-p.Done():
-	case <-time.After(2 * time.Minute):
+	case <-time.After(rig.Patience):
 		s.t.Fatal("the process does not exit")
 	}
 	if got := p.ExitCode(); got != want {

@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
+	"github.com/binlane/binlane/internal/dev/rig"
 	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/platform/connect"
@@ -27,23 +27,15 @@ func newRouteScene(t *testing.T, given setting) *scene {
 	return s
 }
 
-func (s *scene) dsn() string { return fmt.Sprintf("%s:%s@tcp(%s)/", s.name, password, s.mysql.Addr()) }
-
 // withRoutes writes the scene's configuration, followed by more.
 func (s *scene) withRoutes(routes string) {
-	s.configure()
-	text, err := os.ReadFile(s.program.Config)
-	must(s.t, err)
-	must(s.t, os.WriteFile(s.program.Config, append(text, s.sql(routes)...), 0o600))
+	s.writeConfig(s.config().YAML() + s.sql(routes))
 }
 
 // onlyRoutes writes a configuration without transfers.
 func (s *scene) onlyRoutes(routes string) {
-	must(s.t, os.WriteFile(s.program.Config, []byte(s.sql(`name: {name}
-source: {dsn: "${MYSQL_DSN}"}
-state: {schema: {name}_state}
-kafka: {brokers: ["${KAFKA_BROKERS}"]}
-`+routes)), 0o600))
+	config := rig.Config{Name: s.name, DSN: "${MYSQL_DSN}", Brokers: []string{"${KAFKA_BROKERS}"}}
+	s.writeConfig(config.YAML() + s.sql(routes))
 }
 
 // routed is a record on a route's topic. Its key and value are nil where Kafka's are null.

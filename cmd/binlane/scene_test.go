@@ -6,13 +6,14 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/rig"
 	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
@@ -23,10 +24,10 @@ const (
 	asProgram = "BINLANE_TEST_AS_PROGRAM"
 	// No log may hold either of these.
 	password = "pa55-w0rd-canary"
-	account  = "3333011234567"
+	account  = rig.Account
 
-	withMarks    = "writeback: {claimed: PROCESSING, succeeded: DONE, rejected: FAILED}"
-	withoutMarks = "writeback: {without_claim: true, succeeded: DONE, rejected: FAILED}"
+	withMarks    = rig.WithMarks
+	withoutMarks = rig.WithoutMarks
 	withSchedule = "schedule: {from: DELAY, due: execute_at, every: 100ms}"
 )
 
@@ -62,16 +63,14 @@ type scene struct {
 	table   string
 	bank    *bank.Bank
 	program sidecar.Program
-	// expected holds each user's transfers that must be paid, in order.
-	expected map[string][]string
-	lastID   int
+	app     *rig.Application
 	// token is the page's, once get has needed it.
 	token string
 }
 
 func newScene(t *testing.T, given setting) *scene {
 	t.Helper()
-	s := &scene{setting: given, t: t, expected: map[string][]string{}}
+	s := &scene{setting: given, t: t}
 	if s.mysql == nil {
 		s.mysql = stacktest.MySQL(t)
 	}
@@ -81,44 +80,47 @@ func newScene(t *testing.T, given setting) *scene {
 	}
 	s.db = stacktest.Open(t, s.mysql)
 	s.name = stacktest.Schema(t, s.db)
-	s.table = s.name + ".transfers"
-	s.exec(`CREATE TABLE {table} (id BIGINT PRIMARY KEY, user_id BIGINT, status VARCHAR(16) NOT NULL, amount DECIMAL(18,2) NOT NULL DEFAULT 10500,
-			account_no VARCHAR(34) NOT NULL DEFAULT '` + account + `', execute_at TIMESTAMP(6) NOT NULL DEFAULT NOW(6), KEY (status, execute_at));
-		CREATE USER {name} IDENTIFIED BY '` + password + `';
+	app, err := rig.NewApplication(t.Context(), s.db, s.name, rig.Columns)
+	must(t, err)
+	s.app, s.table = app, app.Table
+	s.exec(`CREATE USER {name} IDENTIFIED BY '` + password + `';
 		GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO {name};
 		GRANT SELECT ON {table} TO {name};
 		GRANT ALL ON {name}_state.* TO {name}`)
 	if len(s.sections) > 0 {
 		s.exec("GRANT UPDATE ON {table} TO {name}")
 	}
-	var err error
-	if s.bank, err = bank.Start(given.bank); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = s.bank.Close() })
-	self, err := os.Executable()
-	if err != nil {
-		t.Fatal(err)
-	}
-	s.program = sidecar.Program{Path: self, Config: filepath.Join(t.TempDir(), "binlane.yaml"), Env: []string{asProgram + "=1", "GORACE=atexit_sleep_ms=0"}}
-	s.configure()
+	r, err := rig.New("scene")
+	must(t, err)
+	t.Cleanup(r.Close)
+	s.bank, err = r.StartBank(given.bank)
+	must(t, err)
+	r.Binary, err = os.Executable()
+	must(t, err)
+	s.program, err = r.Configure(s.config(), asProgram+"=1", "GORACE=atexit_sleep_ms=0")
+	must(t, err)
 	return s
+}
+
+func (s *scene) dsn() string { return fmt.Sprintf("%s:%s@tcp(%s)/", s.name, password, s.mysql.Addr()) }
+
+func (s *scene) config() rig.Config {
+	return rig.Config{
+		Name: s.name, DSN: s.dsn(), StateDSN: cmp.Or(s.stateDSN, s.dsn()), Table: s.table, Fields: []string{"amount", "account_no"},
+		Brokers: []string{s.kafka.Addr()}, BankURL: s.bank.URL(),
+		Source: s.source, Kafka: "session_timeout: 2s", Executor: s.executor, Sections: s.sections,
+	}
 }
 
 // configure writes the configuration, with each pair of changes replaced in it.
 func (s *scene) configure(changes ...string) {
-	dsn := fmt.Sprintf("%s:%s@tcp(%s)/", s.name, password, s.mysql.Addr())
-	text := fmt.Sprintf(`name: %[1]s
-source: {dsn: "%[2]s", table: %[3]s, fields: [amount, account_no], %[4]s}
-state: {dsn: "%[5]s", schema: %[1]s_state}
-kafka: {brokers: ["%[6]s"], session_timeout: 2s}
-executor: {url: "%[7]s", outcomes: [{status: 200, json: {result: paid}, as: succeeded},
-  {status: 200, json: {result: rejected}, as: rejected}, {status: [423, 429], as: not_executed}], %[8]s}
-%[9]s
-`, s.name, dsn, s.table, s.source, cmp.Or(s.stateDSN, dsn), s.kafka.Addr(), s.bank.URL(), s.executor, strings.Join(s.sections, "\n"))
-	if err := os.WriteFile(s.program.Config, []byte(strings.NewReplacer(changes...).Replace(text)), 0o600); err != nil {
-		s.t.Fatal(err)
-	}
+	s.t.Helper()
+	s.writeConfig(strings.NewReplacer(changes...).Replace(s.config().YAML()))
+}
+
+func (s *scene) writeConfig(text string) {
+	s.t.Helper()
+	must(s.t, os.WriteFile(s.program.Config, []byte(text), 0o600))
 }
 
 func (s *scene) sql(query string) string {
@@ -155,37 +157,22 @@ func (s *scene) awaitQuery(query, want string) {
 // insert adds a row for each of users, in one statement, and returns their ids.
 func (s *scene) insert(status string, users ...int) []string {
 	s.t.Helper()
-	ids, rows := make([]string, len(users)), make([]string, len(users))
-	for i, user := range users {
-		s.lastID++
-		ids[i], rows[i] = strconv.Itoa(s.lastID), fmt.Sprintf("(%d, %d, '%s')", s.lastID, user, status)
-	}
-	s.exec("INSERT INTO {table} (id, user_id, status) VALUES " + strings.Join(rows, ","))
+	ids, err := s.app.Insert(s.t.Context(), status, time.Time{}, users...)
+	must(s.t, err)
 	return ids
 }
 
 // book is insert, for transfers that must be paid.
 func (s *scene) book(status string, users ...int) []string {
 	s.t.Helper()
-	ids := s.insert(status, users...)
-	for i, user := range users {
-		s.expect(user, ids[i])
-	}
+	ids, err := s.app.Book(s.t.Context(), status, time.Time{}, users...)
+	must(s.t, err)
 	return ids
 }
 
-func (s *scene) expect(user int, ids ...string) {
-	s.expected[strconv.Itoa(user)] = append(s.expected[strconv.Itoa(user)], ids...)
-}
+func (s *scene) expect(user int, ids ...string) { s.app.Expect(user, ids...) }
 
-// spread returns count users, who take turns.
-func spread(count, users int) []int {
-	all := make([]int, count)
-	for i := range all {
-		all[i] = 1 + i%users
-	}
-	return all
-}
+func spread(count, users int) []int { return rig.Spread(count, users) }
 
 func (s *scene) move(id, status string) {
 	s.t.Helper()

@@ -21,9 +21,9 @@ func (s *scene) bookText(users ...string) []string {
 	s.t.Helper()
 	ids, rows := make([]string, len(users)), make([]string, len(users))
 	for i, user := range users {
-		s.lastID++
-		ids[i], rows[i] = strconv.Itoa(s.lastID), fmt.Sprintf("(%d, '%s', 'PREPARATION')", s.lastID, user)
-		s.expected[user] = append(s.expected[user], ids[i])
+		s.app.LastID++
+		ids[i], rows[i] = strconv.Itoa(s.app.LastID), fmt.Sprintf("(%d, '%s', 'PREPARATION')", s.app.LastID, user)
+		s.app.Expected[user] = append(s.app.Expected[user], ids[i])
 	}
 	s.exec("INSERT INTO {table} (id, user_id, status) VALUES " + strings.Join(rows, ","))
 	return ids
@@ -63,7 +63,7 @@ func TestTheSpellingsOfAUserShareALane(t *testing.T) {
 	ids = append(ids, s.bookText(spellings[1:]...)...)
 	s.awaitEntries(ids[len(ids)-1], "succeeded")
 	s.command(0, "retry", "101")
-	s.expected["JOSÉ"], ids = []string{"101"}, append(ids, "101")
+	s.app.Expected["JOSÉ"], ids = []string{"101"}, append(ids, "101")
 	s.awaitPaid()
 	s.wantOneLane(ids)
 
@@ -72,7 +72,7 @@ func TestTheSpellingsOfAUserShareALane(t *testing.T) {
 		if m.record.UserID == "Lee" {
 			want = "Lee"
 		}
-		if m.key != want || m.partition != sink.Partition([]byte(want), 3) || !slices.Contains(s.expected[m.record.UserID], m.record.TransferID) {
+		if m.key != want || m.partition != sink.Partition([]byte(want), 3) || !slices.Contains(s.app.Expected[m.record.UserID], m.record.TransferID) {
 			t.Errorf("transfer %s of user %q has key %q on partition %d", m.record.TransferID, m.record.UserID, m.key, m.partition)
 		}
 	}
@@ -92,7 +92,7 @@ func TestARespellingIsNoChangeOfUser(t *testing.T) {
 	s.awaitCall("1")
 	// Unlogged, so that only the first records can have them paid.
 	s.exec("SET sql_log_bin = 0; UPDATE {table} SET user_id = 'KIM' WHERE id < 3; SET sql_log_bin = 1")
-	s.expected = map[string][]string{"kim": {"1", "3"}, "KIM": {"2"}}
+	s.app.Expected = map[string][]string{"kim": {"1", "3"}, "KIM": {"2"}}
 	if swept := ask[sweepResult](s, "sweep", "--dry-run"); len(swept.LeftOut) != 1 {
 		t.Errorf("a sweep does not leave out the call in flight: %+v", swept)
 	}
@@ -112,7 +112,7 @@ func TestRecordsWaitInOrderForALaneAndThePositionWithThem(t *testing.T) {
 	stall := func(spelling string) (release func() error) {
 		tx := s.begin("SELECT 1 FROM {name}_state.lanes FOR UPDATE") // its gap locks keep new users out
 		// Only the last has a lane that the relay knows.
-		ids = append(ids, s.bookText("new"+strconv.Itoa(s.lastID), spelling, "kim")[1:]...)
+		ids = append(ids, s.bookText("new"+strconv.Itoa(s.app.LastID), spelling, "kim")[1:]...)
 		s.awaitQuery("SELECT COUNT(*)"+lookups, "1")
 		return tx.Rollback
 	}
@@ -172,7 +172,7 @@ func TestIDsUsersAndStatusesOfEveryType(t *testing.T) {
 			s.exec("INSERT INTO {table} (id, user_id, status) VALUES (IF(? = 'UUID', UUID(), '5'), NULL, ?)", c.key, c.statuses[0])
 			for i, value := range c.sql {
 				s.exec(fmt.Sprintf("INSERT INTO {table} (id, user_id, status) VALUES (%s, %s, ?)", value, c.sql[1-i]), c.statuses[0])
-				s.expected[c.text[1-i]] = []string{c.text[i]}
+				s.app.Expected[c.text[1-i]] = []string{c.text[i]}
 			}
 			s.awaitPaid()
 			s.awaitLog(p, "no usable user")

@@ -63,12 +63,12 @@ func TestOnlyRowsThatMeetWhereArePaid(t *testing.T) {
 	s.exec("ALTER TABLE {table} ADD deleted BIT NOT NULL DEFAULT 0, ADD approved BOOLEAN NULL DEFAULT 1")
 	s.exec(`INSERT INTO {table} (id, user_id, status, deleted, approved) VALUES
 		(1, 7, 'PREPARATION', 0, NULL), (2, 7, 'DELAY', 1, 1), (3, 7, 'DELAY', 0, 0)`)
-	s.lastID = 3
+	s.app.LastID = 3
 	s.serve("run", "--paused") // row 1 is no existing row
 	s.insert("PREPARATION", 7, 7)
 	s.exec("UPDATE {table} SET deleted = 1 WHERE id = 4")
 	s.exec("INSERT INTO {table} (id, user_id, status, approved) VALUES (6, 7, 'PREPARATION', 0)")
-	s.lastID = 6
+	s.app.LastID = 6
 	s.book("PREPARATION", 7)
 	s.exec("UPDATE {table} SET approved = 1 WHERE id = 6") // which is its move, so it comes after 7
 	s.expect(7, "6")

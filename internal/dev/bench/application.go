@@ -7,18 +7,18 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/binlane/binlane/internal/dev/rig"
 )
 
 // application stands for the system that owns the table.
 type application struct{ db *sql.DB }
 
 const (
-	schemaSQL = `CREATE SCHEMA bank;
-		CREATE TABLE bank.transfers (
-			id BIGINT PRIMARY KEY, user_id BIGINT NOT NULL, status VARCHAR(16) NOT NULL, amount DECIMAL(18,2) NOT NULL,
-			currency CHAR(3) NOT NULL, bank_code CHAR(3) NOT NULL, account_no VARCHAR(34) NOT NULL, memo VARCHAR(100) NOT NULL,
-			execute_at DATETIME(6) NOT NULL);
-		CREATE TABLE bank.other LIKE bank.transfers`
+	// columns are part of what is measured, so they are not the rig's: the rows are wider, and a move changes no index.
+	columns = `id BIGINT PRIMARY KEY, user_id BIGINT NOT NULL, status VARCHAR(16) NOT NULL, amount DECIMAL(18,2) NOT NULL,
+		currency CHAR(3) NOT NULL, bank_code CHAR(3) NOT NULL, account_no VARCHAR(34) NOT NULL, memo VARCHAR(100) NOT NULL,
+		execute_at DATETIME(6) NOT NULL`
 
 	rowsPerInsert = 50_000
 )
@@ -33,7 +33,10 @@ func (a application) exec(ctx context.Context, statements string) error {
 
 // create keeps the booked rows out of the binlog, where no contender would read them.
 func (a application) create(ctx context.Context, batches []batch) error {
-	statements := []string{schemaSQL}
+	if _, err := rig.NewApplication(ctx, a.db, "bank", columns); err != nil {
+		return err
+	}
+	statements := []string{"CREATE TABLE bank.other LIKE bank.transfers"}
 	for _, b := range append([]batch{spare}, batches...) {
 		for skip := 0; skip < b.count; skip += rowsPerInsert {
 			statements = append(statements, "SET sql_log_bin = 0; "+insertSQL("transfers", b, b.part(skip, rowsPerInsert))+"; SET sql_log_bin = 1")

@@ -14,7 +14,7 @@ const (
 
 var backlogWork = work{
 	name: "backlog", title: "A backlog in large transactions",
-	prepare: func(ctx context.Context, r *rig) (plan, error) {
+	prepare: func(ctx context.Context, r *bench) (plan, error) {
 		moved := newBatch(r.scaled(1_000_000))
 		return planBacklog(ctx, r, moved, movesSQL(moved, perTransaction), ofTransfers(forBacklogs),
 			fmt.Sprintf("%s, moved in transactions of %s.", moved, grouped(perTransaction)))
@@ -29,7 +29,7 @@ var backlogWork = work{
 
 var singlesWork = work{
 	name: "singles", title: "A backlog of one-row transactions",
-	prepare: func(ctx context.Context, r *rig) (plan, error) {
+	prepare: func(ctx context.Context, r *bench) (plan, error) {
 		moved := newBatch(r.scaled(300_000))
 		return planBacklog(ctx, r, moved, movesSQL(moved, 1), ofTransfers(forBacklogs), fmt.Sprintf("%s, each moved in its own transaction.", moved))
 	},
@@ -38,7 +38,7 @@ var singlesWork = work{
 
 var crowdedWork = work{
 	name: "crowded", title: "A backlog among another table's rows",
-	prepare: func(ctx context.Context, r *rig) (plan, error) {
+	prepare: func(ctx context.Context, r *bench) (plan, error) {
 		const movesEach = 10
 		moved, others := newBatch(r.scaled(20_000)), newBatch(r.scaled(2_000_000))
 		// Moves come first and last, so that all the other rows fall between the first record and the last.
@@ -70,7 +70,7 @@ type backlog struct {
 }
 
 // newBacklog runs the statements, which must move the batch, after the relays have saved their places.
-func (r *rig) newBacklog(ctx context.Context, booked, moved batch, statements []string, relays lineUp) (l *backlog, err error) {
+func (r *bench) newBacklog(ctx context.Context, booked, moved batch, statements []string, relays lineUp) (l *backlog, err error) {
 	l = &backlog{moved: moved, transactions: len(statements)}
 	if l.scene, err = r.newScene(ctx, booked); err != nil {
 		return nil, err
@@ -84,7 +84,7 @@ func (r *rig) newBacklog(ctx context.Context, booked, moved batch, statements []
 	return l, l.app.write(ctx, statements)
 }
 
-func planBacklog(ctx context.Context, r *rig, moved batch, statements []string, relays lineUp, method string) (plan, error) {
+func planBacklog(ctx context.Context, r *bench, moved batch, statements []string, relays lineUp, method string) (plan, error) {
 	l, err := r.newBacklog(ctx, moved, moved, statements, relays)
 	if err != nil {
 		return plan{}, err

@@ -25,7 +25,7 @@ func TestATinyRunMeasuresTheRelayAndTheConsumer(t *testing.T) {
 	}
 	var told strings.Builder
 	inProcess := func(context.Context) (broker, error) { return stack.StartInProcessKafka() }
-	if err := run(t.Context(), newRig(o, inProcess, &told), &told); err != nil {
+	if err := run(t.Context(), o, inProcess, &told, &told); err != nil {
 		t.Fatalf("%v\n%s", err, &told)
 	}
 	text, err := os.ReadFile(figures)

@@ -3,6 +3,8 @@ package bench
 import (
 	"context"
 	"strconv"
+
+	"github.com/binlane/binlane/internal/dev/rig"
 )
 
 const (
@@ -19,7 +21,7 @@ func drainLoad(transfers int) load { return load{batch: newBatch(transfers), inF
 
 var spikeWork = work{
 	name: "spike", title: "The spike",
-	prepare: func(ctx context.Context, r *rig) (plan, error) {
+	prepare: func(ctx context.Context, r *bench) (plan, error) {
 		return planConsumers(ctx, r, spikeLoad(r.scaled(6188)), peerConsumer{usualDesign, "Usual"})
 	},
 	targets: []target{
@@ -30,7 +32,7 @@ var spikeWork = work{
 
 var drainWork = work{
 	name: "drain", title: "A bank that answers at once",
-	prepare: func(ctx context.Context, r *rig) (plan, error) {
+	prepare: func(ctx context.Context, r *bench) (plan, error) {
 		return planConsumers(ctx, r, drainLoad(r.scaled(200_000)), peerConsumer{parallelConsumer, "Parallel"})
 	},
 	targets: []target{ratio("of Parallel Consumer's rate", rate, binlane, parallelConsumer).atLeast(0.6)},
@@ -40,7 +42,7 @@ var drainWork = work{
 type peerConsumer struct{ name, class string }
 
 // planConsumers gives each run an empty ledger, and a topic that binlane's relay has filled.
-func planConsumers(ctx context.Context, r *rig, l load, peer peerConsumer) (plan, error) {
+func planConsumers(ctx context.Context, r *bench, l load, peer peerConsumer) (plan, error) {
 	s, err := r.newScene(ctx, l.batch)
 	if err != nil {
 		return plan{}, err
@@ -67,10 +69,10 @@ func planConsumers(ctx context.Context, r *rig, l load, peer peerConsumer) (plan
 			return plan{}, err
 		}
 		contenders = append(contenders, contender{peer.name, func(ctx context.Context, run int) (sample, error) {
-			return s.payTrial(ctx, l, run, func(bankURL string) (process, error) {
+			return s.payTrial(ctx, l, run, func(bankURL string) (rig.Process, error) {
 				return r.startJava(project, "-XX:+UseParallelGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", peer.class,
 					r.broker.Addr(), pipelines[run].topic.name, r.newName(), bankURL, strconv.Itoa(l.inFlight))
-			}, process.Stop)
+			}, rig.Process.Stop)
 		}})
 	}
 	return plan{
@@ -82,6 +84,6 @@ func planConsumers(ctx context.Context, r *rig, l load, peer peerConsumer) (plan
 
 // consume has binlane pay a load whose records are on its topic.
 func (p *pipeline) consume(ctx context.Context, l load, run int) (sample, error) {
-	start := func(bankURL string) (process, error) { return p.serve("consume", bankURL) }
-	return p.payTrial(ctx, l, run, start, func(running process) error { return p.stop(ctx, running) })
+	start := func(bankURL string) (rig.Process, error) { return p.serve("consume", bankURL) }
+	return p.payTrial(ctx, l, run, start, func(running rig.Process) error { return p.stop(ctx, running) })
 }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/binlane/binlane/internal/dev/rig"
 	"github.com/binlane/binlane/internal/dev/stack"
 )
 
@@ -31,7 +32,7 @@ func (s *scene) newDebezium(ctx context.Context, tuning peerTuning) (r relay, er
 		return r, err
 	}
 	name := s.newName()
-	state, saved := filepath.Join(s.folder, name), filepath.Join(s.folder, name+"-saved")
+	state, saved := filepath.Join(s.Folder, name), filepath.Join(s.Folder, name+"-saved")
 	files, err := s.configureDebezium(name, state, tuning)
 	if err != nil {
 		return r, err
@@ -41,7 +42,7 @@ func (s *scene) newDebezium(ctx context.Context, tuning peerTuning) (r relay, er
 		rewind: func(context.Context) error {
 			return errors.Join(os.RemoveAll(state), os.CopyFS(state, os.DirFS(saved)))
 		},
-		start: func() (process, error) {
+		start: func() (rig.Process, error) {
 			return s.startJava(project, append([]string{"org.apache.kafka.connect.cli.ConnectStandalone"}, files...)...)
 		},
 	}
@@ -77,7 +78,7 @@ func (s *scene) configureDebezium(name, state string, tuning peerTuning) (paths 
 		if err != nil {
 			return nil, err
 		}
-		path := filepath.Join(s.folder, name+"-"+file)
+		path := filepath.Join(s.Folder, name+"-"+file)
 		if err := os.WriteFile(path, []byte(os.Expand(string(text), func(key string) string { return values[key] })), 0o600); err != nil {
 			return nil, err
 		}
@@ -92,7 +93,7 @@ func (s *scene) primeDebezium(ctx context.Context, r relay) error {
 	if err != nil {
 		return err
 	}
-	if err := awaitTrue(ctx, func() bool { return strings.Contains(first.Log(), "Connected to binlog") }, first); err != nil {
+	if err := rig.AwaitTrue(ctx, func() bool { return strings.Contains(first.Log(), "Connected to binlog") }, first); err != nil {
 		return err
 	}
 	if err := s.app.exec(ctx, fmt.Sprintf("UPDATE bank.transfers SET status = 'CANCELLED' WHERE id = %d", spare.first)); err != nil {

@@ -11,6 +11,8 @@ import (
 	"github.com/go-mysql-org/go-mysql/client"
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
+
+	"github.com/binlane/binlane/internal/dev/rig"
 )
 
 const (
@@ -23,7 +25,7 @@ const (
 // until so many transactions have committed. The library's own reader would
 // allocate for each event, and so be no floor. No event may fill a packet's 16 MB.
 func (s *scene) receiveLog(ctx context.Context, from place, transactions int, committed func()) error {
-	conn, err := client.ConnectWithContext(ctx, s.mysql.Addr(), "root", "", "", patience, func(conn *client.Conn) error {
+	conn, err := client.ConnectWithContext(ctx, s.mysql.Addr(), "root", "", "", rig.Patience, func(conn *client.Conn) error {
 		if s.tls {
 			conn.UseSSL(true) // which verifies nothing
 		}

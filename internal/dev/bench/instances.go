@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 
+	"github.com/binlane/binlane/internal/dev/rig"
 	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 )
 
@@ -17,7 +18,7 @@ var instancesWork = work{
 	targets: []target{ratio("times as fast as one instance", rate, threeInstances, oneInstance).atLeast(1)},
 }
 
-func planInstances(ctx context.Context, r *rig) (plan, error) {
+func planInstances(ctx context.Context, r *bench) (plan, error) {
 	l := spikeLoad(r.scaled(2000))
 	s, err := r.newScene(ctx, l.batch.repeated(2*r.runs)...)
 	if err != nil {
@@ -39,14 +40,14 @@ func (p *pipeline) payTogether(ctx context.Context, count int, l load, run int) 
 	if err != nil {
 		return nil, err
 	}
-	started, instances := make([]*sidecar.Process, count), make([]process, count)
+	started, instances := make([]*sidecar.Process, count), make([]rig.Process, count)
 	for i := range count {
 		if started[i], err = p.serve("run", paying.bank.URL()); err != nil {
 			return nil, err
 		}
 		instances[i] = started[i]
 	}
-	if err := awaitTrue(ctx, func() bool { return sidecar.Share(partitions, started...) }, instances...); err != nil {
+	if err := rig.AwaitTrue(ctx, func() bool { return sidecar.Share(partitions, started...) }, instances...); err != nil {
 		return nil, err
 	}
 	measured, err := p.payLive(ctx, paying, moveSQL(l.batch.ids()), instances...)

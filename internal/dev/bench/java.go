@@ -10,6 +10,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/binlane/binlane/internal/dev/rig"
 	"github.com/binlane/binlane/internal/dev/stack"
 )
 
@@ -25,7 +26,7 @@ var (
 )
 
 // install also notes the versions for the report.
-func (r *rig) install(ctx context.Context, p javaProject) (installed stack.JavaProject, err error) {
+func (r *bench) install(ctx context.Context, p javaProject) (installed stack.JavaProject, err error) {
 	files, err := fs.Sub(peerFiles, "peers/"+p.folder)
 	if err != nil {
 		return installed, err
@@ -46,19 +47,19 @@ type javaProcess struct {
 	logPath string
 }
 
-func (r *rig) startJava(project stack.JavaProject, args ...string) (process, error) {
-	log, err := os.CreateTemp(r.folder, "*.log")
+func (r *bench) startJava(project stack.JavaProject, args ...string) (rig.Process, error) {
+	log, err := os.CreateTemp(r.Folder, "*.log")
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
 	cmd := project.Command(append([]string{"-Xms256m", "-Xmx2g"}, args...)...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = r.folder, log, log
+	cmd.Dir, cmd.Stdout, cmd.Stderr = r.Folder, log, log
 	started := javaProcess{logPath: log.Name()}
 	if started.Process, err = stack.StartProcess(cmd); err != nil {
 		return nil, err
 	}
-	r.killOnClose(started)
+	r.KillOnClose(started)
 	return started, nil
 }
 

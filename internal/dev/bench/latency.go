@@ -8,13 +8,15 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/binlane/binlane/internal/dev/rig"
 )
 
 const movesPerSecond = 200
 
 var latencyWork = work{
 	name: "latency", title: "From UPDATE to a consumer",
-	prepare: func(ctx context.Context, r *rig) (plan, error) { return planLatency(ctx, r, ofTransfers(forLatency)) },
+	prepare: func(ctx context.Context, r *bench) (plan, error) { return planLatency(ctx, r, ofTransfers(forLatency)) },
 	targets: []target{
 		ratio("times as fast as Debezium at the median", medianLatency, debezium, binlane).atLeast(2.5),
 		ratio("times as fast as Debezium at the 99th percentile", tailLatency, debezium, binlane).atLeast(1.2),
@@ -30,7 +32,7 @@ type trickle struct {
 	warmUp, timed int
 }
 
-func planLatency(ctx context.Context, r *rig, relays lineUp) (p plan, err error) {
+func planLatency(ctx context.Context, r *bench, relays lineUp) (p plan, err error) {
 	const contenders = 3
 	t := &trickle{warmUp: r.scaled(2000), timed: r.scaled(2000)}
 	earlier := r.scaled(50_000)
@@ -92,7 +94,7 @@ func (t *trickle) floorTrial(ctx context.Context, _ int) (sample, error) {
 }
 
 // measure makes a trial's moves while watch notes when each arrives.
-func (t *trickle) measure(ctx context.Context, watch func(context.Context, []time.Time) error, running ...process) (sample, error) {
+func (t *trickle) measure(ctx context.Context, watch func(context.Context, []time.Time) error, running ...rig.Process) (sample, error) {
 	arrived := make([]time.Time, t.warmUp+t.timed)
 	var sent []time.Time
 	var m meter

@@ -17,12 +17,13 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"log"
 	"os"
-	"os/signal"
 	"runtime/debug"
-	"syscall"
+
+	"github.com/binlane/binlane/internal/dev/rig"
 )
+
+const command rig.Command = "bench"
 
 type options struct {
 	works  []work
@@ -63,30 +64,25 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 
 // Main is the command: it reads the flags, and exits if it fails.
 func Main() {
-	log.SetFlags(0)
 	o, err := parseOptions(os.Args[1:], os.Stderr)
 	if errors.Is(err, flag.ErrHelp) {
 		return
 	} else if err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(2)
+		command.Refuse(err)
 	}
 	debug.SetGCPercent(400) // the bank runs here, on the cores that the contenders use
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-	err = run(ctx, newRig(o, startApacheKafka, os.Stderr), os.Stdout)
-	if err != nil && ctx.Err() != nil {
-		err = errors.New("interrupted")
-	}
-	stop()
-	if err != nil {
-		log.Fatalln("bench:", err)
-	}
+	command.Run(func(ctx context.Context) error { return run(ctx, o, startApacheKafka, os.Stderr, os.Stdout) })
 }
 
 // run goes on after a work that fails, so that a long run keeps its other figures.
-func run(ctx context.Context, r *rig, out io.Writer) (failures error) {
-	defer r.close()
-	ctx = r.withProgress(ctx)
+func run(ctx context.Context, o options, startBroker func(context.Context) (broker, error), progress, out io.Writer) (failures error) {
+	shared, err := rig.New("bench")
+	if err != nil {
+		return err
+	}
+	defer shared.Close()
+	r := &bench{options: o, Rig: shared, Log: rig.NewLog(progress), startBroker: startBroker}
+	ctx = r.WithInstalls(ctx)
 	if err := r.start(ctx); err != nil {
 		return err
 	}
@@ -96,7 +92,7 @@ func run(ctx context.Context, r *rig, out io.Writer) (failures error) {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
-			r.say("%s failed", w.name)
+			r.Say("%s failed", w.name)
 			failures = errors.Join(failures, fmt.Errorf("%s: %w", w.name, err))
 			continue
 		}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/binlane/binlane/internal/dev/rig"
 )
 
 // clocks holds the CPU time that each of some processes had used at one moment.
@@ -45,7 +47,7 @@ type meter struct {
 }
 
 // startMeter counts the processes that are already running from now, and any other from its start.
-func (s *scene) startMeter(running ...process) (m meter, err error) {
+func (s *scene) startMeter(running ...rig.Process) (m meter, err error) {
 	m = meter{around: map[metric]clocks{}}
 	for name, pid := range map[metric]int{mysqlCPU: s.mysql.PID(), brokerCPU: s.broker.PID(), benchCPU: os.Getpid()} {
 		if m.around[name], err = startClocks(pid); err != nil {
@@ -58,7 +60,7 @@ func (s *scene) startMeter(running ...process) (m meter, err error) {
 }
 
 // read sums over the contender's processes, which must still be running.
-func (m meter) read(transfers int, processes ...process) (measured sample, err error) {
+func (m meter) read(transfers int, processes ...rig.Process) (measured sample, err error) {
 	measured = sample{}
 	add := func(name metric, c clocks) {
 		used, clockErr := c.used()

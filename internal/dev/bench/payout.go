@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/rig"
 )
 
 const (
@@ -51,7 +52,7 @@ type payout struct {
 	bank *bank.Bank
 }
 
-func (r *rig) openBank(l load, run int) (payout, error) {
+func (r *bench) openBank(l load, run int) (payout, error) {
 	var options bank.Options
 	if l.slow {
 		options.Latency = func(call bank.Call) time.Duration {
@@ -59,17 +60,13 @@ func (r *rig) openBank(l load, run int) (payout, error) {
 			return callTime(run, id-l.batch.first)
 		}
 	}
-	opened, err := bank.Start(options)
-	if err != nil {
-		return payout{}, err
-	}
-	r.onClose(opened.Close)
-	return payout{l, opened}, nil
+	opened, err := r.StartBank(options)
+	return payout{l, opened}, err
 }
 
 // await returns the meter's reading once the bank has made as many payments as there are transfers.
-func (p payout) await(ctx context.Context, m meter, payers ...process) (sample, error) {
-	if err := awaitCount(ctx, p.batch.count, func() (int, error) { return p.bank.Paid(), nil }, payers...); err != nil {
+func (p payout) await(ctx context.Context, m meter, payers ...rig.Process) (sample, error) {
+	if err := rig.AwaitCount(ctx, p.batch.count, func() (int, error) { return p.bank.Paid(), nil }, payers...); err != nil {
 		return nil, err
 	}
 	return m.read(p.batch.count, payers...)
@@ -100,7 +97,7 @@ func (p payout) audit(measured sample) (time.Time, error) {
 }
 
 // payTrial measures a consumer from its start.
-func (s *scene) payTrial(ctx context.Context, l load, run int, start func(bankURL string) (process, error), stop func(process) error) (sample, error) {
+func (s *scene) payTrial(ctx context.Context, l load, run int, start func(bankURL string) (rig.Process, error), stop func(rig.Process) error) (sample, error) {
 	paying, err := s.openBank(l, run)
 	if err != nil {
 		return nil, err
@@ -129,7 +126,7 @@ func (s *scene) payTrial(ctx context.Context, l load, run int, start func(bankUR
 }
 
 // payLive measures running instances from a statement that sets the load going.
-func (s *scene) payLive(ctx context.Context, paying payout, statement string, instances ...process) (sample, error) {
+func (s *scene) payLive(ctx context.Context, paying payout, statement string, instances ...rig.Process) (sample, error) {
 	if err := s.settle(ctx); err != nil {
 		return nil, err
 	}

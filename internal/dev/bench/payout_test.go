@@ -2,18 +2,23 @@ package bench
 
 import (
 	"fmt"
-	"io"
 	"math"
 	"net/http"
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/binlane/binlane/internal/dev/rig"
 )
 
 func TestTheAuditFailsUnlessEachTransferIsPaidOnce(t *testing.T) {
 	for problem, ids := range map[string][]int{"": {1, 2}, "1 lost": {1}, "1 paid twice": {1, 2, 2}, "1 out of order": {2, 1}} {
-		r := newRig(options{}, nil, io.Discard)
-		t.Cleanup(r.close)
+		shared, err := rig.New("bench")
+		if err != nil {
+			t.Fatal(err)
+		}
+		r := &bench{Rig: shared}
+		t.Cleanup(r.Close)
 		paying, err := r.openBank(drainLoad(2), 0)
 		if err != nil {
 			t.Fatal(err)

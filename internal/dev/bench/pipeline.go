@@ -2,34 +2,15 @@ package bench
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
-	"io"
-	"path/filepath"
 	"slices"
-	"text/template"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/binlane/binlane/internal/dev/rig"
 	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 )
-
-//go:embed binlane.yaml.tmpl
-var configurationText string
-
-var configuration = template.Must(template.New("").Parse(configurationText))
-
-// pipelineSettings is all that differs from binlane's defaults.
-type pipelineSettings struct {
-	Name string
-	// InFlight is 0 for a pipeline that only relays.
-	InFlight int
-	// Whole adds the scheduler and writeback.
-	Whole bool
-	// Routes adds an outbox and two feeds. OnlyFeed puts a feed in place of the transfers.
-	Routes, OnlyFeed bool
-}
 
 // A pipeline is binlane with a state and a topic of its own.
 type pipeline struct {
@@ -43,15 +24,12 @@ const noBank = "http://127.0.0.1/unused"
 
 // newPipeline makes the first start, which saves the binlog's present end.
 func (s *scene) newPipeline(ctx context.Context, settings pipelineSettings) (p *pipeline, err error) {
-	settings.Name = s.newName()
-	p = &pipeline{scene: s, program: sidecar.Program{
-		Path: s.binary, Config: filepath.Join(s.folder, settings.Name+".yaml"),
-		Env: []string{"MYSQL_DSN=" + s.contenderDSN(), "KAFKA_BROKERS=" + s.broker.Addr(), "BANK_URL=" + noBank},
-	}}
-	if err := save(p.program.Config, func(file io.Writer) error { return configuration.Execute(file, settings) }); err != nil {
+	name := s.newName()
+	p = &pipeline{scene: s}
+	if p.program, err = s.Configure(settings.config(name, s.contenderDSN(), s.broker.Addr()), "BANK_URL="+noBank); err != nil {
 		return nil, err
 	}
-	if p.topic, err = s.newTopic(ctx, settings.Name); err != nil {
+	if p.topic, err = s.newTopic(ctx, name); err != nil {
 		return nil, err
 	}
 	first, err := p.serveReady(ctx, "relay", noBank)
@@ -64,12 +42,7 @@ func (s *scene) newPipeline(ctx context.Context, settings pipelineSettings) (p *
 func (p *pipeline) serve(command, bankURL string) (*sidecar.Process, error) {
 	program := p.program
 	program.Env = append(slices.Clone(program.Env), "BANK_URL="+bankURL)
-	started, err := program.Serve(command)
-	if err != nil {
-		return nil, err
-	}
-	p.killOnClose(started)
-	return started, nil
+	return p.Serve(program, command)
 }
 
 func (p *pipeline) serveReady(ctx context.Context, command, bankURL string) (*sidecar.Process, error) {
@@ -77,9 +50,7 @@ func (p *pipeline) serveReady(ctx context.Context, command, bankURL string) (*si
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	return started, started.AwaitReady(ctx)
+	return started, rig.AwaitReady(ctx, started)
 }
 
 // publish runs the relay until it has saved a position at end or later, so that its next start repeats nothing.
@@ -99,14 +70,14 @@ func (p *pipeline) publish(ctx context.Context, end place, count int) error {
 		shown, _ := p.program.Run(ctx, "position", "show", "--json")
 		return !place{gjson.Get(shown, "file").Str, uint32(gjson.Get(shown, "offset").Uint())}.before(end)
 	}
-	if err := awaitTrue(ctx, saved, relay); err != nil {
+	if err := rig.AwaitTrue(ctx, saved, relay); err != nil {
 		return fmt.Errorf("wait for the relay to save its position: %w", err)
 	}
 	return relay.Stop()
 }
 
 // stop ends the instances, and checks that they left every outcome in the ledger.
-func (p *pipeline) stop(ctx context.Context, instances ...process) (err error) {
+func (p *pipeline) stop(ctx context.Context, instances ...rig.Process) (err error) {
 	for _, instance := range instances {
 		err = errors.Join(err, instance.Stop())
 	}

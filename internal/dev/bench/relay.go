@@ -1,6 +1,10 @@
 package bench
 
-import "context"
+import (
+	"context"
+
+	"github.com/binlane/binlane/internal/dev/rig"
+)
 
 // A relay is a contender that publishes the table's moves, always from the same place in the binlog.
 type relay struct {
@@ -9,7 +13,7 @@ type relay struct {
 	form  recordForm
 	// rewind goes back to that place, while the relay is not running.
 	rewind func(context.Context) error
-	start  func() (process, error)
+	start  func() (rig.Process, error)
 }
 
 // A lineUp returns a work's relays, which begin at the binlog's present end.
@@ -39,7 +43,7 @@ func (s *scene) newBinlaneRelay(ctx context.Context) (relay, error) {
 			_, err := p.program.Run(ctx, "position", "set", "start")
 			return err
 		},
-		start: func() (process, error) { return p.serve("relay", noBank) },
+		start: func() (rig.Process, error) { return p.serve("relay", noBank) },
 	}, err
 }
 
@@ -55,9 +59,9 @@ func (r relay) ready(ctx context.Context, s *scene) (offsets, error) {
 }
 
 // finish stops the relay, and checks all that it has published after from.
-func (r relay) finish(ctx context.Context, running process, from offsets, moved batch) (*delivery, error) {
+func (r relay) finish(ctx context.Context, running rig.Process, from offsets, moved batch) (*delivery, error) {
 	if err := running.Stop(); err != nil {
-		return nil, explain("stop the relay: "+err.Error(), running)
+		return nil, rig.Explain("stop the relay: "+err.Error(), running)
 	}
 	ends, err := r.topic.ends(ctx)
 	if err != nil {

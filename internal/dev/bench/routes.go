@@ -3,13 +3,15 @@ package bench
 import (
 	"context"
 	"fmt"
+
+	"github.com/binlane/binlane/internal/dev/rig"
 )
 
 const withRoutes = "with routes"
 
 var feedWork = work{
 	name: "feed", title: "A change feed's backlog",
-	prepare: func(ctx context.Context, r *rig) (plan, error) {
+	prepare: func(ctx context.Context, r *bench) (plan, error) {
 		moved := newBatch(r.scaled(1_000_000))
 		return planBacklog(ctx, r, moved, movesSQL(moved, perTransaction), (*scene).newFeeds,
 			fmt.Sprintf("%s, updated in transactions of %s. Both publish the rows before and after.", moved, grouped(perTransaction)))
@@ -19,7 +21,7 @@ var feedWork = work{
 
 var besideWork = work{
 	name: "beside", title: "From UPDATE to a consumer, beside other routes",
-	prepare: func(ctx context.Context, r *rig) (plan, error) {
+	prepare: func(ctx context.Context, r *bench) (plan, error) {
 		p, err := planLatency(ctx, r, func(s *scene, ctx context.Context) ([]relay, error) {
 			alone, err := s.newBinlaneRelay(ctx)
 			if err != nil {
@@ -56,12 +58,12 @@ func (s *scene) newRoutedRelay(ctx context.Context, settings pipelineSettings) (
 	if err != nil {
 		return relay{}, err
 	}
-	state := p.topic.name
+	state := rig.StateSchema(p.topic.name)
 	return relay{
 		name: binlane, topic: p.topic, form: binlaneForm,
 		rewind: func(ctx context.Context) error {
 			return s.app.exec(ctx, fmt.Sprintf("REPLACE INTO %s.checkpoints SELECT * FROM %[1]s.first", state))
 		},
-		start: func() (process, error) { return p.serve("relay", noBank) },
+		start: func() (rig.Process, error) { return p.serve("relay", noBank) },
 	}, s.app.exec(ctx, fmt.Sprintf("CREATE TABLE %s.first LIKE %[1]s.checkpoints; INSERT INTO %[1]s.first SELECT * FROM %[1]s.checkpoints", state))
 }

@@ -27,12 +27,12 @@ type setting struct {
 	Size    float64  `json:"size"`
 }
 
-func describeSetting(ctx context.Context, o options) (setting, error) {
-	version, err := sidecar.Program{Path: o.binary}.Run(ctx, "--version")
+func describeSetting(ctx context.Context, binary string, o options) (setting, error) {
+	version, err := sidecar.Program{Path: binary}.Run(ctx, "--version")
 	if err != nil {
 		return setting{}, err
 	}
-	built, err := buildinfo.ReadFile(o.binary)
+	built, err := buildinfo.ReadFile(binary)
 	if err != nil {
 		return setting{}, err
 	}

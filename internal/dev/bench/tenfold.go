@@ -18,7 +18,7 @@ var tenfoldTargets = []target{
 
 var relayTenfoldWork = work{
 	name: "relay-x10", title: "The relay at ten times the size", targets: tenfoldTargets,
-	prepare: func(ctx context.Context, r *rig) (plan, error) {
+	prepare: func(ctx context.Context, r *bench) (plan, error) {
 		usual := r.scaled(300_000)
 		method := fmt.Sprintf("%s against %s, moved in transactions of %s. Timed by the broker, from the first record to the last.",
 			newBatch(10*usual), newBatch(usual), grouped(perTransaction))
@@ -35,7 +35,7 @@ var relayTenfoldWork = work{
 
 var consumerTenfoldWork = work{
 	name: "consumer-x10", title: "The consumer at ten times the size", targets: tenfoldTargets,
-	prepare: func(ctx context.Context, r *rig) (plan, error) {
+	prepare: func(ctx context.Context, r *bench) (plan, error) {
 		usual := r.scaled(10_000)
 		method := fmt.Sprintf("%s against %s. Each size has a MySQL server of its own, whose ledger holds one such backlog before the first run "+
 			"and one more after each. The records are already in Kafka. Timed by the bank, from the first call to the last payment.",
@@ -56,7 +56,7 @@ func planTenfold(method string, usual int, prepare func(name string, transfers i
 }
 
 // newGrowingLedger pays the load once, to fill a ledger, and then again with new transfers in each trial.
-func (r *rig) newGrowingLedger(ctx context.Context, name string, l load) (contender, error) {
+func (r *bench) newGrowingLedger(ctx context.Context, name string, l load) (contender, error) {
 	s, err := r.newScene(ctx, l.batch.repeated(1+r.runs)...)
 	if err != nil {
 		return contender{}, err

@@ -9,6 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/binlane/binlane/internal/dev/rig"
 )
 
 const partitions = 3
@@ -29,7 +31,7 @@ type topic struct {
 	name, addr string
 }
 
-func (r *rig) newTopic(ctx context.Context, name string) (topic, error) {
+func (r *bench) newTopic(ctx context.Context, name string) (topic, error) {
 	t := topic{kafka: r.kafka, name: name, addr: r.broker.Addr()}
 	create := kmsg.NewPtrCreateTopicsRequest()
 	create.Topics = []kmsg.CreateTopicsRequestTopic{{
@@ -43,7 +45,7 @@ func (r *rig) newTopic(ctx context.Context, name string) (topic, error) {
 	if err != nil {
 		return t, fmt.Errorf("create topic %s: %w", name, err)
 	}
-	r.onClose(func() error { return t.remove(ctx) })
+	r.OnClose(func() error { return t.remove(ctx) })
 	return t, nil
 }
 
@@ -58,10 +60,10 @@ func (t topic) remove(ctx context.Context) error {
 func (t topic) ends(ctx context.Context) (offsets, error) {
 	for began := time.Now(); ; {
 		ends, err := t.listEnds(ctx)
-		if !kerr.IsRetriable(err) || time.Since(began) > patience {
+		if !kerr.IsRetriable(err) || time.Since(began) > rig.Patience {
 			return ends, err
 		}
-		if err := sleep(ctx, pollEvery); err != nil {
+		if err := rig.Sleep(ctx, rig.PollEvery); err != nil {
 			return ends, err
 		}
 	}
@@ -88,8 +90,8 @@ func (t topic) listEnds(ctx context.Context) (ends offsets, err error) {
 }
 
 // await returns once the topic has count records after from.
-func (t topic) await(ctx context.Context, from offsets, count int, producer process) error {
-	return awaitCount(ctx, count, func() (int, error) {
+func (t topic) await(ctx context.Context, from offsets, count int, producer rig.Process) error {
+	return rig.AwaitCount(ctx, count, func() (int, error) {
 		ends, err := t.ends(ctx)
 		return ends.since(from), err
 	}, producer)
@@ -107,7 +109,7 @@ func (t topic) read(ctx context.Context, from offsets, count int, visit func(*kg
 	}
 	defer consumer.Close()
 	for count > 0 {
-		waiting, cancel := context.WithTimeout(ctx, patience)
+		waiting, cancel := context.WithTimeout(ctx, rig.Patience)
 		fetched := consumer.PollFetches(waiting)
 		cancel()
 		if err := fetched.Err(); err != nil {

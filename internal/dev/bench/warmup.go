@@ -10,8 +10,8 @@ import (
 
 // warmBroker passes records through the broker in each way that a contender may.
 // It is slow until Java has compiled it, and whoever came first would pay for that.
-func (r *rig) warmBroker(ctx context.Context) error {
-	r.say("warming the broker up")
+func (r *bench) warmBroker(ctx context.Context) error {
+	r.Say("warming the broker up")
 	bulk := r.scaled(1_000_000)
 	if err := r.passRecords(ctx, kgo.Lz4Compression(), bulk, 0); err != nil {
 		return err
@@ -20,8 +20,8 @@ func (r *rig) warmBroker(ctx context.Context) error {
 }
 
 // passRecords produces and consumes some records in bulk, and then some one at a time.
-func (r *rig) passRecords(ctx context.Context, codec kgo.CompressionCodec, bulk, single int) error {
-	defer r.closeTo(len(r.closers))
+func (r *bench) passRecords(ctx context.Context, codec kgo.CompressionCodec, bulk, single int) error {
+	defer r.Scope()()
 	t, err := r.newTopic(ctx, r.newName())
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/binlane/binlane/internal/dev/rig"
 	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 )
 
@@ -26,7 +27,7 @@ type wholeSidecar struct {
 	idle, rest time.Duration
 }
 
-func planWhole(ctx context.Context, r *rig) (plan, error) {
+func planWhole(ctx context.Context, r *bench) (plan, error) {
 	w := wholeSidecar{load: drainLoad(r.scaled(30_000)), idle: r.scaledTime(10 * time.Second), rest: r.scaledTime(2 * time.Second)}
 	s, err := r.newScene(ctx, w.load.batch.repeated(r.runs)...)
 	if err != nil {
@@ -79,7 +80,7 @@ func (w wholeSidecar) trial(ctx context.Context, run int) (sample, error) {
 
 // watchIdle returns the share of a core that the process uses, and its memory at the end.
 func (w wholeSidecar) watchIdle(ctx context.Context, running *sidecar.Process) (share float64, memory int, err error) {
-	if err := sleep(ctx, w.rest); err != nil {
+	if err := rig.Sleep(ctx, w.rest); err != nil {
 		return 0, 0, err
 	}
 	began := time.Now()
@@ -87,7 +88,7 @@ func (w wholeSidecar) watchIdle(ctx context.Context, running *sidecar.Process) (
 	if err != nil {
 		return 0, 0, err
 	}
-	if err := sleep(ctx, w.idle); err != nil {
+	if err := rig.Sleep(ctx, w.idle); err != nil {
 		return 0, 0, err
 	}
 	used, err := clock.used()
@@ -100,10 +101,10 @@ func (w wholeSidecar) watchIdle(ctx context.Context, running *sidecar.Process) (
 
 // memoryAtRest first waits until every outcome has been written back.
 func (w wholeSidecar) memoryAtRest(ctx context.Context, paid batch, running *sidecar.Process) (int, error) {
-	if err := awaitCount(ctx, paid.count, func() (int, error) { return w.app.countDone(ctx, paid) }, running); err != nil {
+	if err := rig.AwaitCount(ctx, paid.count, func() (int, error) { return w.app.countDone(ctx, paid) }, running); err != nil {
 		return 0, fmt.Errorf("wait for writeback: %w", err)
 	}
-	if err := sleep(ctx, w.rest); err != nil {
+	if err := rig.Sleep(ctx, w.rest); err != nil {
 		return 0, err
 	}
 	return running.Memory()

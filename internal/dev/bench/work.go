@@ -20,7 +20,7 @@ const (
 type work struct {
 	name, title string
 	// prepare sets up all that the runs share, and leaves its undoing with the rig.
-	prepare func(context.Context, *rig) (plan, error)
+	prepare func(context.Context, *bench) (plan, error)
 	targets []target
 }
 
@@ -66,9 +66,9 @@ func findWorks(list string) ([]work, error) {
 	return found, nil
 }
 
-func (r *rig) perform(ctx context.Context, w work) (result, error) {
-	defer r.closeTo(len(r.closers))
-	r.say("%s: preparing", w.name)
+func (r *bench) perform(ctx context.Context, w work) (result, error) {
+	defer r.Scope()()
+	r.Say("%s: preparing", w.name)
 	p, err := w.prepare(ctx, r)
 	if err != nil {
 		return result{}, err
@@ -80,7 +80,7 @@ func (r *rig) perform(ctx context.Context, w work) (result, error) {
 			if err != nil {
 				return result{}, fmt.Errorf("%s, run %d: %w", c.name, run+1, err)
 			}
-			r.say("%s: run %d, %s: %s", w.name, run+1, c.name, measured.headline())
+			r.Say("%s: run %d, %s: %s", w.name, run+1, c.name, measured.headline())
 			done.Series[i] = series{Contender: c.name, Samples: append(done.Series[i].Samples, measured)}
 		}
 	}
@@ -89,7 +89,7 @@ func (r *rig) perform(ctx context.Context, w work) (result, error) {
 }
 
 // attempt undoes whatever the trial has started.
-func (r *rig) attempt(ctx context.Context, c contender, run int) (sample, error) {
-	defer r.closeTo(len(r.closers))
+func (r *bench) attempt(ctx context.Context, c contender, run int) (sample, error) {
+	defer r.Scope()()
 	return c.trial(ctx, run)
 }

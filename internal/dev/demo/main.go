@@ -4,15 +4,18 @@ package demo
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
+
+	"github.com/binlane/binlane/internal/dev/rig"
 )
 
-const mostTransfers = 100_000
+const (
+	command rig.Command = "demo"
+
+	mostTransfers = 100_000
+)
 
 type options struct {
 	apacheKafka, stays bool
@@ -28,17 +31,7 @@ func Main() {
 	flag.IntVar(&o.users, "users", 200, "how many users they belong to")
 	flag.Parse()
 	if flag.NArg() > 0 || o.users < 1 || o.users > o.transfers || o.transfers > mostTransfers {
-		fmt.Fprintf(os.Stderr, "demo: give only flags, with 1 <= -users <= -transfers <= %d\n", mostTransfers)
-		os.Exit(2)
+		command.Refuse(fmt.Errorf("give only flags, with 1 <= -users <= -transfers <= %d", mostTransfers))
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-	err := run(ctx, o, newScreen(os.Stdout))
-	if err != nil && ctx.Err() != nil {
-		err = errors.New("interrupted")
-	}
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "demo:", err)
-		os.Exit(1)
-	}
+	command.Run(func(ctx context.Context) error { return run(ctx, o, newScreen(os.Stdout)) })
 }

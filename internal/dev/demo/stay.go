@@ -45,13 +45,13 @@ func (s *story) stay(ctx context.Context) error {
 			users[i] = 1 + rand.N(s.users)
 		}
 		// A bank that cannot keep up gets no more, or the backlog would grow without end.
-		if s.app.count-s.bank.Paid() < 2*s.transfers+100 && len(users) > 0 {
-			if err := s.app.book(ctx, users, time.Now()); err != nil {
+		if s.app.LastID-s.bank.Paid() < 2*s.transfers+100 && len(users) > 0 {
+			if err := s.book(ctx, users, time.Now()); err != nil {
 				return err
 			}
 		}
-		clear(s.app.booked) // the books are judged
-		if err := s.pause(ctx, tick); err != nil {
+		clear(s.app.Expected) // the books are judged
+		if err := s.pauseUntil(ctx, time.Now().Add(tick)); err != nil {
 			return err
 		}
 	}
@@ -72,13 +72,13 @@ func (s *story) makeTrouble(ctx context.Context) error {
 		{bank.Reject(), now, "is rejected"},
 		{bank.Pay(), now.AddDate(0, 0, 7), "is booked for next week"},
 	} {
-		id, user := strconv.Itoa(s.app.count+1), troubledUser+i
+		id, user := strconv.Itoa(s.app.LastID+1), troubledUser+i
 		s.troubles.byTransfer.Store(id, trouble.action)
 		s.say("  %s of user %d %s", id, user, trouble.told)
-		if err := s.app.book(ctx, []int{user}, trouble.due); err != nil {
+		if err := s.book(ctx, []int{user}, trouble.due); err != nil {
 			return err
 		}
-		if err := s.app.book(ctx, []int{user, user}, now); err != nil {
+		if err := s.book(ctx, []int{user, user}, now); err != nil {
 			return err
 		}
 	}

@@ -11,12 +11,11 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/rig"
 	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 )
 
 const (
-	// patience is how long nothing may happen before the demo gives up and counts.
-	patience   = time.Minute
 	savedName  = "before-reopening"
 	closedTime = 3 * time.Second
 )
@@ -29,8 +28,12 @@ type story struct {
 }
 
 func run(ctx context.Context, o options, out *screen) error {
-	s := &story{screen: out, options: o}
-	defer s.close()
+	r, err := rig.New("demo")
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	s := &story{world: world{Rig: r}, screen: out, options: o}
 	if err := s.start(ctx, o, out); err != nil {
 		return err
 	}
@@ -40,13 +43,13 @@ func run(ctx context.Context, o options, out *screen) error {
 			break
 		}
 	}
-	if ctx.Err() != nil || s.app.count == 0 {
+	if ctx.Err() != nil || s.app.LastID == 0 {
 		return failure
 	}
 	if failure == nil && !o.stays {
 		failure = s.stop()
 	}
-	if failure = errors.Join(failure, s.judge(s.bank.Audit(s.app.booked))); failure != nil {
+	if failure = errors.Join(failure, s.judge(s.bank.Audit(s.app.Expected))); failure != nil {
 		return failure
 	}
 	if !o.stays {
@@ -65,10 +68,8 @@ func (s *story) serve(ctx context.Context) error {
 		return err
 	}
 	s.binlane = started
-	s.closers = append(s.closers, func() error { started.Kill(); return nil })
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	return started.AwaitReady(ctx)
+	s.KillOnClose(started)
+	return rig.AwaitReady(ctx, started)
 }
 
 func (s *story) attach(ctx context.Context) error {
@@ -90,21 +91,18 @@ func (s *story) attach(ctx context.Context) error {
 func (s *story) spike(ctx context.Context) error {
 	s.bank.CloseForMaintenance()
 	s.say("The bank is closed. %d users book %d transfers for the moment that it reopens", s.users, s.transfers)
-	users := make([]int, s.transfers)
-	for i := range users {
-		users[i] = 1 + i%s.users
-	}
+	users := rig.Spread(s.transfers, s.users)
 	rand.Shuffle(len(users), func(i, j int) { users[i], users[j] = users[j], users[i] })
 	reopening := time.Now().Add(closedTime).Truncate(time.Second)
-	if err := s.app.book(ctx, users, reopening); err != nil {
+	if err := s.book(ctx, users, reopening); err != nil {
 		return err
 	}
-	if err := s.pause(ctx, time.Until(reopening)); err != nil {
+	if err := s.pauseUntil(ctx, reopening); err != nil {
 		return err
 	}
 	s.bank.Reopen()
 	s.say("The bank reopens, and all of them fall due")
-	return s.watch(ctx, func(context.Context) (bool, error) { return s.bank.Paid() >= s.transfers*2/5, nil })
+	return s.awaitPaid(ctx, s.transfers*2/5)
 }
 
 func (s *story) crash(ctx context.Context) error {
@@ -114,11 +112,11 @@ func (s *story) crash(ctx context.Context) error {
 	if err := s.serve(ctx); err != nil {
 		return err
 	}
-	return s.watch(ctx, s.app.allDone)
+	return s.awaitAllDone(ctx)
 }
 
 func (s *story) replay(ctx context.Context) error {
-	s.say("All %d rows are DONE. Now every record is published a second time", s.app.count)
+	s.say("All %d rows are DONE. Now every record is published a second time", s.app.LastID)
 	s.say("$ binlane replay --from %s", savedName)
 	printed, err := s.program.Run(ctx, "replay", "--from", savedName)
 	if err != nil {
@@ -126,14 +124,10 @@ func (s *story) replay(ctx context.Context) error {
 	}
 	s.say("  %s", strings.TrimSpace(printed))
 	s.say("Each user books one more transfer. It queues behind the replay, so its payment shows that the replay is through")
-	users := make([]int, s.users)
-	for i := range users {
-		users[i] = 1 + i
-	}
-	if err := s.app.book(ctx, users, time.Now()); err != nil {
+	if err := s.book(ctx, rig.Spread(s.users, s.users), time.Now()); err != nil {
 		return err
 	}
-	return s.watch(ctx, s.app.allDone)
+	return s.awaitAllDone(ctx)
 }
 
 func (s *story) stop() error {
@@ -144,34 +138,25 @@ func (s *story) stop() error {
 	return nil
 }
 
-// watch shows progress until done says so.
-func (s *story) watch(ctx context.Context, done func(context.Context) (bool, error)) error {
-	paid, paidAt := -1, time.Now()
-	for {
-		if finished, err := done(ctx); finished || err != nil {
-			return err
-		}
-		if now := s.bank.Paid(); now != paid {
-			paid, paidAt = now, time.Now()
-		} else if time.Since(paidAt) > patience {
-			return fmt.Errorf("nothing was paid for %s. binlane's log:\n%s", patience, s.binlane.Log())
-		}
-		s.progress(paid, s.app.count, s.bank.InFlight())
-		if err := s.pause(ctx, 100*time.Millisecond); err != nil {
-			return err
-		}
-	}
+// awaitPaid shows progress until the bank has paid count transfers.
+func (s *story) awaitPaid(ctx context.Context, count int) error {
+	return rig.AwaitCount(ctx, count, func() (int, error) {
+		paid := s.bank.Paid()
+		s.progress(paid, s.app.LastID, s.bank.InFlight())
+		return paid, nil
+	}, s.binlane)
 }
 
-func (s *story) pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-s.binlane.Done():
-		return fmt.Errorf("binlane exited:\n%s", s.binlane.Log())
-	case <-ctx.Done():
-		return ctx.Err()
+func (s *story) awaitAllDone(ctx context.Context) error {
+	if err := s.awaitPaid(ctx, s.app.LastID); err != nil {
+		return err
 	}
+	return rig.AwaitCount(ctx, s.app.LastID, func() (int, error) { return s.countDone(ctx) }, s.binlane)
+}
+
+// pauseUntil fails if binlane exits meanwhile.
+func (s *story) pauseUntil(ctx context.Context, end time.Time) error {
+	return rig.AwaitTrue(ctx, func() bool { return time.Now().After(end) }, s.binlane)
 }
 
 func (s *story) judge(books bank.Report) error {

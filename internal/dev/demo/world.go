@@ -3,34 +3,31 @@ package demo
 import (
 	"context"
 	"database/sql"
-	_ "embed"
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
-	"slices"
 	"time"
 
-	_ "github.com/go-sql-driver/mysql"
-
 	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/rig"
 	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 )
 
-//go:embed binlane.yaml
-var configuration string
+// variedRows gives the page more to show than one amount and one account.
+const variedRows = `ALTER TABLE bank.transfers ALTER amount SET DEFAULT (1000 + id % 90 * 500),
+	ALTER account_no SET DEFAULT (CONCAT('3333', LPAD(user_id, 9, '0')))`
 
 // world is everything around binlane.
 type world struct {
-	app     application
+	*rig.Rig
+	db      *sql.DB
+	app     *rig.Application
 	bank    *bank.Bank
 	program sidecar.Program
 	// admin is binlane's address, and page the link that opens its page. Both are the same after each start.
 	admin, page string
 	troubles    troubles
-	closers     []func() error
 }
 
 type broker interface {
@@ -40,22 +37,17 @@ type broker interface {
 
 func (w *world) start(ctx context.Context, o options, s *screen) error {
 	ctx = stack.WithProgress(ctx, func(step string) { s.say("  %s (only the first time)", step) })
-	folder, err := os.MkdirTemp("", "binlane-demo-")
-	if err != nil {
-		return err
-	}
-	w.closers = append(w.closers, func() error { return os.RemoveAll(folder) })
-	w.program = sidecar.Program{Path: filepath.Join(folder, "binlane"), Config: filepath.Join(folder, "binlane.yaml")}
 	port, err := stack.FreePort()
 	if err != nil {
 		return err
 	}
 	w.admin = fmt.Sprint("127.0.0.1:", port)
 	s.say("Building binlane")
-	if err := sidecar.Build(ctx, w.program.Path); err != nil {
+	if err := w.Build(ctx); err != nil {
 		return err
 	}
-	dsn, err := w.startMySQL(ctx, s)
+	s.say("Starting MySQL")
+	dsn, err := w.startApplication(ctx)
 	if err != nil {
 		return err
 	}
@@ -63,31 +55,35 @@ func (w *world) start(ctx context.Context, o options, s *screen) error {
 	if err != nil {
 		return err
 	}
-	w.closers = append(w.closers, kafka.Close)
+	w.OnClose(kafka.Close)
 
 	s.say("Starting a bank that takes 50 to 250 ms for a transfer, and refuses a user's second call meanwhile")
 	latency := func(bank.Call) time.Duration { return 50*time.Millisecond + rand.N(200*time.Millisecond) }
-	if w.bank, err = bank.Start(bank.Options{Idempotent: true, Latency: latency, Decide: w.troubles.decide}); err != nil {
+	if w.bank, err = w.StartBank(bank.Options{Idempotent: true, Latency: latency, Decide: w.troubles.decide}); err != nil {
 		return err
 	}
-	w.closers = append(w.closers, w.bank.Close)
 	// The values go into the file, so that it serves in another terminal too.
-	values := map[string]string{"MYSQL_DSN": dsn, "KAFKA_BROKERS": kafka.Addr(), "BANK_URL": w.bank.URL()}
-	return os.WriteFile(w.program.Config, []byte(os.Expand(configuration, func(name string) string { return values[name] })), 0o600)
+	w.program, err = w.Configure(rig.Config{
+		Name: "payouts", DSN: dsn, Table: w.app.Table, Fields: []string{"amount", "account_no"},
+		Brokers: []string{kafka.Addr()}, BankURL: w.bank.URL(),
+		Kafka:    "session_timeout: 6s",           // the least that a broker allows by default
+		Executor: "idempotent: true, timeout: 5s", // so that calls that a crash cut off can be repeated
+		Sections: []string{rig.WithMarks, "schedule: {from: DELAY, due: execute_at}"},
+	})
+	return err
 }
 
-func (w *world) startMySQL(ctx context.Context, s *screen) (dsn string, err error) {
-	s.say("Starting MySQL")
-	server, err := stack.StartMySQL(ctx, stack.MySQLOptions{})
+func (w *world) startApplication(ctx context.Context) (dsn string, err error) {
+	server, db, err := w.StartMySQL(ctx, stack.MySQLOptions{})
 	if err != nil {
 		return "", err
 	}
-	w.closers = append(w.closers, server.Close)
-	if w.app.db, err = sql.Open("mysql", server.DSN()+"?multiStatements=true"); err != nil {
+	w.db = db
+	if w.app, err = rig.NewApplication(ctx, db, "bank", rig.Columns); err != nil {
 		return "", err
 	}
-	w.closers = append(w.closers, w.app.db.Close)
-	return server.DSN(), w.app.createTable(ctx)
+	_, err = db.ExecContext(ctx, variedRows)
+	return server.DSN(), err
 }
 
 func startBroker(ctx context.Context, o options, s *screen) (broker, error) {
@@ -99,8 +95,13 @@ func startBroker(ctx context.Context, o options, s *screen) (broker, error) {
 	return stack.StartInProcessKafka()
 }
 
-func (w *world) close() {
-	for _, closeOne := range slices.Backward(w.closers) {
-		_ = closeOne()
-	}
+// book adds one transfer for each of users, all due at one time.
+func (w *world) book(ctx context.Context, users []int, due time.Time) error {
+	_, err := w.app.Book(ctx, "DELAY", due, users...)
+	return err
+}
+
+func (w *world) countDone(ctx context.Context) (count int, err error) {
+	err = w.db.QueryRowContext(ctx, "SELECT COUNT(*) FROM bank.transfers WHERE status = 'DONE'").Scan(&count)
+	return count, err
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/binlane/binlane/internal/dev/rig"
 )
 
 const (
@@ -46,7 +48,7 @@ func (a *application) run(ctx context.Context, transfers int) error {
 	var due time.Time
 	for first := 1; first <= transfers; first += a.batch {
 		last := min(first+a.batch-1, transfers)
-		if err := await(ctx, "the next fault", 5*time.Millisecond, func() bool { return a.allowed.Load() >= int64(first) }); err != nil {
+		if err := rig.Await(ctx, "the next fault", 5*time.Millisecond, func() bool { return a.allowed.Load() >= int64(first) }); err != nil {
 			return err
 		}
 		// Round leaves the wall clock, which may be set back.
@@ -60,7 +62,7 @@ func (a *application) run(ctx context.Context, transfers int) error {
 		if err := a.execute(ctx, a.cancellation(last)); err != nil {
 			return err
 		}
-		sleep(ctx, batchEvery)
+		pause(ctx, batchEvery)
 	}
 	return nil
 }
@@ -89,7 +91,7 @@ func (a *application) cancellation(last int) string {
 }
 
 func (a *application) execute(ctx context.Context, statement string) error {
-	return persist(ctx, "the application's statement", func() error {
+	return rig.Persist(ctx, "the application's statement", func() error {
 		_, err := a.db.ExecContext(ctx, statement)
 		return err
 	})

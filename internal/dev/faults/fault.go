@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/binlane/binlane/internal/dev/rig"
 	"github.com/binlane/binlane/internal/dev/stack"
 )
 
@@ -27,7 +28,7 @@ func (f *fault) meetLoad(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	calls := 1 + f.random.Int64N(smallestBatch/2)
-	err := await(ctx, "a call", time.Millisecond, func() bool { return f.teller.calls.Load() >= before+calls && f.bank.InFlight() > 0 })
+	err := rig.Await(ctx, "a call", time.Millisecond, func() bool { return f.teller.calls.Load() >= before+calls && f.bank.InFlight() > 0 })
 	f.note(func(r *report) {
 		if err == nil {
 			r.AmidCalls++
@@ -36,7 +37,7 @@ func (f *fault) meetLoad(ctx context.Context) {
 			r.Routes.AmidSnapshot++
 		}
 	})
-	f.say("fault %d of %d: %s, with %d booked and %d paid", f.number, f.Faults, f.kind.name, f.app.booked.Load(), f.bank.Paid())
+	f.Say("fault %d of %d: %s, with %d booked and %d paid", f.number, f.Faults, f.kind.name, f.app.booked.Load(), f.bank.Paid())
 	close(f.struck)
 }
 
@@ -45,7 +46,7 @@ func (f *fault) last(ctx context.Context, least, most time.Duration) {
 	if !f.brief {
 		least = between(f.random, least, most)
 	}
-	sleep(ctx, least)
+	pause(ctx, least)
 }
 
 func (f *fault) reboot(ctx context.Context, end func() error, start func(context.Context) error) error {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/rig"
 )
 
 func (f *fault) cutBank(ctx context.Context) error { return f.cut(ctx, f.toBank) }
@@ -40,7 +41,7 @@ func (f *fault) loseReplies(ctx context.Context) error {
 func (f *fault) delayReplies(ctx context.Context) error {
 	late := between(f.random, callTimeout+sendWindow, 3*callTimeout)
 	f.befall(ctx, mishap{after: late, action: bank.Pay()}, mishap{action: bank.PayAndHang()}, mishap{action: bank.Hang()})
-	sleep(ctx, callTimeout) // or the next crash would be blamed for these doubts
+	pause(ctx, callTimeout) // or the next crash would be blamed for these doubts
 	return nil
 }
 
@@ -51,5 +52,5 @@ func (f *fault) befall(ctx context.Context, mishaps ...mishap) {
 	// Should the load run out first, the rest befalls the first calls of the next fault's share.
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	_ = await(ctx, "the calls", 10*time.Millisecond, func() bool { return !f.teller.armed() })
+	_ = rig.Await(ctx, "the calls", 10*time.Millisecond, func() bool { return !f.teller.armed() })
 }

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/binlane/binlane/internal/dev/rig"
 )
 
 const (
@@ -46,7 +48,7 @@ func (f *fault) killInstance(ctx context.Context) error {
 
 // openCalls returns each open call's state.
 func (f *fault) openCalls(ctx context.Context) (states map[callID]string, err error) {
-	err = persist(ctx, "binlane list", func() error {
+	err = rig.Persist(ctx, "binlane list", func() error {
 		open, err := f.list(ctx, "sending,in_doubt")
 		states = map[callID]string{}
 		for _, e := range open {
@@ -73,7 +75,7 @@ func (f *fault) countDoubts(ctx context.Context, before, left map[callID]string)
 			f.note(func(r *report) { r.DoubtsByCrash = append(r.DoubtsByCrash, count["in_doubt"]) })
 			return nil
 		}
-		sleep(ctx, 300*time.Millisecond)
+		pause(ctx, 300*time.Millisecond)
 	}
 }
 
@@ -107,7 +109,7 @@ func (f *fault) replay(ctx context.Context) error {
 	f.meetLoad(ctx)
 	from := replayMark(f.replays)
 	f.replays++
-	return persist(ctx, "a replay", func() error {
+	return rig.Persist(ctx, "a replay", func() error {
 		if _, err := f.commands.Run(ctx, "position", "save", replayMark(f.replays), "--replace"); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
+	"github.com/binlane/binlane/internal/dev/rig"
 	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/platform/connect"
 )
@@ -67,7 +68,7 @@ func (f *fault) changeLeaders(ctx context.Context) error {
 	f.meetLoad(ctx)
 	step := 1 + f.random.IntN(2)
 	heir := func(p kafka.Partition) int { return 1 + (p.Leader.ID-1+step)%len(f.kafka.Brokers) }
-	return persist(ctx, "new leaders", func() error {
+	return rig.Persist(ctx, "new leaders", func() error {
 		now, err := awaitInSync(ctx, cluster.Client, topics...)
 		for i := range now {
 			if now[i].Leader.ID == led[i].Leader.ID {
@@ -102,7 +103,7 @@ func elect(ctx context.Context, client *kafka.Client, p kafka.Partition, broker 
 
 // awaitInSync returns the topics' partitions, in a fixed order, once each has a leader and all its replicas.
 func awaitInSync(ctx context.Context, client *kafka.Client, topics ...string) (all []kafka.Partition, err error) {
-	err = persist(ctx, "the brokers to be in sync", func() error {
+	err = rig.Persist(ctx, "the brokers to be in sync", func() error {
 		metadata, err := client.Metadata(ctx, &kafka.MetadataRequest{Topics: topics})
 		if err != nil {
 			return err

@@ -180,7 +180,7 @@ func TestTheJudgeWantsEveryRouteRunning(t *testing.T) {
 }
 
 // testTheBooks plays binlane by hand, to show that the judge reads real tables rightly.
-func testTheBooks(t *testing.T, servers *rig) {
+func testTheBooks(t *testing.T, servers *harness) {
 	s, err := servers.openShop(t.Context(), "books", options{})
 	if err != nil {
 		t.Fatal(err)

@@ -21,12 +21,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 	"text/tabwriter"
 
-	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/rig"
 )
+
+const command rig.Command = "faults"
 
 // leastShare is the fewest transfers for each fault that still give it a load to meet.
 const leastShare = 100
@@ -66,41 +66,28 @@ func Main() {
 	asJSON := flag.Bool("json", false, "print the result as JSON")
 	flag.Parse()
 
-	job, known := map[string]func(context.Context, *rig) (result, error){
-		"":         func(ctx context.Context, r *rig) (result, error) { return runFaults(ctx, r, o) },
+	job, known := map[string]func(context.Context, *harness) (result, error){
+		"":         func(ctx context.Context, r *harness) (result, error) { return runFaults(ctx, r, o) },
 		"takeover": measureTakeover,
 		"stuck":    measureStuck,
 	}[*measure]
 	switch {
 	case flag.NArg() > 0:
-		exit(2, errors.New("give only flags; -help lists them"))
+		command.Refuse(errors.New("give only flags; -help lists them"))
 	case !known:
-		exit(2, fmt.Errorf("-measure is %q: use takeover or stuck", *measure))
+		command.Refuse(fmt.Errorf("-measure is %q: use takeover or stuck", *measure))
 	case o.Users < 1 || o.Faults < 1 || o.MaxInFlight < 1 || o.Transfers/o.Faults < leastShare:
-		exit(2, fmt.Errorf("give at least one user, one fault and one call in flight, and at least %d transfers for each fault", leastShare))
+		command.Refuse(fmt.Errorf("give at least one user, one fault and one call in flight, and at least %d transfers for each fault", leastShare))
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-	err := perform(ctx, job, *asJSON)
-	if err != nil && ctx.Err() != nil {
-		err = errors.New("interrupted")
-	}
-	stop()
+	command.Run(func(ctx context.Context) error { return perform(ctx, job, *asJSON) })
+}
+
+func perform(ctx context.Context, job func(context.Context, *harness) (result, error), asJSON bool) error {
+	r, err := startHarness(ctx, os.Stderr)
 	if err != nil {
-		exit(1, err)
-	}
-}
-
-func exit(status int, err error) {
-	fmt.Fprintln(os.Stderr, "faults:", err)
-	os.Exit(status)
-}
-
-func perform(ctx context.Context, job func(context.Context, *rig) (result, error), asJSON bool) error {
-	r := newRig(os.Stderr)
-	defer r.close()
-	if err := r.start(stack.WithProgress(ctx, func(step string) { r.say("%s (only the first time)", step) })); err != nil {
 		return err
 	}
+	defer r.Close()
 	found, err := job(ctx, r)
 	if err != nil {
 		return err

@@ -69,7 +69,7 @@ func (o *operator) away() (back func()) {
 }
 
 func (o *operator) run(ctx context.Context) {
-	for ; ctx.Err() == nil; sleep(ctx, time.Second) {
+	for ; ctx.Err() == nil; pause(ctx, time.Second) {
 		doubts, _ := o.list(ctx, "in_doubt") // it fails while MySQL is down
 		o.settle(ctx, doubts)
 	}

@@ -2,41 +2,41 @@ package faults
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/segmentio/kafka-go"
 
+	"github.com/binlane/binlane/internal/dev/rig"
 	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/platform/connect"
 )
 
 // testReplicas is here because only this package's test starts three brokers. Their default is one replica.
-func testReplicas(t *testing.T, servers *rig) {
+func testReplicas(t *testing.T, servers *harness) {
 	name := stacktest.Schema(t, servers.db)
 	stacktest.Exec(t, servers.db, strings.ReplaceAll(`
 		CREATE TABLE {name}.transfers (id BIGINT PRIMARY KEY, user_id BIGINT, status VARCHAR(16), amount INT);
 		CREATE TABLE {name}.outbox (id BIGINT PRIMARY KEY, type VARCHAR(16), user_id BIGINT, payload TEXT)`, "{name}", name))
-	program := sidecar.Program{Path: servers.binary(), Config: filepath.Join(t.TempDir(), "binlane.yaml")}
-	configure := func(factor string) {
-		text := fmt.Sprintf(`name: %[1]s
-source: {dsn: "%[2]s", table: %[1]s.transfers, fields: [amount]}
-state: {schema: %[1]s_state}
-kafka: {brokers: "%[3]s", topic: %[1]s.transfers, partitions: 1, %[4]s}
-outboxes: [{name: events, table: %[1]s.outbox, topic: "%[1]s.{type}", columns: {message_id: id, type: type, key: user_id, payload: payload}}]
-feeds: [{name: feed, table: %[1]s.transfers, topic: %[1]s.feed}]
-`, name, servers.mysql.DSN(), servers.kafka.Addrs()[0], factor)
-		if err := os.WriteFile(program.Config, []byte(text), 0o600); err != nil {
+	configure := func(factor string) sidecar.Program {
+		program, err := servers.Configure(rig.Config{
+			Name: name, DSN: servers.mysql.DSN(), Table: name + ".transfers", Fields: []string{"amount"}, Brokers: servers.kafka.Addrs()[:1],
+			Kafka: fmt.Sprintf("topic: %s.transfers, partitions: 1, %s", name, factor),
+			Sections: []string{
+				fmt.Sprintf(`outboxes: [{name: events, table: %[1]s.outbox, topic: "%[1]s.{type}", columns: {message_id: id, type: type, key: user_id, payload: payload}}]`, name),
+				fmt.Sprintf("feeds: [{name: feed, table: %[1]s.transfers, topic: %[1]s.feed}]", name),
+			},
+		})
+		if err != nil {
 			t.Fatal(err)
 		}
+		return program
 	}
 	cluster := connect.NewKafka(servers.kafka.Addrs())
 	defer cluster.Close()
 	// relay has the outbox create the topic of a type, and requires each topic to be as described.
-	relay := func(messageID int, kind string, want map[string]string) {
+	relay := func(program sidecar.Program, messageID int, kind string, want map[string]string) {
 		p, err := program.Serve("relay")
 		if err != nil {
 			t.Fatal(err)
@@ -57,11 +57,9 @@ feeds: [{name: feed, table: %[1]s.transfers, topic: %[1]s.feed}]
 		}
 	}
 
-	configure("")
 	const fitting = "3 replicas, and its own min.insync.replicas of 2"
-	relay(1, "paid", map[string]string{"transfers": fitting, "feed": fitting, "paid": fitting})
-	configure("replication_factor: -1")
-	relay(2, "refunded", map[string]string{"refunded": "1 replicas"})
+	relay(configure(""), 1, "paid", map[string]string{"transfers": fitting, "feed": fitting, "paid": fitting})
+	relay(configure("replication_factor: -1"), 2, "refunded", map[string]string{"refunded": "1 replicas"})
 }
 
 // awaitReplicas describes a topic once the brokers know it.

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/binlane/binlane/internal/dev/rig"
 	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 )
 
@@ -30,7 +31,7 @@ type run struct {
 	report report
 }
 
-func runFaults(ctx context.Context, servers *rig, o options) (*report, error) {
+func runFaults(ctx context.Context, servers *harness, o options) (*report, error) {
 	r := &run{options: o, teller: &teller{}, report: report{options: o, Kinds: map[string]int{}}}
 	name := fmt.Sprintf("faults_%d", time.Now().UnixMilli())
 	var err error
@@ -38,6 +39,7 @@ func runFaults(ctx context.Context, servers *rig, o options) (*report, error) {
 		return nil, err
 	}
 	defer r.shop.close()
+	defer servers.Scope()()
 	r.pipeline, err = servers.newPipeline(ctx, settings{
 		Name: name, Partitions: partitions, Idempotent: o.Idempotent, Lookup: o.Lookup, Marks: o.Marks, ForFaults: true, MaxInFlight: o.MaxInFlight,
 		environment: r.shop.environment(),
@@ -45,12 +47,11 @@ func runFaults(ctx context.Context, servers *rig, o options) (*report, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer r.close()
 	r.app, r.operator = newApplication(r.pipeline, o), &operator{pipeline: r.pipeline, listedAt: map[callID]time.Time{}}
 
 	began := time.Now()
 	// The routes do not count as progress here, or they would hide that the transfers are stuck.
-	moving, end := whileProgress(ctx, patience, func() int { return r.bank.Paid() + int(r.app.booked.Load()) })
+	moving, end := rig.WhileProgress(ctx, rig.Patience, func() int { return r.bank.Paid() + int(r.app.booked.Load()) })
 	defer end(nil)
 	if err = r.play(moving); err == nil {
 		err = r.judge(ctx)
@@ -58,7 +59,7 @@ func runFaults(ctx context.Context, servers *rig, o options) (*report, error) {
 	if err != nil && ctx.Err() == nil {
 		err = fmt.Errorf("seed %d: %w\n%s", o.Seed, err, r.dump(ctx))
 	} else if err == nil && r.report.wrong() != nil {
-		r.say("%s", r.dump(ctx))
+		r.Say("%s", r.dump(ctx))
 	}
 	r.report.Seconds = time.Since(began).Seconds()
 	return &r.report, err
@@ -81,14 +82,14 @@ func (r *run) play(ctx context.Context) error {
 	if err := both.Wait(); err != nil {
 		return err
 	}
-	r.say("all faults have healed, with %d paid", r.bank.Paid())
+	r.Say("all faults have healed, with %d paid", r.bank.Paid())
 	if r.needsOperator() {
 		if err := r.awaitOnlyDoubts(ctx); err != nil {
 			return err
 		}
 	}
 	defer r.employOperator(ctx)()
-	return persist(ctx, "the last transfers", func() error {
+	return rig.Persist(ctx, "the last transfers", func() error {
 		rows, err := r.readTable(ctx, unfinishedRows)
 		if err == nil && len(rows) > 0 {
 			return fmt.Errorf("%d are unfinished, such as transfer %s", len(rows), rows[0].id)
@@ -172,14 +173,14 @@ func (r *run) awaitPayments(ctx context.Context, transfers int) error {
 	before := r.bank.Paid()
 	r.app.allowed.Store(int64(transfers))
 	calls := transfers - transfers/cancelOneIn - 2*r.Transfers/r.Faults
-	return await(ctx, "payments", 5*time.Millisecond, func() bool {
+	return rig.Await(ctx, "payments", 5*time.Millisecond, func() bool {
 		return r.app.booked.Load() >= int64(transfers) && r.teller.calls.Load() >= int64(calls) && r.bank.Paid() >= before+5
 	})
 }
 
 // awaitOnlyDoubts returns once all is finished that can be without an operator.
 func (r *run) awaitOnlyDoubts(ctx context.Context) error {
-	return persist(ctx, "every unfinished transfer to be in doubt or behind one", func() error {
+	return rig.Persist(ctx, "every unfinished transfer to be in doubt or behind one", func() error {
 		doubts, listErr := r.list(ctx, "in_doubt")
 		rows, err := r.readTable(ctx, unfinishedRows)
 		if err := errors.Join(listErr, err); err != nil {
@@ -189,7 +190,7 @@ func (r *run) awaitOnlyDoubts(ctx context.Context) error {
 			return fmt.Errorf("%d are neither, such as transfer %s", len(stray), stray[0].id)
 		}
 		r.report.LeftInDoubt, r.report.LeftBehind = len(doubts), len(rows)-len(doubts)
-		r.say("all that is unfinished: %d in doubt, and %d behind those", r.report.LeftInDoubt, r.report.LeftBehind)
+		r.Say("all that is unfinished: %d in doubt, and %d behind those", r.report.LeftInDoubt, r.report.LeftBehind)
 		return nil
 	})
 }

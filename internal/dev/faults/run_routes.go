@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/binlane/binlane/internal/dev/rig"
 	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/report/status"
@@ -27,8 +28,8 @@ func (r *run) judgeRoutes(ctx context.Context, quiet time.Time) error {
 	if err := r.awaitRoutes(ctx, topics, r.instances[:]); err != nil || r.report.Routes.owed() > 0 {
 		return err
 	}
-	sleep(ctx, time.Until(quiet))
-	r.say("the routes have finished; stopping all instances but one")
+	pause(ctx, time.Until(quiet))
+	r.Say("the routes have finished; stopping all instances but one")
 	var both errgroup.Group
 	for _, instance := range r.instances[1:] {
 		both.Go(func() error { return stop(ctx, instance) })
@@ -36,9 +37,9 @@ func (r *run) judgeRoutes(ctx context.Context, quiet time.Time) error {
 	if err := both.Wait(); err != nil {
 		return err
 	}
-	alone, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no progress for %s", patience))
+	alone, cancel := context.WithTimeoutCause(ctx, rig.Patience, fmt.Errorf("no progress for %s", rig.Patience))
 	defer cancel()
-	if err := await(alone, "the last instance to be the relay", 50*time.Millisecond, func() bool {
+	if err := rig.Await(alone, "the last instance to be the relay", 50*time.Millisecond, func() bool {
 		return strings.Contains(r.instances[0].Log(), followingMessage)
 	}); err != nil {
 		return err
@@ -52,7 +53,7 @@ func (r *run) judgeRoutes(ctx context.Context, quiet time.Time) error {
 // awaitRoutes judges again and again, until nothing is owed or no less has been for too long.
 func (r *run) awaitRoutes(ctx context.Context, topics *topicReader, live []*sidecar.Process) error {
 	least, since := -1, time.Now()
-	for ; ctx.Err() == nil; sleep(ctx, 200*time.Millisecond) {
+	for ; ctx.Err() == nil; pause(ctx, 200*time.Millisecond) {
 		err := r.lookAtRoutes(ctx, topics, live)
 		owed := r.report.Routes.owed()
 		switch {
@@ -60,7 +61,7 @@ func (r *run) awaitRoutes(ctx context.Context, topics *topicReader, live []*side
 			return nil
 		case err == nil && (least < 0 || owed < least):
 			least, since = owed, time.Now()
-		case time.Since(since) > patience:
+		case time.Since(since) > rig.Patience:
 			return err
 		}
 	}
@@ -68,7 +69,7 @@ func (r *run) awaitRoutes(ctx context.Context, topics *topicReader, live []*side
 }
 
 func (r *run) lookAtRoutes(ctx context.Context, topics *topicReader, live []*sidecar.Process) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, rig.Patience)
 	defer cancel()
 	b, booksErr := r.shop.readBooks(ctx)
 	connections, connectionsErr := r.replicationConnections(ctx, live)
@@ -94,7 +95,7 @@ func (r *run) lookAtRoutes(ctx context.Context, topics *topicReader, live []*sid
 // replicationConnections counts the lasting ones of each instance. A short audit has its own for a moment.
 func (p *pipeline) replicationConnections(ctx context.Context, instances []*sidecar.Process) ([]int, error) {
 	const shortAudit = 10 * time.Second
-	for began := time.Now(); ; sleep(ctx, 200*time.Millisecond) {
+	for began := time.Now(); ; pause(ctx, 200*time.Millisecond) {
 		counts, err := p.countDumps(ctx, instances)
 		if err != nil || slices.Max(counts) <= 1 || time.Since(began) > shortAudit {
 			return counts, err

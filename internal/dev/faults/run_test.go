@@ -1,23 +1,20 @@
 package faults
 
 import (
-	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 func TestEveryKindOfFaultLeavesCleanBooks(t *testing.T) {
 	stacktest.SkipIfShort(t)
-	servers := newRig(t.Output())
-	defer servers.close()
-	if err := servers.start(t.Context()); err != nil {
+	servers, err := startHarness(t.Context(), t.Output())
+	if err != nil {
 		t.Fatal(err)
 	}
+	defer servers.Close()
 	t.Run("the judge reads the shop's tables", func(t *testing.T) { testTheBooks(t, servers) })
 	t.Run("new topics fit the cluster", func(t *testing.T) { testReplicas(t, servers) })
 	// The runs take turns, since each one's faults strike the servers of both.
@@ -61,14 +58,5 @@ func TestASeedGivesOnePlan(t *testing.T) {
 	first := names(1)
 	if len(first) != 200 || !slices.Equal(first, names(1)) || slices.Equal(first, names(2)) {
 		t.Errorf("seed 1 gives %v, then %v, and seed 2 gives %v", first, names(1), names(2))
-	}
-}
-
-func TestAWaitEndsWhenProgressDoes(t *testing.T) {
-	ctx, stop := whileProgress(t.Context(), 50*time.Millisecond, func() int { return 7 })
-	defer stop(nil)
-	err := persist(ctx, "the last transfers", func() error { return context.DeadlineExceeded })
-	if want := "waiting for the last transfers: no progress for 50ms; the last try"; err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got %v, want %s", err, want)
 	}
 }

@@ -64,7 +64,7 @@ type service struct {
 }
 
 func slowAndFickle(ctx context.Context) reply {
-	sleep(ctx, 10*time.Millisecond+rand.N(40*time.Millisecond))
+	pause(ctx, 10*time.Millisecond+rand.N(40*time.Millisecond))
 	switch rand.N(100) {
 	case 0:
 		return refuse

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/binlane/binlane/internal/dev/rig"
 	"github.com/binlane/binlane/internal/dev/stack"
 )
 
@@ -64,8 +65,8 @@ type shop struct {
 	rolledBack, unanswered atomic.Int64
 }
 
-func (r *rig) openShop(ctx context.Context, name string, o options) (s *shop, err error) {
-	s = &shop{db: r.db, name: name, orders: max(fewestOrders, o.Transfers/4), service: startService(slowAndFickle)}
+func (h *harness) openShop(ctx context.Context, name string, o options) (s *shop, err error) {
+	s = &shop{db: h.db, name: name, orders: max(fewestOrders, o.Transfers/4), service: startService(slowAndFickle)}
 	defer func(s *shop) {
 		if err != nil {
 			s.close()
@@ -77,7 +78,7 @@ func (r *rig) openShop(ctx context.Context, name string, o options) (s *shop, er
 	if s.toService, err = stack.StartProxy(s.service.addr()); err != nil {
 		return nil, err
 	}
-	if s.toCopy, err = stack.StartProxy(r.mysql.Addr()); err != nil {
+	if s.toCopy, err = stack.StartProxy(h.mysql.Addr()); err != nil {
 		return nil, err
 	}
 	if err := s.stock(ctx); err != nil {
@@ -139,7 +140,7 @@ func (s *shop) trade(ctx, closing context.Context, booked *atomic.Int64) error {
 			return err
 		}
 		ended := time.Now()
-		_ = await(closing, "the next round", 10*time.Millisecond, func() bool { return booked.Load() > before || time.Since(ended) > rest })
+		_ = rig.Await(closing, "the next round", 10*time.Millisecond, func() bool { return booked.Load() > before || time.Since(ended) > rest })
 		if rest = min(2*rest, longestRest); booked.Load() > before {
 			rest = shortestRest
 		}
@@ -153,7 +154,7 @@ func (s *shop) round(ctx context.Context) error {
 	for i := range s.clerks {
 		working.Go(func() (err error) {
 			for range salesInRound {
-				err = errors.Join(err, persist(ctx, "a sale", func() error { return s.clerks[i].sell(ctx) }))
+				err = errors.Join(err, rig.Persist(ctx, "a sale", func() error { return s.clerks[i].sell(ctx) }))
 			}
 			return err
 		})

@@ -7,11 +7,11 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/rig"
 )
 
 const (
@@ -37,7 +37,6 @@ type stuckCase struct {
 	backlog      int
 	action       bank.Action
 	pipeline     *pipeline
-	lastID       int
 	othersBooked int64
 	othersCalls  atomic.Int64
 }
@@ -47,8 +46,8 @@ type stuckCases []*stuckCase
 
 // measureStuck lets the cases take turns, so that all meet the same noise. Only one
 // has a process at a time, or what a stuck user costs would slow the usual case too.
-func measureStuck(ctx context.Context, servers *rig) (result, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, 5*patience, errors.New("the measurement takes too long"))
+func measureStuck(ctx context.Context, servers *harness) (result, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, 5*rig.Patience, errors.New("the measurement takes too long"))
 	defer cancel()
 	cases := stuckCases{
 		{Name: "usual"},
@@ -56,12 +55,11 @@ func measureStuck(ctx context.Context, servers *rig) (result, error) {
 		{Name: "refused", backlog: stuckBacklog, action: bank.Refuse(http.StatusLocked)},
 	}
 	for _, c := range cases {
-		servers.say("%s: taking in a backlog of %d", c.Name, c.backlog)
+		servers.Say("%s: taking in a backlog of %d", c.Name, c.backlog)
 		var err error
 		if c.pipeline, err = servers.newPipeline(ctx, settings{Name: c.Name, Partitions: 1, Marks: true}, bank.Options{Decide: c.decide}); err != nil {
 			return nil, err
 		}
-		defer c.pipeline.close()
 		if c.IntakeMegabytes, err = c.withInstance(ctx, c.fill); err != nil {
 			return nil, err
 		}
@@ -74,7 +72,7 @@ func measureStuck(ctx context.Context, servers *rig) (result, error) {
 				return nil, err
 			}
 			c.Megabytes = append(c.Megabytes, peak)
-			servers.say("%s: %.0f a second in %.0f MB", c.Name, c.Rates[round], peak)
+			servers.Say("%s: %.0f a second in %.0f MB", c.Name, c.Rates[round], peak)
 		}
 	}
 	return cases, nil
@@ -101,14 +99,9 @@ func (c *stuckCase) withInstance(ctx context.Context, work func(context.Context)
 	return float64(size) / 1e6, errors.Join(err, instance.Stop())
 }
 
-func (c *stuckCase) book(ctx context.Context, count int, user func(int) int) error {
-	for first := 0; first < count; first += 1000 {
-		rows := make([]string, min(1000, count-first))
-		for i := range rows {
-			c.lastID++
-			rows[i] = fmt.Sprintf("(%d, %d, 'PREPARATION')", c.lastID, user(first+i))
-		}
-		if _, err := c.pipeline.db.ExecContext(ctx, "INSERT INTO "+c.pipeline.table+" (id, user_id, status) VALUES "+strings.Join(rows, ",")); err != nil {
+func (c *stuckCase) book(ctx context.Context, users []int) error {
+	for some := range slices.Chunk(users, 1000) {
+		if _, err := c.pipeline.rows.Insert(ctx, "PREPARATION", time.Time{}, some...); err != nil {
 			return err
 		}
 	}
@@ -119,14 +112,14 @@ func (c *stuckCase) book(ctx context.Context, count int, user func(int) int) err
 // They share the backlog's partition, so by then all of that is in the ledger.
 func (c *stuckCase) pay(ctx context.Context, count int) error {
 	c.othersBooked += int64(count)
-	if err := c.book(ctx, count, func(i int) int { return 1 + i%otherUsers }); err != nil {
+	if err := c.book(ctx, rig.Spread(count, otherUsers)); err != nil {
 		return err
 	}
-	return await(ctx, "the other users' payments", 20*time.Millisecond, func() bool { return c.othersCalls.Load() >= c.othersBooked && c.pipeline.bank.InFlight() == 0 })
+	return rig.Await(ctx, "the other users' payments", 20*time.Millisecond, func() bool { return c.othersCalls.Load() >= c.othersBooked && c.pipeline.bank.InFlight() == 0 })
 }
 
 func (c *stuckCase) fill(ctx context.Context) error {
-	if err := c.book(ctx, c.backlog, func(int) int { return stuckUser }); err != nil {
+	if err := c.book(ctx, slices.Repeat([]int{stuckUser}, c.backlog)); err != nil {
 		return err
 	}
 	return c.pay(ctx, otherUsers)

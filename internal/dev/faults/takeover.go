@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/binlane/binlane/internal/dev/rig"
 	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 )
 
@@ -30,15 +31,14 @@ type takeovers []takeover
 
 // measureTakeover kills each of three loaded instances in turn, at binlane's default
 // settings. The relay moves only when it is killed, so one of the kills meets it.
-func measureTakeover(ctx context.Context, servers *rig) (result, error) {
+func measureTakeover(ctx context.Context, servers *harness) (result, error) {
 	p, err := servers.newPipeline(ctx, settings{Name: "takeover", Partitions: partitions, Idempotent: true, Marks: true}, new(teller).options())
 	if err != nil {
 		return nil, err
 	}
-	defer p.close()
 	var load sync.WaitGroup
 	defer load.Wait()
-	ctx, cancel := context.WithTimeoutCause(ctx, 2*patience, errors.New("the measurement takes too long"))
+	ctx, cancel := context.WithTimeoutCause(ctx, 2*rig.Patience, errors.New("the measurement takes too long"))
 	defer cancel()
 	var instances [3]*sidecar.Process
 	if err := p.serveAll(ctx, instances[:]); err != nil {
@@ -51,15 +51,15 @@ func measureTakeover(ctx context.Context, servers *rig) (result, error) {
 
 	var all takeovers
 	for i := range instances {
-		if err := await(ctx, "a partition for each instance", takeoverPollPeriod, func() bool { return sidecar.Share(partitions, instances[:]...) }); err != nil {
+		if err := rig.Await(ctx, "a partition for each instance", takeoverPollPeriod, func() bool { return sidecar.Share(partitions, instances[:]...) }); err != nil {
 			return nil, err
 		}
-		sleep(ctx, 2*time.Second) // so that the kill meets it at work
+		pause(ctx, 2*time.Second) // so that the kill meets it at work
 		measured, err := timeTakeover(ctx, instances[i], slices.Delete(slices.Clone(instances[:]), i, i+1))
 		if err != nil {
 			return nil, err
 		}
-		p.say("instance %d was replaced after %.1f s", i+1, measured.Seconds)
+		p.Say("instance %d was replaced after %.1f s", i+1, measured.Seconds)
 		all = append(all, measured)
 		if instances[i], err = p.serve(ctx); err != nil {
 			return nil, err
@@ -76,7 +76,7 @@ func timeTakeover(ctx context.Context, victim *sidecar.Process, others []*sideca
 	wasRelay := strings.LastIndex(victim.Log(), followingMessage) > strings.LastIndex(victim.Log(), "standing by")
 	killed := time.Now()
 	victim.Kill()
-	err := await(ctx, "the takeover", takeoverPollPeriod, func() bool {
+	err := rig.Await(ctx, "the takeover", takeoverPollPeriod, func() bool {
 		if t.Seconds == 0 && sidecar.Share(partitions, others...) {
 			t.Seconds = time.Since(killed).Seconds()
 		}

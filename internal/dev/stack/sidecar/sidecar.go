@@ -68,7 +68,11 @@ func (p Program) Serve(args ...string) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	admin := fmt.Sprintf("127.0.0.1:%d", port)
+	return p.ServeAt(fmt.Sprintf("127.0.0.1:%d", port), args...)
+}
+
+// ServeAt is Serve at a given admin address, as for a page that is to outlast a restart.
+func (p Program) ServeAt(admin string, args ...string) (*Process, error) {
 	started, err := p.Start(append(args, "--listen", admin)...)
 	started.admin = admin
 	return started, err

@@ -1,0 +1,79 @@
+package faults
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/binlane/binlane/internal/dev/rig"
+)
+
+// partitions is binlane's default, and gives each of three instances one.
+const partitions = 3
+
+// The settings of a pipeline for faults. They are short, so that many faults fit into a run.
+const (
+	sessionTimeout = 2 * time.Second
+	callTimeout    = 2 * time.Second
+	// sendWindow is how much later than callTimeout binlane sets a call's deadline.
+	sendWindow = time.Second
+	// settleAfter outlasts the longest freeze, after which a call may still leave.
+	settleAfter = longestFreeze
+)
+
+// settings is what differs between pipelines.
+type settings struct {
+	Name                      string
+	Partitions                int
+	Idempotent, Lookup, Marks bool
+	// ForFaults puts proxies before MySQL and the bank, replaces binlane's default times and
+	// max_in_flight, and adds the routes of the shop that has this name.
+	ForFaults   bool
+	MaxInFlight int
+	environment []string
+}
+
+const lookup = `lookup: {url: "${LOOKUP_URL}", settle_after: %s, outcomes: [{status: 200, json: {state: paid}, as: succeeded},
+  {status: 200, json: {state: rejected}, as: rejected}, {status: 404, as: not_executed}]}`
+
+const shopRoutes = `outboxes:
+  - name: plain
+    table: %[1]s_shop.plain
+    topic: "%[1]s.plain.{type}"
+  - name: tracked
+    table: %[1]s_shop.tracked
+    topic: %[1]s.tracked
+    columns: {status: status, sent_at: sent_at}
+feeds:
+  - name: orders
+    table: %[1]s_shop.orders
+    topic: %[1]s.orders
+    snapshot: true
+    targets:
+      - name: copy
+        mysql: {dsn: "${COPY_DSN}", table: %[1]s_copy.orders}
+      - name: service
+        http: {url: "${SERVICE_URL}", max_in_flight: 16, headers: {X-Instance: "${INSTANCE}"}}`
+
+// config leaves the ways to MySQL and the bank to variables, since instances and commands take different ones.
+func (s settings) config(table string, brokers []string) rig.Config {
+	c := rig.Config{
+		Name: s.Name, DSN: "${MYSQL_DSN}", Table: table, Fields: []string{"amount"}, Brokers: brokers, BankURL: "${BANK_URL}",
+		Kafka:    fmt.Sprint("partitions: ", s.Partitions),
+		Executor: fmt.Sprint("idempotent: ", s.Idempotent),
+	}
+	writeback := rig.WithoutMarks
+	if s.Marks {
+		writeback = rig.WithMarks
+	}
+	if s.Lookup {
+		c.Executor += ", " + fmt.Sprintf(lookup, settleAfter)
+	}
+	if !s.ForFaults {
+		c.Sections = []string{writeback, "schedule: {from: DELAY, due: execute_at}"}
+		return c
+	}
+	c.Kafka += fmt.Sprint(", session_timeout: ", sessionTimeout)
+	c.Executor += fmt.Sprintf(", timeout: %s, max_in_flight: %d", callTimeout, s.MaxInFlight)
+	c.Sections = []string{writeback, "schedule: {from: DELAY, due: execute_at, every: 200ms}", fmt.Sprintf(shopRoutes, s.Name)}
+	return c
+}
