@@ -5,8 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/binlane/binlane/internal/app"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/report/audit"
+	"github.com/binlane/binlane/internal/report/display"
 )
 
 type acceptedFinding struct {
@@ -25,12 +27,12 @@ func (r acceptResult) lines() (lines []string) {
 		verb = "would accept"
 	}
 	for _, f := range r.Accepted {
-		lines = append(lines, fmt.Sprintf("%s %s of transfer %s", verb, f.Kind, printable(f.TransferID)))
+		lines = append(lines, fmt.Sprintf("%s %s of transfer %s", verb, f.Kind, display.Word(f.TransferID)))
 	}
 	return lines
 }
 
-func (a *app) acceptCommand() *cobra.Command {
+func (a *cli) acceptCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "accept ID...", Short: "Say that paid transfers' rows are right as they are, which ends the audit's findings", Args: cobra.MinimumNArgs(1),
 		Example: `  binlane accept 17 --note "the bank has returned the money"`,
@@ -43,8 +45,8 @@ func (a *app) acceptCommand() *cobra.Command {
 	signatureFlags(cmd, &by)
 	dryRunFlag(cmd, &result.DryRun)
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
-		return a.withPipeline(cmd.Context(), ledgerSteps, func(p *pipeline) error {
-			findings, err := p.auditor().Accept(cmd.Context(), ids, by, result.DryRun)
+		return a.steer(result.DryRun, func(c *app.Controller) error {
+			findings, err := c.Accept(cmd.Context(), ids, by)
 			if err != nil {
 				return err
 			}

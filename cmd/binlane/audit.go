@@ -1,19 +1,18 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/payout/relay"
-	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/app"
 	"github.com/binlane/binlane/internal/report/audit"
-	"github.com/binlane/binlane/position"
-	"github.com/binlane/binlane/transfer"
+	"github.com/binlane/binlane/internal/report/display"
 )
 
 // auditFlags are audit.Options as they were typed.
@@ -39,38 +38,25 @@ func newAuditFlags(cmd *cobra.Command) *auditFlags {
 func (f *auditFlags) check() (err error) {
 	for _, name := range f.ignore {
 		if f.Ignore = append(f.Ignore, audit.Kind(name)); !slices.Contains(audit.Kinds, audit.Kind(name)) {
-			return usagef("--ignore: there is no kind %q: use some of %v", name, audit.Kinds)
+			return app.Usagef("--ignore: there is no kind %q: use some of %v", name, audit.Kinds)
 		}
 	}
 	both := slices.IndexFunc(f.Done, func(status string) bool { return slices.Contains(f.Cancelled, status) })
 	switch {
 	case both >= 0:
-		return usagef("%q is given with both --done and --cancelled: give it with one", f.Done[both])
+		return app.Usagef("%q is given with both --done and --cancelled: give it with one", f.Done[both])
 	case f.Grace < 0:
-		return usagef("--grace is %s: use 0 or more", f.Grace)
+		return app.Usagef("--grace is %s: use 0 or more", f.Grace)
 	case f.Wait < time.Second || f.Wait > 24*time.Hour:
-		return usagef("--wait is %s: use 1s to 24h", f.Wait)
+		return app.Usagef("--wait is %s: use 1s to 24h", f.Wait)
 	case f.Limit < 0 || f.Limit > mostListed:
-		return usagef("--limit is %d: use 0 to %d", f.Limit, mostListed)
+		return app.Usagef("--limit is %d: use 0 to %d", f.Limit, mostListed)
 	}
 	f.Since, f.Until, err = f.period.period()
 	return err
 }
 
-func (f *auditFlags) checkStatuses(p *pipeline) error {
-	for flag, statuses := range map[string][]string{
-		"--done": f.Done, "--cancelled": f.Cancelled, "audit.done": p.config.Audit.Done, "audit.cancelled": p.config.Audit.Cancelled,
-	} {
-		for _, status := range statuses {
-			if err := p.table.CheckStatus(status); err != nil {
-				return usagef("%s: %w", flag, err)
-			}
-		}
-	}
-	return nil
-}
-
-func (a *app) auditCommand() *cobra.Command {
+func (a *cli) auditCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "audit", Short: "Compare the table with the ledger", Args: cobra.NoArgs,
 		Long: "Compare the table with the ledger, and exit with 1 on any discrepancy or undecided row. It changes nothing.\n" +
@@ -81,14 +67,9 @@ func (a *app) auditCommand() *cobra.Command {
 		if err := flags.check(); err != nil {
 			return err
 		}
-		return a.withPipeline(cmd.Context(), ledgerSteps, func(p *pipeline) error {
-			if err := flags.checkStatuses(p); err != nil {
-				return err
-			}
-			report, err := p.auditor().Full(cmd.Context(), flags.Options)
-			if errors.As(err, new(source.ColumnError)) {
-				return usageError{err}
-			} else if err != nil {
+		return a.read(func(r *app.Reader) error {
+			report, err := r.Audit(cmd.Context(), flags.Options)
+			if err != nil {
 				return err
 			}
 			if err := out.print(auditResult{report}); err != nil {
@@ -100,22 +81,112 @@ func (a *app) auditCommand() *cobra.Command {
 	return cmd
 }
 
-func (p *pipeline) auditor() *audit.Auditor {
-	a := &audit.Auditor{Table: p.table, Ledger: p.ledger, Ignored: p.config.Audit.Ignore, Route: audit.Route{
-		Positions: p.positions, Kafka: p.kafka, SweepOnGap: p.config.Source.OnGap == "sweep", LogEnd: p.binlog.End, ReadLog: p.readLog,
-	}}
-	a.Paid, a.CalledOff = p.config.Audit.Done, p.config.Audit.Cancelled
-	a.Log = audit.Log{Server: p.binlog.Server, Table: p.binlog.Rule.Table, ID: p.binlog.Rule.ID, Status: p.binlog.Rule.Status, Now: p.binlog.Now}
-	if w := p.config.Writeback; w != nil {
-		a.Succeeded, a.Rejected = w.Succeeded, w.Rejected
+type auditResult struct{ *audit.Report }
+
+func (r auditResult) lines() (lines []string) {
+	for _, kind := range audit.Kinds {
+		lines = append(lines, r.findingLines(kind)...)
 	}
-	return a
+	return slices.Concat(lines, r.tallyLines(), r.verdictLines())
 }
 
-func (p *pipeline) readLog(ctx context.Context, from position.Checkpoint, until position.Position, emit func(*transfer.Record) error) (position.Checkpoint, error) {
-	err := p.binlog.Read(ctx, relay.Reading{From: from, Until: &until, Kind: transfer.KindBinlog, Emit: emit, Progress: func(at position.Checkpoint) error {
-		from = at
+// failure is nil only if every row was decided, and found in order.
+func (r auditResult) failure() error {
+	switch {
+	case r.Discrepancies > 0:
+		return errors.New("the table and the ledger disagree")
+	case r.Undecided > 0:
+		return fmt.Errorf("the audit is undecided about %d rows, because %s", r.Undecided, r.Why)
+	case r.InGrace > 0:
+		return fmt.Errorf("the audit is undecided about %d rows, whose grace outlasts its wait: audit again later, or give a --wait as long as --grace", r.InGrace)
+	}
+	return nil
+}
+
+func (r auditResult) findingLines(kind audit.Kind) []string {
+	tally := r.Kinds[kind]
+	if tally == nil || tally.Count == 0 {
 		return nil
-	}})
-	return from, err
+	}
+	lines, named := []string{fmt.Sprintf("%s (%d): %s", kind, tally.Count, kind.Means()), "  fix: " + kind.Fix()}, 0
+	for _, f := range r.Findings {
+		if f.Kind != kind {
+			continue
+		}
+		row, entry := "no row", "no entry"
+		if f.Status != "" {
+			row = "row " + display.Word(f.Status)
+		}
+		if f.State != "" {
+			entry = "ledger " + string(f.State)
+		}
+		if len(f.Changed) > 0 {
+			entry += ", changed " + display.Word(strings.Join(f.Changed, ","))
+		}
+		lines, named = append(lines, fmt.Sprintf("  transfer %s\tuser %s\t%s\t%s", display.Word(f.TransferID), display.Word(f.UserID), row, entry)), named+1
+	}
+	if named < tally.Count {
+		lines = append(lines, fmt.Sprintf("  and %d more: raise --limit", tally.Count-named))
+	}
+	return append(lines, "")
+}
+
+func (r auditResult) tallyLines() (lines []string) {
+	add := func(name string, t *audit.Tally) {
+		if t == nil || t.Count == 0 {
+			return
+		}
+		line := fmt.Sprintf("%s\t%d", name, t.Count)
+		if r.Sum != "" {
+			line += "\t" + sumCell(t.Table, t.Count) + "\t" + sumCell(t.Sent, t.Count)
+		}
+		lines = append(lines, line)
+	}
+	for _, state := range states {
+		add(string(state), r.Outcomes[state])
+	}
+	for _, kind := range audit.Kinds {
+		if r.Sum != "" {
+			add(string(kind), r.Kinds[kind])
+		}
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	head := "OUTCOME\tTRANSFERS"
+	if r.Sum != "" {
+		head = fmt.Sprintf("OUTCOME OR KIND\tTRANSFERS\t%s IN THE TABLE\t%[1]s SENT", display.Word(r.Sum))
+	}
+	return slices.Concat([]string{head}, lines, []string{""})
+}
+
+// sumCell says so if a total lacks some of the transfers.
+func sumCell(sum *audit.Sum, count int) string {
+	switch sum.Of {
+	case 0:
+		return "-"
+	case count:
+		return sum.String()
+	}
+	return fmt.Sprintf("%s (of %d)", sum, sum.Of)
+}
+
+func (r auditResult) verdictLines() (lines []string) {
+	var statuses []string
+	for _, status := range slices.Sorted(maps.Keys(r.PaidStatuses)) {
+		statuses = append(statuses, fmt.Sprintf("%s (%d)", display.Word(status), r.PaidStatuses[status]))
+	}
+	if len(statuses) > 0 {
+		lines = append(lines, "statuses of the paid rows: "+strings.Join(statuses, ", "))
+	}
+	if r.OnTheirWay > 0 {
+		lines = append(lines, fmt.Sprintf("rows on their way, in the binlog or in Kafka: %d", r.OnTheirWay))
+	}
+	if r.InGrace > 0 {
+		lines = append(lines, fmt.Sprintf("rows that the application still has --grace to change: %d", r.InGrace))
+	}
+	if r.Undecided > 0 {
+		lines = append(lines, fmt.Sprintf("rows that could not be decided: %d, because %s", r.Undecided, r.Why))
+	}
+	return append(lines, fmt.Sprintf("transfers compared: %d; discrepancies: %d", r.Transfers, r.Discrepancies))
 }

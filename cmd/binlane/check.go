@@ -2,13 +2,12 @@ package main
 
 import (
 	"fmt"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/platform/topic"
+	"github.com/binlane/binlane/internal/app"
 	"github.com/binlane/binlane/internal/report/check"
+	"github.com/binlane/binlane/internal/report/display"
 )
 
 type checkResult struct {
@@ -29,10 +28,10 @@ func (r checkResult) count(result check.Result) (count int) {
 func (r checkResult) lines() (lines []string) {
 	labels := map[check.Result]string{check.OK: "ok", check.Wrong: "WRONG", check.Advice: "advice", check.Unchecked: "could not check"}
 	for _, f := range r.Findings {
-		lines = append(lines, labels[f.Result]+"\t"+f.Name()+"\t"+oneLine(f.Found))
+		lines = append(lines, labels[f.Result]+"\t"+f.Name()+"\t"+display.Line(f.Found))
 		add := func(label, text, end string) {
 			if text != "" {
-				lines = append(lines, "\t\t  "+label+oneLine(text)+end)
+				lines = append(lines, "\t\t  "+label+display.Line(text)+end)
 			}
 		}
 		add("needed: ", f.Needed, "")
@@ -43,17 +42,7 @@ func (r checkResult) lines() (lines []string) {
 		r.count(check.OK), r.count(check.Wrong), r.count(check.Advice), r.count(check.Unchecked)))
 }
 
-// oneLine keeps a name inside a sentence from steering a terminal or breaking a column.
-func oneLine(text string) string {
-	return strings.Map(func(r rune) rune {
-		if !strconv.IsGraphic(r) {
-			return '?'
-		}
-		return r
-	}, text)
-}
-
-func (a *app) checkCommand() *cobra.Command {
+func (a *cli) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Test every precondition, change nothing, and print each fix",
@@ -63,8 +52,8 @@ func (a *app) checkCommand() *cobra.Command {
 	}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return a.withAnyPipeline(func(p *pipeline) error {
-			findings, err := check.Run(cmd.Context(), p.checked())
+		return a.read(func(r *app.Reader) error {
+			findings, err := r.Check(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -78,20 +67,4 @@ func (a *app) checkCommand() *cobra.Command {
 		})
 	}
 	return cmd
-}
-
-// checked is the pipeline as binlane run would run it.
-func (p *pipeline) checked() check.Pipeline {
-	c := p.config
-	checked := check.Pipeline{
-		Name: c.Name, SourceDSN: c.Source.DSN, StateDSN: c.State.DSN, StateSchema: c.State.Schema,
-		Table: tableConfig(c), Existing: c.Source.Existing, SweepOnGap: c.Source.OnGap == "sweep",
-		Executes: c.Executor != nil, Writes: c.Executor != nil && c.Writeback != nil || c.Schedule != nil,
-		Kafka: p.kafka, Group: c.Kafka.Group, Topic: topic.Spec{Name: c.Kafka.Topic, Partitions: c.Kafka.Partitions, ReplicationFactor: c.Kafka.ReplicationFactor},
-		Outboxes: c.Outboxes, Feeds: c.Feeds, Targets: c.Targets,
-	}
-	if c.Executor != nil {
-		checked.Call, checked.NeverSettles = c.Executor.HTTP, c.Executor.NeverSettles()
-	}
-	return checked
 }

@@ -19,7 +19,7 @@ func TestCompletionOffersWhatAFlagTakes(t *testing.T) { // not in parallel: buil
 		"init --dsn x --ca-file ./": files,
 	} {
 		var offered, notes strings.Builder
-		root := (&app{}).rootCommand()
+		root := (&cli{}).rootCommand()
 		root.SetOut(&offered)
 		root.SetErr(&notes)
 		root.SetArgs(append([]string{"__complete"}, strings.Split(typed, " ")...))

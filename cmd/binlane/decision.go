@@ -6,8 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/binlane/binlane/internal/app"
+	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/operator"
+	"github.com/binlane/binlane/internal/report/display"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -18,48 +21,85 @@ type decider struct {
 	usual, others []transfer.State
 }
 
-func (a *app) decisionCommand(c decider, d *ledger.Decision) *cobra.Command {
-	cmd := &cobra.Command{Use: c.use, Short: c.short, Long: c.short + ".\n\n" +
+func (a *cli) decisionCommand(verb decider, d *ledger.Decision) *cobra.Command {
+	cmd := &cobra.Command{Use: verb.use, Short: verb.short, Long: verb.short + ".\n\n" +
 		"Name the transfers by id, or choose them with --state, --user, --destination and --suspect, which must all match.\n" +
-		"Without --state or --suspect, a filter takes: " + joinStates(c.usual) + ". Try one with --dry-run first.\n" +
+		"Without --state or --suspect, a filter takes: " + joinStates(verb.usual) + ". Try one with --dry-run first.\n" +
 		"A transfer that cannot be decided is left, with the reason, and the exit status is then 1."}
-	out, flags := newPrinter(cmd), newFilterFlags(cmd, slices.Concat(c.usual, c.others))
+	out, flags := newPrinter(cmd), newFilterFlags(cmd, slices.Concat(verb.usual, verb.others))
 	signatureFlags(cmd, &d.Signature)
 	dryRunFlag(cmd, &d.DryRun)
 	cmd.Args = func(_ *cobra.Command, ids []string) error {
 		switch {
 		case len(ids) > 0 && flags.given():
-			return usagef("both ids and a filter are given: use one or the other")
+			return app.Usagef("both ids and a filter are given: use one or the other")
 		case len(ids) == 0 && !flags.given():
-			return usagef("no transfer is chosen: give ids, or --state, --user or --destination")
+			return app.Usagef("no transfer is chosen: give ids, or --state, --user or --destination")
 		}
 		return nil
 	}
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
 		ctx := cmd.Context()
-		return a.withPipeline(ctx, ledgerSteps, func(p *pipeline) error {
-			desk := p.desk()
+		return a.steer(d.DryRun, func(c *app.Controller) error {
 			if len(ids) == 1 {
-				return desk.Decide(ctx, *d, ids, func(results []operator.Result) error {
-					if only := results[0]; only.Refusal != nil {
-						return fmt.Errorf("transfer %s: %w", printable(only.Transfer), only.Refusal)
+				return c.Decide(ctx, *d, ids, func(results []operator.Result) error {
+					only := results[0]
+					if only.Refusal != nil {
+						return fmt.Errorf("transfer %s: %w", display.Word(only.Transfer), only.Refusal)
 					}
-					return out.print(describeDecision(desk.Rules, d, results[0]))
+					return out.print(describeDecision(d, only, c.Key(only.Entry)))
 				})
 			}
-			many := newDecisionsPrinter(out, desk.Rules, d)
+			many := newDecisionsPrinter(out, d, c.Key)
 			if len(ids) > 0 {
-				return many.finish(desk.Decide(ctx, *d, ids, many.print))
+				return many.finish(c.Decide(ctx, *d, ids, many.print))
 			}
-			filter, err := flags.filter(p)
-			if err != nil {
-				return err
-			}
+			filter := flags.Filter
 			if len(filter.States) == 0 && !filter.Suspect {
-				filter.States = c.usual
+				filter.States = verb.usual
 			}
-			return many.finish(desk.DecideAll(ctx, *d, filter, many.print))
+			return many.finish(c.DecideAll(ctx, *d, filter, many.print))
 		})
 	}
 	return cmd
+}
+
+func (a *cli) resolveCommand() *cobra.Command {
+	d := &ledger.Decision{Verb: ledger.VerbResolve}
+	cmd := a.decisionCommand(decider{
+		use: "resolve [ID...] --as OUTCOME", short: "Say what calls in doubt came to, which frees their users",
+		usual: []transfer.State{transfer.StateInDoubt}, others: []transfer.State{transfer.StateSending, transfer.StateHeld},
+	}, d)
+	cmd.Long += "\n\n--as " + sendsAgain + "."
+	cmd.Flags().Var((*oneValue)(&d.As), "as", "the `outcome`: succeeded, rejected, or not_executed, which sends the transfer again")
+	cmd.Flags().IntVar(&d.Call, "call", 0, "with one ID, the call's `number` in binlane list; refuse if another has been made since")
+	cmd.PreRunE = func(_ *cobra.Command, ids []string) error {
+		switch byCall := cmd.Flags().Changed("call"); {
+		case byCall && d.Call < 1:
+			return app.Usagef("--call is %d: give the number that binlane list shows", d.Call)
+		case byCall && len(ids) != 1:
+			return app.Usagef("--call is the number of one transfer's call: give one ID, or leave it out")
+		case !attempt.Settles(d.As):
+			return app.Usagef("--as is %q: use succeeded, rejected or not_executed", d.As)
+		}
+		return nil
+	}
+	_ = cmd.MarkFlagRequired("as")
+	return cmd
+}
+
+func (a *cli) retryCommand() *cobra.Command {
+	return a.decisionCommand(decider{
+		use: "retry [ID...]", short: "Start transfers that are held, rejected, deferred or excluded",
+		usual:  []transfer.State{transfer.StateHeld},
+		others: []transfer.State{transfer.StateWaiting, transfer.StateRejected, transfer.StateDeferred, transfer.StateSkipped, transfer.StateExcluded},
+	}, &ledger.Decision{Verb: ledger.VerbRetry})
+}
+
+func (a *cli) excludeCommand() *cobra.Command {
+	return a.decisionCommand(decider{
+		use: "exclude [ID...]", short: "Keep transfers from being sent until they are retried",
+		usual:  []transfer.State{transfer.StateWaiting, transfer.StateHeld},
+		others: []transfer.State{transfer.StateRejected, transfer.StateDeferred, transfer.StateSkipped},
+	}, &ledger.Decision{Verb: ledger.VerbExclude})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/operator"
+	"github.com/binlane/binlane/internal/report/display"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -29,9 +30,9 @@ type decisionResult struct {
 	unwanted bool
 }
 
-func describeDecision(rules *attempt.Rules, d *ledger.Decision, r operator.Result) decisionResult {
+func describeDecision(d *ledger.Decision, r operator.Result, key string) decisionResult {
 	waits := r.Entry.State == transfer.StateWaiting
-	described := decisionResult{entryResult: describeEntry(rules, r.Entry), WillSend: waits && !r.Dormant && !r.Unwanted, DryRun: d.DryRun, unwanted: r.Unwanted}
+	described := decisionResult{entryResult: describeEntry(r.Entry, key), WillSend: waits && !r.Dormant && !r.Unwanted, DryRun: d.DryRun, unwanted: r.Unwanted}
 	if waits && d.As == transfer.OutcomeNotExecuted {
 		described.Warning = sendsAgain
 	} else if waits && r.Suspect {
@@ -47,7 +48,7 @@ func (r decisionResult) line() string {
 	if r.DryRun {
 		verb, auxiliary = "would be", "would"
 	}
-	line := fmt.Sprintf("transfer %s %s %s", printable(r.TransferID), verb, r.State)
+	line := fmt.Sprintf("transfer %s %s %s", display.Word(r.TransferID), verb, r.State)
 	switch {
 	case r.WillSend:
 		line += ", and " + auxiliary + " be sent to the executor in its turn"
@@ -84,13 +85,13 @@ type decisionTotals struct {
 type decisionsPrinter struct {
 	json     bool
 	out      *bufio.Writer // keeps its first error for Flush
-	rules    *attempt.Rules
+	key      func(*attempt.Entry) string
 	decision *ledger.Decision
 	totals   decisionTotals
 }
 
-func newDecisionsPrinter(p *printer, rules *attempt.Rules, d *ledger.Decision) *decisionsPrinter {
-	return &decisionsPrinter{json: p.json, out: bufio.NewWriter(os.Stdout), rules: rules, decision: d, totals: decisionTotals{DryRun: d.DryRun}}
+func newDecisionsPrinter(p *printer, d *ledger.Decision, key func(*attempt.Entry) string) *decisionsPrinter {
+	return &decisionsPrinter{json: p.json, out: bufio.NewWriter(os.Stdout), key: key, decision: d, totals: decisionTotals{DryRun: d.DryRun}}
 }
 
 const openTransfers = `{"transfers":[`
@@ -121,9 +122,9 @@ func (p *decisionsPrinter) add(r operator.Result) (line string, object []byte, e
 	if r.Refusal != nil {
 		p.totals.Left++
 		object, err = json.Marshal(leftResult{r.Transfer, r.Refusal.Error()})
-		return fmt.Sprintf("transfer %s is left: %s", printable(r.Transfer), r.Refusal), object, err
+		return fmt.Sprintf("transfer %s is left: %s", display.Word(r.Transfer), r.Refusal), object, err
 	}
-	described := describeDecision(p.rules, p.decision, r)
+	described := describeDecision(p.decision, r, p.key(r.Entry))
 	p.totals.Decided++
 	p.totals.Warning = cmp.Or(p.totals.Warning, described.Warning)
 	object, err = json.Marshal(described)

@@ -7,8 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/binlane/binlane/internal/app"
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/report/display"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -32,12 +34,8 @@ type entryResult struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-func describeEntry(rules *attempt.Rules, e *attempt.Entry) entryResult {
-	described := entryResult{Entry: e.Seq, TransferID: e.Transfer, UserID: e.RowUser(), Destination: e.Destination, State: e.State, Call: e.Call, Reason: e.Reason}
-	if e.Attempt > 0 {
-		described.Key = rules.Key(e.Transfer, e.Attempt)
-	}
-	return described
+func describeEntry(e *attempt.Entry, key string) entryResult {
+	return entryResult{Entry: e.Seq, TransferID: e.Transfer, UserID: e.RowUser(), Destination: e.Destination, State: e.State, Key: key, Call: e.Call, Reason: e.Reason}
 }
 
 type listedEntry struct {
@@ -53,7 +51,7 @@ func (r listResult) lines() []string {
 		if text == "" {
 			return "-"
 		}
-		return printable(text)
+		return display.Word(text)
 	}
 	anyDestination := slices.ContainsFunc(r, func(e listedEntry) bool { return e.Destination != "" })
 	destination := func(cell string) string {
@@ -65,50 +63,40 @@ func (r listResult) lines() []string {
 	lines := []string{"ENTRY\tENTERED\tCHANGED\tTRANSFER\tUSER\t" + destination("DESTINATION") + "STATE\tKEY\tCALL\tREASON"}
 	for _, e := range r {
 		lines = append(lines, fmt.Sprintf("%d\t%s\t%s\t%s\t%s\t%s%s\t%s\t%d\t%s",
-			e.Entry, e.EnteredAt.Format(time.RFC3339), e.ChangedAt.Format(time.RFC3339), printable(e.TransferID), printable(e.UserID),
+			e.Entry, e.EnteredAt.Format(time.RFC3339), e.ChangedAt.Format(time.RFC3339), display.Word(e.TransferID), display.Word(e.UserID),
 			destination(orDash(e.Destination)), e.State, orDash(e.Key), e.Call, e.Reason))
 	}
 	return lines
 }
 
-func (a *app) listCommand() *cobra.Command {
+func (a *cli) listCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "Print the ledger's entries, by state, user, destination and time", Args: cobra.NoArgs}
 	out, flags, period := newPrinter(cmd), newFilterFlags(cmd, states), newPeriodFlags(cmd, "only the entries made")
 	var page ledger.Page
-	cmd.Flags().Var((*oneValue)(&flags.typed.Transfer), "transfer", "only the entries with this transfer `id`")
+	cmd.Flags().Var((*oneValue)(&flags.Transfer), "transfer", "only the entries with this transfer `id`")
 	cmd.Flags().BoolVar(&page.Newest, "newest", false, "print the newest first")
 	cmd.Flags().Uint64Var(&page.After, "after", 0, "go on after the entry with this `number`, the last of the page before")
 	limit := cmd.Flags().Int("limit", 100, fmt.Sprintf("print at most this `number`, up to %d", mostListed))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if *limit < 1 || *limit > mostListed {
-			return usagef("--limit is %d: use 1 to %d", *limit, mostListed)
+			return app.Usagef("--limit is %d: use 1 to %d", *limit, mostListed)
 		}
 		if page.Since, page.Until, err = period.period(); err != nil {
 			return err
 		}
 		page.Limit = *limit + 1
-		return a.withPipeline(cmd.Context(), ledgerSteps, func(p *pipeline) error {
-			filter, err := flags.filter(p)
-			if err != nil {
-				return err
-			}
-			if filter.Transfer != "" {
-				// Without the row, the id stays as it was typed.
-				if row, _ := p.table.Peek(cmd.Context(), filter.Transfer); row != nil {
-					filter.Transfer = row.ID
-				}
-			}
-			entries, err := p.desk().List(cmd.Context(), filter, page)
+		return a.read(func(r *app.Reader) error {
+			entries, err := r.List(cmd.Context(), flags.Filter, page)
 			if err != nil {
 				return err
 			}
 			if len(entries) > *limit {
 				entries = entries[:*limit]
-				p.log.Warn().Msgf("there are more entries: go on with --after %d, or raise --limit", entries[*limit-1].Seq)
+				a.log.Warn().Msgf("there are more entries: go on with --after %d, or raise --limit", entries[*limit-1].Seq)
 			}
-			rules, list := p.rules(), make(listResult, len(entries))
+			list := make(listResult, len(entries))
 			for i, e := range entries {
-				list[i] = listedEntry{describeEntry(&rules, e.Entry), e.EnteredAt, e.ChangedAt}
+				list[i] = listedEntry{describeEntry(e.Entry, r.Key(e.Entry)), e.EnteredAt, e.ChangedAt}
 			}
 			return out.print(list)
 		})

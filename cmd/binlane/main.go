@@ -1,5 +1,5 @@
 // Command binlane executes the transfers of an existing MySQL table: each once,
-// and in its user's order. This package holds only flags, wiring and output.
+// and in its user's order. This package holds only flags and output; internal/app does the wiring.
 package main
 
 import (
@@ -14,6 +14,9 @@ import (
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
+
+	"github.com/binlane/binlane/internal/app"
+	"github.com/binlane/binlane/internal/config"
 )
 
 const (
@@ -23,13 +26,8 @@ const (
 	exitOutputClosed = 128 + int(syscall.SIGPIPE)
 )
 
-// usageError is a mistake in the command line or the configuration.
-type usageError struct{ error }
-
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
-// app is what all commands share.
-type app struct {
+// cli is what all commands share.
+type cli struct {
 	configPath string
 	logLevel   string
 	log        zerolog.Logger
@@ -41,13 +39,13 @@ type app struct {
 
 func main() {
 	log, flushLog := startLog()
-	a := &app{log: log}
+	a := &cli{log: log}
 	root := a.rootCommand()
 	cmd, err := root.ExecuteContextC(watchSignals(root, log))
 	switch {
 	case err == nil:
 	case !a.began:
-		err = usagef("%w\nRun '%s --help' for usage.", err, cmd.CommandPath())
+		err = app.Usagef("%w\nRun '%s --help' for usage.", err, cmd.CommandPath())
 	case errors.Is(err, context.Canceled):
 		err = errors.New("interrupted before it was done; it is safe to run again")
 	}
@@ -67,7 +65,7 @@ func exitStatus(err error) int {
 		return 0
 	case outputClosed(err):
 		return exitOutputClosed
-	case errors.As(err, new(usageError)):
+	case errors.As(err, new(app.UsageError)):
 		return exitUsage
 	}
 	return exitFailed
@@ -80,7 +78,7 @@ func outputClosed(err error) bool {
 }
 
 // begin runs before each command, once its flags are parsed.
-func (a *app) begin(cmd *cobra.Command, _ []string) error {
+func (a *cli) begin(cmd *cobra.Command, _ []string) error {
 	if err := cmd.ValidateRequiredFlags(); err != nil { // cobra checks them only after this
 		return err
 	}
@@ -93,7 +91,32 @@ func (a *app) begin(cmd *cobra.Command, _ []string) error {
 	return nil
 }
 
-func (a *app) rootCommand() *cobra.Command {
+// options reads the configuration.
+func (a *cli) options() (app.Options, error) {
+	c, err := config.Load(a.configPath)
+	if err != nil {
+		return app.Options{}, app.UsageError{Err: err}
+	}
+	return app.Options{Config: c, Version: version(), Log: a.log}, nil
+}
+
+func (a *cli) read(work func(*app.Reader) error) error {
+	o, err := a.options()
+	if err != nil {
+		return err
+	}
+	return app.Read(o, work)
+}
+
+func (a *cli) steer(dryRun bool, work func(*app.Controller) error) error {
+	o, err := a.options()
+	if err != nil {
+		return err
+	}
+	return app.Steer(o, dryRun, work)
+}
+
+func (a *cli) rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:               "binlane",
@@ -108,7 +131,10 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.logLevel, "log-level", "info", "the least `level` to log: debug, info, warn or error")
 	root.AddCommand(
 		a.initCommand(), a.checkCommand(),
-		a.runCommand(), a.relayCommand(), a.consumeCommand(), a.scheduleCommand(),
+		a.serviceCommand("run", app.All, "Run the relay, the consumer and, if configured, the scheduler and the other routes"),
+		a.serviceCommand("relay", app.OnlyRelay, "Publish the table's moves, and any outboxes and feeds, to Kafka"),
+		a.serviceCommand("consume", app.OnlyConsume, "Execute the transfers that a relay publishes, and deliver to any targets"),
+		a.serviceCommand("schedule", app.OnlySchedule, "Move booked transfers to the trigger status when they fall due"),
 		a.tailCommand(), a.positionCommand(), a.replayCommand(), a.sweepCommand(), a.repartitionCommand(), a.routeCommand(),
 		a.statusCommand(), a.pageCommand(), a.traceCommand(), a.listCommand(), a.auditCommand(), a.exportCommand(),
 		a.resolveCommand(), a.retryCommand(), a.excludeCommand(), a.acceptCommand(),

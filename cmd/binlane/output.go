@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
-	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -44,14 +42,6 @@ func (p *printer) printTo(w io.Writer, r result) error {
 	return table.Flush()
 }
 
-// printable quotes a row's text if it could steer a terminal or break a column.
-func printable(text string) string {
-	if text == "" || strings.ContainsFunc(text, func(r rune) bool { return r == ' ' || !strconv.IsPrint(r) }) {
-		return strconv.Quote(text)
-	}
-	return text
-}
-
 func published(count int, dryRun bool) string {
 	verb, noun := "published", "records"
 	if dryRun {
@@ -61,8 +51,4 @@ func published(count int, dryRun bool) string {
 		noun = "record"
 	}
 	return fmt.Sprintf("%s %d %s", verb, count, noun)
-}
-
-func dryRunFlag(cmd *cobra.Command, dryRun *bool) {
-	cmd.Flags().BoolVar(dryRun, "dry-run", false, "say what would happen, and change nothing")
 }

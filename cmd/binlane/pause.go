@@ -1,26 +1,20 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/binlane/binlane/internal/app"
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/payout/operator"
+	"github.com/binlane/binlane/internal/report/display"
 )
 
-const inFlightPoll = 50 * time.Millisecond
-
-type pauseResult struct {
-	steeringResult
-	// InFlight counts the calls that may still be running.
-	InFlight int `json:"in_flight"`
-	// Others shows a slip in the destination, whose pause would hold nothing.
-	Others []string `json:"recent_destinations,omitempty"`
-}
+type pauseResult struct{ operator.PauseState }
 
 func (r pauseResult) lines() []string {
 	verb := "are paused"
@@ -30,46 +24,96 @@ func (r pauseResult) lines() []string {
 	case r.DryRun:
 		verb = "would be paused"
 	}
-	lines := []string{fmt.Sprintf("%s %s; %d may still be running", r.calls(), verb, r.InFlight)}
+	lines := []string{fmt.Sprintf("%s %s; %d may still be running", orderedCalls(r.GateState), verb, r.InFlight)}
 	if len(r.Others) > 0 {
 		lines = append(lines, fmt.Sprintf("no recent transfer has that destination, so check its spelling; they have %q", r.Others))
 	}
-	return append(lines, r.obstacles()...)
+	return append(lines, obstacles(r.GateState)...)
 }
 
-func (a *app) pauseCommand() *cobra.Command {
-	var wait bool
-	cmd := a.steeringCommand("pause", "Claim no call on any instance until binlane resume", func(ctx context.Context, p *pipeline, o order) (result, error) {
-		steered, err := p.steer(ctx, o, p.ledger.Pause, func(g *gate.Gate) bool { return !g.Paused })
-		r := pauseResult{steeringResult: steered}
-		if err == nil && o.destination != gate.Whole {
-			r.Others, err = p.othersOnly(ctx, o.destination)
-		}
-		for err == nil {
-			if r.InFlight, err = p.ledger.InFlight(ctx, o.destination); r.InFlight == 0 || !wait || o.dryRun {
-				break
+type resumeResult struct{ operator.GateState }
+
+func (r resumeResult) lines() []string {
+	verb := " are resumed"
+	switch {
+	case !r.Changed:
+		verb = " were not paused"
+	case r.DryRun:
+		verb = " would be resumed"
+	}
+	return append([]string{orderedCalls(r.GateState) + verb}, obstacles(r.GateState)...)
+}
+
+// orderedCalls names what the order is about.
+func orderedCalls(r operator.GateState) string {
+	if r.Destination == gate.Whole {
+		return "calls"
+	}
+	return "calls to " + display.Word(r.Destination)
+}
+
+// obstacles leaves out the gate that the order is about.
+func obstacles(r operator.GateState) (lines []string) {
+	if r.Stopped {
+		lines = append(lines, diagnosis.LedgerStopped().Error())
+	}
+	if r.Paused && r.Destination != gate.Whole {
+		lines = append(lines, "all "+diagnosis.Paused(gate.Whole).Error())
+	}
+	for state, names := range map[string][]string{"is paused": r.PausedDestinations, "keeps failing": r.FailingDestinations} {
+		for _, name := range names {
+			if name != r.Destination {
+				lines = append(lines, fmt.Sprintf("destination %s %s", display.Word(name), state))
 			}
-			time.Sleep(inFlightPoll)
 		}
-		return r, err
-	})
-	cmd.Flags().BoolVar(&wait, "wait", false, "return once each call that was claimed has ended, or is past its deadline")
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+// gateFlags are what pause and resume share.
+type gateFlags struct {
+	// destination is gate.Whole without the flag.
+	destination string
+	by          ledger.Signature
+	dryRun      bool
+}
+
+func newGateFlags(cmd *cobra.Command) *gateFlags {
+	f := &gateFlags{}
+	cmd.Flags().Var((*oneValue)(&f.destination), "destination", "only the calls with this `value` of source.columns.destination")
+	signatureFlags(cmd, &f.by)
+	dryRunFlag(cmd, &f.dryRun)
+	return f
+}
+
+func (a *cli) pauseCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "pause", Short: "Claim no call on any instance until binlane resume", Args: cobra.NoArgs}
+	out, f := newPrinter(cmd), newGateFlags(cmd)
+	wait := cmd.Flags().Bool("wait", false, "return once each call that was claimed has ended, or is past its deadline")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return a.steer(f.dryRun, func(c *app.Controller) error {
+			state, err := c.Pause(cmd.Context(), f.destination, f.by, *wait)
+			if err != nil {
+				return err
+			}
+			return out.print(pauseResult{state})
+		})
+	}
 	return cmd
 }
 
-// othersOnly returns some of the latest transfers' destinations, if the given one is not among them.
-func (p *pipeline) othersOnly(ctx context.Context, destination string) ([]string, error) {
-	recent, err := p.ledger.RecentDestinations(ctx)
-	if slices.Contains(recent, destination) {
-		return nil, err
+func (a *cli) resumeCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "resume", Short: "End a pause, and reset the breaker", Args: cobra.NoArgs}
+	out, f := newPrinter(cmd), newGateFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return a.steer(f.dryRun, func(c *app.Controller) error {
+			state, err := c.Resume(cmd.Context(), f.destination, f.by)
+			if err != nil {
+				return err
+			}
+			return out.print(resumeResult{state})
+		})
 	}
-	return recent[:min(len(recent), 10)], err
-}
-
-// pauseAtStart is the flag --paused.
-func (p *pipeline) pauseAtStart(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, openTimeout)
-	defer cancel()
-	_, err := p.ledger.Pause(ctx, gate.Whole, ledger.Signature{By: currentUser(), Note: "started with --paused"})
-	return err
+	return cmd
 }

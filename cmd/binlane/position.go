@@ -1,22 +1,22 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/binlane/binlane/internal/app"
 	"github.com/binlane/binlane/position"
 )
 
-func (a *app) positionCommand() *cobra.Command {
+func (a *cli) positionCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "position",
 		Short: "Show, name or move the place in the binlog",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return usagef("position needs one of show, list, save NAME and set POSITION")
+			return app.Usagef("position needs one of show, list, save NAME and set POSITION")
 		},
 	}
 	cmd.AddCommand(a.positionShow(), a.positionList(), a.positionSave(), a.positionSet())
@@ -62,12 +62,12 @@ func (r positionResult) lines() (lines []string) {
 	return lines
 }
 
-func (a *app) positionShow() *cobra.Command {
+func (a *cli) positionShow() *cobra.Command {
 	cmd := &cobra.Command{Use: "show", Short: "Print the live position, and the gap if one is open", Args: cobra.NoArgs}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return a.withPipeline(cmd.Context(), []step{(*pipeline).findState}, func(p *pipeline) error {
-			live, err := p.positions.Load(cmd.Context())
+		return a.read(func(r *app.Reader) error {
+			live, err := r.Position(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -89,12 +89,12 @@ func (r positionListResult) lines() []string {
 	return lines
 }
 
-func (a *app) positionList() *cobra.Command {
+func (a *cli) positionList() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "Print the named positions", Args: cobra.NoArgs}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return a.withPipeline(cmd.Context(), []step{(*pipeline).findState}, func(p *pipeline) error {
-			all, err := p.positions.List(cmd.Context())
+		return a.read(func(r *app.Reader) error {
+			all, err := r.Positions(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -109,31 +109,21 @@ func (a *app) positionList() *cobra.Command {
 	return cmd
 }
 
-func (a *app) positionSave() *cobra.Command {
+func (a *cli) positionSave() *cobra.Command {
 	cmd := &cobra.Command{Use: "save NAME", Short: "Give the live position a name, for replay and tail", Args: cobra.ExactArgs(1)}
 	out := newPrinter(cmd)
 	replace := cmd.Flags().Bool("replace", false, "take the name from the position that has it")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, name := cmd.Context(), args[0]
 		if err := position.CheckName(name); err != nil {
-			return usageError{err}
+			return app.UsageError{Err: err}
 		}
-		return a.withPipeline(ctx, []step{(*pipeline).findState}, func(p *pipeline) error {
-			taken, err := p.positions.LoadNamed(ctx, name)
-			if err == nil && !*replace {
-				return usagef("%q already names %s: choose another name, or add --replace", name, taken.Position)
-			}
-			if err != nil && !errors.Is(err, position.ErrNotFound) {
-				return err
-			}
-			live, err := p.positions.Load(ctx)
-			if err == nil {
-				err = p.positions.SaveNamed(ctx, name, live.Checkpoint)
-			}
+		return a.steer(false, func(c *app.Controller) error {
+			live, err := c.SavePosition(ctx, name, *replace)
 			if err != nil {
 				return err
 			}
-			saved := describePosition(live.Checkpoint.Position)
+			saved := describePosition(live)
 			saved.Name = name
 			return out.print(saved)
 		})
@@ -141,30 +131,24 @@ func (a *app) positionSave() *cobra.Command {
 	return cmd
 }
 
-func (a *app) positionSet() *cobra.Command {
+func (a *cli) positionSet() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "set POSITION",
 		Short: "Move the live position",
-		Long:  "Move the live position. A running relay follows at once.\nGoing back repeats records, which pays nothing twice. Going forward opens a gap.\n" + positionForms,
+		Long:  "Move the live position. A running relay follows at once.\nGoing back repeats records, which pays nothing twice. Going forward opens a gap.\n" + app.PositionForms,
 		Args:  cobra.ExactArgs(1),
 	}
 	out := newPrinter(cmd)
 	var dryRun bool
 	dryRunFlag(cmd, &dryRun)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx := cmd.Context()
-		return a.withPipeline(ctx, ledgerSteps, func(p *pipeline) error {
-			to, err := p.place(ctx, "the position", args[0])
+		return a.steer(dryRun, func(c *app.Controller) error {
+			to, gap, err := c.SetPosition(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
-			set := describePosition(to.Position)
-			set.DryRun = dryRun
-			if set.Gap, err = p.relay.Set(ctx, to, dryRun); errors.Is(err, position.ErrFenced) {
-				return errors.New("a relay or a sweep took the position at the same moment, so nothing was changed: run this again")
-			} else if err != nil {
-				return err
-			}
+			set := describePosition(to)
+			set.Gap, set.DryRun = gap, dryRun
 			return out.print(set)
 		})
 	}

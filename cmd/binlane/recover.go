@@ -1,14 +1,13 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/binlane/binlane/internal/app"
 	"github.com/binlane/binlane/internal/payout/ledger"
-	"github.com/binlane/binlane/internal/payout/operator"
 )
 
 type recoverResult struct {
@@ -36,7 +35,7 @@ func (r recoverResult) lines() []string {
 	return lines
 }
 
-func (a *app) recoverCommand() *cobra.Command {
+func (a *cli) recoverCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "recover --since TIME", Short: "Go on after the ledger lost writes, and hold every transfer that may have been sent", Args: cobra.NoArgs,
 	}
@@ -48,44 +47,18 @@ func (a *app) recoverCommand() *cobra.Command {
 	dryRunFlag(cmd, &r.DryRun)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if r.Since, err = time.Parse(time.RFC3339, *since); err != nil {
-			return usagef("--since is %q: write a time with its zone, such as 2026-03-01T15:30:00+09:00", *since)
+			return app.Usagef("--since is %q: write a time with its zone, such as 2026-03-01T15:30:00+09:00", *since)
 		}
 		if time.Until(r.Since) > time.Minute {
-			return usagef("--since is %s, which is still to come: check its date and its zone", *since)
+			return app.Usagef("--since is %s, which is still to come: check its date and its zone", *since)
 		}
-		return a.withPipeline(cmd.Context(), ledgerSteps, func(p *pipeline) error {
-			if err := p.recover(cmd.Context(), &r); err != nil {
-				return err
-			}
-			standing, err := p.ledger.Standing(cmd.Context())
+		return a.steer(r.DryRun, func(c *app.Controller) error {
+			paused, err := c.Recover(cmd.Context(), &r)
 			if err != nil {
 				return err
 			}
-			return out.print(recoverResult{r.Since, r.Held, r.Watched, standing.Whole.Paused, r.DryRun})
+			return out.print(recoverResult{r.Since, r.Held, r.Watched, paused, r.DryRun})
 		})
 	}
 	return cmd
-}
-
-// recover also accounts for any other pipeline that has had the table, since its calls are like forgotten ones.
-func (p *pipeline) recover(ctx context.Context, r *ledger.Recovery) error {
-	r.Ledger = p.ledger
-	waiting := func() { p.log.Info().Msg("waiting for a transaction that holds a row") }
-	if r.DryRun {
-		return operator.Recover(ctx, p.table, r, waiting)
-	}
-	now, err := p.table.Now(ctx)
-	if err == nil {
-		err = p.openTenure(ctx)
-	}
-	if err == nil {
-		_, err = p.tenancy().Look(ctx) // one that still runs would go on calling
-	}
-	if err == nil {
-		err = operator.Recover(ctx, p.table, r, waiting)
-	}
-	if err != nil {
-		return err
-	}
-	return p.tenure.Account(ctx, now)
 }

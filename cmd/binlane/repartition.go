@@ -1,16 +1,12 @@
 package main
 
 import (
-	"context"
 	"fmt"
-	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/payout/binding"
-	"github.com/binlane/binlane/internal/payout/consumer"
+	"github.com/binlane/binlane/internal/app"
 )
 
 // mostPartitions is the bound of kafka.partitions too.
@@ -42,7 +38,7 @@ func (r repartitionResult) lines() (lines []string) {
 	return append(lines, fmt.Sprintf("%s users over partitions: %d instead of %d", spread, r.To, r.From))
 }
 
-func (a *app) repartitionCommand() *cobra.Command {
+func (a *cli) repartitionCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "repartition N",
 		Short: "Spread users over N partitions, and keep each user's order",
@@ -57,37 +53,15 @@ func (a *app) repartitionCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		count, err := strconv.Atoi(args[0])
 		if err != nil || count < 1 || count > mostPartitions {
-			return usagef("N is %q: write the number of partitions, from 1 to %d", args[0], mostPartitions)
+			return app.Usagef("N is %q: write the number of partitions, from 1 to %d", args[0], mostPartitions)
 		}
-		steps := slices.Concat(ledgerSteps, []step{(*pipeline).findTopic})
-		if !dryRun {
-			steps = append(steps, (*pipeline).openTopic)
-		}
-		return a.withPipeline(cmd.Context(), steps, func(p *pipeline) error {
-			ctx, stop := context.WithCancel(cmd.Context())
-			var relief sync.WaitGroup
-			defer relief.Wait()
-			defer stop()
-			if !dryRun {
-				intake := &consumer.Consumer{
-					Table: p.table, Ledger: p.ledger, Positions: p.positions, Topic: p.relay.Topic, Group: p.config.Kafka.Group, Health: p.health, Log: p.log,
-				}
-				relief.Go(func() { intake.Relieve(ctx) })
-			}
-			done, err := p.relay.Repartition(ctx, count, dryRun)
+		return a.steer(dryRun, func(c *app.Controller) error {
+			topic, done, err := c.Repartition(cmd.Context(), count)
 			if err != nil {
 				return err
 			}
-			return out.print(repartitionResult{p.relay.Topic.Name, done.From, count, done.Added, done.Unread, dryRun})
+			return out.print(repartitionResult{topic, done.From, count, done.Added, done.Unread, dryRun})
 		})
 	}
 	return cmd
-}
-
-// findTopic keeps openTopic from creating one.
-func (p *pipeline) findTopic(ctx context.Context) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, openTimeout)
-	defer cancel()
-	p.relay.Topic, err = binding.Find(ctx, p.kafka, p.ledger)
-	return err
 }

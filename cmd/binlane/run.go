@@ -1,9 +1,35 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"net"
 
-func (a *app) runCommand() *cobra.Command {
-	return a.callingCommand("run", "Run the relay, the consumer and, if configured, the scheduler and the other routes", func(p *pipeline) roles {
-		return roles{relay: true, consume: true, schedule: p.config.Schedule != nil}
-	})
+	"github.com/spf13/cobra"
+
+	"github.com/binlane/binlane/internal/app"
+)
+
+// serviceCommand makes a command that runs until it is told to stop.
+func (a *cli) serviceCommand(name string, mode app.Mode, short string) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, Annotations: map[string]string{longRunning: "true"}}
+	service := app.Service{Mode: mode}
+	var paused bool
+	cmd.Flags().StringVar(&service.Listen, "listen", "", "the admin `address` of this process, in place of admin.listen")
+	if mode == app.All || mode == app.OnlyConsume {
+		cmd.Flags().BoolVar(&paused, "paused", false, "pause the whole pipeline first, until binlane resume")
+	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if _, _, err := net.SplitHostPort(service.Listen); service.Listen != "" && err != nil {
+			return app.Usagef("--listen is %q: write host:port, such as 127.0.0.1:7071", service.Listen)
+		}
+		if paused {
+			service.PausedBy = currentUser()
+		}
+		a.serving = true
+		o, err := a.options()
+		if err != nil {
+			return err
+		}
+		return app.Run(cmd.Context(), o, service)
+	}
+	return cmd
 }

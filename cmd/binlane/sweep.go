@@ -2,11 +2,11 @@ package main
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/payout/relay"
+	"github.com/binlane/binlane/internal/app"
+	"github.com/binlane/binlane/internal/report/display"
 	"github.com/binlane/binlane/position"
 	"github.com/binlane/binlane/transfer"
 )
@@ -35,22 +35,21 @@ func (r sweepResult) lines() []string {
 		lines = append(lines, fmt.Sprintf("left out %d already sent or excluded; binlane retry ID starts one that is rejected, deferred or excluded:", len(r.LeftOut)))
 	}
 	for _, left := range r.LeftOut {
-		lines = append(lines, printable(left.TransferID)+"\t"+string(left.State))
+		lines = append(lines, display.Word(left.TransferID)+"\t"+string(left.State))
 	}
 	return lines
 }
 
-func (a *app) sweepCommand() *cobra.Command {
+func (a *cli) sweepCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "sweep", Short: "Publish the rows that are in the trigger status now, and clear a gap", Args: cobra.NoArgs}
 	out := newPrinter(cmd)
 	swept := sweepResult{LeftOut: []leftOut{}}
 	dryRunFlag(cmd, &swept.DryRun)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		steps := slices.Concat(ledgerSteps, []step{(*pipeline).checkBinlog}, publishingSteps(swept.DryRun))
-		return a.withPipeline(cmd.Context(), steps, func(p *pipeline) error {
-			done, err := p.relay.Sweep(cmd.Context(), relay.SweepOptions{DryRun: swept.DryRun, LeftOut: func(id string, because transfer.State) {
+		return a.steer(swept.DryRun, func(c *app.Controller) error {
+			done, err := c.Sweep(cmd.Context(), func(id string, because transfer.State) {
 				swept.LeftOut = append(swept.LeftOut, leftOut{id, because})
-			}})
+			})
 			if err != nil {
 				return err
 			}

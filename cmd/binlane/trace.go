@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strconv"
@@ -10,8 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/binlane/binlane/internal/payout/gate"
-	"github.com/binlane/binlane/internal/report/status"
+	"github.com/binlane/binlane/internal/app"
 	"github.com/binlane/binlane/internal/report/trace"
 	"github.com/binlane/binlane/transfer"
 )
@@ -101,60 +99,30 @@ func harmless(text string) string {
 	return safe.String()
 }
 
-func (a *app) traceCommand() *cobra.Command {
+func (a *cli) traceCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "trace ID", Short: "Print what became of one transfer, and what it waits for"}
 	out := newPrinter(cmd)
 	cmd.Args = func(_ *cobra.Command, ids []string) error {
 		switch {
 		case len(ids) != 1:
-			return usagef("give one transfer's id; binlane list --user ID finds a user's transfers")
+			return app.Usagef("give one transfer's id; binlane list --user ID finds a user's transfers")
 		case len(ids[0]) > transfer.MaxIDBytes:
-			return usageError{trace.ErrTooLong}
+			return app.UsageError{Err: trace.ErrTooLong}
 		}
 		return nil
 	}
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
-		ctx := cmd.Context()
-		return a.withPipeline(ctx, nil, func(p *pipeline) error {
-			noTable, noLedger := p.openForTrace(ctx)
-			tracer := p.tracer(p.statusReport)
-			if tracer.NoTable, tracer.NoLedger = noTable, noLedger; a.configPath != "" {
-				tracer.Flags = []string{"--config", a.configPath}
-			}
-			ctx, cancel := context.WithTimeout(ctx, openTimeout)
-			defer cancel()
-			traced, err := tracer.Trace(ctx, ids[0])
-			if err != nil {
+		var flags []string
+		if a.configPath != "" {
+			flags = []string{"--config", a.configPath}
+		}
+		return a.read(func(r *app.Reader) error {
+			traced, err := r.Trace(cmd.Context(), ids[0], flags)
+			if traced == nil {
 				return err
 			}
-			return errors.Join(out.print(traceResult{traced}), noLedger)
+			return errors.Join(out.print(traceResult{traced}), err)
 		})
 	}
 	return cmd
-}
-
-// openForTrace opens as much as it can.
-func (p *pipeline) openForTrace(ctx context.Context) (noTable, noLedger error) {
-	opening, cancel := context.WithTimeout(ctx, 2*trace.Patience)
-	defer cancel()
-	noTable = p.openTable(opening)
-	for _, next := range []step{(*pipeline).findState, (*pipeline).findLedger} {
-		if noLedger = next(p, ctx); noLedger != nil {
-			p.ledger = nil
-			break
-		}
-	}
-	return noTable, noLedger
-}
-
-func (p *pipeline) tracer(report func(context.Context) (status.Report, error)) *trace.Tracer {
-	t := &trace.Tracer{Table: p.table, Ledger: p.ledger, Positions: p.positions, Kafka: p.kafka, Status: report, Settings: trace.Settings{
-		Rules: p.rules(), TableName: p.config.Source.Schema + "." + p.config.Source.Table, Trigger: p.config.Source.Trigger,
-		SweepOnGap: p.config.Source.OnGap == "sweep",
-	}}
-	if e := p.config.Executor; e != nil {
-		t.Rules.Lookups.Enabled = e.HTTP.Lookup != nil
-		t.Limits = gate.Limits{MaxInFlight: e.MaxInFlight, PerDestination: e.PerDestination, Rate: e.Rate}
-	}
-	return t
 }

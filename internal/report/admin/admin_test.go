@@ -150,7 +150,7 @@ func TestALinkNamesAnAddressThatCanBeOpened(t *testing.T) {
 		"[::1]:7071": "[::1]:7071", "192.0.2.1:7070": "192.0.2.1:7070", "localhost:7070": "localhost:7070",
 		":7070": "db1:7070", "[::]:7070": "db1:7070", "0.0.0.0:7070": "db1:7070",
 	} {
-		if got := Link(listen, "db1", "a&b"); got != "http://"+want+"/#token=a%26b" {
+		if got := pageURL(listen, "db1", "a&b"); got != "http://"+want+"/#token=a%26b" {
 			t.Errorf("%s gives %s", listen, got)
 		}
 	}

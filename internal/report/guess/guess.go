@@ -44,6 +44,8 @@ type Choices struct {
 	Trigger, Booked              string
 	Claimed, Succeeded, Rejected string
 	Fields, Plain                []string
+	// WithoutClaim means that no status is spare for the mark, and Schedules that binlane is to move the booked rows.
+	WithoutClaim, Schedules bool
 }
 
 // Columns are the guesses that need only the table's definition.

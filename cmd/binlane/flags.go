@@ -1,0 +1,186 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/binlane/binlane/internal/app"
+	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/payout/operator"
+	"github.com/binlane/binlane/transfer"
+)
+
+// oneValue is a flag that may not be empty: an unset shell variable must not choose everything.
+type oneValue string
+
+func (v *oneValue) String() string { return string(*v) }
+func (v *oneValue) Type() string   { return "string" }
+
+func (v *oneValue) Set(text string) error {
+	switch {
+	case text == "":
+		return errors.New("it is empty: give a value, or leave the flag out")
+	case *v != "":
+		return errors.New("it is given twice: run the command once for each value")
+	}
+	*v = oneValue(text)
+	return nil
+}
+
+// stateList is a flag that takes some of the allowed states, with commas between them.
+type stateList struct {
+	chosen  *[]transfer.State
+	allowed []transfer.State
+}
+
+func (l stateList) String() string { return joinStates(*l.chosen) }
+func (l stateList) Type() string   { return "states" }
+
+func (l stateList) Set(text string) error {
+	for written := range strings.SplitSeq(text, ",") {
+		state := transfer.State(strings.TrimSpace(written))
+		if !slices.Contains(l.allowed, state) {
+			return fmt.Errorf("this command cannot take %q: use one of %s", state, joinStates(l.allowed))
+		}
+		*l.chosen = append(*l.chosen, state)
+	}
+	return nil
+}
+
+func joinStates(states []transfer.State) string {
+	names := make([]string, len(states))
+	for i, state := range states {
+		names[i] = string(state)
+	}
+	return strings.Join(names, ", ")
+}
+
+// filterFlags are --state, --user, --destination and --suspect.
+type filterFlags struct{ operator.Filter }
+
+func newFilterFlags(cmd *cobra.Command, allowed []transfer.State) *filterFlags {
+	f := &filterFlags{}
+	cmd.Flags().Var(stateList{&f.States, allowed}, "state", "only the entries in these `states`, of "+joinStates(allowed))
+	cmd.Flags().Var((*oneValue)(&f.User), "user", "only the entries with this user `id`")
+	cmd.Flags().Var((*oneValue)(&f.Destination), "destination", "only the entries with this `value` of source.columns.destination")
+	cmd.Flags().BoolVar(&f.Suspect, "suspect", false, "only the entries that may have been sent before binlane recover, and are not decided")
+	return f
+}
+
+func (f *filterFlags) given() bool {
+	return len(f.States) > 0 || f.User != "" || f.Destination != "" || f.Suspect
+}
+
+func dryRunFlag(cmd *cobra.Command, dryRun *bool) {
+	cmd.Flags().BoolVar(dryRun, "dry-run", false, "say what would happen, and change nothing")
+}
+
+const longestNote = 2000
+
+// signatureFlags are --by and --note.
+func signatureFlags(cmd *cobra.Command, s *ledger.Signature) {
+	s.By = currentUser()
+	by := ""
+	cmd.Flags().Func("by", "`who` decides (default $USER, or the account's name)", func(text string) error {
+		if err := (*oneValue)(&by).Set(text); err != nil {
+			return err
+		}
+		return setShort(&s.By, text)
+	})
+	cmd.Flags().Func("note", "`why`", func(text string) error { return setShort(&s.Note, text) })
+}
+
+func setShort(target *string, text string) error {
+	if len(text) > longestNote {
+		return app.Usagef("--by and --note take at most %d bytes each: shorten them", longestNote)
+	}
+	*target = text
+	return nil
+}
+
+// currentUser falls back on the number, since a container's user may have no name.
+func currentUser() string {
+	name := "uid " + strconv.Itoa(os.Getuid())
+	if account, err := user.Current(); err == nil {
+		name = account.Username
+	}
+	return cmp.Or(os.Getenv("USER"), name)
+}
+
+// moment is a flag that takes an RFC 3339 time, a date, or a duration ago.
+type moment struct {
+	oneValue
+	at time.Time
+}
+
+func (m *moment) Type() string { return "time" }
+
+func (m *moment) Set(text string) (err error) {
+	if err = m.oneValue.Set(text); err == nil {
+		m.at, err = parseMoment(text, time.Now())
+	}
+	return err
+}
+
+// relative reports whether it was given as how long ago.
+func (m *moment) relative() bool {
+	_, err := parseAge(string(m.oneValue))
+	return err == nil
+}
+
+// parseMoment takes a date as its midnight in UTC, the zone of every time that binlane prints.
+func parseMoment(text string, now time.Time) (time.Time, error) {
+	at, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		at, err = time.Parse(time.DateOnly, text)
+	}
+	if err != nil {
+		var ago time.Duration
+		if ago, err = parseAge(text); err != nil || ago < 0 {
+			return time.Time{}, errors.New("give a time like 2026-03-01T15:30:00+09:00, a date in UTC like 2026-03-01, or how long ago like 90m, 24h or 7d")
+		}
+		at = now.Add(-ago)
+	}
+	if at = at.UTC(); at.Unix() < 0 || at.Year() > 9999 {
+		return time.Time{}, errors.New("give a time in the years 1970 to 9999")
+	}
+	return at, nil
+}
+
+// parseAge is time.ParseDuration, which knows no days, with them.
+func parseAge(text string) (time.Duration, error) {
+	if count, isDays := strings.CutSuffix(text, "d"); isDays {
+		days, err := strconv.ParseUint(count, 10, 16)
+		return time.Duration(days) * 24 * time.Hour, err
+	}
+	return time.ParseDuration(text)
+}
+
+// periodFlags are --since and --until.
+type periodFlags struct{ since, until moment }
+
+// newPeriodFlags takes what the period chooses, as in "only the entries made".
+func newPeriodFlags(cmd *cobra.Command, what string) *periodFlags {
+	f := &periodFlags{}
+	cmd.Flags().Var(&f.since, "since", what+" at or after this `time`: RFC 3339, a date in UTC, or how long ago, like 24h or 7d")
+	cmd.Flags().Var(&f.until, "until", what+" before this `time`")
+	return f
+}
+
+// period includes since and excludes until. Both are in UTC, or zero if not given.
+func (f *periodFlags) period() (since, until time.Time, err error) {
+	since, until = f.since.at, f.until.at
+	if !until.IsZero() && !since.Before(until) {
+		return since, until, app.Usagef("--since %s is not before --until %s: the period holds no time", since.Format(time.RFC3339), until.Format(time.RFC3339))
+	}
+	return since, until, nil
+}

@@ -1,0 +1,146 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/payout/operator"
+	"github.com/binlane/binlane/internal/report/check"
+	"github.com/binlane/binlane/internal/report/export"
+	"github.com/binlane/binlane/internal/report/status"
+	"github.com/binlane/binlane/internal/report/trace"
+	"github.com/binlane/binlane/transfer"
+)
+
+// Reader looks at a pipeline, and changes nothing in it.
+type Reader struct{ *pipeline }
+
+// Read gives work a Reader, which is valid until work returns.
+func Read(o Options, work func(*Reader) error) error {
+	return withPipeline(o, func(p *pipeline) error { return work(&Reader{p}) })
+}
+
+// Check tests the preconditions of binlane run.
+func (r *Reader) Check(ctx context.Context) ([]check.Finding, error) {
+	return check.Run(ctx, r.checked())
+}
+
+// checked is the pipeline as binlane run would run it.
+func (p *pipeline) checked() check.Pipeline {
+	c := p.config
+	checked := check.Pipeline{
+		Name: c.Name, SourceDSN: c.Source.DSN, StateDSN: c.State.DSN, StateSchema: c.State.Schema,
+		Table: tableConfig(c), Existing: c.Source.Existing, SweepOnGap: sweepsOnGap(c),
+		Executes: c.Executor != nil, Writes: c.Executor != nil && c.Writeback != nil || c.Schedule != nil,
+		Kafka: p.kafka, Group: c.Kafka.Group, Topic: topicSpec(c),
+		Outboxes: c.Outboxes, Feeds: c.Feeds, Targets: c.Targets,
+	}
+	if c.Executor != nil {
+		checked.Call, checked.NeverSettles = c.Executor.HTTP, c.Executor.NeverSettles()
+	}
+	return checked
+}
+
+// Trace tells as much of one transfer as it can read. The commands that it suggests get the flags.
+// If the ledger cannot be read, it returns both a trace and that error.
+func (r *Reader) Trace(ctx context.Context, id string, flags []string) (*trace.Trace, error) {
+	if !r.config.HasTransfers() {
+		return nil, errNoTransfers
+	}
+	opening, stopOpening := context.WithTimeout(ctx, 2*trace.Patience)
+	defer stopOpening()
+	tracer := r.tracer(r.Status)
+	tracer.Flags = flags
+	tracer.Table, tracer.NoTable = r.findTable(opening)
+	tracer.Ledger, tracer.NoLedger = r.findLedger(ctx, tracer.Table)
+
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	traced, err := tracer.Trace(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return traced, tracer.NoLedger
+}
+
+// tracer lacks the table and the ledger.
+func (p *pipeline) tracer(report func(context.Context) (status.Report, error)) *trace.Tracer {
+	c := p.config
+	t := &trace.Tracer{Positions: p.positions, Kafka: p.kafka, Status: report, Settings: trace.Settings{
+		Rules: rules(c), TableName: c.Source.Schema + "." + c.Source.Table, Trigger: c.Source.Trigger, SweepOnGap: sweepsOnGap(c),
+	}}
+	t.Limits = limits(c)
+	t.Rules.Lookups.Enabled = c.Executor != nil && c.Executor.HTTP.Lookup != nil
+	return t
+}
+
+// List returns a page of the ledger's entries. The filter is as it was typed.
+func (r *Reader) List(ctx context.Context, filter operator.Filter, page ledger.Page) ([]ledger.Listed, error) {
+	t, err := r.findTransfers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if filter.Destination, err = spellDestination(t.table, filter.Destination); err != nil {
+		return nil, err
+	}
+	if filter.Transfer != "" {
+		// Without the row, the id stays as it was typed.
+		if row, _ := t.table.Peek(ctx, filter.Transfer); row != nil {
+			filter.Transfer = row.ID
+		}
+	}
+	return t.desk().List(ctx, filter, page)
+}
+
+// Key returns the idempotency key of an entry's latest call, or "" if it has had none.
+func (p *pipeline) Key(e *attempt.Entry) string {
+	if e.Attempt == 0 {
+		return ""
+	}
+	return new(rules(p.config)).Key(e.Transfer, e.Attempt)
+}
+
+// Export writes the job's batch, and delivers it if the job has a destination. Close the batch.
+func (r *Reader) Export(ctx context.Context, job *export.Job) (*export.Batch, error) {
+	c := r.config
+	if !c.HasTransfers() {
+		return nil, errNoTransfers
+	}
+	if err := job.Prepare(c.Source.Fields, c.Source.Columns.Destination != "", c.Export); err != nil {
+		return nil, UsageError{err}
+	}
+	t, err := r.findTransfers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return job.Run(ctx, t.ledger, r.Key, r.log)
+}
+
+// Tail gives emit the records of a range, or those of one user, and follows the binlog if the range has no end.
+func (r *Reader) Tail(ctx context.Context, within Range, user string, emit func(*transfer.Record) error) error {
+	table, err := r.findTable(ctx)
+	if err != nil {
+		return err
+	}
+	if err := checkBinlog(ctx, table); err != nil {
+		return err
+	}
+	binlog := r.binlog(table)
+	reading, err := r.locateRange(ctx, binlog, within)
+	if err != nil {
+		return err
+	}
+	reading.Kind, reading.User, reading.Emit = transfer.KindBinlog, user, emit
+	err = binlog.ReadThrough(ctx, reading)
+	if _, atGap := errors.AsType[*cdc.Gap](err); atGap {
+		return fmt.Errorf("%w; run binlane tail --from with a later position", err)
+	}
+	if within.To == "" && errors.Is(err, context.Canceled) {
+		return nil // there is no other way to end it
+	}
+	return err
+}
