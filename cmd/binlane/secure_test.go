@@ -223,20 +223,22 @@ func (f *fortress) namesEachMistake() {
 		{everywhere(wrongCA), "unknown authority|source.tls.ca_file", "unknown authority|kafka.tls.ca_file", "unknown authority|executor.tls.ca_file"},
 		{everywhere(wrongName), "db.test|source.tls.server_name", "servers.test|kafka.tls.server_name", "executor.tls.server_name"},
 		{everywhere(expired), "expired at|source.tls.cert_file", "expired at|kafka.tls.cert_file", "expired at|executor.tls.cert_file"},
-		{everywhere(unwelcome), "refused the client certificate|source.tls.cert_file", "refused the client certificate|kafka.tls.cert_file", "refused the client certificate"},
-		{everywhere(trusting), "REQUIRE X509, set source.tls.cert_file", "wants a client certificate|kafka.tls.cert_file", "wants a client certificate|executor.tls.cert_file"},
+		{everywhere(unwelcome), "client certificate|source.tls.cert_file", "client certificate|kafka.tls.cert_file", "client certificate|executor.tls.cert_file"},
+		{everywhere(trusting), "REQUIRE X509, set source.tls.cert_file", "client certificate|kafka.tls.cert_file", "client certificate|executor.tls.cert_file"},
 		{
 			guard{source: none, kafka: listener(b.SSL), url: strings.Replace(f.front.URL, "https", "http", 1), executor: none},
-			"add source.tls", "speaks TLS|add kafka.tls", "speaks TLS|write https:// in executor.url",
+			"add source.tls", "kafka.tls", "speaks TLS|write https:// in executor.url",
 		},
 		{
 			guard{password: password, kafka: listener(b.Addr(), mutual), url: "https://" + f.bank.Addr()},
-			"or its password|source.dsn", "does not speak TLS|remove kafka.tls", "does not speak TLS|write http:// in executor.url",
+			"or its password|source.dsn", "kafka.tls", "does not look like a TLS handshake|write http:// in executor.url",
 		},
-		{guard: plain(none, withSASL("plain", password)), kafka: "or its password|kafka.sasl.password"},
-		{guard: guard{kafka: listener(b.SASLSSL, trusting, withSASL("scram-sha-512", password))}, kafka: "or its password|kafka.sasl.password"},
-		{guard: plain(none, withSASL("scram-sha-512", right)), kafka: "does not take SCRAM-SHA-512|kafka.sasl.mechanism"},
-		{guard: guard{kafka: listener(b.SSL, mutual, withSASL("plain", right))}, kafka: "has no SASL|remove kafka.sasl"},
+		{guard: plain(trusting, withSASL("plain", right)), kafka: "kafka.tls"},
+		{guard: plain(none, none), kafka: "kafka.sasl"},
+		{guard: plain(none, withSASL("plain", password)), kafka: "Authentication Failed|kafka.sasl.password"},
+		{guard: guard{kafka: listener(b.SASLSSL, trusting, withSASL("scram-sha-512", password))}, kafka: "Authentication Failed|kafka.sasl.password"},
+		{guard: plain(none, withSASL("scram-sha-512", right)), kafka: "Unsupported SASL Mechanism|kafka.sasl.mechanism"},
+		{guard: guard{kafka: listener(b.SSL, mutual, withSASL("plain", right))}, kafka: "Illegal SASL State|remove kafka.sasl"},
 	} {
 		f.guard(c.guard)
 		found := f.findings(exitFailed, check.Wrong)
@@ -248,8 +250,7 @@ func (f *fortress) namesEachMistake() {
 	}
 	// Most of these look like outages to the libraries, which a start would wait out.
 	for words, g := range map[string]guard{
-		"source.tls.cert_file": {source: unwelcome}, "kafka.tls.cert_file": {kafka: listener(b.SSL, unwelcome)}, "add kafka.tls": {kafka: listener(b.SSL)},
-		"does not speak TLS": plain(trusting, withSASL("plain", right)), "add kafka.sasl": plain(none, none),
+		"source.tls.cert_file": {source: unwelcome}, "kafka.tls.cert_file": {kafka: listener(b.SSL, unwelcome)},
 		"kafka.sasl.password": plain(none, withSASL("scram-sha-256", password)),
 	} {
 		f.guard(g)

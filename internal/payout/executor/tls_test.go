@@ -51,14 +51,14 @@ func TestWhichServersAreTrusted(t *testing.T) {
 	}{
 		{server: named, settings: connect.TLS{CAFile: own, ServerName: "bank.test"}},
 		{server: chained, settings: connect.TLS{CAFile: own, AnyName: true}},
-		{server: named, settings: connect.TLS{CAFile: own}, want: `is for "bank.test", not for "127.0.0.1"`},
+		{server: named, settings: connect.TLS{CAFile: own}, want: "IP SANs): set executor.tls.server_name"},
 		{server: chained, settings: connect.TLS{CAFile: own}, want: "executor.tls.verify_name to false"},
 		{server: chained, settings: connect.TLS{CAFile: stranger.CertFile, AnyName: true}, want: "unknown authority"},
-		{server: expired, settings: connect.TLS{CAFile: own}, want: "expired at"},
-		{server: expired, settings: connect.TLS{CAFile: own, AnyName: true}, want: "expired at"},
-		{server: stacktest.Issue(t, authority, stack.Subject{Name: "early", Left: 400 * 24 * time.Hour}), settings: connect.TLS{CAFile: own}, want: "is not valid before"},
+		{server: expired, settings: connect.TLS{CAFile: own}, want: "has expired"},
+		{server: expired, settings: connect.TLS{CAFile: own, AnyName: true}, want: "has expired"},
+		{server: stacktest.Issue(t, authority, stack.Subject{Name: "early", Left: 400 * 24 * time.Hour}), settings: connect.TLS{CAFile: own}, want: "is before"},
 		{server: stacktest.Issue(t, old, loopback), settings: connect.TLS{CAFile: old.CertFile}, want: "executor.tls.ca_file"},
-		{server: named, version: tls.VersionTLS11, want: "offers no TLS 1.2"},
+		{server: named, version: tls.VersionTLS11, want: "turn on TLS 1.2"},
 	} {
 		url, requests := stacktest.ServeTLS(t, &tls.Config{Certificates: []tls.Certificate{c.server.Certificate}, MinVersion: c.version, MaxVersion: c.version}, nil)
 		e := build(t, Config{URL: url, TLS: secured(t, c.settings), Lookup: &Lookup{URL: url + "/{key}", Outcomes: []Rule{{Status: []int{200}, As: succeeded}}}})
@@ -82,7 +82,7 @@ func TestALookupOnAnotherHostIsVerifiedAndGreetedByItself(t *testing.T) {
 		URL: url, TLS: secured(t, connect.TLS{CAFile: authority.CertFile, ServerName: "bank.test"}),
 		Lookup: &Lookup{URL: strings.Replace(url, "127.0.0.1", "localhost", 1) + "/{key}", Outcomes: []Rule{{Status: []int{200}, As: succeeded}}},
 	})
-	if g := e.Greet(t.Context()); len(g) != 2 || g[0].Err != nil || !errors.Is(g[1].Err, connect.ErrSecurity) || !strings.Contains(g[1].Err.Error(), `not for "localhost"`) {
+	if g := e.Greet(t.Context()); len(g) != 2 || g[0].Err != nil || !errors.Is(g[1].Err, connect.ErrSecurity) || !strings.Contains(g[1].Err.Error(), "not localhost") {
 		t.Errorf("got %+v", g)
 	}
 }

@@ -41,15 +41,16 @@ func unreachable(err error) bool {
 
 // ExplainMySQL adds the fix to a failure to connect with the DSN under the configuration key.
 func ExplainMySQL(key string, dsn *mysql.Config, err error) error {
-	peer := mysqlPeer(key, dsn)
-	switch explained := peer.explainMySQL(err); {
+	switch explained := explainTLS(key, dsn, err); {
 	case explained != nil:
 		return explained
 	case mysqlerr.Is(err, mysqlerr.AccessDenied):
-		return fmt.Errorf("MySQL at %s refused user %q or its password: correct them in %s; %s", dsn.Addr, dsn.User, key, peer.requirement())
+		return fmt.Errorf("MySQL at %s refused user %q or its password: correct them in %s; %s", dsn.Addr, dsn.User, key, requirement(key, dsn))
 	case mysqlerr.Is(err, mysqlerr.NoPlugin): // MySQL also pretends this of some users that do not exist
 		return fmt.Errorf("MySQL at %s has no user %q, or has turned off its kind of password: correct the user in %s, "+
 			"or run ALTER USER ... IDENTIFIED WITH caching_sha2_password for it", dsn.Addr, dsn.User, key)
+	case dsn.TLS != nil && HungUp(err): // as MySQL does in the handshake if it has no TLS 1.2
+		return fmt.Errorf("cannot reach MySQL at %s: start it, or turn on TLS 1.2 there, which %s needs (%w)", dsn.Addr, mysqlPeer(key, dsn).Section, err)
 	case unreachable(err):
 		return fmt.Errorf("cannot reach MySQL at %s: start it, or correct the address in %s (%w)", dsn.Addr, key, err)
 	}

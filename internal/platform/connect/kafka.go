@@ -67,12 +67,13 @@ func (k *Kafka) Explain(ctx context.Context, err error) error {
 	if err == nil || errors.Is(err, ErrNoKafka) {
 		return err
 	}
-	mismatch := k.mismatch(ctx, err)
+	mismatch := k.mismatch(err)
 	if mismatch == nil && !unreachable(err) {
 		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 		defer cancel()
 		_, silence := k.Client.ApiVersions(ctx, &kafka.ApiVersionsRequest{})
-		if mismatch = k.mismatch(ctx, silence); mismatch == nil && !unreachable(silence) {
+		mismatch = k.mismatch(silence)
+		if mismatch == nil && !unreachable(silence) {
 			return err
 		}
 		err = silence
@@ -80,8 +81,29 @@ func (k *Kafka) Explain(ctx context.Context, err error) error {
 	if mismatch != nil {
 		return &securityError{text: mismatch.Error(), also: ErrNoKafka}
 	}
-	return fmt.Errorf("%w at %s: start it, or correct kafka.brokers and the brokers' advertised listeners (%w)",
-		ErrNoKafka, strings.Join(k.Brokers, ", "), err)
+	fix := "start it, or correct kafka.brokers and the brokers' advertised listeners"
+	if HungUp(err) {
+		// A listener that wants other TLS or SASL hangs up without a word, as a proxy does whose broker is down.
+		fix = "start it, or make kafka.tls and kafka.sasl fit the listener in kafka.brokers"
+	}
+	return fmt.Errorf("%w at %s: %s (%w)", ErrNoKafka, strings.Join(k.Brokers, ", "), fix, err)
+}
+
+// mismatch returns an ErrSecurity if err is a listener's refusal of binlane's TLS or SASL, and otherwise nil.
+func (k *Kafka) mismatch(err error) error {
+	peer := Peer{Name: "Kafka at " + strings.Join(k.Brokers, ", "), Section: "kafka.tls"}
+	var fix string
+	switch {
+	case errors.Is(err, kafka.SASLAuthenticationFailed):
+		fix = "correct kafka.sasl.username, kafka.sasl.password or kafka.sasl.mechanism"
+	case errors.Is(err, kafka.UnsupportedSASLMechanism):
+		fix = "set kafka.sasl.mechanism to one that the listener has"
+	case errors.Is(err, kafka.IllegalSASLState):
+		fix = "name a listener that has SASL in kafka.brokers, or remove kafka.sasl"
+	default:
+		return peer.Explain(err)
+	}
+	return Insecure("SASL with %s failed for user %q (%v): %s", peer.Name, k.Security.SASL.Username, err, fix)
 }
 
 // Reach fails unless a broker answers.

@@ -1,10 +1,10 @@
 package connect
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"database/sql/driver"
-	"errors"
 	"net"
 	"strings"
 	"sync/atomic"
@@ -33,40 +33,38 @@ func Secure(dsn *mysql.Config, section string, config *tls.Config) *mysql.Config
 
 // mysqlPeer takes the key that holds dsn. Its TLS may be from another section.
 func mysqlPeer(key string, dsn *mysql.Config) Peer {
-	peer := Peer{Name: "MySQL at " + dsn.Addr, Section: strings.TrimSuffix(key, "dsn") + "tls", TLS: dsn.TLS}
+	name := "MySQL at " + dsn.Addr
 	if strings.HasSuffix(dsn.TLSConfig, ".tls") {
-		peer.Section = dsn.TLSConfig
-		return peer
+		return Peer{Name: name, Section: dsn.TLSConfig}
 	}
-	peer.Plain = "remove the parameter tls from " + key
-	if dsn.TLSConfig == "false" {
-		peer.turnedOffIn = key
-	}
-	return peer
+	return Peer{Name: name, Section: strings.TrimSuffix(key, "dsn") + "tls", Plain: "remove the parameter tls from " + key}
 }
 
-func (p Peer) explainMySQL(err error) error {
+// explainTLS is Peer.Explain with MySQL's own refusal of plaintext.
+func explainTLS(key string, dsn *mysql.Config, err error) error {
+	peer := mysqlPeer(key, dsn)
 	switch {
 	case !mysqlerr.Is(err, mysqlerr.NeedsTLS):
-		return p.Explain(err)
-	case p.turnedOffIn != "":
-		return Insecure("%s takes only connections with TLS (require_secure_transport): remove tls=false from %s", p.Name, p.turnedOffIn)
+		return peer.Explain(err)
+	case dsn.TLSConfig == "false":
+		return Insecure("%s takes only connections with TLS (require_secure_transport): remove tls=false from %s", peer.Name, key)
 	}
 	return Insecure("%s takes only connections with TLS (require_secure_transport), and offers none that binlane can use: "+
-		"turn on TLS 1.2 or 1.3 there, with a cipher that has ECDHE", p.Name)
+		"turn on TLS 1.2 or 1.3 there, with a cipher that has ECDHE", peer.Name)
 }
 
 // requirement is what else MySQL may mean when it denies access, since it does not say.
-func (p Peer) requirement() string {
+func requirement(key string, dsn *mysql.Config) string {
+	section := mysqlPeer(key, dsn).Section
 	switch {
-	case p.turnedOffIn != "":
-		return "if the account has REQUIRE SSL or X509, remove tls=false from " + p.turnedOffIn
-	case p.TLS == nil:
-		return "if the account has REQUIRE X509, add " + p.Section + ", with a client certificate"
-	case !offers(p.TLS):
-		return "if the account has REQUIRE X509, set " + p.Section + ".cert_file and key_file"
+	case dsn.TLSConfig == "false":
+		return "if the account has REQUIRE SSL or X509, remove tls=false from " + key
+	case dsn.TLS == nil:
+		return "if the account has REQUIRE X509, add " + section + ", with a client certificate"
+	case !offers(dsn.TLS):
+		return "if the account has REQUIRE X509, set " + section + ".cert_file and key_file"
 	}
-	return "if the account has REQUIRE SUBJECT or ISSUER, look at " + p.Section + ".cert_file"
+	return "if the account has REQUIRE SUBJECT or ISSUER, look at " + section + ".cert_file"
 }
 
 // login is one attempt to connect. In TLS 1.3 a server refuses a client certificate only after the
@@ -77,24 +75,9 @@ type login struct {
 	alert error
 }
 
-// logIn tells a server that cannot do the handshake from one that went down during it by trying
-// twice. The driver passes a hang-up on as it is only once the server has greeted it.
 func logIn(ctx context.Context, key string, dsn *mysql.Config) (driver.Conn, mysqltls.Link, error) {
-	conn, link, err := tryLogin(ctx, key, dsn)
-	if dsn.TLS == nil || !HungUp(err) {
-		return conn, link, err
-	}
-	conn, link, err = tryLogin(ctx, key, dsn)
-	if !HungUp(err) {
-		return conn, link, err
-	}
-	peer := mysqlPeer(key, dsn)
-	return nil, link, Insecure("%s hangs up during the TLS handshake, as one does that has no TLS 1.2, which %s needs: "+
-		"look at its tls_version and its log, and upgrade a MySQL that is older than 5.7.28", peer.Name, peer.Section)
-}
-
-func tryLogin(ctx context.Context, key string, dsn *mysql.Config) (driver.Conn, mysqltls.Link, error) {
-	l, config := &login{}, dsn.Clone()
+	l := &login{}
+	config := dsn.Clone()
 	config.Logger = l
 	if offers(config.TLS) && config.DialFunc == nil {
 		config.DialFunc = l.dial
@@ -102,9 +85,7 @@ func tryLogin(ctx context.Context, key string, dsn *mysql.Config) (driver.Conn, 
 	conn, link, err := mysqltls.LogIn(ctx, config)
 	l.over.Store(true)
 	if err != nil {
-		if explained := mysqlPeer(key, dsn).explainMySQL(errors.Join(l.alert, err)); explained != nil {
-			return nil, link, explained
-		}
+		return nil, link, cmp.Or(explainTLS(key, dsn, err), explainTLS(key, dsn, l.alert), err)
 	}
 	return conn, link, err
 }

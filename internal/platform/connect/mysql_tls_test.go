@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/go-sql-driver/mysql"
@@ -52,22 +51,16 @@ func (c *cut) Read(into []byte) (int, error) {
 	return c.Conn.Read(into)
 }
 
-func TestOnlyARepeatedHangUpInTheHandshakeIsAMistake(t *testing.T) {
-	var cuts atomic.Int32
+func TestAHangUpInTheHandshakeIsAnOutageThatNamesTLS(t *testing.T) {
 	dsn := parse(t, stacktest.MySQL(t).DSN()+"?tls=skip-verify")
 	dsn.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := new(net.Dialer).DialContext(ctx, network, address)
-		if err == nil && cuts.Add(-1) >= 0 {
-			conn = &cut{Conn: conn}
-		}
-		return conn, err
+		return &cut{Conn: conn}, err
 	}
-	cuts.Store(1)
-	if err := pools(t, dsn)["source"].PingContext(t.Context()); err != nil {
-		t.Errorf("after one hang-up: %v", err)
+	err := connect.ExplainMySQL("source.dsn", dsn, pools(t, dsn)["source"].PingContext(t.Context()))
+	if !connect.Outage(err) || !strings.Contains(err.Error(), "TLS 1.2 there, which source.tls needs") {
+		t.Errorf("got %v", err)
 	}
-	cuts.Store(100)
-	wantInsecure(t, dsn, "TLS 1.2")
 }
 
 func TestHangUpsThatPassDoNotLeadToPlaintext(t *testing.T) {

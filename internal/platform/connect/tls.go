@@ -154,7 +154,7 @@ type expiredError struct {
 }
 
 func (e *expiredError) Error() string {
-	text := "expired at " + e.at.UTC().Format(time.RFC3339)
+	text := "the client certificate expired at " + e.at.UTC().Format(time.RFC3339)
 	if e.unusable != nil {
 		text += ", and " + e.unusable.Error()
 	}

@@ -60,12 +60,12 @@ func New(config Config) *Client {
 	dialer := &tlsDialer{
 		host:        host,
 		address:     address,
+		config:      config.TLS,
 		longVerdict: longVerdict,
 		peer: connect.Peer{
 			Name:    config.Name + " at " + address,
 			Section: config.TLSKey,
 			Plain:   "write http:// in " + config.URLKey,
-			TLS:     config.TLS,
 		},
 	}
 	// With HTTP/2, one dropped connection would put every request in flight in doubt.

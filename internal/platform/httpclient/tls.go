@@ -1,6 +1,7 @@
 package httpclient
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -25,6 +26,7 @@ const (
 // A tlsDialer makes the TLS connections to one service, and remembers how that service accepts them.
 type tlsDialer struct {
 	host, address string
+	config        *tls.Config
 	peer          connect.Peer
 	longVerdict   time.Duration
 	// answering means that the service has answered since it last dropped or refused a connection.
@@ -63,7 +65,7 @@ func (d *tlsDialer) shakeHands(ctx context.Context) (*handshake, error) {
 	}
 	began := time.Now()
 	h := &handshake{dialer: d}
-	h.conn = tls.Client(raw, h.watch(d.peer.TLS, d.host))
+	h.conn = tls.Client(raw, h.watch(d.config, d.host))
 	err = h.conn.HandshakeContext(ctx)
 	if err == nil && h.asked && h.conn.ConnectionState().Version == tls.VersionTLS13 {
 		err = h.awaitVerdict(ctx, time.Since(began))
@@ -73,13 +75,10 @@ func (d *tlsDialer) shakeHands(ctx context.Context) (*handshake, error) {
 	}
 	_ = raw.Close()
 	d.answering.Store(false)
-	if explained := d.peer.Explain(err); explained != nil {
-		return nil, explained
-	}
 	if h.asked && connect.HungUp(err) {
-		return nil, d.peer.RefusesClient("it asked for one, and then hung up")
+		err = connect.ErrClientRefused
 	}
-	return nil, fmt.Errorf("the TLS handshake with %s failed: %w", d.address, err)
+	return nil, cmp.Or(d.peer.Explain(err), fmt.Errorf("the TLS handshake with %s failed: %w", d.address, err))
 }
 
 // watch returns a copy of config that reports to h.
