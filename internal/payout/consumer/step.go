@@ -100,7 +100,7 @@ func (e *engine) mark(ctx context.Context, locked *source.Locked, turns []ledger
 	for i, turn := range turns {
 		ids[i] = turn.Transfer
 	}
-	unmoved, err := locked.Move(ctx, ids, source.StatusClaimed, source.StatusTrigger)
+	unmoved, err := locked.SetStatus(ctx, ids, source.StatusClaimed, source.StatusTrigger)
 	if err != nil {
 		return nil, err
 	}

@@ -105,7 +105,7 @@ func (w *writer) write(ctx context.Context, heads []ledger.Head, done map[ledger
 	var refusal error
 	failed := locked.Busy
 	for m, ids := range moves {
-		unmoved, err := locked.Move(ctx, ids, m.to, m.from)
+		unmoved, err := locked.SetStatus(ctx, ids, m.to, m.from)
 		if err != nil {
 			return err
 		}

@@ -62,7 +62,7 @@ func (r *round) restore(ctx context.Context, results []Result, histories map[str
 	const failed = "the decision is stored, but a row was not set back to the trigger status, which its call needs: %w"
 	unmoved := map[string]error{}
 	for _, from := range []source.Status{source.StatusRejected, source.StatusClaimed} {
-		refused, err := locked.Move(ctx, ours, source.StatusTrigger, from)
+		refused, err := locked.SetStatus(ctx, ours, source.StatusTrigger, from)
 		if err != nil {
 			return fmt.Errorf(failed, err)
 		}

@@ -13,17 +13,17 @@ import (
 // Locked is a transaction that holds rows of the table. Always Release it.
 type Locked struct {
 	// Rows are the locked rows, by id. An id that is in none of these maps has no row.
-	// Move keeps their Status up to date, and nothing else.
+	// SetStatus keeps their Status up to date, and nothing else.
 	Rows map[string]Row
 	// Busy are the ids whose rows another transaction holds. On MySQL 5.7, a row that was slow to read can be among them.
 	Busy map[string]bool
 	// Unnamable are the ids that were not looked for, because no SQL constant stands for their text.
 	Unnamable map[string]bool
 
-	table  *Table
-	shape  *shape
-	tx     *sql.Tx
-	owners map[string]string // by spelling
+	table    *Table
+	shape    *shape
+	tx       *sql.Tx
+	userKeys map[string]string // by spelling
 }
 
 // Lock reads and locks rows by id, without waiting for any. It fails with
@@ -42,7 +42,8 @@ func (t *Table) lockOn(ctx context.Context, fit dbserver.Fit, ids []string, mode
 		l := &Locked{Rows: make(map[string]Row, len(ids)), Busy: busy, Unnamable: map[string]bool{}, table: t, shape: s, tx: tx}
 		known := len(busy)
 		if err := l.lock(ctx, l.lacking(ids), mode); err != nil {
-			if l.Release(); mysqlerr.Is(err, mysqlerr.Deadlock) {
+			l.Release()
+			if mysqlerr.Is(err, mysqlerr.Deadlock) {
 				continue
 			}
 			return nil, fmt.Errorf("lock rows of %s: %w", t, err)
@@ -79,7 +80,7 @@ func (l *Locked) lock(ctx context.Context, ids []string, mode dbserver.Mode) err
 // lockFree locks those of the rows that no other transaction holds.
 func (l *Locked) lockFree(ctx context.Context, ids []string, mode dbserver.Mode) error {
 	if l.shape.Dialect == dbserver.MySQL57 {
-		return l.lockBriefly(ctx, ids, mode)
+		return l.lockWithTimeLimit(ctx, ids, mode)
 	}
 	return l.read(ctx, "", ids, l.shape.Dialect.SkipLocked(mode))
 }
@@ -103,10 +104,10 @@ func (l *Locked) read(ctx context.Context, hint string, ids []string, locking st
 	return nil
 }
 
-// Session is the transaction, for reading the binlog position while the rows cannot move.
+// Session is the transaction, for reading the binlog position while the rows cannot change.
 func (l *Locked) Session() *sql.Tx { return l.tx }
 
-// Commit keeps the moves and releases the rows.
+// Commit keeps the writes and releases the rows.
 func (l *Locked) Commit() error {
 	if err := l.tx.Commit(); err != nil {
 		return fmt.Errorf("commit to %s: %w", l.table, err)
@@ -114,5 +115,5 @@ func (l *Locked) Commit() error {
 	return nil
 }
 
-// Release undoes the moves unless they were committed, and releases the rows.
+// Release undoes the writes unless they were committed, and releases the rows.
 func (l *Locked) Release() { _ = l.tx.Rollback() }

@@ -20,8 +20,8 @@ const (
 	fewBusy      = 4
 )
 
-// lockBriefly tries the rows together, and then one by one those that did not arrive in time.
-func (l *Locked) lockBriefly(ctx context.Context, ids []string, mode dbserver.Mode) error {
+// lockWithTimeLimit tries the rows together, and then one by one those that did not arrive in time.
+func (l *Locked) lockWithTimeLimit(ctx context.Context, ids []string, mode dbserver.Mode) error {
 	within := func(limit int, ids ...string) error {
 		return l.read(ctx, dbserver.TimeLimit(limit), ids, string(mode))
 	}

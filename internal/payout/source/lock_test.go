@@ -112,7 +112,7 @@ func TestHostileTextStaysText(t *testing.T) {
 				for _, id := range hostile {
 					locked := f.lock(table, dbserver.ForWriting, id)
 					equal(t, "the rows", idsOf(locked.Rows), []string{id})
-					_, err := locked.Move(t.Context(), []string{id}, source.StatusSucceeded, source.StatusTrigger)
+					_, err := locked.SetStatus(t.Context(), []string{id}, source.StatusSucceeded, source.StatusTrigger)
 					must(t, err)
 					must(t, locked.Commit())
 					equal(t, "the stored status", f.text("SELECT status FROM transfers WHERE id = ? AND user_id = ?", id, id), done)

@@ -9,7 +9,7 @@ import (
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
 
-// Why one row was not moved, while others may have been.
+// Why one row was not written, while others may have been.
 var (
 	errRowRefused = errors.New("a constraint or a trigger refused it")
 	// ErrBlocked means that the write had to wait too long, though its own row was locked.

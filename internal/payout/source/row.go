@@ -89,8 +89,11 @@ func (t *Table) rows(ctx context.Context, session dbserver.Querier, s *shape, q 
 			defer result.Close()
 			for result.Next() {
 				row, err := t.scanRow(result, s)
-				if err != nil || !yielded[row.ID] && !yield(row, nil) {
+				if err != nil {
 					return err
+				}
+				if !yielded[row.ID] && !yield(row, nil) {
+					return nil
 				}
 				if len(s.watched) > 0 { // no other read is run again
 					yielded[row.ID] = true
@@ -133,8 +136,8 @@ func (t *Table) scanRow(result *sql.Rows, s *shape) (Row, error) {
 	if looksDeleted {
 		row.Fields, row.Problem = nil, errLooksDeleted
 	}
-	if s.unjudged[row.ID] {
-		row.Fields, row.Problem = nil, errUnjudged
+	if s.whereFails[row.ID] {
+		row.Fields, row.Problem = nil, errWhereFails
 	}
 	return row, nil
 }
@@ -146,11 +149,13 @@ func (t *Table) fieldsJSON(s *shape, values [][]byte) (object []byte, err error)
 			object = append(object, ',')
 		}
 		object = append(column.AppendString(object, []byte(t.config.Fields[i])), ':')
-		if object, err = c.AppendQueryJSON(object, values[i]); err != nil {
+		object, err = c.AppendQueryJSON(object, values[i])
+		if err != nil {
 			return nil, err
 		}
 	}
-	if object = append(object, '}'); len(object) > t.config.MaxFieldsBytes {
+	object = append(object, '}')
+	if len(object) > t.config.MaxFieldsBytes {
 		return nil, fmt.Errorf("its source.fields take more than %d KB", t.config.MaxFieldsBytes>>10)
 	}
 	return object, nil

@@ -27,7 +27,7 @@ const (
 type round struct {
 	// shape is the one that the rest was made with.
 	shape *shape
-	held  map[string]bool // by owner
+	held  map[string]bool // by userOf
 	// users, as literals, and ids are what the next batch leaves out.
 	users, ids []string
 	stuck      func(error)
@@ -45,7 +45,8 @@ func (t *Table) MoveDue(ctx context.Context, batchTimeout time.Duration, stuck f
 		var count int
 		count, more, err = t.moveBatch(batch, r)
 		moved += count
-		if cancel(); r.cut && count == 0 {
+		cancel()
+		if r.cut && count == 0 {
 			time.Sleep(blockedPause)
 		}
 	}
@@ -68,7 +69,8 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 	if s.Definition != r.shape.Definition {
 		return 0, false, nil // who is held back may be told apart otherwise now, so the next round begins afresh
 	}
-	s, l.shape = r.shape, r.shape
+	s = r.shape
+	l.shape = s
 
 	due, err := t.isDue(ctx, l)
 	if err != nil {
@@ -82,7 +84,8 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 		if err != nil {
 			return 0, false, err
 		}
-		candidates, ids = append(candidates, row), append(ids, row.ID)
+		candidates = append(candidates, row)
+		ids = append(ids, row.ID)
 	}
 	if len(candidates) == 0 {
 		return 0, false, nil
@@ -91,7 +94,7 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 		return 0, false, err
 	}
 	for _, row := range candidates {
-		if r.held[l.owner(row)] {
+		if r.held[l.userOf(row)] {
 			r.ids = append(r.ids, row.ID) // SQL could not leave its user out
 		}
 	}
@@ -100,7 +103,8 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 	} else if err != nil {
 		return 0, false, err
 	}
-	if moved, err = r.move(ctx, l, candidates); err == nil {
+	moved, err = r.move(ctx, l, candidates)
+	if err == nil {
 		err = l.Commit()
 	}
 	if err != nil {
@@ -116,26 +120,26 @@ func (r *round) move(ctx context.Context, l *Locked, candidates []Row) (int, err
 		row := l.Rows[seen.ID]
 		if row.Status != StatusBooked || row.Unwanted || row.User != seen.User || !row.Due.Equal(seen.Due) {
 			r.holdBack(l, seen)
-		} else if !r.held[l.owner(row)] {
+		} else if !r.held[l.userOf(row)] {
 			ids = append(ids, row.ID)
 		}
 	}
-	unmoved, err := l.move(ctx, ids, StatusTrigger, true)
+	unwritten, err := l.setStatus(ctx, ids, StatusTrigger, true)
 	for _, id := range ids {
-		if why := unmoved[id]; rowsFault(why) {
+		if why := unwritten[id]; rowsFault(why) {
 			r.stuck(why)
 			r.holdBack(l, l.Rows[id])
 			r.cut = errors.Is(why, ErrBlocked) // no row is tried after a blocked one
 		}
 	}
-	return len(ids) - len(unmoved), err
+	return len(ids) - len(unwritten), err
 }
 
 func (r *round) holdBack(l *Locked, row Row) {
 	if row.User == "" {
 		r.ids = append(r.ids, row.ID)
-	} else if !r.held[l.owner(row)] {
-		r.held[l.owner(row)] = true
+	} else if !r.held[l.userOf(row)] {
+		r.held[l.userOf(row)] = true
 		r.users = append(r.users, literalsOf(l.shape.user, []string{row.User})...)
 	}
 }

@@ -30,8 +30,8 @@ type shape struct {
 	// wanted is source.where as SQL, and watched are its columns.
 	wanted  string
 	watched []string
-	// unjudged are the ids that wanted leaves out, because the condition fails on their rows.
-	unjudged map[string]bool
+	// whereFails are the ids that wanted leaves out, because the condition fails on their rows.
+	whereFails map[string]bool
 	// unnamed tells of the lookalikes that the configuration lacks, and undeleted is the SQL condition that none has deleted a row.
 	unnamed   error
 	undeleted string

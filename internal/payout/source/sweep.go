@@ -10,7 +10,7 @@ import (
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
 
-const settleBatch = 500
+const awaitBatch = 500
 
 // choice says which rows a scan yields.
 type choice struct {
@@ -24,18 +24,18 @@ type choice struct {
 // of that binlog, which may be a replica. An error comes last.
 func (t *Table) Triggered(ctx context.Context, fit dbserver.Fit, waiting func()) iter.Seq2[Row, error] {
 	triggered := func(s *shape) string { return s.has(StatusTrigger) }
-	return t.settled(ctx, fit, choice{condition: triggered, onlyWanted: true}, waiting)
+	return t.chosenRows(ctx, fit, choice{condition: triggered, onlyWanted: true}, waiting)
 }
 
 // MaybeSent is Triggered for the primary's rows in the trigger or the claimed status.
 // It leaves source.where aside, since a row may have met that at its call, and meet it again.
 func (t *Table) MaybeSent(ctx context.Context, waiting func()) iter.Seq2[Row, error] {
-	return t.settled(ctx, dbserver.Primary, choice{condition: (*shape).unfinished}, waiting)
+	return t.chosenRows(ctx, dbserver.Primary, choice{condition: (*shape).unfinished}, waiting)
 }
 
-func (t *Table) settled(ctx context.Context, fit dbserver.Fit, chosen choice, waiting func()) iter.Seq2[Row, error] {
+func (t *Table) chosenRows(ctx context.Context, fit dbserver.Fit, chosen choice, waiting func()) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		err := t.settle(ctx, fit, chosen, waiting)
+		err := t.awaitWriters(ctx, fit, chosen, waiting)
 		if err == nil {
 			err = t.scan(ctx, fit, chosen, sql.LevelReadCommitted, func(row Row) (bool, error) { return yield(row, nil), nil })
 		}
@@ -45,13 +45,14 @@ func (t *Table) settled(ctx context.Context, fit dbserver.Fit, chosen choice, wa
 	}
 }
 
-// settle waits for the transactions that have made a row one of the chosen,
+// awaitWriters waits for the transactions that have made a row one of the chosen,
 // since one may be in the binlog and not yet visible. A locking scan would do the
 // same, but would also wait for every other row that it passes.
-func (t *Table) settle(ctx context.Context, fit dbserver.Fit, chosen choice, waiting func()) error {
+func (t *Table) awaitWriters(ctx context.Context, fit dbserver.Fit, chosen choice, waiting func()) error {
 	var ids []string
 	err := t.scan(ctx, fit, chosen, sql.LevelReadUncommitted, func(row Row) (bool, error) {
-		if ids = append(ids, row.ID); len(ids) < settleBatch {
+		ids = append(ids, row.ID)
+		if len(ids) < awaitBatch {
 			return true, nil
 		}
 		defer func() { ids = ids[:0] }()
@@ -70,8 +71,10 @@ func (t *Table) await(ctx context.Context, fit dbserver.Fit, ids []string, waiti
 	}
 	locked.Release()
 	for id := range locked.Busy {
-		for err = t.awaitRow(ctx, fit, id); mysqlerr.Is(err, mysqlerr.LockWait); err = t.awaitRow(ctx, fit, id) {
+		err := t.awaitRow(ctx, fit, id)
+		for mysqlerr.Is(err, mysqlerr.LockWait) {
 			waiting()
+			err = t.awaitRow(ctx, fit, id)
 		}
 		if err != nil {
 			return err

@@ -105,7 +105,8 @@ func (t *Tenancy) Keep(ctx context.Context) error {
 func (t *Tenancy) take(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, renewTimeout)
 	defer cancel()
-	if t.holder, err = t.db.Conn(ctx); err != nil {
+	t.holder, err = t.db.Conn(ctx)
+	if err != nil {
 		return err
 	}
 	var first, second sql.NullBool

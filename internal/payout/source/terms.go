@@ -22,12 +22,17 @@ func (t *Table) CheckStatus(written string) error {
 }
 
 // InStatus reports whether MySQL takes the row's status for one of those, written as in the configuration.
-func (t *Table) InStatus(ctx context.Context, row Row, written ...string) (in bool, err error) {
+func (t *Table) InStatus(ctx context.Context, row Row, written ...string) (bool, error) {
 	status := gjson.ParseBytes(row.StatusJSON)
-	for i := 0; i < len(written) && status.Type != gjson.Null && !in && err == nil; i++ {
-		in, err = t.matches(ctx, t.shapes.Latest().status, written[i], status.String())
+	if status.Type == gjson.Null {
+		return false, nil
 	}
-	return in, err
+	for _, one := range written {
+		if in, err := t.matches(ctx, t.shapes.Latest().status, one, status.String()); in || err != nil {
+			return in, err
+		}
+	}
+	return false, nil
 }
 
 // Written returns the row's status as a configuration would write it.
@@ -86,11 +91,14 @@ func (t *Table) WithNumber(ctx context.Context, name string) (*Table, Field, err
 	if err != nil {
 		return nil, Field{}, ColumnError{err}
 	}
-	wider, i := t, slices.IndexFunc(t.shapes.Latest().fields, func(f *column.Column) bool { return f.Name == c.Name })
+	wider := t
+	i := slices.IndexFunc(t.shapes.Latest().fields, func(f *column.Column) bool { return f.Name == c.Name })
 	if i < 0 {
 		config := t.config
-		config.Fields, i = append(slices.Clone(config.Fields), c.Name), len(config.Fields)
-		if wider, err = Open(ctx, t.db, config); err != nil {
+		i = len(config.Fields)
+		config.Fields = append(slices.Clone(config.Fields), c.Name)
+		wider, err = Open(ctx, t.db, config)
+		if err != nil {
 			return nil, Field{}, err
 		}
 	}

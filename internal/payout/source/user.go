@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
+	"github.com/binlane/binlane/internal/platform/table"
 )
 
 const (
@@ -30,19 +30,15 @@ func (t *Table) bindUser(ctx context.Context, s *shape) error {
 	if s.user.Kind() != column.KindText {
 		return nil
 	}
-	if err := t.db.QueryRowContext(ctx, "SELECT "+s.userText("a")+" = "+s.userText("a ")).Scan(&s.pads); err != nil {
+	pads, err := table.Pads(ctx, t.db, s.user)
+	if err != nil {
 		return fmt.Errorf("ask how %s compares users: %w", t, err)
 	}
+	s.pads = pads
 	if s.pads || !strings.HasSuffix(s.user.Collation, "_bin") {
 		s.collation = s.user.Collation
 	}
 	return nil
-}
-
-// userText is like a literal, but also takes a user that the column could no
-// longer hold, or could store in two ways. It is for comparing users with each other.
-func (s *shape) userText(user string) string {
-	return "CONVERT(_utf8mb4 X'" + hex.EncodeToString([]byte(user)) + "' USING " + column.QuoteName(s.user.Charset) + ") COLLATE " + column.QuoteName(s.user.Collation)
 }
 
 // UserCollation returns the collation under which a user can have several
@@ -97,12 +93,12 @@ func (s *shape) weigh(ctx context.Context, q dbserver.Querier, users []string) (
 		form = "SHA2(WEIGHT_STRING(%s AS CHAR(1024)), 256)"
 	}
 	form += " AS w" // or each expression is sent back as its column's name
-	expressions := []string{fmt.Sprintf(form, s.userText(" "))}
+	expressions := []string{fmt.Sprintf(form, table.Collated(s.user, " "))}
 	for _, user := range users {
 		if s.pads {
 			user = strings.TrimRight(user, " ")
 		}
-		expressions = append(expressions, fmt.Sprintf(form, s.userText(user)))
+		expressions = append(expressions, fmt.Sprintf(form, table.Collated(s.user, user)))
 	}
 	weights, targets := make([][]byte, len(expressions)), make([]any, len(expressions))
 	for i := range weights {
@@ -171,23 +167,23 @@ func (l *Locked) ChangedUser(ctx context.Context, id, user string) (bool, error)
 	return !same, err
 }
 
-// groupUsers lets owner tell which of the rows have one user.
+// groupUsers lets userOf tell which of the rows have one user.
 func (l *Locked) groupUsers(ctx context.Context, rows []Row) error {
 	users := make([]string, len(rows))
 	for i, row := range rows {
 		users[i] = row.User
 	}
 	keys, err := l.shape.userKeys(ctx, l.tx, users)
-	l.owners = make(map[string]string, len(keys))
+	l.userKeys = make(map[string]string, len(keys))
 	for i, key := range keys {
-		l.owners[users[i]] = string(key[:])
+		l.userKeys[users[i]] = string(key[:])
 	}
 	return err
 }
 
-// owner is the same for the grouped rows of one user, and "" for a row without one.
-func (l *Locked) owner(row Row) string {
-	if key, grouped := l.owners[row.User]; grouped && row.User != "" {
+// userOf is the same for the grouped rows of one user, and "" for a row without one.
+func (l *Locked) userOf(row Row) string {
+	if key, grouped := l.userKeys[row.User]; grouped && row.User != "" {
 		return key
 	}
 	return row.User

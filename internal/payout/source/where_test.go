@@ -109,7 +109,7 @@ func TestARowOnWhichWhereFailsHasAProblemAndStopsNoOther(t *testing.T) {
 		table := f.open()
 		equal(t, "moved", f.moveDue(table), 3)
 		equal(t, "swept", f.triggered(table), []string{"1", "2", "4"})
-		walked, _, err := table.Stretch(t.Context(), "")
+		walked, _, err := table.Chunk(t.Context(), "")
 		must(t, err)
 		equal(t, "walked", walked, []string{"1", "2", "4"})
 		rows := f.lock(table, dbserver.ForWriting, "1", "2", "3").Rows

@@ -45,12 +45,14 @@ type Index struct {
 func (s *Server) Survey(ctx context.Context, schema, table string) (*Survey, error) {
 	v := &Survey{Schema: schema, Table: table, Name: column.QuoteName(schema) + "." + column.QuoteName(table), Server: s}
 	var err error
-	if v.Layout, err = column.Load(ctx, s.DB, schema, table); err != nil {
+	v.Layout, err = column.Load(ctx, s.DB, schema, table)
+	if err != nil {
 		return nil, err
 	}
 	// MariaDB's information_schema hides foreign keys from an account that has only SELECT.
 	var name, definition string
-	if err = s.DB.QueryRowContext(ctx, "SHOW CREATE TABLE "+v.Name).Scan(&name, &definition); err == nil {
+	err = s.DB.QueryRowContext(ctx, "SHOW CREATE TABLE "+v.Name).Scan(&name, &definition)
+	if err == nil {
 		v.ForeignKeys = parseForeignKeys(definition, schema)
 		err = s.DB.QueryRowContext(ctx, "SELECT COALESCE(ENGINE, '') FROM information_schema.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?", schema, table).
 			Scan(&v.Engine)
@@ -123,7 +125,7 @@ func (v *Survey) Statuses(ctx context.Context, c *column.Column) ([]string, erro
 }
 
 func (v *Survey) distinct(ctx context.Context, c *column.Column, sample string) ([]string, error) {
-	rows, err := v.Server.show(ctx, v.Server.briefly(fmt.Sprintf("DISTINCT %s AS value FROM (%s) AS sample WHERE %s IS NOT NULL LIMIT %d",
+	rows, err := v.Server.show(ctx, v.Server.timeLimited(fmt.Sprintf("DISTINCT %s AS value FROM (%s) AS sample WHERE %s IS NOT NULL LIMIT %d",
 		c.Select(), sample, column.QuoteName(c.Name), sampledAtMost+1)))
 	if err != nil {
 		return nil, fmt.Errorf("sample column %s: %w", c.Name, err)
@@ -149,12 +151,12 @@ func (v *Survey) distinct(ctx context.Context, c *column.Column, sample string) 
 // Count counts the rows that meet an SQL condition, up to limit. It takes no locks.
 func (v *Survey) Count(ctx context.Context, condition string, limit int) (count int, err error) {
 	query := fmt.Sprintf("COUNT(*) FROM (SELECT 1 FROM %s WHERE %s LIMIT %d) AS found", v.Name, condition, limit)
-	err = v.Server.DB.QueryRowContext(ctx, v.Server.briefly(query)).Scan(&count)
+	err = v.Server.DB.QueryRowContext(ctx, v.Server.timeLimited(query)).Scan(&count)
 	return count, err
 }
 
-// briefly completes a SELECT that the server itself cuts short. One that its client gave up on would run to its end.
-func (s *Server) briefly(rest string) string {
+// timeLimited completes a SELECT that the server itself cuts short. One that its client gave up on would run to its end.
+func (s *Server) timeLimited(rest string) string {
 	if s.MariaDB() {
 		return fmt.Sprintf("SET STATEMENT max_statement_time = %d FOR SELECT %s", surveySeconds, rest)
 	}

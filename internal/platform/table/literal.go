@@ -51,7 +51,8 @@ func moment(c *column.Column, text string) (string, error) {
 		text = at.UTC().Format("2006-01-02 15:04:05.999999")
 	}
 	text, fraction, _ := strings.Cut(text, ".")
-	if fraction = strings.TrimRight(fraction, "0"); fraction == "" {
+	fraction = strings.TrimRight(fraction, "0")
+	if fraction == "" {
 		text = strings.TrimSuffix(text, " 00:00:00")
 	} else {
 		text += "." + fraction

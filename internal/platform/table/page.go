@@ -31,7 +31,8 @@ func (tx *Tx) Page(key []int, cursor []string, condition string, limit int) (str
 	for n, i := range key {
 		c := &tx.Layout.Columns[i]
 		name := column.QuoteName(c.Name)
-		if names = append(names, name); len(cursor) == 0 {
+		names = append(names, name)
+		if len(cursor) == 0 {
 			continue
 		}
 		value, err := Key(c, cursor[n])

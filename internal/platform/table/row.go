@@ -58,9 +58,10 @@ func (s *Selected) Texts(columns []int) ([]string, error) {
 	texts := make([]string, len(columns))
 	for n, i := range columns {
 		text, err := s.AppendText(nil, i)
-		if texts[n] = string(text); err != nil {
+		if err != nil {
 			return nil, err
 		}
+		texts[n] = string(text)
 	}
 	return texts, nil
 }
@@ -84,7 +85,8 @@ func (tx *Tx) Rows(ctx context.Context, columns []int, rest string) iter.Seq2[*S
 		var targets []any
 		for i := range tx.Layout.Columns {
 			if slices.Contains(columns, i) {
-				expressions, targets = append(expressions, tx.Layout.Columns[i].Select()), append(targets, &row.Raw[i])
+				expressions = append(expressions, tx.Layout.Columns[i].Select())
+				targets = append(targets, &row.Raw[i])
 			}
 		}
 		rows, err := tx.QueryContext(ctx, "SELECT "+strings.Join(expressions, ", ")+" FROM "+tx.Table.Quoted()+" "+rest)
@@ -93,15 +95,16 @@ func (tx *Tx) Rows(ctx context.Context, columns []int, rest string) iter.Seq2[*S
 			return
 		}
 		defer rows.Close()
-		for err == nil && rows.Next() {
-			if err = rows.Scan(targets...); err == nil && !yield(row, nil) {
+		for rows.Next() {
+			if err := rows.Scan(targets...); err != nil {
+				yield(nil, WithoutValues(err))
+				return
+			}
+			if !yield(row, nil) {
 				return
 			}
 		}
-		if err == nil {
-			err = rows.Err()
-		}
-		if err != nil {
+		if err := rows.Err(); err != nil {
 			yield(nil, WithoutValues(err))
 		}
 	}

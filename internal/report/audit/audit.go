@@ -153,7 +153,7 @@ func (r *run) count(p pair) {
 func (r *run) walkTable(ctx context.Context) error {
 	var ids []string
 	for from, more := "", true; more; more = from != "" {
-		found, next, err := r.table.Stretch(ctx, from)
+		found, next, err := r.table.Chunk(ctx, from)
 		if err != nil {
 			return err
 		}

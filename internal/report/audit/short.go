@@ -217,7 +217,7 @@ func (m *bookmark) walk(ctx context.Context, table *source.Table) (ids []string,
 	fromStart := m.From == ""
 	for range shortStretches {
 		var found []string
-		if found, m.From, err = table.Stretch(ctx, m.From); err != nil {
+		if found, m.From, err = table.Chunk(ctx, m.From); err != nil {
 			return nil, false, err
 		}
 		if ids = append(ids, found...); m.From == "" || len(ids) >= shortRows {
@@ -227,10 +227,10 @@ func (m *bookmark) walk(ctx context.Context, table *source.Table) (ids []string,
 	if fromStart && m.From == "" {
 		return ids, true, nil
 	}
-	from, err := table.LastStretch(ctx)
+	from, err := table.LastChunk(ctx)
 	if err != nil {
 		return nil, false, err
 	}
-	newest, _, err := table.Stretch(ctx, from)
+	newest, _, err := table.Chunk(ctx, from)
 	return slices.Compact(slices.Sorted(slices.Values(append(ids, newest...)))), false, err
 }

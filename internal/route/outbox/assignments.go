@@ -14,8 +14,8 @@ const longestRemark = 255
 
 func (s *shape) name(i int) string { return column.QuoteName(s.layout.Columns[i].Name) }
 
-// marking sets the status, and the time of that if the table has a column for it.
-func (s *shape) marking(to status, at int) string {
+// statusAssignments sets the status, and the time of that if the table has a column for it.
+func (s *shape) statusAssignments(to status, at int) string {
 	assignments := s.name(s.status) + " = " + s.literals[to]
 	if at >= 0 {
 		assignments += fmt.Sprintf(", %s = NOW(%d)", s.name(at), s.layout.Columns[at].Scale)
@@ -23,11 +23,11 @@ func (s *shape) marking(to status, at int) string {
 	return assignments
 }
 
-func (s *shape) doneAssignments() string { return s.marking(statusDone, s.sentAt) }
+func (s *shape) doneAssignments() string { return s.statusAssignments(statusDone, s.sentAt) }
 
 // failedAssignments never write what a column may not hold, or one row would stop the route.
 func (s *shape) failedAssignments(why string) string {
-	assignments := s.marking(statusFailed, s.failedAt)
+	assignments := s.statusAssignments(statusFailed, s.failedAt)
 	if s.failures >= 0 {
 		next := "COALESCE(" + s.name(s.failures) + ", 0) + 1"
 		if s.layout.Columns[s.failures].Type == "tinyint" {

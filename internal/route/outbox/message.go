@@ -41,7 +41,8 @@ func (s *shape) message(row table.Row) *route.Message {
 	}
 	m.Row = string(text(s.id))
 	if err := table.Within(mostMegabytes, row, s.messageColumns()); err != nil {
-		m.Flaw, m.Headers = err, []sink.Header{{Name: "id", Value: text(s.messageID)}}
+		m.Flaw = err
+		m.Headers = []sink.Header{{Name: "id", Value: text(s.messageID)}}
 		return m
 	}
 	kind := stored(s.kind)
@@ -49,7 +50,8 @@ func (s *shape) message(row table.Row) *route.Message {
 		Key: stored(s.key), Value: stored(s.payload), Time: s.timeOf(string(text(s.time))),
 		Headers: []sink.Header{{Name: "id", Value: text(s.messageID)}, {Name: "type", Value: kind}},
 	}
-	if m.Topic = s.Topic; strings.Contains(s.Topic, TypePlaceholder) {
+	m.Topic = s.Topic
+	if strings.Contains(s.Topic, TypePlaceholder) {
 		m.Topic = strings.ReplaceAll(s.Topic, TypePlaceholder, string(kind))
 		m.Flaw = cmp.Or(m.Flaw, s.judgeTopic(m.Topic, kind))
 	}

@@ -2,8 +2,8 @@
 //
 // Invariants:
 //   - A message is made from the row as the binlog has it, so the row may be gone by then.
-//   - A row is marked as done only after Kafka has acknowledged its message.
-//   - A row is marked only while it is locked, has the message's id, and is waiting, done or failed.
+//   - A row is set to done only after Kafka has acknowledged its message.
+//   - A row's status is written only while it is locked, has the message's id, and is waiting, done or failed.
 //   - No row is waited for while another is held.
 package outbox
 
@@ -56,7 +56,8 @@ func New(config Config, db *sql.DB) *route.Route {
 	o := &outbox{Config: config, db: db, table: table.New(db, config.Table.Schema, config.Table.Name)}
 	r := &route.Route{Spec: config.Spec, Work: o}
 	if config.Columns.Status != "" {
-		r.SweepFirst, r.Books = true, books{o}
+		r.SweepFirst = true
+		r.Books = statusColumn{o}
 	}
 	return r
 }

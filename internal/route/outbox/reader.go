@@ -21,26 +21,35 @@ type reader struct {
 	shape *shape
 }
 
-// commit sends a message for each row that is inserted as waiting, or moves to that status.
+// commit sends a message for each row that is inserted as waiting, or changes to that status.
 func (r *reader) commit(ctx context.Context, tx *cdc.Transaction) error {
 	for change, err := range tx.Changes() {
-		due := false
-		if err == nil && (change.After != nil || r.noticed != nil) {
-			if err = r.follow(ctx, tx, cmp.Or(change.After, change.Before).Layout()); err == nil {
-				r.notice(change)
-				due, err = r.isDue(tx, change)
-			}
-		}
-		if due && err == nil {
-			if err = table.Need(tx, r.Table, change.After, r.shape.messageColumns()...); err == nil {
-				err = r.turn.Send(ctx, r.shape.message(change.After))
-			}
+		if err == nil {
+			err = r.read(ctx, tx, change)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (r *reader) read(ctx context.Context, tx *cdc.Transaction, change cdc.Change) error {
+	if change.After == nil && r.noticed == nil {
+		return nil // a delete matters only if it ends a warning
+	}
+	if err := r.follow(ctx, tx, cmp.Or(change.After, change.Before).Layout()); err != nil {
+		return err
+	}
+	r.notice(change)
+	due, err := r.isDue(tx, change)
+	if err != nil || !due {
+		return err
+	}
+	if err := table.Need(tx, r.Table, change.After, r.shape.messageColumns()...); err != nil {
+		return err
+	}
+	return r.turn.Send(ctx, r.shape.message(change.After))
 }
 
 // follow binds the layout of a transaction's rows.

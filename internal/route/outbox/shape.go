@@ -51,7 +51,8 @@ func (o *outbox) bind(layout *column.Layout, logged *cdc.Transaction) (*shape, e
 	c := o.Columns
 	if _, found := layout.Find(c.Status); !found && logged != nil && c.Status != "" {
 		// The status may have been added since, and until then every row waited.
-		if _, found, f.Err = logged.Find(o.Table, layout, c.Status); !found {
+		_, found, f.Err = logged.Find(o.Table, layout, c.Status)
+		if !found {
 			c.Status = ""
 		}
 	}
@@ -67,12 +68,15 @@ func (o *outbox) bind(layout *column.Layout, logged *cdc.Transaction) (*shape, e
 	if logged != nil || s.status < 0 {
 		return s, f.Err
 	}
-	s.failures, s.remark = find("failures", c.Failures, "an integer", column.KindInteger), find("remark", c.Remark, "a text", column.KindText)
-	s.sentAt, s.failedAt = findTime("sent_at", c.SentAt), findTime("failed_at", c.FailedAt)
+	s.failures = find("failures", c.Failures, "an integer", column.KindInteger)
+	s.remark = find("remark", c.Remark, "a text", column.KindText)
+	s.sentAt = findTime("sent_at", c.SentAt)
+	s.failedAt = findTime("failed_at", c.FailedAt)
 	for i, text := range o.Statuses.all() {
-		var err error
+		literal, err := layout.Columns[s.status].Literal(text)
+		s.literals[i] = literal
 		// binlane never writes the last, so an ENUM may lack it.
-		if s.literals[i], err = layout.Columns[s.status].Literal(text); err != nil && status(i) != statusExcluded {
+		if err != nil && status(i) != statusExcluded {
 			f.Failf("%s cannot have the status %s: correct the outbox's statuses (%v)", o.Table, text, err)
 		}
 	}

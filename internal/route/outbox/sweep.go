@@ -15,8 +15,8 @@ import (
 	"github.com/binlane/binlane/position"
 )
 
-// stretchRows bounds the rows that one statement passes over, in a table that keeps millions that are done.
-const stretchRows = 20_000
+// chunkRows bounds the rows that one statement passes over, in a table that keeps millions that are done.
+const chunkRows = 20_000
 
 // page has some of the table's rows, in the order of their ids.
 type page struct {
@@ -41,7 +41,8 @@ func (o *outbox) sweep(ctx context.Context, turn *route.Turn) error {
 	for limit := table.FirstPageRows; sweep.Open; {
 		var p page
 		err := step(func(ctx context.Context, tx *table.Tx, s *shape) (err error) {
-			if p, err = s.readPage(ctx, tx, sweep, limit); errors.Is(err, errBusy) {
+			p, err = s.readPage(ctx, tx, sweep, limit)
+			if errors.Is(err, errBusy) {
 				limit = max(1, limit/8)
 			}
 			return err
@@ -55,7 +56,9 @@ func (o *outbox) sweep(ctx context.Context, turn *route.Turn) error {
 				return err
 			}
 		}
-		sweep.After, sweep.Rows, sweep.Open = p.last, sweep.Rows+int64(len(p.messages)), !p.ended
+		sweep.After = p.last
+		sweep.Rows += int64(len(p.messages))
+		sweep.Open = !p.ended
 		turn.Update(func(n *route.Note) { n.Sweep = sweep })
 		if p.rows > 0 {
 			limit = table.NextPageRows(p.rows, p.size)
@@ -69,7 +72,8 @@ func (o *outbox) sweepStep(ctx context.Context, turn *route.Turn, do func(contex
 	for {
 		tx, s, err := o.begin(ctx)
 		if err == nil {
-			if err = turn.Covered(ctx, tx); err == nil {
+			err = turn.Covered(ctx, tx)
+			if err == nil {
 				err = do(ctx, tx, s)
 			}
 			tx.Release()
@@ -99,10 +103,14 @@ func (o *outbox) Bound(ctx context.Context, sweep *route.Sweep, server string) {
 func (s *shape) bound(ctx context.Context, tx *table.Tx, sweep *route.Sweep) error {
 	name := s.name(s.id)
 	last, err := s.firstID(ctx, tx, "WHERE "+name+" IS NOT NULL ORDER BY "+name+" DESC LIMIT 1"+string(dbserver.ForReading))
-	if err == nil {
-		sweep.Key, sweep.After, sweep.Until, sweep.Open = []string{s.Columns.ID}, nil, last, last != nil
+	if err != nil {
+		return err
 	}
-	return err
+	sweep.Key = []string{s.Columns.ID}
+	sweep.After = nil
+	sweep.Until = last
+	sweep.Open = last != nil
+	return nil
 }
 
 func (s *shape) firstID(ctx context.Context, tx *table.Tx, rest string) ([]string, error) {
@@ -121,20 +129,23 @@ func (s *shape) readPage(ctx context.Context, tx *table.Tx, sweep route.Sweep, l
 	if err != nil {
 		return p, err
 	}
-	end, err := s.firstID(ctx, tx, rest+" OFFSET "+strconv.Itoa(stretchRows-1))
+	end, err := s.firstID(ctx, tx, rest+" OFFSET "+strconv.Itoa(chunkRows-1))
 	if err != nil {
 		return p, err
 	}
 	if end == nil {
 		end = sweep.Until
 	}
-	if rest, err = s.between(tx, sweep.After, end, s.waits(), limit); err != nil {
+	rest, err = s.between(tx, sweep.After, end, s.waits(), limit)
+	if err != nil {
 		return p, err
 	}
 	var unreadable error
 	err = lockRows(ctx, tx, append(s.messageColumns(), s.status), rest, limit, dbserver.ForReading, func(row *table.Selected) bool {
 		p.last, unreadable = row.Texts([]int{s.id})
-		if p.rows, p.size = p.rows+1, p.size+row.Bytes(); s.statusOf(row) == statusWaiting {
+		p.rows++
+		p.size += row.Bytes()
+		if s.statusOf(row) == statusWaiting {
 			p.messages = append(p.messages, s.message(row))
 		}
 		return unreadable == nil && p.size < table.MostPageBytes

@@ -21,7 +21,7 @@ func (f *fixture) fill(count int, status string) {
 
 func TestTheFirstSweepFindsWhatWaitsAndGoesOnAfterARestart(t *testing.T) {
 	f := newFixture(t, statusColumns)
-	// More than one stretch has none that waits.
+	// More than one chunk has none that waits.
 	const rows, early, late = 45_000, 40, 44_900
 	f.fill(rows, "IF(n <= "+strconv.Itoa(early)+" OR n > "+strconv.Itoa(late)+", 'WAITING', 'DONE')")
 	var want []string

@@ -111,7 +111,8 @@ func (s *copyShape) identify(ctx context.Context, tx *table.Tx, changes []*chang
 		}
 	}
 	for j, c := range changes {
-		if c.id = string(ids[j]); len(c.id) > longestID {
+		c.id = string(ids[j])
+		if len(c.id) > longestID {
 			digest := sha256.Sum256(ids[j])
 			c.id = string(digest[:])
 		}
@@ -126,7 +127,8 @@ func (s *copyShape) weigh(ctx context.Context, tx *table.Tx, changes []*change, 
 		if s.pads[s.Key[n]] {
 			text = "RTRIM(" + text + ")"
 		}
-		expressions[j], targets[j] = "WEIGHT_STRING("+text+") AS w", &weights[j]
+		expressions[j] = "WEIGHT_STRING(" + text + ") AS w"
+		targets[j] = &weights[j]
 	}
 	return table.WithoutValues(tx.QueryRowContext(ctx, "SELECT "+strings.Join(expressions, ",")).Scan(targets...))
 }

@@ -149,11 +149,12 @@ func (c *tableCopy) begin(ctx context.Context) (*table.Tx, error) {
 		return nil, err
 	}
 	// A privileged account could write to a demoted server, and that would be forgotten.
-	if err = dbserver.Primary(ctx, tx.Tx); errors.Is(err, dbserver.ErrReadOnly) {
+	err = dbserver.Primary(ctx, tx.Tx)
+	if errors.Is(err, dbserver.ErrReadOnly) {
 		err = errors.New("its server is read-only: wait for the failover to end, or point " + dsnKey + " at the primary")
 	}
 	if err == nil {
-		err = c.original.spare(ctx, tx)
+		err = c.original.refuse(ctx, tx)
 	}
 	if err == nil && (c.shape == nil || c.shape.Layout != tx.Layout) {
 		c.shape, err = c.survey(ctx, tx)
@@ -171,11 +172,8 @@ func (c *tableCopy) survey(ctx context.Context, tx *table.Tx) (*copyShape, error
 	s := &copyShape{Layout: tx.Layout, pads: map[int]bool{}}
 	for _, i := range s.Key {
 		if key := &s.Columns[i]; key.Kind() == column.KindText {
-			var pads bool
-			text := func(text string) string {
-				return "CONVERT(" + table.Text(text) + " USING " + key.Charset + ") COLLATE " + column.QuoteName(key.Collation)
-			}
-			if err := errors.Join(key.Check(), tx.QueryRowContext(ctx, "SELECT "+text("")+" = "+text(" ")).Scan(&pads)); err != nil {
+			pads, err := table.Pads(ctx, tx, key)
+			if err := errors.Join(key.Check(), err); err != nil {
 				return nil, err
 			}
 			s.pads[i] = pads

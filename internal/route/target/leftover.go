@@ -27,7 +27,8 @@ func (c *tableCopy) prune(ctx context.Context, since string, refused []record) e
 			return err
 		}
 		after = page[len(page)-1].id
-		if page = slices.DeleteFunc(page, func(row storedVersion) bool { return row.key == nil || row.version >= since || spared[row.id] }); len(page) == 0 {
+		page = slices.DeleteFunc(page, func(row storedVersion) bool { return row.key == nil || row.version >= since || spared[row.id] })
+		if len(page) == 0 {
 			continue
 		}
 		if err := c.remove(ctx, page, since); err != nil {
@@ -75,7 +76,11 @@ func (c *tableCopy) remove(ctx context.Context, rows []storedVersion, version st
 	return c.write(ctx, func(ctx context.Context, tx *table.Tx) error {
 		var changes []*change
 		for _, row := range rows {
-			if one := (&change{version: version}); json.Unmarshal(row.key, &one.key) == nil && len(one.key) == len(c.shape.Key) && c.shape.spell(one) == nil {
+			one := &change{version: version}
+			if err := json.Unmarshal(row.key, &one.key); err != nil || len(one.key) != len(c.shape.Key) {
+				continue
+			}
+			if err := c.shape.spell(one); err == nil {
 				changes = append(changes, one)
 			}
 		}

@@ -11,8 +11,8 @@ import (
 	"github.com/binlane/binlane/internal/platform/table"
 )
 
-// sourcePatience is how long a write waits to hear which server the source is now.
-const sourcePatience = time.Second
+// sourceTimeout is how long a write waits to hear which server the source is now.
+const sourceTimeout = time.Second
 
 var errOriginal = errors.New("it is the application's own table, since the target's dsn leads to the source server: name another table or server")
 
@@ -24,12 +24,12 @@ type original struct {
 	server string
 }
 
-// spare may be called on nil, for a copy whose name is its own.
-func (o *original) spare(ctx context.Context, tx *table.Tx) error {
+// refuse may be called on nil, for a copy whose name is its own.
+func (o *original) refuse(ctx context.Context, tx *table.Tx) error {
 	if o == nil {
 		return nil
 	}
-	asking, cancel := context.WithTimeout(ctx, sourcePatience)
+	asking, cancel := context.WithTimeout(ctx, sourceTimeout)
 	defer cancel()
 	if server, err := dbserver.Fingerprint(asking, o.source); err == nil {
 		o.server = server

@@ -32,11 +32,13 @@ func (s *copyShape) statements(t *table.Table, changes []*change) (statements []
 		var names []string
 		var values []gjson.Result
 		for name, value := range c.row.ForEach {
-			names, values = append(names, name.Str), append(values, value)
+			names = append(names, name.Str)
+			values = append(values, value)
 		}
 		list := strings.Join(names, "\x00")
 		if upserts[list] == nil {
-			if upserts[list], err = s.newUpsert(names); err != nil {
+			upserts[list], err = s.newUpsert(names)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
 	"github.com/binlane/binlane/internal/platform/table"
 )
@@ -47,7 +48,8 @@ func (v versions) ensure(ctx context.Context, db *sql.DB) error {
 
 // advance locks the rows' versions, moves them on, and returns the changes that are not older.
 func (v versions) advance(ctx context.Context, tx *table.Tx, changes []*change) ([]*change, error) {
-	if changes = latest(changes); len(changes) == 0 {
+	changes = latest(changes)
+	if len(changes) == 0 {
 		return nil, nil
 	}
 	ids, values := make([]string, len(changes)), make([]string, len(changes))
@@ -73,16 +75,12 @@ func (v versions) advance(ctx context.Context, tx *table.Tx, changes []*change) 
 	return slices.DeleteFunc(changes, func(c *change) bool { return now[c.id] > c.version }), err
 }
 
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-}
-
 type storedVersion struct {
 	id, version string
 	key         []byte
 }
 
-func (v versions) read(ctx context.Context, from querier, rest string) (all []storedVersion, err error) {
+func (v versions) read(ctx context.Context, from dbserver.Querier, rest string) (all []storedVersion, err error) {
 	rows, err := from.QueryContext(ctx, "SELECT row_id, version, row_key FROM "+v.name+" WHERE owner = "+v.owner+" AND "+rest)
 	if err != nil {
 		return nil, table.WithoutValues(err)

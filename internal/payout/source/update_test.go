@@ -22,7 +22,7 @@ func TestMoveIsCompareAndSet(t *testing.T) {
 		table := f.open()
 		app := f.begin("UPDATE transfers SET amount = 2 WHERE id = 3")
 		move := func(l *source.Locked, to, from source.Status) {
-			refusals, err := l.Move(t.Context(), []string{"1", "2", "3", "4", "5", "7"}, to, from)
+			refusals, err := l.SetStatus(t.Context(), []string{"1", "2", "3", "4", "5", "7"}, to, from)
 			must(t, err)
 			equal(t, "refusals", len(refusals), 0)
 		}
@@ -70,7 +70,7 @@ func TestARefusedRowStopsNoOtherAndIsNotQuoted(t *testing.T) {
 				f.exec(insertInto + "(1, 'a', 'PREPARATION', NULL), (2, 'secret', 'PREPARATION', NULL), (3, 'b', 'PREPARATION', NULL)")
 				f.exec(guard)
 				locked := f.lock(f.open(), dbserver.ForWriting, "1", "2", "3")
-				refusals, err := locked.Move(t.Context(), []string{"1", "2", "3"}, source.StatusSucceeded, source.StatusTrigger)
+				refusals, err := locked.SetStatus(t.Context(), []string{"1", "2", "3"}, source.StatusSucceeded, source.StatusTrigger)
 				must(t, err)
 				must(t, locked.Commit())
 				equal(t, "refused", idsOf(refusals), []string{"2"})
@@ -84,12 +84,12 @@ func TestARefusedRowStopsNoOtherAndIsNotQuoted(t *testing.T) {
 	})
 }
 
-func TestAnyOtherFailureOfAMoveIsNotQuotedEither(t *testing.T) {
+func TestAnyOtherFailureOfAWriteIsNotQuotedEither(t *testing.T) {
 	t.Parallel()
 	f := create(t, usualColumns)
 	f.exec(insertInto + "(1, 'a', 'PREPARATION', NULL)")
 	f.exec("CREATE TRIGGER guard BEFORE UPDATE ON transfers FOR EACH ROW SIGNAL SQLSTATE 'HY000' SET MESSAGE_TEXT = 'secret', MYSQL_ERRNO = 1053")
-	_, err := f.lock(f.open(), dbserver.ForWriting, "1").Move(t.Context(), []string{"1"}, source.StatusSucceeded, source.StatusTrigger)
+	_, err := f.lock(f.open(), dbserver.ForWriting, "1").SetStatus(t.Context(), []string{"1"}, source.StatusSucceeded, source.StatusTrigger)
 	if !connect.Outage(err) || strings.Contains(err.Error(), "secret") {
 		t.Errorf("got %v, want MySQL's number without its text", err)
 	}
@@ -110,12 +110,12 @@ func TestABlockedRowUndoesNoOther(t *testing.T) {
 		f.exec(insertInto + "(1, 'a', 'PREPARATION', NULL), (2, 'b', 'PREPARATION', NULL), (3, 'c', 'PREPARATION', NULL)")
 		f.blockWritesOf("b")
 		locked := f.lock(f.open(), dbserver.ForWriting, "1", "2", "3")
-		unmoved, err := locked.Move(t.Context(), []string{"1", "2", "3"}, source.StatusClaimed, source.StatusTrigger)
+		unwritten, err := locked.SetStatus(t.Context(), []string{"1", "2", "3"}, source.StatusClaimed, source.StatusTrigger)
 		must(t, err)
 		must(t, locked.Commit())
 		equal(t, "moved", f.idsIn("PROCESSING"), "1")
-		if len(unmoved) != 2 || !errors.Is(unmoved["2"], source.ErrBlocked) || !errors.Is(unmoved["3"], source.ErrPassedOver) {
-			t.Errorf("not moved: %v", unmoved)
+		if len(unwritten) != 2 || !errors.Is(unwritten["2"], source.ErrBlocked) || !errors.Is(unwritten["3"], source.ErrPassedOver) {
+			t.Errorf("not moved: %v", unwritten)
 		}
 	})
 }

@@ -12,12 +12,12 @@ import (
 	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
-// stretchRows bounds the rows that one transaction of a walk passes over.
-const stretchRows = 2000
+// chunkRows bounds the rows that one transaction of a walk passes over.
+const chunkRows = 2000
 
-// glance runs reads that lock no row, on the primary. The isolation is named, since a
+// readCommitted runs reads that lock no row, on the primary. The isolation is named, since a
 // server's default may be SERIALIZABLE, where every read locks.
-func (t *Table) glance(ctx context.Context, read func(*sql.Tx, *shape) error) error {
+func (t *Table) readCommitted(ctx context.Context, read func(*sql.Tx, *shape) error) error {
 	tx, s, err := t.shapes.Begin(ctx, dbserver.Primary, sql.LevelReadCommitted)
 	if err != nil {
 		return err
@@ -33,7 +33,7 @@ func (t *Table) glance(ctx context.Context, read func(*sql.Tx, *shape) error) er
 // it must not decide on money. An id that is in neither map has no row.
 func (t *Table) Committed(ctx context.Context, ids []string, withFields bool) (rows map[string]Row, unnamable map[string]bool, err error) {
 	rows, unnamable = make(map[string]Row, len(ids)), map[string]bool{}
-	err = t.glance(ctx, func(tx *sql.Tx, s *shape) error {
+	err = t.readCommitted(ctx, func(tx *sql.Tx, s *shape) error {
 		if !withFields {
 			s = s.withoutFields()
 		}
@@ -53,15 +53,16 @@ func (t *Table) Committed(ctx context.Context, ids []string, withFields bool) (r
 	return rows, unnamable, err
 }
 
-// Stretch is one step of a walk through the table by id. It returns the ids of the step's rows that
+// Chunk is one step of a walk through the table by id. It returns the ids of the step's rows that
 // are in the trigger or the claimed status, and where the next step begins. "" stands for both ends of the table.
-func (t *Table) Stretch(ctx context.Context, from string) (ids []string, next string, err error) {
-	err = t.glance(ctx, func(tx *sql.Tx, s *shape) error {
+func (t *Table) Chunk(ctx context.Context, from string) (ids []string, next string, err error) {
+	err = t.readCommitted(ctx, func(tx *sql.Tx, s *shape) error {
 		name, within := column.QuoteName(s.id.Name), "TRUE"
 		if literal, unfit := s.id.Literal(from); from != "" && unfit == nil { // the column may have changed since
 			within = name + " >= " + literal
 		}
-		if next, err = s.boundary(ctx, tx, " WHERE "+within+" ORDER BY "+name, stretchRows); err != nil {
+		next, err = s.boundary(ctx, tx, " WHERE "+within+" ORDER BY "+name, chunkRows)
+		if err != nil {
 			return err
 		}
 		if next != "" {
@@ -73,10 +74,10 @@ func (t *Table) Stretch(ctx context.Context, from string) (ids []string, next st
 	return ids, next, err
 }
 
-// LastStretch returns where a Stretch has to begin to cover the highest ids.
-func (t *Table) LastStretch(ctx context.Context) (from string, err error) {
-	err = t.glance(ctx, func(tx *sql.Tx, s *shape) error {
-		from, err = s.boundary(ctx, tx, " ORDER BY "+column.QuoteName(s.id.Name)+" DESC", stretchRows-2*boundaryChoice)
+// LastChunk returns where a Chunk has to begin to cover the highest ids.
+func (t *Table) LastChunk(ctx context.Context) (from string, err error) {
+	err = t.readCommitted(ctx, func(tx *sql.Tx, s *shape) error {
+		from, err = s.boundary(ctx, tx, " ORDER BY "+column.QuoteName(s.id.Name)+" DESC", chunkRows-2*boundaryChoice)
 		return err
 	})
 	return from, err
@@ -103,7 +104,7 @@ func (s *shape) boundary(ctx context.Context, tx *sql.Tx, order string, rows int
 // Unfinished returns the ids of all rows in the trigger or the claimed status, if an index
 // gives them and they are at most so many. Otherwise all is false.
 func (t *Table) Unfinished(ctx context.Context, most int) (ids []string, all bool, err error) {
-	err = t.glance(ctx, func(tx *sql.Tx, s *shape) error {
+	err = t.readCommitted(ctx, func(tx *sql.Tx, s *shape) error {
 		var index string
 		err := tx.QueryRowContext(ctx, "SELECT INDEX_NAME FROM information_schema.STATISTICS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND COLUMN_NAME = ? "+
 			"AND SEQ_IN_INDEX = 1 AND SUB_PART IS NULL AND INDEX_TYPE = 'BTREE' AND "+s.Dialect.UsableIndex()+" LIMIT 1", t.config.Schema, t.config.Table, s.status.Name).Scan(&index)
@@ -124,7 +125,7 @@ func (t *Table) Unfinished(ctx context.Context, most int) (ids []string, all boo
 
 func (s *shape) unfinished() string {
 	conditions := []string{s.has(StatusTrigger)}
-	if _, marks := s.statuses[StatusClaimed]; marks {
+	if _, configured := s.statuses[StatusClaimed]; configured {
 		conditions = append(conditions, s.has(StatusClaimed))
 	}
 	return "(" + strings.Join(conditions, " OR ") + ")"

@@ -17,8 +17,8 @@ import (
 // lockedRows bounds how many of the application's rows one transaction holds.
 const lockedRows = 1000
 
-// books keep the status column.
-type books struct{ *outbox }
+// statusColumn reads and writes the statuses of the rows that messages came from.
+type statusColumn struct{ *outbox }
 
 // identity tells a message's row from a later one that took its id.
 type identity struct{ row, message string }
@@ -35,23 +35,24 @@ type locked struct {
 
 // withRows runs work on one part of the messages after another, in order, while it holds their rows.
 // The read locks, since the binlog shows a commit before a plain one can.
-func (b books) withRows(ctx context.Context, messages []*route.Message, mode dbserver.Mode, work func(*locked) error) error {
+func (c statusColumn) withRows(ctx context.Context, messages []*route.Message, mode dbserver.Mode, work func(*locked) error) error {
 	for count := lockedRows; len(messages) > 0; {
 		count = min(count, len(messages))
-		switch err := b.withAll(ctx, messages[:count], mode, work); {
+		switch err := c.withAll(ctx, messages[:count], mode, work); {
 		case errors.Is(err, errBusy):
 			count /= 2
 		case err != nil:
 			return err
 		default:
-			messages, count = messages[count:], min(2*count, lockedRows)
+			messages = messages[count:]
+			count = min(2*count, lockedRows)
 		}
 	}
 	return nil
 }
 
-func (b books) withAll(ctx context.Context, messages []*route.Message, mode dbserver.Mode, work func(*locked) error) error {
-	tx, s, err := b.begin(ctx)
+func (c statusColumn) withAll(ctx context.Context, messages []*route.Message, mode dbserver.Mode, work func(*locked) error) error {
+	tx, s, err := c.begin(ctx)
 	if err != nil {
 		return err
 	}
@@ -64,12 +65,12 @@ func (b books) withAll(ctx context.Context, messages []*route.Message, mode dbse
 		return true
 	})
 	if err != nil {
-		return fmt.Errorf("lock rows of %s: %w", b.Table, err)
+		return fmt.Errorf("lock rows of %s: %w", c.Table, err)
 	}
-	if err = work(l); err == nil {
-		err = tx.Commit()
+	if err := work(l); err != nil {
+		return err
 	}
-	return err
+	return tx.Commit()
 }
 
 // where leaves out an id that no constant stands for, whose row thus counts as gone.
@@ -103,18 +104,19 @@ func (l *locked) update(ctx context.Context, assignments string, messages ...*ro
 	return nil
 }
 
-func (b books) Screen(ctx context.Context, messages []*route.Message) (due []*route.Message, err error) {
-	err = b.withRows(ctx, messages, dbserver.ForReading, func(l *locked) error {
+func (c statusColumn) Screen(ctx context.Context, messages []*route.Message) (due []*route.Message, err error) {
+	err = c.withRows(ctx, messages, dbserver.ForReading, func(l *locked) error {
 		due = append(due, without(l.messages, func(m *route.Message) bool { return l.has(m, statusExcluded) })...)
 		return nil
 	})
 	return due, err
 }
 
-func (b books) Fail(ctx context.Context, m *route.Message, why string) (noted bool, err error) {
-	err = b.withRows(ctx, []*route.Message{m}, dbserver.ForWriting, func(l *locked) error {
+func (c statusColumn) Fail(ctx context.Context, m *route.Message, why string) (noted bool, err error) {
+	err = c.withRows(ctx, []*route.Message{m}, dbserver.ForWriting, func(l *locked) error {
+		noted = l.has(m, statusWaiting, statusDone, statusFailed, statusExcluded)
 		// A row that has failed already does not again: this is a repeat, as from both a sweep and the log.
-		if noted = l.has(m, statusWaiting, statusDone, statusFailed, statusExcluded); !l.has(m, statusWaiting, statusDone) {
+		if !l.has(m, statusWaiting, statusDone) {
 			return nil
 		}
 		return l.update(ctx, l.failedAssignments(why), m)
@@ -123,13 +125,13 @@ func (b books) Fail(ctx context.Context, m *route.Message, why string) (noted bo
 }
 
 // Settle goes by each row's last message. After a crash a batch may have one that failed and the one that mended it, in either order.
-func (b books) Settle(ctx context.Context, messages []*route.Message) error {
+func (c statusColumn) Settle(ctx context.Context, messages []*route.Message) error {
 	last := map[identity]*route.Message{}
 	for _, m := range messages {
 		last[identify(m)] = m
 	}
 	sent := without(messages, func(m *route.Message) bool { return m.Dropped || last[identify(m)] != m })
-	return b.withRows(ctx, sent, dbserver.ForWriting, func(l *locked) error {
+	return c.withRows(ctx, sent, dbserver.ForWriting, func(l *locked) error {
 		return l.update(ctx, l.doneAssignments(), without(l.messages, func(m *route.Message) bool { return !l.has(m, statusWaiting, statusFailed) })...)
 	})
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
-// Each table has more rows than one stretch, and i counts them from 0.
+// Each table has more rows than one chunk, and i counts them from 0.
 func TestAWalkFindsEachRowOnceWhateverItsID(t *testing.T) {
 	t.Parallel()
 	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
@@ -32,15 +32,15 @@ func TestAWalkFindsEachRowOnceWhateverItsID(t *testing.T) {
 			f.exec("DROP TABLE transfers; CREATE TABLE transfers (" + strings.Replace(usualColumns, "BIGINT", idType, 1) + ");" +
 				"INSERT INTO transfers (id, status) SELECT " + id + ", ELT(1 + i % 3, 'PREPARATION', 'processing', 'DONE') FROM numbers")
 			table := f.open()
-			first, next, err := table.Stretch(t.Context(), "")
+			first, next, err := table.Chunk(t.Context(), "")
 			must(t, err)
-			second, end, err := table.Stretch(t.Context(), next)
+			second, end, err := table.Chunk(t.Context(), next)
 			must(t, err)
 			indexed, all, err := table.Unfinished(t.Context(), 1411)
 			must(t, err)
 			if walked := slices.Sorted(slices.Values(slices.Concat(first, second))); next == "" || end != "" || !all || len(walked) != 1411 ||
 				!slices.Equal(walked, slices.Sorted(slices.Values(indexed))) {
-				t.Errorf("%s: stretches of %d and %d rows, parted at %q; the index gives %d", idType, len(first), len(second), next, len(indexed))
+				t.Errorf("%s: chunks of %d and %d rows, parted at %q; the index gives %d", idType, len(first), len(second), next, len(indexed))
 			}
 			rows, unnamable, err := table.Committed(t.Context(), second, true)
 			must(t, err)
@@ -60,9 +60,9 @@ func TestStatusesAndTermsAreReadAsTheyAreWritten(t *testing.T) {
 	f.config.Fields = []string{"Amount", "status", "due", "user_id"}
 	f.exec(insertInto + "('z', 1, 'CANCELLED', NULL), ('a', 1, 'PREPARATION', NULL)")
 	table := f.open()
-	ids, next, err := table.Stretch(t.Context(), "")
+	ids, next, err := table.Chunk(t.Context(), "")
 	must(t, err)
-	equal(t, "the one stretch", append(ids, next), []string{"a", ""})
+	equal(t, "the one chunk", append(ids, next), []string{"a", ""})
 	rows, _, err := table.Committed(t.Context(), []string{"z"}, false)
 	must(t, err)
 	in, err := table.InStatus(t.Context(), rows["z"], "VOID", "CANCELLED")

@@ -14,7 +14,7 @@ import (
 // trialRows is how many rows source.where is tried on at once, after it has failed on one.
 const trialRows = 1000
 
-var errUnjudged = errors.New("source.where fails on its values, as on an unsigned sum below zero or on text that is not JSON: correct the row, or the condition")
+var errWhereFails = errors.New("source.where fails on its values, as on an unsigned sum below zero or on text that is not JSON: correct the row, or the condition")
 
 // despiteFailures runs a read that evaluates source.where on some rows, given as SQL after FROM.
 // MySQL fails the whole statement for one row's values. The read is then run again with a shape
@@ -35,7 +35,7 @@ func (s *shape) despiteFailures(ctx context.Context, q dbserver.Querier, among s
 		}
 		failing = append(failing, found...)
 	}
-	return read(s.sparing(failing))
+	return read(s.exempting(failing))
 }
 
 // failing finds the rows by halving.
@@ -55,15 +55,15 @@ func (s *shape) failing(ctx context.Context, q dbserver.Querier, ids []string) (
 	return slices.Concat(first, second), err
 }
 
-func (s *shape) sparing(ids []string) *shape {
-	spared := *s
-	spared.wanted = s.ifAmong(ids, "TRUE", s.wanted)
-	spared.selection = spared.selectRow()
-	spared.unjudged = make(map[string]bool, len(ids))
+func (s *shape) exempting(ids []string) *shape {
+	exempt := *s
+	exempt.wanted = s.ifAmong(ids, "TRUE", s.wanted)
+	exempt.selection = exempt.selectRow()
+	exempt.whereFails = make(map[string]bool, len(ids))
 	for _, id := range ids {
-		spared.unjudged[id] = true
+		exempt.whereFails[id] = true
 	}
-	return &spared
+	return &exempt
 }
 
 // ifAmong fixes the order of evaluation, which AND and OR leave to the server.

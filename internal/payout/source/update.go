@@ -10,40 +10,42 @@ import (
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
 
-// Move writes a status to those of the ids whose rows are locked ForWriting and
+// SetStatus writes a status to those of the ids whose rows are locked ForWriting and
 // in the status from. The binlog gets the rows in due order. It returns why any
-// such row was not moved: a refusal, ErrBlocked or ErrPassedOver.
-func (l *Locked) Move(ctx context.Context, ids []string, to, from Status) (unmoved map[string]error, err error) {
+// such row was not written: a refusal, ErrBlocked or ErrPassedOver.
+func (l *Locked) SetStatus(ctx context.Context, ids []string, to, from Status) (unwritten map[string]error, err error) {
 	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
 		row, locked := l.Rows[id]
 		return !locked || row.Status != from
 	})
-	return l.move(ctx, ids, to, false)
+	return l.setStatus(ctx, ids, to, false)
 }
 
-// move tries the rows together, and then one by one to find those that fail. With
+// setStatus tries the rows together, and then one by one to find those that fail. With
 // keepOrder, a row that fails also keeps its user's later rows from being tried.
-func (l *Locked) move(ctx context.Context, ids []string, to Status, keepOrder bool) (unmoved map[string]error, err error) {
-	if err = l.update(ctx, ids, to); !rowsFault(err) {
+func (l *Locked) setStatus(ctx context.Context, ids []string, to Status, keepOrder bool) (unwritten map[string]error, err error) {
+	err = l.update(ctx, ids, to)
+	if !rowsFault(err) {
 		return nil, err
 	}
 	if len(ids) == 1 {
 		return map[string]error{ids[0]: err}, nil
 	}
-	unmoved = map[string]error{}
+	unwritten = map[string]error{}
 	blocked, stopped := false, map[string]bool{}
 	for _, id := range ids {
-		user := l.owner(l.Rows[id])
+		user := l.userOf(l.Rows[id])
 		if blocked || stopped[user] {
-			unmoved[id] = ErrPassedOver
+			unwritten[id] = ErrPassedOver
 		} else if err := l.update(ctx, []string{id}, to); rowsFault(err) {
-			unmoved[id], blocked = err, errors.Is(err, ErrBlocked)
+			unwritten[id] = err
+			blocked = errors.Is(err, ErrBlocked)
 			stopped[user] = keepOrder && user != ""
 		} else if err != nil {
 			return nil, err
 		}
 	}
-	return unmoved, nil
+	return unwritten, nil
 }
 
 func (l *Locked) update(ctx context.Context, ids []string, to Status) error {
