@@ -1,12 +1,12 @@
 package main
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/binlane/binlane/internal/app"
-	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/report/audit"
 	"github.com/binlane/binlane/internal/report/display"
 )
@@ -32,29 +32,18 @@ func (r acceptResult) lines() (lines []string) {
 	return lines
 }
 
-func (a *cli) acceptCommand() *cobra.Command {
+func (c *cli) acceptCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "accept ID...", Short: "Say that paid transfers' rows are right as they are, which ends the audit's findings", Args: cobra.MinimumNArgs(1),
 		Example: `  binlane accept 17 --note "the bank has returned the money"`,
 	}
-	var (
-		out    = newPrinter(cmd)
-		by     ledger.Signature
-		result acceptResult
-	)
-	signatureFlags(cmd, &by)
-	dryRunFlag(cmd, &result.DryRun)
-	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
-		return a.steer(result.DryRun, func(c *app.Controller) error {
-			findings, err := c.Accept(cmd.Context(), ids, by)
-			if err != nil {
-				return err
-			}
-			for _, f := range findings {
-				result.Accepted = append(result.Accepted, acceptedFinding{f.TransferID, f.Kind})
-			}
-			return out.print(result)
-		})
-	}
-	return cmd
+	by := signatureFlags(cmd)
+	return c.steers(cmd, func(ctx context.Context, pipeline *app.Controller, ids []string) (result, error) {
+		findings, err := pipeline.Accept(ctx, ids, *by)
+		r := acceptResult{DryRun: pipeline.DryRun()}
+		for _, f := range findings {
+			r.Accepted = append(r.Accepted, acceptedFinding{f.TransferID, f.Kind})
+		}
+		return r, err
+	})
 }

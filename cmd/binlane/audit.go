@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -37,9 +38,10 @@ func newAuditFlags(cmd *cobra.Command) *auditFlags {
 // check refuses what is wrong whatever the table.
 func (f *auditFlags) check() (err error) {
 	for _, name := range f.ignore {
-		if f.Ignore = append(f.Ignore, audit.Kind(name)); !slices.Contains(audit.Kinds, audit.Kind(name)) {
+		if !slices.Contains(audit.Kinds, audit.Kind(name)) {
 			return app.Usagef("--ignore: there is no kind %q: use some of %v", name, audit.Kinds)
 		}
+		f.Ignore = append(f.Ignore, audit.Kind(name))
 	}
 	both := slices.IndexFunc(f.Done, func(status string) bool { return slices.Contains(f.Cancelled, status) })
 	switch {
@@ -56,29 +58,18 @@ func (f *auditFlags) check() (err error) {
 	return err
 }
 
-func (a *cli) auditCommand() *cobra.Command {
+func (c *cli) auditCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "audit", Short: "Compare the table with the ledger", Args: cobra.NoArgs,
 		Long: "Compare the table with the ledger, and exit with 1 on any discrepancy or undecided row. It changes nothing.\n" +
 			"A row that is in the trigger status and was never seen is reported whatever the period.",
 	}
-	out, flags := newPrinter(cmd), newAuditFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := flags.check(); err != nil {
-			return err
-		}
-		return a.read(func(r *app.Reader) error {
-			report, err := r.Audit(cmd.Context(), flags.Options)
-			if err != nil {
-				return err
-			}
-			if err := out.print(auditResult{report}); err != nil {
-				return err
-			}
-			return auditResult{report}.failure()
-		})
-	}
-	return cmd
+	flags := newAuditFlags(cmd)
+	cmd.PreRunE = func(*cobra.Command, []string) error { return flags.check() }
+	return c.reads(cmd, func(ctx context.Context, pipeline *app.Reader) (result, error) {
+		report, err := pipeline.Audit(ctx, flags.Options)
+		return auditResult{report}, err
+	})
 }
 
 type auditResult struct{ *audit.Report }
@@ -108,7 +99,8 @@ func (r auditResult) findingLines(kind audit.Kind) []string {
 	if tally == nil || tally.Count == 0 {
 		return nil
 	}
-	lines, named := []string{fmt.Sprintf("%s (%d): %s", kind, tally.Count, kind.Means()), "  fix: " + kind.Fix()}, 0
+	lines := []string{fmt.Sprintf("%s (%d): %s", kind, tally.Count, kind.Means()), "  fix: " + kind.Fix()}
+	named := 0
 	for _, f := range r.Findings {
 		if f.Kind != kind {
 			continue
@@ -123,7 +115,8 @@ func (r auditResult) findingLines(kind audit.Kind) []string {
 		if len(f.Changed) > 0 {
 			entry += ", changed " + display.Word(strings.Join(f.Changed, ","))
 		}
-		lines, named = append(lines, fmt.Sprintf("  transfer %s\tuser %s\t%s\t%s", display.Word(f.TransferID), display.Word(f.UserID), row, entry)), named+1
+		lines = append(lines, fmt.Sprintf("  transfer %s\tuser %s\t%s\t%s", display.Word(f.TransferID), display.Word(f.UserID), row, entry))
+		named++
 	}
 	if named < tally.Count {
 		lines = append(lines, fmt.Sprintf("  and %d more: raise --limit", tally.Count-named))

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -42,7 +43,14 @@ func (r checkResult) lines() (lines []string) {
 		r.count(check.OK), r.count(check.Wrong), r.count(check.Advice), r.count(check.Unchecked)))
 }
 
-func (a *cli) checkCommand() *cobra.Command {
+func (r checkResult) failure() error {
+	if r.OK {
+		return nil
+	}
+	return fmt.Errorf("the check failed: %d wrong", r.count(check.Wrong))
+}
+
+func (c *cli) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Test every precondition, change nothing, and print each fix",
@@ -50,21 +58,10 @@ func (a *cli) checkCommand() *cobra.Command {
 			"The exit status is 1 if a finding is wrong. Advice, and what could not be checked, leave it 0.",
 		Args: cobra.NoArgs,
 	}
-	out := newPrinter(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return a.read(func(r *app.Reader) error {
-			findings, err := r.Check(cmd.Context())
-			if err != nil {
-				return err
-			}
-			result := checkResult{Findings: findings}
-			wrong := result.count(check.Wrong)
-			result.OK = wrong == 0
-			if err := out.print(result); err != nil || result.OK {
-				return err
-			}
-			return fmt.Errorf("the check failed: %d wrong", wrong)
-		})
-	}
-	return cmd
+	return c.reads(cmd, func(ctx context.Context, pipeline *app.Reader) (result, error) {
+		findings, err := pipeline.Check(ctx)
+		r := checkResult{Findings: findings}
+		r.OK = r.count(check.Wrong) == 0
+		return r, err
+	})
 }

@@ -21,14 +21,13 @@ type decider struct {
 	usual, others []transfer.State
 }
 
-func (a *cli) decisionCommand(verb decider, d *ledger.Decision) *cobra.Command {
+func (c *cli) decisionCommand(verb decider, d *ledger.Decision) *cobra.Command {
 	cmd := &cobra.Command{Use: verb.use, Short: verb.short, Long: verb.short + ".\n\n" +
 		"Name the transfers by id, or choose them with --state, --user, --destination and --suspect, which must all match.\n" +
 		"Without --state or --suspect, a filter takes: " + joinStates(verb.usual) + ". Try one with --dry-run first.\n" +
 		"A transfer that cannot be decided is left, with the reason, and the exit status is then 1."}
 	out, flags := newPrinter(cmd), newFilterFlags(cmd, slices.Concat(verb.usual, verb.others))
-	signatureFlags(cmd, &d.Signature)
-	dryRunFlag(cmd, &d.DryRun)
+	by, dryRun := signatureFlags(cmd), dryRunFlag(cmd)
 	cmd.Args = func(_ *cobra.Command, ids []string) error {
 		switch {
 		case len(ids) > 0 && flags.given():
@@ -40,33 +39,34 @@ func (a *cli) decisionCommand(verb decider, d *ledger.Decision) *cobra.Command {
 	}
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
 		ctx := cmd.Context()
-		return a.steer(d.DryRun, func(c *app.Controller) error {
+		d.Signature, d.DryRun = *by, *dryRun
+		return c.steer(*dryRun, func(pipeline *app.Controller) error {
 			if len(ids) == 1 {
-				return c.Decide(ctx, *d, ids, func(results []operator.Result) error {
+				return pipeline.Decide(ctx, *d, ids, func(results []operator.Result) error {
 					only := results[0]
 					if only.Refusal != nil {
 						return fmt.Errorf("transfer %s: %w", display.Word(only.Transfer), only.Refusal)
 					}
-					return out.print(describeDecision(d, only, c.Key(only.Entry)))
+					return out.print(describeDecision(d, only, pipeline.Key(only.Entry)))
 				})
 			}
-			many := newDecisionsPrinter(out, d, c.Key)
+			many := newDecisionsPrinter(out, d, pipeline.Key)
 			if len(ids) > 0 {
-				return many.finish(c.Decide(ctx, *d, ids, many.print))
+				return many.finish(pipeline.Decide(ctx, *d, ids, many.print))
 			}
 			filter := flags.Filter
 			if len(filter.States) == 0 && !filter.Suspect {
 				filter.States = verb.usual
 			}
-			return many.finish(c.DecideAll(ctx, *d, filter, many.print))
+			return many.finish(pipeline.DecideAll(ctx, *d, filter, many.print))
 		})
 	}
 	return cmd
 }
 
-func (a *cli) resolveCommand() *cobra.Command {
+func (c *cli) resolveCommand() *cobra.Command {
 	d := &ledger.Decision{Verb: ledger.VerbResolve}
-	cmd := a.decisionCommand(decider{
+	cmd := c.decisionCommand(decider{
 		use: "resolve [ID...] --as OUTCOME", short: "Say what calls in doubt came to, which frees their users",
 		usual: []transfer.State{transfer.StateInDoubt}, others: []transfer.State{transfer.StateSending, transfer.StateHeld},
 	}, d)
@@ -88,16 +88,16 @@ func (a *cli) resolveCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *cli) retryCommand() *cobra.Command {
-	return a.decisionCommand(decider{
+func (c *cli) retryCommand() *cobra.Command {
+	return c.decisionCommand(decider{
 		use: "retry [ID...]", short: "Start transfers that are held, rejected, deferred or excluded",
 		usual:  []transfer.State{transfer.StateHeld},
 		others: []transfer.State{transfer.StateWaiting, transfer.StateRejected, transfer.StateDeferred, transfer.StateSkipped, transfer.StateExcluded},
 	}, &ledger.Decision{Verb: ledger.VerbRetry})
 }
 
-func (a *cli) excludeCommand() *cobra.Command {
-	return a.decisionCommand(decider{
+func (c *cli) excludeCommand() *cobra.Command {
+	return c.decisionCommand(decider{
 		use: "exclude [ID...]", short: "Keep transfers from being sent until they are retried",
 		usual:  []transfer.State{transfer.StateWaiting, transfer.StateHeld},
 		others: []transfer.State{transfer.StateRejected, transfer.StateDeferred, transfer.StateSkipped},

@@ -29,14 +29,14 @@ func (r exportResult) lines() []string {
 	return []string{fmt.Sprintf("%s%s: count %d, bytes %d, sha256 %s", verb, to, r.Count, r.Bytes, r.SHA256)}
 }
 
-func (a *cli) exportCommand() *cobra.Command {
+func (c *cli) exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "export", Short: "Write the transfers that ended in a period as a batch file", Args: cobra.NoArgs,
 		Example: "  binlane export --since 2026-03-01 --until 2026-03-02 --format csv --out 2026-03-01.csv",
 	}
 	out := newPrinter(cmd)
 	period := newPeriodFlags(cmd, "only the transfers that ended")
-	job := newExportFlags(cmd)
+	job, dryRun := newExportFlags(cmd), dryRunFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if job.Since, job.Until, err = period.period(); err != nil {
 			return err
@@ -44,13 +44,14 @@ func (a *cli) exportCommand() *cobra.Command {
 		if job.Out == "-" {
 			job.Out = ""
 		}
+		job.DryRun = *dryRun
 		toStdout := job.Out == "" && !job.DryRun
 		job.Kept = job.Out != "" || toStdout && printsToFile()
 		if err := checkBounds(period); job.Kept && err != nil {
 			return err
 		}
-		return a.read(func(r *app.Reader) error {
-			batch, err := r.Export(cmd.Context(), job)
+		return c.read(func(pipeline *app.Reader) error {
+			batch, err := pipeline.Export(cmd.Context(), job)
 			if err != nil {
 				return err
 			}
@@ -77,7 +78,6 @@ func newExportFlags(cmd *cobra.Command) *export.Job {
 	flags.Var((*oneValue)(&job.Delimiter), "delimiter", "the `character` between values, or tab (default | for delimited, & for pairs)")
 	flags.BoolVar(&job.NoHeader, "no-header", false, "leave out the header of csv or delimited")
 	flags.BoolVar(&job.Force, "force", false, "replace a file that holds other bytes")
-	dryRunFlag(cmd, &job.DryRun)
 	return job
 }
 

@@ -80,15 +80,15 @@ func (f *filterFlags) given() bool {
 	return len(f.States) > 0 || f.User != "" || f.Destination != "" || f.Suspect
 }
 
-func dryRunFlag(cmd *cobra.Command, dryRun *bool) {
-	cmd.Flags().BoolVar(dryRun, "dry-run", false, "say what would happen, and change nothing")
+func dryRunFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("dry-run", false, "say what would happen, and change nothing")
 }
 
 const longestNote = 2000
 
 // signatureFlags are --by and --note.
-func signatureFlags(cmd *cobra.Command, s *ledger.Signature) {
-	s.By = currentUser()
+func signatureFlags(cmd *cobra.Command) *ledger.Signature {
+	s := &ledger.Signature{By: currentUser()}
 	by := ""
 	cmd.Flags().Func("by", "`who` decides (default $USER, or the account's name)", func(text string) error {
 		if err := (*oneValue)(&by).Set(text); err != nil {
@@ -97,6 +97,7 @@ func signatureFlags(cmd *cobra.Command, s *ledger.Signature) {
 		return setShort(&s.By, text)
 	})
 	cmd.Flags().Func("note", "`why`", func(text string) error { return setShort(&s.Note, text) })
+	return s
 }
 
 func setShort(target *string, text string) error {
@@ -150,7 +151,8 @@ func parseMoment(text string, now time.Time) (time.Time, error) {
 		}
 		at = now.Add(-ago)
 	}
-	if at = at.UTC(); at.Unix() < 0 || at.Year() > 9999 {
+	at = at.UTC()
+	if at.Unix() < 0 || at.Year() > 9999 {
 		return time.Time{}, errors.New("give a time in the years 1970 to 9999")
 	}
 	return at, nil

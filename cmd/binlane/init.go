@@ -25,7 +25,7 @@ type initFlags struct {
 	useTLS, verifyName, force, stdout bool
 }
 
-func (a *cli) initCommand() *cobra.Command {
+func (c *cli) initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init --dsn DSN --table SCHEMA.TABLE",
 		Short: "Read a table and write a commented configuration",
@@ -90,7 +90,7 @@ func (a *cli) initCommand() *cobra.Command {
 			_, err = os.Stdout.WriteString(draft.Text)
 			return err
 		}
-		result := initResult{File: config.Path(a.configPath), Draft: *draft, named: a.configPath != "", schedules: f.Schedules}
+		result := initResult{File: config.Path(c.configPath), Draft: *draft, named: c.configPath != "", schedules: f.Schedules}
 		if err := writeDraft(result.File, draft.Text, f.force); err != nil {
 			return err
 		}

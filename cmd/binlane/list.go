@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -69,37 +70,32 @@ func (r listResult) lines() []string {
 	return lines
 }
 
-func (a *cli) listCommand() *cobra.Command {
+func (c *cli) listCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "Print the ledger's entries, by state, user, destination and time", Args: cobra.NoArgs}
-	out, flags, period := newPrinter(cmd), newFilterFlags(cmd, states), newPeriodFlags(cmd, "only the entries made")
+	flags, period := newFilterFlags(cmd, states), newPeriodFlags(cmd, "only the entries made")
 	var page ledger.Page
 	cmd.Flags().Var((*oneValue)(&flags.Transfer), "transfer", "only the entries with this transfer `id`")
 	cmd.Flags().BoolVar(&page.Newest, "newest", false, "print the newest first")
 	cmd.Flags().Uint64Var(&page.After, "after", 0, "go on after the entry with this `number`, the last of the page before")
 	limit := cmd.Flags().Int("limit", 100, fmt.Sprintf("print at most this `number`, up to %d", mostListed))
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
 		if *limit < 1 || *limit > mostListed {
 			return app.Usagef("--limit is %d: use 1 to %d", *limit, mostListed)
 		}
-		if page.Since, page.Until, err = period.period(); err != nil {
-			return err
-		}
 		page.Limit = *limit + 1
-		return a.read(func(r *app.Reader) error {
-			entries, err := r.List(cmd.Context(), flags.Filter, page)
-			if err != nil {
-				return err
-			}
-			if len(entries) > *limit {
-				entries = entries[:*limit]
-				a.log.Warn().Msgf("there are more entries: go on with --after %d, or raise --limit", entries[*limit-1].Seq)
-			}
-			list := make(listResult, len(entries))
-			for i, e := range entries {
-				list[i] = listedEntry{describeEntry(e.Entry, r.Key(e.Entry)), e.EnteredAt, e.ChangedAt}
-			}
-			return out.print(list)
-		})
+		page.Since, page.Until, err = period.period()
+		return err
 	}
-	return cmd
+	return c.reads(cmd, func(ctx context.Context, pipeline *app.Reader) (result, error) {
+		entries, err := pipeline.List(ctx, flags.Filter, page)
+		if len(entries) > *limit {
+			entries = entries[:*limit]
+			c.log.Warn().Msgf("there are more entries: go on with --after %d, or raise --limit", entries[*limit-1].Seq)
+		}
+		list := make(listResult, len(entries))
+		for i, e := range entries {
+			list[i] = listedEntry{describeEntry(e.Entry, pipeline.Key(e.Entry)), e.EnteredAt, e.ChangedAt}
+		}
+		return list, err
+	})
 }

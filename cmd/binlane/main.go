@@ -16,7 +16,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/binlane/binlane/internal/app"
-	"github.com/binlane/binlane/internal/config"
 )
 
 const (
@@ -39,21 +38,21 @@ type cli struct {
 
 func main() {
 	log, flushLog := startLog()
-	a := &cli{log: log}
-	root := a.rootCommand()
+	c := &cli{log: log}
+	root := c.rootCommand()
 	cmd, err := root.ExecuteContextC(watchSignals(root, log))
 	switch {
 	case err == nil:
-	case !a.began:
+	case !c.began:
 		err = app.Usagef("%w\nRun '%s --help' for usage.", err, cmd.CommandPath())
 	case errors.Is(err, context.Canceled):
 		err = errors.New("interrupted before it was done; it is safe to run again")
 	}
-	if err != nil && a.serving {
-		a.log.Error().Msg(err.Error())
+	if err != nil && c.serving {
+		c.log.Error().Msg(err.Error())
 	}
 	flushLog()
-	if err != nil && !a.serving && !outputClosed(err) {
+	if err != nil && !c.serving && !outputClosed(err) {
 		fmt.Fprintln(os.Stderr, "binlane:", err)
 	}
 	os.Exit(exitStatus(err))
@@ -78,45 +77,20 @@ func outputClosed(err error) bool {
 }
 
 // begin runs before each command, once its flags are parsed.
-func (a *cli) begin(cmd *cobra.Command, _ []string) error {
+func (c *cli) begin(cmd *cobra.Command, _ []string) error {
 	if err := cmd.ValidateRequiredFlags(); err != nil { // cobra checks them only after this
 		return err
 	}
-	level, err := parseLogLevel(a.logLevel)
+	level, err := parseLogLevel(c.logLevel)
 	if err != nil {
 		return err
 	}
 	zerolog.SetGlobalLevel(level)
-	a.began = true
+	c.began = true
 	return nil
 }
 
-// options reads the configuration.
-func (a *cli) options() (app.Options, error) {
-	c, err := config.Load(a.configPath)
-	if err != nil {
-		return app.Options{}, app.UsageError{Err: err}
-	}
-	return app.Options{Config: c, Version: version(), Log: a.log}, nil
-}
-
-func (a *cli) read(work func(*app.Reader) error) error {
-	o, err := a.options()
-	if err != nil {
-		return err
-	}
-	return app.Read(o, work)
-}
-
-func (a *cli) steer(dryRun bool, work func(*app.Controller) error) error {
-	o, err := a.options()
-	if err != nil {
-		return err
-	}
-	return app.Steer(o, dryRun, work)
-}
-
-func (a *cli) rootCommand() *cobra.Command {
+func (c *cli) rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:               "binlane",
@@ -124,21 +98,21 @@ func (a *cli) rootCommand() *cobra.Command {
 		Version:           version(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
-		PersistentPreRunE: a.begin,
+		PersistentPreRunE: c.begin,
 	}
 	root.SetVersionTemplate("binlane {{.Version}}\n")
-	root.PersistentFlags().StringVar(&a.configPath, "config", "", "the configuration `file` (default $BINLANE_CONFIG, or binlane.yaml)")
-	root.PersistentFlags().StringVar(&a.logLevel, "log-level", "info", "the least `level` to log: debug, info, warn or error")
+	root.PersistentFlags().StringVar(&c.configPath, "config", "", "the configuration `file` (default $BINLANE_CONFIG, or binlane.yaml)")
+	root.PersistentFlags().StringVar(&c.logLevel, "log-level", "info", "the least `level` to log: debug, info, warn or error")
 	root.AddCommand(
-		a.initCommand(), a.checkCommand(),
-		a.serviceCommand("run", app.All, "Run the relay, the consumer and, if configured, the scheduler and the other routes"),
-		a.serviceCommand("relay", app.OnlyRelay, "Publish the table's moves, and any outboxes and feeds, to Kafka"),
-		a.serviceCommand("consume", app.OnlyConsume, "Execute the transfers that a relay publishes, and deliver to any targets"),
-		a.serviceCommand("schedule", app.OnlySchedule, "Move booked transfers to the trigger status when they fall due"),
-		a.tailCommand(), a.positionCommand(), a.replayCommand(), a.sweepCommand(), a.repartitionCommand(), a.routeCommand(),
-		a.statusCommand(), a.pageCommand(), a.traceCommand(), a.listCommand(), a.auditCommand(), a.exportCommand(),
-		a.resolveCommand(), a.retryCommand(), a.excludeCommand(), a.acceptCommand(),
-		a.pauseCommand(), a.resumeCommand(), a.recoverCommand(),
+		c.initCommand(), c.checkCommand(),
+		c.serviceCommand("run", app.All, "Run the relay, the consumer and, if configured, the scheduler and the other routes"),
+		c.serviceCommand("relay", app.OnlyRelay, "Publish the table's moves, and any outboxes and feeds, to Kafka"),
+		c.serviceCommand("consume", app.OnlyConsume, "Execute the transfers that a relay publishes, and deliver to any targets"),
+		c.serviceCommand("schedule", app.OnlySchedule, "Move booked transfers to the trigger status when they fall due"),
+		c.tailCommand(), c.positionCommand(), c.replayCommand(), c.sweepCommand(), c.repartitionCommand(), c.routeCommand(),
+		c.statusCommand(), c.pageCommand(), c.traceCommand(), c.listCommand(), c.auditCommand(), c.exportCommand(),
+		c.resolveCommand(), c.retryCommand(), c.excludeCommand(), c.acceptCommand(),
+		c.pauseCommand(), c.resumeCommand(), c.recoverCommand(),
 	)
 	completeValues(root)
 	return root

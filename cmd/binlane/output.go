@@ -16,6 +16,9 @@ type result interface {
 	lines() []string
 }
 
+// verdict is a result that can make its command fail, once it is printed.
+type verdict interface{ failure() error }
+
 // printer is the --json flag.
 type printer struct{ json bool }
 
@@ -23,6 +26,17 @@ func newPrinter(cmd *cobra.Command) *printer {
 	p := &printer{}
 	cmd.Flags().BoolVar(&p.json, "json", false, "print the result as JSON")
 	return p
+}
+
+// conclude prints r unless there is an error, and returns the command's.
+func (p *printer) conclude(r result, err error) error {
+	if err == nil {
+		err = p.print(r)
+	}
+	if v, ok := r.(verdict); ok && err == nil {
+		return v.failure()
+	}
+	return err
 }
 
 func (p *printer) print(r result) error { return p.printTo(os.Stdout, r) }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/binlane/binlane/internal/app"
@@ -20,32 +22,22 @@ func (r pageResult) lines() (lines []string) {
 	return lines
 }
 
-func (a *cli) pageCommand() *cobra.Command {
+func (c *cli) pageCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "page", Short: "Print the web page's address, with the token that shows row values", Args: cobra.NoArgs}
-	out := newPrinter(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return a.read(func(r *app.Reader) error {
-			access, err := r.Page(cmd.Context())
-			if err != nil {
-				return err
-			}
-			return out.print(pageResult{access})
-		})
-	}
-	cmd.AddCommand(a.replaceTokenCommand())
-	return cmd
+	cmd.AddCommand(c.replaceTokenCommand())
+	return c.reads(cmd, func(ctx context.Context, pipeline *app.Reader) (result, error) {
+		access, err := pipeline.Page(ctx)
+		return pageResult{access}, err
+	})
 }
 
-func (a *cli) replaceTokenCommand() *cobra.Command {
+func (c *cli) replaceTokenCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "replace-token", Short: "Make a new token, so that earlier links stop working, and print the address", Args: cobra.NoArgs}
 	out := newPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return a.steer(false, func(c *app.Controller) error {
-			access, err := c.ReplaceToken(cmd.Context())
-			if err != nil {
-				return err
-			}
-			return out.print(pageResult{access})
+		return c.steer(false, func(pipeline *app.Controller) error {
+			access, err := pipeline.ReplaceToken(cmd.Context())
+			return out.conclude(pageResult{access}, err)
 		})
 	}
 	return cmd

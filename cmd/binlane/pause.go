@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -9,7 +10,6 @@ import (
 	"github.com/binlane/binlane/internal/app"
 	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/gate"
-	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/operator"
 	"github.com/binlane/binlane/internal/report/display"
 )
@@ -71,49 +71,28 @@ func obstacles(r operator.GateState) (lines []string) {
 	return lines
 }
 
-// gateFlags are what pause and resume share.
-type gateFlags struct {
-	// destination is gate.Whole without the flag.
-	destination string
-	by          ledger.Signature
-	dryRun      bool
+// destinationFlag is gate.Whole unless it is given.
+func destinationFlag(cmd *cobra.Command) *string {
+	var destination string
+	cmd.Flags().Var((*oneValue)(&destination), "destination", "only the calls with this `value` of source.columns.destination")
+	return &destination
 }
 
-func newGateFlags(cmd *cobra.Command) *gateFlags {
-	f := &gateFlags{}
-	cmd.Flags().Var((*oneValue)(&f.destination), "destination", "only the calls with this `value` of source.columns.destination")
-	signatureFlags(cmd, &f.by)
-	dryRunFlag(cmd, &f.dryRun)
-	return f
-}
-
-func (a *cli) pauseCommand() *cobra.Command {
+func (c *cli) pauseCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "pause", Short: "Claim no call on any instance until binlane resume", Args: cobra.NoArgs}
-	out, f := newPrinter(cmd), newGateFlags(cmd)
+	destination, by := destinationFlag(cmd), signatureFlags(cmd)
 	wait := cmd.Flags().Bool("wait", false, "return once each call that was claimed has ended, or is past its deadline")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return a.steer(f.dryRun, func(c *app.Controller) error {
-			state, err := c.Pause(cmd.Context(), f.destination, f.by, *wait)
-			if err != nil {
-				return err
-			}
-			return out.print(pauseResult{state})
-		})
-	}
-	return cmd
+	return c.steers(cmd, func(ctx context.Context, pipeline *app.Controller, _ []string) (result, error) {
+		state, err := pipeline.Pause(ctx, *destination, *by, *wait)
+		return pauseResult{state}, err
+	})
 }
 
-func (a *cli) resumeCommand() *cobra.Command {
+func (c *cli) resumeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "resume", Short: "End a pause, and reset the breaker", Args: cobra.NoArgs}
-	out, f := newPrinter(cmd), newGateFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return a.steer(f.dryRun, func(c *app.Controller) error {
-			state, err := c.Resume(cmd.Context(), f.destination, f.by)
-			if err != nil {
-				return err
-			}
-			return out.print(resumeResult{state})
-		})
-	}
-	return cmd
+	destination, by := destinationFlag(cmd), signatureFlags(cmd)
+	return c.steers(cmd, func(ctx context.Context, pipeline *app.Controller, _ []string) (result, error) {
+		state, err := pipeline.Resume(ctx, *destination, *by)
+		return resumeResult{state}, err
+	})
 }

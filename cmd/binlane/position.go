@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -10,7 +11,7 @@ import (
 	"github.com/binlane/binlane/position"
 )
 
-func (a *cli) positionCommand() *cobra.Command {
+func (c *cli) positionCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "position",
 		Short: "Show, name or move the place in the binlog",
@@ -19,7 +20,7 @@ func (a *cli) positionCommand() *cobra.Command {
 			return app.Usagef("position needs one of show, list, save NAME and set POSITION")
 		},
 	}
-	cmd.AddCommand(a.positionShow(), a.positionList(), a.positionSave(), a.positionSet())
+	cmd.AddCommand(c.positionShow(), c.positionList(), c.positionSave(), c.positionSet())
 	return cmd
 }
 
@@ -62,21 +63,14 @@ func (r positionResult) lines() (lines []string) {
 	return lines
 }
 
-func (a *cli) positionShow() *cobra.Command {
+func (c *cli) positionShow() *cobra.Command {
 	cmd := &cobra.Command{Use: "show", Short: "Print the live position, and the gap if one is open", Args: cobra.NoArgs}
-	out := newPrinter(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return a.read(func(r *app.Reader) error {
-			live, err := r.Position(cmd.Context())
-			if err != nil {
-				return err
-			}
-			shown := describePosition(live.Checkpoint.Position)
-			shown.SavedAt, shown.Gap = live.SavedAt, live.Gap
-			return out.print(shown)
-		})
-	}
-	return cmd
+	return c.reads(cmd, func(ctx context.Context, pipeline *app.Reader) (result, error) {
+		live, err := pipeline.Position(ctx)
+		shown := describePosition(live.Checkpoint.Position)
+		shown.SavedAt, shown.Gap = live.SavedAt, live.Gap
+		return shown, err
+	})
 }
 
 type positionListResult []positionResult
@@ -89,27 +83,20 @@ func (r positionListResult) lines() []string {
 	return lines
 }
 
-func (a *cli) positionList() *cobra.Command {
+func (c *cli) positionList() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "Print the named positions", Args: cobra.NoArgs}
-	out := newPrinter(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return a.read(func(r *app.Reader) error {
-			all, err := r.Positions(cmd.Context())
-			if err != nil {
-				return err
-			}
-			list := make(positionListResult, len(all))
-			for i, named := range all {
-				list[i] = describePosition(named.Checkpoint.Position)
-				list[i].Name, list[i].SavedAt = named.Name, named.SavedAt
-			}
-			return out.print(list)
-		})
-	}
-	return cmd
+	return c.reads(cmd, func(ctx context.Context, pipeline *app.Reader) (result, error) {
+		all, err := pipeline.Positions(ctx)
+		list := make(positionListResult, len(all))
+		for i, named := range all {
+			list[i] = describePosition(named.Checkpoint.Position)
+			list[i].Name, list[i].SavedAt = named.Name, named.SavedAt
+		}
+		return list, err
+	})
 }
 
-func (a *cli) positionSave() *cobra.Command {
+func (c *cli) positionSave() *cobra.Command {
 	cmd := &cobra.Command{Use: "save NAME", Short: "Give the live position a name, for replay and tail", Args: cobra.ExactArgs(1)}
 	out := newPrinter(cmd)
 	replace := cmd.Flags().Bool("replace", false, "take the name from the position that has it")
@@ -118,39 +105,27 @@ func (a *cli) positionSave() *cobra.Command {
 		if err := position.CheckName(name); err != nil {
 			return app.UsageError{Err: err}
 		}
-		return a.steer(false, func(c *app.Controller) error {
-			live, err := c.SavePosition(ctx, name, *replace)
-			if err != nil {
-				return err
-			}
+		return c.steer(false, func(pipeline *app.Controller) error {
+			live, err := pipeline.SavePosition(ctx, name, *replace)
 			saved := describePosition(live)
 			saved.Name = name
-			return out.print(saved)
+			return out.conclude(saved, err)
 		})
 	}
 	return cmd
 }
 
-func (a *cli) positionSet() *cobra.Command {
+func (c *cli) positionSet() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "set POSITION",
 		Short: "Move the live position",
 		Long:  "Move the live position. A running relay follows at once.\nGoing back repeats records, which pays nothing twice. Going forward opens a gap.\n" + app.PositionForms,
 		Args:  cobra.ExactArgs(1),
 	}
-	out := newPrinter(cmd)
-	var dryRun bool
-	dryRunFlag(cmd, &dryRun)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return a.steer(dryRun, func(c *app.Controller) error {
-			to, gap, err := c.SetPosition(cmd.Context(), args[0])
-			if err != nil {
-				return err
-			}
-			set := describePosition(to)
-			set.Gap, set.DryRun = gap, dryRun
-			return out.print(set)
-		})
-	}
-	return cmd
+	return c.steers(cmd, func(ctx context.Context, pipeline *app.Controller, args []string) (result, error) {
+		to, gap, err := pipeline.SetPosition(ctx, args[0])
+		set := describePosition(to)
+		set.Gap, set.DryRun = gap, pipeline.DryRun()
+		return set, err
+	})
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -35,30 +36,26 @@ func (r recoverResult) lines() []string {
 	return lines
 }
 
-func (a *cli) recoverCommand() *cobra.Command {
+func (c *cli) recoverCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "recover --since TIME", Short: "Go on after the ledger lost writes, and hold every transfer that may have been sent", Args: cobra.NoArgs,
 	}
-	out := newPrinter(cmd)
 	var r ledger.Recovery
 	since := cmd.Flags().String("since", "", "the RFC 3339 `time` of the backup, or an earlier one")
 	_ = cmd.MarkFlagRequired("since")
-	signatureFlags(cmd, &r.Signature)
-	dryRunFlag(cmd, &r.DryRun)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+	by := signatureFlags(cmd)
+	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
 		if r.Since, err = time.Parse(time.RFC3339, *since); err != nil {
 			return app.Usagef("--since is %q: write a time with its zone, such as 2026-03-01T15:30:00+09:00", *since)
 		}
 		if time.Until(r.Since) > time.Minute {
 			return app.Usagef("--since is %s, which is still to come: check its date and its zone", *since)
 		}
-		return a.steer(r.DryRun, func(c *app.Controller) error {
-			paused, err := c.Recover(cmd.Context(), &r)
-			if err != nil {
-				return err
-			}
-			return out.print(recoverResult{r.Since, r.Held, r.Watched, paused, r.DryRun})
-		})
+		return nil
 	}
-	return cmd
+	return c.steers(cmd, func(ctx context.Context, pipeline *app.Controller, _ []string) (result, error) {
+		r.Signature = *by
+		paused, err := pipeline.Recover(ctx, &r)
+		return recoverResult{r.Since, r.Held, r.Watched, paused, r.DryRun}, err
+	})
 }

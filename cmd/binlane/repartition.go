@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"strconv"
 
@@ -38,7 +39,7 @@ func (r repartitionResult) lines() (lines []string) {
 	return append(lines, fmt.Sprintf("%s users over partitions: %d instead of %d", spread, r.To, r.From))
 }
 
-func (a *cli) repartitionCommand() *cobra.Command {
+func (c *cli) repartitionCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "repartition N",
 		Short: "Spread users over N partitions, and keep each user's order",
@@ -47,21 +48,12 @@ func (a *cli) repartitionCommand() *cobra.Command {
 			"interrupted, a relay finishes the change. The present count as N calls it off.",
 		Args: cobra.ExactArgs(1),
 	}
-	out := newPrinter(cmd)
-	var dryRun bool
-	dryRunFlag(cmd, &dryRun)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	return c.steers(cmd, func(ctx context.Context, pipeline *app.Controller, args []string) (result, error) {
 		count, err := strconv.Atoi(args[0])
 		if err != nil || count < 1 || count > mostPartitions {
-			return app.Usagef("N is %q: write the number of partitions, from 1 to %d", args[0], mostPartitions)
+			return nil, app.Usagef("N is %q: write the number of partitions, from 1 to %d", args[0], mostPartitions)
 		}
-		return a.steer(dryRun, func(c *app.Controller) error {
-			topic, done, err := c.Repartition(cmd.Context(), count)
-			if err != nil {
-				return err
-			}
-			return out.print(repartitionResult{topic, done.From, count, done.Added, done.Unread, dryRun})
-		})
-	}
-	return cmd
+		topic, done, err := pipeline.Repartition(ctx, count)
+		return repartitionResult{topic, done.From, count, done.Added, done.Unread, pipeline.DryRun()}, err
+	})
 }

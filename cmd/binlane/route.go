@@ -33,7 +33,7 @@ func (r routeResult) lines() []string {
 	return lines
 }
 
-func (a *cli) routeCommand() *cobra.Command {
+func (c *cli) routeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "route",
 		Short: "Steer an outbox, a feed or a target",
@@ -43,38 +43,29 @@ func (a *cli) routeCommand() *cobra.Command {
 		},
 	}
 	cmd.AddCommand(
-		a.routeAction("sweep NAME", "Have an outbox or a feed publish its table's rows, and clear its gap", sweepRoute),
-		a.routeAction("skip NAME", "Give up the one record that holds up an outbox, a feed or a FEED/TARGET", skipInRoute),
-		a.routeAction("repartition NAME", "Have an outbox or a feed use the partitions that were added to its topics", repartitionRoute),
+		c.routeAction("sweep NAME", "Have an outbox or a feed publish its table's rows, and clear its gap", sweepRoute),
+		c.routeAction("skip NAME", "Give up the one record that holds up an outbox, a feed or a FEED/TARGET", skipInRoute),
+		c.routeAction("repartition NAME", "Have an outbox or a feed use the partitions that were added to its topics", repartitionRoute),
 	)
 	return cmd
 }
 
-func (a *cli) routeAction(use, short string, act func(context.Context, *app.Controller, *routeResult) error) *cobra.Command {
+func (c *cli) routeAction(use, short string, act func(context.Context, *app.Controller, *routeResult) error) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(1)}
-	out := newPrinter(cmd)
-	var done routeResult
-	dryRunFlag(cmd, &done.DryRun)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		done.Route = args[0]
-		return a.steer(done.DryRun, func(c *app.Controller) error {
-			if err := act(cmd.Context(), c, &done); err != nil {
-				return err
-			}
-			return out.print(done)
-		})
-	}
-	return cmd
+	return c.steers(cmd, func(ctx context.Context, pipeline *app.Controller, args []string) (result, error) {
+		done := &routeResult{Route: args[0], DryRun: pipeline.DryRun()}
+		return done, act(ctx, pipeline, done)
+	})
 }
 
-func sweepRoute(ctx context.Context, c *app.Controller, done *routeResult) (err error) {
-	done.Gap, err = c.SweepRoute(ctx, done.Route)
+func sweepRoute(ctx context.Context, pipeline *app.Controller, done *routeResult) (err error) {
+	done.Gap, err = pipeline.SweepRoute(ctx, done.Route)
 	done.text = "sweeps its table, as soon as a relay runs; binlane status shows how far it has come"
 	return err
 }
 
-func skipInRoute(ctx context.Context, c *app.Controller, done *routeResult) (err error) {
-	done.Skipped, err = c.SkipInRoute(ctx, done.Route)
+func skipInRoute(ctx context.Context, pipeline *app.Controller, done *routeResult) (err error) {
+	done.Skipped, err = pipeline.SkipInRoute(ctx, done.Route)
 	switch {
 	case done.Row != nil:
 		done.text = "gives up the message of row " + display.Line(*done.Row)
@@ -86,8 +77,8 @@ func skipInRoute(ctx context.Context, c *app.Controller, done *routeResult) (err
 	return err
 }
 
-func repartitionRoute(ctx context.Context, c *app.Controller, done *routeResult) error {
-	topics, err := c.RepartitionRoute(ctx, done.Route)
+func repartitionRoute(ctx context.Context, pipeline *app.Controller, done *routeResult) error {
+	topics, err := pipeline.RepartitionRoute(ctx, done.Route)
 	done.Topics = &topics
 	done.text = fmt.Sprintf("hashes keys over all the partitions of its topics (%d) from now on", topics)
 	return err

@@ -9,7 +9,7 @@ import (
 )
 
 // serviceCommand makes a command that runs until it is told to stop.
-func (a *cli) serviceCommand(name string, mode app.Mode, short string) *cobra.Command {
+func (c *cli) serviceCommand(name string, mode app.Mode, short string) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, Annotations: map[string]string{longRunning: "true"}}
 	service := app.Service{Mode: mode}
 	var paused bool
@@ -24,8 +24,8 @@ func (a *cli) serviceCommand(name string, mode app.Mode, short string) *cobra.Co
 		if paused {
 			service.PausedBy = currentUser()
 		}
-		a.serving = true
-		o, err := a.options()
+		c.serving = true
+		o, err := c.options()
 		if err != nil {
 			return err
 		}

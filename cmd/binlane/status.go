@@ -19,30 +19,24 @@ import (
 
 const watchEvery = 2 * time.Second
 
-func (a *cli) statusCommand() *cobra.Command {
+func (c *cli) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "status", Short: "Print the pipeline's checks, lag and backlog", Args: cobra.NoArgs}
 	out := newPrinter(cmd)
 	watch := cmd.Flags().Bool("watch", false, "print it again every two seconds, until a signal")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return a.read(func(r *app.Reader) error {
+		return c.read(func(pipeline *app.Reader) error {
 			if *watch {
-				return watchStatus(cmd.Context(), r, out)
+				return watchStatus(cmd.Context(), pipeline, out)
 			}
-			report, err := r.Status(cmd.Context())
-			if err == nil {
-				err = out.print(statusResult{report})
-			}
-			if err != nil || report.Healthy {
-				return err
-			}
-			return fmt.Errorf("these checks found a problem: %s", strings.Join(statusResult{report}.problems(), ", "))
+			report, err := pipeline.Status(cmd.Context())
+			return out.conclude(statusResult{report}, err)
 		})
 	}
 	return cmd
 }
 
 // watchStatus redraws a terminal. Anything else gets one report after another.
-func watchStatus(ctx context.Context, r *app.Reader, out *printer) error {
+func watchStatus(ctx context.Context, pipeline *app.Reader, out *printer) error {
 	before := "\n"
 	if out.json {
 		before = ""
@@ -50,7 +44,7 @@ func watchStatus(ctx context.Context, r *app.Reader, out *printer) error {
 		before = "\x1b[H\x1b[2J"
 	}
 	for tick := time.Tick(watchEvery); ; {
-		if report, err := r.Status(ctx); err == nil {
+		if report, err := pipeline.Status(ctx); err == nil {
 			fmt.Print(before)
 			if err := out.print(statusResult{report}); err != nil {
 				return err
@@ -75,12 +69,19 @@ func (r statusResult) problems() (names []string) {
 	return names
 }
 
-func (r statusResult) lines() []string {
-	verdict := "is healthy"
-	if !r.Healthy {
-		verdict = "has problems: " + strings.Join(r.problems(), ", ")
+func (r statusResult) failure() error {
+	if r.Healthy {
+		return nil
 	}
-	lines := []string{fmt.Sprintf("%s %s (%s)", r.Pipeline, verdict, r.At.Format(time.RFC3339))}
+	return fmt.Errorf("these checks found a problem: %s", strings.Join(r.problems(), ", "))
+}
+
+func (r statusResult) lines() []string {
+	summary := "is healthy"
+	if !r.Healthy {
+		summary = "has problems: " + strings.Join(r.problems(), ", ")
+	}
+	lines := []string{fmt.Sprintf("%s %s (%s)", r.Pipeline, summary, r.At.Format(time.RFC3339))}
 	for _, part := range [][]string{r.figureLines(), r.routeLines(), r.checkLines(), r.instanceLines(), r.pauseLines(), r.heldLines()} {
 		if len(part) > 0 {
 			lines = slices.Concat(lines, []string{""}, part)
@@ -148,7 +149,8 @@ func (r statusResult) checkLines() (lines []string) {
 		if c.Level.Problem() {
 			level = strings.ToUpper(level)
 		}
-		if lines = append(lines, level+"\t"+c.Name+"\t"+display.Line(c.Detail)); c.Fix != "" {
+		lines = append(lines, level+"\t"+c.Name+"\t"+display.Line(c.Detail))
+		if c.Fix != "" {
 			lines = append(lines, "\t\tfix: "+c.Fix)
 		}
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -40,22 +41,11 @@ func (r sweepResult) lines() []string {
 	return lines
 }
 
-func (a *cli) sweepCommand() *cobra.Command {
+func (c *cli) sweepCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "sweep", Short: "Publish the rows that are in the trigger status now, and clear a gap", Args: cobra.NoArgs}
-	out := newPrinter(cmd)
-	swept := sweepResult{LeftOut: []leftOut{}}
-	dryRunFlag(cmd, &swept.DryRun)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return a.steer(swept.DryRun, func(c *app.Controller) error {
-			done, err := c.Sweep(cmd.Context(), func(id string, because transfer.State) {
-				swept.LeftOut = append(swept.LeftOut, leftOut{id, because})
-			})
-			if err != nil {
-				return err
-			}
-			swept.Published, swept.Gap = done.Published, done.Gap
-			return out.print(swept)
-		})
-	}
-	return cmd
+	return c.steers(cmd, func(ctx context.Context, pipeline *app.Controller, _ []string) (result, error) {
+		left := []leftOut{}
+		swept, err := pipeline.Sweep(ctx, func(id string, because transfer.State) { left = append(left, leftOut{id, because}) })
+		return sweepResult{swept.Published, left, swept.Gap, pipeline.DryRun()}, err
+	})
 }

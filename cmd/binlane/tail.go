@@ -9,7 +9,7 @@ import (
 	"github.com/binlane/binlane/transfer"
 )
 
-func (a *cli) tailCommand() *cobra.Command {
+func (c *cli) tailCommand() *cobra.Command {
 	var within app.Range
 	var user string
 	cmd := &cobra.Command{
@@ -18,9 +18,9 @@ func (a *cli) tailCommand() *cobra.Command {
 		Long:  "Print records as JSON lines, and write nothing anywhere.\n" + app.PositionForms,
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.read(func(r *app.Reader) error {
+			return c.read(func(pipeline *app.Reader) error {
 				var line []byte
-				return r.Tail(cmd.Context(), within, user, func(record *transfer.Record) error {
+				return pipeline.Tail(cmd.Context(), within, user, func(record *transfer.Record) error {
 					line = append(record.AppendJSON(line[:0]), '\n')
 					_, err := os.Stdout.Write(line)
 					return err

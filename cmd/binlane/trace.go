@@ -99,7 +99,7 @@ func harmless(text string) string {
 	return safe.String()
 }
 
-func (a *cli) traceCommand() *cobra.Command {
+func (c *cli) traceCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "trace ID", Short: "Print what became of one transfer, and what it waits for"}
 	out := newPrinter(cmd)
 	cmd.Args = func(_ *cobra.Command, ids []string) error {
@@ -113,11 +113,11 @@ func (a *cli) traceCommand() *cobra.Command {
 	}
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
 		var flags []string
-		if a.configPath != "" {
-			flags = []string{"--config", a.configPath}
+		if c.configPath != "" {
+			flags = []string{"--config", c.configPath}
 		}
-		return a.read(func(r *app.Reader) error {
-			traced, err := r.Trace(cmd.Context(), ids[0], flags)
+		return c.read(func(pipeline *app.Reader) error {
+			traced, err := pipeline.Trace(cmd.Context(), ids[0], flags)
 			if traced == nil {
 				return err
 			}

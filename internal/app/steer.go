@@ -26,6 +26,9 @@ func Steer(o Options, dryRun bool, work func(*Controller) error) error {
 	return withPipeline(o, func(p *pipeline) error { return work(&Controller{p, dryRun}) })
 }
 
+// DryRun reports whether the Controller changes nothing.
+func (c *Controller) DryRun() bool { return c.dryRun }
+
 // Pause stops the claims for a destination, or for gate.Whole. With wait, it returns once no such call is running.
 func (c *Controller) Pause(ctx context.Context, destination string, by ledger.Signature, wait bool) (operator.PauseState, error) {
 	order, err := c.order(ctx, destination, by)
