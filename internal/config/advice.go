@@ -3,13 +3,16 @@ package config
 import (
 	"slices"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // advice points from an unknown key to the valid one that was probably meant.
 func (k keys) advice(name string) string {
 	name = strings.ToLower(plainKeyPattern.FindString(name))
-	nearest := slices.MinFunc(k.valid, func(a, b string) int { return editDistance(name, a) - editDistance(name, b) })
-	if editDistance(name, nearest) > 1 {
+	distance := func(key string) int { return levenshtein.ComputeDistance(name, key) }
+	nearest := slices.MinFunc(k.valid, func(a, b string) int { return distance(a) - distance(b) })
+	if distance(nearest) > 1 {
 		for _, other := range k.neighbours() {
 			if slices.Contains(other.valid, name) {
 				return "the nearest valid key is " + other.prefix + name + ", so check its place and indentation"
@@ -53,23 +56,4 @@ func (k keys) ownTLS() keys {
 		return keys{}
 	}
 	return tlsKeys(strings.TrimSuffix(k.prefix, "."))
-}
-
-// editDistance counts the bytes to insert, delete or replace to make b of a.
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -7,8 +7,9 @@
 //     not 8 and NO is not false.
 //   - ${NAME} is replaced after parsing and only once, so the environment cannot change the file's
 //     structure.
-//   - An error is one line with the file, the line, the cause and the fix. It never shows a DSN, a
-//     password, a token, a URL, a header's value or the value of a ${NAME}.
+//   - A file that nests or expands beyond the limits is refused before any of it is read.
+//   - An error is one line with the file, the line if it is known, the cause and the fix. It never
+//     shows a DSN, a password, a token, a URL, a header's value or the value of a ${NAME}.
 //   - Whatever asks for TLS gets it, or is refused. A DSN from Load carries its section's TLS.
 package config
 

@@ -13,7 +13,6 @@ import (
 const (
 	defaultPath  = "binlane.yaml"
 	pathVariable = "BINLANE_CONFIG"
-	sizeLimit    = 1 << 20
 )
 
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,64}$`)
@@ -37,6 +36,10 @@ func parse(path string, data []byte) (*Config, error) {
 		return nil, err
 	}
 	file := &file{path: path}
+	(&expansion{file: file}).add(node, 0, 0)
+	if file.err != nil {
+		return nil, file.err
+	}
 	config := readConfig(value{file: file, node: node, line: node.Line})
 	if file.err != nil {
 		return nil, file.err

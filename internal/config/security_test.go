@@ -130,9 +130,9 @@ func TestMistakesInSecurity(t *testing.T) {
 		sasl("&s3cret"):                      "11: kafka.sasl.password: required, but not set",
 		sasl("&s3cret x"):                    `11: kafka.sasl.password: YAML takes a word that starts with "&" for an anchor`,
 		sasl("a #s3cret"):                    `11: kafka.sasl.password: YAML takes what follows " #" for a comment`,
-		sasl("@s3cret"):                      "11: not valid YAML (found character that cannot start any token)",
-		sasl("a: s3cret"):                    "11: not valid YAML (mapping values are not allowed in this context)",
-		sasl("s3cret:"):                      "11: not valid YAML (mapping values are not allowed in this context)",
+		sasl("@s3cret"):                      " not valid YAML (line 11: found character that cannot start any token)",
+		sasl("a: s3cret"):                    " not valid YAML (line 11: mapping values are not allowed in this context)",
+		sasl("s3cret:"):                      " not valid YAML (line 11: mapping values are not allowed in this context)",
 		sasl("[s3cret]"):                     "11: kafka.sasl.password: found a list",
 		sasl("'s3cret '"):                    "11: kafka.sasl.password: the value starts or ends with a space",
 

@@ -11,9 +11,6 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// visitLimit stops aliases that contain themselves or multiply.
-const visitLimit = 10_000
-
 // plainKeyPattern matches as much of a key as is safe to show. A missing space, as in
 // {dsn:user:password@...}, makes a secret part of its key.
 var plainKeyPattern = regexp.MustCompile(`^[\pL\pN_.$\[\]\\-]{0,64}`)
@@ -21,9 +18,8 @@ var plainKeyPattern = regexp.MustCompile(`^[\pL\pN_.$\[\]\\-]{0,64}`)
 // A file keeps the first mistake found in it. Reading goes on after one, with harmless values, so
 // that each section reads as a plain list of its keys.
 type file struct {
-	path   string // "" for what is in no file yet
-	err    error
-	visits int
+	path string // "" for what is in no file yet
+	err  error
 }
 
 // A value is what the file has under one key.
@@ -78,9 +74,6 @@ func (v value) child(key string, line int, node *yaml.Node) value {
 	child := value{file: v.file, node: node, key: key, line: line}
 	if node.Kind == yaml.AliasNode {
 		child.node = node.Alias
-	}
-	if v.file.visits++; v.file.visits > visitLimit {
-		value{file: v.file, line: line}.failf("the file has over %d values once its aliases are followed; remove some", visitLimit)
 	}
 	if child.node.Style&yaml.TaggedStyle != 0 && child.node.Tag != "!!str" {
 		child.failf(`YAML tags are not supported; quote a value that starts with "!"`)

@@ -105,6 +105,9 @@ func (s String) compile(fields, path []string) (bodyTemplate, error) {
 				return nil, err
 			}
 			out = appendText(out, text)
+			if len(out) > expandedLimit {
+				return nil, errTooLarge
+			}
 			if i < len(names) {
 				out = appendVariable(out, names[i])
 			}
@@ -167,6 +170,9 @@ func enclose(opening byte, items []item, closing byte) bodyTemplate {
 			var err error
 			if out, err = item.value(append(out, item.label...), row); err != nil {
 				return nil, err
+			}
+			if len(out) > expandedLimit {
+				return nil, errTooLarge
 			}
 		}
 		return append(out, closing), nil

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -114,6 +115,22 @@ func TestAnyTextArrivesUnchanged(t *testing.T) {
 			t.Fatalf("query %s: %v", rawQuery, err)
 		}
 	})
+}
+
+func TestARepeatedFieldStopsAtTheLimit(t *testing.T) {
+	t.Setenv("EMPTY", "")
+	const times = 9000
+	large := withX(`"` + strings.Repeat("x", expandedLimit/2) + `"`)
+	for name, config := range map[string]Config{
+		"in a list":         {Body: slices.Repeat(Array{String("{fields.x}")}, times)},
+		"in one text":       {Body: Array{String(strings.Repeat("{fields.x}", times))}},
+		"between variables": {Body: Array{String(strings.Repeat("{fields.x}${EMPTY}", times))}},
+		"in a header":       {Headers: map[string]string{"A": strings.Repeat("{fields.x}", times)}},
+	} {
+		if _, err := build(t, config).Body(large); !errors.Is(err, errTooLarge) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
 }
 
 func TestDialAddress(t *testing.T) {

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"regexp"
 	"slices"
@@ -26,34 +27,40 @@ var (
 // may repeat them, as in "unknown token ...", and its answers are stored and shown.
 type secrets [][]byte
 
-func secretsOf(config Config, endpoints ...*endpoint) (s secrets) {
+func secretsOf(config Config, endpoints ...*endpoint) secrets {
+	texts := slices.Clone(config.Secrets)
+	var paths []string
 	for _, e := range endpoints {
 		for _, h := range e.headers {
 			if !slices.Contains(publicHeaders, h.name) {
-				s = s.with(strings.Join(h.value.literals, " "), shortestSecret)
+				texts = append(texts, h.value.literals...)
 			}
 		}
-		s = s.with(queryNamePattern.ReplaceAllString(strings.Join(e.url.query.literals, " "), " "), shortestSecret)
-		s = s.with(strings.ReplaceAll(strings.Join(e.url.path.literals, " "), "/", " "), shortestInPath)
+		texts = append(texts, queryNamePattern.ReplaceAllString(strings.Join(e.url.query.literals, " "), " "))
+		paths = append(paths, e.url.path.literals...)
 	}
-	s = s.with(strings.Join(config.Secrets, " "), shortestSecret)
 	if config.Body != nil {
 		for _, name := range config.Body.variables() {
-			s = s.with(os.Getenv(name), shortestSecret)
+			texts = append(texts, os.Getenv(name))
 		}
 	}
-	return s
+	segments := strings.ReplaceAll(strings.Join(paths, " "), "/", " ")
+	return secrets{}.with(strings.Join(texts, " "), shortestSecret).with(segments, shortestInPath)
 }
 
 // with returns the secrets and those of text, and leaves s as it is.
 func (s secrets) with(text string, shortest int) secrets {
+	all := slices.Clip(s)
 	for _, piece := range slices.Concat(strings.Fields(text), unescapedPattern.FindAllString(text, -1)) {
-		if len(piece) >= shortest && !slices.ContainsFunc(s, func(known []byte) bool { return string(known) == piece }) {
-			s = append(slices.Clone(s), []byte(piece))
-			slices.SortStableFunc(s, func(a, b []byte) int { return len(b) - len(a) })
+		if len(piece) >= shortest {
+			all = append(all, []byte(piece))
 		}
 	}
-	return s
+	if len(all) == len(s) {
+		return s // which other calls are reading
+	}
+	slices.SortFunc(all, func(a, b []byte) int { return cmp.Or(len(b)-len(a), bytes.Compare(a, b)) })
+	return slices.CompactFunc(all, bytes.Equal)
 }
 
 // excerpt returns a copy of the start of an answer, with an asterisk for each byte of a secret.

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,11 @@ import (
 const literalBrace = "{{}"
 
 const fieldPrefix = "fields."
+
+// expandedLimit stops a template that repeats a large field before it has used up the memory, in bytes.
+const expandedLimit = 1 << 20
+
+var errTooLarge = errors.New("it would be over 1 MB")
 
 // Escape returns the template that stands for exactly this text.
 func Escape(text string) string {
@@ -37,11 +43,13 @@ type template struct {
 
 // parseTemplate parses text, which stands at path in the configuration.
 func parseTemplate(text string, fields []string, path ...string) (template, error) {
-	t := template{literals: []string{""}}
+	var t template
+	var literal strings.Builder
 	for {
 		before, rest, found := strings.Cut(text, "{")
-		t.literals[len(t.literals)-1] += before
+		literal.WriteString(before)
 		if !found {
+			t.literals = append(t.literals, literal.String())
 			return t, nil
 		}
 		inside, after, closed := strings.Cut(rest, "}")
@@ -50,7 +58,7 @@ func parseTemplate(text string, fields []string, path ...string) (template, erro
 		}
 		text = after
 		if inside == "{" {
-			t.literals[len(t.literals)-1] += "{"
+			literal.WriteString("{")
 			continue
 		}
 		p, problem := parsePlaceholder(inside, fields)
@@ -63,7 +71,8 @@ func parseTemplate(text string, fields []string, path ...string) (template, erro
 			return template{}, err
 		}
 		t.placeholders = append(t.placeholders, p)
-		t.literals = append(t.literals, "")
+		t.literals = append(t.literals, literal.String())
+		literal.Reset()
 	}
 }
 
@@ -116,6 +125,9 @@ func (t template) expand(row row, escape escaper) (string, error) {
 		}
 		out.WriteString(t.literals[i])
 		out.WriteString(text)
+		if out.Len() > expandedLimit {
+			return "", errTooLarge
+		}
 	}
 	out.WriteString(t.literals[len(t.placeholders)])
 	return out.String(), nil
