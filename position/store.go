@@ -3,6 +3,7 @@ package position
 import (
 	"context"
 	"database/sql"
+	_ "embed" // for the tables' definitions
 	"errors"
 	"fmt"
 	"strings"
@@ -41,16 +42,29 @@ type Live struct {
 	SavedAt time.Time
 }
 
-// Store keeps one reader's checkpoints in binlane's state schema.
+// Store keeps one reader's checkpoints in three tables of a MySQL database, which any number of readers may share.
 type Store struct {
 	db     *sql.DB
 	reader string
 }
 
-// NewStore returns the store of the named reader. The pool must have the state
-// schema as its database, with parseTime and clientFoundRows on, in UTC.
+// NewStore returns the store of the named reader. The pool must have a database that
+// [Store.CreateTables] has prepared, and parseTime and clientFoundRows on, in UTC.
 func NewStore(db *sql.DB, reader string) *Store {
 	return &Store{db: db, reader: reader}
+}
+
+//go:embed tables.sql
+var tables string
+
+// CreateTables creates those of the store's tables that the pool's database lacks. It is safe to call at every start.
+func (s *Store) CreateTables(ctx context.Context) error {
+	for statement := range strings.SplitSeq(strings.TrimSuffix(tables, ";\n"), ";\n") {
+		if _, err := s.db.ExecContext(ctx, statement); err != nil {
+			return fmt.Errorf("create the tables for positions: %w", err)
+		}
+	}
+	return nil
 }
 
 // Create stores the reader's first checkpoint. It fails if there is one.

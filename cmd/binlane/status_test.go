@@ -126,7 +126,7 @@ func wantRulesServed(t *testing.T, scraped string, ofRoutes bool) {
 var largeLedger = flag.Int("ledger.entries", 64, "the size of the ledgers in TestReportsOnALargeLedger")
 
 // multiply copies the ledger's only entry until there are count, each with a transfer and a user of its
-// number. It leaves the counts as a migration does. No process may be running.
+// number. It leaves the counts wrong. No process may be running.
 func (s *scene) multiply(count int) {
 	s.t.Helper()
 	const copied = `pipeline, event_id, kafka_offset, move, entered_at, state, reason, chore, due_at, tries, attempt, last_call, claim,

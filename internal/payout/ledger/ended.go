@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// endTime falls back on times that never change once an entry has ended.
-	endTime = "COALESCE(state_at, sent_at, entered_at)"
+	// endTime is when an entry came to its state. One that was made in it has no state_at.
+	endTime = "COALESCE(state_at, entered_at)"
 	// These bound a page of EachEnded, which may pass the second by one entry's fields.
 	endedEntries = 2000
 	endedBytes   = 4 << 20

@@ -46,7 +46,7 @@ func TestAnEntryIsInThePeriodOfItsOutcomeForGood(t *testing.T) {
 		equal(t, "the second period", in.ended(now, midnight.At, never), "c1")
 
 		stacktest.Exec(t, in.db, "UPDATE entries SET state_at = NULL WHERE"+ofPipeline, in.rules.Name)
-		equal(t, "entries from before that column, by their calls", in.ended(now, never, midnight.At), "a1 b1 c1")
+		equal(t, "entries that were made in their state", in.ended(now, never, midnight.At), "a1 b1 c1")
 	})
 }
 

@@ -49,8 +49,7 @@ type Census struct {
 	// Now is the database's time.
 	Now    time.Time
 	Counts map[transfer.State]int64
-	// Sound is false if the counts are certainly wrong, until Recount: the ledger is older than they are, an older
-	// release has written to it since, or it was changed by hand.
+	// Sound is false if the counts are certainly wrong, until Recount, since the ledger was changed by hand.
 	Sound bool
 	// Recounts tells counts from before a correction from those after it.
 	Recounts int

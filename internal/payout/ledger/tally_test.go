@@ -97,7 +97,7 @@ func TestWrongCountsStopNoPaymentAndAreCorrected(t *testing.T) {
 	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
 		in := startOn(t, server)
 		for i, damage := range []string{
-			"UPDATE pipelines SET count_waiting = 0, count_sending = 0, count_succeeded = 0 WHERE name = ?", // as the migration leaves it
+			"UPDATE pipelines SET count_waiting = 0, count_sending = 0, count_succeeded = 0 WHERE name = ?",
 			"UPDATE pipelines SET count_waiting = count_waiting + 1, count_succeeded = count_succeeded - 1 WHERE name = ?",
 			"UPDATE pipelines SET count_held = -1, count_skipped = 1 WHERE name = ?",
 		} {

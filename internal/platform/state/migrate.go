@@ -2,12 +2,11 @@
 //
 // Invariants:
 //   - One process migrates at a time, and a crash at any step leaves a schema that the next can finish.
-//   - A schema that a later release has migrated is refused, never written to.
+//   - A schema that a later release has migrated, or that is older than the first release's, is refused, never written to.
 //   - A lease only chooses who works. What keeps a former holder from doing harm is a fence.
 package state
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"embed"
@@ -17,12 +16,24 @@ import (
 	"strings"
 
 	"github.com/pressly/goose/v3"
+
+	"github.com/binlane/binlane/position"
 )
 
 //go:embed migrations/*.sql
 var migrations embed.FS
 
 const versionTable = "schema_versions"
+
+// releases names the last release that used each earlier version.
+var releases = map[int]string{baseline: "42b3e96"}
+
+const (
+	// baseline is the version of the first release, and of the first migration.
+	baseline = 7
+	// Version is the one that this release uses, which is that of the last migration.
+	Version = 8
+)
 
 // HeartbeatTable is written by each running process.
 const HeartbeatTable = "instance_heartbeats"
@@ -50,12 +61,18 @@ func Migrate(ctx context.Context, db *sql.DB) error {
 		if err := finishVersionTable(ctx, db); err != nil {
 			return err
 		}
-		found, known, err := provider.GetVersions(ctx)
+		found, err := provider.GetDBVersion(ctx)
 		if err != nil {
 			return err
 		}
-		if found > known {
-			return fmt.Errorf("it has version %d and this binlane knows version %d: upgrade binlane", found, known)
+		if err := CanMigrate(int(found)); err != nil {
+			return err
+		}
+		if found == 0 {
+			// These come first, so that a crash cannot leave the baseline recorded without them.
+			if err := position.NewStore(db, "").CreateTables(ctx); err != nil {
+				return err
+			}
 		}
 		_, err = provider.Up(ctx)
 		return err
@@ -66,30 +83,48 @@ func Migrate(ctx context.Context, db *sql.DB) error {
 	return nil
 }
 
-// Versions returns the version of db's database, and the one that Migrate brings it to. It writes nothing.
-func Versions(ctx context.Context, db *sql.DB) (found, known int, err error) {
-	files, _ := migrations.ReadDir("migrations") // embedded, and numbered from 1 without holes
+// ReadVersion returns the version of db's database, which is 0 until the first migration has ended. It writes nothing.
+func ReadVersion(ctx context.Context, db *sql.DB) (found int, err error) {
 	err = db.QueryRowContext(ctx, "SELECT COALESCE(MAX(version_id), 0) FROM "+versionTable).Scan(&found)
-	return found, len(files), err
+	return found, err
 }
 
-// releases names, for each version that is no longer this one, the last release that used it.
-var releases = map[int]string{7: "42b3e96"}
+// VersionError means that this release cannot use a state.
+type VersionError struct {
+	Found       int
+	Needed, Fix string
+}
+
+func (e *VersionError) Error() string {
+	return fmt.Sprintf("the state has version %d and this binlane needs %s: %s", e.Found, e.Needed, e.Fix)
+}
+
+// CanMigrate returns a *VersionError unless Migrate can bring a state of that version to this release's.
+func CanMigrate(found int) error {
+	switch {
+	case found > Version:
+		return &VersionError{found, fmt.Sprintf("version %d or earlier", Version), "upgrade binlane to the release that runs the pipeline"}
+	case found > 0 && found < baseline:
+		return &VersionError{found, fmt.Sprintf("version %d or later", baseline), "start binlane run of the release " + releases[baseline] + " once, which migrates the state that far"}
+	}
+	return nil
+}
 
 // Require fails unless db's database has this release's version. It writes nothing: a command that
 // migrated would keep the processes of the release in use from starting again.
 func Require(ctx context.Context, db *sql.DB) error {
-	found, known, err := Versions(ctx, db)
-	switch {
-	case err != nil:
+	found, err := ReadVersion(ctx, db)
+	if err != nil || found == Version {
 		return err
-	case found > known:
-		return fmt.Errorf("the state has version %d and this binlane knows version %d: upgrade binlane to the release that runs the pipeline", found, known)
-	case found < known:
-		return fmt.Errorf("the state has version %d and this binlane needs version %d: use the release %s, or first upgrade the pipeline's binlane run, which migrates the state",
-			found, known, cmp.Or(releases[found], "that last ran the pipeline"))
 	}
-	return nil
+	if err := CanMigrate(found); err != nil {
+		return err
+	}
+	fix := "start this release's binlane run, which migrates the state"
+	if release, released := releases[found]; released {
+		fix = "use the release " + release + ", or first upgrade the pipeline's binlane run, which migrates the state"
+	}
+	return &VersionError{found, fmt.Sprintf("version %d", Version), fix}
 }
 
 // finishVersionTable mends a crash between goose's creating its version table and

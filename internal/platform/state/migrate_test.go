@@ -2,20 +2,15 @@ package state_test
 
 import (
 	"database/sql"
-	"errors"
-	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/go-sql-driver/mysql"
-	"github.com/pressly/goose/v3"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
-	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/platform/state"
 )
@@ -63,8 +58,11 @@ func migrate(t *testing.T, db *sql.DB) {
 // wantMigrated fails unless each version is recorded once, and the ledger's tables are there.
 func wantMigrated(t *testing.T, db *sql.DB) {
 	t.Helper()
-	if got := text(t, db, "SELECT MIN(version_id) = 0 AND MAX(version_id) > 0 AND COUNT(*) = MAX(version_id) + 1 FROM schema_versions"); got != "1" {
-		t.Errorf("the recorded versions are %s", text(t, db, "SELECT GROUP_CONCAT(version_id) FROM schema_versions"))
+	if got := text(t, db, "SELECT GROUP_CONCAT(version_id ORDER BY id) FROM schema_versions"); got != "0,7,8" {
+		t.Errorf("the recorded versions are %s", got)
+	}
+	if err := state.Require(t.Context(), db); err != nil {
+		t.Error(err)
 	}
 	tables := strings.Fields(text(t, db, listTables))
 	for want := range strings.FieldsSeq("answers checkpoint_layouts checkpoints collations decisions entries gates instance_heartbeats lanes named_checkpoints partitions pipelines") {
@@ -110,9 +108,12 @@ func TestMigrateFinishesAfterACrash(t *testing.T) {
 	server := stacktest.MySQL(t)
 	db := pool(t, server, emptySchema(t, server))
 	migrate(t, db)
+	whole := definitions(t, db)
 	stacktest.Exec(t, db, "INSERT INTO pipelines (name, source_table, source_server) VALUES ('kept', 't', 's')")
 	for crash, statements := range map[string][]string{
 		"before the first version was recorded": {"DELETE FROM schema_versions", "DROP TABLE answers, decisions"},
+		"among the checkpoints' tables":         {"DELETE FROM schema_versions WHERE version_id > 0", "DROP TABLE checkpoint_layouts, named_checkpoints, entries"},
+		"before the version after the baseline": {"DELETE FROM schema_versions WHERE version_id > 7", "DROP TABLE losses"},
 		"between two tables":                    {"DELETE FROM schema_versions WHERE version_id > 0", "DROP TABLE answers, decisions"},
 		"after the last table":                  {"DELETE FROM schema_versions WHERE version_id > 0"},
 		"after the end":                         nil,
@@ -123,6 +124,9 @@ func TestMigrateFinishesAfterACrash(t *testing.T) {
 			}
 			migrate(t, db)
 			wantMigrated(t, db)
+			if got := definitions(t, db); got != whole {
+				t.Errorf("the tables are:\n%s", got)
+			}
 			if got := text(t, db, "SELECT name FROM pipelines"); got != "kept" {
 				t.Errorf("the pipeline is now %q", got)
 			}
@@ -153,45 +157,4 @@ func TestMigrateLeavesAnotherProgramsVersionTable(t *testing.T) {
 	if got := text(t, db, "SELECT COUNT(script) FROM schema_versions") + " " + text(t, db, listTables); got != "0 schema_versions" {
 		t.Errorf("rows and tables: %s", got)
 	}
-}
-
-// wantRecounted fails unless the counts of the pipeline "old" are known to be wrong, and right after a recount.
-func wantRecounted(t *testing.T, db *sql.DB, want string) {
-	t.Helper()
-	book, err := ledger.Find(t.Context(), db, "old", ledger.Source{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	before, beforeErr := book.Census(t.Context())
-	recountErr := book.Recount(t.Context())
-	after, err := book.Census(t.Context())
-	if err = errors.Join(beforeErr, recountErr, err); err != nil || before.Sound || !after.Sound || fmt.Sprint(after.Counts) != want {
-		t.Errorf("the counts were %+v, and are %+v: %v", before, after, err)
-	}
-}
-
-func TestAVersionOneLedgerOpensWhole(t *testing.T) {
-	t.Parallel()
-	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
-		db := pool(t, server, emptySchema(t, server))
-		first, err := goose.NewProvider(goose.DialectMySQL, db, os.DirFS("migrations"), goose.WithTableName("schema_versions"))
-		if err == nil {
-			_, err = first.UpTo(t.Context(), 1)
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-		for seq, state := range []string{"'succeeded', 'write_success'", "'waiting', 'call'", "'sending', 'await'", "'in_doubt', 'call'", "'in_doubt', 'decide'"} {
-			stacktest.Exec(t, db, `INSERT INTO entries (pipeline, seq, transfer_id, user_id, event_id, part, kafka_offset, move, entered_at, state, chore, reason,
-				due_at, changed_at, tries, attempt, last_call, claim, doubted, marked, marked_as, approved, lifted)
-				VALUES (1, ?, ?, ?, 'e', 0, 0, '{}', NOW(), `+state+`, '', '2026-01-02', '2026-01-01', 0, 0, 0, 0, 0, 0, '', 0, 0)`, seq, seq, seq)
-		}
-		stacktest.Exec(t, db, "INSERT INTO pipelines (id, name, source_table, source_server, last_seq) VALUES (1, 'old', 't', 's', 5)")
-		migrate(t, db)
-		wantRecounted(t, db, "map[deferred:0 excluded:0 held:0 in_doubt:2 rejected:0 sending:1 skipped:0 succeeded:1 waiting:1]")
-		want := "succeeded write_success,waiting call,sending await 2026-01-02,in_doubt repeat 2026-01-02,in_doubt decide 2026-01-02"
-		if got := text(t, db, "SELECT GROUP_CONCAT(CONCAT_WS(' ', state, chore, DATE(deadline)) ORDER BY seq) FROM entries"); got != want {
-			t.Errorf("the entries are %s", got)
-		}
-	})
 }

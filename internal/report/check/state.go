@@ -100,21 +100,21 @@ func takesState(s *dbserver.Server) dbserver.Condition {
 
 func (r *run) checkStateSchema(ctx context.Context, s *dbserver.Server) {
 	schema := column.QuoteName(r.StateSchema)
-	version, known, err := state.Versions(ctx, r.stateDB)
+	version, err := state.ReadVersion(ctx, r.stateDB)
 	if err != nil && !absent(err) && !denied(err) {
 		r.failed("state", fmt.Errorf("read the version of schema %s: %w", r.StateSchema, err))
 		return
 	}
-	if version > known {
+	if refused, is := errors.AsType[*state.VersionError](state.CanMigrate(version)); is {
 		r.add(Finding{
 			Check: "state", Result: Wrong, Found: fmt.Sprintf("schema %s has version %d", r.StateSchema, version),
-			Needed: fmt.Sprintf("version %d or earlier", known), Fix: "upgrade binlane",
+			Needed: refused.Needed, Fix: refused.Fix,
 		})
 		return
 	}
 	probes := []string{"SELECT 1 FROM {}.entries", "INSERT INTO {}.entries (seq) VALUES (0)", "UPDATE {}.entries SET seq = 0"}
 	found := fmt.Sprintf("the account may use schema %s at %s%s", r.StateSchema, r.StateDSN.Addr, r.checkLink(ctx, r.stateServer, r.StateDSN))
-	if version < known {
+	if version < state.Version {
 		probes = append(probes, "CREATE TABLE {}.never_created (id INT PRIMARY KEY)")
 		found += ", which the first start sets up"
 	}
@@ -157,15 +157,10 @@ func (r *run) checkName(ctx context.Context) {
 	const check = "name"
 	table := r.Table.Schema + "." + r.Table.Table
 	var known, other string
-	err := r.stateDB.QueryRowContext(ctx, "SELECT source_table, topic, partitions FROM pipelines WHERE name = ?", r.Name).
-		Scan(&known, &r.history.topic, &r.history.partitions)
-	if err == nil {
-		err = r.stateDB.QueryRowContext(ctx, "SELECT identity, topic_id, (SELECT COUNT(*) FROM partitions WHERE pipeline = id) FROM pipelines WHERE name = ?", r.Name).
-			Scan(&r.history.identity, &r.history.topicID, &r.history.consumed)
-		if mysqlerr.Is(err, mysqlerr.UnknownColumn) {
-			err = nil // the next start migrates the schema
-		}
-	}
+	h := &r.history
+	err := r.stateDB.QueryRowContext(ctx, `SELECT source_table, topic, partitions, identity, topic_id,
+		(SELECT COUNT(*) FROM partitions WHERE pipeline = id) FROM pipelines WHERE name = ?`, r.Name).
+		Scan(&known, &h.topic, &h.partitions, &h.identity, &h.topicID, &h.consumed)
 	if (err == nil || absent(err)) && r.opened != nil {
 		var server string
 		if server, err = position.Identity(ctx, r.sourceDB); err == nil {
