@@ -217,7 +217,7 @@ func (f *follower) ended(how ending) (err error) {
 		if f.work.catalog != nil {
 			f.known.advance(f.work.catalog, f.place(), f.placeAfter())
 		}
-		f.tables.hushed, f.through = f.work.quiet && !f.work.loud, f.group.committedAt
+		f.tables.onlyQuiet, f.through = f.work.quiet && !f.work.loud, f.group.committedAt
 	}
 	f.work.rows.reset()
 	f.work = work{rows: f.work.rows}

@@ -9,13 +9,13 @@ import (
 )
 
 func (f *follower) settled() error {
-	hushed, through := f.tables.hushed, f.through
-	f.tables.hushed, f.through = false, time.Time{}
+	onlyQuiet, through := f.tables.onlyQuiet, f.through
+	f.tables.onlyQuiet, f.through = false, time.Time{}
 	if f.rereading {
 		f.rereading = !f.at.Reached(f.from.Position)
 		return nil
 	}
-	f.moved = f.moved || !hushed
+	f.moved = f.moved || !onlyQuiet
 	if !f.handled.Empty() && f.gtids.HasAll(f.handled) {
 		f.handled = gtid.Set{}
 	}

@@ -31,8 +31,8 @@ type tableSet struct {
 	shapes []shape
 	// ids maps the open group's table ids to an index in shapes, or to otherTable.
 	ids map[uint64]int
-	// hushed is set when the group that has just ended changed only quiet tables.
-	hushed bool
+	// onlyQuiet is set when the group that has just ended changed only quiet tables.
+	onlyQuiet bool
 }
 
 type shape struct {

@@ -10,13 +10,12 @@ import (
 
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/platform/connect"
-	"github.com/binlane/binlane/internal/platform/state"
 	"github.com/binlane/binlane/position"
 )
 
 func TestMain(m *testing.M) { stacktest.Main(m) }
 
-// stateSchema returns a pool for a new, migrated state schema.
+// stateSchema returns a pool for a new schema with the store's tables.
 func stateSchema(t *testing.T) *sql.DB {
 	t.Helper()
 	server := stacktest.MySQLWithGTIDs(t)
@@ -25,7 +24,7 @@ func stateSchema(t *testing.T) *sql.DB {
 	db, err := connect.State(dsn, stacktest.Schema(t, stacktest.Open(t, server)))
 	must(t, err)
 	t.Cleanup(func() { _ = db.Close() })
-	must(t, state.Migrate(t.Context(), db))
+	must(t, position.NewStore(db, "").CreateTables(t.Context()))
 	return db
 }
 
