@@ -25,9 +25,9 @@ func (b tab) eval(expression string) string {
 	return value
 }
 
-func (b tab) resize(width int) {
+func (b tab) resize(width int64) {
 	b.t.Helper()
-	must(b.t, b.Do("Emulation.setDeviceMetricsOverride", browser.Params{"width": width, "height": 740, "deviceScaleFactor": 1, "mobile": false}))
+	must(b.t, b.Resize(width, 740))
 }
 
 // await waits until the page shows all of the words, and requires that no value became markup or outgrew its place.
@@ -36,7 +36,7 @@ func (b tab) await(words ...string) {
 	var text string
 	defer func() {
 		if b.t.Failed() {
-			b.t.Logf("the page shows:\n%s\n%s", text, b.Complaints)
+			b.t.Logf("the page shows:\n%s\n%s", text, b.TakeActivity().Complaints)
 		}
 	}()
 	for _, word := range words {
@@ -84,12 +84,12 @@ func TestThePageInABrowser(t *testing.T) {
 		}
 	}
 
-	started, err := browser.Start(t.TempDir())
+	started, err := browser.Start(t.Context(), t.TempDir())
 	must(t, err)
 	t.Cleanup(started.Close)
 	b, home := tab{started, t}, "http://"+address+"/"
 	b.resize(1100)
-	must(t, b.Do("Page.navigate", browser.Params{"url": home}))
+	must(t, b.Navigate(home))
 	b.await("This page needs its token", "binlane page", "ready")
 	b.eval("document.querySelector('#token').focus()")
 	must(t, b.Type("mistyped"))
@@ -98,9 +98,11 @@ func TestThePageInABrowser(t *testing.T) {
 	b.await("Live", "Held lanes")
 
 	b.eval("localStorage.clear()")
-	must(t, b.Do("Page.navigate", browser.Params{"url": "about:blank"}))
-	b.Complaints, b.Requests = nil, nil // the browser complains of each refusal
-	must(t, b.Do("Page.navigate", browser.Params{"url": ask[pageResult](s, "page").Links[0].URL}))
+	must(t, b.Navigate("about:blank"))
+	if refused := b.TakeActivity(); len(refused.Complaints) == 0 || len(refused.Requests) == 0 {
+		t.Errorf("the browser complains of each refused request, but it has noted %+v", refused)
+	}
+	must(t, b.Navigate(ask[pageResult](s, "page").Links[0].URL))
 	b.await("Live", s.name, "Held lanes", user, doubted, "pid "+strconv.Itoa(p.PID()), "binlog.")
 	if got := b.eval("location.href"); got != home {
 		t.Errorf("the address bar keeps %s", got)
@@ -108,7 +110,7 @@ func TestThePageInABrowser(t *testing.T) {
 	b.await("Routes", "route shop_events", "parked", "it has no type", "row 3"+markup, "binlane route skip shop_events")
 	b.resize(360)
 	b.await("Routes")
-	must(t, b.Do("Page.navigate", browser.Params{"url": home + "?user=" + url.QueryEscape(strings.ToUpper(user))}))
+	must(t, b.Navigate(home + "?user=" + url.QueryEscape(strings.ToUpper(user))))
 	b.await("2 entries not yet ended", "may or may not have been paid", "answer "+markup, `memo \u202e`+markup, waiting)
 
 	b.eval("document.querySelector('.brand').click(), document.querySelector('#search').focus()")
@@ -129,10 +131,11 @@ func TestThePageInABrowser(t *testing.T) {
 	must(t, b.Type("nobody"))
 	b.await("Nothing has the id nobody")
 
-	if len(b.Complaints) > 0 {
-		t.Errorf("the console has %s", b.Complaints)
+	activity := b.TakeActivity()
+	if len(activity.Complaints) > 0 {
+		t.Errorf("the console has %s", activity.Complaints)
 	}
-	for _, request := range b.Requests {
+	for _, request := range activity.Requests {
 		if asked, err := url.Parse(request); err != nil || asked.Host != address || strings.Contains(asked.RequestURI(), password) {
 			t.Errorf("the page asked for %s", request)
 		}

@@ -1,18 +1,23 @@
-// Package browser drives a headless Chromium, for tests. It speaks the few DevTools calls that
-// they need over a pipe, so it opens no port. The browser dies with the caller.
+// Package browser drives a headless Chromium with chromedp, for tests.
+//
+// Invariants:
+//
+//   - The browser opens no port, and resolves no host but 127.0.0.1.
+//   - It dies with the caller, since it ends when its pipe closes.
 package browser
 
 import (
-	"bufio"
-	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
+	"slices"
+	"sync"
 	"time"
+
+	"github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/binlane/binlane/internal/dev/stack"
 )
@@ -22,144 +27,101 @@ const patience = 2 * time.Minute
 
 // Browser has one tab. It is for one goroutine.
 type Browser struct {
-	// Complaints are the exceptions, and the errors and warnings of the console, and Requests the URLs that the tab has asked for.
-	// Both are as of the latest call.
-	Complaints, Requests []string
+	tab context.Context
+	// Close ends the browser.
+	Close func()
 
-	process  *stack.Process
-	to, from *os.File
-	messages *bufio.Reader
-	session  string
-	calls    int
+	mu       sync.Mutex
+	activity Activity
 }
 
-// Params are a call's.
-type Params map[string]any
+// Activity is what the tab has done besides showing the page.
+type Activity struct {
+	// Complaints are the exceptions, and all that was written to the console.
+	Complaints []string
+	// Requests are the URLs that the tab has asked for.
+	Requests []string
+}
 
-// Start keeps the browser's files in folder, which must be empty.
-func Start(folder string) (b *Browser, err error) {
-	path, err := stack.Chromium(context.Background())
+// Start keeps the browser's settings and caches in folder, and out of the user's.
+func Start(ctx context.Context, folder string) (*Browser, error) {
+	path, err := stack.Chromium(ctx)
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(path, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-		"--disable-component-update", "--disable-sync", "--remote-debugging-pipe", "--user-data-dir="+filepath.Join(folder, "profile"),
-		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-	if os.Geteuid() == 0 {
-		cmd.Args = append(cmd.Args, "--no-sandbox") // it does not start as root otherwise
-	}
-	cmd.Env = append(os.Environ(), "XDG_CONFIG_HOME="+folder, "XDG_CACHE_HOME="+folder)
-	b, cmd.ExtraFiles = &Browser{}, make([]*os.File, 2)
-	if cmd.ExtraFiles[0], b.to, err = os.Pipe(); err == nil {
-		b.from, cmd.ExtraFiles[1], err = os.Pipe()
-	}
-	if err == nil {
-		b.process, err = stack.StartProcess(cmd)
-	}
-	if err = errors.Join(err, cmd.ExtraFiles[0].Close(), cmd.ExtraFiles[1].Close()); err != nil {
-		return nil, err
-	}
-	b.messages = bufio.NewReader(b.from)
-	if err := b.attach(); err != nil {
+	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
+		chromedp.ExecPath(path),
+		chromedp.StartTimeout(patience),
+		chromedp.Env("XDG_CONFIG_HOME="+folder, "XDG_CACHE_HOME="+folder),
+		chromedp.DisableGPU,
+		chromedp.Flag("disable-quic", true),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+	)
+	b := &Browser{}
+	b.tab, b.Close = chromedp.NewContext(ctx, chromedp.WithAllocatorOptions(options...), chromedp.WithListener(b.note))
+	if err := chromedp.Do(b.tab); err != nil {
 		b.Close()
 		return nil, fmt.Errorf("start %s: %w", path, err)
 	}
 	return b, nil
 }
 
-func (b *Browser) attach() error {
-	var tab struct{ TargetID, SessionID string }
-	err := b.call("Target.createTarget", Params{"url": "about:blank"}, &tab)
-	if err == nil {
-		err = b.call("Target.attachToTarget", Params{"targetId": tab.TargetID, "flatten": true}, &tab)
-	}
-	b.session = tab.SessionID
-	for _, domain := range []string{"Runtime", "Log", "Network"} {
-		if err == nil {
-			err = b.Do(domain+".enable", nil)
-		}
-	}
+func run[T any](b *Browser, action chromedp.Action[T]) (T, error) {
+	ctx, cancel := context.WithTimeout(b.tab, patience)
+	defer cancel()
+	return chromedp.Run(ctx, action)
+}
+
+// Navigate returns once the page has loaded.
+func (b *Browser) Navigate(url string) error {
+	_, err := run(b, chromedp.Navigate(url))
 	return err
 }
 
-// Close ends the browser.
-func (b *Browser) Close() {
-	b.process.Kill()
-	_, _ = b.to.Close(), b.from.Close()
-}
-
-// Do makes a DevTools call.
-func (b *Browser) Do(method string, params Params) error { return b.call(method, params, &struct{}{}) }
-
-// Eval returns the value of a JavaScript expression, as text.
-func (b *Browser) Eval(expression string) (string, error) {
-	var evaluated struct {
-		Result           struct{ Value string }
-		ExceptionDetails json.RawMessage
-	}
-	err := b.call("Runtime.evaluate", Params{"expression": "String(" + expression + ")"}, &evaluated)
-	if err == nil && evaluated.ExceptionDetails != nil {
-		err = fmt.Errorf("%s: %s", expression, evaluated.ExceptionDetails)
-	}
-	return evaluated.Result.Value, err
+// Resize sets the window's size in pixels.
+func (b *Browser) Resize(width, height int64) error {
+	_, err := run(b, chromedp.EmulateViewport(width, height))
+	return err
 }
 
 // Type enters text where the focus is, and presses Enter.
 func (b *Browser) Type(text string) error {
-	return errors.Join(b.Do("Input.insertText", Params{"text": text}),
-		b.Do("Input.dispatchKeyEvent", Params{"type": "keyDown", "key": "Enter", "text": "\r", "windowsVirtualKeyCode": 13}))
+	_, err := run(b, chromedp.KeyEvent(text+kb.Enter))
+	return err
 }
 
-// Screenshot returns a PNG of the window.
-func (b *Browser) Screenshot() ([]byte, error) {
-	var shot struct{ Data []byte }
-	err := b.call("Page.captureScreenshot", nil, &shot)
-	return shot.Data, err
+// Eval returns the value of a JavaScript expression, as text.
+func (b *Browser) Eval(expression string) (string, error) {
+	return run(b, chromedp.Evaluate[string]("String("+expression+")"))
 }
 
-type message struct {
-	ID        int             `json:"id,omitempty"`
-	SessionID string          `json:"sessionId,omitempty"`
-	Method    string          `json:"method"`
-	Params    json.RawMessage `json:"params,omitempty"`
-	Result    json.RawMessage `json:"result,omitempty"`
-	Error     json.RawMessage `json:"error,omitempty"`
+// TakeActivity returns the activity since it was last taken.
+func (b *Browser) TakeActivity() Activity {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	taken := b.activity
+	b.activity = Activity{}
+	return taken
 }
 
-// call reads messages, which each end in a NUL, up to its answer.
-func (b *Browser) call(method string, params Params, result any) error {
-	b.calls++
-	sent := message{ID: b.calls, SessionID: b.session, Method: method}
-	if params != nil {
-		sent.Params, _ = json.Marshal(params) // they are plain values
-	}
-	encoded, _ := json.Marshal(sent)
-	_, err := b.to.Write(append(encoded, 0))
-	err = cmp.Or(err, b.from.SetReadDeadline(time.Now().Add(patience)))
-	for err == nil {
-		var m message
-		if encoded, err = b.messages.ReadBytes(0); err == nil {
-			err = json.Unmarshal(encoded[:len(encoded)-1], &m)
+// note is a listener and not a subscription, so that it has seen an event before any later call returns.
+func (b *Browser) note(event any) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	a := &b.activity
+	switch e := event.(type) {
+	case *runtime.EventExceptionThrown:
+		a.Complaints = append(a.Complaints, (&chromedp.ExceptionError{ExceptionDetails: e.ExceptionDetails}).Error())
+	case *runtime.EventConsoleAPICalled:
+		complaint := "console." + string(e.Type)
+		for _, argument := range e.Args {
+			complaint += " " + string(argument.Value) + argument.Description
 		}
-		switch {
-		case m.ID != sent.ID:
-			b.note(m)
-		case m.Error != nil:
-			err = errors.New(string(m.Error))
-		default:
-			return json.Unmarshal(m.Result, result)
-		}
-	}
-	return fmt.Errorf("%s: %w", method, err)
-}
-
-func (b *Browser) note(event message) {
-	switch event.Method {
-	case "Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded":
-		b.Complaints = append(b.Complaints, string(event.Params))
-	case "Network.requestWillBeSent":
-		var sent struct{ Request struct{ URL string } }
-		_ = json.Unmarshal(event.Params, &sent)
-		b.Requests = append(b.Requests, sent.Request.URL)
+		a.Complaints = append(a.Complaints, complaint)
+	case *log.EventEntryAdded:
+		a.Complaints = append(a.Complaints, e.Entry.Text+" "+e.Entry.URL)
+	case *network.EventRequestWillBeSent:
+		a.Requests = append(a.Requests, e.Request.URL)
 	}
 }
