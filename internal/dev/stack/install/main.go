@@ -36,7 +36,8 @@ func main() {
 				return err
 			}
 		}
-		return nil
+		_, err := stack.GoReleaser(ctx)
+		return err
 	})
 	if err := installs.Wait(); err != nil {
 		log.Fatal(err)
