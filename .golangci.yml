@@ -22,6 +22,13 @@ linters:
     # The diagram in docs/internals/architecture.md. It binds all code but tests.
     depguard:
       rules:
+        app:
+          list-mode: lax
+          files: ["**/internal/app/**", "!$test"]
+          deny:
+            - {pkg: github.com/spf13, desc: flags belong to cmd/binlane}
+            - {pkg: flag, desc: flags belong to cmd/binlane}
+            - {pkg: os/signal, desc: signals belong to cmd/binlane}
         report:
           list-mode: lax
           files: ["**/internal/report/**", "!$test"]

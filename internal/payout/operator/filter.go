@@ -30,7 +30,8 @@ func calledAt(call int, stored string) string {
 func (k *Desk) List(ctx context.Context, filter Filter, page ledger.Page) (listed []ledger.Listed, err error) {
 	limit := page.Limit
 	for page.CalledAt = filter.Destination; len(listed) < limit; {
-		if page.Limit = listPage; filter.Destination == "" {
+		page.Limit = listPage
+		if filter.Destination == "" {
 			page.Limit = limit // each page may cost a pass over an index
 		}
 		found, err := k.Ledger.List(ctx, filter.Filter, page)
@@ -43,7 +44,8 @@ func (k *Desk) List(ctx context.Context, filter Filter, page ledger.Page) (liste
 			}
 		}
 		for _, e := range found {
-			if page.After = e.Seq; filter.Destination == "" || e.Destination == filter.Destination {
+			page.After = e.Seq
+			if filter.Destination == "" || e.Destination == filter.Destination {
 				listed = append(listed, e)
 			}
 		}
@@ -89,7 +91,8 @@ func (k *Desk) choose(ctx context.Context, filter Filter, verb ledger.Verb, into
 		}))
 	}
 	err := k.Ledger.Choose(ctx, filter.Filter, verb, func(c ledger.Chosen) error {
-		if batch = append(batch, c); len(batch) < batchSize {
+		batch = append(batch, c)
+		if len(batch) < batchSize {
 			return nil
 		}
 		return sift()

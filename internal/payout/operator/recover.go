@@ -35,7 +35,8 @@ func recoverRows(ctx context.Context, r *ledger.Recovery, scan iter.Seq2[source.
 		if err != nil {
 			return err
 		}
-		if rows = append(rows, ledger.Arrival{Transfer: row.ID, User: row.User}); len(rows) < recoveryRows {
+		rows = append(rows, ledger.Arrival{Transfer: row.ID, User: row.User})
+		if len(rows) < recoveryRows {
 			continue
 		}
 		if err := r.Rows(ctx, rows); err != nil {

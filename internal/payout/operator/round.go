@@ -78,8 +78,10 @@ func (r *round) decide(ctx context.Context, subjects []ledger.Subject) ([]Result
 	var theirs []*Result
 	for i, s := range subjects {
 		h := histories[s.Transfer]
-		if results[i] = (Result{Transfer: s.Transfer, Refusal: r.obstacle(s, h, locked), Suspect: h.Suspect(), Reused: h.Unconfirmed()}); results[i].Refusal == nil {
-			fit, theirs = append(fit, s), append(theirs, &results[i])
+		results[i] = Result{Transfer: s.Transfer, Refusal: r.obstacle(s, h, locked), Suspect: h.Suspect(), Reused: h.Unconfirmed()}
+		if results[i].Refusal == nil {
+			fit = append(fit, s)
+			theirs = append(theirs, &results[i])
 		}
 	}
 	rulings, err := r.Ledger.Decide(ctx, r.Rules, r.decision, fit)

@@ -68,7 +68,8 @@ func (l *Layout) Write(each func(visit func(*Transfer) error) error) (_ *Batch, 
 		if err != nil {
 			return err
 		}
-		if b.Count++; !complete {
+		b.Count++
+		if !complete {
 			b.Incomplete++
 		}
 		return unspooled(write(cells))

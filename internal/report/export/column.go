@@ -112,7 +112,8 @@ func find(name string, fields []string) (column, bool) {
 func (l *Layout) fill(cells []cell, t *Transfer) (complete bool, err error) {
 	missing := 0
 	for i, c := range l.columns {
-		if cells[i] = (cell{}); c.own != nil {
+		cells[i] = cell{}
+		if c.own != nil {
 			cells[i] = c.own(t)
 		} else {
 			missing++
