@@ -37,14 +37,14 @@ type publisher struct {
 // run returns when ctx ends, or a topic is gone.
 func (p *publisher) run(ctx context.Context) error {
 	for {
-		batch, after, err := p.turn.queue.take(ctx)
+		batch, err := p.turn.queue.take(ctx)
 		if err == nil {
 			err = p.publish(ctx, batch)
 		}
 		if err != nil {
 			return err
 		}
-		p.turn.queue.finish(after)
+		p.turn.queue.finish()
 	}
 }
 

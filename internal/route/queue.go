@@ -1,6 +1,7 @@
 package route
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -14,23 +15,21 @@ const (
 	queueBytes    = 2 << 20
 )
 
-// mark is how far a route has come.
-type mark struct {
+// progress is how far a route has come.
+type progress struct {
 	checkpoint position.Checkpoint
 	note       Note
-	// edition grows with each change to those two.
-	edition uint64
-	through time.Time
-	// sent counts the messages before the mark. Of those, the checkpoint is past the first read, and the sweep past the first swept.
+	through    time.Time
+	// sent counts the messages before it. Of those, the checkpoint is past the first read, and the sweep past the first swept.
 	sent, read, swept uint64
 }
 
-// passes reports whether a turn that starts from the mark leaves a message out.
-func (m *mark) passes(number uint64, logged bool) bool {
+// passes reports whether a turn that starts from here leaves a message out.
+func (p *progress) passes(number uint64, logged bool) bool {
 	if logged {
-		return number <= m.read
+		return number <= p.read
 	}
-	return number <= m.swept
+	return number <= p.swept
 }
 
 // queue lies between a route's reading and its publishing. A batch takes all that has gathered,
@@ -39,11 +38,14 @@ type queue struct {
 	mu       sync.Mutex
 	messages []*Message
 	size     int
-	// busy means that a batch is being published.
-	busy bool
-	// tail holds once every message so far has ended, and done is the latest that holds.
-	tail, done mark
-	changed    chan struct{} // nil while nobody waits
+	// taken counts the batches whose publishing has begun, and ended those of them that are done.
+	taken, ended uint64
+	// failure is why no more will end.
+	failure error
+	// tail holds once every message so far has ended. offer is told of each change, and of the batch that it waits for.
+	tail    progress
+	offer   func(p progress, batch uint64)
+	changed chan struct{} // nil while nobody waits
 }
 
 // when runs do under the lock, as soon as ready is true.
@@ -74,7 +76,7 @@ func (q *queue) announce() {
 	}
 }
 
-func (q *queue) idle() bool { return len(q.messages) == 0 && !q.busy }
+func (q *queue) idle() bool { return len(q.messages) == 0 && q.ended == q.taken }
 
 func (q *queue) add(ctx context.Context, m *Message) error {
 	return q.when(ctx, func() bool { return len(q.messages) < queueMessages && q.size < queueBytes }, func() {
@@ -86,38 +88,60 @@ func (q *queue) add(ctx context.Context, m *Message) error {
 	})
 }
 
-// advance changes the mark that follows the messages so far.
-func (q *queue) advance(change func(*mark)) {
+// advance changes the progress that follows the messages so far.
+func (q *queue) advance(change func(*progress)) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if change(&q.tail); q.idle() {
-		q.done = q.tail
+	change(&q.tail)
+	batch := q.taken
+	if len(q.messages) > 0 {
+		batch++
 	}
+	q.offer(q.tail, batch)
 }
 
-func (q *queue) take(ctx context.Context) (batch []*Message, after mark, err error) {
+func (q *queue) progress() progress {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.tail
+}
+
+func (q *queue) take(ctx context.Context) (batch []*Message, err error) {
 	err = q.when(ctx, func() bool { return len(q.messages) > 0 }, func() {
-		batch, after = q.messages, q.tail
-		q.messages, q.size, q.busy = nil, 0, true
+		batch = q.messages
+		q.messages, q.size = nil, 0
+		q.taken++
 		q.announce()
 	})
-	return batch, after, err
+	return batch, err
 }
 
 // finish ends the batch that take gave.
-func (q *queue) finish(after mark) {
+func (q *queue) finish() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.done, q.busy = after, false; q.idle() {
-		q.done = q.tail
-	}
+	q.ended++
 	q.announce()
 }
 
-func (q *queue) drain(ctx context.Context) error { return q.when(ctx, q.idle, func() {}) }
-
-func (q *queue) marks() (tail, done mark) {
+// fail says that nothing takes batches any more.
+func (q *queue) fail(why error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.tail, q.done
+	q.failure = why
+	q.announce()
+}
+
+// Acknowledged returns the number of the last batch whose messages have all ended.
+func (q *queue) Acknowledged() uint64 {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.ended
+}
+
+// Flush returns nil once every message so far has ended.
+func (q *queue) Flush(ctx context.Context) error {
+	var failure error
+	err := q.when(ctx, func() bool { return q.idle() || q.failure != nil }, func() { failure = q.failure })
+	return cmp.Or(err, failure)
 }

@@ -2,6 +2,7 @@ package route
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -16,33 +17,30 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func TestAMarkHoldsOnlyOnceAllBeforeItHasEnded(t *testing.T) {
-	var q queue
-	advance := func() { q.advance(func(m *mark) { m.edition++ }) }
-	want := func(when string, edition uint64) {
+func TestProgressWaitsForTheBatchOfTheLastMessageBeforeIt(t *testing.T) {
+	var waitsFor uint64
+	q := queue{offer: func(_ progress, batch uint64) { waitsFor = batch }}
+	want := func(when string, batch, acknowledged uint64) {
 		t.Helper()
-		if _, done := q.marks(); done.edition != edition {
-			t.Errorf("%s edition %d holds, want %d", when, done.edition, edition)
+		q.advance(func(*progress) {})
+		if waitsFor != batch || q.Acknowledged() != acknowledged {
+			t.Errorf("%s progress waits for batch %d and %d have ended, want %d and %d", when, waitsFor, q.Acknowledged(), batch, acknowledged)
 		}
 	}
-	advance()
-	want("with no message", 1)
+	want("with no message", 0, 0)
 	must(t, q.add(t.Context(), &Message{}))
-	advance()
-	want("while a message waits", 1)
-	_, first, err := q.take(t.Context())
+	want("while a message waits", 1, 0)
+	_, err := q.take(t.Context())
 	must(t, err)
-	advance()
-	want("while it is published", 1)
+	want("while it is published", 1, 0)
 	must(t, q.add(t.Context(), &Message{}))
-	advance()
-	q.finish(first)
-	want("while the next waits", 2)
-	_, second, err := q.take(t.Context())
+	want("while another gathers", 2, 0)
+	q.finish()
+	want("while the next waits", 2, 1)
+	_, err = q.take(t.Context())
 	must(t, err)
-	advance()
-	q.finish(second)
-	want("at the end", 5)
+	q.finish()
+	want("at the end", 2, 2)
 }
 
 func TestAFullQueueHoldsTheReaderBack(t *testing.T) {
@@ -59,7 +57,7 @@ func TestAFullQueueHoldsTheReaderBack(t *testing.T) {
 			}()
 			for round := range 2 {
 				synctest.Wait()
-				batch, _, err := q.take(ctx)
+				batch, err := q.take(ctx)
 				must(t, err)
 				if len(batch) != room || batch[0].number != uint64(round*room+1) {
 					t.Errorf("%d messages of %d bytes gathered from number %d on, want %d", len(batch), size, batch[0].number, room)
@@ -69,28 +67,37 @@ func TestAFullQueueHoldsTheReaderBack(t *testing.T) {
 	}
 }
 
-func TestDrainWaitsForTheBatchThatIsBeingPublished(t *testing.T) {
+func TestFlushWaitsForTheBatchThatIsBeingPublished(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var q queue
 		must(t, q.add(t.Context(), &Message{}))
-		_, after, err := q.take(t.Context())
+		_, err := q.take(t.Context())
 		must(t, err)
 		drained := make(chan error, 1)
-		go func() { drained <- q.drain(t.Context()) }()
+		go func() { drained <- q.Flush(t.Context()) }()
 		if synctest.Wait(); len(drained) > 0 {
 			t.Fatal("it did not wait")
 		}
-		q.finish(after)
+		q.finish()
 		must(t, <-drained)
 	})
 }
 
+func TestFlushFailsOnceThePublisherHas(t *testing.T) {
+	var q queue
+	must(t, q.add(t.Context(), &Message{}))
+	q.fail(errTopicGone)
+	if err := q.Flush(t.Context()); !errors.Is(err, errTopicGone) {
+		t.Fatalf("it returned %v", err)
+	}
+}
+
 func TestASkipIsStoredJustWhileItsMessageMayComeAgain(t *testing.T) {
-	var turn Turn
+	turn := Turn{queue: queue{offer: func(progress, uint64) {}}}
 	turn.skips.grant([]string{"swept", "logged", "unused"})
 	want := func(when string, rows ...string) {
 		t.Helper()
-		tail, _ := turn.queue.marks()
+		tail := turn.queue.progress()
 		if got := turn.skips.ahead(&tail); !slices.Equal(got, rows) {
 			t.Errorf("%s the skips are %q, want %q", when, got, rows)
 		}
@@ -108,6 +115,6 @@ func TestASkipIsStoredJustWhileItsMessageMayComeAgain(t *testing.T) {
 	want("before anything moves", "swept", "logged", "unused")
 	turn.Update(func(n *Note) { n.Sweep.After = []string{"swept"} })
 	want("once the sweep has moved", "logged", "unused")
-	turn.queue.advance(func(m *mark) { m.read = m.sent })
+	turn.queue.advance(func(p *progress) { p.read = p.sent })
 	want("once the position has too", "unused")
 }

@@ -39,8 +39,8 @@ func (s *skips) use(m *Message) bool {
 	return false
 }
 
-// ahead returns the rows of those that a turn needs which starts from a mark.
-func (s *skips) ahead(from *mark) (rows []string) {
+// ahead returns the rows of those that a turn needs which starts from some progress.
+func (s *skips) ahead(from *progress) (rows []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, one := range s.all {

@@ -10,20 +10,20 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/platform/follow"
 	"github.com/binlane/binlane/position"
 )
 
-// stopTimeout is how long a turn that ends waits for Kafka, and then for the last save.
-const stopTimeout = 3 * time.Second
+const saveEvery = 500 * time.Millisecond
 
 // Turn is one route's work under one fence. Its methods are for the route's Work, and safe for concurrent use.
 type Turn struct {
-	host  *Host
-	route *Route
-	queue queue
-	saver saver
-	out   publisher
-	skips skips
+	host   *Host
+	route  *Route
+	queue  queue
+	holder *follow.Holder[progress]
+	out    publisher
+	skips  skips
 	// committing is set while the Work handles a transaction.
 	committing atomic.Bool
 }
@@ -35,10 +35,13 @@ func (h *Host) takeTurn(ctx context.Context, r *Route) error {
 		return err
 	}
 	t := &Turn{host: h, route: r}
-	t.saver = saver{turn: t, fence: stored.Fence}
+	from := progress{checkpoint: stored.Checkpoint, note: stored.Note}
+	t.holder = follow.New(follow.Config[progress]{
+		Store: h.store(r), Live: stored.Live, From: from, Output: &t.queue, SaveEvery: saveEvery, Prepare: t.prepare,
+	})
+	t.queue = queue{tail: from, offer: t.holder.Offer}
 	t.out = publisher{turn: t, pins: h.pins(r)}
 	t.skips.grant(stored.Note.Skipped)
-	t.queue.advance(func(m *mark) { m.checkpoint, m.note, m.edition = stored.Checkpoint, stored.Note, 1 })
 	if r.SweepFirst && stored.Note.Sweep.Number == 0 {
 		t.Update((*Note).openSweep)
 	}
@@ -52,36 +55,39 @@ func (h *Host) takeTurn(ctx context.Context, r *Route) error {
 
 func (t *Turn) run(ctx context.Context) error {
 	working, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	// Publishing outlasts ctx, so that a stop leaves little to repeat.
 	publishing, abort := context.WithCancel(context.WithoutCancel(ctx))
-	var helpers sync.WaitGroup
-	helpers.Go(func() { stop(t.saver.run(working)) })
-	helpers.Go(func() { stop(Contain(func() error { return t.out.run(publishing) })); abort() })
+	var publisher sync.WaitGroup
+	defer publisher.Wait()
+	defer abort()
+	publisher.Go(func() {
+		err := Contain(func() error { return t.out.run(publishing) })
+		stop(err)
+		t.queue.fail(err)
+	})
+	return t.holder.Run(working, func(ctx context.Context) error {
+		return Contain(func() error { return t.route.Work.Run(ctx, t) })
+	})
+}
 
-	err := Contain(func() error { return t.route.Work.Run(working, t) })
-	gap, atGap := errors.AsType[*cdc.Gap](err)
-	if atGap {
-		// A sweep leaves the log before the gap behind, so all of that must be published first.
-		atGap = t.queue.drain(working) == nil
+// prepare acts on the progress that Kafka has acknowledged, and returns the checkpoint that stores it.
+func (t *Turn) prepare(_ context.Context, done progress) (position.Checkpoint, error) {
+	if !done.through.IsZero() {
+		t.route.Tracker.Advance(done.through)
 	}
-	if working.Err() != nil {
-		err = context.Cause(working)
+	note := done.note
+	if len(note.Skipped) > 0 && !note.Sweep.Open && done.through.After(note.SkippedAt) {
+		// The route is past all that the operator can have meant.
+		t.skips.grant(nil)
+		t.Update(func(n *Note) { n.Skipped, n.SkippedAt = nil, time.Time{} })
 	}
-	stop(nil)
-	if !errors.Is(err, position.ErrFenced) {
-		last, cancel := context.WithTimeout(publishing, stopTimeout)
-		_ = t.queue.drain(last) // the rest is published again
-		cancel()
+	note.Skipped = t.skips.ahead(&done)
+	note.Refused = nil
+	if refused := t.out.parkedBy(); refused != nil {
+		note.Refused = &refused.Row
 	}
-	abort()
-	helpers.Wait()
-
-	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
-	defer cancel()
-	if atGap {
-		return t.saver.saveGap(last, &position.Gap{Cause: string(gap.Cause), Detail: gap.Detail})
-	}
-	_ = t.saver.save(last)
-	return err
+	return note.on(done.checkpoint), nil
 }
 
 // Send waits while too much waits for Kafka. It keeps the message.
@@ -91,29 +97,25 @@ func (t *Turn) Send(ctx context.Context, m *Message) error {
 }
 
 // Note returns the note with every update so far.
-func (t *Turn) Note() Note {
-	tail, _ := t.queue.marks()
-	return tail.note
-}
+func (t *Turn) Note() Note { return t.queue.progress().note }
 
 // Update changes the note, which is saved once the messages sent so far have ended. change must replace a slice, not write to it.
 func (t *Turn) Update(change func(*Note)) {
-	t.queue.advance(func(m *mark) {
-		was := m.note.Sweep
-		change(&m.note)
-		if is := m.note.Sweep; is.Open != was.Open || !slices.Equal(is.After, was.After) {
-			m.swept = m.sent
+	t.queue.advance(func(p *progress) {
+		was := p.note.Sweep
+		change(&p.note)
+		if is := p.note.Sweep; is.Open != was.Open || !slices.Equal(is.After, was.After) {
+			p.swept = p.sent
 		}
-		m.edition++
 	})
 }
 
 // Sync returns once the updates so far are saved.
 func (t *Turn) Sync(ctx context.Context) error {
-	if err := t.queue.drain(ctx); err != nil {
+	if err := t.queue.Flush(ctx); err != nil {
 		return err
 	}
-	return Briefly(context.WithoutCancel(ctx), t.saver.save)
+	return t.holder.Save(ctx)
 }
 
 // Partitions creates a topic if need be, and returns the count that its keys are hashed over. It must come before Send.
@@ -124,8 +126,7 @@ func (t *Turn) Partitions(ctx context.Context, topic string) (int, error) {
 
 // Covered returns a gap unless a session's server has all that comes before the route's position.
 func (t *Turn) Covered(ctx context.Context, session position.Session) error {
-	tail, _ := t.queue.marks()
-	ours := tail.checkpoint.Position
+	ours := t.queue.progress().checkpoint.Position
 	end, err := position.Current(ctx, session)
 	if err == nil && end.Server != ours.Server && !end.Reached(ours) {
 		return &cdc.Gap{Cause: cdc.CauseServer, At: ours, Detail: "another server answers, and may lack rows from before the route's position"}
@@ -176,13 +177,13 @@ func (t *Turn) Read(ctx context.Context, reading Reading) error {
 		Server: t.host.Server, Share: t.host.Share, Quiet: []cdc.Table{{Name: position.LiveTable}}, Altered: reading.Altered,
 		Connected: func(position.Position) { t.Block(PartReading, nil, "") },
 		Commit: func(tx *cdc.Transaction) error {
-			t.queue.advance(func(m *mark) { m.through = tx.CommittedAt })
+			t.queue.advance(func(p *progress) { p.through = tx.CommittedAt })
 			t.committing.Store(true)
 			defer t.committing.Store(false)
 			return reading.Commit(tx)
 		},
 		Passed: func(at position.Position, through time.Time) error {
-			t.queue.advance(func(m *mark) { m.through = through })
+			t.queue.advance(func(p *progress) { p.through = through })
 			if reading.Passed == nil {
 				return nil
 			}
@@ -190,14 +191,13 @@ func (t *Turn) Read(ctx context.Context, reading Reading) error {
 		},
 		Progress: func(checkpoint position.Checkpoint) error {
 			r.furthest = &checkpoint.Position
-			t.queue.advance(func(m *mark) { m.checkpoint, m.read = checkpoint, m.sent; m.edition++ })
+			t.queue.advance(func(p *progress) { p.checkpoint, p.read = checkpoint, p.sent })
 			return nil
 		},
 	}
 	for {
-		tail, _ := t.queue.marks()
 		reader.Furthest = r.furthest
-		err := reader.Follow(ctx, tail.checkpoint)
+		err := reader.Follow(ctx, t.queue.progress().checkpoint)
 		if !errors.Is(err, cdc.ErrConnection) || ctx.Err() != nil {
 			return err
 		}

@@ -25,7 +25,7 @@ const (
 
 // publisher sends records to the pipeline's topic, keyed by their users' lanes.
 // Its methods are for one goroutine, except Acknowledged. The sink gathers the
-// records, so the last few leave only at its Release or at flush.
+// records, so the last few leave only at its Release or at Flush.
 //
 // A record whose lane is not known waits in a queue, and so does each after it
 // until the queue is empty. The sink thus gets every record once and in order,
@@ -182,7 +182,8 @@ func notify(signal chan<- struct{}) {
 	}
 }
 
-func (p *publisher) flush(ctx context.Context) error {
+// Flush returns once Kafka has every record so far.
+func (p *publisher) Flush(ctx context.Context) error {
 	if p == nil {
 		return nil
 	}

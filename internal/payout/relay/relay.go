@@ -1,8 +1,8 @@
 // Package relay publishes a table's moves to Kafka, and keeps the live position.
 //
 // Invariants:
-//   - The saved position never passes a record that Kafka has not acknowledged.
-//   - The live position moves only under its fence. The lease only chooses who tries.
+//   - The live position moves only by the rules of package follow: behind Kafka's acknowledgements, and
+//     under its fence. The lease only chooses who tries.
 //   - Only a sweep clears a gap, and only after Kafka has acknowledged all that it found.
 //   - Neither a replay nor a sweep publishes ahead of a record that the relay still owes.
 //   - The count of partitions changes only once the ledger has every record from before the
@@ -68,7 +68,7 @@ var errHalted = errors.New("halted at a gap")
 // Run follows the binlog, or stands by for the instance that does, until ctx ends.
 func (r *Relay) Run(ctx context.Context) {
 	for standing := false; ; {
-		err := r.takeTurn(ctx)
+		err := r.runOnce(ctx)
 		if ctx.Err() != nil {
 			return
 		}
@@ -96,8 +96,8 @@ func (r *Relay) Run(ctx context.Context) {
 	}
 }
 
-// takeTurn leaves the lease free while it is halted, for a sweep to take.
-func (r *Relay) takeTurn(ctx context.Context) error {
+// runOnce leaves the lease free while it is halted, for a sweep to take.
+func (r *Relay) runOnce(ctx context.Context) error {
 	live, err := r.peek(ctx)
 	if err != nil {
 		return err

@@ -54,7 +54,7 @@ func (r *Relay) publisherNow(ctx context.Context, dryRun bool) (*publisher, erro
 // finish returns once the pinned topic has every record, and no later move can overtake one.
 // No fence stops a sweep or a replay for a repartition, so that may have to wait for intake.
 func (p *publisher) finish(ctx context.Context) error {
-	if err := p.flush(ctx); p == nil || err != nil {
+	if err := p.Flush(ctx); p == nil || err != nil {
 		return err
 	}
 	r := p.relay
