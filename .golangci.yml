@@ -68,6 +68,7 @@ linters:
           allow:
             - github.com/binlane/binlane/internal/platform/gtid
             - github.com/binlane/binlane/internal/platform/mysqltls
+            - github.com/binlane/binlane/internal/platform/spool
           deny:
             - {pkg: github.com/binlane/binlane/internal/, desc: a public package works alone}
         no-io:

@@ -63,7 +63,7 @@ type follower struct {
 type work struct {
 	// old is set if the group was read before.
 	old        bool
-	rows       *spool
+	rows       *rowsBuffer
 	savepoints savepoints
 	// catalog is as the group's statements have left it, or nil if there were none.
 	catalog *catalog.Catalog
@@ -72,7 +72,7 @@ type work struct {
 }
 
 func newFollower(reader *Reader, s *source, from position.Checkpoint) (f *follower, err error) {
-	f = &follower{reader: reader, recovered: map[statement.Name]recovery{}, work: work{rows: &spool{}}}
+	f = &follower{reader: reader, recovered: map[statement.Name]recovery{}, work: work{rows: &rowsBuffer{}}}
 	f.walker = walker{source: s, visit: f, renewAfter: reader.renewAfter, drained: reader.Drained}
 	if reader.Share != nil {
 		f.sharing = &sharing{Share: reader.Share, leads: reader.Leads}
@@ -234,7 +234,7 @@ func (f *follower) placeAfter() position.Position {
 }
 
 // handOver yields rows as the work of the open group.
-func (f *follower) handOver(rows *spool) error {
+func (f *follower) handOver(rows *rowsBuffer) error {
 	switch {
 	case f.work.old:
 		return nil

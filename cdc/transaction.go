@@ -23,7 +23,7 @@ type Transaction struct {
 	// Stamp is a time in its course that is the same in every server's log.
 	Stamp time.Time
 
-	rows     *spool
+	rows     *rowsBuffer
 	follower *follower
 }
 

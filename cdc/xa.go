@@ -14,7 +14,7 @@ import (
 type preparedGroup struct {
 	xid   string
 	start position.Position
-	rows  *spool
+	rows  *rowsBuffer
 }
 
 // loggedXID spells an id from the statement that decides it as its prepare does,
@@ -39,7 +39,7 @@ func (f *follower) keepPrepared() error {
 	}
 	if rows := f.work.rows; rows.size() > 0 || rows.flaw != nil {
 		f.prepared = append(f.prepared, &preparedGroup{xid: f.group.xid, start: f.place(), rows: rows})
-		f.work.rows = &spool{}
+		f.work.rows = &rowsBuffer{}
 	}
 	return nil
 }

@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"slices"
+
+	"github.com/binlane/binlane/internal/platform/spool"
 )
 
 // headSize is as much of a body as is kept in memory.
@@ -40,8 +42,8 @@ func (b *Body) Fill(from io.Reader, size int64) (err error) {
 		return err
 	}
 	if b.rest == nil {
-		if b.rest, err = TempFile(); err != nil {
-			return err
+		if b.rest, err = spool.File(); err != nil {
+			return fmt.Errorf("%w: %w", ErrDisk, err)
 		}
 	}
 	_, err = io.CopyN(io.NewOffsetWriter(b.rest, 0), from, size-headSize)
@@ -66,16 +68,4 @@ func (b *Body) Close() {
 		_ = b.rest.Close()
 		b.rest = nil
 	}
-}
-
-// TempFile returns a file without a name, which goes when the process does, however it ends.
-func TempFile() (*os.File, error) {
-	file, err := os.CreateTemp("", "binlane-transaction-")
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrDisk, err)
-	}
-	if err := os.Remove(file.Name()); err != nil {
-		return nil, errors.Join(fmt.Errorf("%w: %w", ErrDisk, err), file.Close())
-	}
-	return file, nil
 }

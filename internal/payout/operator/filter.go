@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/platform/spool"
 )
 
 const listPage = 1000
@@ -71,12 +72,12 @@ func (k *Desk) place(ctx context.Context, entries []ledger.Listed) error {
 	return err
 }
 
-func (k *Desk) choose(ctx context.Context, filter Filter, verb ledger.Verb, into *choice) error {
+func (k *Desk) choose(ctx context.Context, filter Filter, verb ledger.Verb, into *spool.Spool[ledger.Chosen]) error {
 	var batch []ledger.Chosen
 	sift := func() error {
 		defer func() { batch = batch[:0] }()
 		if filter.Destination == "" {
-			return into.add(batch)
+			return into.Add(batch)
 		}
 		ids := make([]string, len(batch))
 		for i, c := range batch {
@@ -86,7 +87,7 @@ func (k *Desk) choose(ctx context.Context, filter Filter, verb ledger.Verb, into
 		if err != nil {
 			return err
 		}
-		return into.add(slices.DeleteFunc(batch, func(c ledger.Chosen) bool {
+		return into.Add(slices.DeleteFunc(batch, func(c ledger.Chosen) bool {
 			return cmp.Or(calledAt(c.Call, c.Destination), present[c.Transfer]) != filter.Destination
 		}))
 	}

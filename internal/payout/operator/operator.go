@@ -19,6 +19,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/spool"
 )
 
 // batchSize is how many transfers share a commit. All claims wait for it.
@@ -124,15 +125,15 @@ func (k *Desk) DecideAll(ctx context.Context, d ledger.Decision, filter Filter, 
 		return err
 	}
 	r.destination = filter.Destination
-	chosen, err := newChoice()
+	chosen, err := spool.New[ledger.Chosen]()
 	if err != nil {
 		return err
 	}
-	defer chosen.close()
+	defer chosen.Close()
 	if err := k.choose(ctx, filter, d.Verb, chosen); err != nil {
 		return err
 	}
-	return chosen.eachBatch(func(batch []ledger.Chosen) error {
+	return chosen.EachBatch(func(batch []ledger.Chosen) error {
 		subjects := make([]ledger.Subject, len(batch))
 		for i := range batch {
 			subjects[i] = ledger.Subject{Transfer: batch[i].Transfer, Chosen: &batch[i]}

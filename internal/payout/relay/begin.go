@@ -9,6 +9,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/gaps"
 	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/platform/spool"
 	"github.com/binlane/binlane/internal/platform/state"
 	"github.com/binlane/binlane/position"
 )
@@ -45,16 +46,16 @@ func (r *Relay) Begin(ctx context.Context, existing Existing, fresh func(context
 		if err != nil {
 			return err
 		}
-		defer found.close()
+		defer found.Close()
 		var gap *position.Gap
 		switch {
-		case found.count == 0:
+		case found.Count() == 0:
 		case existing == ExistingExecute:
 			gap = &position.Gap{Cause: gaps.Existing, Detail: "the first start found rows in the trigger status"}
 		case existing == ExistingExclude:
 			err = r.exclude(ctx, found)
 		default:
-			err = fmt.Errorf("this is the first start, and %s already has rows in the trigger status (%d): %w", r.Binlog.Table, found.count, ErrUndecided)
+			err = fmt.Errorf("this is the first start, and %s already has rows in the trigger status (%d): %w", r.Binlog.Table, found.Count(), ErrUndecided)
 		}
 		if err == nil && gap == nil {
 			err = fresh(ctx)
@@ -63,15 +64,15 @@ func (r *Relay) Begin(ctx context.Context, existing Existing, fresh func(context
 			err = r.Positions.Create(ctx, now, gap)
 		}
 		if err == nil {
-			r.Log.Info().Stringer("position", now.Position).Int("existing_rows", found.count).Msg("began a new pipeline")
+			r.Log.Info().Stringer("position", now.Position).Int("existing_rows", found.Count()).Msg("began a new pipeline")
 		}
 		return err
 	})
 }
 
-func (r *Relay) exclude(ctx context.Context, found *snapshot) error {
+func (r *Relay) exclude(ctx context.Context, found *spool.Spool[foundRow]) error {
 	move := attempt.Move{Kind: attempt.KindExisting, At: time.Now().UTC()}
-	return found.eachBatch(func(rows []foundRow) error {
+	return found.EachBatch(func(rows []foundRow) error {
 		arrivals := make([]ledger.Arrival, len(rows))
 		for i, row := range rows {
 			// One event id for all, so that a first start which is repeated enters no row twice.

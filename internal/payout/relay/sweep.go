@@ -9,6 +9,7 @@ import (
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/platform/spool"
 	"github.com/binlane/binlane/internal/platform/state"
 	"github.com/binlane/binlane/position"
 	"github.com/binlane/binlane/transfer"
@@ -72,7 +73,7 @@ func (r *Relay) sweepGap(ctx context.Context, live position.Live, options SweepO
 	if err != nil {
 		return Swept{}, err
 	}
-	defer found.close()
+	defer found.Close()
 	swept, err := r.publishFound(ctx, found, now.Position, options)
 	if err == nil {
 		err = r.replace(ctx, live.Fence, now, nil)
@@ -96,7 +97,7 @@ func (r *Relay) sweepBehindRelay(ctx context.Context, options SweepOptions) (Swe
 	if err != nil {
 		return Swept{}, err
 	}
-	defer found.close()
+	defer found.Close()
 	now, err := r.Binlog.Now(ctx)
 	if err == nil && now.Position.Server != server {
 		err = errOtherServer
@@ -134,7 +135,7 @@ func (r *Relay) catchUp(ctx context.Context, target position.Position) error {
 	}
 }
 
-func (r *Relay) publishFound(ctx context.Context, found *snapshot, at position.Position, options SweepOptions) (swept Swept, err error) {
+func (r *Relay) publishFound(ctx context.Context, found *spool.Spool[foundRow], at position.Position, options SweepOptions) (swept Swept, err error) {
 	out, err := r.publisherNow(ctx, options.DryRun)
 	if err != nil {
 		return swept, err
@@ -143,7 +144,7 @@ func (r *Relay) publishFound(ctx context.Context, found *snapshot, at position.P
 	record := transfer.Record{CommittedAt: time.Now(), Source: transfer.Source{
 		Kind: transfer.KindSweep, Table: r.Binlog.Table.String(), File: at.File, Offset: at.Offset, Server: at.Server, FileCreated: at.FileCreated,
 	}}
-	err = found.eachBatch(func(rows []foundRow) error {
+	err = found.EachBatch(func(rows []foundRow) error {
 		obstacles, err := r.obstacles(ctx, rows)
 		for i := 0; i < len(rows) && err == nil; i++ {
 			row, obstacle := rows[i], obstacles[i]

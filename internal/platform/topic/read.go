@@ -22,7 +22,7 @@ type Record struct {
 // Read visits the values of a partition's records from one offset up to another. It belongs to no group, and commits nothing.
 func (t *Topic) Read(ctx context.Context, partition int, from, to int64, visit func(value []byte) error) (err error) {
 	for from < to && err == nil {
-		err = t.Fetch(ctx, partition, from, pollEvery, func(record Record) error {
+		_, err = t.Fetch(ctx, partition, from, pollEvery, func(record Record) error {
 			from = record.Offset + 1
 			return visit(record.Value)
 		})
@@ -31,7 +31,8 @@ func (t *Topic) Read(ctx context.Context, partition int, from, to int64, visit f
 }
 
 // Fetch visits a partition's next records, of which there are none if none comes within wait.
-func (t *Topic) Fetch(ctx context.Context, partition int, from int64, wait time.Duration, visit func(Record) error) error {
+// It returns the offset after the last record that the partition has.
+func (t *Topic) Fetch(ctx context.Context, partition int, from int64, wait time.Duration, visit func(Record) error) (end int64, err error) {
 	fetched, err := t.Kafka.Client.Fetch(ctx, &kafka.FetchRequest{Topic: t.Name, Partition: partition, Offset: from, MinBytes: 1, MaxBytes: readBytes, MaxWait: wait})
 	if err == nil {
 		err = fetched.Error
@@ -40,9 +41,9 @@ func (t *Topic) Fetch(ctx context.Context, partition int, from int64, wait time.
 		err = visitFrom(fetched.Records, from, visit)
 	}
 	if err != nil {
-		return fmt.Errorf("read partition %d of topic %s: %w", partition, t.Name, err)
+		return 0, fmt.Errorf("read partition %d of topic %s: %w", partition, t.Name, err)
 	}
-	return nil
+	return fetched.HighWatermark, nil
 }
 
 func visitFrom(records kafka.RecordReader, from int64, visit func(Record) error) error {

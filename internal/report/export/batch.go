@@ -17,6 +17,8 @@ import (
 	"io"
 	"os"
 	"time"
+
+	"github.com/binlane/binlane/internal/platform/spool"
 )
 
 // Manifest describes a batch.
@@ -42,26 +44,23 @@ func (m *Manifest) encoded() (text []byte, sum string) {
 // Batch is a finished file that has no name yet. Close it.
 type Batch struct {
 	Manifest
-	spool *os.File
+	file *os.File
 }
 
 // Write makes a batch of the transfers that each visits.
 func (l *Layout) Write(each func(visit func(*Transfer) error) error) (_ *Batch, err error) {
-	spool, err := os.CreateTemp("", "binlane-export-")
+	file, err := spool.File()
 	if err != nil {
-		return nil, unspooled(err)
+		return nil, err
 	}
-	b := &Batch{Manifest: Manifest{Format: l.format, Columns: l.names}, spool: spool}
+	b := &Batch{Manifest: Manifest{Format: l.format, Columns: l.names}, file: file}
 	defer func() {
 		if err != nil {
 			b.Close()
 		}
 	}()
-	if err := os.Remove(spool.Name()); err != nil { // so that no kill leaves row values behind
-		return nil, unspooled(err)
-	}
 	digest := sha256.New()
-	out := bufio.NewWriterSize(io.MultiWriter(spool, digest), 64<<10)
+	out := bufio.NewWriterSize(io.MultiWriter(file, digest), 64<<10)
 	write, cells := l.begin(out), make([]cell, len(l.names))
 	err = each(func(t *Transfer) error {
 		complete, err := l.fill(cells, t)
@@ -79,7 +78,7 @@ func (l *Layout) Write(each func(visit func(*Transfer) error) error) (_ *Batch, 
 	}
 	flushed := out.Flush()
 	b.SHA256 = hex.EncodeToString(digest.Sum(nil))
-	b.Bytes, err = spool.Seek(0, io.SeekCurrent)
+	b.Bytes, err = file.Seek(0, io.SeekCurrent)
 	return b, unspooled(errors.Join(flushed, err))
 }
 
@@ -91,7 +90,7 @@ func unspooled(err error) error {
 }
 
 // Reader returns the batch's bytes from their start.
-func (b *Batch) Reader() *io.SectionReader { return io.NewSectionReader(b.spool, 0, b.Bytes) }
+func (b *Batch) Reader() *io.SectionReader { return io.NewSectionReader(b.file, 0, b.Bytes) }
 
 // Close frees the temporary file.
-func (b *Batch) Close() { _ = b.spool.Close() }
+func (b *Batch) Close() { _ = b.file.Close() }

@@ -1,23 +1,16 @@
 package trace
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"io"
 	"time"
 
-	"github.com/segmentio/kafka-go"
-
+	"github.com/binlane/binlane/internal/platform/topic"
 	"github.com/binlane/binlane/sink"
 	"github.com/binlane/binlane/transfer"
 )
 
-const (
-	// mostSearched bounds a search, which a process that pays may have to make.
-	mostSearched = 20_000
-	fetchBytes   = 1 << 20
-)
+// mostSearched bounds a search, which a process that pays may have to make.
+const mostSearched = 20_000
 
 // sighting is what a search of the records that are not yet taken in came to.
 type sighting struct {
@@ -38,20 +31,21 @@ func (t *Tracer) search(ctx context.Context, lane, id string) (*sighting, error)
 	}
 	s := &sighting{partition: sink.Partition([]byte(lane), pinned.Partitions)}
 	s.from = pinned.Offsets[s.partition]
+	on := topic.Topic{Kafka: t.Kafka, Name: pinned.Name}
 	for next := s.from; ; {
-		fetched, err := t.Kafka.Client.Fetch(ctx, &kafka.FetchRequest{
-			Topic: pinned.Name, Partition: s.partition, Offset: next, MinBytes: 1, MaxBytes: fetchBytes, MaxWait: time.Millisecond,
+		before := next
+		s.end, err = on.Fetch(ctx, s.partition, next, time.Millisecond, func(record topic.Record) error {
+			next = record.Offset + 1
+			if s.record != nil || string(record.Key) != lane {
+				return nil
+			}
+			if move, err := transfer.Parse(record.Value); err == nil && move.TransferID == id {
+				s.record, s.move = &Record{s.partition, record.Offset}, move
+			}
+			return nil
 		})
-		if err == nil {
-			err = fetched.Error
-		}
 		if err != nil {
 			return nil, t.Kafka.Explain(ctx, err)
-		}
-		before := next
-		s.end = fetched.HighWatermark
-		if next, err = s.look(fetched.Records, next, []byte(lane), id); err != nil {
-			return nil, err
 		}
 		if s.record != nil || next >= s.end {
 			return s, nil
@@ -59,30 +53,6 @@ func (t *Tracer) search(ctx context.Context, lane, id string) (*sighting, error)
 		if next == before || next-s.from >= mostSearched {
 			s.unsearched = s.end - next
 			return s, nil
-		}
-	}
-}
-
-// look reads one fetch from an offset on, and returns the offset after it.
-func (s *sighting) look(records kafka.RecordReader, next int64, lane []byte, id string) (int64, error) {
-	for {
-		record, err := records.ReadRecord()
-		if errors.Is(err, io.EOF) {
-			return next, nil
-		} else if err != nil {
-			return next, err
-		}
-		if record.Offset < next {
-			continue // a fetch begins with a whole batch
-		}
-		next = record.Offset + 1
-		if key, _ := kafka.ReadAll(record.Key); !bytes.Equal(key, lane) {
-			continue
-		}
-		value, _ := kafka.ReadAll(record.Value) // it is in memory
-		if move, err := transfer.Parse(value); err == nil && move.TransferID == id {
-			s.record, s.move = &Record{s.partition, record.Offset}, move
-			return next, nil
 		}
 	}
 }

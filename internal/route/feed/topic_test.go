@@ -32,10 +32,11 @@ func (r *rig) fetched() (fetched []topic.Record) {
 		return err == nil
 	})
 	for int64(len(fetched)) < ends[0] {
-		must(r.t, t.Fetch(r.t.Context(), 0, int64(len(fetched)), time.Second, func(m topic.Record) error {
+		_, err := t.Fetch(r.t.Context(), 0, int64(len(fetched)), time.Second, func(m topic.Record) error {
 			fetched = append(fetched, m)
 			return nil
-		}))
+		})
+		must(r.t, err)
 	}
 	return fetched
 }

@@ -12,10 +12,11 @@ import (
 	"github.com/go-mysql-org/go-mysql/replication"
 
 	"github.com/binlane/binlane/cdc/internal/wire"
+	"github.com/binlane/binlane/internal/platform/spool"
 )
 
 const (
-	spoolMemory = 4 << 20
+	rowsInMemory = 4 << 20
 	// frameSize is the length of what precedes an event's data: its kind, shape and length.
 	frameSize = 1 + 4 + 4
 )
@@ -27,9 +28,9 @@ type rowsEvent struct {
 	data  []byte
 }
 
-// spool holds a transaction's rows events until its end: the first in a
+// rowsBuffer holds a transaction's rows events until its end: the first in a
 // temporary file, if they outgrew memory, and the rest in tail.
-type spool struct {
+type rowsBuffer struct {
 	file   *os.File
 	onDisk int64
 	tail   []byte
@@ -39,57 +40,57 @@ type spool struct {
 	flaw *Gap
 }
 
-func (s *spool) size() int64 { return s.onDisk + int64(len(s.tail)) }
+func (b *rowsBuffer) size() int64 { return b.onDisk + int64(len(b.tail)) }
 
 // begin opens an event, whose data must be written next.
-func (s *spool) begin(kind replication.EventType, shape int, size int64) {
-	s.tail = append(s.tail, byte(kind))
-	s.tail = binary.LittleEndian.AppendUint32(s.tail, uint32(shape))
-	s.tail = binary.LittleEndian.AppendUint32(s.tail, uint32(size))
+func (b *rowsBuffer) begin(kind replication.EventType, shape int, size int64) {
+	b.tail = append(b.tail, byte(kind))
+	b.tail = binary.LittleEndian.AppendUint32(b.tail, uint32(shape))
+	b.tail = binary.LittleEndian.AppendUint32(b.tail, uint32(size))
 }
 
-func (s *spool) Write(data []byte) (int, error) {
-	s.tail = append(s.tail, data...)
-	if len(s.tail) < spoolMemory {
+func (b *rowsBuffer) Write(data []byte) (int, error) {
+	b.tail = append(b.tail, data...)
+	if len(b.tail) < rowsInMemory {
 		return len(data), nil
 	}
-	return len(data), s.spill()
+	return len(data), b.spill()
 }
 
-func (s *spool) spill() (err error) {
-	if s.file == nil {
-		if s.file, err = wire.TempFile(); err != nil {
-			return err
+func (b *rowsBuffer) spill() (err error) {
+	if b.file == nil {
+		if b.file, err = spool.File(); err != nil {
+			return fmt.Errorf("%w: %w", wire.ErrDisk, err)
 		}
 	}
-	if _, err := s.file.WriteAt(s.tail, s.onDisk); err != nil {
+	if _, err := b.file.WriteAt(b.tail, b.onDisk); err != nil {
 		return fmt.Errorf("%w: %w", wire.ErrDisk, err)
 	}
-	s.onDisk, s.tail = s.size(), s.tail[:0]
+	b.onDisk, b.tail = b.size(), b.tail[:0]
 	return nil
 }
 
 // truncate goes back to an earlier size.
-func (s *spool) truncate(size int64) {
-	s.onDisk = min(s.onDisk, size)
-	s.tail = s.tail[:size-s.onDisk]
+func (b *rowsBuffer) truncate(size int64) {
+	b.onDisk = min(b.onDisk, size)
+	b.tail = b.tail[:size-b.onDisk]
 }
 
-func (s *spool) reset() {
-	s.truncate(0)
-	s.flaw = nil
-	if s.file != nil {
-		_ = s.file.Close()
-		s.file, s.tail = nil, nil
+func (b *rowsBuffer) reset() {
+	b.truncate(0)
+	b.flaw = nil
+	if b.file != nil {
+		_ = b.file.Close()
+		b.file, b.tail = nil, nil
 	}
 }
 
 // each calls visit until it returns false. An event's data is valid during the call.
-func (s *spool) each(visit func(rowsEvent) bool) error {
-	if s.onDisk > 0 {
-		return s.eachFromDisk(visit)
+func (b *rowsBuffer) each(visit func(rowsEvent) bool) error {
+	if b.onDisk > 0 {
+		return b.eachFromDisk(visit)
 	}
-	for rest := s.tail; len(rest) > 0; {
+	for rest := b.tail; len(rest) > 0; {
 		event, length := parseFrame(rest)
 		event.data, rest = rest[frameSize:frameSize+length], rest[frameSize+length:]
 		if !visit(event) {
@@ -99,11 +100,11 @@ func (s *spool) each(visit func(rowsEvent) bool) error {
 	return nil
 }
 
-func (s *spool) eachFromDisk(visit func(rowsEvent) bool) error {
-	disk := bufio.NewReaderSize(io.MultiReader(io.NewSectionReader(s.file, 0, s.onDisk), bytes.NewReader(s.tail)), 256<<10)
+func (b *rowsBuffer) eachFromDisk(visit func(rowsEvent) bool) error {
+	disk := bufio.NewReaderSize(io.MultiReader(io.NewSectionReader(b.file, 0, b.onDisk), bytes.NewReader(b.tail)), 256<<10)
 	var frame [frameSize]byte
 	var data []byte
-	for read := int64(0); read < s.size(); read += int64(frameSize + len(data)) {
+	for read := int64(0); read < b.size(); read += int64(frameSize + len(data)) {
 		_, err := io.ReadFull(disk, frame[:])
 		event, length := parseFrame(frame[:])
 		if err == nil {
