@@ -14,27 +14,27 @@ import (
 func (r *Reader) RenewAfter(idle time.Duration) { r.renewAfter = idle }
 
 // NewShare returns a Share whose readers wait that long for one that is behind the server.
-func NewShare(patience time.Duration) *Share { return &Share{patience: patience} }
+func NewShare(timeout time.Duration) *Share { return &Share{timeout: timeout} }
 
 // Connections returns how many of the readers have a connection of their own, and the bytes that they keep for the others.
 func (s *Share) Connections() (count, bytes int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, t := range s.trails {
+	for _, t := range s.rings {
 		t.mu.Lock()
 		for _, p := range t.pages {
 			bytes += cap(p.bodies)
 		}
 		t.mu.Unlock()
 	}
-	return len(s.trails), bytes
+	return len(s.rings), bytes
 }
 
 // Offers reports whether a reader at a place would need no connection of its own.
-func (s *Share) Offers(at position.Position) bool { return (&sharing{Share: s}).board(at) }
+func (s *Share) Offers(at position.Position) bool { return (&sharing{Share: s}).subscribe(at) }
 
-// TrailBytes is how much of its events a reader keeps for the others.
-const TrailBytes = trailBytes
+// RingBytes is how much of its events a reader keeps for the others.
+const RingBytes = ringBytes
 
 // MaxSavepoints is how many savepoints of one transaction are kept.
 const MaxSavepoints = maxSavepoints

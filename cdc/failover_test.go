@@ -84,9 +84,9 @@ func testSharedFailover(t *testing.T, pair *stacktest.Pair, old, promoted *fixtu
 	moving.server = old.server.Clone()
 	moving.server.Addr = address.Addr()
 	s := moving.share(patience)
-	leader, rider := s.lead(cdc.Reader{}, old.start), s.join(cdc.Reader{}, old.start)
+	leader, subscriber := s.lead(cdc.Reader{}, old.start), s.join(cdc.Reader{}, old.start)
 	old.exec("INSERT INTO ours VALUES (1, 'a')")
-	rider.awaitProgress(old.end())
+	subscriber.awaitProgress(old.end())
 	pair.Await()
 
 	address.Lead(promoted.server.Addr)
@@ -97,8 +97,8 @@ func testSharedFailover(t *testing.T, pair *stacktest.Pair, old, promoted *fixtu
 	follow(t, cdc.Reader{Server: moving.server, Share: s.Share, Leads: true}, leader.latest()).awaitCommits(1)
 	s.awaitOneConnection()
 	old.exec("INSERT INTO ours VALUES (3, 'c')")
-	rider.awaitCommits(3)
-	equal(t, "transactions", rider.stop().changes(), []string{"+1,a", "+2,b", "+3,c"})
+	subscriber.awaitCommits(3)
+	equal(t, "transactions", subscriber.stop().changes(), []string{"+1,a", "+2,b", "+3,c"})
 	pair.Await()
 }
 

@@ -67,8 +67,8 @@ type work struct {
 	savepoints savepoints
 	// catalog is as the group's statements have left it, or nil if there were none.
 	catalog *catalog.Catalog
-	// quiet and loud say which kinds of table the group changed.
-	quiet, loud bool
+	// quiet and other say which kinds of table the group changed.
+	quiet, other bool
 }
 
 func newFollower(reader *Reader, s *source, from position.Checkpoint) (f *follower, err error) {
@@ -154,15 +154,15 @@ func (f *follower) event(header *replication.EventHeader, body *wire.Body) (err 
 	default:
 		err = f.gap(CauseUnreadable, "the log holds an event of type %d, which binlane does not know", header.EventType)
 	}
-	return f.putOff(err)
+	return f.deferGap(err)
 }
 
 // opaqueWrites reach the follower only if their statements are too long to read.
 var opaqueWrites = []replication.EventType{replication.QUERY_EVENT, replication.MARIADB_QUERY_COMPRESSED_EVENT, replication.EXECUTE_LOAD_QUERY_EVENT}
 
-// putOff keeps a gap in a group that was read before, and may be from under an
+// deferGap keeps a gap in a group that was read before, and may be from under an
 // older layout, until its rows turn out to be needed.
-func (f *follower) putOff(err error) error {
+func (f *follower) deferGap(err error) error {
 	if err == nil || !f.work.old {
 		return err
 	}
@@ -182,10 +182,10 @@ func (f *follower) statement(s *statement.Statement) error {
 	case s.Kind == statement.Savepoint:
 		f.work.savepoints.set(s.Name, f.work.rows.size())
 	case s.Kind == statement.RollbackTo:
-		return f.putOff(f.rollbackTo(s.Name))
+		return f.deferGap(f.rollbackTo(s.Name))
 	case f.work.old:
 	case s.Kind == statement.Write:
-		if err := f.judge(s); err != nil {
+		if err := f.checkWrite(s); err != nil {
 			return err
 		}
 		return f.define(s) // CREATE TABLE ... SELECT is both
@@ -217,7 +217,7 @@ func (f *follower) ended(how ending) (err error) {
 		if f.work.catalog != nil {
 			f.known.advance(f.work.catalog, f.place(), f.placeAfter())
 		}
-		f.tables.onlyQuiet, f.through = f.work.quiet && !f.work.loud, f.group.committedAt
+		f.tables.onlyQuiet, f.through = f.work.quiet && !f.work.other, f.group.committedAt
 	}
 	f.work.rows.reset()
 	f.work = work{rows: f.work.rows}

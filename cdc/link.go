@@ -51,8 +51,8 @@ func (w *walker) walk(ctx context.Context) error {
 		if err := w.drop(interrupted); err != nil {
 			return err
 		}
-		if w.sharing != nil && w.sharing.board(w.at) {
-			if err := w.ride(ctx); !errors.Is(err, errRenew) {
+		if w.sharing != nil && w.sharing.subscribe(w.at) {
+			if err := w.readShared(ctx); !errors.Is(err, errRenew) {
 				return err
 			}
 			continue
@@ -79,7 +79,7 @@ func (w *walker) stream(ctx context.Context) (*wire.RefusalError, error) {
 	}
 	defer conn.Close()
 	if conn.Drained = w.drained; w.sharing != nil {
-		w.sharing.lay()
+		w.sharing.openRing()
 		conn.Drained = func() {
 			if w.drained != nil {
 				w.drained()

@@ -39,11 +39,11 @@ func testRestart(t *testing.T, server *stack.MySQL) {
 	live := follow(t, cdc.Reader{Server: f.server}, f.start)
 	live.awaitProgress(f.end())
 	s := f.share(patience)
-	leader, rider := s.lead(cdc.Reader{}, f.start), follow(t, cdc.Reader{Server: f.server, Share: s.Share}, f.start)
-	rider.awaitProgress(f.end())
+	leader, subscriber := s.lead(cdc.Reader{}, f.start), follow(t, cdc.Reader{Server: f.server, Share: s.Share}, f.start)
+	subscriber.awaitProgress(f.end())
 
 	must(t, server.Stop())
-	for _, r := range []*reading{live, leader, rider} {
+	for _, r := range []*reading{live, leader, subscriber} {
 		wantNoGap(t, r.wait().err)
 	}
 	wantNoGap(t, follow(t, cdc.Reader{Server: f.server}, live.latest()).wait().err)
@@ -57,7 +57,7 @@ func testRestart(t *testing.T, server *stack.MySQL) {
 
 	s = f.share(patience)
 	s.lead(cdc.Reader{}, leader.latest())
-	s.join(cdc.Reader{Until: f.end()}, rider.latest()).wait().yields("+3,c", "+2,b")
+	s.join(cdc.Reader{Until: f.end()}, subscriber.latest()).wait().yields("+3,c", "+2,b")
 	s.wantStreams(0)
 }
 

@@ -17,9 +17,9 @@ import (
 const (
 	// lookEvery is how often a reader with a connection of its own looks for one to share.
 	lookEvery = 100 * time.Millisecond
-	// sharePatience is how long after a walker has last caught up others still wait for it.
+	// shareTimeout is how long after a walker has last caught up others still wait for it.
 	// An idle server sends a heartbeat five times as often.
-	sharePatience = time.Second
+	shareTimeout = time.Second
 	// caughtUpAfter is how much waiting for the server, in all, shows that a walker has caught up.
 	// A short read does not: with TLS every read is short.
 	caughtUpAfter = 10 * time.Millisecond
@@ -32,43 +32,43 @@ const (
 // of its own once it has fallen behind them, or has to wait for a reader that has been behind the server
 // for a second, and gives that up when it can. So each keeps its own tables, checkpoint, gaps and pace.
 type Share struct {
-	patience time.Duration // in place of the constant, if set
+	timeout time.Duration // in place of the constant, if set
 
-	mu     sync.Mutex // comes before a trail's
-	trails []*trail
+	mu    sync.Mutex // comes before a ring's
+	rings []*ring
 }
 
-// sharing is a walker's part in a Share. It has at most one of a trail and a seat.
+// sharing is a walker's part in a Share. It has at most one of a ring and a subscription.
 type sharing struct {
 	*Share
-	leads    bool
-	trail    *trail
-	seat     *seat
-	lookedAt time.Time
+	leads        bool
+	ring         *ring
+	subscription *subscription
+	lookedAt     time.Time
 	// pausedAt is zero unless the walker may be waiting for the server.
 	pausedAt time.Time
 	waited   time.Duration // since it last caught up
 }
 
-// lay begins the walker's trail, unless it has one from an earlier connection.
-func (s *sharing) lay() {
-	if s.trail == nil {
+// openRing begins the walker's ring, unless it has one from an earlier connection.
+func (s *sharing) openRing() {
+	if s.ring == nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.trail = &trail{}
-		s.trails = append(s.trails, s.trail)
+		s.ring = &ring{}
+		s.rings = append(s.rings, s.ring)
 	}
 	s.caughtUp()
 }
 
 func (s *sharing) caughtUp() {
 	s.waited = 0
-	s.trail.extend(time.Now().Add(cmp.Or(s.patience, sharePatience)))
+	s.ring.extend(time.Now().Add(cmp.Or(s.timeout, shareTimeout)))
 }
 
 // pause comes before a read that may have to wait, and resume after each event.
 func (s *sharing) pause() {
-	s.trail.release()
+	s.ring.release()
 	s.pausedAt = time.Now()
 }
 
@@ -82,21 +82,21 @@ func (s *sharing) resume() {
 	}
 }
 
-// board reports whether the walker has a seat on another's trail. Its own trail
+// subscribe reports whether the walker has a subscription to another's ring. Its own ring
 // ends in the same step, so that two walkers never wait for each other.
-func (s *sharing) board(at position.Position) bool {
-	if s.leads || s.seat != nil {
-		return s.seat != nil
+func (s *sharing) subscribe(at position.Position) bool {
+	if s.leads || s.subscription != nil {
+		return s.subscription != nil
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lookedAt = time.Now()
-	for _, other := range s.trails {
-		if other == s.trail {
+	for _, other := range s.rings {
+		if other == s.ring {
 			continue
 		}
-		if s.seat = other.find(at); s.seat != nil {
-			s.endTrail()
+		if s.subscription = other.find(at); s.subscription != nil {
+			s.endRing()
 			return true
 		}
 	}
@@ -106,33 +106,33 @@ func (s *sharing) board(at position.Position) bool {
 func (s *sharing) leave() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.endTrail()
+	s.endRing()
 }
 
-func (s *sharing) endTrail() {
-	if s.trail != nil {
-		s.trails = slices.DeleteFunc(s.trails, func(t *trail) bool { return t == s.trail })
-		s.trail.end()
-		s.trail = nil
+func (s *sharing) endRing() {
+	if s.ring != nil {
+		s.rings = slices.DeleteFunc(s.rings, func(r *ring) bool { return r == s.ring })
+		s.ring.end()
+		s.ring = nil
 	}
 }
 
-// receiveShared takes an event of the walker's own connection. The trail gets only what the walker has accepted.
+// receiveShared takes an event of the walker's own connection. The ring gets only what the walker has accepted.
 func (w *walker) receiveShared(event *wire.Event, first bool) error {
 	s := w.sharing
 	s.resume()
 	// Just after a transaction, a walker with more to do for it would never be as far. Now it has had time.
-	if !s.leads && w.sharedPlace() != 0 && time.Since(s.lookedAt) >= lookEvery && s.board(w.at) {
+	if !s.leads && w.sharedPlace() != 0 && time.Since(s.lookedAt) >= lookEvery && s.subscribe(w.at) {
 		return errRenew
 	}
 	if err := w.receive(event); err != nil {
 		return err
 	}
-	e := entry{header: event.EventHeader, first: first, place: w.sharedPlace()}
+	e := sharedEvent{header: event.EventHeader, first: first, place: w.sharedPlace()}
 	if event.IsHeartbeat() {
 		e.heardAt = w.link.heardAt.UnixNano()
 	}
-	s.trail.add(logOf(w.at), w.loggedBy, e, &event.Body)
+	s.ring.add(logOf(w.at), w.loggedBy, e, &event.Body)
 	return nil
 }
 
@@ -144,17 +144,17 @@ func (w *walker) sharedPlace() uint64 {
 	return 0
 }
 
-// ride reads from the walker's seat. It returns errRenew when that has no more.
-func (w *walker) ride(ctx context.Context) error {
-	seat := w.sharing.seat
-	w.sharing.seat = nil
-	w.link, w.offset, w.loggedBy = link{opened: true, borrowed: true}, w.at.Offset, seat.loggedBy
+// readShared reads from the walker's subscription. It returns errRenew when that has no more.
+func (w *walker) readShared(ctx context.Context) error {
+	subscription := w.sharing.subscription
+	w.sharing.subscription = nil
+	w.link, w.offset, w.loggedBy = link{opened: true, borrowed: true}, w.at.Offset, subscription.loggedBy
 	if err := w.visit.opened(); err != nil {
 		return err
 	}
 	var event wire.Event
 	for {
-		entries, err := seat.await(ctx, w.drained)
+		events, err := subscription.await(ctx, w.drained)
 		if errors.Is(err, errRenew) && w.at.Offset > math.MaxUint32 {
 			// No connection can begin here, but one can at the latest checkpoint.
 			return fmt.Errorf("%w: the shared connection was lost at an offset past 4 GB", ErrConnection)
@@ -162,8 +162,8 @@ func (w *walker) ride(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		for i := range entries {
-			e := &entries[i]
+		for i := range events {
+			e := &events[i]
 			if e.first {
 				if err := w.drop(interrupted); err != nil {
 					return err

@@ -29,7 +29,7 @@ func TestSharingPast4GBIsNoGap(t *testing.T) {
 		return f
 	}
 	read := func(f *follower, ends ...uint64) {
-		f.sharing.lay()
+		f.sharing.openRing()
 		for _, end := range ends {
 			event := wire.Event{EventHeader: replication.EventHeader{EventType: replication.IGNORABLE_EVENT, LogPos: uint32(end)}}
 			if err := f.receiveShared(&event, false); err != nil {
@@ -37,15 +37,15 @@ func TestSharingPast4GBIsNoGap(t *testing.T) {
 			}
 		}
 	}
-	leader, apart, rider := at(start-100, true), at(start+100, false), at(start, false)
+	leader, apart, subscriber := at(start-100, true), at(start+100, false), at(start, false)
 	read(leader, start, start+100, start+200)
 	read(apart, start+200)
 
-	if !rider.sharing.board(rider.at) {
+	if !subscriber.sharing.subscribe(subscriber.at) {
 		t.Fatal("the leader's events do not begin where they should")
 	}
 	leader.sharing.leave()
-	if err := rider.walk(t.Context()); !errors.Is(err, ErrConnection) || rider.at.Offset != start+200 {
-		t.Errorf("got %v at %d, want a connection's error after the last event", err, rider.at.Offset)
+	if err := subscriber.walk(t.Context()); !errors.Is(err, ErrConnection) || subscriber.at.Offset != start+200 {
+		t.Errorf("got %v at %d, want a connection's error after the last event", err, subscriber.at.Offset)
 	}
 }

@@ -107,7 +107,7 @@ func TestAFollowerReadsWhatALoneReaderDoes(t *testing.T) {
 	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
 		f := newFixture(t, server)
 		s := f.share(patience)
-		leader, rider := s.lead(cdc.Reader{}, f.start), s.join(cdc.Reader{}, f.start)
+		leader, subscriber := s.lead(cdc.Reader{}, f.start), s.join(cdc.Reader{}, f.start)
 		holder := f.on(server) // MariaDB keeps a prepared transaction in its session
 		f.exec("INSERT INTO ours VALUES (1, 'a')", "INSERT INTO other VALUES (1, 'x')",
 			"ALTER TABLE ours COMMENT '' /*!50100 , ADD n INT FIRST */") // which counts only for who knows the file's version
@@ -118,10 +118,10 @@ func TestAFollowerReadsWhatALoneReaderDoes(t *testing.T) {
 		holder.exec("XA COMMIT 'open'")
 		f.exec("DELETE FROM ours WHERE id = 1")
 
-		rider.awaitProgress(f.end())
+		subscriber.awaitProgress(f.end())
 		s.join(cdc.Reader{Until: f.end()}, undecided).wait().yields("+0,2,b", "-7,1,a")
-		alone := f.readAsAlone(s.join(cdc.Reader{}, f.start), rider, leader).yields("+1,a", "NULL,1,a>7,1,a", "+0,3,c", "+0,2,b", "-7,1,a")
-		last := rider.latest()
+		alone := f.readAsAlone(s.join(cdc.Reader{}, f.start), subscriber, leader).yields("+1,a", "NULL,1,a>7,1,a", "+0,3,c", "+0,2,b", "-7,1,a")
+		last := subscriber.latest()
 		last.Position.Offset = alone.latest().Position.Offset // MariaDB logs an event of its own some time after a rotation
 		equal(t, "the last checkpoint", last, alone.latest())
 		s.wantStreams(0)
@@ -136,22 +136,22 @@ func TestABlockedFollowerFallsOffAndComesBack(t *testing.T) {
 	f.fill("ours", 2, 3) // so the page that the follower is left with ends inside a transaction
 	leader.awaitCommits(2)
 	commit, free := blocking(t)
-	rider := s.join(cdc.Reader{Commit: commit}, f.start)
-	rider.awaitCommits(1)
+	subscriber := s.join(cdc.Reader{Commit: commit}, f.start)
+	subscriber.awaitCommits(1)
 
 	f.fill("other", 1, 150)
 	f.exec("INSERT INTO ours VALUES (5, 'b')")
 	leader.awaitCommits(3)
-	if _, bytes := s.Connections(); bytes > cdc.TrailBytes {
+	if _, bytes := s.Connections(); bytes > cdc.RingBytes {
 		t.Errorf("the leader keeps %d bytes for a follower that is blocked", bytes)
 	}
 	s.wantStreams(0)
 
 	free()
-	rider.awaitCommits(3)
+	subscriber.awaitCommits(3)
 	s.awaitOneConnection()
 	f.exec("INSERT INTO ours VALUES (6, 'c')")
-	f.readAsAlone(rider, leader)
+	f.readAsAlone(subscriber, leader)
 	s.wantStreams(1)
 }
 
@@ -193,14 +193,14 @@ func TestAStalledLeaderHoldsNobodyUp(t *testing.T) {
 	f := newFixture(t, stacktest.MySQL(t))
 	s := f.share(300 * time.Millisecond)
 	commit, free := blocking(t)
-	leader, rider := s.lead(cdc.Reader{Commit: commit}, f.start), s.join(cdc.Reader{}, f.start)
-	rider.await("the follower's start", func() bool { return rider.connected > 0 })
+	leader, subscriber := s.lead(cdc.Reader{Commit: commit}, f.start), s.join(cdc.Reader{}, f.start)
+	subscriber.await("the follower's start", func() bool { return subscriber.connected > 0 })
 	f.exec("INSERT INTO ours VALUES (1, 'a')", "INSERT INTO ours VALUES (2, 'b')")
-	rider.awaitCommits(2)
+	subscriber.awaitCommits(2)
 	free()
 	s.awaitOneConnection()
 	f.exec("INSERT INTO ours VALUES (3, 'c')")
-	f.readAsAlone(rider, leader)
+	f.readAsAlone(subscriber, leader)
 }
 
 // The leader would take ten seconds, and never be silent for long.
@@ -213,11 +213,11 @@ func TestASlowLeaderHoldsNobodyUp(t *testing.T) {
 	s := f.share(400 * time.Millisecond)
 	leader := follow(t, cdc.Reader{Server: f.server, Share: s.Share, Leads: true, Commit: taking(t, 100*time.Millisecond)}, f.start)
 	leader.awaitCommits(1)
-	rider := s.join(cdc.Reader{Until: f.end()}, f.start).wait()
-	must(t, rider.err)
+	subscriber := s.join(cdc.Reader{Until: f.end()}, f.start).wait()
+	must(t, subscriber.err)
 	leader.locked(func() {
-		if len(rider.commits) != count || len(leader.commits) == count {
-			t.Errorf("the follower ended with %d of %d transactions, when the leader had %d", len(rider.commits), count, len(leader.commits))
+		if len(subscriber.commits) != count || len(leader.commits) == count {
+			t.Errorf("the follower ended with %d of %d transactions, when the leader had %d", len(subscriber.commits), count, len(leader.commits))
 		}
 	})
 }
@@ -251,10 +251,10 @@ func TestAFollowerStaysThroughRenewals(t *testing.T) {
 	reader := cdc.Reader{Server: faulty.server}
 	reader.RenewAfter(time.Nanosecond)
 	s := f.share(patience)
-	leader, rider := s.lead(reader, f.start), s.join(reader, f.start)
+	leader, subscriber := s.lead(reader, f.start), s.join(reader, f.start)
 	leader.await("a third stream", func() bool { return faulty.streams.Load() >= 3 })
 	f.exec("XA COMMIT 'open'")
-	f.readAsAlone(rider, leader).yields("+1,a", "+2,b", "+3,c")
+	f.readAsAlone(subscriber, leader).yields("+1,a", "+2,b", "+3,c")
 	s.wantStreams(0)
 }
 

@@ -47,7 +47,7 @@ func openSource(ctx context.Context, db *sql.DB, config *mysql.Config) (s *sourc
 	return s, s.failed(err)
 }
 
-// failed marks a query's error as one that trying again may cure.
+// failed makes a query's error one that trying again may cure.
 func (s *source) failed(err error) error {
 	if err == nil {
 		return nil

@@ -108,7 +108,7 @@ func (f *follower) mapTable(body *wire.Body) error {
 	if !followed && s.isQuiet(schema, name) {
 		f.work.quiet = true
 	} else {
-		f.work.loud = true
+		f.work.other = true
 	}
 	if s.ids[id] = otherTable; !followed {
 		return nil

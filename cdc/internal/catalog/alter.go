@@ -80,11 +80,11 @@ func (r *rebuild) layout() *column.Layout {
 // edits leaves out the clauses whose conditions fail. Those are judged by the old table.
 func (r *rebuild) edits() ([]*statement.Edit, bool) {
 	old := (&Table{Layout: r.before}).spellings()
-	claimed, defined := map[string]statement.Action{}, map[string]bool{}
+	edited, defined := map[string]statement.Action{}, map[string]bool{}
 	var edits []*statement.Edit
 	for i := range r.alteration.Edits {
 		e := &r.alteration.Edits[i]
-		earlier, twice := claimed[fold(e.Old)]
+		earlier, twice := edited[fold(e.Old)]
 		skipped := false
 		switch {
 		case e.Action == statement.Add:
@@ -96,7 +96,7 @@ func (r *rebuild) edits() ([]*statement.Edit, bool) {
 		case twice:
 			return nil, false
 		default:
-			claimed[fold(e.Old)] = e.Action
+			edited[fold(e.Old)] = e.Action
 		}
 		if e.Action == statement.Add || e.Action == statement.Redefine {
 			defined[fold(e.New)] = true

@@ -53,15 +53,15 @@ type followed struct {
 func Unknown(names ...statement.Name) *Catalog {
 	c := &Catalog{}
 	for _, name := range names {
-		if c.entry(name) == nil {
+		if c.find(name) == nil {
 			c.followed = append(c.followed, followed{Name: name})
 		}
 	}
 	return c
 }
 
-// entry finds a followed table by the spelling that the catalog was given.
-func (c *Catalog) entry(name statement.Name) *followed {
+// find looks up a followed table by the spelling that the catalog was given.
+func (c *Catalog) find(name statement.Name) *followed {
 	for i := range c.followed {
 		if c.followed[i].Name == name {
 			return &c.followed[i]
@@ -84,7 +84,7 @@ func (c *Catalog) Clone() *Catalog { return &Catalog{slices.Clone(c.followed)} }
 
 // Table returns a followed table, or nil if it is unknown or missing.
 func (c *Catalog) Table(name statement.Name) *Table {
-	if f := c.entry(name); f != nil {
+	if f := c.find(name); f != nil {
 		return f.Table
 	}
 	return nil
@@ -92,10 +92,10 @@ func (c *Catalog) Table(name statement.Name) *Table {
 
 // Set says what a table is, and follows it from now on. A nil table makes it unknown.
 func (c *Catalog) Set(name statement.Name, table *Table) {
-	if c.entry(name) == nil {
+	if c.find(name) == nil {
 		c.followed = append(c.followed, followed{Name: name})
 	}
-	f := c.entry(name)
+	f := c.find(name)
 	f.Table, f.Missing, f.SchemaMissing = table, false, false
 }
 

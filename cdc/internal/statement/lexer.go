@@ -22,7 +22,7 @@ type token struct {
 	text []byte // with its quotes
 }
 
-// is compares a keyword or a mark with one in upper case.
+// is compares a keyword or a symbol with one in upper case.
 func (t token) is(keyword string) bool {
 	return (t.kind == tokenWord || t.kind == tokenMark) && len(t.text) == len(keyword) && strings.EqualFold(string(t.text), keyword)
 }
@@ -174,7 +174,7 @@ func appendEscaped(dst []byte, c byte) []byte {
 }
 
 // width is 2 for a character whose second byte could pass for a backslash, a backquote or another
-// mark. Every other character is safe to read a byte at a time.
+// symbol. Every other character is safe to read a byte at a time.
 func (l *lexer) width(text []byte) int {
 	if text[0] <= 0x80 || len(text) < 2 || text[1] < 0x40 || text[1] == 0x7F || text[1] == 0xFF {
 		return 1

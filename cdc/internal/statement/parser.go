@@ -48,10 +48,10 @@ func (p *parser) advance() { p.token = p.next() }
 
 func (p *parser) done() bool { return p.token.kind == tokenEnd || p.token.is(";") }
 
-// at reports whether one of the keywords or marks comes next.
+// at reports whether one of the keywords or symbols comes next.
 func (p *parser) at(keywords ...string) bool { return slices.ContainsFunc(keywords, p.token.is) }
 
-// skip consumes the keywords or marks if all of them come next.
+// skip consumes the keywords or symbols if all of them come next.
 func (p *parser) skip(keywords ...string) bool {
 	if !p.token.is(keywords[0]) {
 		return false
@@ -104,7 +104,7 @@ func (p *parser) skipTerm() {
 	p.lost = true
 }
 
-// skipTo stops before the first of the keywords or marks that is outside parentheses.
+// skipTo stops before the first of the keywords or symbols that is outside parentheses.
 func (p *parser) skipTo(keywords ...string) {
 	for !p.done() && !p.at(keywords...) {
 		p.skipTerm()

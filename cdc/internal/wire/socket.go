@@ -18,7 +18,7 @@ type socket struct {
 }
 
 func newSocket(conn net.Conn, drained func()) *socket {
-	return &socket{Conn: conn, buffered: bufio.NewReaderSize(&intake{from: conn, drained: drained}, bufferSize)}
+	return &socket{Conn: conn, buffered: bufio.NewReaderSize(&timedReader{from: conn, drained: drained}, bufferSize)}
 }
 
 func (s *socket) Read(into []byte) (int, error) { return s.buffered.Read(into) }
@@ -44,22 +44,22 @@ func (s *socket) offersTLS() (bool, error) {
 	return uint32(binary.LittleEndian.Uint16(rest[capabilitiesAt:]))&protocol.CLIENT_SSL != 0, nil
 }
 
-// intake takes a read that did not fill its buffer for a sign that the next will have to wait.
-type intake struct {
+// timedReader takes a read that did not fill its buffer for a sign that the next will have to wait.
+type timedReader struct {
 	from    net.Conn
 	drained func()
 	filled  bool
 }
 
 // Read has a deadline of its own, so that the time spent on an event does not count as silence.
-func (i *intake) Read(into []byte) (int, error) {
-	if !i.filled {
-		i.drained()
+func (r *timedReader) Read(into []byte) (int, error) {
+	if !r.filled {
+		r.drained()
 	}
-	if err := i.from.SetReadDeadline(time.Now().Add(StallAfter)); err != nil {
+	if err := r.from.SetReadDeadline(time.Now().Add(StallAfter)); err != nil {
 		return 0, err
 	}
-	count, err := i.from.Read(into)
-	i.filled = count == len(into)
+	count, err := r.from.Read(into)
+	r.filled = count == len(into)
 	return count, err
 }

@@ -11,8 +11,8 @@ import (
 // systemSchema can have no triggers. Managed services write their heartbeats there, as statements.
 const systemSchema = "mysql"
 
-// judge returns a gap unless a write that was logged as a statement certainly left the followed tables alone.
-func (f *follower) judge(s *statement.Statement) error {
+// checkWrite returns a gap unless a write that was logged as a statement certainly left the followed tables alone.
+func (f *follower) checkWrite(s *statement.Statement) error {
 	server := f.source.server
 	schemas, complete := s.Accessed()
 	if complete && !slices.ContainsFunc(f.tables.followed, func(ours statement.Name) bool {
