@@ -158,7 +158,7 @@ func (h *Host) lead(ctx context.Context, r *Route) {
 			Pause(ctx, pauseAfterError)
 			continue
 		}
-		if err := h.takeTurn(ctx, r); err != nil && !errors.Is(err, position.ErrFenced) && ctx.Err() == nil {
+		if err := h.runOnce(ctx, r); err != nil && !errors.Is(err, position.ErrFenced) && ctx.Err() == nil {
 			r.Tracker.Block(PartReading, connect.ExplainMySQL("source.dsn", h.Server, err), "")
 			Pause(ctx, pauseAfterError)
 		}

@@ -18,7 +18,7 @@ type Note struct {
 	// Epoch leads a feed's versions. It grows whenever Basis, which is all else that their order rests on, changes.
 	Epoch int64  `json:"epoch,omitempty"`
 	Basis string `json:"basis,omitempty"`
-	// Turn is the number in a feed's records that grows with each turn. Unlike the fence, it also does so after a restore.
+	// Turn is the number in a feed's records that grows with each runner. Unlike the fence, it also does so after a restore.
 	Turn int64 `json:"turn,omitempty"`
 	// Refused is the row whose message parks the route, or nil.
 	Refused *string `json:"refused,omitempty"`

@@ -27,8 +27,8 @@ var (
 
 // publisher takes one batch after another to its end.
 type publisher struct {
-	turn *Turn
-	pins *pins
+	runner *Runner
+	pins   *pins
 
 	mu      sync.Mutex // keeps refused and the tracker in step
 	refused *Message
@@ -37,27 +37,27 @@ type publisher struct {
 // run returns when ctx ends, or a topic is gone.
 func (p *publisher) run(ctx context.Context) error {
 	for {
-		batch, err := p.turn.queue.take(ctx)
+		batch, err := p.runner.queue.take(ctx)
 		if err == nil {
 			err = p.publish(ctx, batch)
 		}
 		if err != nil {
 			return err
 		}
-		p.turn.queue.finish()
+		p.runner.queue.finish()
 	}
 }
 
 func (p *publisher) publish(ctx context.Context, batch []*Message) error {
-	t, books := p.turn, p.turn.route.Books
-	if books == nil {
+	runner, statusColumn := p.runner, p.runner.route.StatusColumn
+	if statusColumn == nil {
 		return p.deliverAll(ctx, batch)
 	}
 	var screened []*Message
-	err := t.Retry(ctx, PartDelivery, func(ctx context.Context) (err error) {
+	err := runner.Retry(ctx, PartDelivery, func(ctx context.Context) (err error) {
 		// Kafka is asked first, so that a row which is excluded during an outage is still left alone.
-		if err = t.host.Kafka.Reach(ctx); err == nil {
-			screened, err = books.Screen(ctx, batch)
+		if err = runner.host.Kafka.Reach(ctx); err == nil {
+			screened, err = statusColumn.Screen(ctx, batch)
 		}
 		return err
 	})
@@ -67,7 +67,7 @@ func (p *publisher) publish(ctx context.Context, batch []*Message) error {
 	if err != nil {
 		return err
 	}
-	return t.Retry(ctx, PartDelivery, func(ctx context.Context) error { return books.Settle(ctx, screened) })
+	return runner.Retry(ctx, PartDelivery, func(ctx context.Context) error { return statusColumn.Settle(ctx, screened) })
 }
 
 // deliverAll publishes all that comes before a message with a flaw or a new topic first, since that may have to wait.
@@ -121,7 +121,7 @@ func (p *publisher) open(ctx context.Context, topic string) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if err == nil || errors.Is(err, errNoTopic) && topic != p.turn.route.Topic {
+		if err == nil || errors.Is(err, errNoTopic) && topic != p.runner.route.Topic {
 			p.trouble(topic, nil)
 			return err
 		}
@@ -133,10 +133,10 @@ func (p *publisher) open(ctx context.Context, topic string) error {
 // trouble keeps a topic's name out of the logs.
 func (p *publisher) trouble(topic string, err error) {
 	var subject string
-	if pattern := p.turn.route.Topic; err != nil && topic != pattern && strings.Contains(err.Error(), topic) {
+	if pattern := p.runner.route.Topic; err != nil && topic != pattern && strings.Contains(err.Error(), topic) {
 		err, subject = errors.New(strings.ReplaceAll(err.Error(), topic, pattern)), "topic "+topic
 	}
-	p.turn.Block(PartDelivery, err, subject)
+	p.runner.Block(PartDelivery, err, subject)
 }
 
 // deliver returns once each message is acknowledged or dropped. Its sinks last no longer,
@@ -171,9 +171,9 @@ func (p *publisher) deliver(ctx context.Context, messages []*Message) error {
 func (p *publisher) newSink(topic string, messages []*Message, fail func(error)) *sink.Sink {
 	misses, partitions := 0, p.pins.open[topic]
 	return sink.New(sink.Config{
-		Client: p.turn.host.Kafka.Client, Topic: topic, Partitions: partitions,
+		Client: p.runner.host.Kafka.Client, Topic: topic, Partitions: partitions,
 		Appended: func(_ context.Context, partition int, first, next int64) {
-			p.turn.route.Tracker.Passed.Add(uint64(next - first))
+			p.runner.route.Tracker.Passed.Add(uint64(next - first))
 			// Nothing overtakes a refused message, so the topic was changed to take it.
 			if m := p.parkedBy(); m != nil && m.Topic == topic && sink.Partition(m.Key, partitions) == partition {
 				p.unpark(m)

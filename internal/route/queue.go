@@ -24,7 +24,7 @@ type progress struct {
 	sent, read, swept uint64
 }
 
-// passes reports whether a turn that starts from here leaves a message out.
+// passes reports whether a runner that starts from here leaves a message out.
 func (p *progress) passes(number uint64, logged bool) bool {
 	if logged {
 		return number <= p.read

@@ -93,28 +93,28 @@ func TestFlushFailsOnceThePublisherHas(t *testing.T) {
 }
 
 func TestASkipIsStoredJustWhileItsMessageMayComeAgain(t *testing.T) {
-	turn := Turn{queue: queue{offer: func(progress, uint64) {}}}
-	turn.skips.grant([]string{"swept", "logged", "unused"})
+	runner := Runner{queue: queue{offer: func(progress, uint64) {}}}
+	runner.skips.grant([]string{"swept", "logged", "unused"})
 	want := func(when string, rows ...string) {
 		t.Helper()
-		tail := turn.queue.progress()
-		if got := turn.skips.ahead(&tail); !slices.Equal(got, rows) {
+		tail := runner.queue.progress()
+		if got := runner.skips.ahead(&tail); !slices.Equal(got, rows) {
 			t.Errorf("%s the skips are %q, want %q", when, got, rows)
 		}
 	}
 	for _, row := range []string{"swept", "logged"} {
-		turn.committing.Store(row == "logged")
+		runner.committing.Store(row == "logged")
 		first, second := &Message{Row: row}, &Message{Row: row}
-		must(t, turn.Send(t.Context(), first))
-		must(t, turn.Send(t.Context(), second))
-		if !turn.skips.use(first) || turn.skips.use(second) {
+		must(t, runner.Send(t.Context(), first))
+		must(t, runner.Send(t.Context(), second))
+		if !runner.skips.use(first) || runner.skips.use(second) {
 			t.Errorf("the skip of row %s does not serve just once", row)
 		}
 	}
-	turn.Update(func(n *Note) { n.Epoch++ })
+	runner.Update(func(n *Note) { n.Epoch++ })
 	want("before anything moves", "swept", "logged", "unused")
-	turn.Update(func(n *Note) { n.Sweep.After = []string{"swept"} })
+	runner.Update(func(n *Note) { n.Sweep.After = []string{"swept"} })
 	want("once the sweep has moved", "logged", "unused")
-	turn.queue.advance(func(p *progress) { p.read = p.sent })
+	runner.queue.advance(func(p *progress) { p.read = p.sent })
 	want("once the position has too", "unused")
 }

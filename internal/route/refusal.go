@@ -21,18 +21,18 @@ func unquoted(err error) error {
 
 // refuse reports whether a message that cannot be published is given up. If not, it parks the route.
 func (p *publisher) refuse(ctx context.Context, m *Message, why error) (dropped bool) {
-	r := p.turn.route
-	if r.Books != nil {
-		err := p.turn.Retry(ctx, PartDelivery, func(ctx context.Context) (err error) {
-			dropped, err = r.Books.Fail(ctx, m, why.Error())
+	r := p.runner.route
+	if r.StatusColumn != nil {
+		err := p.runner.Retry(ctx, PartDelivery, func(ctx context.Context) (err error) {
+			dropped, err = r.StatusColumn.Fail(ctx, m, why.Error())
 			return err
 		})
 		if err != nil {
 			return false
 		}
 	}
-	if dropped || p.turn.skips.use(m) {
-		p.turn.host.Log.Warn().Str("route", r.Name).Bool("skipped", !dropped).Msg("a message is not published: " + why.Error())
+	if dropped || p.runner.skips.use(m) {
+		p.runner.host.Log.Warn().Str("route", r.Name).Bool("skipped", !dropped).Msg("a message is not published: " + why.Error())
 		m.Dropped = true
 		r.Tracker.Dropped.Add(1)
 		p.unpark(m)
@@ -48,8 +48,8 @@ func (p *publisher) park(m *Message, why error) {
 	defer p.mu.Unlock()
 	if p.refused == nil {
 		p.refused = m
-		p.turn.Block(PartRefusal, fmt.Errorf("a message cannot be published: %w; the route is parked until it can, or until binlane route skip %s gives it up",
-			why, p.turn.route.Name), "row "+m.Row)
+		p.runner.Block(PartRefusal, fmt.Errorf("a message cannot be published: %w; the route is parked until it can, or until binlane route skip %s gives it up",
+			why, p.runner.route.Name), "row "+m.Row)
 	}
 }
 
@@ -58,7 +58,7 @@ func (p *publisher) unpark(m *Message) {
 	defer p.mu.Unlock()
 	if p.refused == m {
 		p.refused = nil
-		p.turn.Block(PartRefusal, nil, "")
+		p.runner.Block(PartRefusal, nil, "")
 	}
 }
 

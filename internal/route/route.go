@@ -35,8 +35,8 @@ type Route struct {
 	// SweepFirst means that the table is swept if it never was.
 	SweepFirst bool
 	Work       Work
-	// Books is nil unless the table keeps each message's status.
-	Books Books
+	// StatusColumn is nil unless the table keeps each message's status.
+	StatusColumn StatusColumn
 
 	Tracker Tracker
 	// logged means that this process has seen to it that the server logs the table.
@@ -54,11 +54,11 @@ type Work interface {
 	// Bound may fix the end of a sweep that has just been opened, or close it, by the table as it is on a server. If it cannot, Run does.
 	Bound(ctx context.Context, sweep *Sweep, server string)
 	// Run does the sweep if one is open, and reads the binlog. It returns only with an error.
-	Run(context.Context, *Turn) error
+	Run(context.Context, *Runner) error
 }
 
-// Books keep each message's status in its row. A call that fails is made again.
-type Books interface {
+// StatusColumn keeps each message's status in its row. A call that fails is made again.
+type StatusColumn interface {
 	// Screen returns those of the messages that are still to be published.
 	Screen(context.Context, []*Message) ([]*Message, error)
 	// Fail notes that Kafka will never take a message. It returns false if no row is there to say so.
@@ -78,7 +78,7 @@ type Message struct {
 	// Dropped is set once the message has failed or was skipped.
 	Dropped bool
 
-	// number counts a turn's messages from 1. logged tells one of a transaction from one of a sweep.
+	// number counts a runner's messages from 1. logged tells one of a transaction from one of a sweep.
 	number uint64
 	logged bool
 }

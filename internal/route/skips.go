@@ -3,7 +3,7 @@ package route
 import "sync"
 
 // skips are the refused messages that an operator gave up. Each is known only by its row, which may have
-// more of them. So a skip is used once in a turn, and is stored no longer than its message may come again.
+// more of them. So a skip is used once in a runner, and is stored no longer than its message may come again.
 type skips struct {
 	mu  sync.Mutex
 	all []skip
@@ -39,7 +39,7 @@ func (s *skips) use(m *Message) bool {
 	return false
 }
 
-// ahead returns the rows of those that a turn needs which starts from some progress.
+// ahead returns the rows of those that a runner needs which starts from some progress.
 func (s *skips) ahead(from *progress) (rows []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

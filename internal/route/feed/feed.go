@@ -66,16 +66,16 @@ func (f *feed) Verify(ctx context.Context, sweeping bool) error {
 // Bound leaves it to Run, since a snapshot overtakes no change wherever it ends.
 func (f *feed) Bound(context.Context, *route.Sweep, string) {}
 
-func (f *feed) Run(ctx context.Context, turn *route.Turn) error {
-	partitions, err := turn.Partitions(ctx, f.Topic)
+func (f *feed) Run(ctx context.Context, runner *route.Runner) error {
+	partitions, err := runner.Partitions(ctx, f.Topic)
 	if err != nil {
 		return fmt.Errorf("topic %s: %w", f.Topic, err)
 	}
 	ctx, stop := context.WithCancel(ctx)
-	r := newReader(ctx, f, turn, partitions)
+	r := newReader(ctx, f, runner, partitions)
 	var scanning sync.WaitGroup
 	scanning.Go(r.snapshot)
 	defer scanning.Wait()
 	defer stop()
-	return turn.Read(ctx, route.Reading{Commit: r.commit, Altered: r.altered, Passed: r.passed})
+	return runner.Read(ctx, route.Reading{Commit: r.commit, Altered: r.altered, Passed: r.passed})
 }

@@ -17,12 +17,12 @@ import (
 	"github.com/binlane/binlane/sink"
 )
 
-// reader makes records from the binlog, for one turn.
+// reader makes records from the binlog, for one runner.
 type reader struct {
 	*feed
-	ctx  context.Context
-	turn *route.Turn
-	// headers are shared by the turn's records.
+	ctx    context.Context
+	runner *route.Runner
+	// headers are shared by the runner's records.
 	headers []sink.Header
 	// settings are those that decide which records a partition gets, and what they hold.
 	settings string
@@ -43,13 +43,13 @@ type reader struct {
 	before, after image
 }
 
-func newReader(ctx context.Context, f *feed, turn *route.Turn, partitions int) *reader {
+func newReader(ctx context.Context, f *feed, runner *route.Runner, partitions int) *reader {
 	settings := sha256.Sum256(fmt.Appendf(nil, "%d %q %q %q %q %q %t", partitions, f.Topic, f.Columns, f.Key, f.WhenChanged, f.Rename, f.DebeziumValues))
-	return &reader{feed: f, ctx: ctx, turn: turn, settings: fmt.Sprintf("%.8x", settings), began: make(chan struct{})}
+	return &reader{feed: f, ctx: ctx, runner: runner, settings: fmt.Sprintf("%.8x", settings), began: make(chan struct{})}
 }
 
 // reach notes a place. Offsets have an order only in one server's log, and a partition's versions rise only under
-// one choice of its records, so a change of either begins an epoch. That and the turn's number are saved before any record has them.
+// one choice of its records, so a change of either begins an epoch. That and the runner's number are saved before any record has them.
 func (r *reader) reach(at position.Position) error {
 	was := r.at
 	if at.File == was.File && at.Server == was.Server {
@@ -57,7 +57,7 @@ func (r *reader) reach(at position.Position) error {
 		return nil
 	}
 	base, _ := splitFile(at.File)
-	basis, note := at.Server+" "+base+" "+r.settings, r.turn.Note()
+	basis, note := at.Server+" "+base+" "+r.settings, r.runner.Note()
 	first, rebased := was.File == "", basis != note.Basis
 	if first {
 		note.Turn = following(note.Turn)
@@ -67,11 +67,11 @@ func (r *reader) reach(at position.Position) error {
 		note.Epoch = following(note.Epoch)
 	}
 	if first || rebased {
-		// Should the save fail, no page is published before the turn has ended.
+		// Should the save fail, no page is published before the runner has ended.
 		r.between, r.bound = false, nil
 		r.window.spoil()
-		r.turn.Update(func(n *route.Note) { n.Turn, n.Epoch, n.Basis = note.Turn, note.Epoch, basis })
-		if err := r.turn.Sync(r.ctx); err != nil {
+		r.runner.Update(func(n *route.Note) { n.Turn, n.Epoch, n.Basis = note.Turn, note.Epoch, basis })
+		if err := r.runner.Sync(r.ctx); err != nil {
 			return err
 		}
 	}
@@ -158,10 +158,10 @@ func (r *reader) send(m *route.Message, op Op) error {
 	// The message belongs to the publisher once it is sent.
 	tombstone, entombs := route.Message{Topic: m.Topic, Row: m.Row}, op == OpDelete && r.Tombstones && m.Flaw == nil
 	tombstone.Key = m.Key
-	if err := r.turn.Send(r.ctx, m); err != nil || !entombs {
+	if err := r.runner.Send(r.ctx, m); err != nil || !entombs {
 		return err
 	}
-	return r.turn.Send(r.ctx, new(tombstone))
+	return r.runner.Send(r.ctx, new(tombstone))
 }
 
 // read returns nil for no row.
@@ -172,7 +172,7 @@ func (r *reader) read(tx *cdc.Transaction, row *column.Row, into *image) (*image
 	if r.shape == nil || r.shape.layout != row.Layout() {
 		bound, err := r.bind(row.Layout(), tx)
 		if err != nil {
-			return nil, r.turn.Misfit(r.ctx, err, func(ctx context.Context) error { return r.Verify(ctx, false) })
+			return nil, r.runner.Misfit(r.ctx, err, func(ctx context.Context) error { return r.Verify(ctx, false) })
 		}
 		r.shape = bound
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/binlane/binlane/internal/platform/topic"
 )
 
-// TurnHeader names the header with the number of the turn that published a record.
+// TurnHeader names the header with the number of the runner that published a record.
 // It is not in the value, so that a repeat has the same bytes there.
 const TurnHeader = "turn"
 

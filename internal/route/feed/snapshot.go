@@ -20,7 +20,7 @@ const (
 
 var errStalled = errors.New("the snapshot waits: a transaction has changed its next row and is still open, or the feed is far behind the binlog")
 
-// snapshot publishes the table's rows beside its changes, until no sweep is open or the turn ends.
+// snapshot publishes the table's rows beside its changes, until no sweep is open or the runner ends.
 func (r *reader) snapshot() {
 	select {
 	case <-r.began:
@@ -28,22 +28,22 @@ func (r *reader) snapshot() {
 		return
 	}
 	limit := table.FirstPageRows
-	for movedAt := time.Now(); r.ctx.Err() == nil && r.turn.Note().Sweep.Open; {
+	for movedAt := time.Now(); r.ctx.Err() == nil && r.runner.Note().Sweep.Open; {
 		var moved bool
 		err := route.Contain(func() (err error) { moved, err = r.takePage(&limit); return err })
 		switch {
 		case r.ctx.Err() != nil:
 		case moved:
 			movedAt = time.Now()
-			r.turn.Block(route.PartSweep, nil, "")
+			r.runner.Block(route.PartSweep, nil, "")
 		case err != nil && !errors.Is(err, errChanged):
-			r.turn.Block(route.PartSweep, fmt.Errorf("take a snapshot of %s: %w", r.Table, err), "")
+			r.runner.Block(route.PartSweep, fmt.Errorf("take a snapshot of %s: %w", r.Table, err), "")
 			route.Pause(r.ctx, time.Second)
 		case time.Since(movedAt) > usualWait:
-			r.turn.Block(route.PartSweep, errStalled, "")
+			r.runner.Block(route.PartSweep, errStalled, "")
 			route.Pause(r.ctx, time.Second)
 		default:
-			r.turn.Block(route.PartSweep, nil, "")
+			r.runner.Block(route.PartSweep, nil, "")
 			route.Pause(r.ctx, pauseAtRow)
 		}
 	}
@@ -55,7 +55,7 @@ func (r *reader) takePage(limit *int) (moved bool, err error) {
 	var p *page
 	err = route.Briefly(r.ctx, func(ctx context.Context) (err error) {
 		if asked.sweep.Since == "" {
-			// A turn begins at a saved position, which may lie before records that are published.
+			// A runner begins at a saved position, which may lie before records that are published.
 			p, err = r.readEnd(ctx)
 		} else {
 			p, err = r.readPage(ctx, asked)
@@ -93,7 +93,7 @@ func (r *reader) openWindow(limit int) (*window, request) {
 	if r.window == nil || r.window.spoiled {
 		r.window = newWindow()
 	}
-	return r.window, request{r.turn.Note().Sweep, r.bound, limit}
+	return r.window, request{r.runner.Note().Sweep, r.bound, limit}
 }
 
 // closeWindow publishes the page once the log has been read past its end. It is called with mu held.
@@ -110,11 +110,11 @@ func (r *reader) closeWindow() error {
 	if !r.at.Reached(w.page.end) {
 		return nil
 	}
-	sweep := r.turn.Note().Sweep
+	sweep := r.runner.Note().Sweep
 	rows, cursor, ended := w.settle()
 	e := r.envelope(r.at, "", time.Now(), true)
 	for _, row := range rows {
-		if err := r.turn.Send(r.ctx, e.message(OpRead, stepRead(sweep.Number), nil, row)); err != nil {
+		if err := r.runner.Send(r.ctx, e.message(OpRead, stepRead(sweep.Number), nil, row)); err != nil {
 			return err
 		}
 	}
@@ -128,7 +128,7 @@ func (r *reader) closeWindow() error {
 	// A page that only waits writes nothing to the state.
 	moved := begins || ended || cursor != nil
 	if moved || len(rows) > 0 {
-		r.turn.Update(func(n *route.Note) { n.Sweep = sweep })
+		r.runner.Update(func(n *route.Note) { n.Sweep = sweep })
 	}
 	// The next window opens at once. A row that one transaction after another holds is certain only from a commit in a window.
 	if r.window, r.bound = nil, w.page.bound; !ended {

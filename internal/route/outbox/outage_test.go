@@ -101,6 +101,6 @@ func TestKeysStayInTheirPartitionsUntilARepartition(t *testing.T) {
 	if topics, err := f.host.Repartition(t.Context(), f.route, false); err != nil || topics != 1 {
 		t.Fatalf("repartitioned %d topics: %v", topics, err)
 	}
-	f.awaitSaved() // by the next turn
+	f.awaitSaved() // by the next runner
 	send(3, 3)
 }

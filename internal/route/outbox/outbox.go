@@ -47,7 +47,7 @@ type outbox struct {
 	Config
 	db    *sql.DB
 	table *table.Table
-	// noticed is the row that the route warns of, or nil. Only the turn's reader uses it.
+	// noticed is the row that the route warns of, or nil. Only the runner's reader uses it.
 	noticed *string
 }
 
@@ -57,7 +57,7 @@ func New(config Config, db *sql.DB) *route.Route {
 	r := &route.Route{Spec: config.Spec, Work: o}
 	if config.Columns.Status != "" {
 		r.SweepFirst = true
-		r.Books = statusColumn{o}
+		r.StatusColumn = statusColumn{o}
 	}
 	return r
 }
@@ -98,10 +98,10 @@ func (o *outbox) Verify(ctx context.Context, sweeping bool) error {
 }
 
 // Run sweeps before it reads, so that the rows which were there come before those that follow.
-func (o *outbox) Run(ctx context.Context, turn *route.Turn) error {
-	if err := o.sweep(ctx, turn); err != nil {
+func (o *outbox) Run(ctx context.Context, runner *route.Runner) error {
+	if err := o.sweep(ctx, runner); err != nil {
 		return err
 	}
-	r := reader{outbox: o, turn: turn}
-	return turn.Read(ctx, route.Reading{Commit: func(tx *cdc.Transaction) error { return r.commit(ctx, tx) }})
+	r := reader{outbox: o, runner: runner}
+	return runner.Read(ctx, route.Reading{Commit: func(tx *cdc.Transaction) error { return r.commit(ctx, tx) }})
 }

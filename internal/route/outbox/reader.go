@@ -17,8 +17,8 @@ var errOtherStatus = errors.New("a row was inserted with a status that is none o
 // reader makes messages from the binlog.
 type reader struct {
 	*outbox
-	turn  *route.Turn
-	shape *shape
+	runner *route.Runner
+	shape  *shape
 }
 
 // commit sends a message for each row that is inserted as waiting, or changes to that status.
@@ -49,7 +49,7 @@ func (r *reader) read(ctx context.Context, tx *cdc.Transaction, change cdc.Chang
 	if err := table.Need(tx, r.Table, change.After, r.shape.messageColumns()...); err != nil {
 		return err
 	}
-	return r.turn.Send(ctx, r.shape.message(change.After))
+	return r.runner.Send(ctx, r.shape.message(change.After))
 }
 
 // follow binds the layout of a transaction's rows.
@@ -59,7 +59,7 @@ func (r *reader) follow(ctx context.Context, tx *cdc.Transaction, layout *column
 	}
 	bound, err := r.bind(layout, tx)
 	if err != nil {
-		return r.turn.Misfit(ctx, err, r.fits)
+		return r.runner.Misfit(ctx, err, r.fits)
 	}
 	r.shape = bound
 	return nil
@@ -89,10 +89,10 @@ func (r *reader) notice(change cdc.Change) {
 	switch isOther := change.After != nil && s.statusOf(change.After) == statusOther; {
 	case isOther && change.Before == nil:
 		r.noticed = new(idOf(change.After))
-		r.turn.Block(route.PartNotice, errOtherStatus, "row "+*r.noticed)
+		r.runner.Block(route.PartNotice, errOtherStatus, "row "+*r.noticed)
 	case !isOther && change.Before != nil && r.noticed != nil && idOf(change.Before) == *r.noticed:
 		r.noticed = nil
-		r.turn.Block(route.PartNotice, nil, "")
+		r.runner.Block(route.PartNotice, nil, "")
 	}
 }
 

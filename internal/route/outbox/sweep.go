@@ -27,16 +27,16 @@ type page struct {
 }
 
 // sweep sends the rows that wait, or without a status column all of them.
-func (o *outbox) sweep(ctx context.Context, turn *route.Turn) error {
-	sweep := turn.Note().Sweep
+func (o *outbox) sweep(ctx context.Context, runner *route.Runner) error {
+	sweep := runner.Note().Sweep
 	step := func(do func(context.Context, *table.Tx, *shape) error) error {
-		return turn.Retry(ctx, route.PartSweep, func(ctx context.Context) error { return o.sweepStep(ctx, turn, do) })
+		return runner.Retry(ctx, route.PartSweep, func(ctx context.Context) error { return o.sweepStep(ctx, runner, do) })
 	}
 	if sweep.Open && (sweep.Until == nil || !slices.Equal(sweep.Key, []string{o.Columns.ID})) {
 		if err := step(func(ctx context.Context, tx *table.Tx, s *shape) error { return s.bound(ctx, tx, &sweep) }); err != nil {
 			return err
 		}
-		turn.Update(func(n *route.Note) { n.Sweep = sweep })
+		runner.Update(func(n *route.Note) { n.Sweep = sweep })
 	}
 	for limit := table.FirstPageRows; sweep.Open; {
 		var p page
@@ -50,16 +50,16 @@ func (o *outbox) sweep(ctx context.Context, turn *route.Turn) error {
 		if err != nil {
 			return err
 		}
-		turn.Block(route.PartReading, nil, "") // what ended the last turn is over, and the log is not read for a while
+		runner.Block(route.PartReading, nil, "") // what ended the last runner is over, and the log is not read for a while
 		for _, m := range p.messages {
-			if err := turn.Send(ctx, m); err != nil {
+			if err := runner.Send(ctx, m); err != nil {
 				return err
 			}
 		}
 		sweep.After = p.last
 		sweep.Rows += int64(len(p.messages))
 		sweep.Open = !p.ended
-		turn.Update(func(n *route.Note) { n.Sweep = sweep })
+		runner.Update(func(n *route.Note) { n.Sweep = sweep })
 		if p.rows > 0 {
 			limit = table.NextPageRows(p.rows, p.size)
 		}
@@ -68,11 +68,11 @@ func (o *outbox) sweep(ctx context.Context, turn *route.Turn) error {
 }
 
 // sweepStep runs do in a transaction on a server that has all from before the route's position, and again while it finds rows busy.
-func (o *outbox) sweepStep(ctx context.Context, turn *route.Turn, do func(context.Context, *table.Tx, *shape) error) error {
+func (o *outbox) sweepStep(ctx context.Context, runner *route.Runner, do func(context.Context, *table.Tx, *shape) error) error {
 	for {
 		tx, s, err := o.begin(ctx)
 		if err == nil {
-			err = turn.Covered(ctx, tx)
+			err = runner.Covered(ctx, tx)
 			if err == nil {
 				err = do(ctx, tx, s)
 			}

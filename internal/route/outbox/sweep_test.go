@@ -84,7 +84,7 @@ func TestADeposedTurnCannotSaveOverASweep(t *testing.T) {
 	f.awaitSaved()
 	_, err := f.host.Sweep(t.Context(), f.route, false)
 	must(t, err)
-	f.insert("new") // gives the old turn something to save
+	f.insert("new") // gives the old runner something to save
 	f.awaitSaved()
 	if sweep := f.stored().Note.Sweep; sweep.Number != 1 {
 		t.Fatalf("the stored sweep is %+v", sweep)

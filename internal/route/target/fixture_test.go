@@ -75,8 +75,8 @@ func keyed(op feed.Op, key string, n int) *record {
 }
 
 // in gives the record the feed's turn that published it.
-func (r *record) in(turn int64) *record {
-	r.Turn = turn
+func (r *record) in(runner int64) *record {
+	r.Turn = runner
 	return r
 }
 

@@ -38,7 +38,7 @@ type page struct {
 	through   int64
 }
 
-func (u *turn) startIntake(ctx context.Context) {
+func (u *runner) startIntake(ctx context.Context) {
 	u.intake.pages = make(chan *page)
 	for partition, part := range u.progress.Partitions {
 		u.intake.from, u.intake.repeats.fronts = append(u.intake.from, part.first(0)), append(u.intake.repeats.fronts, part.Front)
@@ -46,7 +46,7 @@ func (u *turn) startIntake(ctx context.Context) {
 	}
 }
 
-func (u *turn) fetch(ctx context.Context, partition int, part Part) error {
+func (u *runner) fetch(ctx context.Context, partition int, part Part) error {
 	for from := part.first(0); ; {
 		p, asked := &page{partition: partition, through: from}, time.Now()
 		_, err := u.topic.Fetch(ctx, partition, from, fetchWait, func(r topic.Record) error {
@@ -74,7 +74,7 @@ func (u *turn) fetch(ctx context.Context, partition int, part Part) error {
 }
 
 // admit takes in as much of the waiting page as there is room for. It returns where the next comes from, or nil if that has to wait.
-func (u *turn) admit(now time.Time) <-chan *page {
+func (u *runner) admit(now time.Time) <-chan *page {
 	in := &u.intake
 	p := in.page
 	if p == nil {
@@ -94,7 +94,7 @@ func (u *turn) admit(now time.Time) <-chan *page {
 }
 
 // judge returns nil for what is not to be delivered.
-func (u *turn) judge(partition int, fetched topic.Record) *record {
+func (u *runner) judge(partition int, fetched topic.Record) *record {
 	if len(fetched.Value) == 0 {
 		return nil // a tombstone, which follows the delete
 	}
@@ -104,7 +104,7 @@ func (u *turn) judge(partition int, fetched topic.Record) *record {
 		return nil
 	}
 	r := &record{Place: Place{partition, fetched.Offset}, Head: head, key: fetched.Key, value: fetched.Value}
-	// An earlier turn found what it left to be no repeat.
+	// An earlier runner found what it left to be no repeat.
 	if left := r.Offset < u.progress.Partitions[partition].Next; !u.intake.repeats.fresh(r) && !left {
 		return nil
 	}

@@ -9,7 +9,7 @@ type Progress struct {
 	// TopicID is empty if the broker has none.
 	TopicID    string `json:"topic_id,omitempty"`
 	Partitions []Part `json:"partitions,omitempty"`
-	// Calling is set from the start of a turn until its calls have ended.
+	// Calling is set from the start of a runner until its calls have ended.
 	Calling bool `json:"calling,omitempty"`
 	// Stuck is the oldest record that has failed, or nil.
 	Stuck *Place `json:"stuck,omitempty"`

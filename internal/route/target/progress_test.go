@@ -13,7 +13,7 @@ func TestAPartBehavesAsASetOfOffsets(t *testing.T) {
 		var part Part
 		var delivered [end + 1]bool
 		t.Repeat(map[string]func(*rapid.T){
-			"a turn saves": func(t *rapid.T) {
+			"a runner saves": func(t *rapid.T) {
 				through := rapid.Int64Range(0, end).Draw(t, "through")
 				var pending []int64
 				for offset := range through {

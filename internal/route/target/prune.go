@@ -17,8 +17,8 @@ type pruning struct {
 	done chan struct{}
 }
 
-// watchSweep takes the turn's context, and one for a query.
-func (u *turn) watchSweep(ctx, query context.Context) (err error) {
+// watchSweep takes the runner's context, and one for a query.
+func (u *runner) watchSweep(ctx, query context.Context) (err error) {
 	p := &u.pruning
 	if p.ends == nil {
 		if p.sweep, err = u.sweep(query); err != nil || p.sweep.Open || p.sweep.Number <= u.progress.Swept {
@@ -47,7 +47,7 @@ func (u *turn) watchSweep(ctx, query context.Context) (err error) {
 }
 
 // tried lets a record that was refused pass, since a row that is to be removed may be what it collides with.
-func (u *turn) tried(ends []int64) bool {
+func (u *runner) tried(ends []int64) bool {
 	for partition, end := range ends {
 		if u.intake.from[partition] < end {
 			return false
@@ -61,7 +61,7 @@ func (u *turn) tried(ends []int64) bool {
 	return true
 }
 
-func (u *turn) prune(ctx context.Context, since string, refused []record, done chan<- struct{}) {
+func (u *runner) prune(ctx context.Context, since string, refused []record, done chan<- struct{}) {
 	defer u.Tracker.Block(route.PartSweep, nil, "")
 	for ; ctx.Err() == nil; route.Pause(ctx, pauseAfterError) {
 		err := route.Contain(func() error { return u.to.prune(ctx, since, refused) })

@@ -13,7 +13,7 @@ const remembered = 8192
 //
 // A partition's changes first appear with rising versions, so one that is no newer is a repeat. That is not so for a
 // snapshot's rows: those of a page share one version, and a deposed instance's later change may have overtaken them.
-// A row that a later turn has overtaken is not needed, though. That turn began before the row was on the topic, so it reads
+// A row that a later runner has overtaken is not needed, though. That runner began before the row was on the topic, so it reads
 // the row again.
 type repeats struct {
 	// fronts has one for each partition.

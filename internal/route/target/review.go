@@ -20,7 +20,7 @@ const watchEvery = 2 * time.Second
 var errForeign = errors.New("the topic has records that this feed did not make, which are not delivered: give the feed a topic of its own")
 
 // review saves the progress and says how the target stands.
-func (u *turn) review(ctx context.Context) error {
+func (u *runner) review(ctx context.Context) error {
 	// A save that was cut short could still commit after the last one.
 	if err := route.Briefly(context.WithoutCancel(ctx), u.store); err != nil || time.Since(u.watchedAt) < watchEvery-saveEvery/2 {
 		return err
@@ -41,7 +41,7 @@ func (u *turn) review(ctx context.Context) error {
 	})
 }
 
-func (u *turn) store(ctx context.Context) error {
+func (u *runner) store(ctx context.Context) error {
 	pending := u.backlog.sorted()
 	offsets := make([][]int64, len(u.progress.Partitions))
 	for _, r := range pending {
@@ -66,7 +66,7 @@ func (u *turn) store(ctx context.Context) error {
 }
 
 // report takes the pending records in order, and returns the oldest that has failed, if any has.
-func (u *turn) report(pending []*record) (stuck *Place) {
+func (u *runner) report(pending []*record) (stuck *Place) {
 	through := time.Now()
 	if len(pending) > 0 {
 		through = time.UnixMilli(gjson.GetBytes(pending[0].value, "ts_ms").Int())

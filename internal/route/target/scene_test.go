@@ -151,8 +151,8 @@ func (s *scene) produce(partition int, records ...*record) {
 	stacktest.Eventually(s.t, "the partition to take records", func() bool {
 		batch := make([]kafka.Record, len(records))
 		for i, r := range records {
-			turn := kafka.Header{Key: feed.TurnHeader, Value: strconv.AppendInt(nil, r.Turn, 10)}
-			batch[i] = kafka.Record{Key: kafka.NewBytes(r.key), Value: kafka.NewBytes(r.value), Headers: []kafka.Header{turn}}
+			runner := kafka.Header{Key: feed.TurnHeader, Value: strconv.AppendInt(nil, r.Turn, 10)}
+			batch[i] = kafka.Record{Key: kafka.NewBytes(r.key), Value: kafka.NewBytes(r.value), Headers: []kafka.Header{runner}}
 		}
 		result, err := s.Kafka.Client.Produce(s.t.Context(), &kafka.ProduceRequest{
 			Topic: s.topic.Name, Partition: partition, RequiredAcks: kafka.RequireAll, Records: kafka.NewRecordReader(batch...),

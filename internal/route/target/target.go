@@ -47,7 +47,7 @@ type Target struct {
 	Kafka         *connect.Kafka
 
 	Tracker route.Tracker
-	// endedFence is that of this instance's last turn.
+	// endedFence is that of this instance's last runner.
 	endedFence uint64
 }
 
@@ -112,7 +112,7 @@ func (t *Target) Run(ctx context.Context) {
 	t.Tracker.Activate(true)
 	defer t.Tracker.Activate(false)
 	for began := time.Now(); ctx.Err() == nil; {
-		switch err := t.takeTurn(ctx); {
+		switch err := t.runOnce(ctx); {
 		case ctx.Err() != nil, errors.Is(err, position.ErrFenced):
 		case errors.Is(err, errNoTopic) && time.Since(began) < topicPatience, errors.Is(err, errTopicChanged):
 			route.Pause(ctx, pauseAfterError/5)

@@ -160,7 +160,7 @@ func aDeposedTurnSavesNothing(t *testing.T, s *scene) {
 		return http.StatusOK
 	})
 	s.produce(0, changed("a", 1))
-	equal(t, "the turn's end", s.takeTurn(t.Context()), position.ErrFenced)
+	equal(t, "the runner's end", s.runOnce(t.Context()), position.ErrFenced)
 	s.took("a1")
 	progress, err := s.Peek(t.Context())
 	must(t, err)
@@ -174,7 +174,7 @@ func aTurnWaitsForTheCallsOfOneThatItDeposed(t *testing.T, s *scene) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		if calls.Add(1) == 1 {
 			close(called)
-			<-r.Context().Done() // until the deposed turn hangs up
+			<-r.Context().Done() // until the deposed runner hangs up
 		}
 	}))
 	t.Cleanup(service.Close)
@@ -183,7 +183,7 @@ func aTurnWaitsForTheCallsOfOneThatItDeposed(t *testing.T, s *scene) {
 	deposed := &Target{Config: s.Config, Pipeline: s.Pipeline, State: s.State, Kafka: s.Kafka}
 	deposed.Tracker.Attach(s.FullName(), health.NewBoard(zerolog.Nop()))
 	ended := make(chan error)
-	go func() { ended <- deposed.takeTurn(t.Context()) }()
+	go func() { ended <- deposed.runOnce(t.Context()) }()
 	<-called
 
 	began := time.Now()
@@ -193,7 +193,7 @@ func aTurnWaitsForTheCallsOfOneThatItDeposed(t *testing.T, s *scene) {
 	if waited := time.Since(began); waited < handover {
 		t.Errorf("the record was sent again after %s", waited)
 	}
-	equal(t, "the deposed turn's end", <-ended, position.ErrFenced)
+	equal(t, "the deposed runner's end", <-ended, position.ErrFenced)
 }
 
 func lostRecordsAreReportedUntilALaterSnapshot(t *testing.T, s *scene) {
@@ -253,7 +253,7 @@ func metadataThatIsBehindLosesNoProgress(t *testing.T, s *scene) {
 	must(t, err)
 	_, fence, err := s.take(t.Context())
 	must(t, errors.Join(err, s.save(t.Context(), (&Progress{TopicID: id, Partitions: make([]Part, 2)}).encode(), fence, fence)))
-	equal(t, "the turn's start", (&turn{Target: s.Target, topic: s.topic}).begin(t.Context()), errTopicChanged)
+	equal(t, "the runner's start", (&runner{Target: s.Target, topic: s.topic}).begin(t.Context()), errTopicChanged)
 }
 
 func (s *scene) toCopy() *mirror {
@@ -277,7 +277,7 @@ func aCopyIsPrunedOnceTheSnapshotIsDelivered(_ *testing.T, s *scene) {
 func TestPruningWaitsUntilEachRecordOfTheSnapshotIsTakenOrRefused(t *testing.T) {
 	t.Parallel()
 	b := newBench(1)
-	u, ends := &turn{backlog: b.backlog, intake: intake{from: []int64{0}}}, []int64{1}
+	u, ends := &runner{backlog: b.backlog, intake: intake{from: []int64{0}}}, []int64{1}
 	equal(t, "before it is read", u.tried(ends), false)
 	b.give("a", 1)
 	u.intake.from[0] = 1

@@ -16,8 +16,8 @@ import (
 
 const saveEvery = 500 * time.Millisecond
 
-// Turn is one route's work under one fence. Its methods are for the route's Work, and safe for concurrent use.
-type Turn struct {
+// Runner is one route's work under one fence. Its methods are for the route's Work, and safe for concurrent use.
+type Runner struct {
 	host   *Host
 	route  *Route
 	queue  queue
@@ -28,32 +28,32 @@ type Turn struct {
 	committing atomic.Bool
 }
 
-// takeTurn returns nil at a gap, once that is on record.
-func (h *Host) takeTurn(ctx context.Context, r *Route) error {
+// runOnce returns nil at a gap, once that is on record.
+func (h *Host) runOnce(ctx context.Context, r *Route) error {
 	stored, err := read(ctx, h.store(r).Take)
 	if err != nil || stored.Gap != nil {
 		return err
 	}
-	t := &Turn{host: h, route: r}
+	runner := &Runner{host: h, route: r}
 	from := progress{checkpoint: stored.Checkpoint, note: stored.Note}
-	t.holder = follow.New(follow.Config[progress]{
-		Store: h.store(r), Live: stored.Live, From: from, Output: &t.queue, SaveEvery: saveEvery, Prepare: t.prepare,
+	runner.holder = follow.New(follow.Config[progress]{
+		Store: h.store(r), Live: stored.Live, From: from, Output: &runner.queue, SaveEvery: saveEvery, Prepare: runner.prepare,
 	})
-	t.queue = queue{tail: from, offer: t.holder.Offer}
-	t.out = publisher{turn: t, pins: h.pins(r)}
-	t.skips.grant(stored.Note.Skipped)
+	runner.queue = queue{tail: from, offer: runner.holder.Offer}
+	runner.out = publisher{runner: runner, pins: h.pins(r)}
+	runner.skips.grant(stored.Note.Skipped)
 	if r.SweepFirst && stored.Note.Sweep.Number == 0 {
-		t.Update((*Note).openSweep)
+		runner.Update((*Note).openSweep)
 	}
 	defer func() {
 		for _, part := range []Part{PartRefusal, PartDelivery, PartSweep} {
 			r.Tracker.Block(part, nil, "")
 		}
 	}()
-	return t.run(ctx)
+	return runner.run(ctx)
 }
 
-func (t *Turn) run(ctx context.Context) error {
+func (r *Runner) run(ctx context.Context) error {
 	working, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	// Publishing outlasts ctx, so that a stop leaves little to repeat.
@@ -62,46 +62,46 @@ func (t *Turn) run(ctx context.Context) error {
 	defer publisher.Wait()
 	defer abort()
 	publisher.Go(func() {
-		err := Contain(func() error { return t.out.run(publishing) })
+		err := Contain(func() error { return r.out.run(publishing) })
 		stop(err)
-		t.queue.fail(err)
+		r.queue.fail(err)
 	})
-	return t.holder.Run(working, func(ctx context.Context) error {
-		return Contain(func() error { return t.route.Work.Run(ctx, t) })
+	return r.holder.Run(working, func(ctx context.Context) error {
+		return Contain(func() error { return r.route.Work.Run(ctx, r) })
 	})
 }
 
 // prepare acts on the progress that Kafka has acknowledged, and returns the checkpoint that stores it.
-func (t *Turn) prepare(_ context.Context, done progress) (position.Checkpoint, error) {
+func (r *Runner) prepare(_ context.Context, done progress) (position.Checkpoint, error) {
 	if !done.through.IsZero() {
-		t.route.Tracker.Advance(done.through)
+		r.route.Tracker.Advance(done.through)
 	}
 	note := done.note
 	if len(note.Skipped) > 0 && !note.Sweep.Open && done.through.After(note.SkippedAt) {
 		// The route is past all that the operator can have meant.
-		t.skips.grant(nil)
-		t.Update(func(n *Note) { n.Skipped, n.SkippedAt = nil, time.Time{} })
+		r.skips.grant(nil)
+		r.Update(func(n *Note) { n.Skipped, n.SkippedAt = nil, time.Time{} })
 	}
-	note.Skipped = t.skips.ahead(&done)
+	note.Skipped = r.skips.ahead(&done)
 	note.Refused = nil
-	if refused := t.out.parkedBy(); refused != nil {
+	if refused := r.out.parkedBy(); refused != nil {
 		note.Refused = &refused.Row
 	}
 	return note.on(done.checkpoint), nil
 }
 
 // Send waits while too much waits for Kafka. It keeps the message.
-func (t *Turn) Send(ctx context.Context, m *Message) error {
-	m.logged = t.committing.Load()
-	return t.queue.add(ctx, m)
+func (r *Runner) Send(ctx context.Context, m *Message) error {
+	m.logged = r.committing.Load()
+	return r.queue.add(ctx, m)
 }
 
 // Note returns the note with every update so far.
-func (t *Turn) Note() Note { return t.queue.progress().note }
+func (r *Runner) Note() Note { return r.queue.progress().note }
 
 // Update changes the note, which is saved once the messages sent so far have ended. change must replace a slice, not write to it.
-func (t *Turn) Update(change func(*Note)) {
-	t.queue.advance(func(p *progress) {
+func (r *Runner) Update(change func(*Note)) {
+	r.queue.advance(func(p *progress) {
 		was := p.note.Sweep
 		change(&p.note)
 		if is := p.note.Sweep; is.Open != was.Open || !slices.Equal(is.After, was.After) {
@@ -111,22 +111,22 @@ func (t *Turn) Update(change func(*Note)) {
 }
 
 // Sync returns once the updates so far are saved.
-func (t *Turn) Sync(ctx context.Context) error {
-	if err := t.queue.Flush(ctx); err != nil {
+func (r *Runner) Sync(ctx context.Context) error {
+	if err := r.queue.Flush(ctx); err != nil {
 		return err
 	}
-	return t.holder.Save(ctx)
+	return r.holder.Save(ctx)
 }
 
 // Partitions creates a topic if need be, and returns the count that its keys are hashed over. It must come before Send.
-func (t *Turn) Partitions(ctx context.Context, topic string) (int, error) {
-	err := t.out.open(ctx, topic)
-	return t.out.pins.open[topic], err
+func (r *Runner) Partitions(ctx context.Context, topic string) (int, error) {
+	err := r.out.open(ctx, topic)
+	return r.out.pins.open[topic], err
 }
 
 // Covered returns a gap unless a session's server has all that comes before the route's position.
-func (t *Turn) Covered(ctx context.Context, session position.Session) error {
-	ours := t.queue.progress().checkpoint.Position
+func (r *Runner) Covered(ctx context.Context, session position.Session) error {
+	ours := r.queue.progress().checkpoint.Position
 	end, err := position.Current(ctx, session)
 	if err == nil && end.Server != ours.Server && !end.Reached(ours) {
 		return &cdc.Gap{Cause: cdc.CauseServer, At: ours, Detail: "another server answers, and may lack rows from before the route's position"}
@@ -135,10 +135,12 @@ func (t *Turn) Covered(ctx context.Context, session position.Session) error {
 }
 
 // Block is Tracker.Block.
-func (t *Turn) Block(part Part, why error, subject string) { t.route.Tracker.Block(part, why, subject) }
+func (r *Runner) Block(part Part, why error, subject string) {
+	r.route.Tracker.Block(part, why, subject)
+}
 
 // Retry takes a step until it succeeds, meets a gap or ctx ends, and meanwhile says that it holds a part up.
-func (t *Turn) Retry(ctx context.Context, part Part, step func(context.Context) error) error {
+func (r *Runner) Retry(ctx context.Context, part Part, step func(context.Context) error) error {
 	for {
 		err := Briefly(ctx, step)
 		if ctx.Err() != nil {
@@ -147,7 +149,7 @@ func (t *Turn) Retry(ctx context.Context, part Part, step func(context.Context) 
 		if _, atGap := errors.AsType[*cdc.Gap](err); atGap {
 			return err
 		}
-		if t.Block(part, err, ""); err == nil {
+		if r.Block(part, err, ""); err == nil {
 			return nil
 		}
 		Pause(ctx, pauseAfterError)
@@ -156,11 +158,11 @@ func (t *Turn) Retry(ctx context.Context, part Part, step func(context.Context) 
 
 // Misfit takes the failure to bind a layout from the binlog, and returns what ends the reading. That is a gap only once the table's
 // present layout fits. Until then the configuration may be wrong, and a gap would cost the changes that its correction brings back.
-func (t *Turn) Misfit(ctx context.Context, failure error, fits func(context.Context) error) error {
+func (r *Runner) Misfit(ctx context.Context, failure error, fits func(context.Context) error) error {
 	if _, atGap := errors.AsType[*cdc.Gap](failure); !atGap {
 		return failure
 	}
-	return cmp.Or(t.Retry(ctx, PartHalted, fits), failure)
+	return cmp.Or(r.Retry(ctx, PartHalted, fits), failure)
 }
 
 // Reading has the callbacks of a cdc.Reader. Only Commit is required.
@@ -171,37 +173,36 @@ type Reading struct {
 }
 
 // Read follows the binlog from the route's position on, through outages. It returns a gap, or the error of ctx or a callback.
-func (t *Turn) Read(ctx context.Context, reading Reading) error {
-	r := t.route
+func (r *Runner) Read(ctx context.Context, reading Reading) error {
 	reader := cdc.Reader{
-		Server: t.host.Server, Share: t.host.Share, Quiet: []cdc.Table{{Name: position.LiveTable}}, Altered: reading.Altered,
-		Connected: func(position.Position) { t.Block(PartReading, nil, "") },
+		Server: r.host.Server, Share: r.host.Share, Quiet: []cdc.Table{{Name: position.LiveTable}}, Altered: reading.Altered,
+		Connected: func(position.Position) { r.Block(PartReading, nil, "") },
 		Commit: func(tx *cdc.Transaction) error {
-			t.queue.advance(func(p *progress) { p.through = tx.CommittedAt })
-			t.committing.Store(true)
-			defer t.committing.Store(false)
+			r.queue.advance(func(p *progress) { p.through = tx.CommittedAt })
+			r.committing.Store(true)
+			defer r.committing.Store(false)
 			return reading.Commit(tx)
 		},
 		Passed: func(at position.Position, through time.Time) error {
-			t.queue.advance(func(p *progress) { p.through = through })
+			r.queue.advance(func(p *progress) { p.through = through })
 			if reading.Passed == nil {
 				return nil
 			}
 			return reading.Passed(at)
 		},
 		Progress: func(checkpoint position.Checkpoint) error {
-			r.furthest = &checkpoint.Position
-			t.queue.advance(func(p *progress) { p.checkpoint, p.read = checkpoint, p.sent })
+			r.route.furthest = &checkpoint.Position
+			r.queue.advance(func(p *progress) { p.checkpoint, p.read = checkpoint, p.sent })
 			return nil
 		},
 	}
 	for {
-		reader.Furthest = r.furthest
-		err := reader.Follow(ctx, t.queue.progress().checkpoint)
+		reader.Furthest = r.route.furthest
+		err := reader.Follow(ctx, r.queue.progress().checkpoint)
 		if !errors.Is(err, cdc.ErrConnection) || ctx.Err() != nil {
 			return err
 		}
-		t.Block(PartReading, err, "")
+		r.Block(PartReading, err, "")
 		Pause(ctx, pauseAfterError)
 	}
 }

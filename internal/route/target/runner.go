@@ -14,9 +14,9 @@ import (
 
 const (
 	saveEvery = 500 * time.Millisecond
-	// stopTimeout is how long a turn that ends waits for its calls, and then for the last save.
+	// stopTimeout is how long a runner that ends waits for its calls, and then for the last save.
 	stopTimeout = 3 * time.Second
-	// handover is how long a turn that was deposed may go on calling, unless it is frozen.
+	// handover is how long a runner that was deposed may go on calling, unless it is frozen.
 	handover = watchEvery + stopTimeout
 )
 
@@ -25,8 +25,8 @@ var (
 	errTopicChanged = errors.New("the topic has changed")
 )
 
-// turn is a target's work under one fence. One goroutine owns it.
-type turn struct {
+// runner is a target's work under one fence. One goroutine owns it.
+type runner struct {
 	*Target
 	to      destination
 	topic   *topic.Topic
@@ -34,25 +34,25 @@ type turn struct {
 	intake  intake
 
 	fence uint64
-	// progress has its partitions as they were at the turn's start.
+	// progress has its partitions as they were at the runner's start.
 	progress  Progress
 	saved     []byte
 	watchedAt time.Time
 	pruning   pruning
 
-	// helpers fetch and prune, and end the turn through fail.
+	// helpers fetch and prune, and end the runner through fail.
 	helpers sync.WaitGroup
 	fail    context.CancelCauseFunc
 	ended   chan []*record
 }
 
-func (t *Target) takeTurn(ctx context.Context) error {
+func (t *Target) runOnce(ctx context.Context) error {
 	to, err := t.open()
 	if err != nil {
 		return err
 	}
 	defer to.close()
-	u := &turn{Target: t, to: to, topic: &topic.Topic{Kafka: t.Kafka, Name: t.Feed.Topic}, backlog: newBacklog(to.manner())}
+	u := &runner{Target: t, to: to, topic: &topic.Topic{Kafka: t.Kafka, Name: t.Feed.Topic}, backlog: newBacklog(to.manner())}
 	if err := route.Briefly(ctx, u.begin); err != nil {
 		return err
 	}
@@ -76,14 +76,14 @@ func (t *Target) takeTurn(ctx context.Context) error {
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()
 	u.progress.Calling, t.endedFence = false, u.fence
-	_ = u.store(last) // the next turn delivers again what is not saved
-	// This would hide why the next turn cannot begin.
+	_ = u.store(last) // the next runner delivers again what is not saved
+	// This would hide why the next runner cannot begin.
 	t.Tracker.Block(route.PartDelivery, nil, "")
 	return context.Cause(ctx)
 }
 
 // begin takes the progress, and fits it to the topic.
-func (u *turn) begin(ctx context.Context) error {
+func (u *runner) begin(ctx context.Context) error {
 	id, partitions, err := u.describe(ctx)
 	if err != nil {
 		return err
@@ -109,8 +109,8 @@ func (u *turn) begin(ctx context.Context) error {
 	return err
 }
 
-// relieve waits out the calls of a turn that has not said that they ended, so that no key has two at once.
-func (u *turn) relieve(ctx context.Context) error {
+// relieve waits out the calls of a runner that has not said that they ended, so that no key has two at once.
+func (u *runner) relieve(ctx context.Context) error {
 	if !u.backlog.byKey {
 		return nil
 	}
@@ -121,7 +121,7 @@ func (u *turn) relieve(ctx context.Context) error {
 	return route.Briefly(ctx, func(ctx context.Context) error { return u.save(ctx, u.progress.encode(), u.fence, u.fence) })
 }
 
-func (u *turn) describe(ctx context.Context) (id string, partitions int, err error) {
+func (u *runner) describe(ctx context.Context) (id string, partitions int, err error) {
 	described, err := u.topic.Describe(ctx)
 	if err == nil && described.Partitions == 0 {
 		err = cmp.Or(u.Kafka.Reach(ctx), errNoTopic)
@@ -133,7 +133,7 @@ func (u *turn) describe(ctx context.Context) (id string, partitions int, err err
 	return id, described.Partitions, err
 }
 
-func (u *turn) loop(ctx, calling context.Context) error {
+func (u *runner) loop(ctx, calling context.Context) error {
 	tick := beat.Next(saveEvery)
 	for {
 		now := time.Now()
@@ -161,7 +161,7 @@ func (u *turn) loop(ctx, calling context.Context) error {
 	}
 }
 
-func (u *turn) call(ctx context.Context, records []*record) {
+func (u *runner) call(ctx context.Context, records []*record) {
 	if fault := route.Contain(func() error { u.to.deliver(ctx, records); return nil }); fault != nil {
 		for _, r := range records {
 			r.err = fault
@@ -170,6 +170,6 @@ func (u *turn) call(ctx context.Context, records []*record) {
 	u.ended <- records
 }
 
-func (u *turn) endCall(call []*record) {
+func (u *runner) endCall(call []*record) {
 	u.Tracker.Passed.Add(uint64(u.backlog.end(call, time.Now())))
 }
