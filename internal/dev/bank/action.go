@@ -55,7 +55,7 @@ func PayAndDrop() Action { return Action{delivery: dropped} }
 // PayAndHang pays, then says nothing until the caller leaves.
 func PayAndHang() Action { return Action{delivery: hung} }
 
-// Drop pays nothing, and closes the connection without an answer. The books have
+// Drop pays nothing, and closes the connection without an answer. The history has
 // the call as refused with 503.
 func Drop() Action {
 	return Action{verdict: refused, refusal: http.StatusServiceUnavailable, delivery: dropped}

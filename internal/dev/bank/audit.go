@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// Report compares the books with what should have been paid. A clean one equals
+// Report compares the history with what should have been paid. A clean one equals
 // Report{Paid: n}.
 type Report struct {
 	Paid         int // expected transfers that were paid
@@ -43,7 +43,7 @@ func (r *Report) count(counter *int, transfer userTransfer, problem string) {
 	}
 }
 
-// Audit judges the books. expected maps each user id to the ids of the transfers
+// Audit judges the history. expected maps each user id to the ids of the transfers
 // that should have been paid, in order.
 func (b *Bank) Audit(expected map[string][]string) Report {
 	unpaid := map[userTransfer]int{} // each one's place in its user's order

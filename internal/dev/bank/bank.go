@@ -1,5 +1,5 @@
 // Package bank is the stand-in bank of the demo, the tests and the benchmarks:
-// an HTTP server on loopback that executes transfers and keeps its own books.
+// an HTTP server on loopback that executes transfers and keeps its own history.
 // It is the judge of binlane's promises, so it shares no code with binlane.
 //
 // It serves POST /transfers/{id}/execute with binlane's default body and an
@@ -26,7 +26,7 @@
 //   - A user has at most one call running. A second one is refused, and counted
 //     as an overlap.
 //   - A call that is running goes on to its end, even if its caller dies.
-//   - A call is in the books, and its user is free, before any of its answer is
+//   - A call is in the history, and its user is free, before any of its answer is
 //     sent. So a caller that waits for each answer never overlaps, and a paid
 //     call whose answer hangs is no longer running.
 //   - The hooks in [Options] are called with no lock held, and may use the bank.
@@ -84,7 +84,7 @@ type Bank struct {
 	maintenance bool
 	running     map[string]struct{} // user ids
 	keys        map[string]*keyUse  // empty unless idempotent
-	books       books
+	history     history
 }
 
 // Start opens a bank on a free port of 127.0.0.1.
@@ -99,7 +99,7 @@ func Start(options Options) (*Bank, error) {
 		closing: make(chan struct{}),
 		running: map[string]struct{}{},
 		keys:    map[string]*keyUse{},
-		books:   books{callsByTransfer: map[string]int{}, byKey: map[string]keyBook{}},
+		history: history{callsByTransfer: map[string]int{}, byKey: map[string]keyHistory{}},
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /transfers/{id}/execute", b.serve)
@@ -137,6 +137,6 @@ func (b *Bank) setMaintenance(on bool) {
 }
 
 // Close stops the server, cuts its connections and ends every latency early. It
-// does not wait for a blocked Decide. The books stay readable, and further calls
+// does not wait for a blocked Decide. The history stays readable, and further calls
 // do nothing.
 func (b *Bank) Close() error { return b.close() }

@@ -22,7 +22,7 @@ type admission struct {
 	verdict verdict
 }
 
-// execute takes a call to its end in the books, and returns what to answer.
+// execute takes a call to its end in the history, and returns what to answer.
 func (b *Bank) execute(call Call, entry int) Action {
 	admitted := b.admit(call)
 	for admitted.await != nil {
@@ -67,7 +67,7 @@ func (b *Bank) admit(call Call) admission {
 	_, userBusy := b.running[call.UserID]
 	switch {
 	case use != nil && use.body != call.Body:
-		b.books.keyConflicts++
+		b.history.keyConflicts++
 		return admission{refusal: http.StatusUnprocessableEntity}
 	case use != nil && use.running != nil:
 		return admission{await: use.running}
@@ -76,7 +76,7 @@ func (b *Bank) admit(call Call) admission {
 	case use != nil && use.settled:
 		return admission{repeat: true, verdict: use.verdict}
 	case userBusy:
-		b.books.overlaps++
+		b.history.overlaps++
 		return admission{refusal: http.StatusLocked}
 	}
 
@@ -84,8 +84,8 @@ func (b *Bank) admit(call Call) admission {
 		use.running = make(chan struct{})
 	}
 	b.running[call.UserID] = struct{}{}
-	b.books.keyBegan(call.Key)
-	b.books.peakInFlight = max(b.books.peakInFlight, len(b.running))
+	b.history.keyBegan(call.Key)
+	b.history.peakInFlight = max(b.history.peakInFlight, len(b.running))
 	return admission{}
 }
 
@@ -94,11 +94,11 @@ func (b *Bank) finish(call Call, entry int, action Action) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 
-	b.books.end(entry, action.status())
+	b.history.end(entry, action.status())
 	if action.verdict == paid {
-		b.books.payments = append(b.books.payments, entry)
+		b.history.payments = append(b.history.payments, entry)
 	}
-	b.books.keyEnded(call.Key, action.verdict)
+	b.history.keyEnded(call.Key, action.verdict)
 	delete(b.running, call.UserID)
 	if use := b.keys[call.Key]; use != nil {
 		close(use.running)

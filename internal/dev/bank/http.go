@@ -20,7 +20,7 @@ var answers = [...]string{
 func (b *Bank) serve(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	if err != nil {
-		// The request never arrived whole, so there is no call to put in the books.
+		// The request never arrived whole, so there is no call to put in the history.
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}

@@ -5,7 +5,7 @@ import (
 	"net/http"
 )
 
-// State is what the books say of one Idempotency-Key.
+// State is what the history says of one Idempotency-Key.
 type State string
 
 // The states of a key. The first that holds is the key's.
@@ -16,33 +16,33 @@ const (
 	StateUnknown  State = "unknown"
 )
 
-// A keyBook sums up the calls with one key. A plain bank may run several.
-type keyBook struct {
+// A keyHistory sums up the calls with one key. A plain bank may run several.
+type keyHistory struct {
 	running        int
 	paid, rejected bool
 }
 
-func (k *books) keyBegan(key string) {
-	book := k.byKey[key]
-	book.running++
-	k.byKey[key] = book
+func (h *history) keyBegan(key string) {
+	calls := h.byKey[key]
+	calls.running++
+	h.byKey[key] = calls
 }
 
-func (k *books) keyEnded(key string, end verdict) {
-	book := k.byKey[key]
-	k.byKey[key] = keyBook{running: book.running - 1, paid: book.paid || end == paid, rejected: book.rejected || end == rejected}
+func (h *history) keyEnded(key string, end verdict) {
+	calls := h.byKey[key]
+	h.byKey[key] = keyHistory{running: calls.running - 1, paid: calls.paid || end == paid, rejected: calls.rejected || end == rejected}
 }
 
 // State returns what a lookup of the key would find, without counting as one.
 func (b *Bank) State(key string) State {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	switch book := b.books.byKey[key]; {
-	case book.paid:
+	switch calls := b.history.byKey[key]; {
+	case calls.paid:
 		return StatePaid
-	case book.running > 0:
+	case calls.running > 0:
 		return StateRunning
-	case book.rejected:
+	case calls.rejected:
 		return StateRejected
 	default:
 		return StateUnknown
@@ -56,13 +56,13 @@ func (b *Bank) LookupURL() string { return "http://" + b.addr + "/attempts/{key}
 func (b *Bank) Lookups() int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.books.lookups
+	return b.history.lookups
 }
 
 func (b *Bank) serveLookup(w http.ResponseWriter, r *http.Request) {
 	state := b.State(r.PathValue("key"))
 	b.mu.Lock()
-	b.books.lookups++
+	b.history.lookups++
 	b.mu.Unlock()
 
 	w.Header().Set("Content-Type", "application/json")

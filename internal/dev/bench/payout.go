@@ -72,11 +72,11 @@ func (p payout) await(ctx context.Context, m meter, payers ...rig.Process) (samp
 	return m.read(p.batch.count, payers...)
 }
 
-// audit checks the books, once the contender has stopped, and adds their figures.
+// audit checks the history, once the contender has stopped, and adds their figures.
 // It returns when the first call came.
 func (p payout) audit(measured sample) (time.Time, error) {
-	if books := p.bank.Audit(p.batch.byUser()); !books.OK() {
-		return time.Time{}, fmt.Errorf("the bank's books are wrong: %s", books)
+	if audit := p.bank.Audit(p.batch.byUser()); !audit.OK() {
+		return time.Time{}, fmt.Errorf("the bank's audit failed: %s", audit)
 	}
 	if peak := p.bank.PeakInFlight(); peak > p.inFlight {
 		return time.Time{}, fmt.Errorf("the bank had %d calls in flight, and the limit is %d", peak, p.inFlight)

@@ -26,7 +26,7 @@ func (l *listener) Write(line []byte) (int, error) {
 	return l.Builder.Write(line)
 }
 
-func TestTheDemoEndsWithCleanBooksAndStaysWithTroubles(t *testing.T) {
+func TestTheDemoEndsWithACleanAuditAndStaysWithTroubles(t *testing.T) {
 	stacktest.SkipIfShort(t)
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
@@ -61,12 +61,12 @@ func TestTheDemoEndsWithCleanBooksAndStaysWithTroubles(t *testing.T) {
 	}
 }
 
-func TestWrongBooksFailTheDemo(t *testing.T) {
-	for _, books := range []bank.Report{{Lost: 1}, {PaidTwice: 1}, {OutOfOrder: 1}, {Unexpected: 1}, {Overlaps: 1}} {
+func TestAFailedAuditFailsTheDemo(t *testing.T) {
+	for _, audit := range []bank.Report{{Lost: 1}, {PaidTwice: 1}, {OutOfOrder: 1}, {Unexpected: 1}, {Overlaps: 1}} {
 		var told strings.Builder
 		s := &story{screen: &screen{out: &told}}
-		if s.judge(books) == nil || strings.Contains(told.String(), "paid once") {
-			t.Errorf("passed with %s", books)
+		if s.judge(audit) == nil || strings.Contains(told.String(), "paid once") {
+			t.Errorf("passed with %s", audit)
 		}
 	}
 }

@@ -1,5 +1,5 @@
 // Package demo runs the real binlane against a real MySQL and a stand-in bank,
-// kills it on the way, and judges the result from the bank's own books.
+// kills it on the way, and judges the result from the bank's own history.
 package demo
 
 import (

@@ -50,7 +50,7 @@ func (s *story) stay(ctx context.Context) error {
 				return err
 			}
 		}
-		clear(s.app.Expected) // the books are judged
+		clear(s.app.Expected) // the audit is over
 		if err := s.pauseUntil(ctx, time.Now().Add(tick)); err != nil {
 			return err
 		}

@@ -159,19 +159,19 @@ func (s *story) pauseUntil(ctx context.Context, end time.Time) error {
 	return rig.AwaitTrue(ctx, func() bool { return time.Now().After(end) }, s.binlane)
 }
 
-func (s *story) judge(books bank.Report) error {
-	s.say("The bank's own books:")
+func (s *story) judge(audit bank.Report) error {
+	s.say("The bank's own history:")
 	for _, figure := range []struct {
 		name  string
 		count int
 	}{
-		{"paid", books.Paid}, {"lost", books.Lost}, {"paid twice", books.PaidTwice}, {"out of order", books.OutOfOrder},
-		{"never booked", books.Unexpected}, {"overlapping", books.Overlaps},
+		{"paid", audit.Paid}, {"lost", audit.Lost}, {"paid twice", audit.PaidTwice}, {"out of order", audit.OutOfOrder},
+		{"never booked", audit.Unexpected}, {"overlapping", audit.Overlaps},
 	} {
 		s.say("  %-13s %6d", figure.name, figure.count)
 	}
-	if !books.OK() {
-		return fmt.Errorf("the books are wrong: %s", books)
+	if !audit.OK() {
+		return fmt.Errorf("the audit failed: %s", audit)
 	}
 	s.say("Every transfer was paid once, in its user's order.")
 	return nil

@@ -21,7 +21,7 @@ func (r *run) dump(ctx context.Context) string {
 		fmt.Fprintf(&text, "--- %s\n%s\n", title, strings.TrimSpace(body))
 	}
 	table, err := r.readTable(ctx, "TRUE")
-	part("the bank's books and the table", fmt.Sprintf("%+v", judge(int(r.app.booked.Load()), table, r.bank)), err)
+	part("the bank's history and the table", fmt.Sprintf("%+v", judge(int(r.app.booked.Load()), table, r.bank)), err)
 	for _, states := range []string{"sending,in_doubt,held", "waiting"} {
 		listed, err := r.commands.Run(ctx, "list", "--state", states, "--limit", "20")
 		part("binlane list --state "+states, listed, err)

@@ -23,12 +23,12 @@ type fault struct {
 // meetLoad lets the second half of the fault's transfers be booked and the snapshot go on,
 // and returns while the bank has a call. An overlapping fault may stop all calls, so it gives up in time.
 func (f *fault) meetLoad(ctx context.Context) {
-	before, snapshotting := f.teller.calls.Load(), f.shop.brakes.release()
+	before, snapshotting := f.bankScript.calls.Load(), f.shop.rowLocks.release()
 	f.app.allowed.Store(int64(f.number * f.Transfers / f.Faults))
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	calls := 1 + f.random.Int64N(smallestBatch/2)
-	err := rig.Await(ctx, "a call", time.Millisecond, func() bool { return f.teller.calls.Load() >= before+calls && f.bank.InFlight() > 0 })
+	err := rig.Await(ctx, "a call", time.Millisecond, func() bool { return f.bankScript.calls.Load() >= before+calls && f.bank.InFlight() > 0 })
 	f.note(func(r *report) {
 		if err == nil {
 			r.AmidCalls++

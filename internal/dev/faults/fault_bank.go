@@ -33,24 +33,24 @@ func (f *fault) closeBank(ctx context.Context) error {
 
 // loseReplies closes connections without an answer, after paying and without.
 func (f *fault) loseReplies(ctx context.Context) error {
-	f.befall(ctx, mishap{action: bank.PayAndDrop()}, mishap{action: bank.Drop()})
+	f.inject(ctx, callFault{action: bank.PayAndDrop()}, callFault{action: bank.Drop()})
 	return nil
 }
 
 // delayReplies has the bank pay after the call's deadline, and keep silent after paying and without.
 func (f *fault) delayReplies(ctx context.Context) error {
 	late := between(f.random, callTimeout+sendWindow, 3*callTimeout)
-	f.befall(ctx, mishap{after: late, action: bank.Pay()}, mishap{action: bank.PayAndHang()}, mishap{action: bank.Hang()})
+	f.inject(ctx, callFault{after: late, action: bank.Pay()}, callFault{action: bank.PayAndHang()}, callFault{action: bank.Hang()})
 	pause(ctx, callTimeout) // or the next crash would be blamed for these doubts
 	return nil
 }
 
-// befall has each of the mishaps happen to one, two or three of the next calls.
-func (f *fault) befall(ctx context.Context, mishaps ...mishap) {
+// inject has each of the callFaults happen to one, two or three of the next calls.
+func (f *fault) inject(ctx context.Context, callFaults ...callFault) {
 	f.meetLoad(ctx)
-	f.teller.arm(slices.Repeat(mishaps, 1+f.random.IntN(3)))
-	// Should the load run out first, the rest befalls the first calls of the next fault's share.
+	f.bankScript.arm(slices.Repeat(callFaults, 1+f.random.IntN(3)))
+	// Should the load run out first, the rest happens to the first calls of the next fault's share.
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	_ = rig.Await(ctx, "the calls", 10*time.Millisecond, func() bool { return !f.teller.armed() })
+	_ = rig.Await(ctx, "the calls", 10*time.Millisecond, func() bool { return !f.bankScript.armed() })
 }

@@ -102,15 +102,15 @@ func (f *fault) restartInstance(ctx context.Context) (err error) {
 	return err
 }
 
-func replayMark(number int) string { return "replay-" + strconv.Itoa(number) }
+func replayPosition(number int) string { return "replay-" + strconv.Itoa(number) }
 
 // replay publishes again all that came since the replay before it.
 func (f *fault) replay(ctx context.Context) error {
 	f.meetLoad(ctx)
-	from := replayMark(f.replays)
+	from := replayPosition(f.replays)
 	f.replays++
 	return rig.Persist(ctx, "a replay", func() error {
-		if _, err := f.commands.Run(ctx, "position", "save", replayMark(f.replays), "--replace"); err != nil {
+		if _, err := f.commands.Run(ctx, "position", "save", replayPosition(f.replays), "--replace"); err != nil {
 			return err
 		}
 		printed, err := f.commands.Run(ctx, "replay", "--from", from, "--json")

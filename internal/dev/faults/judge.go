@@ -36,7 +36,7 @@ func (p *pipeline) readTable(ctx context.Context, condition string) (table []row
 	return table, rows.Err()
 }
 
-// verdict is what the bank's books and the table say.
+// verdict is what the bank's history and the table say.
 type verdict struct {
 	Calls     int `json:"calls"`
 	Paid      int `json:"paid"`
@@ -82,10 +82,10 @@ func judge(booked int, table []row, b *bank.Bank) verdict {
 			v.Example = fmt.Sprintf("transfer %s is %s, not %s", r.id, r.status, want)
 		}
 	}
-	books := b.Audit(expected)
-	v.Paid, v.Lost, v.PaidTwice, v.OutOfOrder = books.Paid, v.Lost+books.Lost, books.PaidTwice, books.OutOfOrder
-	v.Overlaps, v.PaidUnasked, v.KeyConflicts = books.Overlaps, books.Unexpected, books.KeyConflicts
-	v.Example = cmp.Or(books.Example, v.Example)
+	audit := b.Audit(expected)
+	v.Paid, v.Lost, v.PaidTwice, v.OutOfOrder = audit.Paid, v.Lost+audit.Lost, audit.PaidTwice, audit.OutOfOrder
+	v.Overlaps, v.PaidUnasked, v.KeyConflicts = audit.Overlaps, audit.Unexpected, audit.KeyConflicts
+	v.Example = cmp.Or(audit.Example, v.Example)
 	return v
 }
 

@@ -41,7 +41,7 @@ type feedVerdict struct {
 	Unreadable int    `json:"unreadable"`
 }
 
-func judgeFeed(b books, s *service, excuses []excuse) feedVerdict {
+func judgeFeed(b shopState, s *service, excuses []excuse) feedVerdict {
 	calls, unreadable := s.deliveries()
 	v := feedVerdict{
 		Orders: len(b.source.rows), Changes: len(b.changes), SourceChecksum: b.source.checksum, CopyChecksum: b.copied.checksum,

@@ -29,7 +29,7 @@ type outboxVerdict struct {
 	NotDone    breach `json:"not_done"`
 }
 
-func judgeOutboxes(b books, records []published) outboxVerdict {
+func judgeOutboxes(b shopState, records []published) outboxVerdict {
 	v := outboxVerdict{Committed: len(b.messages)}
 	places := map[string]int{}
 	for place, m := range b.messages {

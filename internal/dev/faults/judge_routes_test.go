@@ -48,7 +48,7 @@ func TestTheJudgeCatchesEachWrongOfAnOutbox(t *testing.T) {
 		"a row waits":                    {records: on(0, committed...), notDone: []string{"2"}, want: "outbox rows not DONE: 1"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			v := judgeOutboxes(books{messages: committed, notDone: c.notDone}, c.records)
+			v := judgeOutboxes(shopState{messages: committed, notDone: c.notDone}, c.records)
 			wantVerdict(t, report{Routes: routesReport{Outboxes: v}}, c.want)
 			if v.Repeats != c.repeats {
 				t.Errorf("%d repeats, want %d", v.Repeats, c.repeats)
@@ -85,7 +85,7 @@ func TestTheJudgeCatchesEachWrongAtTheService(t *testing.T) {
 	read, update := record{"r", "1", nil, old}, record{"u", "2", old, changed}
 	readGone, remove := record{"r", "1", nil, gone}, record{"d", "3", gone, nil}
 	source := ordersTable{rows: []order{*changed}}
-	b := books{source: source, copied: source, changes: []change{{1, 1, false}, {2, 0, true}}}
+	b := shopState{source: source, copied: source, changes: []change{{1, 1, false}, {2, 0, true}}}
 	for name, c := range map[string]struct {
 		records []record
 		// replies are those to the first calls.
@@ -156,7 +156,7 @@ func TestOnlyACrashOrFreezeOfACallerExcusesAnOverlap(t *testing.T) {
 			}
 			close(release)
 			callers.Wait()
-			wantVerdict(t, report{Routes: routesReport{Feed: judgeFeed(books{source: source, copied: source}, s, c.excuses)}}, c.want)
+			wantVerdict(t, report{Routes: routesReport{Feed: judgeFeed(shopState{source: source, copied: source}, s, c.excuses)}}, c.want)
 		})
 	}
 }
@@ -179,19 +179,19 @@ func TestTheJudgeWantsEveryRouteRunning(t *testing.T) {
 	wantVerdict(t, report{Routes: routesReport{NotRunning: judgeStates(routes[1:])}}, "routes not running: 2")
 }
 
-// testTheBooks plays binlane by hand, to show that the judge reads real tables rightly.
-func testTheBooks(t *testing.T, servers *harness) {
-	s, err := servers.openShop(t.Context(), "books", options{})
+// testReadingTheShop plays binlane by hand, to show that the judge reads real tables rightly.
+func testReadingTheShop(t *testing.T, servers *harness) {
+	s, err := servers.openShop(t.Context(), "judged", options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer s.close()
-	after := func(statements string) books {
+	after := func(statements string) shopState {
 		t.Helper()
 		if _, err := s.db.ExecContext(t.Context(), s.sql(statements)); err != nil {
 			t.Fatal(err)
 		}
-		b, err := s.readBooks(t.Context())
+		b, err := s.readState(t.Context())
 		if err != nil {
 			t.Fatal(err)
 		}

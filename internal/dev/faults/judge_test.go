@@ -79,7 +79,7 @@ func TestTheJudgeCatchesEachKindOfWrong(t *testing.T) {
 		"an outcome was not recorded": {unwritten, []string{"1", "2", rejected}, "rows with a wrong status: 1"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := openBank(t, new(teller).options())
+			b := openBank(t, new(bankScript).options())
 			for _, id := range c.calls {
 				call(t, b, id, "ann")
 			}

@@ -4,7 +4,7 @@
 //
 // Invariants:
 //
-//   - What was paid, and in which order, is judged from the bank's books and the
+//   - What was paid, and in which order, is judged from the bank's history and the
 //     application's table alone. binlane is asked only what an operator would ask.
 //   - What the routes owe is judged from journals that commit with the application's
 //     writes, and what they did from the topics, the copy and the service's calls.

@@ -47,7 +47,7 @@ func (p *pipeline) list(ctx context.Context, states string) (entries []entry, er
 	return entries, json.Unmarshal([]byte(printed), &entries)
 }
 
-// operator settles doubts from the bank's books, with the commands that a person has.
+// operator settles doubts from the bank's history, with the commands that a person has.
 type operator struct {
 	*pipeline
 
@@ -105,7 +105,7 @@ func (o *operator) settle(ctx context.Context, doubts []entry) {
 }
 
 func (o *operator) resolve(ctx context.Context, as string, transfers []string, flags ...string) error {
-	_, err := o.commands.Run(ctx, slices.Concat([]string{"resolve", "--as", as, "--by", "faults", "--note", "the bank's books"}, flags, transfers)...)
+	_, err := o.commands.Run(ctx, slices.Concat([]string{"resolve", "--as", as, "--by", "faults", "--note", "the bank's history"}, flags, transfers)...)
 	if err == nil {
 		o.resolved.Add(int64(len(transfers)))
 	}

@@ -18,10 +18,10 @@ import (
 type run struct {
 	options
 	*pipeline
-	teller   *teller
-	app      *application
-	operator *operator
-	shop     *shop
+	bankScript *bankScript
+	app        *application
+	operator   *operator
+	shop       *shop
 
 	instances [3]*sidecar.Process // of the fault that takes instancesPart
 	excuses   []excuse            // likewise
@@ -32,7 +32,7 @@ type run struct {
 }
 
 func runFaults(ctx context.Context, servers *harness, o options) (*report, error) {
-	r := &run{options: o, teller: &teller{}, report: report{options: o, Kinds: map[string]int{}}}
+	r := &run{options: o, bankScript: &bankScript{}, report: report{options: o, Kinds: map[string]int{}}}
 	name := fmt.Sprintf("faults_%d", time.Now().UnixMilli())
 	var err error
 	if r.shop, err = servers.openShop(ctx, name, o); err != nil {
@@ -43,7 +43,7 @@ func runFaults(ctx context.Context, servers *harness, o options) (*report, error
 	r.pipeline, err = servers.newPipeline(ctx, settings{
 		Name: name, Partitions: partitions, Idempotent: o.Idempotent, Lookup: o.Lookup, Marks: o.Marks, ForFaults: true, MaxInFlight: o.MaxInFlight,
 		environment: r.shop.environment(),
-	}, r.teller.options())
+	}, r.bankScript.options())
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func (r *run) note(change func(*report)) {
 }
 
 func (r *run) play(ctx context.Context) error {
-	if err := r.shop.setBrakes(ctx, min(r.Faults/2, mostBrakes)); err != nil {
+	if err := r.shop.setRowLocks(ctx, min(r.Faults/2, mostRowLocks)); err != nil {
 		return err
 	}
 	both, bothCtx := errgroup.WithContext(ctx)
@@ -104,7 +104,7 @@ func (r *run) bookAndStrike(ctx context.Context) error {
 		return err
 	}
 	r.shop.followed.Store(true)
-	if _, err := r.commands.Run(ctx, "position", "save", replayMark(0)); err != nil {
+	if _, err := r.commands.Run(ctx, "position", "save", replayPosition(0)); err != nil {
 		return err
 	}
 	tasks, ctx := errgroup.WithContext(ctx)
@@ -174,7 +174,7 @@ func (r *run) awaitPayments(ctx context.Context, transfers int) error {
 	r.app.allowed.Store(int64(transfers))
 	calls := transfers - transfers/cancelOneIn - 2*r.Transfers/r.Faults
 	return rig.Await(ctx, "payments", 5*time.Millisecond, func() bool {
-		return r.app.booked.Load() >= int64(transfers) && r.teller.calls.Load() >= int64(calls) && r.bank.Paid() >= before+5
+		return r.app.booked.Load() >= int64(transfers) && r.bankScript.calls.Load() >= int64(calls) && r.bank.Paid() >= before+5
 	})
 }
 

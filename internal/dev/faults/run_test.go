@@ -8,14 +8,14 @@ import (
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
-func TestEveryKindOfFaultLeavesCleanBooks(t *testing.T) {
+func TestEveryKindOfFaultLeavesACleanAudit(t *testing.T) {
 	stacktest.SkipIfShort(t)
 	servers, err := startHarness(t.Context(), t.Output())
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer servers.Close()
-	t.Run("the judge reads the shop's tables", func(t *testing.T) { testTheBooks(t, servers) })
+	t.Run("the judge reads the shop's tables", func(t *testing.T) { testReadingTheShop(t, servers) })
 	t.Run("new topics fit the cluster", func(t *testing.T) { testReplicas(t, servers) })
 	// The runs take turns, since each one's faults strike the servers of both.
 	for _, o := range []options{{Seed: 1, Marks: true}, {Seed: 2, Idempotent: true}} {

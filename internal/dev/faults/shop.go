@@ -57,7 +57,7 @@ type shop struct {
 
 	service           *service
 	toService, toCopy *stack.Proxy
-	brakes            brakes
+	rowLocks          rowLocks
 	clerks            [clerks]clerk
 
 	// followed is set once every route has its first position. What comes earlier is owed only as a row.
@@ -163,7 +163,7 @@ func (s *shop) round(ctx context.Context) error {
 }
 
 func (s *shop) close() {
-	s.brakes.releaseAll()
+	s.rowLocks.releaseAll()
 	for _, way := range []*stack.Proxy{s.toService, s.toCopy} {
 		if way != nil {
 			_ = way.Close() // nothing is left to do about it

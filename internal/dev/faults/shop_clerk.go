@@ -110,7 +110,7 @@ func (c *clerk) pickOrder(customer int) int {
 		if c.random.IntN(2) == 0 {
 			n = c.random.IntN(busyOrders) * each / busyOrders
 		}
-		if id := n*customers + customer; !c.brakes.reserves(id) {
+		if id := n*customers + customer; !c.rowLocks.reserves(id) {
 			return id
 		}
 	}

@@ -32,7 +32,7 @@ type takeovers []takeover
 // measureTakeover kills each of three loaded instances in turn, at binlane's default
 // settings. The relay moves only when it is killed, so one of the kills meets it.
 func measureTakeover(ctx context.Context, servers *harness) (result, error) {
-	p, err := servers.newPipeline(ctx, settings{Name: "takeover", Partitions: partitions, Idempotent: true, Marks: true}, new(teller).options())
+	p, err := servers.newPipeline(ctx, settings{Name: "takeover", Partitions: partitions, Idempotent: true, Marks: true}, new(bankScript).options())
 	if err != nil {
 		return nil, err
 	}

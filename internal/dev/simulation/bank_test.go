@@ -10,7 +10,7 @@ import (
 	"github.com/binlane/binlane/transfer"
 )
 
-// call is one line in the bank's books.
+// call is one line in the bank's history.
 type call struct {
 	*claim
 	sentAt time.Duration

@@ -5,7 +5,7 @@
 //
 // Invariants:
 //   - A run has one goroutine, a virtual clock and one generator, so its seed replays it.
-//   - The judge never reads the ledger. It knows the table, the bank's books, the calls
+//   - The judge never reads the ledger. It knows the table, the bank's history, the calls
 //     that were claimed, and what the operator ordered.
 //   - The bank and the operator are honest: each keeps to what the configuration says of it.
 package simulation

@@ -7,7 +7,7 @@ import (
 	"github.com/binlane/binlane/transfer"
 )
 
-// operator answers what binlane lists as held or in doubt, from the bank's books.
+// operator answers what binlane lists as held or in doubt, from the bank's history.
 type operator struct {
 	w *world
 	// restoring lasts from a backup to the end of the recovery, and blind from the restore on.
@@ -73,7 +73,7 @@ func (o *operator) answer(r *row, e *attempt.Entry) {
 	}
 }
 
-// finding is what the books say of e's key or, for a suspect, of the transfer.
+// finding is what the history says of e's key or, for a suspect, of the transfer.
 func (o *operator) finding(r *row, e *attempt.Entry) transfer.Outcome {
 	suspected := suspect(o.w.ledger.histories[r.id])
 	switch {
@@ -86,7 +86,7 @@ func (o *operator) finding(r *row, e *attempt.Entry) transfer.Outcome {
 	return transfer.OutcomeNotExecuted
 }
 
-// forgotten reports whether the books have an outcome that the ledger lacks.
+// forgotten reports whether the history has an outcome that the ledger lacks.
 func (o *operator) forgotten(r *row) bool {
 	last := r.executed("")
 	return last != nil && o.w.ledger.histories[r.id].Find(func(e *attempt.Entry) bool {

@@ -7,11 +7,11 @@ import (
 	"sync"
 )
 
-const mostBrakes = 20
+const mostRowLocks = 20
 
-// brakes are open transactions that have each changed one order. The snapshot waits at such a row.
+// rowLocks are open transactions that have each changed one order. The snapshot waits at such a row.
 // Without them it would end before the first fault, at any size that the slow service could take.
-type brakes struct {
+type rowLocks struct {
 	// rows are fixed before the clerks begin, who leave them alone.
 	rows []int
 
@@ -20,15 +20,15 @@ type brakes struct {
 	open []*sql.Tx
 }
 
-// setBrakes spreads them evenly over the orders.
-func (s *shop) setBrakes(ctx context.Context, count int) error {
+// setRowLocks spreads them evenly over the orders.
+func (s *shop) setRowLocks(ctx context.Context, count int) error {
 	for i := range count {
 		row := (i + 1) * s.orders / (count + 1)
 		tx, err := s.db.BeginTx(ctx, nil)
 		if err != nil {
 			return err
 		}
-		s.brakes.rows, s.brakes.open = append(s.brakes.rows, row), append(s.brakes.open, tx)
+		s.rowLocks.rows, s.rowLocks.open = append(s.rowLocks.rows, row), append(s.rowLocks.open, tx)
 		if _, err := tx.ExecContext(ctx, s.sql("UPDATE {shop}.orders SET status = 'NEVER' WHERE id = ?"), row); err != nil {
 			return err
 		}
@@ -36,10 +36,10 @@ func (s *shop) setBrakes(ctx context.Context, count int) error {
 	return nil
 }
 
-func (b *brakes) reserves(id int) bool { return slices.Contains(b.rows, id) }
+func (b *rowLocks) reserves(id int) bool { return slices.Contains(b.rows, id) }
 
 // release rolls the first one back, and reports whether it still held. A restart of MySQL ends them all.
-func (b *brakes) release() (held bool) {
+func (b *rowLocks) release() (held bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if len(b.open) == 0 {
@@ -50,7 +50,7 @@ func (b *brakes) release() (held bool) {
 	return first.Rollback() == nil
 }
 
-func (b *brakes) releaseAll() {
+func (b *rowLocks) releaseAll() {
 	for range b.rows {
 		b.release()
 	}

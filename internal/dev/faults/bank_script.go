@@ -13,49 +13,49 @@ import (
 // rejects says whether the bank turns a transfer down, which it does for one in a hundred.
 func rejects(transferID string) bool { return crc32.ChecksumIEEE([]byte(transferID))%100 == 0 }
 
-// A mishap is what a fault has the bank do with one call.
-type mishap struct {
+// A callFault is what a fault has the bank do with one call.
+type callFault struct {
 	// after is how long the call runs first.
 	after  time.Duration
 	action bank.Action
 }
 
-// teller decides the bank's calls.
-type teller struct {
+// bankScript decides the bank's calls.
+type bankScript struct {
 	calls atomic.Int64
 
-	mu      sync.Mutex
-	mishaps []mishap
+	mu         sync.Mutex
+	callFaults []callFault
 }
 
-func (t *teller) options() bank.Options {
+func (t *bankScript) options() bank.Options {
 	return bank.Options{Decide: t.decide, Latency: func(bank.Call) time.Duration { return 5*time.Millisecond + rand.N(30*time.Millisecond) }}
 }
 
-func (t *teller) decide(call bank.Call) bank.Action {
+func (t *bankScript) decide(call bank.Call) bank.Action {
 	t.calls.Add(1)
 	if rejects(call.TransferID) {
 		return bank.Reject()
 	}
 	t.mu.Lock()
-	next := mishap{action: bank.Pay()}
-	if len(t.mishaps) > 0 {
-		next, t.mishaps = t.mishaps[0], t.mishaps[1:]
+	next := callFault{action: bank.Pay()}
+	if len(t.callFaults) > 0 {
+		next, t.callFaults = t.callFaults[0], t.callFaults[1:]
 	}
 	t.mu.Unlock()
 	time.Sleep(next.after)
 	return next.action
 }
 
-// arm has the mishaps befall the next calls.
-func (t *teller) arm(mishaps []mishap) {
+// arm has the callFaults happen to the next calls.
+func (t *bankScript) arm(callFaults []callFault) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.mishaps = mishaps
+	t.callFaults = callFaults
 }
 
-func (t *teller) armed() bool {
+func (t *bankScript) armed() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return len(t.mishaps) > 0
+	return len(t.callFaults) > 0
 }

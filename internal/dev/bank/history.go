@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Entry is a call as the books have it.
+// Entry is a call as the history has it.
 type Entry struct {
 	Call
 	// Status is the HTTP status of the answer, even one that was dropped or hung.
@@ -14,53 +14,53 @@ type Entry struct {
 	Ended  time.Time // for a payment, when the money moved
 }
 
-// books is all that the bank remembers for its readers. Bank.mu guards it.
-type books struct {
+// history is all that the bank remembers for its readers. Bank.mu guards it.
+type history struct {
 	entries         []Entry
 	payments        []int // indexes into entries
 	callsByTransfer map[string]int
-	byKey           map[string]keyBook
+	byKey           map[string]keyHistory
 	lookups         int
 	peakInFlight    int
 	overlaps        int
 	keyConflicts    int
 }
 
-func (k *books) end(entry, status int) {
-	k.entries[entry].Status, k.entries[entry].Ended = status, time.Now()
+func (h *history) end(entry, status int) {
+	h.entries[entry].Status, h.entries[entry].Ended = status, time.Now()
 }
 
 // enter gives a call its number and time, and returns the index of its entry.
 func (b *Bank) enter(call *Call) int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.books.callsByTransfer[call.TransferID]++
-	call.Number, call.At = b.books.callsByTransfer[call.TransferID], time.Now()
-	b.books.entries = append(b.books.entries, Entry{Call: *call})
-	return len(b.books.entries) - 1
+	b.history.callsByTransfer[call.TransferID]++
+	call.Number, call.At = b.history.callsByTransfer[call.TransferID], time.Now()
+	b.history.entries = append(b.history.entries, Entry{Call: *call})
+	return len(b.history.entries) - 1
 }
 
 // end closes the entry of a call that never held its user.
 func (b *Bank) end(entry, status int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.books.end(entry, status)
+	b.history.end(entry, status)
 }
 
 // Calls returns every call, refused and unfinished ones too, in order of arrival.
 func (b *Bank) Calls() []Entry {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return slices.Clone(b.books.entries)
+	return slices.Clone(b.history.entries)
 }
 
 // Payments returns the calls that moved money, in the order in which they did.
 func (b *Bank) Payments() []Entry {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	payments := make([]Entry, len(b.books.payments))
-	for i, entry := range b.books.payments {
-		payments[i] = b.books.entries[entry]
+	payments := make([]Entry, len(b.history.payments))
+	for i, entry := range b.history.payments {
+		payments[i] = b.history.entries[entry]
 	}
 	return payments
 }
@@ -69,7 +69,7 @@ func (b *Bank) Payments() []Entry {
 func (b *Bank) Paid() int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return len(b.books.payments)
+	return len(b.history.payments)
 }
 
 // InFlight returns the number of calls running now, each for a different user.
@@ -83,14 +83,14 @@ func (b *Bank) InFlight() int {
 func (b *Bank) PeakInFlight() int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.books.peakInFlight
+	return b.history.peakInFlight
 }
 
 // Overlaps returns the number of calls refused because their user had one running.
 func (b *Bank) Overlaps() int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.books.overlaps
+	return b.history.overlaps
 }
 
 // KeyConflicts returns the number of calls refused because their key had been
@@ -98,5 +98,5 @@ func (b *Bank) Overlaps() int {
 func (b *Bank) KeyConflicts() int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.books.keyConflicts
+	return b.history.keyConflicts
 }

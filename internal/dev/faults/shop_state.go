@@ -53,8 +53,8 @@ type ordersTable struct {
 	checksum uint64
 }
 
-// books are what MySQL has of the shop.
-type books struct {
+// shopState is what MySQL has of the shop.
+type shopState struct {
 	source, copied ordersTable
 	changes        []change
 	// messages are the committed ones, each key's in the order of their commits.
@@ -63,8 +63,8 @@ type books struct {
 	notDone []string
 }
 
-// readBooks must not run beside a sale.
-func (s *shop) readBooks(ctx context.Context) (b books, err error) {
+// readState must not run beside a sale.
+func (s *shop) readState(ctx context.Context) (b shopState, err error) {
 	var errs [5]error
 	b.source, errs[0] = s.readOrders(ctx, s.sql("{shop}.orders"))
 	b.copied, errs[1] = s.readOrders(ctx, s.sql("{copy}.orders"))
