@@ -225,6 +225,7 @@ func (w *workload) judge() {
 // cutAfter returns a server whose binlog connections break after so many bytes of events.
 func cutAfter(server *mysql.Config, size int) *mysql.Config {
 	server = server.Clone()
+	server.TLSConfig = "false" // TLS would hide the command that begins the stream
 	server.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := new(net.Dialer).DialContext(ctx, network, address)
 		return &brittleConn{Conn: conn, left: size}, err
