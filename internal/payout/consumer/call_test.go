@@ -24,7 +24,7 @@ func TestAClaimThatIsNotSentAtOnceIsNotSent(t *testing.T) {
 		t.Fatal(err)
 	}
 	c := &Consumer{Executor: calls, Rules: attempt.Rules{Name: "p", Timeout: time.Minute}, Limits: gate.Limits{MaxInFlight: 1}}
-	e := newEngine(&herald{Consumer: c}, nil, nil)
+	e := newEngine(&announcer{Consumer: c}, nil, nil)
 	past, future := time.Now().Add(-time.Minute), time.Now().Add(time.Hour)
 	for name, given := range map[string]struct {
 		checkedAt, sendBy time.Time

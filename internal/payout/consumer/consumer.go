@@ -98,9 +98,9 @@ func (c *Consumer) Run(ctx context.Context) error {
 	helpers.Go(func() { successes.run(ctx) })
 	helpers.Go(func() { refusals.run(ctx) })
 	helpers.Go(func() { c.watch(ctx, owned) })
-	herald := &herald{Consumer: c, successes: successes.wake, refusals: refusals.wake}
-	helpers.Go(func() { (&looker{herald: herald, owned: owned}).run(ctx) })
-	engine := newEngine(herald, owned, inbox)
+	announcer := &announcer{Consumer: c, successes: successes.wake, refusals: refusals.wake}
+	helpers.Go(func() { (&lookupLoop{announcer: announcer, owned: owned}).run(ctx) })
+	engine := newEngine(announcer, owned, inbox)
 	engine.run(ctx)
 	leave()
 	err := engine.finish(lasting)

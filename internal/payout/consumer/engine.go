@@ -24,7 +24,7 @@ const (
 // engine runs all of this instance's lanes from one goroutine. Each step shares
 // one row check and one commit among whatever became ready during the last.
 type engine struct {
-	*herald
+	*announcer
 	owned    *ownership
 	logEnd   logEnd
 	instance uint64
@@ -42,11 +42,11 @@ type engine struct {
 	answers []ledger.Answer // that the ledger does not have yet
 }
 
-func newEngine(h *herald, owned *ownership, inbox *inbox) *engine {
-	room := newRoom(h.Limits)
+func newEngine(a *announcer, owned *ownership, inbox *inbox) *engine {
+	room := newRoom(a.Limits)
 	return &engine{
-		herald: h, owned: owned, logEnd: logEnd{dated: h.LogEnd}, instance: rand.Uint64(),
-		room: room, inbox: inbox, agenda: newAgenda(h.Consumer, owned, room), results: make(chan result, h.Limits.MaxInFlight),
+		announcer: a, owned: owned, logEnd: logEnd{dated: a.LogEnd}, instance: rand.Uint64(),
+		room: room, inbox: inbox, agenda: newAgenda(a.Consumer, owned, room), results: make(chan result, a.Limits.MaxInFlight),
 	}
 }
 

@@ -21,20 +21,20 @@ const (
 	lookupSpacing = 20 * time.Millisecond
 )
 
-// looker asks the executor about calls in doubt. A lookup moves no money, so it
+// lookupLoop asks the executor about calls in doubt. A lookup moves no money, so it
 // needs no claim and takes no slot, and goes on while calls are paused.
-type looker struct {
-	*herald
+type lookupLoop struct {
+	*announcer
 	owned *ownership
 
 	mu  sync.Mutex
 	out map[uint64]string // the destination of each entry that is being looked up, by its Seq
 }
 
-func (l *looker) limit() int { return min(mostLookups, l.Limits.MaxInFlight) }
+func (l *lookupLoop) limit() int { return min(mostLookups, l.Limits.MaxInFlight) }
 
 // busy returns the destinations that have half of the lookups. One that hangs must leave the rest to the others.
-func (l *looker) busy() (destinations []string) {
+func (l *lookupLoop) busy() (destinations []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	counts := map[string]int{}
@@ -47,7 +47,7 @@ func (l *looker) busy() (destinations []string) {
 }
 
 // begin reports whether e was not being looked up already.
-func (l *looker) begin(e *attempt.Entry) bool {
+func (l *lookupLoop) begin(e *attempt.Entry) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	_, out := l.out[e.Seq]
@@ -55,13 +55,13 @@ func (l *looker) begin(e *attempt.Entry) bool {
 	return !out
 }
 
-func (l *looker) end(e *attempt.Entry) {
+func (l *lookupLoop) end(e *attempt.Entry) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.out, e.Seq)
 }
 
-func (l *looker) run(ctx context.Context) {
+func (l *lookupLoop) run(ctx context.Context) {
 	l.out = map[uint64]string{}
 	var lookups errgroup.Group
 	lookups.SetLimit(l.limit())
@@ -94,13 +94,13 @@ func (l *looker) run(ctx context.Context) {
 	}
 }
 
-func (l *looker) ask(ctx context.Context, e *attempt.Entry) executor.Answer {
+func (l *lookupLoop) ask(ctx context.Context, e *attempt.Entry) executor.Answer {
 	ctx, cancel := context.WithTimeout(ctx, l.Rules.Timeout)
 	defer cancel()
 	return l.Executor.LookUp(ctx, executor.Values{ID: e.Transfer, User: e.RowUser(), Key: l.Rules.Key(e.Transfer, e.Attempt), Fields: e.Fields})
 }
 
-func (l *looker) lookUp(ctx context.Context, e *attempt.Entry, askedAt time.Time) {
+func (l *lookupLoop) lookUp(ctx context.Context, e *attempt.Entry, askedAt time.Time) {
 	lookupOf := func(a executor.Answer) ledger.Lookup {
 		return ledger.Lookup{
 			Ref: ledger.Ref{Seq: e.Seq, Transfer: e.Transfer}, Attempt: e.Attempt, Status: a.Status, Body: a.Body,

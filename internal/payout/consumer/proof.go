@@ -19,7 +19,7 @@ func statesRefusal(a executor.Answer) bool {
 }
 
 // knowsPayments reports whether the lookup recognises a key that was paid at e's destination.
-func (l *looker) knowsPayments(ctx context.Context, e *attempt.Entry) bool {
+func (l *lookupLoop) knowsPayments(ctx context.Context, e *attempt.Entry) bool {
 	query, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	paid, _ := l.Ledger.PaidBeside(query, e, paidKeys) // the lanes check reports a ledger that fails

@@ -20,7 +20,7 @@ func TestTopUpTakesHeadsForFreeSlotsAndSpares(t *testing.T) {
 		"no probe, which the agenda chooses": {late: 1, opening: gate.Opening{Free: 10, Probing: true}},
 	} {
 		owned := &ownership{}
-		e := newEngine(&herald{Consumer: &Consumer{Limits: gate.Limits{MaxInFlight: 10}}}, owned, newInbox(owned))
+		e := newEngine(&announcer{Consumer: &Consumer{Limits: gate.Limits{MaxInFlight: 10}}}, owned, newInbox(owned))
 		past := time.Now().Add(-time.Second)
 		for user := range 20 {
 			e.agenda.put(ledger.Head{User: strconv.Itoa(user), Due: past})

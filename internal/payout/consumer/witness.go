@@ -37,8 +37,8 @@ type witness struct {
 	offsets map[int]int64
 }
 
-// testimony is what one commit says.
-type testimony struct {
+// commitment is what one commit to the group stores.
+type commitment struct {
 	count   uint64
 	offsets map[int]int64
 }
@@ -77,12 +77,12 @@ func (w *witness) reached(partition int, offset int64) {
 // run commits what has changed, and does so once more when ctx ends.
 func (w *witness) run(ctx context.Context) {
 	var (
-		told   testimony
+		told   commitment
 		toldAt time.Time
 	)
 	for last := false; !last; {
 		last = !w.activity.poll(ctx, witnessEvery, w.moved)
-		now := w.testimony()
+		now := w.pending()
 		if len(now.offsets) == 0 || now.count == told.count && maps.Equal(now.offsets, told.offsets) && time.Since(toldAt) < refreshEvery {
 			continue
 		}
@@ -96,13 +96,13 @@ func (w *witness) run(ctx context.Context) {
 	}
 }
 
-func (w *witness) testimony() testimony {
+func (w *witness) pending() commitment {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return testimony{w.Ledger.Witnessed(), maps.Clone(w.offsets)}
+	return commitment{w.Ledger.Witnessed(), maps.Clone(w.offsets)}
 }
 
-func (w *witness) commit(ctx context.Context, t testimony) error {
+func (w *witness) commit(ctx context.Context, t commitment) error {
 	// A commit that was cut short could still arrive after the last one.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
 	defer cancel()
