@@ -25,7 +25,7 @@ func ParseSource(origin, dsnText, tableText string, secured *connect.TLS) (dsn *
 		return nil, "", "", v.file.err
 	}
 	if secured != nil {
-		root, err := parseYAML("", []byte("tls: "+writeTLS(secured)))
+		root, err := v.file.parseYAML([]byte("tls: " + writeTLS(secured)))
 		if err != nil {
 			return nil, "", "", err
 		}

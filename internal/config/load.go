@@ -31,11 +31,11 @@ func Load(path string) (*Config, error) {
 }
 
 func parse(path string, data []byte) (*Config, error) {
-	node, err := parseYAML(path, data)
+	file := &file{path: path}
+	node, err := file.parseYAML(data)
 	if err != nil {
 		return nil, err
 	}
-	file := &file{path: path}
 	(&expansion{file: file}).add(node, 0, 0)
 	if file.err != nil {
 		return nil, file.err

@@ -142,6 +142,8 @@ func TestValues(t *testing.T) {
 			c.Source.Schema, c.Source.DSN.DBName, c.State.DSN.DBName = "shop", "shop", "shop"
 		}},
 		{"not octal", inSource("trigger: 010"), func(c *Config) { c.Source.Trigger = "010" }},
+		{"a quoted negation", inSource(`where: "! deleted"`), func(c *Config) { c.Source.Where = must(source.ParseWhere("! deleted")) }},
+		{"curly quotes inside straight ones", inSource(`trigger: "“A”"`), func(c *Config) { c.Source.Trigger = "“A”" }},
 		{"not a boolean", inSource("trigger: NO"), func(c *Config) { c.Source.Trigger = "NO" }},
 		{"decimal", inKafka("partitions: 010"), func(c *Config) { c.Kafka.Partitions = 10 }},
 		{"no age limit", minimal + "  max_age: 0", func(c *Config) { c.Executor.MaxAge = 0 }},

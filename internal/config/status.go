@@ -9,6 +9,7 @@ import (
 )
 
 func (v value) status(fallback string) string {
+	v.refuseDecomposed()
 	return v.text(fallback, "a value of the status column")
 }
 

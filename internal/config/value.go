@@ -19,7 +19,9 @@ var plainKeyPattern = regexp.MustCompile(`^[\pL\pN_.$\[\]\\-]{0,64}`)
 // that each section reads as a plain list of its keys.
 type file struct {
 	path string // "" for what is in no file yet
-	err  error
+	// lines are the file's text, as the parser counts lines and columns.
+	lines [][]rune
+	err   error
 }
 
 // A value is what the file has under one key.
@@ -75,9 +77,10 @@ func (v value) child(key string, line int, node *yaml.Node) value {
 	if node.Kind == yaml.AliasNode {
 		child.node = node.Alias
 	}
-	if child.node.Style&yaml.TaggedStyle != 0 && child.node.Tag != "!!str" {
+	if v.file.tagged(child.node) {
 		child.failf(`YAML tags are not supported; quote a value that starts with "!"`)
 	}
+	child.refuseCurlyQuotes()
 	return child
 }
 

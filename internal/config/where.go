@@ -14,6 +14,7 @@ func readWhere(v value) source.Where {
 		return source.Where{}
 	}
 	v.refuseOddSpace(v.node.Value)
+	v.refuseDecomposed()
 	if strings.TrimSpace(text) == "" {
 		v.failf("%s is empty; write %s", v.shownEmpty(), want)
 	}
