@@ -121,7 +121,8 @@ func (s *Store) load(ctx context.Context, layoutsFrom string) (Live, error) {
 	if cause.Valid {
 		live.Gap = &Gap{Cause: cause.String, Detail: detail.String}
 	}
-	if live.Checkpoint, err = decodeCheckpoint(data); err == nil && len(layouts) > 0 {
+	live.Checkpoint, err = decodeCheckpoint(data)
+	if err == nil && len(layouts) > 0 {
 		live.Checkpoint.Layouts = layouts
 	}
 	return live, err

@@ -47,12 +47,12 @@ func (p *process) startHeart(ctx context.Context) {
 			self.Roles = append(self.Roles, diagnosis.Roles[i])
 		}
 	}
-	heart := &status.Heart{Name: p.config.Name, Process: self, State: p.stateDB, Board: p.health, Routes: p.trackers}
+	heartbeat := &status.HeartbeatWriter{Name: p.config.Name, Process: self, State: p.stateDB, Board: p.health, Routes: p.trackers}
 	if t := p.transfers; t != nil {
-		heart.Ledger, heart.Through = t.ledger, t.relay.Through
+		heartbeat.Ledger, heartbeat.Through = t.ledger, t.relay.Through
 		p.opened.Store(t)
 	}
-	p.stopHeart = heart.Start(ctx)
+	p.stopHeartbeat = heartbeat.Start(ctx)
 }
 
 // The admin server calls the methods below at any time, also while the process starts.

@@ -51,7 +51,7 @@ func (r *Reader) Trace(ctx context.Context, id string, flags []string) (*trace.T
 	if !r.config.HasTransfers() {
 		return nil, errNoTransfers
 	}
-	opening, stopOpening := context.WithTimeout(ctx, 2*trace.Patience)
+	opening, stopOpening := context.WithTimeout(ctx, 2*trace.Timeout)
 	defer stopOpening()
 	tracer := r.tracer(r.Status)
 	tracer.Flags = flags

@@ -76,8 +76,8 @@ type process struct {
 	// opened is transfers, once other goroutines may read it. They may not read its relay's Topic.
 	opened atomic.Pointer[transfers]
 
-	tenant    tenant
-	stopHeart func()
+	tenant        tenant
+	stopHeartbeat func()
 }
 
 // Run runs a process until ctx ends, and returns once its calls in flight have ended.
@@ -88,7 +88,7 @@ func Run(ctx context.Context, o Options, s Service) error {
 		return err
 	}
 	return withPipeline(o, func(wired *pipeline) error {
-		p := &process{pipeline: wired, roles: r, pausedBy: s.PausedBy, trackers: wired.routes.trackers(r), stopHeart: func() {}}
+		p := &process{pipeline: wired, roles: r, pausedBy: s.PausedBy, trackers: wired.routes.trackers(r), stopHeartbeat: func() {}}
 		return p.serve(ctx, cmp.Or(s.Listen, o.Config.Admin.Listen))
 	})
 }
@@ -104,7 +104,7 @@ func (p *process) serve(ctx context.Context, listen string) error {
 
 	ctx, p.tenant.evict = context.WithCancel(ctx)
 	defer p.tenant.evict()
-	defer func() { p.stopHeart() }()
+	defer func() { p.stopHeartbeat() }()
 	err = p.start(ctx)
 	switch {
 	case err == nil:

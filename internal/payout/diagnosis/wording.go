@@ -36,6 +36,9 @@ func LedgerStopped() *Condition {
 	}
 }
 
+// Suspect completes a sentence about a transfer that a recovery holds.
+const Suspect = "may have been sent while the ledger lost writes"
+
 // OfGate returns what keeps a gate's calls back, or nil. A pause hides the breaker.
 func OfGate(destination string, g *gate.Gate) *Condition {
 	if g.Paused {

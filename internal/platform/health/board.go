@@ -59,7 +59,8 @@ func (b *Board) Pending(name Name, cause string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	check := b.failing[name]
-	if check.cause, check.counts = cause, true; check.pendingAt.IsZero() {
+	check.cause, check.counts = cause, true
+	if check.pendingAt.IsZero() {
 		check.pendingAt = time.Now()
 	}
 	b.failing[name] = check
@@ -79,7 +80,9 @@ func (b *Board) set(name Name, err error, level zerolog.Level) {
 		delete(b.failing, name)
 		return
 	}
-	check.cause, check.counts, check.pendingAt = err.Error(), level == zerolog.ErrorLevel, time.Time{}
+	check.cause = err.Error()
+	check.counts = level == zerolog.ErrorLevel
+	check.pendingAt = time.Time{}
 	if check.cause != check.logged && time.Since(check.loggedAt) >= relogAfter {
 		check.logged, check.loggedAt = check.cause, time.Now()
 		b.log.WithLevel(level).Str("check", string(name)).Msg(check.cause)

@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	// quietAfter is longer than any one round of a loop, with its timeouts.
-	quietAfter = time.Minute
-	// patience is how long a check may be pending, as at a start or a rebalance, before that is a failure.
-	patience = 30 * time.Second
+	// staleAfter is longer than any one round of a loop, with its timeouts.
+	staleAfter = time.Minute
+	// pendingLimit is how long a check may be pending, as at a start or a rebalance, before that is a failure.
+	pendingLimit = 30 * time.Second
 )
 
 // Kind is how a check does not pass.
@@ -21,8 +21,8 @@ type Kind int
 const (
 	Warning Kind = iota
 	Failure
-	// Quiet means that the loop which makes the check has stopped reporting it.
-	Quiet
+	// Stale means that the loop which makes the check has stopped reporting it.
+	Stale
 )
 
 // Finding is a check that does not pass.
@@ -46,14 +46,14 @@ func (b *Board) Findings(now time.Time) []Finding {
 	found := map[Name]Finding{}
 	for name, check := range b.failing {
 		kind := Warning
-		if check.counts && (check.pendingAt.IsZero() || now.Sub(check.pendingAt) > patience) {
+		if check.counts && (check.pendingAt.IsZero() || now.Sub(check.pendingAt) > pendingLimit) {
 			kind = Failure
 		}
 		found[name] = Finding{name, kind, check.cause}
 	}
 	for name, at := range b.expected {
-		if now.Sub(at) > quietAfter {
-			found[name] = Finding{name, Quiet, fmt.Sprintf("it has not been checked since %s: restart the process", at.UTC().Format(time.RFC3339))}
+		if now.Sub(at) > staleAfter {
+			found[name] = Finding{name, Stale, fmt.Sprintf("it has not been checked since %s: restart the process", at.UTC().Format(time.RFC3339))}
 		}
 	}
 	findings := make([]Finding, 0, len(found))

@@ -22,7 +22,7 @@ func TestFindingsGrowGraverWithTime(t *testing.T) {
 	b.Warn("odd", errors.New("hm"))
 	for after, want := range map[time.Duration]map[health.Name]health.Kind{
 		0:         {"joining": health.Warning, "broken": health.Failure, "odd": health.Warning},
-		time.Hour: {"joining": health.Failure, "broken": health.Failure, "odd": health.Warning, "loop": health.Quiet},
+		time.Hour: {"joining": health.Failure, "broken": health.Failure, "odd": health.Warning, "loop": health.Stale},
 	} {
 		got := map[health.Name]health.Kind{}
 		for _, f := range b.Findings(time.Now().Add(after)) {

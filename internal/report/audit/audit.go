@@ -18,6 +18,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/transfer"
@@ -124,7 +125,7 @@ func (r *run) countForgotten(p pair) {
 	unfinished := p.status == source.StatusTrigger || p.status == source.StatusClaimed
 	if p.History.Suspect() && e.State.Ended() && e.State != transfer.StateSucceeded && !unfinished {
 		r.report.Undecided++
-		r.report.Why = "they may have been paid while the ledger lost writes: ask the executor about those in binlane list --suspect, and run binlane resolve"
+		r.report.Why = "they " + diagnosis.Suspect + ": ask the executor about those in binlane list --suspect, and run binlane resolve"
 	}
 }
 

@@ -1,6 +1,10 @@
 package audit
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/binlane/binlane/internal/payout/diagnosis"
+)
 
 // Kind names a discrepancy.
 type Kind string
@@ -42,7 +46,7 @@ var explanations = map[Kind]struct{ means, fix string }{
 		"give the row its user, which starts it, or run binlane exclude ID"},
 	StuckClaimed: {"in the claimed status, but binlane is not working on it",
 		"read binlane trace ID and ask the executor; set the row to its outcome, or to the trigger status if it was not paid"},
-	MaybePaid: {"in the trigger or the claimed status, and it may have been sent while the ledger lost writes",
+	MaybePaid: {"in the trigger or the claimed status, and it " + diagnosis.Suspect,
 		"ask the executor; if it paid, run binlane resolve ID --as succeeded, and only if it did not, binlane retry ID"},
 	RefusedStillTriggered: {"rejected or deferred, but still in the trigger status, and it will not be sent again",
 		"run binlane retry ID to send it again, or set the row's status; if the application does that later, raise --grace"},

@@ -57,7 +57,8 @@ func (r *report) checkACLs(ctx context.Context, cluster *connect.Kafka, needs ac
 	if needs.create && (!allowed.Cluster.Known() || allowed.Cluster.Lack(kmsg.ACLOperationCreate)) {
 		onTopic = append(onTopic, kmsg.ACLOperationCreate)
 	}
-	if need("topic", needs.topic, allowed.Topic, onTopic...); needs.group != "" {
+	need("topic", needs.topic, allowed.Topic, onTopic...)
+	if needs.group != "" {
 		need("group", needs.group, allowed.Group, kmsg.ACLOperationRead)
 	}
 	if found.complete {

@@ -128,20 +128,20 @@ func Run(ctx context.Context, p Pipeline) ([]Finding, error) {
 
 	var (
 		reaching                      sync.WaitGroup
-		keeper                        *dbserver.Server
+		stateServer                   *dbserver.Server
 		cluster                       topic.Description
 		greetings                     []httpclient.Greeting
 		sourceErr, stateErr, kafkaErr error
 	)
 	within(ctx, reachTimeout, func(ctx context.Context) {
 		reaching.Go(func() { r.server, sourceErr = dbserver.Inspect(ctx, r.sourceDB) })
-		reaching.Go(func() { keeper, stateErr = dbserver.Inspect(ctx, r.stateServer) })
+		reaching.Go(func() { stateServer, stateErr = dbserver.Inspect(ctx, r.stateServer) })
 		reaching.Go(func() { cluster, kafkaErr = r.topic().Describe(ctx) })
 		reaching.Go(func() { greetings = r.greetExecutor(ctx) })
 		reaching.Wait()
 	})
 	within(ctx, partTimeout, func(ctx context.Context) { r.checkSource(ctx, sourceErr) })
-	within(ctx, partTimeout, func(ctx context.Context) { r.checkState(ctx, keeper, stateErr) })
+	within(ctx, partTimeout, func(ctx context.Context) { r.checkState(ctx, stateServer, stateErr) })
 	if p.hasTransfers() {
 		within(ctx, partTimeout, r.checkExisting)
 	}

@@ -32,7 +32,8 @@ type copyRun struct {
 func (t *targetRun) checkCopy(ctx context.Context) {
 	c, dsn := &copyRun{targetRun: t}, t.MySQL.DSN
 	var err error
-	if c.db, err = connect.Copy(copyDSN, dsn); err == nil {
+	c.db, err = connect.Copy(copyDSN, dsn)
+	if err == nil {
 		defer c.db.Close()
 		within(ctx, reachTimeout, func(ctx context.Context) { c.server, err = dbserver.Inspect(ctx, c.db) })
 	}
@@ -78,7 +79,8 @@ func (c *copyRun) checkTable(ctx context.Context) {
 	} else if err := c.checkColumns(ctx); err != nil {
 		c.failed("columns", fmt.Errorf("read the columns' definitions: %w", err))
 	}
-	if c.checkKey(); len(c.table.Layout.Key) > 0 {
+	c.checkKey()
+	if len(c.table.Layout.Key) > 0 {
 		c.checkUniqueKeys(ctx)
 	}
 	c.checkGrants(ctx)
@@ -131,7 +133,8 @@ func (c *copyRun) checkColumns(ctx context.Context) error {
 	var missing, additions []string
 	for _, f := range c.feed.fields {
 		if i := slices.IndexFunc(types, func(p pair) bool { return p.name == f.Column.Name }); i >= 0 && c.table.Column(f.Name) == nil {
-			missing, additions = append(missing, f.Name), append(additions, "ADD "+column.QuoteName(f.Name)+" "+types[i].value+" NULL")
+			missing = append(missing, f.Name)
+			additions = append(additions, "ADD "+column.QuoteName(f.Name)+" "+types[i].value+" NULL")
 		}
 	}
 	if missing != nil {
@@ -189,7 +192,8 @@ func (c *copyRun) checkKey() {
 		}
 		origins = append(origins, f.Column.Name)
 	}
-	found, original := "the primary key is ("+strings.Join(key, ", ")+")", c.feed.table
+	found := "the primary key is (" + strings.Join(key, ", ") + ")"
+	original := c.feed.table
 	if !slices.ContainsFunc(original.Indexes, func(i dbserver.Index) bool { return i.Unique && covers(origins, i.Columns) }) && !covers(origins, keyColumns(original)) {
 		c.add(Finding{
 			Check: check, Result: Advice, Found: found + ", which is not unique in " + c.Feed.Table.String(), Needed: "one that is, or rows that share it overwrite each other",
@@ -215,7 +219,8 @@ func (c *copyRun) missingKey() Finding {
 		names = append(names, column.QuoteName(c.feed.fields[i].Name))
 	}
 	if names != nil {
-		f.SQL, f.Fix = "ALTER TABLE "+c.table.Name+" ADD PRIMARY KEY ("+strings.Join(names, ", ")+")", ""
+		f.SQL = "ALTER TABLE " + c.table.Name + " ADD PRIMARY KEY (" + strings.Join(names, ", ") + ")"
+		f.Fix = ""
 	}
 	return f
 }
@@ -252,7 +257,9 @@ func (c *copyRun) checkGrants(ctx context.Context) {
 	for _, each := range c.table.Layout.Columns {
 		if c.feed.fields == nil || c.field(each.Name) != nil {
 			name := column.QuoteName(each.Name)
-			names, values, assignments = append(names, name), append(values, "DEFAULT"), append(assignments, name+" = DEFAULT")
+			names = append(names, name)
+			values = append(values, "DEFAULT")
+			assignments = append(assignments, name+" = DEFAULT")
 		}
 	}
 	if names == nil {
@@ -267,9 +274,11 @@ func (c *copyRun) checkGrants(ctx context.Context) {
 // checkVersions asks for CREATE only while the table is not known to be there.
 func (c *copyRun) checkVersions(ctx context.Context) {
 	name := cdc.Table{Schema: c.MySQL.Table.Schema, Name: target.VersionsTable}
-	privileges, probes := "SELECT, INSERT, UPDATE", []string{"SELECT version FROM {}", "INSERT INTO {} (version) VALUES ('')", "UPDATE {} SET version = ''"}
+	privileges := "SELECT, INSERT, UPDATE"
+	probes := []string{"SELECT version FROM {}", "INSERT INTO {} (version) VALUES ('')", "UPDATE {} SET version = ''"}
 	if _, err := c.db.ExecContext(ctx, "SELECT 1 FROM "+quoted(name)+" WHERE FALSE"); absent(err) || denied(err) { //nolint:gosec // the name is quoted
-		privileges, probes = "CREATE, "+privileges, append(probes, "CREATE TABLE {} (id INT PRIMARY KEY)")
+		privileges = "CREATE, " + privileges
+		probes = append(probes, "CREATE TABLE {} (id INT PRIMARY KEY)")
 	}
 	lacking, err := lackingGrants(ctx, c.db, quoted(name), probes...)
 	c.judgeGrants("grant_versions", name, privileges, lacking, err)

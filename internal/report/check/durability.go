@@ -51,14 +51,20 @@ func (d *durability) checkReplicas(tryCreate func() error) int {
 	switch {
 	case d.exists():
 	case d.topic.ReplicationFactor == 0:
-		replicas, of, fix = d.plan.Replicas, "the new topic's replication factor", "let binlane create the topic only then"
+		replicas = d.plan.Replicas
+		of = "the new topic's replication factor"
+		fix = "let binlane create the topic only then"
 	case d.topic.ReplicationFactor > 0:
-		replicas, of, fix = d.plan.Replicas, "kafka.replication_factor", "remove kafka.replication_factor before the first start"
+		replicas = d.plan.Replicas
+		of = "kafka.replication_factor"
+		fix = "remove kafka.replication_factor before the first start"
 	default:
-		of, fix = "the broker's default.replication.factor", "remove kafka.replication_factor before the first start"
+		of = "the broker's default.replication.factor"
+		fix = "remove kafka.replication_factor before the first start"
 		replicas, _ = strconv.Atoi(d.settings["default.replication.factor"])
 	}
-	found, brokers := fmt.Sprintf("%s is %d", of, replicas), len(d.cluster.Brokers)
+	found := fmt.Sprintf("%s is %d", of, replicas)
+	brokers := len(d.cluster.Brokers)
 	if brokers < wanted {
 		fix = "run three brokers, and " + fix
 	}
@@ -136,7 +142,8 @@ func (d *durability) checkRetention(readers, fate string) {
 	// A broker takes the first of these that is set.
 	onBroker, unit := "log.retention.ms", time.Millisecond
 	if !d.exists() && d.settings[onBroker] == "" {
-		if onBroker, unit = "log.retention.minutes", time.Minute; d.settings[onBroker] == "" {
+		onBroker, unit = "log.retention.minutes", time.Minute
+		if d.settings[onBroker] == "" {
 			onBroker, unit = "log.retention.hours", time.Hour
 		}
 	}

@@ -32,7 +32,8 @@ func (r *run) checkKafka(ctx context.Context, cluster topic.Description, unreach
 		}
 	}
 	if unreached != nil {
-		if r.failed("kafka", unreached); r.hasTransfers() {
+		r.failed("kafka", unreached)
+		if r.hasTransfers() {
 			r.unchecked("topic", "it needs Kafka")
 		}
 		return

@@ -48,13 +48,15 @@ func (r *run) checkRDSRetention(ctx context.Context) {
 	var hours sql.NullInt32
 	switch err := r.sourceDB.QueryRowContext(ctx, "SELECT value FROM mysql.rds_configuration WHERE name = "+name).Scan(&hours); {
 	case err != nil:
-		c.Found, c.Steps = "the account cannot read RDS's "+name+", whose default purges the binlog within minutes", "CALL mysql.rds_show_configuration shows it to an administrator"
+		c.Found = "the account cannot read RDS's " + name + ", whose default purges the binlog within minutes"
+		c.Steps = "CALL mysql.rds_show_configuration shows it to an administrator"
 		r.judge(retentionCheck, Unchecked, c)
 		return
 	case !hours.Valid:
 		c.Found = "RDS's " + name + " is NULL, which purges the binlog within minutes"
 	default:
-		c.Met, c.Found = int(hours.Int32) >= int(enoughRetention/time.Hour), fmt.Sprintf("RDS's %s is %d", name, hours.Int32)
+		c.Met = int(hours.Int32) >= int(enoughRetention/time.Hour)
+		c.Found = fmt.Sprintf("RDS's %s is %d", name, hours.Int32)
 	}
 	r.judge(retentionCheck, Advice, c)
 }

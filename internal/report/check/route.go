@@ -98,7 +98,8 @@ func (u *routeRun) checkOutbox(ctx context.Context, o outbox.Config) {
 	if c.Status != "" {
 		privileges += ", UPDATE"
 	}
-	if u.table = u.survey(ctx, s, u.Table, privileges, "or correct the outbox's table, if the name is wrong"); u.table == nil {
+	u.table = u.survey(ctx, s, u.Table, privileges, "or correct the outbox's table, if the name is wrong")
+	if u.table == nil {
 		return
 	}
 	u.checkEngine(u.table, Wrong, "or a message is published although its transaction is rolled back")
@@ -139,19 +140,22 @@ func (u *routeRun) checkStatusGrant(ctx context.Context, status string, refused 
 }
 
 func (u *routeRun) checkFeed(ctx context.Context, f feed.Config) {
-	if u.table = u.survey(ctx, u.run.server, u.Table, "SELECT", "or correct the feed's table, if the name is wrong"); u.table == nil {
+	u.table = u.survey(ctx, u.run.server, u.Table, "SELECT", "or correct the feed's table, if the name is wrong")
+	if u.table == nil {
 		return
 	}
 	u.checkEngine(u.table, Advice, "or a snapshot's reads lock the table, and a crash can leave it unlike the binlog")
 	usage, err := f.Usage(u.table.Layout)
-	if u.fields = usage.Fields; err == nil {
+	u.fields = usage.Fields
+	if err == nil {
 		err = u.Work.Verify(ctx, u.SweepFirst)
 	}
 	names := make([]string, len(u.fields))
 	for i, field := range u.fields {
 		names[i] = field.Name
 	}
-	if u.checkFit(ctx, err, "the fields are ["+strings.Join(names, ", ")+"]"); u.fields == nil {
+	u.checkFit(ctx, err, "the fields are ["+strings.Join(names, ", ")+"]")
+	if u.fields == nil {
 		u.unchecked("foreign_keys", "they need the columns")
 		return
 	}
@@ -239,7 +243,8 @@ func (u *routeRun) checkPosition(ctx context.Context) {
 		u.unchecked(check, "the saved one is another table's")
 		return
 	}
-	at, sweep := stored.Checkpoint.Position, "run binlane route sweep "+u.Name
+	at := stored.Checkpoint.Position
+	sweep := "run binlane route sweep " + u.Name
 	switch gap := r.findGap(ctx, &u.report, stored.Live); {
 	case gap == nil:
 	case !u.sweepable:

@@ -19,7 +19,8 @@ func (u *routeRun) checkTopic(ctx context.Context) {
 		return
 	}
 	spec := r.Topic
-	if spec.Name = u.Topic; strings.Contains(spec.Name, outbox.TypePlaceholder) {
+	spec.Name = u.Topic
+	if strings.Contains(spec.Name, outbox.TypePlaceholder) {
 		u.checkTopicsByType(ctx, spec)
 		return
 	}

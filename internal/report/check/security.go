@@ -28,7 +28,8 @@ func over(config *tls.Config) string {
 // checkSecurity judges the settings alone.
 func (r *run) checkSecurity() {
 	shared := r.StateDSN.TLSConfig == r.SourceDSN.TLSConfig && r.StateDSN.Addr == r.SourceDSN.Addr
-	if r.checkDSN("source", r.SourceDSN); !shared {
+	r.checkDSN("source", r.SourceDSN)
+	if !shared {
 		r.checkDSN("state", r.StateDSN)
 	}
 	if weaker(r.StateDSN, r.SourceDSN) {

@@ -28,11 +28,11 @@ func StartOnMySQL(ctx context.Context, p Pipeline) error {
 	if err := r.refusal(); err != nil || !p.Executes {
 		return err
 	}
-	keeper, err := dbserver.Inspect(ctx, r.stateServer)
+	stateServer, err := dbserver.Inspect(ctx, r.stateServer)
 	if err != nil {
 		return connect.ExplainMySQL("state.dsn", r.StateDSN, err)
 	}
-	return takesState(keeper).Err()
+	return takesState(stateServer).Err()
 }
 
 // StartOnKafka judges the cluster and the topic. pinned is the topic's name, or "" before the first start.

@@ -70,7 +70,8 @@ func (r *run) checkState(ctx context.Context, s *dbserver.Server, unreached erro
 		harm = "make a route forget its position or its epoch"
 	}
 	r.judge("state_durability", Advice, because(s.Equals(flush, "1", s.Set(flush, "1")), "on the state's server, or a crash can "+harm))
-	if r.stateReadable = true; !r.hasTransfers() {
+	r.stateReadable = true
+	if !r.hasTransfers() {
 		return
 	}
 
@@ -163,7 +164,8 @@ func (r *run) checkName(ctx context.Context) {
 		Scan(&known, &h.topic, &h.partitions, &h.identity, &h.topicID, &h.consumed)
 	if (err == nil || absent(err)) && r.opened != nil {
 		var server string
-		if server, err = position.Identity(ctx, r.sourceDB); err == nil {
+		server, err = position.Identity(ctx, r.sourceDB)
+		if err == nil {
 			other, err = ledger.Owner(ctx, r.stateDB, r.Name, ledger.Source{Server: server, Table: table, KeyOf: r.opened.KeyOf})
 		}
 	}

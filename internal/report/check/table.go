@@ -119,7 +119,8 @@ func (r *run) watched() (names []string) {
 func (r *run) checkIndex() {
 	names, readers := []string{r.Table.Status}, "a sweep reads"
 	if r.Table.Due != "" {
-		names, readers = append(names, r.Table.Due), "the scheduler, at each of its rounds, reads"
+		names = append(names, r.Table.Due)
+		readers = "the scheduler, at each of its rounds, reads"
 	}
 	parts := make([]string, len(names))
 	for i, name := range names {
@@ -130,7 +131,8 @@ func (r *run) checkIndex() {
 		}
 		// A TEXT or a BLOB can be indexed only by its start, and a long VARCHAR may pass the limit of a key.
 		const prefix = 100
-		if parts[i] = column.QuoteName(c.Name); (c.Kind() == column.KindText || c.Kind() == column.KindBinary) && (c.Length == 0 || c.Length > prefix) {
+		parts[i] = column.QuoteName(c.Name)
+		if (c.Kind() == column.KindText || c.Kind() == column.KindBinary) && (c.Length == 0 || c.Length > prefix) {
 			parts[i] += fmt.Sprintf("(%d)", prefix/2)
 		}
 	}

@@ -21,7 +21,8 @@ func (t *targetRun) check(ctx context.Context) {
 	}
 	t.checkCopy(ctx)
 	dsn := t.MySQL.DSN
-	if t.checkDSN("mysql", dsn); weaker(dsn, t.feed.run.SourceDSN) {
+	t.checkDSN("mysql", dsn)
+	if weaker(dsn, t.feed.run.SourceDSN) {
 		t.advise("tls", "the source requires TLS, but its rows go to "+dsn.Addr+unprotected(dsn), "add the target's mysql.tls")
 	}
 }

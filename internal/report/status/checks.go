@@ -49,11 +49,11 @@ func (f *facts) checks(r *Report) []Check {
 		{"consumer", executes, running(diagnosis.RoleConsumer)},
 		{"scheduler", f.Schedules, running(diagnosis.RoleScheduler)},
 		{"instances", true, judgeInstances},
-		{"gap", r.Transfers, keptBack(LevelFailing, "none is open", diagnosis.NameGap)},
+		{"gap", r.Transfers, judgePauses(LevelFailing, "none is open", diagnosis.NameGap)},
 		{"lag", r.Transfers, judgeLag},
 		{"ledger", r.Transfers, judgeLedger},
-		{"executor", executes, keptBack(LevelFailing, "no breaker is tripped", diagnosis.NameBreaker, diagnosis.NameUnreachable, diagnosis.NameDestinationBreaker)},
-		{"pause", r.Transfers, keptBack(LevelWarning, "nothing is paused", diagnosis.NamePaused, diagnosis.NameDestinationPaused, diagnosis.NameRepartition)},
+		{"executor", executes, judgePauses(LevelFailing, "no breaker is tripped", diagnosis.NameBreaker, diagnosis.NameUnreachable, diagnosis.NameDestinationBreaker)},
+		{"pause", r.Transfers, judgePauses(LevelWarning, "nothing is paused", diagnosis.NamePaused, diagnosis.NameDestinationPaused, diagnosis.NameRepartition)},
 		{"held", executes, judgeHeld},
 		{"wait", executes, judgeWait},
 		{"audit", executes && f.AuditEvery > 0, f.judgeAudit},
@@ -70,14 +70,14 @@ func (f *facts) checks(r *Report) []Check {
 }
 
 // server has no Fix, since an error names its own.
-func server(name string, err error, well string) Check {
+func server(name string, err error, okDetail string) Check {
 	switch {
 	case errors.Is(err, errNotAsked):
 		return Check{Name: name, Level: LevelUnknown, Detail: err.Error()}
 	case err != nil:
 		return Check{Name: name, Level: LevelFailing, Detail: err.Error()}
 	}
-	return Check{Name: name, Level: LevelOK, Detail: well}
+	return Check{Name: name, Level: LevelOK, Detail: okDetail}
 }
 
 func running(role diagnosis.Role) func(*Report) verdict {
@@ -89,7 +89,7 @@ func running(role diagnosis.Role) func(*Report) verdict {
 	}
 }
 
-// judgeInstances tells of the gravest finding. Each instance lists its own.
+// judgeInstances tells of the most serious finding. Each instance lists its own.
 func judgeInstances(r *Report) verdict {
 	v := passing("%d alive", len(r.Instances))
 	if len(r.Instances) == 0 {
@@ -98,7 +98,7 @@ func judgeInstances(r *Report) verdict {
 	for _, i := range r.Instances {
 		if !i.Alive {
 			return verdict{LevelStale, fmt.Sprintf("%s has crashed, is frozen or cannot reach the state; it was last seen %s ago", i, Span(r.At.Sub(i.SeenAt))),
-				"read its log, and start it again; if it is meant to be gone, this passes after " + Span(mourning)}
+				"read its log, and start it again; if it is meant to be gone, this passes after " + Span(deadShownFor)}
 		}
 		for _, c := range i.Checks {
 			if v.level == LevelOK || c.Level.Problem() && !v.level.Problem() {
@@ -109,16 +109,17 @@ func judgeInstances(r *Report) verdict {
 	return v
 }
 
-// keptBack tells of the first pause with one of the reasons. It names no destination, since that is a row value.
-func keptBack(level Level, well string, reasons ...diagnosis.Name) func(*Report) verdict {
+// judgePauses tells of the first pause with one of the reasons. It names no destination, since that is a row value.
+func judgePauses(level Level, okDetail string, reasons ...diagnosis.Name) func(*Report) verdict {
 	return func(r *Report) verdict {
 		found := slices.DeleteFunc(slices.Clone(r.Pauses), func(p Pause) bool { return !slices.Contains(reasons, p.Reason) })
 		if len(found) == 0 {
-			return passing("%s", well)
+			return passing("%s", okDetail)
 		}
 		v := verdict{level, found[0].Detail, found[0].Fix}
 		if found[0].Destination != "" {
-			v.detail, v.fix = "for a destination, "+v.detail, "see the pauses, which name it"
+			v.detail = "for a destination, " + v.detail
+			v.fix = "see the pauses, which name it"
 		}
 		if len(found) > 1 {
 			v.detail += fmt.Sprintf(" (and %d more)", len(found)-1)
@@ -136,7 +137,7 @@ func judgeLag(r *Report) verdict {
 }
 
 func judgeLedger(r *Report) verdict {
-	v := keptBack(LevelFailing, "it has lost no write", diagnosis.NameLedgerStopped)(r)
+	v := judgePauses(LevelFailing, "it has lost no write", diagnosis.NameLedgerStopped)(r)
 	if v.level == LevelOK && r.Backlog == nil {
 		return verdict{LevelWarning, "its counts are out of date, as after a change by hand, so the backlog is not known",
 			"a running process counts the entries again within " + Span(recountEvery)}

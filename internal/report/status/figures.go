@@ -13,16 +13,22 @@ import (
 func (f *facts) report(local time.Time) Report {
 	r := Report{Pipeline: f.Name, At: local, Transfers: !f.OnlyRoutes}
 	if f.stateErr == nil {
-		r.At, r.Instances = f.census.Now, f.roster.instances()
+		r.At, r.Instances = f.census.Now, f.heartbeats.instances()
 	}
 	if f.stateErr == nil && r.Transfers {
 		at := f.live.Checkpoint.Position
-		r.Position, r.LagSeconds = &Position{at.File, at.Offset, at.GTIDs, f.live.SavedAt}, seconds(f.roster.lag(f.live.SavedAt, r.At))
-		r.OldestWaitSeconds, r.Calls = seconds(f.oldestWait()), &Calls{f.inFlight, f.MaxInFlight}
-		r.Pauses, r.Held, r.Audit = f.pauses(r.Instances), f.held(), f.audit()
+		r.Position = &Position{at.File, at.Offset, at.GTIDs, f.live.SavedAt}
+		r.LagSeconds = seconds(f.heartbeats.lag(f.live.SavedAt, r.At))
+		r.OldestWaitSeconds = seconds(f.oldestWait())
+		r.Calls = &Calls{f.inFlight, f.MaxInFlight}
+		r.Pauses = f.pauses(r.Instances)
+		r.Held = f.held()
+		r.Audit = f.audit()
 	}
 	if f.stateErr == nil && f.census.Sound {
-		r.Backlog, r.Ended, r.EndedPerSecond = f.backlog(), f.ended(), new(rounded(f.endedPerSecond()))
+		r.Backlog = f.backlog()
+		r.Ended = f.ended()
+		r.EndedPerSecond = new(rounded(f.endedPerSecond()))
 		r.DrainSeconds = f.drain(&r)
 	}
 	routes, checks := f.routeReports()
@@ -52,8 +58,10 @@ func (f *facts) backlog() *Backlog {
 		Waiting: counts[transfer.StateWaiting], Sending: counts[transfer.StateSending],
 		InDoubt: counts[transfer.StateInDoubt], Held: counts[transfer.StateHeld],
 	}
-	if b.Total = b.Waiting + b.Sending + b.InDoubt + b.Held; f.unread != nil {
-		b.InKafka, b.Total = &f.unread.records, b.Total+f.unread.records
+	b.Total = b.Waiting + b.Sending + b.InDoubt + b.Held
+	if f.unread != nil {
+		b.InKafka = &f.unread.records
+		b.Total += f.unread.records
 	}
 	return b
 }

@@ -70,7 +70,8 @@ func readUnread(ctx context.Context, t *topic.Topic, pinned ledger.Topic) (*unre
 	}
 	peeks.Wait()
 	u := &unread{records: binding.Backlog{Pinned: pinned, Ends: ends}.Unread()}
-	if times = slices.DeleteFunc(times, time.Time.IsZero); len(times) > 0 {
+	times = slices.DeleteFunc(times, time.Time.IsZero)
+	if len(times) > 0 {
 		u.since = slices.MinFunc(times, time.Time.Compare)
 	}
 	return u, nil
@@ -82,7 +83,8 @@ func publishedAt(ctx context.Context, t *topic.Topic, partition int, offset int6
 	fetched, err := t.Kafka.Client.Fetch(ctx, &kafka.FetchRequest{Topic: t.Name, Partition: partition, Offset: offset, MinBytes: 1, MaxBytes: 1})
 	for err == nil && fetched.Error == nil {
 		var record *kafka.Record
-		if record, err = fetched.Records.ReadRecord(); err == nil && record.Offset >= offset {
+		record, err = fetched.Records.ReadRecord()
+		if err == nil && record.Offset >= offset {
 			return record.Time
 		}
 	}

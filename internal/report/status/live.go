@@ -7,12 +7,12 @@ import (
 
 // LiveProcesses returns the pipeline's processes that are alive, oldest first. It reads only their heartbeats.
 func LiveProcesses(ctx context.Context, state *sql.DB, pipeline string) ([]Process, error) {
-	heartbeats, err := readRoster(ctx, state, pipeline)
+	stored, err := readHeartbeats(ctx, state, pipeline)
 	if err != nil {
 		return nil, err
 	}
 	var live []Process
-	for _, instance := range heartbeats.instances() {
+	for _, instance := range stored.instances() {
 		if instance.Alive {
 			live = append(live, instance.Process)
 		}

@@ -27,10 +27,10 @@ import (
 )
 
 const (
-	// patience is how long each server has to answer.
-	patience = 3 * time.Second
-	// fewLanes is how many held lanes a report names.
-	fewLanes = 10
+	// serverTimeout is how long each server has to answer.
+	serverTimeout = 3 * time.Second
+	// mostLanesNamed is how many held lanes a report names.
+	mostLanesNamed = 10
 )
 
 // Settings are what a report needs of the configuration.
@@ -64,16 +64,16 @@ type facts struct {
 	Settings
 	stateErr, sourceErr, kafkaErr error
 
-	census   ledger.Census
-	standing ledger.Standing
-	gates    map[string]*gate.Gate
-	outlook  ledger.Outlook
-	audited  ledger.Audited
-	pinned   ledger.Topic
-	inFlight int
-	live     position.Live
-	roster   roster
-	routes   []routeFacts
+	census     ledger.Census
+	standing   ledger.Standing
+	gates      map[string]*gate.Gate
+	outlook    ledger.Outlook
+	audited    ledger.Audited
+	pinned     ledger.Topic
+	inFlight   int
+	live       position.Live
+	heartbeats heartbeats
+	routes     []routeFacts
 
 	end position.Position
 	// unread is nil if it is not known.
@@ -84,7 +84,7 @@ type facts struct {
 // Read returns the report, however little could be read.
 func (r *Reader) Read(ctx context.Context) Report {
 	f := facts{Settings: r.Settings, routes: r.listRoutes()}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
 	defer cancel()
 	var asking sync.WaitGroup
 	asking.Go(func() {
@@ -92,7 +92,7 @@ func (r *Reader) Read(ctx context.Context) Report {
 			f.sourceErr = r.ExplainSource(f.sourceErr)
 		}
 	})
-	book, err := r.open(ctx, &f)
+	l, err := r.open(ctx, &f)
 	// If the state has taken all the time, Kafka must not get the blame.
 	if r.Kafka != nil && ctx.Err() == nil {
 		asking.Go(func() { f.unread, f.kafkaErr = askKafka(ctx, r.Kafka, f.pinned) })
@@ -104,9 +104,10 @@ func (r *Reader) Read(ctx context.Context) Report {
 		err = r.readRoutes(ctx, f.routes)
 	}
 	if err == nil {
-		err = r.readState(ctx, book, &f)
+		err = r.readState(ctx, l, &f)
 	}
-	if asking.Wait(); err != nil {
+	asking.Wait()
+	if err != nil {
 		f.stateErr = r.ExplainState(err)
 	}
 	return f.report(time.Now().UTC())
@@ -117,7 +118,7 @@ var errNotAsked = errors.New("it was not asked")
 // open reads the pinned topic.
 func (r *Reader) open(ctx context.Context, f *facts) (*ledger.Ledger, error) {
 	err := state.Require(ctx, r.State)
-	var book *ledger.Ledger
+	var l *ledger.Ledger
 	if err == nil && r.OnlyRoutes {
 		return nil, nil
 	}
@@ -128,12 +129,12 @@ func (r *Reader) open(ctx context.Context, f *facts) (*ledger.Ledger, error) {
 		return nil, fmt.Errorf("it has no pipeline %q: start binlane run, or correct name and state.schema", r.Name)
 	}
 	if err == nil {
-		book, err = ledger.Find(ctx, r.State, r.Name, ledger.Source{})
+		l, err = ledger.Find(ctx, r.State, r.Name, ledger.Source{})
 	}
 	if err == nil {
-		f.pinned, err = book.Topic(ctx)
+		f.pinned, err = l.Topic(ctx)
 	}
-	return book, err
+	return l, err
 }
 
 func readClock(ctx context.Context, db *sql.DB, now *time.Time) error {
@@ -141,31 +142,31 @@ func readClock(ctx context.Context, db *sql.DB, now *time.Time) error {
 }
 
 // readState takes no ledger if there are no transfers.
-func (r *Reader) readState(ctx context.Context, book *ledger.Ledger, f *facts) (err error) {
-	if book == nil {
-		if f.roster, err = readRoster(ctx, r.State, r.Name); err != nil {
+func (r *Reader) readState(ctx context.Context, l *ledger.Ledger, f *facts) (err error) {
+	if l == nil {
+		if f.heartbeats, err = readHeartbeats(ctx, r.State, r.Name); err != nil {
 			return err
 		}
 		return readClock(ctx, r.State, &f.census.Now)
 	}
-	if f.standing, err = book.Standing(ctx); err != nil {
+	if f.standing, err = l.Standing(ctx); err != nil {
 		return err
 	}
-	if f.gates, err = book.Gates(ctx); err != nil {
+	if f.gates, err = l.Gates(ctx); err != nil {
 		return err
 	}
-	if f.outlook, err = book.Outlook(ctx, len(f.pinned.Offsets), fewLanes); err != nil {
+	if f.outlook, err = l.Outlook(ctx, len(f.pinned.Offsets), mostLanesNamed); err != nil {
 		return err
 	}
-	if f.audited, err = book.Audited(ctx); err != nil {
+	if f.audited, err = l.Audited(ctx); err != nil {
 		return err
 	}
-	if f.roster, err = readRoster(ctx, r.State, r.Name); err != nil {
+	if f.heartbeats, err = readHeartbeats(ctx, r.State, r.Name); err != nil {
 		return err
 	}
-	if f.inFlight, err = book.InFlight(ctx, gate.Whole); err != nil {
+	if f.inFlight, err = l.InFlight(ctx, gate.Whole); err != nil {
 		return err
 	}
-	f.census, err = book.Census(ctx) // last, so that its time is after all the others'
+	f.census, err = l.Census(ctx) // last, so that its time is after all the others'
 	return err
 }

@@ -36,7 +36,7 @@ type Report struct {
 
 	// EndedPerSecond is the throughput of the last half minute.
 	EndedPerSecond *float64 `json:"ended_per_second"`
-	// DrainSeconds is how long the backlog takes at that pace. It is also null while there is no pace.
+	// DrainSeconds is how long the backlog takes at that rate. It is also null while the rate is 0.
 	DrainSeconds *float64 `json:"drain_seconds"`
 	// Audit is also null before the first short audit.
 	Audit *Audit `json:"audit"`

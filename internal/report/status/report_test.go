@@ -31,13 +31,13 @@ func well() *facts {
 	one := process("a", true, 3600, 8, diagnosis.RoleRelay, diagnosis.RoleConsumer)
 	one.through, one.Since = ago(9), &sample{At: ago(10), Ended: 70}
 	return &facts{
-		Settings: Settings{MaxInFlight: 30, AuditEvery: time.Minute},
-		census:   ledger.Census{Now: now, Sound: true, Counts: map[transfer.State]int64{"waiting": 50, "sending": 10, "succeeded": 99, "skipped": 1}},
-		outlook:  ledger.Outlook{Moving: true},
-		standing: ledger.Standing{Whole: &gate.Gate{}},
-		audited:  ledger.Audited{At: ago(30), Age: 30 * time.Second, Counts: map[string]int{"never_seen": 0}},
-		roster:   roster{rows: []row{one}, through: one.through},
-		unread:   &unread{records: 30, since: ago(20)},
+		Settings:   Settings{MaxInFlight: 30, AuditEvery: time.Minute},
+		census:     ledger.Census{Now: now, Sound: true, Counts: map[transfer.State]int64{"waiting": 50, "sending": 10, "succeeded": 99, "skipped": 1}},
+		outlook:    ledger.Outlook{Moving: true},
+		standing:   ledger.Standing{Whole: &gate.Gate{}},
+		audited:    ledger.Audited{At: ago(30), Age: 30 * time.Second, Counts: map[string]int{"never_seen": 0}},
+		heartbeats: heartbeats{rows: []row{one}, through: one.through},
+		unread:     &unread{records: 30, since: ago(20)},
 	}
 }
 
@@ -46,7 +46,7 @@ func TestEachTroubleHasItsCheck(t *testing.T) {
 	tripped, down := gate.Breaker{Failures: 5}, errors.New("down")
 	own := func(name string, level Level) func(*facts) {
 		return func(f *facts) {
-			f.roster.rows[0].Checks = []Check{{Name: "odd", Level: LevelWarning}, {Name: name, Level: level}}
+			f.heartbeats.rows[0].Checks = []Check{{Name: "odd", Level: LevelWarning}, {Name: name, Level: level}}
 		}
 	}
 	for name, c := range map[string]struct {
@@ -58,11 +58,11 @@ func TestEachTroubleHasItsCheck(t *testing.T) {
 		"the source is down":   {func(f *facts) { f.sourceErr = down }, "source=failing"},
 		"Kafka is down":        {func(f *facts) { f.kafkaErr, f.unread = down, nil }, "kafka=failing"},
 		"Kafka was not asked":  {func(f *facts) { f.kafkaErr, f.unread = errNotAsked, nil }, "kafka=unknown"},
-		"a crash":              {func(f *facts) { f.roster.rows[0].alive = false }, "relay=failing consumer=failing instances=stale"},
-		"a long halt":          {func(f *facts) { f.roster.through, f.roster.rows[0].through = ago(61), ago(61) }, "lag=failing"},
+		"a crash":              {func(f *facts) { f.heartbeats.rows[0].alive = false }, "relay=failing consumer=failing instances=stale"},
+		"a long halt":          {func(f *facts) { f.heartbeats.through, f.heartbeats.rows[0].through = ago(61), ago(61) }, "lag=failing"},
 		"no scheduler":         {func(f *facts) { f.Schedules = true }, "scheduler=failing"},
-		"only a relay":         {func(f *facts) { f.roster.rows[0].Roles = []diagnosis.Role{diagnosis.RoleRelay} }, "consumer=failing"},
-		"only a relay, wanted": {func(f *facts) { f.roster.rows[0].Roles, f.MaxInFlight = []diagnosis.Role{diagnosis.RoleRelay}, 0 }, ""},
+		"only a relay":         {func(f *facts) { f.heartbeats.rows[0].Roles = []diagnosis.Role{diagnosis.RoleRelay} }, "consumer=failing"},
+		"only a relay, wanted": {func(f *facts) { f.heartbeats.rows[0].Roles, f.MaxInFlight = []diagnosis.Role{diagnosis.RoleRelay}, 0 }, ""},
 		"a failing loop":       {own("lanes", LevelFailing), "instances=failing"},
 		"a quiet loop":         {own("lanes", LevelStale), "instances=stale"},
 		"no executor":          {own("executor", LevelWarning), "instances=warning executor=failing executor_unreachable"},
@@ -82,7 +82,7 @@ func TestEachTroubleHasItsCheck(t *testing.T) {
 		"undecided for long":   {func(f *facts) { f.audited.Why, f.audited.UndecidedFor = "Kafka", time.Hour }, "audit=stale"},
 		"an old audit":         {func(f *facts) { f.audited.Age = time.Hour }, "audit=stale"},
 		"no audit for an hour": {func(f *facts) { f.audited = ledger.Audited{} }, "audit=stale"},
-		"no audit yet":         {func(f *facts) { f.audited, f.roster.rows[0].StartedAt = ledger.Audited{}, ago(9) }, "audit=unknown"},
+		"no audit yet":         {func(f *facts) { f.audited, f.heartbeats.rows[0].StartedAt = ledger.Audited{}, ago(9) }, "audit=unknown"},
 		"no audit wanted":      {func(f *facts) { f.audited, f.AuditEvery = ledger.Audited{}, 0 }, ""},
 	} {
 		f := well()
@@ -111,10 +111,10 @@ func TestFiguresAreKnownOrNull(t *testing.T) {
 		want string
 	}{
 		"at work":           {func(*facts) {}, "1 20 3 30"},
-		"dead":              {func(f *facts) { f.roster.rows[0].alive = false }, "9 20 0 null"},
-		"stuck":             {func(f *facts) { f.roster.through, f.roster.rows[0].through = ago(40), ago(40) }, "40 20 3 30"},
-		"stopped long ago":  {func(f *facts) { f.roster = roster{through: ago(7200)} }, "7200 20 0 null"},
-		"never had a relay": {func(f *facts) { f.roster, f.live.SavedAt = roster{}, ago(50) }, "50 20 0 null"},
+		"dead":              {func(f *facts) { f.heartbeats.rows[0].alive = false }, "9 20 0 null"},
+		"stuck":             {func(f *facts) { f.heartbeats.through, f.heartbeats.rows[0].through = ago(40), ago(40) }, "40 20 3 30"},
+		"stopped long ago":  {func(f *facts) { f.heartbeats = heartbeats{through: ago(7200)} }, "7200 20 0 null"},
+		"never had a relay": {func(f *facts) { f.heartbeats, f.live.SavedAt = heartbeats{}, ago(50) }, "50 20 0 null"},
 		"just paused":       {func(f *facts) { f.standing.Whole.Paused = true }, "1 20 3 null"},
 		"recounted":         {func(f *facts) { f.census.Recounts++ }, "1 20 0 null"},
 		"restored":          {func(f *facts) { f.census.Counts["succeeded"] = 5 }, "1 20 0 null"},
@@ -161,7 +161,7 @@ func TestADeadInstanceShowsUntilItIsReplaced(t *testing.T) {
 		"two alive with one host name": {[]row{process("b", true, 9, 1), process("b", true, 8, 2)}, "b:true b:true"},
 	} {
 		var got []string
-		for _, i := range (roster{rows: c.rows}).instances() {
+		for _, i := range (heartbeats{rows: c.rows}).instances() {
 			got = append(got, fmt.Sprint(i.Host, ":", i.Alive))
 		}
 		if strings.Join(got, " ") != c.want {
@@ -170,8 +170,8 @@ func TestADeadInstanceShowsUntilItIsReplaced(t *testing.T) {
 	}
 }
 
-func TestThePaceIsTakenFromWhenWorkBegan(t *testing.T) {
-	var p pace
+func TestThroughputIsTakenFromWhenWorkBegan(t *testing.T) {
+	var p samples
 	var got []int
 	for i, ended := range []int64{5, 5, 5, 8, 9, 9, 9, 9, 2} { // ten seconds apart
 		from := -1
@@ -186,19 +186,19 @@ func TestThePaceIsTakenFromWhenWorkBegan(t *testing.T) {
 }
 
 func TestAHeartbeatIsWrittenWhenItWouldMislead(t *testing.T) {
-	write := func(text string, at, through int) writing { return writing{[]byte(text), ago(at), ago(through)} }
+	written := func(text string, at, through int) write { return write{[]byte(text), ago(at), ago(through)} }
 	for name, c := range map[string]struct {
-		last, next writing
+		last, next write
 		want       bool
 	}{
-		"idle":                     {write("a", 4, 5), write("a", 0, 1), false},
-		"idle for long":            {write("a", 10, 11), write("a", 0, 1), true},
-		"a check has changed":      {write("a", 2, 3), write("b", 0, 1), true},
-		"the relay falls behind":   {write("a", 4, 5), write("a", 0, 5), true},
-		"it stays stuck":           {write("a", 2, 50), write("a", 0, 50), false},
-		"it is catching up":        {write("a", 2, 50), write("a", 0, 30), true},
-		"it has caught up":         {write("a", 2, 50), write("a", 0, 1), true},
-		"the process has no relay": {writing{at: ago(2)}, writing{at: now}, false},
+		"idle":                     {written("a", 4, 5), written("a", 0, 1), false},
+		"idle for long":            {written("a", 10, 11), written("a", 0, 1), true},
+		"a check has changed":      {written("a", 2, 3), written("b", 0, 1), true},
+		"the relay falls behind":   {written("a", 4, 5), written("a", 0, 5), true},
+		"it stays stuck":           {written("a", 2, 50), written("a", 0, 50), false},
+		"it is catching up":        {written("a", 2, 50), written("a", 0, 30), true},
+		"it has caught up":         {written("a", 2, 50), written("a", 0, 1), true},
+		"the process has no relay": {write{at: ago(2)}, write{at: now}, false},
 	} {
 		if c.next.needed(c.last) != c.want {
 			t.Errorf("%s: needed is %t", name, !c.want)

@@ -94,7 +94,8 @@ func (r *Reader) readRoutes(ctx context.Context, all []routeFacts) (err error) {
 			err = f.read(ctx, r)
 			continue
 		}
-		if f.progress, err = targets[0].Peek(ctx); f.progress.Lost != nil {
+		f.progress, err = targets[0].Peek(ctx)
+		if f.progress.Lost != nil {
 			f.problem = targets[0].LostError()
 		}
 		targets = targets[1:]
@@ -108,7 +109,8 @@ func (f *routeFacts) read(ctx context.Context, r *Reader) error {
 		return nil
 	}
 	at := stored.Checkpoint.Position
-	if f.Position = (&Position{at.File, at.Offset, at.GTIDs, stored.SavedAt}); stored.Note.Sweep.Open {
+	f.Position = &Position{at.File, at.Offset, at.GTIDs, stored.SavedAt}
+	if stored.Note.Sweep.Open {
 		f.SweptRows = &stored.Note.Sweep.Rows
 	}
 	if stored.Gap != nil {
@@ -123,14 +125,16 @@ func (r *Reader) askEnds(ctx context.Context) map[string][]int64 {
 		topic string
 		ends  []int64
 	}
-	answers, ends := make(chan answer, len(r.Targets)), map[string][]int64{}
+	answers := make(chan answer, len(r.Targets))
+	ends := map[string][]int64{}
 	for _, t := range r.Targets {
 		if _, asked := ends[t.Feed.Topic]; asked {
 			continue
 		}
 		ends[t.Feed.Topic] = nil
 		go func() {
-			a, on := answer{topic: t.Feed.Topic}, topic.Topic{Kafka: r.Kafka, Name: t.Feed.Topic}
+			a := answer{topic: t.Feed.Topic}
+			on := topic.Topic{Kafka: r.Kafka, Name: t.Feed.Topic}
 			if described, err := on.Describe(ctx); err == nil && described.Partitions > 0 {
 				a.ends, _ = on.Ends(ctx, described.Partitions) // the target's own check says why not
 			}
@@ -153,23 +157,28 @@ func (f *facts) routeReports() (routes []Route, checks []Check) {
 	for _, one := range f.routes {
 		v := verdict{level: LevelUnknown, detail: "the state cannot be read"}
 		if ends := f.ends[one.Topic]; f.stateErr == nil {
-			if v = one.judge(f.roster); one.Kind == KindTarget && ends != nil {
+			v = one.judge(f.heartbeats)
+			if one.Kind == KindTarget && ends != nil {
 				one.Backlog = new(one.progress.Backlog(ends))
 			}
 		}
-		routes, checks = append(routes, one.Route), append(checks, Check{route.CheckPrefix + one.Name, v.level, v.detail, v.fix})
+		routes = append(routes, one.Route)
+		checks = append(checks, Check{route.CheckPrefix + one.Name, v.level, v.detail, v.fix})
 	}
 	return routes, checks
 }
 
 // judge also sets the state.
-func (f *routeFacts) judge(processes roster) verdict {
+func (f *routeFacts) judge(processes heartbeats) verdict {
 	s, listed := processes.standing(f.Name)
-	lag, command, limit := time.Duration(s.LagSeconds)*time.Second, "relay", mostLag
+	lag := time.Duration(s.LagSeconds) * time.Second
+	command := "relay"
+	limit := mostLag
 	if f.Kind == KindTarget {
 		command, limit = "consume", longWait
 	}
-	if f.State, f.Subject = RouteRunning, s.Subject; f.SweptRows != nil {
+	f.State, f.Subject = RouteRunning, s.Subject
+	if f.SweptRows != nil {
 		f.State = RouteSweeping
 	}
 	if s.Active {
@@ -202,9 +211,9 @@ func (f *routeFacts) judge(processes roster) verdict {
 	return passing("under %s behind", Span(limit))
 }
 
-// standing prefers the word of the process that runs the route.
-func (r roster) standing(name string) (found route.Standing, listed bool) {
-	for _, one := range r.rows {
+// standing prefers the heartbeat of the process that runs the route.
+func (h heartbeats) standing(name string) (found route.Standing, listed bool) {
+	for _, one := range h.rows {
 		for _, s := range one.Routes {
 			if one.alive && s.Name == name && !found.Active {
 				found, listed = s, true

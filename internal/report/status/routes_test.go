@@ -38,11 +38,11 @@ func TestARoutesStateAndCheck(t *testing.T) {
 		f := &facts{Settings: Settings{OnlyRoutes: true}, routes: []routeFacts{c.facts}}
 		dead := process("dead", false, 60, 9)
 		dead.Routes, dead.Stopped = []route.Standing{running}, true
-		f.roster.rows = []row{dead}
+		f.heartbeats.rows = []row{dead}
 		for _, standing := range c.said {
 			one := process("a", true, 60, 1)
 			one.Routes = []route.Standing{{Name: "other", Active: true, Obstacle: "down"}, standing}
-			f.roster.rows = append(f.roster.rows, one)
+			f.heartbeats.rows = append(f.heartbeats.rows, one)
 		}
 		r := f.report(now)
 		check, lag := r.Checks[len(r.Checks)-1], "null"

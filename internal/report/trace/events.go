@@ -28,7 +28,7 @@ func (f *facts) events() []Event {
 		events = append(events, Event{At: d.At, Kind: KindDecision, By: d.By, Note: d.Note,
 			Text: strings.Replace(d.What, " ", " --as ", 1) + ", " + signed(d.Signature)})
 	}
-	if s := f.sighting; s != nil && s.record != nil {
+	if s := f.searched; s != nil && s.record != nil {
 		from := s.move.Source
 		events = append(events, f.moveEvents(attempt.Move{Kind: from.Kind, At: s.move.CommittedAt, Start: from.Start(), GTID: from.GTID}, 0, s.record)...)
 	}
@@ -66,13 +66,16 @@ func (f *facts) moveEvents(m attempt.Move, seq uint64, waiting *Record) []Event 
 	e := Event{At: m.At, Kind: KindMove, Entry: seq, Record: waiting}
 	switch m.Kind {
 	case transfer.KindBinlog, transfer.KindReplay:
-		e.Position, e.GTID, e.Text = m.Start.String(), m.GTID, "the row moved to "+name(f.Trigger)
+		e.Position = m.Start.String()
+		e.GTID = m.GTID
+		e.Text = "the row moved to " + name(f.Trigger)
 		if m.Revised {
 			e.Text = "a column of source.where changed"
 		} else if m.Respelled {
 			e.Text = "the row got another spelling of its user"
 		}
-		if e.Text += ", at " + e.Position + aside(e.GTID); m.Kind == transfer.KindReplay {
+		e.Text += ", at " + e.Position + aside(e.GTID)
+		if m.Kind == transfer.KindReplay {
 			e.Text += "; a replay published it"
 		}
 	case transfer.KindSweep:
@@ -94,10 +97,13 @@ func (f *facts) calls(e *ledger.Listed) []Event {
 	if e.Marked {
 		rest += "; the row was marked " + name(e.MarkedAs) + " first"
 	}
-	if call.Pruned = e.Pruned(); call.Pruned {
-		call.Body, rest = "", rest+"; its fields and answers are pruned (state.retention)"
+	call.Pruned = e.Pruned()
+	if call.Pruned {
+		call.Body = ""
+		rest += "; its fields and answers are pruned (state.retention)"
 	}
-	if call.Text = fmt.Sprintf("call %d%s", e.Call, rest); !e.Doubted {
+	call.Text = fmt.Sprintf("call %d%s", e.Call, rest)
+	if !e.Doubted {
 		return []Event{call}
 	}
 	call.Text = "a call" + rest
@@ -147,7 +153,8 @@ func (f *facts) endedAt(e *ledger.Listed) time.Time {
 
 // wrote says what came of the standing entry's writeback. The ledger knows only that it is over, so the row has to tell.
 func (f *facts) wrote(e *ledger.Listed) string {
-	want, writes := source.StatusSucceeded, e.State == transfer.StateSucceeded && f.Rules.WritesSucceeded
+	want := source.StatusSucceeded
+	writes := e.State == transfer.StateSucceeded && f.Rules.WritesSucceeded
 	if e.State == transfer.StateRejected {
 		want, writes = source.StatusRejected, f.Rules.WritesRejected
 	}

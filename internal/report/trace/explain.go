@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/transfer"
@@ -13,7 +14,8 @@ import (
 func (f *facts) explain() *Trace {
 	t := &Trace{TransferID: f.id, At: f.now, Events: f.events(), Unread: append([]string{}, f.unread...)}
 	if r := f.row; r != nil {
-		t.UserID, t.Row = r.User, &Row{Status: r.StatusJSON, UserID: r.User, Due: r.Due.UTC(), Destination: r.Destination, Fields: fieldsOf(r.Fields)}
+		t.UserID = r.User
+		t.Row = &Row{Status: r.StatusJSON, UserID: r.User, Due: r.Due.UTC(), Destination: r.Destination, Fields: fieldsOf(r.Fields)}
 	}
 	var lead string
 	if e := f.standing(); f.reused {
@@ -24,7 +26,8 @@ func (f *facts) explain() *Trace {
 	} else {
 		t.State, lead, t.Waits = f.unentered()
 	}
-	if t.Waits = append([]Wait{}, t.Waits...); strings.HasSuffix(lead, ":") {
+	t.Waits = append([]Wait{}, t.Waits...)
+	if strings.HasSuffix(lead, ":") {
 		lead += " " + t.Waits[0].Detail
 	}
 	t.Answer = "Transfer " + name(f.id) + " " + lead + "."
@@ -43,8 +46,8 @@ func (f *facts) entered(e *ledger.Listed) (lead string, waits []Wait) {
 	if e.State.Open() || f.suspect() {
 		return "may or may not have been paid:", waits
 	}
-	if doom := f.mismatch(e); doom != "" && e.State == transfer.StateWaiting {
-		return "will be skipped in its turn:", slices.Insert(waits, 0, Wait{Cause: CauseRow, Detail: doom})
+	if mismatch := f.mismatch(e); mismatch != "" && e.State == transfer.StateWaiting {
+		return "will be skipped in its turn:", slices.Insert(waits, 0, Wait{Cause: CauseRow, Detail: mismatch})
 	}
 	return "is not paid yet:", waits
 }
@@ -86,7 +89,7 @@ func (f *facts) ended(e *ledger.Listed) (lead string, waits []Wait) {
 	switch {
 	case f.rowIs(source.StatusBooked) && e.State != transfer.StateExcluded:
 		coming = f.booked()
-	case f.awaitsRecord() && (e.State == transfer.StateSkipped || f.sighting != nil && f.sighting.record != nil):
+	case f.awaitsRecord() && (e.State == transfer.StateSkipped || f.searched != nil && f.searched.record != nil):
 		coming = f.unseen()
 	case f.awaitsRecord():
 		// Its row may have stayed in the trigger status, or have come back unseen.
@@ -102,7 +105,8 @@ func (f *facts) ended(e *ledger.Listed) (lead string, waits []Wait) {
 	again := Wait{Cause: CauseEnded, Detail: "it starts again only if it is retried, or its row moves to " + name(f.Trigger) + " anew",
 		Fixes: f.decide("to send it again", "retry", f.id)}
 	if e.State == transfer.StateExcluded {
-		again.Detail, again.Fixes = "it starts only if it is retried", f.decide("to send it after all", "retry", f.id)
+		again.Detail = "it starts only if it is retried"
+		again.Fixes = f.decide("to send it after all", "retry", f.id)
 	}
 	return "is not paid: it " + lead, slices.Insert(waits, 0, again)
 }
@@ -111,7 +115,7 @@ func (f *facts) ended(e *ledger.Listed) (lead string, waits []Wait) {
 func (f *facts) forgotten(e *ledger.Listed) Wait {
 	return Wait{
 		Cause:  CauseEnded,
-		Detail: "it was " + string(e.State) + aside(f.because(e)) + ", but may have been sent while the ledger lost writes: ask the executor, and retry it only if that has not paid it",
+		Detail: "it was " + string(e.State) + aside(f.because(e)) + ", but " + diagnosis.Suspect + ": ask the executor, and retry it only if that has not paid it",
 		Fixes:  f.decide("if the executor says that it paid", "resolve", f.id, "--as", "succeeded"),
 	}
 }

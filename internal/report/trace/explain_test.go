@@ -32,7 +32,7 @@ func healthy() *facts {
 		row:      &source.Row{ID: "42", User: "7", Status: source.StatusTrigger, StatusJSON: []byte(`"PREPARATION"`), Fields: []byte(`{"won":1.10,"memo":"a\"b"}`)},
 		way:      ledger.Way{Gates: []ledger.Passing{{Gate: &gate.Gate{}}, {Name: "K B", Gate: &gate.Gate{}}}},
 		report:   status.Report{Instances: []status.Instance{{Process: all, Alive: true}}, LagSeconds: new(0.5)},
-		sighting: &sighting{},
+		searched: &searchResult{},
 	}
 }
 
@@ -62,7 +62,7 @@ func rowIn(role source.Status, label string, due time.Time) change {
 
 func dead(f *facts) { f.report.Instances[0].Alive = false }
 
-func inKafka(f *facts) { f.sighting = &sighting{from: 10, record: &Record{2, 13}} }
+func inKafka(f *facts) { f.searched = &searchResult{from: 10, record: &Record{2, 13}} }
 
 func TestEachWaitIsNamedWithWhatEndsIt(t *testing.T) {
 	var (
@@ -104,8 +104,8 @@ func TestEachWaitIsNamedWithWhatEndsIt(t *testing.T) {
 		"unseen no_relay no_consumer | no relay is running | run":    {dead},
 		"unseen gap | (purged): why | sweep":                         {gap("purged")},
 		"unseen gap | exclude each row | sweep --dry-run":            {gap("ids")},
-		"unseen kafka | Kafka cannot be read":                        {func(f *facts) { f.sighting = nil }},
-		"unseen kafka | among the last 5 of the 30":                  {func(f *facts) { f.sighting = &sighting{end: 30, unsearched: 5} }},
+		"unseen kafka | Kafka cannot be read":                        {func(f *facts) { f.searched = nil }},
+		"unseen kafka | among the last 5 of the 30":                  {func(f *facts) { f.searched = &searchResult{end: 30, unsearched: 5} }},
 		"unseen kafka no_consumer | 13, behind 3 records, and | run": {inKafka, dead},
 		"unseen kafka held | waits in Kafka | retry 41":              {inKafka, behind(held, 1)},
 
@@ -127,7 +127,7 @@ func TestEachWaitIsNamedWithWhatEndsIt(t *testing.T) {
 		"waiting stopped | lost writes | recover --since TIME":                  {has(first), func(f *facts) { f.way.Stopped = true }},
 		"waiting slots | 30 of 30 are taken":                                    {has(first), func(f *facts) { f.way.Gates[0].InFlight = 30 }},
 		"waiting queue | 0 of its 15":                                           {has(attempt.Entry{State: "waiting", Chore: "call", Parked: true, Destination: "K B"})},
-		"waiting rate | at 2.5 calls a second":                                  {has(first), func(f *facts) { f.Limits.Rate, f.way.NextCallAt = 2.5, ago(-1) }},
+		"waiting rate | shares 2.5 calls a second":                              {has(first), func(f *facts) { f.Limits.Rate, f.way.NextCallAt = 2.5, ago(-1) }},
 		"waiting fault | the consumer reports: unreachable": {has(first), func(f *facts) {
 			f.report.Instances[0].Checks = []status.Check{{Name: "executor", Detail: "unreachable"}, {Name: "delivery", Detail: "not the consumer's"}}
 		}},

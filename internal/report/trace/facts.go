@@ -43,7 +43,7 @@ type facts struct {
 	way      ledger.Way
 	report   status.Report
 	relayAt  position.Live
-	sighting *sighting
+	searched *searchResult
 	unread   []string
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/ledger"
 )
 
-// gates returns what lets no call out, and what only makes calls take turns. head is the lane's, or nil.
+// gates returns what lets no call out, and what only slows calls down. head is the lane's, or nil.
 func (f *facts) gates(head *ledger.Listed) (blocked, slowed []Wait) {
 	if f.way.Stopped {
 		blocked = append(blocked, f.waitFor(CauseStopped, diagnosis.LedgerStopped()))
@@ -48,7 +48,7 @@ func (f *facts) room(g ledger.Passing, head *ledger.Listed) []Wait {
 	case g.InFlight >= f.Limits.MaxInFlight && f.Limits.MaxInFlight > 0:
 		return []Wait{{Cause: CauseSlots, Detail: fmt.Sprintf("its lane waits for a slot, since %d of %d are taken (executor.max_in_flight)", g.InFlight, f.Limits.MaxInFlight)}}
 	case f.Limits.Rate > 0 && f.way.NextCallAt.After(f.now.Add(-time.Second/10)):
-		return []Wait{{Cause: CauseRate, Detail: fmt.Sprintf("its lane takes turns with the others, at %g calls a second (executor.rate)", f.Limits.Rate)}}
+		return []Wait{{Cause: CauseRate, Detail: fmt.Sprintf("its lane shares %g calls a second with the others (executor.rate)", f.Limits.Rate)}}
 	}
 	return nil
 }

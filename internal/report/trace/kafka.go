@@ -12,8 +12,8 @@ import (
 // mostSearched bounds a search, which a process that pays may have to make.
 const mostSearched = 20_000
 
-// sighting is what a search of the records that are not yet taken in came to.
-type sighting struct {
+// searchResult is what a search of the records that are not yet taken in came to.
+type searchResult struct {
 	partition int
 	// from is the partition's first offset that the ledger lacks, and end is after its last.
 	from, end int64
@@ -24,12 +24,12 @@ type sighting struct {
 }
 
 // search looks for a transfer's record in its lane's partition.
-func (t *Tracer) search(ctx context.Context, lane, id string) (*sighting, error) {
+func (t *Tracer) search(ctx context.Context, lane, id string) (*searchResult, error) {
 	pinned, err := t.Ledger.Topic(ctx)
 	if err != nil || pinned.Partitions == 0 {
-		return &sighting{}, err // nothing is published before the topic is pinned
+		return &searchResult{}, err // nothing is published before the topic is pinned
 	}
-	s := &sighting{partition: sink.Partition([]byte(lane), pinned.Partitions)}
+	s := &searchResult{partition: sink.Partition([]byte(lane), pinned.Partitions)}
 	s.from = pinned.Offsets[s.partition]
 	on := topic.Topic{Kafka: t.Kafka, Name: pinned.Name}
 	for next := s.from; ; {

@@ -52,7 +52,8 @@ func (f *facts) behind() Wait {
 	} else {
 		w.Detail = id + strings.TrimPrefix(w.Detail, "it")
 	}
-	w.Detail, w.Behind = "it waits behind transfer "+id+ahead+" of the same user; "+w.Detail, &head.Transfer
+	w.Detail = "it waits behind transfer " + id + ahead + " of the same user; " + w.Detail
+	w.Behind = &head.Transfer
 	return w
 }
 
@@ -66,7 +67,7 @@ func (f *facts) own(e *ledger.Listed) Wait {
 	case e.State == transfer.StateHeld && e.Transfer == f.id && f.standing().State == transfer.StateSucceeded:
 		return Wait{Cause: CauseHeld, Detail: "its held entry still keeps its user's lane", Fixes: f.decide("to free the lane", "exclude", e.Transfer)}
 	case e.State == transfer.StateHeld && e.Suspect:
-		return Wait{Cause: CauseHeld, Detail: "it is held since binlane recover, because the ledger may have forgotten a call for it: ask the executor what became of it",
+		return Wait{Cause: CauseHeld, Detail: "it is held since binlane recover, because it " + diagnosis.Suspect + ": ask the executor what became of it",
 			Fixes: f.resolutions(e.Transfer)}
 	case e.State == transfer.StateHeld:
 		return Wait{Cause: CauseHeld, Detail: "it is held" + aside(e.Reason),
@@ -87,7 +88,8 @@ func (f *facts) doubt(e *ledger.Listed, running bool) Wait {
 	if e.State == transfer.StateSending {
 		reason = "no answer was recorded by the deadline"
 	}
-	detail, key := "its call is in doubt"+aside(reason), name(f.Rules.Key(e.Transfer, e.Attempt))
+	detail := "its call is in doubt" + aside(reason)
+	key := name(f.Rules.Key(e.Transfer, e.Attempt))
 	switch {
 	case running:
 		detail += ", and may be running until " + when(e.DueAt, f.now) + ", before which only a success can be recorded"

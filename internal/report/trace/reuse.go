@@ -43,7 +43,8 @@ func (f *facts) newRow(e *ledger.Listed) (state transfer.State, lead string, wai
 	case f.rowIs(source.StatusBooked):
 		state = StateBooked
 	default:
-		state, wait.Fixes = StateUnseen, f.fix("if its move was never logged", "sweep")
+		state = StateUnseen
+		wait.Fixes = f.fix("if its move was never logged", "sweep")
 	}
 	return state, "is not paid yet:", []Wait{wait}
 }

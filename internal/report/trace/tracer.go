@@ -17,8 +17,8 @@ import (
 	"github.com/binlane/binlane/transfer"
 )
 
-// Patience is how long a trace waits for the source or for Kafka, before it says what it can without.
-const Patience = 2 * time.Second
+// Timeout is how long a trace waits for the source or for Kafka, before it says what it can without.
+const Timeout = 2 * time.Second
 
 // ErrTooLong refuses an id that no row can have.
 var ErrTooLong = fmt.Errorf("an id has at most %d bytes", transfer.MaxIDBytes)
@@ -48,7 +48,8 @@ func (t *Tracer) Trace(ctx context.Context, typed string) (*Trace, error) {
 	if noRow != nil && noStory != nil {
 		return nil, noStory
 	}
-	f.rowRead, f.ledgerRead = f.note("the row", noRow), f.note("the ledger", noStory)
+	f.rowRead = f.note("the row", noRow)
+	f.ledgerRead = f.note("the ledger", noStory)
 	if f.ledgerRead && !f.settled() {
 		t.readWaits(ctx, f)
 	}
@@ -76,9 +77,10 @@ func (t *Tracer) readRow(ctx context.Context, f *facts) (err error) {
 	if t.Table == nil {
 		return t.NoTable
 	}
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
-	if f.row, err = t.Table.Peek(ctx, f.id); f.row == nil {
+	f.row, err = t.Table.Peek(ctx, f.id)
+	if f.row == nil {
 		f.id = t.Table.ID(f.id)
 		return err
 	}
@@ -94,7 +96,8 @@ func (t *Tracer) readStory(ctx context.Context, f *facts, typed string) error {
 	story, err := t.Ledger.Story(ctx, f.id)
 	if err == nil && len(story.Entries) == 0 && f.row == nil && typed != f.id {
 		// The id column may have had another type when the entry was made.
-		if story, err = t.Ledger.Story(ctx, typed); len(story.Entries) > 0 {
+		story, err = t.Ledger.Story(ctx, typed)
+		if len(story.Entries) > 0 {
 			f.id = typed
 		}
 	}
@@ -116,22 +119,23 @@ func (t *Tracer) readWaits(ctx context.Context, f *facts) {
 		if !f.note("the relay's position", err) {
 			f.report.LagSeconds = nil
 		}
-		if lane, err = t.Ledger.FindLane(ctx, f.row.User); err == nil {
-			searching, cancel := context.WithTimeout(ctx, Patience)
-			f.sighting, err = t.search(searching, lane, f.id)
+		lane, err = t.Ledger.FindLane(ctx, f.row.User)
+		if err == nil {
+			searching, cancel := context.WithTimeout(ctx, Timeout)
+			f.searched, err = t.search(searching, lane, f.id)
 			cancel()
 		}
 		f.note("Kafka", err)
 		destination = f.row.Destination
 	}
 	if !f.note("the ledger", t.readStory(ctx, f, f.id)) {
-		f.sighting = nil
+		f.searched = nil
 	}
 	if e := f.live(); e != nil {
 		lane, seq, destination = e.User, e.Seq, f.destinationOf(e)
 	}
 	if !f.awaitsRecord() {
-		f.sighting = nil
+		f.searched = nil
 	}
 	if lane != "" {
 		f.note("its lane", t.readWay(ctx, f, lane, seq, destination))

@@ -13,7 +13,8 @@ const usualLag = 3 * time.Second
 
 // booked returns the waits of a row that the scheduler is to move.
 func (f *facts) booked() []Wait {
-	due, absent := when(f.row.Due, f.now), f.absent(diagnosis.RoleScheduler)
+	due := when(f.row.Due, f.now)
+	absent := f.absent(diagnosis.RoleScheduler)
 	switch {
 	case f.row.Due.IsZero():
 		return []Wait{{Cause: CauseRow, Detail: "it is booked with no due time, so it never falls due"}}
@@ -33,7 +34,7 @@ func (f *facts) unseen() []Wait {
 	if f.place.Head != nil {
 		blocked = append(blocked, f.behind())
 	}
-	s, relay := f.sighting, f.relay()
+	s, relay := f.searched, f.relay()
 	switch {
 	case s != nil && s.record != nil:
 		detail := fmt.Sprintf("its record waits in Kafka, in partition %d at offset %d, behind %s", s.record.Partition, s.record.Offset, count(s.record.Offset-s.from, "record"))

@@ -52,7 +52,8 @@ func (t *Tracer) User(ctx context.Context, typed string) (*User, error) {
 	if err != nil {
 		return nil, err
 	}
-	if u.InLane = place.Ahead; place.Head != nil {
+	u.InLane = place.Ahead
+	if place.Head != nil {
 		u.Head = new(entryOf(*place.Head))
 	}
 	latest, err := t.Ledger.List(ctx, ledger.Filter{User: u.UserID}, ledger.Page{Newest: true, Limit: shownEntries + 1})

@@ -23,20 +23,20 @@ import (
 
 const (
 	heartbeatCheck = "heartbeat"
-	// lookEvery must be well under the pool's wait_timeout, which frees a frozen process's lock.
-	lookEvery = 2 * time.Second
+	// tickEvery must be well under the pool's wait_timeout, which frees a frozen process's lock.
+	tickEvery = 2 * time.Second
 	// writeEvery is for a heartbeat that has not changed. Each write goes into the binlog.
 	writeEvery = 10 * time.Second
-	// keepingUp is the lag under which a relay's heartbeat is not written sooner for it.
-	keepingUp = 3 * time.Second
+	// smallLag is the lag under which a relay's heartbeat is not written sooner for it.
+	smallLag = 3 * time.Second
 
-	tidyEvery    = time.Hour
+	pruneEvery   = time.Hour
 	recountEvery = 5 * time.Minute
 )
 
-// Heart writes a running process's heartbeat, and has the ledger recounted when that is needed.
+// HeartbeatWriter writes a running process's heartbeat, and has the ledger recounted when that is needed.
 // Set its fields, then call Start.
-type Heart struct {
+type HeartbeatWriter struct {
 	Name    string
 	Process Process
 	State   *sql.DB
@@ -51,38 +51,38 @@ type Heart struct {
 	conn    *sql.Conn
 	session string
 	beat    heartbeat
-	pace    pace
-	written writing
+	samples samples
+	written write
 
-	tidiedAt, recountedAt time.Time
+	prunedAt, recountedAt time.Time
 	running               sync.WaitGroup
 }
 
-// writing is one write of the heartbeat.
-type writing struct {
+// write is one write of the heartbeat.
+type write struct {
 	text        []byte
 	at, through time.Time
 }
 
-func (w writing) behind() bool { return w.at.Sub(w.through) >= keepingUp }
+func (w write) behind() bool { return w.at.Sub(w.through) >= smallLag }
 
 // needed reports whether readers would be misled without it. They work out a stuck relay's lag themselves.
-func (w writing) needed(after writing) bool {
-	return !bytes.Equal(w.text, after.text) || w.at.Sub(after.at) > writeEvery-lookEvery/2 ||
+func (w write) needed(after write) bool {
+	return !bytes.Equal(w.text, after.text) || w.at.Sub(after.at) > writeEvery-tickEvery/2 ||
 		w.behind() != after.behind() || w.behind() && !w.through.Equal(after.through)
 }
 
 // Start returns after the first try, so that a process which is ready is seen. It goes on
 // past the end of ctx, while the last calls finish, until stop says that the process has ended cleanly.
-func (h *Heart) Start(ctx context.Context) (stop func()) {
+func (h *HeartbeatWriter) Start(ctx context.Context) (stop func()) {
 	h.beat.Process = h.Process
 	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	h.look(lasting)
+	h.tick(lasting)
 	h.running.Go(func() {
 		for {
 			select {
-			case <-beat.Next(lookEvery):
-				h.look(lasting)
+			case <-beat.Next(tickEvery):
+				h.tick(lasting)
 			case <-lasting.Done():
 				return
 			}
@@ -91,30 +91,30 @@ func (h *Heart) Start(ctx context.Context) (stop func()) {
 	return func() {
 		cancel()
 		h.running.Wait()
-		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lookEvery)
+		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), tickEvery)
 		defer cancel()
 		// The row stays for the relay's time. If this fails, the process reads as dead.
 		h.beat.Stopped, h.beat.Checks = true, nil
-		_, _ = h.update(last, h.writing())
+		_, _ = h.update(last, h.nextWrite())
 		h.release()
 	}
 }
 
 var errReadOnly = errors.New("the server is read-only")
 
-func (h *Heart) look(ctx context.Context) {
-	query, cancel := context.WithTimeout(ctx, 2*lookEvery)
+func (h *HeartbeatWriter) tick(ctx context.Context) {
+	query, cancel := context.WithTimeout(ctx, 2*tickEvery)
 	defer cancel()
-	err := h.keep(query)
+	err := h.holdLock(query)
 	if err == nil {
 		err = h.count(ctx, query)
 	}
 	if err == nil {
-		err = h.write(query)
+		err = h.store(query)
 	}
-	if err == nil && time.Since(h.tidiedAt) >= tidyEvery {
-		err = h.tidy(query)
-		h.tidiedAt = time.Now()
+	if err == nil && time.Since(h.prunedAt) >= pruneEvery {
+		err = h.prune(query)
+		h.prunedAt = time.Now()
 	}
 	switch {
 	case err == nil:
@@ -124,18 +124,19 @@ func (h *Heart) look(ctx context.Context) {
 	}
 }
 
-// keep holds the lock, which the server frees at once when the process dies, and soon when it freezes.
-func (h *Heart) keep(ctx context.Context) (err error) {
+// holdLock keeps the lock, which the server frees at once when the process dies, and soon when it freezes.
+func (h *HeartbeatWriter) holdLock(ctx context.Context) (err error) {
 	query := "SELECT NOT @@GLOBAL.read_only"
 	if h.conn == nil {
 		if h.conn, err = h.State.Conn(ctx); err != nil {
 			return err
 		}
-		h.session, h.written = rand.Text(), writing{}
+		h.session, h.written = rand.Text(), write{}
 		query += " AND GET_LOCK('" + lockPrefix + h.session + "', 0)"
 	}
 	var writable bool
-	if err = h.conn.QueryRowContext(ctx, query).Scan(&writable); err == nil && !writable {
+	err = h.conn.QueryRowContext(ctx, query).Scan(&writable)
+	if err == nil && !writable {
 		err = errReadOnly // a privileged account could still write to the demoted server
 	}
 	if err != nil {
@@ -144,14 +145,14 @@ func (h *Heart) keep(ctx context.Context) (err error) {
 	return err
 }
 
-func (h *Heart) release() {
+func (h *HeartbeatWriter) release() {
 	if h.conn != nil {
 		_ = h.conn.Raw(func(any) error { return driver.ErrBadConn }) // which closes it
 		h.conn = nil
 	}
 }
 
-func (h *Heart) count(lasting, ctx context.Context) error {
+func (h *HeartbeatWriter) count(lasting, ctx context.Context) error {
 	if h.Ledger == nil {
 		if !h.beat.StartedAt.IsZero() {
 			return nil
@@ -165,7 +166,7 @@ func (h *Heart) count(lasting, ctx context.Context) error {
 	if h.beat.StartedAt.IsZero() {
 		h.beat.StartedAt = census.Now
 	}
-	h.beat.Since = h.pace.add(census)
+	h.beat.Since = h.samples.add(census)
 	if !census.Sound && time.Since(h.recountedAt) >= recountEvery {
 		h.recountedAt = time.Now()
 		h.running.Go(func() {
@@ -177,21 +178,22 @@ func (h *Heart) count(lasting, ctx context.Context) error {
 	return nil
 }
 
-func (h *Heart) writing() writing {
+func (h *HeartbeatWriter) nextWrite() write {
 	text, _ := json.Marshal(h.beat) // it has no member that could fail
-	w := writing{text: text, at: time.Now()}
+	w := write{text: text, at: time.Now()}
 	if h.Through != nil {
 		w.through = h.Through()
 	}
 	return w
 }
 
-func (h *Heart) write(ctx context.Context) error {
-	h.beat.Checks, h.beat.Routes = ownChecks(h.Board.Findings(time.Now())), nil
+func (h *HeartbeatWriter) store(ctx context.Context) error {
+	h.beat.Checks = ownChecks(h.Board.Findings(time.Now()))
+	h.beat.Routes = nil
 	for _, t := range h.Routes {
 		h.beat.Routes = append(h.beat.Routes, t.Standing())
 	}
-	w := h.writing()
+	w := h.nextWrite()
 	switch {
 	case h.written.text == nil:
 		_, err := h.State.ExecContext(ctx, "INSERT INTO "+state.HeartbeatTable+" SET "+assignments+", pipeline = ?, session = ?", h.values(w)...)
@@ -218,11 +220,11 @@ func (h *Heart) write(ctx context.Context) error {
 const assignments = "heartbeat = ?, seen_at = UTC_TIMESTAMP(6), read_through = UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND"
 
 // values gives the lag and not the time, so that the clocks need not agree.
-func (h *Heart) values(w writing) []any {
+func (h *HeartbeatWriter) values(w write) []any {
 	return []any{w.text, sql.NullInt64{Int64: w.at.Sub(w.through).Microseconds(), Valid: !w.through.IsZero()}, h.Name, h.session}
 }
 
-func (h *Heart) update(ctx context.Context, w writing) (found bool, err error) {
+func (h *HeartbeatWriter) update(ctx context.Context, w write) (found bool, err error) {
 	result, err := h.State.ExecContext(ctx, "UPDATE "+state.HeartbeatTable+" SET "+assignments+" WHERE pipeline = ? AND session = ? AND NOT @@GLOBAL.read_only", h.values(w)...)
 	if err != nil {
 		return false, err
@@ -231,14 +233,14 @@ func (h *Heart) update(ctx context.Context, w writing) (found bool, err error) {
 	return rows > 0, err
 }
 
-// tidy deletes the rows that no report needs.
-func (h *Heart) tidy(ctx context.Context) error {
+// prune deletes the rows that no report needs.
+func (h *HeartbeatWriter) prune(ctx context.Context) error {
 	through, err := readThrough(ctx, h.State, h.Name)
 	if err == nil {
 		_, err = h.State.ExecContext(ctx, "DELETE FROM "+state.HeartbeatTable+" WHERE pipeline = ? AND seen_at < UTC_TIMESTAMP(6) - INTERVAL ? SECOND "+
-			"AND (read_through IS NULL OR read_through < ?)", h.Name, mourning.Seconds(), through)
+			"AND (read_through IS NULL OR read_through < ?)", h.Name, deadShownFor.Seconds(), through)
 	}
-	if err == nil && h.Ledger != nil && h.Process.Has(diagnosis.RoleRelay) && !h.tidiedAt.IsZero() {
+	if err == nil && h.Ledger != nil && h.Process.Has(diagnosis.RoleRelay) && !h.prunedAt.IsZero() {
 		// Or on an idle server the saved position would fall ever further behind the heartbeats.
 		err = h.Ledger.Nudge(ctx)
 	}

@@ -6,8 +6,8 @@ import (
 	"github.com/binlane/binlane/internal/payout/ledger"
 )
 
-// paceSpan is the time that throughput is taken over.
-const paceSpan = 30 * time.Second
+// throughputSpan is the time that throughput is taken over.
+const throughputSpan = 30 * time.Second
 
 // sample is the ledger's count of ended entries at one time.
 type sample struct {
@@ -16,18 +16,19 @@ type sample struct {
 	Recounts int       `json:"recounts"`
 }
 
-// pace has the recent samples, oldest first. A report is one moment, so it needs an instance to remember another.
-type pace []sample
+// samples are the recent ones, oldest first. A report is one moment, so it needs an instance to remember another.
+type samples []sample
 
 // add returns the sample to measure from, or nil if nothing has ended lately. That is the last one before
 // entries began to end, so that a spike's first seconds are not averaged with the calm before them.
-func (p *pace) add(c ledger.Census) *sample {
+func (s *samples) add(c ledger.Census) *sample {
 	now := sample{c.Now, c.Ended(), c.Recounts}
-	all := append(*p, now)
-	for len(all) > 1 && (now.At.Sub(all[0].At) > paceSpan || all[0].Ended >= all[1].Ended || !all[0].precedes(now)) {
+	all := append(*s, now)
+	for len(all) > 1 && (now.At.Sub(all[0].At) > throughputSpan || all[0].Ended >= all[1].Ended || !all[0].precedes(now)) {
 		all = all[1:]
 	}
-	if *p = all; len(all) == 1 {
+	*s = all
+	if len(all) == 1 {
 		return nil
 	}
 	return new(all[0])
@@ -42,7 +43,7 @@ func (s sample) precedes(later sample) bool {
 func (f *facts) endedPerSecond() float64 {
 	now := sample{f.census.Now, f.census.Ended(), f.census.Recounts}
 	from := now
-	for _, row := range f.roster.rows {
+	for _, row := range f.heartbeats.rows {
 		if row.alive && row.Since != nil && row.Since.precedes(from) {
 			from = *row.Since
 		}

@@ -47,13 +47,13 @@ func TestHeartbeatsOnEachServer(t *testing.T) {
 		wantState(`no pipeline "p"`)
 		must(t, state.Migrate(ctx, db))
 		wantState(`no pipeline "p"`)
-		book, err := ledger.Open(ctx, db, "p", ledger.Source{Server: "s", Table: "t"})
+		l, err := ledger.Open(ctx, db, "p", ledger.Source{Server: "s", Table: "t"})
 		must(t, err)
 		must(t, position.NewStore(db, "p").Create(ctx, position.Checkpoint{}, nil))
 
 		through := time.Now().Add(-time.Hour)
-		heart := func(host string) *Heart {
-			return &Heart{Name: "p", Process: Process{Host: host, Roles: []diagnosis.Role{diagnosis.RoleRelay}}, State: db, Ledger: book,
+		heart := func(host string) *HeartbeatWriter {
+			return &HeartbeatWriter{Name: "p", Process: Process{Host: host, Roles: []diagnosis.Role{diagnosis.RoleRelay}}, State: db, Ledger: l,
 				Board: health.NewBoard(zerolog.Nop()), Through: func() time.Time { return through }}
 		}
 		await := func(what string, is func(Report) bool) {
@@ -64,14 +64,14 @@ func TestHeartbeatsOnEachServer(t *testing.T) {
 		first.beat.Process = first.Process
 		first.Board.Report("delivery", errors.New("refused"))
 		first.Board.Warn("paused", errors.New("which the state says too"))
-		first.look(ctx)
+		first.tick(ctx)
 		if r := reader.Read(ctx); r.Running(diagnosis.RoleRelay) != 1 || len(r.Instances[0].Checks) != 1 || *r.LagSeconds < 3500 {
 			t.Fatalf("got %+v", r)
 		}
 		stacktest.Exec(t, db, "DELETE FROM "+state.HeartbeatTable)
 		first.Board.Report("delivery", nil)
-		first.look(ctx)
-		first.look(ctx)
+		first.tick(ctx)
+		first.tick(ctx)
 		if r := reader.Read(ctx); r.Running(diagnosis.RoleRelay) != 1 {
 			t.Fatalf("after a restore: %+v", r)
 		}
@@ -85,7 +85,7 @@ func TestHeartbeatsOnEachServer(t *testing.T) {
 		}
 		stop()
 		stacktest.Exec(t, db, "UPDATE "+state.HeartbeatTable+" SET seen_at = seen_at - INTERVAL 1 HOUR")
-		must(t, first.tidy(ctx))
+		must(t, first.prune(ctx))
 		var rows int
 		must(t, db.QueryRowContext(ctx, "SELECT COUNT(*) FROM "+state.HeartbeatTable).Scan(&rows))
 		if r := reader.Read(ctx); rows != 1 || len(r.Instances) != 0 || *r.LagSeconds < 1700 || *r.LagSeconds > 3500 {

@@ -19,8 +19,8 @@ const (
 	lockPrefix = "binlane:instance:"
 	// staleAfter is for a process that keeps its lock, but cannot write.
 	staleAfter = 3 * writeEvery
-	// mourning is how long a dead instance that nothing replaces is a problem.
-	mourning = 5 * time.Minute
+	// deadShownFor is how long a dead instance that nothing replaces is a problem.
+	deadShownFor = 5 * time.Minute
 
 	mostRows, mostChecks, mostDetail = 500, 20, 1000
 )
@@ -37,7 +37,7 @@ type heartbeat struct {
 }
 
 func ownChecks(findings []health.Finding) (checks []Check) {
-	levels := [...]Level{health.Warning: LevelWarning, health.Failure: LevelFailing, health.Quiet: LevelStale}
+	levels := [...]Level{health.Warning: LevelWarning, health.Failure: LevelFailing, health.Stale: LevelStale}
 	// Each of a great many partitions may have a finding, and the cut must spare the problems.
 	slices.SortStableFunc(findings, func(x, y health.Finding) int { return int(y.Kind - x.Kind) })
 	for _, found := range findings {
@@ -57,25 +57,26 @@ type row struct {
 	seenAt, through time.Time
 }
 
-// roster is what the heartbeats say.
-type roster struct {
+// heartbeats are the stored ones of a pipeline.
+type heartbeats struct {
 	// rows are the recent ones, the latest first.
 	rows []row
 	// through is the latest of all rows, or zero.
 	through time.Time
 }
 
-func readRoster(ctx context.Context, db *sql.DB, name string) (r roster, err error) {
+func readHeartbeats(ctx context.Context, db *sql.DB, name string) (h heartbeats, err error) {
 	// This comes first, so that no row is behind it for having been read earlier.
 	through, err := readThrough(ctx, db, name)
-	if r.through = through.Time; err != nil {
-		return r, err
+	h.through = through.Time
+	if err != nil {
+		return h, err
 	}
 	rows, err := db.QueryContext(ctx, "SELECT heartbeat, seen_at, read_through, IS_USED_LOCK(CONCAT('"+lockPrefix+"', CAST(session AS CHAR))) IS NOT NULL "+
 		"AND seen_at > UTC_TIMESTAMP(6) - INTERVAL ? SECOND FROM "+state.HeartbeatTable+
-		" WHERE pipeline = ? AND seen_at > UTC_TIMESTAMP(6) - INTERVAL ? SECOND ORDER BY seen_at DESC LIMIT ?", staleAfter.Seconds(), name, mourning.Seconds(), mostRows)
+		" WHERE pipeline = ? AND seen_at > UTC_TIMESTAMP(6) - INTERVAL ? SECOND ORDER BY seen_at DESC LIMIT ?", staleAfter.Seconds(), name, deadShownFor.Seconds(), mostRows)
 	if err != nil {
-		return r, err
+		return h, err
 	}
 	defer rows.Close()
 	for rows.Next() {
@@ -84,15 +85,16 @@ func readRoster(ctx context.Context, db *sql.DB, name string) (r roster, err err
 			text []byte
 		)
 		if err := rows.Scan(&text, &one.seenAt, &through, &one.alive); err != nil {
-			return r, err
+			return h, err
 		}
 		if err := json.Unmarshal(text, &one.heartbeat); err != nil {
-			return r, fmt.Errorf("a heartbeat is damaged: %w", err)
+			return h, fmt.Errorf("a heartbeat is damaged: %w", err)
 		}
-		one.through, one.alive = through.Time, one.alive && !one.Stopped
-		r.rows = append(r.rows, one)
+		one.through = through.Time
+		one.alive = one.alive && !one.Stopped
+		h.rows = append(h.rows, one)
 	}
-	return r, rows.Err()
+	return h, rows.Err()
 }
 
 func readThrough(ctx context.Context, db *sql.DB, name string) (through sql.NullTime, err error) {
@@ -100,15 +102,15 @@ func readThrough(ctx context.Context, db *sql.DB, name string) (through sql.Null
 	return through, err
 }
 
-// lag takes the word of a live relay that keeps up, since it writes at once when it no longer does.
+// lag trusts a live relay that keeps up, since it writes at once when it no longer does.
 // Without any heartbeat of a relay, it goes by when the position was saved.
-func (r roster) lag(savedAt, now time.Time) time.Duration {
-	if r.through.IsZero() {
+func (h heartbeats) lag(savedAt, now time.Time) time.Duration {
+	if h.through.IsZero() {
 		return now.Sub(savedAt)
 	}
-	lag := now.Sub(r.through)
-	for _, row := range r.rows {
-		if said := row.seenAt.Sub(row.through); row.alive && said < keepingUp {
+	lag := now.Sub(h.through)
+	for _, row := range h.rows {
+		if said := row.seenAt.Sub(row.through); row.alive && said < smallLag {
 			lag = min(lag, said)
 		}
 	}
@@ -118,14 +120,14 @@ func (r roster) lag(savedAt, now time.Time) time.Duration {
 // instances returns those that are alive, and the dead that nothing has replaced, oldest first.
 // A later process at the same place replaces one. So does a live one elsewhere that
 // has its roles and started after it was last seen, but that replaces only one.
-func (r roster) instances() []Instance {
+func (h heartbeats) instances() []Instance {
 	var alive, dead []row
-	for i, one := range r.rows {
+	for i, one := range h.rows {
 		samePlace := func(other row) bool { return other.Host == one.Host && other.Admin == one.Admin }
 		switch {
 		case one.alive:
 			alive = append(alive, one)
-		case !one.Stopped && !slices.ContainsFunc(r.rows[:i], samePlace):
+		case !one.Stopped && !slices.ContainsFunc(h.rows[:i], samePlace):
 			dead = append(dead, one)
 		}
 	}
