@@ -71,9 +71,9 @@ func (r *run) awaitRoutes(ctx context.Context, topics *topicReader, live []*side
 func (r *run) lookAtRoutes(ctx context.Context, topics *topicReader, live []*sidecar.Process) error {
 	ctx, cancel := context.WithTimeout(ctx, rig.Patience)
 	defer cancel()
-	b, booksErr := r.shop.readState(ctx)
+	b, stateErr := r.shop.readState(ctx)
 	connections, connectionsErr := r.replicationConnections(ctx, live)
-	if err := errors.Join(booksErr, connectionsErr, topics.catchUp(ctx, r.shop.outboxTopics())); err != nil {
+	if err := errors.Join(stateErr, connectionsErr, topics.catchUp(ctx, r.shop.outboxTopics())); err != nil {
 		return err
 	}
 	v := &r.report.Routes
