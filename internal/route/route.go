@@ -3,7 +3,7 @@
 //
 // Invariants:
 //   - A route's saved position and note never pass a message that Kafka has not acknowledged, unless
-//     that was marked as failed in its table, or an operator skipped it.
+//     its row says that it failed, or an operator skipped it.
 //   - They move only under the route's own fence, by the rules of package follow. The lease only chooses who tries.
 //   - A key's messages first appear in the order in which they were sent. Any may be repeated.
 //   - A gap is cleared only in one step with opening a sweep, which stays open until it is acknowledged.

@@ -16,8 +16,8 @@ import (
 	"github.com/binlane/binlane/transfer"
 )
 
-// patience is how long ReadThrough tries to connect again.
-const patience = time.Minute
+// reconnectFor is how long ReadThrough tries to connect again.
+const reconnectFor = time.Minute
 
 // Binlog reads a table's binlog as records. It writes nothing.
 type Binlog struct {
@@ -142,7 +142,7 @@ func (b *Binlog) ReadThrough(ctx context.Context, reading Reading) error {
 		if connected {
 			connectedAt = time.Now()
 		}
-		if !errors.Is(err, cdc.ErrConnection) || time.Since(connectedAt) > patience {
+		if !errors.Is(err, cdc.ErrConnection) || time.Since(connectedAt) > reconnectFor {
 			return err
 		}
 		if connected {

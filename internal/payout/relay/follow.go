@@ -37,15 +37,15 @@ func (r *Relay) follow(ctx context.Context, live position.Live, until *position.
 			return checkpoint, removed.flush(ctx)
 		},
 	})
-	sight := r.horizon.begin(out.Acknowledged)
-	defer sight.end()
+	tracker := r.horizon.begin(out.Acknowledged)
+	defer tracker.end()
 
 	ctx, stop := context.WithCancelCause(ctx)
 	var watchers sync.WaitGroup
 	defer watchers.Wait()
 	defer stop(nil)
 	watchers.Go(func() { stop(r.watchPartitions(ctx, pinned.Partitions)) })
-	watchers.Go(func() { r.probeEnd(ctx, sight) })
+	watchers.Go(func() { r.probeEnd(ctx, tracker) })
 
 	var committedAt time.Time // of the latest record
 	return holder.Run(ctx, func(ctx context.Context) error {
@@ -70,12 +70,12 @@ func (r *Relay) follow(ctx context.Context, live position.Live, until *position.
 				r.furthest = &checkpoint.Position
 				holder.Offer(checkpoint, out.Sent())
 				out.sink.Release()
-				sight.progressed(checkpoint.Position, committedAt, out.Sent(), time.Now())
+				tracker.progressed(checkpoint.Position, committedAt, out.Sent(), time.Now())
 				return nil
 			},
 			Drained: func() {
 				out.sink.Release()
-				sight.drained(out.Sent(), time.Now())
+				tracker.drained(out.Sent(), time.Now())
 			},
 		})
 	})

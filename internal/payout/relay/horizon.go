@@ -12,8 +12,8 @@ import (
 const (
 	// silence is how long a reader must have waited for the server to have had nothing. An idle one speaks every 200 ms.
 	silence = 100 * time.Millisecond
-	// mostSightings bounds what is remembered while the reader, or Kafka, is behind.
-	mostSightings = 600
+	// mostStamps bounds what is remembered while the reader, or Kafka, is behind.
+	mostStamps = 600
 )
 
 // horizon is the time before which every move is on the topic. Nothing but reports depends on it.
@@ -24,11 +24,11 @@ const (
 type horizon struct {
 	mu      sync.Mutex
 	through time.Time
-	current *sight
+	current *tracker
 }
 
-// sight is the horizon of one reading.
-type sight struct {
+// tracker moves the horizon during one reading.
+type tracker struct {
 	*horizon
 	acknowledged func() uint64
 
@@ -36,7 +36,7 @@ type sight struct {
 	moved bool
 	// unread are ends that the reader has yet to reach, and unsent the times that wait for Kafka.
 	unread []logEnd
-	unsent []sighting
+	unsent []stamp
 
 	// These are the reader's alone. waits counts those in a row that brought nothing.
 	drainedAt time.Time
@@ -49,8 +49,8 @@ type logEnd struct {
 	at    time.Time
 }
 
-// sighting is a time, and the number of the last message from before it.
-type sighting struct {
+// stamp is a time, and the number of the last message from before it.
+type stamp struct {
 	at   time.Time
 	sent uint64
 }
@@ -67,93 +67,93 @@ func (r *Relay) Through() time.Time {
 	return h.through
 }
 
-func (h *horizon) begin(acknowledged func() uint64) *sight {
+func (h *horizon) begin(acknowledged func() uint64) *tracker {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.current = &sight{horizon: h, acknowledged: acknowledged}
+	h.current = &tracker{horizon: h, acknowledged: acknowledged}
 	return h.current
 }
 
 // end keeps what Kafka has acknowledged by now.
-func (s *sight) end() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.settle()
-	s.current = nil
+func (t *tracker) end() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.settle()
+	t.current = nil
 }
 
-func (s *sight) progressed(at position.Position, committedAt time.Time, sent uint64, now time.Time) {
-	s.waits = -1 // the wait that is ending brought this
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.moved = true
+func (t *tracker) progressed(at position.Position, committedAt time.Time, sent uint64, now time.Time) {
+	t.waits = -1 // the wait that is ending brought this
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.moved = true
 	if committedAt.Before(now) { // else that clock is ahead, and no use
-		s.see(committedAt, sent)
+		t.see(committedAt, sent)
 	}
-	for len(s.unread) > 0 && at.Reached(s.unread[0].place) {
-		s.see(s.unread[0].at, sent)
-		s.unread = s.unread[1:]
+	for len(t.unread) > 0 && at.Reached(t.unread[0].place) {
+		t.see(t.unread[0].at, sent)
+		t.unread = t.unread[1:]
 	}
 }
 
 // drained takes two waits in a row as the sign, since one may have been work on a large transaction.
-func (s *sight) drained(sent uint64, now time.Time) {
-	if s.waits++; sent != s.sent || now.Sub(s.drainedAt) < silence || s.drainedAt.IsZero() {
-		s.waits = 0
+func (t *tracker) drained(sent uint64, now time.Time) {
+	if t.waits++; sent != t.sent || now.Sub(t.drainedAt) < silence || t.drainedAt.IsZero() {
+		t.waits = 0
 	}
-	if s.drainedAt, s.sent = now, sent; s.waits >= 2 {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.unread = nil
-		s.see(now, sent)
+	if t.drainedAt, t.sent = now, sent; t.waits >= 2 {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.unread = nil
+		t.see(now, sent)
 	}
 }
 
-func (s *sight) see(at time.Time, sent uint64) {
-	s.unsent = appendBounded(s.unsent, sighting{at, sent})
-	s.settle()
+func (t *tracker) see(at time.Time, sent uint64) {
+	t.unsent = appendBounded(t.unsent, stamp{at, sent})
+	t.settle()
 }
 
-func (s *sight) settle() {
-	acknowledged := s.acknowledged()
-	s.unsent = slices.DeleteFunc(s.unsent, func(seen sighting) bool {
-		if seen.sent <= acknowledged && seen.at.After(s.through) {
-			s.through = seen.at
+func (t *tracker) settle() {
+	acknowledged := t.acknowledged()
+	t.unsent = slices.DeleteFunc(t.unsent, func(seen stamp) bool {
+		if seen.sent <= acknowledged && seen.at.After(t.through) {
+			t.through = seen.at
 		}
 		return seen.sent <= acknowledged
 	})
 }
 
 // appendBounded replaces the last of a full list.
-func appendBounded[T logEnd | sighting](list []T, newest T) []T {
-	return append(list[:min(len(list), mostSightings-1)], newest)
+func appendBounded[T logEnd | stamp](list []T, newest T) []T {
+	return append(list[:min(len(list), mostStamps-1)], newest)
 }
 
-// stirred reports whether the reader has moved since the last call.
-func (s *sight) stirred() (moved bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	moved, s.moved = s.moved, false
+// takeMoved reports whether the reader has moved since the last call.
+func (t *tracker) takeMoved() (moved bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	moved, t.moved = t.moved, false
 	return moved
 }
 
-func (s *sight) sawEnd(e logEnd) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.unread = appendBounded(s.unread, e)
+func (t *tracker) sawEnd(e logEnd) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.unread = appendBounded(t.unread, e)
 }
 
 // probeEnd looks at the binlog's end once a second while the reader moves, until ctx ends.
-func (r *Relay) probeEnd(ctx context.Context, s *sight) {
+func (r *Relay) probeEnd(ctx context.Context, t *tracker) {
 	for awaitWatch(ctx); ctx.Err() == nil; awaitWatch(ctx) {
-		if !s.stirred() {
+		if !t.takeMoved() {
 			continue
 		}
 		query, cancel := context.WithTimeout(ctx, queryTimeout)
 		asked := time.Now()
 		// The reading reports a server that fails.
 		if place, err := position.Current(query, r.Binlog.Table.Session()); err == nil {
-			s.sawEnd(logEnd{place, asked})
+			t.sawEnd(logEnd{place, asked})
 		}
 		cancel()
 	}
