@@ -75,8 +75,9 @@ func (c Comer) replaces(ending *Entry, move Move, otherUser bool) bool {
 	if ending.State != transfer.StateSucceeded || !moved && move.Kind != transfer.KindSweep {
 		return false
 	}
-	// An unmarked row stays in the trigger status until its outcome is written.
-	stayed := move.Stayed || !moved && !ending.Marked && ending.Chore == ChoreWriteSuccess
+	// An unmarked row stays in the trigger status during its call, and until its outcome is written.
+	unfinished := move.At.Before(ending.DueAt) || ending.Chore == ChoreWriteSuccess
+	stayed := move.Stayed || !moved && !ending.Marked && unfinished
 	return otherPayment(stayed, otherUser, c.OtherTerms(ending.Fields))
 }
 
