@@ -22,12 +22,17 @@ const batchTimeout = 30 * time.Second
 func Run(ctx context.Context, table *source.Table, period time.Duration, board *health.Board, log zerolog.Logger, count func(rows int)) {
 	board.Watch(ctx, diagnosis.CheckScheduler, period, func(ctx context.Context) error {
 		allMoved := true
-		moved, err := table.MoveDue(ctx, batchTimeout, func(why error) {
+		moved := 0
+		progress := func(rows int) {
+			moved += rows
+			count(rows)
+			board.Report(diagnosis.CheckScheduler, nil) // a round may take minutes
+		}
+		err := table.MoveDue(ctx, batchTimeout, progress, func(why error) {
 			allMoved = false
 			board.Warn(diagnosis.CheckDueRows, why) // it holds back only its own user
 		})
 		if moved > 0 {
-			count(moved)
 			log.Info().Int("rows", moved).Msg("moved due transfers to the trigger status")
 		}
 		if err == nil && allMoved {

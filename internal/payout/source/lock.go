@@ -24,6 +24,8 @@ type Locked struct {
 	shape    *shape
 	tx       *sql.Tx
 	userKeys map[string]string // by spelling
+	// refused means that a statement has failed for a locked row.
+	refused bool
 }
 
 // Lock reads and locks rows by id, without waiting for any. It fails with
@@ -40,7 +42,6 @@ func (t *Table) lockOn(ctx context.Context, fit dbserver.Fit, ids []string, mode
 			return nil, err
 		}
 		l := &Locked{Rows: make(map[string]Row, len(ids)), Busy: busy, Unnamable: map[string]bool{}, table: t, shape: s, tx: tx}
-		known := len(busy)
 		if err := l.lock(ctx, l.lacking(ids), mode); err != nil {
 			l.Release()
 			if mysqlerr.Is(err, mysqlerr.Deadlock) {
@@ -49,7 +50,7 @@ func (t *Table) lockOn(ctx context.Context, fit dbserver.Fit, ids []string, mode
 			return nil, fmt.Errorf("lock rows of %s: %w", t, err)
 		}
 		// MariaDB's NOWAIT is a timeout, which may have undone the transaction.
-		if s.Dialect != dbserver.MariaDB || len(busy) == known || l.survivesTimeout(ctx) {
+		if s.Dialect != dbserver.MariaDB || !l.refused || l.survivesTimeout(ctx) {
 			return l, nil
 		}
 		l.Release()
@@ -61,20 +62,46 @@ func (l *Locked) lock(ctx context.Context, ids []string, mode dbserver.Mode) err
 		return err
 	}
 	// That left out a locked row and a missing one alike.
+	var unknown []string
 	for _, id := range l.lacking(ids) {
 		if l.shape.unnamable(id) {
 			l.Unnamable[id] = true
-			continue
-		}
-		// On 5.7 a locked row is known by now, and this keeps "gone" from resting on a statement that raced its time limit.
-		err := l.read(ctx, "", []string{id}, l.shape.Dialect.NoWait(mode))
-		if mysqlerr.Is(err, mysqlerr.LockedNow) || l.shape.Dialect == dbserver.MariaDB && mysqlerr.Is(err, mysqlerr.LockWait) {
-			l.Busy[id] = true
-		} else if err != nil {
-			return err
+		} else {
+			unknown = append(unknown, id)
 		}
 	}
-	return nil
+	return l.lockRest(ctx, unknown, mode)
+}
+
+// lockRest tells locked rows from missing ones. Its round trips do not grow with their number, unless
+// their inserts have yet to commit. A row is gone only on the word of a locking read that succeeded.
+func (l *Locked) lockRest(ctx context.Context, ids []string, mode dbserver.Mode) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	// On 5.7 a locked row is known by now, and this keeps "gone" from resting on a statement that raced its time limit.
+	err := l.read(ctx, "", ids, l.shape.Dialect.NoWait(mode))
+	locked := mysqlerr.Is(err, mysqlerr.LockedNow) || l.shape.Dialect == dbserver.MariaDB && mysqlerr.Is(err, mysqlerr.LockWait)
+	if !locked {
+		return err
+	}
+	l.refused = true
+	if len(ids) == 1 {
+		l.Busy[ids[0]] = true
+		return nil
+	}
+	visible, err := l.shape.ids(ctx, l.tx, l.shape.withIDs(l.lacking(ids)).among())
+	if err != nil {
+		return err
+	}
+	for _, id := range visible {
+		l.Busy[id] = true
+	}
+	rest := l.lacking(ids)
+	if err := l.lockRest(ctx, rest[:len(rest)/2], mode); err != nil {
+		return err
+	}
+	return l.lockRest(ctx, rest[len(rest)/2:], mode)
 }
 
 // lockFree locks those of the rows that no other transaction holds.

@@ -197,3 +197,20 @@ func TestARowCheckThatLosesADeadlockBeginsAgain(t *testing.T) {
 	must(t, <-wrote)
 	equal(t, "the rows that are locked or busy", len(locked.Rows)+len(locked.Busy), 2)
 }
+
+func TestGoneAndLockedRowsAreNotAskedForOneByOne(t *testing.T) {
+	t.Parallel()
+	f := create(t, usualColumns)
+	f.insertMany(200, "'a'", "'PREPARATION'", "NULL")
+	statements := f.countSending("NOWAIT")
+	table := f.open()
+	f.begin("UPDATE transfers SET amount = 2 WHERE id BETWEEN 2 AND 200")
+	var ids []string
+	for id := range 1000 {
+		ids = append(ids, strconv.Itoa(id+1))
+	}
+	locked := f.lock(table, dbserver.ForWriting, ids...)
+	equal(t, "the rows", idsOf(locked.Rows), []string{"1"})
+	equal(t, "the busy rows", len(locked.Busy), 199)
+	equal(t, "the statements", statements.Load(), 3)
+}

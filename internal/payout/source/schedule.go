@@ -37,23 +37,25 @@ type round struct {
 
 // MoveDue moves the booked rows that are due to the trigger status, in short
 // transactions. Each user's rows reach the binlog in due order, however many
-// instances call it at once. stuck is told at once why a row was refused or blocked.
-func (t *Table) MoveDue(ctx context.Context, batchTimeout time.Duration, stuck func(error)) (moved int, err error) {
+// instances call it at once. moved is told of each batch that committed, and stuck is told at once why a row was refused or blocked.
+func (t *Table) MoveDue(ctx context.Context, batchTimeout time.Duration, moved func(rows int), stuck func(error)) (err error) {
 	r := &round{held: map[string]bool{}, stuck: stuck}
 	for more := true; more && err == nil && len(r.users)+len(r.ids) < mostHeldBack; {
 		batch, cancel := context.WithTimeout(ctx, batchTimeout)
 		var count int
 		count, more, err = t.moveBatch(batch, r)
-		moved += count
 		cancel()
+		if count > 0 {
+			moved(count)
+		}
 		if r.cut && count == 0 {
 			time.Sleep(blockedPause)
 		}
 	}
 	if err != nil {
-		err = fmt.Errorf("move due rows: %w", err)
+		return fmt.Errorf("move due rows: %w", err)
 	}
-	return moved, err
+	return nil
 }
 
 func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, err error) {

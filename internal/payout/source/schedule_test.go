@@ -25,7 +25,7 @@ import (
 func (f *fixture) tryMoveDue(table *source.Table) (moved int, refusal, err error) {
 	ctx, cancel := context.WithTimeout(f.t.Context(), time.Minute)
 	defer cancel()
-	moved, err = table.MoveDue(ctx, time.Minute, func(why error) { refusal = why })
+	err = table.MoveDue(ctx, time.Minute, func(rows int) { moved += rows }, func(why error) { refusal = why })
 	return moved, refusal, err
 }
 
