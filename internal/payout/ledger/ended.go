@@ -14,7 +14,8 @@ import (
 
 const (
 	// endTime is when an entry came to its state. One that was made in it has no state_at.
-	endTime = "COALESCE(state_at, entered_at)"
+	// Nor has one that ended before that column was added, and it must stay in the period in which it was exported.
+	endTime = "COALESCE(state_at, sent_at, entered_at)"
 	// These bound a page of EachEnded, which may pass the second by one entry's fields.
 	endedEntries = 2000
 	endedBytes   = 4 << 20

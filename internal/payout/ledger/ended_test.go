@@ -47,6 +47,9 @@ func TestAnEntryIsInThePeriodOfItsOutcomeForGood(t *testing.T) {
 
 		stacktest.Exec(t, in.db, "UPDATE entries SET state_at = NULL WHERE"+ofPipeline, in.rules.Name)
 		equal(t, "entries that were made in their state", in.ended(now, never, midnight.At), "a1 b1 c1")
+
+		stacktest.Exec(t, in.db, "UPDATE entries SET entered_at = entered_at - INTERVAL 1 DAY WHERE"+ofPipeline, in.rules.Name)
+		equal(t, "entries from before that column, by their calls", in.ended(now, midnight.At.Add(-time.Hour), midnight.At), "a1 b1 c1")
 	})
 }
 
