@@ -256,6 +256,15 @@ func (f *fortress) namesEachMistake() {
 		f.guard(g)
 		wantWords(f.t, f.command(exitFailed, "run", "--listen", "127.0.0.1:0").Log(), words)
 	}
+	// These listeners only hang up, as a proxy does whose broker is down.
+	for _, g := range []guard{{kafka: listener(b.SSL)}, plain(trusting, withSASL("plain", right)), plain(none, none)} {
+		const keys = "make kafka.tls and kafka.sasl fit the listener"
+		f.guard(g)
+		waiting := f.launch("run")
+		f.awaitLog(waiting, keys)
+		f.awaitNotReady(waiting, keys)
+		f.stop(waiting)
+	}
 	f.guard(guard{source: wrongCA})
 	wantWords(f.t, f.command(exitFailed, "list").Log(), "source.tls.ca_file")
 	if count := f.requests.Load(); count != 0 {
