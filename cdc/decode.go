@@ -57,7 +57,8 @@ func decodeGroup(header *replication.EventHeader, body []byte) (group, error) {
 			err = event.GTIDEvent.Decode(body)
 		}
 		g.id = gtid.ID{Source: uuid.UUID(event.SID), Tag: event.Tag, Number: uint64(event.GNO)}
-		if g.exact = event.OriginalCommitTimestamp != 0; g.exact {
+		g.exact = event.OriginalCommitTimestamp != 0
+		if g.exact {
 			g.committedAt = time.UnixMicro(int64(event.OriginalCommitTimestamp))
 		}
 		return err

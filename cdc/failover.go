@@ -21,7 +21,8 @@ func (f *follower) arrive() error {
 		return err
 	}
 	if until := f.reader.Until; until != nil && until.Server != f.source.identity {
-		if f.until, _ = gtid.Parse(until.GTIDs); f.until.Empty() {
+		f.until, _ = gtid.Parse(until.GTIDs)
+		if f.until.Empty() {
 			return f.gap(CauseServer, "the end of the range belongs to server %s and has no GTIDs, but server %s answers now", until.Server, f.source.identity)
 		}
 		if !f.rereading && f.reachedUntil() {

@@ -246,7 +246,8 @@ func (f *follower) handOver(rows *rowsBuffer) error {
 	}
 	g, tx := &f.group, &f.handed
 	*tx = Transaction{Start: f.at, GTID: g.id.String(), CommittedAt: g.committedAt.UTC(), rows: rows, follower: f}
-	if tx.Stamp = tx.CommittedAt; !g.exact {
+	tx.Stamp = tx.CommittedAt
+	if !g.exact {
 		tx.Stamp = time.Unix(int64(rows.written), 0).UTC()
 	}
 	return f.reader.Commit(tx)

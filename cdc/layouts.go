@@ -63,7 +63,8 @@ func (l *layouts) advance(next *catalog.Catalog, from, to position.Position) {
 		if next.Table(table) == l.Catalog.Table(table) {
 			continue
 		}
-		if l.end(table, from); next.Table(table) != nil {
+		l.end(table, from)
+		if next.Table(table) != nil {
 			l.History = append(l.History, span{Table: table, From: to})
 		}
 	}

@@ -78,7 +78,8 @@ func (w *walker) stream(ctx context.Context) (*wire.RefusalError, error) {
 		return nil, err
 	}
 	defer conn.Close()
-	if conn.Drained = w.drained; w.sharing != nil {
+	conn.Drained = w.drained
+	if w.sharing != nil {
 		w.sharing.openRing()
 		conn.Drained = func() {
 			if w.drained != nil {
@@ -105,10 +106,12 @@ func (w *walker) stream(ctx context.Context) (*wire.RefusalError, error) {
 }
 
 func (w *walker) heartbeat() error {
-	if w.link.stale = true; w.link.borrowed {
+	w.link.stale = true
+	if w.link.borrowed {
 		return nil
 	}
-	if w.link.heardAt = time.Now(); w.link.idleSince.IsZero() {
+	w.link.heardAt = time.Now()
+	if w.link.idleSince.IsZero() {
 		w.link.idleSince = w.link.heardAt
 	}
 	if time.Since(w.link.idleSince) >= cmp.Or(w.renewAfter, renewAfter) {

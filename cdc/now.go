@@ -90,14 +90,16 @@ func (s *source) exactEnd(ctx context.Context) (position.Position, error) {
 		return last, err
 	}
 	// All before first is in last's set now, and the log tells the rest.
-	if first.GTIDs = last.GTIDs; !counted {
+	first.GTIDs = last.GTIDs
+	if !counted {
 		first.File, first.Offset = last.File, wire.FirstOffset
 	}
 	var between scan
 	if err := between.run(ctx, s, first, last); err != nil {
 		return last, err
 	}
-	if last = between.place(); last.FileCreated == 0 {
+	last = between.place()
+	if last.FileCreated == 0 {
 		last.FileCreated, err = s.created(ctx, last.File)
 	}
 	return last, err
@@ -110,7 +112,8 @@ func (s *source) awaitCounted(ctx context.Context, owned gtid.Set) (at position.
 			return at, false, err
 		}
 		executed, _ := gtid.Parse(at.GTIDs) // it was printed from a set
-		if counted = executed.HasAll(owned); counted || time.Since(began) > time.Second {
+		counted = executed.HasAll(owned)
+		if counted || time.Since(began) > time.Second {
 			return at, counted, nil
 		}
 	}

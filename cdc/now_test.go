@@ -53,7 +53,8 @@ func TestNowWithAnAlterAtAnyMoment(t *testing.T) {
 	var alter string
 	altered := make(chan error, 1)
 	db := f.watchedPool(func() {
-		if queriesLeft--; queriesLeft != 0 {
+		queriesLeft--
+		if queriesLeft != 0 {
 			return
 		}
 		go func() {

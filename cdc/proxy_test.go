@@ -66,7 +66,8 @@ func startProxy(t *testing.T, server *mysql.Config, edit func(number int, p pack
 			var streaming atomic.Bool
 			running.Go(func() {
 				forward(upstream, client, func(sequence byte, command packet) bool {
-					if streaming.Store(sequence == 0 && command[0] == protocol.COM_BINLOG_DUMP); streaming.Load() {
+					streaming.Store(sequence == 0 && command[0] == protocol.COM_BINLOG_DUMP)
+					if streaming.Load() {
 						p.streams.Add(1)
 					}
 					return true

@@ -119,7 +119,8 @@ func (f *follower) fromLater(table statement.Name) (definition *catalog.Table, u
 		if c.statement == nil {
 			return nil, c.after, nil
 		}
-		if definition = catalog.Undo(c.statement, f.source.server, table, definition); definition == nil {
+		definition = catalog.Undo(c.statement, f.source.server, table, definition)
+		if definition == nil {
 			return nil, c.after, nil
 		}
 	}

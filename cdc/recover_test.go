@@ -69,7 +69,8 @@ func TestLayoutsOfThePast(t *testing.T) {
 				dumps.Add(1)
 			}
 		})
-		if f.read(from).yields("+2,b,3"); dumps.Load() > 5 {
+		f.read(from).yields("+2,b,3")
+		if dumps.Load() > 5 {
 			t.Errorf("the log was opened %d times", dumps.Load())
 		}
 	})

@@ -73,7 +73,8 @@ func (r *ring) add(log position.Position, loggedBy int, e sharedEvent, body *wir
 	e.body = slices.Clip(p.bodies[len(p.bodies)-len(body.Head):])
 	p.events = append(p.events, e)
 	if e.place != 0 {
-		if p.most = e.place; p.least == 0 {
+		p.most = e.place
+		if p.least == 0 {
 			p.least = e.place
 		}
 	}
@@ -185,7 +186,8 @@ func (s *subscription) take() (events []sharedEvent, changed <-chan struct{}, du
 		s.page, s.event = s.page+1, 0
 		p = r.pages[s.page-r.dropped]
 	}
-	if events, s.event = p.events[s.event:], len(p.events); len(events) > 0 || r.ended {
+	events, s.event = p.events[s.event:], len(p.events)
+	if len(events) > 0 || r.ended {
 		return events, nil, r.dueBy
 	}
 	if r.changed == nil {

@@ -41,7 +41,8 @@ func (f *follower) keepRows(kind replication.EventType, compressed bool, written
 	}
 	start := len(body.Head) - len(c.rest)
 	columns := c.packed()
-	if c.bitmap(columns); kind == replication.UPDATE_ROWS_EVENTv1 {
+	c.bitmap(columns)
+	if kind == replication.UPDATE_ROWS_EVENTv1 {
 		c.bitmap(columns)
 	}
 	switch {

@@ -114,7 +114,8 @@ func (b *rowsBuffer) eachFromDisk(visit func(rowsEvent) bool) error {
 		if err != nil {
 			return fmt.Errorf("read a large transaction back from disk: %w", err)
 		}
-		if event.data = data; !visit(event) {
+		event.data = data
+		if !visit(event) {
 			break
 		}
 	}

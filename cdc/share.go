@@ -77,7 +77,8 @@ func (s *sharing) resume() {
 		return
 	}
 	s.waited += time.Since(s.pausedAt)
-	if s.pausedAt = (time.Time{}); s.waited >= caughtUpAfter {
+	s.pausedAt = (time.Time{})
+	if s.waited >= caughtUpAfter {
 		s.caughtUp()
 	}
 }
@@ -95,7 +96,8 @@ func (s *sharing) subscribe(at position.Position) bool {
 		if other == s.ring {
 			continue
 		}
-		if s.subscription = other.find(at); s.subscription != nil {
+		s.subscription = other.find(at)
+		if s.subscription != nil {
 			s.endRing()
 			return true
 		}
@@ -170,7 +172,8 @@ func (w *walker) readShared(ctx context.Context) error {
 				}
 				w.offset = w.at.Offset
 			}
-			if event.EventHeader = e.header; event.IsHeartbeat() {
+			event.EventHeader = e.header
+			if event.IsHeartbeat() {
 				w.link.heardAt = time.Unix(0, e.heardAt)
 			}
 			event.Body.Set(e.body)

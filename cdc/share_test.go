@@ -32,7 +32,8 @@ func (f *fixture) share(wait time.Duration) *shared {
 // lead starts a leader, and waits until another reader could begin where it did.
 func (s *shared) lead(reader cdc.Reader, from position.Checkpoint) *reading {
 	s.f.t.Helper()
-	if reader.Share, reader.Leads = s.Share, true; reader.Server == nil {
+	reader.Share, reader.Leads = s.Share, true
+	if reader.Server == nil {
 		reader.Server = s.f.server
 	}
 	r := follow(s.f.t, reader, from)

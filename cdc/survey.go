@@ -66,7 +66,8 @@ func (l *survey) seek(file int, stop func(*walker) bool) (found, error) {
 		lastEnd   uint64
 	)
 	s.onBegin = func() error {
-		if ours = false; stop(&s.walker) {
+		ours = false
+		if stop(&s.walker) {
 			return errReachedEnd
 		}
 		return nil
@@ -80,7 +81,8 @@ func (l *survey) seek(file int, stop func(*walker) bool) (found, error) {
 		return err
 	}
 	s.onEnd = func(how ending) error {
-		if lastEnd = s.offset; how == prepared && ours {
+		lastEnd = s.offset
+		if how == prepared && ours {
 			undecided = append(undecided, preparedGroup{xid: s.group.xid, start: s.place()})
 		} else if how == xaCommitted || how == xaRolledBack {
 			undecided = slices.DeleteFunc(undecided, func(p preparedGroup) bool { return p.xid == s.group.xid })

@@ -87,7 +87,8 @@ func mappedTable(body []byte) (id uint64, schema, name, description []byte, err 
 	c := cursor{rest: body}
 	id = c.fixed(tableIDWidth)
 	c.bytes(2) // flags
-	if schema, name = c.name(), c.name(); c.short {
+	schema, name = c.name(), c.name()
+	if c.short {
 		err = errDamaged
 	}
 	return id, schema, name, c.rest, err
@@ -110,7 +111,8 @@ func (f *follower) mapTable(body *wire.Body) error {
 	} else {
 		f.work.other = true
 	}
-	if s.ids[id] = otherTable; !followed {
+	s.ids[id] = otherTable
+	if !followed {
 		return nil
 	}
 	if err := f.verifyOrder(table); err != nil {

@@ -62,7 +62,8 @@ func (t *Transaction) eachChange(yield func(Change, error) bool) {
 // transaction's rows. A column that does not have the name then is found if it had
 // it earlier, or is given it later. That may take a look at the rest of the log.
 func (t *Transaction) Find(table Table, layout *column.Layout, name string) (index int, found bool, err error) {
-	if index, found = layout.Find(name); found {
+	index, found = layout.Find(name)
+	if found {
 		return index, true, nil
 	}
 	if name, err = t.follower.nameHere(statement.Name(table), name); err != nil {

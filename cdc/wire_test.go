@@ -194,7 +194,8 @@ func TestASilentConnectionFails(t *testing.T) {
 	var ends int
 	staller := startProxy(t, f.server, func(_ int, p packet) bool {
 		if p.kind() == replication.XID_EVENT {
-			if ends++; ends == 2 {
+			ends++
+			if ends == 2 {
 				<-t.Context().Done()
 			}
 		}

@@ -155,7 +155,8 @@ func (s *Sink) add(ctx context.Context, message *Message, enough int) error {
 		}
 	}
 	s.sent++
-	if p.waiting.add(message, s.sent); len(p.waiting.data) >= enough {
+	p.waiting.add(message, s.sent)
+	if len(p.waiting.data) >= enough {
 		p.release()
 	}
 	return nil

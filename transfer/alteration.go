@@ -16,7 +16,8 @@ func (r *Rule) Admit(a cdc.Alteration) error {
 	if a.Table != r.Table {
 		return nil
 	}
-	if a.Before = cmp.Or(a.Before, r.lastLayout); a.Emptied && a.After == nil {
+	a.Before = cmp.Or(a.Before, r.lastLayout)
+	if a.Emptied && a.After == nil {
 		a.Before = nil
 	}
 	r.lastLayout = cmp.Or(a.After, a.Before)

@@ -62,7 +62,8 @@ func (c binlogCase) run(f *fixture) {
 	live := reading{at: start}
 	var liveErr error
 	for step := range strings.SplitSeq(prepare(readFile(t, c.folder, "changes.sql")), "\n\n") {
-		if f.exec(step); liveErr == nil {
+		f.exec(step)
+		if liveErr == nil {
 			liveErr = f.readOn(&live, f.server, transfer.KindBinlog)
 		}
 	}

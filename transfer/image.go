@@ -176,7 +176,8 @@ func (m *image) appendFields(dst []byte) ([]byte, error) {
 		object, err = m.row.AppendJSON(append(object, m.reader.members[n]...), i)
 		readable = readable && err == nil
 	}
-	if object = append(object, '}'); !readable || len(object)-len(dst) > MaxFieldsBytes {
+	object = append(object, '}')
+	if !readable || len(object)-len(dst) > MaxFieldsBytes {
 		return dst, nil
 	}
 	return object, nil

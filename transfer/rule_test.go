@@ -31,7 +31,8 @@ func TestFoldHoldsABoundedPartOfATransaction(t *testing.T) {
 			var emitted, most int
 			must(t, f.follow(start, func(tx *cdc.Transaction) error {
 				return rule.Fold(tx, transfer.KindBinlog, func(record *transfer.Record) error {
-					if emitted++; record.TransferID != strconv.Itoa(emitted) {
+					emitted++
+					if record.TransferID != strconv.Itoa(emitted) {
 						return errors.New("record " + strconv.Itoa(emitted) + " is of transfer " + record.TransferID)
 					}
 					most = max(most, rule.HeldBytes())

@@ -60,7 +60,8 @@ func (s *scanner) text(before string) string {
 }
 
 func (s *scanner) textOrNull(before string) string {
-	if s.expect(before); strings.HasPrefix(s.rest, "null") {
+	s.expect(before)
+	if strings.HasPrefix(s.rest, "null") {
 		s.expect("null")
 		return ""
 	}

@@ -78,7 +78,8 @@ func (w *window) follow(s step) (bool, error) {
 	isMove := s.isMove()
 	if i, known := w.latest[string(s.id)]; known {
 		m := &w.moves[i]
-		if m.undone = m.undone || isMove || s.after == nil || !s.after.triggered; !m.undone {
+		m.undone = m.undone || isMove || s.after == nil || !s.after.triggered
+		if !m.undone {
 			return true, w.keepLast(m, s.after)
 		}
 	}
@@ -124,7 +125,8 @@ func (w *window) keepFirst(m *move, before *image) {
 	m.beganTriggered, m.firstUser, m.from = false, "", nil
 	if before != nil {
 		m.from = w.own(before.appendStatus(w.scratch[:0]))
-		if m.beganTriggered = before.triggered; m.beganTriggered {
+		m.beganTriggered = before.triggered
+		if m.beganTriggered {
 			m.firstUser, m.firstWatched = string(before.user), before.watched
 		}
 	}

@@ -204,7 +204,8 @@ func (w *workload) agree(what string, records []transfer.Record) {
 func (w *workload) judge() {
 	w.read()
 	equal(w.t, "distinct event ids", len(slices.Compact(slices.Sorted(slices.Values(w.eventIDs)))), len(w.want))
-	if w.t.Logf("%d records, %d cut connections", len(w.want), w.cuts); len(w.want) < *workloadSteps/10 || w.cuts == 0 {
+	w.t.Logf("%d records, %d cut connections", len(w.want), w.cuts)
+	if len(w.want) < *workloadSteps/10 || w.cuts == 0 {
 		w.t.Error("the workload is too tame")
 	}
 	first := position.Spec{Form: position.FormOffset, File: w.start.Position.File, Offset: w.start.Position.Offset}

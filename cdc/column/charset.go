@@ -64,10 +64,12 @@ func (c *utf16Charset) decode(dst, src []byte) ([]byte, bool) {
 	for ; len(src) >= 2; src = src[2:] {
 		r := rune(c.order.Uint16(src))
 		if utf16.IsSurrogate(r) {
-			if src = src[2:]; !c.pairs || len(src) < 2 {
+			src = src[2:]
+			if !c.pairs || len(src) < 2 {
 				return dst, false
 			}
-			if r = utf16.DecodeRune(r, rune(c.order.Uint16(src))); r == utf8.RuneError {
+			r = utf16.DecodeRune(r, rune(c.order.Uint16(src)))
+			if r == utf8.RuneError {
 				return dst, false
 			}
 		}

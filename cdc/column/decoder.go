@@ -56,7 +56,8 @@ func NewDecoder(l *Layout, m TableMap) (*Decoder, error) {
 	d := &Decoder{layout: l, fields: make([]field, len(logged.columns))}
 	for i := range d.fields {
 		f := &d.fields[i]
-		if f.storage = logged.columns[i].storage; f.log == logJSON {
+		f.storage = logged.columns[i].storage
+		if f.log == logJSON {
 			d.documents++
 		}
 		d.strides = append(d.strides, stride{uint8(f.size), uint8(f.prefix), uint32(min(f.storedLimit(), math.MaxUint32))})
@@ -133,10 +134,12 @@ func (d *Decoder) walk(cells []cell, data []byte, image Image) (int, error) {
 			if len(data)-at < int(s.prefix) {
 				return 0, errShortImage
 			}
-			if size = uint64(data[at]); s.prefix > 1 {
+			size = uint64(data[at])
+			if s.prefix > 1 {
 				size = littleEndian(data[at : at+int(s.prefix)])
 			}
-			if at += int(s.prefix); size > uint64(s.limit) {
+			at += int(s.prefix)
+			if size > uint64(s.limit) {
 				return 0, d.fields[i].column.errorf("%w", errMalformed)
 			}
 		}

@@ -42,7 +42,8 @@ func testNewDecoderRefusesAnotherLayout(t *testing.T, d *database) {
 			tableMap := d.logged(t, "INSERT INTO t VALUES ()")[0].Map
 			_, err := NewDecoder(d.load(t, "t"), tableMap)
 			must(t, err)
-			if _, err = NewDecoder(d.load(t, "u"), tableMap); logs < c.needs {
+			_, err = NewDecoder(d.load(t, "u"), tableMap)
+			if logs < c.needs {
 				must(t, err)
 			} else {
 				wantError(t, err, c.want)

@@ -68,7 +68,8 @@ func (t *loggedTable) derive(logged *loggedColumn, collation func(int) (string, 
 	if kind.hasCharset() {
 		var known bool
 		c.CollationID = logged.collation
-		if c.Collation, c.Charset, known = collation(c.CollationID); c.CollationID == 0 || !known || charsets[c.Charset] == nil {
+		c.Collation, c.Charset, known = collation(c.CollationID)
+		if c.CollationID == 0 || !known || charsets[c.Charset] == nil {
 			return c, false
 		}
 		width = charsets[c.Charset].widest()

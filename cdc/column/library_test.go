@@ -81,7 +81,8 @@ func agreesWithLibrary(t *testing.T, got forms, value reflect.Value, c *Column) 
 	case KindText:
 		want = fmt.Sprintf("%s", value)
 	case KindBinary:
-		if want = fmt.Sprintf("%x", value); c.Type == "binary" {
+		want = fmt.Sprintf("%x", value)
+		if c.Type == "binary" {
 			want += strings.Repeat("0", 2*c.Length-len(want))
 		}
 	case KindTime:

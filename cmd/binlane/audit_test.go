@@ -45,7 +45,8 @@ func (s *scene) audit(findings []string, flags ...string) (a audited) {
 	must(s.t, json.Unmarshal([]byte(p.Output()), &a))
 	var got []string
 	for _, f := range a.Findings {
-		if got = append(got, f.ID+" "+f.Kind); f.Fix == "" {
+		got = append(got, f.ID+" "+f.Kind)
+		if f.Fix == "" {
 			s.t.Errorf("%+v has no fix", f)
 		}
 	}
@@ -113,7 +114,8 @@ func TestAuditNamesEachKindAndSumsExactly(t *testing.T) {
 		return sum + s.query("SELECT MAX(changed_at) FROM {name}_state.entries")
 	}
 	before := written()
-	if a = s.audit(slices.Concat(timeless, moved), "--since", later, "--sum", "fee"); a.Outcomes["succeeded"].Count != 0 || a.Kinds["never_seen"].Table.Total != "3" {
+	a = s.audit(slices.Concat(timeless, moved), "--since", later, "--sum", "fee")
+	if a.Outcomes["succeeded"].Count != 0 || a.Kinds["never_seen"].Table.Total != "3" {
 		t.Errorf("since the payments: %+v", a)
 	}
 	s.audit(slices.Concat(moved, others, []string{"8 paid_but_cancelled"}),

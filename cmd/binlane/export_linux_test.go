@@ -36,7 +36,8 @@ func TestExportOfALargeLedgerTakesLittleMemory(t *testing.T) {
 		case got := <-received:
 			peak, err := p.PeakMemory()
 			must(t, err)
-			if t.Logf("%s transfers took %s and %d MB", got, time.Since(began), peak/1e6); got != strconv.Itoa(want) || peak > 45e6 {
+			t.Logf("%s transfers took %s and %d MB", got, time.Since(began), peak/1e6)
+			if got != strconv.Itoa(want) || peak > 45e6 {
 				t.Errorf("want %d transfers in 45 MB", want)
 			}
 			answer <- struct{}{}

@@ -30,7 +30,8 @@ func TestAMillionMovesInOneTransactionAfterAGigabyteOfOthers(t *testing.T) {
 		s.awaitRelay()
 		peak, err := p.PeakMemory()
 		must(t, err)
-		if t.Logf("the peak of resident memory: %d MB", peak/1e6); peak > megabytes*1e6 {
+		t.Logf("the peak of resident memory: %d MB", peak/1e6)
+		if peak > megabytes*1e6 {
 			t.Errorf("that is over %d MB", megabytes)
 		}
 	}

@@ -117,7 +117,8 @@ func TestTheCommandLine(t *testing.T) {
 		"resolve 1 --as paid":         "not_executed",
 	} {
 		p := s.command(exitUsage, strings.Fields(line)...)
-		if wantWords(t, p.Log(), words); p.Output() != "" {
+		wantWords(t, p.Log(), words)
+		if p.Output() != "" {
 			t.Errorf("%s printed a result: %s", line, p.Output())
 		}
 	}

@@ -110,7 +110,7 @@ func TestThePageInABrowser(t *testing.T) {
 	b.await("Routes", "route shop_events", "parked", "it has no type", "row 3"+markup, "binlane route skip shop_events")
 	b.resize(360)
 	b.await("Routes")
-	must(t, b.Navigate(home + "?user=" + url.QueryEscape(strings.ToUpper(user))))
+	must(t, b.Navigate(home+"?user="+url.QueryEscape(strings.ToUpper(user))))
 	b.await("2 entries not yet ended", "may or may not have been paid", "answer "+markup, `memo \u202e`+markup, waiting)
 
 	b.eval("document.querySelector('.brand').click(), document.querySelector('#search').focus()")

@@ -31,7 +31,8 @@ func (s *scene) wantHeld(ids ...string) {
 		held = append(held, e.TransferID)
 	}
 	slices.Sort(held)
-	if held = slices.Compact(held); !slices.Equal(held, ids) {
+	held = slices.Compact(held)
+	if !slices.Equal(held, ids) {
 		s.t.Fatalf("held: %v, want %v", held, ids)
 	}
 }

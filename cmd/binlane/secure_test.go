@@ -243,7 +243,8 @@ func (f *fortress) namesEachMistake() {
 		f.guard(c.guard)
 		found := f.findings(exitFailed, check.Wrong)
 		for name, words := range map[string]string{"connection": c.mysql, "kafka": c.kafka, "executor_tls": c.executor} {
-			if wantWords(f.t, found[name], strings.Split(words, "|")...); words == "" && found[name] != "" {
+			wantWords(f.t, found[name], strings.Split(words, "|")...)
+			if words == "" && found[name] != "" {
 				f.t.Errorf("%s is wrong: %s", name, found[name])
 			}
 		}

@@ -21,7 +21,8 @@ func literally(text string) string { return strings.ReplaceAll(text, "${", "$${"
 // origin is the flag or the variable that gave the DSN.
 func ParseSource(origin, dsnText, tableText string, secured *connect.TLS) (dsn *mysql.Config, schema, table string, err error) {
 	v := flagValue(origin, dsnText)
-	if dsn = v.dsn(); v.file.err != nil {
+	dsn = v.dsn()
+	if v.file.err != nil {
 		return nil, "", "", v.file.err
 	}
 	if secured != nil {
@@ -29,7 +30,8 @@ func ParseSource(origin, dsnText, tableText string, secured *connect.TLS) (dsn *
 		if err != nil {
 			return nil, "", "", err
 		}
-		if dsn = secure(value{file: v.file, key: "source", node: root}.section(sourceKeys), dsn); v.file.err != nil {
+		dsn = secure(value{file: v.file, key: "source", node: root}.section(sourceKeys), dsn)
+		if v.file.err != nil {
 			return nil, "", "", v.file.err
 		}
 	}

@@ -54,7 +54,8 @@ func (v value) refuseSplitSecret(k keys) {
 			value{file: v.file, key: v.keyOf(unquoted.Value), line: unquoted.Line}.
 				failf("what follows the comma is not a valid key (%s); if it belongs to the value, %s", strings.Join(k.valid, ", "), quoteIt)
 		}
-		if unquoted = nil; written.Style == 0 && slices.Contains(secretKeys, key.Value) {
+		unquoted = nil
+		if written.Style == 0 && slices.Contains(secretKeys, key.Value) {
 			unquoted = key
 		}
 	}

@@ -94,7 +94,8 @@ func secureState(s section, dsn, source *mysql.Config) *mysql.Config {
 	}
 	inherited := source.TLSConfig == "source.tls"
 	if dsn == nil {
-		if dsn = source.Clone(); inherited {
+		dsn = source.Clone()
+		if inherited {
 			dsn.TLS, dsn.TLSConfig = nil, ""
 		}
 	}

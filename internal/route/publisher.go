@@ -86,7 +86,8 @@ func (p *publisher) deliverAll(ctx context.Context, messages []*Message) error {
 		if err := p.clear(ctx, m); err != nil {
 			return err
 		}
-		if start = i; m.Dropped {
+		start = i
+		if m.Dropped {
 			start++
 		}
 	}
@@ -187,8 +188,10 @@ func (p *publisher) newSink(topic string, messages []*Message, fail func(error))
 			return p.refuse(ctx, m, unquoted(why))
 		},
 		Trouble: func(err error) {
-			if p.trouble(topic, unquoted(err)); isMissing(err) {
-				if misses++; misses == missesOfTopic {
+			p.trouble(topic, unquoted(err))
+			if isMissing(err) {
+				misses++
+				if misses == missesOfTopic {
 					fail(errTopicGone)
 				}
 			}

@@ -82,7 +82,8 @@ func (q *queue) add(ctx context.Context, m *Message) error {
 	return q.when(ctx, func() bool { return len(q.messages) < queueMessages && q.size < queueBytes }, func() {
 		q.tail.sent++
 		m.number = q.tail.sent
-		if q.messages, q.size = append(q.messages, m), q.size+m.Size(); len(q.messages) == 1 {
+		q.messages, q.size = append(q.messages, m), q.size+m.Size()
+		if len(q.messages) == 1 {
 			q.announce()
 		}
 	})

@@ -75,7 +75,8 @@ func TestFlushWaitsForTheBatchThatIsBeingPublished(t *testing.T) {
 		must(t, err)
 		drained := make(chan error, 1)
 		go func() { drained <- q.Flush(t.Context()) }()
-		if synctest.Wait(); len(drained) > 0 {
+		synctest.Wait()
+		if len(drained) > 0 {
 			t.Fatal("it did not wait")
 		}
 		q.finish()

@@ -149,7 +149,8 @@ func (r *Runner) Retry(ctx context.Context, part Part, step func(context.Context
 		if _, atGap := errors.AsType[*cdc.Gap](err); atGap {
 			return err
 		}
-		if r.Block(part, err, ""); err == nil {
+		r.Block(part, err, "")
+		if err == nil {
 			return nil
 		}
 		Pause(ctx, pauseAfterError)

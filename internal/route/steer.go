@@ -49,7 +49,8 @@ func (h *Host) sweepAtGap(ctx context.Context, r *Route) error {
 	r.sweptAt = time.Now()
 	var gap *position.Gap
 	err := h.steer(ctx, r, false, func(s *Stored) error {
-		if gap = s.Gap; gap == nil {
+		gap = s.Gap
+		if gap == nil {
 			return errNoGap
 		}
 		return h.openSweep(ctx, r, s)
@@ -103,7 +104,8 @@ func (h *Host) Repartition(ctx context.Context, r *Route, dryRun bool) (topics i
 		pins := h.pins(r)
 		err := pins.load(ctx)
 		// A second try finds the pins released.
-		if topics = max(topics, len(pins.pinned)); err == nil && !dryRun {
+		topics = max(topics, len(pins.pinned))
+		if err == nil && !dryRun {
 			err = pins.release(ctx)
 		}
 		return err

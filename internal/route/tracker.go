@@ -78,7 +78,8 @@ func (t *Tracker) Attach(name string, board *health.Board) {
 func (t *Tracker) Activate(active bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.active, t.through = active, time.Now(); !active {
+	t.active, t.through = active, time.Now()
+	if !active {
 		clear(t.obstacles[PartHalted+1:])
 		t.report()
 	}

@@ -21,7 +21,8 @@ func TestTheFirstObstacleIsToldAndOnlyAHaltCounts(t *testing.T) {
 	want := func(standing Standing, unready ...string) {
 		t.Helper()
 		got := tracker.Standing()
-		if standing.Name, got.LagSeconds = "events", 0; got != standing || !slices.Equal(board.Obstacles(), unready) {
+		standing.Name, got.LagSeconds = "events", 0
+		if got != standing || !slices.Equal(board.Obstacles(), unready) {
 			t.Errorf("it stands %+v and the board has %q, want %+v and %q", got, board.Obstacles(), standing, unready)
 		}
 	}

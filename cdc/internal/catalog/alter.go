@@ -22,7 +22,8 @@ func alter(before *Table, a *statement.Alteration, server *statement.Server) (*T
 		return &after, nil
 	}
 	r := rebuild{before: before.Layout, alteration: a, server: server, collation: after.Collation}
-	if after.Layout = r.layout(); after.Layout == nil || r.movesGeneratedKey() || !after.Periodless && r.loosensPeriod() {
+	after.Layout = r.layout()
+	if after.Layout == nil || r.movesGeneratedKey() || !after.Periodless && r.loosensPeriod() {
 		return nil, nil
 	}
 	moved := origins{}
@@ -90,7 +91,8 @@ func (r *rebuild) edits() ([]*statement.Edit, bool) {
 		case e.Action == statement.Add:
 			skipped = e.Conditional && (old[fold(e.New)] != "" || defined[fold(e.New)])
 		case old[fold(e.Old)] == "", twice && e.Action == statement.Drop && earlier == statement.Drop:
-			if skipped = true; !e.Conditional {
+			skipped = true
+			if !e.Conditional {
 				return nil, false
 			}
 		case twice:

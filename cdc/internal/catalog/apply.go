@@ -95,7 +95,8 @@ func (s *step) apply(change statement.Change, source *Table) {
 		}
 	case statement.SetSchema:
 		if s.inSchema(change.Schema, s.server) && (!change.IfNotExists || s.SchemaMissing) {
-			if s.SchemaCollation, s.SchemaMissing = change.Collation, false; s.statement.Failed {
+			s.SchemaCollation, s.SchemaMissing = change.Collation, false
+			if s.statement.Failed {
 				s.SchemaCollation = ""
 			}
 		}

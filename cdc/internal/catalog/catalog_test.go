@@ -71,7 +71,8 @@ func TestUndo(t *testing.T) {
 	} {
 		c, s := small(), parse(t, server, 0, text)
 		want := c.Table(ours)
-		if c.Apply(s, server); !exact {
+		c.Apply(s, server)
+		if !exact {
 			want = nil
 		}
 		if got := Undo(s, server, ours, c.Table(ours)); c.Table(ours) == nil || !got.equal(want) {
@@ -146,7 +147,8 @@ func FuzzApply(f *testing.F) {
 				t.Error("undoing gives another layout")
 			}
 			restored := &Catalog{}
-			if must(t, json.Unmarshal(encode(t, c), restored)); !restored.Equal(c) {
+			must(t, json.Unmarshal(encode(t, c), restored))
+			if !restored.Equal(c) {
 				t.Error("the catalog does not survive JSON")
 			}
 		}

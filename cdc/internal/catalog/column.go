@@ -108,7 +108,8 @@ func spell(label statement.Label, charset string) (string, bool) {
 	text := label.Text
 	if label.Raw {
 		decoded, ok := column.AppendUTF8(nil, []byte(text), charset)
-		if text = string(decoded); !ok {
+		text = string(decoded)
+		if !ok {
 			return "", false
 		}
 	} else if !isASCII(text) || !keepsASCII(charset) {

@@ -48,7 +48,8 @@ func TestRandomDefinitions(t *testing.T) {
 				}
 			}
 			if b.truth != nil && !b.known() {
-				if unknown++; !g.odd {
+				unknown++
+				if !g.odd {
 					b.fail("the layout is unknown")
 				}
 			}

@@ -199,7 +199,8 @@ func (b *bench) apply(s *statement.Statement) []Effect {
 	if s.Kind == statement.Definition {
 		stored := encode(b.t, b.catalog)
 		restored := &Catalog{}
-		if must(b.t, json.Unmarshal(stored, restored)); !restored.Equal(b.catalog) {
+		must(b.t, json.Unmarshal(stored, restored))
+		if !restored.Equal(b.catalog) {
 			b.fail("the catalog did not survive %s", stored)
 		}
 		b.catalog = restored

@@ -93,7 +93,8 @@ func (f *followed) toolMade(name statement.Name, server *statement.Server) bool 
 	// The other adds underscores until the name is free, and cuts off the end.
 	const mostUnderscores = 11
 	for range mostUnderscores {
-		if ours = "_" + ours; fits(theirs, ours+"_new") || fits(theirs, ours+"_old") {
+		ours = "_" + ours
+		if fits(theirs, ours+"_new") || fits(theirs, ours+"_old") {
 			return true
 		}
 	}

@@ -21,7 +21,8 @@ func (p *parser) alterTable() []Change {
 		// A clause that is not understood must not hide a later one that names a table.
 		start := *p
 		p.lost = false
-		if p.clause(a); p.lost {
+		p.clause(a)
+		if p.lost {
 			lost, start.garbled = true, p.garbled
 			*p = start
 			p.skipTerm()
@@ -116,7 +117,8 @@ func (p *parser) drop(a *Alteration) {
 
 // edit records a clause, which must end here.
 func (p *parser) edit(a *Alteration, edit Edit) {
-	if p.need(p.atClauseEnd() && len(a.Edits) < 2*MostColumns); !p.lost {
+	p.need(p.atClauseEnd() && len(a.Edits) < 2*MostColumns)
+	if !p.lost {
 		a.Edits = append(a.Edits, edit)
 	}
 }

@@ -166,7 +166,8 @@ func (p *parser) createSchema() []Change {
 	change := SetSchema{IfNotExists: p.skip("IF", "NOT", "EXISTS")}
 	change.Schema = p.name()
 	collation, stated := p.schemaOptions()
-	if change.Collation = collation; !stated {
+	change.Collation = collation
+	if !stated {
 		session := &p.statement.session
 		change.Collation = session.server.byID[session.serverCollation].Name
 	}
@@ -200,7 +201,8 @@ func (p *parser) schemaOptions() (collation string, stated bool) {
 			p.advance()
 		}
 	}
-	if collation = p.collation(text); p.lost {
+	collation = p.collation(text)
+	if p.lost {
 		return "", true
 	}
 	return collation, collation != ""

@@ -45,7 +45,8 @@ func (p *parser) defineColumn(a *Alteration, edit Edit) {
 	for !p.lost && !p.atClauseEnd() && !p.at("FIRST", "AFTER") {
 		p.attribute(&d)
 	}
-	if edit.First = p.skip("FIRST"); p.skip("AFTER") {
+	edit.First = p.skip("FIRST")
+	if p.skip("AFTER") {
 		edit.After = p.name()
 	}
 	if d.key {
@@ -129,14 +130,16 @@ func (p *parser) dimensions(d *definition, word string) {
 	const none = -1
 	first, second := none, none
 	if p.skip("(") {
-		if first = p.number(); p.skip(",") {
+		first = p.number()
+		if p.skip(",") {
 			second = p.number()
 		}
 		p.need(p.skip(")"))
 	}
 	switch d.Type {
 	case "char", "binary", "bit":
-		if d.Length = first; first == none {
+		d.Length = first
+		if first == none {
 			d.Length = 1
 		}
 		p.need(d.Type != "bit" || first != 0)
@@ -144,7 +147,8 @@ func (p *parser) dimensions(d *definition, word string) {
 		d.Length = max(first, 0)
 		p.need(first != 0 || strings.HasPrefix(d.Type, "var")) // servers differ on BLOB(0)
 	case "decimal":
-		if d.Length, d.Scale = first, max(second, 0); first <= 0 {
+		d.Length, d.Scale = first, max(second, 0)
+		if first <= 0 {
 			d.Length = 10
 			p.need(d.Scale == 0)
 		}

@@ -97,7 +97,8 @@ func (p *parser) skipTerm() {
 		} else if p.at(")") {
 			depth--
 		}
-		if p.advance(); depth <= 0 {
+		p.advance()
+		if depth <= 0 {
 			return
 		}
 	}

@@ -106,7 +106,8 @@ func (p *parser) creation() Kind {
 	if object != "TABLE" {
 		return objectKinds[object]
 	}
-	if p.suspectCreation(); p.selects() {
+	p.suspectCreation()
+	if p.selects() {
 		return Write
 	}
 	return Definition

@@ -24,7 +24,8 @@ func (s *Statement) Targets() (tables []Name, certain bool) {
 	case "DELETE":
 		tables = p.deleted()
 	case "CREATE":
-		if p.object(); p.temporary {
+		p.object()
+		if p.temporary {
 			return nil, true
 		}
 		p.skip("IF", "NOT", "EXISTS")

@@ -97,7 +97,8 @@ func (p *parser) label() Label {
 	case t.kind == tokenNumber && len(t.text) > 2 && t.text[0] == '0':
 		return p.rawLabel(t.text[1], string(t.text[2:]))
 	}
-	if p.need((t.is("X") || t.is("B")) && p.token.kind == tokenString); p.lost {
+	p.need((t.is("X") || t.is("B")) && p.token.kind == tokenString)
+	if p.lost {
 		return Label{}
 	}
 	return p.rawLabel(t.text[0]|0x20, p.setting())
@@ -127,7 +128,8 @@ func (p *parser) rawLabel(base byte, digits string) Label {
 		return Label{string(value), true}
 	}
 	number, ok := new(big.Int).SetString("0"+digits, 2)
-	if p.need(base == 'b' && ok); p.lost {
+	p.need(base == 'b' && ok)
+	if p.lost {
 		return Label{}
 	}
 	return Label{string(number.FillBytes(make([]byte, (len(digits)+7)/8))), true}

@@ -27,7 +27,8 @@ type continuity struct {
 func (c *continuity) describe(raw []byte) (intact bool) {
 	at := len(raw) - checksumSize - 1
 	choice := replication.BinlogChecksum(raw[at])
-	if c.checksums = choice != replication.BINLOG_CHECKSUM_ALG_OFF; c.checksums {
+	c.checksums = choice != replication.BINLOG_CHECKSUM_ALG_OFF
+	if c.checksums {
 		return choice == replication.BINLOG_CHECKSUM_ALG_CRC32
 	}
 	restored := slices.Clone(raw)

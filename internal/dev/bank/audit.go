@@ -58,7 +58,8 @@ func (b *Bank) Audit(expected map[string][]string) Report {
 	furthest := map[string]int{}  // the latest place paid, by user id
 	for _, payment := range b.Payments() {
 		transfer := userTransfer{payment.UserID, payment.TransferID}
-		if timesPaid[transfer.id]++; timesPaid[transfer.id] == 2 {
+		timesPaid[transfer.id]++
+		if timesPaid[transfer.id] == 2 {
 			report.count(&report.PaidTwice, transfer, "paid twice")
 		}
 		place, due := unpaid[transfer]

@@ -39,7 +39,8 @@ func run(ctx context.Context, o options, out *screen) error {
 	}
 	var failure error
 	for _, chapter := range []func(context.Context) error{s.attach, s.spike, s.crash, s.replay} {
-		if failure = chapter(ctx); failure != nil {
+		failure = chapter(ctx)
+		if failure != nil {
 			break
 		}
 	}
@@ -49,7 +50,8 @@ func run(ctx context.Context, o options, out *screen) error {
 	if failure == nil && !o.stays {
 		failure = s.stop()
 	}
-	if failure = errors.Join(failure, s.judge(s.bank.Audit(s.app.Expected))); failure != nil {
+	failure = errors.Join(failure, s.judge(s.bank.Audit(s.app.Expected)))
+	if failure != nil {
 		return failure
 	}
 	if !o.stays {

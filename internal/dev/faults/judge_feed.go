@@ -99,7 +99,8 @@ func (v *feedVerdict) judgeRecords(calls []delivery) *order {
 			latest = d.record
 		}
 		if !known {
-			if firsts[d.Version] = d; d.Op == "r" {
+			firsts[d.Version] = d
+			if d.Op == "r" {
 				v.SnapshotRecords++
 			}
 		}

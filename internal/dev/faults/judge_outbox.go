@@ -11,7 +11,8 @@ type breach struct {
 const mostExamples = 5
 
 func (b *breach) add(format string, args ...any) {
-	if b.Count++; b.Count <= mostExamples {
+	b.Count++
+	if b.Count <= mostExamples {
 		b.Examples = append(b.Examples, fmt.Sprintf(format, args...))
 	}
 }

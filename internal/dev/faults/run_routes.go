@@ -79,7 +79,8 @@ func (r *run) lookAtRoutes(ctx context.Context, topics *topicReader, live []*sid
 	v := &r.report.Routes
 	v.RolledBack, v.Unanswered = int(r.shop.rolledBack.Load()), int(r.shop.unanswered.Load())
 	v.Outboxes, v.Feed = judgeOutboxes(b, topics.records), judgeFeed(b, r.shop.service, r.excuses)
-	if v.NotRunning = (breach{}); len(live) == 1 {
+	v.NotRunning = (breach{})
+	if len(live) == 1 {
 		v.ConnectionsAlone = &connections[0]
 	} else {
 		v.Connections = connections

@@ -141,7 +141,8 @@ func (s *shop) trade(ctx, closing context.Context, booked *atomic.Int64) error {
 		}
 		ended := time.Now()
 		_ = rig.Await(closing, "the next round", 10*time.Millisecond, func() bool { return booked.Load() > before || time.Since(ended) > rest })
-		if rest = min(2*rest, longestRest); booked.Load() > before {
+		rest = min(2*rest, longestRest)
+		if booked.Load() > before {
 			rest = shortestRest
 		}
 	}

@@ -50,7 +50,8 @@ func (l *ledger) advance(caller gate.Caller, answers []answer, turns []turn) (p 
 	}
 	var users []string
 	apply := func(e *attempt.Entry, rule func()) {
-		if l.apply(e, rule); e.Chore != attempt.ChoreAwait && !slices.Contains(users, e.User) {
+		l.apply(e, rule)
+		if e.Chore != attempt.ChoreAwait && !slices.Contains(users, e.User) {
 			users = append(users, e.User)
 		}
 	}
@@ -83,7 +84,8 @@ func (l *ledger) advance(caller gate.Caller, answers []answer, turns []turn) (p 
 	due := 0
 	for _, user := range users {
 		if e := l.promote(user); e != nil {
-			if p.heads = append(p.heads, headOf(e)); !e.Parked && !e.DueAt.After(w.now) {
+			p.heads = append(p.heads, headOf(e))
+			if !e.Parked && !e.DueAt.After(w.now) {
 				due++
 			}
 		}
@@ -152,7 +154,8 @@ func (l *ledger) lookedUp(r ref, found attempt.Lookup) {
 	}
 	from := e.State
 	l.w.rules.LookedUp(e, found, l.w.now)
-	if l.touch(e); e.State != from {
+	l.touch(e)
+	if e.State != from {
 		l.w.reach(reachedLookup, true)
 		l.settle(e)
 		l.promote(e.User)
@@ -171,7 +174,8 @@ func (l *ledger) wrote(h head, done bool) {
 	if e == nil || e.Chore != h.chore {
 		return
 	}
-	if l.touch(e); done {
+	l.touch(e)
+	if done {
 		e.Wrote()
 	} else {
 		e.WriteLater(l.w.now)

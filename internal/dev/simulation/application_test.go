@@ -96,7 +96,8 @@ func (w *world) changeUser(r *row) {
 		return
 	}
 	w.note("row %s: user %s -> %s", r.id, r.user, user)
-	if r.user = user; r.status == statusTrigger {
+	r.user = user
+	if r.status == statusTrigger {
 		w.table.log(r, statusTrigger)
 	}
 }

@@ -123,7 +123,8 @@ func (b *bank) execute(r *row, c *call) transfer.Outcome {
 	}
 	switch {
 	case w.strikes(faultReject, 35):
-		if c.outcome = transfer.OutcomeRejected; r.moved == c.seen.moved && (!w.rules.WritesRejected || w.chance(40)) {
+		c.outcome = transfer.OutcomeRejected
+		if r.moved == c.seen.moved && (!w.rules.WritesRejected || w.chance(40)) {
 			w.mayRebook(r)
 		}
 	case w.strikes(faultDefer, 20):

@@ -40,7 +40,8 @@ func (in *instance) call(c *claim) {
 			}
 		})
 	}
-	if count(1); c.sendAt.After(w.now) {
+	count(1)
+	if c.sendAt.After(w.now) {
 		in.after(c.sendAt.Sub(w.now), func() { in.then(send) })
 	} else {
 		in.then(send)
@@ -107,12 +108,14 @@ func (in *instance) write(h head) bool {
 	}
 	from, to := statusClaimed, statusTrigger
 	if e.State == transfer.StateRejected {
-		if to = statusRejected; !e.Marked {
+		to = statusRejected
+		if !e.Marked {
 			from = statusTrigger
 		}
 	}
 	if r.status == from && (to == statusTrigger || e.Marked || r.user == e.RowUser()) {
-		if w.table.set(r, to); to == statusRejected {
+		w.table.set(r, to)
+		if to == statusRejected {
 			w.mayRebook(r)
 		}
 	}

@@ -13,7 +13,8 @@ func (o *operator) resolve(r *row, as transfer.Outcome, number int) {
 	forgotten := suspect(w.ledger.histories[r.id])
 	decided := o.decide(r, "resolve "+string(as), func(h attempt.History) (*attempt.Entry, error) {
 		e, err := w.rules.Resolve(h, as, number, w.now)
-		if w.reach(reachedRefusal, err != nil); err == nil {
+		w.reach(reachedRefusal, err != nil)
+		if err == nil {
 			w.ledger.settle(e)
 		}
 		return e, err
@@ -76,7 +77,8 @@ func (o *operator) decide(r *row, name string, rule func(attempt.History) (*atte
 	l.begin()
 	ours := hasOurStatus(l.histories[r.id], r.status)
 	decided, err := rule(l.histories[r.id])
-	if w.note("operator: %s %s: %v", name, r.id, err); err != nil {
+	w.note("operator: %s %s: %v", name, r.id, err)
+	if err != nil {
 		return false
 	}
 	for _, e := range l.histories[r.id] {
@@ -84,7 +86,8 @@ func (o *operator) decide(r *row, name string, rule func(attempt.History) (*atte
 		l.promote(e.User)
 	}
 	l.writes++
-	if l.commit(); ours && decided.State == transfer.StateWaiting && !decided.Marked {
+	l.commit()
+	if ours && decided.State == transfer.StateWaiting && !decided.Marked {
 		w.table.set(r, statusTrigger)
 	}
 	return true
@@ -114,7 +117,8 @@ func (o *operator) pause() {
 func (o *operator) steer(name string, pause bool) {
 	w, l := o.w, o.w.ledger
 	w.note("operator: paused=%t at %q", pause, name)
-	if l.begin(); pause {
+	l.begin()
+	if pause {
 		l.gates[name].Paused = true
 	} else {
 		*l.gates[name] = gate.Gate{}

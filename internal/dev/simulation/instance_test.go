@@ -54,7 +54,8 @@ func (w *world) rebalance(cutOff *instance) {
 				return
 			}
 			for p := range in.owned {
-				if in.owned[p] = (grant{}); (first+p)%len(members) == i {
+				in.owned[p] = (grant{})
+				if (first+p)%len(members) == i {
 					in.owned[p].fence, in.owned[p].offset = w.ledger.take(p)
 				}
 			}
@@ -113,7 +114,8 @@ func (in *instance) freeze(length time.Duration) {
 	w := in.w
 	w.note("instance %x freezes for %s", in.id, length)
 	in.frozenUntil = w.clock + length
-	if w.judge.disturbed(length); length > sessionTimeout {
+	w.judge.disturbed(length)
+	if length > sessionTimeout {
 		w.after(sessionTimeout, func() { w.rebalance(nil) })
 		w.after(length+w.upTo(sessionTimeout), func() { w.rebalance(nil) })
 	}
@@ -182,7 +184,8 @@ func (in *instance) fetch(p int) {
 		case !w.ledger.owns(p, g):
 			in.lose(p, g.fence)
 		default:
-			if w.ledger.intake(p, records, g.offset+len(records)); !w.strikes(faultLostCommit, 5) {
+			w.ledger.intake(p, records, g.offset+len(records))
+			if !w.strikes(faultLostCommit, 5) {
 				in.owned[p].offset += len(records)
 			}
 		}

@@ -23,7 +23,8 @@ func without(names []string, name string) []string {
 }
 
 func (j *judge) steered(name string, paused bool) {
-	if j.paused = without(j.paused, name); paused {
+	j.paused = without(j.paused, name)
+	if paused {
 		j.paused = append(j.paused, name)
 	} else {
 		j.disturbed(0)

@@ -126,7 +126,8 @@ func (j *judge) sent(c *call) {
 			w.fail("%s overlaps %s of the same user", c.key, other.key)
 		}
 		if inTime {
-			if all++; other.destination == c.destination {
+			all++
+			if other.destination == c.destination {
 				same++
 			}
 		}

@@ -188,7 +188,8 @@ func (l *ledger) intake(partition int, records []record, next int) {
 		r.move.Respelled = r.stayed && len(h) > 0 && h[len(h)-1].User == r.user
 		headed := l.first(r.user) != nil
 		e := l.add(attempt.Entry{Transfer: r.transfer, User: r.user, Event: r.event, Partition: partition, Move: r.move, State: transfer.StateWaiting})
-		if l.histories[r.transfer].Admit(e, l.recoveredAt); !headed {
+		l.histories[r.transfer].Admit(e, l.recoveredAt)
+		if !headed {
 			e.Chore = attempt.ChoreCall
 		}
 	}

@@ -27,11 +27,13 @@ type relay struct {
 func partitionOf(user string) int { return int(user[0]) % partitions }
 
 func (r *relay) read(move record) {
-	if r.log = append(r.log, move); r.running {
+	r.log = append(r.log, move)
+	if r.running {
 		return
 	}
 	lag := 20 * time.Millisecond
-	if r.running = true; r.w.strikes(faultSlowRelay, 20) {
+	r.running = true
+	if r.w.strikes(faultSlowRelay, 20) {
 		lag = 4 * time.Second
 	}
 	r.w.after(r.w.upTo(lag), func() {

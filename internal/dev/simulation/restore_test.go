@@ -53,17 +53,20 @@ func (o *operator) restore(b backup) {
 	}
 	for i, v := range b.rows {
 		r := w.table.rows[i]
-		if r.lostMove = max(r.lostMove, r.moved); r.status != v.status {
+		r.lostMove = max(r.lostMove, r.moved)
+		if r.status != v.status {
 			r.lostStatus = r.status
 		}
-		if r.values = v; v.status == statusBooked {
+		r.values = v
+		if v.status == statusBooked {
 			w.schedule(r)
 		}
 	}
 	w.stir()
 	// A person comes later than the forgotten calls' deadlines.
 	wait := 2*(attempt.SendWindow+timeout) + w.upTo(3*time.Second)
-	if w.after(wait, func() { o.recover(b.at) }); w.chance(50) {
+	w.after(wait, func() { o.recover(b.at) })
+	if w.chance(50) {
 		o.stopAll(b, wait+time.Second)
 	}
 }

@@ -41,13 +41,15 @@ func (w *world) chooseSettings() {
 	w.rules.WritesSucceeded = w.rules.Mark != "" || w.chance(60)
 	w.rules.WritesRejected = w.rules.Mark != "" || w.chance(60)
 	w.limits = gate.Limits{MaxInFlight: pick(w, 1, 2, 3, 5), Rate: pick(w, 0, 0, 0, 2, 20.0)}
-	if w.destinations = []string{gate.Whole}; w.chance(40) {
+	w.destinations = []string{gate.Whole}
+	if w.chance(40) {
 		w.destinations, w.limits.PerDestination = []string{"east", "west"}, 1+w.random.IntN(w.limits.MaxInFlight)
 	}
 	w.instanceCount, w.pageSize = pick(w, 1, 2, 3), pick(w, 2, 16)
 	w.users, w.transfers = pick(w, 1, 2, 3, 6), 2+w.random.IntN(6)
 	w.busy, w.storm = pick(w, time.Second, 6*time.Second), pick(w, 10*time.Second, 25*time.Second)
-	if w.siege = w.chance(4); w.siege {
+	w.siege = w.chance(4)
+	if w.siege {
 		w.users, w.transfers, w.storm = 16, 16, pick(w, 30*time.Second, 100*time.Second)
 	}
 	w.chooseFaults()

@@ -22,7 +22,8 @@ var (
 func TestEveryPromiseHoldsUnderFaults(t *testing.T) {
 	if *oneSeed != 0 {
 		w := run(*oneSeed, newCoverage(), true)
-		if t.Log("\n" + strings.Join(w.trace, "\n")); w.failure != "" {
+		t.Log("\n" + strings.Join(w.trace, "\n"))
+		if w.failure != "" {
 			t.Fatal(w.failure)
 		}
 		return
@@ -35,7 +36,8 @@ func TestEveryPromiseHoldsUnderFaults(t *testing.T) {
 		w := run(seed, reached, true)
 		t.Errorf("seed %d: %s\nreplay: go test ./internal/dev/simulation -v -run TestEveryPromise -simulation.seed %d\n%s\n...\n%s",
 			seed, w.failure, seed, w.trace[0], strings.Join(w.trace[max(1, len(w.trace)-traceEnd):], "\n"))
-		if failures++; failures == 3 {
+		failures++
+		if failures == 3 {
 			t.FailNow()
 		}
 	}

@@ -109,7 +109,8 @@ func (in *instance) choose(due []head) (chosen []head) {
 	} else {
 		fresh = in.page.Take(w.now, free)
 	}
-	if in.waiting[gate.Whole] = in.page.Due(w.now); w.chance(50) {
+	in.waiting[gate.Whole] = in.page.Due(w.now)
+	if w.chance(50) {
 		return append(fresh, chosen...)
 	}
 	return append(chosen, fresh...)
@@ -125,7 +126,8 @@ func (in *instance) check(heads []head) (turns []turn) {
 			continue
 		}
 		if r := w.table.row(h.transfer); h.chore == attempt.ChoreCall {
-			if t.row = w.table.check(r, h.user); !w.table.locked(r) {
+			t.row = w.table.check(r, h.user)
+			if !w.table.locked(r) {
 				t.seen, rows = r.values, append(rows, r)
 			}
 		}

@@ -53,7 +53,8 @@ func run(seed uint64, reached *coverage, tracing bool) *world {
 		next := w.queue[0]
 		heap.Pop(&w.queue)
 		w.clock, w.now = next.at, epoch.Add(next.at)
-		if next.do(); w.events > mostEvents || w.clock > w.storm+time.Hour {
+		next.do()
+		if w.events > mostEvents || w.clock > w.storm+time.Hour {
 			w.fail("the run does not come to rest")
 		}
 	}

@@ -37,7 +37,8 @@ func FreePort() (int, error) {
 	var last error
 	for range portAttempts {
 		port := firstPort + rand.IntN(limit-firstPort)
-		if last = reservePort(port); last == nil {
+		last = reservePort(port)
+		if last == nil {
 			return port, nil
 		}
 	}

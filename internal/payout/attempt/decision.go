@@ -50,7 +50,8 @@ func (r *Rules) Resolve(h History, as transfer.Outcome, call int, now time.Time)
 	case e.State.Ended() && (as == transfer.OutcomeNotExecuted || e.State != transfer.StateSkipped):
 		// Nothing was forgotten, so its ending stands.
 	case as == transfer.OutcomeRejected:
-		if e.Claim = 0; suspect {
+		e.Claim = 0
+		if suspect {
 			r.standForForgotten(e, h, now)
 		}
 		r.end(e, transfer.StateRejected, reason, now)

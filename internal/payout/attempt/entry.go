@@ -134,7 +134,8 @@ func (e *Entry) HasOutcome() bool {
 
 // Spell notes how the row spells the lane's user.
 func (e *Entry) Spell(user string) {
-	if e.Spelling = user; user == e.User {
+	e.Spelling = user
+	if user == e.User {
 		e.Spelling = ""
 	}
 }

@@ -39,7 +39,8 @@ func (h History) Unaccounted() bool { return !h.succeeded() && !h.Suspect() }
 
 // makeSuspect leaves a head its row check, which frees the lane if the row has moved on.
 func (e *Entry) makeSuspect() {
-	if e.Suspect = true; e.State == transfer.StateWaiting || e.State == transfer.StateHeld {
+	e.Suspect = true
+	if e.State == transfer.StateWaiting || e.State == transfer.StateHeld {
 		e.State, e.Reason = transfer.StateHeld, reasonSuspect
 	}
 }

@@ -101,7 +101,8 @@ func (r *Rules) Turn(e *Entry, h History, row Row, slot Slot, now time.Time) Act
 
 func (r *Rules) start(e *Entry, h History, row Row, slot Slot, now time.Time) Action {
 	parked := e.Parked && e.Destination == row.Destination
-	if e.Parked = false; e.stalls(row, r.Mark, now) {
+	e.Parked = false
+	if e.stalls(row, r.Mark, now) {
 		return ActionNone
 	}
 	e.Marked = e.Marked && row.Finding == RowClaimed // a mark that is not there now is not ours later
@@ -160,7 +161,8 @@ func (r *Rules) start(e *Entry, h History, row Row, slot Slot, now time.Time) Ac
 		return ActionMark
 	}
 	e.Attempt, e.Body, e.Fields, e.Checked = attempt, body, row.Fields, row.Checked
-	if e.Doubted, e.SentAt = false, now; row.CheckedBy.After(now) {
+	e.Doubted, e.SentAt = false, now
+	if row.CheckedBy.After(now) {
 		e.SentAt = row.CheckedBy // or a move just before the check could seem to follow the call
 	}
 	return r.claim(e, h, slot)

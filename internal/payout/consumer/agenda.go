@@ -53,7 +53,8 @@ func (a *agenda) refresh(ctx context.Context) (overdue []ledger.Head, err error)
 	if a.queues, err = a.ledger.Queues(ctx, a.lastQueue, mostQueues); err != nil {
 		return nil, err
 	}
-	if a.lastQueue = ""; len(a.queues) == mostQueues {
+	a.lastQueue = ""
+	if len(a.queues) == mostQueues {
 		a.lastQueue = a.queues[mostQueues-1]
 	}
 	return overdue, a.load(ctx)

@@ -89,7 +89,8 @@ func (c *check) wait() error {
 }
 
 func (c *check) release() {
-	if <-c.done; c.expiry != nil {
+	<-c.done
+	if c.expiry != nil {
 		c.expiry.Stop()
 	}
 	c.unlock()

@@ -161,7 +161,8 @@ func (e *engine) choose(ctx context.Context) (overdue []ledger.Head, err error) 
 		}
 		e.reportStanding(standing)
 		e.room.refresh(standing.Opening, time.Now())
-		if e.activity.set(standing.Idle); standing.Idle {
+		e.activity.set(standing.Idle)
+		if standing.Idle {
 			e.agenda.clear()
 		} else if overdue, err = e.agenda.refresh(ctx); err != nil {
 			return nil, err

@@ -139,7 +139,8 @@ func (in *intake) enterAll(ctx context.Context, records kafka.RecordReader) erro
 		default:
 			arrivals = append(arrivals, arrival)
 		}
-		if next = record.Offset + 1; len(arrivals) == mostTurns {
+		next = record.Offset + 1
+		if len(arrivals) == mostTurns {
 			if err := in.enter(ctx, arrivals, next); err != nil {
 				return err
 			}
@@ -206,7 +207,8 @@ func (in *intake) store(ctx context.Context, d ledger.Delivery) error {
 	if err != nil {
 		return err
 	}
-	if in.reach(d.Next); in.inbox != nil {
+	in.reach(d.Next)
+	if in.inbox != nil {
 		in.inbox.owned.changed.send()
 	}
 	in.announceEntries(entered)

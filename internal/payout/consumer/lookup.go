@@ -39,7 +39,8 @@ func (l *lookupLoop) busy() (destinations []string) {
 	defer l.mu.Unlock()
 	counts := map[string]int{}
 	for _, destination := range l.out {
-		if counts[destination]++; destination != gate.Whole && counts[destination] == (l.limit()+1)/2 {
+		counts[destination]++
+		if destination != gate.Whole && counts[destination] == (l.limit()+1)/2 {
 			destinations = append(destinations, destination)
 		}
 	}
@@ -121,7 +122,8 @@ func (l *lookupLoop) lookUp(ctx context.Context, e *attempt.Entry, askedAt time.
 	if ctx.Err() != nil {
 		return // it stays due
 	}
-	if l.Health.Warn(lookupCheck, err); change != nil {
+	l.Health.Warn(lookupCheck, err)
+	if change != nil {
 		l.Log.Info().Uint64("entry", e.Seq).Str("state", string(change.Entry.State)).Msg("a lookup has settled a call in doubt")
 		l.announce(*change)
 		l.owned.changed.send()

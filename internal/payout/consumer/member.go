@@ -114,7 +114,8 @@ func (m *member) serve(ctx context.Context, generation *kafka.Generation, rejoin
 	}
 	witness := newWitness(m.Consumer, generation)
 	for err := witness.hear(ctx); err != nil; err = witness.hear(ctx) {
-		if m.reportJoin(err); !pause(ctx, pauseAfterError) {
+		m.reportJoin(err)
+		if !pause(ctx, pauseAfterError) {
 			return
 		}
 	}

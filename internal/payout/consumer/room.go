@@ -60,7 +60,8 @@ func (r *room) began(destination string) {
 // ended counts on the call's slot, which its answer frees in the same commit unless it is in doubt.
 func (r *room) ended(destination string) {
 	for _, name := range gate.Of(destination) {
-		if r.running[name]--; r.running[name] == 0 {
+		r.running[name]--
+		if r.running[name] == 0 {
 			delete(r.running, name)
 		}
 		if o, known := r.heard[name]; known {
@@ -95,7 +96,8 @@ func (r *room) opens(destination string, repeat bool) time.Time {
 		if name != gate.Whole {
 			wait, poll = min(wait, pageLife), pageLife // only asking shows that a destination was resumed
 		}
-		if at = later(at, o.at.Add(wait)); known && o.Free <= 0 {
+		at = later(at, o.at.Add(wait))
+		if known && o.Free <= 0 {
 			at = later(at, o.askedAt.Add(poll))
 		}
 	}

@@ -12,11 +12,13 @@ func TestSpareRowsAreCheckedOnlyWhileCallsEndDuringTheWaitForTheLock(t *testing.
 		r.began(gate.Whole)
 	}
 	for i, step := range []struct{ late, spare int }{{0, 0}, {2, 4}, {0, 2}, {0, 0}, {9, 10}} {
-		if r.endedLate(step.late); r.spare() != step.spare {
+		r.endedLate(step.late)
+		if r.spare() != step.spare {
 			t.Errorf("step %d has %d spare rows, want %d", i, r.spare(), step.spare)
 		}
 	}
-	if r.hear(map[string]gate.Opening{gate.Whole: {Probing: true}}, r.notBefore); r.spare() != 0 {
+	r.hear(map[string]gate.Opening{gate.Whole: {Probing: true}}, r.notBefore)
+	if r.spare() != 0 {
 		t.Errorf("a tripped breaker has %d spare rows, though it lets out one chosen call", r.spare())
 	}
 }

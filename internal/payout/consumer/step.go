@@ -33,7 +33,8 @@ func (e *engine) step(ctx context.Context, heads []ledger.Head) error {
 		work, _ = e.plan(slices.DeleteFunc(heads, func(h ledger.Head) bool { return h.Chore == attempt.ChoreCall }), nil)
 	}
 	marks, err := e.advance(ctx, work)
-	if err = errors.Join(check.wait(), err); check.asked {
+	err = errors.Join(check.wait(), err)
+	if check.asked {
 		e.quickChecks = check.quick
 	}
 	if err != nil || len(marks) == 0 {
@@ -79,7 +80,8 @@ func (e *engine) plan(heads []ledger.Head, deliveries []ledger.Delivery) (work l
 		if !ok {
 			continue
 		}
-		if work.Turns = append(work.Turns, ledger.Turn{Ref: h.Ref, Owned: owned}); h.Chore == attempt.ChoreCall {
+		work.Turns = append(work.Turns, ledger.Turn{Ref: h.Ref, Owned: owned})
+		if h.Chore == attempt.ChoreCall {
 			questions = append(questions, ledger.Question{Transfer: h.Transfer, User: h.RowUser})
 		}
 	}
@@ -141,7 +143,8 @@ func (e *engine) advance(ctx context.Context, work ledger.Work) (marks []ledger.
 	e.answers = nil
 	e.call(progress.Claims, e.checkedAt)
 	e.inbox.filled(len(progress.Claims), time.Now())
-	if e.room.hear(progress.Openings, time.Now()); e.Limits.Rate > 0 {
+	e.room.hear(progress.Openings, time.Now())
+	if e.Limits.Rate > 0 {
 		e.room.notBefore = progress.NextClaimAt
 	}
 	for _, lost := range progress.Lost {

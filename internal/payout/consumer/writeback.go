@@ -75,12 +75,14 @@ func (w *writer) drain(ctx context.Context) (next time.Time, err error) {
 				break
 			}
 		}
-		if more = len(heads) == most; len(heads) > 0 {
+		more = len(heads) == most
+		if len(heads) > 0 {
 			done, passedOver := map[ledger.Ref]bool{}, map[string]bool{}
 			err = w.write(query, heads, done, passedOver)
 			// What was not tried stays due, and so does not come back together with the blocked row.
 			heads = slices.DeleteFunc(heads, func(h ledger.Head) bool { return passedOver[h.Transfer] })
-			if err = errors.Join(err, w.Ledger.Wrote(query, heads, done)); len(done) < len(heads) {
+			err = errors.Join(err, w.Ledger.Wrote(query, heads, done))
+			if len(done) < len(heads) {
 				next = now
 			}
 		}

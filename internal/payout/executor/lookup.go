@@ -50,7 +50,8 @@ func (e *Executor) parseLookup(config Config) (l *lookup, err error) {
 		return nil, err
 	}
 	// The call's headers come later, and so do not count: a {key} in one may be only for tracing.
-	if l.namesKey = l.uses("key"); !l.namesKey && !l.uses("id") {
+	l.namesKey = l.uses("key")
+	if !l.namesKey && !l.uses("id") {
 		return nil, mistake("the lookup does not say which call it asks about; put {key} or {id} in its URL, or in lookup.headers", "url")
 	}
 	sameOrigin := l.url.sameOrigin(e.url)

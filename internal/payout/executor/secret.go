@@ -67,7 +67,8 @@ func (s secrets) with(text string, shortest int) secrets {
 func (s secrets) excerpt(text []byte) []byte {
 	for _, secret := range s {
 		// A secret that the limit would cut is masked too.
-		if text = text[:min(len(text), excerptLimit+len(secret))]; bytes.Contains(text, secret) {
+		text = text[:min(len(text), excerptLimit+len(secret))]
+		if bytes.Contains(text, secret) {
 			text = bytes.ReplaceAll(text, secret, bytes.Repeat([]byte("*"), len(secret)))
 		}
 	}

@@ -69,7 +69,8 @@ func TestWhichServersAreTrusted(t *testing.T) {
 			}
 			continue
 		}
-		if wantNotSent(t, answer, c.want); found.Outcome != unknown || !strings.Contains(found.Cause, c.want) || requests.Load() != 0 {
+		wantNotSent(t, answer, c.want)
+		if found.Outcome != unknown || !strings.Contains(found.Cause, c.want) || requests.Load() != 0 {
 			t.Errorf("%s: the lookup got %+v, after %d requests", c.want, found, requests.Load())
 		}
 	}

@@ -34,7 +34,8 @@ func (b *Breaker) Spent() bool { return b.Doubts >= mostDoubts }
 
 // Settle notes that a lookup or an operator has ended a doubt, which pays for one more probe.
 func (b *Breaker) Settle(now time.Time) {
-	if b.Doubts = min(b.Doubts, mostDoubts-1); b.Tripped() && b.Probe == 0 {
+	b.Doubts = min(b.Doubts, mostDoubts-1)
+	if b.Tripped() && b.Probe == 0 {
 		b.CallAt = now
 	}
 }
@@ -60,7 +61,8 @@ type failure struct {
 func (b *Breaker) fail(f failure, timeout time.Duration, now time.Time) {
 	switch {
 	case !b.Tripped() && f.news:
-		if b.Failures++; b.Tripped() && f.doubt {
+		b.Failures++
+		if b.Tripped() && f.doubt {
 			b.CallAt = now.Add(probeEvery)
 		} else if b.Tripped() {
 			b.CallAt = now.Add(firstProbe)

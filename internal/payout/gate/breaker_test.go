@@ -54,7 +54,8 @@ func TestRepeatsGoOnProbingOneASecond(t *testing.T) {
 	if !w.again(doubts[0]) || w.again(doubts[1]) {
 		t.Fatal("want one repeat, and no second")
 	}
-	if w.wait(time.Second); !w.again(doubts[1]) {
+	w.wait(time.Second)
+	if !w.again(doubts[1]) {
 		t.Fatal("no repeat after a second")
 	}
 	w.answer(paid, doubts[1])

@@ -16,7 +16,8 @@ func BenchmarkPassage(b *testing.B) {
 		w.entries = w.entries[:0]
 		clear(w.owner)
 		claimed := w.ask(1, "A", lanes, lanes)
-		if w.answer(transfer.OutcomeSucceeded, claimed...); claimed[0].Chore != attempt.ChoreNone {
+		w.answer(transfer.OutcomeSucceeded, claimed...)
+		if claimed[0].Chore != attempt.ChoreNone {
 			b.Fatal("a lane is still taken after its answer")
 		}
 	}

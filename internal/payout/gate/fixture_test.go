@@ -80,7 +80,8 @@ func (w *world) ask(instance uint64, destination string, count, want int) []*att
 			claimed = append(claimed, e)
 		}
 	}
-	if p.Close(0); len(claimed) != want {
+	p.Close(0)
+	if len(claimed) != want {
 		w.t.Fatalf("instance %d got %d of %d calls to %q, want %d", instance, len(claimed), count, destination, want)
 	}
 	return claimed

@@ -130,7 +130,8 @@ func (g *Gate) demandOf(instance uint64) Demand {
 // demand replaces an instance's demand. It changes little from step to step, so that it is seldom stored.
 func (g *Gate) demand(instance uint64, running, waiting int, served bool, now time.Time) {
 	d := g.demandOf(instance)
-	if d.Running, d.Waiting = running, waiting; served {
+	d.Running, d.Waiting = running, waiting
+	if served {
 		d.Since = time.Time{}
 	} else if d.Since.IsZero() || !d.Until.After(now) {
 		d.Since = now

@@ -79,7 +79,8 @@ func TestNothingPassesAPauseOrAStop(t *testing.T) {
 	w.wait(time.Minute)
 	for name, shut := range map[string]*bool{"the pause": &w.gates[gate.Whole].Paused, "the destination's pause": &w.gates["A"].Paused, "the stop": &w.stopped} {
 		*shut = true
-		if w.ask(1, "A", 5, 0); w.again(doubt) {
+		w.ask(1, "A", 5, 0)
+		if w.again(doubt) {
 			t.Errorf("a repeat passed %s", name)
 		}
 		*shut = false

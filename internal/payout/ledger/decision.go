@@ -85,10 +85,12 @@ func (l *Ledger) Decide(ctx context.Context, rules *attempt.Rules, d Decision, s
 		}
 		var decided []string
 		for i, s := range subjects {
-			if rulings[i].Entry, rulings[i].Refusal = b.decide(rules, d, s); rulings[i].Refusal != nil {
+			rulings[i].Entry, rulings[i].Refusal = b.decide(rules, d, s)
+			if rulings[i].Refusal != nil {
 				continue
 			}
-			if decided = append(decided, s.Transfer); d.Verb == VerbResolve {
+			decided = append(decided, s.Transfer)
+			if d.Verb == VerbResolve {
 				if err := b.settle(ctx, rulings[i].Entry); err != nil {
 					return err
 				}

@@ -82,7 +82,8 @@ func (l *Ledger) Dossiers(ctx context.Context, transfers []string, withFields bo
 	slices.SortFunc(all, func(x, y filed) int { return cmp.Compare(x.Seq, y.Seq) })
 	for _, f := range all {
 		d := dossiers[f.Transfer]
-		if d.History, d.Times = append(d.History, f.Entry), append(d.Times, f.at); f.changedAt.After(d.ChangedAt) {
+		d.History, d.Times = append(d.History, f.Entry), append(d.Times, f.at)
+		if f.changedAt.After(d.ChangedAt) {
 			d.ChangedAt, d.Idle = f.changedAt, f.now.Sub(f.changedAt)
 		}
 		dossiers[f.Transfer] = d
@@ -123,7 +124,8 @@ func (l *Ledger) EachDated(ctx context.Context, since, until time.Time, page int
 		if err != nil {
 			return fmt.Errorf("read the ledger: %w", err)
 		}
-		if after = upTo; len(refs) == page {
+		after = upTo
+		if len(refs) == page {
 			after = refs[page-1].Seq
 		}
 		if err := visit(refs); err != nil {

@@ -118,7 +118,8 @@ func (b *batch) taken(ctx context.Context, byDestination bool) (map[string]int, 
 		if err := rows.Scan(&name, &count); err != nil {
 			return nil, err
 		}
-		if taken[gate.Whole] += count; name != gate.Whole {
+		taken[gate.Whole] += count
+		if name != gate.Whole {
 			taken[name] = count
 		}
 	}

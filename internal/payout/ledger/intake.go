@@ -51,7 +51,8 @@ func (b *batch) takeIn(ctx context.Context, d Delivery) ([]*attempt.Entry, error
 	}
 	entered := b.enter(d.Arrivals)
 	for _, e := range entered {
-		if e.Partition = d.Owned.Partition; e.User == "" {
+		e.Partition = d.Owned.Partition
+		if e.User == "" {
 			e.State, e.Reason = transfer.StateSkipped, "the row has no usable user"
 		}
 		b.histories[e.Transfer].Admit(e, b.row.recoveredAt)

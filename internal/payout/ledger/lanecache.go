@@ -37,7 +37,8 @@ type generation struct {
 }
 
 func (g *generation) get(id fingerprint, user string) (lane string, known bool) {
-	if _, known = g.namers[id]; known {
+	_, known = g.namers[id]
+	if known {
 		return user, true
 	}
 	lane, known = g.others[id]
@@ -51,10 +52,12 @@ func (c *laneCache) get(collation, user string) (lane string, known bool) {
 	if collation != c.collation {
 		return "", false
 	}
-	if lane, known = c.young.get(id, user); known {
+	lane, known = c.young.get(id, user)
+	if known {
 		return lane, true
 	}
-	if lane, known = c.older.get(id, user); known {
+	lane, known = c.older.get(id, user)
+	if known {
 		c.keep(id, user, lane)
 	}
 	return lane, known

@@ -41,7 +41,8 @@ func (l *Ledger) plan(ctx context.Context, filter Filter, page Page) (s search, 
 	s.and("seq >= ? AND seq < ?", first, end)
 	open := len(filter.States) > 0 && !slices.ContainsFunc(filter.States, transfer.State.Ended)
 	chores, err := l.allHaveChores(ctx, filter.States)
-	switch s.from = byIndex("PRIMARY"); {
+	s.from = byIndex("PRIMARY")
+	switch {
 	case err != nil:
 	case filter.Transfer != "":
 		s.from = byIndex("transfer_lock")
@@ -63,7 +64,8 @@ func (l *Ledger) plan(ctx context.Context, filter Filter, page Page) (s search, 
 // allHaveChores reports whether each open entry in the states has a chore other than a call.
 // Only a recovery holds an entry without giving it that of being decided.
 func (l *Ledger) allHaveChores(ctx context.Context, states []transfer.State) (all bool, err error) {
-	if all = !slices.Contains(states, transfer.StateWaiting); all && slices.Contains(states, transfer.StateHeld) {
+	all = !slices.Contains(states, transfer.StateWaiting)
+	if all && slices.Contains(states, transfer.StateHeld) {
 		err = l.db.QueryRowContext(ctx, "SELECT recovered_at IS NULL FROM pipelines WHERE id = ?", l.pipeline).Scan(&all)
 	}
 	return all, err

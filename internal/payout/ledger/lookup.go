@@ -64,7 +64,8 @@ func (l *Ledger) LookedUp(ctx context.Context, rules *attempt.Rules, found Looku
 		from := e.State
 		found.Reused = b.histories[found.Transfer].Current()[0].Move.NewRow
 		rules.LookedUp(e, found.Lookup, b.now)
-		if b.touch(e); e.State == from {
+		b.touch(e)
+		if e.State == from {
 			return nil
 		}
 		change = &Change{Entry: e, From: from}

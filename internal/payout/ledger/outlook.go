@@ -44,7 +44,8 @@ func (l *Ledger) Outlook(ctx context.Context, partitions, few int) (o Outlook, e
 			return o, fmt.Errorf("read the ledger's lanes: %w", err)
 		}
 		slices.Sort(seqs)
-		if heads = append(heads, seqs[:min(len(seqs), few)]...); chore == attempt.ChoreDecide {
+		heads = append(heads, seqs[:min(len(seqs), few)]...)
+		if chore == attempt.ChoreDecide {
 			o.Undecided = len(seqs)
 		} else if len(seqs) > 0 {
 			o.Moving = true

@@ -30,7 +30,8 @@ func (in *instance) prune(want int) (batches int) {
 	for total := 0; ; batches++ {
 		pruned, more, err := in.Prune(in.t.Context(), 10*day)
 		must(in.t, err)
-		if total += pruned; !more {
+		total += pruned
+		if !more {
 			equal(in.t, "the entries pruned", total, want)
 			return batches
 		}

@@ -117,7 +117,8 @@ func (r *Recovery) End(ctx context.Context) error {
 	}
 	var disturbed bool
 	err := r.transact(ctx, func(b *batch) error {
-		if disturbed = !b.row.stoppedAt.Equal(r.began); disturbed {
+		disturbed = !b.row.stoppedAt.Equal(r.began)
+		if disturbed {
 			return nil // so that a stop which was made just now is stored
 		}
 		b.row.stoppedAt = time.Time{}

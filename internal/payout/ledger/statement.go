@@ -25,7 +25,8 @@ type inserter struct {
 
 func (i *inserter) add(ctx context.Context, size int, values ...any) error {
 	i.rows, i.values = append(i.rows, "("+placeholders(len(values))+")"), append(i.values, values...)
-	if i.size += size + 16*len(values); i.size < statementBytes {
+	i.size += size + 16*len(values)
+	if i.size < statementBytes {
 		return nil
 	}
 	return i.finish(ctx)

@@ -46,7 +46,8 @@ func (l *Ledger) Standing(ctx context.Context) (s Standing, err error) {
 		return s, err
 	}
 	l.Witness(row.writes)
-	if s.Stopped = !row.stoppedAt.IsZero(); !s.Stopped {
+	s.Stopped = !row.stoppedAt.IsZero()
+	if !s.Stopped {
 		s.RecoveredAt = row.recoveredAt
 	}
 	s.Opening = s.Whole.Opening(s.Stopped, now)

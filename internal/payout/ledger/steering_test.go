@@ -39,7 +39,8 @@ func (in *instance) parked(destination string, partitions []int, want ...string)
 	must(in.t, err)
 	var got []string
 	for _, h := range heads {
-		if got = append(got, h.Transfer); !h.Parked || h.Destination != destination {
+		got = append(got, h.Transfer)
+		if !h.Parked || h.Destination != destination {
 			in.t.Errorf("got %+v", h)
 		}
 	}

@@ -36,7 +36,8 @@ func (s *step) run(ctx context.Context, work Work) error {
 	if err != nil {
 		return err
 	}
-	if turns = append(turns, arrived...); work.Rows != nil {
+	turns = append(turns, arrived...)
+	if work.Rows != nil {
 		s.addRows(turns, work.Rows(slices.ContainsFunc(turns, s.followsACall)))
 	}
 	if err := s.addRemovals(ctx, turns); err != nil {

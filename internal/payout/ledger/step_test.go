@@ -177,7 +177,8 @@ func TestManyAnswersInOneStepLeaveWhatTheyDoOneByOne(t *testing.T) {
 					reason = 'before', destination = IF(seq % 3, 'A', ''), spelling = 'spelled' WHERE`+ofPipeline, in.rules.Name)
 				var answers []ledger.Answer
 				for i, c := range progress.Claims {
-					if answers = append(answers, answerTo(c, outcomes[i%len(outcomes)])); len(answers) == size {
+					answers = append(answers, answerTo(c, outcomes[i%len(outcomes)]))
+					if len(answers) == size {
 						in.advance(answers, nil)
 						answers = nil
 					}

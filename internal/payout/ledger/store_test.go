@@ -27,7 +27,8 @@ func TestEntriesThatChangeTogetherEachKeepTheirOwnValues(t *testing.T) {
 		for i := range turns {
 			row := &turns[i].Row
 			row.Checked, row.User = logged(uint64(checkedAt+i)), fmt.Sprintf("\xff'\\\x00?😀%d", i)
-			if row.Fields = []byte(row.User); i < 6 {
+			row.Fields = []byte(row.User)
+			if i < 6 {
 				row.Fields = bytes.Repeat([]byte{'\'', byte(i)}, 250_000) // together past 5.7's max_allowed_packet
 			}
 		}

@@ -29,7 +29,8 @@ func (t *tally) add(state transfer.State, count int64) {
 
 // note counts an entry that was stored in place of was, which is nil for a new one.
 func (t *tally) note(was, e *attempt.Entry) {
-	if t.add(e.State, 1); was != nil {
+	t.add(e.State, 1)
+	if was != nil {
 		t.add(was.State, -1)
 	}
 }

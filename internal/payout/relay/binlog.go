@@ -68,7 +68,8 @@ func (b *Binlog) Locate(ctx context.Context, spec position.Spec, known position.
 // necessary, so only the log itself tells a long statement from a reset.
 func (b *Binlog) Reached(ctx context.Context, at, target position.Position) (bool, error) {
 	undated := at
-	if undated.FileCreated = 0; at.Reached(target) || !undated.Reached(target) {
+	undated.FileCreated = 0
+	if at.Reached(target) || !undated.Reached(target) {
 		return at.Reached(target), nil
 	}
 	_, inOneLog, err := cdc.Distance(ctx, b.Table.Session(), b.Server, target, at)

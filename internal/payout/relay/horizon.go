@@ -98,10 +98,12 @@ func (t *tracker) progressed(at position.Position, committedAt time.Time, sent u
 
 // drained takes two waits in a row as the sign, since one may have been work on a large transaction.
 func (t *tracker) drained(sent uint64, now time.Time) {
-	if t.waits++; sent != t.sent || now.Sub(t.drainedAt) < silence || t.drainedAt.IsZero() {
+	t.waits++
+	if sent != t.sent || now.Sub(t.drainedAt) < silence || t.drainedAt.IsZero() {
 		t.waits = 0
 	}
-	if t.drainedAt, t.sent = now, sent; t.waits >= 2 {
+	t.drainedAt, t.sent = now, sent
+	if t.waits >= 2 {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.unread = nil

@@ -50,10 +50,12 @@ func TestTheHorizonMovesOnlyOnASign(t *testing.T) {
 		var acknowledged uint64
 		s := r.horizon.begin(func() uint64 { return acknowledged })
 		c.read(s)
-		if acknowledged = c.acknowledged; len(s.unsent) > mostStamps {
+		acknowledged = c.acknowledged
+		if len(s.unsent) > mostStamps {
 			t.Errorf("%s: it remembers %d sightings", name, len(s.unsent))
 		}
-		if s.end(); !r.Through().Equal(c.want) {
+		s.end()
+		if !r.Through().Equal(c.want) {
 			t.Errorf("%s: through %v, want %v", name, r.Through(), c.want)
 		}
 	}

@@ -106,7 +106,8 @@ func (p *publisher) enqueue(ctx context.Context, user string) error {
 	defer p.mu.Unlock()
 	q.values = append(q.values, p.value...)
 	q.users, q.ends = append(q.users, user), append(q.ends, len(q.values))
-	if p.owed.Add(1); len(q.users) == 1 {
+	p.owed.Add(1)
+	if len(q.users) == 1 {
 		notify(p.wake)
 	}
 	return nil
@@ -145,10 +146,12 @@ func (p *publisher) lanes(ctx context.Context, users []string) ([]string, error)
 	for {
 		query, cancel := context.WithTimeout(ctx, queryTimeout)
 		lanes, err := p.relay.Ledger.Lanes(query, users)
-		if cancel(); ctx.Err() != nil {
+		cancel()
+		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		if p.relay.Health.Report(diagnosis.CheckUsers, err); err == nil {
+		p.relay.Health.Report(diagnosis.CheckUsers, err)
+		if err == nil {
 			return lanes, nil
 		}
 		pause(ctx, pauseAfterError)

@@ -76,7 +76,8 @@ func (r *Relay) Run(ctx context.Context) {
 		if held && !standing {
 			r.Log.Info().Msg("standing by for another instance's relay")
 		}
-		switch standing = held; {
+		standing = held
+		switch {
 		case held:
 			r.furthest = nil // the other may have swept past it
 			r.Health.Report(diagnosis.CheckRelay, nil)

@@ -15,7 +15,8 @@ import (
 // The batch does not count as acknowledged until the gap is on record.
 func (p *publisher) appended(ctx context.Context, partition int, first, next int64) {
 	r, end := p.relay, p.ends[partition]
-	if p.ends[partition] = next; first >= end || first < 0 {
+	p.ends[partition] = next
+	if first >= end || first < 0 {
 		return
 	}
 	p.rewound.Store(true)
@@ -26,7 +27,8 @@ func (p *publisher) appended(ctx context.Context, partition int, first, next int
 		// Closing the publisher must not cut the report short.
 		query, cancel := context.WithTimeout(context.WithoutCancel(ctx), queryTimeout)
 		err := r.Positions.ReportGap(query, gap)
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			return
 		}
 		r.Health.Report(diagnosis.CheckRewind, fmt.Errorf("%s; this gap is not on record yet, so run binlane sweep if the process ends now (%w)", gap.Detail, err))

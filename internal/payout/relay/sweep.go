@@ -126,7 +126,8 @@ func (r *Relay) catchUp(ctx context.Context, target position.Position) error {
 		wait, cancel := context.WithTimeout(ctx, 2*time.Second)
 		err = r.Await(wait, target)
 		timedOut := wait.Err() != nil && ctx.Err() == nil
-		if cancel(); err == nil || !timedOut {
+		cancel()
+		if err == nil || !timedOut {
 			return err
 		}
 		if !waited {
@@ -149,7 +150,8 @@ func (r *Relay) publishFound(ctx context.Context, found *spool.Spool[foundRow], 
 		for i := 0; i < len(rows) && err == nil; i++ {
 			row, obstacle := rows[i], obstacles[i]
 			if obstacle != nil {
-				if swept.LeftOut++; options.LeftOut != nil {
+				swept.LeftOut++
+				if options.LeftOut != nil {
 					options.LeftOut(row.ID, obstacle.State)
 				}
 				continue

@@ -59,7 +59,8 @@ func (p *Pruner) prune(ctx context.Context) error {
 		batch, cancel := context.WithTimeout(ctx, batchTimeout)
 		pruned, more, err := p.Ledger.Prune(batch, p.Retention)
 		cancel()
-		if total += pruned; more && wait(ctx, time.After(min(restFactor*time.Since(began), batchTimeout))) {
+		total += pruned
+		if more && wait(ctx, time.After(min(restFactor*time.Since(began), batchTimeout))) {
 			continue
 		}
 		if total > 0 {

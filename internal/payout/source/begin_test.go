@@ -35,7 +35,8 @@ func TestEachTransactionOfASweepMustBeOnAFitServer(t *testing.T) {
 		var errs []error
 		asked := 0
 		for _, err := range table.Triggered(t.Context(), func(context.Context, *sql.Tx) error {
-			if asked++; asked == failing+1 {
+			asked++
+			if asked == failing+1 {
 				return unfit
 			}
 			return nil

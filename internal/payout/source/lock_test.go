@@ -146,7 +146,8 @@ func TestManyLockedRowsHideNoFreeOne(t *testing.T) {
 		f.begin("UPDATE transfers SET amount = 2 WHERE id % 50 = 1 OR id BETWEEN 120 AND 140 OR id = 300")
 		var ids, held []string
 		for id := 300; id > 0; id-- {
-			if ids = append(ids, strconv.Itoa(id)); id%50 == 1 || id >= 120 && id <= 140 || id == 300 {
+			ids = append(ids, strconv.Itoa(id))
+			if id%50 == 1 || id >= 120 && id <= 140 || id == 300 {
 				held = append(held, strconv.Itoa(id))
 			}
 		}

@@ -78,7 +78,8 @@ func TestEachUsersRowsReachTheBinlogInDueOrder(t *testing.T) {
 				instances.Go(func() error {
 					for deadline := time.Now().Add(time.Minute); moved.Load() < rows && time.Now().Before(deadline); {
 						count, _, err := f.tryMoveDue(table)
-						if moved.Add(int64(count)); err != nil {
+						moved.Add(int64(count))
+						if err != nil {
 							return err
 						}
 					}

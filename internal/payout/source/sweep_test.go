@@ -75,7 +75,8 @@ func TestASweepWaitsForAnUncommittedMove(t *testing.T) {
 				f.insertMany(601, "'a'", "IF(n = 1, 'DELAY', 'PREPARATION')", "NULL")
 				app, waited := f.begin(c.move), false
 				ids := f.sweep(f.open(), func() {
-					if waited = true; c.commit {
+					waited = true
+					if c.commit {
 						must(t, app.Commit())
 					} else {
 						must(t, app.Rollback())

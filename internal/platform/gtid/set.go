@@ -22,7 +22,8 @@ var errForm = errors.New("write it as the server prints it, such as 3e11fa47-71c
 // Parse reads a set as either server prints it. Empty text is the empty set.
 func Parse(text string) (Set, error) {
 	var s Set
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return s, nil
 	}
 	if strings.Contains(text, ":") {

@@ -63,7 +63,8 @@ func TestAddingToACloneLeavesItsOriginal(t *testing.T) {
 	clone := original.Clone()
 	for _, text := range []string{a + ":6", a + ":8", a + ":7", b + ":tag:2"} {
 		id, only := parse(t, text).Only()
-		if clone.Add(id); !only || id.String() != text || !clone.Has(id) || original.Has(id) {
+		clone.Add(id)
+		if !only || id.String() != text || !clone.Has(id) || original.Has(id) {
 			t.Errorf("adding %s as %s gave %s, from %s", text, id, clone, original)
 		}
 	}

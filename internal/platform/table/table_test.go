@@ -80,7 +80,8 @@ func TestPagesVisitEachRowOnceInTheKeysOrder(t *testing.T) {
 				got = append(got, cursor[1])
 			}
 		}
-		if tx.Release(); !slices.Equal(got, want) {
+		tx.Release()
+		if !slices.Equal(got, want) {
 			t.Errorf("%s: visited %s, want %s", kind, got, want)
 		}
 	}

@@ -33,7 +33,8 @@ func (r *reports) Status(context.Context) (status.Report, error) {
 }
 
 func (r *reports) Trace(ctx context.Context, id string, report func(context.Context) (status.Report, error)) (*trace.Trace, error) {
-	if r.traces.Add(1); id == "slow" {
+	r.traces.Add(1)
+	if id == "slow" {
 		<-ctx.Done()
 		return nil, ctx.Err()
 	}
@@ -195,7 +196,8 @@ func TestAnyNumberOfRequestsCostLittle(t *testing.T) {
 			requests.Go(func() { ask(h, "GET", "http://localhost/api/status", bearer) })
 			requests.Go(func() { ask(h, "GET", "http://localhost/api/trace?id=1", bearer) })
 		}
-		if requests.Wait(); asked.statuses.Load() != 1 {
+		requests.Wait()
+		if asked.statuses.Load() != 1 {
 			t.Errorf("the status was read %d times at one moment", asked.statuses.Load())
 		}
 

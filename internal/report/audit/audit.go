@@ -158,7 +158,8 @@ func (r *run) walkTable(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if ids, from = append(ids, found...), next; len(ids) < pageRows && next != "" {
+		ids, from = append(ids, found...), next
+		if len(ids) < pageRows && next != "" {
 			continue
 		}
 		if err := r.examine(ctx, ids, rowKinds); err != nil {

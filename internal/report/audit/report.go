@@ -68,7 +68,8 @@ func newTally(summed source.Field) *Tally {
 }
 
 func (t *Tally) add(a amounts) {
-	if t.Count++; t.Table != nil {
+	t.Count++
+	if t.Table != nil {
 		t.Table.add(a.table)
 		t.Sent.add(a.sent)
 	}

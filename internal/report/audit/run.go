@@ -101,7 +101,8 @@ func (r *run) read(ctx context.Context, ids []string) ([]pair, error) {
 		p := &pairs[i]
 		p.id, p.accepted = id, accepted[id]
 		p.Dossier, p.earlier = dossiers[id].Split()
-		if p.row, p.found = rows[id]; !p.found {
+		p.row, p.found = rows[id]
+		if !p.found {
 			p.gone, p.meaning = !unnamable[id], fitsPaid
 			continue
 		}
@@ -170,7 +171,8 @@ func (r *run) finding(p pair, kind Kind) Finding {
 		f.Status = r.table.Written(p.row)
 	}
 	if e := outcomeOf(p.History); e != nil {
-		if f.State = e.State; !p.found {
+		f.State = e.State
+		if !p.found {
 			f.UserID = e.RowUser()
 		}
 	}
@@ -194,7 +196,8 @@ func (r *run) amountsOf(p pair) (a amounts) {
 func (r *run) add(f Finding) {
 	r.report.Discrepancies++
 	tally := r.report.Kinds[f.Kind]
-	if tally.add(f.amounts); tally.Count <= r.Limit {
+	tally.add(f.amounts)
+	if tally.Count <= r.Limit {
 		r.report.Findings = append(r.report.Findings, f)
 	}
 }

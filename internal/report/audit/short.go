@@ -220,7 +220,8 @@ func (m *bookmark) walk(ctx context.Context, table *source.Table) (ids []string,
 		if found, m.From, err = table.Chunk(ctx, m.From); err != nil {
 			return nil, false, err
 		}
-		if ids = append(ids, found...); m.From == "" || len(ids) >= shortRows {
+		ids = append(ids, found...)
+		if m.From == "" || len(ids) >= shortRows {
 			break
 		}
 	}

@@ -39,7 +39,8 @@ func (a *Auditor) Watch(ctx context.Context, db *sql.DB, name string, every time
 		if ctx.Err() != nil {
 			return
 		}
-		if board.Warn(runCheck, err); err == nil {
+		board.Warn(runCheck, err)
+		if err == nil {
 			board.Warn(diagnosis.CheckAudit, warning(latest))
 		}
 	}

@@ -244,7 +244,8 @@ func TestTheRoutesTopicsOnApacheKafka(t *testing.T) {
 	c.Tombstones = true
 	f.check().want("orders: cleanup.policy", check.Advice, "a target that is behind")
 	f.Targets = nil
-	if found = f.check(); strings.Contains(found.String(), "cleanup.policy") {
+	found = f.check()
+	if strings.Contains(found.String(), "cleanup.policy") {
 		t.Errorf("a feed with tombstones may be compacted, but got:\n%s", found)
 	}
 }

@@ -40,7 +40,8 @@ func wantDelivered(t *testing.T, path string, b *Batch, text string) {
 	var m Manifest
 	must(t, json.Unmarshal(described, &m))
 	all, err := os.ReadDir(filepath.Dir(path))
-	if must(t, err); string(got) != text || m.SHA256 != b.SHA256 || m.Count != b.Count || len(all) != 2 {
+	must(t, err)
+	if string(got) != text || m.SHA256 != b.SHA256 || m.Count != b.Count || len(all) != 2 {
 		t.Fatalf("the folder holds %v, with %.80q and %s", all, got, described)
 	}
 }
@@ -90,7 +91,8 @@ type dying struct {
 var errDied = errors.New("died")
 
 func (d dying) do(change func() error) error {
-	if *d.left--; *d.left < 0 {
+	*d.left--
+	if *d.left < 0 {
 		return errDied
 	}
 	return change()
@@ -188,7 +190,8 @@ func TestWrongDestinationsNameTheFixAndNoSecret(t *testing.T) {
 		"sftp://u@127.0.0.1/in/day.csv": "export.sftp.known_hosts_file",
 	} {
 		_, err := ParseDestination(out, Settings{}, false)
-		if wantError(t, err, want); strings.Contains(err.Error(), "s3cret") {
+		wantError(t, err, want)
+		if strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%v holds the secret", err)
 		}
 	}

@@ -54,7 +54,8 @@ func TestATryThatOutlastsRetryForIsFollowedByAnother(t *testing.T) {
 	t.Parallel()
 	var tries atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		if _, _ = io.Copy(io.Discard, r.Body); tries.Add(1) == 1 {
+		_, _ = io.Copy(io.Discard, r.Body)
+		if tries.Add(1) == 1 {
 			<-r.Context().Done()
 		}
 	}))
@@ -67,7 +68,8 @@ func TestATryThatOutlastsRetryForIsFollowedByAnother(t *testing.T) {
 func TestAFailedUploadSaysWhyAndHidesItsURL(t *testing.T) {
 	t.Parallel()
 	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch _, _ = io.Copy(io.Discard, r.Body); strings.TrimPrefix(r.URL.Path, "/s3cret/") {
+		_, _ = io.Copy(io.Discard, r.Body)
+		switch strings.TrimPrefix(r.URL.Path, "/s3cret/") {
 		case "moved":
 			http.Redirect(w, r, "/", http.StatusTemporaryRedirect)
 		case "denied":
@@ -94,7 +96,8 @@ func TestAFailedUploadSaysWhyAndHidesItsURL(t *testing.T) {
 			s.Timeout = 50 * time.Millisecond
 		}
 		retries, err := deliver(t, b, out, s, false)
-		if wantError(t, err, want); retries > 0 || strings.Contains(err.Error(), "s3cret") {
+		wantError(t, err, want)
+		if retries > 0 || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%v, after %d retries", err, retries)
 		}
 	}

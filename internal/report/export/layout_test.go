@@ -119,7 +119,8 @@ func TestAnyValueStaysTextAndComesBack(t *testing.T) {
 		}},
 		{Flags{Format: "csv", NoHeader: true}, func(line string) (string, string) {
 			rows, err := csv.NewReader(strings.NewReader(line)).ReadAll()
-			if must(t, err); len(rows) != 1 || len(rows[0]) != 2 {
+			must(t, err)
+			if len(rows) != 1 || len(rows[0]) != 2 {
 				t.Fatalf("%q reads as %q", line, rows)
 			}
 			return rows[0][0], strings.TrimPrefix(rows[0][0], "'")

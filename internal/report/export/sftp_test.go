@@ -116,7 +116,8 @@ func TestOpenSSH(t *testing.T) {
 			"create and rename":   good,
 		} {
 			retries, err := deliver(t, b, root+path+"/a.csv", Settings{SFTP: s}, false)
-			if wantError(t, err, want); retries > 0 {
+			wantError(t, err, want)
+			if retries > 0 {
 				t.Errorf("%v was tried again", err)
 			}
 		}
@@ -139,7 +140,8 @@ func TestOpenSSH(t *testing.T) {
 		})
 		s := SFTP{KnownHostsFile: knowing(t, address, server.HostKeys[0]), KeyFile: server.KeyFile}
 		retries, err := deliver(t, large, "sftp://"+server.User+"@"+address+path, Settings{SFTP: s}, false)
-		if must(t, err); retries != 1 {
+		must(t, err)
+		if retries != 1 {
 			t.Errorf("it was tried again %d times", retries)
 		}
 		wantDelivered(t, path, large, text)
@@ -159,7 +161,8 @@ func TestAPasswordGoesOnlyToAKnownHost(t *testing.T) {
 	b, _ := batchOf(t, "rent")
 	for want, known := range map[string]string{"has no key for": fileWith(t, ""), "refuses the login": knowing(t, address, publicOf(hostKey))} {
 		_, err := deliver(t, b, "sftp://u@"+address+"/a.csv", Settings{SFTP: SFTP{KnownHostsFile: known, Password: "s3cret$#@:"}}, false)
-		if wantError(t, err, want); strings.Contains(err.Error(), "s3cret") {
+		wantError(t, err, want)
+		if strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%v holds the password", err)
 		}
 	}

@@ -52,7 +52,8 @@ func StatusesOf(c *column.Column, seen []string, given Choices) (s Statuses) {
 	} else {
 		what, among = "seen in the table", "the values seen are "
 	}
-	if among += strings.Join(seen, ", "); len(seen) == 0 {
+	among += strings.Join(seen, ", ")
+	if len(seen) == 0 {
 		among = "no value was seen"
 	}
 	free := slices.DeleteFunc(slices.Clone(seen), func(label string) bool {

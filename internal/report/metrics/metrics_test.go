@@ -82,7 +82,8 @@ func TestScrapesShareAReadingAndAFailedOneLeavesNoFigure(t *testing.T) {
 		m := newMetrics(func() status.Report { reads++; return report })
 		m.scrape()
 		report = status.Report{Checks: []status.Check{{Name: "state", Level: status.LevelFailing}, {Name: "gap", Level: status.LevelUnknown}}}
-		if m.scrape(); reads != 1 {
+		m.scrape()
+		if reads != 1 {
 			t.Errorf("two scrapes made %d readings", reads)
 		}
 		time.Sleep(reportLife)

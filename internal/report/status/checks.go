@@ -192,7 +192,8 @@ func duration(seconds float64) time.Duration { return time.Duration(seconds * fl
 
 // Span writes a length of time for a person, as 0.2s, 45s, 5m or 2h30m.
 func Span(d time.Duration) string {
-	switch d = max(d, 0); {
+	d = max(d, 0)
+	switch {
 	case d < 10*time.Second:
 		return fmt.Sprintf("%gs", float64(d.Round(100*time.Millisecond).Milliseconds())/1000)
 	case d >= time.Hour:

@@ -88,7 +88,8 @@ func (r *Reader) Read(ctx context.Context) Report {
 	defer cancel()
 	var asking sync.WaitGroup
 	asking.Go(func() {
-		if f.end, f.sourceErr = position.Current(ctx, r.Source); f.sourceErr != nil {
+		f.end, f.sourceErr = position.Current(ctx, r.Source)
+		if f.sourceErr != nil {
 			f.sourceErr = r.ExplainSource(f.sourceErr)
 		}
 	})

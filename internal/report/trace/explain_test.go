@@ -162,7 +162,8 @@ func TestEachWaitIsNamedWithWhatEndsIt(t *testing.T) {
 		got, parts := f.explain(), strings.Split(want, " | ")
 		summary, command := string(got.State), ""
 		for _, w := range got.Waits {
-			if summary += " " + string(w.Cause); command == "" && len(w.Fixes) > 0 {
+			summary += " " + string(w.Cause)
+			if command == "" && len(w.Fixes) > 0 {
 				command = " | " + strings.TrimPrefix(w.Fixes[0].Command, "binlane ")
 			}
 		}

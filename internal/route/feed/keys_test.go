@@ -65,7 +65,8 @@ func TestASnapshotGoesByAnyKey(t *testing.T) {
 		for name := range awkwardKeys {
 			read, deleted := keys[name+" r"], keys[name+" d"]
 			slices.Sort(read)
-			if slices.Sort(deleted); len(read) != rows || !slices.Equal(read, deleted) {
+			slices.Sort(deleted)
+			if len(read) != rows || !slices.Equal(read, deleted) {
 				t.Errorf("%s: %d rows were read, without %v and with %v", name, len(read), without(deleted, read), without(read, deleted))
 			}
 		}

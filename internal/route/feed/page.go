@@ -107,7 +107,8 @@ func (f *feed) readRows(ctx context.Context, asked request, isolation sql.Isolat
 	if !slices.Equal(asked.sweep.Key, order) {
 		asked.sweep.After = nil
 	}
-	if l.bound = asked.bound; l.bound != nil && slices.Equal(l.bound.order, order) {
+	l.bound = asked.bound
+	if l.bound != nil && slices.Equal(l.bound.order, order) {
 		condition = l.bound.condition
 	} else if l.bound, err = readBound(ctx, tx, order); err != nil {
 		return l, err
@@ -146,7 +147,8 @@ func (g *reading) fill(ctx context.Context, tx *table.Tx, s *shape, rest string,
 			found.image = scratch.read(s, row).clone()
 			found.cursor, _ = row.Texts(s.layout.Key) // as the id was read
 		}
-		if g.rows, g.size = append(g.rows, found), g.size+row.Bytes(); g.size >= table.MostPageBytes {
+		g.rows, g.size = append(g.rows, found), g.size+row.Bytes()
+		if g.size >= table.MostPageBytes {
 			break
 		}
 	}

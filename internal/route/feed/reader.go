@@ -75,7 +75,8 @@ func (r *reader) reach(at position.Position) error {
 			return err
 		}
 	}
-	if r.epoch, r.at = note.Epoch, at; first {
+	r.epoch, r.at = note.Epoch, at
+	if first {
 		close(r.began)
 	}
 	return nil

@@ -70,7 +70,8 @@ func (f *feed) bind(layout *column.Layout, logged *cdc.Transaction) (*shape, err
 		all[i] = i
 	}
 	s := &shape{feed: f, layout: layout, fields: choose("columns", f.Columns, all), key: choose("key", f.Key, layout.Key)}
-	if s.id = s.key; len(layout.Key) > 0 {
+	s.id = s.key
+	if len(layout.Key) > 0 {
 		s.id = choose("key", nil, layout.Key)
 	} else if f.Key == nil {
 		finder.Failf("%s has no primary key: add one, or name the columns that tell its rows apart in key", f.Table)
@@ -117,7 +118,8 @@ func (o *object) add(i int, name string) {
 func (o *object) append(dst []byte, row table.Row) (_ []byte, err error) {
 	for n, i := range o.columns {
 		var unreadable error
-		if dst = append(dst, o.members[n]...); o.asDebezium == nil {
+		dst = append(dst, o.members[n]...)
+		if o.asDebezium == nil {
 			dst, unreadable = row.AppendJSON(dst, i)
 		} else {
 			dst, unreadable = appendAsDebezium(dst, &o.asDebezium.Columns[i], row, i)
@@ -141,7 +143,8 @@ func (m *image) read(s *shape, row table.Row) *image {
 	var errs [3]error
 	m.id, errs[0] = s.id.append(m.id[:0], row)
 	m.key, errs[1] = s.key.append(m.key[:0], row)
-	if m.fields, errs[2] = m.fields[:0], table.Within(mostRowMegabytes, row, s.fields.columns); errs[2] == nil {
+	m.fields, errs[2] = m.fields[:0], table.Within(mostRowMegabytes, row, s.fields.columns)
+	if errs[2] == nil {
 		m.fields, errs[2] = s.fields.append(m.fields, row)
 	}
 	m.flaw, m.watched = cmp.Or(errs[:]...), m.watched[:0]

@@ -122,7 +122,8 @@ func (r *reader) closeWindow() error {
 	if begins {
 		sweep.Since = string(appendStep([]byte(e.version), stepSince(sweep.Number)))
 	}
-	if sweep.Open, sweep.Rows = !ended, sweep.Rows+int64(len(rows)); cursor != nil {
+	sweep.Open, sweep.Rows = !ended, sweep.Rows+int64(len(rows))
+	if cursor != nil {
 		sweep.Key, sweep.After = w.page.order, cursor
 	}
 	// A page that only waits writes nothing to the state.
@@ -131,7 +132,8 @@ func (r *reader) closeWindow() error {
 		r.runner.Update(func(n *route.Note) { n.Sweep = sweep })
 	}
 	// The next window opens at once. A row that one transaction after another holds is certain only from a commit in a window.
-	if r.window, r.bound = nil, w.page.bound; !ended {
+	r.window, r.bound = nil, w.page.bound
+	if !ended {
 		r.window = newWindow()
 	}
 	w.closed <- outcome{moved, len(rows)}

@@ -285,7 +285,8 @@ func TestAFailoverInASnapshot(t *testing.T) {
 	proxy.Cut()
 	proxy.Flow()
 	sweep := r.awaitSnapshot()
-	if r.wantTable(sweep, true); sweep.Rows != 99 {
+	r.wantTable(sweep, true)
+	if sweep.Rows != 99 {
 		t.Errorf("the snapshot published %d rows of 99", sweep.Rows)
 	}
 }

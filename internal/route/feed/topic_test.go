@@ -62,7 +62,8 @@ func (r *rig) want(records []record, lines ...string) {
 	var got []string
 	var newest string
 	for _, one := range records {
-		if got = append(got, one.String()); one.value == "" {
+		got = append(got, one.String())
+		if one.value == "" {
 			continue
 		}
 		if one.version < newest || one.version == newest && one.op != "r" || !gjson.Valid(one.value) {
@@ -127,7 +128,8 @@ func (r *rig) wantTable(sweep route.Sweep, exact bool) {
 				got = append(got, view(one.after))
 			}
 		}
-		if slices.Sort(got); !slices.Equal(got, table) {
+		slices.Sort(got)
+		if !slices.Equal(got, table) {
 			r.t.Errorf("replayed %s, the topic lacks %v and has %v too", how, without(table, got), without(got, table))
 		}
 	}

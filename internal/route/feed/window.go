@@ -50,7 +50,8 @@ func (w *window) remember(id []byte, last *image) {
 	} else if was != nil {
 		w.size -= was.size()
 	}
-	if w.changed[string(id)] = last; last != nil {
+	w.changed[string(id)] = last
+	if last != nil {
 		w.size += last.size()
 	}
 }

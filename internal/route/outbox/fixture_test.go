@@ -166,7 +166,8 @@ func (f *fixture) launch() {
 // start also waits for the first sweep, so that what follows comes from the log.
 func (f *fixture) start() {
 	f.t.Helper()
-	if f.launch(); f.route.SweepFirst {
+	f.launch()
+	if f.route.SweepFirst {
 		f.awaitSweep(1)
 	}
 }

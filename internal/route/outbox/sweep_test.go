@@ -107,7 +107,8 @@ func TestAGapParksOnlyItsRouteUntilASweep(t *testing.T) {
 	f.broker.refuse(kafka.NotEnoughReplicas)
 	f.exec("BEGIN;" + inserting("deleted") + "DELETE FROM {table}; COMMIT;" + partial)
 	f.awaitObstacle("Not Enough Replicas")
-	if f.stop(); f.stored().Gap != nil {
+	f.stop()
+	if f.stored().Gap != nil {
 		t.Error("the gap was recorded ahead of a message")
 	}
 	f.broker.refuse(0)

@@ -84,7 +84,8 @@ func (b *backlog) hasRoom() bool { return len(b.pending) < mostPending && b.size
 func (b *backlog) add(r *record, now time.Time) {
 	name := b.laneOf(r)
 	b.pending[r.Place], b.size = r, b.size+r.size()
-	if b.lanes[name] = append(b.lanes[name], r); len(b.lanes[name]) == 1 {
+	b.lanes[name] = append(b.lanes[name], r)
+	if len(b.lanes[name]) == 1 {
 		b.heads.Put(name, now, r)
 	}
 }
@@ -130,7 +131,8 @@ func (b *backlog) end(call []*record, now time.Time) (delivered int) {
 		delivered++
 		delete(b.pending, r.Place)
 		b.size -= r.size()
-		if b.lanes[name] = slices.Delete(b.lanes[name], 0, 1); len(b.lanes[name]) == 0 {
+		b.lanes[name] = slices.Delete(b.lanes[name], 0, 1)
+		if len(b.lanes[name]) == 0 {
 			delete(b.lanes, name)
 		} else {
 			b.heads.Put(name, now, b.lanes[name][0])

@@ -39,7 +39,8 @@ func (b *bench) await(t failer) (call []*record, waited time.Duration) {
 	due, some := b.next()
 	waited = max(0, due.Sub(b.now))
 	b.now = b.now.Add(waited)
-	if call = b.begin(b.now); !some || len(call) == 0 {
+	call = b.begin(b.now)
+	if !some || len(call) == 0 {
 		t.Fatalf("%d records wait, and no call begins", len(b.pending))
 	}
 	return call, waited

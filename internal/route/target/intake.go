@@ -50,7 +50,8 @@ func (u *runner) fetch(ctx context.Context, partition int, part Part) error {
 	for from := part.first(0); ; {
 		p, asked := &page{partition: partition, through: from}, time.Now()
 		_, err := u.topic.Fetch(ctx, partition, from, fetchWait, func(r topic.Record) error {
-			if p.through = part.first(r.Offset + 1); part.first(r.Offset) == r.Offset {
+			p.through = part.first(r.Offset + 1)
+			if part.first(r.Offset) == r.Offset {
 				p.records = append(p.records, r)
 			}
 			return nil

@@ -17,7 +17,8 @@ func TestAPartBehavesAsASetOfOffsets(t *testing.T) {
 				through := rapid.Int64Range(0, end).Draw(t, "through")
 				var pending []int64
 				for offset := range through {
-					if delivered[offset] = delivered[offset] || rapid.Bool().Draw(t, "delivered"); !delivered[offset] {
+					delivered[offset] = delivered[offset] || rapid.Bool().Draw(t, "delivered")
+					if !delivered[offset] {
 						pending = append(pending, offset)
 					}
 				}

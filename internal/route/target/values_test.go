@@ -143,7 +143,8 @@ func TestAValueThatDoesNotFitIsRefusedAndNeverCut(t *testing.T) {
 			`"day":"2026-03-01 10:00:00"`, `"span":"10:00:00.5"`, `"stamp":"2026-03-01T10:00:00.5Z"`, `"stamp":null`,
 		} {
 			r := put(1, `{"id":1,`+field+`}`)
-			if m.deliver(t.Context(), []*record{r}); !isRefusal(r.err) {
+			m.deliver(t.Context(), []*record{r})
+			if !isRefusal(r.err) {
 				t.Fatalf("%s gave %v, and the copy has %s", field, r.err, m.rows("copy"))
 			}
 			says(t, r.err, "refuses a row")
