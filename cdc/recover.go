@@ -88,8 +88,11 @@ func (f *follower) fromLater(table statement.Name) (definition *catalog.Table, u
 	var later position.Position
 	if next := f.known.next(table, f.at); next != nil {
 		later, definition = next.From, next.Was
-	} else if later, definition, err = f.present(table); definition == nil {
-		return nil, later, err
+	} else {
+		later, definition, err = f.present(table)
+		if definition == nil {
+			return nil, later, err
+		}
 	}
 	type change struct {
 		statement *statement.Statement

@@ -104,7 +104,10 @@ func (c *legacyCharset) buildTables() {
 		}
 		if len(corrections) == 0 || at < corrections[0].first {
 			*entry = c.baseRune(scratch, at.append(src))
-		} else if *entry = corrections[0].to; *entry != unmapped {
+			return
+		}
+		*entry = corrections[0].to
+		if *entry != unmapped {
 			corrections[0].to++
 		}
 	})

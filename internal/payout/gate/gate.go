@@ -106,7 +106,11 @@ func (g *Gate) share(free int, instance uint64, running int, now time.Time) int 
 		d := &others[neediest]
 		if d.Running > running+share || d.Running == running+share && !d.waitsSince(now).Before(since) {
 			share++
-		} else if d.Running, d.Waiting = d.Running+1, d.Waiting-1; d.Waiting <= 0 {
+			continue
+		}
+		d.Running++
+		d.Waiting--
+		if d.Waiting <= 0 {
 			others = slices.Delete(others, neediest, neediest+1)
 		}
 	}
