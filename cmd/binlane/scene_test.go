@@ -37,7 +37,7 @@ func TestMain(m *testing.M) {
 		return
 	}
 	// A scene waits for much of its time. The command line is parsed later, so -parallel still counts.
-	if err := flag.Set("test.parallel", strconv.Itoa(runtime.GOMAXPROCS(0)+1)); err != nil {
+	if err := flag.Set("test.parallel", strconv.Itoa(runtime.GOMAXPROCS(0)+4)); err != nil {
 		panic(err)
 	}
 	stacktest.Main(m)

@@ -132,8 +132,9 @@ func (s *scene) multiply(count int) {
 	const copied = `pipeline, event_id, kafka_offset, move, entered_at, state, reason, chore, due_at, tries, attempt, last_call, claim,
 		doubted, marked, marked_as, approved, lifted, sent_at, checked, body, fields, changed_at, deadline`
 	for size := 1; size < count; size *= 2 {
-		s.exec(fmt.Sprintf(`INSERT INTO {name}_state.entries (seq, transfer_id, user_id, part, %s) SELECT seq + %d, seq + %[2]d, seq + %[2]d, seq %% 3, %[1]s
-			FROM {name}_state.entries WHERE seq <= %[3]d`, copied, size, count-size))
+		// Unlogged, or the relay of every other scene would read these rows.
+		s.exec(fmt.Sprintf(`SET sql_log_bin = 0; INSERT INTO {name}_state.entries (seq, transfer_id, user_id, part, %s) SELECT seq + %d, seq + %[2]d, seq + %[2]d, seq %% 3, %[1]s
+			FROM {name}_state.entries WHERE seq <= %[3]d; SET sql_log_bin = 1`, copied, size, count-size))
 	}
 	s.exec("UPDATE {name}_state.pipelines SET last_seq = ?, count_waiting = 0, count_succeeded = 0", count)
 }
