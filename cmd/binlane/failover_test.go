@@ -35,6 +35,7 @@ func TestAFailoverLosesAndRepeatsNothing(t *testing.T) {
 			g.open()
 			old := s.db
 			s.db = stacktest.Open(t, pair.Replica)
+			s.app.DB = s.db
 			s.book("DELAY", spread(40, 8)...)
 			way.Lead(pair.Replica.Addr())
 			must(t, way.Listen())

@@ -27,12 +27,13 @@ type Application struct {
 	// Expected holds each user's transfers that must be paid, in order.
 	Expected map[string][]string
 
-	db *sql.DB
+	// DB is the server that it writes to. Replace it after a failover.
+	DB *sql.DB
 }
 
 // NewApplication creates the table "transfers", and its schema if that is missing.
 func NewApplication(ctx context.Context, db *sql.DB, schema, columns string) (*Application, error) {
-	a := &Application{Table: schema + ".transfers", Expected: map[string][]string{}, db: db}
+	a := &Application{Table: schema + ".transfers", Expected: map[string][]string{}, DB: db}
 	if _, err := db.ExecContext(ctx, fmt.Sprintf("CREATE SCHEMA IF NOT EXISTS %s; CREATE TABLE %s (%s)", schema, a.Table, columns)); err != nil {
 		return nil, fmt.Errorf("create %s: %w", a.Table, err)
 	}
@@ -53,7 +54,7 @@ func (a *Application) Insert(ctx context.Context, status string, due time.Time, 
 		ids[i] = strconv.Itoa(a.LastID)
 		rows[i] = fmt.Sprintf("(%d, %d, %s)", a.LastID, user, shared)
 	}
-	_, err := a.db.ExecContext(ctx, fmt.Sprintf("INSERT INTO %s (%s) VALUES %s", a.Table, columns, strings.Join(rows, ",")))
+	_, err := a.DB.ExecContext(ctx, fmt.Sprintf("INSERT INTO %s (%s) VALUES %s", a.Table, columns, strings.Join(rows, ",")))
 	return ids, err
 }
 
