@@ -19,6 +19,7 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+	"time"
 
 	"github.com/binlane/binlane/internal/dev/rig"
 )
@@ -32,8 +33,10 @@ type options struct {
 	peers  bool
 	tls    bool
 	binary string
-	chart  string
-	json   string
+	// distance is added to each of binlane's round trips to MySQL.
+	distance time.Duration
+	chart    string
+	json     string
 }
 
 func parseOptions(args []string, usage io.Writer) (options, error) {
@@ -45,6 +48,7 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	flags.Float64Var(&o.size, "size", 1, "a `factor` on each work's transfers, users and waits")
 	flags.BoolVar(&o.peers, "peers", true, "run the peers too")
 	flags.BoolVar(&o.tls, "tls", false, "have binlane, Debezium and the floor reach MySQL over TLS")
+	flags.DurationVar(&o.distance, "distance", 0, "add this `time` to each of binlane's round trips to MySQL, with a proxy")
 	flags.StringVar(&o.binary, "binary", "", "the `path` of a binlane to measure, in place of a build of ./cmd/binlane")
 	flags.StringVar(&o.chart, "chart", "", "write an SVG chart to this `path`")
 	flags.StringVar(&o.json, "json", "", "write every trial's figures to this `path`")
@@ -56,6 +60,9 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	}
 	if o.chart != "" && !o.peers {
 		return o, errors.New("the chart compares binlane with its peers: leave out -chart or -peers=false")
+	}
+	if o.distance < 0 || o.distance > 0 && o.peers {
+		return o, errors.New("-distance is a positive time, and delays only binlane: add -peers=false")
 	}
 	var err error
 	o.works, err = findWorks(*names)

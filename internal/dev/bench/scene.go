@@ -2,7 +2,10 @@ package bench
 
 import (
 	"context"
+	"database/sql"
 	"errors"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -15,6 +18,8 @@ type scene struct {
 	*bench
 	mysql *stack.MySQL
 	app   application
+	// dsn is how binlane reaches the server.
+	dsn string
 }
 
 // newScene books the transfers of the batches.
@@ -29,16 +34,48 @@ func (r *bench) newScene(ctx context.Context, batches ...batch) (*scene, error) 
 	if err := db.QueryRowContext(ctx, "SELECT VERSION()").Scan(&r.setting.MySQL); err != nil {
 		return nil, err
 	}
-	s := &scene{bench: r, mysql: server, app: application{db}}
+	s := &scene{bench: r, mysql: server, app: application{db}, dsn: server.DSN()}
+	if r.distance > 0 {
+		if err := s.moveAway(ctx); err != nil {
+			return nil, err
+		}
+	}
 	return s, s.app.create(ctx, batches)
+}
+
+// moveAway puts a delaying proxy before MySQL, and notes the round trip that it really gives.
+func (s *scene) moveAway(ctx context.Context) error {
+	const pings = 200
+	proxy, err := s.StartProxy(s.mysql.Addr())
+	if err != nil {
+		return err
+	}
+	proxy.Delay(s.distance)
+	s.dsn = strings.Replace(s.dsn, s.mysql.Addr(), proxy.Addr(), 1)
+	db, err := sql.Open("mysql", s.dsn)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	trips := make([]time.Duration, pings)
+	for i := range trips {
+		began := time.Now()
+		if err := db.PingContext(ctx); err != nil {
+			return err
+		}
+		trips[i] = time.Since(began)
+	}
+	slices.Sort(trips)
+	s.setting.RoundTrip = trips[pings/2].Seconds()
+	return nil
 }
 
 // contenderDSN leaves nothing to a default, so that every release of binlane is measured alike.
 func (s *scene) contenderDSN() string {
 	if s.tls {
-		return s.mysql.DSN() + "?tls=skip-verify"
+		return s.dsn + "?tls=skip-verify"
 	}
-	return s.mysql.DSN() + "?tls=false"
+	return s.dsn + "?tls=false"
 }
 
 // settle lets the disk, the servers and any other processes finish with what came before, for ten seconds at most.

@@ -25,6 +25,8 @@ type setting struct {
 	Machine string   `json:"machine"`
 	Runs    int      `json:"runs"`
 	Size    float64  `json:"size"`
+	// RoundTrip is the median of a ping to MySQL, if that is behind a proxy.
+	RoundTrip float64 `json:"mysql_round_trip_seconds,omitempty"`
 }
 
 func describeSetting(ctx context.Context, binary string, o options) (setting, error) {
@@ -60,6 +62,9 @@ func (s setting) lines() []string {
 	mysql := "MySQL " + s.MySQL
 	if s.TLS {
 		mysql += " over TLS"
+	}
+	if s.RoundTrip > 0 {
+		mysql += fmt.Sprintf(" %.1f ms away", 1000*s.RoundTrip)
 	}
 	versions := append([]string{fmt.Sprintf("%s (%s)", s.Binlane, s.Go), mysql, "Apache Kafka " + s.Kafka}, s.Peers...)
 	if s.Java != "" {

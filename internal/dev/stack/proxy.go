@@ -1,13 +1,15 @@
 package stack
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"net"
 	"sync"
+	"time"
 )
 
-// Proxy passes TCP connections on to a server, until it is told to refuse, cut or
+// Proxy passes TCP connections on to a server, until it is told to refuse, cut, delay or
 // stall them. Like TCP itself, it never leaves a hole in a stream. Its methods are
 // safe for concurrent use.
 type Proxy struct {
@@ -16,6 +18,7 @@ type Proxy struct {
 
 	mu       sync.Mutex
 	target   string
+	delay    time.Duration   // of each direction
 	listener net.Listener    // nil while it refuses
 	flowing  chan struct{}   // closed unless it stalls
 	uncut    context.Context // the life of the connections that are open
@@ -42,6 +45,13 @@ func (p *Proxy) Lead(target string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.target = target
+}
+
+// Delay adds at least so much to each round trip. Timers wake late, so measure what it really adds.
+func (p *Proxy) Delay(roundTrip time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.delay = roundTrip / 2
 }
 
 // Refuse turns new connections away until Listen. Those that are open stay so.
@@ -134,10 +144,21 @@ func (p *Proxy) pass(ctx context.Context, client net.Conn, target string) {
 	<-ctx.Done()
 }
 
+// packet is what one read gave, and when it is to arrive. The one without data ends the stream.
+type packet struct {
+	data []byte
+	due  time.Time
+}
+
+// packetsUnderWay bounds what one direction of a connection holds.
+const packetsUnderWay = 64
+
+// copy reads ahead, so that packets are delayed side by side and not one after another.
 func (p *Proxy) copy(ctx context.Context, to, from net.Conn) {
-	buffer := make([]byte, 32<<10)
-	for {
-		n, readErr := from.Read(buffer)
+	packets := make(chan packet, packetsUnderWay)
+	p.workers.Go(func() { p.receive(ctx, from, packets) })
+	for next := range packets {
+		time.Sleep(time.Until(next.due))
 		p.mu.Lock()
 		flowing := p.flowing
 		p.mu.Unlock()
@@ -145,10 +166,29 @@ func (p *Proxy) copy(ctx context.Context, to, from net.Conn) {
 		case <-flowing:
 		case <-ctx.Done():
 		}
-		if ctx.Err() != nil || readErr != nil {
+		if ctx.Err() != nil || len(next.data) == 0 {
 			return
 		}
-		if _, err := to.Write(buffer[:n]); err != nil {
+		if _, err := to.Write(next.data); err != nil {
+			return
+		}
+	}
+}
+
+func (p *Proxy) receive(ctx context.Context, from net.Conn, packets chan<- packet) {
+	defer close(packets)
+	buffer := make([]byte, 32<<10)
+	for {
+		n, err := from.Read(buffer)
+		p.mu.Lock()
+		due := time.Now().Add(p.delay)
+		p.mu.Unlock()
+		select {
+		case packets <- packet{data: bytes.Clone(buffer[:n]), due: due}:
+		case <-ctx.Done():
+			return
+		}
+		if err != nil {
 			return
 		}
 	}

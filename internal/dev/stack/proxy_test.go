@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"testing"
 	"time"
@@ -58,5 +60,26 @@ func TestACutLosesWhatAStallHolds(t *testing.T) {
 	proxy.Flow()
 	if got, err := io.ReadAll(server); len(got) > 0 || errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Errorf("the server got %q and %v", got, err)
+	}
+}
+
+func TestADelayHoldsBackEachDirection(t *testing.T) {
+	const roundTrip = 20 * time.Millisecond
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	proxy, err := stack.StartProxy(server.Listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer proxy.Close()
+	proxy.Delay(roundTrip)
+	began := time.Now()
+	answer, err := server.Client().Get("http://" + proxy.Addr())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer answer.Body.Close()
+	if took := time.Since(began); took < roundTrip {
+		t.Errorf("the answer came after only %s", took)
 	}
 }
