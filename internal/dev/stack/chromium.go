@@ -9,7 +9,7 @@ import (
 )
 
 // chromiumPackage replaces Debian's launcher, which has the system's paths in it. The fonts are for a system that has none.
-var chromiumPackage = debianPackage{title: "Chromium", name: "chromium", additions: map[string]string{
+var chromiumPackage = debianPackage{title: "Chromium", name: "chromium", beside: []string{"chromium-common"}, additions: map[string]string{
 	"usr/bin/chromium": launcherStart + `FONTCONFIG_FILE=$root/fonts.conf exec "$root/usr/lib/chromium/chromium" "$@"` + "\n",
 	"fonts.conf": `<fontconfig>
   <include ignore_missing="yes">/etc/fonts/fonts.conf</include>

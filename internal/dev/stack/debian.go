@@ -21,6 +21,8 @@ export LD_LIBRARY_PATH
 type debianPackage struct {
 	// title names it for people, and name for apt-get.
 	title, name string
+	// beside are more packages, which its programs look for in their own folder and not on the system.
+	beside []string
 	// additions are the texts of more files, by their paths in the unpacked folder.
 	additions map[string]string
 }
@@ -43,7 +45,7 @@ func (p debianPackage) fill(ctx context.Context, dir string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, folder.remove()) }()
-	archives, err := downloadPackages(ctx, folder, p.name)
+	archives, err := downloadPackages(ctx, folder, append([]string{p.name}, p.beside...))
 	if err != nil {
 		return err
 	}
@@ -60,8 +62,8 @@ func (p debianPackage) fill(ctx context.Context, dir string) (err error) {
 	return nil
 }
 
-// downloadPackages returns the archives of a package, and of what it needs and the system lacks.
-func downloadPackages(ctx context.Context, folder *scratch, name string) ([]string, error) {
+// downloadPackages returns the archives of packages, and of what they need and the system lacks.
+func downloadPackages(ctx context.Context, folder *scratch, names []string) ([]string, error) {
 	for _, needed := range []string{"lists/partial", "archives/partial"} {
 		if err := os.MkdirAll(folder.path(needed), 0o700); err != nil {
 			return nil, err
@@ -70,7 +72,8 @@ func downloadPackages(ctx context.Context, folder *scratch, name string) ([]stri
 	own := []string{"-qq", "-o", "Dir::State::lists=" + folder.path("lists"), "-o", "Dir::Cache=" + folder.dir, "-o", "Debug::NoLocking=1"}
 	// An update also fails for one source of many, which need not be the one with the package.
 	updateErr := folder.run(ctx, "apt-get", append(own, "update")...)
-	if err := folder.run(ctx, "apt-get", append(own, "install", "--download-only", "--reinstall", "--no-install-recommends", name)...); err != nil {
+	download := append(own, "install", "--download-only", "--reinstall", "--no-install-recommends")
+	if err := folder.run(ctx, "apt-get", append(download, names...)...); err != nil {
 		return nil, errors.Join(updateErr, err)
 	}
 	return filepath.Glob(folder.path("archives/*.deb"))
