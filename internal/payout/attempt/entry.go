@@ -189,7 +189,7 @@ func (h History) Superseded(e *Entry) bool {
 func (h History) movedAgain(e *Entry, tooOld bool) bool {
 	return e.Move.placed() && h.Find(func(later *Entry) bool {
 		return later.Seq > e.Seq && later.User == e.User && later.State == transfer.StateWaiting &&
-			later.Move.placed() && !(tooOld && later.Move.Revised) &&
+			later.Move.placed() && (!tooOld || !later.Move.Revised) &&
 			later.Move.Start != e.Move.Start && e.Move.Start.Precedes(later.Move.Start, "")
 	}) != nil
 }
