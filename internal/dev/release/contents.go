@@ -81,7 +81,7 @@ func copyLicences(ctx context.Context, target, folder string) error {
 	}
 	for _, line := range slices.Compact(slices.Sorted(strings.Lines(string(listed)))) {
 		module, source, _ := strings.Cut(strings.TrimSpace(line), " ")
-		licences, _ := filepath.Glob(filepath.Join(source, "LICEN[SC]E*"))
+		licences, _ := filepath.Glob(filepath.Join(source, "[Ll][Ii][Cc][Ee][Nn][SCsc][Ee]*"))
 		notices, _ := filepath.Glob(filepath.Join(source, "NOTICE*"))
 		if len(licences) == 0 {
 			return fmt.Errorf("%s has no LICENSE file in %s", module, source)
