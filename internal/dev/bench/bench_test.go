@@ -19,7 +19,7 @@ func TestATinyRunMeasuresTheRelayAndTheConsumer(t *testing.T) {
 		t.Skip(err)
 	}
 	figures := filepath.Join(t.TempDir(), "figures.json")
-	o, err := parseOptions([]string{"-works", "crowded,drain", "-runs", "1", "-size", "0.001", "-peers=false", "-json", figures}, io.Discard)
+	o, err := parseOptions([]string{"-works", "crowded,drain", "-runs", "2", "-size", "0.001", "-peers=false", "-json", figures}, io.Discard)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,7 +38,7 @@ func TestATinyRunMeasuresTheRelayAndTheConsumer(t *testing.T) {
 	}
 	for _, done := range all.Results {
 		for _, m := range []metric{rate, startUp, peakMemory, ownCPU, mysqlCPU} {
-			if values := done.values(binlane, m); len(values) != 1 || values[0] == 0 {
+			if values := done.values(binlane, m); len(values) != 2 || values[0] == 0 {
 				t.Errorf("%s gave %v for %s", done.Work, values, m)
 			}
 		}

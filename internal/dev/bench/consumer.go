@@ -41,24 +41,28 @@ var drainWork = work{
 // A peerConsumer is a class of consumersProject.
 type peerConsumer struct{ name, class string }
 
-// planConsumers gives each run an empty ledger, and a topic that binlane's relay has filled.
-func planConsumers(ctx context.Context, r *bench, l load, peer peerConsumer) (plan, error) {
+// newFilledPipeline has an empty ledger, and a topic that binlane's relay has filled.
+func (r *bench) newFilledPipeline(ctx context.Context, l load) (*pipeline, error) {
 	s, err := r.newScene(ctx, l.batch)
 	if err != nil {
-		return plan{}, err
+		return nil, err
 	}
-	pipelines := make([]*pipeline, r.runs)
-	for i := range pipelines {
-		if pipelines[i], err = s.newPipeline(ctx, pipelineSettings{InFlight: l.inFlight}); err != nil {
-			return plan{}, err
-		}
+	p, err := s.newPipeline(ctx, pipelineSettings{InFlight: l.inFlight})
+	if err != nil {
+		return nil, err
 	}
 	end, err := s.app.moveAll(ctx, l.batch)
 	if err != nil {
-		return plan{}, err
+		return nil, err
 	}
-	for _, p := range pipelines {
-		if err := p.publish(ctx, end, l.batch.count); err != nil {
+	return p, p.publish(ctx, end, l.batch.count)
+}
+
+// planConsumers gives each run its own server, since binlane refuses a table that another pipeline has paid.
+func planConsumers(ctx context.Context, r *bench, l load, peer peerConsumer) (_ plan, err error) {
+	pipelines := make([]*pipeline, r.runs)
+	for i := range pipelines {
+		if pipelines[i], err = r.newFilledPipeline(ctx, l); err != nil {
 			return plan{}, err
 		}
 	}
@@ -69,7 +73,7 @@ func planConsumers(ctx context.Context, r *bench, l load, peer peerConsumer) (pl
 			return plan{}, err
 		}
 		contenders = append(contenders, contender{peer.name, func(ctx context.Context, run int) (sample, error) {
-			return s.payTrial(ctx, l, run, func(bankURL string) (rig.Process, error) {
+			return pipelines[run].payTrial(ctx, l, run, func(bankURL string) (rig.Process, error) {
 				return r.startJava(project, "-XX:+UseParallelGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", peer.class,
 					r.broker.Addr(), pipelines[run].topic.name, r.newName(), bankURL, strconv.Itoa(l.inFlight))
 			}, rig.Process.Stop)
