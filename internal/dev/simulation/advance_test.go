@@ -85,7 +85,7 @@ func (l *ledger) advance(caller gate.Caller, answers []answer, turns []turn) (p 
 	for _, user := range users {
 		if e := l.promote(user); e != nil {
 			p.heads = append(p.heads, headOf(e))
-			if !e.Parked && !e.DueAt.After(w.now) {
+			if !e.Queued && !e.DueAt.After(w.now) {
 				due++
 			}
 		}
@@ -103,10 +103,10 @@ func (l *ledger) apply(e *attempt.Entry, rule func()) {
 	before := *e
 	rule()
 	if e.State != before.State || e.Chore != before.Chore || e.Claim != before.Claim || e.Marked != before.Marked || e.MarkedAs != before.MarkedAs ||
-		e.Parked != before.Parked || e.Destination != before.Destination || e.Suspect != before.Suspect ||
+		e.Queued != before.Queued || e.Destination != before.Destination || e.Suspect != before.Suspect ||
 		e.Reason != before.Reason || e.Checked != before.Checked || !e.DueAt.Equal(before.DueAt) {
 		l.touch(e)
-		l.w.reach(reachedParking, e.Parked)
+		l.w.reach(reachedQueue, e.Queued)
 	} else if !slices.Contains(l.touched, l.entries[e.Seq-1]) {
 		*e = before
 	}

@@ -99,8 +99,8 @@ func (l *ledger) commit() {
 		e.changedAt = w.now
 		w.reached.states[e.State]++
 		if w.tracing {
-			w.note("  entry %d (transfer %s, user %s, %s): %s/%s attempt=%d call=%d marked=%t suspect=%t parked=%t %s",
-				e.Seq, e.Transfer, e.User, e.Move.Kind, e.State, e.Chore, e.Attempt, e.Call, e.Marked, e.Suspect, e.Parked, e.Reason)
+			w.note("  entry %d (transfer %s, user %s, %s): %s/%s attempt=%d call=%d marked=%t suspect=%t queued=%t %s",
+				e.Seq, e.Transfer, e.User, e.Move.Kind, e.State, e.Chore, e.Attempt, e.Call, e.Marked, e.Suspect, e.Queued, e.Reason)
 		}
 		if turn, _ := e.turn(); turn == 0 && slices.ContainsFunc(l.entries, e.collides) {
 			w.fail("a unique key refused entry %d, a second open attempt for its user or transfer", e.Seq)
@@ -155,12 +155,12 @@ type head struct {
 	user, destination string
 	partition         int
 	chore             attempt.Chore
-	parked            bool
+	queued            bool
 	due               time.Time
 }
 
 func headOf(e *attempt.Entry) head {
-	return head{refOf(e), e.User, e.Destination, e.Partition, e.Chore, e.Parked && e.Chore == attempt.ChoreCall, e.DueAt}
+	return head{refOf(e), e.User, e.Destination, e.Partition, e.Chore, e.Queued && e.Chore == attempt.ChoreCall, e.DueAt}
 }
 
 func byDue(a, b head) int { return cmp.Or(a.due.Compare(b.due), cmp.Compare(a.seq, b.seq)) }

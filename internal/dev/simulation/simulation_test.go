@@ -72,7 +72,7 @@ const (
 	reachedLateAnswer  milestone = "an answer to a former claim"
 	reachedStaleClaim  milestone = "a claim that was too old to send"
 	reachedFence       milestone = "a turn of a former owner"
-	reachedParking     milestone = "a parked call"
+	reachedQueue       milestone = "a queued call"
 	reachedSharing     milestone = "two instances' demands for slots"
 	reachedSpent       milestone = "a breaker without probes"
 	reachedOutageBound milestone = "an outage whose doubts were counted"
@@ -97,7 +97,7 @@ func (c *coverage) require(t *testing.T) {
 	requireEach(t, c.faults, slices.Concat(processFaults, otherFaults)...)
 	requireEach(t, c.states, transfer.StateWaiting, transfer.StateSending, transfer.StateInDoubt, transfer.StateHeld,
 		transfer.StateSucceeded, transfer.StateRejected, transfer.StateDeferred, transfer.StateSkipped, transfer.StateExcluded)
-	requireEach(t, c.milestones, reachedRepeat, reachedLookup, reachedLateAnswer, reachedStaleClaim, reachedFence, reachedParking,
+	requireEach(t, c.milestones, reachedRepeat, reachedLookup, reachedLateAnswer, reachedStaleClaim, reachedFence, reachedQueue,
 		reachedSharing, reachedSpent, reachedOutageBound, reachedStop, reachedSuspect, reachedRefusal, reachedRestart)
 }
 

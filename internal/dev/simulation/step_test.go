@@ -92,14 +92,14 @@ func (in *instance) choose(due []head) (chosen []head) {
 		switch {
 		case h.chore == attempt.ChoreAwait:
 			chosen = append(chosen, h)
-		case h.chore == attempt.ChoreCall && !h.parked:
+		case h.chore == attempt.ChoreCall && !h.queued:
 			if reload {
 				in.page.Put(h.user, h.due, h)
 			}
 		case counts[string(h.chore)+h.destination] < free:
 			counts[string(h.chore)+h.destination]++
 			chosen = append(chosen, h)
-		case h.parked:
+		case h.queued:
 			in.waiting[h.destination] = w.pageSize
 		}
 	}
@@ -199,7 +199,7 @@ func (in *instance) advance(turns []turn, checkedAt time.Time) []turn {
 		in.lose(t.partition, t.fence)
 	}
 	for _, h := range p.heads {
-		if !h.parked {
+		if !h.queued {
 			in.page.Put(h.user, h.due, h)
 		}
 	}

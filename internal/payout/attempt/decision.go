@@ -108,7 +108,7 @@ func (h History) Retry(user string, now time.Time) (*Entry, error) {
 	}
 	e.Approved = true
 	if e.Chore == ChoreCall {
-		e.DueAt, e.Parked = now, false // its row may have another destination by now
+		e.DueAt, e.Queued = now, false // its row may have another destination by now
 	}
 	return e, nil
 }

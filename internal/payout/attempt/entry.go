@@ -93,8 +93,8 @@ type Entry struct {
 	DueAt  time.Time
 	// Tries counts the times in a row that the chore had to be put off.
 	Tries int
-	// Parked means that its call waits in its destination's queue, out of the others' way.
-	Parked bool
+	// Queued means that its call waits in its destination's queue, out of the others' way.
+	Queued bool
 
 	// Attempt is the number in the idempotency key, 0 before the first claim.
 	Attempt int

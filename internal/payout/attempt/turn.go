@@ -66,8 +66,8 @@ type Row struct {
 type Slot struct {
 	Claim  uint64
 	SendAt time.Time
-	// Park means that there is no room at the destination, though there may be at others.
-	Park bool
+	// Queue means that there is no room at the destination, though there may be at others.
+	Queue bool
 }
 
 // Action is what the caller has to do once the entry is stored.
@@ -100,8 +100,8 @@ func (r *Rules) Turn(e *Entry, h History, row Row, slot Slot, now time.Time) Act
 }
 
 func (r *Rules) start(e *Entry, h History, row Row, slot Slot, now time.Time) Action {
-	parked := e.Parked && e.Destination == row.Destination
-	e.Parked = false
+	queued := e.Queued && e.Destination == row.Destination
+	e.Queued = false
 	if e.stalls(row, r.Mark, now) {
 		return ActionNone
 	}
@@ -154,7 +154,7 @@ func (r *Rules) start(e *Entry, h History, row Row, slot Slot, now time.Time) Ac
 		e.hold("no call can be made from the row: " + err.Error())
 		return ActionNone
 	case slot.Claim == 0:
-		e.Parked = parked || slot.Park
+		e.Queued = queued || slot.Queue
 		return ActionNone
 	case r.Mark != "" && row.Finding == RowTriggered:
 		e.Marked, e.MarkedAs, e.Checked = true, r.Mark, row.Checked

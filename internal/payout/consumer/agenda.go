@@ -17,7 +17,7 @@ const mostQueues = 64
 
 // agenda is the bounded part of the ledger's chores from which a step chooses.
 //
-// New calls come from the page. Repeats, and calls that are parked for their destination,
+// New calls come from the page. Repeats, and calls that are queued for their destination,
 // are kept apart: on the page, a backlog of either kind would hide the others.
 type agenda struct {
 	ledger *ledger.Ledger
@@ -83,7 +83,7 @@ func (a *agenda) load(ctx context.Context) error {
 // put notes a head that a step has left.
 func (a *agenda) put(h ledger.Head) {
 	switch {
-	case !h.Parked:
+	case !h.Queued:
 		a.partial = a.page.Put(h.User, h.Due, h) || a.partial
 	case len(a.queues) < mostQueues && !slices.Contains(a.queues, h.Destination):
 		a.queues = append(a.queues, h.Destination)
@@ -107,7 +107,7 @@ func (a *agenda) next(limit time.Time) time.Time {
 }
 
 // choose returns the heads whose turn it is. Both the page and the rest may fill the room,
-// since what the page gives may only get parked.
+// since what the page gives may only get queued.
 func (a *agenda) choose(ctx context.Context) ([]ledger.Head, error) {
 	now := time.Now()
 	free := a.room.free(gate.Whole, false, now)
@@ -116,11 +116,11 @@ func (a *agenda) choose(ctx context.Context) ([]ledger.Head, error) {
 			return nil, err
 		}
 	}
-	parked, err := a.chooseParked(ctx, now, free)
+	queued, err := a.chooseQueued(ctx, now, free)
 	if err != nil {
 		return nil, err
 	}
-	rest := append(a.chooseRepeats(now), parked...)
+	rest := append(a.chooseRepeats(now), queued...)
 	var fresh []ledger.Head
 	if due := a.page.Due(time.Now()); free > 0 && due > 0 && a.room.probing() {
 		// The oldest heads may be the very ones that always fail.
@@ -150,14 +150,14 @@ func (a *agenda) chooseRepeats(now time.Time) (chosen []ledger.Head) {
 	return chosen
 }
 
-// chooseParked sends each queue that it serves to the back.
-func (a *agenda) chooseParked(ctx context.Context, now time.Time, free int) (chosen []ledger.Head, err error) {
+// chooseQueued sends each queue that it serves to the back.
+func (a *agenda) chooseQueued(ctx context.Context, now time.Time, free int) (chosen []ledger.Head, err error) {
 	for _, destination := range slices.Clone(a.queues) {
 		limit := min(a.room.free(destination, false, now), free-len(chosen))
 		if limit == 0 {
 			continue
 		}
-		heads, err := a.ledger.Parked(ctx, destination, a.owned.list(), limit+1)
+		heads, err := a.ledger.Queued(ctx, destination, a.owned.list(), limit+1)
 		if err != nil {
 			return nil, err
 		}

@@ -51,7 +51,7 @@ func (a *announcer) announce(change ledger.Change) {
 		line(a.Log.Warn()).Msg("a row is in the trigger status, but will not be sent: find it with binlane list --state skipped; unless it has succeeded, binlane retry ID sends it")
 	case entry.State == transfer.StateSucceeded && change.From != entry.State && change.From.Ended():
 		line(a.Log.Warn()).Msg("a transfer that had ended otherwise has turned out to be paid: find it with binlane list --state succeeded, and check its row's status")
-	case entry.Blocked(), entry.Chore != attempt.ChoreAwait && !entry.Parked && entry.Tries >= manyTries && bits.OnesCount(uint(entry.Tries)) == 1:
+	case entry.Blocked(), entry.Chore != attempt.ChoreAwait && !entry.Queued && entry.Tries >= manyTries && bits.OnesCount(uint(entry.Tries)) == 1:
 		line(a.Log.Warn()).Msg("a transfer is put off, and its user waits with it: find it with binlane list --state waiting,in_doubt")
 	default:
 		line(a.Log.Debug()).Msg("an entry changed")

@@ -87,10 +87,10 @@ func (p *Passage) Turn(e *attempt.Entry, h attempt.History, row attempt.Row, cla
 		destination = e.Destination
 	}
 	slot := attempt.Slot{Claim: claim, SendAt: p.sendAt()}
-	queued := !repeat && !e.Parked && !e.Marked && p.Caller.Waiting[destination] > 0
+	behind := !repeat && !e.Queued && !e.Marked && p.Caller.Waiting[destination] > 0
 	full := Whole
-	if destination != Whole && (queued || !p.admits(destination, repeat)) {
-		slot, full = attempt.Slot{Park: true}, destination
+	if destination != Whole && (behind || !p.admits(destination, repeat)) {
+		slot, full = attempt.Slot{Queue: true}, destination
 	} else if !p.admits(Whole, repeat) || slot.SendAt.Sub(p.Now) > RateHorizon {
 		slot = attempt.Slot{}
 	}

@@ -51,23 +51,23 @@ func TestInstancesTakeTurnsAtASingleSlot(t *testing.T) {
 func TestADestinationTakesNoMoreThanItsCap(t *testing.T) {
 	w := newWorld(t, gate.Limits{MaxInFlight: 30, PerDestination: 20})
 	w.ask(1, "A", 50, 20)
-	if last := w.entries[len(w.entries)-1]; !last.Parked || last.Destination != "A" {
-		t.Errorf("the call that found no room is not parked: %+v", last)
+	if last := w.entries[len(w.entries)-1]; !last.Queued || last.Destination != "A" {
+		t.Errorf("the call that found no room is not queued: %+v", last)
 	}
 	w.ask(1, "B", 50, 10)
-	if w.entries[len(w.entries)-1].Parked {
-		t.Error("a call is parked although its destination has room")
+	if w.entries[len(w.entries)-1].Queued {
+		t.Error("a call is queued although its destination has room")
 	}
 }
 
 func TestANewCallJoinsItsDestinationsQueueAtTheBack(t *testing.T) {
 	w := newWorld(t, gate.Limits{MaxInFlight: 30, PerDestination: 1})
 	running := w.ask(1, "A", 2, 1)
-	parked := w.entries[1]
+	queued := w.entries[1]
 	w.answer(paid, running...)
 	p := w.passage(1, map[string]int{"A": 1})
-	if w.turn(p, w.enter(), "A") != attempt.ActionNone || w.turn(p, parked, "A") != attempt.ActionSend {
-		t.Error("a new call overtook a parked one")
+	if w.turn(p, w.enter(), "A") != attempt.ActionNone || w.turn(p, queued, "A") != attempt.ActionSend {
+		t.Error("a new call overtook a queued one")
 	}
 }
 

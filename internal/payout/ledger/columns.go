@@ -104,7 +104,7 @@ func encodeChecked(at position.Position) (driver.Value, error) {
 }
 
 func queueOf(e *attempt.Entry) string {
-	if e.Parked && e.Chore == attempt.ChoreCall {
+	if e.Queued && e.Chore == attempt.ChoreCall {
 		return e.Destination
 	}
 	return ""

@@ -28,7 +28,7 @@ func (in *instance) rowsRead() (sum int) {
 func TestWhatIsPolledDoesNotReadTheBacklog(t *testing.T) {
 	t.Parallel()
 	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
-		const each = 200 // heads, parked heads, and entries in one lane
+		const each = 200 // heads, queued heads, and entries in one lane
 		in, ctx := startOn(t, server), t.Context()
 		in.db.SetMaxOpenConns(1)
 		var arrivals []ledger.Arrival
@@ -55,7 +55,7 @@ func TestWhatIsPolledDoesNotReadTheBacklog(t *testing.T) {
 		for _, partitions := range [][]int{{0}, {0, 1}} {
 			check("Chores", func() error { _, err := in.Chores(ctx, attempt.ChoreCall, partitions, 10); return err })
 			check("Due", func() error { _, err := in.Due(ctx, attempt.ChoreCall, partitions, 10); return err })
-			check("Parked", func() error { _, err := in.Parked(ctx, "A", partitions, 10); return err })
+			check("Queued", func() error { _, err := in.Queued(ctx, "A", partitions, 10); return err })
 			check("Doubts", func() error { _, _, err := in.Doubts(ctx, true, partitions, nil, 10); return err })
 		}
 		check("Queues", func() error { _, err := in.Queues(ctx, "", 10); return err })

@@ -54,7 +54,7 @@ func scanEntry(rows *sql.Rows) (*attempt.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.SentAt, e.Deadline, e.Parked = sentAt.Time, deadline.Time, queue != ""
+	e.SentAt, e.Deadline, e.Queued = sentAt.Time, deadline.Time, queue != ""
 	if err = json.Unmarshal(move, &e.Move); err == nil && checked != nil {
 		err = json.Unmarshal(checked, &e.Checked)
 	}
@@ -79,7 +79,7 @@ func (b *batch) loadAnswered(ctx context.Context, answers []Answer) error {
 	scan := func(rows *sql.Rows) (*attempt.Entry, error) {
 		var e attempt.Entry
 		err := rows.Scan(&e.Seq, &e.Transfer, &e.User, &e.State, &e.Reason, &e.Chore, &e.DueAt, &e.Tries, &e.Claim,
-			&e.Doubted, &e.Marked, &e.Destination, &e.Parked, &e.Suspect)
+			&e.Doubted, &e.Marked, &e.Destination, &e.Queued, &e.Suspect)
 		return &e, err
 	}
 	found, err := collect(ctx, b.tx, scan, "SELECT seq, transfer_id, user_id, state, reason, chore, due_at, tries, claim, doubted, marked, destination, queue <> '', suspect "+

@@ -26,16 +26,16 @@ type Head struct {
 	Partition     int
 	State         transfer.State
 	Chore         attempt.Chore
-	// Destination is as last seen, and Parked means that the head waits in its queue.
+	// Destination is as last seen, and Queued means that the head waits in its queue.
 	Destination string
-	Parked      bool
+	Queued      bool
 	// Due is on the local clock.
 	Due time.Time
 }
 
 const headColumns = "seq, transfer_id, user_id, IF(LENGTH(spelling) > 0, spelling, user_id), part, state, chore, destination, queue <> '', due_at, UTC_TIMESTAMP(6)"
 
-// Chores returns up to limit entries of the partitions that have the chore and are not parked, due soonest first.
+// Chores returns up to limit entries of the partitions that have the chore and are not queued, due soonest first.
 func (l *Ledger) Chores(ctx context.Context, chore attempt.Chore, partitions []int, limit int) ([]Head, error) {
 	return l.heads(ctx, fmt.Sprintf("chore = '%s' AND queue = ''", chore), partitions, limit)
 }
@@ -45,8 +45,8 @@ func (l *Ledger) Due(ctx context.Context, chore attempt.Chore, partitions []int,
 	return l.heads(ctx, fmt.Sprintf("chore = '%s' AND queue = '' AND due_at <= UTC_TIMESTAMP(6)", chore), partitions, limit)
 }
 
-// Parked returns the first limit entries of the partitions in a destination's queue.
-func (l *Ledger) Parked(ctx context.Context, destination string, partitions []int, limit int) ([]Head, error) {
+// Queued returns the first limit entries of the partitions in a destination's queue.
+func (l *Ledger) Queued(ctx context.Context, destination string, partitions []int, limit int) ([]Head, error) {
 	return l.heads(ctx, fmt.Sprintf("chore = 'call' AND queue = X'%x'", destination), partitions, limit)
 }
 
@@ -67,7 +67,7 @@ func (l *Ledger) heads(ctx context.Context, condition string, partitions []int, 
 	return readHeads(ctx, l.db, strings.Join(ranges, " UNION ALL ")+fmt.Sprintf(" ORDER BY due_at, seq LIMIT %d", limit))
 }
 
-// Queues returns up to limit destinations that have parked entries, in order from the first past after.
+// Queues returns up to limit destinations that have queued entries, in order from the first past after.
 func (l *Ledger) Queues(ctx context.Context, after string, limit int) (destinations []string, err error) {
 	// One step through the index for each. DISTINCT may read every entry.
 	for len(destinations) < limit {
@@ -95,7 +95,7 @@ func readHeads(ctx context.Context, q querier, query string, args ...any) ([]Hea
 	for rows.Next() {
 		var h Head
 		var due, now time.Time
-		if err := rows.Scan(&h.Seq, &h.Transfer, &h.User, &h.RowUser, &h.Partition, &h.State, &h.Chore, &h.Destination, &h.Parked, &due, &now); err != nil {
+		if err := rows.Scan(&h.Seq, &h.Transfer, &h.User, &h.RowUser, &h.Partition, &h.State, &h.Chore, &h.Destination, &h.Queued, &due, &now); err != nil {
 			return nil, err
 		}
 		h.Due = received.Add(due.Sub(now))

@@ -70,7 +70,7 @@ const listedColumns = "seq, transfer_id, user_id, spelling, destination, state, 
 func scanListed(rows *sql.Rows) (Listed, error) {
 	var move []byte
 	e := Listed{Entry: &attempt.Entry{}}
-	err := rows.Scan(&e.Seq, &e.Transfer, &e.User, &e.Spelling, &e.Destination, &e.State, &e.Reason, &e.Chore, &e.DueAt, &e.Parked,
+	err := rows.Scan(&e.Seq, &e.Transfer, &e.User, &e.Spelling, &e.Destination, &e.State, &e.Reason, &e.Chore, &e.DueAt, &e.Queued,
 		&e.Tries, &e.Attempt, &e.Call, &e.Suspect, &move, &e.EnteredAt, &e.ChangedAt)
 	if err == nil && json.Unmarshal(move, &e.Move) != nil {
 		err = fmt.Errorf("entry %d of the ledger is damaged: its move is not JSON", e.Seq)

@@ -101,7 +101,7 @@ func (l *Ledger) addDueFirst(ctx context.Context, seqs []uint64, partitions int)
 		return nil, err
 	}
 	for _, queue := range append(queues, "") {
-		first, err := l.Parked(ctx, queue, some, 1)
+		first, err := l.Queued(ctx, queue, some, 1)
 		if err != nil {
 			return nil, err
 		}

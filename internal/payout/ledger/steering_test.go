@@ -33,18 +33,18 @@ func (in *instance) enterFor(destination string, ids ...string) []ledger.Claim {
 	return in.sendTo(destination, in.chores(attempt.ChoreCall))
 }
 
-func (in *instance) parked(destination string, partitions []int, want ...string) []ledger.Head {
+func (in *instance) queued(destination string, partitions []int, want ...string) []ledger.Head {
 	in.t.Helper()
-	heads, err := in.Parked(in.t.Context(), destination, partitions, 2)
+	heads, err := in.Queued(in.t.Context(), destination, partitions, 2)
 	must(in.t, err)
 	var got []string
 	for _, h := range heads {
 		got = append(got, h.Transfer)
-		if !h.Parked || h.Destination != destination {
+		if !h.Queued || h.Destination != destination {
 			in.t.Errorf("got %+v", h)
 		}
 	}
-	equal(in.t, "the parked transfers", got, want)
+	equal(in.t, "the queued transfers", got, want)
 	return heads
 }
 
@@ -70,8 +70,8 @@ func TestADestinationsTransfersWaitAsideWhileItIsPausedOrFull(t *testing.T) {
 		equal(t, "claims while paused", len(in.enterFor(oddBank, "a1", "b1", "c1")), 0)
 		equal(t, "claims under the cap", len(in.enterFor("A", "d1", "e1")), 1)
 		equal(t, "heads in the others' way", len(in.chores(attempt.ChoreCall)), 0)
-		in.parked(oddBank, []int{0, 1}, "a1", "b1")
-		in.parked(oddBank, []int{1})
+		in.queued(oddBank, []int{0, 1}, "a1", "b1")
+		in.queued(oddBank, []int{1})
 
 		for after, want := range map[string][]string{"": {"A", oddBank}, "A": {oddBank}, oddBank: nil} {
 			queues, err := in.Queues(ctx, after, 5)
@@ -94,14 +94,14 @@ func TestADestinationsTransfersWaitAsideWhileItIsPausedOrFull(t *testing.T) {
 		in.pause(gate.Whole)
 		in.resume(oddBank)
 		equal(t, "the wait", in.standing().Opening.CallIn, gate.Forever)
-		equal(t, "claims while all are paused", len(in.sendTo(oddBank, in.parked(oddBank, []int{0}, "a1", "b1"))), 0)
+		equal(t, "claims while all are paused", len(in.sendTo(oddBank, in.queued(oddBank, []int{0}, "a1", "b1"))), 0)
 		in.resume(gate.Whole)
-		equal(t, "claims after both are resumed", len(in.sendTo(oddBank, in.parked(oddBank, []int{0}, "a1", "b1"))), 1)
-		in.parked(oddBank, []int{0}, "b1", "c1")
+		equal(t, "claims after both are resumed", len(in.sendTo(oddBank, in.queued(oddBank, []int{0}, "a1", "b1"))), 1)
+		in.queued(oddBank, []int{0}, "b1", "c1")
 	})
 }
 
-func TestARetryHasAParkedRowCheckedAgain(t *testing.T) {
+func TestARetryHasAQueuedRowCheckedAgain(t *testing.T) {
 	in := start(t)
 	in.pause("DOWN")
 	in.enterFor("DOWN", "a1", "b1")

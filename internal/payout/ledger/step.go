@@ -210,7 +210,7 @@ func (s *step) apply(e *attempt.Entry, rule func()) {
 	before := *e
 	rule()
 	if e.State != before.State || e.Chore != before.Chore || e.Claim != before.Claim || e.Marked != before.Marked || e.MarkedAs != before.MarkedAs ||
-		e.Parked != before.Parked || e.Destination != before.Destination || e.Suspect != before.Suspect ||
+		e.Queued != before.Queued || e.Destination != before.Destination || e.Suspect != before.Suspect ||
 		e.Move.NewRow != before.Move.NewRow || e.Reason != before.Reason || e.Checked != before.Checked || !e.DueAt.Equal(before.DueAt) {
 		s.touch(e)
 		s.Changes = append(s.Changes, Change{Entry: e, From: before.State})
@@ -225,7 +225,7 @@ func (s *step) close(ctx context.Context) (err error) {
 	s.Heads, err = s.promote(ctx, s.users)
 	due := 0
 	for _, h := range s.Heads {
-		if !h.Parked && !h.Due.After(time.Now()) {
+		if !h.Queued && !h.Due.After(time.Now()) {
 			due++
 		}
 	}

@@ -46,9 +46,9 @@ type bookmark struct {
 // short is one short audit.
 type short struct {
 	*Auditor
-	mark    bookmark
-	backlog *backlog
-	result  ledger.Audited
+	bookmark bookmark
+	backlog  *backlog
+	result   ledger.Audited
 }
 
 // Short looks again at earlier findings, at a bounded number of the rows in the trigger or the claimed
@@ -71,8 +71,8 @@ func (s *short) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_ = json.Unmarshal(stored, &s.mark) // without one, it begins afresh
-	if s.mark.Log == nil {
+	_ = json.Unmarshal(stored, &s.bookmark) // without one, it begins afresh
+	if s.bookmark.Log == nil {
 		return s.skipLog(ctx)
 	}
 	return nil
@@ -84,12 +84,12 @@ func (s *short) skipLog(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.mark.Owed == 0 {
-		s.mark.Entry = 0
+	if s.bookmark.Owed == 0 {
+		s.bookmark.Entry = 0
 	}
-	s.mark.Log, s.mark.Owed = &now, 1
-	if s.mark.Entry > 0 {
-		s.mark.Owed = 2
+	s.bookmark.Log, s.bookmark.Owed = &now, 1
+	if s.bookmark.Entry > 0 {
+		s.bookmark.Owed = 2
 	}
 	return nil
 }
@@ -97,13 +97,13 @@ func (s *short) skipLog(ctx context.Context) error {
 func (s *short) reviewFindings(ctx context.Context) error {
 	query, cancel := context.WithTimeout(ctx, shortTimeout)
 	defer cancel()
-	ids, err := s.Ledger.WithFindings(query, s.mark.Finding, shortKnown+1)
+	ids, err := s.Ledger.WithFindings(query, s.bookmark.Finding, shortKnown+1)
 	if err != nil {
 		return err
 	}
-	s.mark.Finding = ""
+	s.bookmark.Finding = ""
 	if len(ids) > shortKnown {
-		ids, s.mark.Finding = ids[:shortKnown], ids[shortKnown]
+		ids, s.bookmark.Finding = ids[:shortKnown], ids[shortKnown]
 	}
 	return s.review(ctx, ids, append(slices.Clone(shortKinds), lookAgain), nil)
 }
@@ -113,7 +113,7 @@ func (s *short) reviewUnfinished(ctx context.Context) error {
 	defer cancel()
 	ids, all, err := s.Table.Unfinished(query, shortRows)
 	if err == nil && !all {
-		ids, all, err = s.mark.walk(query, s.Table)
+		ids, all, err = s.bookmark.walk(query, s.Table)
 	}
 	if err != nil {
 		return err
@@ -127,16 +127,16 @@ func (s *short) reviewPaid(ctx context.Context) error {
 	query, cancel := context.WithTimeout(ctx, shortTimeout)
 	defer cancel()
 	entries := uint64(shortEntries)
-	if s.mark.Owed > 0 {
+	if s.bookmark.Owed > 0 {
 		entries = hurriedEntries
 	}
-	ids, next, err := s.Ledger.PaidBackFrom(query, s.mark.Entry, entries)
+	ids, next, err := s.Ledger.PaidBackFrom(query, s.bookmark.Entry, entries)
 	if err != nil {
 		return err
 	}
-	s.mark.Entry = next
+	s.bookmark.Entry = next
 	if next == 0 {
-		s.mark.Owed = max(0, s.mark.Owed-1)
+		s.bookmark.Owed = max(0, s.bookmark.Owed-1)
 	}
 	return s.review(ctx, ids, followedKinds, nil)
 }
@@ -157,7 +157,7 @@ func (s *short) reviewChanges(ctx context.Context) error {
 		changes, count = map[string][]change{}, 0
 		return nil
 	}
-	reached, unread := s.readChanges(ctx, *s.mark.Log, end, func(c change) error {
+	reached, unread := s.readChanges(ctx, *s.bookmark.Log, end, func(c change) error {
 		changes[c.id] = append(changes[c.id], c)
 		count++
 		if count < shortRows {
@@ -168,7 +168,7 @@ func (s *short) reviewChanges(ctx context.Context) error {
 	if err := flush(); err != nil {
 		return err
 	}
-	s.mark.Log = &reached
+	s.bookmark.Log = &reached
 	if _, isGap := errors.AsType[*cdc.Gap](unread); isGap {
 		skipping, cancel := context.WithTimeout(ctx, shortTimeout)
 		defer cancel()
@@ -203,12 +203,12 @@ func (s *short) save(ctx context.Context) error {
 	if before.Why != "" && s.result.Why != "" {
 		s.result.UndecidedFor = before.UndecidedFor + before.Age
 	}
-	s.result.Partial = s.result.Partial || s.mark.Owed > 0
-	mark, err := json.Marshal(s.mark)
+	s.result.Partial = s.result.Partial || s.bookmark.Owed > 0
+	encoded, err := json.Marshal(s.bookmark)
 	if err != nil {
 		return err
 	}
-	return s.Ledger.SaveAudit(ctx, s.result, mark)
+	return s.Ledger.SaveAudit(ctx, s.result, encoded)
 }
 
 // walk goes on through the table from the bookmark, and moves that. Unless it has covered

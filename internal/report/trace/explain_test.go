@@ -126,7 +126,7 @@ func TestEachWaitIsNamedWithWhatEndsIt(t *testing.T) {
 		"waiting breaker | ended in doubt | list --state in_doubt":              {has(first), func(f *facts) { f.way.Gates[0].Gate.Breaker = gate.Breaker{Failures: 5, Doubts: 3} }},
 		"waiting stopped | lost writes | recover --since TIME":                  {has(first), func(f *facts) { f.way.Stopped = true }},
 		"waiting slots | 30 of 30 are taken":                                    {has(first), func(f *facts) { f.way.Gates[0].InFlight = 30 }},
-		"waiting queue | 0 of its 15":                                           {has(attempt.Entry{State: "waiting", Chore: "call", Parked: true, Destination: "K B"})},
+		"waiting queue | 0 of its 15":                                           {has(attempt.Entry{State: "waiting", Chore: "call", Queued: true, Destination: "K B"})},
 		"waiting rate | shares 2.5 calls a second":                              {has(first), func(f *facts) { f.Limits.Rate, f.way.NextCallAt = 2.5, ago(-1) }},
 		"waiting fault | the consumer reports: unreachable": {has(first), func(f *facts) {
 			f.report.Instances[0].Checks = []status.Check{{Name: "executor", Detail: "unreachable"}, {Name: "delivery", Detail: "not the consumer's"}}

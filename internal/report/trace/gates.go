@@ -40,7 +40,7 @@ func (f *facts) pausedBy(order ledger.Signed) string {
 
 func (f *facts) room(g ledger.Passing, head *ledger.Listed) []Wait {
 	switch {
-	case g.Name != gate.Whole && (g.InFlight >= f.Limits.PerDestination && f.Limits.PerDestination > 0 || head != nil && head.Parked && head.Destination == g.Name):
+	case g.Name != gate.Whole && (g.InFlight >= f.Limits.PerDestination && f.Limits.PerDestination > 0 || head != nil && head.Queued && head.Destination == g.Name):
 		return []Wait{{Cause: CauseQueue, Detail: fmt.Sprintf("its lane is in the queue for %s, which has %d of its %d calls running (executor.max_in_flight_per_destination)",
 			name(g.Name), g.InFlight, f.Limits.PerDestination)}}
 	case g.Name != gate.Whole:

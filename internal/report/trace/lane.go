@@ -133,7 +133,7 @@ func (f *facts) writeback() []Wait {
 
 // destinationOf returns where an entry's next call goes, as far as is known.
 func (f *facts) destinationOf(e *ledger.Listed) string {
-	if e.Transfer == f.id && f.row != nil && !e.State.Open() && !e.Parked {
+	if e.Transfer == f.id && f.row != nil && !e.State.Open() && !e.Queued {
 		return cmp.Or(f.row.Destination, e.Destination)
 	}
 	return e.Destination
