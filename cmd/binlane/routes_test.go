@@ -88,6 +88,8 @@ func TestParkedRoutesHoldNoTransferUpAndCatchUp(t *testing.T) {
 	s.book("PREPARATION", 1, 2)
 	s.awaitPaid()
 	s.wantMessages("id=1")
+	// The two orders are delivered side by side, and neither may be left for the refusals below.
+	service.await(t, "1", "0")
 	service.await(t, "2", "0")
 	s.awaitOneConnection()
 
