@@ -29,9 +29,14 @@ func (h History) Admit(e *Entry, recoveredAt time.Time) {
 	if i := slices.Index(h, e); i > 0 && h[i-1].Move.Kind == KindRecovery {
 		e.Move.Respelled = false
 	}
-	if !h.succeeded() && (h.Suspect() || !recoveredAt.IsZero() && !e.Move.At.After(recoveredAt)) {
+	if !h.succeeded() && (h.Suspect() || e.Move.predates(recoveredAt)) {
 		e.makeSuspect()
 	}
+}
+
+// predates reports whether there was a recovery, and m is no later.
+func (m Move) predates(recoveredAt time.Time) bool {
+	return !recoveredAt.IsZero() && !m.At.After(recoveredAt)
 }
 
 // Unaccounted reports whether the transfer is neither known to be paid nor suspect.

@@ -117,5 +117,5 @@ func (r *Rules) beginsRow(e *Entry, h History, row Row) bool {
 // writes may have forgotten that the new row was paid too.
 func (r *Rules) beginRow(e *Entry) {
 	e.Move.NewRow = true
-	e.Suspect = e.Suspect || !r.RecoveredAt.IsZero() && !e.Move.At.After(r.RecoveredAt)
+	e.Suspect = e.Suspect || e.Move.predates(r.RecoveredAt)
 }

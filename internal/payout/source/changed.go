@@ -33,13 +33,15 @@ func ChangedTerms(terms []Field, sent, now []byte) (changed []string) {
 		if !was.Exists() || !is.Exists() || was.Raw == is.Raw {
 			continue
 		}
-		if x, y := f.NumberIn(sent), f.NumberIn(now); f.Number && x != nil && y != nil && x.Cmp(y) == 0 {
+		if f.Number && sameNumber(f.NumberIn(sent), f.NumberIn(now)) {
 			continue
 		}
 		changed = append(changed, f.Key)
 	}
 	return changed
 }
+
+func sameNumber(x, y *big.Rat) bool { return x != nil && y != nil && x.Cmp(y) == 0 }
 
 // OtherTerms reports whether two readings of a row's fields ask for different payments.
 func (t *Table) OtherTerms(sent, now []byte) bool { return len(ChangedTerms(t.Terms(), sent, now)) > 0 }

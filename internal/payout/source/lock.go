@@ -121,7 +121,9 @@ func (l *Locked) lacking(ids []string) []string {
 }
 
 func (l *Locked) read(ctx context.Context, hint string, ids []string, locking string) error {
-	q := query{hint: hint, table: l.shape.byID, condition: l.shape.idIn(ids), tail: locking}
+	q := l.shape.withIDs(ids)
+	q.hint = hint
+	q.tail = locking
 	for row, err := range l.table.rows(ctx, l.tx, l.shape, q) {
 		if err != nil {
 			return err

@@ -58,6 +58,10 @@ func (t *Tenure) Check(ctx context.Context, since int64, servers ...*sql.DB) err
 	if err != nil {
 		return err
 	}
+	return t.readNotes(ctx, key, since, servers...)
+}
+
+func (t *Tenure) readNotes(ctx context.Context, key string, since int64, servers ...*sql.DB) error {
 	notes, err := t.kafkaNotes(ctx, key)
 	for _, server := range servers {
 		found, failure := schemaNotes(ctx, server, key)
@@ -80,13 +84,17 @@ func (t *Tenure) Check(ctx context.Context, since int64, servers ...*sql.DB) err
 // Take is Check for a consumer that has the table's tenancy, and then leaves its notes.
 func (t *Tenure) Take(ctx context.Context) error {
 	since, err := t.Accounted(ctx)
-	if err == nil {
-		err = t.Check(ctx, since, t.Table.Session(), t.State)
-	}
 	if err != nil {
 		return err
 	}
-	return t.leaveNotes(ctx)
+	key, err := t.key(ctx)
+	if err != nil {
+		return err
+	}
+	if err := t.readNotes(ctx, key, since, t.Table.Session(), t.State); err != nil {
+		return err
+	}
+	return t.leaveNotes(ctx, key)
 }
 
 // Keep renews the notes until ctx ends, so that Kafka keeps its own, and a failover's new server gets them.
@@ -103,11 +111,7 @@ func (t *Tenure) Keep(ctx context.Context) {
 	}
 }
 
-func (t *Tenure) leaveNotes(ctx context.Context) error {
-	key, err := t.key(ctx)
-	if err != nil {
-		return err
-	}
+func (t *Tenure) leaveNotes(ctx context.Context, key string) error {
 	now, err := t.Table.Now(ctx)
 	if err != nil {
 		return err
