@@ -156,14 +156,17 @@ func (t *Table) UserMatcher(ctx context.Context, user string) func(spelling stri
 // none. If the column can no longer hold user, it was retyped, which gives every
 // row a new spelling and makes no record. That is no change: nothing would follow it.
 func (l *Locked) ChangedUser(ctx context.Context, id, user string) (bool, error) {
-	s, present := l.shape, l.Rows[id].User
+	return l.shape.changedUser(ctx, l.tx, l.Rows[id].User, user)
+}
+
+func (s *shape) changedUser(ctx context.Context, q dbserver.Querier, present, user string) (bool, error) {
 	if present == user {
 		return false, nil
 	}
 	if present != "" && s.user.Kind() != column.KindText && len(literalsOf(s.user, []string{user})) == 0 {
 		return false, nil
 	}
-	same, err := s.sameUser(ctx, l.tx, present, user)
+	same, err := s.sameUser(ctx, q, present, user)
 	return !same, err
 }
 
