@@ -39,6 +39,8 @@ type Index struct {
 	Columns []string
 	// Unique means that the whole values of the columns are unique, not only a prefix.
 	Unique bool
+	// Sorted counts the leading columns that are held whole and ascending.
+	Sorted int
 }
 
 // Survey reads a table's definition. A table that is missing or hidden gives column.ErrNoTable.
@@ -76,6 +78,9 @@ func (v *Survey) readIndexes(ctx context.Context) error {
 			v.Indexes = append(v.Indexes, Index{Name: part["Key_name"], Unique: part["Non_unique"] == "0"})
 		}
 		index := &v.Indexes[len(v.Indexes)-1]
+		if index.Sorted == len(index.Columns) && part["Sub_part"] == "" && part["Collation"] == "A" {
+			index.Sorted++
+		}
 		index.Columns = append(index.Columns, part["Column_name"])
 		index.Unique = index.Unique && part["Sub_part"] == ""
 	}
@@ -94,6 +99,29 @@ func (v *Survey) Column(name string) *column.Column {
 func (v *Survey) IndexOn(columns ...string) string {
 	for _, index := range v.Indexes {
 		if len(index.Columns) >= len(columns) && slices.EqualFunc(index.Columns[:len(columns)], columns, strings.EqualFold) {
+			return index.Name
+		}
+	}
+	return ""
+}
+
+// IndexSortedBy returns the name of an index that has the rows in the order of the columns, or "".
+func (v *Survey) IndexSortedBy(columns ...string) string {
+	var key []string
+	if i := slices.IndexFunc(v.Indexes, func(i Index) bool { return i.Name == "PRIMARY" }); i >= 0 {
+		key = v.Indexes[i].Columns[:v.Indexes[i].Sorted]
+	}
+	for _, index := range v.Indexes {
+		order := slices.Clone(index.Columns[:index.Sorted])
+		if index.Sorted == len(index.Columns) && !index.Unique {
+			// InnoDB ends an index with the rest of the primary key. MySQL does not count on that in a unique one.
+			for _, name := range key {
+				if !slices.Contains(order, name) {
+					order = append(order, name)
+				}
+			}
+		}
+		if len(order) >= len(columns) && slices.EqualFunc(order[:len(columns)], columns, strings.EqualFold) {
 			return index.Name
 		}
 	}

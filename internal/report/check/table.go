@@ -116,35 +116,50 @@ func (r *run) watched() (names []string) {
 	return names
 }
 
+// checkIndex wants the scheduler's whole order from the index. With less, the server sorts all due rows for each batch.
 func (r *run) checkIndex() {
-	names, readers := []string{r.Table.Status}, "a sweep reads"
+	names := []string{r.Table.Status}
 	if r.Table.Due != "" {
-		names = append(names, r.Table.Due)
-		readers = "the scheduler, at each of its rounds, reads"
+		names = append(names, r.Table.Due, r.Table.ID)
 	}
-	parts := make([]string, len(names))
-	for i, name := range names {
+	var parts, shortened []string
+	for _, name := range names {
 		c := r.table.Column(name)
 		if c == nil {
 			r.unchecked("index", "it needs the column "+name)
 			return
 		}
 		// A TEXT or a BLOB can be indexed only by its start, and a long VARCHAR may pass the limit of a key.
-		const prefix = 100
-		parts[i] = column.QuoteName(c.Name)
-		if (c.Kind() == column.KindText || c.Kind() == column.KindBinary) && (c.Length == 0 || c.Length > prefix) {
-			parts[i] += fmt.Sprintf("(%d)", prefix/2)
+		const longest, prefix = 255, 50
+		part := column.QuoteName(c.Name)
+		if (c.Kind() == column.KindText || c.Kind() == column.KindBinary) && (c.Length == 0 || c.Length > longest) {
+			part += fmt.Sprintf("(%d)", prefix)
+			shortened = append(shortened, c.Name)
 		}
+		parts = append(parts, part)
 	}
 	columns := "(" + strings.Join(names, ", ") + ")"
-	if index := r.table.IndexOn(names...); index != "" {
-		r.ok("index", index+" begins with "+columns)
-		return
-	}
-	r.add(Finding{
-		Check: "index", Result: Advice, Found: "no index begins with " + columns, Needed: "one, or " + readers + " far more rows than it needs",
+	index := r.table.IndexOn(names...)
+	lack := Finding{
+		Check: "index", Result: Advice, Found: "no index begins with " + columns, Needed: "one, or a sweep reads far more rows than it needs",
 		SQL: "ALTER TABLE " + r.table.Name + " ADD INDEX (" + strings.Join(parts, ", ") + ")",
-	})
+	}
+	if r.Table.Due != "" {
+		lack.Needed = "one, or the scheduler reads all due rows for each batch that it moves"
+		// No better index can be had for a column that is too long.
+		if shortened == nil {
+			index = r.table.IndexSortedBy(names...)
+			lack.Found += ", each whole and ascending"
+		}
+	}
+	switch {
+	case index == "":
+		r.add(lack)
+	case r.Table.Due != "" && shortened != nil:
+		r.ok("index", index+" begins with "+columns+"; it has only the start of "+strings.Join(shortened, " and ")+", so a large backlog of due rows may move slowly")
+	default:
+		r.ok("index", index+" begins with "+columns)
+	}
 }
 
 // checkForeignKeys looks for changes that InnoDB makes by itself, which the binlog lacks. One to a

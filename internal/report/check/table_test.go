@@ -47,6 +47,10 @@ func TestAnIndexMustBeginWithTheStatusAndTheDueTime(t *testing.T) {
 	for _, definition := range []string{
 		usualColumns + ", KEY (due, status), KEY (status)",
 		usualColumns + ", KEY (status, due) INVISIBLE",
+		usualColumns + ", extra INT, KEY (status, due, extra)",
+		usualColumns + ", KEY (status, due DESC)",
+		usualColumns + ", KEY (status(3), due)",
+		strings.Replace(usualColumns, "PRIMARY KEY", "NOT NULL UNIQUE", 1) + ", serial_no INT PRIMARY KEY, KEY (status, due)",
 		strings.Replace(usualColumns, "VARCHAR(20)", "TEXT", 1),
 		strings.Replace(usualColumns, "VARCHAR(20)", "VARCHAR(2000)", 1),
 	} {
