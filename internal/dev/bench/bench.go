@@ -37,11 +37,15 @@ type bench struct {
 
 func (r *bench) start(ctx context.Context) (err error) {
 	var starts errgroup.Group
-	if r.binary == "" {
+	switch {
+	case r.binary != "":
+		r.Binary = r.binary
+	case r.profiles != "":
+		r.Say("building binlane with a profiler")
+		starts.Go(func() error { return r.buildProfiled(ctx) })
+	default:
 		r.Say("building binlane")
 		starts.Go(func() error { return r.Build(ctx) })
-	} else {
-		r.Binary = r.binary
 	}
 	starts.Go(func() error { return r.startKafka(ctx) })
 	if err := starts.Wait(); err != nil {

@@ -51,7 +51,7 @@ func TestATinyRunMeasuresTheRelayAndTheConsumer(t *testing.T) {
 }
 
 func TestWrongFlagsAreRefused(t *testing.T) {
-	for _, args := range []string{"-works backlog,nothing", "-works=", "-runs 0", "-size 0", "-size NaN", "backlog", "-peers=false -chart a.svg"} {
+	for _, args := range []string{"-works backlog,nothing", "-works=", "-runs 0", "-size 0", "-size NaN", "backlog", "-peers=false -chart a.svg", "-binary a -profiles b"} {
 		if _, err := parseOptions(strings.Fields(args), io.Discard); err == nil {
 			t.Errorf("accepted %s", args)
 		}

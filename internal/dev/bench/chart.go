@@ -80,7 +80,7 @@ func (v verdict) peer() (name string, ok bool) {
 	if name == binlane {
 		name = v.over
 	}
-	return name, name == debezium || name == usualDesign || name == parallelConsumer
+	return name, name == debezium || name == usualDesign || name == parallelConsumer || name == restate
 }
 
 func newPanel(done *result, v verdict, peer string, place int) panel {

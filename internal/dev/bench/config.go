@@ -9,9 +9,8 @@ import (
 // pipelineSettings is all that differs from binlane's defaults.
 type pipelineSettings struct {
 	// InFlight is 0 for a pipeline that only relays.
-	InFlight int
-	// Whole adds the scheduler and writeback.
-	Whole bool
+	InFlight             int
+	Scheduler, Writeback bool
 	// Routes adds an outbox and two feeds. OnlyFeed puts a feed in place of the transfers.
 	Routes, OnlyFeed bool
 }
@@ -26,8 +25,11 @@ func (s pipelineSettings) config(name, dsn, broker string) rig.Config {
 		c.BankURL = "${BANK_URL}"
 		c.Executor = fmt.Sprint("max_in_flight: ", s.InFlight)
 	}
-	if s.Whole {
-		c.Sections = append(c.Sections, rig.WithMarks, "schedule: {from: RESERVATION, due: execute_at, time_zone: UTC}")
+	if s.Writeback {
+		c.Sections = append(c.Sections, rig.WithMarks)
+	}
+	if s.Scheduler {
+		c.Sections = append(c.Sections, "schedule: {from: RESERVATION, due: execute_at, time_zone: UTC}")
 	}
 	if s.OnlyFeed {
 		c.Table = ""

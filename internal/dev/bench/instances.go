@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"time"
 
 	"github.com/binlane/binlane/internal/dev/rig"
 	"github.com/binlane/binlane/internal/dev/stack/sidecar"
@@ -14,13 +15,22 @@ const (
 
 var instancesWork = work{
 	name: "instances", title: "Three instances when the bank is the limit",
-	prepare: planInstances,
+	prepare: func(ctx context.Context, r *bench) (plan, error) { return planInstances(ctx, r, 0) },
 	targets: []target{ratio("times as fast as one instance", rate, threeInstances, oneInstance).atLeast(1)},
 }
 
-func planInstances(ctx context.Context, r *bench) (plan, error) {
+var farInstancesWork = work{
+	name: "instances-far", title: "Three instances with MySQL 10 ms away",
+	prepare: func(ctx context.Context, r *bench) (plan, error) { return planInstances(ctx, r, 10*time.Millisecond) },
+	targets: []target{
+		ratio("times as fast as one instance", rate, threeInstances, oneInstance).atLeast(1),
+		ratio("to MySQL and back, as measured", mysqlDistance, oneInstance, ""),
+	},
+}
+
+func planInstances(ctx context.Context, r *bench, distance time.Duration) (plan, error) {
 	l := spikeLoad(r.scaled(2000))
-	s, err := r.newScene(ctx, l.batch.repeated(2*r.runs)...)
+	s, err := r.newDistantScene(ctx, distance, l.batch.repeated(2*r.runs)...)
 	if err != nil {
 		return plan{}, err
 	}

@@ -3,12 +3,7 @@ package bench
 import (
 	"context"
 	"embed"
-	"errors"
 	"io/fs"
-	"os"
-	"os/exec"
-	"slices"
-	"syscall"
 
 	"github.com/binlane/binlane/internal/dev/rig"
 	"github.com/binlane/binlane/internal/dev/stack"
@@ -34,45 +29,11 @@ func (r *bench) install(ctx context.Context, p javaProject) (installed stack.Jav
 	if installed, err = stack.InstallJavaProject(ctx, p.folder, p.title, files); err != nil {
 		return installed, err
 	}
-	if !slices.Contains(r.setting.Peers, p.title) {
-		r.setting.Peers = append(r.setting.Peers, p.title)
-	}
+	r.notePeer(p.title)
 	r.setting.Java, err = installed.JavaVersion(ctx)
 	return installed, err
 }
 
-// A javaProcess is a running peer.
-type javaProcess struct {
-	*stack.Process
-	logPath string
-}
-
 func (r *bench) startJava(project stack.JavaProject, args ...string) (rig.Process, error) {
-	log, err := os.CreateTemp(r.Folder, "*.log")
-	if err != nil {
-		return nil, err
-	}
-	defer log.Close()
-	cmd := project.Command(append([]string{"-Xms256m", "-Xmx2g"}, args...)...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = r.Folder, log, log
-	started := javaProcess{logPath: log.Name()}
-	if started.Process, err = stack.StartProcess(cmd); err != nil {
-		return nil, err
-	}
-	r.KillOnClose(started)
-	return started, nil
-}
-
-func (p javaProcess) Log() string {
-	text, _ := os.ReadFile(p.logPath)
-	return string(text)
-}
-
-// Stop accepts the status with which Java ends after SIGTERM.
-func (p javaProcess) Stop() error {
-	err := p.Process.Stop()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 128+int(syscall.SIGTERM) {
-		return nil
-	}
-	return err
+	return r.startPeer(project.Command(append([]string{"-Xms256m", "-Xmx2g"}, args...)...))
 }

@@ -35,6 +35,8 @@ type options struct {
 	binary string
 	// distance is added to each of binlane's round trips to MySQL.
 	distance time.Duration
+	// profiles is the folder for CPU profiles.
+	profiles string
 	chart    string
 	json     string
 }
@@ -43,13 +45,14 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	var o options
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	flags.SetOutput(usage)
-	names := flags.String("works", workNames(peerWorks), "all, or some `names` of "+workNames(allWorks))
+	names := flags.String("works", workNames(peerWorks), "all, ledger (which is "+workNames(ledgerWorks)+"), or some `names` of "+workNames(allWorks))
 	flags.IntVar(&o.runs, "runs", 3, "how many times each contender does each work")
 	flags.Float64Var(&o.size, "size", 1, "a `factor` on each work's transfers, users and waits")
 	flags.BoolVar(&o.peers, "peers", true, "run the peers too")
 	flags.BoolVar(&o.tls, "tls", false, "have binlane, Debezium and the floor reach MySQL over TLS")
 	flags.DurationVar(&o.distance, "distance", 0, "add this `time` to each of binlane's round trips to MySQL, with a proxy")
 	flags.StringVar(&o.binary, "binary", "", "the `path` of a binlane to measure, in place of a build of ./cmd/binlane")
+	flags.StringVar(&o.profiles, "profiles", "", "write a CPU profile of each binlane that pays to this `folder`")
 	flags.StringVar(&o.chart, "chart", "", "write an SVG chart to this `path`")
 	flags.StringVar(&o.json, "json", "", "write every trial's figures to this `path`")
 	if err := flags.Parse(args); err != nil {
@@ -63,6 +66,9 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	}
 	if o.distance < 0 || o.distance > 0 && o.peers {
 		return o, errors.New("-distance is a positive time, and delays only binlane: add -peers=false")
+	}
+	if o.profiles != "" && o.binary != "" {
+		return o, errors.New("a profile needs the bench's own build of binlane: leave out -binary or -profiles")
 	}
 	var err error
 	o.works, err = findWorks(*names)

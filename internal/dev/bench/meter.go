@@ -44,11 +44,13 @@ type meter struct {
 	began   time.Time
 	around  map[metric]clocks
 	running clocks
+	// roundTrip is the scene's.
+	roundTrip float64
 }
 
 // startMeter counts the processes that are already running from now, and any other from its start.
 func (s *scene) startMeter(running ...rig.Process) (m meter, err error) {
-	m = meter{around: map[metric]clocks{}}
+	m = meter{around: map[metric]clocks{}, roundTrip: s.roundTrip}
 	for name, pid := range map[metric]int{mysqlCPU: s.mysql.PID(), brokerCPU: s.broker.PID(), benchCPU: os.Getpid()} {
 		if m.around[name], err = startClocks(pid); err != nil {
 			return m, err
@@ -62,6 +64,9 @@ func (s *scene) startMeter(running ...rig.Process) (m meter, err error) {
 // read sums over the contender's processes, which must still be running.
 func (m meter) read(transfers int, processes ...rig.Process) (measured sample, err error) {
 	measured = sample{}
+	if m.roundTrip > 0 {
+		measured[mysqlDistance] = m.roundTrip
+	}
 	add := func(name metric, c clocks) {
 		used, clockErr := c.used()
 		measured[name] += used.Seconds() / float64(transfers)

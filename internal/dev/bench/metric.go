@@ -20,6 +20,12 @@ const (
 	medianLatency metric = "median latency"
 	tailLatency   metric = "99th percentile"
 	slotsBusy     metric = "slots busy"
+	mysqlDistance metric = "round trip to MySQL"
+	roundTrips    metric = "round trips a transfer"
+	binlogBytes   metric = "binlog a transfer"
+	stateBytes    metric = "state a transfer"
+	exportTime    metric = "export of a day"
+	listTime      metric = "list of the rejected"
 	startUp       metric = "start-up"
 	peakMemory    metric = "peak memory"
 	idleMemory    metric = "idle memory"
@@ -43,6 +49,7 @@ var (
 	seconds      = unit{" s", 1}
 	milliseconds = unit{" ms", 1e3}
 	microseconds = unit{" µs", 1e6}
+	inBytes      = unit{" B", 1}
 	megabytes    = unit{" MB", 1e-6}
 	percent      = unit{"%", 100}
 )
@@ -53,6 +60,7 @@ var metrics = []struct {
 	unit
 }{
 	{rate, perSecond}, {elapsed, seconds}, {medianLatency, milliseconds}, {tailLatency, milliseconds}, {slotsBusy, percent},
+	{mysqlDistance, milliseconds}, {roundTrips, plain}, {binlogBytes, inBytes}, {stateBytes, inBytes}, {exportTime, milliseconds}, {listTime, milliseconds},
 	{startUp, seconds}, {peakMemory, megabytes}, {idleMemory, megabytes}, {idleCPU, percent}, {restedMemory, megabytes},
 	{ownCPU, microseconds}, {mysqlCPU, microseconds}, {brokerCPU, microseconds}, {benchCPU, microseconds},
 }

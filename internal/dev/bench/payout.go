@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/binlane/binlane/internal/dev/bank"
@@ -23,6 +25,10 @@ type load struct {
 	inFlight int
 	// slow makes a call's time log-normal. Otherwise the bank answers at once.
 	slow bool
+	// rejects, if set, chooses the transfers that the bank rejects.
+	rejects func(id int) bool
+	// onCall, if set, runs before the bank answers a call.
+	onCall func()
 }
 
 func (l load) String() string {
@@ -49,7 +55,8 @@ func callTime(run, place int) time.Duration {
 // A payout is one trial's bank.
 type payout struct {
 	load
-	bank *bank.Bank
+	bank       *bank.Bank
+	rejections *atomic.Int64
 }
 
 func (r *bench) openBank(l load, run int) (payout, error) {
@@ -60,13 +67,38 @@ func (r *bench) openBank(l load, run int) (payout, error) {
 			return callTime(run, id-l.batch.first)
 		}
 	}
+	rejections := new(atomic.Int64)
+	options.Decide = func(call bank.Call) bank.Action {
+		if l.onCall != nil {
+			l.onCall()
+		}
+		if l.isRejected(call.TransferID) {
+			rejections.Add(1)
+			return bank.Reject()
+		}
+		return bank.Pay()
+	}
 	opened, err := r.StartBank(options)
-	return payout{l, opened}, err
+	return payout{l, opened, rejections}, err
 }
 
-// await returns the meter's reading once the bank has made as many payments as there are transfers.
+func (l load) isRejected(transferID string) bool {
+	id, _ := strconv.Atoi(transferID) // the audit reports any other id
+	return l.rejects != nil && l.rejects(id)
+}
+
+// payable maps each user to the ids of the transfers that are to be paid, in order.
+func (l load) payable() map[string][]string {
+	byUser := l.batch.byUser()
+	for user, ids := range byUser {
+		byUser[user] = slices.DeleteFunc(ids, l.isRejected)
+	}
+	return byUser
+}
+
+// await returns the meter's reading once the bank has made as many payments and rejections as there are transfers.
 func (p payout) await(ctx context.Context, m meter, payers ...rig.Process) (sample, error) {
-	if err := rig.AwaitCount(ctx, p.batch.count, func() (int, error) { return p.bank.Paid(), nil }, payers...); err != nil {
+	if err := rig.AwaitCount(ctx, p.batch.count, func() (int, error) { return p.bank.Paid() + int(p.rejections.Load()), nil }, payers...); err != nil {
 		return nil, err
 	}
 	return m.read(p.batch.count, payers...)
@@ -75,7 +107,7 @@ func (p payout) await(ctx context.Context, m meter, payers ...rig.Process) (samp
 // audit checks the history, once the contender has stopped, and adds their figures.
 // It returns when the first call came.
 func (p payout) audit(measured sample) (time.Time, error) {
-	if audit := p.bank.Audit(p.batch.byUser()); !audit.OK() {
+	if audit := p.bank.Audit(p.payable()); !audit.OK() {
 		return time.Time{}, fmt.Errorf("the bank's audit failed: %s", audit)
 	}
 	if peak := p.bank.PeakInFlight(); peak > p.inFlight {
@@ -96,8 +128,14 @@ func (p payout) audit(measured sample) (time.Time, error) {
 	return first, nil
 }
 
+// A consumer is one or more processes that pay a load at a bank.
+type (
+	consumerStart func(bankURL string) ([]rig.Process, error)
+	consumerStop  func(context.Context, ...rig.Process) error
+)
+
 // payTrial measures a consumer from its start.
-func (s *scene) payTrial(ctx context.Context, l load, run int, start func(bankURL string) (rig.Process, error), stop func(rig.Process) error) (sample, error) {
+func (s *scene) payTrial(ctx context.Context, l load, run int, start consumerStart, stop consumerStop) (sample, error) {
 	paying, err := s.openBank(l, run)
 	if err != nil {
 		return nil, err
@@ -113,11 +151,11 @@ func (s *scene) payTrial(ctx context.Context, l load, run int, start func(bankUR
 	if err != nil {
 		return nil, err
 	}
-	measured, err := paying.await(ctx, m, running)
+	measured, err := paying.await(ctx, m, running...)
 	if err != nil {
 		return nil, err
 	}
-	if err := stop(running); err != nil {
+	if err := stop(ctx, running...); err != nil {
 		return nil, err
 	}
 	first, err := paying.audit(measured)

@@ -42,6 +42,9 @@ func (s *scene) newPipeline(ctx context.Context, settings pipelineSettings) (p *
 func (p *pipeline) serve(command, bankURL string) (*sidecar.Process, error) {
 	program := p.program
 	program.Env = append(slices.Clone(program.Env), "BANK_URL="+bankURL)
+	if bankURL != noBank {
+		program.Env = append(program.Env, "BENCH_PROFILE="+p.profilePrefix())
+	}
 	return p.Serve(program, command)
 }
 
@@ -76,14 +79,42 @@ func (p *pipeline) publish(ctx context.Context, end place, count int) error {
 	return relay.Stop()
 }
 
+// moveAndPublish puts a batch on the topic.
+func (p *pipeline) moveAndPublish(ctx context.Context, b batch) error {
+	end, err := p.app.moveAll(ctx, b)
+	if err != nil {
+		return err
+	}
+	return p.publish(ctx, end, b.count)
+}
+
+// awaitWriteback returns once each row of the batch has its outcome.
+func (p *pipeline) awaitWriteback(ctx context.Context, paid batch, instances ...rig.Process) error {
+	if err := rig.AwaitCount(ctx, paid.count, func() (int, error) { return p.app.countDone(ctx, paid) }, instances...); err != nil {
+		return fmt.Errorf("wait for writeback: %w", err)
+	}
+	return nil
+}
+
 // stop ends the instances, and checks that they left every outcome in the ledger.
-func (p *pipeline) stop(ctx context.Context, instances ...rig.Process) (err error) {
+func (p *pipeline) stop(ctx context.Context, instances ...rig.Process) error {
+	if err := p.end(ctx, instances...); err != nil {
+		return err
+	}
+	return p.checkAllEnded(ctx)
+}
+
+func (p *pipeline) end(ctx context.Context, instances ...rig.Process) (err error) {
 	for _, instance := range instances {
-		err = errors.Join(err, instance.Stop())
+		err = errors.Join(err, p.saveProfile(ctx, instance), instance.Stop())
 	}
 	if err != nil {
 		return fmt.Errorf("stop binlane: %w", err)
 	}
+	return nil
+}
+
+func (p *pipeline) checkAllEnded(ctx context.Context) error {
 	listed, err := p.program.Run(ctx, "list", "--state", "waiting,sending,in_doubt,held", "--limit", "1", "--json")
 	if open := gjson.Get(listed, "0"); err == nil && open.Exists() {
 		return fmt.Errorf("the bank paid all, but the ledger's entry %s is %s", open.Get("entry"), open.Get("state"))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -20,6 +19,8 @@ type scene struct {
 	app   application
 	// dsn is how binlane reaches the server.
 	dsn string
+	// roundTrip is the median of a ping in seconds, if that is through a proxy.
+	roundTrip float64
 }
 
 // newScene books the transfers of the batches.
@@ -36,38 +37,48 @@ func (r *bench) newScene(ctx context.Context, batches ...batch) (*scene, error) 
 	}
 	s := &scene{bench: r, mysql: server, app: application{db}, dsn: server.DSN()}
 	if r.distance > 0 {
-		if err := s.moveAway(ctx); err != nil {
+		if _, err := s.moveAway(ctx, r.distance); err != nil {
 			return nil, err
 		}
+		r.setting.RoundTrip = s.roundTrip
 	}
 	return s, s.app.create(ctx, batches)
 }
 
+// newDistantScene has the work's own distance in place of the flag's, unless it is 0.
+func (r *bench) newDistantScene(ctx context.Context, distance time.Duration, batches ...batch) (*scene, error) {
+	s, err := r.newScene(ctx, batches...)
+	if err != nil || distance == 0 {
+		return s, err
+	}
+	_, err = s.moveAway(ctx, distance)
+	return s, err
+}
+
 // moveAway puts a delaying proxy before MySQL, and notes the round trip that it really gives.
-func (s *scene) moveAway(ctx context.Context) error {
+func (s *scene) moveAway(ctx context.Context, distance time.Duration) (*stack.Proxy, error) {
 	const pings = 200
 	proxy, err := s.StartProxy(s.mysql.Addr())
 	if err != nil {
-		return err
+		return nil, err
 	}
-	proxy.Delay(s.distance)
-	s.dsn = strings.Replace(s.dsn, s.mysql.Addr(), proxy.Addr(), 1)
+	proxy.Delay(distance)
+	s.dsn = strings.Replace(s.mysql.DSN(), s.mysql.Addr(), proxy.Addr(), 1)
 	db, err := sql.Open("mysql", s.dsn)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer db.Close()
-	trips := make([]time.Duration, pings)
+	trips := make([]float64, pings)
 	for i := range trips {
 		began := time.Now()
 		if err := db.PingContext(ctx); err != nil {
-			return err
+			return nil, err
 		}
-		trips[i] = time.Since(began)
+		trips[i] = time.Since(began).Seconds()
 	}
-	slices.Sort(trips)
-	s.setting.RoundTrip = trips[pings/2].Seconds()
-	return nil
+	s.roundTrip = spreadOf(trips).Median
+	return proxy, nil
 }
 
 // contenderDSN leaves nothing to a default, so that every release of binlane is measured alike.

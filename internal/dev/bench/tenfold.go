@@ -69,14 +69,7 @@ func (r *bench) newGrowingLedger(ctx context.Context, name string, l load) (cont
 	c := contender{name, func(ctx context.Context, run int) (sample, error) {
 		next := l.nth(paid)
 		paid++
-		end, err := s.app.moveAll(ctx, next.batch)
-		if err != nil {
-			return nil, err
-		}
-		if err := p.publish(ctx, end, l.batch.count); err != nil {
-			return nil, err
-		}
-		return p.consume(ctx, next, run)
+		return p.moveAndConsume(ctx, next, run)
 	}}
 	_, err = r.attempt(ctx, c, 0)
 	return c, err

@@ -29,19 +29,25 @@ type wholeSidecar struct {
 
 func planWhole(ctx context.Context, r *bench) (plan, error) {
 	w := wholeSidecar{load: drainLoad(r.scaled(30_000)), idle: r.scaledTime(10 * time.Second), rest: r.scaledTime(2 * time.Second)}
-	s, err := r.newScene(ctx, w.load.batch.repeated(r.runs)...)
-	if err != nil {
-		return plan{}, err
-	}
-	if err := s.app.exec(ctx, "CREATE INDEX due ON bank.transfers (status, execute_at)"); err != nil {
-		return plan{}, err
-	}
-	w.pipeline, err = s.newPipeline(ctx, pipelineSettings{InFlight: w.load.inFlight, Whole: true})
+	var err error
+	w.pipeline, err = r.newWholePipeline(ctx, w.load.inFlight, w.load.batch.repeated(r.runs)...)
 	return plan{
 		method: fmt.Sprintf("One process with the scheduler, the relay, the consumer and writeback. It rests for %s after its start, and is watched while idle for %s. "+
 			"Then these fall due at once: %s. Then it rests again.", w.rest, w.idle, w.load),
 		contenders: []contender{{binlane, w.trial}},
 	}, err
+}
+
+// newWholePipeline has the scheduler and writeback, and a server of its own.
+func (r *bench) newWholePipeline(ctx context.Context, inFlight int, batches ...batch) (*pipeline, error) {
+	s, err := r.newScene(ctx, batches...)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.app.exec(ctx, "CREATE INDEX due ON bank.transfers (status, execute_at)"); err != nil {
+		return nil, err
+	}
+	return s.newPipeline(ctx, pipelineSettings{InFlight: inFlight, Scheduler: true, Writeback: true})
 }
 
 func (w wholeSidecar) trial(ctx context.Context, run int) (sample, error) {
@@ -101,8 +107,8 @@ func (w wholeSidecar) watchIdle(ctx context.Context, running *sidecar.Process) (
 
 // memoryAtRest first waits until every outcome has been written back.
 func (w wholeSidecar) memoryAtRest(ctx context.Context, paid batch, running *sidecar.Process) (int, error) {
-	if err := rig.AwaitCount(ctx, paid.count, func() (int, error) { return w.app.countDone(ctx, paid) }, running); err != nil {
-		return 0, fmt.Errorf("wait for writeback: %w", err)
+	if err := w.awaitWriteback(ctx, paid, running); err != nil {
+		return 0, err
 	}
 	if err := rig.Sleep(ctx, w.rest); err != nil {
 		return 0, err

@@ -14,6 +14,7 @@ const (
 	debezium         = "Debezium"
 	usualDesign      = "usual design"
 	parallelConsumer = "Parallel Consumer"
+	restate          = "Restate"
 )
 
 // A work is one job for binlane, and for whatever it is compared with.
@@ -39,7 +40,10 @@ type contender struct {
 var (
 	// peerWorks are run by default.
 	peerWorks = []work{backlogWork, singlesWork, crowdedWork, latencyWork, spikeWork, drainWork}
-	allWorks  = append(slices.Clone(peerWorks), relayTenfoldWork, consumerTenfoldWork, wholeWork, instancesWork, feedWork, besideWork)
+	// ledgerWorks show what the ledger costs.
+	ledgerWorks = []work{drainWork, writebackWork, spikeWork, farSpikeWork, tripsWork, farInstancesWork, readsWork}
+	allWorks    = append(slices.Clone(peerWorks), writebackWork, farSpikeWork, tripsWork, readsWork,
+		relayTenfoldWork, consumerTenfoldWork, wholeWork, instancesWork, farInstancesWork, feedWork, besideWork)
 )
 
 func workNames(works []work) string {
@@ -51,15 +55,18 @@ func workNames(works []work) string {
 }
 
 func findWorks(list string) ([]work, error) {
-	if list == "all" {
+	switch list {
+	case "all":
 		return allWorks, nil
+	case "ledger":
+		return ledgerWorks, nil
 	}
 	names := strings.Split(list, ",")
 	found := make([]work, len(names))
 	for i, name := range names {
 		at := slices.IndexFunc(allWorks, func(w work) bool { return w.name == strings.TrimSpace(name) })
 		if at < 0 {
-			return nil, fmt.Errorf("no work is named %q: give all, or choose from %s", name, workNames(allWorks))
+			return nil, fmt.Errorf("no work is named %q: give all or ledger, or choose from %s", name, workNames(allWorks))
 		}
 		found[i] = allWorks[at]
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,6 +16,7 @@ import (
 type Proxy struct {
 	port    int
 	workers sync.WaitGroup
+	trips   atomic.Int64
 
 	mu       sync.Mutex
 	target   string
@@ -53,6 +55,10 @@ func (p *Proxy) Delay(roundTrip time.Duration) {
 	defer p.mu.Unlock()
 	p.delay = roundTrip / 2
 }
+
+// RoundTrips counts, over all connections so far, each time that a client sent after its server had.
+// A stream that only the server writes to adds none.
+func (p *Proxy) RoundTrips() int64 { return p.trips.Load() }
 
 // Refuse turns new connections away until Listen. Those that are open stay so.
 func (p *Proxy) Refuse() {
@@ -139,8 +145,15 @@ func (p *Proxy) pass(ctx context.Context, client net.Conn, target string) {
 	}
 	defer server.Close()
 	ctx, end := context.WithCancel(ctx)
-	p.workers.Go(func() { defer end(); p.copy(ctx, client, server) })
-	p.workers.Go(func() { defer end(); p.copy(ctx, server, client) })
+	var answered atomic.Bool
+	onAnswer := func() { answered.Store(true) }
+	onRequest := func() {
+		if answered.Swap(false) {
+			p.trips.Add(1)
+		}
+	}
+	p.workers.Go(func() { defer end(); p.copy(ctx, client, server, onAnswer) })
+	p.workers.Go(func() { defer end(); p.copy(ctx, server, client, onRequest) })
 	<-ctx.Done()
 }
 
@@ -154,7 +167,7 @@ type packet struct {
 const packetsUnderWay = 64
 
 // copy reads ahead, so that packets are delayed side by side and not one after another.
-func (p *Proxy) copy(ctx context.Context, to, from net.Conn) {
+func (p *Proxy) copy(ctx context.Context, to, from net.Conn, beforeWrite func()) {
 	packets := make(chan packet, packetsUnderWay)
 	p.workers.Go(func() { p.receive(ctx, from, packets) })
 	for next := range packets {
@@ -169,6 +182,7 @@ func (p *Proxy) copy(ctx context.Context, to, from net.Conn) {
 		if ctx.Err() != nil || len(next.data) == 0 {
 			return
 		}
+		beforeWrite()
 		if _, err := to.Write(next.data); err != nil {
 			return
 		}

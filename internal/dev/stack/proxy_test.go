@@ -83,3 +83,36 @@ func TestADelayHoldsBackEachDirection(t *testing.T) {
 		t.Errorf("the answer came after only %s", took)
 	}
 }
+
+func TestARoundTripIsARequestThatFollowsAnAnswer(t *testing.T) {
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(err)
+	defer listener.Close()
+	proxy, err := stack.StartProxy(listener.Addr().String())
+	check(err)
+	defer proxy.Close()
+	client, err := net.Dial("tcp", proxy.Addr())
+	check(err)
+	defer client.Close()
+	server, err := listener.Accept()
+	check(err)
+	defer server.Close()
+
+	// A greeting, a request in two packets, its answer, another request, and a stream.
+	other := map[net.Conn]net.Conn{client: server, server: client}
+	for _, sender := range []net.Conn{server, client, client, server, client, server, server, server} {
+		_, err := io.WriteString(sender, "x")
+		check(err)
+		_, err = other[sender].Read(make([]byte, 1))
+		check(err)
+	}
+	if trips := proxy.RoundTrips(); trips != 2 {
+		t.Errorf("counted %d round trips, want 2", trips)
+	}
+}
