@@ -54,6 +54,8 @@ type pipeline struct {
 	positions         *position.Store
 	token             *admin.StoredToken
 	routes            routes
+	// The status has pools of its own, so that those who watch cannot keep payments waiting.
+	statusSource, statusState *sql.DB
 }
 
 func withPipeline(o Options, work func(*pipeline) error) (err error) {
@@ -69,6 +71,18 @@ func withPipeline(o Options, work func(*pipeline) error) (err error) {
 		return Usagef("state.dsn: %w", err)
 	}
 	defer p.stateDB.Close()
+	if p.statusSource, err = connect.Source(c.Source.DSN); err != nil {
+		return Usagef("source.dsn: %w", err)
+	}
+	defer p.statusSource.Close()
+	if p.statusState, err = connect.State(c.State.DSN, c.State.Schema); err != nil {
+		return Usagef("state.dsn: %w", err)
+	}
+	defer p.statusState.Close()
+	p.sourceDB.SetMaxOpenConns(connect.SourcePool)
+	p.stateDB.SetMaxOpenConns(connect.StatePool)
+	p.statusSource.SetMaxOpenConns(connect.StatusPool)
+	p.statusState.SetMaxOpenConns(connect.StatusPool)
 	p.positions = position.NewStore(p.stateDB, c.Name)
 	p.token = admin.NewStoredToken(p.stateDB, c.Name)
 	if err := p.wireRoutes(); err != nil {

@@ -26,12 +26,6 @@ type routes struct {
 	sourceDB, scanDB, stateDB *sql.DB
 }
 
-const (
-	routeConnections = 4
-	// leases are that of the outboxes and feeds, and that of the targets.
-	leases = 2
-)
-
 func (r *routes) open(c *config.Config) error {
 	var errs [3]error
 	r.sourceDB, errs[0] = connect.Source(c.Source.DSN)
@@ -40,9 +34,9 @@ func (r *routes) open(c *config.Config) error {
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}
-	r.sourceDB.SetMaxOpenConns(routeConnections)
-	r.scanDB.SetMaxOpenConns(routeConnections)
-	r.stateDB.SetMaxOpenConns(routeConnections + leases)
+	r.sourceDB.SetMaxOpenConns(connect.RoutePool)
+	r.scanDB.SetMaxOpenConns(connect.RoutePool)
+	r.stateDB.SetMaxOpenConns(connect.RoutePool + connect.RouteLeases)
 	return nil
 }
 

@@ -24,7 +24,7 @@ func (p *pipeline) statusReader() *status.Reader {
 			AuditEvery:  c.Audit.Every,
 		},
 		Targets: p.routes.targets,
-		Source:  p.sourceDB, State: p.stateDB, Kafka: p.kafka,
+		Source:  p.statusSource, State: p.statusState, Kafka: p.kafka,
 		ExplainSource: p.explainSource, ExplainState: p.explainState,
 	}
 	for _, o := range c.Outboxes {

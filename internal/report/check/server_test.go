@@ -77,7 +77,7 @@ func eachStatementCures(t *testing.T, server *stack.MySQL) {
 	f.mustStart()
 
 	for name, words := range map[string]string{
-		"sync_binlog": "sync_binlog is 0", "binlog_retention": "keeps 24 hours", "state_durability": "is 2", "index": "(status, due)",
+		"sync_binlog": "sync_binlog is 0", "binlog_retention": "keeps 24 hours", "state_durability": "is 2", "index": "(status, due, id)",
 	} {
 		f.cure(found.want(name, check.Advice, words))
 	}
@@ -258,4 +258,12 @@ func TestAServerThatCannotBeUsedIsWrong(t *testing.T) {
 		found.want("kafka", check.Wrong, "cannot reach Kafka", address)
 		found.want("topic", check.Unchecked)
 	}
+}
+
+func TestAnAccountNeedsRoomForTheConnectionsOfAProcess(t *testing.T) {
+	t.Parallel()
+	f := granted(t, stacktest.MySQL(t), "("+usualColumns+")")
+	f.check().want("max_connections", check.OK, "at most 24")
+	f.exec("ALTER USER {name} WITH MAX_USER_CONNECTIONS 20")
+	f.cure(f.check().want("max_connections", check.Advice, "may have 20"))
 }

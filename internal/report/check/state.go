@@ -70,6 +70,9 @@ func (r *run) checkState(ctx context.Context, s *dbserver.Server, unreached erro
 		harm = "make a route forget its position or its epoch"
 	}
 	r.judge("state_durability", Advice, because(s.Equals(flush, "1", s.Set(flush, "1")), "on the state's server, or a crash can "+harm))
+	if !r.starting {
+		r.checkConnections(ctx, s)
+	}
 	r.stateReadable = true
 	if !r.hasTransfers() {
 		return
