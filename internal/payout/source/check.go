@@ -2,6 +2,10 @@ package source
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/binlane/binlane/internal/platform/dbserver"
@@ -16,15 +20,19 @@ type Checked struct {
 	// Busy and Unnamable are as in Locked.
 	Busy, Unnamable map[string]bool
 	// Left are the ids of which nothing is said, because the budget was spent or the table's definition changed.
+	// In the second case a Change may have written their rows.
 	Left map[string]bool
 	// Unwritten says why a Change did not write a row: a refusal, ErrBlocked or ErrPassedOver.
 	Unwritten map[string]error
 	// At is the binlog's end while the rows were locked, and Time the server's clock then, in UTC.
+	// Both are zero if all the ids are Left.
 	At   position.Position
 	Time time.Time
 
 	table *Table
 	shape *shape
+	// kept and seen are as in found.
+	kept, seen int
 }
 
 // Change is a compare-and-set of the status.
@@ -42,42 +50,121 @@ func (t *Table) Check(ctx context.Context, ids []string, budget int) (*Checked, 
 }
 
 // Change writes c.To to those of the rows that are in c.From and that no other transaction holds, and commits.
+// It does not ask whether a row is wanted. After an error, any of the rows may have been written.
+// An index such as (user, status) makes it two transactions, and At and Time are then the second's.
 func (t *Table) Change(ctx context.Context, ids []string, c Change) (*Checked, error) {
-	return t.check(ctx, ids, dbserver.ForWriting, c)
+	sides, err := t.shapes.Latest().sides(ctx, t.db, ids)
+	if err != nil && !refusedByServer(err) { // the transaction explains a refusal, or loads the new definition
+		return nil, fmt.Errorf("read %s: %w", t, err)
+	}
+	if len(sides) == 0 {
+		return t.check(ctx, ids, dbserver.ForWriting, c)
+	}
+	groups := map[int][]string{}
+	for _, id := range ids {
+		groups[sides[id]] = append(groups[sides[id]], id)
+	}
+	all := &Checked{table: t, Unwritten: map[string]error{}}
+	all.take(new(newFound(len(ids), 0)))
+	for _, side := range slices.Sorted(maps.Keys(groups)) {
+		rest := c
+		if c.Budget > 0 {
+			rest.Budget -= all.kept
+		}
+		if c.Budget > 0 && len(all.Rows) > 0 && rest.Budget < t.mostRowBytes() {
+			all.leave(groups[side])
+			continue
+		}
+		part, err := t.check(ctx, groups[side], dbserver.ForWriting, rest)
+		if err != nil {
+			return nil, err
+		}
+		all.add(part)
+	}
+	return all, nil
 }
 
+// mostRowBytes is the budget in which any one row fits.
+func (t *Table) mostRowBytes() int { return max(1, t.config.MaxFieldsBytes) }
+
 func (t *Table) check(ctx context.Context, ids []string, mode dbserver.Mode, change Change) (*Checked, error) {
-	l, err := t.Lock(ctx, ids, mode)
+	// The server sends each row that it is asked for, so it is not asked for many more than are likely to fit.
+	asked := len(ids)
+	if size := int(t.rowBytes.Load()); change.Budget > 0 && size > 0 && change.Budget/size < asked/2 {
+		asked = max(1, change.Budget/size)
+	}
+	c, err := t.checkAtOnce(ctx, ids[:asked], mode, change)
+	if errors.Is(err, errUnusual) {
+		c, err = t.checkInSteps(ctx, ids[:asked], mode, change)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if change.Budget > 0 && len(c.Rows) > 0 {
+		t.rowBytes.Store(int64(c.seen / (len(c.Rows) + len(c.Left))))
+	}
+	c.leave(ids[asked:])
+	return c, nil
+}
+
+func (t *Table) checkInSteps(ctx context.Context, ids []string, mode dbserver.Mode, change Change) (*Checked, error) {
+	l, err := t.lockIn(ctx, t.beginOnPrimary, ids, mode, change.Budget)
 	if err != nil {
 		return nil, err
 	}
 	defer l.Release()
-	c := &Checked{Rows: l.Rows, Busy: l.Busy, Unnamable: l.Unnamable, Left: map[string]bool{}, table: t, shape: l.shape}
-	spent := 0
-	for _, id := range ids {
-		row, found := c.Rows[id]
-		if found && change.Budget > 0 && spent > 0 && spent+len(row.Fields) > change.Budget {
-			delete(c.Rows, id)
-			c.Left[id] = true
-			continue
-		}
-		spent += len(row.Fields)
-	}
-	if c.At, err = position.Current(ctx, l.tx); err != nil {
+	c := &Checked{table: t, shape: l.shape}
+	c.take(&l.found)
+	if err := dbserver.Send(ctx, l.tx, l.shape.stampQueries(), c.stamp); err != nil {
 		return nil, err
 	}
-	var now int64
-	if err := l.tx.QueryRowContext(ctx, "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))").Scan(&now); err != nil {
-		return nil, err
-	}
-	c.Time = time.UnixMicro(now).UTC()
 	if mode == dbserver.ForReading || !change.By.IsZero() && c.Time.After(change.By) {
 		return c, nil
 	}
-	if c.Unwritten, err = l.SetStatus(ctx, ids, change.To, change.From); err != nil {
+	c.Unwritten, err = l.SetStatus(ctx, ids, change.To, change.From)
+	if err != nil {
 		return nil, err
 	}
-	return c, l.Commit()
+	for id := range l.contested {
+		delete(c.Rows, id)
+		delete(c.Unwritten, id)
+		c.Busy[id] = true
+	}
+	if err := l.Commit(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Checked) take(f *found) {
+	c.Rows = f.Rows
+	c.Busy = f.Busy
+	c.Unnamable = f.Unnamable
+	c.Left = f.left
+	c.kept = f.kept
+	c.seen = f.seen
+}
+
+func (c *Checked) add(part *Checked) {
+	maps.Copy(c.Rows, part.Rows)
+	maps.Copy(c.Busy, part.Busy)
+	maps.Copy(c.Unnamable, part.Unnamable)
+	maps.Copy(c.Left, part.Left)
+	maps.Copy(c.Unwritten, part.Unwritten)
+	c.kept += part.kept
+	c.shape = part.shape
+	if !part.Time.IsZero() {
+		c.At = part.At
+		c.Time = part.Time
+	}
+}
+
+func (c *Checked) leave(ids []string) {
+	for _, id := range ids {
+		if _, reported := c.Rows[id]; !reported {
+			c.Left[id] = true
+		}
+	}
 }
 
 // ChangedUser is as in Locked.

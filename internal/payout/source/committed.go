@@ -35,7 +35,7 @@ func (t *Table) Committed(ctx context.Context, ids []string, withFields bool) (r
 	rows, unnamable = make(map[string]Row, len(ids)), map[string]bool{}
 	err = t.readCommitted(ctx, func(tx *sql.Tx, s *shape) error {
 		if !withFields {
-			s = s.withoutFields()
+			s = s.brief
 		}
 		for row, err := range t.rows(ctx, tx, s, s.withIDs(ids)) {
 			if err != nil {
@@ -140,8 +140,12 @@ func (s *shape) wantedIDs(ctx context.Context, tx *sql.Tx, table, condition, tai
 	return ids, err
 }
 
-func (s *shape) ids(ctx context.Context, tx dbserver.Querier, from string) (ids []string, err error) {
-	result, err := tx.QueryContext(ctx, "SELECT "+s.id.Select()+" FROM "+from)
+func (s *shape) ids(ctx context.Context, tx dbserver.Querier, from string) ([]string, error) {
+	return s.selectIDs(ctx, tx, s.id.Select(), from)
+}
+
+func (s *shape) selectIDs(ctx context.Context, tx dbserver.Querier, selection, from string) (ids []string, err error) {
+	result, err := tx.QueryContext(ctx, "SELECT "+selection+" FROM "+from)
 	if err != nil {
 		return nil, err
 	}

@@ -96,7 +96,7 @@ func (t *Table) Destinations(ctx context.Context, ids []string) (map[string]stri
 		return nil, err
 	}
 	defer func() { _ = tx.Rollback() }()
-	for row, err := range t.rows(ctx, tx, s.withoutFields(), s.withIDs(ids)) {
+	for row, err := range t.rows(ctx, tx, s.brief, s.withIDs(ids)) {
 		if err != nil {
 			return nil, fmt.Errorf("read destinations from %s: %w", t, err)
 		}

@@ -29,7 +29,7 @@ func (t *Table) ServerKey(ctx context.Context) (key string, err error) {
 
 // Now returns the server's time, in Unix microseconds.
 func (t *Table) Now(ctx context.Context) (now int64, err error) {
-	err = t.db.QueryRowContext(ctx, "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))").Scan(&now)
+	err = t.db.QueryRowContext(ctx, "SELECT "+serverNow).Scan(&now)
 	return now, err
 }
 

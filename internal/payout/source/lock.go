@@ -4,7 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"slices"
+	"math"
 
 	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
@@ -12,36 +12,66 @@ import (
 
 // Locked is a transaction that holds rows of the table. Always Release it.
 type Locked struct {
-	// Rows are the locked rows, by id. An id that is in none of these maps has no row.
-	// SetStatus keeps their Status up to date, and nothing else.
-	Rows map[string]Row
-	// Busy are the ids whose rows another transaction holds. On MySQL 5.7, a row that was slow to read can be among them.
-	Busy map[string]bool
-	// Unnamable are the ids that were not looked for, because no SQL constant stands for their text.
-	Unnamable map[string]bool
+	found
 
 	table    *Table
 	shape    *shape
 	tx       *sql.Tx
 	userKeys map[string]string // by spelling
-	// refused means that a statement has failed for a locked row.
-	refused bool
+	// refusals counts the statements that have failed for a locked row.
+	refusals int
+	// contested are the rows that the last SetStatus passed over, because another transaction holds their index entries.
+	contested map[string]bool
+	// inIDOrder means that rows are written by id, and not in due order.
+	inIDOrder bool
 }
+
+// mostRefusals bounds the round trips that tell missing rows from those whose inserts have yet to commit.
+const mostRefusals = 12
+
+// opener begins a transaction on a fit server, with the table's present shape.
+type opener func(context.Context) (*sql.Tx, *shape, error)
 
 // Lock reads and locks rows by id, without waiting for any. It fails with
 // ErrReadOnly unless the server is a primary.
 func (t *Table) Lock(ctx context.Context, ids []string, mode dbserver.Mode) (*Locked, error) {
-	return t.lockOn(ctx, dbserver.Primary, ids, mode)
+	return t.lockIn(ctx, t.beginOnPrimary, ids, mode, math.MaxInt)
 }
 
 func (t *Table) lockOn(ctx context.Context, fit dbserver.Fit, ids []string, mode dbserver.Mode) (*Locked, error) {
+	begin := func(ctx context.Context) (*sql.Tx, *shape, error) { return t.shapes.Begin(ctx, fit, sql.LevelDefault) }
+	return t.lockIn(ctx, begin, ids, mode, 0)
+}
+
+// beginOnPrimary leaves it to the cache to explain a refusal, and to load a new definition.
+func (t *Table) beginOnPrimary(ctx context.Context) (*sql.Tx, *shape, error) {
+	tx, err := t.db.BeginTx(ctx, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	s := t.shapes.Latest()
+	current := false
+	err = dbserver.Send(ctx, tx, t.opening(), func(a *dbserver.Answers) (err error) {
+		current, err = t.opened(a, s)
+		return err
+	})
+	if err == nil && current {
+		return tx, s, nil
+	}
+	_ = tx.Rollback()
+	return t.shapes.Begin(ctx, dbserver.Primary, sql.LevelDefault)
+}
+
+// lockIn takes a budget as Change has it.
+func (t *Table) lockIn(ctx context.Context, begin opener, ids []string, mode dbserver.Mode, budget int) (*Locked, error) {
 	busy := map[string]bool{}
 	for {
-		tx, s, err := t.shapes.Begin(ctx, fit, sql.LevelDefault)
+		tx, s, err := begin(ctx)
 		if err != nil {
 			return nil, err
 		}
-		l := &Locked{Rows: make(map[string]Row, len(ids)), Busy: busy, Unnamable: map[string]bool{}, table: t, shape: s, tx: tx}
+		l := &Locked{found: newFound(len(ids), budget), table: t, shape: s.within(budget), tx: tx}
+		l.Busy = busy
 		if err := l.lock(ctx, l.lacking(ids), mode); err != nil {
 			l.Release()
 			if mysqlerr.Is(err, mysqlerr.Deadlock) {
@@ -50,7 +80,7 @@ func (t *Table) lockOn(ctx context.Context, fit dbserver.Fit, ids []string, mode
 			return nil, fmt.Errorf("lock rows of %s: %w", t, err)
 		}
 		// MariaDB's NOWAIT is a timeout, which may have undone the transaction.
-		if s.Dialect != dbserver.MariaDB || !l.refused || l.survivesTimeout(ctx) {
+		if s.Dialect != dbserver.MariaDB || l.refusals == 0 || l.survivesTimeout(ctx) {
 			return l, nil
 		}
 		l.Release()
@@ -73,10 +103,14 @@ func (l *Locked) lock(ctx context.Context, ids []string, mode dbserver.Mode) err
 	return l.lockRest(ctx, unknown, mode)
 }
 
-// lockRest tells locked rows from missing ones. Its round trips do not grow with their number, unless
-// their inserts have yet to commit. A row is gone only on the word of a locking read that succeeded.
+// lockRest tells locked rows from missing ones. Its round trips do not grow with their number.
+// A row is gone only on the word of a locking read that succeeded.
 func (l *Locked) lockRest(ctx context.Context, ids []string, mode dbserver.Mode) error {
 	if len(ids) == 0 {
+		return nil
+	}
+	if l.refusals >= mostRefusals {
+		l.takeAsBusy(ids)
 		return nil
 	}
 	// On 5.7 a locked row is known by now, and this keeps "gone" from resting on a statement that raced its time limit.
@@ -85,7 +119,7 @@ func (l *Locked) lockRest(ctx context.Context, ids []string, mode dbserver.Mode)
 	if !locked {
 		return err
 	}
-	l.refused = true
+	l.refusals++
 	if len(ids) == 1 {
 		l.Busy[ids[0]] = true
 		return nil
@@ -112,14 +146,6 @@ func (l *Locked) lockFree(ctx context.Context, ids []string, mode dbserver.Mode)
 	return l.read(ctx, "", ids, l.shape.Dialect.SkipLocked(mode))
 }
 
-// lacking returns the ids of which nothing is known yet.
-func (l *Locked) lacking(ids []string) []string {
-	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
-		_, found := l.Rows[id]
-		return found || l.Busy[id]
-	})
-}
-
 func (l *Locked) read(ctx context.Context, hint string, ids []string, locking string) error {
 	q := l.shape.withIDs(ids)
 	q.hint = hint
@@ -128,7 +154,7 @@ func (l *Locked) read(ctx context.Context, hint string, ids []string, locking st
 		if err != nil {
 			return err
 		}
-		l.Rows[row.ID] = row
+		l.keep(row)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
@@ -18,31 +19,83 @@ const (
 	// longestLimit. After fewBusy locked rows, the others' time matters more.
 	longestLimit = 8
 	fewBusy      = 4
+	// mostTries bounds the round trips, since the server reveals only one locked row in each.
+	mostTries = 40
+	// rememberedLocks bounds a lockMemory.
+	rememberedLocks = 1 << 14
 )
 
-// lockWithTimeLimit tries the rows together, and then one by one those that did not arrive in time.
-func (l *Locked) lockWithTimeLimit(ctx context.Context, ids []string, mode dbserver.Mode) error {
-	within := func(limit int, ids ...string) error {
-		return l.read(ctx, dbserver.TimeLimit(limit), ids, string(mode))
+func batchHint(rows int) string { return dbserver.TimeLimit(batchLimit + rows/rowsPerMillisecond) }
+
+// lockMemory has the ids whose rows were found locked. They are tried last, so that however many they are, the others are reached.
+type lockMemory struct {
+	mu    sync.Mutex
+	count int
+	at    map[string]int // the count when each was last found locked
+}
+
+func (m *lockMemory) note(id string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.at == nil || len(m.at) >= rememberedLocks {
+		m.at = map[string]int{}
 	}
-	if err := within(batchLimit+len(ids)/rowsPerMillisecond, ids...); !mysqlerr.Is(err, mysqlerr.TimeLimit) {
+	m.count++
+	m.at[id] = m.count
+}
+
+// sort puts first the ids that it does not know, and then those that were tried longest ago.
+// Waiting with rows in hand can deadlock. Between instances it rarely does if all go the index's way, as this does for most ids.
+func (m *lockMemory) sort(ids []string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	slices.SortFunc(ids, func(a, b string) int {
+		return cmp.Or(cmp.Compare(m.at[a], m.at[b]), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+	})
+}
+
+// lockWithTimeLimit tries the rows together. Of those that did not arrive in time, it tries one alone,
+// and after one that was free, twice as many. What it has no tries left for is busy.
+func (l *Locked) lockWithTimeLimit(ctx context.Context, ids []string, mode dbserver.Mode) error {
+	together := func(ids []string) error { return l.read(ctx, batchHint(len(ids)), ids, string(mode)) }
+	if err := together(ids); !mysqlerr.Is(err, mysqlerr.TimeLimit) {
 		return err
 	}
-	// Waiting with rows in hand can deadlock. Between instances it rarely does if all go the index's way, as this does for most ids.
 	rest := l.lacking(ids)
-	slices.SortFunc(rest, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
-	for _, id := range rest {
-		err := within(1, id)
-		for limit := 2; limit <= longestLimit && len(l.Busy) < fewBusy && mysqlerr.Is(err, mysqlerr.TimeLimit); limit *= 2 {
-			err = within(limit, id)
+	l.table.lockedBefore.sort(rest)
+	size := 1
+	for try := 0; try < mostTries && len(rest) > 0; try++ {
+		some := rest[:min(size, len(rest))]
+		var err error
+		if len(some) == 1 {
+			err = l.lockAlone(ctx, some[0], mode)
+		} else {
+			err = together(some)
 		}
-		if _, arrived := l.Rows[id]; mysqlerr.Is(err, mysqlerr.TimeLimit) {
-			if !arrived {
-				l.Busy[id] = true
-			}
-		} else if err != nil {
+		switch {
+		case err == nil:
+			rest = rest[len(some):]
+			size *= 2
+		case mysqlerr.Is(err, mysqlerr.TimeLimit):
+			rest = l.lacking(rest)
+			size = 1
+		default:
 			return err
 		}
 	}
+	l.takeAsBusy(rest)
 	return nil
+}
+
+func (l *Locked) lockAlone(ctx context.Context, id string, mode dbserver.Mode) error {
+	ids := []string{id}
+	err := l.read(ctx, dbserver.TimeLimit(1), ids, string(mode))
+	for limit := 2; limit <= longestLimit && len(l.Busy) < fewBusy && mysqlerr.Is(err, mysqlerr.TimeLimit); limit *= 2 {
+		err = l.read(ctx, dbserver.TimeLimit(limit), l.lacking(ids), string(mode))
+	}
+	if mysqlerr.Is(err, mysqlerr.TimeLimit) {
+		l.takeAsBusy(ids)
+		l.table.lockedBefore.note(id)
+	}
+	return err
 }

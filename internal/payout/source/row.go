@@ -32,8 +32,8 @@ type Row struct {
 	Problem error
 }
 
-// selectRow has the server say which status a row is in, by its own comparison.
-func (s *shape) selectRow() string {
+// role has the server say which Status a row is in, by its own comparison.
+func (s *shape) role() string {
 	var role strings.Builder
 	role.WriteString("CASE")
 	for status := StatusTrigger; status <= StatusRejected; status++ {
@@ -42,13 +42,17 @@ func (s *shape) selectRow() string {
 		}
 	}
 	role.WriteString(" ELSE 0 END")
+	return role.String()
+}
+
+func (s *shape) selectRow() string {
 	optional := func(c *column.Column) string {
 		if c == nil {
 			return "NULL"
 		}
 		return c.Select()
 	}
-	expressions := []string{role.String(), s.wanted + " IS FALSE", "(" + s.undeleted + ") IS FALSE", s.id.Select(), s.user.Select(), s.status.Select(), optional(s.due), optional(s.destination)}
+	expressions := []string{s.role(), s.wanted + " IS FALSE", "(" + s.undeleted + ") IS FALSE", s.id.Select(), s.user.Select(), s.status.Select(), optional(s.due), optional(s.destination)}
 	for _, c := range s.fields {
 		expressions = append(expressions, c.Select())
 	}

@@ -2,9 +2,10 @@ package source
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -59,14 +60,14 @@ func (t *Table) MoveDue(ctx context.Context, batchTimeout time.Duration, moved f
 }
 
 func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, err error) {
-	tx, s, err := t.shapes.Begin(ctx, dbserver.Primary, sql.LevelDefault)
+	tx, s, err := t.beginOnPrimary(ctx)
 	if err != nil {
 		return 0, false, err
 	}
-	l := &Locked{Rows: map[string]Row{}, Busy: map[string]bool{}, table: t, tx: tx}
+	l := &Locked{found: newFound(0, 0), table: t, tx: tx}
 	defer l.Release()
 	if r.shape == nil {
-		r.shape = s.withoutFields()
+		r.shape = s.brief
 	}
 	if s.Definition != r.shape.Definition {
 		return 0, false, nil // who is held back may be told apart otherwise now, so the next round begins afresh
@@ -80,14 +81,12 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 	}
 	// This read takes no locks, so it also sees the rows that others hold.
 	var candidates []Row
-	var ids []string
 	q := query{table: t.name, condition: due + r.excluding(s), onlyWanted: true, tail: s.order() + " LIMIT " + strconv.Itoa(scheduleBatch)}
 	for row, err := range t.rows(ctx, tx, s, q) {
 		if err != nil {
 			return 0, false, err
 		}
 		candidates = append(candidates, row)
-		ids = append(ids, row.ID)
 	}
 	if len(candidates) == 0 {
 		return 0, false, nil
@@ -100,27 +99,35 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 			r.ids = append(r.ids, row.ID) // SQL could not leave its user out
 		}
 	}
-	if err := l.lockFree(ctx, ids, dbserver.ForWriting); mysqlerr.Is(err, mysqlerr.Deadlock) {
+	together, err := l.movableTogether(ctx, candidates)
+	if err != nil {
+		return 0, false, err
+	}
+	if err := l.lockFree(ctx, idsOfRows(together), dbserver.ForWriting); mysqlerr.Is(err, mysqlerr.Deadlock) {
 		return 0, true, nil
 	} else if err != nil {
 		return 0, false, err
 	}
-	moved, err = r.move(ctx, l, candidates)
+	moved, err = r.move(ctx, l, together)
 	if err == nil {
 		err = l.Commit()
 	}
 	if err != nil {
 		return 0, false, err
 	}
-	return moved, len(candidates) == scheduleBatch || r.cut, nil
+	return moved, len(candidates) == scheduleBatch || len(together) < len(candidates) || r.cut, nil
 }
 
 func (r *round) move(ctx context.Context, l *Locked, candidates []Row) (int, error) {
 	r.cut = false
+	contested, err := l.lockEntries(ctx, slices.Collect(maps.Keys(l.Rows)))
+	if err != nil {
+		return 0, err
+	}
 	var ids []string
 	for _, seen := range candidates {
 		row := l.Rows[seen.ID]
-		if row.Status != StatusBooked || row.Unwanted || row.User != seen.User || !row.Due.Equal(seen.Due) {
+		if contested[seen.ID] || row.Status != StatusBooked || row.Unwanted || row.User != seen.User || !row.Due.Equal(seen.Due) {
 			r.holdBack(l, seen)
 		} else if !r.held[l.userOf(row)] {
 			ids = append(ids, row.ID)

@@ -207,7 +207,7 @@ func TestATimestampIsDueWhileTheSessionsClockRepeatsAnHour(t *testing.T) {
 		"(1, 'a', 'DELAY', FROM_UNIXTIME(%d - 600)), (2, 'a', 'DELAY', FROM_UNIXTIME(%[1]d + 300)), (3, 'a', 'DELAY', FROM_UNIXTIME(%[1]d + 900))", back))
 	moveAt := func(now int64) []int {
 		// Sessions from package connect cannot be given another time.
-		db, err := sql.Open("mysql", fmt.Sprintf("%s?time_zone='%s'&timestamp=%d", stacktest.MySQL(t).DSN(), zone, now))
+		db, err := sql.Open("mysql", fmt.Sprintf("%s?multiStatements=true&time_zone='%s'&timestamp=%d", stacktest.MySQL(t).DSN(), zone, now))
 		must(t, err)
 		defer db.Close()
 		table, err := source.Open(t.Context(), db, f.config)

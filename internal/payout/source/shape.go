@@ -11,6 +11,7 @@ import (
 
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/gtid"
 	"github.com/binlane/binlane/internal/platform/table"
 )
 
@@ -39,6 +40,11 @@ type shape struct {
 	byID string
 	// selection is what scanRow reads.
 	selection string
+	// brief is the shape for reads that need no row's Fields.
+	brief   *shape
+	indexes []writtenIndex
+	// statusQuery reads the end of the binlog on this version of the server.
+	statusQuery string
 }
 
 // bind refuses a table that cannot serve as configured.
@@ -73,7 +79,16 @@ func (t *Table) bind(ctx context.Context, definition table.Definition, layout *c
 	}
 	s.byID = t.name + " FORCE INDEX (" + column.QuoteName(index) + ")"
 	t.bindLookalikes(s, layout)
+	if err := t.bindIndexes(ctx, s); err != nil {
+		return nil, err
+	}
+	var end gtid.End
+	if err := end.ScanServer(t.db.QueryRowContext(ctx, gtid.ServerQuery)); err != nil {
+		return nil, err
+	}
+	s.statusQuery = end.StatusQuery()
 	s.selection = s.selectRow()
+	s.brief = s.withoutFields()
 	return s, nil
 }
 
@@ -100,6 +115,14 @@ func (s *shape) withoutFields() *shape {
 	brief.fields = nil
 	brief.selection = brief.selectRow()
 	return &brief
+}
+
+// within returns the shape that reads Fields only if there is a budget for them.
+func (s *shape) within(budget int) *shape {
+	if budget == 0 {
+		return s.brief
+	}
+	return s
 }
 
 func (t *Table) bindColumns(s *shape, layout *column.Layout) error {

@@ -6,7 +6,10 @@
 //   - No read waits for a row while others are held, so one locked row delays no
 //     other; on MySQL 5.7 it waits some milliseconds. A write waits only for what its
 //     indexes and triggers need, and briefly.
-//   - Each transaction works with the table's present layout, and first proves that
+//   - A write first locks the row's entries in the indexes that it changes, without waiting. See writtenIndex.
+//   - Check and Change are usually one packet, in which the server itself stops at anything unusual.
+//     Such a Change learns of a new definition only after its write, and then reports no values.
+//   - Each other transaction works with the table's present layout, and first proves that
 //     its server is fit: a primary, or for a sweep the one whose binlog it goes with.
 //   - A status is written only to a row that is locked, and was seen in the status
 //     that it is expected to have. Every such write raises the row's version.
@@ -69,6 +72,12 @@ type Table struct {
 	shapes     *table.Cache[shape]
 	// reviewAt, unless nil, is when recentShape has to look at the table.
 	reviewAt atomic.Pointer[time.Time]
+	// altered means that the last transaction found another definition than its shape's.
+	altered atomic.Bool
+	// rowBytes is the mean size of Fields in the last check that read them.
+	rowBytes atomic.Int64
+	// lockedBefore is for MySQL 5.7.
+	lockedBefore lockMemory
 
 	mu    sync.Mutex
 	equal map[[2]string]bool // what the server said of two literals

@@ -18,7 +18,18 @@ func (l *Locked) SetStatus(ctx context.Context, ids []string, to, from Status) (
 		row, locked := l.Rows[id]
 		return !locked || row.Status != from
 	})
-	return l.setStatus(ctx, ids, to, false)
+	l.contested, err = l.lockEntries(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	unwritten, err = l.setStatus(ctx, slices.DeleteFunc(ids, func(id string) bool { return l.contested[id] }), to, false)
+	if err != nil {
+		return nil, err
+	}
+	for id := range l.contested {
+		unwritten[id] = ErrPassedOver
+	}
+	return unwritten, nil
 }
 
 // setStatus tries the rows together, and then one by one to find those that fail. With
@@ -26,7 +37,7 @@ func (l *Locked) SetStatus(ctx context.Context, ids []string, to, from Status) (
 func (l *Locked) setStatus(ctx context.Context, ids []string, to Status, keepOrder bool) (unwritten map[string]error, err error) {
 	err = l.update(ctx, ids, to)
 	if !rowsFault(err) {
-		return nil, err
+		return map[string]error{}, err
 	}
 	if len(ids) == 1 {
 		return map[string]error{ids[0]: err}, nil
@@ -53,7 +64,11 @@ func (l *Locked) update(ctx context.Context, ids []string, to Status) error {
 		return nil
 	}
 	s := l.shape
-	_, err := l.tx.ExecContext(ctx, "UPDATE "+s.byID+" SET "+column.QuoteName(s.status.Name)+" = "+s.statuses[to]+s.raiseVersion()+" WHERE "+s.idIn(ids)+s.order())
+	order := s.order()
+	if l.inIDOrder {
+		order = " ORDER BY " + column.QuoteName(s.id.Name)
+	}
+	_, err := l.tx.ExecContext(ctx, s.update(to, s.idIn(ids))+order)
 	if mysqlerr.Is(err, mysqlerr.LockWait) && l.survivesTimeout(ctx) {
 		err = ErrBlocked
 	}
@@ -66,6 +81,10 @@ func (l *Locked) update(ctx context.Context, ids []string, to Status) error {
 		l.Rows[id] = row
 	}
 	return nil
+}
+
+func (s *shape) update(to Status, condition string) string {
+	return "UPDATE " + s.byID + " SET " + column.QuoteName(s.status.Name) + " = " + s.statuses[to] + s.raiseVersion() + " WHERE " + condition
 }
 
 // survivesTimeout reports whether the rows are still locked after a lock wait timed out.

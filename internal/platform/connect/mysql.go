@@ -31,6 +31,7 @@ const (
 func Source(dsn *mysql.Config) (*sql.DB, error) {
 	config := session(dsn, map[string]string{"innodb_lock_wait_timeout": "1", "lock_wait_timeout": "1"})
 	config.ParseTime = false
+	config.MultiStatements = true // a row check is one packet
 	return open("source.dsn", config)
 }
 

@@ -22,10 +22,13 @@ type Fit func(context.Context, *sql.Tx) error
 // AnyServer is the Fit that passes every server.
 func AnyServer(context.Context, *sql.Tx) error { return nil }
 
+// ReadOnly is the SQL condition that the server is no primary.
+const ReadOnly = "@@GLOBAL.read_only OR @@GLOBAL.innodb_read_only"
+
 // Primary passes a server that is not read-only. It must come before the reads. Asked after them, it would pass a replica that was promoted in between.
 func Primary(ctx context.Context, tx *sql.Tx) error {
 	var readOnly bool
-	err := tx.QueryRowContext(ctx, "SELECT @@GLOBAL.read_only OR @@GLOBAL.innodb_read_only").Scan(&readOnly)
+	err := tx.QueryRowContext(ctx, "SELECT "+ReadOnly).Scan(&readOnly)
 	if err == nil && readOnly {
 		return ErrReadOnly
 	}

@@ -11,9 +11,10 @@ import (
 	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
-// Definition is quicker to read than a layout, and differs after any DDL on the table, or a failover to another kind of server.
+// Definition is quicker to read than a layout, and differs after any DDL on the table, or a failover to another version of the server.
 type Definition struct {
 	Dialect dbserver.Dialect
+	version string
 	text    string
 }
 
@@ -109,11 +110,31 @@ var nextAutoIncrement = regexp.MustCompile(` AUTO_INCREMENT=\d+`)
 // definition also takes the table's metadata lock, for as long as q's transaction lasts.
 func (c *Cache[S]) definition(ctx context.Context, q dbserver.Querier) (Definition, error) {
 	var version, name, text string
-	err := q.QueryRowContext(ctx, "SELECT VERSION() FROM DUAL WHERE NOT EXISTS (SELECT 1 FROM "+c.quoted()+" WHERE FALSE)").Scan(&version)
+	queries := c.DefinitionQueries()
+	err := q.QueryRowContext(ctx, queries[0]).Scan(&version)
 	if err == nil {
-		err = q.QueryRowContext(ctx, "SHOW CREATE TABLE "+c.quoted()).Scan(&name, &text)
+		err = q.QueryRowContext(ctx, queries[1]).Scan(&name, &text)
 	}
-	return Definition{dbserver.DialectOf(version), nextAutoIncrement.ReplaceAllString(text, "")}, err
+	return newDefinition(version, text), err
+}
+
+// DefinitionQueries take the table's metadata lock and read its definition, as part of a packet.
+func (c *Cache[S]) DefinitionQueries() []string {
+	return []string{"SELECT VERSION() FROM DUAL WHERE NOT EXISTS (SELECT 1 FROM " + c.quoted() + " WHERE FALSE)", "SHOW CREATE TABLE " + c.quoted()}
+}
+
+// ScanDefinition reads the answers to DefinitionQueries.
+func (c *Cache[S]) ScanDefinition(a *dbserver.Answers) (Definition, error) {
+	var version, name, text string
+	err := a.Scan(&version)
+	if err == nil {
+		err = a.Scan(&name, &text)
+	}
+	return newDefinition(version, text), err
+}
+
+func newDefinition(version, text string) Definition {
+	return Definition{dbserver.DialectOf(version), version, nextAutoIncrement.ReplaceAllString(text, "")}
 }
 
 func (c *Cache[S]) quoted() string {

@@ -1,0 +1,177 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/gtid"
+	"github.com/binlane/binlane/position"
+)
+
+// serverNow is the server's time in Unix microseconds.
+const serverNow = "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))"
+
+// errUnusual means that one packet cannot do the work, and has written nothing.
+var errUnusual = errors.New("the rows need more than one round trip")
+
+// opening begins each transaction that decides on money. It also takes the table's metadata lock.
+func (t *Table) opening() []string {
+	return append([]string{dbserver.Require("NOT (" + dbserver.ReadOnly + ")")}, t.shapes.DefinitionQueries()...)
+}
+
+// opened reads the answers to opening, and reports whether the shape is still true.
+func (t *Table) opened(a *dbserver.Answers, s *shape) (bool, error) {
+	if err := a.Met(); err != nil {
+		return false, err
+	}
+	definition, err := t.shapes.ScanDefinition(a)
+	if err != nil {
+		return false, err
+	}
+	t.altered.Store(definition != s.Definition)
+	return definition == s.Definition, nil
+}
+
+func (s *shape) stampQueries() []string {
+	return []string{gtid.ServerQuery, s.statusQuery, "SELECT " + serverNow + " AS now"}
+}
+
+// stamp reads the answers to stampQueries.
+func (c *Checked) stamp(a *dbserver.Answers) error {
+	var end gtid.End
+	if err := end.ScanServer(a); err != nil {
+		return err
+	}
+	if err := end.ScanStatus(a); err != nil {
+		return err
+	}
+	var now int64
+	err := a.Scan(&now)
+	c.At = position.Position{Server: end.Server, File: end.File, Offset: end.Offset, GTIDs: end.GTIDs}
+	c.Time = time.UnixMicro(now).UTC()
+	return err
+}
+
+// checkAtOnce does the usual Check or Change in one packet. Whatever is unusual makes a statement fail, before anything commits.
+func (t *Table) checkAtOnce(ctx context.Context, ids []string, mode dbserver.Mode, change Change) (*Checked, error) {
+	s := t.shapes.Latest().within(change.Budget)
+	literals := literalsOf(s.id, ids)
+	writes := mode == dbserver.ForWriting
+	if t.altered.Load() || len(ids) == 0 || len(literals) < len(ids) || writes && !s.spelledAsStored(ids, literals) {
+		return nil, errUnusual
+	}
+	among := column.QuoteName(s.id.Name) + " IN (" + strings.Join(literals, ",") + ")"
+	hint := ""
+	if s.Dialect == dbserver.MySQL57 {
+		hint = batchHint(len(ids))
+	}
+	statements := append(t.opening(), "SELECT "+hint+s.selection+" FROM "+s.byID+" WHERE "+among+s.Dialect.NoWait(mode))
+	// A row that is missing now could be there for the UPDATE. And on 5.7, "gone" must not rest on a statement that raced its time limit.
+	needsAll := writes || s.Dialect == dbserver.MySQL57
+	if needsAll {
+		statements = append(statements, dbserver.Require(fmt.Sprint("FOUND_ROWS() = ", len(ids))))
+	}
+	statements = append(statements, s.stampQueries()...)
+	budget := change.Budget
+	if writes {
+		statements = append(statements, t.changeStatements(s, among, literals, change)...)
+		budget = 0 // the server has seen to it, and each row that it writes must be reported
+	}
+
+	c := &Checked{table: t, shape: s}
+	f := newFound(len(ids), budget)
+	current := false
+	err := dbserver.Transact(ctx, t.db, statements, func(a *dbserver.Answers) (err error) {
+		current, err = t.opened(a, s)
+		if err != nil || !current {
+			return err
+		}
+		if err := t.keepAnswer(a, s, &f); err != nil {
+			return err
+		}
+		if needsAll {
+			if err := a.Met(); err != nil {
+				return err
+			}
+		}
+		return c.stamp(a)
+	})
+	switch {
+	case refusedByServer(err), err == nil && !current && !writes:
+		return nil, errUnusual
+	case err != nil:
+		return nil, fmt.Errorf("check rows of %s: %w", t, err)
+	}
+	for _, id := range ids {
+		if !current {
+			f.left[id] = true
+		} else if row := f.Rows[id]; writes && row.Status == change.From {
+			row.Status = change.To
+			f.Rows[id] = row
+		}
+	}
+	c.take(&f)
+	return c, nil
+}
+
+func (t *Table) keepAnswer(a *dbserver.Answers, s *shape, f *found) error {
+	result, err := a.Next()
+	if err != nil {
+		return err
+	}
+	for result.Next() {
+		row, err := t.scanRow(result, s)
+		if err != nil {
+			return err
+		}
+		f.keep(row)
+	}
+	return result.Err()
+}
+
+// changeStatements follow a read that has locked all the rows.
+func (t *Table) changeStatements(s *shape, among string, literals []string, change Change) (statements []string) {
+	if change.Budget > 0 && len(literals) > max(1, change.Budget/max(1, t.config.MaxFieldsBytes)) {
+		statements = append(statements, dbserver.Require(fmt.Sprintf("(SELECT SUM(%s) FROM %s WHERE %s) <= %d", t.mostFieldsBytes(s), s.byID, among, change.Budget)))
+	}
+	if !change.By.IsZero() {
+		statements = append(statements, dbserver.Require(fmt.Sprint(serverNow, " <= ", change.By.UnixMicro())))
+	}
+	for _, index := range s.awaitedIndexes() {
+		statements = append(statements, "SELECT COUNT(*) FROM "+t.entriesOf(s, index, literals)+s.Dialect.NoWait(dbserver.ForWriting))
+	}
+	condition := fmt.Sprintf("%s AND %s = %d", among, s.role(), change.From)
+	if s.id.Kind() == column.KindText {
+		// A row whose id is spelled otherwise is another transfer's.
+		condition += " AND CAST(" + column.QuoteName(s.id.Name) + " AS BINARY) IN (CAST(" + strings.Join(literals, " AS BINARY),CAST(") + " AS BINARY))"
+	}
+	return append(statements, s.update(change.To, condition)+s.order())
+}
+
+// mostFieldsBytes returns SQL that is no less than the length of a row's Fields. JSON may take six bytes for one.
+func (t *Table) mostFieldsBytes(s *shape) string {
+	const punctuationAndDigits = 32
+	most := "2"
+	for i, c := range s.fields {
+		most += fmt.Sprintf(" + %d + 6 * IFNULL(LENGTH(%s), 0)", len(t.config.Fields[i])+punctuationAndDigits, column.QuoteName(c.Name))
+	}
+	return most
+}
+
+// spelledAsStored reports whether the rows that changeStatements writes are sure to be reported under these ids.
+func (s *shape) spelledAsStored(ids, literals []string) bool {
+	switch s.id.Kind() {
+	case column.KindText:
+		return true
+	case column.KindBinary, column.KindUUID:
+		return !slices.ContainsFunc(ids, func(id string) bool { return id != strings.ToLower(id) })
+	default:
+		return slices.Equal(ids, literals)
+	}
+}
