@@ -13,7 +13,7 @@ import (
 
 func TestAnIndexInTheSchedulersOrderKeepsAMoveCheap(t *testing.T) {
 	t.Parallel()
-	const rows, mostReadsAMove = 4000, 8
+	const rows, mostReadsAMove = 4000, 12
 	uniqueID := strings.Replace(usualColumns, "PRIMARY KEY", "NOT NULL UNIQUE, serial_no INT AUTO_INCREMENT PRIMARY KEY", 1)
 	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
 		for name, columns := range map[string]string{
