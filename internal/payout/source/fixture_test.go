@@ -110,7 +110,7 @@ func (f *fixture) lock(table *source.Table, mode dbserver.Mode, ids ...string) *
 	return locked
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
