@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 	"github.com/binlane/binlane/position"
 )
 
@@ -34,6 +35,9 @@ type Checked struct {
 	// kept and seen are as in found.
 	kept, seen int
 }
+
+// mostRestarts bounds the tries of a Change that loses deadlocks, as it may on MySQL 5.7 or in a trigger.
+const mostRestarts = 3
 
 // Change is a compare-and-set of the status.
 type Change struct {
@@ -94,7 +98,8 @@ func (t *Table) check(ctx context.Context, ids []string, mode dbserver.Mode, cha
 		asked = max(1, change.Budget/size)
 	}
 	c, err := t.checkAtOnce(ctx, ids[:asked], mode, change)
-	if errors.Is(err, errUnusual) {
+	// The loser of a deadlock has written nothing, and the winner has gone on.
+	for try := 0; try < mostRestarts && (errors.Is(err, errUnusual) || mysqlerr.Is(err, mysqlerr.Deadlock)); try++ {
 		c, err = t.checkInSteps(ctx, ids[:asked], mode, change)
 	}
 	if err != nil {

@@ -41,7 +41,7 @@ func TestASurveyFindsKeysWhateverTheirNames(t *testing.T) {
 		survey := f.survey()
 		equal(t, "the foreign keys", survey.ForeignKeys, []dbserver.ForeignKey{key})
 		equal(t, "the indexes", survey.Indexes, []dbserver.Index{
-			{Name: "PRIMARY", Columns: []string{"id"}, Unique: true}, {Name: "short", Columns: []string{"code"}}, {Name: key.Name, Columns: key.Columns},
+			{Name: "PRIMARY", Columns: []string{"id"}, Unique: true, Sorted: 1}, {Name: "short", Columns: []string{"code"}}, {Name: key.Name, Columns: key.Columns, Sorted: 2},
 		})
 
 		f.exec(survey.Restrict(key))
