@@ -32,8 +32,10 @@ func (f *fixture) spike(status string, write func(at *atomic.Int64) error) (stat
 		all.Go(func() error {
 			for !done.Load() {
 				user := (at.Load() + rand.Int64N(200)) % spikeUsers
+				began := time.Now()
 				_, err := f.app.ExecContext(f.t.Context(), fmt.Sprintf("UPDATE transfers SET amount = amount + 1 WHERE user_id = '%03d' AND status = '%s' LIMIT 1", user, status))
 				ran.Add(1)
+				time.Sleep(time.Since(began)) // InnoDB lets no insert into a gap that is locked without a break
 				if mysqlerr.Is(err, mysqlerr.Deadlock) {
 					lost.Add(1)
 				} else if err != nil {
