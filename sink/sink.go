@@ -106,8 +106,14 @@ func New(config Config) *Sink {
 
 // Partition returns the partition of key among count.
 func Partition(key []byte, count int) int {
-	return balance(key, partitionIDs(count))
+	if count > len(usualIDs()) {
+		return balance(key, partitionIDs(count))
+	}
+	return balance(key, usualIDs()[:count])
 }
+
+// usualIDs spares Partition a list for each key.
+var usualIDs = sync.OnceValue(func() []int { return partitionIDs(10_000) })
 
 func balance(key []byte, ids []int) int {
 	return kafka.Murmur2Balancer{Consistent: true}.Balance(kafka.Message{Key: key}, ids...)

@@ -17,16 +17,17 @@ type Answer struct {
 // Answer applies a call's outcome to its entry, however late it comes. Applying
 // one twice changes nothing.
 func (r *Rules) Answer(e *Entry, a Answer, now time.Time) {
+	said := detailed(CodeAnswer, a.Cause)
 	if e.Claim != a.Claim {
 		if a.Outcome == transfer.OutcomeSucceeded && e.State != transfer.StateSucceeded {
-			r.end(e, transfer.StateSucceeded, "a late answer: "+a.Cause, now)
+			r.end(e, transfer.StateSucceeded, detailed(CodeLateAnswer, a.Cause), now)
 		}
 		return
 	}
 	if !definite(a.Outcome) {
 		// The call may still be running, so it keeps its slot until its deadline.
 		if e.State.Open() {
-			e.State, e.Reason = transfer.StateInDoubt, a.Cause
+			e.State, e.Reason = transfer.StateInDoubt, said
 		}
 		return
 	}
@@ -35,15 +36,15 @@ func (r *Rules) Answer(e *Entry, a Answer, now time.Time) {
 	case e.State == transfer.StateSucceeded:
 		r.end(e, e.State, e.Reason, now)
 	case a.Outcome == transfer.OutcomeSucceeded:
-		r.end(e, transfer.StateSucceeded, a.Cause, now)
+		r.end(e, transfer.StateSucceeded, said, now)
 	case a.Outcome == transfer.OutcomeRejected:
-		r.end(e, transfer.StateRejected, a.Cause, now)
+		r.end(e, transfer.StateRejected, said, now)
 	case a.Outcome == transfer.OutcomeDeferred:
-		r.end(e, transfer.StateDeferred, a.Cause, now)
+		r.end(e, transfer.StateDeferred, said, now)
 	default:
-		e.State, e.Reason, e.Chore = transfer.StateWaiting, a.Cause, ChoreCall
+		e.State, e.Reason, e.Chore = transfer.StateWaiting, said, ChoreCall
 		if e.Doubted {
-			e.State, e.Reason = transfer.StateInDoubt, "the repeat was refused, so the first call is still in doubt: "+a.Cause
+			e.State, e.Reason = transfer.StateInDoubt, detailed(CodeRepeatRefused, a.Cause)
 			e.Chore = r.beforeRepeat()
 		}
 		e.putOff(now, firstRetry, longestPause)
@@ -60,7 +61,7 @@ func (r *Rules) expire(e *Entry, now time.Time) {
 		return
 	}
 	if e.State == transfer.StateSending {
-		e.State, e.Reason = transfer.StateInDoubt, "no answer was recorded by the deadline"
+		e.State, e.Reason = transfer.StateInDoubt, Because(CodeNoAnswer)
 	}
 	if !r.Idempotent {
 		e.Tries = 0 // they count lookups from here on

@@ -35,13 +35,13 @@ func (r *Rules) Resolve(h History, as transfer.Outcome, call int, now time.Time)
 	case e.Chore == ChoreAwait && e.DueAt.After(now) && as != transfer.OutcomeSucceeded:
 		return nil, fmt.Errorf("its call may still be running: decide in %s", e.DueAt.Sub(now).Truncate(time.Second)+time.Second)
 	}
-	const reason = "resolved by an operator"
+	reason := Because(CodeResolved)
 	suspect := h.Suspect()
 	h.vouch(reason, now)
 	switch {
 	case as == transfer.OutcomeSucceeded:
 		if !e.State.Open() {
-			e.Fields = nil // the call that paid is a forgotten one, and may have had others
+			e.carry(nil, nil) // the call that paid is a forgotten one, and may have had others
 		}
 		if e.Chore == ChoreAwait && !e.DueAt.After(now) {
 			e.Chore = ChoreNone
@@ -98,7 +98,7 @@ func (h History) Retry(user string, now time.Time) (*Entry, error) {
 		e.Lifted = e.Lifted || e.State.Ended()
 		h.acquit(e)
 		if e.State == transfer.StateHeld {
-			e.free("retried by an operator", now)
+			e.free(Because(CodeRetried), now)
 		}
 	}
 	// A marked entry in a former user's lane takes its mark back, which is a move in the present one's.
@@ -107,7 +107,7 @@ func (h History) Retry(user string, now time.Time) (*Entry, error) {
 		return nil, nil
 	}
 	e.Approved = true
-	if e.Chore == ChoreCall {
+	if e.Chore == ChoreCall && !e.Marking {
 		e.DueAt, e.Queued = now, false // its row may have another destination by now
 	}
 	return e, nil
@@ -124,7 +124,7 @@ func (r *Rules) Exclude(h History, now time.Time) (*Entry, error) {
 	var last *Entry
 	for _, e := range h {
 		if e.State == transfer.StateHeld || refusal == nil && !e.State.Ended() {
-			r.end(e, transfer.StateExcluded, "excluded by an operator", now)
+			r.end(e, transfer.StateExcluded, Because(CodeExcluded), now)
 			last = e
 		}
 	}

@@ -1,6 +1,6 @@
 // Package attempt holds every rule for when a transfer may be sent. It has no I/O
-// and no clock: the ledger loads a transfer's entries, calls one function here,
-// and stores what changed.
+// and no clock: package machine has a transfer's entries, calls one function here,
+// and has what changed stored.
 //
 // Invariants:
 //   - Only Rules.Turn claims. It claims a waiting entry only from a row that was
@@ -10,6 +10,7 @@
 //   - A lookup counts for the call that it asked about. Only a success counts for any other.
 //   - A transfer that is suspect is neither sent nor repeated until an operator decides.
 //   - A lookup that finds no payment counts only if it is known to find those that there are.
+//   - While a mark may be on its way, only its writer's turn takes the transfer further.
 //   - Nothing changes a success. A new row that takes its id is sent only on an operator's word, under a new key.
 package attempt
 
@@ -80,15 +81,15 @@ type Entry struct {
 	// User names the lane. Spelling, unless empty, is another spelling of that user, which the row has.
 	User, Spelling string
 	Event          string
-	Partition      int
-	Offset         int64
-	Move           Move
+	// Partition and Offset are its record's. Offset is -1 if it did not come through Kafka.
+	Partition int
+	Offset    int64
+	Move      Move
 	// Destination is the row's at its latest check, or "".
 	Destination string
 
-	State transfer.State
-	// Reason explains the state to an operator. It holds no row value.
-	Reason string
+	State  transfer.State
+	Reason Reason
 	Chore  Chore
 	DueAt  time.Time
 	// Tries counts the times in a row that the chore had to be put off.
@@ -109,19 +110,24 @@ type Entry struct {
 	// Deadline is when the latest call is taken to be over.
 	Deadline time.Time
 	// Checked is the end of the binlog while the row was locked for the latest mark or claim.
-	Checked      position.Position
+	Checked position.Position
+	// Body and Fields are the latest call's. The ledger reads them only where they are asked for.
 	Body, Fields []byte
 
 	// Marked means that the row's claimed status, if it has it, is this entry's doing.
 	Marked bool
 	// MarkedAs is the status that it wrote, which the configuration may no longer name.
 	MarkedAs string
+	// Marking means that the mark may be on its way until DueAt. Only its writer knows the result before then.
+	Marking bool
 	// Approved means that an operator has let it pass max_age.
 	Approved bool
 	// Lifted means that an operator's retry has let the transfer start again after this ending.
 	Lifted bool
 	// Suspect means that the transfer may have been sent by a call that the ledger has forgotten.
 	Suspect bool
+
+	Stored
 }
 
 // RowUser returns the user as the row spelled it when it was last seen. A call carries that.
@@ -131,6 +137,12 @@ func (e *Entry) RowUser() string { return cmp.Or(e.Spelling, e.User) }
 func (e *Entry) HasOutcome() bool {
 	return e.State == transfer.StateSucceeded || e.State == transfer.StateRejected || e.State == transfer.StateDeferred
 }
+
+// InLane reports whether the later entries of e's user wait for it.
+func (e *Entry) InLane() bool { return !e.State.Ended() || e.Chore == ChoreAwait }
+
+// Finished reports whether nothing is left to do for e.
+func (e *Entry) Finished() bool { return e.State.Ended() && e.Chore == ChoreNone }
 
 // Spell notes how the row spells the lane's user.
 func (e *Entry) Spell(user string) {
@@ -151,6 +163,11 @@ func (h History) Find(match func(*Entry) bool) *Entry {
 		}
 	}
 	return nil
+}
+
+// Entry returns the one with a Seq, or nil.
+func (h History) Entry(seq uint64) *Entry {
+	return h.Find(func(e *Entry) bool { return e.Seq == seq })
 }
 
 // Obstacle returns the entry that keeps a move from starting the transfer: a

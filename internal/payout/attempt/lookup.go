@@ -1,13 +1,10 @@
 package attempt
 
 import (
-	"strings"
 	"time"
 
 	"github.com/binlane/binlane/transfer"
 )
-
-const lookupNote = "; the latest lookup: "
 
 // Lookups says whether the executor can be asked about a call, and how far to believe it.
 type Lookups struct {
@@ -39,9 +36,11 @@ func (e *Entry) WantsLookup() bool {
 
 // LookedUp applies a lookup to its entry, however late it comes.
 func (r *Rules) LookedUp(e *Entry, l Lookup, now time.Time) {
-	reason := "a lookup: " + l.Cause
+	reason := detailed(CodeLookup, l.Cause)
+	objection := r.objection(e, l, now)
 	if l.Outcome == transfer.OutcomeSucceeded && l.Reused && !r.Lookups.NamesKey {
-		l.Outcome, l.Cause = transfer.OutcomeUnknown, "succeeded, which may be about an earlier row with this id, since executor.lookup has no {key}"
+		objection = Cause{CodeEarlierRow, string(l.Outcome)}
+		l.Outcome = transfer.OutcomeUnknown
 	}
 	if l.Outcome == transfer.OutcomeSucceeded && e.State != transfer.StateSucceeded {
 		r.end(e, transfer.StateSucceeded, reason, now)
@@ -49,11 +48,11 @@ func (r *Rules) LookedUp(e *Entry, l Lookup, now time.Time) {
 	if !e.WantsLookup() || e.Call != l.Call {
 		return
 	}
-	switch objection := r.objection(e, l, now); {
-	case objection != "":
+	switch {
+	case objection.Code != "":
 		r.askAgain(e, l, objection, now)
 	case !l.Proven:
-		r.askAgain(e, l, string(l.Outcome)+", which counts once executor.lookup has recognised a key that is known to be paid; if there is one, correct its url and outcomes", now)
+		r.askAgain(e, l, Cause{CodeUnproven, string(l.Outcome)}, now)
 	case l.Outcome == transfer.OutcomeRejected:
 		r.end(e, transfer.StateRejected, reason, now)
 	case l.Outcome == transfer.OutcomeDeferred:
@@ -65,36 +64,35 @@ func (r *Rules) LookedUp(e *Entry, l Lookup, now time.Time) {
 
 // NeedsProof reports whether a lookup that found no payment would end e's doubt, if it were proven.
 func (r *Rules) NeedsProof(e *Entry, l Lookup) bool {
-	return !l.Proven && l.Outcome != transfer.OutcomeSucceeded && r.objection(e, l, l.AskedAt) == ""
+	return !l.Proven && l.Outcome != transfer.OutcomeSucceeded && r.objection(e, l, l.AskedAt).Code == ""
 }
 
-// objection says why a lookup that found no payment does not end the doubt, or returns "".
-func (r *Rules) objection(e *Entry, l Lookup, now time.Time) string {
+// objection says why a lookup that found no payment does not end the doubt, or returns the zero Cause.
+func (r *Rules) objection(e *Entry, l Lookup, now time.Time) Cause {
 	said := string(l.Outcome)
 	switch {
 	case !definite(l.Outcome):
-		return l.Cause
+		return Cause{CodeAnswer, l.Cause}
 	case e.Suspect:
-		return said + ", but a call that the ledger has forgotten may have paid"
+		return Cause{CodeForgottenCall, said}
 	case l.Outcome != transfer.OutcomeNotExecuted && (r.Lookups.NamesKey || e.Attempt == 1):
-		return ""
+		return Cause{}
 	case l.Outcome != transfer.OutcomeNotExecuted: // a call that never arrived leaves the earlier answer standing for ever
-		return said + ", which may be about an earlier attempt, since executor.lookup has no {key}"
+		return Cause{CodeEarlierAttempt, said}
 	case r.Lookups.SettleAfter == 0:
-		return said + ", which counts only with executor.lookup.settle_after"
+		return Cause{CodeNeverSettles, said}
 	case l.AskedAt.Before(r.settlesAt(e)):
-		return said + ", which counts once executor.lookup.settle_after has passed"
+		return Cause{CodeUnsettled, said}
 	case r.forgotten(e, now):
-		return said + ", which does not count past executor.max_age"
+		return Cause{CodePastMaxAge, said}
 	}
-	return ""
+	return Cause{}
 }
 
 func (r *Rules) settlesAt(e *Entry) time.Time { return e.Deadline.Add(r.Lookups.SettleAfter) }
 
-func (r *Rules) askAgain(e *Entry, l Lookup, objection string, now time.Time) {
-	reason, _, _ := strings.Cut(e.Reason, lookupNote)
-	e.Reason = reason + lookupNote + objection
+func (r *Rules) askAgain(e *Entry, l Lookup, objection Cause, now time.Time) {
+	e.Reason.Lookup = objection
 	switch {
 	case e.Chore == ChoreLookUp:
 		e.Chore, e.DueAt = ChoreRepeat, now
@@ -110,7 +108,7 @@ func (r *Rules) askAgain(e *Entry, l Lookup, objection string, now time.Time) {
 }
 
 // waitAgain ends a doubt whose calls have certainly moved no money.
-func (e *Entry) waitAgain(reason string, now time.Time) {
+func (e *Entry) waitAgain(reason Reason, now time.Time) {
 	e.State, e.Reason, e.Claim = transfer.StateWaiting, reason, 0
 	e.Chore, e.DueAt, e.Tries, e.Doubted = ChoreCall, now, 0, false
 }

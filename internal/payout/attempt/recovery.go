@@ -8,13 +8,11 @@ import (
 	"github.com/binlane/binlane/transfer"
 )
 
-const reasonSuspect = "it may have been sent while the ledger lost writes: ask the executor, then run binlane resolve"
-
 // Recover makes e suspect if a ledger that lost its writes from since on may have
 // forgotten a call for it, and reports whether it did. Whatever had not ended may have
 // been sent next, however long before it moved.
-func (h History) Recover(e *Entry, changedAt, since time.Time) bool {
-	settled := e.State.Ended() && e.Chore == ChoreNone && changedAt.Before(since)
+func (h History) Recover(e *Entry, since time.Time) bool {
+	settled := e.Finished() && e.ChangedAt.Before(since)
 	if e.Suspect || settled || h.succeeded() {
 		return false
 	}
@@ -46,7 +44,7 @@ func (h History) Unaccounted() bool { return !h.succeeded() && !h.Suspect() }
 func (e *Entry) makeSuspect() {
 	e.Suspect = true
 	if e.State == transfer.StateWaiting || e.State == transfer.StateHeld {
-		e.State, e.Reason = transfer.StateHeld, reasonSuspect
+		e.State, e.Reason = transfer.StateHeld, Because(CodeSuspect)
 	}
 }
 
@@ -76,13 +74,13 @@ func (r *Rules) standForForgotten(e *Entry, h History, now time.Time) {
 	e.Marked, e.MarkedAs = r.Mark != "", r.Mark // it had marked the row, so one in the trigger status has moved again
 	for _, other := range h {
 		if other != e && !other.State.Ended() {
-			other.Body = nil // so that it does not keep its key
+			other.carry(nil, nil) // so that it does not keep its key
 		}
 	}
 }
 
 // vouch ends the transfer's suspicion, on an operator's word.
-func (h History) vouch(reason string, now time.Time) {
+func (h History) vouch(reason Reason, now time.Time) {
 	for _, e := range h {
 		if e.Suspect && e.State == transfer.StateHeld {
 			e.free(reason, now)

@@ -6,9 +6,6 @@ import (
 	"github.com/binlane/binlane/transfer"
 )
 
-const reasonNewRow = "its id belonged to an earlier transfer, and this row seems to be a new one: " +
-	"binlane retry ID pays it under a new key, and binlane exclude ID does not"
-
 // Removals are the latest times that the binlog showed a row's id to come free. A zero Move is never.
 type Removals struct {
 	// Deleted is when the row with that id was deleted, or took another.

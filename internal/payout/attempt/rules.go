@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// SendWindow is how long after its time a claimed call may still be sent.
+	// SendWindow is the usual Window of a Slot.
 	SendWindow = time.Second
 
 	firstRetry   = 250 * time.Millisecond
@@ -51,12 +51,13 @@ func (r *Rules) Key(transferID string, attempt int) string {
 func (r *Rules) SendBy(e *Entry) time.Time { return e.Deadline.Add(-r.Timeout) }
 
 // end gives e an ended state. While a call may be running, the lane and the slot stay taken.
-func (r *Rules) end(e *Entry, state transfer.State, reason string, now time.Time) {
+func (r *Rules) end(e *Entry, state transfer.State, reason Reason, now time.Time) {
 	e.State, e.Reason = state, reason
 	if e.Chore == ChoreAwait && e.Claim != 0 {
 		return
 	}
-	e.Chore, e.DueAt, e.Tries, e.Claim = ChoreNone, now, 0, 0
+	e.Chore, e.Tries, e.Claim = ChoreNone, 0, 0
+	e.dueAfterMark(now)
 	switch {
 	case state == transfer.StateSucceeded && r.WritesSucceeded:
 		e.Chore = ChoreWriteSuccess
@@ -66,15 +67,26 @@ func (r *Rules) end(e *Entry, state transfer.State, reason string, now time.Time
 	}
 }
 
-func (e *Entry) hold(reason string) {
+// dueAfterMark makes e due now, or else once its mark cannot arrive any more.
+func (e *Entry) dueAfterMark(now time.Time) {
+	e.Marking = e.awaitsMark(now)
+	if !e.Marking {
+		e.DueAt = now
+	}
+}
+
+func (e *Entry) awaitsMark(now time.Time) bool { return e.Marking && e.DueAt.After(now) }
+
+func (e *Entry) hold(reason Reason) {
 	e.State, e.Reason, e.Chore, e.DueAt = transfer.StateHeld, reason, ChoreDecide, never
 }
 
 // free lets a held entry wait for its turn again.
-func (e *Entry) free(reason string, now time.Time) {
+func (e *Entry) free(reason Reason, now time.Time) {
 	e.State, e.Reason = transfer.StateWaiting, reason
 	if e.Chore != ChoreNone {
-		e.Chore, e.DueAt, e.Tries = ChoreCall, now, 0
+		e.Chore, e.Tries = ChoreCall, 0
+		e.dueAfterMark(now)
 	}
 }
 
@@ -82,6 +94,7 @@ func (e *Entry) free(reason string, now time.Time) {
 func (e *Entry) putOff(now time.Time, first, longest time.Duration) {
 	pause := min(first<<min(e.Tries, 16), longest)
 	spread := (e.Seq + uint64(e.Tries)) * 0x9E3779B97F4A7C15 >> 56 // 0 to 255
+	e.Marking = false
 	e.DueAt = now.Add(pause - pause*time.Duration(spread)/1024)
 	e.Tries++
 }

@@ -24,7 +24,7 @@ import (
 //
 //	rules [idempotent] [marks[=STATUS]] [writeback] [max_age=D] [lookup[=by_id]] [settle_after=D]
 //	move [kind=K] [log=N] [server=S] [gtid=G] [user=U] [scheduled] [respelled] [revised] [stayed] [inserted] [ago=D]   enters the next entry
-//	turn E [row=F] [log=N] [server=S] [gtids=G] [user=U] [amount=A] [overdue=D] [problem] [full] [unwanted] [deleted=N] [emptied=N]
+//	turn E [row=F] [log=N] [server=S] [gtids=G] [user=U] [amount=A] [overdue=D] [problem] [full] [other] [unwanted] [deleted=N] [emptied=N]
 //	answer CLAIM OUTCOME [retry_after=D]
 //	lookup E OUTCOME [call=N] [ago=D] [retry_after=D] [unproven]   asked D ago, about the latest call or number N
 //	recover [since=D]   every entry last changed an hour ago
@@ -32,7 +32,8 @@ import (
 //	resolve OUTCOME [call=N] | retry | exclude | wrote E | show E
 //
 // log is the binlog offset of a move (10) or a row check (100), or OFFSET,FILE,DATE.
-// Users are compared without case. full means that there is no slot. The words of a result are those of world.describe.
+// Users are compared without case. full means that there is no slot, and other that the turn is not that of the mark's writer.
+// The words of a result are those of world.describe.
 func TestScripts(t *testing.T) {
 	files, err := filepath.Glob("testdata/*.txt")
 	if err != nil || len(files) == 0 {
@@ -105,7 +106,7 @@ func (w *world) do(command string, args []string) string {
 			Stayed: o["stayed"] == "" || o["respelled"] == "" || o["revised"] == "",
 		}))
 	case "turn":
-		return w.turn(w.entry(args[0]), w.options(args[1:], "row=triggered log=100 server=one gtids= user=a amount=1 overdue= problem=no full=no unwanted=no deleted= emptied="))
+		return w.turn(w.entry(args[0]), w.options(args[1:], "row=triggered log=100 server=one gtids= user=a amount=1 overdue= problem=no full=no unwanted=no other=no deleted= emptied="))
 	case "answer":
 		claim, o := w.number(args[0]), w.options(args[2:], "retry_after=0")
 		w.rules.Answer(w.claims[claim-1], attempt.Answer{Claim: uint64(claim), Outcome: transfer.Outcome(args[1]), RetryAfter: w.duration(o["retry_after"])}, w.now)
@@ -121,7 +122,8 @@ func (w *world) do(command string, args []string) string {
 	case "recover":
 		w.rules.RecoveredAt = w.now
 		for _, e := range w.history {
-			w.history.Recover(e, w.now.Add(-time.Hour), w.now.Add(-w.duration(w.options(args, "since=1m")["since"])))
+			e.ChangedAt = w.now.Add(-time.Hour)
+			w.history.Recover(e, w.now.Add(-w.duration(w.options(args, "since=1m")["since"])))
 		}
 		return ""
 	case "wait":
@@ -180,13 +182,14 @@ func (w *world) turn(e *attempt.Entry, o map[string]string) string {
 		return attempt.Move{Kind: transfer.KindBinlog, At: w.now, Start: w.place(map[string]string{"log": log, "server": o["server"]})}
 	}
 	row.Unwanted, row.Removals = o["unwanted"] == "", attempt.Removals{Deleted: removal(o["deleted"]), Emptied: removal(o["emptied"])}
+	row.AfterMark = o["other"] != ""
 	if o["overdue"] != "" {
 		row.Due = w.now.Add(-w.duration(o["overdue"]))
 	}
 	if o["problem"] == "" {
 		row.Problem = errors.New("unreadable")
 	}
-	slot := attempt.Slot{Claim: uint64(len(w.claims) + 1), SendAt: w.now}
+	slot := attempt.Slot{Claim: uint64(len(w.claims) + 1), SendAt: w.now, Window: attempt.SendWindow}
 	if o["full"] == "" {
 		slot = attempt.Slot{}
 	}

@@ -2,7 +2,7 @@ package attempt
 
 import (
 	"bytes"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/binlane/binlane/position"
@@ -25,19 +25,9 @@ const (
 	RowBlocked
 	// RowPassedOver means that the mark was not tried, because another row's was blocked.
 	RowPassedOver
+	// RowUnreadable means that the check of this row alone failed.
+	RowUnreadable
 )
-
-const (
-	reasonLocked  = "the row is locked by another transaction"
-	reasonBlocked = "writeback.claimed waits for a lock that another transaction holds, on an index of the table or on what its triggers use"
-	reasonBarred  = "the transfer may not start again: it is "
-)
-
-// Barred reports whether e was skipped though its row asked for a call.
-func (e *Entry) Barred() bool { return strings.HasPrefix(e.Reason, reasonBarred) }
-
-// Blocked reports whether e is put off because its mark could not be written.
-func (e *Entry) Blocked() bool { return e.Reason == reasonBlocked && !e.Marked }
 
 // Row is the result of a row check.
 type Row struct {
@@ -58,14 +48,16 @@ type Row struct {
 	Due time.Time
 	// Checked is the end of the binlog while the row was locked.
 	Checked position.Position
-	// CheckedBy is a time no earlier than the check. It may be zero if the turn's time is one.
-	CheckedBy time.Time
+	// AfterMark means that the entry's own mark was tried in this check.
+	AfterMark bool
 }
 
 // Slot is the room for one call. The zero Slot is no room.
 type Slot struct {
 	Claim  uint64
 	SendAt time.Time
+	// Window is how long after SendAt the call may leave, and how long after its row check a mark may be written.
+	Window time.Duration
 	// Queue means that there is no room at the destination, though there may be at others.
 	Queue bool
 }
@@ -76,15 +68,18 @@ type Action int
 // The actions.
 const (
 	ActionNone Action = iota
-	// ActionMark is to write the claimed status under the row check's lock, commit,
-	// and take the turn again.
+	// ActionMark is to write the claimed status within the slot's Window or never, and to take the turn again.
 	ActionMark
-	// ActionSend is to call the executor within SendWindow of the slot's time, or never.
+	// ActionSend is to call the executor within the slot's Window, or never.
 	ActionSend
 )
 
 // Turn does the due chore of e, the head of its lane, and one of h.
 func (r *Rules) Turn(e *Entry, h History, row Row, slot Slot, now time.Time) Action {
+	if row.AfterMark && e.Marking {
+		// If it finds no room now, it must still go before the rows that have yet to be marked.
+		e.DueAt = slices.MinFunc([]time.Time{now, e.Move.At}, time.Time.Compare)
+	}
 	switch {
 	case e.DueAt.After(now):
 		return ActionNone
@@ -101,91 +96,104 @@ func (r *Rules) Turn(e *Entry, h History, row Row, slot Slot, now time.Time) Act
 
 func (r *Rules) start(e *Entry, h History, row Row, slot Slot, now time.Time) Action {
 	queued := e.Queued && e.Destination == row.Destination
-	e.Queued = false
+	e.Queued, e.Marking = false, false
 	if e.stalls(row, r.Mark, now) {
 		return ActionNone
 	}
 	e.Marked = e.Marked && row.Finding == RowClaimed // a mark that is not there now is not ours later
-	if e.Suspect && row.Finding == RowClaimed && row.ChangedUser {
-		e.hold(reasonSuspect) // a marked row's new user made no record, so no other entry would come
+	if e.Marked {
+		e.Checked = row.Checked // the row may have moved again between its first check and the mark
+	}
+	if h.Find(func(other *Entry) bool { return other.awaitsMark(now) }) != nil {
+		e.awaitOtherLane(now)
 		return ActionNone
 	}
-	if reason := e.mismatch(row); reason != "" {
-		r.end(e, transfer.StateSkipped, reason, now)
+	if e.Suspect && row.Finding == RowClaimed && row.ChangedUser {
+		e.hold(Because(CodeSuspect)) // a marked row's new user made no record, so no other entry would come
+		return ActionNone
+	}
+	if code := e.mismatch(row); code != "" {
+		r.end(e, transfer.StateSkipped, Because(code), now)
 		return ActionNone
 	}
 	e.Spell(row.User)
 	e.Destination = row.Destination
 	if !e.Marked && !e.Approved && e.Attempt == 0 && h.movedAgain(e, r.tooOld(e, row, now)) {
-		r.end(e, transfer.StateSkipped, "the row moved again, and goes in that move's turn", now)
+		r.end(e, transfer.StateSkipped, Because(CodeMovedAgain), now)
 		return ActionNone
 	}
 	if h.Former(e) {
-		r.end(e, transfer.StateSkipped, "a new row has taken its id", now)
+		r.end(e, transfer.StateSkipped, Because(CodeIDTaken), now)
 		return ActionNone
 	}
 	if r.beginsRow(e, h, row) {
 		r.beginRow(e)
 	}
 	if obstacle := h.Obstacle(e.Move); obstacle != nil && obstacle.State.Open() {
-		e.Reason = "the transfer has an open attempt in its former user's lane"
-		e.putOff(now, firstRetry, time.Second)
+		e.awaitOtherLane(now)
 		return ActionNone
 	} else if obstacle != nil {
-		r.end(e, transfer.StateSkipped, reasonBarred+string(obstacle.State), now)
+		r.end(e, transfer.StateSkipped, detailed(CodeBarred, string(obstacle.State)), now)
 		return ActionNone
 	}
 	if r.suspects(e, h, row) {
 		e.Suspect = true
-		e.hold(reasonSuspect)
+		e.hold(Because(CodeSuspect))
 		return ActionNone
 	}
 	if h.Unconfirmed() {
-		e.hold(reasonNewRow)
+		e.hold(Because(CodeNewRow))
 		return ActionNone
 	}
 	if r.tooOld(e, row, now) {
-		e.hold("it is older than executor.max_age")
+		e.hold(Because(CodeTooOld))
 		return ActionNone
 	}
 	attempt, body, err := r.prepare(e, h, row)
 	switch {
 	case err != nil:
-		e.hold("no call can be made from the row: " + err.Error())
+		e.hold(detailed(CodeNoCall, err.Error()))
 		return ActionNone
 	case slot.Claim == 0:
 		e.Queued = queued || slot.Queue
 		return ActionNone
 	case r.Mark != "" && row.Finding == RowTriggered:
 		e.Marked, e.MarkedAs, e.Checked = true, r.Mark, row.Checked
+		e.Marking, e.DueAt = true, now.Add(2*slot.Window)
 		return ActionMark
 	}
-	e.Attempt, e.Body, e.Fields, e.Checked = attempt, body, row.Fields, row.Checked
+	e.carry(body, row.Fields)
+	e.Attempt, e.Checked = attempt, row.Checked
 	e.Doubted, e.SentAt = false, now
-	if row.CheckedBy.After(now) {
-		e.SentAt = row.CheckedBy // or a move just before the check could seem to follow the call
-	}
 	return r.claim(e, h, slot)
+}
+
+func (e *Entry) awaitOtherLane(now time.Time) {
+	e.Reason = Because(CodeOpenElsewhere)
+	e.putOff(now, firstRetry, time.Second)
 }
 
 // stalls puts e off or holds it, if the row check says neither yes nor no.
 func (e *Entry) stalls(row Row, mark string, now time.Time) bool {
-	if e.Reason == reasonLocked && row.Finding != RowLocked {
-		e.Reason, e.Tries = "", 0
+	if e.Reason.Code == CodeLocked && row.Finding != RowLocked {
+		e.Reason, e.Tries = Reason{}, 0
 	}
 	switch {
 	case row.Finding == RowLocked:
-		e.Reason = reasonLocked
+		e.Reason = Because(CodeLocked)
 		e.putOff(now, firstRecheck, time.Second)
 	case row.Finding == RowBlocked:
-		e.Marked, e.Reason = false, reasonBlocked
+		e.Marked, e.Reason = false, Because(CodeBlocked)
 		e.putOff(now, firstUnblock, longestPause)
+	case row.Finding == RowUnreadable:
+		e.Reason = Because(CodeUnreadable)
+		e.putOff(now, firstLookup, longestPause)
 	case row.Finding == RowPassedOver:
 		e.Marked = false
 	case row.Finding == RowUnnamable:
-		e.hold("its id cannot be written exactly in SQL, so its row cannot be checked")
+		e.hold(Because(CodeUnnamable))
 	case row.Finding == RowElsewhere && e.Marked && e.MarkedAs != mark:
-		e.hold("writeback.claimed changed after its row was marked: set the row back to the trigger status")
+		e.hold(Because(CodeMarkChanged))
 	default:
 		return false
 	}
@@ -193,16 +201,16 @@ func (e *Entry) stalls(row Row, mark string, now time.Time) bool {
 }
 
 // mismatch says why the row no longer asks for e's call, or returns "".
-func (e *Entry) mismatch(row Row) string {
+func (e *Entry) mismatch(row Row) Code {
 	switch {
 	case row.Finding == RowGone:
-		return "the row is gone"
+		return CodeGone
 	case row.Finding == RowElsewhere, row.Finding == RowClaimed && !e.Marked && !e.Suspect: // a forgotten claim may have marked it
-		return "the row left the trigger status"
+		return CodeLeft
 	case row.ChangedUser:
-		return "the row changed user"
+		return CodeChangedUser
 	case row.Unwanted:
-		return "the row does not meet source.where"
+		return CodeUnwanted
 	}
 	return ""
 }
@@ -238,11 +246,11 @@ func (r *Rules) repeat(e *Entry, h History, slot Slot, now time.Time) Action {
 	case !r.Idempotent:
 		e.Chore = ChoreDecide
 	case h.succeeded():
-		e.Chore, e.Reason = ChoreDecide, "an earlier call has succeeded since, so this one is not repeated"
+		e.Chore, e.Reason = ChoreDecide, Because(CodeSucceededSince)
 	case h.Suspect():
-		e.Chore, e.Reason = ChoreDecide, reasonSuspect
+		e.Chore, e.Reason = ChoreDecide, Because(CodeSuspect)
 	case r.forgotten(e, now):
-		e.Chore, e.Reason = ChoreDecide, "it has been in doubt for longer than executor.max_age"
+		e.Chore, e.Reason = ChoreDecide, Because(CodeDoubtTooOld)
 	case slot.Claim != 0:
 		e.Doubted = true
 		return r.claim(e, h, slot)
@@ -253,8 +261,8 @@ func (r *Rules) repeat(e *Entry, h History, slot Slot, now time.Time) Action {
 func (r *Rules) claim(e *Entry, h History, slot Slot) Action {
 	_, e.Call = h.highest()
 	e.Call++
-	e.State, e.Reason, e.Claim = transfer.StateSending, "", slot.Claim
-	e.Chore, e.DueAt = ChoreAwait, slot.SendAt.Add(SendWindow+r.Timeout)
+	e.State, e.Reason, e.Claim = transfer.StateSending, Reason{}, slot.Claim
+	e.Chore, e.DueAt = ChoreAwait, slot.SendAt.Add(slot.Window+r.Timeout)
 	e.Deadline = e.DueAt
 	return ActionSend
 }

@@ -27,13 +27,24 @@ type Breaker struct {
 }
 
 // Tripped reports whether only probes pass.
-func (b *Breaker) Tripped() bool { return b.Failures >= tripAfter }
+func (b Breaker) Tripped() bool { return b.Failures >= tripAfter }
 
 // Spent reports whether no new call passes.
-func (b *Breaker) Spent() bool { return b.Doubts >= mostDoubts }
+func (b Breaker) Spent() bool { return b.Doubts >= mostDoubts }
 
-// Settle notes that a lookup or an operator has ended a doubt, which pays for one more probe.
-func (b *Breaker) Settle(now time.Time) {
+// opens returns when a tripped breaker next lets a call through.
+func (b Breaker) opens(repeat bool, now time.Time) time.Time {
+	switch {
+	case repeat:
+		return b.RepeatAt
+	case b.Spent():
+		return now.Add(Forever)
+	}
+	return b.CallAt
+}
+
+// settle pays for one more probe.
+func (b *Breaker) settle(now time.Time) {
 	b.Doubts = min(b.Doubts, mostDoubts-1)
 	if b.Tripped() && b.Probe == 0 {
 		b.CallAt = now
@@ -41,39 +52,43 @@ func (b *Breaker) Settle(now time.Time) {
 }
 
 // pass notes a claim. The next probe waits for this one's deadline, in case its instance dies.
-func (b *Breaker) pass(claim uint64, repeat bool, deadline, now time.Time) {
+func (b *Breaker) pass(e Event) {
 	switch {
 	case !b.Tripped():
-	case repeat:
-		b.RepeatAt = now.Add(probeEvery)
+	case e.Repeat:
+		b.RepeatAt = e.At.Add(probeEvery)
 	default:
-		b.Probe, b.CallAt = claim, deadline
+		b.Probe, b.CallAt = e.Claim, e.Deadline
 	}
 }
 
-// failure is a call without a definite outcome.
-type failure struct {
-	claim uint64
-	// doubt means that it may have moved money, and news that its transfer had not failed so before.
-	doubt, news bool
-}
-
-func (b *Breaker) fail(f failure, timeout time.Duration, now time.Time) {
+func (b *Breaker) fail(e Event) {
 	switch {
-	case !b.Tripped() && f.news:
+	case !b.Tripped() && e.News:
 		b.Failures++
-		if b.Tripped() && f.doubt {
-			b.CallAt = now.Add(probeEvery)
+		if b.Tripped() && e.Doubt {
+			b.CallAt = e.At.Add(probeEvery)
 		} else if b.Tripped() {
-			b.CallAt = now.Add(firstProbe)
+			b.CallAt = e.At.Add(firstProbe)
 		}
-	case b.Probe != f.claim:
-	case f.doubt:
+	case b.Probe != e.Claim:
+	case e.Doubt:
 		// Each costs a user, so the few that there are must span a long outage: 2 and then 16 timeouts.
-		b.Probe, b.CallAt = 0, now.Add(2*max(timeout, time.Second)<<(3*min(b.Doubts, 1)))
+		b.Probe, b.CallAt = 0, e.At.Add(2*max(e.Timeout, time.Second)<<(3*min(b.Doubts, 1)))
 		b.Doubts++
 	default:
 		b.Refusals = min(b.Refusals+1, 8)
-		b.Probe, b.CallAt = 0, now.Add(min(firstProbe<<b.Refusals, probeEvery))
+		b.Probe, b.CallAt = 0, e.At.Add(min(firstProbe<<b.Refusals, probeEvery))
+	}
+}
+
+// Shift moves the breakers' times along with a step of the clock.
+func (g Gates) Shift(step time.Duration) {
+	for name, gate := range g {
+		if gate.Breaker.Tripped() {
+			gate.Breaker.CallAt = gate.Breaker.CallAt.Add(step)
+			gate.Breaker.RepeatAt = gate.Breaker.RepeatAt.Add(step)
+			g[name] = gate
+		}
 	}
 }

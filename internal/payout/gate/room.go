@@ -1,0 +1,239 @@
+package gate
+
+import (
+	"maps"
+	"math/bits"
+	"slices"
+	"time"
+)
+
+// Room is one holder's use of its lease. It offers nothing before its first deal.
+type Room struct {
+	limits Limits
+	lease  Lease
+	// fair is less than the lease at a gate where other holders wait for slots.
+	fair map[string]int
+	// leases and gates are the board's at the latest deal. gates also has the events since, which the board has yet to be told.
+	leases []Lease
+	gates  Gates
+	events []Event
+	probes []string
+	// paused never comes from a deal, whose board may be older than a pause.
+	paused map[string]bool
+	taken  map[string]int
+	// marked counts by gate the slots that are kept for rows which are being marked.
+	marked map[string]int
+	doubts []doubt
+	ticker ticker
+	// probed means that a probe has ended, so that it is another holder's turn.
+	probed bool
+}
+
+// doubt is a call that has returned, but may be running until its deadline.
+type doubt struct {
+	destination string
+	deadline    time.Time
+}
+
+// NewRoom takes the origin of the rate's ticks, which must be the same for all holders.
+func NewRoom(holder Holder, limits Limits, origin time.Time) *Room {
+	return &Room{
+		limits: limits, lease: Lease{Holder: holder}, ticker: newTicker(limits.Rate, origin),
+		taken: map[string]int{}, marked: map[string]int{},
+	}
+}
+
+// Pause closes the gates that are paused, and opens the others.
+func (r *Room) Pause(gates Gates) {
+	r.paused = map[string]bool{}
+	for name, g := range gates {
+		r.paused[name] = g.Paused
+	}
+}
+
+// Paused reports whether an operator keeps a destination's calls back.
+func (r *Room) Paused(destination string) bool { return r.paused[destination] || r.paused[Whole] }
+
+// Probing reports whether a breaker lets only single calls to a destination through.
+func (r *Room) Probing(destination string) bool {
+	return r.gates[destination].Breaker.Tripped() || r.gates[Whole].Breaker.Tripped()
+}
+
+func (r *Room) slots(name string) int {
+	slots := r.lease.share(name).Has
+	if fair, known := r.fair[name]; known {
+		slots = min(slots, fair)
+	}
+	return slots - r.taken[name] - r.marked[name]
+}
+
+// opens returns when one gate next lets a call through.
+func (r *Room) opens(name string, repeat bool, now time.Time) time.Time {
+	switch g := r.gates[name]; {
+	case r.paused[name] || r.slots(name) <= 0:
+		return now.Add(Forever)
+	case !g.Breaker.Tripped():
+		return now
+	case g.Prober != r.lease.Holder || !slices.Contains(r.probes, name) || r.marked[name] > 0:
+		return now.Add(Forever)
+	default:
+		return g.Breaker.opens(repeat, now)
+	}
+}
+
+// Opens returns when a call to a destination next has room, unless another call ends or a deal comes before.
+func (r *Room) Opens(destination string, repeat bool, now time.Time) time.Time {
+	at := r.ticker.upcoming(r.marked[Whole], now).Add(-RateHorizon)
+	for _, name := range Of(destination) {
+		if opens := r.opens(name, repeat, now); opens.After(at) {
+			at = opens
+		}
+	}
+	return at
+}
+
+// Free returns at most how many calls to a destination have room now.
+func (r *Room) Free(destination string, repeat bool, now time.Time) int {
+	switch {
+	case r.Opens(destination, repeat, now).After(now):
+		return 0
+	case r.Probing(destination):
+		return 1
+	}
+	return min(r.slots(destination), r.slots(Whole), r.ticker.most())
+}
+
+// Full reports whether a destination's own gate keeps a call back.
+func (r *Room) Full(destination string, repeat bool, now time.Time) bool {
+	return destination != Whole && r.opens(destination, repeat, now).After(now)
+}
+
+// SendAt returns the time of the next call that has room.
+func (r *Room) SendAt(now time.Time) time.Time { return r.ticker.upcoming(0, now) }
+
+// Mark keeps a slot for a row that is being marked, until Unmark. So no more rows are marked than can be sent.
+func (r *Room) Mark(destination string) { count(r.marked, destination, 1) }
+
+// Unmark frees the slots that Mark has kept.
+func (r *Room) Unmark() { clear(r.marked) }
+
+// Begin takes a slot for a call that has room, and its tick.
+func (r *Room) Begin(e Event, sendAt time.Time) {
+	count(r.taken, e.Destination, 1)
+	r.ticker.use(sendAt)
+	r.Tell(e)
+}
+
+// End frees a call's slot. One in doubt keeps it until its deadline.
+func (r *Room) End(destination string, inDoubt bool, deadline time.Time) {
+	if inDoubt {
+		r.doubts = append(r.doubts, doubt{destination, deadline})
+	} else {
+		count(r.taken, destination, -1)
+	}
+}
+
+// Expire frees the slots of the doubts that are past their deadline.
+func (r *Room) Expire(now time.Time) {
+	r.doubts = slices.DeleteFunc(r.doubts, func(d doubt) bool {
+		if d.deadline.After(now) {
+			return false
+		}
+		count(r.taken, d.destination, -1)
+		return true
+	})
+}
+
+func count(slots map[string]int, destination string, change int) {
+	for _, name := range Of(destination) {
+		slots[name] += change
+		if slots[name] == 0 {
+			delete(slots, name)
+		}
+	}
+}
+
+// Tell applies an event to the breakers at once, and keeps it for the board.
+func (r *Room) Tell(e Event) {
+	r.probed = r.probed || e.Kind == Failed && r.Probing(e.Destination)
+	if r.gates.Apply(e) {
+		r.events = append(r.events, e)
+	}
+}
+
+// Request gives up what others are waiting for, and asks for what the due calls need, which are counted by gate.
+// One request may be out at a time, and Dealt must hear of its result unless that is an error.
+func (r *Room) Request(due map[string]int, now time.Time) Request {
+	r.Expire(now)
+	t := newTable(r.leases, r.lease, r.limits, now)
+	own, names := t.own(), t.names()
+	for _, counts := range []map[string]int{due, r.taken, r.marked} {
+		for name := range counts {
+			names[name] = true
+		}
+	}
+	for name := range names {
+		used := r.taken[name] + r.marked[name]
+		share := Share{Has: own.share(name).Has, Wants: min(used+due[name], r.limits.of(name))}
+		own.Slots[name] = share
+		fair, _ := t.fairSlots(name)
+		share.Has = min(share.Has, max(fair, used))
+		own.Slots[name] = share
+	}
+	own.AnyDestination = min(own.AnyDestination, t.fairAnyDestination())
+	own.WantsTicks = due[Whole]+r.marked[Whole] > 0
+	fairTicks, _ := t.fairTicks()
+	own.Ticks = lowest(own.Ticks, fairTicks)
+	r.hold(t)
+	r.chooseProbes(due)
+	return Request{Lease: r.lease, Events: slices.Clone(r.events), Probes: r.probes}
+}
+
+// chooseProbes lets go after each probe, since the users who always fail may all be this holder's.
+func (r *Room) chooseProbes(due map[string]int) {
+	r.probes = nil
+	for name, g := range r.gates {
+		wanted := due[name]+r.marked[name] > 0 && !(r.probed && r.Shared())
+		if g.Breaker.Tripped() && wanted {
+			r.probes = append(r.probes, name)
+		}
+	}
+	r.probed = false
+}
+
+// Dealt takes the board as a request left it.
+func (r *Room) Dealt(request Request, b Board, now time.Time) {
+	r.events = r.events[len(request.Events):]
+	r.gates = maps.Clone(b.Gates)
+	for _, e := range r.events {
+		r.gates.Apply(e)
+	}
+	lease := Lease{Holder: r.lease.Holder}
+	if i := slices.IndexFunc(b.Leases, func(l Lease) bool { return l.Holder == lease.Holder }); i >= 0 {
+		lease = b.Leases[i]
+	}
+	r.hold(newTable(b.Leases, lease, r.limits, now))
+}
+
+func (r *Room) hold(t table) {
+	r.leases, r.lease = t.leases, *t.own()
+	r.ticker.hold(r.lease.Ticks, t.now)
+	r.fair = map[string]int{}
+	for name := range t.names() {
+		r.fair[name], _ = t.fairSlots(name)
+	}
+}
+
+// Shared reports whether other holders have leases.
+func (r *Room) Shared() bool { return len(r.leases) > 1 }
+
+// Unsettled reports whether a deal is wanted soon: the board has events to hear of, or slots or ticks are changing hands.
+func (r *Room) Unsettled(now time.Time) bool {
+	for name, fair := range r.fair {
+		if r.lease.share(name).Has != fair {
+			return true
+		}
+	}
+	fairTicks, _ := newTable(r.leases, r.lease, r.limits, now).fairTicks()
+	return len(r.events) > 0 || r.leases == nil || bits.OnesCount64(r.lease.Ticks) != fairTicks
+}

@@ -1,0 +1,174 @@
+package machine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/transfer"
+)
+
+// Fact is something that has happened to an entry outside the ledger: an Answer, a Lookup or a Writeback.
+// It counts however late it comes, and whoever has the lane by then. Applying one twice does no harm.
+type Fact interface {
+	Subject() About
+	apply(b *Book, e *attempt.Entry, now time.Time)
+}
+
+// About names a fact's entry and its lane.
+type About struct {
+	attempt.Ref
+	User string
+}
+
+// Subject returns a.
+func (a About) Subject() About { return a }
+
+// Reply is what the executor sent. Status is the HTTP status, or 0, and Body the start of the answer.
+type Reply struct {
+	// Attempt is the number in the key that it is about.
+	Attempt, Status int
+	Body            []byte
+}
+
+// Answer is what a claimed call came to.
+type Answer struct {
+	About
+	attempt.Answer
+	Reply
+	// Unsent means that the call never left, and Expired that this was for lack of time.
+	Unsent, Expired bool
+	// Unreachable means that no connection could be made.
+	Unreachable bool
+}
+
+// Lookup is what the executor said of a call in doubt.
+type Lookup struct {
+	About
+	attempt.Lookup
+	Reply
+}
+
+// Writeback is a try at an entry's chore of writing to its row.
+type Writeback struct {
+	About
+	Chore attempt.Chore
+	Done  bool
+}
+
+// Kept is an answer to a call or a lookup, as it is stored for people to read.
+type Kept struct {
+	attempt.Ref
+	Reply
+	// Claim is the call's. A lookup has the number of the call that it is about.
+	Claim   uint64
+	Lookup  bool
+	Outcome transfer.Outcome
+	Cause   string
+	// At is set once it is stored.
+	At time.Time
+}
+
+// Apply drops a fact whose entry was never committed, or is lost.
+func (b *Book) Apply(f Fact, now time.Time) {
+	if e := b.entry(f.Subject().Ref); e != nil {
+		b.change(func() { f.apply(b, e, now) }, e)
+	}
+}
+
+func (a Answer) apply(b *Book, e *attempt.Entry, now time.Time) {
+	if !a.Unsent || e.Claim == a.Claim {
+		b.answers = append(b.answers, Kept{Ref: a.Ref, Reply: a.Reply, Claim: a.Claim, Outcome: a.Outcome, Cause: a.Cause})
+	}
+	b.rules.Answer(e, a.Answer, now)
+}
+
+func (l Lookup) apply(b *Book, e *attempt.Entry, now time.Time) {
+	from := e.State
+	l.Reused = b.histories[e.Transfer].Current()[0].Move.NewRow
+	b.rules.LookedUp(e, l.Lookup, now)
+	if e.State != from {
+		b.settled = append(b.settled, e.Destination)
+		b.answers = append(b.answers, Kept{Ref: l.Ref, Reply: l.Reply, Claim: uint64(l.Call), Lookup: true, Outcome: l.Outcome, Cause: l.Cause})
+	}
+}
+
+func (w Writeback) apply(_ *Book, e *attempt.Entry, now time.Time) {
+	switch {
+	case e.Chore != w.Chore:
+	case w.Done:
+		e.Wrote()
+	default:
+		e.WriteLater(now)
+	}
+}
+
+// factQueue has the facts that the ledger lacks, oldest first.
+type factQueue struct {
+	pending []numbered
+	// heard counts all that have come, and applied the first of pending, which the open step has.
+	heard   uint64
+	applied int
+}
+
+type numbered struct {
+	Fact
+	number uint64
+}
+
+func (q *factQueue) rewind() { q.applied = 0 }
+
+func (q *factQueue) stored() {
+	q.pending = slices.Delete(q.pending, 0, q.applied)
+	q.applied = 0
+}
+
+// Hear keeps facts until the ledger has them. It has them once Recorded reaches the number that is returned.
+func (m *Machine) Hear(facts ...Fact) uint64 {
+	for _, f := range facts {
+		m.facts.heard++
+		m.facts.pending = append(m.facts.pending, numbered{f, m.facts.heard})
+	}
+	return m.facts.heard
+}
+
+// Recorded returns the number up to which the ledger has all facts.
+func (m *Machine) Recorded() uint64 {
+	if len(m.facts.pending) == 0 {
+		return m.facts.heard
+	}
+	return m.facts.pending[0].number - 1
+}
+
+// Unrecorded counts the facts that the ledger lacks.
+func (m *Machine) Unrecorded() int { return len(m.facts.pending) }
+
+// Strays are for lanes that are not the machine's: answers that outlived its partitions, and records from before a repartition.
+type Strays struct {
+	Facts    []Fact
+	Arrivals []Arrival
+}
+
+// Strays returns some that the ledger lacks, if there are any. No step may be prepared until there are none.
+func (m *Machine) Strays() (s Strays, found bool) {
+	for _, f := range m.facts.pending {
+		if len(s.Facts) < bulk && !m.owns(f.Subject().User) {
+			s.Facts = append(s.Facts, f.Fact)
+		}
+	}
+	s.Arrivals = m.inbox.strays[:min(len(m.inbox.strays), bulk)]
+	return s, len(s.Facts)+len(s.Arrivals) > 0
+}
+
+// Forwarded notes that the ledger has the latest Strays.
+func (m *Machine) Forwarded(s Strays) {
+	left := len(s.Facts)
+	m.facts.pending = slices.DeleteFunc(m.facts.pending, func(f numbered) bool {
+		if left == 0 || m.owns(f.Subject().User) {
+			return false
+		}
+		left--
+		return true
+	})
+	m.inbox.strays = m.inbox.strays[len(s.Arrivals):]
+}
