@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
@@ -11,7 +12,11 @@ func (w *world) book() {
 	spike := w.upTo(w.busy)
 	for i, r := range w.table.rows {
 		w.after(pick(w, spike, w.upTo(w.busy)), func() {
-			r.user, r.destination, r.amount = userName(i%w.users), pick(w, w.destinations...), 100
+			w.table.give(r, userName(i%w.users))
+			r.destination, r.amount = pick(w, w.destinations...), 100
+			if !w.operator.restoring && w.strikes(faultExisting, 5) {
+				w.operator.excludeExisting(r)
+			}
 			if w.chance(40) {
 				w.bookFor(r, w.upTo(w.busy))
 			} else {
@@ -21,13 +26,13 @@ func (w *world) book() {
 	}
 }
 
-func userName(i int) string { return string(rune('a' + i)) }
+func userName(i int) string { return "u" + strconv.Itoa(i) }
 
 // change runs one of the application's transactions once the row is free.
 func (w *world) change(r *row, do func(*row)) {
 	switch {
 	case w.table.locked(r):
-		w.after(min(r.lock.until-w.clock, w.upTo(time.Second)), func() { w.change(r, do) })
+		w.after(min(r.lockedUntil-w.clock, w.upTo(time.Second)), func() { w.change(r, do) })
 	case r.status != statusAbsent:
 		do(r)
 	}
@@ -96,7 +101,7 @@ func (w *world) changeUser(r *row) {
 		return
 	}
 	w.note("row %s: user %s -> %s", r.id, r.user, user)
-	r.user = user
+	w.table.give(r, user)
 	if r.status == statusTrigger {
 		w.table.log(r, statusTrigger)
 	}
@@ -110,7 +115,7 @@ func (w *world) edit(r *row) {
 // takeOver is another system that uses the claimed status. It does not race with binlane's own mark.
 func (w *world) takeOver(r *row) {
 	marked := w.ledger.histories[r.id].Find(func(e *attempt.Entry) bool { return e.Marked }) != nil
-	if w.rules.Mark == "" || r.status != statusTrigger || marked || r.lock != nil && r.lock.until != 0 {
+	if w.rules.Mark == "" || r.status != statusTrigger || marked || w.checking(r) {
 		return
 	}
 	w.table.set(r, statusClaimed)
@@ -118,4 +123,4 @@ func (w *world) takeOver(r *row) {
 	w.after(w.upTo(8*time.Second), func() { w.change(r, func(r *row) { w.table.set(r, statusCancelled) }) })
 }
 
-func (w *world) holdRow(r *row) { r.lock = &lock{until: w.clock + w.upTo(3*time.Second)} }
+func (w *world) holdRow(r *row) { r.lockedUntil = w.clock + w.upTo(3*time.Second) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/gate"
+	"github.com/binlane/binlane/internal/payout/machine"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -59,16 +60,18 @@ func (b *bank) down(destination string) bool {
 }
 
 // receive calls reply once, within the timeout.
-func (b *bank) receive(claimed *claim, reply func(answer)) {
+func (b *bank) receive(claimed *claim, reply func(machine.Answer)) {
 	w, r, c := b.w, b.w.table.row(claimed.transfer), &call{claim: claimed, sentAt: b.w.clock, running: true}
 	w.note("bank: receives %s %s", c.key, c.body)
 	w.judge.sent(c)
 	r.calls, b.running = append(r.calls, c), append(b.running, c)
 	say := func(wait time.Duration, outcome transfer.Outcome, retryAfter time.Duration) {
-		refused := !b.down(c.destination) || b.outage.trouble != troubleUnreachable
-		w.after(wait, func() {
-			reply(answer{c.ref, attempt.Answer{Claim: c.id, Outcome: outcome, Cause: string(outcome), RetryAfter: retryAfter}, refused})
-		})
+		a := machine.Answer{Answer: attempt.Answer{Claim: c.id, Outcome: outcome, Cause: string(outcome), RetryAfter: retryAfter}}
+		a.Unreachable = b.down(c.destination) && b.outage.trouble == troubleUnreachable && outcome == transfer.OutcomeNotExecuted
+		if !a.Unreachable {
+			a.Status = 200
+		}
+		w.after(wait, func() { reply(a) })
 	}
 	work, down := w.upTo(pick(w, timeout/20, timeout)), b.down(c.destination)
 	switch {

@@ -2,23 +2,18 @@ package simulation
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/gate"
+	"github.com/binlane/binlane/internal/payout/machine"
 	"github.com/binlane/binlane/transfer"
 )
 
 func (o *operator) resolve(r *row, as transfer.Outcome, number int) {
 	w := o.w
 	forgotten := suspect(w.ledger.histories[r.id])
-	decided := o.decide(r, "resolve "+string(as), func(h attempt.History) (*attempt.Entry, error) {
-		e, err := w.rules.Resolve(h, as, number, w.now)
-		w.reach(reachedRefusal, err != nil)
-		if err == nil {
-			w.ledger.settle(e)
-		}
-		return e, err
-	})
+	decided := o.decide(r, machine.Order{Verb: machine.VerbResolve, As: as, Call: number})
 	if decided && forgotten && as == transfer.OutcomeRejected {
 		w.judge.rejectedByOperator(r)
 	}
@@ -26,67 +21,50 @@ func (o *operator) resolve(r *row, as transfer.Outcome, number int) {
 
 // retry clears a suspicion, so the operator first asks the bank about a suspect. No id is reused here, so no row is new.
 func (o *operator) retry(r *row) {
-	w := o.w
-	if r.status == statusAbsent || w.ledger.histories[r.id].Unconfirmed() || suspect(w.ledger.histories[r.id]) && (o.forgotten(r) || r.running()) {
+	h := o.w.ledger.histories[r.id]
+	if r.status == statusAbsent || h.Unconfirmed() || suspect(h) && (o.forgotten(r) || r.running()) {
 		return
 	}
-	o.decide(r, "retry", func(h attempt.History) (*attempt.Entry, error) {
-		e, err := h.Retry(r.user, w.now)
-		if e == nil && err == nil {
-			e = o.enter(r, transfer.StateWaiting)
-			e.Approved = true
-		}
-		if err == nil {
-			w.judge.retried(r)
-		}
-		return e, err
-	})
+	if o.decide(r, machine.Order{Verb: machine.VerbRetry}) {
+		o.w.judge.retried(r)
+	}
 }
 
 func (o *operator) exclude(r *row) {
-	w := o.w
-	if r.status == statusAbsent && len(w.ledger.histories[r.id]) == 0 {
+	if r.status == statusAbsent && len(o.w.ledger.histories[r.id]) == 0 {
 		return
 	}
-	decided := o.decide(r, "exclude", func(h attempt.History) (*attempt.Entry, error) {
-		e, err := w.rules.Exclude(h, w.now)
-		if e == nil && err == nil {
-			e = o.enter(r, transfer.StateExcluded)
-		}
-		return e, err
+	if o.decide(r, machine.Order{Verb: machine.VerbExclude}) {
+		o.w.judge.excluded(r)
+	}
+}
+
+func (o *operator) excludeExisting(r *row) {
+	w := o.w
+	w.ledger.edit([]string{r.id}, func(b *machine.Book) {
+		b.EnterExisting(machine.Arrival{Transfer: r.id, User: r.user, Event: "existing", Offset: -1, Move: attempt.Move{Kind: attempt.KindExisting, At: w.now}}, w.now)
 	})
-	if decided {
-		w.judge.excluded(r)
-	}
+	w.judge.excluded(r)
 }
 
-func (o *operator) enter(r *row, state transfer.State) *attempt.Entry {
-	e := attempt.Entry{Transfer: r.id, User: r.user, Move: attempt.Move{Kind: attempt.KindOperator, At: o.w.now}, State: state}
-	if r.user != "" {
-		e.Partition = partitionOf(r.user)
-	}
-	return o.w.ledger.add(e)
-}
-
-// decide is a round of package operator, with Ledger.Decide.
-func (o *operator) decide(r *row, name string, rule func(attempt.History) (*attempt.Entry, error)) bool {
+// decide is a round of package operator.
+func (o *operator) decide(r *row, order machine.Order) bool {
 	w, l := o.w, o.w.ledger
 	if o.blind || w.table.locked(r) {
 		return false
 	}
-	l.begin()
 	ours := hasOurStatus(l.histories[r.id], r.status)
-	decided, err := rule(l.histories[r.id])
-	w.note("operator: %s %s: %v", name, r.id, err)
-	if err != nil {
+	var decided *attempt.Entry
+	var refusal error
+	l.edit([]string{r.id}, func(b *machine.Book) {
+		decided, refusal = b.Decide(order, machine.Subject{Transfer: r.id, User: r.user, RowUser: r.user}, "decision "+strconv.Itoa(w.random.Int()), w.now)
+		w.note("operator: %+v for %s: %v", order, r.id, refusal)
+	})
+	if refusal != nil {
+		w.reach(reachedRefusal, order.Verb == machine.VerbResolve)
 		return false
 	}
-	for _, e := range l.histories[r.id] {
-		l.touch(e)
-		l.promote(e.User)
-	}
 	l.writes++
-	l.commit()
 	if ours && decided.State == transfer.StateWaiting && !decided.Marked {
 		w.table.set(r, statusTrigger)
 	}
@@ -117,14 +95,12 @@ func (o *operator) pause() {
 func (o *operator) steer(name string, pause bool) {
 	w, l := o.w, o.w.ledger
 	w.note("operator: paused=%t at %q", pause, name)
-	l.begin()
+	var to gate.Gate
 	if pause {
-		l.gates[name].Paused = true
-	} else {
-		*l.gates[name] = gate.Gate{}
+		to = l.board.Gates[name]
+		to.Paused = true
 	}
-	l.writes++
-	l.commit()
+	l.board.Gates.Set(name, to)
+	l.moveFences()
 	w.judge.steered(name, pause)
-	w.stir()
 }

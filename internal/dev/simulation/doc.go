@@ -1,10 +1,9 @@
-// Package simulation tests the rules of attempt, gate and lane together, under faults. It has
-// only tests. They stand in for MySQL, Kafka, the bank, the application and an operator, and call
-// the real rules as the packages ledger, consumer and operator do. A change to how those call
-// the rules belongs here too.
+// Package simulation runs the money path under faults. It has only tests. Each instance is the real
+// step.Take over a real machine.Machine, and each edit a real machine.Book. The tests stand in for MySQL, Kafka,
+// the bank, the application, an operator, and the loops that package consumer has around its steps.
 //
 // Invariants:
-//   - A run has one goroutine, a virtual clock and one generator, so its seed replays it.
+//   - A run does one thing at a time, on a virtual clock and with one generator, so its seed replays it.
 //   - The judge never reads the ledger. It knows the table, the bank's history, the calls
 //     that were claimed, and what the operator ordered.
 //   - The bank and the operator are honest: each keeps to what the configuration says of it.

@@ -6,14 +6,23 @@ import "time"
 type fault string
 
 const (
-	faultCrash        fault = "crash"
-	faultFreeze       fault = "freeze"
-	faultLostCommit   fault = "commit whose result is lost"
-	faultFailedCommit fault = "failed commit"
-	faultRebalance    fault = "rebalance"
-	faultRestore      fault = "restored ledger"
-	faultRestoreBoth  fault = "restored ledger and table"
-	faultRestoreAll   fault = "restored ledger, table and topic"
+	faultCrash         fault = "crash"
+	faultFreeze        fault = "freeze"
+	faultLostCommit    fault = "commit whose result is lost"
+	faultFailedCommit  fault = "failed commit"
+	faultLateCommit    fault = "commit that arrives after its error"
+	faultSlowCommits   fault = "slow commits"
+	faultFailedRead    fault = "failed read of the ledger"
+	faultFailedCheck   fault = "failed row check"
+	faultFailedWitness fault = "failed request to Kafka"
+	faultSlowSurvey    fault = "slow survey"
+	faultKafkaDown     fault = "outage of Kafka"
+	faultNoOffsets     fault = "deleted offsets"
+	faultRepartition   fault = "repartition"
+	faultRebalance     fault = "rebalance"
+	faultRestore       fault = "restored ledger"
+	faultRestoreBoth   fault = "restored ledger and table"
+	faultRestoreAll    fault = "restored ledger, table and topic"
 
 	faultSkew      fault = "skewed clock"
 	faultSlowRelay fault = "slow relay"
@@ -28,6 +37,9 @@ const (
 	faultForeignMark fault = "mark of another system"
 	faultRowLock     fault = "locked row"
 	faultBlockedMark fault = "blocked mark"
+	faultLateMark    fault = "mark that arrives after its error"
+	faultLargeRows   fault = "check that is cut short"
+	faultExisting    fault = "row from before the first start"
 
 	faultReject     fault = "rejection"
 	faultDefer      fault = "deferral"
@@ -49,10 +61,13 @@ const (
 )
 
 var (
-	processFaults = []fault{faultCrash, faultFreeze, faultLostCommit, faultFailedCommit, faultRebalance, faultRestore, faultRestoreBoth, faultRestoreAll}
-	otherFaults   = []fault{
+	processFaults = []fault{
+		faultCrash, faultFreeze, faultLostCommit, faultFailedCommit, faultLateCommit, faultSlowCommits, faultFailedRead, faultFailedCheck,
+		faultFailedWitness, faultSlowSurvey, faultKafkaDown, faultNoOffsets, faultRepartition, faultRebalance, faultRestore, faultRestoreBoth, faultRestoreAll,
+	}
+	otherFaults = []fault{
 		faultSkew, faultSlowRelay, faultRepublish, faultReplay, faultSweep,
-		faultCancel, faultRebook, faultUserChange, faultEdit, faultForeignMark, faultRowLock, faultBlockedMark,
+		faultCancel, faultRebook, faultUserChange, faultEdit, faultForeignMark, faultRowLock, faultBlockedMark, faultLateMark, faultLargeRows, faultExisting,
 		faultReject, faultDefer, faultRefuse, faultLostCall, faultQueuedCall, faultLostAnswer, faultLateAnswer,
 		faultSlowLookup, faultLostLookup, faultOutage, faultBankOutage,
 		faultPause, faultRetry, faultExclude, faultStale, faultHasty,
@@ -63,7 +78,7 @@ var (
 func (w *world) chooseFaults() {
 	w.faults = make(map[fault]bool, len(processFaults)+len(otherFaults))
 	share := pick(w, 30, 50, 80)
-	if w.siege {
+	if w.siege || w.backlog {
 		share = 10
 	}
 	for _, f := range processFaults {
@@ -78,6 +93,9 @@ func (w *world) chooseFaults() {
 	}
 	// With the topic gone too, nothing is left of a payment but its row's due time.
 	w.faults[faultRestoreAll] = w.faults[faultRestoreBoth] && !w.faults[faultRebook] && !w.faults[faultRetry]
+	if !w.backlog && !w.siege && w.strikes(faultSlowCommits, 10) {
+		w.commitLag = w.upTo(4 * time.Second)
+	}
 	if w.strikes(faultSkew, 100) {
 		w.skew = pick(w, -3*time.Second, 3*time.Second)
 	}
@@ -104,7 +122,10 @@ func (w *world) planFaults() {
 			})
 		}
 	}
-	plan(faultRebalance, 2, func() { w.rebalance(pick(w, w.instances...)) })
+	plan(faultRebalance, 2, func() { w.kafka.rebalance(pick(w, append([]*instance{nil}, w.instances...)...)) })
+	plan(faultKafkaDown, 1, w.kafka.breakDown)
+	plan(faultNoOffsets, 1, w.kafka.deleteOffsets)
+	plan(faultRepartition, 2, w.ledger.repartition)
 	plan(faultRestore, 1, func() { w.operator.backUp(false) })
 	plan(faultRestoreBoth, 1, func() { w.operator.backUp(true) })
 	plan(faultRepublish, 2, w.relay.republish)

@@ -2,9 +2,8 @@ package simulation
 
 import (
 	"slices"
+	"time"
 
-	"github.com/binlane/binlane/internal/payout/attempt"
-	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -42,10 +41,28 @@ func (j *judge) rejectedByOperator(r *row) {
 	r.refusal = &call{claim: &claim{user: r.user, seen: r.values}, outcome: transfer.OutcomeRejected}
 }
 
-func (j *judge) restored(to orders, noticeable bool) {
-	j.stopped, j.unnoticed = noticeable, j.unnoticed || !noticeable
-	j.orders, j.restoredAt, j.recoveredAt = to, j.w.clock+attempt.SendWindow+gate.RateHorizon, 1<<62
+// restored notes that the ledger has lost the claims from a time on.
+func (j *judge) restored(to orders, backedUpAt time.Duration) {
+	j.orders, j.restoredAt, j.blind = to, j.w.clock, true
+	noticed := false
+	for _, c := range j.claims {
+		if c.madeAt >= backedUpAt {
+			c.forgotten = true
+			j.restoredAt = max(j.restoredAt, c.deadline-timeout)
+			noticed = noticed || c.permitted
+		}
+	}
+	if noticed {
+		j.lostAt = j.w.clock
+	}
+	j.unnoticed = j.unnoticed || !noticed
+	j.recoveredAt = 1 << 62
 	j.disturbed(0)
 }
 
-func (j *judge) recovered() { j.stopped, j.recoveredAt = false, j.w.table.end.Offset }
+func (j *judge) recovering() { j.stopped, j.recoveredAt = true, 1<<62 }
+
+func (j *judge) recovered() {
+	j.stopped, j.blind = false, false
+	j.lostAt, j.recoveredAt = 0, j.w.table.end.Offset
+}

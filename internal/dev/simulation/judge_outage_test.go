@@ -30,8 +30,6 @@ func (j *judge) disturbed(length time.Duration) {
 // answered begins the count again: a definite answer to a call from before the outage resets the breaker.
 func (j *judge) answered(destination string) { delete(j.doubts, destination) }
 
-func (j *judge) settled() { j.allowance++ }
-
 func (j *judge) lostInOutage(c *call) {
 	w, doubts := j.w, j.doubts[c.destination]
 	if j.void || slices.Contains(doubts, c.transfer) {

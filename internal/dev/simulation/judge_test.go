@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/gate"
+	"github.com/binlane/binlane/internal/payout/machine"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -47,14 +47,76 @@ type judge struct {
 	// Moves before recoveredAt, and calls before restoredAt, are in the order that the operator gives them.
 	recoveredAt uint64
 	restoredAt  time.Duration
-	// unnoticed means that a restore lost no claim, mark or decision, so that no witness could tell.
+	// blind lasts from a restore to the end of its recovery. lostAt, unless 0, is since when the ledger has lacked a claim whose call may have left.
+	blind  bool
+	lostAt time.Duration
+	// unnoticed means that a restore lost no such claim, so that no witness could tell.
 	unnoticed bool
 	topicLost bool
 
-	lastSendAt time.Time
-	// paced is when the calls so far would have left at the rate.
-	paced time.Duration
+	claims map[uint64]*claim
+	// sendAts are in order.
+	sendAts []time.Time
 	outageCount
+}
+
+// claim is the ledger's record of a call about to be made.
+type claim struct {
+	id                                     uint64
+	transfer, key, body, user, destination string
+	madeAt, deadline                       time.Duration
+	// seen is the row at its check. It is zero without one.
+	seen values
+	// permitted means that the step has let its call go, and forgotten that a restore has lost it.
+	permitted, forgotten bool
+}
+
+func newJudge(w *world) *judge { return &judge{w: w, claims: map[uint64]*claim{}} }
+
+// committed sees a step of an instance that last read the ledger's standing at recalledAt.
+func (j *judge) committed(s machine.Step, seen map[string]values, recalledAt time.Duration) {
+	w := j.w
+	for _, change := range s.Changes {
+		e := change.Entry
+		if e.Claim == 0 || change.Was != nil && change.Was.Claim == e.Claim {
+			continue
+		}
+		c := &claim{
+			id: e.Claim, transfer: e.Transfer, key: w.rules.Key(e.Transfer, e.Attempt), body: string(e.Body),
+			user: e.RowUser(), destination: e.Destination, madeAt: w.clock, deadline: e.Deadline.Sub(epoch),
+		}
+		if !e.Doubted {
+			c.seen = seen[e.Transfer]
+		}
+		// An owner that has lost nothing of its own, and has had no cause to look, goes on until another stops the ledger.
+		if j.lostAt != 0 && recalledAt > j.lostAt {
+			w.fail("%s was claimed in a ledger that lacks a call", c.key)
+		}
+		if j.claims[c.id] != nil {
+			w.fail("%s has the claim of another call", c.key)
+		}
+		j.claims[c.id] = c
+		j.claimed(c)
+	}
+}
+
+// permitted returns the claim of a call that a step has let go.
+func (j *judge) permitted(call machine.Call) *claim {
+	w, c := j.w, j.claims[call.Claim]
+	switch {
+	case c == nil || c.permitted:
+		w.fail("a call for transfer %s has no claim of its own", call.Transfer)
+		return nil
+	case c.body != string(call.Body) || c.key != w.rules.Key(call.Transfer, call.Attempt):
+		w.fail("%s is not the call that was claimed", c.key)
+	case call.SendBy.Add(timeout).Sub(epoch) > c.deadline:
+		w.fail("%s may run past its deadline", c.key)
+	case c.forgotten && j.blind && j.lostAt == 0:
+		j.lostAt = w.clock
+	}
+	c.permitted = true
+	j.paced(c, call.SendAt)
+	return c
 }
 
 func (j *judge) claimed(c *claim) {
@@ -67,8 +129,6 @@ func (j *judge) claimed(c *claim) {
 		w.fail("%s was claimed though it is excluded", c.key)
 	case r.acknowledged != nil && r.acknowledged.sentAt > j.restoredAt:
 		w.fail("%s was claimed though the ledger was told of its transfer's success", c.key)
-	case w.limits.Rate > 0 && c.sendAt.Sub(j.lastSendAt) < j.spacing():
-		w.fail("%s may leave sooner after the call before than the rate allows", c.key)
 	case repeat && (!w.rules.Idempotent || last == nil || last.key != c.key || last.body != c.body):
 		w.fail("%s was claimed without a row check, and is no idempotent repeat", c.key)
 	case repeat:
@@ -87,11 +147,11 @@ func (j *judge) claimed(c *claim) {
 	default:
 		j.inOrder(r, c)
 	}
-	r.lastClaim, j.lastSendAt = c, c.sendAt
+	r.lastClaim = c
 }
 
-func (j *judge) recorded(a answer) {
-	r := j.w.table.row(a.transfer)
+func (j *judge) recorded(a machine.Kept) {
+	r := j.w.table.row(a.Transfer)
 	i := slices.IndexFunc(r.calls, func(c *call) bool { return c.id == a.Claim })
 	if a.Outcome == transfer.OutcomeSucceeded {
 		r.acknowledged = r.calls[i]
@@ -101,45 +161,13 @@ func (j *judge) recorded(a answer) {
 	}
 }
 
-func (j *judge) spacing() time.Duration { return time.Duration(float64(time.Second) / j.w.limits.Rate) }
-
 // inOrder lets a transfer that moved again go in the turn of any of its moves.
 func (j *judge) inOrder(r *row, c *claim) {
-	for _, other := range j.w.table.rows {
+	for _, other := range j.w.table.byUser[c.user] {
 		waits := other != r && other.user == c.user && other.asks() && !other.foreign && !other.paid() && !j.refused(other, other.moved)
 		if waits && other.moved < r.firstMove && other.firstMove >= j.recoveredAt && !other.decided && !r.decided && other.movedAs == c.user {
 			j.w.fail("%s overtakes transfer %s", c.key, other.id)
 		}
-	}
-}
-
-func (j *judge) sent(c *call) {
-	w, all, same := j.w, 1, 1
-	if w.now.Sub(c.madeAt) > gate.RateHorizon+attempt.SendWindow {
-		w.fail("%s left %s after its claim", c.key, w.now.Sub(c.madeAt))
-	}
-	for _, other := range w.bank.running {
-		inTime := w.clock < other.sentAt+timeout
-		// An idempotent repeat can meet a call that runs past its deadline, and settle it.
-		harmless := w.rules.Idempotent && (other.key == c.key || w.table.row(other.transfer).executed(other.key) != nil)
-		if other.user == c.user && (inTime || !harmless && other.sentAt > j.restoredAt) {
-			w.fail("%s overlaps %s of the same user", c.key, other.key)
-		}
-		if inTime {
-			all++
-			if other.destination == c.destination {
-				same++
-			}
-		}
-	}
-	if all > w.limits.MaxInFlight || w.limits.PerDestination > 0 && same > w.limits.PerDestination {
-		w.fail("with %s, %d calls are in flight, and %d to its destination", c.key, all, same)
-	}
-	if w.limits.Rate > 0 {
-		if j.paced > w.clock+attempt.SendWindow {
-			w.fail("%s exceeds the rate", c.key)
-		}
-		j.paced = max(j.paced, w.clock) + j.spacing()
 	}
 }
 

@@ -2,196 +2,178 @@ package simulation
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/gate"
-	"github.com/binlane/binlane/transfer"
+	"github.com/binlane/binlane/internal/payout/machine"
 )
 
 // ledger stands in for package ledger and its tables. Each transaction is one event.
 type ledger struct {
 	w *world
 	stored
-	// witnessed is the highest count of writes. Unlike the real one, it is never late.
-	witnessed int
-	touched   []*entry
 }
 
 // stored is what a backup keeps.
 type stored struct {
-	entries   []*entry // by Seq
+	entries   []*attempt.Entry
 	histories map[string]attempt.History
-	gates     map[string]*gate.Gate
-	fences    [partitions]uint64
-	offsets   [partitions]int
+	bySeq     map[uint64]*attempt.Entry
+	// lanes has the entries that are in a lane, in order, and chores those that have one.
+	lanes    map[string][]*attempt.Entry
+	chores   map[attempt.Chore]map[uint64]*attempt.Entry
+	payloads map[payloadKey]payload
+	removals map[string]attempt.Removals
 
-	writes                  int
-	stopped                 bool
-	nextCallAt, recoveredAt time.Time
+	partitions [partitions]partition
+	hashed     int
+	numbers    machine.Numbers
+	board      gate.Board
+
+	writes      uint64
+	stopped     bool
+	recoveredAt time.Time
 }
 
-type entry struct {
-	attempt.Entry
-	changedAt time.Time
-}
+type payloadKey struct{ step, seq uint64 }
 
-type ref struct {
-	seq      uint64
-	transfer string
-}
-
-func refOf(e *attempt.Entry) ref { return ref{e.Seq, e.Transfer} }
+type payload struct{ body, fields []byte }
 
 func newLedger(w *world) *ledger {
-	l := &ledger{w: w, stored: stored{histories: map[string]attempt.History{}, gates: map[string]*gate.Gate{gate.Whole: {}}}}
-	for _, name := range w.destinations {
-		l.gates[name] = &gate.Gate{}
+	empty := stored{
+		payloads: map[payloadKey]payload{}, removals: map[string]attempt.Removals{},
+		hashed: w.hashed, numbers: machine.Numbers{Partitions: partitions},
 	}
-	return l
+	return &ledger{w, empty.clone()}
 }
 
 func (s *stored) clone() stored {
 	c := *s
-	c.entries, c.histories, c.gates = nil, map[string]attempt.History{}, map[string]*gate.Gate{}
+	c.entries, c.board = nil, s.board.Clone()
+	c.payloads, c.removals = maps.Clone(s.payloads), maps.Clone(s.removals)
+	c.histories, c.bySeq = map[string]attempt.History{}, map[uint64]*attempt.Entry{}
+	c.lanes, c.chores = map[string][]*attempt.Entry{}, map[attempt.Chore]map[uint64]*attempt.Entry{}
 	for _, e := range s.entries {
-		copied := *e
-		c.entries, c.histories[e.Transfer] = append(c.entries, &copied), append(c.histories[e.Transfer], &copied.Entry)
-	}
-	for name, g := range s.gates {
-		copied := *g
-		copied.Demands, c.gates[name] = slices.Clone(g.Demands), &copied
+		c.put(*e)
 	}
 	return c
 }
 
-func (l *ledger) find(r ref) *attempt.Entry {
-	return l.histories[r.transfer].Find(func(e *attempt.Entry) bool { return e.Seq == r.seq })
-}
+// put inserts or updates an entry, and keeps the indexes.
+func (s *stored) put(to attempt.Entry) {
+	e := s.bySeq[to.Seq]
+	if e == nil {
+		e = &attempt.Entry{}
+		s.bySeq[to.Seq] = e
+		s.entries = append(s.entries, e)
+		s.histories[to.Transfer] = append(s.histories[to.Transfer], e)
+	}
+	delete(s.chores[e.Chore], e.Seq)
+	*e = to
+	if s.chores[e.Chore] == nil {
+		s.chores[e.Chore] = map[uint64]*attempt.Entry{}
+	}
+	s.chores[e.Chore][e.Seq] = e
 
-func (l *ledger) begin() {
-	if l.writes < l.witnessed {
-		l.writes, l.stopped = l.witnessed, true
-		l.w.reach(reachedStop, true)
-		l.w.note("ledger: stopped")
+	lane := s.lanes[e.User]
+	switch at, found := placeOf(lane, e.Seq); {
+	case e.InLane() && !found:
+		s.lanes[e.User] = slices.Insert(lane, at, e)
+	case !e.InLane() && found:
+		s.lanes[e.User] = slices.Delete(lane, at, at+1)
 	}
 }
 
-func (l *ledger) touch(e *attempt.Entry) {
-	if kept := l.entries[e.Seq-1]; !slices.Contains(l.touched, kept) {
-		l.touched = append(l.touched, kept)
-	}
+func placeOf(lane []*attempt.Entry, seq uint64) (at int, found bool) {
+	return slices.BinarySearchFunc(lane, seq, func(e *attempt.Entry, seq uint64) int { return cmp.Compare(e.Seq, seq) })
 }
 
-func (l *ledger) add(e attempt.Entry) *attempt.Entry {
-	e.Seq, e.DueAt, e.Chore = uint64(len(l.entries)+1), l.w.now, attempt.ChoreNone
-	added := &entry{Entry: e}
-	l.entries, l.histories[e.Transfer] = append(l.entries, added), append(l.histories[e.Transfer], &added.Entry)
-	l.touch(&added.Entry)
-	return &added.Entry
-}
+func (l *ledger) home(user string) *partition { return &l.partitions[machine.Home(user, l.hashed)] }
 
-// commit holds the entries to the schema's unique keys.
-func (l *ledger) commit() {
-	w := l.w
-	for _, e := range l.touched {
-		e.changedAt = w.now
-		w.reached.states[e.State]++
-		if w.tracing {
-			w.note("  entry %d (transfer %s, user %s, %s): %s/%s attempt=%d call=%d marked=%t suspect=%t queued=%t %s",
-				e.Seq, e.Transfer, e.User, e.Move.Kind, e.State, e.Chore, e.Attempt, e.Call, e.Marked, e.Suspect, e.Queued, e.Reason)
-		}
-		if turn, _ := e.turn(); turn == 0 && slices.ContainsFunc(l.entries, e.collides) {
-			w.fail("a unique key refused entry %d, a second open attempt for its user or transfer", e.Seq)
+// withChore returns a holder's entries that have a chore, due soonest first.
+func (l *ledger) withChore(holder gate.Holder, chore attempt.Chore) (found []*attempt.Entry) {
+	for _, e := range l.chores[chore] {
+		if l.home(e.User).holder == holder {
+			found = append(found, e)
 		}
 	}
-	if len(l.touched) > 0 {
-		w.stir()
+	slices.SortFunc(found, func(a, b *attempt.Entry) int { return cmp.Or(a.DueAt.Compare(b.DueAt), cmp.Compare(a.Seq, b.Seq)) })
+	return found
+}
+
+func (l *ledger) read(holder gate.Holder, wants machine.Wants) machine.Found {
+	found := machine.Found{
+		Histories: map[string]attempt.History{}, Lanes: map[string]machine.Stretch{},
+		Queues: map[machine.Queue]machine.Front{}, Removals: map[string]attempt.Removals{},
 	}
-	l.touched, l.witnessed = l.touched[:0], l.writes
-}
-
-// turn is the generated column of that name.
-func (e *entry) turn() (turn uint64, inLane bool) {
-	if e.State.Open() || e.Chore == attempt.ChoreAwait {
-		return 0, true
+	for _, id := range wants.Transfers {
+		for _, e := range l.histories[id] {
+			found.Histories[id] = append(found.Histories[id], new(detached(e)))
+		}
 	}
-	return e.Seq, !e.State.Ended()
+	for _, c := range wants.Lanes {
+		found.Lanes[c.User] = l.stretch(c, wants.Depth)
+	}
+	for _, q := range wants.Queues {
+		found.Queues[q] = l.front(holder, q)
+	}
+	for _, e := range wants.Payloads {
+		p := l.payloads[payloadKey{e.PayloadStep, e.Seq}]
+		e.Body, e.Fields = p.body, p.fields
+	}
+	for _, id := range wants.Removals {
+		found.Removals[id] = l.removals[id]
+	}
+	return found
 }
 
-func (e *entry) collides(other *entry) bool {
-	turn, _ := other.turn()
-	return other != e && turn == 0 && (other.User == e.User || other.Transfer == e.Transfer && other.State.Open() && e.State.Open())
+func detached(e *attempt.Entry) attempt.Entry {
+	copied := *e
+	copied.Body, copied.Fields = nil, nil
+	copied.AnswerSteps = slices.Clone(e.AnswerSteps)
+	return copied
 }
 
-func (l *ledger) first(user string) (first *attempt.Entry) {
-	for _, e := range l.entries {
-		if e.User != user {
+func (l *ledger) stretch(c machine.Cursor, depth int) (s machine.Stretch) {
+	from, _ := placeOf(l.lanes[c.User], c.After+1)
+	rest := l.lanes[c.User][from:]
+	for _, e := range rest[:min(len(rest), depth)] {
+		s.Places = append(s.Places, machine.Place{Ref: e.Ref(), Head: e.Chore != attempt.ChoreNone})
+	}
+	s.More = len(rest) >= depth
+	l.w.reach(reachedDeepLane, len(rest) > depth && c.After > 0)
+	return s
+}
+
+func (l *ledger) front(holder gate.Holder, q machine.Queue) (f machine.Front) {
+	for _, e := range l.withChore(holder, q.Chore) {
+		if machine.QueueOf(e) != q {
 			continue
 		}
-		if turn, inLane := e.turn(); turn == 0 || inLane && first == nil {
-			first = &e.Entry
+		if len(f.Heads) == q.Size() {
+			f.Until = e.DueAt
+			l.w.reach(reachedFullPage, q.Destination == gate.Whole)
+			l.w.reach(reachedFullQueue, q.Destination != gate.Whole)
+			break
+		}
+		f.Heads = append(f.Heads, machine.Head{Ref: e.Ref(), User: e.User, Destination: e.Destination, DueAt: e.DueAt})
+	}
+	return f
+}
+
+// finished reports whether every record is taken in, and no entry has anything left to do.
+func (l *ledger) finished() bool {
+	return l.caughtUp() && !l.stopped && !slices.ContainsFunc(l.entries, func(e *attempt.Entry) bool { return !e.Finished() })
+}
+
+func (l *ledger) caughtUp() bool {
+	for i, p := range l.partitions {
+		if p.offset < int64(len(l.w.relay.topic[i])) {
+			return false
 		}
 	}
-	return first
-}
-
-// promote gives the user's lane a head if it needs one, and returns it if it is to be called.
-func (l *ledger) promote(user string) *attempt.Entry {
-	e := l.first(user)
-	if e != nil && !e.State.Open() && e.Chore == attempt.ChoreNone {
-		e.Chore = attempt.ChoreCall
-	}
-	if e == nil || e.Chore != attempt.ChoreCall {
-		return nil
-	}
-	return e
-}
-
-// head is a copy, and so may be stale.
-type head struct {
-	ref
-	user, destination string
-	partition         int
-	chore             attempt.Chore
-	queued            bool
-	due               time.Time
-}
-
-func headOf(e *attempt.Entry) head {
-	return head{refOf(e), e.User, e.Destination, e.Partition, e.Chore, e.Queued && e.Chore == attempt.ChoreCall, e.DueAt}
-}
-
-func byDue(a, b head) int { return cmp.Or(a.due.Compare(b.due), cmp.Compare(a.seq, b.seq)) }
-
-func (l *ledger) take(partition int) (fence uint64, offset int) {
-	l.begin()
-	l.fences[partition]++
-	l.commit()
-	return l.fences[partition], l.offsets[partition]
-}
-
-func (l *ledger) owns(partition int, g grant) bool {
-	return l.fences[partition] == g.fence && l.offsets[partition] >= g.offset
-}
-
-func (l *ledger) intake(partition int, records []record, next int) {
-	l.begin()
-	l.offsets[partition] = next
-	for _, r := range records {
-		h := l.histories[r.transfer]
-		if h.Find(func(e *attempt.Entry) bool { return e.Event == r.event }) != nil {
-			continue
-		}
-		r.move.Stayed = r.stayed
-		r.move.Respelled = r.stayed && len(h) > 0 && h[len(h)-1].User == r.user
-		headed := l.first(r.user) != nil
-		e := l.add(attempt.Entry{Transfer: r.transfer, User: r.user, Event: r.event, Partition: partition, Move: r.move, State: transfer.StateWaiting})
-		l.histories[r.transfer].Admit(e, l.recoveredAt)
-		if !headed {
-			e.Chore = attempt.ChoreCall
-		}
-	}
-	l.commit()
+	return l.w.relay.published == len(l.w.relay.log)
 }

@@ -23,29 +23,35 @@ func (o *operator) watch() {
 		wait = w.storm - w.clock
 	}
 	w.after(wait, func() {
-		if wanted := o.blind || o.round(); wanted || len(w.queue) > 0 {
+		if wanted := o.blind || o.round(); wanted || !w.atRest() {
 			o.watch()
+		} else {
+			w.over = true
 		}
 	})
 }
 
 func (o *operator) round() (wanted bool) {
 	w := o.w
+	if w.ledger.stopped && !o.restoring { // for lack of a witness
+		o.recover(w.now)
+		return true
+	}
 	for _, e := range w.ledger.entries {
 		r := w.table.row(e.Transfer)
 		switch {
 		case e.Chore == attempt.ChoreAwait && e.State.Open() && e.DueAt.After(w.now) && w.strikes(faultHasty, 100):
-			o.resolve(r, o.finding(r, &e.Entry), 0) // the rules must refuse all but a success
+			o.resolve(r, o.finding(r, e), 0) // the rules must refuse all but a success
 		case e.Chore == attempt.ChoreDecide, (e.State == transfer.StateInDoubt || e.State == transfer.StateHeld) && w.stormy() && w.chance(30):
 			wanted = true
-			o.answer(r, &e.Entry)
+			o.answer(r, e)
 		case e.Suspect && e.State.Ended() && r.paid() && !succeeded(w.ledger.histories[r.id]): // it holds no lane, but is among what the bank has paid since the backup
 			wanted = true
 			o.resolve(r, transfer.OutcomeSucceeded, 0)
 		}
 	}
 	for _, name := range w.gateNames() {
-		if w.ledger.gates[name].Paused && (!w.stormy() || w.chance(50)) {
+		if w.ledger.board.Gates[name].Paused && (!w.stormy() || w.chance(50)) {
 			o.steer(name, false)
 		}
 	}

@@ -6,27 +6,20 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/machine"
 	"github.com/binlane/binlane/transfer"
 )
-
-type record struct {
-	transfer, user, event string
-	move                  attempt.Move
-	stayed                bool
-}
 
 // relay publishes the binlog's moves on the topic, in order and at least once.
 type relay struct {
 	w         *world
-	log       []record
+	log       []machine.Arrival
 	published int
 	running   bool
-	topic     [partitions][]record
+	topic     [partitions][]machine.Arrival
 }
 
-func partitionOf(user string) int { return int(user[0]) % partitions }
-
-func (r *relay) read(move record) {
+func (r *relay) read(move machine.Arrival) {
 	r.log = append(r.log, move)
 	if r.running {
 		return
@@ -43,14 +36,20 @@ func (r *relay) read(move record) {
 }
 
 func (r *relay) catchUp() {
-	for ; r.published < len(r.log); r.published++ {
-		r.publish(r.log[r.published])
+	if r.w.kafka.down() {
+		r.w.after(r.w.kafka.downUntil-r.w.clock, r.catchUp)
+		return
 	}
+	r.publish(r.w.ledger.hashed, r.log[r.published:]...)
+	r.published = len(r.log)
 }
 
-func (r *relay) publish(move record) {
-	p := partitionOf(move.user)
-	r.topic[p] = append(r.topic[p], move)
+func (r *relay) publish(hashed int, moves ...machine.Arrival) {
+	for _, move := range moves {
+		p := machine.Home(move.User, hashed)
+		move.Partition, move.Offset = p, int64(len(r.topic[p]))
+		r.topic[p] = append(r.topic[p], move)
+	}
 	r.w.stir()
 }
 
@@ -61,31 +60,35 @@ func (r *relay) republish() {
 }
 
 func (r *relay) replay() {
-	for _, move := range r.log[r.w.random.IntN(r.published+1):r.published] {
-		move.move.Kind = transfer.KindReplay
-		r.publish(move)
+	moves := slices.Clone(r.log[r.w.random.IntN(r.published+1):r.published])
+	for i := range moves {
+		moves[i].Move.Kind = transfer.KindReplay
 	}
+	r.publish(r.w.ledger.hashed, moves...)
 }
 
 // sweep leaves no row out. The real one does only to spare records, from histories that may be stale.
 func (r *relay) sweep() {
-	var found []record
+	var found []machine.Arrival
 	for _, row := range r.w.table.rows {
 		if row.status == statusTrigger {
-			found = append(found, record{transfer: row.id, user: row.user, event: "sweep " + strconv.Itoa(r.w.random.Int())})
+			found = append(found, machine.Arrival{Transfer: row.id, User: row.user, Event: "sweep " + strconv.Itoa(r.w.random.Int())})
 		}
 	}
 	r.w.after(r.w.upTo(time.Second), func() {
 		r.catchUp()
-		for _, swept := range found {
-			swept.move = attempt.Move{Kind: transfer.KindSweep, At: r.w.now, Scheduled: true}
-			r.publish(swept)
+		if r.w.kafka.down() {
+			return
 		}
+		for i := range found {
+			found[i].Move = attempt.Move{Kind: transfer.KindSweep, At: r.w.now, Scheduled: true}
+		}
+		r.publish(r.w.ledger.hashed, found...)
 	})
 }
 
 // forget drops the moves from offset on, which a restored server does not have. Kafka keeps those that it got.
 func (r *relay) forget(offset uint64) {
-	r.log = slices.DeleteFunc(r.log, func(move record) bool { return move.move.Start.Offset >= offset })
+	r.log = slices.DeleteFunc(r.log, func(move machine.Arrival) bool { return move.Move.Start.Offset >= offset })
 	r.published = min(r.published, len(r.log))
 }

@@ -1,11 +1,12 @@
 package simulation
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
-	"github.com/binlane/binlane/transfer"
+	"github.com/binlane/binlane/internal/payout/machine"
 )
 
 type backup struct {
@@ -16,7 +17,7 @@ type backup struct {
 	rows   []values
 	logEnd uint64
 
-	topic     [partitions][]record
+	topic     [partitions][]machine.Arrival
 	published int
 }
 
@@ -41,15 +42,10 @@ func (o *operator) restore(b backup) {
 	o.blind = true
 	o.restores++
 	w.ledger.stored = b.ledger
-	w.judge.restored(b.orders, b.ledger.writes < w.ledger.witnessed)
+	w.judge.restored(b.orders, b.at.Sub(epoch))
 	if b.rows != nil {
 		w.table.end.Server = "restored " + strconv.Itoa(o.restores)
 		w.relay.forget(b.logEnd)
-		for _, in := range w.instances {
-			if in.lock != nil {
-				in.lock.until = 0
-			}
-		}
 	}
 	for i, v := range b.rows {
 		r := w.table.rows[i]
@@ -64,10 +60,24 @@ func (o *operator) restore(b backup) {
 	}
 	w.stir()
 	// A person comes later than the forgotten calls' deadlines.
-	wait := 2*(attempt.SendWindow+timeout) + w.upTo(3*time.Second)
+	wait := w.judge.restoredAt - w.clock + 2*(attempt.SendWindow+timeout) + w.upTo(3*time.Second)
 	w.after(wait, func() { o.recover(b.at) })
-	if w.chance(50) {
+	switch w.random.IntN(3) {
+	case 0:
 		o.stopAll(b, wait+time.Second)
+	case 1:
+		o.restartAll(b)
+	}
+}
+
+// restartAll leaves only Kafka to tell of the loss. Its offsets may be gone too, if the ledger knows that it had some.
+func (o *operator) restartAll(b backup) {
+	w := o.w
+	for _, in := range w.instances {
+		in.crash()
+	}
+	if slices.ContainsFunc(b.ledger.partitions[:], func(p partition) bool { return p.witnessed }) && w.strikes(faultNoOffsets, 50) {
+		clear(w.kafka.committed)
 	}
 }
 
@@ -76,11 +86,9 @@ func (o *operator) stopAll(b backup, length time.Duration) {
 	w := o.w
 	w.downUntil = w.clock + length
 	for _, in := range w.instances {
-		if !in.dead {
-			in.crash()
-		}
+		in.crash()
 	}
-	w.after(length, func() { w.rebalance(nil) })
+	w.kafka.rebalanceAfter(length)
 	if b.rows != nil && w.strikes(faultRestoreAll, 100) {
 		w.relay.topic, w.relay.published = b.topic, b.published
 		w.relay.catchUp()
@@ -91,38 +99,41 @@ func (o *operator) stopAll(b backup, length time.Duration) {
 // recover takes the steps of ledger.Recovery, each in its own commit.
 func (o *operator) recover(since time.Time) {
 	w, l := o.w, o.w.ledger
+	o.restoring, o.blind = true, true
 	steps := []func(){
 		func() {
 			l.stopped, l.recoveredAt = true, w.now
-			w.judge.stopped = true
+			l.writes += w.kafka.highest + 1<<32
+			for i := range l.partitions {
+				l.partitions[i].witnessed = false
+			}
+			w.judge.recovering()
 		},
 		func() {
 			for _, e := range l.entries {
-				if l.histories[e.Transfer].Recover(&e.Entry, e.changedAt, since) {
-					l.touch(&e.Entry)
-				}
+				l.edit([]string{e.Transfer}, func(b *machine.Book) { b.Recover(e.Ref(), since) })
 			}
 		},
 		func() {
+			event := "recovery " + strconv.Itoa(w.random.Int())
 			for _, r := range w.table.rows {
-				if r.asks() && l.histories[r.id].Unaccounted() {
-					l.add(attempt.Entry{Transfer: r.id, User: r.user, Move: attempt.Move{Kind: attempt.KindRecovery, At: w.now}, State: transfer.StateSkipped, Suspect: true})
+				if r.asks() {
+					l.edit([]string{r.id}, func(b *machine.Book) {
+						b.RecoverRow(machine.Arrival{Transfer: r.id, User: r.user, Event: event}, w.now)
+					})
 				}
 			}
 		},
 		func() {
 			l.stopped, o.restoring, o.blind = false, false, false
-			l.writes++
 			w.judge.recovered()
-			w.stir()
 		},
 	}
 	for i, step := range steps {
 		w.after(time.Duration(i)*50*time.Millisecond, func() {
 			w.note("recover, step %d", i+1)
-			l.begin()
 			step()
-			l.commit()
+			l.moveFences()
 		})
 	}
 }

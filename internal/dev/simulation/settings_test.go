@@ -10,6 +10,8 @@ import (
 const (
 	partitions = 3
 	timeout    = time.Second
+	// One seed in backlogEvery has more transfers than the machine has room for.
+	backlogEvery = 250
 )
 
 // settings are a run's configuration, load and faults.
@@ -18,18 +20,21 @@ type settings struct {
 	limits       gate.Limits
 	destinations []string
 
-	instanceCount, pageSize int
-	users, transfers        int
+	instanceCount, hashed int
+	users, transfers      int
 	// Transfers are booked until busy, and faults strike until storm.
 	busy, storm time.Duration
 	// siege means many users and one long outage, which is what a breaker is for.
-	siege bool
+	siege   bool
+	backlog bool
 	// skew is how far the source's clock is ahead of the ledger's.
-	skew   time.Duration
-	faults map[fault]bool
+	skew time.Duration
+	// commitLag is what each step's commit takes, also after the storm.
+	commitLag time.Duration
+	faults    map[fault]bool
 }
 
-func (w *world) chooseSettings() {
+func (w *world) chooseSettings(seed uint64) {
 	w.rules = attempt.Rules{Name: "p", Idempotent: w.chance(40), Timeout: timeout, MaxAge: pick(w, 0, 0, 12*time.Second, time.Minute), Body: body}
 	w.rules.OtherTerms = func(sent, now []byte) bool { return sent != nil && string(sent) != string(now) }
 	if w.chance(60) {
@@ -45,16 +50,37 @@ func (w *world) chooseSettings() {
 	if w.chance(40) {
 		w.destinations, w.limits.PerDestination = []string{"east", "west"}, 1+w.random.IntN(w.limits.MaxInFlight)
 	}
-	w.instanceCount, w.pageSize = pick(w, 1, 2, 3), pick(w, 2, 16)
+	w.instanceCount, w.hashed = pick(w, 1, 2, 3), pick(w, 1, 2, 3, 3, 3)
 	w.users, w.transfers = pick(w, 1, 2, 3, 6), 2+w.random.IntN(6)
 	w.busy, w.storm = pick(w, time.Second, 6*time.Second), pick(w, 10*time.Second, 25*time.Second)
 	w.siege = w.chance(4)
 	if w.siege {
 		w.users, w.transfers, w.storm = 16, 16, pick(w, 30*time.Second, 100*time.Second)
 	}
+	if seed%backlogEvery == 0 {
+		w.chooseBacklog(seed / backlogEvery)
+	}
 	w.chooseFaults()
-	w.note("idempotent=%t lookups=%+v max_age=%s mark=%q writes=%t,%t limits=%+v storm=%s", w.rules.Idempotent, w.rules.Lookups,
-		w.rules.MaxAge, w.rules.Mark, w.rules.WritesSucceeded, w.rules.WritesRejected, w.limits, w.storm)
+	w.note("idempotent=%t lookups=%+v max_age=%s mark=%q writes=%t,%t limits=%+v storm=%s commits=%s", w.rules.Idempotent, w.rules.Lookups,
+		w.rules.MaxAge, w.rules.Mark, w.rules.WritesSucceeded, w.rules.WritesRejected, w.limits, w.storm, w.commitLag)
+}
+
+// chooseBacklog overflows the lanes, the destinations' queues or the page of heads, by turns.
+func (w *world) chooseBacklog(turn uint64) {
+	w.siege, w.backlog = false, true
+	w.busy, w.storm = time.Second, 10*time.Second
+	w.limits, w.destinations = gate.Limits{MaxInFlight: 200, Rate: pick(w, 0, 0, 500.0)}, []string{gate.Whole}
+	w.rules.MaxAge = 0
+	switch turn % 3 {
+	case 0:
+		w.users, w.transfers = 3, 1200
+	case 1:
+		w.users, w.transfers = 1500, 2000
+		w.destinations, w.limits.PerDestination = []string{"east", "west"}, 20
+		w.instanceCount = pick(w, 1, 2)
+	default:
+		w.users, w.transfers, w.hashed = 6000, 7000, 1
+	}
 }
 
 func body(e *attempt.Entry, _ string, fields []byte) ([]byte, error) {

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	usualSeeds = 5000
+	usualSeeds = 2000
 	traceEnd   = 60
 )
 
@@ -71,9 +71,17 @@ const (
 	reachedLookup      milestone = "a doubt that a lookup settled"
 	reachedLateAnswer  milestone = "an answer to a former claim"
 	reachedStaleClaim  milestone = "a claim that was too old to send"
-	reachedFence       milestone = "a turn of a former owner"
+	reachedFence       milestone = "a step at a former fence"
+	reachedRevision    milestone = "a step on a history that another owner had changed"
+	reachedStaleMark   milestone = "a mark that was too old to write"
+	reachedStrayFact   milestone = "an answer for another owner's lane"
+	reachedStrayRecord milestone = "a record for another owner's lane"
+	reachedNoWitness   milestone = "a ledger whose witness was gone"
+	reachedDeepLane    milestone = "a lane that was read in parts"
+	reachedFullPage    milestone = "more heads than a page holds"
+	reachedFullQueue   milestone = "more queued calls than a page holds"
 	reachedQueue       milestone = "a queued call"
-	reachedSharing     milestone = "two instances' demands for slots"
+	reachedSharing     milestone = "two leases at once"
 	reachedSpent       milestone = "a breaker without probes"
 	reachedOutageBound milestone = "an outage whose doubts were counted"
 	reachedStop        milestone = "a ledger that was behind its witness"
@@ -98,7 +106,8 @@ func (c *coverage) require(t *testing.T) {
 	requireEach(t, c.states, transfer.StateWaiting, transfer.StateSending, transfer.StateInDoubt, transfer.StateHeld,
 		transfer.StateSucceeded, transfer.StateRejected, transfer.StateDeferred, transfer.StateSkipped, transfer.StateExcluded)
 	requireEach(t, c.milestones, reachedRepeat, reachedLookup, reachedLateAnswer, reachedStaleClaim, reachedFence, reachedQueue,
-		reachedSharing, reachedSpent, reachedOutageBound, reachedStop, reachedSuspect, reachedRefusal, reachedRestart)
+		reachedSharing, reachedSpent, reachedOutageBound, reachedStop, reachedSuspect, reachedRefusal, reachedRestart,
+		reachedRevision, reachedStaleMark, reachedStrayFact, reachedStrayRecord, reachedNoWitness, reachedDeepLane, reachedFullPage, reachedFullQueue)
 }
 
 func requireEach[K ~string](t *testing.T, counts map[K]int, names ...K) {

@@ -1,217 +1,163 @@
 package simulation
 
 import (
-	"slices"
+	"context"
+	"errors"
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
-	"github.com/binlane/binlane/internal/payout/gate"
-	"github.com/binlane/binlane/internal/platform/lane"
-	"github.com/binlane/binlane/transfer"
+	"github.com/binlane/binlane/internal/payout/machine"
 )
 
-const (
-	pageLife  = 250 * time.Millisecond
-	checkLife = 5 * time.Second
-	lockLife  = 8 * time.Second
-	slotPoll  = 50 * time.Millisecond
-)
+// This file makes an instance a step.World.
 
-// engine is that of package consumer. Where that guesses how much room there is, this one guesses at random.
-type engine struct {
-	page     *lane.Page[string, head]
-	loadedAt time.Duration
-	running  map[string]int
-	waiting  map[string]int
-	answers  []answer
-	lock     *lock
+var errFault = errors.New("a fault")
 
-	stepping bool
-	// After a step that changed nothing it pauses, for twice as long each time.
-	idle, notBefore time.Duration
+// roundTrip is one way of one, on which the process may stumble and the fault may strike.
+func (in *instance) roundTrip(f fault) error {
+	in.stumble()
+	if !in.wait(in.w.upTo(2*time.Millisecond)) || in.w.strikes(f, 2) {
+		in.w.judge.disturbed(timeout)
+		return errFault
+	}
+	return nil
 }
 
-func (in *instance) step(due []head) {
-	w := in.w
-	switch {
-	case in.stepping || len(due) == 0 && len(in.answers) == 0:
-		return
-	case len(in.answers) == 0 && in.notBefore > w.clock:
-		in.wake(in.notBefore - w.clock)
-		return
+// exchange does something on a server. After an error it may or may not have been done.
+func (in *instance) exchange(failed, lost fault, do func()) error {
+	if err := in.roundTrip(failed); err != nil {
+		return err
 	}
-	in.stepping, in.idle = true, min(max(2*in.idle, slotPoll), 8*time.Second)
-	in.notBefore = w.clock + in.idle
-	heads := in.choose(due)
-	in.then(func() {
-		checkedAt, turns := w.now, in.check(heads)
-		in.then(func() {
-			marks := in.advance(turns, checkedAt)
-			if len(marks) == 0 {
-				in.finish()
-				return
-			}
-			in.then(func() {
-				if !in.mark(marks) {
-					in.finish()
-					return
-				}
-				in.then(func() {
-					in.advance(marks, checkedAt)
-					in.finish()
-				})
-			})
-		})
+	do()
+	return in.roundTrip(lost)
+}
+
+func (in *instance) Now() time.Time { return in.w.now }
+
+func (in *instance) Recall(context.Context) (s *machine.Standing, err error) {
+	in.idleSteps = 0
+	err = in.exchange(faultFailedRead, faultFailedRead, func() {
+		s = in.w.ledger.recall(in.machine.Holder())
+		in.recalledAt = in.w.clock
+		in.w.note("instance %d recalls: owner=%t", in.id, s != nil)
+	})
+	return s, err
+}
+
+func (in *instance) Verify(context.Context) bool {
+	w, l := in.w, in.w.ledger
+	if in.roundTrip(faultFailedWitness) != nil || w.kafka.down() {
+		return false
+	}
+	in.witnessed.raise(w.kafka.committed)
+	if in.roundTrip(faultFailedRead) != nil || !l.compare(in.witnessed) {
+		return false
+	}
+	own := counts{}
+	for _, p := range in.member.partitions {
+		own[p] = l.count(p)
+	}
+	return in.witness(own) && in.exchange(faultFailedCommit, faultLostCommit, func() {
+		for p := range own {
+			l.partitions[p].witnessed = true
+		}
+	}) == nil
+}
+
+func (in *instance) Witness(_ context.Context, count uint64) bool {
+	return in.witness(counts{in.member.partitions[0]: count})
+}
+
+func (in *instance) witness(c counts) (taken bool) {
+	in.witnessed.raise(c)
+	err := in.exchange(faultFailedWitness, faultFailedWitness, func() { taken = in.w.kafka.commit(in.member.generation, c) })
+	in.w.note("instance %d has %v witnessed: %t, %v", in.id, c, taken, err)
+	return taken && err == nil
+}
+
+func (in *instance) Forward(_ context.Context, s machine.Strays) error {
+	in.idleSteps = 0
+	return in.exchange(faultFailedCommit, faultLostCommit, func() {
+		in.w.note("instance %d forwards", in.id)
+		in.w.ledger.forward(s)
 	})
 }
 
-func (in *instance) finish() {
-	in.unlock()
-	in.stepping = false
-	in.wake(0)
+func (in *instance) Read(_ context.Context, wants machine.Wants) (found machine.Found, err error) {
+	err = in.exchange(faultFailedRead, faultFailedRead, func() { found = in.w.ledger.read(in.machine.Holder(), wants) })
+	return found, err
 }
 
-func (in *instance) unlock() {
-	if in.lock != nil {
-		in.lock.until, in.lock = 0, nil
+func (in *instance) Check(_ context.Context, c machine.Check) (machine.Rows, error) {
+	w, rows := in.w, machine.Rows{Found: map[machine.Question]attempt.Row{}}
+	in.seen = map[string]values{}
+	if len(c.Marks) > 0 && w.strikes(faultLateMark, 10) {
+		w.after(w.upTo(pick(w, time.Second, 5*time.Second)), func() { w.table.mark(c) })
+		return rows, errFault
+	}
+	if len(c.Marks) > 0 {
+		var marked map[machine.Question]attempt.Row
+		err := in.exchange(faultFailedCheck, faultFailedCheck, func() {
+			marked = w.table.mark(c)
+			in.see(c.Marks)
+		})
+		if err != nil {
+			return rows, err
+		}
+		rows.Found = marked
+	}
+	if len(c.Reads) == 0 {
+		return rows, nil
+	}
+	if w.strikes(faultLargeRows, 5) {
+		c.Reads = c.Reads[:1+w.random.IntN(len(c.Reads))]
+	}
+	var found []attempt.Row
+	err := in.exchange(faultFailedCheck, faultFailedCheck, func() {
+		rows.At = w.table.now()
+		in.see(c.Reads)
+		for _, q := range c.Reads {
+			found = append(found, w.table.check(q))
+		}
+	})
+	if err != nil {
+		return rows, err
+	}
+	for i, q := range c.Reads {
+		rows.Found[q] = found[i]
+	}
+	return rows, nil
+}
+
+func (in *instance) see(questions []machine.Question) {
+	for _, q := range questions {
+		in.seen[q.Transfer] = in.w.table.row(q.Transfer).values
 	}
 }
 
-// choose is the agenda's. The page is kept from step to step, so its heads may be stale.
-func (in *instance) choose(due []head) (chosen []head) {
-	w := in.w
-	slices.SortFunc(due, byDue)
-	reload := w.clock-in.loadedAt >= pageLife || in.page.Due(w.now) == 0
-	if reload {
-		in.page.Clear()
-		in.loadedAt = w.clock
-	}
-	free, counts := 1+w.random.IntN(w.limits.MaxInFlight+1), map[string]int{}
-	in.waiting = map[string]int{}
-	for _, h := range due {
-		switch {
-		case h.chore == attempt.ChoreAwait:
-			chosen = append(chosen, h)
-		case h.chore == attempt.ChoreCall && !h.queued:
-			if reload {
-				in.page.Put(h.user, h.due, h)
-			}
-		case counts[string(h.chore)+h.destination] < free:
-			counts[string(h.chore)+h.destination]++
-			chosen = append(chosen, h)
-		case h.queued:
-			in.waiting[h.destination] = w.pageSize
+func (in *instance) Commit(_ context.Context, s machine.Step) (receipt machine.Receipt, refusal error) {
+	w, holder, seen, recalledAt := in.w, in.machine.Holder(), in.seen, in.recalledAt
+	in.idleSteps = 0
+	commit := func() {
+		w.note("instance %d commits", in.id)
+		receipt, refusal = w.ledger.commit(holder, s)
+		if refusal != nil {
+			w.note("  refused")
+			return
 		}
+		w.judge.committed(s, seen, recalledAt)
 	}
-	var fresh []head
-	if due := in.page.Due(w.now); due > 0 && w.ledger.gates[gate.Whole].Breaker.Tripped() && w.chance(50) {
-		fresh = append(fresh, in.page.TakeAt(w.random.IntN(due)))
-	} else {
-		fresh = in.page.Take(w.now, free)
+	if w.strikes(faultLateCommit, 2) {
+		lag := w.upTo(2 * time.Second)
+		w.judge.disturbed(lag)
+		w.after(lag, commit)
+		return machine.Receipt{}, errFault
 	}
-	in.waiting[gate.Whole] = in.page.Due(w.now)
-	if w.chance(50) {
-		return append(fresh, chosen...)
+	if w.commitLag > 0 && !in.wait(w.commitLag) {
+		return machine.Receipt{}, errFault
 	}
-	return append(chosen, fresh...)
-}
-
-// check leaves the rows locked if they may be marked.
-func (in *instance) check(heads []head) (turns []turn) {
-	w := in.w
-	var rows []*row
-	for _, h := range heads {
-		t := turn{ref: h.ref, partition: h.partition, fence: in.owned[h.partition].fence}
-		if t.fence == 0 {
-			continue
-		}
-		if r := w.table.row(h.transfer); h.chore == attempt.ChoreCall {
-			t.row = w.table.check(r, h.user)
-			if !w.table.locked(r) {
-				t.seen, rows = r.values, append(rows, r)
-			}
-		}
-		turns = append(turns, t)
+	if err := in.exchange(faultFailedCommit, faultLostCommit, commit); err != nil {
+		return machine.Receipt{}, err
 	}
-	if w.rules.Mark != "" {
-		in.lock = &lock{until: w.clock + lockLife}
-		for _, r := range rows {
-			r.lock = in.lock
-		}
-	}
-	return turns
-}
-
-// mark reports whether its transaction is known to have committed.
-func (in *instance) mark(turns []turn) bool {
-	w := in.w
-	defer in.unlock()
-	if in.lock.until <= w.clock || w.strikes(faultFailedCommit, 5) {
-		return false
-	}
-	blocked := false
-	for i, t := range turns {
-		switch found := &turns[i].row; {
-		case blocked:
-			found.Finding = attempt.RowPassedOver
-		case w.strikes(faultBlockedMark, 5):
-			found.Finding, blocked = attempt.RowBlocked, true
-		default:
-			found.Finding, turns[i].seen.status = attempt.RowClaimed, statusClaimed
-			w.table.set(w.table.row(t.transfer), statusClaimed)
-		}
-	}
-	return !w.strikes(faultLostCommit, 5)
-}
-
-// advance commits the answers in hand and the turns, starts the calls, and returns the turns that need a mark.
-func (in *instance) advance(turns []turn, checkedAt time.Time) []turn {
-	w, l := in.w, in.w.ledger
-	if len(in.answers) == 0 && len(turns) == 0 {
-		return nil
-	}
-	failed, before := w.strikes(faultFailedCommit, 3), stored{}
-	if failed {
-		before = l.clone()
-	}
-	l.begin()
-	p := l.advance(gate.Caller{Instance: in.id, Running: in.running, Waiting: in.waiting}, in.answers, turns)
-	if failed {
-		l.stored, l.touched = before, nil
-	} else {
-		l.commit()
-		for _, a := range in.answers {
-			w.judge.recorded(a)
-		}
-		for _, c := range p.claims {
-			w.judge.claimed(c)
-		}
-	}
-	if failed || w.strikes(faultLostCommit, 3) {
-		w.judge.disturbed(timeout)
-		for _, c := range p.claims {
-			in.answers = append(in.answers, unsent(c))
-		}
-		return nil
-	}
-	in.answers = nil
-	for _, t := range p.lost {
-		in.lose(t.partition, t.fence)
-	}
-	for _, h := range p.heads {
-		if !h.queued {
-			in.page.Put(h.user, h.due, h)
-		}
-	}
-	for _, c := range p.claims {
-		if stale := checkedAt.Add(checkLife); stale.Before(c.sendBy) {
-			c.sendBy = stale
-		}
-		in.call(c)
-	}
-	return p.marks
-}
-
-func unsent(c *claim) answer {
-	return answer{ref: c.ref, Answer: attempt.Answer{Claim: c.id, Outcome: transfer.OutcomeNotExecuted, Cause: "not sent"}}
+	return receipt, refusal
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/machine"
 	"github.com/binlane/binlane/position"
 	"github.com/binlane/binlane/transfer"
 )
@@ -40,23 +41,23 @@ func (v values) asks() bool { return v.status == statusTrigger || v.status == st
 
 type row struct {
 	values
-	id   string
-	lock *lock
+	id string
+	// lockedUntil is the end of the application's transaction that holds the row.
+	lockedUntil time.Duration
 	account
 }
-
-// lock is a transaction's hold on rows. The server ends one that is left open.
-type lock struct{ until time.Duration }
 
 // table is the application's, with its binlog.
 type table struct {
 	w    *world
 	rows []*row
-	end  position.Position
+	// byUser has the rows that a user has ever had.
+	byUser map[string][]*row
+	end    position.Position
 }
 
 func newTable(w *world) *table {
-	t := &table{w: w, end: position.Position{Server: "first", File: "binlog.000001", Offset: 1}}
+	t := &table{w: w, byUser: map[string][]*row{}, end: position.Position{Server: "first", File: "binlog.000001", Offset: 1}}
 	for i := range w.transfers {
 		t.rows = append(t.rows, &row{id: strconv.Itoa(i), values: values{status: statusAbsent}})
 	}
@@ -70,7 +71,14 @@ func (t *table) row(id string) *row {
 
 func (t *table) pick() *row { return pick(t.w, t.rows...) }
 
-func (t *table) locked(r *row) bool { return r.lock != nil && r.lock.until > t.w.clock }
+func (t *table) locked(r *row) bool { return r.lockedUntil > t.w.clock }
+
+func (t *table) now() time.Time { return t.w.now.Add(t.w.skew) }
+
+func (t *table) give(r *row, user string) {
+	r.user = user
+	t.byUser[user] = append(t.byUser[user], r)
+}
 
 // set commits a status.
 func (t *table) set(r *row, to status) {
@@ -88,15 +96,38 @@ func (t *table) log(r *row, from status) {
 	if r.firstMove == 0 {
 		r.firstMove = r.moved
 	}
-	t.w.relay.read(record{
-		transfer: r.id, user: r.user, event: "move " + strconv.FormatUint(r.moved, 10), stayed: r.stayed,
-		move: attempt.Move{Kind: transfer.KindBinlog, At: t.w.now.Add(t.w.skew), Start: t.end, Scheduled: from == statusBooked},
+	t.w.relay.read(machine.Arrival{
+		Transfer: r.id, User: r.user, Event: "move " + strconv.FormatUint(r.moved, 10),
+		Move: attempt.Move{Kind: transfer.KindBinlog, At: t.now(), Start: t.end, Scheduled: from == statusBooked, Stayed: r.stayed},
 	})
 	t.end.Offset++
 }
 
-// check is the locking read of consumer's step.
-func (t *table) check(r *row, user string) attempt.Row {
+// mark writes the claimed status where it may, and reads the rows in the same transaction.
+func (t *table) mark(c machine.Check) map[machine.Question]attempt.Row {
+	w, found, blocked := t.w, map[machine.Question]attempt.Row{}, false
+	for _, q := range c.Marks {
+		r := t.row(q.Transfer)
+		found[q] = t.check(q)
+		switch {
+		case found[q].Finding != attempt.RowTriggered:
+		case t.now().After(c.MarkBy):
+			w.reach(reachedStaleMark, true)
+		case blocked:
+			found[q] = attempt.Row{Finding: attempt.RowPassedOver}
+		case w.strikes(faultBlockedMark, 5):
+			found[q], blocked = attempt.Row{Finding: attempt.RowBlocked}, true
+		default:
+			t.set(r, statusClaimed)
+			found[q] = t.check(q)
+		}
+	}
+	return found
+}
+
+// check is the locking read.
+func (t *table) check(q machine.Question) attempt.Row {
+	r := t.row(q.Transfer)
 	switch {
 	case t.locked(r):
 		return attempt.Row{Finding: attempt.RowLocked, Checked: t.end}
@@ -104,7 +135,7 @@ func (t *table) check(r *row, user string) attempt.Row {
 		return attempt.Row{Finding: attempt.RowGone, Checked: t.end}
 	}
 	found := attempt.Row{
-		Finding: attempt.RowElsewhere, User: r.user, ChangedUser: r.user != user,
+		Finding: attempt.RowElsewhere, User: r.user, ChangedUser: r.user != q.User,
 		Fields: []byte(strconv.Itoa(r.amount)), Destination: r.destination, Due: r.due, Checked: t.end,
 	}
 	switch r.status {

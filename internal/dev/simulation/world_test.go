@@ -4,11 +4,13 @@ import (
 	"container/heap"
 	"fmt"
 	"math/rand/v2"
+	"runtime/debug"
+	"slices"
 	"time"
 )
 
-// mostEvents ends a run that never comes to rest.
-const mostEvents = 100_000
+// longestCalm ends a run that never comes to rest after its storm.
+const longestCalm = 20 * time.Minute
 
 var epoch = time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
 
@@ -22,16 +24,23 @@ type world struct {
 	now    time.Time
 	queue  eventQueue
 	events int
+	// pending counts the events that the run has to wait for.
+	pending int
+	over    bool
 	// downUntil is when binlane, with its scheduler, may start again.
 	downUntil time.Duration
 
 	table     *table
 	relay     *relay
+	kafka     *kafka
 	ledger    *ledger
 	instances []*instance
 	bank      *bank
 	operator  *operator
 	judge     *judge
+
+	// stops end the instances' coroutines.
+	stops []func()
 
 	tracing bool
 	trace   []string
@@ -40,29 +49,58 @@ type world struct {
 
 func run(seed uint64, reached *coverage, tracing bool) *world {
 	w := &world{random: rand.New(rand.NewPCG(seed, 0)), reached: reached, now: epoch, tracing: tracing}
-	w.chooseSettings()
+	w.chooseSettings(seed)
 	w.table, w.relay, w.ledger = newTable(w), &relay{w: w}, newLedger(w)
-	w.bank, w.operator, w.judge = &bank{w: w}, &operator{w: w}, &judge{w: w}
+	w.bank, w.operator, w.judge = &bank{w: w}, &operator{w: w}, newJudge(w)
+	w.kafka = &kafka{w: w, committed: counts{}}
 	for range w.instanceCount {
 		w.startInstance()
 	}
 	w.book()
 	w.planFaults()
 	w.operator.watch()
-	for len(w.queue) > 0 && w.failure == "" {
-		next := w.queue[0]
-		heap.Pop(&w.queue)
-		w.clock, w.now = next.at, epoch.Add(next.at)
-		next.do()
-		if w.events > mostEvents || w.clock > w.storm+time.Hour {
-			w.fail("the run does not come to rest")
-		}
-	}
+	w.play()
 	w.judge.close()
 	return w
 }
 
+func (w *world) play() {
+	defer func() {
+		if cause := recover(); cause != nil {
+			w.fail("panic: %v\n%s", cause, debug.Stack())
+		}
+		w.over = true
+		for _, stop := range w.stops {
+			stop()
+		}
+	}()
+	for !w.over {
+		next := w.queue[0]
+		heap.Pop(&w.queue)
+		w.clock, w.now = next.at, epoch.Add(next.at)
+		next.do()
+		if w.clock > w.storm+longestCalm {
+			w.fail("the run does not come to rest")
+		}
+	}
+}
+
+// atRest reports whether nothing is left but the instances' surveys.
+func (w *world) atRest() bool {
+	unrecorded := func(in *instance) bool { return in.machine.Unrecorded() > 0 }
+	return w.pending == 0 && w.ledger.finished() && !slices.ContainsFunc(w.instances, unrecorded)
+}
+
 func (w *world) after(wait time.Duration, do func()) {
+	w.pending++
+	w.idly(wait, func() {
+		w.pending--
+		do()
+	})
+}
+
+// idly plans an event that the run does not wait for.
+func (w *world) idly(wait time.Duration, do func()) {
 	w.events++
 	heap.Push(&w.queue, &event{w.clock + max(wait, 0), w.events, do})
 }
@@ -79,14 +117,14 @@ func (w *world) upTo(limit time.Duration) time.Duration {
 func pick[T comparable](w *world, among ...T) T { return among[w.random.IntN(len(among))] }
 
 func (w *world) note(format string, args ...any) {
-	if w.tracing && w.failure == "" {
+	if w.tracing && !w.over {
 		w.trace = append(w.trace, fmt.Sprintf("%10.6f ", w.clock.Seconds())+fmt.Sprintf(format, args...))
 	}
 }
 
 func (w *world) fail(format string, args ...any) {
 	if w.failure == "" {
-		w.failure = fmt.Sprintf(format, args...)
+		w.failure, w.over = fmt.Sprintf(format, args...), true
 	}
 }
 
