@@ -57,13 +57,7 @@ func (l *ledger) take(taken []int) machine.Ownership {
 		l.partitions[i].holder = holder
 	}
 	l.moveFence(holder)
-	owned := machine.Ownership{Holder: holder, Offsets: l.recall(holder).Offsets, Hashed: l.hashed, Origin: epoch}
-	for _, e := range l.withChore(holder, attempt.ChoreCall) {
-		if e.Queued && !slices.Contains(owned.Queues, e.Destination) {
-			owned.Queues = append(owned.Queues, e.Destination)
-		}
-	}
-	return owned
+	return machine.Ownership{Holder: holder, Offsets: l.recall(holder).Offsets, Hashed: l.hashed, Origin: epoch}
 }
 
 func (l *ledger) recall(holder gate.Holder) *machine.Standing {
@@ -74,6 +68,12 @@ func (l *ledger) recall(holder gate.Holder) *machine.Standing {
 	if s.Fence == 0 {
 		return nil
 	}
+	for _, e := range l.chores[attempt.ChoreCall] {
+		if e.Queued && !slices.Contains(s.Queues, e.Destination) {
+			s.Queues = append(s.Queues, e.Destination)
+		}
+	}
+	slices.Sort(s.Queues)
 	return s
 }
 

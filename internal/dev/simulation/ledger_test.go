@@ -110,9 +110,11 @@ func (l *ledger) read(holder gate.Holder, wants machine.Wants) machine.Found {
 		Queues: map[machine.Queue]machine.Front{}, Removals: map[string]attempt.Removals{},
 	}
 	for _, id := range wants.Transfers {
+		var h attempt.History
 		for _, e := range l.histories[id] {
-			found.Histories[id] = append(found.Histories[id], new(detached(e)))
+			h = append(h, new(detached(e)))
 		}
+		found.Histories[id] = h
 	}
 	for _, c := range wants.Lanes {
 		found.Lanes[c.User] = l.stretch(c, wants.Depth)

@@ -16,7 +16,8 @@ func (l *ledger) commit(holder gate.Holder, s machine.Step) (machine.Receipt, er
 		l.w.reach(reachedFence, true)
 		return machine.Receipt{}, step.ErrOutdated
 	}
-	if slices.ContainsFunc(s.Changes, l.outdated) {
+	if i := slices.IndexFunc(s.Changes, l.outdated); i >= 0 {
+		l.w.note("  entry %d of transfer %s is outdated", s.Changes[i].Entry.Seq, s.Changes[i].Entry.Transfer)
 		l.w.reach(reachedRevision, true)
 		return machine.Receipt{}, step.ErrOutdated
 	}

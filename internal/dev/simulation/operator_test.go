@@ -19,6 +19,9 @@ type operator struct {
 func (o *operator) watch() {
 	w := o.w
 	wait := w.upTo(pick(w, 3*time.Second, 15*time.Second))
+	if w.backlog && !w.stormy() {
+		wait /= 10 // a lane of suspects takes a round for each
+	}
 	if w.siege && w.stormy() && !w.faults[faultHasty] {
 		wait = w.storm - w.clock
 	}

@@ -98,7 +98,7 @@ func (in *instance) Check(_ context.Context, c machine.Check) (machine.Rows, err
 	if len(c.Marks) > 0 {
 		var marked map[machine.Question]attempt.Row
 		err := in.exchange(faultFailedCheck, faultFailedCheck, func() {
-			marked = w.table.mark(c)
+			marked, rows.At = w.table.mark(c), w.table.now()
 			in.see(c.Marks)
 		})
 		if err != nil {

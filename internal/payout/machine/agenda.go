@@ -119,11 +119,16 @@ func newAgenda(destinations []string) agenda {
 	for _, q := range []Queue{awaited, repeats, calls} {
 		a.page(q)
 	}
+	a.recall(destinations)
+	return a
+}
+
+// recall adds the queues of some destinations, and leaves all to be read.
+func (a *agenda) recall(destinations []string) {
 	for _, destination := range destinations {
 		a.page(Queue{attempt.ChoreCall, destination})
 	}
 	a.forget()
-	return a
 }
 
 // page begins an empty one for a destination that has no queue. Only its owner's steps ever put a head there.

@@ -28,7 +28,7 @@ type Step struct {
 	Fence uint64
 	// Offsets are those that have moved.
 	Offsets map[int]int64
-	// Claims means that calls will leave once the step is witnessed.
+	// Claims means that calls will leave, or rows be marked, once the step is witnessed.
 	Claims bool
 }
 

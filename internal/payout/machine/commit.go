@@ -21,7 +21,7 @@ type Receipt struct {
 // Close returns the open step, unless it has nothing to commit. Then it is over.
 func (m *Machine) Close() (s Step, due bool) {
 	s = m.book.Close()
-	s.Fence, s.Offsets, s.Claims = m.standing.Fence, m.inbox.reached(), len(m.work.claimed) > 0
+	s.Fence, s.Offsets, s.Claims = m.standing.Fence, m.inbox.reached(), len(m.work.claimed)+len(m.work.marks) > 0
 	// A fact that changed nothing may be about a commit that is still under way. Only one of the two can pass the fence.
 	if len(s.Changes)+len(s.Offsets)+m.facts.applied > 0 {
 		return s, true

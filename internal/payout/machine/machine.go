@@ -83,6 +83,8 @@ type Standing struct {
 	Offsets map[int]int64
 	Numbers Numbers
 	Gates   gate.Gates
+	// Queues are the destinations that have one. A restore or a late commit may have brought back one that the owner saw empty.
+	Queues []string
 	// Stopped means that the ledger has lost writes, and waits for a recovery.
 	Stopped     bool
 	RecoveredAt time.Time
@@ -121,6 +123,7 @@ func (m *Machine) Recall(s *Standing) {
 	}
 	m.standing = *s
 	m.room.Pause(s.Gates)
+	m.agenda.recall(s.Queues)
 	m.book = NewBook(m.rules, s.RecoveredAt, s.Numbers, m.owned.Hashed)
 	m.book.partitions = m.inbox.partitions()
 }

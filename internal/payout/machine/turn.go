@@ -28,7 +28,7 @@ type Check struct {
 // Rows is the result of a Check. A row that it lacks was not checked.
 type Rows struct {
 	Found map[Question]attempt.Row
-	// At is the table's clock at the reads.
+	// At is the table's clock at the check, also if that had only marks.
 	At time.Time
 	// Failed means that some were not checked for an error, and not for their size.
 	Failed bool

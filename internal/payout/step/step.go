@@ -2,6 +2,7 @@
 //
 // Invariants:
 //   - A call leaves only after its row was checked, its claim was committed, and Kafka has witnessed that commit.
+//     A row is marked only after such a commit too, so that no restore leaves a mark of which nobody knows.
 //   - No row of the application's and no lock of the ledger's is held from one of those to the next.
 //   - After any error of the ledger's, the machine is told to forget.
 package step
@@ -60,7 +61,7 @@ func Take(ctx context.Context, m *machine.Machine, w World) (machine.Step, error
 	}
 	calls := m.Committed(s, receipt, w.Now())
 
-	if len(calls) > 0 && !w.Witness(ctx, receipt.Count) {
+	if s.Claims && !w.Witness(ctx, receipt.Count) {
 		m.Unwitnessed(calls, w.Now())
 		return s, checkErr
 	}
