@@ -9,6 +9,7 @@ import (
 	"github.com/binlane/binlane/internal/app"
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/payout/machine"
 	"github.com/binlane/binlane/internal/payout/operator"
 	"github.com/binlane/binlane/internal/report/display"
 	"github.com/binlane/binlane/transfer"
@@ -65,7 +66,7 @@ func (c *cli) decisionCommand(verb decider, d *ledger.Decision) *cobra.Command {
 }
 
 func (c *cli) resolveCommand() *cobra.Command {
-	d := &ledger.Decision{Verb: ledger.VerbResolve}
+	d := &ledger.Decision{Order: machine.Order{Verb: machine.VerbResolve}}
 	cmd := c.decisionCommand(decider{
 		use: "resolve [ID...] --as OUTCOME", short: "Say what calls in doubt came to, which frees their users",
 		usual: []transfer.State{transfer.StateInDoubt}, others: []transfer.State{transfer.StateSending, transfer.StateHeld},
@@ -93,7 +94,7 @@ func (c *cli) retryCommand() *cobra.Command {
 		use: "retry [ID...]", short: "Start transfers that are held, rejected, deferred or excluded",
 		usual:  []transfer.State{transfer.StateHeld},
 		others: []transfer.State{transfer.StateWaiting, transfer.StateRejected, transfer.StateDeferred, transfer.StateSkipped, transfer.StateExcluded},
-	}, &ledger.Decision{Verb: ledger.VerbRetry})
+	}, &ledger.Decision{Order: machine.Order{Verb: machine.VerbRetry}})
 }
 
 func (c *cli) excludeCommand() *cobra.Command {
@@ -101,5 +102,5 @@ func (c *cli) excludeCommand() *cobra.Command {
 		use: "exclude [ID...]", short: "Keep transfers from being sent until they are retried",
 		usual:  []transfer.State{transfer.StateWaiting, transfer.StateHeld},
 		others: []transfer.State{transfer.StateRejected, transfer.StateDeferred, transfer.StateSkipped},
-	}, &ledger.Decision{Verb: ledger.VerbExclude})
+	}, &ledger.Decision{Order: machine.Order{Verb: machine.VerbExclude}})
 }

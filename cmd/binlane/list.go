@@ -10,6 +10,7 @@ import (
 
 	"github.com/binlane/binlane/internal/app"
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/report/display"
 	"github.com/binlane/binlane/transfer"
@@ -36,7 +37,7 @@ type entryResult struct {
 }
 
 func describeEntry(e *attempt.Entry, key string) entryResult {
-	return entryResult{Entry: e.Seq, TransferID: e.Transfer, UserID: e.RowUser(), Destination: e.Destination, State: e.State, Key: key, Call: e.Call, Reason: e.Reason}
+	return entryResult{Entry: e.Seq, TransferID: e.Transfer, UserID: e.RowUser(), Destination: e.Destination, State: e.State, Key: key, Call: e.Call, Reason: diagnosis.Reason(e.Reason)}
 }
 
 type listedEntry struct {
@@ -94,7 +95,7 @@ func (c *cli) listCommand() *cobra.Command {
 		}
 		list := make(listResult, len(entries))
 		for i, e := range entries {
-			list[i] = listedEntry{describeEntry(e.Entry, pipeline.Key(e.Entry)), e.EnteredAt, e.ChangedAt}
+			list[i] = listedEntry{describeEntry(e, pipeline.Key(e)), e.EnteredAt, e.ChangedAt}
 		}
 		return list, err
 	})

@@ -79,7 +79,7 @@ func (p *pipeline) tracer(report func(context.Context) (status.Report, error)) *
 }
 
 // List returns a page of the ledger's entries. The filter is as it was typed.
-func (r *Reader) List(ctx context.Context, filter operator.Filter, page ledger.Page) ([]ledger.Listed, error) {
+func (r *Reader) List(ctx context.Context, filter operator.Filter, page ledger.Page) ([]*attempt.Entry, error) {
 	t, err := r.findTransfers(ctx)
 	if err != nil {
 		return nil, err

@@ -9,68 +9,59 @@ import (
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/executor"
-	"github.com/binlane/binlane/internal/payout/ledger"
-	"github.com/binlane/binlane/transfer"
+	"github.com/binlane/binlane/internal/payout/machine"
 )
 
-// result is a call that has returned.
-type result struct {
-	ledger.Answer
-	destination                        string
-	sent, unreachable, insecure, probe bool
+// answer is a call that has returned.
+type answer struct {
+	machine.Answer
+	insecure bool
 }
 
-// call sends each claim from a goroutine of its own.
-func (e *engine) call(claims []ledger.Claim, checkedAt time.Time) {
-	for _, claim := range claims {
-		claim.SendBy = earlier(claim.SendBy, checkedAt.Add(checkLife))
-		e.room.began(claim.Destination)
-		probe := e.room.reach.lost()
-		e.room.reach.probing = e.room.reach.probing || probe
-		go func() {
-			r := e.send(claim)
-			r.destination, r.probe = claim.Destination, probe
-			e.results <- r
-		}()
-	}
+// Call sends from a goroutine of its own.
+func (w *world) Call(call machine.Call) {
+	w.sent++
+	now := w.tenure.Now
+	go func() { w.answers <- w.send(call, now) }()
+}
+
+func (w *world) takeSent() int {
+	sent := w.sent
+	w.sent = 0
+	return sent
 }
 
 // send is not stopped by a shutdown: a call that is cut short is in doubt.
-func (c *Consumer) send(claim ledger.Claim) result {
-	time.Sleep(time.Until(claim.SendAt))
-	now := time.Now()
+func (c *Consumer) send(call machine.Call, now func() time.Time) answer {
+	time.Sleep(call.SendAt.Sub(now()))
 	// Others act on the claim's deadline, so the call must be over by then.
-	if now.After(claim.SendBy) {
-		return result{Answer: unsent(claim, "not sent: the claim was too old by the time that it could be")}
-	}
-	ctx, cancel := context.WithDeadline(context.Background(), now.Add(c.Rules.Timeout))
+	ctx, cancel := context.WithTimeout(context.Background(), c.Rules.Timeout)
 	defer cancel()
-	values := executor.Values{ID: claim.Transfer, User: claim.User, Key: c.Rules.Key(claim.Transfer, claim.Attempt), Fields: claim.Fields}
-	a := c.Executor.Call(ctx, values, claim.Body)
-	return result{sent: true, unreachable: a.Unreachable, insecure: a.Insecure, Answer: ledger.Answer{
-		Ref: claim.Ref, Attempt: claim.Attempt, Status: a.Status, Body: a.Body,
-		Answer: attempt.Answer{Claim: claim.Claim, Outcome: a.Outcome, Cause: a.Cause, RetryAfter: a.RetryAfter},
+	if now().After(call.SendBy) {
+		late := call.Unsent("the claim was too old by the time that it could be")
+		late.Expired = true
+		return answer{Answer: late}
+	}
+	values := executor.Values{ID: call.Transfer, User: call.RowUser, Key: c.Rules.Key(call.Transfer, call.Attempt), Fields: call.Fields}
+	a := c.Executor.Call(ctx, values, call.Body)
+	return answer{insecure: a.Insecure, Answer: machine.Answer{
+		About:       call.About,
+		Answer:      attempt.Answer{Claim: call.Claim, Outcome: a.Outcome, Cause: a.Cause, RetryAfter: a.RetryAfter},
+		Reply:       machine.Reply{Attempt: call.Attempt, Status: a.Status, Body: a.Body},
+		Unreachable: a.Unreachable || a.Insecure,
 	}}
 }
 
-func unsent(claim ledger.Claim, cause string) ledger.Answer {
-	return ledger.Answer{Ref: claim.Ref, Attempt: claim.Attempt, Answer: attempt.Answer{Claim: claim.Claim, Outcome: transfer.OutcomeNotExecuted, Cause: cause}}
-}
-
-func (e *engine) receive(r result) {
-	e.room.ended(r.destination)
-	e.answers = append(e.answers, r.Answer)
-	reach := &e.room.reach
-	reach.probing = reach.probing && !r.probe
+func (w *world) noteReach(a answer) {
 	switch {
-	case r.insecure:
-		reach.fail(time.Now())
-		e.Health.Warn(diagnosis.CheckExecutor, errors.New("calls are paused, with the last one "+r.Cause))
-	case r.unreachable:
-		reach.fail(time.Now())
-		e.Health.Warn(diagnosis.CheckExecutor, fmt.Errorf("%w (%s)", diagnosis.Unreachable(), r.Cause))
-	case r.sent && reach.lost():
-		reach.pause, reach.nextProbe, reach.probing = 0, time.Time{}, false
-		e.Health.Warn(diagnosis.CheckExecutor, nil)
+	case a.Unsent:
+		return
+	case a.insecure:
+		w.Health.Warn(diagnosis.CheckExecutor, errors.New("calls are paused, with the last one "+a.Cause))
+	case a.Unreachable:
+		w.Health.Warn(diagnosis.CheckExecutor, fmt.Errorf("%w (%s)", diagnosis.Unreachable(), a.Cause))
+	case w.unreachable:
+		w.Health.Warn(diagnosis.CheckExecutor, nil)
 	}
+	w.unreachable = a.Unreachable
 }

@@ -1,21 +1,19 @@
-// Package consumer takes records into the ledger, and executes the ledger's lanes.
+// Package consumer runs a machine on the real servers: Kafka, the ledger, the application's table and the executor.
+// It decides nothing about a call. That is in package machine, and the order of a step in package step.
 //
 // Invariants:
-//   - A call is made only for a claim that is committed, from a row read under
-//     lock just before, and only within the claim's send window. engine.step does
-//     all of that, in that order.
-//   - A partition's records enter the ledger in order, by its intake or by the engine, one at a time.
-//   - No database lock is held during a call.
-//   - An answer is kept until the ledger has it.
-//   - Kafka's group only spreads the partitions. The ledger's fence is what keeps
-//     a former owner from claiming, so lanes keep running while Kafka is down.
-//   - Memory holds one page of lanes, one fetch per partition, and the calls in flight.
+//   - One goroutine has the machine. The others tell it what has happened, through channels.
+//   - A call leaves within its claim's window or never, and is answered either way.
+//   - Kafka's group only spreads the partitions. The ledger's fence is what keeps a former owner from claiming.
+//   - No connection to MySQL is kept for a partition, and no lock for a call.
 package consumer
 
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -26,7 +24,9 @@ import (
 	"github.com/binlane/binlane/internal/payout/executor"
 	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/payout/machine"
 	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/beat"
 	"github.com/binlane/binlane/internal/platform/health"
 	"github.com/binlane/binlane/position"
 )
@@ -35,6 +35,8 @@ const (
 
 	// queryTimeout bounds one round of database work, should the network stall.
 	queryTimeout = 15 * time.Second
+	// commitTimeout outlasts a wait for a semi-synchronous replica.
+	commitTimeout = time.Minute
 	// pauseAfterError spaces the tries while a server is in trouble.
 	pauseAfterError = 500 * time.Millisecond
 	maxBodyBytes    = 1 << 20
@@ -77,39 +79,69 @@ type Consumer struct {
 	// Meter may be nil.
 	Meter Meter
 
-	activity activity
+	// What the other goroutines tell the loop.
+	answers    chan answer
+	deliveries chan machine.Delivery
+	reports    chan report
+	tenures    chan *tenure
+	// hurried counts those that wait for intake to reach the topic's end, and hurry tells of a new one.
+	hurried atomic.Int32
+	hurry   signal
+
+	// What the loop tells them. trusted is the machine's Trusted, and changed means that someone else has changed the ledger.
+	owner                        atomic.Pointer[ledger.Owner]
+	trusted                      atomic.Bool
+	changed, successes, refusals signal
+
+	witness *witness
 }
 
 // Run works until ctx ends. Then it finishes the calls in flight, and records
 // their answers. It fails only if it could not record them.
 func (c *Consumer) Run(ctx context.Context) error {
 	c.Rules.Body, c.Rules.OtherTerms = c.body, c.Table.OtherTerms
+	c.answers = make(chan answer, c.Limits.MaxInFlight)
+	c.deliveries = make(chan machine.Delivery, 1)
+	c.reports = make(chan report, 1)
+	c.tenures = make(chan *tenure, 1)
+	for _, s := range []*signal{&c.hurry, &c.changed, &c.successes, &c.refusals} {
+		*s = make(signal, 1)
+	}
+	c.witness = &witness{Consumer: c, patience: firstPatience, counts: map[int]uint64{}}
 	c.Health.Expect(diagnosis.CheckLanes)
-	owned := &ownership{partitions: map[int]grant{}, changed: newSignal()}
-	inbox := newInbox(owned)
-	successes := &writer{Consumer: c, owned: owned, inbox: inbox, chore: attempt.ChoreWriteSuccess, wake: newSignal()}
-	refusals := &writer{Consumer: c, owned: owned, inbox: inbox, chore: attempt.ChoreWriteRefusal, wake: newSignal()}
 
-	var helpers sync.WaitGroup
-	// The member leaves after the last claim, so that its last commit bears witness to that.
+	// The member leaves after the last claim, since Kafka witnesses only a member's.
 	lasting := context.WithoutCancel(ctx)
 	membership, leave := context.WithCancel(lasting)
-	helpers.Go(func() { (&member{Consumer: c, owned: owned, inbox: inbox}).run(membership) })
+	successes := &writer{c, attempt.ChoreWriteSuccess, c.successes}
+	var helpers sync.WaitGroup
+	helpers.Go(func() { (&member{Consumer: c}).run(membership) })
 	helpers.Go(func() { successes.run(ctx) })
-	helpers.Go(func() { refusals.run(ctx) })
-	helpers.Go(func() { c.watch(ctx, owned) })
-	announcer := &announcer{Consumer: c, successes: successes.wake, refusals: refusals.wake}
-	helpers.Go(func() { (&lookupLoop{announcer: announcer, owned: owned}).run(ctx) })
-	engine := newEngine(announcer, owned, inbox)
-	engine.run(ctx)
+	helpers.Go(func() { (&writer{c, attempt.ChoreWriteRefusal, c.refusals}).run(ctx) })
+	helpers.Go(func() { c.watch(ctx) })
+	helpers.Go(func() { (&lookupLoop{Consumer: c}).run(ctx) })
+
+	l := &loop{
+		world:   &world{Consumer: c, logEnd: logEnd{read: c.LogEnd}},
+		machine: machine.New(c.Rules, c.Limits, rand.Uint64()),
+		surveys: make(chan survey, 1),
+	}
+	forever := func() bool { return true }
+	l.run(lasting, ctx.Done(), forever)
 	leave()
-	err := engine.finish(lasting)
+	err := l.finish(lasting)
 	helpers.Wait()
 
 	// What is not written now stays in the ledger, for the partition's next owner.
 	last, cancel := context.WithTimeout(lasting, 3*time.Second)
-	defer cancel()
-	_, _ = successes.drain(last)
+	go func() {
+		defer cancel()
+		for more := true; more && last.Err() == nil; {
+			next, err := successes.drain(last)
+			more = err == nil && !next.After(time.Now())
+		}
+	}()
+	l.run(last, last.Done(), forever)
 	return err
 }
 
@@ -124,13 +156,21 @@ func (c *Consumer) body(e *attempt.Entry, key string, fields []byte) ([]byte, er
 // signal wakes one goroutine. Signals that come while it is busy count as one.
 type signal chan struct{}
 
-func newSignal() signal { return make(signal, 1) }
-
 func (s signal) send() {
 	select {
 	case s <- struct{}{}:
 	default:
 	}
+}
+
+// poll waits for the next beat, or for wake. It reports whether ctx still lasts.
+func poll(ctx context.Context, period time.Duration, wake signal) bool {
+	select {
+	case <-beat.Next(period):
+	case <-wake:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
 }
 
 // pause reports whether ctx still lasts.

@@ -11,11 +11,12 @@ import (
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/executor"
 	"github.com/binlane/binlane/internal/payout/gate"
-	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/payout/machine"
 )
 
 const (
-	lookupCheck = "lookups"
+	lookupPoll   = 250 * time.Millisecond
+	leftoverPoll = 5 * time.Second
 	// An instance has at most so many lookups out, and begins them so far apart.
 	mostLookups   = 8
 	lookupSpacing = 20 * time.Millisecond
@@ -24,8 +25,7 @@ const (
 // lookupLoop asks the executor about calls in doubt. A lookup moves no money, so it
 // needs no claim and takes no slot, and goes on while calls are paused.
 type lookupLoop struct {
-	*announcer
-	owned *ownership
+	*Consumer
 
 	mu  sync.Mutex
 	out map[uint64]string // the destination of each entry that is being looked up, by its Seq
@@ -71,13 +71,20 @@ func (l *lookupLoop) run(ctx context.Context) {
 	if l.Limits.Rate > 0 {
 		spacing = max(spacing, time.Duration(float64(time.Second)/l.Limits.Rate))
 	}
-	for l.activity.poll(ctx, pageLife, nil) {
-		if l.activity.idle() {
+	// Without lookups, only a repeat that another configuration left can be waiting for one.
+	period := leftoverPoll
+	if l.Rules.Lookups.Enabled {
+		period = lookupPoll
+	}
+	for poll(ctx, period, nil) {
+		owner := l.owner.Load()
+		if owner == nil {
 			continue
 		}
+		now := owner.Now()
 		query, cancel := context.WithTimeout(ctx, queryTimeout)
 		// The lanes check reports a ledger that fails.
-		doubts, now, _ := l.Ledger.Doubts(query, l.Rules.Lookups.Enabled, l.owned.list(), l.busy(), 4*mostLookups)
+		doubts, _ := owner.Doubts(query, l.Rules.Lookups.Enabled, l.busy(), 4*mostLookups)
 		cancel()
 		for _, e := range doubts {
 			if slices.Contains(l.busy(), e.Destination) || !l.begin(e) {
@@ -102,9 +109,10 @@ func (l *lookupLoop) ask(ctx context.Context, e *attempt.Entry) executor.Answer 
 }
 
 func (l *lookupLoop) lookUp(ctx context.Context, e *attempt.Entry, askedAt time.Time) {
-	lookupOf := func(a executor.Answer) ledger.Lookup {
-		return ledger.Lookup{
-			Ref: ledger.Ref{Seq: e.Seq, Transfer: e.Transfer}, Attempt: e.Attempt, Status: a.Status, Body: a.Body,
+	lookupOf := func(a executor.Answer) machine.Lookup {
+		return machine.Lookup{
+			About:  machine.About{Ref: e.Ref(), User: e.User},
+			Reply:  machine.Reply{Attempt: e.Attempt, Status: a.Status, Body: a.Body},
 			Lookup: attempt.Lookup{Call: e.Call, AskedAt: askedAt, Outcome: a.Outcome, Cause: a.Cause, RetryAfter: a.RetryAfter, Proven: statesRefusal(a)},
 		}
 	}
@@ -116,16 +124,7 @@ func (l *lookupLoop) lookUp(ctx context.Context, e *attempt.Entry, askedAt time.
 		found.Proven = found.Proven || found.Outcome == first
 	}
 
-	query, cancel := context.WithTimeout(ctx, queryTimeout)
-	defer cancel()
-	change, err := l.Ledger.LookedUp(query, &l.Rules, found)
-	if ctx.Err() != nil {
-		return // it stays due
-	}
-	l.Health.Warn(lookupCheck, err)
-	if change != nil {
-		l.Log.Info().Uint64("entry", e.Seq).Str("state", string(change.Entry.State)).Msg("a lookup has settled a call in doubt")
-		l.announce(*change)
-		l.owned.changed.send()
+	if ctx.Err() == nil { // or it stays due
+		_ = l.record(ctx, found)
 	}
 }

@@ -11,29 +11,55 @@ import (
 
 	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/payout/machine"
 )
 
 // leaveTimeout bounds the wait for the library, which cannot be interrupted while it joins.
 const leaveTimeout = 2 * time.Second
 
-// pinnedEvery is how soon a member notices new partitions, or a new topic.
-const pinnedEvery = 500 * time.Millisecond
+// leastCutOff is the least time without the ledger after which a member leaves the group.
+const leastCutOff = 10 * time.Second
+
+// tenure is the partitions that one generation of the group has given this instance.
+type tenure struct {
+	*ledger.Owner
+	generation *kafka.Generation
+	// rejoin ends the generation.
+	rejoin context.CancelFunc
+}
+
+func (t *tenure) owner() *ledger.Owner {
+	if t == nil {
+		return nil
+	}
+	return t.Owner
+}
 
 // member is this instance's place in the Kafka consumer group.
 type member struct {
 	*Consumer
-	owned *ownership
-	inbox *inbox
 	// pinned was read before the generation was joined, so the assignments cover its partitions.
 	pinned ledger.Topic
+	// reachedAt is when the ledger last answered.
+	reachedAt time.Time
 }
 
+// run is a member only while it reaches the ledger, since the others need its partitions and its slots.
 func (m *member) run(ctx context.Context) {
-	for !m.repin(ctx) {
-		if !pause(ctx, pauseAfterError) {
-			return
+	for ctx.Err() == nil {
+		m.repin(ctx)
+		if m.cutOff() {
+			m.Health.Pending(diagnosis.CheckConsumer, "waiting for the ledger")
+		} else {
+			m.join(ctx)
 		}
+		pause(ctx, pauseAfterError)
 	}
+}
+
+func (m *member) cutOff() bool { return time.Since(m.reachedAt) > max(m.SessionTimeout, leastCutOff) }
+
+func (m *member) join(ctx context.Context) {
 	group, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
 		ID: m.Group, Brokers: m.Topic.Kafka.Brokers, Dialer: m.Topic.Kafka.Dialer, Topics: []string{m.Topic.Name},
 		SessionTimeout: m.SessionTimeout, RebalanceTimeout: m.SessionTimeout, HeartbeatInterval: min(m.SessionTimeout/4, time.Second),
@@ -66,6 +92,9 @@ func (m *member) run(ctx context.Context) {
 			m.serve(ctx, generation, cancel)
 		})
 		<-over
+		if m.cutOff() {
+			return
+		}
 	}
 }
 
@@ -74,6 +103,9 @@ func (m *member) repin(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	now, err := m.Ledger.Topic(ctx)
+	if err == nil {
+		m.reachedAt = time.Now()
+	}
 	changed := err == nil && (now.ID != m.pinned.ID || len(now.Offsets) != len(m.pinned.Offsets))
 	if changed {
 		m.pinned = now
@@ -109,45 +141,79 @@ func (m *member) reportJoin(err error) {
 
 // serve takes the generation's partitions, and takes their records in until it ends.
 func (m *member) serve(ctx context.Context, generation *kafka.Generation, rejoin context.CancelFunc) {
-	if m.repin(ctx) {
+	t, taken := m.take(ctx, generation)
+	if !taken {
 		return
 	}
-	witness := newWitness(m.Consumer, generation)
-	for err := witness.hear(ctx); err != nil; err = witness.hear(ctx) {
-		m.reportJoin(err)
-		if !pause(ctx, pauseAfterError) {
-			return
-		}
+	var partitions []int
+	if t != nil {
+		t.rejoin, partitions = rejoin, t.Partitions
+	} else {
+		m.Health.Report(diagnosis.CheckWitness, nil)
 	}
-	m.owned.release()
-	var intakes, commits sync.WaitGroup
-	// The last commit comes after the last intake.
-	committing, stop := context.WithCancel(context.WithoutCancel(ctx))
-	commits.Go(func() { witness.run(committing) })
-	defer commits.Wait()
-	defer stop()
-	defer intakes.Wait()
+	select {
+	case m.tenures <- t:
+	case <-ctx.Done():
+		return
+	}
+	var running sync.WaitGroup
+	defer running.Wait()
 	defer rejoin()
-	for _, assigned := range generation.Assignments[m.Topic.Name] {
-		if assigned.ID >= len(m.pinned.Offsets) {
-			continue // added to the topic later; no key goes there
-		}
-		in := &intake{Consumer: m.Consumer, topicID: m.pinned.ID, inbox: m.inbox, moved: func(offset int64) { witness.reached(assigned.ID, offset) }}
-		for err := in.take(ctx, assigned.ID); err != nil; err = in.take(ctx, assigned.ID) {
-			if ctx.Err() == nil {
-				m.Health.Report(diagnosis.CheckConsumer, err)
-			}
-			if !pause(ctx, pauseAfterError) || m.repin(ctx) {
-				return
-			}
-		}
-		witness.reached(assigned.ID, in.offset)
-		m.owned.add(grant{in.mine, rejoin})
-		intakes.Go(func() { in.run(ctx, m.owned) })
+	if t != nil {
+		running.Go(func() { m.witness.run(ctx, t) })
+	}
+	for _, partition := range partitions {
+		running.Go(func() { m.intakeOf(t, partition).run(ctx) })
 	}
 	m.Health.Report(diagnosis.CheckConsumer, nil)
-	m.Log.Info().Ints("partitions", m.owned.list()).Msg("consuming")
+	m.Log.Info().Ints("partitions", partitions).Msg("consuming")
 	for lasts := true; lasts; {
-		lasts = m.activity.poll(ctx, pinnedEvery, nil) && !m.repin(ctx)
+		lasts = poll(ctx, time.Second, nil) && !m.repin(ctx) && !m.cutOff()
 	}
+}
+
+// take returns no tenure for a generation that gives this instance no partition. It is false if the group has to be joined again.
+func (m *member) take(ctx context.Context, generation *kafka.Generation) (t *tenure, taken bool) {
+	var partitions []int
+	for _, assigned := range generation.Assignments[m.Topic.Name] {
+		if assigned.ID < len(m.pinned.Offsets) { // any other was added to the topic later, and no key goes there
+			partitions = append(partitions, assigned.ID)
+		}
+	}
+	for !m.repin(ctx) && !m.cutOff() {
+		if len(partitions) == 0 {
+			return nil, true
+		}
+		query, cancel := context.WithTimeout(ctx, queryTimeout)
+		owner, err := m.Ledger.Take(query, partitions)
+		cancel()
+		if err == nil {
+			return &tenure{Owner: owner, generation: generation}, true
+		}
+		if ctx.Err() == nil {
+			m.Health.Report(diagnosis.CheckConsumer, err)
+		}
+		if !pause(ctx, pauseAfterError) {
+			break
+		}
+	}
+	return nil, false
+}
+
+func (m *member) intakeOf(t *tenure, partition int) *intake {
+	in := &intake{Consumer: m.Consumer, topicID: t.Topic.ID, partition: partition, offset: t.Offsets[partition]}
+	in.current = func(ctx context.Context) bool {
+		standing, _ := t.Recall(ctx)
+		return standing != nil
+	}
+	in.deliver = func(ctx context.Context, d machine.Delivery) error {
+		d.Holder = t.Holder
+		select {
+		case m.deliveries <- d:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return in
 }

@@ -8,14 +8,15 @@ import (
 
 	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/payout/machine"
 )
 
 // Relieve takes records into the ledger whenever the group has no member to do so, until ctx
 // ends. It makes no call, and needs no Executor, Rules, Limits, LogEnd or AwaitRelay.
 func (c *Consumer) Relieve(ctx context.Context) {
 	for pause(ctx, pauseAfterError) {
-		// A consumer that starts meanwhile takes its partitions, or takes them back.
-		if err := c.relieve(ctx); ctx.Err() == nil && !errors.Is(err, ledger.ErrFenced) {
+		// A consumer that starts meanwhile overtakes it.
+		if err := c.relieve(ctx); ctx.Err() == nil && !errors.Is(err, ledger.ErrOvertaken) {
 			c.Health.Warn(diagnosis.CheckIntake, err)
 		}
 	}
@@ -30,8 +31,14 @@ func (c *Consumer) relieve(ctx context.Context) error {
 		if empty, err := c.groupIsEmpty(ctx); !empty {
 			return err
 		}
-		in := &intake{Consumer: c, topicID: backlog.Pinned.ID, moved: func(int64) {}}
-		for err = in.take(ctx, partition); err == nil && in.offset < backlog.Ends[partition]; {
+		in := &intake{Consumer: c, topicID: backlog.Pinned.ID, partition: partition, offset: backlog.Pinned.Offsets[partition]}
+		in.current = func(context.Context) bool { return true } // only the offset says who takes it in
+		in.deliver = func(ctx context.Context, d machine.Delivery) error {
+			ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+			defer cancel()
+			return c.Ledger.Intake(ctx, in.topicID, in.offset, d)
+		}
+		for err == nil && in.offset < backlog.Ends[partition] {
 			err = in.fetch(ctx)
 		}
 	}

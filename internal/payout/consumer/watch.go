@@ -19,23 +19,24 @@ const (
 
 // watch keeps warnings up while calls are kept back. The line that announced one may have been lost in a crash.
 // The lanes check reports a ledger that fails.
-func (c *Consumer) watch(ctx context.Context, owned *ownership) {
-	for c.activity.poll(ctx, watchEvery, nil) {
+func (c *Consumer) watch(ctx context.Context) {
+	for ; ctx.Err() == nil; poll(ctx, watchEvery, c.changed) {
 		query, cancel := context.WithTimeout(ctx, queryTimeout)
-		if c.activity.idle() {
-			c.Health.Warn(diagnosis.CheckHeld, nil)
-		} else if held, err := c.Ledger.Chores(query, attempt.ChoreDecide, owned.list(), mostCounted); err == nil {
-			c.Health.Warn(diagnosis.CheckHeld, when(len(held) > 0, diagnosis.Held(len(held), mostCounted)))
+		if standing, err := c.Ledger.Standing(query); err == nil {
+			c.reportStanding(standing)
+			c.reportDestinations(standing.Destinations)
 		}
-		if gates, err := c.Ledger.Gates(query); err == nil {
-			c.reportDestinations(gates)
+		if owner := c.owner.Load(); owner == nil {
+			c.Health.Warn(diagnosis.CheckHeld, nil)
+		} else if held, err := owner.Chores(query, attempt.ChoreDecide, mostCounted); err == nil {
+			c.Health.Warn(diagnosis.CheckHeld, when(len(held) > 0, diagnosis.Held(len(held), mostCounted)))
 		}
 		cancel()
 	}
 }
 
 // reportDestinations names none, since they are row values.
-func (c *Consumer) reportDestinations(gates map[string]*gate.Gate) {
+func (c *Consumer) reportDestinations(gates gate.Gates) {
 	var paused, tripped, spent int
 	for _, g := range gates {
 		switch {

@@ -1,30 +1,26 @@
 package consumer
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
-	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/payout/machine"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/beat"
-	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/health"
-	"github.com/binlane/binlane/position"
-	"github.com/binlane/binlane/transfer"
 )
 
 const (
-	writeBatch = 256
+	writeBatch = 512
 	// unmarkedBatch is larger, because each such batch waits for the relay's next save.
 	unmarkedBatch = 2048
 	writePoll     = time.Second
 	// writeGather lets outcomes share a commit. No lane waits for a writeback.
-	writeGather = 20 * time.Millisecond
+	writeGather = 50 * time.Millisecond
 	// lockedWait is the longest that rows stay locked while the ledger catches up.
 	lockedWait = 2 * time.Second
 )
@@ -32,8 +28,6 @@ const (
 // writer does one kind of writeback chore. Refusals have their own, since they may have to wait.
 type writer struct {
 	*Consumer
-	owned *ownership
-	inbox *inbox
 	chore attempt.Chore
 	wake  signal
 }
@@ -57,216 +51,131 @@ func (w *writer) run(ctx context.Context) {
 	}
 }
 
-// drain does all chores that are due, and returns when to look again.
+// drain does a batch of the chores that are due, and returns when to look again.
 func (w *writer) drain(ctx context.Context) (next time.Time, err error) {
 	most := writeBatch
 	if w.Rules.Mark == "" {
 		most = unmarkedBatch
 	}
-	for more := true; more && err == nil; {
-		query, cancel := context.WithTimeout(ctx, queryTimeout)
-		var heads []ledger.Head
-		heads, err = w.Ledger.Chores(query, w.chore, w.owned.list(), most)
-		now := time.Now()
-		next = beat.After(now, writePoll)
-		for i, h := range heads {
-			if h.Due.After(now) {
-				heads, next = heads[:i], earlier(next, h.Due)
-				break
-			}
-		}
-		more = len(heads) == most
-		if len(heads) > 0 {
-			done, passedOver := map[ledger.Ref]bool{}, map[string]bool{}
-			err = w.write(query, heads, done, passedOver)
-			// What was not tried stays due, and so does not come back together with the blocked row.
-			heads = slices.DeleteFunc(heads, func(h ledger.Head) bool { return passedOver[h.Transfer] })
-			err = errors.Join(err, w.Ledger.Wrote(query, heads, done))
-			if len(done) < len(heads) {
-				next = now
-			}
-		}
-		cancel()
+	next = beat.After(time.Now(), writePoll)
+	owner := w.owner.Load()
+	if owner == nil {
+		return next, nil
 	}
-	return next, err
+	query, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	heads, err := owner.Chores(query, w.chore, most)
+	now := owner.Now()
+	if i := slices.IndexFunc(heads, func(h machine.Head) bool { return h.DueAt.After(now) }); i >= 0 {
+		next = time.Now().Add(min(time.Until(next), heads[i].DueAt.Sub(now)))
+		heads = heads[:i]
+	}
+	if err != nil || len(heads) == 0 {
+		return next, err
+	}
+	b := &batch{heads: heads, done: map[string]bool{}, untried: map[string]bool{}}
+	err = w.write(query, b)
+	var facts []machine.Fact
+	for _, h := range heads {
+		// What was not tried stays due, and so does not come back together with the blocked row.
+		if !b.untried[h.Transfer] {
+			facts = append(facts, machine.Writeback{About: machine.About{Ref: h.Ref, User: h.User}, Chore: w.chore, Done: b.done[h.Transfer]})
+		}
+	}
+	if len(b.done) < len(heads) || len(heads) >= most/len(owner.Partitions) {
+		next = time.Now()
+	}
+	return next, errors.Join(err, b.refusal, w.record(ctx, facts...))
 }
 
-// write is compare-and-set: a row that the application has changed is left as it is.
-func (w *writer) write(ctx context.Context, heads []ledger.Head, done map[ledger.Ref]bool, passedOver map[string]bool) error {
+// batch is some chores, and what has come of them by transfer.
+type batch struct {
+	heads         []machine.Head
+	done, untried map[string]bool
+	// refusal is why some row was not written.
+	refusal error
+}
+
+func transfersOf(heads []machine.Head) []string {
 	ids := make([]string, len(heads))
 	for i, h := range heads {
 		ids[i] = h.Transfer
 	}
-	locked, moves, err := w.plan(ctx, heads, ids)
+	return ids
+}
+
+// note takes what a committed write has left of some chores.
+func (b *batch) note(heads []machine.Head, busy map[string]bool, unwritten map[string]error) {
+	for _, h := range heads {
+		switch why := unwritten[h.Transfer]; {
+		case errors.Is(why, source.ErrPassedOver):
+			b.untried[h.Transfer] = true
+		case why != nil:
+			b.refusal = why
+		case !busy[h.Transfer]:
+			b.done[h.Transfer] = true
+		}
+	}
+}
+
+// write is compare-and-set: a row that the application has changed is left as it is.
+func (w *writer) write(ctx context.Context, b *batch) error {
+	switch {
+	case w.chore == attempt.ChoreWriteRefusal:
+		return w.writeLocked(ctx, b, b.heads, w.planRefusals)
+	case !w.Rules.WritesSucceeded: // the chore dates from another configuration
+		b.note(b.heads, nil, nil)
+		return nil
+	case w.Rules.Mark == "":
+		return w.writeLocked(ctx, b, b.heads, w.planUnmarked)
+	}
+	changed, err := w.Table.Change(ctx, transfersOf(b.heads), source.Change{From: source.StatusClaimed, To: source.StatusSucceeded})
+	if err != nil {
+		return err
+	}
+	var marked, unmarked []machine.Head
+	for _, h := range b.heads {
+		switch {
+		case changed.Left[h.Transfer]:
+			b.untried[h.Transfer] = true
+		case changed.Rows[h.Transfer].Status == source.StatusTrigger:
+			unmarked = append(unmarked, h)
+		default:
+			marked = append(marked, h)
+		}
+	}
+	b.note(marked, changed.Busy, changed.Unwritten)
+	if len(unmarked) == 0 {
+		return nil
+	}
+	return w.writeLocked(ctx, b, unmarked, w.planUnmarked)
+}
+
+type statusMove struct{ from, to source.Status }
+
+// plan locks the rows of some chores, and says which get what.
+type plan func(context.Context, []machine.Head) (*source.Locked, map[statusMove][]string, error)
+
+// writeLocked is for the outcomes that the row alone does not tell from a later move's. The ledger has to be asked while the rows cannot change.
+func (w *writer) writeLocked(ctx context.Context, b *batch, heads []machine.Head, plan plan) error {
+	locked, moves, err := plan(ctx, heads)
 	if locked != nil {
 		defer locked.Release()
 	}
 	if err != nil {
 		return err
 	}
-	var refusal error
-	failed := locked.Busy
+	unwritten := map[string]error{}
 	for m, ids := range moves {
 		unmoved, err := locked.SetStatus(ctx, ids, m.to, m.from)
 		if err != nil {
 			return err
 		}
-		for id, why := range unmoved {
-			failed[id] = true
-			if errors.Is(why, source.ErrPassedOver) {
-				passedOver[id] = true
-			} else {
-				refusal = why
-			}
-		}
+		maps.Copy(unwritten, unmoved)
 	}
 	if err := locked.Commit(); err != nil {
 		return err
 	}
-	for _, h := range heads {
-		if !failed[h.Transfer] {
-			done[h.Ref] = true
-		}
-	}
-	return refusal
-}
-
-type statusMove struct{ from, to source.Status }
-
-// plan locks the rows, and says which get what.
-func (w *writer) plan(ctx context.Context, heads []ledger.Head, ids []string) (*source.Locked, map[statusMove][]string, error) {
-	if w.chore == attempt.ChoreWriteSuccess {
-		return w.planSuccesses(ctx, heads, ids)
-	}
-	// The row may by now be a forgotten attempt's.
-	if standing, err := w.Ledger.Standing(ctx); err != nil || standing.Stopped {
-		return nil, nil, cmp.Or(err, errors.New("refusals are written to their rows after binlane recover"))
-	}
-	locked, histories, err := w.lockWithHistories(ctx, heads, ids)
-	if err != nil {
-		return locked, nil, err
-	}
-	moves := map[statusMove][]string{}
-	for _, h := range heads {
-		history := histories[h.Transfer]
-		e := history.Find(func(e *attempt.Entry) bool { return e.Seq == h.Seq })
-		if e == nil || e.Chore != w.chore || history.Superseded(e) {
-			continue
-		}
-		m := statusMove{source.StatusClaimed, source.StatusTrigger}
-		if e.State == transfer.StateRejected {
-			m.to = source.StatusRejected
-			if !e.Marked {
-				m.from = source.StatusTrigger
-			}
-			changedUser, err := locked.ChangedUser(ctx, h.Transfer, e.RowUser())
-			if err != nil {
-				return locked, nil, err
-			}
-			if !w.Rules.WritesRejected || !e.Marked && changedUser {
-				continue
-			}
-		}
-		moves[m] = append(moves[m], h.Transfer)
-	}
-	return locked, moves, nil
-}
-
-// planSuccesses spares a row in the trigger status that may have taken the paid one's id. Only such a row
-// makes the writeback wait for the relay, which notes removals.
-func (w *writer) planSuccesses(ctx context.Context, heads []ledger.Head, ids []string) (*source.Locked, map[statusMove][]string, error) {
-	moves := map[statusMove][]string{{source.StatusClaimed, source.StatusSucceeded}: ids}
-	locked, err := w.Table.Lock(ctx, ids, dbserver.ForWriting)
-	if err != nil || !w.Rules.WritesSucceeded { // the chore may date from another configuration
-		return locked, nil, err
-	}
-	triggered := func(id string) bool { return locked.Rows[id].Status == source.StatusTrigger }
-	if !slices.ContainsFunc(ids, triggered) {
-		return locked, moves, nil
-	}
-	locked.Release()
-	if locked, err = w.lockCaughtUp(ctx, ids, nil); err != nil {
-		return locked, nil, err
-	}
-	histories, err := w.Ledger.Histories(ctx, ids...)
-	if err != nil {
-		return locked, nil, err
-	}
-	removals, err := w.Ledger.Removals(ctx, ids...)
-	if err != nil {
-		return locked, nil, err
-	}
-	unmarked := statusMove{source.StatusTrigger, source.StatusSucceeded}
-	for _, h := range heads {
-		e := histories[h.Transfer].Find(func(e *attempt.Entry) bool { return e.Seq == h.Seq })
-		if e == nil || !triggered(h.Transfer) {
-			continue
-		}
-		row := attempt.Row{Fields: locked.Rows[h.Transfer].Fields, Removals: removals[h.Transfer]}
-		if row.ChangedUser, err = locked.ChangedUser(ctx, h.Transfer, e.RowUser()); err != nil {
-			return locked, nil, err
-		}
-		if !w.Rules.Replaced(e, histories[h.Transfer], row) {
-			moves[unmarked] = append(moves[unmarked], h.Transfer)
-		}
-	}
-	return locked, moves, nil
-}
-
-// lockWithHistories returns histories that have every move of the locked rows.
-//
-// A mark shows in the row itself whether it has moved again. Without one, a row
-// that left the trigger status and came back looks as if it had never moved. Only
-// the log can tell, so the ledger has to catch up with it while the rows cannot move.
-func (w *writer) lockWithHistories(ctx context.Context, heads []ledger.Head, ids []string) (*source.Locked, map[string]attempt.History, error) {
-	histories, err := w.Ledger.Histories(ctx, ids...)
-	if err != nil {
-		return nil, nil, err
-	}
-	var lanes []string
-	for _, h := range heads {
-		if histories[h.Transfer].Find(func(e *attempt.Entry) bool { return e.Seq == h.Seq && !e.Marked }) != nil {
-			lanes = append(lanes, h.User)
-		}
-	}
-	var locked *source.Locked
-	if len(lanes) == 0 {
-		locked, err = w.Table.Lock(ctx, ids, dbserver.ForWriting)
-	} else {
-		locked, err = w.lockCaughtUp(ctx, ids, lanes)
-	}
-	if err == nil {
-		histories, err = w.Ledger.Histories(ctx, ids...)
-	}
-	return locked, histories, err
-}
-
-func (w *writer) lockCaughtUp(ctx context.Context, ids, lanes []string) (*source.Locked, error) {
-	// Once before locking, so that a relay which is behind or down blocks no row.
-	if err := w.catchUp(ctx, w.Table.Session(), lanes, queryTimeout/2); err != nil {
-		return nil, err
-	}
-	locked, err := w.Table.Lock(ctx, ids, dbserver.ForWriting)
-	if err != nil {
-		return nil, err
-	}
-	return locked, w.catchUp(ctx, locked.Session(), lanes, lockedWait)
-}
-
-// catchUp waits until the ledger has every removal from before now, and the lanes' every record.
-func (w *writer) catchUp(ctx context.Context, session position.Session, lanes []string, limit time.Duration) error {
-	defer w.inbox.hurry()()
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	now, err := position.Current(ctx, session)
-	if err == nil {
-		err = w.AwaitRelay(ctx, now)
-	}
-	if err == nil && len(lanes) > 0 {
-		err = w.Topic.AwaitLanes(ctx, lanes)
-	}
-	if err != nil {
-		return fmt.Errorf("an outcome is written to a row in the trigger status once the relay and intake have caught up with the binlog: %w", err)
-	}
+	b.note(heads, locked.Busy, unwritten)
 	return nil
 }

@@ -18,6 +18,8 @@ const (
 
 	CheckConsumer health.Name = "consumer"
 	CheckIntake   health.Name = "intake"
+	CheckWitness  health.Name = "witness"
+	CheckProgress health.Name = "progress"
 	CheckLanes    health.Name = "lanes"
 	CheckExecutor health.Name = "executor"
 
@@ -73,7 +75,7 @@ var roles = map[Role]struct {
 	checks           []health.Name
 }{
 	RoleRelay:     {"relay", "no move is published", []health.Name{CheckRelay, CheckDelivery, CheckUsers, CheckRepartition, CheckRewind}},
-	RoleConsumer:  {"consume", "no transfer is sent", []health.Name{CheckConsumer, CheckIntake, CheckLanes, CheckExecutor}},
+	RoleConsumer:  {"consume", "no transfer is sent", []health.Name{CheckConsumer, CheckIntake, CheckWitness, CheckLanes, CheckExecutor, CheckProgress}},
 	RoleScheduler: {"schedule", "no booked transfer falls due", []health.Name{CheckScheduler, CheckDueRows}},
 }
 

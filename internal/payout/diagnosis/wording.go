@@ -40,15 +40,15 @@ func LedgerStopped() *Condition {
 const Suspect = "may have been sent while the ledger lost writes"
 
 // OfGate returns what keeps a gate's calls back, or nil. A pause hides the breaker.
-func OfGate(destination string, g *gate.Gate) *Condition {
+func OfGate(destination string, g gate.Gate) *Condition {
 	if g.Paused {
 		return Paused(destination)
 	}
-	return OfBreaker(destination, &g.Breaker)
+	return OfBreaker(destination, g.Breaker)
 }
 
 // OfBreaker returns nil unless the breaker is tripped.
-func OfBreaker(destination string, b *gate.Breaker) *Condition {
+func OfBreaker(destination string, b gate.Breaker) *Condition {
 	switch {
 	case !b.Tripped():
 		return nil

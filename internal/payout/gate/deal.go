@@ -112,3 +112,11 @@ func (t table) growTicks() {
 	own.Ticks |= lowest(free, fair-bits.OnesCount64(own.Ticks))
 	own.WantsTicks = own.WantsTicks && contested
 }
+
+// At counts the calls of all holders at a gate.
+func (r Running) At(name string) (calls int) {
+	for _, counts := range r {
+		calls += counts[name]
+	}
+	return calls
+}

@@ -9,6 +9,9 @@ import (
 	"time"
 )
 
+// mostWhy bounds the bytes of an error's text that are stored.
+const mostWhy = 1000
+
 // Audited is what the latest short audit found. It holds no id and no row value.
 type Audited struct {
 	// At is the database's time, or zero if there has been no short audit. Age is the time since.
@@ -62,9 +65,9 @@ func (l *Ledger) AuditBookmark(ctx context.Context) (bookmark []byte, err error)
 }
 
 // SaveAudit stores a short audit's result as of now, and where the next one goes on. No decision
-// reads either, so it does without the pipeline's lock.
+// reads either, so it is no edit.
 func (l *Ledger) SaveAudit(ctx context.Context, a Audited, bookmark []byte) error {
-	a.Why = storable(a.Why)
+	a.Why = a.Why[:min(len(a.Why), mostWhy)]
 	result, err := json.Marshal(a)
 	if err == nil {
 		_, err = l.db.ExecContext(ctx, "REPLACE INTO audits (pipeline, audited_at, result, bookmark) VALUES (?, UTC_TIMESTAMP(6), ?, ?)", l.pipeline, result, bookmark)

@@ -4,9 +4,10 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 )
 
-// Finding is what a short audit keeps of one discrepancy. No decision reads it, so it is written without the pipeline's lock.
+// Finding is what a short audit keeps of one discrepancy. No decision reads it, so writing it is no edit.
 type Finding struct{ Transfer, Kind string }
 
 func scanFinding(rows *sql.Rows) (f Finding, err error) {
@@ -91,25 +92,19 @@ func (l *Ledger) Acceptances(ctx context.Context, transfers []string) ([]Accepta
 
 // Accept stores acceptances in one commit, with a decision for each transfer's story. A transfer's must stand together.
 func (l *Ledger) Accept(ctx context.Context, accepted []Acceptance, s Signature) error {
-	err := l.transact(ctx, func(b *batch) error {
-		acceptances := inserter{to: b.tx, head: "REPLACE INTO acceptances (pipeline, transfer_id, kind, digest)"}
-		decisions := inserter{to: b.tx, head: "INSERT INTO decisions (pipeline, transfer_id, decision, decided_by, note, decided_at)"}
-		for i, a := range accepted {
-			if err := acceptances.add(ctx, len(a.Transfer), b.pipeline, []byte(a.Transfer), a.Kind, []byte(a.Digest)); err != nil {
+	err := l.edit(ctx, editing{}, func(e *edit) error {
+		acceptances := inserter{to: e.tx, head: "REPLACE INTO acceptances (pipeline, transfer_id, kind, digest)"}
+		var transfers []string
+		for _, a := range accepted {
+			if err := acceptances.add(ctx, len(a.Transfer), l.pipeline, []byte(a.Transfer), a.Kind, []byte(a.Digest)); err != nil {
 				return err
 			}
-			if i > 0 && accepted[i-1].Transfer == a.Transfer {
-				continue
-			}
-			size := len(a.Transfer) + len(s.By) + len(s.Note)
-			if err := decisions.add(ctx, size, b.pipeline, []byte(a.Transfer), "accept", []byte(s.By), []byte(s.Note), b.now); err != nil {
-				return err
-			}
+			transfers = append(transfers, a.Transfer)
 		}
 		if err := acceptances.finish(ctx); err != nil {
 			return err
 		}
-		return decisions.finish(ctx)
+		return e.sign(ctx, "accept", s, slices.Compact(transfers)...)
 	})
 	if err != nil {
 		return fmt.Errorf("record the decision in the ledger: %w", err)

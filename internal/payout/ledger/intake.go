@@ -1,103 +1,73 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
-	"github.com/binlane/binlane/transfer"
+	"github.com/binlane/binlane/internal/payout/machine"
 )
 
-// Arrival is a move to be entered.
-type Arrival struct {
-	Transfer, User, Event string
-	// Lane is what Lanes gives for User, or empty if that is User.
-	Lane string
-	// Offset is -1 if it did not come through Kafka.
-	Offset int64
-	Move   attempt.Move
-}
+// ErrOvertaken means that another process has moved a partition's offset.
+var ErrOvertaken = errors.New("another process has taken the partition's records in")
 
-// Delivery is a run of a partition's records, which takes its offset from From to Next.
-type Delivery struct {
-	Owned      Ownership
-	Arrivals   []Arrival
-	From, Next int64
-}
-
-// Intake enters a delivery and moves its partition's offset, in one transaction. It
-// returns the new entries; an event that has one gets no second.
-func (l *Ledger) Intake(ctx context.Context, d Delivery) (entered []*attempt.Entry, err error) {
-	err = l.transact(ctx, func(b *batch) error {
-		if err := b.load(ctx, transfersOf(d.Arrivals)); err != nil {
-			return err
-		}
-		if entered, err = b.takeIn(ctx, d); err != nil {
-			return err
-		}
-		return b.lead(ctx, entered)
-	})
+// Forward stores facts and records for lanes that the caller does not own. It returns the step that has them.
+func (l *Ledger) Forward(ctx context.Context, rules attempt.Rules, s machine.Strays) (stored machine.Step, err error) {
+	err = l.edit(ctx, editing{rules: rules, stored: &stored}, func(e *edit) error { return e.takeIn(ctx, s) })
 	if err != nil {
-		return nil, fmt.Errorf("enter records in the ledger: %w", err)
+		return stored, fmt.Errorf("write to the ledger: %w", err)
 	}
-	return entered, nil
+	return stored, nil
 }
 
-// takeIn needs the transfers' histories. It changes nothing if it fails with ErrFenced.
-func (b *batch) takeIn(ctx context.Context, d Delivery) ([]*attempt.Entry, error) {
-	if err := b.moveOffset(ctx, d.Owned, d.From, d.Next); err != nil {
-		return nil, err
+func (e *edit) takeIn(ctx context.Context, s machine.Strays) error {
+	transfers := arrivedTransfers(s.Arrivals)
+	for _, f := range s.Facts {
+		transfers = append(transfers, f.Subject().Transfer)
 	}
-	entered := b.enter(d.Arrivals)
-	for _, e := range entered {
-		e.Partition = d.Owned.Partition
-		if e.User == "" {
-			e.State, e.Reason = transfer.StateSkipped, "the row has no usable user"
-		}
-		b.histories[e.Transfer].Admit(e, b.row.recoveredAt)
-	}
-	return entered, nil
-}
-
-// lead makes heads of the new entries that are first in a lane which MySQL has as empty.
-func (b *batch) lead(ctx context.Context, entered []*attempt.Entry) error {
-	var users []string
-	for _, e := range entered {
-		if e.User != "" {
-			users = append(users, e.User)
-		}
-	}
-	firsts, err := b.firsts(ctx, users)
-	if err != nil {
+	if err := e.load(ctx, transfers); err != nil {
 		return err
 	}
-	for _, e := range entered {
-		if _, taken := firsts[e.User]; !taken && e.User != "" {
-			e.Chore, firsts[e.User] = attempt.ChoreCall, place{}
-		}
+	for _, f := range s.Facts {
+		e.book.Apply(f, e.now)
+	}
+	for _, a := range s.Arrivals {
+		e.book.Enter(a, e.now)
 	}
 	return nil
 }
 
-// ExcludeExisting enters rows that the first start found in the trigger status, never to be
-// sent. It sets their Lane.
-func (l *Ledger) ExcludeExisting(ctx context.Context, arrivals []Arrival) error {
+// Intake is for a process that owns no partition. It enters a delivery that was fetched from an offset of the topic with an id.
+func (l *Ledger) Intake(ctx context.Context, topicID string, from int64, d machine.Delivery) error {
+	return l.edit(ctx, editing{}, func(e *edit) error {
+		if e.topic.ID != topicID || d.Partition >= len(e.partitions) || e.topic.Offsets[d.Partition] != from {
+			return ErrOvertaken
+		}
+		if err := e.exec(ctx, l.moveOffsets(map[int]int64{d.Partition: d.Next})...); err != nil {
+			return err
+		}
+		return e.takeIn(ctx, machine.Strays{Arrivals: d.Arrivals})
+	})
+}
+
+// ExcludeExisting enters rows that the first start found in the trigger status, never to be sent. It sets their Lane.
+func (l *Ledger) ExcludeExisting(ctx context.Context, arrivals []machine.Arrival) error {
 	if err := l.nameLanes(ctx, arrivals); err != nil {
 		return err
 	}
-	return l.prepare(ctx, func(b *batch) error {
-		if err := b.load(ctx, transfersOf(arrivals)); err != nil {
+	return l.edit(ctx, editing{onReplica: true}, func(e *edit) error {
+		if err := e.load(ctx, arrivedTransfers(arrivals)); err != nil {
 			return err
 		}
-		for _, e := range b.enter(arrivals) {
-			e.State, e.Reason = transfer.StateExcluded, "it was in the trigger status at the first start, and source.existing is exclude"
+		for _, a := range arrivals {
+			e.book.EnterExisting(a, e.now)
 		}
 		return nil
 	})
 }
 
-func (l *Ledger) nameLanes(ctx context.Context, arrivals []Arrival) error {
+func (l *Ledger) nameLanes(ctx context.Context, arrivals []machine.Arrival) error {
 	users := make([]string, len(arrivals))
 	for i, a := range arrivals {
 		users[i] = a.User
@@ -112,35 +82,10 @@ func (l *Ledger) nameLanes(ctx context.Context, arrivals []Arrival) error {
 	return nil
 }
 
-func (a *Arrival) entry() *attempt.Entry {
-	e := &attempt.Entry{
-		Transfer: a.Transfer, User: cmp.Or(a.Lane, a.User), Event: a.Event, Offset: a.Offset, Move: a.Move,
-		State: transfer.StateWaiting, Chore: attempt.ChoreNone,
-	}
-	e.Spell(a.User)
-	return e
-}
-
-func transfersOf(arrivals []Arrival) []string {
+func arrivedTransfers(arrivals []machine.Arrival) []string {
 	transfers := make([]string, len(arrivals))
 	for i, a := range arrivals {
 		transfers[i] = a.Transfer
 	}
 	return transfers
-}
-
-// enter adds a waiting entry for each event that has none. It needs the transfers' histories.
-func (b *batch) enter(arrivals []Arrival) (entered []*attempt.Entry) {
-	for _, a := range arrivals {
-		h := b.histories[a.Transfer]
-		if h.Find(func(e *attempt.Entry) bool { return e.Event == a.Event }) != nil {
-			continue
-		}
-		e := a.entry()
-		e.Move.Respelled = a.Move.Stayed && len(h) > 0 && h[len(h)-1].User == e.User
-		e.Move.Revised = e.Move.Respelled && h[len(h)-1].RowUser() == e.RowUser()
-		b.add(e)
-		entered = append(entered, e)
-	}
-	return entered
 }

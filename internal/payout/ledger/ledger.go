@@ -1,21 +1,19 @@
-// Package ledger keeps a pipeline's entries in MySQL. It is the consumer's only
-// queue, and the memory of what has been paid. What may happen to an entry is
-// decided in package attempt.
+// Package ledger keeps a pipeline's entries in MySQL. It is the consumer's only queue, and the memory of
+// what has been paid. What may happen to an entry is decided in packages attempt and machine.
+//
+// Each commit is a step. The journal has the entries as each step left them, compressed, and a narrow
+// row for each entry says which step was its latest, and finds it by lane, state and chore.
 //
 // Invariants:
-//   - Every change first locks the pipeline's row, so changes are serial across all
-//     instances, and the limits that they check are true for the whole group.
+//   - An Owner's step is one packet, which locks nothing that another owner needs. It fails unless the owner's
+//     fence and each transfer's revision are the ones that the step began from.
+//   - Any other change is an edit. It waits for the steps under way, and moves the fence of each owner whom it concerns.
 //   - Nothing is taken in, claimed or decided on a read-only server, which after a
 //     failover is the demoted one. A privileged account could, and it would be forgotten.
-//   - The spellings of one user have one lane, named by the first that was seen.
-//   - No transaction here waits for a call, or for the application's table longer than Work.Rows does.
-//   - Every lane that has work has one head: its oldest entry that has not ended.
-//     Only the head has a chore that leads to a call.
-//   - Intake and claims need the partition's current fence. Answers need none.
-//   - A ledger that is behind a count of its writes that was seen before has lost some.
-//     It claims nothing until a recovery has ended.
-//   - The counts of entries by state change in the same commit as the entries. Only reports read them.
-//   - All times are the database's, so the instances' clocks need not agree.
+//   - The spellings of one user have one lane, named by the first that was seen. Its chores are one partition's.
+//   - No transaction here waits for a call, or for the application's table.
+//   - A ledger that is behind a count that was witnessed has lost writes. It claims nothing until a recovery has ended.
+//   - All times are the database's, so the instances' clocks need not agree. Waits are stored on a clock that never steps.
 package ledger
 
 import (
@@ -23,6 +21,9 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"sync"
+
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
 
 // Ledger is one pipeline's ledger. It is safe for concurrent use.
@@ -31,7 +32,9 @@ type Ledger struct {
 	pipeline int
 	users    Users
 	cache    laneCache
-	witness  witness
+
+	looking sync.Mutex
+	clock   *clock
 }
 
 // Source identifies the table that a pipeline executes.
@@ -51,7 +54,7 @@ type Source struct {
 func Open(ctx context.Context, db *sql.DB, name string, source Source) (*Ledger, error) {
 	l := &Ledger{db: db, users: source.Users}
 	err := l.register(ctx, name, source)
-	if refused(err, errorDuplicate) {
+	if mysqlerr.Is(err, mysqlerr.Duplicate) {
 		err = l.register(ctx, name, source) // another process came first, and its row decides
 	}
 	if err == nil {
@@ -80,8 +83,8 @@ func Find(ctx context.Context, db *sql.DB, name string, source Source) (*Ledger,
 	return l, err
 }
 
-// Owner returns the name of another pipeline in the state that has the source's table, or "".
-func Owner(ctx context.Context, db *sql.DB, name string, source Source) (string, error) {
+// OtherPipeline returns the name of another pipeline in the state that has the source's table, or "".
+func OtherPipeline(ctx context.Context, db *sql.DB, name string, source Source) (string, error) {
 	scan := func(rows *sql.Rows) (pair [2]string, err error) {
 		err = rows.Scan(&pair[0], &pair[1])
 		return pair, err
@@ -97,7 +100,7 @@ func Owner(ctx context.Context, db *sql.DB, name string, source Source) (string,
 
 func (l *Ledger) register(ctx context.Context, name string, source Source) error {
 	// Two ledgers for one table would each pay every transfer.
-	other, err := Owner(ctx, l.db, name, source)
+	other, err := OtherPipeline(ctx, l.db, name, source)
 	if other != "" {
 		return fmt.Errorf("table %s already belongs to the pipeline %q, and a second would pay its transfers again: set name to %q", source.Table, other, other)
 	}

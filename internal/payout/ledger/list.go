@@ -2,49 +2,15 @@ package ledger
 
 import (
 	"context"
-	"database/sql"
-	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
-	"github.com/binlane/binlane/transfer"
 )
 
-// Filter chooses entries. An empty member chooses all. User may be in any spelling.
-type Filter struct {
-	States         []transfer.State
-	User, Transfer string
-	// Suspect chooses those that may have been sent while the ledger lost writes.
-	Suspect bool
-}
-
-// condition returns the filter as SQL on the columns of the nearest table.
-func (l *Ledger) condition(ctx context.Context, filter Filter) (where string, values []any, err error) {
-	states := make([]string, len(filter.States))
-	for i, state := range filter.States {
-		states[i] = string(state)
-	}
-	where, values = "pipeline = ?", arguments(l.pipeline, states)
-	if len(states) > 0 {
-		where += " AND state IN (" + placeholders(len(states)) + ")"
-	}
-	if filter.User != "" {
-		lane, err := l.FindLane(ctx, filter.User)
-		if err != nil {
-			return "", nil, err
-		}
-		// Under an earlier collation, the spelling may have been a lane of its own.
-		where, values = where+" AND user_id IN (?, ?)", append(values, []byte(lane), []byte(filter.User))
-	}
-	if filter.Transfer != "" {
-		where, values = where+" AND transfer_id = ?", append(values, []byte(filter.Transfer))
-	}
-	if filter.Suspect {
-		where += " AND suspect AND state <> 'succeeded'"
-	}
-	return where, values, nil
-}
+// readBatch bounds the transfers that one query reads from the journal.
+const readBatch = 1000
 
 // Page is a stretch of the entries that a filter chooses.
 type Page struct {
@@ -59,39 +25,71 @@ type Page struct {
 	CalledAt string
 }
 
-// Listed is an entry with its times. Only a Story fills in more of it than listedColumns.
-type Listed struct {
-	*attempt.Entry
-	EnteredAt, ChangedAt time.Time
-}
-
-const listedColumns = "seq, transfer_id, user_id, spelling, destination, state, reason, chore, due_at, queue <> '', tries, attempt, last_call, suspect, move, entered_at, changed_at"
-
-func scanListed(rows *sql.Rows) (Listed, error) {
-	var move []byte
-	e := Listed{Entry: &attempt.Entry{}}
-	err := rows.Scan(&e.Seq, &e.Transfer, &e.User, &e.Spelling, &e.Destination, &e.State, &e.Reason, &e.Chore, &e.DueAt, &e.Queued,
-		&e.Tries, &e.Attempt, &e.Call, &e.Suspect, &move, &e.EnteredAt, &e.ChangedAt)
-	if err == nil && json.Unmarshal(move, &e.Move) != nil {
-		err = fmt.Errorf("entry %d of the ledger is damaged: its move is not JSON", e.Seq)
-	}
-	return e, err
-}
-
 // List returns a page of the entries that the filter chooses.
-func (l *Ledger) List(ctx context.Context, filter Filter, page Page) (entries []Listed, err error) {
-	s, err := l.plan(ctx, filter, page)
-	order := " ORDER BY seq"
-	if page.Newest {
-		order += " DESC"
+func (l *Ledger) List(ctx context.Context, filter Filter, page Page) (listed []*attempt.Entry, err error) {
+	for more := true; more && len(listed) < page.Limit; {
+		rest := page
+		rest.Limit -= len(listed)
+		refs, err := l.listRefs(ctx, filter, rest)
+		if err != nil {
+			return nil, fmt.Errorf("read the ledger: %w", err)
+		}
+		for some := range slices.Chunk(refs, readBatch) {
+			entries, err := l.entries(ctx, some)
+			if err != nil {
+				return nil, fmt.Errorf("read the ledger: %w", err)
+			}
+			// An entry may have left its state since it was found.
+			listed = append(listed, slices.DeleteFunc(entries, func(e *attempt.Entry) bool {
+				return len(filter.States) > 0 && !slices.Contains(filter.States, e.State)
+			})...)
+			page.After = some[len(some)-1].Seq
+		}
+		more = len(refs) == rest.Limit
 	}
-	if err == nil {
-		// The inner query sorts numbers, and often needs only the index.
-		entries, err = collect(ctx, l.db, scanListed, "SELECT STRAIGHT_JOIN "+listedColumns+" FROM (SELECT STRAIGHT_JOIN seq FROM "+s.from+" WHERE "+s.where+order+
-			" LIMIT ?) chosen JOIN entries FORCE INDEX (PRIMARY) USING (seq) WHERE pipeline = ?"+order, append(s.values, page.Limit, l.pipeline)...)
-	}
+	return listed, nil
+}
+
+func (l *Ledger) listRefs(ctx context.Context, filter Filter, page Page) ([]attempt.Ref, error) {
+	s, err := l.search(ctx, filter)
 	if err != nil {
-		return nil, fmt.Errorf("read the ledger: %w", err)
+		return nil, err
 	}
-	return entries, nil
+	if err := l.entered(ctx, &s, page.Since, page.Until); err != nil {
+		return nil, err
+	}
+	if page.CalledAt != "" {
+		s.condition += " AND (last_call = 0 OR destination IN ('', " + literal(page.CalledAt) + "))"
+	}
+	switch {
+	case page.After == 0:
+	case page.Newest:
+		s.condition += " AND seq < " + number(page.After)
+	default:
+		s.condition += " AND seq > " + number(page.After)
+	}
+	return collect(ctx, l.db, scanRef, s.first("seq, transfer_id", page.Newest, page.Limit))
+}
+
+// eachPage visits in order, a page at a time, the entries that a filter chooses, until a visit returns false.
+func (l *Ledger) eachPage(ctx context.Context, filter Filter, size int, visit func([]attempt.Ref) (bool, error)) error {
+	for page := (Page{Limit: size}); ; {
+		refs, err := l.listRefs(ctx, filter, page)
+		if err != nil || len(refs) == 0 {
+			return err
+		}
+		if more, err := visit(refs); err != nil || !more {
+			return err
+		}
+		page.After = refs[len(refs)-1].Seq
+	}
+}
+
+// recentEntries is how far back RecentDestinations looks.
+const recentEntries = 10_000
+
+// RecentDestinations returns those of the latest entries, the most frequent first.
+func (l *Ledger) RecentDestinations(ctx context.Context) (names []string, err error) {
+	recent := search{ranges: l.shelfRanges(Filter{})}.first("seq, destination", true, recentEntries)
+	return collect(ctx, l.db, scanText, "SELECT destination FROM ("+recent+") recent WHERE destination <> '' GROUP BY destination ORDER BY COUNT(*) DESC, destination")
 }

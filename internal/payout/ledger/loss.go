@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -20,11 +19,11 @@ type Loss struct {
 }
 
 // noteLoss is for the transaction in which a recovery begins.
-func (b *batch) noteLoss(ctx context.Context, since time.Time) error {
-	if since.After(b.now) {
-		since = b.now
+func (e *edit) noteLoss(ctx context.Context, since time.Time) error {
+	if since.After(e.now) {
+		since = e.now
 	}
-	_, err := b.tx.ExecContext(ctx, "INSERT INTO losses (pipeline, recovered_at, since) VALUES (?, ?, ?)", b.pipeline, b.now, since.UTC())
+	_, err := e.tx.ExecContext(ctx, "INSERT INTO losses (pipeline, recovered_at, since) VALUES (?, ?, ?)", e.pipeline, e.now, since.UTC())
 	return err
 }
 
@@ -58,67 +57,22 @@ func (l *Ledger) NoteTakenIn(ctx context.Context, loss Loss) error {
 
 // Forgotten returns up to most of the transfers that may have had an outcome which the ledger lost, and are not decided.
 func (l *Ledger) Forgotten(ctx context.Context, most int) ([]string, error) {
-	row, err := l.readPipeline(ctx)
+	h, err := l.header(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var found []string
-	for after := uint64(0); after < row.lastSeq && len(found) < most; {
-		upTo := min(after+mostPassed, row.lastSeq)
-		suspects, err := collect(ctx, l.db, scanRef, "SELECT seq, transfer_id FROM entries FORCE INDEX (PRIMARY) "+
-			"WHERE pipeline = ? AND seq > ? AND seq <= ? AND suspect ORDER BY seq LIMIT ?", l.pipeline, after, upTo, most)
-		if err != nil {
-			return nil, fmt.Errorf("read the ledger: %w", err)
-		}
-		after = upTo
-		if len(suspects) == most {
-			after = suspects[most-1].Seq
-		}
+	err = l.eachPage(ctx, Filter{Suspect: true}, readBatch, func(suspects []attempt.Ref) (bool, error) {
+		histories, err := l.Histories(ctx, transfersOf(suspects)...)
 		for _, ref := range suspects {
-			histories, err := l.Histories(ctx, ref.Transfer)
-			if err != nil {
-				return nil, fmt.Errorf("read the ledger: %w", err)
-			}
-			if histories[ref.Transfer].Forgotten(row.recoveredAt) && !slices.Contains(found, ref.Transfer) {
+			if err == nil && len(found) < most && histories[ref.Transfer].Forgotten(h.recoveredAt) && !slices.Contains(found, ref.Transfer) {
 				found = append(found, ref.Transfer)
 			}
 		}
+		return len(found) < most, err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read the ledger: %w", err)
 	}
-	return found[:min(len(found), most)], nil
-}
-
-// dateForgotten puts the outcomes that a restore had taken back into the time that was lost. A file for that
-// time may have had them already, so a later one must not. It comes after the touched entries are written.
-func (b *batch) dateForgotten(ctx context.Context) error {
-	if b.row.recoveredAt.IsZero() {
-		return nil
-	}
-	var seqs []uint64
-	for _, seq := range slices.Sorted(maps.Keys(b.touched)) {
-		e, stored := b.touched[seq], b.entries[seq].stored
-		changed := stored == nil || stored.State != e.State
-		if changed && e.HasOutcome() && b.storedHistory(e).Forgotten(b.row.recoveredAt) {
-			seqs = append(seqs, seq)
-		}
-	}
-	if len(seqs) == 0 {
-		return nil
-	}
-	_, err := b.tx.ExecContext(ctx, "UPDATE entries JOIN losses USING (pipeline) SET state_at = recovered_at "+
-		"WHERE pipeline = ? AND seq IN ("+placeholders(len(seqs))+") AND recovered_at = ?", append(arguments(b.pipeline, seqs), b.row.recoveredAt)...)
-	return err
-}
-
-// storedHistory returns the loaded entries of e's transfer as MySQL had them. An answer may have loaded only its own.
-func (b *batch) storedHistory(e *attempt.Entry) (stored attempt.History) {
-	loaded := b.histories[e.Transfer]
-	if loaded == nil {
-		loaded = attempt.History{e}
-	}
-	for _, other := range loaded {
-		if was := b.entries[other.Seq].stored; was != nil {
-			stored = append(stored, was)
-		}
-	}
-	return stored
+	return found, nil
 }

@@ -7,145 +7,151 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
-// These bound what one transaction of Prune does under the pipeline's lock.
+// These bound the steps that Prune has in memory, but for one.
 const (
-	pruneEntries = 128
-	pruneAnswers = 512
-	pruneBytes   = 1 << 20
+	pruneSteps = 128
+	pruneBytes = 256 << 10
 )
 
-// Prune removes the bodies, fields and answers of one batch of entries that have been over for
-// longer than retention. It leaves all else, changed_at too, which a recovery reads. more means
-// that it should be called again. It takes the pipeline's lock only if it has work.
+// oldStep is a row of the journal, with its waits as they are stored.
+type oldStep struct {
+	number  uint64
+	at      time.Time
+	entries []attempt.Entry
+	details []detail
+}
+
+// Prune rewrites a batch of the steps that are older than retention. It removes the bodies, fields and answers of the entries
+// that have been finished for that long, and whatever a later step has written anew. A step that has anything else
+// is looked at again when that could first be old enough. more means that Prune should be called again.
 //
-// It passes each entry once, in order. One that is still in use then is spared, and looked at again
-// when it could first have been over for long enough.
+// It locks nothing that a step needs: what it removes is never read for a decision again.
 func (l *Ledger) Prune(ctx context.Context, retention time.Duration) (pruned int, more bool, err error) {
-	var p pruning
-	if err = p.choose(ctx, l, retention); err == nil && len(p.seqs) > 0 {
-		err = l.transact(ctx, func(b *batch) (err error) {
-			pruned, err = p.run(ctx, b)
-			return err
-		})
-	}
+	pruned, more, err = l.prune(ctx, retention)
 	if err != nil {
 		return 0, false, fmt.Errorf("prune the ledger: %w", err)
 	}
-	return pruned, len(p.seqs) > 0, nil
+	return pruned, more, nil
 }
 
-// pruning is one batch.
-type pruning struct {
-	cutoff time.Time
-	seqs   []uint64
-	// passed is the last entry that was passed, once the batch is done.
-	passed uint64
-}
-
-type aged struct {
-	seq   uint64
-	since time.Time
-	size  int
-}
-
-func (p *pruning) choose(ctx context.Context, l *Ledger, retention time.Duration) error {
-	var now time.Time
-	err := l.db.QueryRowContext(ctx, "SELECT UTC_TIMESTAMP(6), COALESCE(MAX(last_seq), 0) FROM prunings WHERE pipeline = ?", l.pipeline).Scan(&now, &p.passed)
+func (l *Ledger) prune(ctx context.Context, retention time.Duration) (pruned int, more bool, err error) {
+	h, err := l.header(ctx)
+	if err != nil || h.readOnly {
+		return 0, false, err
+	}
+	cutoff := h.now.Add(-retention)
+	steps, transfers, err := l.oldSteps(ctx, cutoff)
+	if err != nil || len(steps) == 0 {
+		return 0, false, err
+	}
+	histories, err := l.Histories(ctx, transfers...)
 	if err != nil {
-		return err
+		return 0, false, err
 	}
-	p.cutoff = now.Add(-retention)
-	scan := func(rows *sql.Rows) (a aged, err error) {
-		err = rows.Scan(&a.seq, &a.since, &a.size)
-		return a, err
+	statements := make([]string, len(steps))
+	for i, s := range steps {
+		var payloads int
+		statements[i], payloads = l.rewrite(s, histories, cutoff, h.now)
+		pruned += payloads
 	}
-	const size = "COALESCE(LENGTH(body), 0) + COALESCE(LENGTH(fields), 0)"
-	found, err := collect(ctx, l.db, scan, "SELECT seq, in_use_at, "+size+" FROM spared FORCE INDEX (by_time) LEFT JOIN entries USING (pipeline, seq) "+
-		"WHERE pipeline = ? AND in_use_at < ? ORDER BY in_use_at LIMIT ?", l.pipeline, p.cutoff, pruneEntries)
-	if err == nil && len(found) == 0 {
-		found, err = collect(ctx, l.db, scan, "SELECT seq, entered_at, "+size+" FROM entries FORCE INDEX (PRIMARY) WHERE pipeline = ? AND seq > ? ORDER BY seq LIMIT ?",
-			l.pipeline, p.passed, pruneEntries)
-	}
-	for i, bytes := 0, 0; i < len(found) && found[i].since.Before(p.cutoff) && bytes < pruneBytes; i++ {
-		p.seqs, p.passed, bytes = append(p.seqs, found[i].seq), max(p.passed, found[i].seq), bytes+found[i].size
-	}
-	return err
+	return pruned, true, dbserver.Transact(ctx, l.db, statements, func(*dbserver.Answers) error { return nil })
 }
 
-// use is what an entry is still needed for.
-type use struct {
-	seq uint64
-	// over means that it has ended, and has no call running and no writeback due.
-	over, sent bool
-	changedAt  time.Time
-}
-
-func (p *pruning) run(ctx context.Context, b *batch) (pruned int, err error) {
-	scan := func(rows *sql.Rows) (u use, err error) {
-		err = rows.Scan(&u.seq, &u.over, &u.sent, &u.changedAt)
-		return u, err
+func (l *Ledger) oldSteps(ctx context.Context, cutoff time.Time) (steps []oldStep, transfers []string, err error) {
+	type sized struct{ step, bytes uint64 }
+	scan := func(rows *sql.Rows) (s sized, err error) {
+		err = rows.Scan(&s.step, &s.bytes)
+		return s, err
 	}
-	uses, err := collect(ctx, b.tx, scan, "SELECT seq, turn IS NULL AND chore = 'none', fields IS NOT NULL OR body IS NOT NULL, changed_at FROM entries FORCE INDEX (PRIMARY)"+among(p.seqs),
-		arguments(b.pipeline, p.seqs)...)
-	if err != nil {
-		return 0, err
+	found, err := collect(ctx, l.db, scan, "SELECT step, LENGTH(entries) + LENGTH(details) FROM journal FORCE INDEX (by_use) WHERE pipeline = ? AND in_use_at < ? ORDER BY in_use_at LIMIT ?",
+		l.pipeline, cutoff, pruneSteps)
+	var numbers []uint64
+	for bytes := uint64(0); len(numbers) < len(found) && bytes < pruneBytes; {
+		bytes += found[len(numbers)].bytes
+		numbers = append(numbers, found[len(numbers)].step)
 	}
-	var (
-		old    []uint64
-		spared []use
-	)
-	for _, u := range uses {
-		switch {
-		case !u.over:
-			spared = append(spared, use{seq: u.seq, changedAt: b.now})
-		case !u.changedAt.Before(p.cutoff):
-			spared = append(spared, u)
-		case u.sent:
-			old = append(old, u.seq)
+	if len(numbers) == 0 {
+		return nil, nil, err
+	}
+	steps, err = collect(ctx, l.db, scanOldStep, "SELECT step, stepped_at, entries, details FROM journal WHERE pipeline = ? AND step IN "+listOf(numbers, number), l.pipeline)
+	for _, s := range steps {
+		for _, e := range s.entries {
+			transfers = append(transfers, e.Transfer)
+		}
+		for _, d := range s.details {
+			transfers = append(transfers, d.Transfer)
 		}
 	}
-	if done, err := b.strip(ctx, old); !done {
-		return 0, err
-	}
-	return len(old), p.note(ctx, b, spared)
+	return steps, transfers, err
 }
 
-// strip is not done if the entries have more answers than one transaction may delete.
-func (b *batch) strip(ctx context.Context, seqs []uint64) (done bool, err error) {
-	if len(seqs) == 0 {
-		return true, nil
+func scanOldStep(rows *sql.Rows) (s oldStep, err error) {
+	var entries, details sql.RawBytes
+	if err := rows.Scan(&s.number, &s.at, &entries, &details); err != nil {
+		return s, err
 	}
-	deleted, err := b.tx.ExecContext(ctx, "DELETE FROM answers"+among(seqs)+" ORDER BY seq, claim, outcome LIMIT ?", append(arguments(b.pipeline, seqs), pruneAnswers)...)
-	if err != nil {
-		return false, err
+	c := newReader(entries, s.at)
+	for c.next() {
+		e := attempt.Entry{Transfer: string(c.take())}
+		c.entry(&e)
+		s.entries = append(s.entries, e)
 	}
-	if count, err := deleted.RowsAffected(); err != nil || count == pruneAnswers {
-		return false, err
+	if c.err == nil {
+		c = newReader(details, s.at)
 	}
-	_, err = b.tx.ExecContext(ctx, "UPDATE entries FORCE INDEX (PRIMARY) SET body = NULL, fields = '"+attempt.PrunedFields+"'"+among(seqs), arguments(b.pipeline, seqs)...)
-	return err == nil, err
+	for c.next() {
+		var d detail
+		d.Transfer = string(c.take())
+		c.detail(&d)
+		s.details = append(s.details, d)
+	}
+	if c.err != nil {
+		return s, damaged(s.number, c.err)
+	}
+	return s, nil
 }
 
-// note stores how far pruning has come, and what it has to come back to.
-func (p *pruning) note(ctx context.Context, b *batch, spared []use) error {
-	if _, err := b.tx.ExecContext(ctx, "DELETE FROM spared"+among(p.seqs), arguments(b.pipeline, p.seqs)...); err != nil {
-		return err
-	}
-	insert := inserter{to: b.tx, head: "INSERT INTO spared (pipeline, seq, in_use_at)"}
-	for _, u := range spared {
-		if err := insert.add(ctx, 0, b.pipeline, u.seq, u.changedAt); err != nil {
-			return err
+// rewrite returns the statement that prunes a step, and how many payloads that removes.
+func (l *Ledger) rewrite(s oldStep, histories map[string]attempt.History, cutoff, now time.Time) (statement string, payloads int) {
+	entries, details := newWriter(s.at), newWriter(s.at)
+	var inUseAt time.Time
+	spare := func(e *attempt.Entry) {
+		at := now
+		if e.Finished() {
+			at = e.ChangedAt
+		}
+		if inUseAt.IsZero() || at.Before(inUseAt) {
+			inUseAt = at
 		}
 	}
-	if err := insert.finish(ctx); err != nil {
-		return err
+	for _, stored := range s.entries {
+		e := histories[stored.Transfer].Entry(stored.Seq)
+		if e != nil && e.Revision > stored.Revision {
+			continue
+		}
+		entries.writeEntry(stored)
+		if !stored.Finished() {
+			spare(&stored)
+		}
 	}
-	_, err := b.tx.ExecContext(ctx, "INSERT INTO prunings (pipeline, last_seq) VALUES (?, ?) ON DUPLICATE KEY UPDATE last_seq = VALUES(last_seq)", b.pipeline, p.passed)
-	return err
-}
-
-func among(seqs []uint64) string {
-	return " WHERE pipeline = ? AND seq IN (" + placeholders(len(seqs)) + ")"
+	for _, d := range s.details {
+		if e := histories[d.Transfer].Entry(d.Seq); e != nil && !(e.Finished() && e.ChangedAt.Before(cutoff)) {
+			details.writeDetail(d)
+			spare(e)
+		} else if d.payload {
+			payloads++
+		}
+	}
+	// A restored ledger may have given the number to another step.
+	where := fmt.Sprintf(" WHERE pipeline = %d AND step = %d AND stepped_at = %s", l.pipeline, s.number, timeLiteral(s.at))
+	kept, again := entries.column(), "NULL"
+	if !inUseAt.IsZero() {
+		again = timeLiteral(inUseAt)
+	} else if len(kept) == 0 {
+		return "DELETE FROM journal" + where, payloads
+	}
+	return fmt.Sprintf("UPDATE journal SET in_use_at = %s, entries = %s, details = %s%s", again, blobLiteral(kept), blobLiteral(details.column()), where), payloads
 }

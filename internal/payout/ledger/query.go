@@ -3,12 +3,52 @@ package ledger
 import (
 	"context"
 	"database/sql"
+	"slices"
 
-	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+type querier = dbserver.Querier
+
+// question is a query, and what reads its rows. The zero question asks nothing.
+type question struct {
+	query string
+	read  func(*sql.Rows) error
+}
+
+// ask takes one round trip for all the questions.
+func ask(ctx context.Context, q querier, questions ...question) error {
+	questions = slices.DeleteFunc(questions, func(one question) bool { return one.query == "" })
+	if len(questions) == 0 {
+		return nil
+	}
+	queries := make([]string, len(questions))
+	for i, one := range questions {
+		queries[i] = one.query
+	}
+	return dbserver.Send(ctx, q, queries, func(answers *dbserver.Answers) error {
+		for _, one := range questions {
+			rows, err := answers.Next()
+			if err != nil {
+				return err
+			}
+			if err := one.read(rows); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func eachRow(scan func(*sql.Rows) error) func(*sql.Rows) error {
+	return func(rows *sql.Rows) error {
+		for rows.Next() {
+			if err := scan(rows); err != nil {
+				return err
+			}
+		}
+		return rows.Err()
+	}
 }
 
 // collect returns what scan makes of each row of a query.
@@ -31,13 +71,4 @@ func collect[T any](ctx context.Context, q querier, scan func(*sql.Rows) (T, err
 func scanText(rows *sql.Rows) (text string, err error) {
 	err = rows.Scan(&text)
 	return text, err
-}
-
-// scanBodiless is scanEntry without the body, of which many would take much memory.
-func scanBodiless(rows *sql.Rows) (*attempt.Entry, error) {
-	e, err := scanEntry(rows)
-	if err == nil {
-		e.Body = nil
-	}
-	return e, err
 }

@@ -17,7 +17,7 @@ type Removal struct {
 }
 
 // NoteRemovals stores where in the binlog rows were removed, in place of any earlier time.
-// No step changes these, so it does without the pipeline's lock.
+// No step changes these, so it is no edit.
 func (l *Ledger) NoteRemovals(ctx context.Context, removals map[Removal]attempt.Move) error {
 	insert := inserter{to: l.db, head: "REPLACE INTO removals (pipeline, any_row, transfer_id, place)"}
 	for removal, move := range removals {
@@ -64,19 +64,4 @@ func readRemovals(ctx context.Context, q querier, pipeline int, transfers []stri
 		}
 	}
 	return found, nil
-}
-
-// addRemovals is only for the turns that an ending bars, which are few.
-func (s *step) addRemovals(ctx context.Context, turns []Turn) error {
-	var barred []string
-	for _, t := range turns {
-		if e := s.entry(t.Ref); e.Chore == attempt.ChoreCall && s.histories[t.Transfer].Obstacle(e.Move) != nil {
-			barred = append(barred, t.Transfer)
-		}
-	}
-	removals, err := readRemovals(ctx, s.tx, s.pipeline, barred)
-	for i := range turns {
-		turns[i].Row.Removals = removals[turns[i].Transfer]
-	}
-	return err
 }

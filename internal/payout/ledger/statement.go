@@ -3,9 +3,10 @@ package ledger
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"strings"
 	"time"
+
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
 
 // statementBytes keeps a statement, with its escapes, under any usual max_allowed_packet.
@@ -39,20 +40,10 @@ func (i *inserter) finish(ctx context.Context) error {
 	result, err := i.to.ExecContext(ctx, i.head+" VALUES "+strings.Join(i.rows, ","), i.values...)
 	i.rows, i.values, i.size = i.rows[:0], i.values[:0], 0
 	if err != nil {
-		return withoutIDs(err)
+		return mysqlerr.WithoutValues(err)
 	}
 	affected, err := result.RowsAffected()
 	i.affected += affected
-	return err
-}
-
-var errSecondAttempt = errors.New("the ledger refused a second open attempt for one user or transfer")
-
-// withoutIDs replaces a unique key's refusal, whose text quotes them.
-func withoutIDs(err error) error {
-	if refused(err, errorDuplicate) {
-		return errSecondAttempt
-	}
 	return err
 }
 
@@ -67,6 +58,3 @@ func arguments[T int | uint64 | string](pipeline int, values []T) []any {
 }
 
 func nullTime(t time.Time) sql.NullTime { return sql.NullTime{Time: t, Valid: !t.IsZero()} }
-
-// storable keeps an odd text from failing the commit that many lanes share.
-func storable(text string) string { return strings.ToValidUTF8(text[:min(len(text), 1000)], "?") }

@@ -17,53 +17,36 @@ type Topic struct {
 	// Round grows whenever a repartition has to look at the topic's end again.
 	Round uint64
 	// Offsets has the first offset that is not taken in, for each partition that was
-	// ever wanted. All of those keep an owner, since entries stay where they came in.
+	// ever wanted. All of those keep an owner, since a former relay may still publish there.
 	Offsets []int64
 }
 
 // Topic returns the pinned topic.
-func (l *Ledger) Topic(ctx context.Context) (Topic, error) { return readTopic(ctx, l.db, l.pipeline) }
-
-func readTopic(ctx context.Context, q querier, pipeline int) (topic Topic, err error) {
-	rows, err := q.QueryContext(ctx, `SELECT topic, topic_id, partitions, wanted_partitions, topic_round, next_offset
-		FROM pipelines LEFT JOIN partitions ON pipeline = id WHERE id = ? ORDER BY part`, pipeline)
-	if err != nil {
-		return topic, err
-	}
-	defer rows.Close()
-	found := false
-	for ; rows.Next(); found = true {
-		var offset sql.NullInt64
-		if err := rows.Scan(&topic.Name, &topic.ID, &topic.Partitions, &topic.Wanted, &topic.Round, &offset); err != nil {
-			return topic, err
-		}
-		if offset.Valid {
-			topic.Offsets = append(topic.Offsets, offset.Int64)
-		}
-	}
-	if err = rows.Err(); err == nil && !found {
-		err = fmt.Errorf("the state no longer has this pipeline: start binlane again (%w)", sql.ErrNoRows)
-	}
-	return topic, err
+func (l *Ledger) Topic(ctx context.Context) (Topic, error) {
+	h, err := l.header(ctx)
+	return h.topic, err
 }
 
 // PinTopic binds the pipeline to a topic, whose partition i is taken in from
 // offsets[i], unless it is bound already.
 func (l *Ledger) PinTopic(ctx context.Context, name string, offsets []int64) error {
-	return l.prepare(ctx, func(b *batch) error {
-		pinned, err := matched(b.tx.ExecContext(ctx, "UPDATE pipelines SET topic = ?, partitions = ? WHERE id = ? AND partitions = 0", name, len(offsets), l.pipeline))
+	return l.edit(ctx, editing{onReplica: true}, func(e *edit) error {
+		pinned, err := matched(e.tx.ExecContext(ctx, "UPDATE pipelines SET topic = ?, partitions = ? WHERE id = ? AND partitions = 0", name, len(offsets), l.pipeline))
 		if !pinned {
 			return err
 		}
-		return b.addPartitions(ctx, offsets)
+		return e.addPartitions(ctx, offsets)
 	})
 }
 
-// addPartitions leaves alone those that the ledger has.
-func (b *batch) addPartitions(ctx context.Context, offsets []int64) error {
-	insert := inserter{to: b.tx, head: "INSERT IGNORE INTO partitions (pipeline, part, next_offset)"}
+// addPartitions leaves alone those that the ledger has. New ones change which numbers are whose, so they depose all owners.
+func (e *edit) addPartitions(ctx context.Context, offsets []int64) error {
+	if len(offsets) > len(e.partitions) {
+		e.deposed = e.holders()
+	}
+	insert := inserter{to: e.tx, head: "INSERT IGNORE INTO partitions (pipeline, part, next_offset)"}
 	for partition, offset := range offsets {
-		if err := insert.add(ctx, 0, b.pipeline, partition, offset); err != nil {
+		if err := insert.add(ctx, 0, e.pipeline, partition, offset); err != nil {
 			return err
 		}
 	}
@@ -79,46 +62,32 @@ func (l *Ledger) IdentifyTopic(ctx context.Context, id string) error {
 // SkipLost gives the topic another id or other offsets, and deposes the owners whom
 // that concerns. What has changed since was stays. Only a sweep may skip records.
 func (l *Ledger) SkipLost(ctx context.Context, was Topic, id string, offsets []int64) error {
-	return l.transact(ctx, func(b *batch) error {
-		now, err := readTopic(ctx, b.tx, l.pipeline)
-		if err != nil || now.ID != was.ID {
-			return err
+	return l.edit(ctx, editing{}, func(e *edit) error {
+		if e.topic.ID != was.ID {
+			return nil
 		}
-		for partition, offset := range offsets[:min(len(offsets), len(now.Offsets))] {
-			if id == was.ID && (offset == was.Offsets[partition] || now.Offsets[partition] != was.Offsets[partition]) {
-				continue
-			}
-			_, err := b.tx.ExecContext(ctx, "UPDATE partitions SET next_offset = ?, fence = fence + 1 WHERE pipeline = ? AND part = ?", offset, l.pipeline, partition)
-			if err != nil {
-				return err
+		moved := map[int]int64{}
+		for partition, offset := range offsets[:min(len(offsets), len(e.partitions))] {
+			if id != was.ID || offset != was.Offsets[partition] && e.topic.Offsets[partition] == was.Offsets[partition] {
+				moved[partition] = offset
+				e.deposed = append(e.deposed, e.partitions[partition].holder)
 			}
 		}
-		_, err = b.tx.ExecContext(ctx, "UPDATE pipelines SET topic_id = ? WHERE id = ?", id, l.pipeline)
-		return err
+		return e.exec(ctx, append(l.moveOffsets(moved), fmt.Sprintf("UPDATE pipelines SET topic_id = %s WHERE id = %d", literal(id), l.pipeline))...)
 	})
 }
 
 // WantPartitions asks for a repartition to len(offsets), in place of any that is under way.
 // A partition that is new to the ledger is taken in from its offset.
 func (l *Ledger) WantPartitions(ctx context.Context, offsets []int64) error {
-	return l.transact(ctx, func(b *batch) error {
-		_, err := b.tx.ExecContext(ctx, "UPDATE pipelines SET wanted_partitions = IF(partitions = ?, 0, ?), topic_round = topic_round + 1 WHERE id = ?",
+	return l.edit(ctx, editing{}, func(e *edit) error {
+		_, err := e.tx.ExecContext(ctx, "UPDATE pipelines SET wanted_partitions = IF(partitions = ?, 0, ?), topic_round = topic_round + 1 WHERE id = ?",
 			len(offsets), len(offsets), l.pipeline)
 		if err != nil {
 			return err
 		}
-		return b.addPartitions(ctx, offsets)
+		return e.addPartitions(ctx, offsets)
 	})
-}
-
-// PinWanted makes the wanted count the pinned one, unless another round has begun.
-func (l *Ledger) PinWanted(ctx context.Context, round uint64) (pinned bool, err error) {
-	err = l.transact(ctx, func(b *batch) error {
-		pinned, err = matched(b.tx.ExecContext(ctx, `UPDATE pipelines SET partitions = wanted_partitions, wanted_partitions = 0, topic_round = topic_round + 1
-			WHERE id = ? AND topic_round = ? AND wanted_partitions > 0`, l.pipeline, round))
-		return err
-	})
-	return pinned && err == nil, err
 }
 
 // Published notes that records were hashed over a count, and reports whether that is still the

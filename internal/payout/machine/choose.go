@@ -152,3 +152,11 @@ func (m *Machine) queued(destination string) bool {
 	p := m.agenda.byQueue[Queue{attempt.ChoreCall, destination}]
 	return destination != gate.Whole && p != nil && p.hasHeads()
 }
+
+// HasWork reports whether there are calls to make or to wait for, which no pause keeps back.
+func (m *Machine) HasWork() bool {
+	if m.Holder() == 0 || m.room.Paused(gate.Whole) {
+		return false
+	}
+	return m.inbox.waiting > 0 || slices.ContainsFunc(m.agenda.pages, func(p *page) bool { return p.hasHeads() && !m.room.Paused(p.Destination) })
+}

@@ -8,8 +8,8 @@ import (
 	"github.com/binlane/binlane/internal/payout/attempt"
 )
 
-// mostAnswerSteps bounds the answers that an entry can tell of. A refused call may be made thousands of times.
-const mostAnswerSteps = 100
+// MostAnswerSteps bounds the answers that an entry can tell of. A refused call may be made thousands of times.
+const MostAnswerSteps = 100
 
 // Undated stands in a Step for the time at which the ledger takes it. Only the ledger can date a step so that an export misses none.
 var Undated = time.UnixMicro(1).UTC()
@@ -37,7 +37,7 @@ func (b *Book) Close() Step {
 	for _, a := range b.answers {
 		e := b.entry(a.Ref)
 		if !slices.Contains(e.AnswerSteps, 0) { // the step has no number yet
-			e.AnswerSteps = append(slices.Clone(e.AnswerSteps[max(0, len(e.AnswerSteps)+1-mostAnswerSteps):]), 0)
+			e.AnswerSteps = append(slices.Clone(e.AnswerSteps[max(0, len(e.AnswerSteps)+1-MostAnswerSteps):]), 0)
 		}
 	}
 	s := Step{Answers: b.answers, Settled: b.settled}

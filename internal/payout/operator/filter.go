@@ -5,7 +5,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/payout/machine"
 	"github.com/binlane/binlane/internal/platform/spool"
 )
 
@@ -28,7 +30,7 @@ func calledAt(call int, stored string) string {
 }
 
 // List returns a page of the entries that the filter chooses. Each has the Destination that the filter goes by.
-func (k *Desk) List(ctx context.Context, filter Filter, page ledger.Page) (listed []ledger.Listed, err error) {
+func (k *Desk) List(ctx context.Context, filter Filter, page ledger.Page) (listed []*attempt.Entry, err error) {
 	limit := page.Limit
 	for page.CalledAt = filter.Destination; len(listed) < limit; {
 		page.Limit = listPage
@@ -58,7 +60,7 @@ func (k *Desk) List(ctx context.Context, filter Filter, page ledger.Page) (liste
 }
 
 // place gives the entries that had no call the destinations of their rows.
-func (k *Desk) place(ctx context.Context, entries []ledger.Listed) error {
+func (k *Desk) place(ctx context.Context, entries []*attempt.Entry) error {
 	var ids []string
 	for _, e := range entries {
 		if calledAt(e.Call, e.Destination) == "" {
@@ -72,8 +74,8 @@ func (k *Desk) place(ctx context.Context, entries []ledger.Listed) error {
 	return err
 }
 
-func (k *Desk) choose(ctx context.Context, filter Filter, verb ledger.Verb, into *spool.Spool[ledger.Chosen]) error {
-	var batch []ledger.Chosen
+func (k *Desk) choose(ctx context.Context, filter Filter, verb machine.Verb, into *spool.Spool[machine.Chosen]) error {
+	var batch []machine.Chosen
 	sift := func() error {
 		defer func() { batch = batch[:0] }()
 		if filter.Destination == "" {
@@ -87,11 +89,11 @@ func (k *Desk) choose(ctx context.Context, filter Filter, verb ledger.Verb, into
 		if err != nil {
 			return err
 		}
-		return into.Add(slices.DeleteFunc(batch, func(c ledger.Chosen) bool {
+		return into.Add(slices.DeleteFunc(batch, func(c machine.Chosen) bool {
 			return cmp.Or(calledAt(c.Call, c.Destination), present[c.Transfer]) != filter.Destination
 		}))
 	}
-	err := k.Ledger.Choose(ctx, filter.Filter, verb, func(c ledger.Chosen) error {
+	err := k.Ledger.Choose(ctx, filter.Filter, verb, func(c machine.Chosen) error {
 		batch = append(batch, c)
 		if len(batch) < batchSize {
 			return nil

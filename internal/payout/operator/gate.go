@@ -92,10 +92,7 @@ func (o Order) give(ctx context.Context, change func(context.Context, string, le
 	if err != nil {
 		return state, before, err
 	}
-	gates, err := o.Ledger.Gates(ctx)
-	if err != nil {
-		return state, before, err
-	}
+	gates := standing.Destinations
 	state = GateState{
 		Destination: o.Destination, DryRun: o.DryRun, PausedDestinations: []string{}, FailingDestinations: []string{},
 		Paused: standing.Whole.Paused, Failing: standing.Whole.Breaker.Tripped(), Stopped: standing.Stopped,
@@ -107,9 +104,11 @@ func (o Order) give(ctx context.Context, change func(context.Context, string, le
 			state.FailingDestinations = append(state.FailingDestinations, name)
 		}
 	}
-	gates[gate.Whole] = standing.Whole
-	if unchanged := gates[o.Destination]; o.DryRun && unchanged != nil {
-		before = *unchanged
+	switch {
+	case o.DryRun && o.Destination == gate.Whole:
+		before = standing.Whole
+	case o.DryRun:
+		before = gates[o.Destination]
 	}
 	return state, before, nil
 }

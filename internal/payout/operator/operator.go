@@ -17,6 +17,7 @@ import (
 
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/payout/machine"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/spool"
@@ -58,7 +59,7 @@ func (k *Desk) Decide(ctx context.Context, d ledger.Decision, ids []string, repo
 	if err != nil {
 		return err
 	}
-	var subjects []ledger.Subject
+	var subjects []machine.Subject
 	places := map[string]uint64{}
 	for typed := range slices.Chunk(ids, batchSize) {
 		spelled, err := k.spell(ctx, typed)
@@ -71,12 +72,12 @@ func (k *Desk) Decide(ctx context.Context, d ledger.Decision, ids []string, repo
 		}
 		for _, id := range spelled {
 			if _, repeated := places[id]; !repeated {
-				subjects, places[id] = append(subjects, ledger.Subject{Transfer: id}), placeInLane(histories[id])
+				subjects, places[id] = append(subjects, machine.Subject{Transfer: id}), placeInLane(histories[id])
 			}
 		}
 	}
-	if d.Verb == ledger.VerbExclude {
-		slices.SortStableFunc(subjects, func(a, b ledger.Subject) int { return cmp.Compare(places[b.Transfer], places[a.Transfer]) })
+	if d.Verb == machine.VerbExclude {
+		slices.SortStableFunc(subjects, func(a, b machine.Subject) int { return cmp.Compare(places[b.Transfer], places[a.Transfer]) })
 	}
 	for batch := range slices.Chunk(subjects, batchSize) {
 		if err := r.take(ctx, batch); err != nil {
@@ -125,7 +126,7 @@ func (k *Desk) DecideAll(ctx context.Context, d ledger.Decision, filter Filter, 
 		return err
 	}
 	r.destination = filter.Destination
-	chosen, err := spool.New[ledger.Chosen]()
+	chosen, err := spool.New[machine.Chosen]()
 	if err != nil {
 		return err
 	}
@@ -133,10 +134,10 @@ func (k *Desk) DecideAll(ctx context.Context, d ledger.Decision, filter Filter, 
 	if err := k.choose(ctx, filter, d.Verb, chosen); err != nil {
 		return err
 	}
-	return chosen.EachBatch(func(batch []ledger.Chosen) error {
-		subjects := make([]ledger.Subject, len(batch))
+	return chosen.EachBatch(func(batch []machine.Chosen) error {
+		subjects := make([]machine.Subject, len(batch))
 		for i := range batch {
-			subjects[i] = ledger.Subject{Transfer: batch[i].Transfer, Chosen: &batch[i]}
+			subjects[i] = machine.Subject{Transfer: batch[i].Transfer, Chosen: &batch[i]}
 		}
 		return r.take(ctx, subjects)
 	})

@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/payout/machine"
 	"github.com/binlane/binlane/internal/payout/source"
 )
 
@@ -30,12 +31,12 @@ func Recover(ctx context.Context, table *source.Table, r *ledger.Recovery, waiti
 }
 
 func recoverRows(ctx context.Context, r *ledger.Recovery, scan iter.Seq2[source.Row, error]) error {
-	var rows []ledger.Arrival
+	var rows []machine.Arrival
 	for row, err := range scan {
 		if err != nil {
 			return err
 		}
-		rows = append(rows, ledger.Arrival{Transfer: row.ID, User: row.User})
+		rows = append(rows, machine.Arrival{Transfer: row.ID, User: row.User})
 		if len(rows) < recoveryRows {
 			continue
 		}

@@ -8,9 +8,9 @@ import (
 
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/payout/machine"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/dbserver"
-	"github.com/binlane/binlane/sink"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -27,6 +27,8 @@ type round struct {
 	destination string
 	// stopped names, by lane, a transfer that has to be retried before the lane's later ones.
 	stopped map[string]string
+	// restedAt is when the next batch may begin.
+	restedAt time.Time
 }
 
 func (k *Desk) newRound(ctx context.Context, d ledger.Decision, report Report) (*round, error) {
@@ -39,20 +41,26 @@ func (k *Desk) newRound(ctx context.Context, d ledger.Decision, report Report) (
 }
 
 // take finishes its batch though ctx ends, or the ledger could have a decision that its row never gets.
-func (r *round) take(ctx context.Context, subjects []ledger.Subject) error {
+func (r *round) take(ctx context.Context, subjects []machine.Subject) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), batchTimeout)
 	defer cancel()
+	// Each batch makes the lanes' owners read the ledger anew, so they get as much time as it took.
+	time.Sleep(time.Until(r.restedAt))
+	began := time.Now()
 	results, err := r.decide(ctx, subjects)
 	if err != nil {
 		return err
 	}
+	if !r.decision.DryRun {
+		r.restedAt = time.Now().Add(time.Since(began))
+	}
 	return r.report(results)
 }
 
-func (r *round) decide(ctx context.Context, subjects []ledger.Subject) ([]Result, error) {
+func (r *round) decide(ctx context.Context, subjects []machine.Subject) ([]Result, error) {
 	ids := make([]string, len(subjects))
 	for i, s := range subjects {
 		ids[i] = s.Transfer
@@ -74,7 +82,7 @@ func (r *round) decide(ctx context.Context, subjects []ledger.Subject) ([]Result
 		return nil, err
 	}
 	results := make([]Result, len(subjects))
-	var fit []ledger.Subject
+	var fit []machine.Subject
 	var theirs []*Result
 	for i, s := range subjects {
 		h := histories[s.Transfer]
@@ -96,12 +104,12 @@ func (r *round) decide(ctx context.Context, subjects []ledger.Subject) ([]Result
 
 // restarts reports whether the decision lets a transfer be sent.
 func (r *round) restarts() bool {
-	return r.decision.Verb == ledger.VerbRetry || r.decision.As == transfer.OutcomeNotExecuted
+	return r.decision.Verb == machine.VerbRetry || r.decision.As == transfer.OutcomeNotExecuted
 }
 
 // place gives each subject its row's lane.
-func (r *round) place(ctx context.Context, subjects []ledger.Subject, locked *source.Locked) error {
-	pinned, err := r.Ledger.Topic(ctx) // for each batch, since a repartition may come between two
+func (r *round) place(ctx context.Context, subjects []machine.Subject, locked *source.Locked) error {
+	pinned, err := r.Ledger.Topic(ctx)
 	if err != nil {
 		return err
 	}
@@ -118,16 +126,16 @@ func (r *round) place(ctx context.Context, subjects []ledger.Subject, locked *so
 	}
 	lanes, err := find(ctx, users)
 	for i, lane := range lanes {
-		subjects[i].User, subjects[i].RowUser, subjects[i].Partition = lane, users[i], sink.Partition([]byte(lane), pinned.Partitions)
+		subjects[i].User, subjects[i].RowUser = lane, users[i]
 	}
 	return err
 }
 
 // obstacle says why the ledger is not to be asked about s, or returns nil.
-func (r *round) obstacle(s ledger.Subject, h attempt.History, locked *source.Locked) error {
+func (r *round) obstacle(s machine.Subject, h attempt.History, locked *source.Locked) error {
 	row, found := locked.Rows[s.Transfer]
 	busy, verb := locked.Busy[s.Transfer], r.decision.Verb
-	if c := s.Chosen; c != nil && verb == ledger.VerbRetry && c.State.Ended() {
+	if c := s.Chosen; c != nil && verb == machine.VerbRetry && c.State.Ended() {
 		// These join the end of their lane. One that has to be retried later would come after the rest.
 		if first, stopped := r.stopped[c.User]; stopped {
 			return fmt.Errorf("it would overtake its user's transfer %q, which was left: try again", first)
@@ -137,7 +145,7 @@ func (r *round) obstacle(s ledger.Subject, h attempt.History, locked *source.Loc
 		}
 	}
 	switch {
-	case busy && verb == ledger.VerbExclude && placeInLane(h) > 0:
+	case busy && verb == machine.VerbExclude && placeInLane(h) > 0:
 		return nil // its row is not needed, and left in its lane it would be sent
 	case busy:
 		return errBusy
@@ -145,8 +153,6 @@ func (r *round) obstacle(s ledger.Subject, h attempt.History, locked *source.Loc
 		return fmt.Errorf("neither %s nor the ledger has a transfer %q: binlane list shows the ids", r.Table, s.Transfer)
 	case r.destination != "" && calledAt(s.Chosen.Call, s.Chosen.Destination) == "" && row.Destination != r.destination:
 		return errors.New("its row has left the destination since it was chosen")
-	case verb == ledger.VerbRetry && s.User == "":
-		return errors.New("its row is gone or has no usable user, so it cannot be sent; binlane exclude frees its lane")
 	}
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/gaps"
-	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/payout/machine"
 	"github.com/binlane/binlane/internal/platform/spool"
 	"github.com/binlane/binlane/internal/platform/state"
 	"github.com/binlane/binlane/position"
@@ -73,10 +73,10 @@ func (r *Relay) Begin(ctx context.Context, existing Existing, fresh func(context
 func (r *Relay) exclude(ctx context.Context, found *spool.Spool[foundRow]) error {
 	move := attempt.Move{Kind: attempt.KindExisting, At: time.Now().UTC()}
 	return found.EachBatch(func(rows []foundRow) error {
-		arrivals := make([]ledger.Arrival, len(rows))
+		arrivals := make([]machine.Arrival, len(rows))
 		for i, row := range rows {
 			// One event id for all, so that a first start which is repeated enters no row twice.
-			arrivals[i] = ledger.Arrival{Transfer: row.ID, User: row.User, Event: string(attempt.KindExisting), Offset: -1, Move: move}
+			arrivals[i] = machine.Arrival{Transfer: row.ID, User: row.User, Event: string(attempt.KindExisting), Offset: -1, Move: move}
 		}
 		return r.Ledger.ExcludeExisting(ctx, arrivals)
 	})

@@ -15,6 +15,8 @@ const (
 	intakePoll = 50 * time.Millisecond
 	// usualIntake is how long a wait for intake goes without a word.
 	usualIntake = 5 * time.Second
+	// pinTimeout allows for millions of lanes that change partition.
+	pinTimeout = 10 * time.Minute
 )
 
 var errRepartition = errors.New("the count of partitions changes")
@@ -116,7 +118,7 @@ func (r *Relay) repartition(ctx context.Context) error {
 }
 
 func (r *Relay) pinWanted(ctx context.Context, pinned ledger.Topic) error {
-	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	ctx, cancel := context.WithTimeout(ctx, pinTimeout)
 	defer cancel()
 	done, err := r.Ledger.PinWanted(ctx, pinned.Round)
 	if done {

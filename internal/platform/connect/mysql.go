@@ -44,6 +44,7 @@ func State(dsn *mysql.Config, schema string) (*sql.DB, error) {
 		"time_zone":                "'+00:00'",
 	})
 	config.DBName, config.ParseTime, config.Loc, config.InterpolateParams = schema, true, time.UTC, true
+	config.MultiStatements = true // a step is one packet
 	return open("state.dsn", config)
 }
 

@@ -32,7 +32,7 @@ const (
 	// baseline is the version of the first release, and of the first migration.
 	baseline = 7
 	// Version is the one that this release uses, which is that of the last migration.
-	Version = 8
+	Version = 9
 )
 
 // HeartbeatTable is written by each running process.

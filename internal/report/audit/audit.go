@@ -18,6 +18,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/source"
@@ -86,7 +87,7 @@ func without(kinds, those []Kind) []Kind {
 // walkLedger takes each transfer at its first entry in the period, so none is taken twice.
 func (r *run) walkLedger(ctx context.Context) error {
 	kinds := without(Kinds, rowKinds)
-	return r.Ledger.EachDated(ctx, r.Since, r.Until, pageRows, func(refs []ledger.Ref) error {
+	return r.Ledger.EachDated(ctx, r.Since, r.Until, pageRows, func(refs []attempt.Ref) error {
 		ids := make([]string, len(refs))
 		for i, ref := range refs {
 			ids[i] = ref.Transfer
@@ -114,7 +115,7 @@ func (r *run) walkLedger(ctx context.Context) error {
 	})
 }
 
-func (r *run) beginsAt(d ledger.Dossier, ref ledger.Ref) bool {
+func (r *run) beginsAt(d ledger.Dossier, ref attempt.Ref) bool {
 	first := slices.IndexFunc(d.Times, r.inPeriod)
 	return first >= 0 && d.History[first].Seq == ref.Seq
 }

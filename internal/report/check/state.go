@@ -169,7 +169,7 @@ func (r *run) checkName(ctx context.Context) {
 		var server string
 		server, err = position.Identity(ctx, r.sourceDB)
 		if err == nil {
-			other, err = ledger.Owner(ctx, r.stateDB, r.Name, ledger.Source{Server: server, Table: table, KeyOf: r.opened.KeyOf})
+			other, err = ledger.OtherPipeline(ctx, r.stateDB, r.Name, ledger.Source{Server: server, Table: table, KeyOf: r.opened.KeyOf})
 		}
 	}
 	switch {

@@ -51,7 +51,7 @@ func (f *facts) checks(r *Report) []Check {
 		{"instances", true, judgeInstances},
 		{"gap", r.Transfers, judgePauses(LevelFailing, "none is open", diagnosis.NameGap)},
 		{"lag", r.Transfers, judgeLag},
-		{"ledger", r.Transfers, judgeLedger},
+		{"ledger", r.Transfers, judgePauses(LevelFailing, "it has lost no write", diagnosis.NameLedgerStopped)},
 		{"executor", executes, judgePauses(LevelFailing, "no breaker is tripped", diagnosis.NameBreaker, diagnosis.NameUnreachable, diagnosis.NameDestinationBreaker)},
 		{"pause", r.Transfers, judgePauses(LevelWarning, "nothing is paused", diagnosis.NamePaused, diagnosis.NameDestinationPaused, diagnosis.NameRepartition)},
 		{"held", executes, judgeHeld},
@@ -134,15 +134,6 @@ func judgeLag(r *Report) verdict {
 			"see the checks relay, instances, gap and kafka; if they pass, the relay is catching up"}
 	}
 	return passing("under %s", Span(mostLag))
-}
-
-func judgeLedger(r *Report) verdict {
-	v := judgePauses(LevelFailing, "it has lost no write", diagnosis.NameLedgerStopped)(r)
-	if v.level == LevelOK && r.Backlog == nil {
-		return verdict{LevelWarning, "its counts are out of date, as after a change by hand, so the backlog is not known",
-			"a running process counts the entries again within " + Span(recountEvery)}
-	}
-	return v
 }
 
 func judgeHeld(r *Report) verdict {

@@ -24,8 +24,6 @@ func (f *facts) report(local time.Time) Report {
 		r.Pauses = f.pauses(r.Instances)
 		r.Held = f.held()
 		r.Audit = f.audit()
-	}
-	if f.stateErr == nil && f.census.Sound {
 		r.Backlog = f.backlog()
 		r.Ended = f.ended()
 		r.EndedPerSecond = new(rounded(f.endedPerSecond()))

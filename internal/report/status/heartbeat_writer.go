@@ -30,11 +30,10 @@ const (
 	// smallLag is the lag under which a relay's heartbeat is not written sooner for it.
 	smallLag = 3 * time.Second
 
-	pruneEvery   = time.Hour
-	recountEvery = 5 * time.Minute
+	pruneEvery = time.Hour
 )
 
-// HeartbeatWriter writes a running process's heartbeat, and has the ledger recounted when that is needed.
+// HeartbeatWriter writes a running process's heartbeat.
 // Set its fields, then call Start.
 type HeartbeatWriter struct {
 	Name    string
@@ -54,8 +53,8 @@ type HeartbeatWriter struct {
 	samples samples
 	written write
 
-	prunedAt, recountedAt time.Time
-	running               sync.WaitGroup
+	prunedAt time.Time
+	running  sync.WaitGroup
 }
 
 // write is one write of the heartbeat.
@@ -107,7 +106,7 @@ func (h *HeartbeatWriter) tick(ctx context.Context) {
 	defer cancel()
 	err := h.holdLock(query)
 	if err == nil {
-		err = h.count(ctx, query)
+		err = h.count(query)
 	}
 	if err == nil {
 		err = h.store(query)
@@ -152,7 +151,7 @@ func (h *HeartbeatWriter) release() {
 	}
 }
 
-func (h *HeartbeatWriter) count(lasting, ctx context.Context) error {
+func (h *HeartbeatWriter) count(ctx context.Context) error {
 	if h.Ledger == nil {
 		if !h.beat.StartedAt.IsZero() {
 			return nil
@@ -167,14 +166,6 @@ func (h *HeartbeatWriter) count(lasting, ctx context.Context) error {
 		h.beat.StartedAt = census.Now
 	}
 	h.beat.Since = h.samples.add(census)
-	if !census.Sound && time.Since(h.recountedAt) >= recountEvery {
-		h.recountedAt = time.Now()
-		h.running.Go(func() {
-			if err := h.Ledger.Recount(lasting); lasting.Err() == nil {
-				h.Board.Warn("counts", err)
-			}
-		})
-	}
 	return nil
 }
 

@@ -24,7 +24,7 @@ func (f *facts) pauses(instances []Instance) []Pause {
 	if f.standing.Whole.Paused {
 		add(diagnosis.Paused(gate.Whole))
 	}
-	add(diagnosis.OfBreaker(gate.Whole, &f.standing.Whole.Breaker))
+	add(diagnosis.OfBreaker(gate.Whole, f.standing.Whole.Breaker))
 	for _, i := range instances {
 		if i.Alive && slices.ContainsFunc(i.Checks, func(c Check) bool { return health.Name(c.Name) == diagnosis.CheckExecutor }) {
 			c := diagnosis.Unreachable()
@@ -32,8 +32,8 @@ func (f *facts) pauses(instances []Instance) []Pause {
 			add(c)
 		}
 	}
-	for _, destination := range slices.Sorted(maps.Keys(f.gates)) {
-		add(diagnosis.OfGate(destination, f.gates[destination]))
+	for _, destination := range slices.Sorted(maps.Keys(f.standing.Destinations)) {
+		add(diagnosis.OfGate(destination, f.standing.Destinations[destination]))
 	}
 	if f.live.Gap != nil {
 		add(diagnosis.Gap(f.live.Checkpoint.Position, f.live.Gap, f.SweepOnGap))
@@ -55,7 +55,7 @@ func (f *facts) held() *Held {
 		} else if !e.Suspect {
 			fix = "binlane retry " + id
 		}
-		held.Lanes = append(held.Lanes, HeldLane{e.RowUser(), e.Transfer, e.State, e.Reason, fix})
+		held.Lanes = append(held.Lanes, HeldLane{e.RowUser(), e.Transfer, e.State, diagnosis.Reason(e.Reason), fix})
 	}
 	return held
 }

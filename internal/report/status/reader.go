@@ -66,7 +66,6 @@ type facts struct {
 
 	census     ledger.Census
 	standing   ledger.Standing
-	gates      map[string]*gate.Gate
 	outlook    ledger.Outlook
 	audited    ledger.Audited
 	pinned     ledger.Topic
@@ -153,10 +152,7 @@ func (r *Reader) readState(ctx context.Context, l *ledger.Ledger, f *facts) (err
 	if f.standing, err = l.Standing(ctx); err != nil {
 		return err
 	}
-	if f.gates, err = l.Gates(ctx); err != nil {
-		return err
-	}
-	if f.outlook, err = l.Outlook(ctx, len(f.pinned.Offsets), mostLanesNamed); err != nil {
+	if f.outlook, err = l.Outlook(ctx, mostLanesNamed); err != nil {
 		return err
 	}
 	if f.audited, err = l.Audited(ctx); err != nil {

@@ -8,21 +8,23 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/payout/machine"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/transfer"
 )
 
-// lookupCause begins the cause of a lookup among the answers, and byOperator ends the reason of an entry that was decided.
-const lookupCause, byOperator = "a lookup: ", "by an operator"
+// byOperator ends the reason of an entry that was decided.
+const byOperator = "by an operator"
 
 // kinds orders the events of one moment, which is one commit.
 var kinds = []Kind{KindMove, KindDecision, KindEntry, KindCall, KindAnswer, KindLookup, KindState, KindWriteback}
 
 func (f *facts) events() []Event {
 	events := []Event{}
-	for i := range f.story.Entries {
-		events = append(events, f.eventsOf(&f.story.Entries[i])...)
+	for _, e := range f.story.Entries {
+		events = append(events, f.eventsOf(e)...)
 	}
 	for _, d := range f.story.Decisions {
 		events = append(events, Event{At: d.At, Kind: KindDecision, By: d.By, Note: d.Note,
@@ -38,7 +40,7 @@ func (f *facts) events() []Event {
 	return fold(events)
 }
 
-func (f *facts) eventsOf(e *ledger.Listed) []Event {
+func (f *facts) eventsOf(e *attempt.Entry) []Event {
 	entry := Event{At: e.EnteredAt, Kind: KindEntry, Entry: e.Seq, Text: fmt.Sprintf("entry %d, in the lane of user %s", e.Seq, name(e.User))}
 	if e.Offset >= 0 {
 		entry.Record = &Record{e.Partition, e.Offset}
@@ -54,7 +56,7 @@ func (f *facts) eventsOf(e *ledger.Listed) []Event {
 		}
 	}
 	if e.State != transfer.StateWaiting && e.State != transfer.StateSending {
-		events = append(events, Event{At: f.endedAt(e), Kind: KindState, Entry: e.Seq, State: e.State, Text: fmt.Sprintf("entry %d is %s%s", e.Seq, e.State, aside(e.Reason))})
+		events = append(events, Event{At: f.endedAt(e), Kind: KindState, Entry: e.Seq, State: e.State, Text: fmt.Sprintf("entry %d is %s%s", e.Seq, e.State, aside(diagnosis.Reason(e.Reason)))})
 	}
 	if text := f.wrote(e); text != "" {
 		events = append(events, Event{At: e.ChangedAt, Kind: KindWriteback, Entry: e.Seq, Text: text})
@@ -87,7 +89,7 @@ func (f *facts) moveEvents(m attempt.Move, seq uint64, waiting *Record) []Event 
 }
 
 // calls has the latest, and the first in doubt if that was repeated. Of any other, the ledger keeps only the answer.
-func (f *facts) calls(e *ledger.Listed) []Event {
+func (f *facts) calls(e *attempt.Entry) []Event {
 	key := f.Rules.Key(e.Transfer, e.Attempt)
 	call := Event{At: e.SentAt, Kind: KindCall, Entry: e.Seq, Key: key, Body: string(e.Fields)}
 	rest := ", with the key " + name(key)
@@ -108,38 +110,37 @@ func (f *facts) calls(e *ledger.Listed) []Event {
 	}
 	call.Text = "a call" + rest
 	// Only the deadline is stored. With another executor.timeout since, the time is only near.
-	at := f.Rules.SendBy(e.Entry).Add(-attempt.SendWindow)
+	at := f.Rules.SendBy(e).Add(-attempt.SendWindow)
 	if at.Before(e.SentAt) || at.After(e.ChangedAt) {
 		at = e.ChangedAt
 	}
 	return []Event{call, {At: at, Kind: KindCall, Entry: e.Seq, Key: key, Text: fmt.Sprintf("call %d, a repeat with the same key and body", e.Call)}}
 }
 
-func (f *facts) answer(e *ledger.Listed, a ledger.Kept) Event {
+func (f *facts) answer(e *attempt.Entry, a machine.Kept) Event {
 	event := Event{At: a.At, Kind: KindAnswer, Entry: a.Seq, Key: f.Rules.Key(e.Transfer, a.Attempt), Outcome: a.Outcome, Status: a.Status, Body: string(a.Body)}
-	cause, lookup := strings.CutPrefix(a.Cause, lookupCause)
-	if lookup {
+	if a.Lookup {
 		event.Kind = KindLookup
 	}
-	event.Text = string(a.Outcome) + aside(cause) + ", for the key " + name(event.Key)
+	event.Text = string(a.Outcome) + aside(a.Cause) + ", for the key " + name(event.Key)
 	return event
 }
 
 // decision returns the one that ended an entry, or nil.
-func (f *facts) decision(e *ledger.Listed) *ledger.Signed {
-	what := string(ledger.VerbResolve) + " " + string(e.State)
+func (f *facts) decision(e *attempt.Entry) *ledger.Signed {
+	what := string(machine.VerbResolve) + " " + string(e.State)
 	if e.State == transfer.StateExcluded {
-		what = string(ledger.VerbExclude)
+		what = string(machine.VerbExclude)
 	}
 	i := slices.IndexFunc(f.story.Decisions, func(d ledger.Signed) bool { return d.What == what && !d.At.Before(e.EnteredAt) })
-	if i < 0 || !strings.HasSuffix(e.Reason, byOperator) {
+	if i < 0 || !e.Reason.ByOperator() {
 		return nil
 	}
 	return &f.story.Decisions[i]
 }
 
 // endedAt returns when an entry came to its state. Its last change may be later, as for a writeback.
-func (f *facts) endedAt(e *ledger.Listed) time.Time {
+func (f *facts) endedAt(e *attempt.Entry) time.Time {
 	if d := f.decision(e); d != nil {
 		return d.At
 	}
@@ -152,7 +153,7 @@ func (f *facts) endedAt(e *ledger.Listed) time.Time {
 }
 
 // wrote says what came of the standing entry's writeback. The ledger knows only that it is over, so the row has to tell.
-func (f *facts) wrote(e *ledger.Listed) string {
+func (f *facts) wrote(e *attempt.Entry) string {
 	want := source.StatusSucceeded
 	writes := e.State == transfer.StateSucceeded && f.Rules.WritesSucceeded
 	if e.State == transfer.StateRejected {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/diagnosis"
-	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/transfer"
 )
@@ -35,7 +35,7 @@ func (f *facts) explain() *Trace {
 }
 
 // entered returns the answer's predicate. If that ends in a colon, the first wait completes it.
-func (f *facts) entered(e *ledger.Listed) (lead string, waits []Wait) {
+func (f *facts) entered(e *attempt.Entry) (lead string, waits []Wait) {
 	if e.State.Ended() {
 		return f.ended(e)
 	}
@@ -53,7 +53,7 @@ func (f *facts) entered(e *ledger.Listed) (lead string, waits []Wait) {
 }
 
 // mismatch says why the row no longer asks for e's call, or returns "".
-func (f *facts) mismatch(e *ledger.Listed) string {
+func (f *facts) mismatch(e *attempt.Entry) string {
 	switch {
 	case !f.rowRead || f.rowIs(source.StatusTrigger) || f.rowIs(source.StatusClaimed) && e.Marked:
 		return ""
@@ -70,7 +70,7 @@ func (f *facts) rowStatus() string {
 	return "its row is in the status " + name(Text(f.row.StatusJSON)) + ", and only " + name(f.Trigger) + " asks for a call"
 }
 
-func (f *facts) ended(e *ledger.Listed) (lead string, waits []Wait) {
+func (f *facts) ended(e *attempt.Entry) (lead string, waits []Wait) {
 	at := " at " + when(f.endedAt(e), f.now)
 	waits = f.writeback()
 	if e.State == transfer.StateSucceeded {
@@ -100,7 +100,7 @@ func (f *facts) ended(e *ledger.Listed) (lead string, waits []Wait) {
 	case len(coming) > 0:
 		return lead + ", and is to start again:", append(coming, waits...)
 	case e.State == transfer.StateSkipped:
-		return "was skipped" + at + ": " + e.Reason, append(waits, f.notAsked()...)
+		return "was skipped" + at + ": " + diagnosis.Reason(e.Reason), append(waits, f.notAsked()...)
 	}
 	again := Wait{Cause: CauseEnded, Detail: "it starts again only if it is retried, or its row moves to " + name(f.Trigger) + " anew",
 		Fixes: f.decide("to send it again", "retry", f.id)}
@@ -112,7 +112,7 @@ func (f *facts) ended(e *ledger.Listed) (lead string, waits []Wait) {
 }
 
 // forgotten offers no retry: however e ended, the ledger may have lost a later call.
-func (f *facts) forgotten(e *ledger.Listed) Wait {
+func (f *facts) forgotten(e *attempt.Entry) Wait {
 	return Wait{
 		Cause:  CauseEnded,
 		Detail: "it was " + string(e.State) + aside(f.because(e)) + ", but " + diagnosis.Suspect + ": ask the executor, and retry it only if that has not paid it",
@@ -121,11 +121,11 @@ func (f *facts) forgotten(e *ledger.Listed) Wait {
 }
 
 // because names the operator, if the ending was a decision.
-func (f *facts) because(e *ledger.Listed) string {
+func (f *facts) because(e *attempt.Entry) string {
 	if d := f.decision(e); d != nil {
-		return strings.TrimSuffix(e.Reason, byOperator) + signed(d.Signature)
+		return strings.TrimSuffix(diagnosis.Reason(e.Reason), byOperator) + signed(d.Signature)
 	}
-	return e.Reason
+	return diagnosis.Reason(e.Reason)
 }
 
 // notAsked says what keeps a row from asking for a call.

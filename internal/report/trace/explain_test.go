@@ -13,6 +13,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/payout/machine"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/report/status"
 	"github.com/binlane/binlane/position"
@@ -36,9 +37,9 @@ func healthy() *facts {
 	}
 }
 
-func listed(id string, e attempt.Entry) *ledger.Listed {
+func listed(id string, e attempt.Entry) *attempt.Entry {
 	e.Transfer, e.User, e.Move.At = id, "7", ago(61)
-	return &ledger.Listed{Entry: &e, EnteredAt: ago(60), ChangedAt: ago(50)}
+	return &*attempt.Entry{Entry: &e, EnteredAt: ago(60), ChangedAt: ago(50)}
 }
 
 type change func(*facts)
@@ -186,7 +187,7 @@ func TestTheHistoryHasAllThatHappenedInOrder(t *testing.T) {
 	})(f)
 	f.story.Entries[1].EnteredAt, f.story.Entries[1].ChangedAt = ago(40), ago(9)
 	f.story.Decisions = []ledger.Signed{{What: "retry", At: ago(40), Signature: ledger.Signature{By: "kim", Note: "topped up"}}}
-	f.story.Answers = []ledger.Kept{
+	f.story.Answers = []machine.Kept{
 		{Seq: 2, Attempt: 2, Outcome: "not_executed", Status: 429, Cause: "status 429", Body: []byte("later"), At: ago(39)},
 		{Seq: 2, Attempt: 2, Outcome: "not_executed", Status: 429, Cause: "status 429", Body: []byte("later"), At: ago(38)},
 		{Seq: 2, Attempt: 2, Outcome: "unknown", Cause: "no answer", At: ago(25)},

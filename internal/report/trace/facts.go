@@ -48,54 +48,43 @@ type facts struct {
 }
 
 // standing returns the entry that says where the transfer stands, or nil.
-func (f *facts) standing() *ledger.Listed {
-	if e := f.last(func(e *ledger.Listed) bool { return e.State == transfer.StateSucceeded }); e != nil {
+func (f *facts) standing() *attempt.Entry {
+	if e := f.last(func(e *attempt.Entry) bool { return e.State == transfer.StateSucceeded }); e != nil {
 		return e
 	}
 	if e := f.live(); e != nil {
 		return e
 	}
 	// A record that found the transfer ended, or a recovery's note of its row, says nothing new.
-	if e := f.last(func(e *ledger.Listed) bool { return !e.Barred() && e.Move.Kind != attempt.KindRecovery }); e != nil {
+	if e := f.last(func(e *attempt.Entry) bool { return !e.Barred() && e.Move.Kind != attempt.KindRecovery }); e != nil {
 		return e
 	}
-	return f.last(func(*ledger.Listed) bool { return true })
+	return f.last(func(*attempt.Entry) bool { return true })
 }
 
 // live returns the open attempt, or else the transfer's first entry in its present lane, or nil.
-func (f *facts) live() *ledger.Listed {
-	if e := f.last(func(e *ledger.Listed) bool { return e.State.Open() }); e != nil {
+func (f *facts) live() *attempt.Entry {
+	if e := f.last(func(e *attempt.Entry) bool { return e.State.Open() }); e != nil {
 		return e
 	}
-	latest := f.last(func(e *ledger.Listed) bool { return !e.State.Ended() })
+	latest := f.last(func(e *attempt.Entry) bool { return !e.State.Ended() })
 	if latest == nil {
 		return nil
 	}
-	entries := f.current()
-	return &entries[slices.IndexFunc(entries, func(e ledger.Listed) bool { return !e.State.Ended() && e.User == latest.User })]
+	return f.current().Find(func(e *attempt.Entry) bool { return !e.State.Ended() && e.User == latest.User })
 }
 
 // suspect reports whether the transfer may have been sent by a call that the ledger has forgotten.
 func (f *facts) suspect() bool {
-	return f.last(func(e *ledger.Listed) bool { return e.Suspect }) != nil
-}
-
-func (f *facts) history() (h attempt.History) {
-	for _, e := range f.story.Entries {
-		h = append(h, e.Entry)
-	}
-	return h
+	return f.last(func(e *attempt.Entry) bool { return e.Suspect }) != nil
 }
 
 // current leaves out the entries of earlier rows with the id.
-func (f *facts) current() []ledger.Listed {
-	return f.story.Entries[len(f.story.Entries)-len(f.history().Current()):]
-}
+func (f *facts) current() attempt.History { return f.story.Entries.Current() }
 
-func (f *facts) last(match func(*ledger.Listed) bool) *ledger.Listed {
-	entries := f.current()
-	for i := range slices.Backward(entries) {
-		if e := &entries[i]; match(e) {
+func (f *facts) last(match func(*attempt.Entry) bool) *attempt.Entry {
+	for _, e := range slices.Backward(f.current()) {
+		if match(e) {
 			return e
 		}
 	}
@@ -119,6 +108,6 @@ func (f *facts) settled() bool {
 	return f.live() == nil && !f.awaitsRecord() && !f.rowIs(source.StatusBooked) && f.last(writesBack) == nil
 }
 
-func writesBack(e *ledger.Listed) bool {
+func writesBack(e *attempt.Entry) bool {
 	return e.Chore == attempt.ChoreWriteSuccess || e.Chore == attempt.ChoreWriteRefusal
 }

@@ -3,15 +3,15 @@ package trace
 import (
 	"fmt"
 	"slices"
-	"time"
 
+	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/ledger"
 )
 
 // gates returns what lets no call out, and what only slows calls down. head is the lane's, or nil.
-func (f *facts) gates(head *ledger.Listed) (blocked, slowed []Wait) {
+func (f *facts) gates(head *attempt.Entry) (blocked, slowed []Wait) {
 	if f.way.Stopped {
 		blocked = append(blocked, f.waitFor(CauseStopped, diagnosis.LedgerStopped()))
 	}
@@ -38,7 +38,7 @@ func (f *facts) pausedBy(order ledger.Signed) string {
 	return " since " + when(order.At, f.now) + ", " + signed(order.Signature)
 }
 
-func (f *facts) room(g ledger.Passing, head *ledger.Listed) []Wait {
+func (f *facts) room(g ledger.Passing, head *attempt.Entry) []Wait {
 	switch {
 	case g.Name != gate.Whole && (g.InFlight >= f.Limits.PerDestination && f.Limits.PerDestination > 0 || head != nil && head.Queued && head.Destination == g.Name):
 		return []Wait{{Cause: CauseQueue, Detail: fmt.Sprintf("its lane is in the queue for %s, which has %d of its %d calls running (executor.max_in_flight_per_destination)",
@@ -47,7 +47,7 @@ func (f *facts) room(g ledger.Passing, head *ledger.Listed) []Wait {
 		return nil
 	case g.InFlight >= f.Limits.MaxInFlight && f.Limits.MaxInFlight > 0:
 		return []Wait{{Cause: CauseSlots, Detail: fmt.Sprintf("its lane waits for a slot, since %d of %d are taken (executor.max_in_flight)", g.InFlight, f.Limits.MaxInFlight)}}
-	case f.Limits.Rate > 0 && f.way.NextCallAt.After(f.now.Add(-time.Second/10)):
+	case f.Limits.Rate > 0 && f.now.Sub(f.way.SteppedAt).Seconds() < 0.1+1/f.Limits.Rate:
 		return []Wait{{Cause: CauseRate, Detail: fmt.Sprintf("its lane shares %g calls a second with the others (executor.rate)", f.Limits.Rate)}}
 	}
 	return nil

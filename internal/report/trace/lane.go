@@ -14,7 +14,7 @@ import (
 )
 
 // inLane returns the waits of an entry that has not ended.
-func (f *facts) inLane(e *ledger.Listed) []Wait {
+func (f *facts) inLane(e *attempt.Entry) []Wait {
 	head, first := e, f.own(e)
 	if f.place.Head != nil && e.State == transfer.StateWaiting {
 		head, first = f.place.Head, f.behind()
@@ -58,7 +58,7 @@ func (f *facts) behind() Wait {
 }
 
 // own is what an entry waits for at the head of its lane. The detail begins with "it" or "its".
-func (f *facts) own(e *ledger.Listed) Wait {
+func (f *facts) own(e *attempt.Entry) Wait {
 	switch running := e.Chore == attempt.ChoreAwait && e.DueAt.After(f.now); {
 	case running && e.State != transfer.StateInDoubt:
 		return Wait{Cause: CauseSending, Detail: "its call is running, with a deadline of " + when(e.DueAt, f.now)}
@@ -70,25 +70,25 @@ func (f *facts) own(e *ledger.Listed) Wait {
 		return Wait{Cause: CauseHeld, Detail: "it is held since binlane recover, because it " + diagnosis.Suspect + ": ask the executor what became of it",
 			Fixes: f.resolutions(e.Transfer)}
 	case e.State == transfer.StateHeld:
-		return Wait{Cause: CauseHeld, Detail: "it is held" + aside(e.Reason),
+		return Wait{Cause: CauseHeld, Detail: "it is held" + aside(diagnosis.Reason(e.Reason)),
 			Fixes: f.retryOrExclude(e, "all the same")}
-	case e.Chore == attempt.ChoreCall && e.Tries > 0 && e.Reason != "":
+	case e.Chore == attempt.ChoreCall && e.Tries > 0 && e.Reason.Code != "":
 		next := "is tried again as soon as there is room"
 		if e.DueAt.After(f.now) {
 			next = "is tried again at " + when(e.DueAt, f.now)
 		}
-		return Wait{Cause: CauseBackoff, Detail: "it was put off " + count(int64(e.Tries), "time") + aside(e.Reason) + ", and " + next,
+		return Wait{Cause: CauseBackoff, Detail: "it was put off " + count(int64(e.Tries), "time") + aside(diagnosis.Reason(e.Reason)) + ", and " + next,
 			Fixes: f.retryOrExclude(e, "at once")}
 	}
 	return Wait{Cause: CauseTurn, Detail: "it is first in its lane, and nothing in the ledger keeps it back"}
 }
 
-func (f *facts) doubt(e *ledger.Listed, running bool) Wait {
+func (f *facts) doubt(e *attempt.Entry, running bool) Wait {
 	reason := e.Reason
 	if e.State == transfer.StateSending {
-		reason = "no answer was recorded by the deadline"
+		reason = attempt.Because(attempt.CodeNoAnswer)
 	}
-	detail := "its call is in doubt" + aside(reason)
+	detail := "its call is in doubt" + aside(diagnosis.Reason(reason))
 	key := name(f.Rules.Key(e.Transfer, e.Attempt))
 	switch {
 	case running:
@@ -104,7 +104,7 @@ func (f *facts) doubt(e *ledger.Listed, running bool) Wait {
 }
 
 // retryOrExclude names the transfer, as resolutions does, since it may not be the one that was asked about.
-func (f *facts) retryOrExclude(e *ledger.Listed, how string) []Fix {
+func (f *facts) retryOrExclude(e *attempt.Entry, how string) []Fix {
 	id := name(e.Transfer)
 	return append(f.decide("to send "+id+" "+how, "retry", e.Transfer), f.decide("to give "+id+" up, and let the lane go on", "exclude", e.Transfer)...)
 }
@@ -132,7 +132,7 @@ func (f *facts) writeback() []Wait {
 }
 
 // destinationOf returns where an entry's next call goes, as far as is known.
-func (f *facts) destinationOf(e *ledger.Listed) string {
+func (f *facts) destinationOf(e *attempt.Entry) string {
 	if e.Transfer == f.id && f.row != nil && !e.State.Open() && !e.Queued {
 		return cmp.Or(f.row.Destination, e.Destination)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
-	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/transfer"
 )
@@ -26,12 +25,12 @@ func (t *Tracer) readReuse(ctx context.Context, f *facts) error {
 		comer.Move = e.Move
 	}
 	comer.Lane, err = t.Ledger.FindLane(ctx, f.row.User)
-	f.reused = err == nil && f.history().Reused(comer)
+	f.reused = err == nil && f.story.Entries.Reused(comer)
 	return err
 }
 
 // newRow is the answer for a row that has taken the id of the transfer which e ended.
-func (f *facts) newRow(e *ledger.Listed) (state transfer.State, lead string, waits []Wait) {
+func (f *facts) newRow(e *attempt.Entry) (state transfer.State, lead string, waits []Wait) {
 	wait := Wait{
 		Cause: CauseRow,
 		Detail: "its row seems to have taken the id of an earlier transfer, which ended as " + string(e.State) + " at " + when(f.endedAt(e), f.now) +

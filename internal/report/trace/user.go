@@ -5,6 +5,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/transfer"
 )
@@ -23,8 +25,8 @@ type Entry struct {
 	ChangedAt   time.Time      `json:"changed_at"`
 }
 
-func entryOf(e ledger.Listed) Entry {
-	return Entry{e.Seq, e.Transfer, e.RowUser(), e.Destination, e.State, e.Reason, e.EnteredAt, e.ChangedAt}
+func entryOf(e *attempt.Entry) Entry {
+	return Entry{e.Seq, e.Transfer, e.RowUser(), e.Destination, e.State, diagnosis.Reason(e.Reason), e.EnteredAt, e.ChangedAt}
 }
 
 // User is what the ledger has of one user.
@@ -54,7 +56,7 @@ func (t *Tracer) User(ctx context.Context, typed string) (*User, error) {
 	}
 	u.InLane = place.Ahead
 	if place.Head != nil {
-		u.Head = new(entryOf(*place.Head))
+		u.Head = new(entryOf(place.Head))
 	}
 	latest, err := t.Ledger.List(ctx, ledger.Filter{User: u.UserID}, ledger.Page{Newest: true, Limit: shownEntries + 1})
 	for _, e := range latest[:min(len(latest), shownEntries)] {

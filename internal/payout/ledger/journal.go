@@ -1,0 +1,210 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/machine"
+)
+
+// Histories returns the entries of those of the transfers that have any, without their payloads.
+func (l *Ledger) Histories(ctx context.Context, transfers ...string) (map[string]attempt.History, error) {
+	return l.histories(ctx, l.db, transfers)
+}
+
+// HistoriesWithFields is Histories, with each entry's Fields.
+func (l *Ledger) HistoriesWithFields(ctx context.Context, transfers ...string) (map[string]attempt.History, error) {
+	histories, err := l.Histories(ctx, transfers...)
+	if err != nil {
+		return nil, err
+	}
+	return histories, l.readFields(ctx, l.db, slices.Concat(slices.Collect(maps.Values(histories))...))
+}
+
+func (l *Ledger) histories(ctx context.Context, q querier, transfers []string) (map[string]attempt.History, error) {
+	histories := map[string]attempt.History{}
+	return histories, ask(ctx, q, l.askHistories(transfers, histories))
+}
+
+// askHistories reads the steps that last wrote the transfers' entries, as of one moment. Such a step may also have an earlier revision of another.
+func (l *Ledger) askHistories(transfers []string, into map[string]attempt.History) question {
+	if len(transfers) == 0 {
+		return question{}
+	}
+	pipeline := number(l.pipeline)
+	query := "SELECT STRAIGHT_JOIN latest.step, stepped_at, journal.entries, (SELECT skew FROM pipelines WHERE id = " + pipeline + ") " +
+		"FROM (SELECT DISTINCT step FROM " + l.from("PRIMARY") + " AND transfer_id IN " + listOf(transfers, literal) + ") latest " +
+		"LEFT JOIN journal ON pipeline = " + pipeline + " AND journal.step = latest.step"
+	return question{query, func(rows *sql.Rows) error {
+		var wanted map[string]bool
+		for rows.Next() {
+			if wanted == nil {
+				wanted = setOf(transfers)
+			}
+			if err := scanStep(rows, wanted, into); err != nil {
+				return err
+			}
+		}
+		for _, h := range into {
+			if slices.Contains(h, nil) {
+				return fmt.Errorf("the ledger is damaged, since it lacks an earlier entry of the transfer of entry %d: %s", h[len(h)-1].Seq, restoreWhole)
+			}
+		}
+		return rows.Err()
+	}}
+}
+
+const restoreWhole = "restore the whole state schema, and run binlane recover"
+
+func damaged(step uint64, err error) error {
+	return fmt.Errorf("step %d of the ledger is damaged, since %w: %s", step, err, restoreWhole)
+}
+
+func scanStep(rows *sql.Rows, wanted map[string]bool, into map[string]attempt.History) error {
+	var (
+		step   uint64
+		at     sql.NullTime
+		column sql.RawBytes
+		skew   time.Duration
+	)
+	if err := rows.Scan(&step, &at, &column, &skew); err != nil {
+		return err
+	}
+	if !at.Valid {
+		return damaged(step, sql.ErrNoRows)
+	}
+	c := newReader(column, at.Time)
+	for c.next() {
+		transfer := c.take()
+		if !wanted[string(transfer)] {
+			continue
+		}
+		e := &attempt.Entry{Transfer: string(transfer)}
+		c.entry(e)
+		shift(e, -skew*time.Microsecond)
+		h := into[e.Transfer]
+		h = append(h, make(attempt.History, max(0, e.Ordinal+1-len(h)))...)
+		if h[e.Ordinal] == nil || h[e.Ordinal].Revision < e.Revision {
+			h[e.Ordinal] = e
+		}
+		into[e.Transfer] = h
+	}
+	if c.err != nil {
+		return damaged(step, c.err)
+	}
+	return nil
+}
+
+func setOf[T comparable](values []T) map[T]bool {
+	set := make(map[T]bool, len(values))
+	for _, value := range values {
+		set[value] = true
+	}
+	return set
+}
+
+// entries returns those that the ledger has of some, in their order.
+func (l *Ledger) entries(ctx context.Context, refs []attempt.Ref) (entries []*attempt.Entry, err error) {
+	histories, err := l.Histories(ctx, transfersOf(refs)...)
+	for _, ref := range refs {
+		if e := histories[ref.Transfer].Entry(ref.Seq); e != nil && err == nil {
+			entries = append(entries, e)
+		}
+	}
+	return entries, err
+}
+
+func transfersOf(refs []attempt.Ref) []string {
+	transfers := make([]string, len(refs))
+	for i, ref := range refs {
+		transfers[i] = ref.Transfer
+	}
+	return transfers
+}
+
+func scanRef(rows *sql.Rows) (r attempt.Ref, err error) {
+	err = rows.Scan(&r.Seq, &r.Transfer)
+	return r, err
+}
+
+// askDetails visits what some steps have about the entries.
+func (l *Ledger) askDetails(steps []uint64, entries []*attempt.Entry, visit func(step uint64, e *attempt.Entry, d detail)) question {
+	if len(steps) == 0 {
+		return question{}
+	}
+	bySeq := make(map[uint64]*attempt.Entry, len(entries))
+	for _, e := range entries {
+		bySeq[e.Seq] = e
+	}
+	query := "SELECT step, stepped_at, details FROM journal WHERE pipeline = " + number(l.pipeline) +
+		" AND step IN " + listOf(slices.Compact(slices.Sorted(slices.Values(steps))), number) + " ORDER BY step"
+	return question{query, eachRow(func(rows *sql.Rows) error {
+		var (
+			step   uint64
+			at     time.Time
+			column sql.RawBytes
+		)
+		if err := rows.Scan(&step, &at, &column); err != nil {
+			return err
+		}
+		c := newReader(column, at)
+		for c.next() {
+			var d detail
+			d.Transfer = string(c.take())
+			c.detail(&d)
+			if e := bySeq[d.Seq]; e != nil && e.Transfer == d.Transfer {
+				visit(step, e, d)
+			}
+		}
+		if c.err != nil {
+			return damaged(step, c.err)
+		}
+		return nil
+	})}
+}
+
+// askPayloads gives entries their Fields, and perhaps their Body.
+func (l *Ledger) askPayloads(entries []*attempt.Entry, withBodies bool) question {
+	var steps []uint64
+	for _, e := range entries {
+		if e.PayloadStep != 0 {
+			e.Body, e.Fields = nil, []byte(attempt.PrunedFields) // unless its step still has them
+			steps = append(steps, e.PayloadStep)
+		}
+	}
+	return l.askDetails(steps, entries, func(step uint64, e *attempt.Entry, d detail) {
+		if !d.payload || step != e.PayloadStep {
+			return
+		}
+		e.Fields = d.fields
+		if withBodies {
+			e.Body = d.body
+		}
+	})
+}
+
+func (l *Ledger) readFields(ctx context.Context, q querier, entries []*attempt.Entry) error {
+	return ask(ctx, q, l.askPayloads(entries, false))
+}
+
+// answers returns the entries' in order of time. One that was stored again, after a commit that was not confirmed, comes once.
+func (l *Ledger) answers(ctx context.Context, q querier, entries []*attempt.Entry) (answers []machine.Kept, err error) {
+	var steps []uint64
+	for _, e := range entries {
+		steps = append(steps, e.AnswerSteps...)
+	}
+	err = ask(ctx, q, l.askDetails(steps, entries, func(_ uint64, _ *attempt.Entry, d detail) {
+		same := func(k machine.Kept) bool { return k.Seq == d.Seq && k.Claim == d.Claim && k.Outcome == d.Outcome }
+		if !d.payload && !slices.ContainsFunc(answers, same) {
+			answers = append(answers, d.Kept)
+		}
+	}))
+	slices.SortStableFunc(answers, func(a, b machine.Kept) int { return cmp.Compare(a.At.UnixMicro(), b.At.UnixMicro()) })
+	return answers, err
+}

@@ -1,0 +1,56 @@
+package ledger
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/binlane/binlane/internal/payout/machine"
+)
+
+// A packet of several statements takes no placeholders. Text enters one only as hex or base64, so it stays text.
+
+func literal(text string) string { return "x'" + hex.EncodeToString([]byte(text)) + "'" }
+
+func blobLiteral(blob []byte) string {
+	return "FROM_BASE64('" + base64.StdEncoding.EncodeToString(blob) + "')"
+}
+
+// stepTime is the variable that has the time of the step that is being written.
+const stepTime = "@at"
+
+func timeLiteral(t time.Time) string {
+	if t.Equal(machine.Undated) {
+		return stepTime
+	}
+	return t.UTC().Format("'2006-01-02 15:04:05.999999'")
+}
+
+func number[T ~int | ~int64 | ~uint32 | ~uint64](n T) string {
+	if n < 0 {
+		return strconv.FormatInt(int64(n), 10)
+	}
+	return strconv.FormatUint(uint64(n), 10)
+}
+
+// listOf returns the values for an IN, of which there must be some.
+func listOf[T any](values []T, write func(T) string) string {
+	var list strings.Builder
+	for i, value := range values {
+		if i > 0 {
+			list.WriteByte(',')
+		}
+		list.WriteString(write(value))
+	}
+	return "(" + list.String() + ")"
+}
+
+// word is for binlane's own names of states and chores.
+func word[T ~string](name T) string { return "'" + string(name) + "'" }
+
+// from returns the start of a query on one index of the pipeline's entries, after FROM. Conditions follow with AND.
+func (l *Ledger) from(index string) string {
+	return "entries FORCE INDEX (" + index + ") WHERE pipeline = " + number(l.pipeline)
+}

@@ -1,0 +1,155 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/machine"
+)
+
+// reader answers a book's Wants.
+type reader struct {
+	*Ledger
+	session querier
+	skew    time.Duration
+	// partitions are those whose queues are read.
+	partitions []int
+}
+
+// fewLanes are each asked for by themselves at once, since a wrong guess at their length costs more.
+const fewLanes = 8
+
+// read takes one round trip, or two if many lanes are asked for and some are long.
+func (r reader) read(ctx context.Context, w machine.Wants) (f machine.Found, err error) {
+	f = machine.Found{Histories: map[string]attempt.History{}, Lanes: map[string]machine.Stretch{}, Queues: map[machine.Queue]machine.Front{}}
+	questions := []question{r.askHistories(w.Transfers, f.Histories), r.askPayloads(w.Payloads, true)}
+	for _, q := range w.Queues {
+		questions = append(questions, r.askQueue(q, f.Queues))
+	}
+	var long []machine.Cursor
+	if len(w.Lanes) > fewLanes {
+		questions = append(questions, r.askWholeLanes(w, f.Lanes, &long))
+	} else {
+		questions = append(questions, r.askEachLane(w.Lanes, w.Depth, f.Lanes))
+	}
+	if err := ask(ctx, r.session, questions...); err != nil {
+		return f, fmt.Errorf("read the ledger: %w", err)
+	}
+	if err := ask(ctx, r.session, r.askEachLane(long, w.Depth, f.Lanes)); err != nil {
+		return f, fmt.Errorf("read the ledger: %w", err)
+	}
+	f.Removals, err = readRemovals(ctx, r.session, r.pipeline, w.Removals)
+	return f, err
+}
+
+func (l *Ledger) selectPlaces() string {
+	return "SELECT user_id, seq, transfer_id, chore <> 'none' FROM " + l.from("by_lane") + " AND in_lane = TRUE AND user_id"
+}
+
+func scanPlace(rows *sql.Rows) (user string, p machine.Place, err error) {
+	err = rows.Scan(&user, &p.Seq, &p.Transfer, &p.Head)
+	return user, p, err
+}
+
+// askWholeLanes counts on most lanes being short or empty. It leaves in long those that it did not reach the end of.
+func (l *Ledger) askWholeLanes(w machine.Wants, into map[string]machine.Stretch, long *[]machine.Cursor) question {
+	limit := w.Depth * len(w.Lanes)
+	users := listOf(w.Lanes, func(c machine.Cursor) string { return literal(c.User) })
+	return question{l.selectPlaces() + " IN " + users + " ORDER BY user_id, in_lane, seq LIMIT " + number(limit), func(rows *sql.Rows) error {
+		places, last, count := map[string][]machine.Place{}, "", 0
+		for ; rows.Next(); count++ {
+			user, p, err := scanPlace(rows)
+			if err != nil {
+				return err
+			}
+			places[user], last = append(places[user], p), user
+		}
+		for _, c := range w.Lanes {
+			if count == limit && c.User >= last {
+				*long = append(*long, c)
+			} else if found := places[c.User]; len(found) > 0 {
+				into[c.User] = machine.Stretch{Places: slices.DeleteFunc(found, func(p machine.Place) bool { return p.Seq <= c.After })}
+			}
+		}
+		return rows.Err()
+	}}
+}
+
+func (l *Ledger) askEachLane(lanes []machine.Cursor, depth int, into map[string]machine.Stretch) question {
+	each := make([]string, len(lanes))
+	for i, c := range lanes {
+		each[i] = fmt.Sprintf("(%s = %s AND seq > %d ORDER BY seq LIMIT %d)", l.selectPlaces(), literal(c.User), c.After, depth)
+	}
+	return question{strings.Join(each, " UNION ALL "), eachRow(func(rows *sql.Rows) error {
+		user, p, err := scanPlace(rows)
+		places := into[user].Places
+		at, _ := slices.BinarySearchFunc(places, p, func(a, b machine.Place) int { return int(a.Seq - b.Seq) })
+		into[user] = machine.Stretch{Places: slices.Insert(places, at, p), More: len(places)+1 == depth}
+		return err
+	})}
+}
+
+// leastFront is the least that is read of a queue in one partition.
+const leastFront = 32
+
+// selectFronts has one ordered range for each partition, so that the cost does not grow with the backlog.
+func (l *Ledger) selectFronts(q machine.Queue, condition string, partitions []int, each int) string {
+	ranges := make([]string, len(partitions))
+	for i, partition := range partitions {
+		ranges[i] = fmt.Sprintf("(SELECT seq, transfer_id, user_id, destination, due_at, part FROM %s AND chore = %s AND queue = %s AND part = %d%s ORDER BY due_at LIMIT %d)",
+			l.from("by_chore"), word(q.Chore), literal(q.Destination), partition, condition, each)
+	}
+	return strings.Join(ranges, " UNION ALL ")
+}
+
+func scanHead(rows *sql.Rows, skew time.Duration) (h machine.Head, partition int, err error) {
+	err = rows.Scan(&h.Seq, &h.Transfer, &h.User, &h.Destination, &h.DueAt, &partition)
+	h.DueAt = h.DueAt.Add(-skew)
+	return h, partition, err
+}
+
+func (r reader) askQueue(q machine.Queue, into map[machine.Queue]machine.Front) question {
+	each := max(q.Size()/2/len(r.partitions), leastFront)
+	return question{r.selectFronts(q, "", r.partitions, each), func(rows *sql.Rows) error {
+		var front machine.Front
+		counts, latest := map[int]int{}, map[int]time.Time{}
+		for rows.Next() {
+			h, partition, err := scanHead(rows, r.skew)
+			if err != nil {
+				return err
+			}
+			front.Heads = append(front.Heads, h)
+			counts[partition]++
+			if h.DueAt.After(latest[partition]) {
+				latest[partition] = h.DueAt
+			}
+		}
+		for partition, count := range counts {
+			if count == each && (front.Until.IsZero() || latest[partition].Before(front.Until)) {
+				front.Until = latest[partition]
+			}
+		}
+		into[q] = front
+		return rows.Err()
+	}}
+}
+
+// queues returns the destinations that have one.
+func (l *Ledger) queues(ctx context.Context) (destinations []string, err error) {
+	// One step through the index for each. DISTINCT may read every entry.
+	for after := ""; ; destinations = append(destinations, after) {
+		err := l.db.QueryRowContext(ctx, "SELECT queue FROM "+l.from("by_chore")+" AND chore = 'call' AND queue > ? ORDER BY queue LIMIT 1", []byte(after)).Scan(&after)
+		if errors.Is(err, sql.ErrNoRows) {
+			return destinations, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}

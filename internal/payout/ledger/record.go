@@ -1,0 +1,129 @@
+package ledger
+
+import (
+	"time"
+
+	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/machine"
+	"github.com/binlane/binlane/position"
+)
+
+// These are the journal's records, and so a stored format. Each begins with its transfer, by which a reader can pass over it.
+
+// entry codes all but the transfer and the payload.
+func (c *coder) entry(e *attempt.Entry) {
+	c.unsigned(&e.Seq)
+	integer(c, &e.Ordinal)
+	integer(c, &e.Revision)
+	c.text(&e.User)
+	c.text(&e.Spelling)
+	c.text(&e.Event)
+	integer(c, &e.Partition)
+	integer(c, &e.Offset)
+	c.move(&e.Move)
+	shared(c, &e.Destination)
+
+	shared(c, &e.State)
+	c.cause(&e.Reason.Cause)
+	c.cause(&e.Reason.Lookup)
+	shared(c, &e.Chore)
+	c.time(&e.DueAt)
+	integer(c, &e.Tries)
+	c.flags(&e.Queued, &e.Doubted, &e.Marked, &e.Marking, &e.Approved, &e.Lifted, &e.Suspect)
+
+	integer(c, &e.Attempt)
+	integer(c, &e.Call)
+	c.unsigned(&e.Claim)
+	c.time(&e.SentAt)
+	c.time(&e.Deadline)
+	c.position(&e.Checked)
+	shared(c, &e.MarkedAs)
+	c.stored(&e.Stored)
+}
+
+func (c *coder) stored(s *attempt.Stored) {
+	c.time(&s.EnteredAt)
+	c.time(&s.StateAt)
+	c.time(&s.ChangedAt)
+	shared(c, &s.Overturned)
+	c.time(&s.OverturnedAt)
+	c.unsigned(&s.PayloadStep)
+	integer(c, &s.PayloadBytes)
+	count := len(s.AnswerSteps)
+	integer(c, &count)
+	for i := 0; i < count && c.err == nil; i++ {
+		if c.reading {
+			s.AnswerSteps = append(s.AnswerSteps, 0)
+		}
+		c.unsigned(&s.AnswerSteps[i])
+	}
+}
+
+func (c *coder) move(m *attempt.Move) {
+	shared(c, &m.Kind)
+	c.time(&m.At)
+	c.position(&m.Start)
+	c.text(&m.GTID)
+	c.flags(&m.Scheduled, &m.Inserted, &m.Stayed, &m.Respelled, &m.Revised, &m.NewRow)
+}
+
+func (c *coder) position(p *position.Position) {
+	shared(c, &p.Server)
+	shared(c, &p.File)
+	c.unsigned(&p.Offset)
+	integer(c, &p.FileCreated)
+	shared(c, &p.GTIDs)
+}
+
+func (c *coder) cause(cause *attempt.Cause) {
+	shared(c, &cause.Code)
+	shared(c, &cause.Detail)
+}
+
+// detail is a call's payload, or else an answer.
+type detail struct {
+	machine.Kept
+	payload      bool
+	body, fields []byte
+}
+
+// detail codes all but the transfer.
+func (c *coder) detail(d *detail) {
+	c.unsigned(&d.Seq)
+	c.flags(&d.payload, &d.Lookup)
+	if d.payload {
+		c.bytes(&d.body)
+		c.bytes(&d.fields)
+		return
+	}
+	c.unsigned(&d.Claim)
+	integer(c, &d.Attempt)
+	shared(c, &d.Outcome)
+	integer(c, &d.Status)
+	shared(c, &d.Cause)
+	c.bytes(&d.Body)
+	c.time(&d.At)
+}
+
+func (c *coder) writeEntry(e attempt.Entry) {
+	c.text(&e.Transfer)
+	c.entry(&e)
+	c.end()
+}
+
+func (c *coder) writeDetail(d detail) {
+	c.text(&d.Transfer)
+	c.detail(&d)
+	c.end()
+}
+
+// shift moves the times that an entry waits for between the server's clock and the steady one.
+func shift(e *attempt.Entry, by time.Duration) {
+	if e.Finished() {
+		return
+	}
+	e.DueAt = e.DueAt.Add(by)
+	if !e.Deadline.IsZero() {
+		e.Deadline = e.Deadline.Add(by)
+	}
+}
