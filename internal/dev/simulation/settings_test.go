@@ -53,7 +53,7 @@ func (w *world) chooseSettings(seed uint64) {
 	w.instanceCount, w.hashed = pick(w, 1, 2, 3), pick(w, 1, 2, 3, 3, 3)
 	w.users, w.transfers = pick(w, 1, 2, 3, 6), 2+w.random.IntN(6)
 	w.busy, w.storm = pick(w, time.Second, 6*time.Second), pick(w, 10*time.Second, 25*time.Second)
-	w.siege = w.chance(4)
+	w.siege = w.chance(6)
 	if w.siege {
 		w.users, w.transfers, w.storm = 16, 16, pick(w, 30*time.Second, 100*time.Second)
 	}

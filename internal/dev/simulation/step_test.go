@@ -150,7 +150,12 @@ func (in *instance) Commit(_ context.Context, s machine.Step) (receipt machine.R
 	if w.strikes(faultLateCommit, 2) {
 		lag := w.upTo(2 * time.Second)
 		w.judge.disturbed(lag)
-		w.after(lag, commit)
+		restores := w.operator.restores
+		w.after(lag, func() {
+			if w.operator.restores == restores { // no transaction outlives a restore
+				commit()
+			}
+		})
 		return machine.Receipt{}, errFault
 	}
 	if w.commitLag > 0 && !in.wait(w.commitLag) {

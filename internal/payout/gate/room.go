@@ -59,6 +59,27 @@ func (r *Room) Probing(destination string) bool {
 	return r.gates[destination].Breaker.Tripped() || r.gates[Whole].Breaker.Tripped()
 }
 
+// Closed reports whether a pause or a breaker keeps such a call back for some time, whichever holder has it.
+func (r *Room) Closed(destination string, repeat bool, now time.Time) bool {
+	return slices.ContainsFunc(Of(destination), func(name string) bool {
+		b := r.gates[name].Breaker
+		return r.paused[name] || b.Tripped() && b.opens(repeat, now).Sub(now) > probeEvery
+	})
+}
+
+// Passing returns how many of a destination's due calls its own gate would let through at once.
+func (r *Room) Passing(destination string, due int) int {
+	switch g := r.gates[destination]; {
+	case destination == Whole:
+		return due
+	case !g.Breaker.Tripped():
+		return min(due, r.limits.ofDestination())
+	case g.Prober == 0 || g.Prober == r.lease.Holder:
+		return min(due, 1)
+	}
+	return 0
+}
+
 func (r *Room) slots(name string) int {
 	slots := r.lease.share(name).Has
 	if fair, known := r.fair[name]; known {

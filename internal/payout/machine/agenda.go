@@ -183,18 +183,3 @@ func (a *agenda) tidy() {
 		queues[len(queues)-1] = first
 	}
 }
-
-// due counts the calls that are due: by destination where that is known, and else under gate.Whole. A backlog counts as many.
-func (a *agenda) due(many int, now time.Time) map[string]int {
-	counts := map[string]int{}
-	for _, h := range a.byQueue[repeats].due(now) {
-		counts[h.Destination]++
-	}
-	for _, p := range a.pages[2:] {
-		counts[p.Destination] += len(p.due(now))
-		if p.hides(now) {
-			counts[p.Destination] += many
-		}
-	}
-	return counts
-}

@@ -25,8 +25,10 @@ type world struct {
 	limits  gate.Limits
 	now     time.Time
 
-	standing  machine.Standing
-	board     gate.Board
+	standing machine.Standing
+	board    gate.Board
+	// others have partitions too, and do nothing.
+	others    []gate.Holder
 	histories map[string]attempt.History
 	// lanes has every entry of a user's, and heads those that have a chore.
 	lanes map[string][]*attempt.Entry
@@ -67,7 +69,7 @@ func (w *world) move(user, destination string, count int) {
 
 func (w *world) survey() {
 	inquiry := w.machine.Inquire(w.now)
-	w.board.Deal(inquiry.Request, w.limits, []gate.Holder{holder}, nil, w.now)
+	w.board.Deal(inquiry.Request, w.limits, append(w.others, holder), nil, w.now)
 	w.machine.Surveyed(inquiry, machine.Survey{Board: w.board.Clone(), Fence: w.standing.Fence}, w.now)
 }
 

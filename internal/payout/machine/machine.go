@@ -176,29 +176,39 @@ type Inquiry struct {
 func (m *Machine) Inquire(now time.Time) Inquiry {
 	var due map[string]int
 	if m.mayCall() && !m.pace.reach.holdsBack(now) {
-		due = m.agenda.due(m.limits.MaxInFlight, now)
-		for name := range due {
-			if m.room.Paused(name) {
-				delete(due, name)
-			}
-		}
-		m.countWanted(due)
+		due = m.wantedCalls(now)
 	}
 	return Inquiry{m.room.Request(due, now), m.standing.Fence}
 }
 
-// countWanted adds to the whole pipeline's due calls those in the inbox, and in queues that have room.
-func (m *Machine) countWanted(due map[string]int) {
-	whole := m.inbox.waiting
-	for name, calls := range due {
-		if name != gate.Whole && m.room.Probing(name) {
-			calls = 1
-		} else if name != gate.Whole && m.limits.PerDestination > 0 {
-			calls = min(calls, m.limits.PerDestination)
+// wantedCalls counts by gate the calls that lack only slots or the right to probe. Asking
+// for those with any other call would keep them from an instance that could use them.
+func (m *Machine) wantedCalls(now time.Time) map[string]int {
+	due := map[string]int{}
+	add := func(destination string, repeat bool, calls int) {
+		if !m.room.Closed(destination, repeat, now) {
+			due[destination] += calls
 		}
-		whole += calls
+	}
+	add(gate.Whole, false, m.inbox.waiting)
+	for _, h := range m.agenda.page(repeats).due(now) {
+		add(h.Destination, true, 1)
+	}
+	if p := m.agenda.page(repeats); p.hides(now) && len(p.heads) == 0 {
+		add(gate.Whole, true, 1) // the page is read only once there is room
+	}
+	for _, p := range m.agenda.pages[2:] {
+		add(p.Destination, false, len(p.due(now)))
+		if p.hides(now) {
+			add(p.Destination, false, m.limits.MaxInFlight)
+		}
+	}
+	whole := 0
+	for name, calls := range due {
+		whole += m.room.Passing(name, calls)
 	}
 	due[gate.Whole] = whole
+	return due
 }
 
 // Surveyed takes an inquiry's result.

@@ -101,3 +101,35 @@ func TestNoMoreRowsAreMarkedThanCanBeSent(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAnInstanceWithRepeatsAsksToProbeASpentBreaker(t *testing.T) {
+	w := newWorld(t, attempt.Rules{Idempotent: true}, gate.Limits{MaxInFlight: 9})
+	w.move("", "", 1)
+	w.answer(transfer.OutcomeUnknown, w.expect(0, 1)...)
+	w.expect(0, 0)
+	w.board.Gates.Set(gate.Whole, gate.Gate{Breaker: gate.Breaker{Failures: 5, Doubts: 3}})
+	w.move("", "", 5)
+	w.expect(time.Second, 0)
+	if w.board.Gates[gate.Whole].Prober != 0 {
+		t.Error("an instance whose calls cannot pass keeps the others from probing")
+	}
+	w.expect(time.Minute, 0)
+	w.edit(func() {}) // so that it has to read its repeats again
+	w.expect(time.Minute, 1)
+}
+
+func TestAnInstanceLeavesTheWholesProbeToADestinationsProber(t *testing.T) {
+	w := newWorld(t, attempt.Rules{}, gate.Limits{MaxInFlight: 9, PerDestination: 9})
+	w.others = []gate.Holder{2}
+	w.board.Gates.Set("A", gate.Gate{Breaker: gate.Breaker{Failures: 5}, Prober: 2})
+	w.board.Gates.Set(gate.Whole, gate.Gate{Breaker: gate.Breaker{Failures: 5}})
+	w.move("", "A", 3)
+	w.expect(0, 0)
+	w.expect(time.Second, 0)
+	if w.board.Gates[gate.Whole].Prober != 0 {
+		t.Error("each of two instances has one of the two probes that a call needs")
+	}
+	w.others = nil
+	w.survey()
+	w.expect(0, 1)
+}
