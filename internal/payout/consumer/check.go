@@ -42,6 +42,9 @@ func (w *world) Check(ctx context.Context, c machine.Check) (machine.Rows, error
 	rows, err := w.check(ctx, c.Reads, func(ids []string) (*source.Checked, error) { return w.Table.Check(ctx, ids, c.Bytes) })
 	marking.Wait()
 	maps.Copy(rows.Found, marked.Found)
+	if rows.At.IsZero() { // a mark that has expired is set out again, also in a step without reads
+		rows.At = marked.At
+	}
 
 	w.checkErr, w.checkedAt = errors.Join(err, markErr), time.Now()
 	if w.checkErr != nil && ctx.Err() != nil {

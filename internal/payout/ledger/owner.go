@@ -54,9 +54,6 @@ func (l *Ledger) Take(ctx context.Context, partitions []int) (*Owner, error) {
 		return e.exec(ctx, fmt.Sprintf("UPDATE partitions SET holder = %d, fence = %d WHERE pipeline = %d AND part IN %s",
 			o.Holder, newFence(), l.pipeline, listOf(partitions, number)))
 	})
-	if err == nil {
-		o.Queues, err = l.queues(ctx)
-	}
 	if err != nil {
 		return nil, fmt.Errorf("take partitions in the ledger: %w", err)
 	}
@@ -93,7 +90,14 @@ func (o *Owner) Recall(ctx context.Context) (*machine.Standing, error) {
 	case o.fence(h) == 0:
 		return nil, nil
 	}
-	return &machine.Standing{Fence: o.fence(h), Offsets: o.offsets(h), Numbers: h.numbers, Gates: h.board.Gates, Stopped: h.stopped(), RecoveredAt: h.recoveredAt}, nil
+	queues, err := o.ledger.queues(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &machine.Standing{
+		Fence: o.fence(h), Offsets: o.offsets(h), Numbers: h.numbers, Gates: h.board.Gates, Queues: queues,
+		Stopped: h.stopped(), RecoveredAt: h.recoveredAt,
+	}, nil
 }
 
 // Read takes no lock. Whatever has changed since the owner's last step keeps its next from being committed.

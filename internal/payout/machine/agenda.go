@@ -114,12 +114,12 @@ type agenda struct {
 	byQueue map[Queue]*page
 }
 
-func newAgenda(destinations []string) agenda {
+func newAgenda() agenda {
 	a := agenda{byQueue: map[Queue]*page{}}
 	for _, q := range []Queue{awaited, repeats, calls} {
 		a.page(q)
 	}
-	a.recall(destinations)
+	a.forget()
 	return a
 }
 

@@ -71,8 +71,6 @@ type Ownership struct {
 	Offsets map[int]int64
 	// Hashed is the count of partitions that users are spread over.
 	Hashed int
-	// Queues are the destinations that have one.
-	Queues []string
 	// Origin is that of the rate's ticks.
 	Origin time.Time
 }
@@ -101,7 +99,7 @@ func New(rules attempt.Rules, limits gate.Limits, seed uint64) *Machine {
 func (m *Machine) Own(owned Ownership) {
 	m.tenure = tenure{
 		owned: owned, room: gate.NewRoom(owned.Holder, m.limits, owned.Origin),
-		inbox: newInbox(owned.Offsets), calls: map[uint64]running{}, agenda: newAgenda(owned.Queues),
+		inbox: newInbox(owned.Offsets), calls: map[uint64]running{}, agenda: newAgenda(),
 	}
 	m.pace.forgetTimes()
 }
