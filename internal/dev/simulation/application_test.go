@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/transfer"
 )
 
 // book has the application insert each row, either due at once or booked for later.
@@ -110,6 +111,22 @@ func (w *world) changeUser(r *row) {
 func (w *world) edit(r *row) {
 	r.amount, r.destination = r.amount+1, pick(w, w.destinations...)
 	w.note("row %s: amount %d, destination %q", r.id, r.amount, r.destination)
+}
+
+// reuse deletes a row whose payment is all done, and inserts another with its id.
+func (w *world) reuse(r *row) {
+	h := w.ledger.histories[r.id]
+	if !r.paid() || r.running() || !w.operator.knowsPaid(r) || !w.ledger.caughtUp() || h.Find(func(e *attempt.Entry) bool { return !e.Finished() }) != nil {
+		return
+	}
+	w.note("row %s: deleted", r.id)
+	w.ledger.removals[r.id] = attempt.Removals{Deleted: attempt.Move{Kind: transfer.KindBinlog, At: w.table.now(), Start: w.table.end}}
+	w.table.end.Offset++
+	w.judge.replaced(r)
+	r.insertedAfter = h[len(h)-1].Seq
+	r.values = values{status: statusAbsent, destination: r.destination, amount: pick(w, 100, 200)}
+	w.table.give(r, userName(w.random.IntN(w.users)))
+	w.table.set(r, statusTrigger)
 }
 
 // takeOver is another system that uses the claimed status. It does not race with binlane's own mark.

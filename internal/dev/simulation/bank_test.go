@@ -160,6 +160,8 @@ func (b *bank) lookUp(r *row, key string) transfer.Outcome {
 	switch c := r.executed(key); {
 	case b.down(r.destination) && (w.siege || w.chance(50)), w.strikes(faultLostLookup, 25):
 		return transfer.OutcomeUnknown
+	case key == "" && len(r.earlier) > 0:
+		return transfer.OutcomeSucceeded
 	case c != nil:
 		return c.outcome
 	}

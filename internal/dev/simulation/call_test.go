@@ -16,8 +16,12 @@ func (in *instance) Call(c machine.Call) {
 	}
 	hear := func(a machine.Answer) {
 		w.note("instance %d hears %s for %s: %s", in.id, a.Outcome, claimed.key, a.Cause)
-		in.post(func() { in.machine.Hear(a) })
+		in.post(func() {
+			in.inFlight--
+			in.machine.Hear(a)
+		})
 	}
+	in.inFlight++
 	send := func() {
 		if w.now.After(c.SendBy) {
 			w.reach(reachedStaleClaim, true)
@@ -49,7 +53,7 @@ func (in *instance) doChores() {
 		}
 	}
 	for _, chore := range []attempt.Chore{attempt.ChoreLookUp, attempt.ChoreDecide, attempt.ChoreWriteSuccess, attempt.ChoreWriteRefusal} {
-		if m.Holder() == 0 || chore == attempt.ChoreDecide && !w.rules.Lookups.Enabled {
+		if m.Holder() == 0 || in.draining || chore == attempt.ChoreDecide && !w.rules.Lookups.Enabled {
 			continue
 		}
 		for _, e := range w.ledger.withChore(m.Holder(), chore) {

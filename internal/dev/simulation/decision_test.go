@@ -19,10 +19,10 @@ func (o *operator) resolve(r *row, as transfer.Outcome, number int) {
 	}
 }
 
-// retry clears a suspicion, so the operator first asks the bank about a suspect. No id is reused here, so no row is new.
+// retry clears a suspicion, so the operator first asks the bank about a suspect. A new row is confirmed only if it is one.
 func (o *operator) retry(r *row) {
 	h := o.w.ledger.histories[r.id]
-	if r.status == statusAbsent || h.Unconfirmed() || suspect(h) && (o.forgotten(r) || r.running()) {
+	if r.status == statusAbsent || h.Unconfirmed() && !r.unconfirmed || suspect(h) && (o.forgotten(r) || r.running()) {
 		return
 	}
 	if o.decide(r, machine.Order{Verb: machine.VerbRetry}) {

@@ -7,6 +7,7 @@ type fault string
 
 const (
 	faultCrash         fault = "crash"
+	faultStop          fault = "orderly stop"
 	faultFreeze        fault = "freeze"
 	faultLostCommit    fault = "commit whose result is lost"
 	faultFailedCommit  fault = "failed commit"
@@ -34,6 +35,7 @@ const (
 	faultRebook      fault = "rebooking"
 	faultUserChange  fault = "change of user"
 	faultEdit        fault = "change of amount and destination"
+	faultReuse       fault = "new row with a paid id"
 	faultForeignMark fault = "mark of another system"
 	faultRowLock     fault = "locked row"
 	faultBlockedMark fault = "blocked mark"
@@ -62,12 +64,12 @@ const (
 
 var (
 	processFaults = []fault{
-		faultCrash, faultFreeze, faultLostCommit, faultFailedCommit, faultLateCommit, faultSlowCommits, faultFailedRead, faultFailedCheck,
+		faultCrash, faultStop, faultFreeze, faultLostCommit, faultFailedCommit, faultLateCommit, faultSlowCommits, faultFailedRead, faultFailedCheck,
 		faultFailedWitness, faultSlowSurvey, faultKafkaDown, faultNoOffsets, faultRepartition, faultRebalance, faultRestore, faultRestoreBoth, faultRestoreAll,
 	}
 	otherFaults = []fault{
 		faultSkew, faultSlowRelay, faultRepublish, faultReplay, faultSweep,
-		faultCancel, faultRebook, faultUserChange, faultEdit, faultForeignMark, faultRowLock, faultBlockedMark, faultLateMark, faultLargeRows, faultExisting,
+		faultCancel, faultRebook, faultUserChange, faultEdit, faultReuse, faultForeignMark, faultRowLock, faultBlockedMark, faultLateMark, faultLargeRows, faultExisting,
 		faultReject, faultDefer, faultRefuse, faultLostCall, faultQueuedCall, faultLostAnswer, faultLateAnswer,
 		faultSlowLookup, faultLostLookup, faultOutage, faultBankOutage,
 		faultPause, faultRetry, faultExclude, faultStale, faultHasty,
@@ -87,9 +89,10 @@ func (w *world) chooseFaults() {
 	for _, f := range otherFaults {
 		w.faults[f] = w.chance(share)
 	}
-	// After a restore, only clocks order some moves, and any mark may be a forgotten claim's.
-	if w.faults[faultRestore] || w.faults[faultRestoreBoth] {
-		w.faults[faultSkew], w.faults[faultForeignMark] = false, false
+	// After a recovery, only clocks order some moves, and any mark may be a forgotten claim's.
+	// Nor could the operator, who is asked about a transfer, tell its rows apart.
+	if w.faults[faultRestore] || w.faults[faultRestoreBoth] || w.faults[faultNoOffsets] {
+		w.faults[faultSkew], w.faults[faultForeignMark], w.faults[faultReuse] = false, false, false
 	}
 	// With the topic gone too, nothing is left of a payment but its row's due time.
 	w.faults[faultRestoreAll] = w.faults[faultRestoreBoth] && !w.faults[faultRebook] && !w.faults[faultRetry]
@@ -123,6 +126,7 @@ func (w *world) planFaults() {
 		}
 	}
 	plan(faultRebalance, 2, func() { w.kafka.rebalance(pick(w, append([]*instance{nil}, w.instances...)...)) })
+	plan(faultStop, 2, w.stopOne)
 	plan(faultKafkaDown, 1, w.kafka.breakDown)
 	plan(faultNoOffsets, 1, w.kafka.deleteOffsets)
 	plan(faultRepartition, 2, w.ledger.repartition)
@@ -134,6 +138,7 @@ func (w *world) planFaults() {
 	plan(faultCancel, 3, func() { w.change(w.table.pick(), w.cancel) })
 	plan(faultUserChange, 2, func() { w.change(w.table.pick(), w.changeUser) })
 	plan(faultEdit, 3, func() { w.change(w.table.pick(), w.edit) })
+	plan(faultReuse, 4, func() { w.change(w.table.pick(), w.reuse) })
 	plan(faultForeignMark, 6, func() { w.change(w.table.pick(), w.takeOver) })
 	plan(faultRowLock, 2, func() { w.change(w.table.pick(), w.holdRow) })
 	plan(faultPause, 2, w.operator.pause)

@@ -25,6 +25,9 @@ type instance struct {
 	asleep bool
 	alarm  time.Duration
 
+	// draining lasts until the calls in flight have returned, and the ledger has their answers.
+	draining    bool
+	inFlight    int
 	dead        bool
 	frozenUntil time.Duration
 
@@ -67,6 +70,10 @@ func (in *instance) run(yield func(struct{}) bool) {
 			deliver()
 		}
 		in.mail = in.mail[:0]
+		if in.draining && in.inFlight+m.Unrecorded() == 0 {
+			in.crash()
+			return
+		}
 		in.fetch()
 		in.doChores()
 		surveyAt := in.survey()
@@ -223,12 +230,26 @@ func (in *instance) stumble() {
 
 func (in *instance) crash() {
 	w := in.w
-	w.note("instance %d crashes", in.id)
+	w.note("instance %d is gone", in.id)
 	in.dead = true
 	w.instances = slices.DeleteFunc(slices.Clone(w.instances), func(other *instance) bool { return other == in })
 	w.judge.disturbed(0)
 	w.kafka.rebalanceAfter(w.upTo(sessionTimeout))
 	w.after(w.upTo(2*sessionTimeout), w.startInstance)
+}
+
+func (w *world) stopOne() {
+	if len(w.instances) == 0 {
+		return
+	}
+	in := pick(w, w.instances...)
+	in.after(0, func() {
+		in.post(func() {
+			w.note("instance %d drains", in.id)
+			in.draining = true
+			in.machine.Drain()
+		})
+	})
 }
 
 func (in *instance) freeze(length time.Duration) {

@@ -32,7 +32,14 @@ func (j *judge) steered(name string, paused bool) {
 
 func (j *judge) excluded(r *row) { r.decided, j.excludedIDs = true, append(j.excludedIDs, r.id) }
 
+// replaced notes that a new row has taken a paid one's id.
+func (j *judge) replaced(r *row) {
+	r.account = account{earlier: append(r.earlier, r.calls...), unconfirmed: true}
+	j.excludedIDs = without(j.excludedIDs, r.id)
+}
+
 func (j *judge) retried(r *row) {
+	r.unconfirmed = false
 	r.decided, j.lifted, j.excludedIDs = true, append(j.lifted, r.refusal), without(j.excludedIDs, r.id)
 }
 

@@ -24,6 +24,9 @@ type account struct {
 	lostStatus status
 	// decided means that an operator's order has given it another place in its lane.
 	decided bool
+	// earlier are the calls for the rows that had its id before. Such a row is unconfirmed until a retry.
+	earlier     []*call
+	unconfirmed bool
 }
 
 func (a *account) paid() bool {
@@ -51,8 +54,8 @@ type judge struct {
 	blind  bool
 	lostAt time.Duration
 	// unnoticed means that a restore lost no such claim, so that no witness could tell.
-	unnoticed bool
-	topicLost bool
+	unnoticed                bool
+	tableRestored, topicLost bool
 
 	claims map[uint64]*claim
 	// sendAts are in order.
@@ -127,6 +130,10 @@ func (j *judge) claimed(c *claim) {
 		w.fail("%s was claimed while calls were paused or stopped", c.key)
 	case slices.Contains(j.excludedIDs, r.id):
 		w.fail("%s was claimed though it is excluded", c.key)
+	case r.unconfirmed:
+		w.fail("%s was claimed for a new row with a paid id, without a retry", c.key)
+	case slices.ContainsFunc(r.earlier, func(other *call) bool { return other.key == c.key }):
+		w.fail("%s is the key of an earlier row's call", c.key)
 	case r.acknowledged != nil && r.acknowledged.sentAt > j.restoredAt:
 		w.fail("%s was claimed though the ledger was told of its transfer's success", c.key)
 	case repeat && (!w.rules.Idempotent || last == nil || last.key != c.key || last.body != c.body):
@@ -153,11 +160,11 @@ func (j *judge) claimed(c *claim) {
 func (j *judge) recorded(a machine.Kept) {
 	r := j.w.table.row(a.Transfer)
 	i := slices.IndexFunc(r.calls, func(c *call) bool { return c.id == a.Claim })
-	if a.Outcome == transfer.OutcomeSucceeded {
+	if i >= 0 && a.Outcome == transfer.OutcomeSucceeded {
 		r.acknowledged = r.calls[i]
 	}
 	if a.Outcome != transfer.OutcomeUnknown && a.Outcome != transfer.OutcomeNotExecuted {
-		j.answered(r.calls[i].destination)
+		j.answered(j.claims[a.Claim].destination)
 	}
 }
 
@@ -187,4 +194,5 @@ func (j *judge) executed(r *row, c *call) {
 		w.fail("transfer %s was paid though it was cancelled before its mark", r.id)
 	}
 	w.reach(reachedRestart, r.refusal != nil)
+	w.reach(reachedNewRow, len(r.earlier) > 0)
 }

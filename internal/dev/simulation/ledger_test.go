@@ -171,6 +171,22 @@ func (l *ledger) finished() bool {
 	return l.caughtUp() && !l.stopped && !slices.ContainsFunc(l.entries, func(e *attempt.Entry) bool { return !e.Finished() })
 }
 
+func (l *ledger) noteUnfinished() {
+	l.w.note("stopped=%t caught up=%t board=%+v", l.stopped, l.caughtUp(), l.board)
+	for _, e := range l.entries {
+		if !e.Finished() {
+			l.note(e)
+		}
+	}
+}
+
+func (l *ledger) note(e *attempt.Entry) {
+	if l.w.tracing {
+		l.w.note("  entry %d (transfer %s, user %s, %s): %s/%s due=%s attempt=%d call=%d marked=%t,%t suspect=%t queued=%t %s", e.Seq, e.Transfer, e.User,
+			e.Move.Kind, e.State, e.Chore, e.DueAt.Sub(epoch), e.Attempt, e.Call, e.Marked, e.Marking, e.Suspect, e.Queued, e.Reason.Code)
+	}
+}
+
 func (l *ledger) caughtUp() bool {
 	for i, p := range l.partitions {
 		if p.offset < int64(len(l.w.relay.topic[i])) {

@@ -93,10 +93,7 @@ func (l *ledger) store(s machine.Step) {
 		l.put(e)
 		w.reached.states[e.State]++
 		w.reach(reachedQueue, e.Queued)
-		if w.tracing {
-			w.note("  entry %d (transfer %s, user %s, %s): %s/%s due=%s attempt=%d call=%d marked=%t,%t suspect=%t queued=%t %s", e.Seq, e.Transfer, e.User,
-				e.Move.Kind, e.State, e.Chore, e.DueAt.Sub(epoch), e.Attempt, e.Call, e.Marked, e.Marking, e.Suspect, e.Queued, e.Reason.Code)
-		}
+		l.note(&e)
 	}
 	l.numbers.Entry = max(l.numbers.Entry, s.Numbers.Entry)
 	l.numbers.Step = max(l.numbers.Step, s.Numbers.Step)

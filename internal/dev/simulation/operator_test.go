@@ -48,7 +48,7 @@ func (o *operator) round() (wanted bool) {
 		case e.Chore == attempt.ChoreDecide, (e.State == transfer.StateInDoubt || e.State == transfer.StateHeld) && w.stormy() && w.chance(30):
 			wanted = true
 			o.answer(r, e)
-		case e.Suspect && e.State.Ended() && r.paid() && !succeeded(w.ledger.histories[r.id]): // it holds no lane, but is among what the bank has paid since the backup
+		case e.Suspect && e.State.Ended() && r.paid() && !o.knowsPaid(r): // it holds no lane, but is among what the bank has paid since the backup
 			wanted = true
 			o.resolve(r, transfer.OutcomeSucceeded, 0)
 		}
@@ -66,14 +66,15 @@ func (o *operator) answer(r *row, e *attempt.Entry) {
 	open := h.Find(func(e *attempt.Entry) bool { return e.State.Open() })
 	switch {
 	case r.running() || open != nil && open != e:
-	case open == nil && (r.status == statusAbsent && !r.paid() || succeeded(h)):
+	case open == nil && (r.status == statusAbsent && !r.paid() || o.knowsPaid(r) || h.Unconfirmed() && !r.unconfirmed):
 		o.exclude(r)
 	case open == nil && !suspect(h):
 		o.retry(r)
 	case e.Call != 0 && w.strikes(faultStale, 50):
-		as, number, restores := o.finding(r, e), e.Call, o.restores
+		as, number := o.finding(r, e), e.Call
+		restores, earlier := o.restores, len(r.earlier)
 		w.after(w.upTo(8*time.Second), func() {
-			if o.restores == restores {
+			if o.restores == restores && len(r.earlier) == earlier {
 				o.resolve(r, as, number)
 			}
 		})
@@ -103,8 +104,9 @@ func (o *operator) forgotten(r *row) bool {
 	}) == nil
 }
 
-func succeeded(h attempt.History) bool {
-	return h.Find(func(e *attempt.Entry) bool { return e.State == transfer.StateSucceeded }) != nil
+// knowsPaid reports whether the ledger has a success for the present row.
+func (o *operator) knowsPaid(r *row) bool {
+	return o.w.ledger.histories[r.id].Find(func(e *attempt.Entry) bool { return e.State == transfer.StateSucceeded && e.Seq > r.insertedAfter }) != nil
 }
 
 func suspect(h attempt.History) bool {

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	usualSeeds = 2000
+	usualSeeds = 4000
 	traceEnd   = 60
 )
 
@@ -87,6 +87,7 @@ const (
 	reachedStop        milestone = "a ledger that was behind its witness"
 	reachedSuspect     milestone = "a suspect that had been paid"
 	reachedRefusal     milestone = "a refused resolution"
+	reachedNewRow      milestone = "a payment for a new row with a paid id"
 	reachedRestart     milestone = "a payment after a rejection"
 )
 
@@ -106,7 +107,7 @@ func (c *coverage) require(t *testing.T) {
 	requireEach(t, c.states, transfer.StateWaiting, transfer.StateSending, transfer.StateInDoubt, transfer.StateHeld,
 		transfer.StateSucceeded, transfer.StateRejected, transfer.StateDeferred, transfer.StateSkipped, transfer.StateExcluded)
 	requireEach(t, c.milestones, reachedRepeat, reachedLookup, reachedLateAnswer, reachedStaleClaim, reachedFence, reachedQueue,
-		reachedSharing, reachedSpent, reachedOutageBound, reachedStop, reachedSuspect, reachedRefusal, reachedRestart,
+		reachedSharing, reachedSpent, reachedOutageBound, reachedStop, reachedSuspect, reachedRefusal, reachedRestart, reachedNewRow,
 		reachedRevision, reachedStaleMark, reachedStrayFact, reachedStrayRecord, reachedNoWitness, reachedDeepLane, reachedFullPage, reachedFullQueue)
 }
 

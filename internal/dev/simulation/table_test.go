@@ -44,6 +44,8 @@ type row struct {
 	id string
 	// lockedUntil is the end of the application's transaction that holds the row.
 	lockedUntil time.Duration
+	// insertedAfter is the last entry of the rows that had its id before.
+	insertedAfter uint64
 	account
 }
 
@@ -98,7 +100,7 @@ func (t *table) log(r *row, from status) {
 	}
 	t.w.relay.read(machine.Arrival{
 		Transfer: r.id, User: r.user, Event: "move " + strconv.FormatUint(r.moved, 10),
-		Move: attempt.Move{Kind: transfer.KindBinlog, At: t.now(), Start: t.end, Scheduled: from == statusBooked, Stayed: r.stayed},
+		Move: attempt.Move{Kind: transfer.KindBinlog, At: t.now(), Start: t.end, Scheduled: from == statusBooked, Stayed: r.stayed, Inserted: from == statusAbsent},
 	})
 	t.end.Offset++
 }

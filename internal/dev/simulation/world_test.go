@@ -80,7 +80,7 @@ func (w *world) play() {
 		w.clock, w.now = next.at, epoch.Add(next.at)
 		next.do()
 		if w.clock > w.storm+longestCalm {
-			w.note("the board: %+v", w.ledger.board)
+			w.ledger.noteUnfinished()
 			w.fail("the run does not come to rest")
 		}
 	}
