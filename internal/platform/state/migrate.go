@@ -2,7 +2,8 @@
 //
 // Invariants:
 //   - One process migrates at a time, and a crash at any step leaves a schema that the next can finish.
-//   - A schema that a later release has migrated, or that is older than the first release's, is refused, never written to.
+//   - A schema that a later release has migrated, or whose version no release had, is refused, never written to.
+//   - Nothing is read from the first release's ledger until none of its processes can write there, or start.
 //   - A lease only chooses who works. What keeps a former holder from doing harm is a fence.
 package state
 
@@ -25,18 +26,25 @@ var migrations embed.FS
 
 const versionTable = "schema_versions"
 
-// releases names the last release that used each earlier version.
-var releases = map[int]string{baseline: "42b3e96"}
-
 const (
-	// baseline is the version of the first release, and of the first migration.
-	baseline = 7
+	// firstRelease is the one that had firstVersion.
+	firstRelease = "42b3e96"
+	firstVersion = 7
+	// unreleased is a version whose ledger no release reads.
+	unreleased = 8
+	// upgrading is the version from the start of an Upgrade to its end. It keeps the first release from starting.
+	upgrading = 9
 	// Version is the one that this release uses, which is that of the last migration.
-	Version = 9
+	Version = 10
 )
 
-// HeartbeatTable is written by each running process.
-const HeartbeatTable = "instance_heartbeats"
+// HeartbeatTable is written by each running process, which holds the lock HeartbeatLock + its session.
+const (
+	HeartbeatTable = "instance_heartbeats"
+	HeartbeatLock  = "binlane:instance:"
+)
+
+const migrateLease = "migrate"
 
 // CreateSchema creates the state schema through a pool that has no database.
 func CreateSchema(ctx context.Context, server *sql.DB, schema string) error {
@@ -47,17 +55,21 @@ func CreateSchema(ctx context.Context, server *sql.DB, schema string) error {
 	return nil
 }
 
-// Migrate brings db's database to this release's version.
-func Migrate(ctx context.Context, db *sql.DB) error {
+func newProvider(db *sql.DB, options ...goose.ProviderOption) (*goose.Provider, error) {
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	provider, err := goose.NewProvider(goose.DialectMySQL, db, files, goose.WithTableName(versionTable))
+	return goose.NewProvider(goose.DialectMySQL, db, files, append(options, goose.WithTableName(versionTable))...)
+}
+
+// Migrate brings db's database to this release's version. A state of the first release needs Upgrade before.
+func Migrate(ctx context.Context, db *sql.DB) error {
+	provider, err := newProvider(db)
 	if err != nil {
 		return err
 	}
-	err = HoldWhenFree(ctx, db, "migrate", func(ctx context.Context) error {
+	err = HoldWhenFree(ctx, db, migrateLease, func(ctx context.Context) error {
 		if err := finishVersionTable(ctx, db); err != nil {
 			return err
 		}
@@ -68,8 +80,11 @@ func Migrate(ctx context.Context, db *sql.DB) error {
 		if err := CanMigrate(int(found)); err != nil {
 			return err
 		}
+		if needsUpgrade(int(found)) {
+			return Require(ctx, db)
+		}
 		if found == 0 {
-			// These come first, so that a crash cannot leave the baseline recorded without them.
+			// These come first, so that a crash cannot leave a version recorded without them.
 			if err := position.NewStore(db, "").CreateTables(ctx); err != nil {
 				return err
 			}
@@ -99,13 +114,15 @@ func (e *VersionError) Error() string {
 	return fmt.Sprintf("the state has version %d and this binlane needs %s: %s", e.Found, e.Needed, e.Fix)
 }
 
-// CanMigrate returns a *VersionError unless Migrate can bring a state of that version to this release's.
+// CanMigrate returns a *VersionError unless Upgrade and Migrate can bring a state of that version to this release's.
 func CanMigrate(found int) error {
 	switch {
 	case found > Version:
 		return &VersionError{found, fmt.Sprintf("version %d or earlier", Version), "upgrade binlane to the release that runs the pipeline"}
-	case found > 0 && found < baseline:
-		return &VersionError{found, fmt.Sprintf("version %d or later", baseline), "start binlane run of the release " + releases[baseline] + " once, which migrates the state that far"}
+	case found > 0 && found < firstVersion:
+		return &VersionError{found, fmt.Sprintf("version %d or later", firstVersion), "start binlane run of the release " + firstRelease + " once, which migrates the state that far"}
+	case found == unreleased:
+		return &VersionError{found, fmt.Sprintf("version %d or %d", firstVersion, Version), "no release had that version, so go on with the build that made the state"}
 	}
 	return nil
 }
@@ -121,8 +138,11 @@ func Require(ctx context.Context, db *sql.DB) error {
 		return err
 	}
 	fix := "start this release's binlane run, which migrates the state"
-	if release, released := releases[found]; released {
-		fix = "use the release " + release + ", or first upgrade the pipeline's binlane run, which migrates the state"
+	switch found {
+	case firstVersion:
+		fix = "use the release " + firstRelease + ", or first upgrade the pipeline's binlane run, which migrates the state"
+	case upgrading:
+		fix = "its migration has not ended, so wait for this release's binlane run, or start that again"
 	}
 	return &VersionError{found, fmt.Sprintf("version %d", Version), fix}
 }

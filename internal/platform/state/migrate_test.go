@@ -2,6 +2,7 @@ package state_test
 
 import (
 	"database/sql"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -48,6 +49,22 @@ func text(t *testing.T, db *sql.DB, query string) string {
 
 const listTables = "SELECT GROUP_CONCAT(TABLE_NAME ORDER BY CAST(TABLE_NAME AS BINARY) SEPARATOR ' ') FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE()"
 
+var nextID = regexp.MustCompile(` AUTO_INCREMENT=\d+`)
+
+// definitions returns what the server shows of each table.
+func definitions(t *testing.T, db *sql.DB) string {
+	t.Helper()
+	var all strings.Builder
+	for table := range strings.FieldsSeq(text(t, db, listTables)) {
+		var definition string
+		if err := db.QueryRowContext(t.Context(), "SHOW CREATE TABLE "+table).Scan(&table, &definition); err != nil {
+			t.Fatal(err)
+		}
+		all.WriteString(nextID.ReplaceAllString(definition, "") + "\n")
+	}
+	return all.String()
+}
+
 func migrate(t *testing.T, db *sql.DB) {
 	t.Helper()
 	if err := state.Migrate(t.Context(), db); err != nil {
@@ -58,14 +75,14 @@ func migrate(t *testing.T, db *sql.DB) {
 // wantMigrated fails unless each version is recorded once, and the ledger's tables are there.
 func wantMigrated(t *testing.T, db *sql.DB) {
 	t.Helper()
-	if got := text(t, db, "SELECT GROUP_CONCAT(version_id ORDER BY id) FROM schema_versions"); got != "0,7,8" {
+	if got := text(t, db, "SELECT GROUP_CONCAT(version_id ORDER BY id) FROM schema_versions"); got != "0,10" {
 		t.Errorf("the recorded versions are %s", got)
 	}
 	if err := state.Require(t.Context(), db); err != nil {
 		t.Error(err)
 	}
 	tables := strings.Fields(text(t, db, listTables))
-	for want := range strings.FieldsSeq("answers checkpoint_layouts checkpoints collations decisions entries gates instance_heartbeats lanes named_checkpoints partitions pipelines") {
+	for want := range strings.FieldsSeq("checkpoint_layouts checkpoints collations decisions entries instance_heartbeats journal lanes named_checkpoints partitions pipelines") {
 		if !slices.Contains(tables, want) {
 			t.Errorf("%s is not among the tables %v", want, tables)
 		}
@@ -111,10 +128,9 @@ func TestMigrateFinishesAfterACrash(t *testing.T) {
 	whole := definitions(t, db)
 	stacktest.Exec(t, db, "INSERT INTO pipelines (name, source_table, source_server) VALUES ('kept', 't', 's')")
 	for crash, statements := range map[string][]string{
-		"before the first version was recorded": {"DELETE FROM schema_versions", "DROP TABLE answers, decisions"},
+		"before the first version was recorded": {"DELETE FROM schema_versions", "DROP TABLE journal, decisions"},
 		"among the checkpoints' tables":         {"DELETE FROM schema_versions WHERE version_id > 0", "DROP TABLE checkpoint_layouts, named_checkpoints, entries"},
-		"before the version after the baseline": {"DELETE FROM schema_versions WHERE version_id > 7", "DROP TABLE losses"},
-		"between two tables":                    {"DELETE FROM schema_versions WHERE version_id > 0", "DROP TABLE answers, decisions"},
+		"between two tables":                    {"DELETE FROM schema_versions WHERE version_id > 0", "DROP TABLE journal, decisions"},
 		"after the last table":                  {"DELETE FROM schema_versions WHERE version_id > 0"},
 		"after the end":                         nil,
 	} {

@@ -131,7 +131,7 @@ func (h *HeartbeatWriter) holdLock(ctx context.Context) (err error) {
 			return err
 		}
 		h.session, h.written = rand.Text(), write{}
-		query += " AND GET_LOCK('" + lockPrefix + h.session + "', 0)"
+		query += " AND GET_LOCK('" + state.HeartbeatLock + h.session + "', 0)"
 	}
 	var writable bool
 	err = h.conn.QueryRowContext(ctx, query).Scan(&writable)

@@ -16,7 +16,6 @@ import (
 )
 
 const (
-	lockPrefix = "binlane:instance:"
 	// staleAfter is for a process that keeps its lock, but cannot write.
 	staleAfter = 3 * writeEvery
 	// deadShownFor is how long a dead instance that nothing replaces is a problem.
@@ -72,7 +71,7 @@ func readHeartbeats(ctx context.Context, db *sql.DB, name string) (h heartbeats,
 	if err != nil {
 		return h, err
 	}
-	rows, err := db.QueryContext(ctx, "SELECT heartbeat, seen_at, read_through, IS_USED_LOCK(CONCAT('"+lockPrefix+"', CAST(session AS CHAR))) IS NOT NULL "+
+	rows, err := db.QueryContext(ctx, "SELECT heartbeat, seen_at, read_through, IS_USED_LOCK(CONCAT('"+state.HeartbeatLock+"', CAST(session AS CHAR))) IS NOT NULL "+
 		"AND seen_at > UTC_TIMESTAMP(6) - INTERVAL ? SECOND FROM "+state.HeartbeatTable+
 		" WHERE pipeline = ? AND seen_at > UTC_TIMESTAMP(6) - INTERVAL ? SECOND ORDER BY seen_at DESC LIMIT ?", staleAfter.Seconds(), name, deadShownFor.Seconds(), mostRows)
 	if err != nil {
