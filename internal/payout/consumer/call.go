@@ -18,11 +18,32 @@ type answer struct {
 	insecure bool
 }
 
-// Call sends from a goroutine of its own.
+// idleCaller is how long a goroutine waits for another call. A new one would have to grow its stack again.
+const idleCaller = time.Second
+
+// Call sends from a goroutine that has no other.
 func (w *world) Call(call machine.Call) {
 	w.sent++
 	now := w.tenure.Now
-	go func() { w.answers <- w.send(call, now) }()
+	job := func() { w.answers <- w.send(call, now) }
+	select {
+	case w.callers <- job:
+	default:
+		go w.caller(job)
+	}
+}
+
+func (w *world) caller(job func()) {
+	idle := time.NewTimer(idleCaller)
+	for {
+		job()
+		idle.Reset(idleCaller)
+		select {
+		case job = <-w.callers:
+		case <-idle.C:
+			return
+		}
+	}
 }
 
 func (w *world) takeSent() int {

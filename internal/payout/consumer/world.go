@@ -17,6 +17,8 @@ type world struct {
 	logEnd logEnd
 	// sent counts the calls that were begun since takeSent.
 	sent int
+	// callers are the goroutines that wait for a call.
+	callers chan func()
 	// checkErr is that of the latest row check.
 	checkErr  error
 	checkedAt time.Time

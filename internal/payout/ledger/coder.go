@@ -3,6 +3,7 @@ package ledger
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
@@ -130,11 +131,7 @@ func (c *coder) bytes(data *[]byte) {
 func shared[T ~string](c *coder, text *T) {
 	var n uint64
 	if !c.reading && *text != "" {
-		if c.numbers[string(*text)] == 0 {
-			c.words = append(c.words, string(*text))
-			c.numbers[string(*text)] = uint64(len(c.words))
-		}
-		n = c.numbers[string(*text)]
+		n = c.number(string(*text))
 	}
 	c.unsigned(&n)
 	switch {
@@ -143,6 +140,20 @@ func shared[T ~string](c *coder, text *T) {
 	case c.reading && n > 0:
 		*text = T(c.words[n-1])
 	}
+}
+
+// fewWords are quicker to compare than to hash. Most steps have no more.
+const fewWords = 16
+
+func (c *coder) number(word string) uint64 {
+	if i := slices.Index(c.words[:min(len(c.words), fewWords)], word); i >= 0 {
+		return uint64(i + 1)
+	}
+	if c.numbers[word] == 0 {
+		c.words = append(c.words, word)
+		c.numbers[word] = uint64(len(c.words))
+	}
+	return c.numbers[word]
 }
 
 func (c *coder) flags(flags ...*bool) {

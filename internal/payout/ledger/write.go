@@ -93,8 +93,12 @@ func (w writer) statements(s machine.Step) []string {
 	return slices.Concat([]string{w.journal(s)}, w.inserts(s, spelled), w.updates(s, spelled))
 }
 
+// usualRecord is a little more than the bytes of an entry with short ids.
+const usualRecord = 160
+
 func (w writer) journal(s machine.Step) string {
 	entries, details := newWriter(machine.Undated), newWriter(machine.Undated)
+	entries.records = make([]byte, 0, usualRecord*len(s.Changes))
 	for _, c := range s.Changes {
 		e := *c.Entry
 		shift(&e, w.skew)

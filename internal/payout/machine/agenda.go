@@ -108,6 +108,9 @@ func (p *page) next(now time.Time) time.Time {
 	return now.Add(gate.Forever)
 }
 
+// standingPages are the agenda's first: those of awaited, repeats and calls.
+const standingPages = 3
+
 // agenda has a page for each of an owner's queues.
 type agenda struct {
 	pages   []*page
@@ -150,10 +153,11 @@ func (a *agenda) forget() {
 
 // drop takes an entry off its page.
 func (a *agenda) drop(seq uint64, destination string) {
-	for _, q := range []Queue{awaited, repeats, calls, {attempt.ChoreCall, destination}} {
-		if p := a.byQueue[q]; p != nil {
-			p.remove(seq)
-		}
+	for _, p := range a.pages[:standingPages] {
+		p.remove(seq)
+	}
+	if p := a.byQueue[Queue{attempt.ChoreCall, destination}]; p != nil && destination != gate.Whole {
+		p.remove(seq)
 	}
 }
 
@@ -165,8 +169,11 @@ func (a *agenda) file(e *attempt.Entry) {
 	}
 }
 
+// callPages returns those of calls, and of the destinations.
+func (a *agenda) callPages() []*page { return a.pages[standingPages-1:] }
+
 // queues returns the pages of the destinations.
-func (a *agenda) queues() []*page { return a.pages[3:] }
+func (a *agenda) queues() []*page { return a.pages[standingPages:] }
 
 // tidy drops the destinations whose queue is empty, and lets the next one go first.
 func (a *agenda) tidy() {

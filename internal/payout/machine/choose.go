@@ -72,7 +72,7 @@ func (m *Machine) nextIntake(now time.Time) time.Time {
 
 func (m *Machine) nextTurn(now time.Time) time.Time {
 	next := m.agenda.page(awaited).next(now)
-	for _, p := range m.agenda.pages[2:] {
+	for _, p := range m.agenda.callPages() {
 		next = earlier(next, later(p.next(now), m.opens(p.Destination, false, now)))
 	}
 	p, seen := m.agenda.page(repeats), map[string]bool{}

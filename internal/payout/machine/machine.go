@@ -195,7 +195,7 @@ func (m *Machine) wantedCalls(now time.Time) map[string]int {
 	if p := m.agenda.page(repeats); p.hides(now) && len(p.heads) == 0 {
 		add(gate.Whole, true, 1) // the page is read only once there is room
 	}
-	for _, p := range m.agenda.pages[2:] {
+	for _, p := range m.agenda.callPages() {
 		add(p.Destination, false, len(p.due(now)))
 		if p.hides(now) {
 			add(p.Destination, false, m.limits.MaxInFlight)

@@ -79,7 +79,7 @@ func (m *Machine) fetch(learn read, l *list, now time.Time) bool {
 	for _, p := range m.agenda.pages[1:] {
 		if m.mayCall() && !m.room.Paused(p.Destination) && !m.room.Probing(p.Destination) {
 			due := p.due(now)
-			heads = append(heads, due[:min(len(due), ahead/len(m.agenda.pages[2:]))]...)
+			heads = append(heads, due[:min(len(due), ahead/len(m.agenda.callPages()))]...)
 		}
 	}
 	for _, h := range heads[:min(len(heads), 2*m.pace.size)] {

@@ -65,6 +65,9 @@ func describeFailure(ctx context.Context, err error) string {
 // retryAfter returns how long an answer asks its caller to wait, or 0.
 func retryAfter(header http.Header, now time.Time) time.Duration {
 	text := header.Get("Retry-After")
+	if text == "" {
+		return 0
+	}
 	if seconds, err := strconv.ParseUint(text, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
 		return min(time.Duration(seconds)*time.Second, retryAfterLimit) //nolint:gosec // 32 bits of seconds fit
 	}
