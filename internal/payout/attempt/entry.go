@@ -16,6 +16,8 @@ package attempt
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
 	"time"
 
 	"github.com/binlane/binlane/position"
@@ -73,6 +75,15 @@ type Move struct {
 	NewRow bool `json:"new_row,omitempty"`
 }
 
+// Event stands for a move's id, by which a repeated record is known. It is compared only within one transfer, so a short digest will do.
+type Event uint64
+
+// EventOf returns the Event of an id. It is stored, so it never changes.
+func EventOf(id string) Event {
+	digest := sha256.Sum256([]byte(id))
+	return Event(binary.BigEndian.Uint64(digest[:]))
+}
+
 // Entry is one reason to look at a transfer, and what came of it.
 type Entry struct {
 	// Seq orders a pipeline's entries, and so each lane.
@@ -80,7 +91,7 @@ type Entry struct {
 	Transfer string
 	// User names the lane. Spelling, unless empty, is another spelling of that user, which the row has.
 	User, Spelling string
-	Event          string
+	Event          Event
 	// Partition and Offset are its record's. Offset is -1 if it did not come through Kafka.
 	Partition int
 	Offset    int64

@@ -17,7 +17,7 @@ func (c *coder) entry(e *attempt.Entry) {
 	integer(c, &e.Revision)
 	c.text(&e.User)
 	c.text(&e.Spelling)
-	c.text(&e.Event)
+	c.unsigned((*uint64)(&e.Event))
 	integer(c, &e.Partition)
 	integer(c, &e.Offset)
 	c.move(&e.Move)

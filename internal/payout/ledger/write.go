@@ -21,7 +21,8 @@ var states = [...]transfer.State{
 }
 
 // usualShelf has the entries that are being sent or have succeeded, and of which there is no more to say.
-const usualShelf = 0
+// It is the last, since an index is filled best at its end.
+const usualShelf = 255
 
 func shelfOf(state transfer.State) int { return 1 + slices.Index(states[:], state) }
 

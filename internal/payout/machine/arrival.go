@@ -23,7 +23,7 @@ func (a *Arrival) lane() string { return cmp.Or(a.Lane, a.User) }
 
 func (a *Arrival) entry(state transfer.State, code attempt.Code) *attempt.Entry {
 	e := &attempt.Entry{
-		Transfer: a.Transfer, User: a.lane(), Event: a.Event, Partition: a.Partition, Offset: a.Offset, Move: a.Move,
+		Transfer: a.Transfer, User: a.lane(), Event: attempt.EventOf(a.Event), Partition: a.Partition, Offset: a.Offset, Move: a.Move,
 		State: state, Reason: attempt.Because(code),
 	}
 	e.Spell(a.User)

@@ -90,7 +90,7 @@ CREATE TABLE IF NOT EXISTS entries (
   revision    INT UNSIGNED NOT NULL,
   step        BIGINT UNSIGNED NOT NULL,             -- the latest that wrote it
   state       ENUM('waiting','sending','in_doubt','held','succeeded','rejected','deferred','skipped','excluded') NOT NULL,
-  shelf       TINYINT UNSIGNED NOT NULL,            -- the state's number, but 0 on the usual way from sending to succeeded, which so leaves by_shelf alone
+  shelf       TINYINT UNSIGNED NOT NULL,            -- the state's number, but 255 on the usual way from sending to succeeded, which so leaves by_shelf alone
   in_lane     BOOLEAN NOT NULL,
   chore       ENUM('none','call','await','decide','write_success','write_refusal','repeat','look_up') NOT NULL,
   queue       VARBINARY(255) NOT NULL,              -- the destination, while the entry waits for room there
