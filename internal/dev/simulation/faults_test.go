@@ -1,6 +1,10 @@
 package simulation
 
-import "time"
+import (
+	"time"
+
+	"github.com/binlane/binlane/internal/payout/machine"
+)
 
 // fault is anything that disturbs a transfer's plain way from its move to its payment.
 type fault string
@@ -37,6 +41,7 @@ const (
 	faultEdit        fault = "change of amount and destination"
 	faultReuse       fault = "new row with a paid id"
 	faultForeignMark fault = "mark of another system"
+	faultRace        fault = "change to a row in the middle of its turn"
 	faultRowLock     fault = "locked row"
 	faultBlockedMark fault = "blocked mark"
 	faultLateMark    fault = "mark that arrives after its error"
@@ -69,7 +74,7 @@ var (
 	}
 	otherFaults = []fault{
 		faultSkew, faultSlowRelay, faultRepublish, faultReplay, faultSweep,
-		faultCancel, faultRebook, faultUserChange, faultEdit, faultReuse, faultForeignMark, faultRowLock, faultBlockedMark, faultLateMark, faultLargeRows, faultExisting,
+		faultCancel, faultRebook, faultUserChange, faultEdit, faultReuse, faultForeignMark, faultRace, faultRowLock, faultBlockedMark, faultLateMark, faultLargeRows, faultExisting,
 		faultReject, faultDefer, faultRefuse, faultLostCall, faultQueuedCall, faultLostAnswer, faultLateAnswer,
 		faultSlowLookup, faultLostLookup, faultOutage, faultBankOutage,
 		faultPause, faultRetry, faultExclude, faultStale, faultHasty,
@@ -112,6 +117,14 @@ func (w *world) strikes(f fault, percent int) bool {
 	w.reached.faults[f]++
 	w.note("fault: %s", f)
 	return true
+}
+
+// race aims a change at one of the rows that a step has in hand. Chance alone seldom hits those milliseconds.
+func (w *world) race(rows []machine.Question) {
+	r := w.table.row(pick(w, rows...).Transfer)
+	changes := []func(*row){w.changeUser, w.changeUser, w.cancel, w.operator.exclude}
+	change := changes[w.random.IntN(len(changes))]
+	w.after(w.upTo(5*time.Millisecond), func() { w.change(r, change) })
 }
 
 // planFaults sets the times of the faults that no step brings about.

@@ -44,6 +44,6 @@ func (j *judge) close() {
 // strayMark reports whether a restore may have left a mark that no entry accounts for. That takes
 // a person: a recovery makes such a row's transfer suspect, but holds no entry for it.
 func (j *judge) strayMark(r *row, excluded bool) bool {
-	unseen := j.unnoticed && j.tableRestored
-	return r.firstMove < j.recoveredAt && (r.status == statusClaimed && (j.topicLost || excluded || unseen) || r.lostStatus == statusClaimed && unseen)
+	return r.firstMove < j.recoveredAt &&
+		(r.status == statusClaimed && (j.topicLost || excluded) || r.lostStatus == statusClaimed && j.unnoticed)
 }

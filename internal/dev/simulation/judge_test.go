@@ -54,8 +54,8 @@ type judge struct {
 	blind  bool
 	lostAt time.Duration
 	// unnoticed means that a restore lost no such claim, so that no witness could tell.
-	unnoticed                bool
-	tableRestored, topicLost bool
+	unnoticed bool
+	topicLost bool
 
 	claims map[uint64]*claim
 	// sendAts are in order.

@@ -46,7 +46,6 @@ func (o *operator) restore(b backup) {
 	if b.rows != nil {
 		w.table.end.Server = "restored " + strconv.Itoa(o.restores)
 		w.relay.forget(b.logEnd)
-		w.judge.tableRestored = true
 	}
 	for i, v := range b.rows {
 		r := w.table.rows[i]

@@ -91,11 +91,13 @@ func (in *instance) Read(_ context.Context, wants machine.Wants) (found machine.
 func (in *instance) Check(_ context.Context, c machine.Check) (machine.Rows, error) {
 	w, rows := in.w, machine.Rows{Found: map[machine.Question]attempt.Row{}}
 	in.seen = map[string]values{}
-	if len(c.Marks) > 0 && w.strikes(faultLateMark, 10) {
+	if len(c.Marks) > 0 && w.strikes(faultLateMark, 15) {
+		w.race(c.Marks)
 		w.after(w.upTo(pick(w, time.Second, 5*time.Second)), func() { w.table.mark(c) })
 		return rows, errFault
 	}
 	if len(c.Marks) > 0 {
+		in.dawdle(c.Marks)
 		var marked map[machine.Question]attempt.Row
 		err := in.exchange(faultFailedCheck, faultFailedCheck, func() {
 			marked, rows.At = w.table.mark(c), w.table.now()
@@ -126,7 +128,17 @@ func (in *instance) Check(_ context.Context, c machine.Check) (machine.Rows, err
 	for i, q := range c.Reads {
 		rows.Found[q] = found[i]
 	}
+	in.dawdle(c.Reads)
 	return rows, nil
+}
+
+// dawdle gives others the time to act on a row, between two parts of a step.
+func (in *instance) dawdle(rows []machine.Question) {
+	if in.w.strikes(faultRace, 15) {
+		in.w.race(rows)
+		in.w.judge.disturbed(timeout)
+		in.wait(in.w.upTo(timeout))
+	}
 }
 
 func (in *instance) see(questions []machine.Question) {

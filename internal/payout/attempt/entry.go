@@ -205,10 +205,12 @@ func (h History) skippedAfter(e *Entry) bool {
 }
 
 // Superseded reports whether the transfer has succeeded, or has or may have moved or started again since e.
-// A suspect's mark may still be taken back: that is a move, which is held.
+// A suspect's mark may still be taken back: that is a move, which is held. So may the mark of a row that
+// has moved since its check, since the mark may have come after that move.
 func (h History) Superseded(e *Entry) bool {
-	return h.succeeded() || h.Former(e) || h.Suspect() && e.State == transfer.StateRejected || h.Find(func(later *Entry) bool {
-		return later.Seq > e.Seq && (later.Approved || later.Marked || later.Attempt > 0 || later.Move.follows(e))
+	rejected := e.State == transfer.StateRejected
+	return h.succeeded() || h.Former(e) || h.Suspect() && rejected || h.Find(func(later *Entry) bool {
+		return later.Seq > e.Seq && (later.Approved || later.Marked || later.Attempt > 0 || rejected && later.Move.follows(e))
 	}) != nil
 }
 
