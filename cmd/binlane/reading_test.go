@@ -44,7 +44,7 @@ func TestReadingNeedsOnlySelectAndNoCommandMigrates(t *testing.T) {
 	wantWords(t, s.command(exitFailed, "relay", "--listen", "127.0.0.1:0").Log(), "already belongs to the pipeline")
 
 	s.configure()
-	s.exec("DELETE FROM {name}_state.schema_versions WHERE version_id > 7")
+	s.exec("UPDATE {name}_state.schema_versions SET version_id = 7 WHERE version_id > 7")
 	for _, command := range []string{"list", "trace 1", "pause", "position save again", "route sweep orders"} {
 		wantWords(t, s.command(exitFailed, strings.Fields(command)...).Log(), "version 7", "42b3e96")
 	}

@@ -27,7 +27,7 @@ func (p *process) start(ctx context.Context) error {
 	err := p.persist(ctx, mysqlCheck,
 		// The checks come first, so that a start which they refuse leaves nothing behind.
 		p.checkMySQL, p.checkExecutor, p.openTable,
-		p.createState, p.migrateState,
+		p.createState, p.upgradeState, p.migrateState,
 		p.openLedger,
 		// No other pipeline may have the table when this one takes its first position.
 		p.enterTenancy, p.begin,
@@ -47,7 +47,7 @@ func (p *process) start(ctx context.Context) error {
 }
 
 func (p *process) startOnlyRoutes(ctx context.Context) error {
-	if err := p.persist(ctx, mysqlCheck, p.createState, p.migrateState, p.makeToken, p.beginRoutes); err != nil {
+	if err := p.persist(ctx, mysqlCheck, p.createState, p.upgradeState, p.migrateState, p.makeToken, p.beginRoutes); err != nil {
 		return err
 	}
 	p.startHeart(ctx)

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// mostKept bounds the decisions of a Story.
+	// mostKept bounds the decisions of a Story, and the answers that an entry was imported with.
 	mostKept = 1000
 	// MostAhead is where the count of a Place stops.
 	MostAhead = 10_000
@@ -66,7 +66,7 @@ func (s *Story) read(ctx context.Context, tx *sql.Tx, l *Ledger, id string) (err
 	}
 	s.Decisions, err = collect(ctx, tx, scanSigned, signedOf+" AND decision NOT IN ('pause', 'resume', 'recover') ORDER BY id DESC LIMIT ?", l.pipeline, []byte(id), mostKept)
 	slices.Reverse(s.Decisions)
-	s.Cut = len(s.Decisions) == mostKept || s.Entries.Find(func(e *attempt.Entry) bool { return len(e.AnswerSteps) == machine.MostAnswerSteps }) != nil
+	s.Cut = max(len(s.Decisions), len(s.Answers)) >= mostKept || s.Entries.Find(func(e *attempt.Entry) bool { return len(e.AnswerSteps) == machine.MostAnswerSteps }) != nil
 	return err
 }
 

@@ -92,7 +92,7 @@ func TestHeartbeatsOnEachServer(t *testing.T) {
 			t.Errorf("long after a stop, with %d rows: %+v", rows, r)
 		}
 
-		stacktest.Exec(t, db, "DELETE FROM schema_versions WHERE version_id > 7")
+		stacktest.Exec(t, db, "UPDATE schema_versions SET version_id = 7 WHERE version_id > 7")
 		wantState("which migrates the state")
 	})
 }
