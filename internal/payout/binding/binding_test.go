@@ -14,6 +14,7 @@ import (
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/payout/binding"
 	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/payout/machine"
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/platform/state"
 	"github.com/binlane/binlane/internal/platform/topic"
@@ -73,9 +74,7 @@ func TestAwaitLanesFollowsARepartitionAndTrustsNoOtherTopic(t *testing.T) {
 	if bound.AwaitLanes(brief, []string{lane}) == nil {
 		t.Fatal("it did not wait for the record on the lane's new partition")
 	}
-	owned, _, err := book.Take(ctx, sink.Partition([]byte(lane), 4))
-	must(t, err)
-	_, err = book.Intake(ctx, ledger.Delivery{Owned: owned, From: 0, Next: 1})
+	err = book.Intake(ctx, pinned.ID, 0, machine.Delivery{Partition: sink.Partition([]byte(lane), 4), Next: 1})
 	must(t, errors.Join(err, bound.AwaitLanes(ctx, []string{lane})))
 
 	_, err = bound.Kafka.Client.DeleteTopics(ctx, &kafka.DeleteTopicsRequest{Topics: []string{bound.Name}})

@@ -31,7 +31,7 @@ func healthy() *facts {
 		Settings: &Settings{Rules: attempt.Rules{Name: "p", Timeout: 5 * time.Second}, Limits: gate.Limits{MaxInFlight: 30, PerDestination: 15}, TableName: "bank.t", Trigger: "PREPARATION"},
 		id:       "42", now: now, rowRead: true, ledgerRead: true,
 		row:      &source.Row{ID: "42", User: "7", Status: source.StatusTrigger, StatusJSON: []byte(`"PREPARATION"`), Fields: []byte(`{"won":1.10,"memo":"a\"b"}`)},
-		way:      ledger.Way{Gates: []ledger.Passing{{Gate: &gate.Gate{}}, {Name: "K B", Gate: &gate.Gate{}}}},
+		way:      ledger.Way{Gates: []ledger.Passing{{}, {Name: "K B"}}},
 		report:   status.Report{Instances: []status.Instance{{Process: all, Alive: true}}, LagSeconds: new(0.5)},
 		searched: &searchResult{},
 	}
@@ -39,7 +39,12 @@ func healthy() *facts {
 
 func listed(id string, e attempt.Entry) *attempt.Entry {
 	e.Transfer, e.User, e.Move.At = id, "7", ago(61)
-	return &*attempt.Entry{Entry: &e, EnteredAt: ago(60), ChangedAt: ago(50)}
+	e.EnteredAt, e.ChangedAt = ago(60), ago(50)
+	return &e
+}
+
+func because(code attempt.Code, detail string) attempt.Reason {
+	return attempt.Reason{Cause: attempt.Cause{Code: code, Detail: detail}}
 }
 
 type change func(*facts)
@@ -48,7 +53,7 @@ func has(entries ...attempt.Entry) change {
 	return func(f *facts) {
 		for _, e := range entries {
 			e.Seq = uint64(len(f.story.Entries) + 1)
-			f.story.Entries = append(f.story.Entries, *listed("42", e))
+			f.story.Entries = append(f.story.Entries, listed("42", e))
 		}
 	}
 }
@@ -69,17 +74,17 @@ func TestEachWaitIsNamedWithWhatEndsIt(t *testing.T) {
 	var (
 		waiting  = attempt.Entry{State: "waiting"}
 		first    = attempt.Entry{State: "waiting", Chore: "call"}
-		backoff  = attempt.Entry{State: "waiting", Chore: "call", Tries: 3, Reason: "status 429", DueAt: ago(-8)}
+		backoff  = attempt.Entry{State: "waiting", Chore: "call", Tries: 3, Reason: because(attempt.CodeAnswer, "status 429"), DueAt: ago(-8)}
 		sending  = attempt.Entry{State: "sending", Chore: "await", DueAt: ago(-3), Call: 1, Attempt: 1}
 		overdue  = attempt.Entry{State: "sending", Chore: "await", DueAt: ago(3), Call: 1, Attempt: 1}
-		doubt    = attempt.Entry{State: "in_doubt", Chore: "decide", Reason: "no answer", Call: 2, Attempt: 1}
-		held     = attempt.Entry{State: "held", Chore: "decide", Reason: "too old"}
+		doubt    = attempt.Entry{State: "in_doubt", Chore: "decide", Reason: attempt.Because(attempt.CodeNoAnswer), Call: 2, Attempt: 1}
+		held     = attempt.Entry{State: "held", Chore: "decide", Reason: attempt.Because(attempt.CodeTooOld)}
 		suspect  = attempt.Entry{State: "held", Suspect: true}
 		noted    = attempt.Entry{State: "skipped", Suspect: true, Move: attempt.Move{Kind: attempt.KindRecovery}}
 		paid     = attempt.Entry{State: "succeeded"}
-		rejected = attempt.Entry{State: "rejected", Reason: "status 200"}
-		barred   = attempt.Entry{State: "skipped", Reason: "the transfer may not start again: it is rejected"}
-		left     = attempt.Entry{State: "skipped", Reason: "the row left the trigger status"}
+		rejected = attempt.Entry{State: "rejected", Reason: because(attempt.CodeAnswer, "status 200")}
+		barred   = attempt.Entry{State: "skipped", Reason: because(attempt.CodeBarred, "rejected")}
+		left     = attempt.Entry{State: "skipped", Reason: attempt.Because(attempt.CodeLeft)}
 
 		cancelled = rowIn(source.StatusOther, "CANCELLED", time.Time{})
 		paused    = func(f *facts) { f.way.Gates[0].Gate.Paused = true }
@@ -128,7 +133,7 @@ func TestEachWaitIsNamedWithWhatEndsIt(t *testing.T) {
 		"waiting stopped | lost writes | recover --since TIME":                  {has(first), func(f *facts) { f.way.Stopped = true }},
 		"waiting slots | 30 of 30 are taken":                                    {has(first), func(f *facts) { f.way.Gates[0].InFlight = 30 }},
 		"waiting queue | 0 of its 15":                                           {has(attempt.Entry{State: "waiting", Chore: "call", Queued: true, Destination: "K B"})},
-		"waiting rate | shares 2.5 calls a second":                              {has(first), func(f *facts) { f.Limits.Rate, f.way.NextCallAt = 2.5, ago(-1) }},
+		"waiting rate | shares 2.5 calls a second":                              {has(first), func(f *facts) { f.Limits.Rate, f.way.SteppedAt = 2.5, now }},
 		"waiting fault | the consumer reports: unreachable": {has(first), func(f *facts) {
 			f.report.Instances[0].Checks = []status.Check{{Name: "executor", Detail: "unreachable"}, {Name: "delivery", Detail: "not the consumer's"}}
 		}},
@@ -136,7 +141,7 @@ func TestEachWaitIsNamedWithWhatEndsIt(t *testing.T) {
 		"sending sending | is being sent": {has(sending), paused},
 		"sending in_doubt no_consumer | may or may not | resolve 42 --as succeeded --call 1": {has(overdue), dead},
 		"in_doubt in_doubt | may or may not | resolve 42 --as succeeded --call 2":            {has(rejected, doubt, waiting)},
-		"held held | it is held (too old) | retry 42":                                        {has(held), behind(doubt, 1)},
+		"held held | it is held (it is older than executor.max_age) | retry 42":              {has(held), behind(doubt, 1)},
 		"held held | may or may not | resolve 42 --as succeeded":                             {has(suspect)},
 
 		"rejected ended | may or may not have been paid: it was rejected | resolve 42 --as succeeded": {has(rejected, noted)},
@@ -152,7 +157,7 @@ func TestEachWaitIsNamedWithWhatEndsIt(t *testing.T) {
 		"deferred not_due | is to start again: it is booked":                       {has(attempt.Entry{State: "deferred"}), rowIn(source.StatusBooked, "DELAY", ago(-60))},
 		"skipped row | the row left the trigger status":                            {has(rejected, left), cancelled},
 		"skipped unlogged | its move was never logged | sweep":                     {has(left)},
-		`excluded ended | (excluded by kim: "fraud") | retry 42`: {has(attempt.Entry{State: "excluded", Reason: "excluded by an operator"}), func(f *facts) {
+		`excluded ended | (excluded by kim: "fraud") | retry 42`: {has(attempt.Entry{State: "excluded", Reason: attempt.Because(attempt.CodeExcluded)}), func(f *facts) {
 			f.story.Decisions = []ledger.Signed{{What: "exclude", At: ago(5), Signature: ledger.Signature{By: "kim", Note: "fraud"}}}
 		}},
 	} {
@@ -179,19 +184,20 @@ func TestTheHistoryHasAllThatHappenedInOrder(t *testing.T) {
 	f.Rules.WritesSucceeded = true
 	rowIn(source.StatusSucceeded, "DONE", time.Time{})(f)
 	has(attempt.Entry{
-		State: "rejected", Reason: "status 200", Partition: 2, Offset: 0, Attempt: 1, Call: 1, SentAt: ago(59), Fields: []byte(attempt.PrunedFields),
+		State: "rejected", Reason: because(attempt.CodeAnswer, "status 200"), Partition: 2, Offset: 0, Attempt: 1, Call: 1, SentAt: ago(59), Fields: []byte(attempt.PrunedFields),
 		Move: attempt.Move{Kind: transfer.KindBinlog, Start: position.Position{File: "binlog.000001", Offset: 4}, GTID: "0-1-9"},
 	}, attempt.Entry{
-		State: "succeeded", Chore: "none", Reason: "a lookup: status 200", Offset: -1, Attempt: 2, Call: 5, SentAt: ago(30), Doubted: true, Deadline: ago(14),
+		State: "succeeded", Chore: "none", Reason: because(attempt.CodeLookup, "status 200"), Offset: -1, Attempt: 2, Call: 5, SentAt: ago(30), Doubted: true, Deadline: ago(14),
 		Fields: []byte(`{"won":1}`), Marked: true, MarkedAs: "BUSY", Move: attempt.Move{Kind: attempt.KindOperator},
 	})(f)
 	f.story.Entries[1].EnteredAt, f.story.Entries[1].ChangedAt = ago(40), ago(9)
 	f.story.Decisions = []ledger.Signed{{What: "retry", At: ago(40), Signature: ledger.Signature{By: "kim", Note: "topped up"}}}
+	second, refusal := attempt.Ref{Seq: 2}, machine.Reply{Attempt: 2, Status: 429, Body: []byte("later")}
 	f.story.Answers = []machine.Kept{
-		{Seq: 2, Attempt: 2, Outcome: "not_executed", Status: 429, Cause: "status 429", Body: []byte("later"), At: ago(39)},
-		{Seq: 2, Attempt: 2, Outcome: "not_executed", Status: 429, Cause: "status 429", Body: []byte("later"), At: ago(38)},
-		{Seq: 2, Attempt: 2, Outcome: "unknown", Cause: "no answer", At: ago(25)},
-		{Seq: 2, Attempt: 2, Outcome: "succeeded", Status: 200, Cause: "a lookup: status 200", Body: []byte("paid"), At: ago(10)},
+		{Ref: second, Reply: refusal, Outcome: "not_executed", Cause: "status 429", At: ago(39)},
+		{Ref: second, Reply: refusal, Outcome: "not_executed", Cause: "status 429", At: ago(38)},
+		{Ref: second, Reply: machine.Reply{Attempt: 2}, Outcome: "unknown", Cause: "no answer", At: ago(25)},
+		{Ref: second, Reply: machine.Reply{Attempt: 2, Status: 200, Body: []byte("paid")}, Lookup: true, Outcome: "succeeded", Cause: "status 200", At: ago(10)},
 	}
 	traced := f.explain()
 	var got []string
