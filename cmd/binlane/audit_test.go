@@ -63,7 +63,7 @@ func (s *scene) unlogged(statements string) {
 	s.exec("SET sql_log_bin = 0; " + statements + "; SET sql_log_bin = 1")
 }
 
-const unfinishedEntries = "SELECT COUNT(*) FROM {name}_state.entries WHERE turn IS NOT NULL OR chore <> 'none'"
+const unfinishedEntries = "SELECT COUNT(*) FROM {name}_state.entries WHERE in_lane OR chore <> 'none'"
 
 func TestAuditNamesEachKindAndSumsExactly(t *testing.T) {
 	t.Parallel()
@@ -108,12 +108,7 @@ func TestAuditNamesEachKindAndSumsExactly(t *testing.T) {
 	}
 
 	s.stop(p)
-	const checksum = "CHECKSUM TABLE {name}_state.pipelines"
-	written := func() (sum string) {
-		must(t, s.db.QueryRow(s.sql(checksum)).Scan(new(string), &sum))
-		return sum + s.query("SELECT MAX(changed_at) FROM {name}_state.entries")
-	}
-	before := written()
+	before := s.wholeState()
 	a = s.audit(slices.Concat(timeless, moved), "--since", later, "--sum", "fee")
 	if a.Outcomes["succeeded"].Count != 0 || a.Kinds["never_seen"].Table.Total != "3" {
 		t.Errorf("since the payments: %+v", a)
@@ -122,7 +117,7 @@ func TestAuditNamesEachKindAndSumsExactly(t *testing.T) {
 		"--until", later, "--done", "x7", "--cancelled", "settled", "--ignore", "paid_row_gone,no_user,never_seen,stuck_claimed")
 	wantWords(t, s.command(1, "audit", "--grace", "0s", "--limit", "1", "--sum", "amount").Output(),
 		"never_seen (1)", "binlane sweep", "transfer 21", "and 1 more", "changed amount", "540431955284459580.56 (of 7)", "discrepancies: 12")
-	if written() != before || s.query("SELECT COUNT(*) FROM {name}_state.audits") != "0" {
+	if s.wholeState() != before || s.query("SELECT COUNT(*) FROM {name}_state.audits") != "0" {
 		t.Error("an audit wrote to the state")
 	}
 	for flags, words := range map[string]string{

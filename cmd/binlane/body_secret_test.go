@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"database/sql"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -59,26 +58,8 @@ func TestAVariableInTheBodyIsSentAndNeverStored(t *testing.T) {
 	traced := s.command(0, "trace", "1").Output()
 	wantWords(t, traced, `"auth":"`+strings.Repeat("*", len(rotated))+`:1"`)
 	stored := s.wholeState()
-	wantWords(t, stored, s.name)
+	wantWords(t, stored, s.name, `"auth":"`+strings.Repeat("*", len(rotated)))
 	if strings.Contains(traced+stored, password) {
 		t.Errorf("a secret is in the trace or the state:\n%s\n%q", traced, stored)
 	}
-}
-
-// wholeState returns every value of every table in the state schema.
-func (s *scene) wholeState() string {
-	var all strings.Builder
-	columns, err := s.db.Query(s.sql("SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = '{name}_state'"))
-	must(s.t, err)
-	defer columns.Close()
-	for columns.Next() {
-		var table, column string
-		must(s.t, columns.Scan(&table, &column))
-		var values sql.NullString
-		query := fmt.Sprintf("SELECT /*+ SET_VAR(group_concat_max_len = 16777216) */ GROUP_CONCAT(`%s`) FROM %s_state.`%s`", column, s.name, table)
-		must(s.t, s.db.QueryRow(query).Scan(&values))
-		all.WriteString(values.String + "\n")
-	}
-	must(s.t, columns.Err())
-	return all.String()
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/payout/attempt"
 )
 
 // decide runs a decision on many transfers, and returns the reason for each that was left.
@@ -162,10 +163,13 @@ func TestAFilterIsNeverEmptyOrMixed(t *testing.T) {
 func TestADecisionTakesBackOnlyTheMarkOfASuspectTransfer(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, setting{sections: []string{withMarks, withSchedule}})
-	s.serve("run")
+	p := s.serve("run")
 	s.exec("INSERT INTO {table} (id, user_id, status, execute_at) SELECT 100 + n, n, 'DELAY', NOW() - INTERVAL 2 DAY FROM (SELECT 1 n UNION SELECT 2 UNION SELECT 3) users")
 	s.awaitCount("state = 'held'", "3")
-	s.exec("UPDATE {table} SET status = 'PROCESSING'; UPDATE {name}_state.entries SET suspect = TRUE WHERE transfer_id <> '102'")
+	s.stop(p)
+	s.exec("UPDATE {table} SET status = 'PROCESSING'")
+	s.alter("transfer_id <> '102'", func(e *attempt.Entry) { e.Suspect = true })
+	s.serve("run")
 
 	s.decide([]string{"103"}, "resolve", "--state", "held", "--user", "3", "--as", "not_executed")
 	wantWords(t, s.command(0, "retry", "101", "102").Output(),

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"testing"
 	"time"
+
+	"github.com/binlane/binlane/internal/payout/attempt"
 )
 
 func TestExportOfALargeLedgerTakesLittleMemory(t *testing.T) {
@@ -17,8 +19,11 @@ func TestExportOfALargeLedgerTakesLittleMemory(t *testing.T) {
 	p := s.serve("run")
 	s.awaitEntries(s.book("PREPARATION", 1)[0], "succeeded")
 	s.stop(p)
-	s.multiply(count)
-	s.exec("UPDATE {name}_state.entries SET state_at = '2026-03-01' WHERE seq <= ?", count/10)
+	s.multiply(count, func(number int, e *attempt.Entry) {
+		if number > count-count/10 {
+			e.StateAt = time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
+		}
+	})
 
 	// The process is still there to be measured while it waits for the answer.
 	received, answer := make(chan string), make(chan struct{})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/binlane/binlane/internal/dev/bank"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+	"github.com/binlane/binlane/internal/payout/attempt"
 )
 
 // exportExample returns the page's first block of that kind.
@@ -38,10 +39,14 @@ func TestExportWritesWhatWasSentAndTheSameBytesAgain(t *testing.T) {
 
 	p := s.serve("run")
 	s.awaitStatus(s.insert("PREPARATION", 7)[0], "DONE")
-	s.exec("UPDATE {name}_state.entries SET sent_at = '2026-03-01 06:30:00', state_at = '2026-03-01 06:30:00.132'; UPDATE {table} SET amount = 1")
+	s.exec("UPDATE {table} SET amount = 1")
 	s.exec("INSERT INTO {table} (id, user_id, status, account_no) VALUES (2, 9, 'PREPARATION', '=1+1\n|')")
 	s.awaitStatus("2", "FAILED")
 	s.stop(p)
+	s.alter("transfer_id = '1'", func(e *attempt.Entry) {
+		e.SentAt = time.Date(2026, 3, 1, 6, 30, 0, 0, time.UTC)
+		e.StateAt = e.SentAt.Add(132 * time.Millisecond)
+	})
 
 	want := strings.Replace(exportExample(t, "csv"), "payouts", s.name, 1)
 	example := strings.Fields(exportExample(t, "sh"))[1:]
@@ -96,6 +101,6 @@ func TestExportWritesWhatWasSentAndTheSameBytesAgain(t *testing.T) {
 	refuse(exitUsage, "a rejected transfer would look like a succeeded one", march+"--columns transfer_id,amount")
 	refuse(exitUsage, "a deferred transfer would look like a rejected one", march+"--state rejected,deferred --columns state=amount")
 	refuse(exitFailed, "the period is not over", "--since 2026-03-01 --until 2999-01-01 --out "+path)
-	s.exec("UPDATE {name}_state.entries SET fields = 'null' WHERE transfer_id = '2'")
+	s.exec("UPDATE {name}_state.journal SET details = '' WHERE step = ?", s.entries("transfer_id = '2'")[0].PayloadStep)
 	refuse(exitFailed, "pruned", "--since 2026-03-01 --until "+instant())
 }

@@ -127,8 +127,8 @@ func TestALoneBusyInstanceUsesEverySlot(t *testing.T) {
 	stacktest.Eventually(t, "all slots to be used", func() bool { return s.bank.InFlight() >= 12 })
 	g.open()
 	s.awaitPaid()
-	if used := s.query("SELECT COUNT(DISTINCT part) FROM {name}_state.entries"); used != "1" || s.bank.PeakInFlight() != 12 {
-		t.Errorf("%s partitions ran %d calls at once, want 1 and 12", used, s.bank.PeakInFlight())
+	if used := len(partitionsOf(s.entries("TRUE"))); used != 1 || s.bank.PeakInFlight() != 12 {
+		t.Errorf("%d partitions ran %d calls at once, want 1 and 12", used, s.bank.PeakInFlight())
 	}
 }
 

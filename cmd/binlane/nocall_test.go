@@ -72,9 +72,9 @@ func TestARowCheckThatWaitedForTheLedgerIsMadeAgain(t *testing.T) {
 	s := newScene(t, setting{})
 	s.serve("run")
 	s.drain(7)
-	stalled := s.begin("UPDATE {name}_state.pipelines SET writes = writes") // as another instance's step
+	stalled := s.begin("UPDATE {name}_state.partitions SET fence = fence") // as a command's edit
 	id := s.insert("PREPARATION", 8)[0]
-	s.awaitQuery("SELECT COUNT(*) > 0 FROM information_schema.processlist WHERE user = '{name}' AND info LIKE '%FROM pipelines%FOR UPDATE' AND time >= 2", "1")
+	s.awaitQuery("SELECT COUNT(*) > 0 FROM information_schema.processlist WHERE user = '{name}' AND info LIKE '%UPDATE partitions SET fence%' AND time >= 2", "1")
 	s.move(id, "CANCELLED")
 	must(t, stalled.Rollback())
 	s.drain(8)

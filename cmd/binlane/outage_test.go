@@ -88,7 +88,9 @@ func TestAnswersAreRecordedWhileTheTableDoesNotAnswer(t *testing.T) {
 	s.serve("relay")
 	consumer := s.serve("consume")
 	s.awaitCall("1")
-	s.awaitQuery("SELECT COUNT(*) FROM {name}_state.entries WHERE reason LIKE '%locked%'", "1")
+	stacktest.Eventually(t, "the row to be found locked", func() bool {
+		return strings.Contains(s.command(0, "list", "--transfer", "3").Output(), "locked")
+	})
 
 	table.Stall()
 	s.awaitNotReady(consumer, "did not answer a row check")

@@ -2,12 +2,13 @@ package main
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"strconv"
 	"strings"
 	"testing"
 
-	"github.com/binlane/binlane/internal/dev/bank"
 	"github.com/binlane/binlane/internal/dev/stack/browser"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
@@ -63,11 +64,15 @@ func TestThePageInABrowser(t *testing.T) {
 	t.Parallel()
 	const markup, token = `<img src=x onerror=alert(1)><marquee>`, "t+k%41#&/" + password
 	doubted, waiting, user := "1"+markup, "2 & #?", strings.Repeat("u", 60)+markup
-	s := newRouteScene(t, setting{bank: firstCalls(doubted, bank.Refuse(500)), executor: "timeout: 1s", sections: []string{"admin: {token: '" + token + "'}"}})
+	s := newRouteScene(t, setting{executor: "timeout: 1s", sections: []string{"admin: {token: '" + token + "'}"}})
 	s.exec("ALTER TABLE {table} MODIFY id VARCHAR(64), MODIFY user_id VARCHAR(128), ADD memo TEXT")
 	s.exec("CREATE TABLE {name}.outbox (id VARCHAR(64), message_id INT, message_type TEXT, message_key TEXT, payload TEXT)")
 	s.sections = append(s.sections, s.sql(`outboxes: [{name: shop_events, table: {name}.outbox, topic: "{name}.{type}"}]`))
-	s.configure("fields: [amount,", "fields: [memo, amount,")
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "answer "+markup, http.StatusInternalServerError)
+	}))
+	t.Cleanup(service.Close)
+	s.configure("fields: [amount,", "fields: [memo, amount,", s.bank.Addr(), service.Listener.Addr().String())
 	address := stacktest.ClosedAddress(t)
 	p := s.watch(s.program.ServeAt(address, "run"))
 	s.awaitReady(p)
@@ -76,7 +81,6 @@ func TestThePageInABrowser(t *testing.T) {
 	}
 	s.exec("INSERT INTO {name}.outbox (id) VALUES (?)", "3"+markup)
 	s.awaitCount("chore = 'decide'", "1")
-	s.exec("UPDATE {name}_state.answers SET body = ?", "answer "+markup)
 	s.command(0, "retry", waiting, "--note", "note "+markup)
 	for path, want := range map[string]int{"/": 200, "/api/trace?id=1": 401, "/metrics": 200} {
 		if got, _ := p.Get(path); got != want {

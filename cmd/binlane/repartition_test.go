@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
@@ -63,15 +64,21 @@ func TestRepartitionUnderLoadKeepsEveryUsersOrder(t *testing.T) {
 
 	s.repartitionUnderLoad("8", users)
 	s.book("PREPARATION", held, held)
-	s.awaitQuery("SELECT COUNT(DISTINCT part) FROM {name}_state.entries WHERE state = 'succeeded'", "8")
-	s.awaitQuery("SELECT CONCAT(COUNT(*), ' in ', COUNT(DISTINCT part)) FROM {name}_state.entries WHERE user_id = '99' AND state = 'waiting'", "4 in 2")
+	stacktest.Eventually(t, "payments through 8 partitions", func() bool { return len(partitionsOf(s.entries("state = 'succeeded'"))) == 8 })
+	const behindDoubt = "user_id = '99' AND state = 'waiting'"
+	s.awaitCount(behindDoubt, "4")
+	if used := partitionsOf(s.entries(behindDoubt)); len(used) != 2 {
+		t.Errorf("the held user's records came through the partitions %v, want two", used)
+	}
 
 	s.repartitionUnderLoad("2", users)
 	last := s.book("PREPARATION", held)[0]
 	s.awaitEntries(last, "waiting")
 	s.command(0, "resolve", "1", "--as", "succeeded")
 	s.drain(spread(users, users)...)
-	s.awaitQuery("SELECT MAX(part) FROM {name}_state.entries WHERE transfer_id + 0 >= "+last, "1")
+	if used := partitionsOf(s.entries("transfer_id + 0 >= " + last)); slices.Max(used) != 1 {
+		t.Errorf("the last records came through the partitions %v", used)
+	}
 	s.awaitReady(first)
 	s.awaitReady(second)
 }

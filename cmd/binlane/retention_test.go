@@ -1,10 +1,15 @@
 package main
 
 import (
+	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/report/trace"
 )
 
 func TestAPrunedLedgerPaysNothingAgain(t *testing.T) {
@@ -25,14 +30,9 @@ func TestAPrunedLedgerPaysNothingAgain(t *testing.T) {
 	s.awaitEntries("1", "in_doubt")
 	s.book("PREPARATION", 2)
 	s.insert("PREPARATION", 3, 4)
-	const (
-		pruned  = "SELECT COALESCE(GROUP_CONCAT(transfer_id ORDER BY transfer_id), '') FROM {name}_state.entries WHERE body IS NULL AND fields = 'null'"
-		answers = "SELECT COUNT(*) FROM {name}_state.answers"
-	)
-	s.awaitQuery(pruned, "2,3,4")
-	if body := s.query("SELECT body FROM {name}_state.entries WHERE transfer_id = '1'"); !strings.Contains(body, account) || s.query(answers) != "1" {
-		t.Fatalf("the attempt in doubt has the body %q, and there are %s answers", body, s.query(answers))
-	}
+	s.awaitCount("state IN ('succeeded', 'rejected')", "3")
+	s.awaitKept("bodies [1], fields [1], answers [1]")
+	wantWords(t, s.wholeState(), account)
 
 	s.command(0, "replay", "--from", "start")
 	if swept := ask[sweepResult](s, "sweep"); swept.Published != 0 {
@@ -65,6 +65,32 @@ func TestAPrunedLedgerPaysNothingAgain(t *testing.T) {
 
 	s.awaitQuery("SELECT chore FROM {name}_state.entries WHERE transfer_id = '1'", "decide")
 	s.command(0, "resolve", "1", "--as", "rejected")
-	s.awaitQuery("SELECT COUNT(*) FROM {name}_state.entries WHERE CONCAT_WS('', body, fields) LIKE '%"+account+"%'", "0")
-	s.awaitQuery(answers, "0")
+	s.awaitKept("bodies [], fields [], answers []")
+	if stored := s.wholeState(); strings.Contains(stored, account) || strings.Contains(stored, `"result"`) {
+		t.Errorf("the state still has a value or an answer:\n%q", stored)
+	}
+}
+
+var storedBody = regexp.MustCompile(`\{"transfer_id":"(\d+)"`)
+
+// awaitKept waits until the state has the bodies, fields and answers of just those transfers.
+func (s *scene) awaitKept(want string) {
+	s.t.Helper()
+	stacktest.Eventually(s.t, "the state to keep only "+want, func() bool {
+		var bodies, fields, answers []string
+		for _, body := range storedBody.FindAllStringSubmatch(s.wholeState(), -1) {
+			bodies = append(bodies, body[1])
+		}
+		for _, e := range s.entries("TRUE") {
+			if e.Fields != nil && string(e.Fields) != attempt.PrunedFields {
+				fields = append(fields, e.Transfer)
+			}
+			for _, event := range ask[trace.Trace](s, "trace", e.Transfer).Events {
+				if event.Kind == "answer" {
+					answers = append(answers, e.Transfer)
+				}
+			}
+		}
+		return fmt.Sprintf("bodies %v, fields %v, answers %v", bodies, fields, answers) == want
+	})
 }

@@ -284,9 +284,9 @@ func (f *fortress) paysWithEachKindOfAccount() {
 		f.drain(1, 2, 3)
 		f.stop(p)
 	}
-	stored := f.query("SELECT body FROM {name}_state.answers WHERE status = 429")
-	if want := "slow down, Bearer " + strings.Repeat("*", len(bankToken)) + "\n"; stored != want {
-		f.t.Errorf("the ledger has the answer %q", stored)
+	stored := f.wholeState()
+	if want := "slow down, Bearer " + strings.Repeat("*", len(bankToken)) + "\n"; !strings.Contains(stored, want) || strings.Contains(stored, bankToken) {
+		f.t.Errorf("the state has the token, or lacks the answer %q:\n%q", want, stored)
 	}
 
 	f.guard(guard{kafka: listener(b.SASLPlaintext, withSASL("scram-sha-256", "'"+kafkaSecret+"'"))})

@@ -125,20 +125,6 @@ func wantRulesServed(t *testing.T, scraped string, ofRoutes bool) {
 
 var largeLedger = flag.Int("ledger.entries", 64, "the size of the ledgers in TestReportsOnALargeLedger")
 
-// multiply copies the ledger's only entry until there are count, each with a transfer and a user of its
-// number. It leaves the counts wrong. No process may be running.
-func (s *scene) multiply(count int) {
-	s.t.Helper()
-	const copied = `pipeline, event_id, kafka_offset, move, entered_at, state, reason, chore, due_at, tries, attempt, last_call, claim,
-		doubted, marked, marked_as, approved, lifted, sent_at, checked, body, fields, changed_at, deadline`
-	for size := 1; size < count; size *= 2 {
-		// Unlogged, or the relay of every other scene would read these rows.
-		s.exec(fmt.Sprintf(`SET sql_log_bin = 0; INSERT INTO {name}_state.entries (seq, transfer_id, user_id, part, %s) SELECT seq + %d, seq + %[2]d, seq + %[2]d, seq %% 3, %[1]s
-			FROM {name}_state.entries WHERE seq <= %[3]d; SET sql_log_bin = 1`, copied, size, count-size))
-	}
-	s.exec("UPDATE {name}_state.pipelines SET last_seq = ?, count_waiting = 0, count_succeeded = 0", count)
-}
-
 func TestReportsOnALargeLedger(t *testing.T) {
 	t.Parallel()
 	for state, flags := range map[string][]string{"succeeded": nil, "waiting": {"--paused"}} {
@@ -148,9 +134,8 @@ func TestReportsOnALargeLedger(t *testing.T) {
 			p := s.serve(run...)
 			s.awaitEntries(s.book("PREPARATION", 1)[0], state)
 			s.stop(p)
-			s.multiply(*largeLedger)
+			s.multiply(*largeLedger, nil)
 			p = s.serve(run...)
-			s.awaitQuery("SELECT count_"+state+" FROM {name}_state.pipelines", fmt.Sprint(*largeLedger))
 
 			began := time.Now()
 			r := ask[status.Report](s, "status")

@@ -76,7 +76,8 @@ func TestTraceFollowsATransferFromItsBookingToItsPayment(t *testing.T) {
 	if got, want := strings.Join(slices.Compact(kinds), " "), "move entry answernot_executed call answerunknown decisionlee state writeback"; got != want {
 		t.Errorf("the events are %s, want %s", got, want)
 	}
-	if listed := ask[listResult](s, "list", "--since", "1h", "--newest", "--after", "2", "--transfer", "01"); len(listed) != 1 || time.Since(listed[0].EnteredAt) > time.Hour {
+	second := s.query("SELECT seq FROM {name}_state.entries WHERE transfer_id = '2'")
+	if listed := ask[listResult](s, "list", "--since", "1h", "--newest", "--after", second, "--transfer", "01"); len(listed) != 1 || time.Since(listed[0].EnteredAt) > time.Hour {
 		t.Errorf("listed %+v", listed)
 	}
 
