@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/binlane/binlane/internal/dev/bank"
 	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
@@ -58,6 +60,42 @@ func TestAMillionMovesInOneTransactionAfterAGigabyteOfOthers(t *testing.T) {
 	})
 	if id := slices.Index(seen, false); id >= 0 {
 		t.Errorf("the topic lacks transfer %d", id)
+	}
+}
+
+func TestLargeFieldsInEverySlotArePaidInLittleMemoryAndBinlog(t *testing.T) {
+	t.Parallel()
+	const rows, most = 300, 200e6
+	s := newScene(t, setting{
+		mysql: stacktest.OwnMySQL(t, stack.MySQLOptions{}), executor: "max_in_flight: 300, timeout: 5m",
+		bank: bank.Options{Latency: func(bank.Call) time.Duration { return time.Second }},
+	})
+	s.program.Path = plainBuild(t)
+	s.exec("ALTER TABLE {table} ADD scan MEDIUMBLOB")
+	s.configure("fields: [amount,", "fields: [scan, amount,")
+	p := s.serve("run", "--paused")
+	file := s.binlogEnd().File
+	scan := make([]byte, 200_000)
+	for user := 1; user <= rows; user++ {
+		rand.Read(scan)
+		s.exec("INSERT INTO {table} (id, user_id, status, scan) VALUES (?, ?, 'PREPARATION', ?)", user, user, scan)
+		s.expect(user, strconv.Itoa(user))
+	}
+	s.awaitCount("state = 'waiting'", strconv.Itoa(rows))
+	s.command(0, "resume")
+	s.awaitPaid()
+	s.awaitCount("state = 'succeeded'", strconv.Itoa(rows))
+
+	peak, err := p.PeakMemory()
+	must(t, err)
+	end := s.binlogEnd()
+	logged := end.Offset
+	t.Logf("%d MB of memory, and %d MB of binlog with the application's own", peak/1e6, logged/1e6)
+	if peak > most || logged > most || end.File != file {
+		t.Errorf("want at most %.0f MB of each, in one binlog file", most/1e6)
+	}
+	if sent := len(s.wantCalls("1", 1)[0].Body); sent < len(scan) {
+		t.Errorf("a body of %d bytes lacks the field", sent)
 	}
 }
 

@@ -17,18 +17,28 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func TestKafkaStoppedForThirtySeconds(t *testing.T) {
+func TestNoCallLeavesWhileKafkaIsStoppedForThirtySeconds(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, setting{kafka: stacktest.OwnKafka(t), sections: []string{withMarks}})
+	g := newGate(t)
+	s := newScene(t, setting{kafka: stacktest.OwnKafka(t), sections: []string{withMarks}, executor: "timeout: 5m", bank: bank.Options{
+		Decide: func(bank.Call) bank.Action { <-g.Done(); return bank.Pay() },
+	}})
 	p := s.serve("run")
 	s.book("PREPARATION", spread(500, 25)...)
-	s.awaitCall("1")
+	stacktest.Eventually(t, "a call for each user", func() bool { return s.bank.InFlight() == 25 })
+	s.awaitCount("state = 'waiting'", "475")
 
 	must(t, s.kafka.Stop())
+	g.open()
 	for stopped := time.Now(); time.Since(stopped) < 30*time.Second; time.Sleep(time.Second) {
 		s.book("PREPARATION", spread(25, 25)...)
 	}
 	s.awaitNotReady(p, "cannot reach Kafka")
+	// Nothing would show a restore that has lost the claim of a call made now.
+	s.awaitCount("state = 'succeeded'", "25")
+	if calls := len(s.bank.Calls()); calls != 25 {
+		t.Errorf("%d calls left while Kafka was down", calls-25)
+	}
 	if status, _ := p.Get("/healthz"); status != 200 {
 		t.Errorf("/healthz gives %d", status)
 	}

@@ -2,9 +2,14 @@ package main
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/segmentio/kafka-go"
+
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 // backup copies the state, and returns the time of that. restore puts the copy back in one commit.
@@ -150,4 +155,52 @@ func TestRecoverHoldsARowWhoseRecordIsLostToo(t *testing.T) {
 
 	wantWords(t, s.command(2, "recover", "--since", "2026-03-01 15:30").Log(), "with its zone")
 	wantWords(t, s.command(2, "recover", "--since", "2999-03-01T15:30:00Z").Log(), "still to come")
+}
+
+// restoreAfterPaying pays a transfer of each user, and then puts back a state in which they all wait. No process runs afterwards.
+func (s *scene) restoreAfterPaying(users ...int) (since string) {
+	s.t.Helper()
+	p := s.serve("run", "--paused")
+	s.book("PREPARATION", users...)
+	s.awaitCount("state = 'waiting'", strconv.Itoa(len(users)))
+	s.stop(p)
+	s.command(0, "resume")
+	since, restore := s.backup()
+	p = s.serve("run")
+	s.awaitPaid()
+	p.Kill() // so that it tells Kafka nothing more
+	restore()
+	return since
+}
+
+// wantStopUntilRecover requires that all transfers so far are held, and not paid again.
+func (s *scene) wantStopUntilRecover(since string) {
+	s.t.Helper()
+	paid := s.app.LastID
+	p := s.launch("run")
+	s.awaitNotReady(p, "binlane recover")
+	s.command(0, "recover", "--since", since)
+	s.awaitCount("state = 'held'", strconv.Itoa(paid))
+	s.drain(1000)
+	if calls := len(s.bank.Calls()); calls != paid+1 {
+		s.t.Errorf("%d transfers had %d calls", paid+1, calls)
+	}
+}
+
+func TestARestoreAfterASingleClaimIsNoticed(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{})
+	s.wantStopUntilRecover(s.restoreAfterPaying(1))
+}
+
+func TestARestoreWithTheGroupsOffsetsGoneStopsUntilRecover(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{})
+	since := s.restoreAfterPaying(spread(20, 20)...)
+	client := s.kafkaClient()
+	stacktest.Eventually(t, "the group to be empty, and deleted", func() bool {
+		deleted, err := client.DeleteGroups(t.Context(), &kafka.DeleteGroupsRequest{GroupIDs: []string{s.topic()}})
+		return err == nil && deleted.Errors[s.topic()] == nil
+	})
+	s.wantStopUntilRecover(since)
 }

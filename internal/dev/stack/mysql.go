@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -29,6 +30,8 @@ type MySQLOptions struct {
 	// Light makes the server cheap to start and to run: it syncs nothing to disk, and has no
 	// performance_schema. It is for tests, not for measurements.
 	Light bool
+	// Clock, unless nil, is the server's. One in Docker keeps the true time.
+	Clock *Clock
 	// Flags are more arguments for mysqld, such as "--binlog-row-image=MINIMAL".
 	// They come last, so they override this package's.
 	Flags []string
@@ -116,7 +119,7 @@ func (m *MySQL) ping(ctx context.Context) error {
 func mysqlHost(ctx context.Context, options MySQLOptions, port int) (host, error) {
 	program, localErr := findMysqld(ctx, options)
 	if localErr == nil {
-		return newLocalHost("mysql", program.path, func(folder *scratch) ([]string, error) {
+		return newLocalHost("mysql", "env", func(folder *scratch) ([]string, error) {
 			if err := program.copyEmptyData(ctx, folder.path("data")); err != nil {
 				return nil, err
 			}
@@ -126,7 +129,7 @@ func mysqlHost(ctx context.Context, options MySQLOptions, port int) (host, error
 				// Relative to the data folder, whose full path may be too long for a socket.
 				"--socket=mysql.sock",
 			)
-			return append(args, options.serverFlags(port)...), nil
+			return slices.Concat(options.Clock.environment(), []string{program.path}, args, options.serverFlags(port)), nil
 		})
 	}
 	if ctx.Err() != nil {

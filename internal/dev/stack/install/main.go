@@ -22,6 +22,10 @@ func main() {
 		return err
 	})
 	installs.Go(func() error {
+		_, err := stack.Faketime(ctx)
+		return err
+	})
+	installs.Go(func() error {
 		_, err := stack.Promtool(ctx)
 		return err
 	})
