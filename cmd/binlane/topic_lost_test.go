@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -46,6 +47,19 @@ func (s *scene) replaceTopic(partitions, messages int) {
 	s.createTopic(client, partitions, messages)
 }
 
+// keepingOffsets puts back the group's offsets, which Kafka drops with their topic. Without them the ledger would stop.
+func (s *scene) keepingOffsets(client *kafka.Client, replaceTopic func()) {
+	s.t.Helper()
+	fetched, err := client.OffsetFetch(s.t.Context(), &kafka.OffsetFetchRequest{GroupID: s.topic(), Topics: map[string][]int{s.topic(): {0, 1, 2}}})
+	must(s.t, err)
+	var commits []kafka.OffsetCommit
+	for _, p := range fetched.Topics[s.topic()] {
+		commits = append(commits, kafka.OffsetCommit{Partition: p.Partition, Offset: p.CommittedOffset, Metadata: p.Metadata})
+	}
+	replaceTopic()
+	s.commitOffsets(client, commits)
+}
+
 // publish has a relay put the users' transfers on the topic, while no process runs.
 func (s *scene) publish(users ...int) {
 	s.t.Helper()
@@ -62,7 +76,7 @@ func TestATopicThatRegrewWhileAllWasDownIsOneGap(t *testing.T) {
 	s.drain(spread(6, 6)...)
 	s.stop(p)
 	s.publish(spread(12, 6)...)
-	s.replaceTopic(3, 30)
+	s.keepingOffsets(s.kafkaClient(), func() { s.replaceTopic(3, 30) })
 	s.book("PREPARATION", spread(6, 6)...)
 
 	first, second := s.launch("run"), s.launch("run")
@@ -75,6 +89,31 @@ func TestATopicThatRegrewWhileAllWasDownIsOneGap(t *testing.T) {
 	s.drain(spread(6, 6)...)
 	s.awaitReady(first)
 	s.awaitReady(second)
+}
+
+func TestATopicThatTookTheGroupsOffsetsWithItNeedsRecoverToo(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{sections: []string{withMarks}})
+	p := s.serve("run")
+	s.drain(spread(6, 6)...)
+	s.stop(p)
+	since := time.Now().Format(time.RFC3339)
+	s.publish(spread(12, 6)...)
+	s.replaceTopic(3, 30)
+
+	p = s.launch("run")
+	s.awaitNotReady(p, "binlane recover")
+	s.awaitNotReady(p, "gap at")
+	wantWords(t, s.command(0, "sweep").Output(), "published 12 records", "cleared the gap")
+	s.awaitCount("state = 'waiting'", "12")
+	s.command(0, "recover", "--since", since)
+	s.awaitHeld(12)
+	if calls := len(s.bank.Calls()); calls != 6 {
+		t.Fatalf("%d calls left before an operator had decided", calls-6)
+	}
+	s.command(0, "resolve", "--state", "held", "--as", "not_executed")
+	s.drain(spread(6, 6)...)
+	s.awaitReady(p)
 }
 
 func TestARelayAloneNoticesThatItsTopicWasDeleted(t *testing.T) {
@@ -144,8 +183,10 @@ func withoutTopicIDs(t *testing.T) (s *scene, replaceTopic func()) {
 	s.configure(s.kafka.Addr(), addr)
 	client := s.kafkaClientOf(addr)
 	return s, func() {
-		s.deleteTopic(client)
-		s.createTopic(client, 3, 1)
+		s.keepingOffsets(client, func() {
+			s.deleteTopic(client)
+			s.createTopic(client, 3, 1)
+		})
 	}
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -23,20 +24,23 @@ func (s *scene) kafkaClientOf(addr string) *kafka.Client {
 	return client
 }
 
+// commitOffsets needs a group without members.
+func (s *scene) commitOffsets(client *kafka.Client, commits []kafka.OffsetCommit) {
+	s.t.Helper()
+	stacktest.Eventually(s.t, "the group to take offsets", func() bool {
+		answer, err := client.OffsetCommit(s.t.Context(), &kafka.OffsetCommitRequest{GroupID: s.topic(), GenerationID: -1, Topics: map[string][]kafka.OffsetCommit{s.topic(): commits}})
+		return err == nil && !slices.ContainsFunc(answer.Topics[s.topic()], func(p kafka.OffsetCommitPartition) bool { return p.Error != nil })
+	})
+}
+
 func TestEachPartitionTakesOnTheHighestWitnessOfItsPipeline(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, setting{})
 	s.stop(s.serve("relay"))
 	s.administer(grow(s.topic(), 4))
 	client, highest := s.kafkaClient(), "binlane:"+s.name+":500"
-	stacktest.Eventually(t, "the group to take offsets", func() bool {
-		answer, err := client.OffsetCommit(t.Context(), &kafka.OffsetCommitRequest{GroupID: s.topic(), GenerationID: -1, Topics: map[string][]kafka.OffsetCommit{s.topic(): {
-			{Partition: 0, Metadata: "binlane:" + s.name + ":7"}, {Partition: 1, Metadata: "binlane:other:900"}, {Partition: 2, Metadata: "901"}, {Partition: 3, Metadata: highest},
-		}}})
-		for i := 0; err == nil && i < 4; i++ {
-			err = answer.Topics[s.topic()][i].Error
-		}
-		return err == nil
+	s.commitOffsets(client, []kafka.OffsetCommit{
+		{Partition: 0, Metadata: "binlane:" + s.name + ":7"}, {Partition: 1, Metadata: "binlane:other:900"}, {Partition: 2, Metadata: "901"}, {Partition: 3, Metadata: highest},
 	})
 
 	s.launch("run")

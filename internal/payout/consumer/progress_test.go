@@ -23,6 +23,12 @@ func TestWorkWithoutProgressIsNotHealthy(t *testing.T) {
 		const limit = 100 * time.Second // a minute, the timeout and the rate's pause
 		l := &loop{world: &world{Consumer: c}, machine: machine.New(c.Rules, c.Limits, 1)}
 		l.machine.Own(machine.Ownership{Holder: 1, Offsets: map[int]int64{0: 0}, Hashed: 1})
+		l.machine.Recall(&machine.Standing{})
+		var empty machine.Wants
+		for _, chore := range []attempt.Chore{attempt.ChoreCall, attempt.ChoreRepeat, attempt.ChoreAwait} {
+			empty.Queues = append(empty.Queues, machine.Queue{Chore: chore})
+		}
+		l.machine.Learn(empty, machine.Found{})
 		after := func(wait time.Duration, what string, wantStalled bool, changes ...machine.Change) {
 			t.Helper()
 			time.Sleep(wait)

@@ -183,7 +183,7 @@ func (r *Relay) obstacles(ctx context.Context, rows []foundRow) ([]*attempt.Entr
 		ids[i], users[i] = row.ID, row.User
 	}
 	obstacles := make([]*attempt.Entry, len(rows))
-	histories, err := r.Ledger.Histories(ctx, ids...)
+	histories, err := r.Ledger.HistoriesWithFields(ctx, ids...)
 	if len(histories) == 0 || err != nil {
 		return obstacles, err
 	}
