@@ -171,6 +171,9 @@ func (j *judge) recorded(a machine.Kept) {
 // inOrder lets a transfer that moved again go in the turn of any of its moves.
 func (j *judge) inOrder(r *row, c *claim) {
 	for _, other := range j.w.table.byUser[c.user] {
+		if other.status == statusClaimed && other.markedFor != c.user {
+			continue // its mark is to be taken back, and that move gives it its place
+		}
 		waits := other != r && other.user == c.user && other.asks() && !other.foreign && !other.paid() && !j.refused(other, other.moved)
 		if waits && other.moved < r.firstMove && other.firstMove >= j.recoveredAt && !other.decided && !r.decided && other.movedAs == c.user {
 			j.w.fail("%s overtakes transfer %s", c.key, other.id)

@@ -33,6 +33,8 @@ type values struct {
 	movedAs string
 	// stayed means that the move was only a change of user.
 	stayed bool
+	// markedFor is the user in whose lane it was last marked.
+	markedFor string
 	// foreign means that another system has set the claimed status.
 	foreign bool
 }
@@ -121,6 +123,7 @@ func (t *table) mark(c machine.Check) map[machine.Question]attempt.Row {
 			found[q], blocked = attempt.Row{Finding: attempt.RowBlocked}, true
 		default:
 			t.set(r, statusClaimed)
+			r.markedFor = q.User
 			found[q] = t.check(q)
 		}
 	}

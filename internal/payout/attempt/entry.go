@@ -210,7 +210,9 @@ func (h History) skippedAfter(e *Entry) bool {
 func (h History) Superseded(e *Entry) bool {
 	rejected := e.State == transfer.StateRejected
 	return h.succeeded() || h.Former(e) || h.Suspect() && rejected || h.Find(func(later *Entry) bool {
-		return later.Seq > e.Seq && (later.Approved || later.Marked || later.Attempt > 0 || rejected && later.Move.follows(e))
+		// A later entry in another user's lane may have had its turn first.
+		started := later.Approved || later.Marked && !later.Finished() || later.Attempt > e.Attempt
+		return later.Seq > e.Seq && (started || rejected && later.Move.follows(e))
 	}) != nil
 }
 

@@ -66,6 +66,7 @@ func (m *Machine) Failed(outdated bool, now time.Time) {
 	if !outdated {
 		m.pace.shrink(m.pace.size)
 		m.pace.stepAt = now.Add(pauseAfterFailure)
+		m.marks = nil // the step may yet be committed, and say that they were not written
 	}
 	m.forget()
 	m.keepSlots()
