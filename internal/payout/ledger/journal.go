@@ -66,6 +66,9 @@ func damaged(step uint64, err error) error {
 	return fmt.Errorf("step %d of the ledger is damaged, since %w: %s", step, err, restoreWhole)
 }
 
+// mostOrdinal is the highest that its column holds.
+const mostOrdinal = 1<<24 - 1
+
 func scanStep(rows *sql.Rows, wanted map[string]bool, into map[string]attempt.History) error {
 	var (
 		step   uint64
@@ -76,7 +79,7 @@ func scanStep(rows *sql.Rows, wanted map[string]bool, into map[string]attempt.Hi
 	if err := rows.Scan(&step, &at, &column, &skew); err != nil {
 		return err
 	}
-	if !at.Valid {
+	if !at.Valid || len(column) == 0 {
 		return damaged(step, sql.ErrNoRows)
 	}
 	c := newReader(column, at.Time)
@@ -87,6 +90,9 @@ func scanStep(rows *sql.Rows, wanted map[string]bool, into map[string]attempt.Hi
 		}
 		e := &attempt.Entry{Transfer: string(transfer)}
 		c.entry(e)
+		if e.Ordinal < 0 || e.Ordinal > mostOrdinal {
+			return damaged(step, errDamaged)
+		}
 		shift(e, -skew*time.Microsecond)
 		h := into[e.Transfer]
 		h = append(h, make(attempt.History, max(0, e.Ordinal+1-len(h)))...)

@@ -1,0 +1,112 @@
+package ledger
+
+import (
+	"reflect"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/machine"
+)
+
+// filler gives each member that it meets a value of its own, so that none is forgotten or taken for another.
+type filler struct {
+	t     *testing.T
+	count int
+	// flags counts the booleans, of which only the one with the number set is true.
+	flags, set int
+}
+
+func (f *filler) fill(v reflect.Value) {
+	f.count++
+	switch {
+	case v.Type() == reflect.TypeFor[time.Time]():
+		v.Set(reflect.ValueOf(time.Date(2026, 3, 1, 0, 0, f.count, 1000, time.UTC)))
+	case v.Kind() == reflect.Struct:
+		for i := range v.NumField() {
+			f.fill(v.Field(i))
+		}
+	case v.Kind() == reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 2, 2))
+		f.fill(v.Index(0))
+		f.fill(v.Index(1))
+	case v.Kind() == reflect.Bool:
+		v.SetBool(f.flags == f.set)
+		f.flags++
+	case v.Kind() == reflect.String:
+		v.SetString("\x00\xff" + strconv.Itoa(f.count))
+	case v.CanInt():
+		v.SetInt(-int64(f.count) << 40)
+	case v.CanUint():
+		v.SetUint(^uint64(f.count))
+	default:
+		f.t.Fatalf("the test cannot fill a %s", v.Type())
+	}
+}
+
+// samples returns the zero T, and a full one for each of its booleans.
+func samples[T any](t *testing.T) []T {
+	all := make([]T, 1)
+	for set, flags := 0, 1; set < flags; set++ {
+		var sample T
+		f := filler{t: t, set: set, count: set}
+		f.fill(reflect.ValueOf(&sample).Elem())
+		all, flags = append(all, sample), f.flags
+	}
+	return all
+}
+
+func readEntries(t *testing.T, column []byte, at time.Time) (entries []attempt.Entry) {
+	c := newReader(column, at)
+	for c.next() {
+		e := attempt.Entry{Transfer: string(c.take())}
+		c.entry(&e)
+		entries = append(entries, e)
+	}
+	if c.err != nil {
+		t.Fatal(c.err)
+	}
+	return entries
+}
+
+func readDetails(t *testing.T, column []byte, at time.Time) (details []detail) {
+	c := newReader(column, at)
+	for c.next() {
+		var d detail
+		d.Transfer = string(c.take())
+		c.detail(&d)
+		details = append(details, d)
+	}
+	if c.err != nil {
+		t.Fatal(c.err)
+	}
+	return details
+}
+
+func TestTheJournalKeepsEveryMemberOfAnEntry(t *testing.T) {
+	entries, c := samples[attempt.Entry](t), newWriter(machine.Undated)
+	for i := range entries {
+		entries[i].Body, entries[i].Fields = nil, nil // they are a detail
+		c.writeEntry(entries[i])
+	}
+	if diff := cmp.Diff(entries, readEntries(t, c.column(), time.Now())); diff != "" {
+		t.Errorf("(-written +read):\n%s", diff)
+	}
+}
+
+func TestTheJournalKeepsEveryMemberOfAnAnswerAndAPayload(t *testing.T) {
+	details := []detail{{Kept: machine.Kept{Ref: attempt.Ref{Seq: 7, Transfer: "a1"}}, payload: true, body: []byte("body"), fields: []byte("fields")}}
+	for _, answer := range samples[machine.Kept](t) {
+		details = append(details, detail{Kept: answer})
+	}
+	c := newWriter(machine.Undated)
+	for _, d := range details {
+		c.writeDetail(d)
+	}
+	if diff := cmp.Diff(details, readDetails(t, c.column(), time.Now()), cmp.AllowUnexported(detail{})); diff != "" {
+		t.Errorf("(-written +read):\n%s", diff)
+	}
+}
