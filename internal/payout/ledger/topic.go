@@ -35,9 +35,6 @@ func (l *Ledger) PinTopic(ctx context.Context, name string, offsets []int64) err
 		if !pinned {
 			return err
 		}
-		if err := e.moveChores(ctx, len(offsets)); err != nil { // until now all were the first partition's
-			return err
-		}
 		return e.addPartitions(ctx, offsets)
 	})
 }

@@ -24,10 +24,10 @@ func scanEntry(rows *sql.Rows) (*attempt.Entry, error) {
 	var (
 		e                attempt.Entry
 		move, checked    []byte
-		reason           string
+		event, reason    string
 		sentAt, deadline sql.NullTime
 	)
-	err := rows.Scan(&e.Seq, &e.Transfer, &e.User, &e.Spelling, &e.Event, &e.Partition, &e.Offset, &move, &e.Destination,
+	err := rows.Scan(&e.Seq, &e.Transfer, &e.User, &e.Spelling, &event, &e.Partition, &e.Offset, &move, &e.Destination,
 		&e.State, &reason, &e.Chore, &e.DueAt, &e.Tries, &e.Queued,
 		&e.Attempt, &e.Call, &e.Claim, &e.Doubted, &sentAt, &deadline, &checked, &e.Body, &e.Fields,
 		&e.Marked, &e.MarkedAs, &e.Approved, &e.Lifted, &e.Suspect,
@@ -36,6 +36,7 @@ func scanEntry(rows *sql.Rows) (*attempt.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
+	e.Event = attempt.EventOf(event)
 	e.Reason = reasonOf(reason)
 	e.SentAt, e.Deadline = sentAt.Time, deadline.Time
 	if json.Unmarshal(move, &e.Move) != nil || checked != nil && json.Unmarshal(checked, &e.Checked) != nil {
