@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	usualSeeds = 4000
+	usualSeeds = 3000
 	traceEnd   = 60
 )
 

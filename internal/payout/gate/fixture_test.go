@@ -1,6 +1,7 @@
 package gate_test
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"testing"
@@ -57,6 +58,13 @@ func (w *world) deal(r gate.Request) gate.Board {
 		}
 	}
 	w.board.Deal(r, w.limits, w.holders(), running, w.now)
+	leased := 0
+	for _, lease := range w.board.Leases {
+		leased += lease.AnyDestination
+	}
+	if leased > cmp.Or(w.limits.PerDestination, w.limits.MaxInFlight) {
+		w.t.Fatalf("%+v: the leases have %d slots at any one destination", w.limits, leased)
+	}
 	return w.board.Clone()
 }
 

@@ -18,7 +18,7 @@ import (
 
 const holder = 1
 
-// world is a step.World in which nothing fails, with one owner. A transfer's id begins with its destination and a dash.
+// world is a step.World with one owner. A transfer's id begins with its destination and a dash.
 type world struct {
 	t       *testing.T
 	machine *machine.Machine
@@ -35,6 +35,10 @@ type world struct {
 	heads map[uint64]*attempt.Entry
 	// marked are the rows in the claimed status.
 	marked map[string]bool
+
+	// kafkaDown fails each Witness, and commitErr each Commit.
+	kafkaDown bool
+	commitErr error
 
 	delivered int64
 	calls     []machine.Call
@@ -77,7 +81,7 @@ func (w *world) survey() {
 func (w *world) run(after time.Duration) []machine.Call {
 	w.now, w.calls = w.now.Add(after), nil
 	for w.survey(); !w.machine.Next(w.now).After(w.now); w.survey() {
-		if _, err := step.Take(w.t.Context(), w.machine, w); err != nil {
+		if _, err := step.Take(w.t.Context(), w.machine, w); err != nil && w.commitErr == nil {
 			w.t.Fatal(err)
 		}
 		w.mostRemembered = max(w.mostRemembered, w.machine.Remembered())
@@ -109,7 +113,7 @@ func (w *world) edit(change func()) {
 
 func (w *world) Now() time.Time                                { return w.now }
 func (w *world) Verify(context.Context) bool                   { return true }
-func (w *world) Witness(context.Context, uint64) bool          { return true }
+func (w *world) Witness(context.Context, uint64) bool          { return !w.kafkaDown }
 func (w *world) Forward(context.Context, machine.Strays) error { panic("every lane is the owner's") }
 func (w *world) Call(c machine.Call)                           { w.calls = append(w.calls, c) }
 
@@ -176,6 +180,9 @@ func (w *world) Check(_ context.Context, c machine.Check) (machine.Rows, error) 
 }
 
 func (w *world) Commit(_ context.Context, s machine.Step) (machine.Receipt, error) {
+	if w.commitErr != nil {
+		return machine.Receipt{}, w.commitErr
+	}
 	if s.Fence != w.standing.Fence {
 		return machine.Receipt{}, step.ErrOutdated
 	}
