@@ -79,10 +79,13 @@ func TestAFenceCoversOnlyItsOwnPartitions(t *testing.T) {
 }
 
 func TestAStepFailsAfterAnEditOfItsLanes(t *testing.T) {
-	onEach(t, func(t *testing.T, in *instance) {
-		in.deliver(moves("a2")...)
-		in.refused(func() { in.enter("a1") }) // no revision shows this one
-		in.claim("a1")
+	t.Parallel()
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		in, user := startOn(t, server, 2), userIn(0, 2)
+		in.deliver(arrival("second", user, "move"))
+		// No revision shows this edit, and its step has a number of the other partition's.
+		in.refused(func() { in.intake(arrival("other", userIn(1, 2), "move"), arrival("first", user, "move")) })
+		in.claim("first")
 	})
 }
 

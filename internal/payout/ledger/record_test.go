@@ -1,7 +1,12 @@
 package ledger
 
 import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"os"
 	"reflect"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -108,5 +113,53 @@ func TestTheJournalKeepsEveryMemberOfAnAnswerAndAPayload(t *testing.T) {
 	}
 	if diff := cmp.Diff(details, readDetails(t, c.column(), time.Now()), cmp.AllowUnexported(detail{})); diff != "" {
 		t.Errorf("(-written +read):\n%s", diff)
+	}
+}
+
+// Ledgers keep their steps for good. If this fails, a change has made those unreadable, or writes others than the last release can read.
+func TestTheJournalsFormatStaysAsItIsStored(t *testing.T) {
+	var stored struct {
+		At      time.Time
+		Entries []attempt.Entry
+		Answers []machine.Kept
+		Columns map[string][]byte
+	}
+	text, err := os.ReadFile("testdata/step.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&stored); err != nil {
+		t.Fatal(err)
+	}
+
+	entries, details := newWriter(stored.At), newWriter(stored.At)
+	for _, e := range stored.Entries {
+		entries.writeEntry(e)
+	}
+	want := []detail{{Kept: machine.Kept{Ref: stored.Entries[0].Ref()}, payload: true, body: []byte("body"), fields: []byte("fields")}}
+	for _, answer := range stored.Answers {
+		want = append(want, detail{Kept: answer})
+	}
+	for _, d := range want {
+		details.writeDetail(d)
+	}
+	for name, written := range map[string][]byte{"entries": entries.column(), "details": details.column()} {
+		// Another compressor may make another frame of the same records.
+		is, was := newReader(written, stored.At), newReader(stored.Columns[name], stored.At)
+		if !bytes.Equal(is.records, was.records) || !slices.Equal(is.words, was.words) {
+			t.Errorf("the column %s is now %s", name, base64.StdEncoding.EncodeToString(written))
+		}
+	}
+
+	if diff := cmp.Diff(stored.Entries, readEntries(t, stored.Columns["entries"], stored.At)); diff != "" {
+		t.Errorf("the entries (-stored +read):\n%s", diff)
+	}
+	if diff := cmp.Diff(want, readDetails(t, stored.Columns["details"], stored.At), cmp.AllowUnexported(detail{})); diff != "" {
+		t.Errorf("the details (-stored +read):\n%s", diff)
+	}
+	if event := attempt.EventOf("event"); event != 0xb8e1f80bd70ae078 {
+		t.Errorf("an event's digest is now %#x", event)
 	}
 }

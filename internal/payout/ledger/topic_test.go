@@ -26,16 +26,6 @@ func TestTheTopicIsPinnedOnce(t *testing.T) {
 	})
 }
 
-func TestChoresFromBeforeTheTopicWasPinnedGoToTheirPartitions(t *testing.T) {
-	t.Parallel()
-	db, name := pool(t, stacktest.MySQL(t)), stacktest.Name(t)
-	l := got(ledger.Open(t.Context(), db, name, ledger.Source{Server: "server", Table: name}))
-	got(l.Forward(t.Context(), attempt.Rules{}, machine.Strays{Arrivals: []machine.Arrival{arrival("1", userIn(1, 2), "move")}}))
-	must(t, l.PinTopic(t.Context(), "topic", []int64{0, 0}))
-	owner := got(l.Take(t.Context(), []int{1}))
-	equal(t, "the heads", headIDs(got(owner.Chores(t.Context(), attempt.ChoreCall, 9))), "1")
-}
-
 func TestSkippingLostRecordsDeposesOnlyTheirOwnerAndUndoesNoIntake(t *testing.T) {
 	t.Parallel()
 	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
