@@ -73,7 +73,7 @@ func (r *Room) Passing(destination string, due int) int {
 	case destination == Whole:
 		return due
 	case !g.Breaker.Tripped():
-		return min(due, r.limits.ofDestination())
+		return min(due, max(0, r.slots(destination))) // slots asked for beyond those would be kept from others, and never used
 	case g.Prober == 0 || g.Prober == r.lease.Holder:
 		return min(due, 1)
 	}
