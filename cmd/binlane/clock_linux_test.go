@@ -14,7 +14,7 @@ import (
 func TestAStepOfMySQLsClockStallsNoCallAndBreaksNoLimit(t *testing.T) {
 	t.Parallel()
 	const (
-		step, retryAfter = 40 * time.Second, 5 * time.Second
+		step, retryAfter = 40 * time.Second, 6 * time.Second
 		rate, slots      = 20, 4
 		running, refused = "1", "2"
 	)
@@ -38,9 +38,9 @@ func TestAStepOfMySQLsClockStallsNoCallAndBreaksNoLimit(t *testing.T) {
 	setClock := func(ahead time.Duration) {
 		t.Helper()
 		must(t, clock.Set(ahead))
-		if seen := s.query("SELECT TIMESTAMPDIFF(SECOND, ?, UTC_TIMESTAMP(6)) BETWEEN -10 AND 10", time.Now().Add(ahead).UTC()); seen != "1" {
-			t.Fatal("the server's clock has not moved, so the test shows nothing")
-		}
+		stacktest.Eventually(t, "the server's clock to step", func() bool {
+			return s.query("SELECT TIMESTAMPDIFF(SECOND, ?, UTC_TIMESTAMP(6)) BETWEEN -10 AND 10", time.Now().Add(ahead).UTC()) == "1"
+		})
 	}
 	// The next step finds calls waiting for the rate.
 	payMore := func() {

@@ -34,7 +34,7 @@ func NewClock(ctx context.Context, dir string) (*Clock, error) {
 	return c, c.Set(0)
 }
 
-// Set steps the clock to so far ahead of the true time.
+// Set steps the clock to so far ahead of the true time. The server sees that within two seconds.
 func (c *Clock) Set(ahead time.Duration) error {
 	next := c.file + ".next" // so that the server never reads half a file
 	if err := os.WriteFile(next, fmt.Appendf(nil, "%+f\n", ahead.Seconds()), 0o600); err != nil {
@@ -48,5 +48,8 @@ func (c *Clock) environment() []string {
 	if c == nil {
 		return nil
 	}
-	return []string{"LD_PRELOAD=" + c.library, "FAKETIME_TIMESTAMP_FILE=" + c.file, "FAKETIME_NO_CACHE=1", "FAKETIME_DONT_FAKE_MONOTONIC=1"}
+	return []string{
+		"LD_PRELOAD=" + c.library, "FAKETIME_TIMESTAMP_FILE=" + c.file, "FAKETIME_CACHE_DURATION=1", "FAKETIME_DONT_FAKE_MONOTONIC=1",
+		"FAKETIME_FORCE_MONOTONIC_FIX=0", // which would end each wait on the monotonic clock at once
+	}
 }
