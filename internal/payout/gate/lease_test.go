@@ -65,6 +65,15 @@ func TestADestinationTakesNoMoreThanItsCap(t *testing.T) {
 	}
 }
 
+func TestNoSlotIsAskedForADestinationThatOthersHaveFilled(t *testing.T) {
+	w := newWorld(t, gate.Limits{MaxInFlight: 6, PerDestination: 3})
+	w.ask(1, "A", 50, 3)
+	w.ask(2, "A", 50, 0)
+	if passing := w.room(2).Passing("A", 50); passing != 0 {
+		t.Errorf("%d calls would pass, for which the holder keeps slots from the one whose calls hang", passing)
+	}
+}
+
 // crowd has holders come, go, call and survey at random, with each survey in three parts.
 type crowd struct {
 	*world
