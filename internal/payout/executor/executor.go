@@ -139,6 +139,9 @@ func New(config Config) (*Executor, error) {
 	return e, nil
 }
 
+// bodyAllowance is what a body usually has beside its fields. A call keeps the whole buffer for as long as it runs.
+const bodyAllowance = 256
+
 // Body returns the body of the call for v, in the form to store: Call puts the values of its variables in.
 // Equal values give equal bytes. It also fails if the URL or a header cannot be built from v, so that
 // the caller learns this before it claims the transfer.
@@ -150,7 +153,7 @@ func (e *Executor) Body(v Values) ([]byte, error) {
 	if _, err := e.request(row); err != nil {
 		return nil, err
 	}
-	body, err := e.body(make([]byte, 0, 2*len(row.Fields)), row)
+	body, err := e.body(make([]byte, 0, len(row.Fields)+bodyAllowance), row)
 	if err != nil {
 		return nil, fmt.Errorf("cannot build the body: %w", err)
 	}

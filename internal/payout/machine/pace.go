@@ -10,7 +10,7 @@ const (
 	// mostTurns bounds a step's turns, and bulk the records that it enters without a turn.
 	mostTurns, bulk = 512, 256
 	// stepBytes bounds the fields that one step reads, and carriedBytes the bodies and fields of all calls in flight.
-	stepBytes, carriedBytes = 1 << 20, 32 << 20
+	stepBytes, carriedBytes = 1 << 20, 16 << 20
 	longestWindow           = time.Minute
 	// calm is how long nothing must have expired before the window is halved.
 	calm = time.Minute
