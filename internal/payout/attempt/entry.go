@@ -209,10 +209,17 @@ func (h History) skippedAfter(e *Entry) bool {
 // has moved since its check, since the mark may have come after that move.
 func (h History) Superseded(e *Entry) bool {
 	rejected := e.State == transfer.StateRejected
-	return h.succeeded() || h.Former(e) || h.Suspect() && rejected || h.Find(func(later *Entry) bool {
+	return h.succeeded() || h.Former(e) || h.Suspect() && rejected || !rejected && h.markInUse() || h.Find(func(later *Entry) bool {
 		// A later entry in another user's lane may have had its turn first.
 		started := later.Approved || later.Marked && !later.Finished() || later.Attempt > e.Attempt
 		return later.Seq > e.Seq && (started || rejected && later.Move.follows(e))
+	}) != nil
+}
+
+// markInUse reports whether the row's mark may be that of an entry which was sent or is about to be, in whichever lane.
+func (h History) markInUse() bool {
+	return h.Find(func(e *Entry) bool {
+		return e.Marked && (!e.State.Ended() || e.State == transfer.StateRejected && !e.Finished())
 	}) != nil
 }
 

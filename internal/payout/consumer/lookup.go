@@ -111,9 +111,10 @@ func (l *lookupLoop) ask(ctx context.Context, e *attempt.Entry) executor.Answer 
 func (l *lookupLoop) lookUp(ctx context.Context, e *attempt.Entry, askedAt time.Time) {
 	lookupOf := func(a executor.Answer) machine.Lookup {
 		return machine.Lookup{
-			About:  machine.About{Ref: e.Ref(), User: e.User},
-			Reply:  machine.Reply{Attempt: e.Attempt, Status: a.Status, Body: a.Body},
-			Lookup: attempt.Lookup{Call: e.Call, AskedAt: askedAt, Outcome: a.Outcome, Cause: a.Cause, RetryAfter: a.RetryAfter, Proven: statesRefusal(a)},
+			About:    machine.About{Ref: e.Ref(), User: e.User},
+			Deadline: e.Deadline,
+			Reply:    machine.Reply{Attempt: e.Attempt, Status: a.Status, Body: a.Body},
+			Lookup:   attempt.Lookup{Call: e.Call, AskedAt: askedAt, Outcome: a.Outcome, Cause: a.Cause, RetryAfter: a.RetryAfter, Proven: statesRefusal(a)},
 		}
 	}
 	found := lookupOf(l.ask(ctx, e))

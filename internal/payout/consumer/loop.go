@@ -49,7 +49,9 @@ type waiter struct {
 type survey struct {
 	machine.Inquiry
 	machine.Survey
-	err error
+	// behind means that some partition's count has gone back.
+	behind bool
+	err    error
 }
 
 // record returns once the ledger has the facts. If ctx ends first, it may get them all the same.
@@ -98,7 +100,8 @@ func (l *loop) step(ctx context.Context) (taken machine.Step) {
 }
 
 func (l *loop) own(t *tenure) {
-	l.tenure, l.surveyedAt, l.surveyErr = t, time.Time{}, nil
+	l.tenure, l.surveyedAt = t, time.Time{}
+	l.stepErr, l.surveyErr = nil, nil
 	l.owner.Store(t.owner())
 	if t == nil {
 		l.machine.Own(machine.Ownership{})
@@ -155,10 +158,7 @@ func (l *loop) receive(stop <-chan struct{}, until <-chan time.Time) (received b
 	case r := <-l.reports:
 		l.waiters = append(l.waiters, waiter{l.machine.Hear(r.facts...), r.stored})
 	case s := <-l.surveys:
-		l.surveying, l.surveyErr = false, s.err
-		if s.err == nil {
-			l.machine.Surveyed(s.Inquiry, s.Survey, l.Now())
-		}
+		l.surveyed(s)
 	case t := <-l.tenures:
 		l.own(t)
 	case <-l.hurry:
@@ -194,10 +194,26 @@ func (l *loop) startSurvey(ctx context.Context) {
 		ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 		defer cancel()
 		var counts ledger.Counts
+		witnessed := l.witness.known()
 		s.Survey, counts, s.err = t.Survey(ctx, s.Request, limits)
+		s.behind = counts.Behind(witnessed)
 		l.witness.note(t, counts)
 		l.surveys <- s
 	}(l.tenure, survey{Inquiry: l.machine.Inquire(l.Now())}, l.Limits)
+}
+
+func (l *loop) surveyed(s survey) {
+	l.surveying = false
+	if s.Lease.Holder != l.machine.Holder() {
+		return
+	}
+	l.surveyErr = s.err
+	if s.err == nil {
+		l.machine.Surveyed(s.Inquiry, s.Survey, l.Now())
+	}
+	if s.err != nil || s.behind {
+		l.machine.Distrust()
+	}
 }
 
 // finish records the calls in flight as they end.

@@ -202,10 +202,7 @@ func (m *member) take(ctx context.Context, generation *kafka.Generation) (t *ten
 
 func (m *member) intakeOf(t *tenure, partition int) *intake {
 	in := &intake{Consumer: m.Consumer, topicID: t.Topic.ID, partition: partition, offset: t.Offsets[partition]}
-	in.current = func(ctx context.Context) bool {
-		standing, _ := t.Recall(ctx)
-		return standing != nil
-	}
+	in.current = t.Owns
 	in.deliver = func(ctx context.Context, d machine.Delivery) error {
 		d.Holder = t.Holder
 		select {

@@ -21,10 +21,7 @@ func (l *loop) watchProgress(taken machine.Step) {
 	if !l.machine.HasWork() || slices.ContainsFunc(taken.Changes, endsAnEntry) || l.progressAt.IsZero() {
 		l.progressAt = time.Now()
 	}
-	limit := stallAfter + l.Rules.Timeout
-	if l.Limits.Rate > 0 {
-		limit += time.Duration(float64(time.Second) / l.Limits.Rate)
-	}
+	limit := stallAfter + l.Rules.Timeout + l.machine.Spacing()
 	var stalled error
 	if time.Since(l.progressAt) > limit {
 		stalled = fmt.Errorf("transfers are waiting, and none has ended for over %s: find one with binlane list --state waiting,in_doubt, then run binlane trace ID", limit.Round(time.Second))

@@ -46,6 +46,13 @@ type witness struct {
 
 func (w *witness) prefix() string { return "binlane:" + w.Rules.Name + ":" }
 
+// known returns the counts so far. A ledger that is read afterwards must have reached them.
+func (w *witness) known() map[int]uint64 {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return maps.Clone(w.counts)
+}
+
 // verify compares the ledger with the counts of all partitions, since a transfer can change from one to another.
 func (w *witness) verify(ctx context.Context, t *tenure) bool {
 	ctx, cancel := context.WithTimeout(ctx, 2*queryTimeout)
@@ -55,9 +62,7 @@ func (w *witness) verify(ctx context.Context, t *tenure) bool {
 	if err != nil || !w.ask(ctx, w.hear) {
 		return false // the lanes check reports a ledger that fails
 	}
-	w.mu.Lock()
-	witnessed, unproven := maps.Clone(w.counts), false
-	w.mu.Unlock()
+	witnessed, unproven := w.known(), false
 	for partition, c := range counts {
 		_, found := witnessed[partition]
 		unproven = unproven || c.Witnessed && !found

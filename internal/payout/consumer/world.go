@@ -22,9 +22,9 @@ type world struct {
 	// checkErr is that of the latest row check.
 	checkErr  error
 	checkedAt time.Time
-	// outdatedSince is zero unless the latest commit was refused.
-	outdatedSince time.Time
-	unreachable   bool
+	// outdated counts the commits in a row that were refused.
+	outdated    int
+	unreachable bool
 }
 
 func (w *world) Now() time.Time {
@@ -63,6 +63,9 @@ func (w *world) Read(ctx context.Context, wants machine.Wants) (machine.Found, e
 	return w.tenure.Read(ctx, wants)
 }
 
+// mostOutdated is more refusals in a row than others' changes explain.
+const mostOutdated = 200
+
 var errAlwaysOutdated = errors.New("the ledger refuses every step as out of date: if no command is deciding about many transfers, its tables were changed by hand, so restore the state schema and run binlane recover")
 
 func (w *world) Commit(ctx context.Context, s machine.Step) (machine.Receipt, error) {
@@ -71,13 +74,13 @@ func (w *world) Commit(ctx context.Context, s machine.Step) (machine.Receipt, er
 	receipt, err := w.tenure.Commit(ctx, s)
 	switch {
 	case err == nil:
-		w.outdatedSince = time.Time{}
+		w.outdated = 0
 		w.witness.reached(w.tenure, s.Offsets)
-	case !errors.Is(err, step.ErrOutdated):
-	case w.outdatedSince.IsZero():
-		w.outdatedSince = time.Now()
-	case time.Since(w.outdatedSince) > commitTimeout:
-		w.outdatedSince, err = time.Time{}, errAlwaysOutdated
+	case errors.Is(err, step.ErrOutdated):
+		w.outdated++
+		if w.outdated > mostOutdated {
+			err = errAlwaysOutdated
+		}
 	}
 	return receipt, err
 }

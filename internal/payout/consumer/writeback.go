@@ -18,7 +18,9 @@ const (
 	writeBatch = 512
 	// unmarkedBatch is larger, because each such batch waits for the relay's next save.
 	unmarkedBatch = 2048
-	writePoll     = time.Second
+	// fewChores are all that there are, whichever partitions they are in.
+	fewChores = 32
+	writePoll = time.Second
 	// writeGather lets outcomes share a commit. No lane waits for a writeback.
 	writeGather = 50 * time.Millisecond
 	// lockedWait is the longest that rows stay locked while the ledger catches up.
@@ -82,7 +84,7 @@ func (w *writer) drain(ctx context.Context) (next time.Time, err error) {
 			facts = append(facts, machine.Writeback{About: machine.About{Ref: h.Ref, User: h.User}, Chore: w.chore, Done: b.done[h.Transfer]})
 		}
 	}
-	if len(b.done) < len(heads) || len(heads) >= most/len(owner.Partitions) {
+	if len(b.done) < len(heads) || len(heads) >= min(most, fewChores) {
 		next = time.Now()
 	}
 	return next, errors.Join(err, b.refusal, w.record(ctx, facts...))
@@ -116,6 +118,23 @@ func (b *batch) note(heads []machine.Head, busy map[string]bool, unwritten map[s
 			b.done[h.Transfer] = true
 		}
 	}
+}
+
+// lockedBytes bounds the fields of the rows that are locked together, but for one row's.
+const lockedBytes = 2 << 20
+
+// fitting returns the first of some chores, and leaves the rest untried. A row is taken to be as large as when it was sent.
+func (b *batch) fitting(heads []machine.Head, histories map[string]attempt.History) []machine.Head {
+	count := 0
+	for bytes := 0; count < len(heads) && bytes < lockedBytes; count++ {
+		for _, e := range histories[heads[count].Transfer] {
+			bytes += e.PayloadBytes
+		}
+	}
+	for _, h := range heads[count:] {
+		b.untried[h.Transfer] = true
+	}
+	return heads[:count]
 }
 
 // write is compare-and-set: a row that the application has changed is left as it is.
@@ -153,12 +172,16 @@ func (w *writer) write(ctx context.Context, b *batch) error {
 
 type statusMove struct{ from, to source.Status }
 
-// plan locks the rows of some chores, and says which get what.
-type plan func(context.Context, []machine.Head) (*source.Locked, map[statusMove][]string, error)
+// plan locks the rows of some chores, and says which get what. The histories are from before that.
+type plan func(context.Context, []machine.Head, map[string]attempt.History) (*source.Locked, map[statusMove][]string, error)
 
 // writeLocked is for the outcomes that the row alone does not tell from a later move's. The ledger has to be asked while the rows cannot change.
 func (w *writer) writeLocked(ctx context.Context, b *batch, heads []machine.Head, plan plan) error {
-	locked, moves, err := plan(ctx, heads)
+	histories, err := w.Ledger.Histories(ctx, transfersOf(heads)...)
+	if err != nil {
+		return err
+	}
+	locked, moves, err := plan(ctx, b.fitting(heads, histories), histories)
 	if locked != nil {
 		defer locked.Release()
 	}
@@ -176,6 +199,6 @@ func (w *writer) writeLocked(ctx context.Context, b *batch, heads []machine.Head
 	if err := locked.Commit(); err != nil {
 		return err
 	}
-	b.note(heads, locked.Busy, unwritten)
+	b.note(slices.DeleteFunc(slices.Clone(heads), func(h machine.Head) bool { return b.untried[h.Transfer] }), locked.Busy, unwritten)
 	return nil
 }

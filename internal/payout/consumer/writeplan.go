@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,13 +17,16 @@ import (
 
 var errUntrusted = errors.New("refusals are written to their rows once the ledger is known to have lost nothing, or after binlane recover")
 
-func (w *writer) planRefusals(ctx context.Context, heads []machine.Head) (*source.Locked, map[statusMove][]string, error) {
+func (w *writer) planRefusals(ctx context.Context, heads []machine.Head, before map[string]attempt.History) (*source.Locked, map[statusMove][]string, error) {
 	if !w.trusted.Load() { // the row may by now be a forgotten attempt's
 		return nil, nil, errUntrusted
 	}
-	locked, histories, err := w.lockWithHistories(ctx, heads)
+	locked, histories, err := w.lockWithHistories(ctx, heads, before)
 	if err != nil {
 		return locked, nil, err
+	}
+	if whole, err := w.Ledger.Whole(ctx, w.witness.known()); !whole {
+		return locked, nil, cmp.Or(err, errUntrusted)
 	}
 	moves := map[statusMove][]string{}
 	for _, h := range heads {
@@ -51,7 +55,7 @@ func (w *writer) planRefusals(ctx context.Context, heads []machine.Head) (*sourc
 }
 
 // planUnmarked spares a row in the trigger status that may have taken the paid one's id. So it waits for the relay, which notes removals.
-func (w *writer) planUnmarked(ctx context.Context, heads []machine.Head) (*source.Locked, map[statusMove][]string, error) {
+func (w *writer) planUnmarked(ctx context.Context, heads []machine.Head, _ map[string]attempt.History) (*source.Locked, map[statusMove][]string, error) {
 	ids := transfersOf(heads)
 	locked, err := w.lockCaughtUp(ctx, ids, nil)
 	if err != nil {
@@ -68,6 +72,9 @@ func (w *writer) planUnmarked(ctx context.Context, heads []machine.Head) (*sourc
 		return locked, nil, err
 	}
 	moves := map[statusMove][]string{}
+	if w.Rules.Mark != "" { // another entry's mark may have come meanwhile
+		moves[statusMove{source.StatusClaimed, source.StatusSucceeded}] = ids
+	}
 	unmarked := statusMove{source.StatusTrigger, source.StatusSucceeded}
 	for _, h := range heads {
 		e := histories[h.Transfer].Entry(h.Seq)
@@ -90,19 +97,14 @@ func (w *writer) planUnmarked(ctx context.Context, heads []machine.Head) (*sourc
 // A mark shows in the row itself whether it has moved again. Without one, a row
 // that left the trigger status and came back looks as if it had never moved. Only
 // the log can tell, so the ledger has to catch up with it while the rows cannot move.
-func (w *writer) lockWithHistories(ctx context.Context, heads []machine.Head) (*source.Locked, map[string]attempt.History, error) {
+func (w *writer) lockWithHistories(ctx context.Context, heads []machine.Head, histories map[string]attempt.History) (locked *source.Locked, _ map[string]attempt.History, err error) {
 	ids := transfersOf(heads)
-	histories, err := w.Ledger.Histories(ctx, ids...)
-	if err != nil {
-		return nil, nil, err
-	}
 	var lanes []string
 	for _, h := range heads {
 		if histories[h.Transfer].Find(func(e *attempt.Entry) bool { return e.Seq == h.Seq && !e.Marked }) != nil {
 			lanes = append(lanes, h.User)
 		}
 	}
-	var locked *source.Locked
 	if len(lanes) == 0 {
 		locked, err = w.Table.Lock(ctx, ids, dbserver.ForWriting)
 	} else {

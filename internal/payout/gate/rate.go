@@ -47,8 +47,8 @@ func (t *ticker) firstFrom(at time.Time) int64 {
 // bitOf reverses a tick's place in its round, so that the ticks of neighbouring bits lie far apart.
 func bitOf(tick int64) uint64 { return 1 << (bits.Reverse8(uint8(tick%ticksInRound)) >> 2) }
 
-// upcoming returns the time of the holder's first tick from now on, after so many others.
-func (t *ticker) upcoming(others int, now time.Time) time.Time {
+// upcoming returns the time of the holder's first tick from now on.
+func (t *ticker) upcoming(now time.Time) time.Time {
 	if t.spacing == 0 {
 		return now
 	}
@@ -60,19 +60,15 @@ func (t *ticker) upcoming(others int, now time.Time) time.Time {
 		tick = max(tick, settled)
 	}
 	for ; ; tick++ {
-		if t.held&bitOf(tick) == 0 || t.fresh&bitOf(tick) != 0 && tick < settled {
-			continue
-		}
-		if others == 0 {
+		if t.held&bitOf(tick) != 0 && (t.fresh&bitOf(tick) == 0 || tick >= settled) {
 			return t.at(tick)
 		}
-		others--
 	}
 }
 
 func (t *ticker) use(at time.Time) {
 	if t.spacing != 0 {
-		t.next = t.firstFrom(at) + 1
+		t.next = max(t.next, t.firstFrom(at)+1)
 	}
 }
 

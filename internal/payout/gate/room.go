@@ -104,7 +104,15 @@ func (r *Room) opens(name string, repeat bool, now time.Time) time.Time {
 
 // Opens returns when a call to a destination next has room, unless another call ends or a deal comes before.
 func (r *Room) Opens(destination string, repeat bool, now time.Time) time.Time {
-	at := r.ticker.upcoming(r.marked[Whole], now).Add(-RateHorizon)
+	at := r.ticker.upcoming(now).Add(-RateHorizon)
+	if passes := r.Passes(destination, repeat, now); passes.After(at) {
+		return passes
+	}
+	return at
+}
+
+// Passes is Opens for a call that has its tick.
+func (r *Room) Passes(destination string, repeat bool, now time.Time) (at time.Time) {
 	for _, name := range Of(destination) {
 		if opens := r.opens(name, repeat, now); opens.After(at) {
 			at = opens
@@ -130,7 +138,10 @@ func (r *Room) Full(destination string, repeat bool, now time.Time) bool {
 }
 
 // SendAt returns the time of the next call that has room.
-func (r *Room) SendAt(now time.Time) time.Time { return r.ticker.upcoming(0, now) }
+func (r *Room) SendAt(now time.Time) time.Time { return r.ticker.upcoming(now) }
+
+// UseTick takes the tick at a time that SendAt gave.
+func (r *Room) UseTick(at time.Time) { r.ticker.use(at) }
 
 // Mark keeps a slot for a row that is being marked, until Unmark. So no more rows are marked than can be sent.
 func (r *Room) Mark(destination string) { count(r.marked, destination, 1) }
@@ -247,6 +258,11 @@ func (r *Room) hold(t table) {
 
 // Shared reports whether other holders have leases.
 func (r *Room) Shared() bool { return len(r.leases) > 1 }
+
+// Spacing returns the longest that the holder waits for a tick if all holders want them. Its ticks may lie unevenly, by up to twice.
+func (r *Room) Spacing() time.Duration {
+	return time.Duration(2*max(len(r.leases), 1)-1) * r.ticker.spacing
+}
 
 // Unsettled reports whether a deal is wanted soon: the board has events to hear of, or slots or ticks are changing hands.
 func (r *Room) Unsettled(now time.Time) bool {

@@ -19,7 +19,7 @@ func (o *Owner) chores(ctx context.Context, chore attempt.Chore, condition strin
 		h, _, err := scanHead(rows, o.clock.skew)
 		return h, err
 	}
-	each := max(limit/len(o.Partitions), min(limit, leastFront))
+	each := max(limit/rangesOf(o.Partitions), min(limit, leastFront))
 	heads, err := collect(ctx, o.ledger.db, scan, o.ledger.selectFronts(machine.Queue{Chore: chore}, condition, o.Partitions, each))
 	slices.SortStableFunc(heads, func(a, b machine.Head) int { return a.DueAt.Compare(b.DueAt) })
 	return heads[:min(len(heads), limit)], err
@@ -47,7 +47,11 @@ func (o *Owner) Doubts(ctx context.Context, lookups bool, busy []string, limit i
 		}
 	}
 	entries, err := o.ledger.entries(ctx, refs)
-	if err != nil {
+	if err != nil || len(entries) == 0 {
+		return nil, err
+	}
+	// After a change of the skew, their times are not on the owner's clock.
+	if h, err := o.ledger.header(ctx); err != nil || o.fence(h) == 0 {
 		return nil, err
 	}
 	entries = slices.DeleteFunc(entries, func(e *attempt.Entry) bool { return !e.WantsLookup() })

@@ -123,7 +123,7 @@ func (e *edit) store(ctx context.Context) (machine.Step, error) {
 	if err := e.exec(ctx, slices.Concat([]string{"SET " + stepTime + " = " + timeLiteral(e.now)}, w.statements(s), e.moveFences())...); err != nil {
 		return s, mysqlerr.WithoutValues(err)
 	}
-	_, err := e.tx.ExecContext(ctx, "UPDATE pipelines SET writes = ?, stopped_at = ?, recovered_at = ?, skew = ?, board = ?, "+w.progress(s, e.now)+" WHERE id = ?",
+	_, err := e.tx.ExecContext(ctx, "UPDATE pipelines SET writes = ?, stopped_at = ?, recovered_at = ?, skew = ?, board = ?, "+w.progress(s)+" WHERE id = ?",
 		e.writes, nullTime(e.stoppedAt), nullTime(e.recoveredAt), e.skew.Microseconds(), encodeBoard(e.board), e.pipeline)
 	s.Date(e.now)
 	return s, err

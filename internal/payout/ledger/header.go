@@ -21,11 +21,12 @@ type header struct {
 	partitions []partitionRow
 	topic      Topic
 	numbers    machine.Numbers
-	// steadyAt is that of the latest step.
+	// steadyAt is that of the owners' latest step. An edit's time could hide a step of the clock.
 	steadyAt time.Time
 	// now is the server's time after the rows were read.
 	now      time.Time
 	readOnly bool
+	server   uint64
 }
 
 // pipelineRow is the part that an edit may change.
@@ -58,7 +59,7 @@ func (l *Ledger) readHeader(ctx context.Context, q querier, pipelineLock, partit
 		slices.Reverse(questions) // whatever changes after a fence was read moves that fence
 	}
 	// A statement's time is its start, which for the ones above may be long before they got their locks.
-	clock := question{"SELECT UTC_TIMESTAMP(6), @@GLOBAL.read_only", eachRow(func(rows *sql.Rows) error { return rows.Scan(&h.now, &h.readOnly) })}
+	clock := question{"SELECT UTC_TIMESTAMP(6), @@GLOBAL.read_only, @@GLOBAL.server_id", eachRow(func(rows *sql.Rows) error { return rows.Scan(&h.now, &h.readOnly, &h.server) })}
 	if err := ask(ctx, q, append(questions, clock)...); err != nil {
 		return h, fmt.Errorf("read the ledger: %w", err)
 	}
@@ -70,23 +71,17 @@ func (l *Ledger) header(ctx context.Context) (header, error) {
 	return l.readHeader(ctx, l.db, unlocked, unlocked)
 }
 
-// scanProgress reads last_seq, last_step and steady_at, and what follows them into more.
-func (h *header) scanProgress(rows *sql.Rows, more ...any) error {
-	var (
-		numbers  machine.Numbers
-		steadyAt sql.NullTime
-	)
-	err := rows.Scan(append([]any{&numbers.Entry, &numbers.Step, &steadyAt}, more...)...)
+// scanNumbers reads last_seq and last_step, and what follows them into more.
+func (h *header) scanNumbers(rows *sql.Rows, more ...any) error {
+	var numbers machine.Numbers
+	err := rows.Scan(append([]any{&numbers.Entry, &numbers.Step}, more...)...)
 	h.numbers.Entry = max(h.numbers.Entry, numbers.Entry)
 	h.numbers.Step = max(h.numbers.Step, numbers.Step)
-	if steadyAt.Time.After(h.steadyAt) {
-		h.steadyAt = steadyAt.Time
-	}
 	return err
 }
 
 func (l *Ledger) askPipeline(h *header, lock string) question {
-	query := "SELECT last_seq, last_step, steady_at, writes, stopped_at, recovered_at, skew, COALESCE(board, '{}'), " +
+	query := "SELECT last_seq, last_step, writes, stopped_at, recovered_at, skew, COALESCE(board, '{}'), " +
 		"topic, topic_id, partitions, wanted_partitions, topic_round FROM pipelines WHERE id = " + number(l.pipeline) + lock
 	return question{query, func(rows *sql.Rows) error {
 		if !rows.Next() {
@@ -97,7 +92,7 @@ func (l *Ledger) askPipeline(h *header, lock string) question {
 			board                  []byte
 		)
 		t := &h.topic
-		if err := h.scanProgress(rows, &h.writes, &stoppedAt, &recoveredAt, &h.skew, &board, &t.Name, &t.ID, &t.Partitions, &t.Wanted, &t.Round); err != nil {
+		if err := h.scanNumbers(rows, &h.writes, &stoppedAt, &recoveredAt, &h.skew, &board, &t.Name, &t.ID, &t.Partitions, &t.Wanted, &t.Round); err != nil {
 			return err
 		}
 		h.stoppedAt, h.recoveredAt = stoppedAt.Time, recoveredAt.Time
@@ -110,10 +105,14 @@ func (l *Ledger) askPartitions(h *header, lock string) question {
 	query := "SELECT last_seq, last_step, steady_at, holder, fence, claims, witnessed, next_offset FROM partitions WHERE pipeline = " + number(l.pipeline) + " ORDER BY part" + lock
 	return question{query, eachRow(func(rows *sql.Rows) error {
 		var (
-			p      partitionRow
-			offset int64
+			p        partitionRow
+			offset   int64
+			steadyAt sql.NullTime
 		)
-		err := h.scanProgress(rows, &p.holder, &p.fence, &p.claims, &p.witnessed, &offset)
+		err := h.scanNumbers(rows, &steadyAt, &p.holder, &p.fence, &p.claims, &p.witnessed, &offset)
+		if steadyAt.Time.After(h.steadyAt) {
+			h.steadyAt = steadyAt.Time
+		}
 		h.partitions, h.topic.Offsets = append(h.partitions, p), append(h.topic.Offsets, offset)
 		return err
 	})}

@@ -101,7 +101,7 @@ func (i *Importer) closeStep() {
 	}
 	w := i.writer
 	statements := append([]string{
-		fmt.Sprintf("UPDATE pipelines SET %s WHERE id = %d AND last_step = %d", w.progress(s, i.now), w.pipeline, i.numbers.Step),
+		fmt.Sprintf("UPDATE pipelines SET %s WHERE id = %d AND last_step = %d", w.progress(s), w.pipeline, i.numbers.Step),
 		matchedRows(1),
 		"SET " + stepTime + " = " + timeLiteral(at),
 	}, w.statements(s)...)

@@ -8,6 +8,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/gate"
@@ -27,6 +28,8 @@ type Owner struct {
 
 	ledger *Ledger
 	clock  *clock
+	// server is the id of the one that the owner last recalled from. Another may lack the steps of other owners.
+	server atomic.Uint64
 }
 
 // newFence is random, so that a ledger which was restored is at none that an owner expects.
@@ -90,6 +93,7 @@ func (o *Owner) Recall(ctx context.Context) (*machine.Standing, error) {
 	case o.fence(h) == 0:
 		return nil, nil
 	}
+	o.server.Store(h.server)
 	queues, err := o.ledger.queues(ctx)
 	if err != nil {
 		return nil, err
@@ -98,6 +102,12 @@ func (o *Owner) Recall(ctx context.Context) (*machine.Standing, error) {
 		Fence: o.fence(h), Offsets: o.offsets(h), Numbers: h.numbers, Gates: h.board.Gates, Queues: queues,
 		Stopped: h.stopped(), RecoveredAt: h.recoveredAt,
 	}, nil
+}
+
+// Owns reports whether the partitions are still the owner's.
+func (o *Owner) Owns(ctx context.Context) bool {
+	h, err := o.ledger.header(ctx)
+	return err == nil && o.fence(h) != 0
 }
 
 // Read takes no lock. Whatever has changed since the owner's last step keeps its next from being committed.
@@ -110,7 +120,7 @@ func (o *Owner) Commit(ctx context.Context, s machine.Step) (r machine.Receipt, 
 	l, w := o.ledger, writer{o.ledger, o.clock.skew, o.Hashed}
 	r.Fence = newFence()
 	lowest := fmt.Sprintf("pipeline = %d AND part = %d", l.pipeline, o.Partitions[0])
-	set := w.progress(s, o.Now())
+	set := w.progress(s) + ", steady_at = " + timeLiteral(o.Now().Add(o.clock.skew))
 	if s.Claims {
 		set += ", claims = claims + 1"
 	}
@@ -122,7 +132,7 @@ func (o *Owner) Commit(ctx context.Context, s machine.Step) (r machine.Receipt, 
 	// The time is taken under the fence's lock, which a Cutoff waits for. A privileged account could write to a demoted server.
 	statements := slices.Concat([]string{
 		fmt.Sprintf("UPDATE partitions SET fence = %d, %s WHERE %s AND holder = %d AND fence = %d", r.Fence, set, lowest, o.Holder, s.Fence),
-		dbserver.Require("ROW_COUNT() = 1 AND NOT @@GLOBAL.read_only"),
+		dbserver.Require("ROW_COUNT() = 1 AND NOT @@GLOBAL.read_only AND @@GLOBAL.server_id = " + number(o.server.Load())),
 		"SET " + stepTime + " = UTC_TIMESTAMP(6)",
 		fmt.Sprintf("SELECT CAST(%s AS DATETIME(6)), writes, claims FROM partitions JOIN pipelines ON id = pipeline WHERE %s", stepTime, lowest),
 	}, l.moveOffsets(others), w.statements(s))

@@ -3,7 +3,6 @@ package ledger
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -95,44 +94,50 @@ func (l *Ledger) askEachLane(lanes []machine.Cursor, depth int, into map[string]
 	})}
 }
 
-// leastFront is the least that is read of a queue in one partition.
-const leastFront = 32
+const (
+	// A queue is read in up to mostRanges of its partitions, and for at least leastFront heads in each.
+	mostRanges, leastFront = 64, 32
+)
 
-// selectFronts has one ordered range for each partition, so that the cost does not grow with the backlog.
+func rangesOf(partitions []int) int { return min(len(partitions), mostRanges) }
+
+// selectFronts gives each partition a range of its own, which is in order, so that the cost does not grow
+// with the backlog. Very many partitions share ranges, which the server has to sort.
 func (l *Ledger) selectFronts(q machine.Queue, condition string, partitions []int, each int) string {
-	ranges := make([]string, len(partitions))
-	for i, partition := range partitions {
-		ranges[i] = fmt.Sprintf("(SELECT seq, transfer_id, user_id, destination, due_at, part FROM %s AND chore = %s AND queue = %s AND part = %d%s ORDER BY due_at LIMIT %d)",
-			l.from("by_chore"), word(q.Chore), literal(q.Destination), partition, condition, each)
+	ranges := make([]string, rangesOf(partitions))
+	for i := range ranges {
+		some := partitions[i*len(partitions)/len(ranges) : (i+1)*len(partitions)/len(ranges)]
+		ranges[i] = fmt.Sprintf("(SELECT seq, transfer_id, user_id, destination, due_at, %d AS range_number FROM %s AND chore = %s AND queue = %s AND part IN %s%s ORDER BY due_at LIMIT %d)",
+			i, l.from("by_chore"), word(q.Chore), literal(q.Destination), listOf(some, number), condition, each)
 	}
 	return strings.Join(ranges, " UNION ALL ")
 }
 
-func scanHead(rows *sql.Rows, skew time.Duration) (h machine.Head, partition int, err error) {
-	err = rows.Scan(&h.Seq, &h.Transfer, &h.User, &h.Destination, &h.DueAt, &partition)
+func scanHead(rows *sql.Rows, skew time.Duration) (h machine.Head, inRange int, err error) {
+	err = rows.Scan(&h.Seq, &h.Transfer, &h.User, &h.Destination, &h.DueAt, &inRange)
 	h.DueAt = h.DueAt.Add(-skew)
-	return h, partition, err
+	return h, inRange, err
 }
 
 func (r reader) askQueue(q machine.Queue, into map[machine.Queue]machine.Front) question {
-	each := max(q.Size()/2/len(r.partitions), leastFront)
+	each := max(q.Size()/2/rangesOf(r.partitions), leastFront)
 	return question{r.selectFronts(q, "", r.partitions, each), func(rows *sql.Rows) error {
 		var front machine.Front
 		counts, latest := map[int]int{}, map[int]time.Time{}
 		for rows.Next() {
-			h, partition, err := scanHead(rows, r.skew)
+			h, inRange, err := scanHead(rows, r.skew)
 			if err != nil {
 				return err
 			}
 			front.Heads = append(front.Heads, h)
-			counts[partition]++
-			if h.DueAt.After(latest[partition]) {
-				latest[partition] = h.DueAt
+			counts[inRange]++
+			if h.DueAt.After(latest[inRange]) {
+				latest[inRange] = h.DueAt
 			}
 		}
-		for partition, count := range counts {
-			if count == each && (front.Until.IsZero() || latest[partition].Before(front.Until)) {
-				front.Until = latest[partition]
+		for inRange, count := range counts {
+			if count == each && (front.Until.IsZero() || latest[inRange].Before(front.Until)) {
+				front.Until = latest[inRange]
 			}
 		}
 		into[q] = front
@@ -142,14 +147,5 @@ func (r reader) askQueue(q machine.Queue, into map[machine.Queue]machine.Front) 
 
 // queues returns the destinations that have one.
 func (l *Ledger) queues(ctx context.Context) (destinations []string, err error) {
-	// One step through the index for each. DISTINCT may read every entry.
-	for after := ""; ; destinations = append(destinations, after) {
-		err := l.db.QueryRowContext(ctx, "SELECT queue FROM "+l.from("by_chore")+" AND chore = 'call' AND queue > ? ORDER BY queue LIMIT 1", []byte(after)).Scan(&after)
-		if errors.Is(err, sql.ErrNoRows) {
-			return destinations, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
+	return collect(ctx, l.db, scanText, "SELECT queue FROM "+l.from("by_chore")+" AND chore = 'call' AND queue > '' GROUP BY pipeline, chore, queue")
 }

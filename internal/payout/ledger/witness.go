@@ -70,3 +70,19 @@ func (o *Owner) NoteWitnessed(ctx context.Context) error {
 	_, err := o.ledger.db.ExecContext(ctx, fmt.Sprintf("UPDATE partitions SET witnessed = TRUE WHERE pipeline = %d AND holder = %d", o.ledger.pipeline, o.Holder))
 	return err
 }
+
+// Whole reports whether the ledger is neither stopped, nor behind the counts that were witnessed.
+func (l *Ledger) Whole(ctx context.Context, witnessed map[int]uint64) (bool, error) {
+	h, err := l.header(ctx)
+	return err == nil && !h.stopped() && h.lack(witnessed) == 0, err
+}
+
+// Behind reports whether a count is lower than one that was witnessed.
+func (c Counts) Behind(witnessed map[int]uint64) bool {
+	for partition, count := range c {
+		if count.Count < witnessed[partition] {
+			return true
+		}
+	}
+	return false
+}

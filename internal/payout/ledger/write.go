@@ -186,7 +186,7 @@ func (w writer) updates(s machine.Step, spelled values) (statements []string) {
 func matchedRows(count int) string { return dbserver.Require("ROW_COUNT() = " + number(count)) }
 
 // progress returns what a step sets in the row that it goes by: a partition's, or else the pipeline's.
-func (w writer) progress(s machine.Step, now time.Time) string {
+func (w writer) progress(s machine.Step) string {
 	var tally [len(states)]int
 	for _, c := range s.Changes {
 		tally[shelfOf(c.Entry.State)-1]++
@@ -194,7 +194,7 @@ func (w writer) progress(s machine.Step, now time.Time) string {
 			tally[shelfOf(c.Was.State)-1]--
 		}
 	}
-	set := fmt.Sprintf("last_seq = %d, last_step = %d, steady_at = %s", s.Numbers.Entry, s.Numbers.Step, timeLiteral(now.Add(w.skew)))
+	set := fmt.Sprintf("last_seq = %d, last_step = %d", s.Numbers.Entry, s.Numbers.Step)
 	for i, change := range tally {
 		if change != 0 {
 			set += fmt.Sprintf(", count_%s = count_%[1]s + %d", states[i], change)

@@ -58,6 +58,11 @@ func (p *page) fill(f Front) {
 	}
 }
 
+func (p *page) forget() {
+	p.fill(Front{})
+	p.partial = true
+}
+
 func (p *page) put(h *Head) {
 	if p.partial && h.DueAt.After(p.until) {
 		return // it would overtake those that only the ledger has
@@ -146,8 +151,7 @@ func (a *agenda) page(q Queue) *page {
 
 func (a *agenda) forget() {
 	for _, p := range a.pages {
-		p.fill(Front{})
-		p.partial = true
+		p.forget()
 	}
 }
 
@@ -175,7 +179,7 @@ func (a *agenda) callPages() []*page { return a.pages[standingPages-1:] }
 // queues returns the pages of the destinations.
 func (a *agenda) queues() []*page { return a.pages[standingPages:] }
 
-// tidy drops the destinations whose queue is empty, and lets the next one go first.
+// tidy drops the destinations whose queue is empty, bounds the heads of all the others together, and lets the next one go first.
 func (a *agenda) tidy() {
 	a.pages = slices.DeleteFunc(a.pages, func(p *page) bool {
 		empty := p.Destination != gate.Whole && !p.hasHeads()
@@ -184,6 +188,13 @@ func (a *agenda) tidy() {
 		}
 		return empty
 	})
+	queued := 0
+	for _, p := range a.queues() {
+		queued += len(p.heads)
+		if queued > mostHeads {
+			p.forget()
+		}
+	}
 	if queues := a.queues(); len(queues) > 1 {
 		first := queues[0]
 		copy(queues, queues[1:])

@@ -14,14 +14,18 @@ func (m *Machine) mayCall() bool { return m.Trusted() && !m.draining }
 
 // opens returns when a call to a destination next has room, unless another call ends or a deal comes before.
 func (m *Machine) opens(destination string, repeat bool, now time.Time) time.Time {
+	return later(m.room.Opens(destination, repeat, now), m.ready(repeat, now))
+}
+
+// ready returns when nothing but the gates keeps a call back.
+func (m *Machine) ready(repeat bool, now time.Time) time.Time {
 	if !m.mayCall() || m.pace.reach.probe != 0 || m.carried >= carriedBytes {
 		return now.Add(gate.Forever)
 	}
-	at := later(m.room.Opens(destination, repeat, now), m.pace.reach.nextProbe)
-	if !repeat {
-		at = later(at, m.pace.checkAt)
+	if repeat {
+		return m.pace.reach.nextProbe
 	}
-	return at
+	return later(m.pace.reach.nextProbe, m.pace.checkAt)
 }
 
 func (m *Machine) free(destination string, repeat bool, now time.Time) int {
@@ -95,9 +99,10 @@ func (m *Machine) choose(now time.Time) []*Head {
 	overdue = overdue[:min(len(overdue), m.pace.size)]
 	fresh, rest := m.chooseFresh(now), append(m.chooseRepeats(now), m.chooseQueued(now)...)
 	if len(fresh) > 0 && len(rest) > 0 && m.random.IntN(2) == 0 {
-		return slices.Concat(overdue, fresh, rest)
+		fresh, rest = rest, fresh
 	}
-	return slices.Concat(overdue, rest, fresh)
+	heads := slices.Concat(rest, fresh)
+	return slices.Concat(overdue, heads[:min(len(heads), max(0, m.pace.size-len(m.marks)))])
 }
 
 func (m *Machine) chooseFresh(now time.Time) []*Head {
@@ -158,5 +163,13 @@ func (m *Machine) HasWork() bool {
 	if m.Holder() == 0 || m.room.Paused(gate.Whole) {
 		return false
 	}
-	return m.inbox.waiting > 0 || slices.ContainsFunc(m.agenda.pages, func(p *page) bool { return p.hasHeads() && !m.room.Paused(p.Destination) })
+	return m.inbox.waiting > 0 || slices.ContainsFunc(m.agenda.pages, func(p *page) bool {
+		if p.Queue == repeats {
+			return slices.ContainsFunc(p.heads, func(h *Head) bool { return !m.room.Paused(h.Destination) })
+		}
+		return p.hasHeads() && !m.room.Paused(p.Destination)
+	})
 }
+
+// Spacing returns about how long the rate may keep this instance's next call back.
+func (m *Machine) Spacing() time.Duration { return m.room.Spacing() }

@@ -47,6 +47,8 @@ type Lookup struct {
 	About
 	attempt.Lookup
 	Reply
+	// Deadline, unless zero, is the entry's as of the asking. The clock may have been set since.
+	Deadline time.Time
 }
 
 // Writeback is a try at an entry's chore of writing to its row.
@@ -85,6 +87,9 @@ func (a Answer) apply(b *Book, e *attempt.Entry, now time.Time) {
 
 func (l Lookup) apply(b *Book, e *attempt.Entry, now time.Time) {
 	from := e.State
+	if !l.Deadline.IsZero() && l.Call == e.Call {
+		l.AskedAt = l.AskedAt.Add(e.Deadline.Sub(l.Deadline))
+	}
 	l.Reused = b.histories[e.Transfer].Current()[0].Move.NewRow
 	b.rules.LookedUp(e, l.Lookup, now)
 	if e.State != from {

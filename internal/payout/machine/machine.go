@@ -126,6 +126,9 @@ func (m *Machine) Recall(s *Standing) {
 	m.book.partitions = m.inbox.partitions()
 }
 
+// Distrust is for a sign that the ledger may have lost writes, though not this machine's.
+func (m *Machine) Distrust() { m.forget() }
+
 func (m *Machine) forget() {
 	m.book, m.witnessed, m.work = nil, false, work{}
 	m.agenda.forget()

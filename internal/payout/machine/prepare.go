@@ -54,11 +54,18 @@ func (m *Machine) Lead(now time.Time) iter.Seq[Wants] {
 	return func(yield func(Wants) bool) { m.lead(yield, now) }
 }
 
+// mostRefilled bounds the destinations' queues that one step reads. They take turns.
+const mostRefilled = 8
+
 // refill comes first, while the ledger has all that the pages have. A step's facts may yet free slots, so it counts on them.
 func (m *Machine) refill(learn read, now time.Time) bool {
 	var w Wants
 	for _, p := range m.agenda.pages {
-		if p.hides(now) && !m.draining && len(p.heads) < min(m.wanted(p, now)+len(m.facts.pending), p.Size()/2) {
+		wanted := m.wanted(p, now)
+		if p.Destination == gate.Whole {
+			wanted += len(m.facts.pending)
+		}
+		if p.hides(now) && !m.draining && len(p.heads) < min(wanted, p.Size()/2) && len(w.Queues) < min(m.pace.size, mostRefilled) {
 			w.Queues = append(w.Queues, p.Queue)
 		}
 	}

@@ -38,8 +38,9 @@ type Rows struct {
 type mark struct {
 	attempt.Ref
 	destination string
-	by          time.Time
-	window      time.Duration
+	// by is on the table's clock, and tick is the rate's for its call.
+	by, tick time.Time
+	window   time.Duration
 }
 
 // Call is the permission to make one call, between SendAt and SendBy or never.
@@ -146,36 +147,42 @@ func (m *Machine) takeTurn(t turn, row attempt.Row, checkedAt, now time.Time) (c
 		m.pace.expired(t.mark.window, now)
 	}
 	m.agenda.drop(e.Seq, e.Destination) // its row may name another by now
-	slot := m.offer(e, destination, repeat, now)
+	slot, tick := m.offer(t, destination, repeat, now)
 
 	var action attempt.Action
 	m.book.change(func() { action = m.book.rules.Turn(e, m.book.histories[e.Transfer], row, slot, now) }, e)
 	switch action {
 	case attempt.ActionMark:
 		m.room.Mark(destination)
-		m.work.marks = append(m.work.marks, mark{e.Ref(), destination, checkedAt.Add(slot.Window), slot.Window})
+		m.room.UseTick(tick)
+		m.work.marks = append(m.work.marks, mark{e.Ref(), destination, checkedAt.Add(slot.Window), tick, slot.Window})
 	case attempt.ActionSend:
-		m.begin(e, slot, repeat, now)
+		m.begin(e, slot, tick, repeat, now)
 	}
 	return action == attempt.ActionSend
 }
 
-func (m *Machine) offer(e *attempt.Entry, destination string, repeat bool, now time.Time) attempt.Slot {
-	behind := !repeat && !e.Queued && !e.Marked && m.queued(destination)
+// offer goes by the tick that the turn was chosen for. If that had to be still ahead, slow row checks would miss every one.
+func (m *Machine) offer(t turn, destination string, repeat bool, now time.Time) (slot attempt.Slot, tick time.Time) {
+	tick = m.room.SendAt(m.work.began)
+	if t.mark != nil && now.Sub(t.mark.tick) <= t.mark.window {
+		tick = t.mark.tick
+	}
+	behind := !repeat && !t.Queued && !t.Marked && m.queued(destination)
 	switch {
 	case behind || m.room.Full(destination, repeat, now):
-		return attempt.Slot{Queue: true}
-	case m.opens(destination, repeat, now).After(now):
-		return attempt.Slot{}
+		return attempt.Slot{Queue: true}, tick
+	case m.room.Passes(destination, repeat, now).After(now), m.ready(repeat, now).After(now), tick.Sub(m.work.began) > gate.RateHorizon:
+		return attempt.Slot{}, tick
 	}
 	// The holder's name is random, so no restore of the ledger can hand a claim out twice.
 	claim := uint64(m.Holder())<<32 | uint64(m.claims+1)
-	return attempt.Slot{Claim: claim, SendAt: m.room.SendAt(now), Window: m.pace.window}
+	return attempt.Slot{Claim: claim, SendAt: later(tick, now), Window: m.pace.window}, tick
 }
 
-func (m *Machine) begin(e *attempt.Entry, slot attempt.Slot, repeat bool, now time.Time) {
+func (m *Machine) begin(e *attempt.Entry, slot attempt.Slot, tick time.Time, repeat bool, now time.Time) {
 	m.claims++
-	m.room.Begin(gate.Event{Kind: gate.Began, Destination: e.Destination, At: now, Claim: e.Claim, Repeat: repeat, Deadline: e.Deadline}, slot.SendAt)
+	m.room.Begin(gate.Event{Kind: gate.Began, Destination: e.Destination, At: now, Claim: e.Claim, Repeat: repeat, Deadline: e.Deadline}, tick)
 	if m.pace.reach.lost() {
 		m.pace.reach.probe = e.Claim
 	}
@@ -184,7 +191,7 @@ func (m *Machine) begin(e *attempt.Entry, slot attempt.Slot, repeat bool, now ti
 	m.carried += bytes
 	m.work.claimed = append(m.work.claimed, Call{
 		About: About{e.Ref(), e.User}, Claim: e.Claim, Attempt: e.Attempt, RowUser: e.RowUser(), Body: e.Body, Fields: e.Fields,
-		SendAt: slot.SendAt, SendBy: earlier(m.rules.SendBy(e), m.work.began.Add(checkLife+slot.Window)),
+		SendAt: tick, SendBy: earlier(m.rules.SendBy(e), m.work.began.Add(checkLife+slot.Window)),
 	})
 }
 

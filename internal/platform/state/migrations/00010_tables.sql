@@ -16,7 +16,6 @@ CREATE TABLE IF NOT EXISTS pipelines (
   partitions    INT NOT NULL DEFAULT 0,             -- the count that keys are hashed over; 0 until pinned
   last_seq      BIGINT UNSIGNED NOT NULL DEFAULT 0,
   last_step     BIGINT UNSIGNED NOT NULL DEFAULT 0,
-  steady_at     DATETIME(6) NULL,                   -- of the latest edit, on the steady clock
   nudges        BIGINT UNSIGNED NOT NULL DEFAULT 0,
 
   writes       BIGINT UNSIGNED NOT NULL DEFAULT 0,  -- counts decisions, and is the base of each count that Kafka witnesses
@@ -81,7 +80,7 @@ CREATE TABLE IF NOT EXISTS journal (
 
 -- A narrow row for each entry. Every change to a transfer raises the revision of its first entry.
 CREATE TABLE IF NOT EXISTS entries (
-  pipeline    INT UNSIGNED NOT NULL,
+  pipeline    SMALLINT UNSIGNED NOT NULL,
   transfer_id VARBINARY(1020) NOT NULL,
   ordinal     MEDIUMINT UNSIGNED NOT NULL,          -- its place in the transfer's history
   seq         BIGINT UNSIGNED NOT NULL,
@@ -92,7 +91,7 @@ CREATE TABLE IF NOT EXISTS entries (
   state       ENUM('waiting','sending','in_doubt','held','succeeded','rejected','deferred','skipped','excluded') NOT NULL,
   shelf       TINYINT UNSIGNED NOT NULL,            -- the state's number, but 255 on the usual way from sending to succeeded, which so leaves by_shelf alone
   in_lane     BOOLEAN NOT NULL,
-  chore       ENUM('none','call','await','decide','write_success','write_refusal','repeat','look_up') NOT NULL,
+  chore       ENUM('call','await','decide','write_success','write_refusal','repeat','look_up','none') NOT NULL,
   queue       VARBINARY(255) NOT NULL,              -- the destination, while the entry waits for room there
   part        SMALLINT UNSIGNED NOT NULL,           -- the partition whose owner does the chore; 0 without one
   due_at      DATETIME(6) NOT NULL,                 -- of the chore, on the steady clock; once nothing is left to do, when it came to its state
