@@ -105,6 +105,7 @@ func (i *Importer) closeStep() {
 		matchedRows(1),
 		"SET " + stepTime + " = " + timeLiteral(at),
 	}, w.statements(s)...)
+	i.bytes += i.openBytes / 4 // or a commit of bodies that compress well would take minutes
 	for _, statement := range statements {
 		i.bytes += len(statement)
 	}
