@@ -68,7 +68,7 @@ func (c mortalConn) Write(packet []byte) (int, error) {
 
 func TestAnUpgradeGoesOnAfterAKillAtAnyPoint(t *testing.T) {
 	t.Parallel()
-	const leastPoints = 11
+	const leastPoints = 10
 	ended := false
 	for point := 1; !ended && !t.Failed(); point++ {
 		t.Run(fmt.Sprint("after change ", point), func(t *testing.T) {

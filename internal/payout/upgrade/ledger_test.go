@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -23,9 +24,12 @@ import (
 // contents are a ledger's, as lines that the old tables and the new ledger must give alike.
 type contents struct{ Entries, Counts, Pipeline []string }
 
+// nanoseconds finds a move's time that is finer than the journal's.
+var nanoseconds = regexp.MustCompile(`(\.\d{6})\d+Z`)
+
 func (f *fixture) oldContents() contents {
 	f.t.Helper()
-	return contents{
+	c := contents{
 		Entries: f.lines(`SELECT CONCAT_WS('|', seq, transfer_id, user_id, spelling, CONV(LEFT(SHA2(event_id, 256), 16), 16, 10), part, kafka_offset, move, destination,
 			state, reason, chore, due_at, tries, queue <> '', attempt, last_call, claim, doubted, COALESCE(sent_at, ''), COALESCE(deadline, ''), COALESCE(checked, ''),
 			SHA2(COALESCE(body, ''), 256), COALESCE(fields, ''), marked, marked_as, approved, lifted, suspect, entered_at, COALESCE(state_at, sent_at, entered_at), changed_at)
@@ -33,6 +37,10 @@ func (f *fixture) oldContents() contents {
 		Counts:   f.lines("SELECT CONCAT(state, ' ', COUNT(*)) FROM entries WHERE pipeline = 1 GROUP BY state ORDER BY state + 0"),
 		Pipeline: f.pipelineRows(),
 	}
+	for i, entry := range c.Entries {
+		c.Entries[i] = nanoseconds.ReplaceAllString(entry, "${1}Z")
+	}
+	return c
 }
 
 func (f *fixture) pipelineRows() []string {
