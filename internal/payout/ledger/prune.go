@@ -138,7 +138,7 @@ func (l *Ledger) rewrite(s oldStep, histories map[string]attempt.History, cutoff
 		}
 	}
 	for _, d := range s.details {
-		if e := histories[d.Transfer].Entry(d.Seq); e != nil && !(e.Finished() && e.ChangedAt.Before(cutoff)) {
+		if e := histories[d.Transfer].Entry(d.Seq); e != nil && (!e.Finished() || !e.ChangedAt.Before(cutoff)) {
 			details.writeDetail(d)
 			spare(e)
 		} else if d.payload {

@@ -28,7 +28,7 @@ func ask(ctx context.Context, q querier, questions ...question) error {
 	}
 	return dbserver.Send(ctx, q, queries, func(answers *dbserver.Answers) error {
 		for _, one := range questions {
-			rows, err := answers.Next()
+			rows, err := answers.Next() //nolint:rowserrcheck // Send checks it
 			if err != nil {
 				return err
 			}
