@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/machine"
 	"github.com/binlane/binlane/internal/payout/step"
@@ -34,6 +36,10 @@ type Importer struct {
 	statements []string
 	bytes      int
 	numbers    machine.Numbers
+
+	// commit is the one under way, which brings the ledger to committing. Meanwhile the next is put together.
+	commit     errgroup.Group
+	committing machine.Numbers
 }
 
 // Import begins or resumes the import of the named pipeline's entries.
@@ -46,7 +52,10 @@ func Import(ctx context.Context, db *sql.DB, name string) (*Importer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Importer{writer: writer{Ledger: l, skew: h.skew, hashed: h.topic.Partitions}, stored: h.numbers, numbers: h.numbers, now: h.now}, nil
+	return &Importer{
+		writer: writer{Ledger: l, skew: h.skew, hashed: h.topic.Partitions}, now: h.now,
+		stored: h.numbers, committing: h.numbers, numbers: h.numbers,
+	}, nil
 }
 
 // Through returns the Seq up to which the ledger has all entries.
@@ -72,7 +81,7 @@ func (i *Importer) Add(ctx context.Context, e *attempt.Entry, answers []machine.
 	if i.bytes < statementBytes/2 {
 		return nil
 	}
-	return i.Flush(ctx)
+	return i.send(ctx)
 }
 
 func (i *Importer) closeStep() {
@@ -118,17 +127,34 @@ func (i *Importer) closeStep() {
 // another has come further, as when the last commit of a process that was killed arrives late.
 func (i *Importer) Flush(ctx context.Context) error {
 	i.closeStep()
-	if len(i.statements) == 0 {
-		return nil
+	if err := i.send(ctx); err != nil {
+		return err
 	}
-	err := dbserver.Transact(ctx, i.writer.db, i.statements, func(*dbserver.Answers) error { return nil })
+	return i.await()
+}
+
+// send begins the commit of the closed steps, once the one before has ended.
+func (i *Importer) send(ctx context.Context) error {
+	if err := i.await(); err != nil || len(i.statements) == 0 {
+		return err
+	}
+	statements := i.statements
+	i.statements, i.bytes = nil, 0
+	i.committing = i.numbers
+	i.commit.Go(func() error {
+		return dbserver.Transact(ctx, i.writer.db, statements, func(*dbserver.Answers) error { return nil })
+	})
+	return nil
+}
+
+func (i *Importer) await() error {
+	err := i.commit.Wait()
 	switch {
 	case mysqlerr.Is(err, mysqlerr.Overflow):
 		return step.ErrOutdated
 	case err != nil:
 		return fmt.Errorf("write to the ledger: %w", mysqlerr.WithoutValues(err))
 	}
-	i.stored = i.numbers
-	i.statements, i.bytes = nil, 0
+	i.stored = i.committing
 	return nil
 }

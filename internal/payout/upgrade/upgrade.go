@@ -5,7 +5,7 @@
 //   - The old tables are only read. Each commit takes the next entries of one pipeline whole, and says how far it has come.
 //   - An entry keeps its number and all of its times, so that lanes keep their order and a period's export its bytes.
 //   - A pipeline keeps its count of writes, so that Kafka's witness still notices a restore from before the upgrade.
-//   - Memory holds one commit, whatever the ledger's size.
+//   - Memory holds two commits, whatever the ledger's size.
 package upgrade
 
 import (
