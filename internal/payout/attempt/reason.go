@@ -15,6 +15,7 @@ const (
 const (
 	CodeNoAnswer       Code = "no_answer"
 	CodeSucceededSince Code = "succeeded_since"
+	CodeBodyLost       Code = "body_lost"
 	CodeDoubtTooOld    Code = "doubt_too_old"
 )
 

@@ -29,7 +29,7 @@ import (
 //	lookup E OUTCOME [call=N] [ago=D] [retry_after=D] [unproven]   asked D ago, about the latest call or number N
 //	recover [since=D]   every entry last changed an hour ago
 //	wait D
-//	resolve OUTCOME [call=N] | retry | exclude | wrote E | show E
+//	resolve OUTCOME [call=N] | retry | exclude | wrote E | lose E (its payload) | show E
 //
 // log is the binlog offset of a move (10) or a row check (100), or OFFSET,FILE,DATE.
 // Users are compared without case. full means that there is no slot, and other that the turn is not that of the mark's writer.
@@ -140,6 +140,9 @@ func (w *world) do(command string, args []string) string {
 		return w.decided(e, err)
 	case "exclude":
 		return w.decided(w.rules.Exclude(w.history, w.now))
+	case "lose":
+		w.entry(args[0]).Fields = []byte(attempt.PrunedFields)
+		return ""
 	case "wrote":
 		w.entry(args[0]).Wrote()
 		fallthrough

@@ -251,6 +251,8 @@ func (r *Rules) repeat(e *Entry, h History, slot Slot, now time.Time) Action {
 		e.Chore, e.Reason = ChoreDecide, Because(CodeSuspect)
 	case r.forgotten(e, now):
 		e.Chore, e.Reason = ChoreDecide, Because(CodeDoubtTooOld)
+	case e.Pruned(): // which retention never does to a doubt
+		e.Chore, e.Reason = ChoreDecide, Because(CodeBodyLost)
 	case slot.Claim != 0:
 		e.Doubted = true
 		return r.claim(e, h, slot)

@@ -15,6 +15,7 @@ var sentences = map[attempt.Code]string{
 
 	attempt.CodeNoAnswer:       "no answer was recorded by the deadline",
 	attempt.CodeSucceededSince: "an earlier call has succeeded since, so this one is not repeated",
+	attempt.CodeBodyLost:       "the ledger has lost its call's body, so the call is not repeated",
 	attempt.CodeDoubtTooOld:    "it has been in doubt for longer than executor.max_age",
 
 	attempt.CodeResolved:     "resolved by an operator",

@@ -138,7 +138,8 @@ func (l *Ledger) around(ctx context.Context, at time.Time) (before, after uint64
 			entered time.Time
 		)
 		middle := before + (high-before)/2
-		err = l.db.QueryRowContext(ctx, "SELECT seq, entered_at FROM "+l.shelf(usualShelf)+" AND seq >= ? ORDER BY seq LIMIT 1", middle).Scan(&seq, &entered)
+		rest := search{ranges: l.shelfRanges(Filter{}), condition: " AND seq >= " + number(middle)}
+		err = l.db.QueryRowContext(ctx, rest.first("seq, entered_at", false, 1)).Scan(&seq, &entered)
 		switch {
 		case errors.Is(err, sql.ErrNoRows):
 			high, err = middle, nil
