@@ -47,6 +47,7 @@ func TestAReleasedLedgerSaysTheSameAfterTheUpgrade(t *testing.T) {
 	t.Parallel()
 	s := newReleased(t, "timeout: 8s")
 	wantWords(t, s.command(exitFailed, "list").Log(), "version 7", "42b3e96")
+	s.command(0, "check") // the changelog asks for it before the upgrade
 
 	// The upgrade waits here before its first commit.
 	s.exec("CREATE TABLE {name}_state.losses (pipeline INT UNSIGNED, recovered_at DATETIME(6), since DATETIME(6), taken_in BOOLEAN DEFAULT FALSE)")
