@@ -225,7 +225,7 @@ func (r *Room) Request(due map[string]int, now time.Time) Request {
 func (r *Room) chooseProbes(due map[string]int) {
 	r.probes = nil
 	for name, g := range r.gates {
-		wanted := due[name]+r.marked[name] > 0 && !(r.probed && r.Shared())
+		wanted := due[name]+r.marked[name] > 0 && (!r.probed || !r.Shared())
 		if g.Breaker.Tripped() && wanted {
 			r.probes = append(r.probes, name)
 		}
