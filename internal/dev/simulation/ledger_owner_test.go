@@ -101,9 +101,10 @@ func (l *ledger) survey(r gate.Request) machine.Survey {
 	return s
 }
 
-// compare stops a ledger that lacks what was witnessed, or whose witness is gone.
-func (l *ledger) compare(witnessed counts) (whole bool) {
-	for i, p := range l.partitions {
+// compare stops a ledger that lacks what was witnessed, or whose witness is gone. The flags
+// are from before Kafka was asked, since another owner may have planted its count meanwhile.
+func (l *ledger) compare(witnessed counts, before [partitions]partition) (whole bool) {
+	for i, p := range before {
 		count, known := witnessed[i]
 		if count <= l.count(i) && (known || !p.witnessed) {
 			continue

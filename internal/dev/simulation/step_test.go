@@ -50,7 +50,8 @@ func (in *instance) Verify(context.Context) bool {
 		return false
 	}
 	in.witnessed.raise(w.kafka.committed)
-	if in.roundTrip(faultFailedRead) != nil || !l.compare(in.witnessed) {
+	before := l.partitions
+	if in.roundTrip(faultFailedRead) != nil || !l.compare(in.witnessed, before) {
 		return false
 	}
 	own := counts{}

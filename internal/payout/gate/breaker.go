@@ -24,6 +24,8 @@ type Breaker struct {
 	Probe    uint64    `json:"probe,omitzero"`
 	CallAt   time.Time `json:"call_at,omitzero"`
 	RepeatAt time.Time `json:"repeat_at,omitzero"`
+	// SettledAt is when a doubt was last settled.
+	SettledAt time.Time `json:"settled_at,omitzero"`
 }
 
 // Tripped reports whether only probes pass.
@@ -46,6 +48,9 @@ func (b Breaker) opens(repeat bool, now time.Time) time.Time {
 // settle pays for one more probe.
 func (b *Breaker) settle(now time.Time) {
 	b.Doubts = min(b.Doubts, mostDoubts-1)
+	if b.Tripped() {
+		b.SettledAt = now
+	}
 	if b.Tripped() && b.Probe == 0 {
 		b.CallAt = now
 	}
@@ -76,6 +81,9 @@ func (b *Breaker) fail(e Event) {
 		// Each costs a user, so the few that there are must span a long outage: 2 and then 16 timeouts.
 		b.Probe, b.CallAt = 0, e.At.Add(2*max(e.Timeout, time.Second)<<(3*min(b.Doubts, 1)))
 		b.Doubts++
+		if e.At.Before(b.SettledAt) { // the board hears late, and this may be the very doubt that was settled
+			b.settle(b.SettledAt)
+		}
 	default:
 		b.Refusals = min(b.Refusals+1, 8)
 		b.Probe, b.CallAt = 0, e.At.Add(min(firstProbe<<b.Refusals, probeEvery))
@@ -88,6 +96,7 @@ func (g Gates) Shift(step time.Duration) {
 		if gate.Breaker.Tripped() {
 			gate.Breaker.CallAt = gate.Breaker.CallAt.Add(step)
 			gate.Breaker.RepeatAt = gate.Breaker.RepeatAt.Add(step)
+			gate.Breaker.SettledAt = gate.Breaker.SettledAt.Add(step)
 			g[name] = gate
 		}
 	}

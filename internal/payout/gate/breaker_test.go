@@ -128,3 +128,12 @@ func TestFailuresAtManyDestinationsTripTheWhole(t *testing.T) {
 	w.answer(paid, w.ask(1, "F", 5, 1)...)
 	w.ask(1, "G", 5, 5)
 }
+
+func TestADoubtThatIsSettledBeforeTheBoardHearsOfItSpendsNoProbe(t *testing.T) {
+	w := newWorld(t, gate.Limits{MaxInFlight: 30})
+	w.board.Gates.Set(gate.Whole, gate.Gate{Breaker: gate.Breaker{Failures: 5, Doubts: 2}})
+	w.answer(unknown, w.ask(1, "", 5, 1)...)
+	w.wait(time.Minute)
+	w.board.Gates.Apply(gate.Event{Kind: gate.Settled, At: w.now})
+	w.ask(1, "", 5, 1)
+}
