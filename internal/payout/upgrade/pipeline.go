@@ -20,14 +20,18 @@ type pipeline struct {
 }
 
 func readPipelines(ctx context.Context, db *sql.DB) (all []*pipeline, err error) {
-	rows, err := db.QueryContext(ctx, "SELECT id, name, COALESCE((SELECT seq FROM v7_entries WHERE pipeline = id ORDER BY seq DESC LIMIT 1), 0) FROM v7_pipelines ORDER BY id")
+	rows, err := db.QueryContext(ctx, "SELECT id, name FROM v7_pipelines ORDER BY id")
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
 	for rows.Next() {
 		p := &pipeline{}
-		if err := rows.Scan(&p.id, &p.name, &p.lastSeq); err != nil {
+		if err := rows.Scan(&p.id, &p.name); err != nil {
+			return nil, err
+		}
+		// As a subquery, this would read all entries.
+		if err := db.QueryRowContext(ctx, "SELECT COALESCE(MAX(seq), 0) FROM v7_entries WHERE pipeline = ?", p.id).Scan(&p.lastSeq); err != nil {
 			return nil, err
 		}
 		all = append(all, p)
