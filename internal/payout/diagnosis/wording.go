@@ -31,7 +31,7 @@ const (
 func LedgerStopped() *Condition {
 	return &Condition{
 		Name:     NameLedgerStopped,
-		Detail:   "the ledger has lost writes, as after a restore or a failover, so all calls are stopped until binlane recover has run to its end, given the time of the backup",
+		Detail:   "the ledger has lost writes, as after a restore or a failover, or Kafka has lost the count that would show it, so all calls are stopped until binlane recover has run to its end, given the time of the backup, or the present one if nothing was restored",
 		Commands: []Command{{"to recover", []string{"recover", "--since", "TIME"}}},
 	}
 }

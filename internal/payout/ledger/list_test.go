@@ -55,7 +55,11 @@ func TestListsAndStoriesReadLittleOfALargeLedger(t *testing.T) {
 		list := func(want string, filter ledger.Filter, page ledger.Page) {
 			t.Helper()
 			page.Limit = 3
-			in.cheaply("the list "+want, 100, func() { equal(t, "the list", idsOf(got(in.List(in.ctx(), filter, page))), want) })
+			most := 100
+			if !page.Since.IsZero() || !page.Until.IsZero() {
+				most = 300 // for halving
+			}
+			in.cheaply("the list "+want, most, func() { equal(t, "the list", idsOf(got(in.List(in.ctx(), filter, page))), want) })
 		}
 		all := ledger.Filter{}
 		list("a1 2 3", all, ledger.Page{})
