@@ -211,15 +211,16 @@ func (h History) Superseded(e *Entry) bool {
 	rejected := e.State == transfer.StateRejected
 	return h.succeeded() || h.Former(e) || h.Suspect() && rejected || !rejected && h.markInUse() || h.Find(func(later *Entry) bool {
 		// A later entry in another user's lane may have had its turn first.
-		started := later.Approved || later.Marked && !later.Finished() || later.Attempt > e.Attempt
+		started := later.Approved || later.Marked && !later.State.Ended() || later.Attempt > e.Attempt
 		return later.Seq > e.Seq && (started || rejected && later.Move.follows(e))
 	}) != nil
 }
 
 // markInUse reports whether the row's mark may be that of an entry which was sent or is about to be, in whichever lane.
+// Two writebacks must not each leave the row to the other, so a rejection counts only if it will be written.
 func (h History) markInUse() bool {
 	return h.Find(func(e *Entry) bool {
-		return e.Marked && (!e.State.Ended() || e.State == transfer.StateRejected && !e.Finished())
+		return e.Marked && (!e.State.Ended() || e.State == transfer.StateRejected && !e.Finished() && !h.Superseded(e))
 	}) != nil
 }
 

@@ -72,15 +72,22 @@ func (w *world) Commit(ctx context.Context, s machine.Step) (machine.Receipt, er
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
 	receipt, err := w.tenure.Commit(ctx, s)
+	if err == nil {
+		w.witness.reached(w.tenure, s.Offsets)
+	}
+	return receipt, w.countOutdated(err)
+}
+
+// countOutdated returns a commit's error, or errAlwaysOutdated after too many refusals in a row.
+func (w *world) countOutdated(err error) error {
 	switch {
 	case err == nil:
 		w.outdated = 0
-		w.witness.reached(w.tenure, s.Offsets)
 	case errors.Is(err, step.ErrOutdated):
 		w.outdated++
 		if w.outdated > mostOutdated {
-			err = errAlwaysOutdated
+			return errAlwaysOutdated
 		}
 	}
-	return receipt, err
+	return err
 }

@@ -123,18 +123,23 @@ func (b *batch) note(heads []machine.Head, busy map[string]bool, unwritten map[s
 // lockedBytes bounds the fields of the rows that are locked together, but for one row's.
 const lockedBytes = 2 << 20
 
-// fitting returns the first of some chores, and leaves the rest untried. A row is taken to be as large as when it was sent.
-func (b *batch) fitting(heads []machine.Head, histories map[string]attempt.History) []machine.Head {
-	count := 0
-	for bytes := 0; count < len(heads) && bytes < lockedBytes; count++ {
-		for _, e := range histories[heads[count].Transfer] {
-			bytes += e.PayloadBytes
+// fitting returns all chores of the first transfers, and leaves the rest untried. A row is taken to be as large as when it was sent.
+func (b *batch) fitting(heads []machine.Head, histories map[string]attempt.History) (tried []machine.Head) {
+	bytes, fits := 0, map[string]bool{}
+	for _, h := range heads {
+		if !fits[h.Transfer] && bytes < lockedBytes {
+			fits[h.Transfer] = true
+			for _, e := range histories[h.Transfer] {
+				bytes += e.PayloadBytes
+			}
+		}
+		if fits[h.Transfer] {
+			tried = append(tried, h)
+		} else {
+			b.untried[h.Transfer] = true
 		}
 	}
-	for _, h := range heads[count:] {
-		b.untried[h.Transfer] = true
-	}
-	return heads[:count]
+	return tried
 }
 
 // write is compare-and-set: a row that the application has changed is left as it is.
@@ -181,7 +186,8 @@ func (w *writer) writeLocked(ctx context.Context, b *batch, heads []machine.Head
 	if err != nil {
 		return err
 	}
-	locked, moves, err := plan(ctx, b.fitting(heads, histories), histories)
+	heads = b.fitting(heads, histories)
+	locked, moves, err := plan(ctx, heads, histories)
 	if locked != nil {
 		defer locked.Release()
 	}
@@ -199,6 +205,6 @@ func (w *writer) writeLocked(ctx context.Context, b *batch, heads []machine.Head
 	if err := locked.Commit(); err != nil {
 		return err
 	}
-	b.note(slices.DeleteFunc(slices.Clone(heads), func(h machine.Head) bool { return b.untried[h.Transfer] }), locked.Busy, unwritten)
+	b.note(heads, locked.Busy, unwritten)
 	return nil
 }

@@ -21,10 +21,16 @@ func (w *writer) planRefusals(ctx context.Context, heads []machine.Head, before 
 	if !w.trusted.Load() { // the row may by now be a forgotten attempt's
 		return nil, nil, errUntrusted
 	}
+	// A failover may have lost another owner's mark, of which only Kafka knows. No row is locked while that is asked.
+	if err := w.witness.hear(ctx); err != nil {
+		return nil, nil, fmt.Errorf("%w: %w", errUntrusted, err)
+	}
 	locked, histories, err := w.lockWithHistories(ctx, heads, before)
 	if err != nil {
 		return locked, nil, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, lockedWait)
+	defer cancel()
 	if whole, err := w.Ledger.Whole(ctx, w.witness.known()); !whole {
 		return locked, nil, cmp.Or(err, errUntrusted)
 	}
@@ -72,13 +78,16 @@ func (w *writer) planUnmarked(ctx context.Context, heads []machine.Head, _ map[s
 		return locked, nil, err
 	}
 	moves := map[statusMove][]string{}
-	if w.Rules.Mark != "" { // another entry's mark may have come meanwhile
-		moves[statusMove{source.StatusClaimed, source.StatusSucceeded}] = ids
-	}
+	marked := statusMove{source.StatusClaimed, source.StatusSucceeded}
 	unmarked := statusMove{source.StatusTrigger, source.StatusSucceeded}
 	for _, h := range heads {
 		e := histories[h.Transfer].Entry(h.Seq)
-		if e == nil || locked.Rows[h.Transfer].Status != source.StatusTrigger {
+		status := locked.Rows[h.Transfer].Status
+		// Another entry's mark may have come meanwhile. That of a new row with the paid one's id has to stay.
+		if e != nil && status == source.StatusClaimed && !histories[h.Transfer].Former(e) {
+			moves[marked] = append(moves[marked], h.Transfer)
+		}
+		if e == nil || status != source.StatusTrigger {
 			continue
 		}
 		row := attempt.Row{Fields: locked.Rows[h.Transfer].Fields, Removals: removals[h.Transfer]}

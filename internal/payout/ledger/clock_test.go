@@ -8,6 +8,7 @@ import (
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/gate"
+	"github.com/binlane/binlane/internal/payout/machine"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -63,6 +64,49 @@ func TestAStepThatTwoProcessesSeeCountsOnce(t *testing.T) {
 	got(other.Take(in.ctx(), []int{0}))
 	in.retake()
 	near(t, "the deadline", in.history("a1")[0].Deadline, now().Add(4*time.Hour))
+}
+
+func TestAnEditDoesNotHideAStepOfTheClock(t *testing.T) {
+	in := start(t)
+	in.enter("a1")
+	in.claim("a1")
+	in.setClock(3 * time.Hour)
+	in.pause("A")
+	in.retake()
+	near(t, "the deadline", in.history("a1")[0].Deadline, now().Add(4*time.Hour))
+}
+
+func TestAnOwnerLooksNothingUpOnAClockThatWasSet(t *testing.T) {
+	in := start(t)
+	in.doubt("a1")
+	former := in.owner
+	equal(t, "the doubts before the step", idsOf(got(former.Doubts(in.ctx(), true, nil, 9))), "a1")
+	in.setClock(-3 * time.Hour)
+	in.retake()
+	equal(t, "the doubts on the former clock", idsOf(got(former.Doubts(in.ctx(), true, nil, 9))), "")
+	equal(t, "the doubts on the present one", idsOf(got(in.owner.Doubts(in.ctx(), true, nil, 9))), "a1")
+}
+
+func TestAStepBackDuringALookupDoesNotCutSettleAfter(t *testing.T) {
+	for name, c := range map[string]struct {
+		settleAfter time.Duration
+		want        transfer.State
+	}{"too soon": {2 * time.Hour, "in_doubt"}, "late enough": {time.Minute, "waiting"}} {
+		t.Run(name, func(t *testing.T) {
+			in := start(t)
+			in.rules.Lookups = attempt.Lookups{Enabled: true, NamesKey: true, SettleAfter: c.settleAfter}
+			in.restart()
+			call := in.doubt("a1") // an hour past its deadline
+			found := machine.Lookup{
+				About: call.About, Deadline: in.history("a1")[0].Deadline,
+				Lookup: attempt.Lookup{Call: 1, AskedAt: now(), Outcome: transfer.OutcomeNotExecuted, Proven: true},
+			}
+			in.setClock(-3 * time.Hour)
+			in.retake()
+			got(in.Forward(in.ctx(), in.rules, machine.Strays{Facts: []machine.Fact{found}}))
+			in.want("a1", c.want)
+		})
+	}
 }
 
 func TestAnOwnerOutlastsAClockThatDoesNotStep(t *testing.T) {

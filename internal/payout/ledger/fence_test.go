@@ -149,6 +149,26 @@ func TestAStepFailsOnALedgerThatWasRestored(t *testing.T) {
 	})
 }
 
+func TestAnOwnerThatLostNothingInAFailoverNoticesAnothersLoss(t *testing.T) {
+	t.Parallel()
+	in := startOn(t, stacktest.OwnMySQL(t, stack.MySQLOptions{Version: "5.7"}), 2)
+	other := in.join(1)
+	share(in, other)
+	in.intake(arrival("1", userIn(1, 2), "move"))
+	in.claim()
+	restore := in.backup()
+	share(other, in)
+	other.claim("1")
+	restore()
+	equal(t, "behind", got(in.Counts(in.ctx())).Behind(in.witnessed), true)
+
+	in.deliver(arrival("1", userIn(0, 2), "later"))
+	share(in, other)
+	in.refused(func() { stacktest.Exec(t, in.db, "SET GLOBAL server_id = @@server_id + 1") })
+	in.claim()
+	equal(t, "stopped", in.standing().Stopped, true)
+}
+
 func TestADemotedServerTakesNothingEvenFromAnAccountThatCouldWrite(t *testing.T) {
 	t.Parallel()
 	in := startOn(t, stacktest.OwnMySQL(t, stack.MySQLOptions{Version: "5.7"}), 1)

@@ -3,6 +3,7 @@ package machine_test
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,6 +40,9 @@ type world struct {
 	// kafkaDown fails each Witness, and commitErr each Commit.
 	kafkaDown bool
 	commitErr error
+	// checkTime is how long a row check takes, and unreadable a transfer that fails each check that has it.
+	checkTime  time.Duration
+	unreadable string
 
 	delivered int64
 	calls     []machine.Call
@@ -46,6 +50,8 @@ type world struct {
 	read map[string]int
 	// mostRemembered is the most after any step.
 	mostRemembered int
+	// mostQueues is the most that one read has asked for.
+	mostQueues int
 }
 
 func newWorld(t *testing.T, rules attempt.Rules, limits gate.Limits) *world {
@@ -81,7 +87,7 @@ func (w *world) survey() {
 func (w *world) run(after time.Duration) []machine.Call {
 	w.now, w.calls = w.now.Add(after), nil
 	for w.survey(); !w.machine.Next(w.now).After(w.now); w.survey() {
-		if _, err := step.Take(w.t.Context(), w.machine, w); err != nil && w.commitErr == nil {
+		if _, err := step.Take(w.t.Context(), w.machine, w); err != nil && !errors.Is(err, errLost) {
 			w.t.Fatal(err)
 		}
 		w.mostRemembered = max(w.mostRemembered, w.machine.Remembered())
@@ -144,6 +150,7 @@ func (w *world) Read(_ context.Context, wants machine.Wants) (machine.Found, err
 		}
 		found.Lanes[c.User] = s
 	}
+	w.mostQueues = max(w.mostQueues, len(wants.Queues))
 	for _, q := range wants.Queues {
 		found.Queues[q] = w.front(q)
 	}
@@ -165,6 +172,12 @@ func (w *world) front(q machine.Queue) (f machine.Front) {
 
 func (w *world) Check(_ context.Context, c machine.Check) (machine.Rows, error) {
 	rows := machine.Rows{Found: map[machine.Question]attempt.Row{}, At: w.now}
+	if len(c.Marks)+len(c.Reads) > 0 {
+		w.now = w.now.Add(w.checkTime)
+	}
+	if slices.ContainsFunc(c.Reads, func(q machine.Question) bool { return q.Transfer == w.unreadable }) {
+		return machine.Rows{}, errLost
+	}
 	for _, q := range c.Marks {
 		w.marked[q.Transfer] = true
 	}

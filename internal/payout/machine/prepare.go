@@ -62,7 +62,7 @@ func (m *Machine) refill(learn read, now time.Time) bool {
 	var w Wants
 	for _, p := range m.agenda.pages {
 		wanted := m.wanted(p, now)
-		if p.Destination == gate.Whole {
+		if !m.room.Full(p.Destination, false, now) { // or other calls would take each slot before the queue is read
 			wanted += len(m.facts.pending)
 		}
 		if p.hides(now) && !m.draining && len(p.heads) < min(wanted, p.Size()/2) && len(w.Queues) < min(m.pace.size, mostRefilled) {
