@@ -63,21 +63,22 @@ func TestAQueueIsReadAgainThoughOtherCallsFillEverySlot(t *testing.T) {
 }
 
 func TestManyQueuesAreServedInBoundedReadsAndMemory(t *testing.T) {
-	const destinations, each = 100, 80
-	w := newWorld(t, attempt.Rules{}, gate.Limits{MaxInFlight: 500, PerDestination: 40})
+	const destinations, each = 200, 200
+	w := newWorld(t, attempt.Rules{}, gate.Limits{MaxInFlight: 1000, PerDestination: 40})
+	var names []string
 	for i := range destinations {
 		name := fmt.Sprint("D", i)
-		w.standing.Queues = append(w.standing.Queues, name)
+		names = append(names, name)
 		w.board.Gates.Set(name, gate.Gate{Paused: true})
 	}
-	for _, name := range w.standing.Queues {
+	for _, name := range names {
 		w.move("", name, each)
 		w.expect(time.Second, 0)
 	}
-	if heads := w.machine.Remembered() - 3*destinations*each; heads > 4096 {
-		t.Errorf("the machine has %d heads in memory, beside each transfer, its lane and its place", heads)
+	if w.mostRemembered > mostRemembered {
+		t.Errorf("the machine had %d things in memory", w.mostRemembered)
 	}
-	w.edit(func() { w.board.Gates = nil })
+	w.edit(func() { w.board.Gates, w.standing.Queues = nil, names })
 	if calls := len(w.payFor(time.Second)); calls != destinations*each || w.mostQueues > 8 {
 		t.Errorf("got %d calls, with up to %d queues in one read", calls, w.mostQueues)
 	}
