@@ -48,6 +48,7 @@ func (t *transfers) auditor() *audit.Auditor {
 	a := &audit.Auditor{Table: t.table, Ledger: t.ledger, Ignored: c.Audit.Ignore, Route: audit.Route{
 		Positions: t.positions, Kafka: t.kafka, SweepOnGap: sweepsOnGap(c), LogEnd: binlog.End, ReadLog: t.readLog,
 	}}
+	a.Store = audit.Store{DB: t.stateDB, Pipeline: t.ledger.PipelineID()}
 	a.Paid, a.CalledOff = c.Audit.Done, c.Audit.Cancelled
 	a.Log = audit.Log{Server: binlog.Server, Table: binlog.Rule.Table, ID: binlog.Rule.ID, Status: binlog.Rule.Status, Now: binlog.Now}
 	if w := c.Writeback; w != nil {

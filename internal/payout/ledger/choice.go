@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/binlane/binlane/internal/payout/machine"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 const (
@@ -33,11 +34,12 @@ func (l *Ledger) Choose(ctx context.Context, filter Filter, verb machine.Verb, v
 		s.all("seq, transfer_id, user_id, state, last_call, destination, in_lane, "+isOpen+" AS is_open") + ") e " +
 		"WHERE NOT EXISTS (SELECT 1 FROM " + l.from("PRIMARY") + " AND transfer_id = e.transfer_id" + s.condition +
 		" AND (" + isOpen + ", state <> 'skipped', seq) > (e.is_open, e.state <> 'skipped', e.seq)) ORDER BY " + order
-	return ask(ctx, l.db, question{query, eachRow(func(rows *sql.Rows) error {
+	scan := func(rows *sql.Rows) error {
 		var c machine.Chosen
 		if err := rows.Scan(&c.Seq, &c.Transfer, &c.User, &c.State, &c.Call, &c.Destination); err != nil {
 			return err
 		}
 		return visit(c)
-	})})
+	}
+	return dbserver.Each(ctx, l.db, scan, query)
 }

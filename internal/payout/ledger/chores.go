@@ -7,6 +7,7 @@ import (
 
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/machine"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // Chores returns about limit of the owner's entries that have a chore, due soonest first.
@@ -20,7 +21,7 @@ func (o *Owner) chores(ctx context.Context, chore attempt.Chore, condition strin
 		return h, err
 	}
 	each := max(limit/rangesOf(o.Partitions), min(limit, leastFront))
-	heads, err := collect(ctx, o.ledger.db, scan, o.ledger.selectFronts(machine.Queue{Chore: chore}, condition, o.Partitions, each))
+	heads, err := dbserver.Collect(ctx, o.ledger.db, scan, o.ledger.selectFronts(machine.Queue{Chore: chore}, condition, o.Partitions, each))
 	slices.SortStableFunc(heads, func(a, b machine.Head) int { return a.DueAt.Compare(b.DueAt) })
 	return heads[:min(len(heads), limit)], err
 }
@@ -30,7 +31,7 @@ func (o *Owner) chores(ctx context.Context, chore attempt.Chore, condition strin
 func (o *Owner) Doubts(ctx context.Context, lookups bool, busy []string, limit int) ([]*attempt.Entry, error) {
 	condition := " AND state = 'in_doubt' AND due_at <= " + timeLiteral(o.Now().Add(o.clock.skew))
 	if len(busy) > 0 {
-		condition += " AND destination NOT IN " + listOf(busy, literal)
+		condition += " AND destination NOT IN " + dbserver.List(busy, dbserver.Literal)
 	}
 	chores := []attempt.Chore{attempt.ChoreLookUp}
 	if lookups {
@@ -65,7 +66,7 @@ const nearEntries = 100_000
 
 // PaidBeside returns the latest entries of other transfers that a call paid at e's destination, up to limit, with their Fields.
 func (l *Ledger) PaidBeside(ctx context.Context, e *attempt.Entry, limit int) ([]*attempt.Entry, error) {
-	refs, err := collect(ctx, l.db, scanRef, "SELECT seq, transfer_id FROM "+l.from("by_shelf")+" AND shelf = ? AND seq > ? "+
+	refs, err := dbserver.Collect(ctx, l.db, scanRef, "SELECT seq, transfer_id FROM "+l.from("by_shelf")+" AND shelf = ? AND seq > ? "+
 		"AND state = 'succeeded' AND last_call > 0 AND destination = ? AND transfer_id <> ? ORDER BY seq DESC LIMIT ?",
 		usualShelf, e.Seq-min(e.Seq, nearEntries), []byte(e.Destination), []byte(e.Transfer), limit)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/machine"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -81,11 +82,11 @@ func (l *Ledger) Decide(ctx context.Context, rules *attempt.Rules, d Decision, s
 // sign records a decision for each transfer's story. One about the whole pipeline has the transfer "".
 func (e *edit) sign(ctx context.Context, what string, s Signature, transfers ...string) error {
 	e.writes++
-	insert := inserter{to: e.tx, head: "INSERT INTO decisions (pipeline, transfer_id, decision, decided_by, note, decided_at)"}
+	insert := dbserver.Inserter{To: e.tx, Head: "INSERT INTO decisions (pipeline, transfer_id, decision, decided_by, note, decided_at)"}
 	for _, id := range transfers {
-		if err := insert.add(ctx, len(id)+len(s.By)+len(s.Note), e.pipeline, []byte(id), what, []byte(s.By), []byte(s.Note), e.now); err != nil {
+		if err := insert.Add(ctx, len(id)+len(s.By)+len(s.Note), e.pipeline, []byte(id), what, []byte(s.By), []byte(s.Note), e.now); err != nil {
 			return err
 		}
 	}
-	return insert.finish(ctx)
+	return insert.Finish(ctx)
 }

@@ -131,11 +131,11 @@ func (e *edit) store(ctx context.Context) (machine.Step, error) {
 
 func (e *edit) moveFences() (statements []string) {
 	if len(e.fenced) > 0 {
-		lowest := listOf(e.fenced, func(h gate.Holder) string { return number(e.lowest(h)) })
+		lowest := dbserver.List(e.fenced, func(h gate.Holder) string { return number(e.lowest(h)) })
 		statements = append(statements, fmt.Sprintf("UPDATE partitions SET fence = %d WHERE pipeline = %d AND part IN %s", newFence(), e.pipeline, lowest))
 	}
 	if len(e.deposed) > 0 {
-		statements = append(statements, fmt.Sprintf("UPDATE partitions SET holder = 0 WHERE pipeline = %d AND holder IN %s", e.pipeline, listOf(e.deposed, number)))
+		statements = append(statements, fmt.Sprintf("UPDATE partitions SET holder = 0 WHERE pipeline = %d AND holder IN %s", e.pipeline, dbserver.List(e.deposed, number)))
 	}
 	return statements
 }

@@ -2,14 +2,13 @@ package ledger
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/diagnosis"
-	"github.com/binlane/binlane/internal/platform/spool"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -60,7 +59,7 @@ func (l *Ledger) EachEnded(ctx context.Context, cut Cutoff, wanted []transfer.St
 		})
 	}
 	s := l.endedBetween(since, until, "'await', 'write_success', 'write_refusal'")
-	s.condition += " AND state IN " + listOf(append([]transfer.State{transfer.StateSucceeded}, wanted...), word)
+	s.condition += " AND state IN " + dbserver.List(append([]transfer.State{transfer.StateSucceeded}, wanted...), word)
 	return l.eachFound(ctx, s, readBatch, func(entries []*attempt.Entry) error {
 		entries = slices.DeleteFunc(entries, func(e *attempt.Entry) bool { return len(endings(e)) == 0 })
 		return l.eachWithFields(ctx, entries, func(e *attempt.Entry) error {
@@ -93,27 +92,8 @@ func (l *Ledger) endedBetween(since, until time.Time, chores string) search {
 
 // eachFound visits in order, a page at a time, the entries that a search finds at one moment.
 func (l *Ledger) eachFound(ctx context.Context, s search, page int, visit func([]*attempt.Entry) error) error {
-	found, err := spool.New[attempt.Ref]()
-	if err != nil {
-		return err
-	}
-	defer found.Close()
-	var refs []attempt.Ref
-	err = ask(ctx, l.db, question{"SELECT * FROM (" + s.all("seq, transfer_id") + ") found ORDER BY seq", eachRow(func(rows *sql.Rows) error {
-		ref, err := scanRef(rows)
-		refs = append(refs, ref)
-		if err == nil && len(refs) == page {
-			err, refs = found.Add(refs), refs[:0]
-		}
-		return err
-	})})
-	if err != nil {
-		return fmt.Errorf("read the ledger: %w", err)
-	}
-	if err := found.Add(refs); err != nil {
-		return err
-	}
-	return found.EachBatch(func(refs []attempt.Ref) error {
+	query := "SELECT * FROM (" + s.all("seq, transfer_id") + ") found ORDER BY seq"
+	return eachBatch(ctx, l.db, scanRef, query, page, func(refs []attempt.Ref) error {
 		entries, err := l.entries(ctx, refs)
 		if err != nil {
 			return fmt.Errorf("read the ledger: %w", err)

@@ -18,6 +18,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/machine"
+	"github.com/binlane/binlane/internal/payout/spelling"
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/platform/state"
 	"github.com/binlane/binlane/position"
@@ -255,6 +256,6 @@ func (in *instance) backup() (restore func()) {
 }
 
 // process returns a ledger with a cache and a clock of its own.
-func (in *instance) process(users ledger.Users) *ledger.Ledger {
+func (in *instance) process(users spelling.Users) *ledger.Ledger {
 	return got(ledger.Open(in.ctx(), in.db, in.rules.Name, ledger.Source{Server: "server", Table: in.rules.Name, Users: users}))
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/machine"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 var errReadOnly = errors.New("the state's server is read-only, so it may be a replica: wait for the failover to end, or point state.dsn at a primary")
@@ -53,7 +54,7 @@ const (
 )
 
 // readHeader takes one round trip.
-func (l *Ledger) readHeader(ctx context.Context, q querier, pipelineLock, partitionsLock string) (h header, err error) {
+func (l *Ledger) readHeader(ctx context.Context, q dbserver.Querier, pipelineLock, partitionsLock string) (h header, err error) {
 	questions := []question{l.askPipeline(&h, pipelineLock), l.askPartitions(&h, partitionsLock)}
 	if pipelineLock == unlocked {
 		slices.Reverse(questions) // whatever changes after a fence was read moves that fence

@@ -78,7 +78,7 @@ func (i *Importer) Add(ctx context.Context, e *attempt.Entry, answers []machine.
 	if len(i.open.Changes) == importEntries || i.openBytes >= importBytes {
 		i.closeStep()
 	}
-	if i.bytes < statementBytes/2 {
+	if i.bytes < dbserver.StatementBytes/2 {
 		return nil
 	}
 	return i.send(ctx)

@@ -72,7 +72,7 @@ func (l *Ledger) nameLanes(ctx context.Context, arrivals []machine.Arrival) erro
 	for i, a := range arrivals {
 		users[i] = a.User
 	}
-	lanes, err := l.Lanes(ctx, users)
+	lanes, err := l.Directory.Lanes(ctx, users)
 	if err != nil {
 		return err
 	}

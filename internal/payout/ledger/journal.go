@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/journal"
 	"github.com/binlane/binlane/internal/payout/machine"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // Histories returns the entries of those of the transfers that have any, without their payloads.
@@ -27,7 +29,7 @@ func (l *Ledger) HistoriesWithFields(ctx context.Context, transfers ...string) (
 	return histories, l.readFields(ctx, l.db, slices.Concat(slices.Collect(maps.Values(histories))...))
 }
 
-func (l *Ledger) histories(ctx context.Context, q querier, transfers []string) (map[string]attempt.History, error) {
+func (l *Ledger) histories(ctx context.Context, q dbserver.Querier, transfers []string) (map[string]attempt.History, error) {
 	histories := map[string]attempt.History{}
 	return histories, ask(ctx, q, l.askHistories(transfers, histories))
 }
@@ -39,7 +41,7 @@ func (l *Ledger) askHistories(transfers []string, into map[string]attempt.Histor
 	}
 	pipeline := number(l.pipeline)
 	query := "SELECT STRAIGHT_JOIN latest.step, stepped_at, journal.entries, (SELECT skew FROM pipelines WHERE id = " + pipeline + ") " +
-		"FROM (SELECT DISTINCT step FROM " + l.from("PRIMARY") + " AND transfer_id IN " + listOf(transfers, literal) + ") latest " +
+		"FROM (SELECT DISTINCT step FROM " + l.from("PRIMARY") + " AND transfer_id IN " + dbserver.List(transfers, dbserver.Literal) + ") latest " +
 		"LEFT JOIN journal ON pipeline = " + pipeline + " AND journal.step = latest.step"
 	return question{query, func(rows *sql.Rows) error {
 		var wanted map[string]bool
@@ -82,16 +84,13 @@ func scanStep(rows *sql.Rows, wanted map[string]bool, into map[string]attempt.Hi
 	if !at.Valid || len(column) == 0 {
 		return damaged(step, sql.ErrNoRows)
 	}
-	c := newReader(column, at.Time)
-	for c.next() {
-		transfer := c.take()
-		if !wanted[string(transfer)] {
-			continue
-		}
-		e := &attempt.Entry{Transfer: string(transfer)}
-		c.entry(e)
+	entries, err := journal.Entries(column, at.Time, wanted)
+	if err != nil {
+		return damaged(step, err)
+	}
+	for _, e := range entries {
 		if e.Ordinal < 0 || e.Ordinal > mostOrdinal {
-			return damaged(step, errDamaged)
+			return damaged(step, journal.ErrDamaged)
 		}
 		shift(e, -skew*time.Microsecond)
 		h := into[e.Transfer]
@@ -100,9 +99,6 @@ func scanStep(rows *sql.Rows, wanted map[string]bool, into map[string]attempt.Hi
 			h[e.Ordinal] = e
 		}
 		into[e.Transfer] = h
-	}
-	if c.err != nil {
-		return damaged(step, c.err)
 	}
 	return nil
 }
@@ -140,16 +136,18 @@ func scanRef(rows *sql.Rows) (r attempt.Ref, err error) {
 }
 
 // askDetails visits what some steps have about the entries.
-func (l *Ledger) askDetails(steps []uint64, entries []*attempt.Entry, visit func(step uint64, e *attempt.Entry, d detail)) question {
+func (l *Ledger) askDetails(steps []uint64, entries []*attempt.Entry, visit func(step uint64, e *attempt.Entry, d journal.Detail)) question {
 	if len(steps) == 0 {
 		return question{}
 	}
 	bySeq := make(map[uint64]*attempt.Entry, len(entries))
+	wanted := make(map[string]bool, len(entries))
 	for _, e := range entries {
 		bySeq[e.Seq] = e
+		wanted[e.Transfer] = true
 	}
 	query := "SELECT step, stepped_at, details FROM journal WHERE pipeline = " + number(l.pipeline) +
-		" AND step IN " + listOf(slices.Compact(slices.Sorted(slices.Values(steps))), number) + " ORDER BY step"
+		" AND step IN " + dbserver.List(slices.Compact(slices.Sorted(slices.Values(steps))), number) + " ORDER BY step"
 	return question{query, eachRow(func(rows *sql.Rows) error {
 		var (
 			step   uint64
@@ -159,17 +157,14 @@ func (l *Ledger) askDetails(steps []uint64, entries []*attempt.Entry, visit func
 		if err := rows.Scan(&step, &at, &column); err != nil {
 			return err
 		}
-		c := newReader(column, at)
-		for c.next() {
-			var d detail
-			d.Transfer = string(c.take())
-			c.detail(&d)
+		details, err := journal.Details(column, at, wanted)
+		if err != nil {
+			return damaged(step, err)
+		}
+		for _, d := range details {
 			if e := bySeq[d.Seq]; e != nil && e.Transfer == d.Transfer {
 				visit(step, e, d)
 			}
-		}
-		if c.err != nil {
-			return damaged(step, c.err)
 		}
 		return nil
 	})}
@@ -184,30 +179,30 @@ func (l *Ledger) askPayloads(entries []*attempt.Entry, withBodies bool) question
 			steps = append(steps, e.PayloadStep)
 		}
 	}
-	return l.askDetails(steps, entries, func(step uint64, e *attempt.Entry, d detail) {
-		if !d.payload || step != e.PayloadStep {
+	return l.askDetails(steps, entries, func(step uint64, e *attempt.Entry, d journal.Detail) {
+		if !d.IsPayload || step != e.PayloadStep {
 			return
 		}
-		e.Fields = d.fields
+		e.Fields = d.Fields
 		if withBodies {
-			e.Body = d.body
+			e.Body = d.CallBody
 		}
 	})
 }
 
-func (l *Ledger) readFields(ctx context.Context, q querier, entries []*attempt.Entry) error {
+func (l *Ledger) readFields(ctx context.Context, q dbserver.Querier, entries []*attempt.Entry) error {
 	return ask(ctx, q, l.askPayloads(entries, false))
 }
 
 // answers returns the entries' in order of time. One that was stored again, after a commit that was not confirmed, comes once.
-func (l *Ledger) answers(ctx context.Context, q querier, entries []*attempt.Entry) (answers []machine.Kept, err error) {
+func (l *Ledger) answers(ctx context.Context, q dbserver.Querier, entries []*attempt.Entry) (answers []machine.Kept, err error) {
 	var steps []uint64
 	for _, e := range entries {
 		steps = append(steps, e.AnswerSteps...)
 	}
-	err = ask(ctx, q, l.askDetails(steps, entries, func(_ uint64, _ *attempt.Entry, d detail) {
+	err = ask(ctx, q, l.askDetails(steps, entries, func(_ uint64, _ *attempt.Entry, d journal.Detail) {
 		same := func(k machine.Kept) bool { return k.Seq == d.Seq && k.Claim == d.Claim && k.Outcome == d.Outcome }
-		if !d.payload && !slices.ContainsFunc(answers, same) {
+		if !d.IsPayload && !slices.ContainsFunc(answers, same) {
 			answers = append(answers, d.Kept)
 		}
 	}))

@@ -10,7 +10,7 @@
 //   - Any other change is an edit. It waits for the steps under way, and moves the fence of each owner whom it concerns.
 //   - Nothing is taken in, claimed or decided on a read-only server, which after a
 //     failover is the demoted one. A privileged account could, and it would be forgotten.
-//   - The spellings of one user have one lane, named by the first that was seen. Its chores are one partition's.
+//   - Each user has one lane, which package spelling names. Its chores are one partition's.
 //   - No transaction here waits for a call, or for the application's table.
 //   - A ledger that is behind a count that was witnessed has lost writes. It claims nothing until a recovery has ended.
 //   - All times are the database's, so the instances' clocks need not agree. Waits are stored on a clock that never steps.
@@ -23,15 +23,18 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/binlane/binlane/internal/payout/spelling"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
 
 // Ledger is one pipeline's ledger. It is safe for concurrent use.
 type Ledger struct {
+	// Directory names the lanes.
+	Directory *spelling.Directory
+
 	db       *sql.DB
 	pipeline int
-	users    Users
-	cache    laneCache
 
 	looking sync.Mutex
 	clock   *clock
@@ -46,13 +49,13 @@ type Source struct {
 	// KeyOf is equal for the names that the server takes for one table. If it is nil, each has one name.
 	KeyOf func(table string) string
 	// Users may be nil if each user has one spelling.
-	Users Users
+	Users spelling.Users
 }
 
 // Open returns the named pipeline's ledger, which it begins if there is none, and binds it to the
 // source's server. It is for a process that runs the pipeline. db must be a state pool, migrated.
 func Open(ctx context.Context, db *sql.DB, name string, source Source) (*Ledger, error) {
-	l := &Ledger{db: db, users: source.Users}
+	l := &Ledger{db: db}
 	err := l.register(ctx, name, source)
 	if mysqlerr.Is(err, mysqlerr.Duplicate) {
 		err = l.register(ctx, name, source) // another process came first, and its row decides
@@ -63,13 +66,14 @@ func Open(ctx context.Context, db *sql.DB, name string, source Source) (*Ledger,
 	if err != nil {
 		return nil, err
 	}
+	l.Directory = spelling.NewDirectory(db, l.pipeline, source.Users)
 	return l, nil
 }
 
 // Find returns the ledger of a pipeline that has begun, and writes nothing. With the zero
 // Source it knows no user's spellings, so it is then only for steering and for reports.
 func Find(ctx context.Context, db *sql.DB, name string, source Source) (*Ledger, error) {
-	l := &Ledger{db: db, users: source.Users}
+	l := &Ledger{db: db}
 	known, err := l.find(ctx, name)
 	if err != nil {
 		return nil, fmt.Errorf("open the ledger of %q: %w", name, err)
@@ -77,11 +81,15 @@ func Find(ctx context.Context, db *sql.DB, name string, source Source) (*Ledger,
 	if source.Table != "" && known.Table != source.Table {
 		return nil, otherTable(name, known, source)
 	}
+	l.Directory = spelling.NewDirectory(db, l.pipeline, source.Users)
 	if source.ID != "" {
 		err = CheckIDColumn(ctx, db, name, source)
 	}
 	return l, err
 }
+
+// PipelineID is what the state's tables know the pipeline by.
+func (l *Ledger) PipelineID() int { return l.pipeline }
 
 // OtherPipeline returns the name of another pipeline in the state that has the source's table, or "".
 func OtherPipeline(ctx context.Context, db *sql.DB, name string, source Source) (string, error) {
@@ -89,7 +97,7 @@ func OtherPipeline(ctx context.Context, db *sql.DB, name string, source Source) 
 		err = rows.Scan(&pair[0], &pair[1])
 		return pair, err
 	}
-	others, err := collect(ctx, db, scan, "SELECT name, source_table FROM pipelines WHERE source_server = ? AND name <> ?", source.Server, name)
+	others, err := dbserver.Collect(ctx, db, scan, "SELECT name, source_table FROM pipelines WHERE source_server = ? AND name <> ?", source.Server, name)
 	for _, other := range others {
 		if other[1] == source.Table || source.KeyOf != nil && source.KeyOf(other[1]) == source.KeyOf(source.Table) {
 			return other[0], nil

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // readBatch bounds the transfers that one query reads from the journal.
@@ -59,7 +60,7 @@ func (l *Ledger) listRefs(ctx context.Context, filter Filter, page Page) ([]atte
 		return nil, err
 	}
 	if page.CalledAt != "" {
-		s.condition += " AND (last_call = 0 OR destination IN ('', " + literal(page.CalledAt) + "))"
+		s.condition += " AND (last_call = 0 OR destination IN ('', " + dbserver.Literal(page.CalledAt) + "))"
 	}
 	switch {
 	case page.After == 0:
@@ -68,7 +69,7 @@ func (l *Ledger) listRefs(ctx context.Context, filter Filter, page Page) ([]atte
 	default:
 		s.condition += " AND seq > " + number(page.After)
 	}
-	return collect(ctx, l.db, scanRef, s.first("seq, transfer_id", page.Newest, page.Limit))
+	return dbserver.Collect(ctx, l.db, scanRef, s.first("seq, transfer_id", page.Newest, page.Limit))
 }
 
 // eachPage visits in order, a page at a time, the entries that a filter chooses, until a visit returns false.
@@ -91,5 +92,5 @@ const recentEntries = 10_000
 // RecentDestinations returns those of the latest entries, the most frequent first.
 func (l *Ledger) RecentDestinations(ctx context.Context) (names []string, err error) {
 	recent := search{ranges: l.shelfRanges(Filter{})}.first("seq, destination", true, recentEntries)
-	return collect(ctx, l.db, scanText, "SELECT destination FROM ("+recent+") recent WHERE destination <> '' GROUP BY destination ORDER BY COUNT(*) DESC, destination")
+	return dbserver.Collect(ctx, l.db, dbserver.ScanText, "SELECT destination FROM ("+recent+") recent WHERE destination <> '' GROUP BY destination ORDER BY COUNT(*) DESC, destination")
 }

@@ -1,18 +1,15 @@
 package ledger
 
 import (
+	"database/sql"
 	"encoding/base64"
-	"encoding/hex"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/machine"
 )
 
 // A packet of several statements takes no placeholders. Text enters one only as hex or base64, so it stays text.
-
-func literal(text string) string { return "x'" + hex.EncodeToString([]byte(text)) + "'" }
 
 func blobLiteral(blob []byte) string {
 	return "FROM_BASE64('" + base64.StdEncoding.EncodeToString(blob) + "')"
@@ -35,18 +32,6 @@ func number[T ~int | ~int64 | ~uint32 | ~uint64](n T) string {
 	return strconv.FormatUint(uint64(n), 10)
 }
 
-// listOf returns the values for an IN, of which there must be some.
-func listOf[T any](values []T, write func(T) string) string {
-	var list strings.Builder
-	for i, value := range values {
-		if i > 0 {
-			list.WriteByte(',')
-		}
-		list.WriteString(write(value))
-	}
-	return "(" + list.String() + ")"
-}
-
 // word is for binlane's own names of states and chores.
 func word[T ~string](name T) string { return "'" + string(name) + "'" }
 
@@ -54,3 +39,5 @@ func word[T ~string](name T) string { return "'" + string(name) + "'" }
 func (l *Ledger) from(index string) string {
 	return "entries FORCE INDEX (" + index + ") WHERE pipeline = " + number(l.pipeline)
 }
+
+func nullTime(t time.Time) sql.NullTime { return sql.NullTime{Time: t, Valid: !t.IsZero()} }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // Loss is a time whose writes the ledger may have lost. An outcome that it forgot came at some unknown
@@ -33,7 +34,7 @@ func (l *Ledger) Losses(ctx context.Context) (losses []Loss, err error) {
 		err = rows.Scan(&loss.Since, &loss.Until, &loss.TakenIn)
 		return loss, err
 	}
-	stored, err := collect(ctx, l.db, scan, "SELECT since, recovered_at, taken_in FROM losses WHERE pipeline = ? ORDER BY since", l.pipeline)
+	stored, err := dbserver.Collect(ctx, l.db, scan, "SELECT since, recovered_at, taken_in FROM losses WHERE pipeline = ? ORDER BY since", l.pipeline)
 	if err != nil {
 		return nil, fmt.Errorf("read the ledger: %w", err)
 	}

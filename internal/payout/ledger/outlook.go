@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -38,7 +39,7 @@ func (l *Ledger) outlook(ctx context.Context, few int) (o Outlook, err error) {
 	if err != nil {
 		return o, err
 	}
-	undecided, err := collect(ctx, l.db, scanRef, "SELECT * FROM (SELECT seq, transfer_id FROM "+l.from("by_chore")+" AND chore = 'decide' AND queue >= '' LIMIT ?) heads ORDER BY seq", MostHeads)
+	undecided, err := dbserver.Collect(ctx, l.db, scanRef, "SELECT * FROM (SELECT seq, transfer_id FROM "+l.from("by_chore")+" AND chore = 'decide' AND queue >= '' LIMIT ?) heads ORDER BY seq", MostHeads)
 	if err != nil {
 		return o, err
 	}

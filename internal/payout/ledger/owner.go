@@ -55,7 +55,7 @@ func (l *Ledger) Take(ctx context.Context, partitions []int) (*Owner, error) {
 			e.deposed = append(e.deposed, e.partitions[partition].holder)
 		}
 		return e.exec(ctx, fmt.Sprintf("UPDATE partitions SET holder = %d, fence = %d WHERE pipeline = %d AND part IN %s",
-			o.Holder, newFence(), l.pipeline, listOf(partitions, number)))
+			o.Holder, newFence(), l.pipeline, dbserver.List(partitions, number)))
 	})
 	if err != nil {
 		return nil, fmt.Errorf("take partitions in the ledger: %w", err)

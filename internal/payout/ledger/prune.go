@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/journal"
 	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
@@ -20,8 +21,8 @@ const (
 type oldStep struct {
 	number  uint64
 	at      time.Time
-	entries []attempt.Entry
-	details []detail
+	entries []*attempt.Entry
+	details []journal.Detail
 }
 
 // Prune rewrites a batch of the steps that are older than retention. It removes the bodies, fields and answers of the entries
@@ -66,7 +67,7 @@ func (l *Ledger) oldSteps(ctx context.Context, cutoff time.Time) (steps []oldSte
 		err = rows.Scan(&s.step, &s.bytes)
 		return s, err
 	}
-	found, err := collect(ctx, l.db, scan, "SELECT step, LENGTH(entries) + LENGTH(details) FROM journal FORCE INDEX (by_use) WHERE pipeline = ? AND in_use_at < ? ORDER BY in_use_at LIMIT ?",
+	found, err := dbserver.Collect(ctx, l.db, scan, "SELECT step, LENGTH(entries) + LENGTH(details) FROM journal FORCE INDEX (by_use) WHERE pipeline = ? AND in_use_at < ? ORDER BY in_use_at LIMIT ?",
 		l.pipeline, cutoff, pruneSteps)
 	var numbers []uint64
 	for bytes := uint64(0); len(numbers) < len(found) && bytes < pruneBytes; {
@@ -76,7 +77,7 @@ func (l *Ledger) oldSteps(ctx context.Context, cutoff time.Time) (steps []oldSte
 	if len(numbers) == 0 {
 		return nil, nil, err
 	}
-	steps, err = collect(ctx, l.db, scanOldStep, "SELECT step, stepped_at, entries, details FROM journal WHERE pipeline = ? AND step IN "+listOf(numbers, number), l.pipeline)
+	steps, err = dbserver.Collect(ctx, l.db, scanOldStep, "SELECT step, stepped_at, entries, details FROM journal WHERE pipeline = ? AND step IN "+dbserver.List(numbers, number), l.pipeline)
 	for _, s := range steps {
 		for _, e := range s.entries {
 			transfers = append(transfers, e.Transfer)
@@ -93,30 +94,19 @@ func scanOldStep(rows *sql.Rows) (s oldStep, err error) {
 	if err := rows.Scan(&s.number, &s.at, &entries, &details); err != nil {
 		return s, err
 	}
-	c := newReader(entries, s.at)
-	for c.next() {
-		e := attempt.Entry{Transfer: string(c.take())}
-		c.entry(&e)
-		s.entries = append(s.entries, e)
+	s.entries, err = journal.Entries(entries, s.at, nil)
+	if err == nil {
+		s.details, err = journal.Details(details, s.at, nil)
 	}
-	if c.err == nil {
-		c = newReader(details, s.at)
-	}
-	for c.next() {
-		var d detail
-		d.Transfer = string(c.take())
-		c.detail(&d)
-		s.details = append(s.details, d)
-	}
-	if c.err != nil {
-		return s, damaged(s.number, c.err)
+	if err != nil {
+		return s, damaged(s.number, err)
 	}
 	return s, nil
 }
 
 // rewrite returns the statement that prunes a step, and how many payloads that removes.
 func (l *Ledger) rewrite(s oldStep, histories map[string]attempt.History, cutoff, now time.Time) (statement string, payloads int) {
-	entries, details := newWriter(s.at), newWriter(s.at)
+	kept := journal.NewWriter(s.at, len(s.entries))
 	var inUseAt time.Time
 	spare := func(e *attempt.Entry) {
 		at := now
@@ -132,26 +122,27 @@ func (l *Ledger) rewrite(s oldStep, histories map[string]attempt.History, cutoff
 		if e != nil && e.Revision > stored.Revision {
 			continue
 		}
-		entries.writeEntry(stored)
+		kept.Entry(*stored)
 		if !stored.Finished() {
-			spare(&stored)
+			spare(stored)
 		}
 	}
 	for _, d := range s.details {
 		if e := histories[d.Transfer].Entry(d.Seq); e != nil && (!e.Finished() || !e.ChangedAt.Before(cutoff)) {
-			details.writeDetail(d)
+			kept.Detail(d)
 			spare(e)
-		} else if d.payload {
+		} else if d.IsPayload {
 			payloads++
 		}
 	}
 	// A restored ledger may have given the number to another step.
 	where := fmt.Sprintf(" WHERE pipeline = %d AND step = %d AND stepped_at = %s", l.pipeline, s.number, timeLiteral(s.at))
-	kept, again := entries.column(), "NULL"
+	entries, details := kept.Columns()
+	again := "NULL"
 	if !inUseAt.IsZero() {
 		again = timeLiteral(inUseAt)
-	} else if len(kept) == 0 {
+	} else if len(entries) == 0 {
 		return "DELETE FROM journal" + where, payloads
 	}
-	return fmt.Sprintf("UPDATE journal SET in_use_at = %s, entries = %s, details = %s%s", again, blobLiteral(kept), blobLiteral(details.column()), where), payloads
+	return fmt.Sprintf("UPDATE journal SET in_use_at = %s, entries = %s, details = %s%s", again, blobLiteral(entries), blobLiteral(details), where), payloads
 }

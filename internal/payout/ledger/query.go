@@ -3,12 +3,12 @@ package ledger
 import (
 	"context"
 	"database/sql"
+	"fmt"
 	"slices"
 
 	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/spool"
 )
-
-type querier = dbserver.Querier
 
 // question is a query, and what reads its rows. The zero question asks nothing.
 type question struct {
@@ -17,7 +17,7 @@ type question struct {
 }
 
 // ask takes one round trip for all the questions.
-func ask(ctx context.Context, q querier, questions ...question) error {
+func ask(ctx context.Context, q dbserver.Querier, questions ...question) error {
 	questions = slices.DeleteFunc(questions, func(one question) bool { return one.query == "" })
 	if len(questions) == 0 {
 		return nil
@@ -51,24 +51,28 @@ func eachRow(scan func(*sql.Rows) error) func(*sql.Rows) error {
 	}
 }
 
-// collect returns what scan makes of each row of a query.
-func collect[T any](ctx context.Context, q querier, scan func(*sql.Rows) (T, error), query string, args ...any) (all []T, err error) {
-	rows, err := q.QueryContext(ctx, query, args...)
+// eachBatch visits what scan makes of a query's rows. They wait on disk, so the query has ended before the first visit.
+func eachBatch[T any](ctx context.Context, q dbserver.Querier, scan func(*sql.Rows) (T, error), query string, size int, visit func([]T) error) error {
+	all, err := spool.New[T]()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer rows.Close()
-	for rows.Next() {
+	defer all.Close()
+	var batch []T
+	keep := func(rows *sql.Rows) error {
 		one, err := scan(rows)
-		if err != nil {
-			return nil, err
+		batch = append(batch, one)
+		if err == nil && len(batch) == size {
+			err = all.Add(batch)
+			batch = batch[:0]
 		}
-		all = append(all, one)
+		return err
 	}
-	return all, rows.Err()
-}
-
-func scanText(rows *sql.Rows) (text string, err error) {
-	err = rows.Scan(&text)
-	return text, err
+	if err := dbserver.Each(ctx, q, keep, query); err != nil {
+		return fmt.Errorf("read the ledger: %w", err)
+	}
+	if err := all.Add(batch); err != nil {
+		return err
+	}
+	return all.EachBatch(visit)
 }

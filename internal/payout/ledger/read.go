@@ -10,12 +10,13 @@ import (
 
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/machine"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // reader answers a book's Wants.
 type reader struct {
 	*Ledger
-	session querier
+	session dbserver.Querier
 	skew    time.Duration
 	// partitions are those whose queues are read.
 	partitions []int
@@ -59,7 +60,7 @@ func scanPlace(rows *sql.Rows) (user string, p machine.Place, err error) {
 // askWholeLanes counts on most lanes being short or empty. It leaves in long those that it did not reach the end of.
 func (l *Ledger) askWholeLanes(w machine.Wants, into map[string]machine.Stretch, long *[]machine.Cursor) question {
 	limit := w.Depth * len(w.Lanes)
-	users := listOf(w.Lanes, func(c machine.Cursor) string { return literal(c.User) })
+	users := dbserver.List(w.Lanes, func(c machine.Cursor) string { return dbserver.Literal(c.User) })
 	return question{l.selectPlaces() + " IN " + users + " ORDER BY user_id, in_lane, seq LIMIT " + number(limit), func(rows *sql.Rows) error {
 		places, last, count := map[string][]machine.Place{}, "", 0
 		for ; rows.Next(); count++ {
@@ -83,7 +84,7 @@ func (l *Ledger) askWholeLanes(w machine.Wants, into map[string]machine.Stretch,
 func (l *Ledger) askEachLane(lanes []machine.Cursor, depth int, into map[string]machine.Stretch) question {
 	each := make([]string, len(lanes))
 	for i, c := range lanes {
-		each[i] = fmt.Sprintf("(%s = %s AND seq > %d ORDER BY seq LIMIT %d)", l.selectPlaces(), literal(c.User), c.After, depth)
+		each[i] = fmt.Sprintf("(%s = %s AND seq > %d ORDER BY seq LIMIT %d)", l.selectPlaces(), dbserver.Literal(c.User), c.After, depth)
 	}
 	return question{strings.Join(each, " UNION ALL "), eachRow(func(rows *sql.Rows) error {
 		user, p, err := scanPlace(rows)
@@ -108,7 +109,7 @@ func (l *Ledger) selectFronts(q machine.Queue, condition string, partitions []in
 	for i := range ranges {
 		some := partitions[i*len(partitions)/len(ranges) : (i+1)*len(partitions)/len(ranges)]
 		ranges[i] = fmt.Sprintf("(SELECT seq, transfer_id, user_id, destination, due_at, %d AS range_number FROM %s AND chore = %s AND queue = %s AND part IN %s%s ORDER BY due_at LIMIT %d)",
-			i, l.from("by_chore"), word(q.Chore), literal(q.Destination), listOf(some, number), condition, each)
+			i, l.from("by_chore"), word(q.Chore), dbserver.Literal(q.Destination), dbserver.List(some, number), condition, each)
 	}
 	return strings.Join(ranges, " UNION ALL ")
 }
@@ -147,5 +148,5 @@ func (r reader) askQueue(q machine.Queue, into map[machine.Queue]machine.Front) 
 
 // queues returns the destinations that have one.
 func (l *Ledger) queues(ctx context.Context) (destinations []string, err error) {
-	return collect(ctx, l.db, scanText, "SELECT queue FROM "+l.from("by_chore")+" AND chore = 'call' AND queue > '' GROUP BY pipeline, chore, queue")
+	return dbserver.Collect(ctx, l.db, dbserver.ScanText, "SELECT queue FROM "+l.from("by_chore")+" AND chore = 'call' AND queue > '' GROUP BY pipeline, chore, queue")
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // Removal says which rows a change in the binlog removed.
@@ -19,17 +20,17 @@ type Removal struct {
 // NoteRemovals stores where in the binlog rows were removed, in place of any earlier time.
 // No step changes these, so it is no edit.
 func (l *Ledger) NoteRemovals(ctx context.Context, removals map[Removal]attempt.Move) error {
-	insert := inserter{to: l.db, head: "REPLACE INTO removals (pipeline, any_row, transfer_id, place)"}
+	insert := dbserver.Inserter{To: l.db, Head: "REPLACE INTO removals (pipeline, any_row, transfer_id, place)"}
 	for removal, move := range removals {
 		place, err := json.Marshal(move)
 		if err == nil {
-			err = insert.add(ctx, len(removal.Transfer)+len(place), l.pipeline, removal.AnyRow, []byte(removal.Transfer), place)
+			err = insert.Add(ctx, len(removal.Transfer)+len(place), l.pipeline, removal.AnyRow, []byte(removal.Transfer), place)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return insert.finish(ctx)
+	return insert.Finish(ctx)
 }
 
 // Removals returns those of the transfers that have any.
@@ -37,22 +38,26 @@ func (l *Ledger) Removals(ctx context.Context, transfers ...string) (map[string]
 	return readRemovals(ctx, l.db, l.pipeline, transfers)
 }
 
-func readRemovals(ctx context.Context, q querier, pipeline int, transfers []string) (map[string]attempt.Removals, error) {
+func readRemovals(ctx context.Context, q dbserver.Querier, pipeline int, transfers []string) (map[string]attempt.Removals, error) {
 	if len(transfers) == 0 {
 		return nil, nil
 	}
 	noted := map[Removal]attempt.Move{}
-	scan := func(rows *sql.Rows) (removal Removal, err error) {
-		var place []byte
-		var move attempt.Move
-		if err = rows.Scan(&removal.AnyRow, &removal.Transfer, &place); err == nil {
+	scan := func(rows *sql.Rows) error {
+		var (
+			removal Removal
+			place   []byte
+			move    attempt.Move
+		)
+		err := rows.Scan(&removal.AnyRow, &removal.Transfer, &place)
+		if err == nil {
 			err = json.Unmarshal(place, &move)
 		}
 		noted[removal] = move
-		return removal, err
+		return err
 	}
-	_, err := collect(ctx, q, scan, "SELECT any_row, transfer_id, place FROM removals WHERE pipeline = ? AND (any_row = TRUE OR any_row = FALSE AND transfer_id IN ("+
-		placeholders(len(transfers))+"))", arguments(pipeline, transfers)...)
+	err := dbserver.Each(ctx, q, scan, "SELECT any_row, transfer_id, place FROM removals WHERE pipeline = ? AND (any_row = TRUE OR any_row = FALSE AND transfer_id IN "+
+		dbserver.List(transfers, dbserver.Literal)+")", pipeline)
 	if err != nil {
 		return nil, fmt.Errorf("read the removals of rows: %w", err)
 	}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/binlane/binlane/internal/payout/machine"
-	"github.com/binlane/binlane/internal/platform/spool"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // PinWanted makes the wanted count the pinned one, unless another round has begun. Each lane goes to its user's new partition.
@@ -32,33 +32,14 @@ type movedChore struct {
 }
 
 func (e *edit) moveChores(ctx context.Context, hashed int) error {
-	all, err := spool.New[movedChore]()
-	if err != nil {
-		return err
-	}
-	defer all.Close()
-	var batch []movedChore
-	query := "SELECT transfer_id, ordinal, user_id FROM " + e.from("by_chore") + " AND chore IN (" + everyChore + ") AND queue >= ''"
-	err = ask(ctx, e.tx, question{query, eachRow(func(rows *sql.Rows) error {
-		var (
-			c    movedChore
-			user string
-		)
-		err := rows.Scan(&c.Transfer, &c.Ordinal, &user)
+	scan := func(rows *sql.Rows) (c movedChore, err error) {
+		var user string
+		err = rows.Scan(&c.Transfer, &c.Ordinal, &user)
 		c.Partition = machine.Home(user, hashed)
-		batch = append(batch, c)
-		if err == nil && len(batch) == readBatch {
-			err, batch = all.Add(batch), batch[:0]
-		}
-		return err
-	})})
-	if err != nil {
-		return err
+		return c, err
 	}
-	if err := all.Add(batch); err != nil {
-		return err
-	}
-	return all.EachBatch(func(batch []movedChore) error {
+	query := "SELECT transfer_id, ordinal, user_id FROM " + e.from("by_chore") + " AND chore IN (" + everyChore + ") AND queue >= ''"
+	return eachBatch(ctx, e.tx, scan, query, readBatch, func(batch []movedChore) error {
 		alike := map[movedChore][]string{}
 		for _, c := range batch {
 			common := movedChore{Ordinal: c.Ordinal, Partition: c.Partition}
@@ -67,7 +48,7 @@ func (e *edit) moveChores(ctx context.Context, hashed int) error {
 		var statements []string
 		for c, transfers := range alike {
 			statements = append(statements, fmt.Sprintf("UPDATE entries FORCE INDEX (PRIMARY) SET part = %d WHERE pipeline = %d AND transfer_id IN %s AND ordinal = %d",
-				c.Partition, e.pipeline, listOf(transfers, literal), c.Ordinal))
+				c.Partition, e.pipeline, dbserver.List(transfers, dbserver.Literal), c.Ordinal))
 		}
 		return e.exec(ctx, statements...)
 	})

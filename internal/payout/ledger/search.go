@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -30,23 +31,23 @@ type search struct {
 
 func (l *Ledger) search(ctx context.Context, f Filter) (s search, err error) {
 	if len(f.States) > 0 {
-		s.condition += " AND state IN " + listOf(f.States, word)
+		s.condition += " AND state IN " + dbserver.List(f.States, word)
 	}
 	if f.Suspect {
 		s.condition += " AND suspect AND state <> 'succeeded'"
 	}
 	var users []string
 	if f.User != "" {
-		lane, err := l.FindLane(ctx, f.User)
+		lane, err := l.Directory.FindLane(ctx, f.User)
 		if err != nil {
 			return s, err
 		}
 		users = slices.Compact([]string{lane, f.User}) // under an earlier collation, the spelling may have been a lane of its own
-		s.condition += " AND user_id IN " + listOf(users, literal)
+		s.condition += " AND user_id IN " + dbserver.List(users, dbserver.Literal)
 	}
 	switch {
 	case f.Transfer != "":
-		s.condition += " AND transfer_id = " + literal(f.Transfer)
+		s.condition += " AND transfer_id = " + dbserver.Literal(f.Transfer)
 		s.ranges = []string{l.from("PRIMARY")}
 	case f.User != "":
 		s.ranges = l.laneRanges(users, f.States)
@@ -58,7 +59,7 @@ func (l *Ledger) search(ctx context.Context, f Filter) (s search, err error) {
 
 func (l *Ledger) laneRanges(users []string, wanted []transfer.State) (ranges []string) {
 	for _, user := range users {
-		lane := l.from("by_lane") + " AND user_id = " + literal(user)
+		lane := l.from("by_lane") + " AND user_id = " + dbserver.Literal(user)
 		ranges = append(ranges, lane+" AND in_lane = TRUE")
 		if len(wanted) == 0 || slices.ContainsFunc(wanted, transfer.State.Ended) {
 			ranges = append(ranges, lane+" AND in_lane = FALSE")

@@ -11,6 +11,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/machine"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 const (
@@ -64,7 +65,7 @@ func (s *Story) read(ctx context.Context, tx *sql.Tx, l *Ledger, id string) (err
 	if s.Answers, err = l.answers(ctx, tx, s.Entries); err != nil {
 		return err
 	}
-	s.Decisions, err = collect(ctx, tx, scanSigned, signedOf+" AND decision NOT IN ('pause', 'resume', 'recover') ORDER BY id DESC LIMIT ?", l.pipeline, []byte(id), mostKept)
+	s.Decisions, err = dbserver.Collect(ctx, tx, scanSigned, signedOf+" AND decision NOT IN ('pause', 'resume', 'recover') ORDER BY id DESC LIMIT ?", l.pipeline, []byte(id), mostKept)
 	slices.Reverse(s.Decisions)
 	s.Cut = max(len(s.Decisions), len(s.Answers)) >= mostKept || s.Entries.Find(func(e *attempt.Entry) bool { return len(e.AnswerSteps) == machine.MostAnswerSteps }) != nil
 	return err
@@ -86,8 +87,8 @@ type Place struct {
 
 // Place returns what comes before the entry with a Seq in a lane.
 func (l *Ledger) Place(ctx context.Context, lane string, seq uint64) (p Place, err error) {
-	ahead := l.from("by_lane") + " AND user_id = " + literal(lane) + " AND in_lane = TRUE AND seq < " + number(seq)
-	refs, err := collect(ctx, l.db, scanRef, "SELECT seq, transfer_id FROM "+ahead+" ORDER BY seq LIMIT 1")
+	ahead := l.from("by_lane") + " AND user_id = " + dbserver.Literal(lane) + " AND in_lane = TRUE AND seq < " + number(seq)
+	refs, err := dbserver.Collect(ctx, l.db, scanRef, "SELECT seq, transfer_id FROM "+ahead+" ORDER BY seq LIMIT 1")
 	if err != nil {
 		return p, err
 	}
@@ -145,7 +146,7 @@ func (l *Ledger) Way(ctx context.Context, destinations ...string) (w Way, err er
 
 // pausedBy returns the latest order to pause a gate, if it is among the latest orders. Only its note names the destination.
 func (l *Ledger) pausedBy(ctx context.Context, destination string) (Signed, error) {
-	orders, err := collect(ctx, l.db, scanSigned, signedOf+" AND decision = 'pause' ORDER BY id DESC LIMIT ?", l.pipeline, "", mostKept)
+	orders, err := dbserver.Collect(ctx, l.db, scanSigned, signedOf+" AND decision = 'pause' ORDER BY id DESC LIMIT ?", l.pipeline, "", mostKept)
 	for _, order := range orders {
 		note, named := strings.CutPrefix(order.Note, "destination "+destination+": ")
 		if named || destination == gate.Whole && !strings.HasPrefix(note, "destination ") {

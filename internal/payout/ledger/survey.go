@@ -9,6 +9,7 @@ import (
 
 	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/machine"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // Survey tells the other instances of a request, and looks at what they have done. It locks nothing that a step needs,
@@ -56,10 +57,10 @@ func (o *Owner) deal(ctx context.Context, r gate.Request, limits gate.Limits) (h
 }
 
 // running counts the calls whose deadline is after a time of the steady clock.
-func (l *Ledger) running(ctx context.Context, q querier, steady time.Time) (gate.Running, error) {
+func (l *Ledger) running(ctx context.Context, q dbserver.Querier, steady time.Time) (gate.Running, error) {
 	running := gate.Running{}
 	query := "SELECT COALESCE(holder, 0), destination, COUNT(*) FROM " + l.from("by_chore") + " AND chore = 'await' AND due_at > " + timeLiteral(steady) + " GROUP BY 1, 2"
-	return running, ask(ctx, q, question{query, eachRow(func(rows *sql.Rows) error {
+	scan := func(rows *sql.Rows) error {
 		var (
 			holder      gate.Holder
 			destination string
@@ -68,7 +69,8 @@ func (l *Ledger) running(ctx context.Context, q querier, steady time.Time) (gate
 		err := rows.Scan(&holder, &destination, &calls)
 		running.Add(holder, destination, calls)
 		return err
-	})})
+	}
+	return running, dbserver.Each(ctx, q, scan, query)
 }
 
 // InFlight counts the calls to the destination, or to any with gate.Whole, that may be running.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // Topic is the Kafka topic that the pipeline is bound to.
@@ -44,13 +46,13 @@ func (e *edit) addPartitions(ctx context.Context, offsets []int64) error {
 	if len(offsets) > len(e.partitions) {
 		e.deposed = e.holders()
 	}
-	insert := inserter{to: e.tx, head: "INSERT IGNORE INTO partitions (pipeline, part, next_offset)"}
+	insert := dbserver.Inserter{To: e.tx, Head: "INSERT IGNORE INTO partitions (pipeline, part, next_offset)"}
 	for partition, offset := range offsets {
-		if err := insert.add(ctx, 0, e.pipeline, partition, offset); err != nil {
+		if err := insert.Add(ctx, 0, e.pipeline, partition, offset); err != nil {
 			return err
 		}
 	}
-	return insert.finish(ctx)
+	return insert.Finish(ctx)
 }
 
 // IdentifyTopic gives the pinned topic its id, unless it has one.
@@ -73,7 +75,7 @@ func (l *Ledger) SkipLost(ctx context.Context, was Topic, id string, offsets []i
 				e.deposed = append(e.deposed, e.partitions[partition].holder)
 			}
 		}
-		return e.exec(ctx, append(l.moveOffsets(moved), fmt.Sprintf("UPDATE pipelines SET topic_id = %s WHERE id = %d", literal(id), l.pipeline))...)
+		return e.exec(ctx, append(l.moveOffsets(moved), fmt.Sprintf("UPDATE pipelines SET topic_id = %s WHERE id = %d", dbserver.Literal(id), l.pipeline))...)
 	})
 }
 

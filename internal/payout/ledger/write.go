@@ -9,6 +9,7 @@ import (
 
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/gate"
+	"github.com/binlane/binlane/internal/payout/journal"
 	"github.com/binlane/binlane/internal/payout/machine"
 	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/transfer"
@@ -78,8 +79,8 @@ func (v values) of(r row) *rowValues {
 			holder = number(r.holder)
 		}
 		v[r] = &rowValues{
-			word(r.state), number(r.shelf), strconv.FormatBool(r.inLane), word(r.chore), literal(r.queue), number(r.part), timeLiteral(r.dueAt), holder,
-			literal(r.destination), number(r.call), strconv.FormatBool(r.suspect), strconv.FormatBool(r.lifted),
+			word(r.state), number(r.shelf), strconv.FormatBool(r.inLane), word(r.chore), dbserver.Literal(r.queue), number(r.part), timeLiteral(r.dueAt), holder,
+			dbserver.Literal(r.destination), number(r.call), strconv.FormatBool(r.suspect), strconv.FormatBool(r.lifted),
 		}
 	}
 	return v[r]
@@ -94,28 +95,36 @@ func (w writer) statements(s machine.Step) []string {
 	return slices.Concat([]string{w.journal(s)}, w.inserts(s, spelled), w.updates(s, spelled))
 }
 
-// usualRecord is a little more than the bytes of an entry with short ids.
-const usualRecord = 160
-
 func (w writer) journal(s machine.Step) string {
-	entries, details := newWriter(machine.Undated), newWriter(machine.Undated)
-	entries.records = make([]byte, 0, usualRecord*len(s.Changes))
+	step := journal.NewWriter(machine.Undated, len(s.Changes))
 	for _, c := range s.Changes {
 		e := *c.Entry
 		shift(&e, w.skew)
-		entries.writeEntry(e)
+		step.Entry(e)
 		if e.PayloadStep == s.Numbers.Step && e.Fields != nil {
-			details.writeDetail(detail{Kept: machine.Kept{Ref: e.Ref()}, payload: true, body: e.Body, fields: e.Fields})
+			step.Detail(journal.Detail{Kept: machine.Kept{Ref: e.Ref()}, IsPayload: true, CallBody: e.Body, Fields: e.Fields})
 		}
 	}
 	for _, a := range s.Answers {
 		if a.At.IsZero() {
 			a.At = machine.Undated
 		}
-		details.writeDetail(detail{Kept: a})
+		step.Detail(journal.Detail{Kept: a})
 	}
+	entries, details := step.Columns()
 	return fmt.Sprintf("INSERT INTO journal (pipeline, step, stepped_at, in_use_at, entries, details) VALUES (%d, %d, %s, %[3]s, %s, %s)",
-		w.pipeline, s.Numbers.Step, stepTime, blobLiteral(entries.column()), blobLiteral(details.column()))
+		w.pipeline, s.Numbers.Step, stepTime, blobLiteral(entries), blobLiteral(details))
+}
+
+// shift moves the times that an entry waits for between the server's clock and the steady one.
+func shift(e *attempt.Entry, by time.Duration) {
+	if e.Finished() {
+		return
+	}
+	e.DueAt = e.DueAt.Add(by)
+	if !e.Deadline.IsZero() {
+		e.Deadline = e.Deadline.Add(by)
+	}
 }
 
 func (w writer) inserts(s machine.Step, spelled values) []string {
@@ -128,7 +137,7 @@ func (w writer) inserts(s machine.Step, spelled values) []string {
 		if rows.Len() > 0 {
 			rows.WriteByte(',')
 		}
-		rows.WriteString("(" + number(w.pipeline) + "," + literal(e.Transfer) + "," + number(e.Ordinal) + "," + number(e.Seq) + "," + literal(e.User) + "," +
+		rows.WriteString("(" + number(w.pipeline) + "," + dbserver.Literal(e.Transfer) + "," + number(e.Ordinal) + "," + number(e.Seq) + "," + dbserver.Literal(e.User) + "," +
 			timeLiteral(e.EnteredAt) + "," + number(e.Revision) + "," + number(s.Numbers.Step))
 		for _, value := range spelled.of(w.rowOf(e)) {
 			rows.WriteByte(',')
@@ -177,7 +186,7 @@ func (w writer) updates(s machine.Step, spelled values) (statements []string) {
 		}
 		statements = append(statements,
 			fmt.Sprintf("UPDATE entries FORCE INDEX (PRIMARY) SET %s WHERE pipeline = %d AND transfer_id IN %s AND ordinal = %d AND revision = %d",
-				set, w.pipeline, listOf(transfers[u], literal), u.ordinal, u.revision),
+				set, w.pipeline, dbserver.List(transfers[u], dbserver.Literal), u.ordinal, u.revision),
 			matchedRows(len(transfers[u])))
 	}
 	return statements
@@ -216,5 +225,5 @@ func (l *Ledger) moveOffsets(offsets map[int]int64) []string {
 		fmt.Fprintf(&cases, " WHEN %d THEN %d", partition, offset)
 		partitions = append(partitions, partition)
 	}
-	return []string{fmt.Sprintf("UPDATE partitions SET next_offset = CASE part%s END WHERE pipeline = %d AND part IN %s", &cases, l.pipeline, listOf(partitions, number))}
+	return []string{fmt.Sprintf("UPDATE partitions SET next_offset = CASE part%s END WHERE pipeline = %d AND part IN %s", &cases, l.pipeline, dbserver.List(partitions, number))}
 }

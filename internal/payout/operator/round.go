@@ -120,9 +120,9 @@ func (r *round) place(ctx context.Context, subjects []machine.Subject, locked *s
 	for i, s := range subjects {
 		users[i] = locked.Rows[s.Transfer].User
 	}
-	find := r.Ledger.Lanes
+	find := r.Ledger.Directory.Lanes
 	if r.decision.DryRun {
-		find = r.Ledger.FindLanes
+		find = r.Ledger.Directory.FindLanes
 	}
 	lanes, err := find(ctx, users)
 	for i, lane := range lanes {

@@ -85,7 +85,7 @@ func (p *publisher) publish(ctx context.Context, record *transfer.Record) (err e
 		return nil
 	}
 	p.value = p.encoder.Append(p.value[:0], record)
-	if lane, known := p.relay.Ledger.KnownLane(ctx, record.UserID); known && p.drained() {
+	if lane, known := p.relay.Ledger.Directory.KnownLane(ctx, record.UserID); known && p.drained() {
 		p.key = append(p.key[:0], lane...)
 		err = p.sink.Gather(ctx, sink.Message{Key: p.key, Value: p.value})
 	} else {
@@ -145,7 +145,7 @@ func (p *publisher) work(ctx context.Context) {
 func (p *publisher) lanes(ctx context.Context, users []string) ([]string, error) {
 	for {
 		query, cancel := context.WithTimeout(ctx, queryTimeout)
-		lanes, err := p.relay.Ledger.Lanes(query, users)
+		lanes, err := p.relay.Ledger.Directory.Lanes(query, users)
 		cancel()
 		if ctx.Err() != nil {
 			return nil, ctx.Err()

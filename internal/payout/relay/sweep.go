@@ -187,7 +187,7 @@ func (r *Relay) obstacles(ctx context.Context, rows []foundRow) ([]*attempt.Entr
 	if len(histories) == 0 || err != nil {
 		return obstacles, err
 	}
-	lanes, err := r.Ledger.FindLanes(ctx, users)
+	lanes, err := r.Ledger.Directory.FindLanes(ctx, users)
 	if err != nil {
 		return nil, err
 	}

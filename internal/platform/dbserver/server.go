@@ -1,8 +1,8 @@
 // Package dbserver says what a MySQL or MariaDB server is: its settings, its dialect, the definitions
-// of its tables, and whether it meets the conditions that binlane has.
+// of its tables, and whether it meets the conditions that binlane has. It also sends statements, and reads their rows.
 //
 // Invariants:
-//   - Nothing here changes a server. An unmet condition comes with its remedy, for a person to apply.
+//   - Nothing here changes a server, but for the caller's own statements. An unmet condition comes with its remedy, for a person to apply.
 //   - A survey costs a server in production a bounded time, and returns no value that may be private.
 package dbserver
 

@@ -25,7 +25,7 @@ func (p pair) acceptance(kind Kind) ledger.Acceptance {
 		}
 	}
 	digest := sha256.Sum256([]byte(values))
-	return ledger.Acceptance{Finding: ledger.Finding{Transfer: p.id, Kind: string(kind)}, Digest: string(digest[:])}
+	return ledger.Acceptance{Transfer: p.id, Kind: string(kind), Digest: string(digest[:])}
 }
 
 // Accept records that the paid transfers' rows are right as they are now, and returns the findings that this ends.

@@ -29,6 +29,7 @@ import (
 type Auditor struct {
 	Table  *source.Table
 	Ledger *ledger.Ledger
+	Store  Store
 	Route  Route
 	Log    Log
 	// Succeeded and Rejected are writeback's statuses, or "".

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
-	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/transfer"
 )
@@ -29,21 +28,21 @@ func (s *short) review(ctx context.Context, ids []string, kinds []Kind, changes 
 func (s *short) reviewGroup(ctx context.Context, ids []string, kinds []Kind, changes map[string][]change) error {
 	ctx, cancel := context.WithTimeout(ctx, shortTimeout)
 	defer cancel()
-	stored, err := s.Ledger.Findings(ctx, ids)
+	stored, err := s.Store.findings(ctx, ids)
 	if err != nil {
 		return err
 	}
 	r := s.newRun(Options{Grace: shortGrace, Wait: shortWait, Limit: math.MaxInt}, s.Table, source.Field{}, kinds, shortRecords)
-	r.backlog, r.known = s.backlog, map[ledger.Finding]bool{}
+	r.backlog, r.known = s.backlog, map[storedFinding]bool{}
 	for _, f := range stored {
 		if slices.Contains(kinds, Kind(f.Kind)) {
 			r.known[f] = true
 		}
 	}
-	found := map[ledger.Finding]bool{}
+	found := map[storedFinding]bool{}
 	r.seen = func(p pair) {
 		if slices.Contains(kinds, lookAgain) && r.needsAnotherLook(p, changes[p.id]) {
-			found[ledger.Finding{Transfer: p.id, Kind: string(lookAgain)}] = true
+			found[storedFinding{Transfer: p.id, Kind: lookAgain}] = true
 		}
 	}
 	if err := r.examine(ctx, ids, kinds); err != nil {
@@ -54,14 +53,14 @@ func (s *short) reviewGroup(ctx context.Context, ids []string, kinds []Kind, cha
 	}
 	s.undecided(r.report.Undecided, r.report.Why)
 	for _, f := range r.report.Findings {
-		found[ledger.Finding{Transfer: f.TransferID, Kind: string(f.Kind)}] = true
+		found[storedFinding{Transfer: f.TransferID, Kind: f.Kind}] = true
 	}
-	return s.Ledger.ChangeFindings(ctx, lacking(found, r.known), lacking(r.known, found))
+	return s.Store.changeFindings(ctx, lacking(found, r.known), lacking(r.known, found))
 }
 
 // lacking returns those of all that are not among some.
-func lacking(all, some map[ledger.Finding]bool) []ledger.Finding {
-	return slices.DeleteFunc(slices.Collect(maps.Keys(all)), func(f ledger.Finding) bool { return some[f] })
+func lacking(all, some map[storedFinding]bool) []storedFinding {
+	return slices.DeleteFunc(slices.Collect(maps.Keys(all)), func(f storedFinding) bool { return some[f] })
 }
 
 // needsAnotherLook is true while a call that has left may yet turn out to be paid, a grace runs, or a change may be hidden.

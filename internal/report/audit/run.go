@@ -33,7 +33,7 @@ type run struct {
 	unsure []unsure
 	early  map[Kind][]string
 	// known are an earlier audit's findings, which stand if this one cannot decide.
-	known map[ledger.Finding]bool
+	known map[storedFinding]bool
 	// seen, if set, is told of each pair that examine reads.
 	seen func(pair)
 }

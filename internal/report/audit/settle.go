@@ -77,7 +77,7 @@ func (r *run) confirm(ctx context.Context) error {
 			case now[u.TransferID].Version() != u.was: // binlane is at work on it
 			case u.triggered && r.backlog.has(u.TransferID):
 				r.report.OnTheirWay++
-			case u.triggered && blind != nil && !r.known[ledger.Finding{Transfer: u.TransferID, Kind: string(u.Kind)}]:
+			case u.triggered && blind != nil && !r.known[storedFinding{Transfer: u.TransferID, Kind: u.Kind}]:
 				r.report.Undecided++
 				r.report.Why = blind.Error() + "; see binlane status, then run binlane audit, if need be with a longer --wait"
 			default:

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/cdc"
-	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/position"
 )
@@ -48,7 +47,7 @@ type short struct {
 	*Auditor
 	bookmark bookmark
 	backlog  *backlog
-	result   ledger.Audited
+	result   Audited
 }
 
 // Short looks again at earlier findings, at a bounded number of the rows in the trigger or the claimed
@@ -67,7 +66,7 @@ func (a *Auditor) Short(ctx context.Context) error {
 func (s *short) begin(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, shortTimeout)
 	defer cancel()
-	stored, err := s.Ledger.AuditBookmark(ctx)
+	stored, err := s.Store.bookmark(ctx)
 	if err != nil {
 		return err
 	}
@@ -97,7 +96,7 @@ func (s *short) skipLog(ctx context.Context) error {
 func (s *short) reviewFindings(ctx context.Context) error {
 	query, cancel := context.WithTimeout(ctx, shortTimeout)
 	defer cancel()
-	ids, err := s.Ledger.WithFindings(query, s.bookmark.Finding, shortKnown+1)
+	ids, err := s.Store.withFindings(query, s.bookmark.Finding, shortKnown+1)
 	if err != nil {
 		return err
 	}
@@ -188,15 +187,15 @@ func (s *short) undecided(rows int, why string) {
 func (s *short) save(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, shortTimeout)
 	defer cancel()
-	counts, err := s.Ledger.CountFindings(ctx)
+	counts, err := s.Store.countFindings(ctx)
 	if err != nil {
 		return err
 	}
 	s.result.Counts = map[string]int{}
 	for _, kind := range without(shortKinds, s.Ignored) {
-		s.result.Counts[string(kind)] = counts[string(kind)]
+		s.result.Counts[string(kind)] = counts[kind]
 	}
-	before, err := s.Ledger.Audited(ctx)
+	before, err := s.Store.Latest(ctx)
 	if err != nil {
 		return err
 	}
@@ -208,7 +207,7 @@ func (s *short) save(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.Ledger.SaveAudit(ctx, s.result, encoded)
+	return s.Store.save(ctx, s.result, encoded)
 }
 
 // walk goes on through the table from the bookmark, and moves that. Unless it has covered

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/diagnosis"
-	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/platform/beat"
 	"github.com/binlane/binlane/internal/platform/health"
 	"github.com/binlane/binlane/internal/platform/state"
@@ -47,7 +46,7 @@ func (a *Auditor) Watch(ctx context.Context, db *sql.DB, name string, every time
 }
 
 // refresh makes a short audit if the latest is older than stale and no instance is making one, and returns the latest.
-func (a *Auditor) refresh(ctx context.Context, db *sql.DB, name string, stale time.Duration) (ledger.Audited, error) {
+func (a *Auditor) refresh(ctx context.Context, db *sql.DB, name string, stale time.Duration) (Audited, error) {
 	err := state.Hold(ctx, db, "audit:"+name, func(ctx context.Context) error {
 		if latest, err := a.latest(ctx); err != nil || !latest.At.IsZero() && latest.Age.Abs() < stale {
 			return err
@@ -55,18 +54,18 @@ func (a *Auditor) refresh(ctx context.Context, db *sql.DB, name string, stale ti
 		return a.Short(ctx)
 	})
 	if err != nil && !errors.Is(err, state.ErrHeld) {
-		return ledger.Audited{}, fmt.Errorf("the table was not compared with the ledger: %w", err)
+		return Audited{}, fmt.Errorf("the table was not compared with the ledger: %w", err)
 	}
 	return a.latest(ctx)
 }
 
-func (a *Auditor) latest(ctx context.Context) (ledger.Audited, error) {
+func (a *Auditor) latest(ctx context.Context) (Audited, error) {
 	ctx, cancel := context.WithTimeout(ctx, shortTimeout)
 	defer cancel()
-	return a.Ledger.Audited(ctx)
+	return a.Store.Latest(ctx)
 }
 
-func warning(latest ledger.Audited) error {
+func warning(latest Audited) error {
 	var counts []string
 	for _, kind := range shortKinds {
 		if count := latest.Counts[string(kind)]; count > 0 {

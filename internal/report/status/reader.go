@@ -21,6 +21,7 @@ import (
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
 	"github.com/binlane/binlane/internal/platform/state"
+	"github.com/binlane/binlane/internal/report/audit"
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/route/target"
 	"github.com/binlane/binlane/position"
@@ -67,7 +68,7 @@ type facts struct {
 	census     ledger.Census
 	standing   ledger.Standing
 	outlook    ledger.Outlook
-	audited    ledger.Audited
+	audited    audit.Audited
 	pinned     ledger.Topic
 	inFlight   int
 	live       position.Live
@@ -155,7 +156,8 @@ func (r *Reader) readState(ctx context.Context, l *ledger.Ledger, f *facts) (err
 	if f.outlook, err = l.Outlook(ctx, mostLanesNamed); err != nil {
 		return err
 	}
-	if f.audited, err = l.Audited(ctx); err != nil {
+	audits := audit.Store{DB: r.State, Pipeline: l.PipelineID()}
+	if f.audited, err = audits.Latest(ctx); err != nil {
 		return err
 	}
 	if f.heartbeats, err = readHeartbeats(ctx, r.State, r.Name); err != nil {

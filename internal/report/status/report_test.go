@@ -13,6 +13,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/report/audit"
 	"github.com/binlane/binlane/position"
 	"github.com/binlane/binlane/transfer"
 )
@@ -34,7 +35,7 @@ func well() *facts {
 		Settings:   Settings{MaxInFlight: 30, AuditEvery: time.Minute},
 		census:     ledger.Census{Now: now, Counts: map[transfer.State]int64{"waiting": 50, "sending": 10, "succeeded": 99, "skipped": 1}},
 		outlook:    ledger.Outlook{Moving: true},
-		audited:    ledger.Audited{At: ago(30), Age: 30 * time.Second, Counts: map[string]int{"never_seen": 0}},
+		audited:    audit.Audited{At: ago(30), Age: 30 * time.Second, Counts: map[string]int{"never_seen": 0}},
 		heartbeats: heartbeats{rows: []row{one}, through: one.through},
 		unread:     &unread{records: 30, since: ago(20)},
 	}
@@ -79,9 +80,9 @@ func TestEachTroubleHasItsCheck(t *testing.T) {
 		"undecided for now":    {func(f *facts) { f.audited.Why = "Kafka" }, "audit=warning"},
 		"undecided for long":   {func(f *facts) { f.audited.Why, f.audited.UndecidedFor = "Kafka", time.Hour }, "audit=stale"},
 		"an old audit":         {func(f *facts) { f.audited.Age = time.Hour }, "audit=stale"},
-		"no audit for an hour": {func(f *facts) { f.audited = ledger.Audited{} }, "audit=stale"},
-		"no audit yet":         {func(f *facts) { f.audited, f.heartbeats.rows[0].StartedAt = ledger.Audited{}, ago(9) }, "audit=unknown"},
-		"no audit wanted":      {func(f *facts) { f.audited, f.AuditEvery = ledger.Audited{}, 0 }, ""},
+		"no audit for an hour": {func(f *facts) { f.audited = audit.Audited{} }, "audit=stale"},
+		"no audit yet":         {func(f *facts) { f.audited, f.heartbeats.rows[0].StartedAt = audit.Audited{}, ago(9) }, "audit=unknown"},
+		"no audit wanted":      {func(f *facts) { f.audited, f.AuditEvery = audit.Audited{}, 0 }, ""},
 	} {
 		f := well()
 		c.change(f)

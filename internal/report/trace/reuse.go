@@ -24,7 +24,7 @@ func (t *Tracer) readReuse(ctx context.Context, f *facts) error {
 	if e := f.live(); e != nil {
 		comer.Move = e.Move
 	}
-	comer.Lane, err = t.Ledger.FindLane(ctx, f.row.User)
+	comer.Lane, err = t.Ledger.Directory.FindLane(ctx, f.row.User)
 	f.reused = err == nil && f.story.Entries.Reused(comer)
 	return err
 }

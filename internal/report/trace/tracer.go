@@ -119,7 +119,7 @@ func (t *Tracer) readWaits(ctx context.Context, f *facts) {
 		if !f.note("the relay's position", err) {
 			f.report.LagSeconds = nil
 		}
-		lane, err = t.Ledger.FindLane(ctx, f.row.User)
+		lane, err = t.Ledger.Directory.FindLane(ctx, f.row.User)
 		if err == nil {
 			searching, cancel := context.WithTimeout(ctx, Timeout)
 			f.searched, err = t.search(searching, lane, f.id)

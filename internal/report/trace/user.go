@@ -46,7 +46,7 @@ func (t *Tracer) User(ctx context.Context, typed string) (*User, error) {
 		return nil, ErrTooLong
 	}
 	u := &User{UserID: t.Table.User(typed), Entries: []Entry{}}
-	lane, err := t.Ledger.FindLane(ctx, u.UserID)
+	lane, err := t.Ledger.Directory.FindLane(ctx, u.UserID)
 	if err != nil || lane == "" {
 		return u, err
 	}

@@ -1,10 +1,7 @@
-package ledger
+package journal
 
 import (
-	"time"
-
 	"github.com/binlane/binlane/internal/payout/attempt"
-	"github.com/binlane/binlane/internal/payout/machine"
 	"github.com/binlane/binlane/position"
 )
 
@@ -80,20 +77,13 @@ func (c *coder) cause(cause *attempt.Cause) {
 	shared(c, &cause.Detail)
 }
 
-// detail is a call's payload, or else an answer.
-type detail struct {
-	machine.Kept
-	payload      bool
-	body, fields []byte
-}
-
 // detail codes all but the transfer.
-func (c *coder) detail(d *detail) {
+func (c *coder) detail(d *Detail) {
 	c.unsigned(&d.Seq)
-	c.flags(&d.payload, &d.Lookup)
-	if d.payload {
-		c.bytes(&d.body)
-		c.bytes(&d.fields)
+	c.flags(&d.IsPayload, &d.Lookup)
+	if d.IsPayload {
+		c.bytes(&d.CallBody)
+		c.bytes(&d.Fields)
 		return
 	}
 	c.unsigned(&d.Claim)
@@ -103,27 +93,4 @@ func (c *coder) detail(d *detail) {
 	shared(c, &d.Cause)
 	c.bytes(&d.Body)
 	c.time(&d.At)
-}
-
-func (c *coder) writeEntry(e attempt.Entry) {
-	c.text(&e.Transfer)
-	c.entry(&e)
-	c.end()
-}
-
-func (c *coder) writeDetail(d detail) {
-	c.text(&d.Transfer)
-	c.detail(&d)
-	c.end()
-}
-
-// shift moves the times that an entry waits for between the server's clock and the steady one.
-func shift(e *attempt.Entry, by time.Duration) {
-	if e.Finished() {
-		return
-	}
-	e.DueAt = e.DueAt.Add(by)
-	if !e.Deadline.IsZero() {
-		e.Deadline = e.Deadline.Add(by)
-	}
 }

@@ -1,4 +1,4 @@
-package ledger
+package audit
 
 import (
 	"context"
@@ -8,6 +8,12 @@ import (
 	"fmt"
 	"time"
 )
+
+// Store has a pipeline's rows of the short audit's own tables. No decision about a transfer reads them.
+type Store struct {
+	DB       *sql.DB
+	Pipeline int
+}
 
 // mostWhy bounds the bytes of an error's text that are stored.
 const mostWhy = 1000
@@ -36,13 +42,13 @@ func (a Audited) Total() (total int) {
 	return total
 }
 
-// Audited returns the result of the latest short audit, or the zero value.
-func (l *Ledger) Audited(ctx context.Context) (a Audited, err error) {
+// Latest returns the result of the latest short audit, or the zero value.
+func (s Store) Latest(ctx context.Context) (a Audited, err error) {
 	var (
 		now    time.Time
 		result []byte
 	)
-	err = l.db.QueryRowContext(ctx, "SELECT audited_at, UTC_TIMESTAMP(6), result FROM audits WHERE pipeline = ?", l.pipeline).Scan(&a.At, &now, &result)
+	err = s.DB.QueryRowContext(ctx, "SELECT audited_at, UTC_TIMESTAMP(6), result FROM audits WHERE pipeline = ?", s.Pipeline).Scan(&a.At, &now, &result)
 	if errors.Is(err, sql.ErrNoRows) {
 		return a, nil
 	}
@@ -55,22 +61,21 @@ func (l *Ledger) Audited(ctx context.Context) (a Audited, err error) {
 	return a, nil
 }
 
-// AuditBookmark returns what SaveAudit was last given, or nil.
-func (l *Ledger) AuditBookmark(ctx context.Context) (bookmark []byte, err error) {
-	err = l.db.QueryRowContext(ctx, "SELECT bookmark FROM audits WHERE pipeline = ?", l.pipeline).Scan(&bookmark)
+// bookmark returns what save was last given, or nil.
+func (s Store) bookmark(ctx context.Context) (bookmark []byte, err error) {
+	err = s.DB.QueryRowContext(ctx, "SELECT bookmark FROM audits WHERE pipeline = ?", s.Pipeline).Scan(&bookmark)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = nil
 	}
 	return bookmark, err
 }
 
-// SaveAudit stores a short audit's result as of now, and where the next one goes on. No decision
-// reads either, so it is no edit.
-func (l *Ledger) SaveAudit(ctx context.Context, a Audited, bookmark []byte) error {
+// save stores a short audit's result as of now, and where the next one goes on.
+func (s Store) save(ctx context.Context, a Audited, bookmark []byte) error {
 	a.Why = a.Why[:min(len(a.Why), mostWhy)]
 	result, err := json.Marshal(a)
 	if err == nil {
-		_, err = l.db.ExecContext(ctx, "REPLACE INTO audits (pipeline, audited_at, result, bookmark) VALUES (?, UTC_TIMESTAMP(6), ?, ?)", l.pipeline, result, bookmark)
+		_, err = s.DB.ExecContext(ctx, "REPLACE INTO audits (pipeline, audited_at, result, bookmark) VALUES (?, UTC_TIMESTAMP(6), ?, ?)", s.Pipeline, result, bookmark)
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-package ledger
+package spelling
 
 import (
 	"hash/maphash"

@@ -1,4 +1,4 @@
-package ledger
+package journal
 
 import (
 	"encoding/binary"
@@ -18,7 +18,8 @@ var (
 	compressor, _   = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithLowerEncoderMem(true), zstd.WithWindowSize(1<<21))
 	decompressor, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecoderLowmem(true))
 
-	errDamaged = errors.New("its bytes are not a journal's")
+	// ErrDamaged means that a column is not one that a Writer made.
+	ErrDamaged = errors.New("its bytes are not a journal's")
 )
 
 // coder writes a column, or reads one. The same function lists a record's members for both.
@@ -33,9 +34,9 @@ type coder struct {
 	err           error
 }
 
-func newWriter(at time.Time) *coder { return &coder{at: at, numbers: map[string]uint64{}} }
+func newEncoder(at time.Time) *coder { return &coder{at: at, numbers: map[string]uint64{}} }
 
-func newReader(column []byte, at time.Time) *coder {
+func newDecoder(column []byte, at time.Time) *coder {
 	c := &coder{reading: true, at: at}
 	if len(column) == 0 {
 		return c
@@ -85,7 +86,7 @@ func (c *coder) unsigned(n *uint64) {
 	}
 	value, size := binary.Uvarint(c.data)
 	if size <= 0 {
-		c.err = errDamaged
+		c.err = ErrDamaged
 		return
 	}
 	*n, c.data = value, c.data[size:]
@@ -102,7 +103,7 @@ func (c *coder) take() []byte {
 	var size uint64
 	c.unsigned(&size)
 	if size > uint64(len(c.data)) {
-		c.err = errDamaged
+		c.err = ErrDamaged
 		return nil
 	}
 	taken := c.data[:size]
@@ -136,7 +137,7 @@ func shared[T ~string](c *coder, text *T) {
 	c.unsigned(&n)
 	switch {
 	case n > uint64(len(c.words)):
-		c.err = errDamaged
+		c.err = ErrDamaged
 	case c.reading && n > 0:
 		*text = T(c.words[n-1])
 	}

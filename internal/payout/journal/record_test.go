@@ -1,4 +1,4 @@
-package ledger
+package journal
 
 import (
 	"bytes"
@@ -65,53 +65,62 @@ func samples[T any](t *testing.T) []T {
 }
 
 func readEntries(t *testing.T, column []byte, at time.Time) (entries []attempt.Entry) {
-	c := newReader(column, at)
-	for c.next() {
-		e := attempt.Entry{Transfer: string(c.take())}
-		c.entry(&e)
-		entries = append(entries, e)
+	read, err := Entries(column, at, nil)
+	if err != nil {
+		t.Fatal(err)
 	}
-	if c.err != nil {
-		t.Fatal(c.err)
+	for _, e := range read {
+		entries = append(entries, *e)
 	}
 	return entries
 }
 
-func readDetails(t *testing.T, column []byte, at time.Time) (details []detail) {
-	c := newReader(column, at)
-	for c.next() {
-		var d detail
-		d.Transfer = string(c.take())
-		c.detail(&d)
-		details = append(details, d)
-	}
-	if c.err != nil {
-		t.Fatal(c.err)
+func readDetails(t *testing.T, column []byte, at time.Time) []Detail {
+	details, err := Details(column, at, nil)
+	if err != nil {
+		t.Fatal(err)
 	}
 	return details
 }
 
+func TestOnlyTheWantedTransfersAreRead(t *testing.T) {
+	w := NewWriter(machine.Undated, 0)
+	for _, id := range []string{"a", "b", "c"} {
+		w.Entry(attempt.Entry{Transfer: id})
+	}
+	column, _ := w.Columns()
+	read, err := Entries(column, time.Now(), map[string]bool{"b": true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff([]*attempt.Entry{{Transfer: "b"}}, read); diff != "" {
+		t.Errorf("(-wanted +read):\n%s", diff)
+	}
+}
+
 func TestTheJournalKeepsEveryMemberOfAnEntry(t *testing.T) {
-	entries, c := samples[attempt.Entry](t), newWriter(machine.Undated)
+	entries, w := samples[attempt.Entry](t), NewWriter(machine.Undated, 0)
 	for i := range entries {
 		entries[i].Body, entries[i].Fields = nil, nil // they are a detail
-		c.writeEntry(entries[i])
+		w.Entry(entries[i])
 	}
-	if diff := cmp.Diff(entries, readEntries(t, c.column(), time.Now())); diff != "" {
+	column, _ := w.Columns()
+	if diff := cmp.Diff(entries, readEntries(t, column, time.Now())); diff != "" {
 		t.Errorf("(-written +read):\n%s", diff)
 	}
 }
 
 func TestTheJournalKeepsEveryMemberOfAnAnswerAndAPayload(t *testing.T) {
-	details := []detail{{Kept: machine.Kept{Ref: attempt.Ref{Seq: 7, Transfer: "a1"}}, payload: true, body: []byte("body"), fields: []byte("fields")}}
+	details := []Detail{{Kept: machine.Kept{Ref: attempt.Ref{Seq: 7, Transfer: "a1"}}, IsPayload: true, CallBody: []byte("body"), Fields: []byte("fields")}}
 	for _, answer := range samples[machine.Kept](t) {
-		details = append(details, detail{Kept: answer})
+		details = append(details, Detail{Kept: answer})
 	}
-	c := newWriter(machine.Undated)
+	w := NewWriter(machine.Undated, 0)
 	for _, d := range details {
-		c.writeDetail(d)
+		w.Detail(d)
 	}
-	if diff := cmp.Diff(details, readDetails(t, c.column(), time.Now()), cmp.AllowUnexported(detail{})); diff != "" {
+	_, column := w.Columns()
+	if diff := cmp.Diff(details, readDetails(t, column, time.Now())); diff != "" {
 		t.Errorf("(-written +read):\n%s", diff)
 	}
 }
@@ -134,20 +143,21 @@ func TestTheJournalsFormatStaysAsItIsStored(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	entries, details := newWriter(stored.At), newWriter(stored.At)
+	w := NewWriter(stored.At, 0)
 	for _, e := range stored.Entries {
-		entries.writeEntry(e)
+		w.Entry(e)
 	}
-	want := []detail{{Kept: machine.Kept{Ref: stored.Entries[0].Ref()}, payload: true, body: []byte("body"), fields: []byte("fields")}}
+	want := []Detail{{Kept: machine.Kept{Ref: stored.Entries[0].Ref()}, IsPayload: true, CallBody: []byte("body"), Fields: []byte("fields")}}
 	for _, answer := range stored.Answers {
-		want = append(want, detail{Kept: answer})
+		want = append(want, Detail{Kept: answer})
 	}
 	for _, d := range want {
-		details.writeDetail(d)
+		w.Detail(d)
 	}
-	for name, written := range map[string][]byte{"entries": entries.column(), "details": details.column()} {
+	entries, details := w.Columns()
+	for name, written := range map[string][]byte{"entries": entries, "details": details} {
 		// Another compressor may make another frame of the same records.
-		is, was := newReader(written, stored.At), newReader(stored.Columns[name], stored.At)
+		is, was := newDecoder(written, stored.At), newDecoder(stored.Columns[name], stored.At)
 		if !bytes.Equal(is.records, was.records) || !slices.Equal(is.words, was.words) {
 			t.Errorf("the column %s is now %s", name, base64.StdEncoding.EncodeToString(written))
 		}
@@ -156,7 +166,7 @@ func TestTheJournalsFormatStaysAsItIsStored(t *testing.T) {
 	if diff := cmp.Diff(stored.Entries, readEntries(t, stored.Columns["entries"], stored.At)); diff != "" {
 		t.Errorf("the entries (-stored +read):\n%s", diff)
 	}
-	if diff := cmp.Diff(want, readDetails(t, stored.Columns["details"], stored.At), cmp.AllowUnexported(detail{})); diff != "" {
+	if diff := cmp.Diff(want, readDetails(t, stored.Columns["details"], stored.At)); diff != "" {
 		t.Errorf("the details (-stored +read):\n%s", diff)
 	}
 	if event := attempt.EventOf("event"); event != 0xb8e1f80bd70ae078 {

@@ -1,11 +1,20 @@
-package ledger
+// Package spelling gives each user one lane, however the application's table spells that user.
+//
+// Invariants:
+//   - The spellings of one user have one lane, named by the first that was seen. Processes agree on it.
+//   - A stored lane never changes, and a change of collation keeps it.
+//   - Memory does not grow with the number of users.
+package spelling
 
 import (
 	"bytes"
 	"context"
+	"database/sql"
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // directoryBatch bounds one statement.
@@ -23,16 +32,29 @@ type Users interface {
 
 type userKey = [16]byte
 
+// Directory has the lanes of one pipeline's users. It is safe for concurrent use.
+type Directory struct {
+	db       *sql.DB
+	pipeline int
+	users    Users
+	cache    laneCache
+}
+
+// NewDirectory takes a state pool and the pipeline's id there. users may be nil if each user has one spelling.
+func NewDirectory(db *sql.DB, pipeline int, users Users) *Directory {
+	return &Directory{db: db, pipeline: pipeline, users: users}
+}
+
 // Lanes returns the lane of each of users: the first of that user's spellings that
 // binlane saw. It is the Kafka key, and an entry's User. It outlasts a change of
 // collation, and a user with one spelling has that.
-func (l *Ledger) Lanes(ctx context.Context, users []string) ([]string, error) {
-	return l.lanes(ctx, users, true)
+func (d *Directory) Lanes(ctx context.Context, users []string) ([]string, error) {
+	return d.lanes(ctx, users, true)
 }
 
 // FindLane returns the lane that user has or would get. It writes nothing.
-func (l *Ledger) FindLane(ctx context.Context, user string) (string, error) {
-	lanes, err := l.lanes(ctx, []string{user}, false)
+func (d *Directory) FindLane(ctx context.Context, user string) (string, error) {
+	lanes, err := d.lanes(ctx, []string{user}, false)
 	if err != nil {
 		return "", err
 	}
@@ -40,35 +62,35 @@ func (l *Ledger) FindLane(ctx context.Context, user string) (string, error) {
 }
 
 // FindLanes is FindLane for many users.
-func (l *Ledger) FindLanes(ctx context.Context, users []string) ([]string, error) {
-	return l.lanes(ctx, users, false)
+func (d *Directory) FindLanes(ctx context.Context, users []string) ([]string, error) {
+	return d.lanes(ctx, users, false)
 }
 
 // KnownLane returns user's lane, if that takes no query.
-func (l *Ledger) KnownLane(ctx context.Context, user string) (lane string, known bool) {
-	if l.users == nil || user == "" {
+func (d *Directory) KnownLane(ctx context.Context, user string) (lane string, known bool) {
+	if d.users == nil || user == "" {
 		return user, true
 	}
-	collation := l.users.UserCollation(ctx)
+	collation := d.users.UserCollation(ctx)
 	if collation == "" {
 		return user, true
 	}
-	return l.cache.get(collation, user)
+	return d.cache.get(collation, user)
 }
 
-func (l *Ledger) lanes(ctx context.Context, users []string, enter bool) ([]string, error) {
+func (d *Directory) lanes(ctx context.Context, users []string, enter bool) ([]string, error) {
 	lanes := make([]string, len(users))
 	var unknown []string
 	found := map[string]string{}
 	for i, user := range users {
 		var known bool
-		lanes[i], known = l.KnownLane(ctx, user)
+		lanes[i], known = d.KnownLane(ctx, user)
 		if _, listed := found[user]; !known && !listed {
 			unknown, found[user] = append(unknown, user), user
 		}
 	}
 	for some := range slices.Chunk(unknown, directoryBatch) {
-		if err := l.lookUp(ctx, some, enter, found); err != nil {
+		if err := d.lookUp(ctx, some, enter, found); err != nil {
 			return nil, fmt.Errorf("find users' lanes: %w", err)
 		}
 	}
@@ -81,12 +103,12 @@ func (l *Ledger) lanes(ctx context.Context, users []string, enter bool) ([]strin
 }
 
 // lookUp puts the lane of each of users in found, if the directory has one.
-func (l *Ledger) lookUp(ctx context.Context, users []string, enter bool, found map[string]string) error {
-	collation, keys, err := l.users.UserKeys(ctx, users)
+func (d *Directory) lookUp(ctx context.Context, users []string, enter bool, found map[string]string) error {
+	collation, keys, err := d.users.UserKeys(ctx, users)
 	if err != nil || collation == "" {
 		return err
 	}
-	lanes, err := l.readLanes(ctx, keys)
+	lanes, err := d.readLanes(ctx, keys)
 	var newcomers []string
 	for i, user := range users {
 		if _, stored := lanes[keys[i]]; !stored {
@@ -94,14 +116,14 @@ func (l *Ledger) lookUp(ctx context.Context, users []string, enter bool, found m
 		}
 	}
 	if err == nil && len(newcomers) > 0 {
-		err = l.inherit(ctx, collation, newcomers, enter, found)
+		err = d.inherit(ctx, collation, newcomers, enter, found)
 	}
 	if err == nil && enter {
 		offers := make([]string, len(users))
 		for i, user := range users {
 			offers[i] = found[user]
 		}
-		err = l.enterLanes(ctx, offers, keys, lanes)
+		err = d.enterLanes(ctx, offers, keys, lanes)
 	}
 	if err != nil {
 		return err
@@ -109,35 +131,29 @@ func (l *Ledger) lookUp(ctx context.Context, users []string, enter bool, found m
 	for i, user := range users {
 		if lane, stored := lanes[keys[i]]; stored {
 			found[user] = lane
-			l.cache.put(collation, user, lane)
+			d.cache.put(collation, user, lane)
 		}
 	}
 	return nil
 }
 
-func (l *Ledger) readLanes(ctx context.Context, keys []userKey) (map[userKey]string, error) {
-	values := []any{l.pipeline}
-	for i := range keys {
-		values = append(values, keys[i][:])
-	}
-	rows, err := l.db.QueryContext(ctx, "SELECT user_key, lane FROM lanes FORCE INDEX (PRIMARY) WHERE pipeline = ? AND user_key IN ("+placeholders(len(keys))+")", values...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
+func (d *Directory) readLanes(ctx context.Context, keys []userKey) (map[userKey]string, error) {
 	lanes := make(map[userKey]string, len(keys))
-	for rows.Next() {
+	scan := func(rows *sql.Rows) error {
 		var key, lane []byte
 		if err := rows.Scan(&key, &lane); err != nil {
-			return nil, err
+			return err
 		}
 		lanes[userKey(key)] = string(lane)
+		return nil
 	}
-	return lanes, rows.Err()
+	list := dbserver.List(keys, func(key userKey) string { return dbserver.Literal(string(key[:])) })
+	err := dbserver.Each(ctx, d.db, scan, "SELECT user_key, lane FROM lanes FORCE INDEX (PRIMARY) WHERE pipeline = ? AND user_key IN "+list, d.pipeline)
+	return lanes, err
 }
 
 // enterLanes adds to lanes the users that it lacks. Where another process has just entered one, its spelling stands.
-func (l *Ledger) enterLanes(ctx context.Context, users []string, keys []userKey, lanes map[userKey]string) error {
+func (d *Directory) enterLanes(ctx context.Context, users []string, keys []userKey, lanes map[userKey]string) error {
 	firsts := map[userKey]string{}
 	for i, key := range slices.Backward(keys) {
 		if _, stored := lanes[key]; !stored {
@@ -149,15 +165,15 @@ func (l *Ledger) enterLanes(ctx context.Context, users []string, keys []userKey,
 	}
 	// In one order, so that two processes do not deadlock.
 	fresh := slices.SortedFunc(maps.Keys(firsts), func(a, b userKey) int { return bytes.Compare(a[:], b[:]) })
-	insert := inserter{to: l.db, head: "INSERT IGNORE INTO lanes (pipeline, user_key, lane)"}
+	insert := dbserver.Inserter{To: d.db, Head: "INSERT IGNORE INTO lanes (pipeline, user_key, lane)"}
 	for i, key := range fresh {
-		if err := insert.add(ctx, len(key)+len(firsts[key]), l.pipeline, fresh[i][:], []byte(firsts[key])); err != nil {
+		if err := insert.Add(ctx, len(key)+len(firsts[key]), d.pipeline, fresh[i][:], []byte(firsts[key])); err != nil {
 			return err
 		}
 	}
-	err := insert.finish(ctx)
-	if err == nil && insert.affected != int64(len(fresh)) {
-		firsts, err = l.readLanes(ctx, fresh)
+	err := insert.Finish(ctx)
+	if err == nil && insert.Affected != int64(len(fresh)) {
+		firsts, err = d.readLanes(ctx, fresh)
 	}
 	maps.Copy(lanes, firsts)
 	return err
