@@ -39,7 +39,6 @@ const (
 	commitTimeout = time.Minute
 	// pauseAfterError spaces the tries while a server is in trouble.
 	pauseAfterError = 500 * time.Millisecond
-	maxBodyBytes    = 1 << 20
 )
 
 // Executor is an executor.Executor, or something that measures one.
@@ -146,11 +145,7 @@ func (c *Consumer) Run(ctx context.Context) error {
 }
 
 func (c *Consumer) body(e *attempt.Entry, key string, fields []byte) ([]byte, error) {
-	body, err := c.Executor.Body(executor.Values{ID: e.Transfer, User: e.RowUser(), Key: key, Fields: fields})
-	if len(body) > maxBodyBytes {
-		return nil, fmt.Errorf("its body would be over %d MB", maxBodyBytes>>20)
-	}
-	return body, err
+	return c.Executor.Body(executor.Values{ID: e.Transfer, User: e.RowUser(), Key: key, Fields: fields})
 }
 
 // signal wakes one goroutine. Signals that come while it is busy count as one.

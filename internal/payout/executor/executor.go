@@ -157,6 +157,9 @@ func (e *Executor) Body(v Values) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot build the body: %w", err)
 	}
+	if len(body) > expandedLimit {
+		return nil, fmt.Errorf("its body would be over %d MB", expandedLimit>>20)
+	}
 	return body, nil
 }
 

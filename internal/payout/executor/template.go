@@ -12,7 +12,7 @@ const literalBrace = "{{}"
 
 const fieldPrefix = "fields."
 
-// expandedLimit stops a template that repeats a large field before it has used up the memory, in bytes.
+// expandedLimit bounds a body's bytes. It also stops a template that repeats a large field before that has used up the memory.
 const expandedLimit = 1 << 20
 
 var errTooLarge = errors.New("it would be over 1 MB")

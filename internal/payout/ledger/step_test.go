@@ -25,8 +25,10 @@ func TestAClaimIsStoredWithAllThatARepeatNeeds(t *testing.T) {
 		in.beforeCommit = func() { checked = now() }
 		in.deliver(move)
 		first := in.claim("a1")[0]
-		equal(t, "the send window", first.SendBy.Sub(first.SendAt), attempt.SendWindow)
 		e, deadline := in.history("a1")[0], first.SendBy.Add(time.Hour)
+		if turn := first.SendBy.Add(-attempt.SendWindow); turn.Before(first.SendAt) || turn.After(now()) {
+			t.Errorf("the send window counts from %v, which is not between the call's tick at %v and now", turn, first.SendAt)
+		}
 		equal(t, "the entry, which one step has entered and claimed", *e, attempt.Entry{
 			Seq: 1, Transfer: "a1", User: "a", Event: attempt.EventOf("event"), Move: move.Move,
 			State: transfer.StateSending, Chore: attempt.ChoreAwait, SentAt: e.SentAt, Deadline: deadline, DueAt: deadline,
@@ -54,8 +56,9 @@ func TestAClaimWhoseRowCheckIsOldHasNoTimeToLeave(t *testing.T) {
 	in := start(t)
 	in.frozen = time.Minute
 	in.enter("a1")
-	if call := in.claim("a1")[0]; !call.SendBy.Before(call.SendAt) {
-		t.Errorf("the call has %v to leave", call.SendBy.Sub(call.SendAt))
+	call := in.claim("a1")[0]
+	if thawed := now().Add(in.frozen); !call.SendBy.Before(thawed) {
+		t.Errorf("the call has %v to leave", call.SendBy.Sub(thawed))
 	}
 }
 

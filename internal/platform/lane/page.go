@@ -70,14 +70,6 @@ func (p *Page[K, H]) Take(now time.Time, limit int) []H {
 	return heads
 }
 
-// TakeAt removes and returns the head that has place heads before it.
-func (p *Page[K, H]) TakeAt(place int) H {
-	taken := p.slots[place]
-	delete(p.keys, taken.key)
-	p.slots = slices.Delete(p.slots, place, place+1)
-	return taken.head
-}
-
 // Next returns when the first head is due, or false if the page is empty.
 func (p *Page[K, H]) Next() (time.Time, bool) {
 	if len(p.slots) == 0 {
@@ -86,8 +78,3 @@ func (p *Page[K, H]) Next() (time.Time, bool) {
 	return p.slots[0].due, true
 }
 
-// Clear empties the page.
-func (p *Page[K, H]) Clear() {
-	clear(p.keys)
-	p.slots = slices.Delete(p.slots, 0, len(p.slots))
-}

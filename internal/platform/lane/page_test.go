@@ -58,7 +58,6 @@ func TestAPageBehavesAsASortedList(t *testing.T) {
 				}
 				model = model[len(want):]
 			},
-			"clear": func(*rapid.T) { page.Clear(); model = nil },
 			"": func(t *rapid.T) {
 				for now := range 6 {
 					if got, want := page.Due(at(now)), len(due(now)); got != want {
