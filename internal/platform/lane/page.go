@@ -77,4 +77,3 @@ func (p *Page[K, H]) Next() (time.Time, bool) {
 	}
 	return p.slots[0].due, true
 }
-
