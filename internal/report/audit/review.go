@@ -35,7 +35,7 @@ func (s *short) reviewGroup(ctx context.Context, ids []string, kinds []Kind, cha
 	r := s.newRun(Options{Grace: shortGrace, Wait: shortWait, Limit: math.MaxInt}, s.Table, source.Field{}, kinds, shortRecords)
 	r.backlog, r.known = s.backlog, map[storedFinding]bool{}
 	for _, f := range stored {
-		if slices.Contains(kinds, Kind(f.Kind)) {
+		if slices.Contains(kinds, f.Kind) {
 			r.known[f] = true
 		}
 	}
