@@ -37,6 +37,13 @@ func (h History) Current() History {
 // Former reports whether e is of an earlier row with the id.
 func (h History) Former(e *Entry) bool { return len(h) > 0 && e.Seq < h.Current()[0].Seq }
 
+// SpareNewRow drops the writeback of a success that came after a new row took e's id. The row's mark may be that one's.
+func (h History) SpareNewRow(e *Entry) {
+	if e.Chore == ChoreWriteSuccess && h.Former(e) {
+		e.Wrote()
+	}
+}
+
 // Unconfirmed reports whether the row was taken for a new one, and no operator has said yet that it is.
 func (h History) Unconfirmed() bool {
 	h = h.Current()

@@ -110,6 +110,7 @@ func (w *world) do(command string, args []string) string {
 	case "answer":
 		claim, o := w.number(args[0]), w.options(args[2:], "retry_after=0")
 		w.rules.Answer(w.claims[claim-1], attempt.Answer{Claim: uint64(claim), Outcome: transfer.Outcome(args[1]), RetryAfter: w.duration(o["retry_after"])}, w.now)
+		w.history.SpareNewRow(w.claims[claim-1])
 		return w.describe(w.claims[claim-1])
 	case "lookup":
 		e := w.entry(args[0])

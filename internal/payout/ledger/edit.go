@@ -116,6 +116,10 @@ func (e *edit) store(ctx context.Context) (machine.Step, error) {
 	s, w := e.book.Close(), writer{e.Ledger, e.skew, e.topic.Partitions}
 	for _, c := range s.Changes {
 		e.fence(machine.Home(c.Entry.User, e.topic.Partitions))
+		// The clock may just have stepped ahead, unnoticed so far. What is due at once must not come to wait by that much.
+		if latest := e.steadyAt.Add(-e.skew); !c.Entry.State.Ended() && c.Entry.DueAt.Equal(e.now) && !e.steadyAt.IsZero() && latest.Before(e.now) {
+			c.Entry.DueAt = latest
+		}
 	}
 	for _, destination := range s.Settled {
 		e.board.Gates.Apply(gate.Event{Kind: gate.Settled, Destination: destination, At: e.now})

@@ -73,9 +73,14 @@ type Kept struct {
 
 // Apply drops a fact whose entry was never committed, or is lost.
 func (b *Book) Apply(f Fact, now time.Time) {
-	if e := b.entry(f.Subject().Ref); e != nil {
-		b.change(func() { f.apply(b, e, now) }, e)
+	e := b.entry(f.Subject().Ref)
+	if e == nil {
+		return
 	}
+	b.change(func() {
+		f.apply(b, e, now)
+		b.histories[e.Transfer].SpareNewRow(e)
+	}, e)
 }
 
 func (a Answer) apply(b *Book, e *attempt.Entry, now time.Time) {
