@@ -147,6 +147,32 @@ func (r reader) askQueue(q machine.Queue, into map[machine.Queue]machine.Front) 
 }
 
 // queues returns the destinations that have one.
+// It takes one step through the index for each, and ever more of those in a round trip. DISTINCT may read every entry.
 func (l *Ledger) queues(ctx context.Context) (destinations []string, err error) {
-	return dbserver.Collect(ctx, l.db, dbserver.ScanText, "SELECT queue FROM "+l.from("by_chore")+" AND chore = 'call' AND queue > '' GROUP BY pipeline, chore, queue")
+	// In a subquery, a variable does not bound the index's range on every server.
+	next := "SET @next = NULL;SELECT queue INTO @next FROM " + l.from("by_chore") + " AND chore = 'call' AND queue > @queue ORDER BY queue LIMIT 1;" +
+		"SET @queue = @next;SELECT @queue"
+	for after, steps := "", 1; ; steps = min(4*steps, mostQueueSteps) {
+		ended := false
+		statements := append([]string{"SET @queue = " + dbserver.Literal(after)}, slices.Repeat([]string{next}, steps)...)
+		err := dbserver.Send(ctx, l.db, statements, func(answers *dbserver.Answers) error {
+			for range steps {
+				var found sql.NullString
+				if err := answers.Scan(&found); err != nil {
+					return err
+				}
+				ended = !found.Valid
+				if !ended {
+					after = found.String
+					destinations = append(destinations, after)
+				}
+			}
+			return nil
+		})
+		if err != nil || ended {
+			return destinations, err
+		}
+	}
 }
+
+const mostQueueSteps = 256

@@ -81,7 +81,7 @@ func TestSessionSettingsHoldWhateverTheDSNSays(t *testing.T) {
 						"state":  {"@@innodb_lock_wait_timeout": "8", "@@lock_wait_timeout": "8", "DATABASE()": "information_schema"},
 					}[pool])
 					wantValues(t, pool, db, want)
-					if _, err := db.ExecContext(t.Context(), "DO 1; DO 2"); (err == nil) != (pool == "source") {
+					if _, err := db.ExecContext(t.Context(), "DO 1; DO 2"); err != nil {
 						t.Errorf("%s: two statements in one packet gave %v", pool, err)
 					}
 				}
