@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
@@ -22,41 +21,16 @@ type answer struct {
 // idleCaller is how long a goroutine waits for another call. A new one would have to grow its stack again.
 const idleCaller = time.Second
 
-const (
-	// So many calls of one step keep every core busy for a while. They wait up to crowdWait for the next step's
-	// commit, during which this process has nothing else to do, and so let that step's reads go first.
-	crowd     = 128
-	crowdWait = 10 * time.Millisecond
-)
-
-// Call notes a call for sendAll.
-func (w *world) Call(call machine.Call) { w.claimed = append(w.claimed, call) }
-
-// sendAll sends each of the last step's calls from a goroutine that has no other, and returns their number.
-func (w *world) sendAll() int {
-	calls := w.claimed
-	if len(calls) == 0 {
-		return 0
-	}
-	w.claimed = nil
+// Call sends from a goroutine that has no other.
+func (w *world) Call(call machine.Call) {
+	w.sent++
 	now := w.tenure.Now
-	release := sync.OnceFunc(func() {
-		for _, call := range calls {
-			job := func() { w.answers <- w.send(call, now) }
-			select {
-			case w.callers <- job:
-			default:
-				go w.caller(job)
-			}
-		}
-	})
-	if len(calls) < crowd {
-		release()
-	} else {
-		w.release = release
-		time.AfterFunc(crowdWait, release)
+	job := func() { w.answers <- w.send(call, now) }
+	select {
+	case w.callers <- job:
+	default:
+		go w.caller(job)
 	}
-	return len(calls)
 }
 
 func (w *world) caller(job func()) {
@@ -70,6 +44,12 @@ func (w *world) caller(job func()) {
 			return
 		}
 	}
+}
+
+func (w *world) takeSent() int {
+	sent := w.sent
+	w.sent = 0
+	return sent
 }
 
 // send is not stopped by a shutdown: a call that is cut short is in doubt.

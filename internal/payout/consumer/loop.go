@@ -85,7 +85,7 @@ func (l *loop) run(lasting context.Context, stop <-chan struct{}, more func() bo
 
 func (l *loop) step(ctx context.Context) (taken machine.Step) {
 	taken, l.stepErr = step.Take(ctx, l.machine, l.world)
-	l.inFlight += l.sendAll()
+	l.inFlight += l.takeSent()
 	l.announce(taken)
 	for len(l.waiters) > 0 && l.waiters[0].number <= l.machine.Recorded() {
 		close(l.waiters[0].stored)

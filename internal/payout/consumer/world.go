@@ -15,9 +15,8 @@ type world struct {
 	// tenure is nil while the machine owns nothing. A step then needs only Now and Forward.
 	tenure *tenure
 	logEnd logEnd
-	// claimed are the calls of the step that is being taken, and release lets those of the last one go, if they are still waiting.
-	claimed []machine.Call
-	release func()
+	// sent counts the calls that were begun since takeSent.
+	sent int
 	// callers are the goroutines that wait for a call.
 	callers chan func()
 	// checkErr is that of the latest row check.
@@ -72,10 +71,6 @@ var errAlwaysOutdated = errors.New("the ledger refuses every step as out of date
 func (w *world) Commit(ctx context.Context, s machine.Step) (machine.Receipt, error) {
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
-	if w.release != nil {
-		time.AfterFunc(time.Millisecond, w.release) // once the packet has left
-		w.release = nil
-	}
 	receipt, err := w.tenure.Commit(ctx, s)
 	if err == nil {
 		w.witness.reached(w.tenure, s.Offsets)
