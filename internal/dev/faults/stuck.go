@@ -18,7 +18,7 @@ const (
 	stuckUser    = 0
 	stuckBacklog = 100_000
 	otherUsers   = 500
-	burstSize    = 2000
+	burstSize    = 5000
 	stuckRounds  = 6
 	// The targets, as shares of the usual.
 	leastRate  = 0.9

@@ -88,6 +88,9 @@ func (m *Machine) finish(s Step) {
 		e := c.Entry
 		e.Body, e.Fields = nil, nil
 		if l := b.lanes[e.User]; l != nil {
+			for _, p := range l.unstored {
+				delete(b.histories, p.Transfer) // its turn is far off
+			}
 			l.unstored = nil
 		}
 		if b.histories[e.Transfer].Find(func(e *attempt.Entry) bool { return !e.Finished() }) == nil {
