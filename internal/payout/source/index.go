@@ -50,8 +50,12 @@ func (t *Table) bindIndexes(ctx context.Context, s *shape) error {
 		names = append(names, index)
 		columns[index] = append(columns[index], c)
 	}
+	var ordered []string
 	for _, name := range slices.Compact(names) {
 		own := columns[name]
+		if key := slices.Concat(own, columns["PRIMARY"]); s.due != nil && len(key) >= 3 && slices.Equal(key[:3], []*column.Column{s.status, s.due, s.id}) {
+			ordered = append(ordered, column.QuoteName(name))
+		}
 		first := slices.IndexFunc(own, func(c *column.Column) bool { return c == s.status || c == s.version })
 		if name == "PRIMARY" || first < 0 || slices.Contains(own, nil) {
 			continue
@@ -62,6 +66,10 @@ func (t *Table) bindIndexes(ctx context.Context, s *shape) error {
 			prefix: own[:first],
 			byDue:  slices.Contains(own[:min(first+2, len(own))], s.due),
 		})
+	}
+	s.byDue = t.name
+	if len(ordered) > 0 {
+		s.byDue += " FORCE INDEX (" + strings.Join(ordered, ", ") + ")"
 	}
 	return result.Err()
 }

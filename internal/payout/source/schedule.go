@@ -81,7 +81,7 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 	}
 	// This read takes no locks, so it also sees the rows that others hold.
 	var candidates []Row
-	q := query{table: t.name, condition: due + r.excluding(s), onlyWanted: true, tail: s.order() + " LIMIT " + strconv.Itoa(scheduleBatch)}
+	q := query{table: s.byDue, condition: due + r.excluding(s), onlyWanted: true, tail: s.order() + " LIMIT " + strconv.Itoa(scheduleBatch)}
 	for row, err := range t.rows(ctx, tx, s, q) {
 		if err != nil {
 			return 0, false, err

@@ -38,6 +38,8 @@ type shape struct {
 	undeleted string
 	// byID is the table's name with a hint. A scan would lock rows that were not asked for.
 	byID string
+	// byDue has a hint for the indexes in the scheduler's order, if there are any. By stale statistics the server would sort all due rows for each batch.
+	byDue string
 	// selection is what scanRow reads.
 	selection string
 	// brief is the shape for reads that need no row's Fields.
