@@ -18,38 +18,11 @@ type answer struct {
 	insecure bool
 }
 
-// idleCaller is how long a goroutine waits for another call. A new one would have to grow its stack again.
-const idleCaller = time.Second
-
-// Call sends from a goroutine that has no other.
+// Call sends from a goroutine of its own.
 func (w *world) Call(call machine.Call) {
-	w.sent++
+	w.inFlight++
 	now := w.tenure.Now
-	job := func() { w.answers <- w.send(call, now) }
-	select {
-	case w.callers <- job:
-	default:
-		go w.caller(job)
-	}
-}
-
-func (w *world) caller(job func()) {
-	idle := time.NewTimer(idleCaller)
-	for {
-		job()
-		idle.Reset(idleCaller)
-		select {
-		case job = <-w.callers:
-		case <-idle.C:
-			return
-		}
-	}
-}
-
-func (w *world) takeSent() int {
-	sent := w.sent
-	w.sent = 0
-	return sent
+	go func() { w.answers <- w.send(call, now) }()
 }
 
 // send is not stopped by a shutdown: a call that is cut short is in doubt.

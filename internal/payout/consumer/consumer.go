@@ -120,7 +120,7 @@ func (c *Consumer) Run(ctx context.Context) error {
 	helpers.Go(func() { (&lookupLoop{Consumer: c}).run(ctx) })
 
 	l := &loop{
-		world:   &world{Consumer: c, logEnd: logEnd{read: c.LogEnd}, callers: make(chan func())},
+		world:   &world{Consumer: c, logEnd: logEnd{read: c.LogEnd}},
 		machine: machine.New(c.Rules, c.Limits, rand.Uint64()),
 		surveys: make(chan survey, 1),
 	}

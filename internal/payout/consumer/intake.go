@@ -35,8 +35,6 @@ type intake struct {
 	topicID   string
 	partition int
 	offset    int64
-	// statuses are those that the present fetch's rows had before their moves.
-	statuses map[string]source.Status
 	// deliver passes on the records from offset on.
 	deliver func(context.Context, machine.Delivery) error
 	// current reports whether the partition is still this intake's.
@@ -92,7 +90,6 @@ func (in *intake) fetch(ctx context.Context) error {
 func (in *intake) enterAll(ctx context.Context, records kafka.RecordReader) error {
 	var arrivals []machine.Arrival
 	next := in.offset
-	in.statuses = map[string]source.Status{}
 	for {
 		record, err := records.ReadRecord()
 		if err != nil {
@@ -147,9 +144,10 @@ func (in *intake) read(ctx context.Context, message *kafka.Record) (machine.Arri
 		from := gjson.ParseBytes(r.From)
 		move.Inserted = from.Type == gjson.Null
 		if !move.Inserted {
-			var was source.Status
-			was, err = in.statusOf(ctx, from.String())
-			move.Scheduled, move.Stayed = was == source.StatusBooked, was == source.StatusTrigger
+			move.Scheduled, err = in.Table.Is(ctx, source.StatusBooked, from.String())
+			if err == nil && !move.Scheduled {
+				move.Stayed, err = in.Table.Is(ctx, source.StatusTrigger, from.String())
+			}
 		}
 	}
 	arrival := machine.Arrival{Transfer: r.TransferID, User: r.UserID, Event: r.EventID, Partition: in.partition, Offset: message.Offset, Move: move}
@@ -158,25 +156,6 @@ func (in *intake) read(ctx context.Context, message *kafka.Record) (machine.Arri
 		arrival.Lane = string(key) // the relay has looked it up, and chose this partition by it
 	}
 	return arrival, errors.Join(err, keyErr)
-}
-
-// statusOf tells only the booked and the trigger status from the others.
-func (in *intake) statusOf(ctx context.Context, value string) (source.Status, error) {
-	if status, known := in.statuses[value]; known {
-		return status, nil
-	}
-	for _, status := range []source.Status{source.StatusBooked, source.StatusTrigger} {
-		is, err := in.Table.Is(ctx, status, value)
-		if err != nil {
-			return source.StatusOther, err
-		}
-		if is {
-			in.statuses[value] = status
-			return status, nil
-		}
-	}
-	in.statuses[value] = source.StatusOther
-	return source.StatusOther, nil
 }
 
 func (in *intake) enter(ctx context.Context, arrivals []machine.Arrival, next int64) error {

@@ -21,8 +21,6 @@ const stopTimeout = 10 * time.Second
 type loop struct {
 	*world
 	machine *machine.Machine
-	// inFlight counts the calls that have not returned.
-	inFlight int
 	// waiters are in the order of their facts.
 	waiters []waiter
 
@@ -85,7 +83,6 @@ func (l *loop) run(lasting context.Context, stop <-chan struct{}, more func() bo
 
 func (l *loop) step(ctx context.Context) (taken machine.Step) {
 	taken, l.stepErr = step.Take(ctx, l.machine, l.world)
-	l.inFlight += l.takeSent()
 	l.announce(taken)
 	for len(l.waiters) > 0 && l.waiters[0].number <= l.machine.Recorded() {
 		close(l.waiters[0].stored)

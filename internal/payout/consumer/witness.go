@@ -14,7 +14,6 @@ import (
 
 	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
-	"github.com/binlane/binlane/internal/platform/beat"
 	"github.com/binlane/binlane/internal/platform/connect"
 )
 
@@ -145,11 +144,7 @@ func (w *witness) run(ctx context.Context, t *tenure) {
 		toldAt time.Time
 	)
 	for last := false; !last; {
-		select {
-		case <-beat.Next(time.Second):
-		case <-ctx.Done():
-			last = true
-		}
+		last = !poll(ctx, time.Second, nil)
 		w.mu.Lock()
 		offsets, verified := maps.Clone(w.offsets), w.verified == t
 		w.mu.Unlock()

@@ -15,10 +15,8 @@ type world struct {
 	// tenure is nil while the machine owns nothing. A step then needs only Now and Forward.
 	tenure *tenure
 	logEnd logEnd
-	// sent counts the calls that were begun since takeSent.
-	sent int
-	// callers are the goroutines that wait for a call.
-	callers chan func()
+	// inFlight counts the calls that have not returned.
+	inFlight int
 	// checkErr is that of the latest row check.
 	checkErr  error
 	checkedAt time.Time

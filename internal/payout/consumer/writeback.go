@@ -84,7 +84,7 @@ func (w *writer) drain(ctx context.Context) (next time.Time, err error) {
 			facts = append(facts, machine.Writeback{About: machine.About{Ref: h.Ref, User: h.User}, Chore: w.chore, Done: b.done[h.Transfer]})
 		}
 	}
-	if len(b.done) < len(heads) || len(heads) >= min(most, fewChores) {
+	if len(b.done) < len(heads) || len(heads) >= fewChores {
 		next = time.Now()
 	}
 	return next, errors.Join(err, b.refusal, w.record(ctx, facts...))

@@ -3,7 +3,6 @@ package journal
 import (
 	"encoding/binary"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
@@ -143,13 +142,7 @@ func shared[T ~string](c *coder, text *T) {
 	}
 }
 
-// fewWords are quicker to compare than to hash. Most steps have no more.
-const fewWords = 16
-
 func (c *coder) number(word string) uint64 {
-	if i := slices.Index(c.words[:min(len(c.words), fewWords)], word); i >= 0 {
-		return uint64(i + 1)
-	}
 	if c.numbers[word] == 0 {
 		c.words = append(c.words, word)
 		c.numbers[word] = uint64(len(c.words))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -59,7 +58,7 @@ func (l *Ledger) Dossiers(ctx context.Context, transfers []string, withFields bo
 	histories := map[string]attempt.History{}
 	err := ask(ctx, l.db, l.askHistories(transfers, histories), askTime(&now))
 	if err == nil && withFields {
-		err = l.readFields(ctx, l.db, slices.Concat(slices.Collect(maps.Values(histories))...))
+		err = l.readAllFields(ctx, histories)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the ledger: %w", err)

@@ -17,7 +17,8 @@ import (
 
 // Histories returns the entries of those of the transfers that have any, without their payloads.
 func (l *Ledger) Histories(ctx context.Context, transfers ...string) (map[string]attempt.History, error) {
-	return l.histories(ctx, l.db, transfers)
+	histories := map[string]attempt.History{}
+	return histories, ask(ctx, l.db, l.askHistories(transfers, histories))
 }
 
 // HistoriesWithFields is Histories, with each entry's Fields.
@@ -26,12 +27,12 @@ func (l *Ledger) HistoriesWithFields(ctx context.Context, transfers ...string) (
 	if err != nil {
 		return nil, err
 	}
-	return histories, l.readFields(ctx, l.db, slices.Concat(slices.Collect(maps.Values(histories))...))
+	return histories, l.readAllFields(ctx, histories)
 }
 
-func (l *Ledger) histories(ctx context.Context, q dbserver.Querier, transfers []string) (map[string]attempt.History, error) {
-	histories := map[string]attempt.History{}
-	return histories, ask(ctx, q, l.askHistories(transfers, histories))
+// readAllFields gives each entry of the histories its Fields.
+func (l *Ledger) readAllFields(ctx context.Context, histories map[string]attempt.History) error {
+	return l.readFields(ctx, l.db, slices.Concat(slices.Collect(maps.Values(histories))...))
 }
 
 // askHistories reads the steps that last wrote the transfers' entries, as of one moment. Such a step may also have an earlier revision of another.
