@@ -11,6 +11,8 @@ const (
 	OutcomeRejected Outcome = "rejected"
 	// OutcomeDeferred means that the application booked the transfer for later.
 	OutcomeDeferred Outcome = "deferred"
+	// OutcomeAccepted means that the service has the transfer, and will finish it later.
+	OutcomeAccepted Outcome = "accepted"
 	// OutcomeNotExecuted means that this call certainly moved no money.
 	OutcomeNotExecuted Outcome = "not_executed"
 	// OutcomeUnknown means that this call may have moved money.

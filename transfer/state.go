@@ -3,12 +3,14 @@ package transfer
 // State is where one entry of the ledger stands.
 type State string
 
-// The states. The first four keep the user's later transfers waiting.
+// The states. The first five keep the user's later transfers waiting.
 const (
 	// StateWaiting means that no call is open, and none has moved money.
 	StateWaiting State = "waiting"
 	// StateSending means that a call was claimed, and may be on its way.
 	StateSending State = "sending"
+	// StateAccepted means that the service has the transfer, and has yet to finish it.
+	StateAccepted State = "accepted"
 	// StateInDoubt means that a call may have moved money.
 	StateInDoubt State = "in_doubt"
 	// StateHeld means that nothing is sent until an operator decides.
@@ -26,7 +28,7 @@ const (
 )
 
 // Open reports whether a call may have moved money without its outcome being known.
-func (s State) Open() bool { return s == StateSending || s == StateInDoubt }
+func (s State) Open() bool { return s == StateSending || s == StateAccepted || s == StateInDoubt }
 
 // Ended reports whether the lane has moved on.
 func (s State) Ended() bool { return !s.Open() && s != StateWaiting && s != StateHeld }

@@ -124,6 +124,12 @@ type Entry struct {
 	Checked position.Position
 	// Body and Fields are the latest call's. The ledger reads them only where they are asked for.
 	Body, Fields []byte
+	// Result is a JSON object of what the configuration keeps of the attempt's answers, by path, or nil.
+	Result []byte
+	// Accepted means that the service has said that it has the attempt, which is therefore never repeated.
+	Accepted bool
+	// KeySpent means that the service has stored a refusal under the key, so the next call needs another.
+	KeySpent bool
 
 	// Marked means that the row's claimed status, if it has it, is this entry's doing.
 	Marked bool

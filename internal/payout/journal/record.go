@@ -26,7 +26,7 @@ func (c *coder) entry(e *attempt.Entry) {
 	shared(c, &e.Chore)
 	c.time(&e.DueAt)
 	integer(c, &e.Tries)
-	c.flags(&e.Queued, &e.Doubted, &e.Marked, &e.Marking, &e.Approved, &e.Lifted, &e.Suspect)
+	c.flags(&e.Queued, &e.Doubted, &e.Marked, &e.Marking, &e.Approved, &e.Lifted, &e.Suspect, &e.Accepted, &e.KeySpent)
 
 	integer(c, &e.Attempt)
 	integer(c, &e.Call)
@@ -35,6 +35,7 @@ func (c *coder) entry(e *attempt.Entry) {
 	c.time(&e.Deadline)
 	c.position(&e.Checked)
 	shared(c, &e.MarkedAs)
+	c.bytes(&e.Result)
 	c.stored(&e.Stored)
 }
 
