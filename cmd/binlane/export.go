@@ -89,11 +89,11 @@ func checkBounds(period *periodFlags) error {
 	)
 	since, until := &period.since, &period.until
 	switch {
-	case since.relative():
+	case since.Relative:
 		return app.Usagef("--since %s counts from now, %s: %s", since.oneValue, harm, fix)
-	case until.relative():
+	case until.Relative:
 		return app.Usagef("--until %s counts from now, %s: %s", until.oneValue, harm, fix)
-	case !since.at.IsZero() && until.at.IsZero():
+	case !since.At.IsZero() && until.At.IsZero():
 		return app.Usagef("--until is missing, %s: %s", harm, fix)
 	}
 	return nil

@@ -62,6 +62,10 @@ func TestTailAndReplayTakeEveryFormOfPosition(t *testing.T) {
 			t.Errorf("from %s: %+v", written, got)
 		}
 	}
+	tail("1 2 3 4 5", "--from", "24h", "--to", "now")
+	tail("3 4 5", "--from", strings.Replace(strings.TrimSuffix(at, "+09:00"), "T", " ", 1)+" Asia/Seoul", "--to", "now")
+	s.command(0, "position", "save", "24h")
+	tail("", "--from", "24h", "--to", "now") // a saved name comes before a time
 	tail("1 3", "--from", "earliest", "--to", time.Now().Add(time.Second).Format(time.RFC3339Nano), "--user", "7")
 
 	s.purge()
@@ -72,7 +76,8 @@ func TestTailAndReplayTakeEveryFormOfPosition(t *testing.T) {
 		"binlog.000001:4":      {"purged", "the nearest usable position is binlog.000002:"},
 		"first":                {"purged", "the nearest usable position is binlog.000002:"},
 		"2999-01-01T00:00:00Z": {"has yet to come"},
-		"2026-03-01 15:30":     {"2026-03-01T15:30:00"},
+		"2099-01-01":           {"has yet to come"},
+		"2026-03-01 15:30 KST": {"not a time zone"},
 	} {
 		for _, command := range [][]string{{"tail", "--from"}, {"replay", "--from"}, {"position", "set"}} {
 			wantWords(t, s.command(exitUsage, append(command, written)...).Log(), words...)

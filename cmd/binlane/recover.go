@@ -41,15 +41,18 @@ func (c *cli) recoverCommand() *cobra.Command {
 		Use: "recover --since TIME", Short: "Go on after the ledger lost writes, and hold every transfer that may have been sent", Args: cobra.NoArgs,
 	}
 	var r ledger.Recovery
-	since := cmd.Flags().String("since", "", "the RFC 3339 `time` of the backup, or an earlier one")
+	var since moment
+	cmd.Flags().Var(&since, "since", "the `time` of the backup, or an earlier one: a date or a time, best with its zone, or how long ago, like 24h")
 	_ = cmd.MarkFlagRequired("since")
 	by := signatureFlags(cmd)
-	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
-		if r.Since, err = time.Parse(time.RFC3339, *since); err != nil {
-			return app.Usagef("--since is %q: write a time with its zone, such as 2026-03-01T15:30:00+09:00", *since)
-		}
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		// Too early a time only holds more transfers, and too late a one pays some twice.
+		r.Since = since.Earliest()
 		if time.Until(r.Since) > time.Minute {
-			return app.Usagef("--since is %s, which is still to come: check its date and its zone", *since)
+			return app.Usagef("--since is %s, which is still to come: check its date and its zone", since.oneValue)
+		}
+		if since.Zoneless {
+			c.log.Warn().Msgf("--since has no zone, so it is taken as the earliest that it can mean, %s: add the zone to hold fewer transfers", r.Since.Format(time.RFC3339))
 		}
 		return nil
 	}

@@ -153,7 +153,7 @@ func TestRecoverHoldsARowWhoseRecordIsLostToo(t *testing.T) {
 	s.command(0, "resolve", "901", "--as", "rejected")
 	s.awaitStatus("901", "FAILED")
 
-	wantWords(t, s.command(2, "recover", "--since", "2026-03-01 15:30").Log(), "with its zone")
+	wantWords(t, s.command(0, "recover", "--dry-run", "--since", "2026-03-01 15:30").Log(), "the earliest that it can mean, 2026-03-01T01:30:00Z")
 	wantWords(t, s.command(2, "recover", "--since", "2999-03-01T15:30:00Z").Log(), "still to come")
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/binlane/binlane/internal/dev/bank"
 	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+	"github.com/binlane/binlane/internal/platform/timespec"
 	"github.com/binlane/binlane/internal/report/trace"
 )
 
@@ -108,17 +109,9 @@ func TestWhatCouldSteerATerminalIsEscaped(t *testing.T) {
 	}
 }
 
-func TestAMomentIsATimeADateOrAnAge(t *testing.T) {
-	now := time.Date(2026, 3, 8, 12, 0, 0, 0, time.UTC)
-	for text, want := range map[string]string{
-		"2026-03-01T09:30:00+09:00": "2026-03-01T00:30:00Z", "2026-03-01": "2026-03-01T00:00:00Z", "90m": "2026-03-08T10:30:00Z", "7d": "2026-03-01T12:00:00Z",
-		"-1h": "", "yesterday": "", "2026-03-01 09:30": "", "1.5d": "", "99999999d": "", "0001-01-01": "", "9999-12-31T23:00:00-09:00": "",
-	} {
-		if got, err := parseMoment(text, now); (err == nil) != (want != "") || err == nil && got.Format(time.RFC3339) != want {
-			t.Errorf("%s is %s, %v; want %q", text, got, err, want)
-		}
-	}
-	backwards := periodFlags{since: moment{at: now}, until: moment{at: now}}
+func TestAPeriodMustHoldSomeTime(t *testing.T) {
+	now := moment{Instant: timespec.Instant{At: time.Now()}}
+	backwards := periodFlags{since: now, until: now}
 	if _, _, err := backwards.period(); err == nil {
 		t.Error("a period without time is taken")
 	}

@@ -3,15 +3,18 @@ package app
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/internal/payout/relay"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
+	"github.com/binlane/binlane/internal/platform/timespec"
 	"github.com/binlane/binlane/position"
 )
 
 // PositionForms says how a position may be written.
-const PositionForms = "A position is a saved name, FILE:OFFSET, a GTID set, an RFC 3339 time, earliest or now."
+const PositionForms = "A position is a saved name, FILE:OFFSET, a GTID set, a date or a time, how long ago like 24h, earliest or now."
 
 // Range is a part of the binlog, in PositionForms. To may be "".
 type Range struct{ From, To string }
@@ -74,7 +77,7 @@ func (p *pipeline) locateRange(ctx context.Context, binlog *relay.Binlog, within
 	if err != nil || within.To == "" {
 		return relay.Reading{From: from}, err
 	}
-	if spec, _ := position.Parse(within.To); spec.Time.After(time.Now()) {
+	if spec, _ := p.parsePosition(ctx, within.To); spec.Time.After(time.Now()) {
 		return relay.Reading{From: from, UntilTime: spec.Time}, nil
 	}
 	to, err := p.locate(ctx, binlog, "--to", within.To)
@@ -90,9 +93,9 @@ func (p *pipeline) locateRange(ctx context.Context, binlog *relay.Binlog, within
 
 // locate returns the checkpoint that the named argument stands for.
 func (p *pipeline) locate(ctx context.Context, binlog *relay.Binlog, argument, written string) (position.Checkpoint, error) {
-	spec, err := position.Parse(written)
+	spec, err := p.parsePosition(ctx, written)
 	if err != nil {
-		return position.Checkpoint{}, Usagef("%s: %w", argument, err)
+		return position.Checkpoint{}, fmt.Errorf("%s: %w", argument, err)
 	}
 	if spec.Time.After(time.Now()) {
 		return position.Checkpoint{}, Usagef("%s: %s has yet to come: correct its zone, or give now", argument, spec.Time.Format(time.RFC3339))
@@ -106,6 +109,33 @@ func (p *pipeline) locate(ctx context.Context, binlog *relay.Binlog, argument, w
 		err = Usagef("%s: %w", argument, err)
 	}
 	return found, err
+}
+
+// parsePosition is position.Parse with each form of a time. A saved name comes first, since 2026-03-01 and 24h can be names.
+func (p *pipeline) parsePosition(ctx context.Context, written string) (position.Spec, error) {
+	spec, err := position.Parse(written)
+	if err == nil && spec.Form != position.FormName {
+		return spec, nil
+	}
+	read, timeErr := timespec.Parse(written, time.Now(), timespec.Back)
+	switch {
+	case timeErr != nil && err == nil:
+		return spec, nil
+	case errors.Is(timeErr, timespec.ErrNoTime):
+		return spec, UsageError{err}
+	case timeErr != nil:
+		return spec, UsageError{timeErr}
+	case err == nil:
+		if _, err := p.named(ctx, spec.Name); !isUnsaved(err) {
+			return spec, err
+		}
+	}
+	return position.Spec{Form: position.FormTime, Time: read.At}, nil
+}
+
+// isUnsaved reports whether an error of named says that this account knows no such name. A trial's may have no right to any state.
+func isUnsaved(err error) bool {
+	return errors.As(err, new(UsageError)) || mysqlerr.Is(err, mysqlerr.SchemaDenied, mysqlerr.TableDenied)
 }
 
 // known returns the checkpoint that tells the most of the table's layouts: a name's own, or else today's.
