@@ -69,7 +69,7 @@ func (c *cli) resolveCommand() *cobra.Command {
 	d := &ledger.Decision{Order: machine.Order{Verb: machine.VerbResolve}}
 	cmd := c.decisionCommand(decider{
 		use: "resolve [ID...] --as OUTCOME", short: "Say what calls in doubt came to, which frees their users",
-		usual: []transfer.State{transfer.StateInDoubt}, others: []transfer.State{transfer.StateSending, transfer.StateHeld},
+		usual: []transfer.State{transfer.StateInDoubt}, others: []transfer.State{transfer.StateSending, transfer.StateAccepted, transfer.StateHeld},
 	}, d)
 	cmd.Long += "\n\n--as " + sendsAgain + "."
 	cmd.Flags().Var((*oneValue)(&d.As), "as", "the `outcome`: succeeded, rejected, or not_executed, which sends the transfer again")

@@ -19,7 +19,7 @@ import (
 const mostListed = 100_000
 
 var states = []transfer.State{
-	transfer.StateWaiting, transfer.StateSending, transfer.StateInDoubt, transfer.StateHeld, transfer.StateSucceeded,
+	transfer.StateWaiting, transfer.StateSending, transfer.StateAccepted, transfer.StateInDoubt, transfer.StateHeld, transfer.StateSucceeded,
 	transfer.StateRejected, transfer.StateDeferred, transfer.StateSkipped, transfer.StateExcluded,
 }
 

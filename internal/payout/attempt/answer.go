@@ -12,6 +12,9 @@ type Answer struct {
 	Outcome    transfer.Outcome
 	Cause      string
 	RetryAfter time.Duration
+	// Result is as in Entry. NewKey means that the service has stored this refusal under the key.
+	Result []byte
+	NewKey bool
 }
 
 // Answer applies a call's outcome to its entry, however late it comes. Applying
@@ -19,12 +22,10 @@ type Answer struct {
 func (r *Rules) Answer(e *Entry, a Answer, now time.Time) {
 	said := detailed(CodeAnswer, a.Cause)
 	if e.Claim != a.Claim {
-		if a.Outcome == transfer.OutcomeSucceeded && e.State != transfer.StateSucceeded {
-			r.end(e, transfer.StateSucceeded, detailed(CodeLateAnswer, a.Cause), now)
-		}
+		r.answerLate(e, a, now)
 		return
 	}
-	if !definite(a.Outcome) {
+	if !definite(a.Outcome) && a.Outcome != transfer.OutcomeAccepted {
 		// The call may still be running, so it keeps its slot until its deadline.
 		if e.State.Open() {
 			e.State, e.Reason = transfer.StateInDoubt, said
@@ -32,6 +33,9 @@ func (r *Rules) Answer(e *Entry, a Answer, now time.Time) {
 		return
 	}
 	e.Claim = 0
+	if a.Outcome != transfer.OutcomeNotExecuted && (e.State != transfer.StateSucceeded || a.Outcome == transfer.OutcomeSucceeded) {
+		e.keepResult(a.Result)
+	}
 	switch {
 	case e.State == transfer.StateSucceeded:
 		r.end(e, e.State, e.Reason, now)
@@ -41,8 +45,12 @@ func (r *Rules) Answer(e *Entry, a Answer, now time.Time) {
 		r.end(e, transfer.StateRejected, said, now)
 	case a.Outcome == transfer.OutcomeDeferred:
 		r.end(e, transfer.StateDeferred, said, now)
+	case a.Outcome == transfer.OutcomeAccepted, e.Accepted:
+		r.accept(e, said, now)
+		r.followLater(e, a.RetryAfter, now)
 	default:
 		e.State, e.Reason, e.Chore = transfer.StateWaiting, said, ChoreCall
+		e.KeySpent = a.NewKey
 		if e.Doubted {
 			e.State, e.Reason = transfer.StateInDoubt, detailed(CodeRepeatRefused, a.Cause)
 			e.Chore = r.beforeRepeat()
@@ -52,12 +60,26 @@ func (r *Rules) Answer(e *Entry, a Answer, now time.Time) {
 	}
 }
 
+func (r *Rules) answerLate(e *Entry, a Answer, now time.Time) {
+	switch {
+	case a.Outcome == transfer.OutcomeAccepted:
+		r.acceptLate(e, a, now)
+	case a.Outcome == transfer.OutcomeSucceeded && e.State != transfer.StateSucceeded:
+		e.keepResult(a.Result)
+		r.end(e, transfer.StateSucceeded, detailed(CodeLateAnswer, a.Cause), now)
+	}
+}
+
 // expire handles a deadline that passed without a definite answer. The claim
 // stays, so that a late answer still counts.
 func (r *Rules) expire(e *Entry, now time.Time) {
 	e.Chore = ChoreDecide
 	if !e.State.Open() {
 		r.end(e, e.State, e.Reason, now)
+		return
+	}
+	if e.Accepted {
+		r.accept(e, detailed(CodeLateAnswer, string(transfer.OutcomeAccepted)), now)
 		return
 	}
 	if e.State == transfer.StateSending {

@@ -82,6 +82,21 @@ func (h History) Doubtful() *Entry {
 	return nil
 }
 
+// DropWriteback ends the chore of writing a refusal that the locked row no longer needs. Its writer may have yet to say so.
+func (h History) DropWriteback(row Finding) {
+	for _, e := range h {
+		if e.Chore == ChoreWriteRefusal && !e.AwaitsWriteback(row) {
+			e.Wrote()
+		}
+	}
+}
+
+// AwaitsWriteback reports whether a refusal has yet to be written to the locked row.
+func (e *Entry) AwaitsWriteback(row Finding) bool {
+	written := row == RowElsewhere || row == RowTriggered && e.Marked
+	return e.Chore == ChoreWriteRefusal && (e.Marking || !written)
+}
+
 // Retry lets the transfer start again. It frees held entries, and returns the one that
 // will run in user's lane. If there is none, the caller enters one of KindOperator.
 func (h History) Retry(user string, now time.Time) (*Entry, error) {

@@ -6,6 +6,7 @@
 //   - Only Rules.Turn claims. It claims a waiting entry only from a row that was
 //     just checked, and only if the transfer has no success and no open attempt.
 //   - An entry in doubt is sent again only to an idempotent executor, unchanged.
+//   - A call that the service has accepted is never repeated, and only an operator can say that it was not executed.
 //   - An answer counts for its own claim. Only a success counts for any other.
 //   - A lookup counts for the call that it asked about. Only a success counts for any other.
 //   - A transfer that is suspect is neither sent nor repeated until an operator decides.
@@ -38,6 +39,8 @@ const (
 	ChoreLookUp Chore = "look_up"
 	// ChoreAwait is to wait for a call that may be running. It takes a slot until it is due.
 	ChoreAwait Chore = "await"
+	// ChoreFollow is to ask about an accepted call whenever it is due, and to doubt it once it is too old.
+	ChoreFollow Chore = "follow"
 	// ChoreDecide is an operator's. The lane is held until it is done. A call in doubt is
 	// looked up meanwhile, whenever it is due.
 	ChoreDecide Chore = "decide"
@@ -71,6 +74,8 @@ type Move struct {
 	Respelled bool `json:"respelled,omitempty"`
 	// Revised means that even its user's spelling stayed, so a column of source.where changed. That gives it a new place in the lane.
 	Revised bool `json:"revised,omitempty"`
+	// From is the outcome that the row's status before the move stands for in source.final, or "".
+	From transfer.Outcome `json:"from,omitempty"`
 	// NewRow means that the entries before this one are of another row, which had the same id.
 	NewRow bool `json:"new_row,omitempty"`
 }

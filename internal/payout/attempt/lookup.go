@@ -15,7 +15,7 @@ type Lookups struct {
 	NamesKey bool
 }
 
-// Lookup is what the executor said when it was asked about a call in doubt.
+// Lookup is what the executor said when it was asked about a call that is accepted or in doubt.
 type Lookup struct {
 	// Call is the entry's latest when it was asked about, and AskedAt is no later than the asking.
 	Call       int
@@ -23,6 +23,8 @@ type Lookup struct {
 	Outcome    transfer.Outcome
 	Cause      string
 	RetryAfter time.Duration
+	// Result is as in Entry.
+	Result []byte
 	// Proven means that the lookup is known to find the calls that there are, as one at a wrong path does not.
 	Proven bool
 	// Reused means that an earlier row had the transfer's id.
@@ -31,7 +33,7 @@ type Lookup struct {
 
 // WantsLookup reports whether e is to be looked up when it is due.
 func (e *Entry) WantsLookup() bool {
-	return e.State == transfer.StateInDoubt && (e.Chore == ChoreLookUp || e.Chore == ChoreDecide)
+	return e.Chore == ChoreFollow || e.State == transfer.StateInDoubt && (e.Chore == ChoreLookUp || e.Chore == ChoreDecide)
 }
 
 // LookedUp applies a lookup to its entry, however late it comes.
@@ -43,19 +45,29 @@ func (r *Rules) LookedUp(e *Entry, l Lookup, now time.Time) {
 		l.Outcome = transfer.OutcomeUnknown
 	}
 	if l.Outcome == transfer.OutcomeSucceeded && e.State != transfer.StateSucceeded {
+		e.keepResult(l.Result)
 		r.end(e, transfer.StateSucceeded, reason, now)
 	}
 	if !e.WantsLookup() || e.Call != l.Call {
 		return
 	}
+	if objection.Code == "" && !l.Proven {
+		objection = Cause{CodeUnproven, string(l.Outcome)}
+	}
+	pending := l.Outcome == transfer.OutcomeAccepted
+	e.Accepted = e.Accepted || pending
 	switch {
+	case objection.Code != "" && e.Chore == ChoreFollow:
+		r.followOn(e, l, objection, now)
+	case pending && !r.forgotten(e, now):
+		r.accept(e, reason, now)
 	case objection.Code != "":
 		r.askAgain(e, l, objection, now)
-	case !l.Proven:
-		r.askAgain(e, l, Cause{CodeUnproven, string(l.Outcome)}, now)
 	case l.Outcome == transfer.OutcomeRejected:
+		e.keepResult(l.Result)
 		r.end(e, transfer.StateRejected, reason, now)
 	case l.Outcome == transfer.OutcomeDeferred:
+		e.keepResult(l.Result)
 		r.end(e, transfer.StateDeferred, reason, now)
 	default:
 		e.waitAgain(reason, now)
@@ -79,6 +91,8 @@ func (r *Rules) objection(e *Entry, l Lookup, now time.Time) Cause {
 		return Cause{}
 	case l.Outcome != transfer.OutcomeNotExecuted: // a call that never arrived leaves the earlier answer standing for ever
 		return Cause{CodeEarlierAttempt, said}
+	case e.Accepted:
+		return Cause{CodeWasAccepted, said}
 	case r.Lookups.SettleAfter == 0:
 		return Cause{CodeNeverSettles, said}
 	case l.AskedAt.Before(r.settlesAt(e)):
@@ -111,4 +125,5 @@ func (r *Rules) askAgain(e *Entry, l Lookup, objection Cause, now time.Time) {
 func (e *Entry) waitAgain(reason Reason, now time.Time) {
 	e.State, e.Reason, e.Claim = transfer.StateWaiting, reason, 0
 	e.Chore, e.DueAt, e.Tries, e.Doubted = ChoreCall, now, 0, false
+	e.Accepted, e.Result = false, nil
 }

@@ -19,6 +19,13 @@ const (
 	CodeDoubtTooOld    Code = "doubt_too_old"
 )
 
+// The codes of a call that was accepted.
+const (
+	CodeFinal           Code = "final"
+	CodeAcceptedTooOld  Code = "accepted_too_old"
+	CodeAcceptedUnclear Code = "accepted_unclear"
+)
+
 // The codes of a decision, a recovery and a first start.
 const (
 	CodeResolved     Code = "resolved"
@@ -60,6 +67,7 @@ const (
 	CodeNeverSettles   Code = "never_settles"
 	CodeUnsettled      Code = "unsettled"
 	CodePastMaxAge     Code = "past_max_age"
+	CodeWasAccepted    Code = "was_accepted"
 )
 
 // Cause is a code and its detail, which no rule reads and which holds no row value.

@@ -165,6 +165,7 @@ func (r *Rules) start(e *Entry, h History, row Row, slot Slot, now time.Time) Ac
 	e.carry(body, row.Fields)
 	e.Attempt, e.Checked = attempt, row.Checked
 	e.Doubted, e.SentAt = false, now
+	e.KeySpent, e.Result = false, nil
 	return r.claim(e, h, slot)
 }
 
@@ -223,12 +224,12 @@ func (r *Rules) tooOld(e *Entry, row Row, now time.Time) bool {
 	return r.MaxAge > 0 && !e.Approved && now.Sub(since) > r.MaxAge
 }
 
-// prepare keeps the key of a call that was certainly not executed, unless its body would change.
+// prepare keeps the key of a call that was certainly not executed, unless that is spent or its body would change.
 func (r *Rules) prepare(e *Entry, h History, row Row) (attempt int, body []byte, err error) {
 	if row.Problem != nil {
 		return 0, nil, row.Problem
 	}
-	if e.Attempt > 0 {
+	if e.Attempt > 0 && !e.KeySpent {
 		body, err = r.Body(e, r.Key(e.Transfer, e.Attempt), row.Fields)
 		if err != nil || bytes.Equal(body, e.Body) {
 			return e.Attempt, body, err
@@ -243,7 +244,7 @@ func (r *Rules) prepare(e *Entry, h History, row Row) (attempt int, body []byte,
 // repeat does not look at the row: whatever it says now, the first call may have paid.
 func (r *Rules) repeat(e *Entry, h History, slot Slot, now time.Time) Action {
 	switch {
-	case !r.Idempotent:
+	case !r.Idempotent, e.Accepted:
 		e.Chore = ChoreDecide
 	case h.succeeded():
 		e.Chore, e.Reason = ChoreDecide, Because(CodeSucceededSince)

@@ -18,6 +18,10 @@ var sentences = map[attempt.Code]string{
 	attempt.CodeBodyLost:       "the ledger has lost its call's body, so the call is not repeated",
 	attempt.CodeDoubtTooOld:    "it has been in doubt for longer than executor.max_age",
 
+	attempt.CodeFinal:           "its row reached a status of source.final",
+	attempt.CodeAcceptedTooOld:  "the executor accepted it, and has not finished it within executor.max_age",
+	attempt.CodeAcceptedUnclear: "the executor accepted it, and its lookup gives an answer that does not count",
+
 	attempt.CodeResolved:     "resolved by an operator",
 	attempt.CodeRetried:      "retried by an operator",
 	attempt.CodeExcluded:     "excluded by an operator",
@@ -50,6 +54,7 @@ var sentences = map[attempt.Code]string{
 	attempt.CodeForgottenCall:  "{}, but a call that the ledger has forgotten may have paid",
 	attempt.CodeNeverSettles:   "{}, which counts only with executor.lookup.settle_after",
 	attempt.CodeUnsettled:      "{}, which counts once executor.lookup.settle_after has passed",
+	attempt.CodeWasAccepted:    "{}, which does not count for a call that was accepted",
 	attempt.CodePastMaxAge:     "{}, which does not count past executor.max_age",
 }
 

@@ -62,6 +62,7 @@ func (c *coder) move(m *attempt.Move) {
 	c.time(&m.At)
 	c.position(&m.Start)
 	c.text(&m.GTID)
+	shared(c, &m.From)
 	c.flags(&m.Scheduled, &m.Inserted, &m.Stayed, &m.Respelled, &m.Revised, &m.NewRow)
 }
 

@@ -13,7 +13,7 @@ const (
 	// A transfer can be in a lane twice, as after a sweep. It then has the place of the first.
 	placeInLane = `CAST(COALESCE((SELECT MIN(seq) FROM %s AND transfer_id = e.transfer_id AND user_id = e.user_id
 		AND (in_lane AND e.in_lane OR state = 'excluded' AND e.state = 'excluded' AND NOT lifted)), e.seq) AS SIGNED)`
-	isOpen = "(state IN ('sending', 'in_doubt') OR chore = 'await')"
+	isOpen = "(state IN ('sending', 'accepted', 'in_doubt') OR chore = 'await')"
 )
 
 // Choose visits one entry of each transfer that the filter chooses: the open attempt, or else the

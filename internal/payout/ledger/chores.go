@@ -8,6 +8,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/machine"
 	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/transfer"
 )
 
 // Chores returns about limit of the owner's entries that have a chore, due soonest first.
@@ -26,20 +27,28 @@ func (o *Owner) chores(ctx context.Context, chore attempt.Chore, condition strin
 	return heads[:min(len(heads), limit)], err
 }
 
-// Doubts returns up to limit of the owner's entries whose lookup is due, with their Fields. Without lookups,
-// it returns only those whose repeat waits for one. It leaves out the destinations that are busy.
-func (o *Owner) Doubts(ctx context.Context, lookups bool, busy []string, limit int) ([]*attempt.Entry, error) {
-	condition := " AND state = 'in_doubt' AND due_at <= " + timeLiteral(o.Now().Add(o.clock.skew))
-	if len(busy) > 0 {
-		condition += " AND destination NOT IN " + dbserver.List(busy, dbserver.Literal)
+// LookupChoice chooses among the entries whose lookup is due.
+type LookupChoice struct {
+	Chores []attempt.Chore
+	// Busy are the destinations to leave out, and Out the entries, by their Seq.
+	Busy []string
+	Out  []uint64
+	// Limit bounds the entries, and Bytes their payloads, but for one.
+	Limit, Bytes int
+}
+
+// DueLookups returns the owner's entries that are chosen, with their Fields, due soonest first.
+func (o *Owner) DueLookups(ctx context.Context, c LookupChoice) ([]*attempt.Entry, error) {
+	condition := " AND state IN ('accepted', 'in_doubt') AND due_at <= " + timeLiteral(o.Now().Add(o.clock.skew))
+	if len(c.Busy) > 0 {
+		condition += " AND destination NOT IN " + dbserver.List(c.Busy, dbserver.Literal)
 	}
-	chores := []attempt.Chore{attempt.ChoreLookUp}
-	if lookups {
-		chores = append(chores, attempt.ChoreDecide)
+	if len(c.Out) > 0 {
+		condition += " AND seq NOT IN " + dbserver.List(c.Out, number)
 	}
 	var refs []attempt.Ref
-	for _, chore := range chores {
-		heads, err := o.chores(ctx, chore, condition, limit)
+	for _, chore := range c.Chores {
+		heads, err := o.chores(ctx, chore, condition, c.Limit)
 		if err != nil {
 			return nil, err
 		}
@@ -57,8 +66,30 @@ func (o *Owner) Doubts(ctx context.Context, lookups bool, busy []string, limit i
 	}
 	entries = slices.DeleteFunc(entries, func(e *attempt.Entry) bool { return !e.WantsLookup() })
 	slices.SortStableFunc(entries, func(a, b *attempt.Entry) int { return a.DueAt.Compare(b.DueAt) })
-	entries = entries[:min(len(entries), limit)]
-	return entries, o.ledger.readFields(ctx, o.ledger.db, entries)
+	count := 0
+	for bytes := 0; count < min(len(entries), c.Limit) && bytes <= c.Bytes; count++ {
+		bytes += entries[count].PayloadBytes
+	}
+	return entries[:count], o.ledger.readFields(ctx, o.ledger.db, entries[:count])
+}
+
+// Unsettled is a call that is over, and has no outcome.
+type Unsettled struct {
+	machine.About
+	Call int
+}
+
+// Unsettled returns up to limit of the owner's, in the order of their entries, from after one on.
+func (o *Owner) Unsettled(ctx context.Context, after uint64, limit int) ([]Unsettled, error) {
+	s := search{
+		ranges:    []string{o.ledger.shelf(shelfOf(transfer.StateAccepted)), o.ledger.shelf(shelfOf(transfer.StateInDoubt))},
+		condition: " AND seq > " + number(after) + " AND chore <> 'await' AND part IN " + dbserver.List(o.Partitions, number),
+	}
+	scan := func(rows *sql.Rows) (u Unsettled, err error) {
+		err = rows.Scan(&u.Seq, &u.Transfer, &u.User, &u.Call)
+		return u, err
+	}
+	return dbserver.Collect(ctx, o.ledger.db, scan, s.first("seq, transfer_id, user_id, last_call", false, limit))
 }
 
 // nearEntries is how far before a doubt PaidBeside looks.

@@ -80,11 +80,11 @@ func TestAnOwnerLooksNothingUpOnAClockThatWasSet(t *testing.T) {
 	in := start(t)
 	in.doubt("a1")
 	former := in.owner
-	equal(t, "the doubts before the step", idsOf(got(former.Doubts(in.ctx(), true, nil, 9))), "a1")
+	equal(t, "the doubts before the step", idsOf(got(former.DueLookups(in.ctx(), ofDoubts(true, nil)))), "a1")
 	in.setClock(-3 * time.Hour)
 	in.retake()
-	equal(t, "the doubts on the former clock", idsOf(got(former.Doubts(in.ctx(), true, nil, 9))), "")
-	equal(t, "the doubts on the present one", idsOf(got(in.owner.Doubts(in.ctx(), true, nil, 9))), "a1")
+	equal(t, "the doubts on the former clock", idsOf(got(former.DueLookups(in.ctx(), ofDoubts(true, nil)))), "")
+	equal(t, "the doubts on the present one", idsOf(got(in.owner.DueLookups(in.ctx(), ofDoubts(true, nil)))), "a1")
 }
 
 func TestAStepBackDuringALookupDoesNotCutSettleAfter(t *testing.T) {

@@ -124,7 +124,8 @@ func TestWhatIsPolledDoesNotReadTheBacklog(t *testing.T) {
 
 		for name, poll := range map[string]func(){
 			"Chores":        func() { got(in.owner.Chores(in.ctx(), attempt.ChoreCall, 10)) },
-			"Doubts":        func() { got(in.owner.Doubts(in.ctx(), true, nil, 10)) },
+			"Unsettled":     func() { got(in.owner.Unsettled(in.ctx(), 0, 10)) },
+			"DueLookups":    func() { got(in.owner.DueLookups(in.ctx(), ofDoubts(true, nil))) },
 			"Recall":        func() { got(in.owner.Recall(in.ctx())) },
 			"InFlight":      func() { got(in.InFlight(in.ctx(), gate.Whole)) },
 			"Outlook":       func() { got(in.Outlook(in.ctx(), 3)) },

@@ -35,7 +35,7 @@ func (l *Ledger) Outlook(ctx context.Context, few int) (Outlook, error) {
 
 func (l *Ledger) outlook(ctx context.Context, few int) (o Outlook, err error) {
 	// With equalities alone, the planner may go by its statistics, and read every ended entry.
-	err = l.db.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM "+l.from("by_chore")+" AND chore IN ('call', 'repeat', 'look_up', 'await') AND queue >= '')").Scan(&o.Moving)
+	err = l.db.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM "+l.from("by_chore")+" AND chore IN ('call', 'repeat', 'look_up', 'follow', 'await') AND queue >= '')").Scan(&o.Moving)
 	if err != nil {
 		return o, err
 	}
@@ -47,7 +47,7 @@ func (l *Ledger) outlook(ctx context.Context, few int) (o Outlook, err error) {
 	if o.First, err = l.entries(ctx, undecided[:min(len(undecided), few)]); err != nil {
 		return o, err
 	}
-	unended := Filter{States: []transfer.State{transfer.StateWaiting, transfer.StateSending, transfer.StateInDoubt, transfer.StateHeld}}
+	unended := Filter{States: []transfer.State{transfer.StateWaiting, transfer.StateSending, transfer.StateAccepted, transfer.StateInDoubt, transfer.StateHeld}}
 	oldest, err := l.List(ctx, unended, Page{Limit: few})
 	for _, e := range oldest {
 		if since := waitingSince(e); o.WaitingSince.IsZero() || since.Before(o.WaitingSince) {

@@ -122,8 +122,11 @@ func (l *Ledger) rewrite(s oldStep, histories map[string]attempt.History, cutoff
 		if e != nil && e.Revision > stored.Revision {
 			continue
 		}
+		if stored.Finished() && stored.ChangedAt.Before(cutoff) {
+			stored.Result = nil
+		}
 		kept.Entry(*stored)
-		if !stored.Finished() {
+		if !stored.Finished() || stored.Result != nil {
 			spare(stored)
 		}
 	}

@@ -154,4 +154,4 @@ func (l *Ledger) around(ctx context.Context, at time.Time) (before, after uint64
 }
 
 // everyChore lists all but none.
-const everyChore = "'call', 'await', 'decide', 'write_success', 'write_refusal', 'repeat', 'look_up'"
+const everyChore = "'call', 'await', 'decide', 'write_success', 'write_refusal', 'repeat', 'look_up', 'follow'"

@@ -91,10 +91,18 @@ func TestARetryHasAQueuedRowCheckedAgain(t *testing.T) {
 	in.claim("b1")
 }
 
+func ofDoubts(lookups bool, busy []string) ledger.LookupChoice {
+	c := ledger.LookupChoice{Chores: []attempt.Chore{attempt.ChoreLookUp}, Busy: busy, Limit: 10, Bytes: 1 << 20}
+	if lookups {
+		c.Chores = append(c.Chores, attempt.ChoreDecide)
+	}
+	return c
+}
+
 func TestALookupIsDueAtTheDeadlineAndFreesItsLane(t *testing.T) {
 	onEach(t, func(t *testing.T, in *instance) {
 		doubts := func(lookups bool, busy ...string) []*attempt.Entry {
-			return got(in.owner.Doubts(in.ctx(), lookups, busy, 10))
+			return got(in.owner.DueLookups(in.ctx(), ofDoubts(lookups, busy)))
 		}
 		in.rules.Lookups = attempt.Lookups{Enabled: true, NamesKey: true}
 		in.restart()

@@ -17,7 +17,7 @@ import (
 
 // states are in the order of the column's labels.
 var states = [...]transfer.State{
-	transfer.StateWaiting, transfer.StateSending, transfer.StateInDoubt, transfer.StateHeld,
+	transfer.StateWaiting, transfer.StateSending, transfer.StateAccepted, transfer.StateInDoubt, transfer.StateHeld,
 	transfer.StateSucceeded, transfer.StateRejected, transfer.StateDeferred, transfer.StateSkipped, transfer.StateExcluded,
 }
 

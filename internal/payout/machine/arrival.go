@@ -36,8 +36,14 @@ func (b *Book) Enter(a Arrival, now time.Time) {
 	if e.User == "" {
 		e = a.entry(transfer.StateSkipped, attempt.CodeNoUser)
 	}
-	if b.enter(e, now) {
-		b.histories[e.Transfer].Admit(e, b.rules.RecoveredAt)
+	if !b.enter(e, now) {
+		return
+	}
+	b.histories[e.Transfer].Admit(e, b.rules.RecoveredAt)
+	for _, earlier := range b.histories[e.Transfer] {
+		if earlier.User == e.User {
+			b.heedMoves(earlier, now)
+		}
 	}
 }
 

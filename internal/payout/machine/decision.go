@@ -35,6 +35,8 @@ type Subject struct {
 	Transfer string
 	// User is the row's present lane, and RowUser its spelling of that user, should the decision need a new entry.
 	User, RowUser string
+	// Row is what the row is locked in.
+	Row attempt.Finding
 	// Chosen is the entry by which a filter chose the transfer, or nil.
 	Chosen *Chosen
 }
@@ -64,6 +66,7 @@ func (b *Book) Decide(o Order, s Subject, event string, now time.Time) (e *attem
 	}
 	switch o.Verb {
 	case VerbRetry:
+		b.change(func() { h.DropWriteback(s.Row) }, h...)
 		b.change(func() { e, refusal = h.Retry(s.User, now) }, h...)
 		if e == nil && refusal == nil {
 			e = enter(transfer.StateWaiting, attempt.CodeRetried)

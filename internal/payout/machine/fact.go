@@ -8,7 +8,7 @@ import (
 	"github.com/binlane/binlane/transfer"
 )
 
-// Fact is something that has happened to an entry outside the ledger: an Answer, a Lookup or a Writeback.
+// Fact is something that has happened to an entry outside the ledger: an Answer, a Lookup, a Final or a Writeback.
 // It counts however late it comes, and whoever has the lane by then. Applying one twice does no harm.
 type Fact interface {
 	Subject() About
@@ -42,13 +42,19 @@ type Answer struct {
 	Unreachable bool
 }
 
-// Lookup is what the executor said of a call in doubt.
+// Lookup is what the executor said of a call that is accepted or in doubt.
 type Lookup struct {
 	About
 	attempt.Lookup
 	Reply
 	// Deadline, unless zero, is the entry's as of the asking. The clock may have been set since.
 	Deadline time.Time
+}
+
+// Final is a status of source.final that an entry's row was seen in.
+type Final struct {
+	About
+	attempt.Final
 }
 
 // Writeback is a try at an entry's chore of writing to its row.
@@ -79,6 +85,7 @@ func (b *Book) Apply(f Fact, now time.Time) {
 	}
 	b.change(func() {
 		f.apply(b, e, now)
+		b.heedMoves(e, now)
 		b.histories[e.Transfer].SpareNewRow(e)
 	}, e)
 }
@@ -97,9 +104,28 @@ func (l Lookup) apply(b *Book, e *attempt.Entry, now time.Time) {
 	}
 	l.Reused = b.histories[e.Transfer].Current()[0].Move.NewRow
 	b.rules.LookedUp(e, l.Lookup, now)
-	if e.State != from {
-		b.settled = append(b.settled, e.Destination)
+	if e.State != from && l.Outcome != transfer.OutcomeUnknown {
+		b.noteSettled(e, from)
 		b.answers = append(b.answers, Kept{Ref: l.Ref, Reply: l.Reply, Claim: uint64(l.Call), Lookup: true, Outcome: l.Outcome, Cause: l.Cause})
+	}
+}
+
+func (f Final) apply(b *Book, e *attempt.Entry, now time.Time) {
+	from := e.State
+	b.rules.Finalize(e, b.histories[e.Transfer], f.Final, now)
+	b.noteSettled(e, from)
+}
+
+// heedMoves ends a call whose row has been through a final status, however briefly.
+func (b *Book) heedMoves(e *attempt.Entry, now time.Time) {
+	if final, passed := b.histories[e.Transfer].PassedFinal(e); passed {
+		b.change(func() { Final{Final: final}.apply(b, e, now) }, e)
+	}
+}
+
+func (b *Book) noteSettled(e *attempt.Entry, from transfer.State) {
+	if from == transfer.StateInDoubt && e.State != from {
+		b.settled = append(b.settled, e.Destination)
 	}
 }
 

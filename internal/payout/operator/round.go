@@ -127,6 +127,7 @@ func (r *round) place(ctx context.Context, subjects []machine.Subject, locked *s
 	lanes, err := find(ctx, users)
 	for i, lane := range lanes {
 		subjects[i].User, subjects[i].RowUser = lane, users[i]
+		subjects[i].Row = finding(locked, subjects[i].Transfer)
 	}
 	return err
 }
@@ -140,7 +141,7 @@ func (r *round) obstacle(s machine.Subject, h attempt.History, locked *source.Lo
 		if first, stopped := r.stopped[c.User]; stopped {
 			return fmt.Errorf("it would overtake its user's transfer %q, which was left: try again", first)
 		}
-		if busy || h.Find(func(e *attempt.Entry) bool { return e.Chore == attempt.ChoreWriteRefusal }) != nil {
+		if busy || h.Find(func(e *attempt.Entry) bool { return e.AwaitsWriteback(s.Row) }) != nil {
 			r.stopped[c.User] = s.Transfer
 		}
 	}

@@ -26,6 +26,19 @@ func (k *Desk) lock(ctx context.Context, ids []string, mode dbserver.Mode) (*sou
 	}
 }
 
+func finding(locked *source.Locked, id string) attempt.Finding {
+	row, found := locked.Rows[id]
+	switch {
+	case !found:
+		return attempt.RowUnchecked
+	case row.Status == source.StatusTrigger:
+		return attempt.RowTriggered
+	case row.Status == source.StatusClaimed:
+		return attempt.RowClaimed
+	}
+	return attempt.RowElsewhere
+}
+
 // hasOurStatus reports whether the row is as the transfer's latest attempt left it,
 // or one that the ledger has forgotten.
 func hasOurStatus(h attempt.History, status source.Status) bool {

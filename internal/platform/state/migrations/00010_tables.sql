@@ -32,6 +32,7 @@ CREATE TABLE IF NOT EXISTS pipelines (
   -- With the partitions' counts, the entries in each state. They are for reports, and no rule reads them.
   count_waiting   BIGINT NOT NULL DEFAULT 0,
   count_sending   BIGINT NOT NULL DEFAULT 0,
+  count_accepted  BIGINT NOT NULL DEFAULT 0,
   count_in_doubt  BIGINT NOT NULL DEFAULT 0,
   count_held      BIGINT NOT NULL DEFAULT 0,
   count_succeeded BIGINT NOT NULL DEFAULT 0,
@@ -56,6 +57,7 @@ CREATE TABLE IF NOT EXISTS partitions (
   steady_at   DATETIME(6) NULL,                   -- of the latest step, on the steady clock
   count_waiting   BIGINT NOT NULL DEFAULT 0,
   count_sending   BIGINT NOT NULL DEFAULT 0,
+  count_accepted  BIGINT NOT NULL DEFAULT 0,
   count_in_doubt  BIGINT NOT NULL DEFAULT 0,
   count_held      BIGINT NOT NULL DEFAULT 0,
   count_succeeded BIGINT NOT NULL DEFAULT 0,
@@ -88,10 +90,10 @@ CREATE TABLE IF NOT EXISTS entries (
   entered_at  DATETIME(6) NOT NULL,
   revision    INT UNSIGNED NOT NULL,
   step        BIGINT UNSIGNED NOT NULL,             -- the latest that wrote it
-  state       ENUM('waiting','sending','in_doubt','held','succeeded','rejected','deferred','skipped','excluded') NOT NULL,
+  state       ENUM('waiting','sending','accepted','in_doubt','held','succeeded','rejected','deferred','skipped','excluded') NOT NULL,
   shelf       TINYINT UNSIGNED NOT NULL,            -- the state's number, but 255 on the usual way from sending to succeeded, which so leaves by_shelf alone
   in_lane     BOOLEAN NOT NULL,
-  chore       ENUM('call','await','decide','write_success','write_refusal','repeat','look_up','none') NOT NULL,
+  chore       ENUM('call','await','decide','write_success','write_refusal','repeat','look_up','follow','none') NOT NULL,
   queue       VARBINARY(255) NOT NULL,              -- the destination, while the entry waits for room there
   part        SMALLINT UNSIGNED NOT NULL,           -- the partition whose owner does the chore; 0 without one
   due_at      DATETIME(6) NOT NULL,                 -- of the chore, on the steady clock; once nothing is left to do, when it came to its state
