@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/binlane/binlane/internal/payout/executor"
+	"github.com/binlane/binlane/internal/payout/template"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -92,7 +93,7 @@ func readHeaders(v value) map[string]string {
 		}
 		e.refuseOddSpace(e.node.Value)
 		e.refuseCutShort()
-		headers[e.name], _ = e.expand("text", executor.Escape)
+		headers[e.name], _ = e.expand("text", template.Escape)
 	}
 	return headers
 }
@@ -131,16 +132,20 @@ func readNode(v value) executor.Node {
 		return executor.Literal("null")
 	case node.ShortTag() == "!!bool":
 		return executor.Literal(strings.ToLower(node.Value))
-	case node.Style == 0 && executor.IsNumber(node.Value):
+	case node.Style == 0 && template.IsNumber(node.Value):
 		return executor.Literal(node.Value)
 	default:
 		// A body is stored, so its variables stay as they are until it is sent.
-		text, _ := v.replace("text", executor.Escape("${"), func(reference, _ string) string { return reference })
+		text, _ := v.replace("text", template.Escape("${"), func(reference, _ string) string { return reference })
 		return executor.String(text)
 	}
 }
 
 func readRules(v value, k keys) []executor.Rule {
+	var outcomes []string
+	for _, outcome := range executor.Outcomes {
+		outcomes = append(outcomes, string(outcome))
+	}
 	var rules []executor.Rule
 	for _, item := range v.items("a list of rules such as [{status: 200, as: succeeded}]") {
 		s := item.section(k)
@@ -149,12 +154,26 @@ func readRules(v value, k keys) []executor.Rule {
 			rule.Status = append(rule.Status, status.integer(0, 200, 599))
 		}
 		rule.JSON = readConditions(s.get("json"))
-		rule.As = transfer.Outcome(s.required("as", "succeeded, rejected, deferred or not_executed").choice("",
-			string(transfer.OutcomeSucceeded), string(transfer.OutcomeRejected),
-			string(transfer.OutcomeDeferred), string(transfer.OutcomeNotExecuted)))
+		rule.XML = readConditions(s.get("xml"))
+		rule.Text = readPattern(s.get("text"))
+		rule.As = transfer.Outcome(s.required("as", "succeeded, accepted, rejected, deferred or not_executed").choice("", outcomes...))
+		rule.NewKey = s.get("new_key").boolean()
 		rules = append(rules, rule)
 	}
 	return rules
+}
+
+func readPattern(v value) string {
+	const want = `a regular expression such as "^DECLINED"`
+	if v.absent() {
+		return ""
+	}
+	// A pattern lost to a slip would leave a rule that matches every answer.
+	pattern, _ := v.expand(want, asIs)
+	if pattern == "" {
+		v.failf("has no value; write %s, or remove the key", want)
+	}
+	return pattern
 }
 
 func readConditions(v value) map[string]string {

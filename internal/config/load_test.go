@@ -14,6 +14,7 @@ import (
 
 	"github.com/binlane/binlane/internal/payout/executor"
 	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/payout/template"
 	"github.com/binlane/binlane/internal/report/audit"
 	"github.com/binlane/binlane/internal/report/export"
 	"github.com/binlane/binlane/transfer"
@@ -162,7 +163,7 @@ func TestValues(t *testing.T) {
 		{"brokers from the environment", edit("[kafka:9092]", "${BROKERS}"), func(c *Config) { c.Kafka.Brokers = []string{"a:1", "[::1]:2"} }},
 		{"URL from the environment", edit("http://bank/{id}", "${URL}"), func(c *Config) { c.Executor.HTTP.URL = "https://bank/{user}" }},
 		{"header from the environment", minimal + "  headers:\n    A: ${PASSWORD}{id}", func(c *Config) {
-			c.Executor.HTTP.Headers = map[string]string{"A": executor.Escape(password) + "{id}"}
+			c.Executor.HTTP.Headers = map[string]string{"A": template.Escape(password) + "{id}"}
 		}},
 		{"conditions", minimal + `    - {status: [400, 409], json: {a.b: 0000, c: "0", d: True, e: ~, f: 1.10, g: ""}, as: rejected}`, func(c *Config) {
 			c.Executor.HTTP.Outcomes = append(c.Executor.HTTP.Outcomes, executor.Rule{

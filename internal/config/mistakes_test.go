@@ -124,7 +124,7 @@ func TestMistakes(t *testing.T) {
 
 		{"bare placeholder", minimal + "  body:\n    no: {id}", `13: executor.body.no: YAML reads unquoted braces as a mapping; put a placeholder in quotes`},
 		{"bare placeholder in a header", minimal + "  headers: {A: {key}}", "12: executor.headers.A: YAML reads unquoted braces"},
-		{"unknown field", minimal + "  body:\n    a:\n    - 1\n    - '{fields.memo}'", `15: executor.body.a[1]: "{fields.memo}": the field is not in source.fields; add it`},
+		{"unknown field", minimal + "  body:\n    a:\n    - 1\n    - '{fields.memo}'", `15: executor.body.a[1]: "{fields.memo}": the field is not in source.fields or source.computed; add it`},
 		{"body as text", minimal + `  body: '{"a": "s3cret"}'`, "12: executor.body: this is text, not JSON structure"},
 		{"empty body", minimal + "  body:", "12: executor.body: has no value"},
 		{"empty member", minimal + "  body:\n    a:", "13: executor.body.a: has no value"},
@@ -138,7 +138,7 @@ func TestMistakes(t *testing.T) {
 		{"no status", minimal + "    - {as: rejected}", "12: executor.outcomes[1].status: required, but not set; add an HTTP status"},
 		{"empty status", minimal + "    - {status: [], as: rejected}", "12: executor.outcomes[1]: the rule has no status"},
 		{"status class", edit("200", "2xx"), `11: executor.outcomes[0].status: "2xx" is not allowed; write a whole number from 200 to 599`},
-		{"outcome", edit("succeeded", "paid"), `11: executor.outcomes[0].as: "paid" is not allowed; write succeeded, rejected, deferred or not_executed`},
+		{"outcome", edit("succeeded", "paid"), `11: executor.outcomes[0].as: "paid" is not allowed; write succeeded, accepted, rejected, deferred or not_executed`},
 		{"empty conditions", edit("as:", "json: , as:"), "11: executor.outcomes[0].json: has no conditions"},
 		{"nested conditions", edit("as:", "json: {a: {b: 1}}, as:"), "11: executor.outcomes[0].json.a: found a mapping; write one expected value under a dotted path"},
 		{"overruled", minimal + "    - {status: 200, json: {a: 1}, as: rejected}", "12: executor.outcomes[1]: this rule can never match"},

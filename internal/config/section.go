@@ -27,7 +27,7 @@ var (
 			"max_in_flight", "max_in_flight_per_destination", "rate", "max_age", "tls",
 		},
 	}
-	ruleKeys       = keys{prefix: "executor.outcomes[].", valid: []string{"status", "json", "as"}}
+	ruleKeys       = keys{prefix: "executor.outcomes[].", valid: []string{"status", "json", "xml", "text", "as", "new_key"}}
 	lookupKeys     = keys{prefix: "executor.lookup.", valid: []string{"url", "headers", "outcomes", "settle_after"}}
 	lookupRuleKeys = keys{prefix: "executor.lookup.outcomes[].", valid: ruleKeys.valid}
 	writebackKeys  = keys{prefix: "writeback.", valid: []string{"claimed", "without_claim", "succeeded", "rejected"}}

@@ -4,11 +4,13 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
+
+	"github.com/binlane/binlane/internal/payout/template"
 )
 
 // Node is a part of a body's template: an Object, an Array, a String or a Literal.
 type Node interface {
-	compile(fields, path []string) (bodyTemplate, error)
+	compile(scope template.Scope, path []string) (bodyTemplate, error)
 	// variables returns the names of the environment variables in it.
 	variables() []string
 }
@@ -33,45 +35,45 @@ type String string
 type Literal string
 
 // A bodyTemplate appends its JSON for a row.
-type bodyTemplate func(out []byte, row row) ([]byte, error)
+type bodyTemplate func(out []byte, row Values) ([]byte, error)
 
-func parseBody(body Node, fields []string) (bodyTemplate, error) {
+func parseBody(body Node, scope template.Scope) (bodyTemplate, error) {
 	if body == nil {
 		return defaultBody, nil
 	}
 	if text, ok := body.(String); ok {
 		// JSON pasted in as text would otherwise be sent as one quoted string.
-		t, err := parseTemplate(string(text), fields, "body")
-		if _, sole := t.sole(); err != nil || !sole {
+		t, err := parseTemplate(string(text), scope, "body")
+		if _, sole := t.Sole(); err != nil || !sole {
 			return nil, mistake(`this is text, not JSON structure; write a mapping such as {transferNo: "{id}"} `+
 				`without quotes around it, or one placeholder for a JSON column in source.fields`, "body")
 		}
 	}
-	return body.compile(fields, []string{"body"})
+	return body.compile(scope, []string{"body"})
 }
 
-func defaultBody(out []byte, row row) ([]byte, error) {
-	out = appendString(append(out, `{"transfer_id":`...), row.ID)
-	out = appendString(append(out, `,"user_id":`...), row.User)
+func defaultBody(out []byte, row Values) ([]byte, error) {
+	out = template.AppendString(append(out, `{"transfer_id":`...), row.ID)
+	out = template.AppendString(append(out, `,"user_id":`...), row.User)
 	return append(append(append(out, `,"fields":`...), row.Fields...), '}'), nil
 }
 
-func (o Object) compile(fields, path []string) (bodyTemplate, error) {
+func (o Object) compile(scope template.Scope, path []string) (bodyTemplate, error) {
 	items := make([]item, len(o))
 	for i, member := range o {
-		value, err := compileChild(member.Value, fields, path, member.Name)
+		value, err := compileChild(member.Value, scope, path, member.Name)
 		if err != nil {
 			return nil, err
 		}
-		items[i] = item{label: append(appendString(nil, member.Name), ':'), value: value}
+		items[i] = item{label: append(template.AppendString(nil, member.Name), ':'), value: value}
 	}
 	return enclose('{', items, '}'), nil
 }
 
-func (a Array) compile(fields, path []string) (bodyTemplate, error) {
+func (a Array) compile(scope template.Scope, path []string) (bodyTemplate, error) {
 	items := make([]item, len(a))
 	for i, element := range a {
-		value, err := compileChild(element, fields, path, strconv.Itoa(i))
+		value, err := compileChild(element, scope, path, strconv.Itoa(i))
 		if err != nil {
 			return nil, err
 		}
@@ -80,33 +82,32 @@ func (a Array) compile(fields, path []string) (bodyTemplate, error) {
 	return enclose('[', items, ']'), nil
 }
 
-func (s String) compile(fields, path []string) (bodyTemplate, error) {
+func (s String) compile(scope template.Scope, path []string) (bodyTemplate, error) {
 	// texts[i] comes before names[i], and one more text ends the string.
-	var texts []template
+	var texts []template.Template
 	names := s.variables()
 	for _, piece := range variablePattern.Split(string(s), -1) {
-		t, err := parseTemplate(piece, fields, path...)
+		t, err := parseTemplate(piece, scope, path...)
 		if err != nil {
 			return nil, err
 		}
 		texts = append(texts, t)
 	}
-	if p, sole := texts[0].sole(); sole && len(names) == 0 {
-		return func(out []byte, row row) ([]byte, error) {
-			value, err := row.value(p)
-			return append(out, value.Raw...), err
+	if p, sole := texts[0].Sole(); sole && len(names) == 0 {
+		return func(out []byte, row Values) ([]byte, error) {
+			return row.AppendJSON(out, p)
 		}, nil
 	}
-	return func(out []byte, row row) ([]byte, error) {
+	return func(out []byte, row Values) ([]byte, error) {
 		out = append(out, '"')
 		for i, t := range texts {
-			text, err := t.expand(row, verbatim)
+			text, err := t.Expand(row, template.Verbatim)
 			if err != nil {
 				return nil, err
 			}
 			out = appendText(out, text)
-			if len(out) > expandedLimit {
-				return nil, errTooLarge
+			if len(out) > template.Limit {
+				return nil, template.ErrTooLarge
 			}
 			if i < len(names) {
 				out = appendVariable(out, names[i])
@@ -116,11 +117,11 @@ func (s String) compile(fields, path []string) (bodyTemplate, error) {
 	}, nil
 }
 
-func (l Literal) compile(_, path []string) (bodyTemplate, error) {
+func (l Literal) compile(_ template.Scope, path []string) (bodyTemplate, error) {
 	if !json.Valid([]byte(l)) {
 		return nil, mistake("this is not valid JSON; use a number, true, false or null", path...)
 	}
-	return func(out []byte, _ row) ([]byte, error) { return append(out, l...), nil }, nil
+	return func(out []byte, _ Values) ([]byte, error) { return append(out, l...), nil }, nil
 }
 
 func (o Object) variables() (names []string) {
@@ -146,12 +147,12 @@ func (s String) variables() (names []string) {
 
 func (Literal) variables() []string { return nil }
 
-func compileChild(child Node, fields, parent []string, step string) (bodyTemplate, error) {
+func compileChild(child Node, scope template.Scope, parent []string, step string) (bodyTemplate, error) {
 	path := append(slices.Clip(parent), step)
 	if child == nil {
 		return nil, mistake("the value is missing; use null to send none", path...)
 	}
-	return child.compile(fields, path)
+	return child.compile(scope, path)
 }
 
 // An item is a member of an object, labelled `"name":`, or an element of an array, with no label.
@@ -161,7 +162,7 @@ type item struct {
 }
 
 func enclose(opening byte, items []item, closing byte) bodyTemplate {
-	return func(out []byte, row row) ([]byte, error) {
+	return func(out []byte, row Values) ([]byte, error) {
 		out = append(out, opening)
 		for i, item := range items {
 			if i > 0 {
@@ -171,10 +172,16 @@ func enclose(opening byte, items []item, closing byte) bodyTemplate {
 			if out, err = item.value(append(out, item.label...), row); err != nil {
 				return nil, err
 			}
-			if len(out) > expandedLimit {
-				return nil, errTooLarge
+			if len(out) > template.Limit {
+				return nil, template.ErrTooLarge
 			}
 		}
 		return append(out, closing), nil
 	}
+}
+
+// appendText appends a part of a JSON string.
+func appendText(out []byte, text string) []byte {
+	quoted := template.AppendString(nil, text)
+	return append(out, quoted[1:len(quoted)-1]...)
 }

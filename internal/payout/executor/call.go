@@ -23,6 +23,11 @@ type Answer struct {
 	Status int
 	// Body is the first 2 KB of the answer, with secrets masked. It need not be valid UTF-8.
 	Body []byte
+	// Result is a Values.Answer with those of Config.Keep that the answer has, or nil. Secrets are masked. A text over
+	// 2 KB is left out, but the whole text is cut. If the outcome is accepted, it also has what the lookup needs.
+	Result []byte
+	// NewKey means that the call was not executed, and that the service would give the same answer to the same key.
+	NewKey bool
 	// RetryAfter is the wait that the answer asked for, at most an hour, or 0.
 	RetryAfter time.Duration
 	// Unreachable means that no connection was made for a call. The outcome is then not_executed.
@@ -36,7 +41,7 @@ type Answer struct {
 // Call sends one request, or none, and waits for its answer until ctx ends. The body is what Body
 // gave, perhaps in an earlier process; the URL and the headers are built from v.
 func (e *Executor) Call(ctx context.Context, v Values, stored []byte) Answer {
-	row, err := newRow(v)
+	row, err := v.Compact()
 	if err != nil {
 		return notSent(err.Error())
 	}
@@ -70,12 +75,15 @@ func (e *endpoint) send(ctx context.Context, request httpclient.Request, hidden 
 	if err != nil {
 		return Answer{Outcome: transfer.OutcomeUnknown, Cause: err.Error()}, nil //nolint:nilerr // no answer is an outcome
 	}
-	outcome, cause := e.judge(answer.Status, answer.Body, answer.Flaw)
+	d := &document{Answer: answer}
+	found, cause := e.judge(d)
 	if cause == "" {
 		cause = "status " + strconv.Itoa(answer.Status)
 	}
 	return Answer{
-		Outcome:    outcome,
+		Outcome:    found.outcome,
+		NewKey:     found.newKey,
+		Result:     result(e.kept, d, found.outcome, hidden),
 		Status:     answer.Status,
 		Body:       hidden.excerpt(answer.Body),
 		RetryAfter: answer.RetryAfter,

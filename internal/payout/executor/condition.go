@@ -2,81 +2,41 @@ package executor
 
 import (
 	"regexp"
-	"strconv"
+	"regexp/syntax"
+	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"github.com/tidwall/gjson"
+	"unicode"
 )
 
-// A step of a path is a name or an index. A backslash takes the next character literally.
-const stepSyntax = `(?:[^.\\\[\]]|\\.)+`
+// A condition reports whether an answer meets it, or else the obstacle to knowing that.
+type condition func(*reading) (met bool, obstacle string)
 
-var (
-	stepPattern    = regexp.MustCompile(stepSyntax)
-	pathPattern    = regexp.MustCompile(`^` + stepSyntax + `(?:\.` + stepSyntax + `)*$`)
-	escapedPattern = regexp.MustCompile(`\\(.)`)
-)
-
-// A condition expects one value at one place in an answer.
-type condition struct {
-	steps []string
-	want  string
+func sameText(found, want string) (same bool, obstacle string) {
+	if isGarbled(found) {
+		return false, garbled
+	}
+	return found == want, ""
 }
 
-// parsePath splits a dotted path. It refuses JSONPath's "$.a" and "a[0]", which would never match.
-func parsePath(path string) ([]string, bool) {
-	if !pathPattern.MatchString(path) || strings.HasPrefix(path, "$.") {
-		return nil, false
+// textCondition looks for a regular expression in the whole answer, without the space around it.
+func textCondition(expression string) (condition, error) {
+	tree, err := syntax.Parse(expression, syntax.Perl)
+	if err != nil {
+		return nil, err
 	}
-	steps := stepPattern.FindAllString(path, -1)
-	for i, step := range steps {
-		steps[i] = escapedPattern.ReplaceAllString(step, "$1")
-	}
-	return steps, true
-}
-
-// find returns the value at the condition's path, which may not exist, or says why it is unclear.
-// gjson's own paths would read wildcards into names, and take the first of two equal names.
-func (c condition) find(document gjson.Result) (value gjson.Result, unclear string) {
-	value = document
-	for _, step := range c.steps {
-		parent, found, index := value, 0, 0
-		if !parent.IsObject() && !parent.IsArray() {
-			return gjson.Result{}, ""
+	pattern, err := regexp.Compile(expression)
+	ascii := onlyASCII(tree)
+	return func(r *reading) (bool, string) {
+		if !ascii && isGarbled(r.text) {
+			return false, garbled
 		}
-		value = gjson.Result{}
-		parent.ForEach(func(key, child gjson.Result) bool {
-			name := key.Str
-			if parent.IsArray() {
-				name = strconv.Itoa(index)
-				index++
-			}
-			if name == step {
-				value = child
-				found++
-			}
-			return true
-		})
-		if found > 1 {
-			return gjson.Result{}, "the answer has the same name twice in one object"
-		}
-	}
-	if value.Type == gjson.String && !utf8.ValidString(value.Raw) {
-		return gjson.Result{}, "the answer is not in UTF-8"
-	}
-	return value, ""
+		return pattern.MatchString(strings.TrimSpace(r.text)), ""
+	}, err
 }
 
-func (c condition) accepts(value gjson.Result) bool {
-	switch value.Type {
-	case gjson.String:
-		return value.Str == c.want
-	case gjson.Number:
-		return sameNumber(value.Raw, c.want)
-	case gjson.True, gjson.False, gjson.Null:
-		return value.Exists() && strings.EqualFold(value.Raw, c.want)
-	case gjson.JSON:
-	}
-	return false
+// onlyASCII reports whether a pattern matches no other character, so that what a garble stands for cannot matter.
+func onlyASCII(pattern *syntax.Regexp) bool {
+	return pattern.Op != syntax.OpAnyChar && pattern.Op != syntax.OpAnyCharNotNL &&
+		!slices.ContainsFunc(pattern.Rune, func(r rune) bool { return r > unicode.MaxASCII }) &&
+		!slices.ContainsFunc(pattern.Sub, func(part *syntax.Regexp) bool { return !onlyASCII(part) })
 }

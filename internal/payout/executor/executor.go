@@ -23,7 +23,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/binlane/binlane/internal/payout/template"
 	"github.com/binlane/binlane/internal/platform/httpclient"
+	"github.com/binlane/binlane/transfer"
 )
 
 // idleLimit is how long a connection may rest and still be used. A call that crosses the server's
@@ -46,6 +48,8 @@ type Config struct {
 	Lookup *Lookup
 	// Fields are the names that {fields.NAME} may use.
 	Fields []string
+	// Keep lists the paths whose texts Answer.Result is to have, with "" for the whole text. The lookup's own need not be listed.
+	Keep []string
 	// Secrets are more texts to mask in answers, as a header's value is.
 	Secrets []string
 	// TLS is for https, and nil for the system's authorities and no client certificate.
@@ -92,6 +96,7 @@ type endpoint struct {
 	rules   []rule
 	// rulesKey is where the rules stand in the configuration file.
 	rulesKey string
+	kept     []keptPath
 	client   *httpclient.Client
 	secrets  secrets
 }
@@ -107,19 +112,23 @@ func New(config Config) (*Executor, error) {
 		return nil, mistake("this method is not supported; use POST, PUT, PATCH, DELETE or GET", "method")
 	}
 	var err error
-	if e.url, err = parseURL(config.URL, config.Fields); err != nil {
+	scope := rowScope(config.Fields)
+	if e.url, err = parseURL(config.URL, scope); err != nil {
 		return nil, err
 	}
 	if err = e.url.admit(config.TLS); err != nil {
 		return nil, err
 	}
-	if e.headers, err = parseHeaders(config.Headers, config.Fields); err != nil {
+	if e.headers, err = parseHeaders(config.Headers, scope); err != nil {
 		return nil, err
 	}
-	if e.body, err = parseBody(config.Body, config.Fields); err != nil {
+	if e.body, err = parseBody(config.Body, scope); err != nil {
 		return nil, err
 	}
 	if e.rules, err = parseRules(config.Outcomes); err != nil {
+		return nil, err
+	}
+	if err = requirePaid(e.rules, transfer.OutcomeSucceeded, transfer.OutcomeAccepted); err != nil {
 		return nil, err
 	}
 	if config.Lookup != nil {
@@ -130,9 +139,13 @@ func New(config Config) (*Executor, error) {
 			return nil, err
 		}
 	}
+	if e.kept, err = parseKept(config.Keep, e.lookup.answerPaths()); err != nil {
+		return nil, err
+	}
 	e.client = newClient(e.url, "executor.url", config.TLS, config.Connections)
 	e.secrets = secretsOf(config, &e.endpoint)
 	if e.lookup != nil {
+		e.lookup.kept = e.kept
 		// A lookup may tell of a call's headers and body.
 		e.lookup.secrets = secretsOf(config, &e.endpoint, &e.lookup.endpoint)
 	}
@@ -146,7 +159,7 @@ const bodyAllowance = 256
 // Equal values give equal bytes. It also fails if the URL or a header cannot be built from v, so that
 // the caller learns this before it claims the transfer.
 func (e *Executor) Body(v Values) ([]byte, error) {
-	row, err := newRow(v)
+	row, err := v.Compact()
 	if err != nil {
 		return nil, err
 	}
@@ -157,14 +170,14 @@ func (e *Executor) Body(v Values) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot build the body: %w", err)
 	}
-	if len(body) > expandedLimit {
-		return nil, fmt.Errorf("its body would be over %d MB", expandedLimit>>20)
+	if len(body) > template.Limit {
+		return nil, fmt.Errorf("its body would be over %d MB", template.Limit>>20)
 	}
 	return body, nil
 }
 
 // request builds all of the request but its body.
-func (e *endpoint) request(row row) (httpclient.Request, error) {
+func (e *endpoint) request(row Values) (httpclient.Request, error) {
 	target, err := e.url.build(row)
 	if err != nil {
 		return httpclient.Request{}, fmt.Errorf("cannot build the URL: %w", err)

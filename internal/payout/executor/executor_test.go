@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/binlane/binlane/internal/payout/template"
 	"github.com/binlane/binlane/internal/platform/httpclient"
 )
 
@@ -34,7 +35,7 @@ func TestBody(t *testing.T) {
 		{"inside text", Array{String("<{id}> {fields.x}")}, `"\"a\\\n이"`, `["<42> \"a\\\n이"]`},
 		{"a number inside text", Array{String("{fields.x} won")}, `1.10`, `["1.10 won"]`},
 		{"a row is not a template", Array{String("{fields.x}"), String("-{fields.x}")}, `"{key}"`, `["{key}","-{key}"]`},
-		{"literal braces", Array{String("{{}{id}}"), String(Escape("{id}{{}"))}, `1`, `["{42}","{id}{{}"]`},
+		{"literal braces", Array{String("{{}{id}}"), String(template.Escape("{id}{{}"))}, `1`, `["{42}","{id}{{}"]`},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
@@ -98,7 +99,7 @@ func TestAnyTextArrivesUnchanged(t *testing.T) {
 		if err := json.Unmarshal(body, &decoded); err != nil || decoded != [2]string{text, "-" + text} {
 			t.Fatalf("body %s: %v", body, err)
 		}
-		row, err := newRow(v)
+		row, err := v.Compact()
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -120,14 +121,14 @@ func TestAnyTextArrivesUnchanged(t *testing.T) {
 func TestARepeatedFieldStopsAtTheLimit(t *testing.T) {
 	t.Setenv("EMPTY", "")
 	const times = 9000
-	large := withX(`"` + strings.Repeat("x", expandedLimit/2) + `"`)
+	large := withX(`"` + strings.Repeat("x", template.Limit/2) + `"`)
 	for name, config := range map[string]Config{
 		"in a list":         {Body: slices.Repeat(Array{String("{fields.x}")}, times)},
 		"in one text":       {Body: Array{String(strings.Repeat("{fields.x}", times))}},
 		"between variables": {Body: Array{String(strings.Repeat("{fields.x}${EMPTY}", times))}},
 		"in a header":       {Headers: map[string]string{"A": strings.Repeat("{fields.x}", times)}},
 	} {
-		if _, err := build(t, config).Body(large); !errors.Is(err, errTooLarge) {
+		if _, err := build(t, config).Body(large); !errors.Is(err, template.ErrTooLarge) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
@@ -139,7 +140,7 @@ func TestDialAddress(t *testing.T) {
 		"HTTPS://bank?a={id}":    "bank:443",
 		"http://[::1]:8080/{id}": "[::1]:8080",
 	} {
-		if u, err := parseURL(text, nil); err != nil || httpclient.Address(u.origin) != want {
+		if u, err := parseURL(text, rowScope(nil)); err != nil || httpclient.Address(u.origin) != want {
 			t.Errorf("%s: got %s, %v; want %s", text, httpclient.Address(u.origin), err, want)
 		}
 	}
@@ -147,7 +148,7 @@ func TestDialAddress(t *testing.T) {
 
 func TestHarmlessOverrides(t *testing.T) {
 	e := build(t, Config{Headers: map[string]string{"content-type": "application/vnd.bank+json; charset=UTF-8", "idempotency-key": "{key}"}})
-	row, err := newRow(withX("1"))
+	row, err := withX("1").Compact()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,17 +9,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/binlane/binlane/internal/payout/template"
 	"github.com/binlane/binlane/internal/platform/httpclient"
 )
 
 type headerTemplate struct {
 	name  string
-	value template
+	value template.Template
 }
 
 type headerTemplates []headerTemplate
 
-func parseHeaders(headers map[string]string, fields []string) (headerTemplates, error) {
+func parseHeaders(headers map[string]string, scope template.Scope) (headerTemplates, error) {
 	var parsed headerTemplates
 	for _, written := range slices.Sorted(maps.Keys(headers)) {
 		name, text := http.CanonicalHeaderKey(written), headers[written]
@@ -29,9 +30,9 @@ func parseHeaders(headers map[string]string, fields []string) (headerTemplates, 
 		if err := checkHeader(name, text); err != nil {
 			return nil, mistake(err.Error(), "headers", written)
 		}
-		value, err := parseTemplate(text, fields, "headers", written)
+		value, err := parseTemplate(text, scope, "headers", written)
 		if err != nil {
-			return nil, err
+			return nil, discreet(err)
 		}
 		parsed = append(parsed, headerTemplate{name, value})
 	}
@@ -64,7 +65,7 @@ func escapeHeader(text string) (string, error) {
 	return text, nil
 }
 
-func (h headerTemplates) build(row row) (http.Header, error) {
+func (h headerTemplates) build(row Values) (http.Header, error) {
 	if row.Key == "" || httpclient.HasControl(row.Key) {
 		return nil, fmt.Errorf("cannot build the %s header: {key} is empty or holds a control character", httpclient.KeyHeader)
 	}
@@ -73,7 +74,7 @@ func (h headerTemplates) build(row row) (http.Header, error) {
 		httpclient.KeyHeader: {row.Key},
 	}
 	for _, t := range h {
-		text, err := t.value.expand(row, escapeHeader)
+		text, err := t.value.Expand(row, escapeHeader)
 		if err != nil {
 			return nil, fmt.Errorf("cannot build the %s header: %w", t.name, err)
 		}

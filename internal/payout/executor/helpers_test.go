@@ -15,6 +15,7 @@ import (
 
 const (
 	succeeded   = transfer.OutcomeSucceeded
+	accepted    = transfer.OutcomeAccepted
 	rejected    = transfer.OutcomeRejected
 	deferred    = transfer.OutcomeDeferred
 	notExecuted = transfer.OutcomeNotExecuted

@@ -3,18 +3,21 @@ package executor
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/binlane/binlane/internal/payout/template"
 	"github.com/binlane/binlane/internal/platform/httpclient"
 	"github.com/binlane/binlane/transfer"
 )
 
 // Lookup describes the GET that asks what became of a call.
 type Lookup struct {
-	// URL is a template. It or Headers must use {key} or {id}.
+	// URL is a template. It or Headers must use {key}, {id} or {answer.PATH}.
 	URL string
 	// Headers maps names to templates. If it is nil, a lookup with the call's scheme, host and
 	// port takes the call's headers, and any other has none: a token goes to no other host unasked.
@@ -31,7 +34,8 @@ type lookup struct {
 // parseLookup gives a mistake's path from the lookup's own section.
 func (e *Executor) parseLookup(config Config) (l *lookup, err error) {
 	l = &lookup{endpoint: endpoint{method: http.MethodGet, rulesKey: "executor.lookup.outcomes"}}
-	if l.url, err = parseURL(config.Lookup.URL, config.Fields); err != nil {
+	scope := rowScope(config.Fields).With(template.Answer)
+	if l.url, err = parseURL(config.Lookup.URL, scope); err != nil {
 		return nil, err
 	}
 	if err = l.url.admit(config.TLS); err != nil {
@@ -43,19 +47,25 @@ func (e *Executor) parseLookup(config Config) (l *lookup, err error) {
 				"remove it ({key} works in the URL and in any other header)", "headers", name)
 		}
 	}
-	if l.headers, err = parseHeaders(config.Lookup.Headers, config.Fields); err != nil {
+	if l.headers, err = parseHeaders(config.Lookup.Headers, scope); err != nil {
 		return nil, err
 	}
 	if l.rules, err = parseRules(config.Lookup.Outcomes); err != nil {
 		return nil, err
 	}
+	if err = requirePaid(l.rules, transfer.OutcomeSucceeded); err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(l.rules, func(r rule) bool { return r.newKey }); i >= 0 {
+		return nil, mistake("only the answer to a call can ask for a new key; remove new_key", "outcomes", strconv.Itoa(i), "new_key")
+	}
 	// The call's headers come later, and so do not count: a {key} in one may be only for tracing.
-	l.namesKey = l.uses("key")
-	if !l.namesKey && !l.uses("id") {
-		return nil, mistake("the lookup does not say which call it asks about; put {key} or {id} in its URL, or in lookup.headers", "url")
+	l.namesKey = l.uses(template.Key) || l.uses(template.Answer)
+	if !l.namesKey && !l.uses(template.ID) {
+		return nil, mistake("the lookup does not say which call it asks about; put {key}, {id} or {answer.PATH} in its URL, or in lookup.headers", "url")
 	}
 	sameOrigin := l.url.sameOrigin(e.url)
-	if sameOrigin && e.method == http.MethodGet && l.url.path.equal(e.url.path) && l.url.query.equal(e.url.query) {
+	if sameOrigin && e.method == http.MethodGet && l.url.path.Equal(e.url.path) && l.url.query.Equal(e.url.query) {
 		return nil, mistake("this is the request that executes a transfer, so a lookup would pay again; name a URL that only reports", "url")
 	}
 	if sameOrigin && config.Lookup.Headers == nil {
@@ -74,12 +84,29 @@ func onlyForCalls(header string) bool {
 	return header == httpclient.KeyHeader || header == "Content-Type"
 }
 
-func (l *lookup) uses(name string) bool {
-	return l.url.path.uses(name) || l.url.query.uses(name) ||
-		slices.ContainsFunc(l.headers, func(h headerTemplate) bool { return h.value.uses(name) })
+func (l *lookup) templates() []template.Template {
+	all := []template.Template{l.url.path, l.url.query}
+	for _, h := range l.headers {
+		all = append(all, h.value)
+	}
+	return all
 }
 
-// LookupNamesKey reports whether a lookup asks about one attempt, by {key} in its URL or its own
+func (l *lookup) uses(kind template.Kind) bool {
+	return slices.ContainsFunc(l.templates(), func(t template.Template) bool { return t.Uses(kind) })
+}
+
+func (l *lookup) answerPaths() []string {
+	if l == nil {
+		return nil
+	}
+	return template.AnswerPaths(l.templates()...)
+}
+
+// LookupNeedsAnswer reports whether a lookup uses the answer that accepted the call, and so is not sent without it.
+func (e *Executor) LookupNeedsAnswer() bool { return len(e.lookup.answerPaths()) > 0 }
+
+// LookupNamesKey reports whether a lookup asks about one attempt, by {key} or {answer.PATH} in its URL or its own
 // headers. If not, its answer may be about any attempt of the transfer.
 func (e *Executor) LookupNamesKey() bool { return e.lookup != nil && e.lookup.namesKey }
 
@@ -97,9 +124,17 @@ func (l *lookup) ask(ctx context.Context, v Values) (Answer, error) {
 	if l == nil {
 		return Answer{}, errors.New("executor.lookup is not set")
 	}
-	row, err := newRow(v)
+	row, err := v.Compact()
 	if err != nil {
 		return Answer{}, err
+	}
+	for _, t := range l.templates() {
+		for _, p := range t.Placeholders {
+			// "?job=" might well list all jobs.
+			if text, err := row.Text(p); p.Kind == template.Answer && err == nil && text == "" {
+				return Answer{}, fmt.Errorf("%s is empty", p)
+			}
+		}
 	}
 	request, err := l.request(row)
 	if err != nil {

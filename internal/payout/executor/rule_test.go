@@ -3,6 +3,7 @@ package executor
 import (
 	"testing"
 
+	"github.com/binlane/binlane/internal/platform/httpclient"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -12,8 +13,8 @@ func outcomeOf(t *testing.T, written []Rule, status int, body string) transfer.O
 	if err != nil {
 		t.Fatal(err)
 	}
-	outcome, _ := (&endpoint{rules: rules}).judge(status, []byte(body), "")
-	return outcome
+	found, _ := (&endpoint{rules: rules}).judge(&document{Answer: httpclient.Answer{Status: status, Body: []byte(body)}})
+	return found.outcome
 }
 
 func TestConditions(t *testing.T) {

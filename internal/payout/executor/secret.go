@@ -33,11 +33,11 @@ func secretsOf(config Config, endpoints ...*endpoint) secrets {
 	for _, e := range endpoints {
 		for _, h := range e.headers {
 			if !slices.Contains(publicHeaders, h.name) {
-				texts = append(texts, h.value.literals...)
+				texts = append(texts, h.value.Literals...)
 			}
 		}
-		texts = append(texts, queryNamePattern.ReplaceAllString(strings.Join(e.url.query.literals, " "), " "))
-		paths = append(paths, e.url.path.literals...)
+		texts = append(texts, queryNamePattern.ReplaceAllString(strings.Join(e.url.query.Literals, " "), " "))
+		paths = append(paths, e.url.path.Literals...)
 	}
 	if config.Body != nil {
 		for _, name := range config.Body.variables() {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/binlane/binlane/internal/payout/template"
 	"github.com/binlane/binlane/internal/platform/httpclient"
 )
 
@@ -20,10 +21,10 @@ var (
 
 type urlTemplate struct {
 	origin      *url.URL
-	path, query template
+	path, query template.Template
 }
 
-func parseURL(text string, fields []string) (urlTemplate, error) {
+func parseURL(text string, scope template.Scope) (urlTemplate, error) {
 	fail := func(problem string) (urlTemplate, error) { return urlTemplate{}, mistake(problem, "url") }
 	if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) {
 		return fail("the URL holds a space or a line break; remove it, or write %20 for a space")
@@ -44,15 +45,11 @@ func parseURL(text string, fields []string) (urlTemplate, error) {
 		return fail("the host or its port is not valid; write it as in http://payments.internal:8080/execute")
 	}
 	u := urlTemplate{origin: origin}
-	if u.path, err = parseURLPart(parts[3], fields); err != nil {
+	if u.path, err = parseURLPart(parts[3], scope); err != nil {
 		return urlTemplate{}, err
 	}
-	if u.query, err = parseURLPart(parts[4], fields); err != nil {
-		// As in a header, stray braces may well be the middle of a token.
-		if wrong, ok := errors.AsType[*ConfigError](err); ok && !strings.HasPrefix(wrong.Placeholder, "{"+fieldPrefix) {
-			wrong.Placeholder = ""
-		}
-		return urlTemplate{}, err
+	if u.query, err = parseURLPart(parts[4], scope); err != nil {
+		return urlTemplate{}, discreet(err)
 	}
 	return u, nil
 }
@@ -69,28 +66,28 @@ func (u urlTemplate) sameOrigin(other urlTemplate) bool {
 	return u.origin.Scheme == other.origin.Scheme && httpclient.Address(u.origin) == httpclient.Address(other.origin)
 }
 
-func parseURLPart(text string, fields []string) (template, error) {
-	t, err := parseTemplate(text, fields, "url")
+func parseURLPart(text string, scope template.Scope) (template.Template, error) {
+	t, err := parseTemplate(text, scope, "url")
 	if err != nil {
-		return template{}, err
+		return template.Template{}, err
 	}
-	for i, literal := range t.literals {
+	for i, literal := range t.Literals {
 		if _, err := url.PathUnescape(literal); err != nil {
-			return template{}, mistake(`a "%" is not followed by two hex digits; write %25 for a literal one`, "url")
+			return template.Template{}, mistake(`a "%" is not followed by two hex digits; write %25 for a literal one`, "url")
 		}
 		// Given one unescaped character, net/url encodes the whole path afresh, and a value's %2F
 		// becomes a real slash.
-		t.literals[i] = notURLText.ReplaceAllStringFunc(literal, url.PathEscape)
+		t.Literals[i] = notURLText.ReplaceAllStringFunc(literal, url.PathEscape)
 	}
 	return t, nil
 }
 
-func (u urlTemplate) build(row row) (*url.URL, error) {
-	rawPath, err := u.path.expand(row, escapePath)
+func (u urlTemplate) build(row Values) (*url.URL, error) {
+	rawPath, err := u.path.Expand(row, escapePath)
 	if err != nil {
 		return nil, err
 	}
-	query, err := u.query.expand(row, escapeQuery)
+	query, err := u.query.Expand(row, escapeQuery)
 	if err != nil {
 		return nil, err
 	}

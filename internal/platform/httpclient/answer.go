@@ -19,8 +19,9 @@ const (
 
 // Answer is what a service said to a request.
 type Answer struct {
-	Status int
-	Body   []byte
+	Status      int
+	ContentType string
+	Body        []byte
 	// Flaw is why Body is not all of the body, or "".
 	Flaw string
 	// RetryAfter is the wait that the answer asks for, at most an hour, or 0.
@@ -28,7 +29,7 @@ type Answer struct {
 }
 
 func readAnswer(ctx context.Context, response *http.Response) Answer {
-	answer := Answer{Status: response.StatusCode, RetryAfter: retryAfter(response.Header, time.Now())}
+	answer := Answer{Status: response.StatusCode, ContentType: response.Header.Get("Content-Type"), RetryAfter: retryAfter(response.Header, time.Now())}
 	if response.StatusCode == http.StatusSwitchingProtocols {
 		// This body is the bare connection, and reading it would ignore ctx.
 		answer.Flaw = "the service switched protocols"

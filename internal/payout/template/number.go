@@ -1,4 +1,4 @@
-package executor
+package template
 
 import (
 	"regexp"
@@ -43,7 +43,8 @@ func parseDecimal(text string) (decimal, bool) {
 	return decimal{sign == "-", digits, exponent + int64(len(padded)-len(digits)-len(fraction))}, true
 }
 
-func sameNumber(a, b string) bool {
+// SameNumber reports whether two texts are JSON numbers of exactly one value.
+func SameNumber(a, b string) bool {
 	x, xOK := parseDecimal(a)
 	y, yOK := parseDecimal(b)
 	return xOK && yOK && x == y
