@@ -30,6 +30,7 @@ type Action struct {
 	delivery   delivery
 	refusal    int // the HTTP status, if refused
 	retryAfter time.Duration
+	job        string // if the bank finishes the call later
 }
 
 // Pay pays, and answers 200 {"result":"paid"}.
@@ -69,6 +70,9 @@ func Hang() Action {
 func (a Action) status() int {
 	if a.verdict == refused {
 		return a.refusal
+	}
+	if a.job != "" {
+		return http.StatusAccepted
 	}
 	return http.StatusOK
 }

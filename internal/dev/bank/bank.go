@@ -8,7 +8,9 @@
 //	200 {"result":"paid"}
 //	200 {"result":"rejected"}
 //	200 {"result":"deferred"}
+//	202 {"job":"job-1"} in place of those three (see [Options.Later])
 //	400 the key, the transfer id or the user id is missing, or the ids differ
+//	401 the token is missing or has expired (see [Options.TokenLife])
 //	422 the key was used with another body (idempotent banks only)
 //	423 the user already has a call running
 //	429 the bank is closed for maintenance
@@ -21,6 +23,9 @@
 //	200 {"state":"rejected"}  one was rejected
 //	404
 //
+// GET /jobs/{job} answers in the same way about one job, which may also be "deferred".
+// POST /token issues tokens by OAuth2's client credentials grant, with Basic authentication.
+//
 // Invariants:
 //
 //   - A user has at most one call running. A second one is refused, and counted
@@ -28,7 +33,8 @@
 //   - A call that is running goes on to its end, even if its caller dies.
 //   - A call is in the history, and its user is free, before any of its answer is
 //     sent. So a caller that waits for each answer never overlaps, and a paid
-//     call whose answer hangs is no longer running.
+//     call whose answer hangs is no longer running. A job is the exception: it
+//     runs, and holds its user, until it has settled.
 //   - The hooks in [Options] are called with no lock held, and may use the bank.
 package bank
 
@@ -60,6 +66,17 @@ type Options struct {
 	// blocks. It sees the repeats of an idempotent bank too: it can refuse one, or
 	// drop or hang its answer, but can neither pay again nor change that answer.
 	Decide func(Call) Action
+
+	// Later makes the bank answer each call that it does not refuse with a job, at
+	// once. The job then takes the Latency. A repeat gets its key's first job.
+	Later bool
+
+	// Settled is called when a job has ended, as by a bank that notifies the application.
+	Settled func(Call, State)
+
+	// TokenLife, if not zero, makes calls and lookups need a bearer token, which lasts
+	// this long. Clients are told of it in whole seconds, rounded up.
+	TokenLife time.Duration
 }
 
 // Call is one request to execute a transfer.
@@ -82,8 +99,9 @@ type Bank struct {
 
 	mu          sync.Mutex
 	maintenance bool
-	running     map[string]struct{} // user ids
-	keys        map[string]*keyUse  // empty unless idempotent
+	running     map[string]struct{}  // user ids
+	keys        map[string]*keyUse   // empty unless idempotent
+	tokens      map[string]time.Time // when each expires
 	history     history
 }
 
@@ -99,11 +117,14 @@ func Start(options Options) (*Bank, error) {
 		closing: make(chan struct{}),
 		running: map[string]struct{}{},
 		keys:    map[string]*keyUse{},
-		history: history{callsByTransfer: map[string]int{}, byKey: map[string]keyHistory{}},
+		tokens:  map[string]time.Time{},
+		history: history{jobs: map[string]State{}, callsByTransfer: map[string]int{}, byKey: map[string]keyHistory{}},
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /transfers/{id}/execute", b.serve)
 	mux.HandleFunc("GET /attempts/{key}", b.serveLookup)
+	mux.HandleFunc("GET /jobs/{job}", b.serveJob)
+	mux.HandleFunc("POST /token", b.serveToken)
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()

@@ -11,6 +11,7 @@ type keyUse struct {
 	running chan struct{} // while a call with this key runs; closed at its end
 	settled bool          // it was not refused
 	verdict verdict       // if settled
+	job     string
 }
 
 // An admission is the bank's own decision on a call, before Decide is asked.
@@ -20,6 +21,7 @@ type admission struct {
 	await   <-chan struct{} // ask again once this is closed
 	repeat  bool            // give verdict again
 	verdict verdict
+	job     string
 }
 
 // execute takes a call to its end in the history, and returns what to answer.
@@ -40,11 +42,19 @@ func (b *Bank) execute(call Call, entry int) Action {
 	}
 	if admitted.repeat {
 		if action.verdict != refused {
-			action.verdict = admitted.verdict
+			action.verdict, action.job = admitted.verdict, admitted.job
 		}
 		b.end(entry, action.status())
 		return action
 	}
+	if action.verdict != refused && b.options.Later {
+		return b.accept(call, entry, action)
+	}
+	b.work(call, entry, action)
+	return action
+}
+
+func (b *Bank) work(call Call, entry int, action Action) {
 	if action.verdict != refused && b.options.Latency != nil {
 		select {
 		case <-time.After(b.options.Latency(call)):
@@ -52,7 +62,6 @@ func (b *Bank) execute(call Call, entry int) Action {
 		}
 	}
 	b.finish(call, entry, action)
-	return action
 }
 
 func (b *Bank) admit(call Call) admission {
@@ -74,7 +83,7 @@ func (b *Bank) admit(call Call) admission {
 	case b.maintenance:
 		return admission{refusal: http.StatusTooManyRequests}
 	case use != nil && use.settled:
-		return admission{repeat: true, verdict: use.verdict}
+		return admission{repeat: true, verdict: use.verdict, job: use.job}
 	case userBusy:
 		b.history.overlaps++
 		return admission{refusal: http.StatusLocked}
@@ -98,10 +107,13 @@ func (b *Bank) finish(call Call, entry int, action Action) {
 	if action.verdict == paid {
 		b.history.payments = append(b.history.payments, entry)
 	}
+	if action.job != "" {
+		b.history.jobs[action.job] = finalStates[action.verdict]
+	}
 	b.history.keyEnded(call.Key, action.verdict)
 	delete(b.running, call.UserID)
 	if use := b.keys[call.Key]; use != nil {
 		close(use.running)
-		*use = keyUse{body: use.body, settled: action.verdict != refused, verdict: action.verdict}
+		*use = keyUse{body: use.body, settled: action.verdict != refused, verdict: action.verdict, job: action.job}
 	}
 }

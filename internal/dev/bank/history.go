@@ -9,7 +9,7 @@ import (
 type Entry struct {
 	Call
 	// Status is the HTTP status of the answer, even one that was dropped or hung.
-	// It is zero until the call has ended.
+	// It is zero until the call has ended, or has been given a job.
 	Status int
 	Ended  time.Time // for a payment, when the money moved
 }
@@ -20,6 +20,7 @@ type history struct {
 	payments        []int // indexes into entries
 	callsByTransfer map[string]int
 	byKey           map[string]keyHistory
+	jobs            map[string]State
 	lookups         int
 	peakInFlight    int
 	overlaps        int

@@ -31,6 +31,11 @@ func (b *Bank) serve(w http.ResponseWriter, r *http.Request) {
 	err = json.Unmarshal(body, &ids)
 	call := Call{TransferID: r.PathValue("id"), UserID: ids.User, Key: r.Header.Get("Idempotency-Key"), Body: string(body)}
 	entry := b.enter(&call)
+	if !b.admits(r) {
+		b.end(entry, http.StatusUnauthorized)
+		answer(w, r, Refuse(http.StatusUnauthorized))
+		return
+	}
 	if err != nil || ids.Transfer != call.TransferID || call.UserID == "" || call.Key == "" {
 		b.end(entry, http.StatusBadRequest)
 		http.Error(w, "send an Idempotency-Key, and a JSON body with the strings user_id and transfer_id, the latter as in the URL", http.StatusBadRequest)
@@ -48,8 +53,15 @@ func answer(w http.ResponseWriter, r *http.Request, action Action) {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	if action.retryAfter > 0 {
-		w.Header().Set("Retry-After", strconv.Itoa(int((action.retryAfter+time.Second-1)/time.Second)))
+		w.Header().Set("Retry-After", strconv.Itoa(wholeSeconds(action.retryAfter)))
 	}
 	w.WriteHeader(action.status())
-	_, _ = io.WriteString(w, answers[action.verdict]) // a caller that has left changes nothing
+	body := answers[action.verdict]
+	if action.job != "" {
+		body = `{"job":"` + action.job + `"}`
+	}
+	_, _ = io.WriteString(w, body) // a caller that has left changes nothing
 }
+
+// wholeSeconds rounds up.
+func wholeSeconds(d time.Duration) int { return int((d + time.Second - 1) / time.Second) }

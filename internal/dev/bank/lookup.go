@@ -60,7 +60,14 @@ func (b *Bank) Lookups() int {
 }
 
 func (b *Bank) serveLookup(w http.ResponseWriter, r *http.Request) {
-	state := b.State(r.PathValue("key"))
+	b.answerLookup(w, r, b.State(r.PathValue("key")))
+}
+
+func (b *Bank) answerLookup(w http.ResponseWriter, r *http.Request, state State) {
+	if !b.admits(r) {
+		answer(w, r, Refuse(http.StatusUnauthorized))
+		return
+	}
 	b.mu.Lock()
 	b.history.lookups++
 	b.mu.Unlock()
