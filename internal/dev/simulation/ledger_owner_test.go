@@ -94,7 +94,7 @@ func (l *ledger) survey(r gate.Request) machine.Survey {
 			running.Add(gate.HolderOf(e.Claim), e.Destination, 1)
 		}
 	}
-	l.board.Deal(r, w.limits, owners, running, w.now)
+	l.board.Deal(r, owners, running, w.now)
 	s.Board = l.board.Clone()
 	w.reach(reachedSharing, len(l.board.Leases) > 1)
 	w.reach(reachedSpent, l.board.Gates[gate.Whole].Breaker.Spent())

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/binlane/binlane/internal/payout/calendar"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -28,7 +29,9 @@ type Rules struct {
 	Idempotent bool
 	Timeout    time.Duration
 	// MaxAge is 0 for no limit.
-	MaxAge  time.Duration
+	MaxAge time.Duration
+	// Closed has the windows, whose time does not count towards MaxAge before a first call.
+	Closed  calendar.Calendar
 	Lookups Lookups
 	// RecoveredAt is when the ledger last recovered from lost writes, or zero.
 	RecoveredAt time.Time

@@ -65,7 +65,8 @@ type Consumer struct {
 	Group          string
 	SessionTimeout time.Duration
 	// Rules needs neither Body nor OtherTerms.
-	Rules  attempt.Rules
+	Rules attempt.Rules
+	// Limits hold until a Reload. The destinations of their windows must be as the table spells them.
 	Limits gate.Limits
 	// LogEnd returns the end of the binlog, with FileCreated.
 	LogEnd func(context.Context) (position.Position, error)
@@ -85,6 +86,7 @@ type Consumer struct {
 	// hurried counts those that wait for intake to reach the topic's end, and hurry tells of a new one.
 	hurried atomic.Int32
 	hurry   signal
+	reloads reloads
 
 	// What the loop tells them. trusted is the machine's Trusted, and changed means that someone else has changed the ledger.
 	owner                        atomic.Pointer[ledger.Owner]
@@ -123,7 +125,7 @@ func (c *Consumer) Run(ctx context.Context) error {
 
 	l := &loop{
 		world:   &world{Consumer: c, logEnd: logEnd{read: c.LogEnd}},
-		machine: machine.New(c.Rules, c.Limits, rand.Uint64()),
+		machine: machine.New(c.Rules, c.CurrentLimits(), rand.Uint64()),
 		surveys: make(chan survey, 1),
 	}
 	forever := func() bool { return true }

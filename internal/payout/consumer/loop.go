@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/diagnosis"
-	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/machine"
 	"github.com/binlane/binlane/internal/payout/step"
@@ -139,7 +138,8 @@ func (l *loop) receive(stop <-chan struct{}, until <-chan time.Time) (received b
 	if !l.machine.Hungry() {
 		deliveries = nil
 	}
-	if len(l.answers)+len(deliveries)+len(l.reports)+len(l.surveys)+len(l.tenures) > 0 {
+	reloads := l.reloads.signal()
+	if len(reloads)+len(l.answers)+len(deliveries)+len(l.reports)+len(l.surveys)+len(l.tenures) > 0 {
 		until = nil
 	}
 	select {
@@ -158,6 +158,8 @@ func (l *loop) receive(stop <-chan struct{}, until <-chan time.Time) (received b
 		l.surveyed(s)
 	case t := <-l.tenures:
 		l.own(t)
+	case <-reloads:
+		l.reload()
 	case <-l.hurry:
 	case <-until:
 		return false
@@ -187,16 +189,16 @@ func (l *loop) startSurvey(ctx context.Context) {
 		return
 	}
 	l.surveying, l.surveyedAt = true, time.Now()
-	go func(t *tenure, s survey, limits gate.Limits) {
+	go func(t *tenure, s survey) {
 		ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 		defer cancel()
 		var counts ledger.Counts
 		witnessed := l.witness.known()
-		s.Survey, counts, s.err = t.Survey(ctx, s.Request, limits)
+		s.Survey, counts, s.err = t.Survey(ctx, s.Request)
 		s.behind = counts.Behind(witnessed)
 		l.witness.note(t, counts)
 		l.surveys <- s
-	}(l.tenure, survey{Inquiry: l.machine.Inquire(l.Now())}, l.Limits)
+	}(l.tenure, survey{Inquiry: l.machine.Inquire(l.Now())})
 }
 
 func (l *loop) surveyed(s survey) {

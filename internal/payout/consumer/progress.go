@@ -18,7 +18,7 @@ func endsAnEntry(c machine.Change) bool {
 
 // watchProgress knows no cause, so that no cause can be missing from it.
 func (l *loop) watchProgress(taken machine.Step) {
-	if !l.machine.HasWork() || slices.ContainsFunc(taken.Changes, endsAnEntry) || l.progressAt.IsZero() {
+	if !l.machine.HasWork(l.Now()) || slices.ContainsFunc(taken.Changes, endsAnEntry) || l.progressAt.IsZero() {
 		l.progressAt = time.Now()
 	}
 	limit := stallAfter + l.Rules.Timeout + l.machine.Spacing()

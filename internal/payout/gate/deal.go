@@ -30,16 +30,17 @@ func (r Running) Add(holder Holder, destination string, calls int) {
 
 // Deal applies a request, and gives its holder as much of its fair part as is free. owners are
 // the holders that have partitions, and running must have been read after them.
-func (b *Board) Deal(r Request, limits Limits, owners []Holder, running Running, now time.Time) {
+func (b *Board) Deal(r Request, owners []Holder, running Running, now time.Time) {
 	for _, e := range r.Events {
 		b.Gates.Apply(e)
 	}
+	b.Gates.Expire(now) // or a step back of the clock would pause them again
 	b.Leases = slices.DeleteFunc(b.Leases, func(l Lease) bool { return !slices.Contains(owners, l.Holder) })
 	if !slices.Contains(owners, r.Lease.Holder) {
 		return
 	}
 	b.chooseProbers(r, owners)
-	t := newTable(b.Leases, r.Lease, limits, now)
+	t := newTable(b.Leases, r.Lease, now)
 	t.growSlots(running)
 	t.growTicks()
 	b.Leases = t.leases

@@ -57,7 +57,7 @@ func (w *world) deal(r gate.Request) gate.Board {
 			running.Add(gate.HolderOf(c.Claim), c.Destination, 1)
 		}
 	}
-	w.board.Deal(r, w.limits, w.holders(), running, w.now)
+	w.board.Deal(r, w.holders(), running, w.now)
 	leased := 0
 	for _, lease := range w.board.Leases {
 		leased += lease.AnyDestination

@@ -5,6 +5,7 @@
 // Invariants:
 //   - A room offers no slot past its lease, and a lease grows only by what no other lease and no running call has.
 //   - A room stops using what it gives up before the board hears of that.
+//   - While the holders' limits differ, each keeps to the strictest that it has heard of.
 //   - The rate's ticks lie on one grid for all instances, and each tick is in one lease.
 //   - A tripped breaker lets one new call out at a time, from one instance. Once three of those are in
 //     doubt, it lets out no more until a doubt is settled.
@@ -28,33 +29,12 @@ const Forever = time.Duration(math.MaxInt64 / 2)
 // mostWatched bounds the gates that a board keeps for failures which have tripped nothing yet.
 const mostWatched = 256
 
-// Limits hold across all of a pipeline's instances.
-type Limits struct {
-	MaxInFlight int
-	// PerDestination is 0 for no limit.
-	PerDestination int
-	// Rate is in calls a second; 0 is no limit.
-	Rate float64
-}
-
-func (l Limits) of(name string) int {
-	if name == Whole {
-		return l.MaxInFlight
-	}
-	return l.ofDestination()
-}
-
-func (l Limits) ofDestination() int {
-	if l.PerDestination == 0 {
-		return l.MaxInFlight
-	}
-	return l.PerDestination
-}
-
 // Gate is stored in its JSON form. The zero Gate is open.
 type Gate struct {
-	Paused  bool    `json:"paused,omitzero"`
-	Breaker Breaker `json:"breaker,omitzero"`
+	Paused bool `json:"paused,omitzero"`
+	// Until, unless zero, is when the pause ends by itself. It is a time of the day, so no step of the clock moves it.
+	Until   time.Time `json:"until,omitzero"`
+	Breaker Breaker   `json:"breaker,omitzero"`
 	// Prober is the one holder whose calls a tripped breaker lets through, or 0.
 	Prober Holder `json:"prober,omitzero"`
 }
@@ -88,6 +68,16 @@ func (g *Gates) Set(name string, to Gate) {
 		maps.DeleteFunc(*g, func(name string, other Gate) bool { return name != Whole && !other.Paused && !other.Breaker.Tripped() })
 	}
 	(*g)[name] = to
+}
+
+// Expire ends the pauses whose time has come.
+func (g *Gates) Expire(now time.Time) {
+	for name, gate := range *g {
+		if !gate.Until.IsZero() && !gate.Until.After(now) {
+			gate.Paused, gate.Until = false, time.Time{}
+			g.Set(name, gate)
+		}
+	}
 }
 
 // Of returns the gates that a call to the destination passes, its own first.

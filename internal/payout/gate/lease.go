@@ -20,6 +20,8 @@ const ticksInRound = 64
 // Lease is one holder's part of the limits. It ends when the holder has no partition, and so can claim nothing.
 type Lease struct {
 	Holder Holder `json:"holder"`
+	// Limits are the holder's own.
+	Limits Limits `json:"limits,omitzero"`
 	// Slots has Whole, and the destinations at which the holder has or wants other than AnyDestination.
 	Slots          map[string]Share `json:"slots,omitempty"`
 	AnyDestination int              `json:"any_destination,omitzero"`
@@ -50,14 +52,15 @@ type table struct {
 }
 
 // newTable puts a lease in its place among the others.
-func newTable(leases []Lease, mine Lease, limits Limits, now time.Time) table {
+func newTable(leases []Lease, mine Lease, now time.Time) table {
 	leases = slices.DeleteFunc(slices.Clone(leases), func(l Lease) bool { return l.Holder == mine.Holder })
 	at, _ := slices.BinarySearchFunc(leases, mine.Holder, func(l Lease, h Holder) int { return cmp.Compare(l.Holder, h) })
 	mine.Slots = maps.Clone(mine.Slots)
 	if mine.Slots == nil {
 		mine.Slots = map[string]Share{}
 	}
-	return table{slices.Insert(leases, at, mine), at, limits, now}
+	leases = slices.Insert(leases, at, mine)
+	return table{leases, at, Strictest(leases), now}
 }
 
 func (t table) own() *Lease { return &t.leases[t.mine] }

@@ -20,11 +20,20 @@ type ticker struct {
 	freshAt     time.Time
 }
 
-func newTicker(rate float64, origin time.Time) ticker {
-	if rate == 0 {
-		return ticker{}
+// pace sets the rate. The first tick at a new one is at least a spacing after the last that was used.
+func (t *ticker) pace(rate float64) {
+	var spacing time.Duration
+	if rate != 0 {
+		spacing = time.Duration(math.Ceil(1e9 / rate))
 	}
-	return ticker{spacing: time.Duration(math.Ceil(1e9 / rate)), origin: origin}
+	if spacing == t.spacing {
+		return
+	}
+	used, last := t.next != 0, t.at(t.next-1)
+	t.spacing, t.next = spacing, 0
+	if used {
+		t.use(last)
+	}
 }
 
 func (t *ticker) hold(ticks uint64, now time.Time) {

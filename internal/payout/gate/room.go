@@ -9,6 +9,8 @@ import (
 
 // Room is one holder's use of its lease. It offers nothing before its first deal.
 type Room struct {
+	halts
+	// limits are the strictest of all holders'.
 	limits Limits
 	lease  Lease
 	// fair is less than the lease at a gate where other holders wait for slots.
@@ -18,8 +20,6 @@ type Room struct {
 	gates  Gates
 	events []Event
 	probes []string
-	// paused never comes from a deal, whose board may be older than a pause.
-	paused map[string]bool
 	taken  map[string]int
 	// marked counts by gate the slots that are kept for rows which are being marked.
 	marked map[string]int
@@ -37,33 +37,34 @@ type doubt struct {
 
 // NewRoom takes the origin of the rate's ticks, which must be the same for all holders.
 func NewRoom(holder Holder, limits Limits, origin time.Time) *Room {
-	return &Room{
-		limits: limits, lease: Lease{Holder: holder}, ticker: newTicker(limits.Rate, origin),
+	r := &Room{
+		limits: limits, lease: Lease{Holder: holder, Limits: limits}, ticker: ticker{origin: origin},
 		taken: map[string]int{}, marked: map[string]int{},
 	}
+	r.follow(limits.Closed)
+	r.ticker.pace(limits.Rate)
+	return r
 }
 
-// Pause closes the gates that are paused, and opens the others.
-func (r *Room) Pause(gates Gates) {
-	r.paused = map[string]bool{}
-	for name, g := range gates {
-		r.paused[name] = g.Paused
+// Reload replaces the holder's limits. Lower ones hold at once, and higher ones once every holder has them.
+func (r *Room) Reload(limits Limits, now time.Time) {
+	r.lease.Limits = limits
+	r.follow(limits.Closed)
+	if r.leases != nil {
+		r.hold(newTable(r.leases, r.lease, now))
 	}
 }
-
-// Paused reports whether an operator keeps a destination's calls back.
-func (r *Room) Paused(destination string) bool { return r.paused[destination] || r.paused[Whole] }
 
 // Probing reports whether a breaker lets only single calls to a destination through.
 func (r *Room) Probing(destination string) bool {
 	return r.gates[destination].Breaker.Tripped() || r.gates[Whole].Breaker.Tripped()
 }
 
-// Closed reports whether a pause or a breaker keeps such a call back for some time, whichever holder has it.
-func (r *Room) Closed(destination string, repeat bool, now time.Time) bool {
-	return slices.ContainsFunc(Of(destination), func(name string) bool {
+// Barred reports whether a pause, a window or a breaker keeps such a call back for some time, whichever holder has it.
+func (r *Room) Barred(destination string, repeat bool, now time.Time) bool {
+	return r.Halted(destination, now) || slices.ContainsFunc(Of(destination), func(name string) bool {
 		b := r.gates[name].Breaker
-		return r.paused[name] || b.Tripped() && b.opens(repeat, now).Sub(now) > probeEvery
+		return b.Tripped() && b.opens(repeat, now).Sub(now) > probeEvery
 	})
 }
 
@@ -81,7 +82,7 @@ func (r *Room) Passing(destination string, due int) int {
 }
 
 func (r *Room) slots(name string) int {
-	slots := r.lease.share(name).Has
+	slots := min(r.lease.share(name).Has, r.limits.of(name))
 	if fair, known := r.fair[name]; known {
 		slots = min(slots, fair)
 	}
@@ -90,8 +91,11 @@ func (r *Room) slots(name string) int {
 
 // opens returns when one gate next lets a call through.
 func (r *Room) opens(name string, repeat bool, now time.Time) time.Time {
+	if resumes := r.resumes(name, now); resumes.After(now) {
+		return resumes
+	}
 	switch g := r.gates[name]; {
-	case r.paused[name] || r.slots(name) <= 0:
+	case r.slots(name) <= 0:
 		return now.Add(Forever)
 	case !g.Breaker.Tripped():
 		return now
@@ -104,6 +108,9 @@ func (r *Room) opens(name string, repeat bool, now time.Time) time.Time {
 
 // Opens returns when a call to a destination next has room, unless another call ends or a deal comes before.
 func (r *Room) Opens(destination string, repeat bool, now time.Time) time.Time {
+	if r.Halted(destination, now) {
+		return r.Reopens(destination, now)
+	}
 	at := r.ticker.upcoming(now).Add(-RateHorizon)
 	if passes := r.Passes(destination, repeat, now); passes.After(at) {
 		return passes
@@ -111,7 +118,7 @@ func (r *Room) Opens(destination string, repeat bool, now time.Time) time.Time {
 	return at
 }
 
-// Passes is Opens for a call that has its tick.
+// Passes is Opens for a call that has its tick, and that no window keeps back.
 func (r *Room) Passes(destination string, repeat bool, now time.Time) (at time.Time) {
 	for _, name := range Of(destination) {
 		if opens := r.opens(name, repeat, now); opens.After(at) {
@@ -197,7 +204,7 @@ func (r *Room) Tell(e Event) {
 // One request may be out at a time, and Dealt must hear of its result unless that is an error.
 func (r *Room) Request(due map[string]int, now time.Time) Request {
 	r.Expire(now)
-	t := newTable(r.leases, r.lease, r.limits, now)
+	t := newTable(r.leases, r.lease, now)
 	own, names := t.own(), t.names()
 	for _, counts := range []map[string]int{due, r.taken, r.marked} {
 		for name := range counts {
@@ -244,11 +251,13 @@ func (r *Room) Dealt(request Request, b Board, now time.Time) {
 	if i := slices.IndexFunc(b.Leases, func(l Lease) bool { return l.Holder == lease.Holder }); i >= 0 {
 		lease = b.Leases[i]
 	}
-	r.hold(newTable(b.Leases, lease, r.limits, now))
+	lease.Limits = r.lease.Limits // a reload may have come since the request
+	r.hold(newTable(b.Leases, lease, now))
 }
 
 func (r *Room) hold(t table) {
-	r.leases, r.lease = t.leases, *t.own()
+	r.leases, r.lease, r.limits = t.leases, *t.own(), t.limits
+	r.ticker.pace(r.limits.Rate)
 	r.ticker.hold(r.lease.Ticks, t.now)
 	r.fair = map[string]int{}
 	for name := range t.names() {
@@ -271,6 +280,6 @@ func (r *Room) Unsettled(now time.Time) bool {
 			return true
 		}
 	}
-	fairTicks, _ := newTable(r.leases, r.lease, r.limits, now).fairTicks()
+	fairTicks, _ := newTable(r.leases, r.lease, now).fairTicks()
 	return len(r.events) > 0 || r.leases == nil || bits.OnesCount64(r.lease.Ticks) != fairTicks
 }

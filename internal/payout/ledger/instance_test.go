@@ -89,7 +89,7 @@ func (in *instance) deliver(arrivals ...machine.Arrival) {
 func (in *instance) survey() {
 	in.t.Helper()
 	inquiry := in.machine.Inquire(now())
-	survey, _, err := in.owner.Survey(in.ctx(), inquiry.Request, in.limits)
+	survey, _, err := in.owner.Survey(in.ctx(), inquiry.Request)
 	must(in.t, err)
 	in.machine.Surveyed(inquiry, survey, now())
 }

@@ -14,22 +14,22 @@ import (
 
 // Survey tells the other instances of a request, and looks at what they have done. It locks nothing that a step needs,
 // and takes one round trip unless the board changes.
-func (o *Owner) Survey(ctx context.Context, r gate.Request, limits gate.Limits) (machine.Survey, Counts, error) {
+func (o *Owner) Survey(ctx context.Context, r gate.Request) (machine.Survey, Counts, error) {
 	h, clock, err := o.ledger.look(ctx)
 	if err != nil || clock != o.clock {
 		return machine.Survey{}, nil, err
 	}
 	dealt := h.board.Clone()
-	dealt.Deal(r, limits, h.holders(), nil, h.now)
+	dealt.Deal(r, h.holders(), nil, h.now)
 	if !bytes.Equal(encodeBoard(dealt), encodeBoard(h.board)) {
-		if h, err = o.deal(ctx, r, limits); err != nil {
+		if h, err = o.deal(ctx, r); err != nil {
 			return machine.Survey{}, nil, fmt.Errorf("share the limits with other instances: %w", err)
 		}
 	}
 	return machine.Survey{Board: h.board, Fence: o.fence(h), Numbers: h.numbers}, h.counts(), nil
 }
 
-func (o *Owner) deal(ctx context.Context, r gate.Request, limits gate.Limits) (header, error) {
+func (o *Owner) deal(ctx context.Context, r gate.Request) (header, error) {
 	l := o.ledger
 	tx, err := l.db.BeginTx(ctx, nil)
 	if err != nil {
@@ -45,7 +45,7 @@ func (o *Owner) deal(ctx context.Context, r gate.Request, limits gate.Limits) (h
 		return h, err
 	}
 	was := encodeBoard(h.board)
-	h.board.Deal(r, limits, h.holders(), running, h.now)
+	h.board.Deal(r, h.holders(), running, h.now)
 	board := encodeBoard(h.board)
 	if bytes.Equal(board, was) {
 		return h, nil

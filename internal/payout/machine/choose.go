@@ -81,10 +81,15 @@ func (m *Machine) nextTurn(now time.Time) time.Time {
 	}
 	p, seen := m.agenda.page(repeats), map[string]bool{}
 	for _, h := range p.heads {
-		if !seen[h.Destination] {
-			seen[h.Destination] = true
-			next = earlier(next, later(h.DueAt, m.opens(h.Destination, true, now)))
+		if seen[h.Destination] {
+			continue
 		}
+		seen[h.Destination] = true
+		at := h.DueAt
+		if !m.inTheWay(h, now) {
+			at = later(at, m.opens(h.Destination, true, now))
+		}
+		next = earlier(next, at)
 	}
 	if p.partial && len(p.heads) == 0 {
 		next = earlier(next, later(p.until, m.opens(gate.Whole, true, now)))
@@ -156,19 +161,6 @@ func (m *Machine) chooseQueued(now time.Time) (chosen []*Head) {
 func (m *Machine) queued(destination string) bool {
 	p := m.agenda.byQueue[Queue{attempt.ChoreCall, destination}]
 	return destination != gate.Whole && p != nil && p.hasHeads()
-}
-
-// HasWork reports whether there are calls to make or to wait for, which no pause keeps back.
-func (m *Machine) HasWork() bool {
-	if m.Holder() == 0 || m.room.Paused(gate.Whole) {
-		return false
-	}
-	return m.inbox.waiting > 0 || slices.ContainsFunc(m.agenda.pages, func(p *page) bool {
-		if p.Queue == repeats {
-			return slices.ContainsFunc(p.heads, func(h *Head) bool { return !m.room.Paused(h.Destination) })
-		}
-		return p.hasHeads() && !m.room.Paused(p.Destination)
-	})
 }
 
 // Spacing returns about how long the rate may keep this instance's next call back.

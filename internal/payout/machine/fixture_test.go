@@ -79,7 +79,7 @@ func (w *world) move(user, destination string, count int) {
 
 func (w *world) survey() {
 	inquiry := w.machine.Inquire(w.now)
-	w.board.Deal(inquiry.Request, w.limits, append(w.others, holder), nil, w.now)
+	w.board.Deal(inquiry.Request, append(w.others, holder), nil, w.now)
 	w.machine.Surveyed(inquiry, machine.Survey{Board: w.board.Clone(), Fence: w.standing.Fence}, w.now)
 }
 

@@ -21,7 +21,6 @@ package machine
 
 import (
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
@@ -90,6 +89,7 @@ type Standing struct {
 
 // New returns a machine that owns nothing.
 func New(rules attempt.Rules, limits gate.Limits, seed uint64) *Machine {
+	rules.Closed = limits.Closed
 	m := &Machine{rules: rules, limits: limits, random: rand.New(rand.NewPCG(seed, 0)), pace: newPace()}
 	m.Own(Ownership{})
 	return m
@@ -187,7 +187,7 @@ func (m *Machine) Inquire(now time.Time) Inquiry {
 func (m *Machine) wantedCalls(now time.Time) map[string]int {
 	due := map[string]int{}
 	add := func(destination string, repeat bool, calls int) {
-		if !m.room.Closed(destination, repeat, now) {
+		if !m.room.Barred(destination, repeat, now) {
 			due[destination] += calls
 		}
 	}
@@ -230,7 +230,7 @@ func (m *Machine) Surveyed(i Inquiry, s Survey, now time.Time) {
 
 // SurveyPeriod returns how long after the last inquiry the next is due.
 func (m *Machine) SurveyPeriod(now time.Time) time.Duration {
-	busy := len(m.calls) > 0 || m.inbox.waiting > 0 || slices.ContainsFunc(m.agenda.pages, (*page).hasHeads)
+	busy := m.busy(now)
 	switch {
 	case m.room.Unsettled(now), busy && (m.room.Shared() || m.room.Probing(gate.Whole)):
 		return 50 * time.Millisecond

@@ -41,7 +41,7 @@ func (m *Machine) Prepare(now time.Time) iter.Seq[Wants] {
 		m.work = work{began: now}
 		m.room.Expire(now)
 		m.pace.relax(now)
-		for _, stage := range []func(read, time.Time) bool{m.refill, m.applyFacts, m.lead, m.admit, m.lead, m.chooseTurns, m.readPayloads} {
+		for _, stage := range []func(read, time.Time) bool{m.refill, m.applyFacts, m.lead, m.makeWay, m.admit, m.lead, m.chooseTurns, m.readPayloads} {
 			if !stage(yield, now) {
 				return
 			}
@@ -62,7 +62,7 @@ func (m *Machine) refill(learn read, now time.Time) bool {
 	var w Wants
 	for _, p := range m.agenda.pages {
 		wanted := m.wanted(p, now)
-		if !m.room.Full(p.Destination, false, now) { // or other calls would take each slot before the queue is read
+		if !m.room.Full(p.Destination, false, now) && !m.room.Closed(p.Destination, gate.WindowLead, now) { // or other calls would take each slot before the queue is read
 			wanted += len(m.facts.pending)
 		}
 		if p.hides(now) && !m.draining && len(p.heads) < min(wanted, p.Size()/2) && len(w.Queues) < min(m.pace.size, mostRefilled) {
@@ -84,7 +84,7 @@ func (m *Machine) fetch(learn read, l *list, now time.Time) bool {
 	heads := m.agenda.page(awaited).heads
 	heads = slices.Clone(heads[:min(len(heads), ahead)])
 	for _, p := range m.agenda.pages[1:] {
-		if m.mayCall() && !m.room.Paused(p.Destination) && !m.room.Probing(p.Destination) {
+		if m.mayCall() && !m.room.Halted(p.Destination, now) && !m.room.Probing(p.Destination) {
 			due := p.due(now)
 			heads = append(heads, due[:min(len(due), ahead/len(m.agenda.callPages()))]...)
 		}
@@ -163,7 +163,9 @@ func (m *Machine) admit(learn read, now time.Time) bool {
 }
 
 func (m *Machine) chooseTurns(learn read, now time.Time) bool {
-	m.marks = slices.DeleteFunc(m.marks, func(k mark) bool { return !m.mayCall() || m.room.Paused(k.destination) })
+	m.marks = slices.DeleteFunc(m.marks, func(k mark) bool {
+		return !m.mayCall() || m.room.Paused(k.destination, now) || m.room.Closed(k.destination, gate.RateHorizon, now)
+	})
 	m.keepSlots()
 	heads, lacking := m.choose(now), m.book.newList()
 	for _, k := range m.marks {

@@ -89,13 +89,13 @@ func TestARepeatAtAPausedDestinationIsNoWork(t *testing.T) {
 	w.move("", "A", 1)
 	w.answer(transfer.OutcomeUnknown, w.expect(0, 1)...)
 	w.expect(0, 0)
-	if !w.machine.HasWork() {
+	if !w.machine.HasWork(w.now) {
 		t.Error("a call in doubt is no work")
 	}
 	w.edit(func() { w.board.Gates.Set("A", gate.Gate{Paused: true}) })
 	w.expect(time.Minute, 0)
 	w.expect(time.Minute, 0)
-	if w.machine.HasWork() {
+	if w.machine.HasWork(w.now) {
 		t.Error("a repeat that a pause keeps back is work")
 	}
 }
@@ -105,7 +105,7 @@ func TestTheSpacingOfCallsGrowsWithTheInstances(t *testing.T) {
 	w := newWorld(t, attempt.Rules{}, limits)
 	w.others = []gate.Holder{2, 3}
 	for _, other := range w.others {
-		w.board.Deal(gate.Request{Lease: gate.Lease{Holder: other, WantsTicks: true}}, limits, []gate.Holder{holder, 2, 3}, nil, w.now)
+		w.board.Deal(gate.Request{Lease: gate.Lease{Holder: other, Limits: limits, WantsTicks: true}}, []gate.Holder{holder, 2, 3}, nil, w.now)
 	}
 	w.survey()
 	if spacing := w.machine.Spacing(); spacing < 300*time.Second {

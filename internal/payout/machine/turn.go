@@ -66,8 +66,9 @@ func (c *Call) Unsent(cause string) Answer {
 type running struct {
 	destination string
 	deadline    time.Time
-	window      time.Duration
-	bytes       int
+	// window is 0 if its destination closes before that is over, so that its expiry says nothing of the servers.
+	window time.Duration
+	bytes  int
 }
 
 // Check returns what the open step's turns need.
@@ -77,7 +78,9 @@ func (m *Machine) Check() Check {
 		switch {
 		case t.mark != nil:
 			c.Marks = append(c.Marks, t.question())
-			c.MarkBy = t.mark.by // all are from one step
+			if len(c.Marks) == 1 || t.mark.by.Before(c.MarkBy) { // all are from one step, but a window may cut one short
+				c.MarkBy = t.mark.by
+			}
 		case t.Chore == attempt.ChoreCall:
 			c.Reads = append(c.Reads, t.question())
 		}
@@ -155,7 +158,8 @@ func (m *Machine) takeTurn(t turn, row attempt.Row, checkedAt, now time.Time) (c
 	case attempt.ActionMark:
 		m.room.Mark(destination)
 		m.room.UseTick(tick)
-		m.work.marks = append(m.work.marks, mark{e.Ref(), destination, checkedAt.Add(slot.Window), tick, slot.Window})
+		by := checkedAt.Add(min(slot.Window, m.room.Closure(destination, now).From.Sub(now)))
+		m.work.marks = append(m.work.marks, mark{e.Ref(), destination, by, tick, slot.Window})
 	case attempt.ActionSend:
 		m.begin(e, slot, tick, repeat, now)
 	}
@@ -169,10 +173,15 @@ func (m *Machine) offer(t turn, destination string, repeat bool, now time.Time) 
 		tick = t.mark.tick
 	}
 	behind := !repeat && !t.Queued && !t.Marked && m.queued(destination)
+	lead := gate.WindowLead
+	if t.mark != nil {
+		lead = gate.RateHorizon // or its row would stay marked for the whole window
+	}
+	closed := m.room.Closed(destination, lead, now)
 	switch {
-	case behind || m.room.Full(destination, repeat, now):
+	case behind || m.room.Full(destination, repeat, now) || closed && destination != gate.Whole:
 		return attempt.Slot{Queue: true}, tick
-	case m.room.Passes(destination, repeat, now).After(now), m.ready(repeat, now).After(now), tick.Sub(m.work.began) > gate.RateHorizon:
+	case closed, m.room.Passes(destination, repeat, now).After(now), m.ready(repeat, now).After(now), tick.Sub(m.work.began) > gate.RateHorizon:
 		return attempt.Slot{}, tick
 	}
 	// The holder's name is random, so no restore of the ledger can hand a claim out twice.
@@ -187,11 +196,15 @@ func (m *Machine) begin(e *attempt.Entry, slot attempt.Slot, tick time.Time, rep
 		m.pace.reach.probe = e.Claim
 	}
 	bytes := len(e.Body) + len(e.Fields)
-	m.calls[e.Claim] = running{e.Destination, e.Deadline, slot.Window, bytes}
+	sendBy, window := earlier(m.rules.SendBy(e), m.work.began.Add(checkLife+slot.Window)), slot.Window
+	if closes := m.room.Closure(e.Destination, now).From; !sendBy.Before(closes) {
+		sendBy, window = closes.Add(-time.Microsecond), 0
+	}
+	m.calls[e.Claim] = running{e.Destination, e.Deadline, window, bytes}
 	m.carried += bytes
 	m.work.claimed = append(m.work.claimed, Call{
 		About: About{e.Ref(), e.User}, Claim: e.Claim, Attempt: e.Attempt, RowUser: e.RowUser(), Body: e.Body, Fields: e.Fields,
-		SendAt: tick, SendBy: earlier(m.rules.SendBy(e), m.work.began.Add(checkLife+slot.Window)),
+		SendAt: tick, SendBy: sendBy,
 	})
 }
 
@@ -204,7 +217,7 @@ func (m *Machine) release(a Answer, now time.Time) {
 	delete(m.calls, a.Claim)
 	m.carried -= call.bytes
 	m.pace.reach.hear(a, now)
-	if a.Expired {
+	if a.Expired && call.window != 0 {
 		m.pace.expired(call.window, now)
 	}
 	unknown := a.Outcome == transfer.OutcomeUnknown
