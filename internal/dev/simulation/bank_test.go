@@ -17,6 +17,9 @@ type call struct {
 	sentAt time.Duration
 	// running lasts until the call has taken effect, or never will.
 	running bool
+	// accepted means that the bank has put it off, and says so at acceptedAt.
+	accepted   bool
+	acceptedAt time.Duration
 	// outcome is "" unless the call was executed.
 	outcome transfer.Outcome
 }
@@ -68,6 +71,7 @@ func (b *bank) receive(claimed *claim, reply func(machine.Answer)) {
 	say := func(wait time.Duration, outcome transfer.Outcome, retryAfter time.Duration) {
 		a := machine.Answer{Answer: attempt.Answer{Claim: c.id, Outcome: outcome, Cause: string(outcome), RetryAfter: retryAfter}}
 		a.Unreachable = b.down(c.destination) && b.outage.trouble == troubleUnreachable && outcome == transfer.OutcomeNotExecuted
+		a.NewKey = outcome == transfer.OutcomeNotExecuted && !a.Unreachable && w.strikes(faultSpentKey, 50)
 		if !a.Unreachable {
 			a.Status = 200
 		}
@@ -85,6 +89,14 @@ func (b *bank) receive(claimed *claim, reply func(machine.Answer)) {
 			work = timeout
 		}
 		say(work, transfer.OutcomeUnknown, 0)
+	case w.rules.Idempotent && r.pending(c.key), w.strikes(faultAccept, 60):
+		c.acceptedAt = w.clock + work
+		b.accept(r, c)
+		if w.strikes(faultLostAnswer, 25) {
+			say(pick(w, work, timeout), transfer.OutcomeUnknown, 0)
+		} else {
+			say(work, transfer.OutcomeAccepted, pick(w, 0, 0, time.Second))
+		}
 	case w.strikes(faultLostCall, 15):
 		b.queue(r, c, false)
 		say(pick(w, work, timeout), transfer.OutcomeUnknown, 0)
@@ -160,6 +172,8 @@ func (b *bank) lookUp(r *row, key string) transfer.Outcome {
 	switch c := r.executed(key); {
 	case b.down(r.destination) && (w.siege || w.chance(50)), w.strikes(faultLostLookup, 25):
 		return transfer.OutcomeUnknown
+	case r.pending(key):
+		return transfer.OutcomeAccepted
 	case key == "" && len(r.earlier) > 0:
 		return transfer.OutcomeSucceeded
 	case c != nil:

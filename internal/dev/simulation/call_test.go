@@ -52,7 +52,14 @@ func (in *instance) doChores() {
 			delete(in.out, ref)
 		}
 	}
-	for _, chore := range []attempt.Chore{attempt.ChoreLookUp, attempt.ChoreDecide, attempt.ChoreWriteSuccess, attempt.ChoreWriteRefusal} {
+	for _, chore := range []attempt.Chore{attempt.ChoreFollow, attempt.ChoreLookUp, attempt.ChoreRepeat, attempt.ChoreDecide} {
+		if w.finals && m.Holder() != 0 && !in.draining {
+			for _, e := range w.ledger.withChore(m.Holder(), chore) {
+				in.watchFinal(e)
+			}
+		}
+	}
+	for _, chore := range []attempt.Chore{attempt.ChoreFollow, attempt.ChoreLookUp, attempt.ChoreDecide, attempt.ChoreWriteSuccess, attempt.ChoreWriteRefusal} {
 		if m.Holder() == 0 || in.draining || chore == attempt.ChoreDecide && !w.rules.Lookups.Enabled {
 			continue
 		}
@@ -78,7 +85,10 @@ func (in *instance) lookUp(e attempt.Entry) {
 	in.out[e.Ref()] = 0
 	key, found := w.rules.Key(e.Transfer, e.Attempt), attempt.Lookup{Call: e.Call, AskedAt: w.now, Proven: true}
 	in.then(func() {
-		found.Outcome = w.bank.lookUp(w.table.row(e.Transfer), key)
+		found.Outcome = transfer.OutcomeUnknown
+		if w.rules.Lookups.Enabled {
+			found.Outcome = w.bank.lookUp(w.table.row(e.Transfer), key)
+		}
 		found.Cause = string(found.Outcome)
 		w.note("instance %d looks up %s, call %d: %s", in.id, key, found.Call, found.Outcome)
 		lag := 10 * time.Millisecond

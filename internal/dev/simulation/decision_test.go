@@ -57,7 +57,7 @@ func (o *operator) decide(r *row, order machine.Order) bool {
 	var decided *attempt.Entry
 	var refusal error
 	l.edit([]string{r.id}, func(b *machine.Book) {
-		decided, refusal = b.Decide(order, machine.Subject{Transfer: r.id, User: r.user, RowUser: r.user}, "decision "+strconv.Itoa(w.random.Int()), w.now)
+		decided, refusal = b.Decide(order, machine.Subject{Transfer: r.id, User: r.user, RowUser: r.user, Row: w.table.check(machine.Question{Transfer: r.id}).Finding}, "decision "+strconv.Itoa(w.random.Int()), w.now)
 		w.note("operator: %+v for %s: %v", order, r.id, refusal)
 	})
 	if refusal != nil {

@@ -51,6 +51,8 @@ const (
 	faultReject     fault = "rejection"
 	faultDefer      fault = "deferral"
 	faultRefuse     fault = "refusal"
+	faultAccept     fault = "acceptance"
+	faultSpentKey   fault = "refusal that spends its key"
 	faultLostCall   fault = "lost call"
 	faultQueuedCall fault = "queued call"
 	faultLostAnswer fault = "lost answer"
@@ -75,7 +77,7 @@ var (
 	otherFaults = []fault{
 		faultSkew, faultSlowRelay, faultRepublish, faultReplay, faultSweep,
 		faultCancel, faultRebook, faultUserChange, faultEdit, faultReuse, faultForeignMark, faultRace, faultRowLock, faultBlockedMark, faultLateMark, faultLargeRows, faultExisting,
-		faultReject, faultDefer, faultRefuse, faultLostCall, faultQueuedCall, faultLostAnswer, faultLateAnswer,
+		faultReject, faultDefer, faultRefuse, faultAccept, faultSpentKey, faultLostCall, faultQueuedCall, faultLostAnswer, faultLateAnswer,
 		faultSlowLookup, faultLostLookup, faultOutage, faultBankOutage,
 		faultPause, faultRetry, faultExclude, faultStale, faultHasty,
 	}
@@ -99,6 +101,7 @@ func (w *world) chooseFaults() {
 	if w.faults[faultRestore] || w.faults[faultRestoreBoth] || w.faults[faultNoOffsets] {
 		w.faults[faultSkew], w.faults[faultForeignMark], w.faults[faultReuse] = false, false, false
 	}
+	w.faults[faultAccept] = w.faults[faultAccept] && (w.finals || w.rules.Lookups.Enabled)
 	// With the topic gone too, nothing is left of a payment but its row's due time.
 	w.faults[faultRestoreAll] = w.faults[faultRestoreBoth] && !w.faults[faultRebook] && !w.faults[faultRetry]
 	if !w.backlog && !w.siege && w.strikes(faultSlowCommits, 10) {

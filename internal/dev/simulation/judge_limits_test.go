@@ -41,6 +41,7 @@ func (j *judge) sent(c *call) {
 		if other.user == c.user && (inTime || other.sentAt > j.restoredAt && !j.harmless(other, c)) {
 			w.fail("%s overlaps %s of the same user", c.key, other.key)
 		}
+		inTime = inTime && (!other.accepted || w.clock < other.acceptedAt)
 		if inTime {
 			all++
 		}

@@ -88,6 +88,9 @@ func (j *judge) committed(s machine.Step, seen map[string]values, recalledAt tim
 			id: e.Claim, transfer: e.Transfer, key: w.rules.Key(e.Transfer, e.Attempt), body: string(e.Body),
 			user: e.RowUser(), destination: e.Destination, madeAt: w.clock, deadline: e.Deadline.Sub(epoch),
 		}
+		if change.Was != nil && change.Was.Accepted {
+			w.fail("%s was claimed though the ledger knew that the bank had accepted it", c.key)
+		}
 		if !e.Doubted {
 			c.seen = seen[e.Transfer]
 		}

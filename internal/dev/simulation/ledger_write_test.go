@@ -93,6 +93,8 @@ func (l *ledger) store(s machine.Step) {
 		l.put(e)
 		w.reached.states[e.State]++
 		w.reach(reachedQueue, e.Queued)
+		w.reach(reachedFinal, e.Reason.Code == attempt.CodeFinal)
+		w.reach(reachedOverdue, e.Reason.Code == attempt.CodeAcceptedTooOld)
 		l.note(&e)
 	}
 	l.numbers.Entry = max(l.numbers.Entry, s.Numbers.Entry)

@@ -48,6 +48,9 @@ func (o *operator) round() (wanted bool) {
 		case e.Chore == attempt.ChoreDecide, (e.State == transfer.StateInDoubt || e.State == transfer.StateHeld) && w.stormy() && w.chance(30):
 			wanted = true
 			o.answer(r, e)
+		case e.State == transfer.StateAccepted && (!w.rules.Lookups.Enabled && !w.stormy() || w.strikes(faultHasty, 30)): // its row may never be final
+			wanted = true
+			o.answer(r, e)
 		case e.Suspect && e.State.Ended() && r.paid() && !o.knowsPaid(r): // it holds no lane, but is among what the bank has paid since the backup
 			wanted = true
 			o.resolve(r, transfer.OutcomeSucceeded, 0)

@@ -19,6 +19,8 @@ type settings struct {
 	rules        attempt.Rules
 	limits       gate.Limits
 	destinations []string
+	// finals means that source.final has the statuses of the outcomes, which the application writes for an accepted call.
+	finals bool
 
 	instanceCount, hashed int
 	users, transfers      int
@@ -60,9 +62,10 @@ func (w *world) chooseSettings(seed uint64) {
 	if seed%backlogEvery == 0 {
 		w.chooseBacklog(seed / backlogEvery)
 	}
+	w.finals = w.chance(40)
 	w.chooseFaults()
-	w.note("idempotent=%t lookups=%+v max_age=%s mark=%q writes=%t,%t limits=%+v storm=%s commits=%s", w.rules.Idempotent, w.rules.Lookups,
-		w.rules.MaxAge, w.rules.Mark, w.rules.WritesSucceeded, w.rules.WritesRejected, w.limits, w.storm, w.commitLag)
+	w.note("idempotent=%t lookups=%+v max_age=%s mark=%q writes=%t,%t limits=%+v storm=%s commits=%s finals=%t", w.rules.Idempotent, w.rules.Lookups,
+		w.rules.MaxAge, w.rules.Mark, w.rules.WritesSucceeded, w.rules.WritesRejected, w.limits, w.storm, w.commitLag, w.finals)
 }
 
 // chooseBacklog overflows the lanes, the destinations' queues or the page of heads, by turns.

@@ -88,6 +88,8 @@ const (
 	reachedSuspect     milestone = "a suspect that had been paid"
 	reachedRefusal     milestone = "a refused resolution"
 	reachedNewRow      milestone = "a payment for a new row with a paid id"
+	reachedFinal       milestone = "a call that its row's final status ended"
+	reachedOverdue     milestone = "an accepted call past max_age"
 	reachedRestart     milestone = "a payment after a rejection"
 )
 
@@ -104,11 +106,12 @@ func newCoverage() *coverage {
 
 func (c *coverage) require(t *testing.T) {
 	requireEach(t, c.faults, slices.Concat(processFaults, otherFaults)...)
-	requireEach(t, c.states, transfer.StateWaiting, transfer.StateSending, transfer.StateInDoubt, transfer.StateHeld,
+	requireEach(t, c.states, transfer.StateWaiting, transfer.StateSending, transfer.StateAccepted, transfer.StateInDoubt, transfer.StateHeld,
 		transfer.StateSucceeded, transfer.StateRejected, transfer.StateDeferred, transfer.StateSkipped, transfer.StateExcluded)
 	requireEach(t, c.milestones, reachedRepeat, reachedLookup, reachedLateAnswer, reachedStaleClaim, reachedFence, reachedQueue,
 		reachedSharing, reachedSpent, reachedOutageBound, reachedStop, reachedSuspect, reachedRefusal, reachedRestart, reachedNewRow,
-		reachedRevision, reachedStaleMark, reachedStrayFact, reachedStrayRecord, reachedNoWitness, reachedDeepLane, reachedFullPage, reachedFullQueue)
+		reachedRevision, reachedStaleMark, reachedStrayFact, reachedStrayRecord, reachedNoWitness, reachedDeepLane, reachedFullPage, reachedFullQueue,
+		reachedFinal, reachedOverdue)
 }
 
 func requireEach[K ~string](t *testing.T, counts map[K]int, names ...K) {

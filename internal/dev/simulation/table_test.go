@@ -102,7 +102,7 @@ func (t *table) log(r *row, from status) {
 	}
 	t.w.relay.read(machine.Arrival{
 		Transfer: r.id, User: r.user, Event: "move " + strconv.FormatUint(r.moved, 10),
-		Move: attempt.Move{Kind: transfer.KindBinlog, At: t.now(), Start: t.end, Scheduled: from == statusBooked, Stayed: r.stayed, Inserted: from == statusAbsent},
+		Move: attempt.Move{Kind: transfer.KindBinlog, At: t.now(), Start: t.end, Scheduled: from == statusBooked, Stayed: r.stayed, Inserted: from == statusAbsent, From: t.w.finalOf(from)},
 	})
 	t.end.Offset++
 }

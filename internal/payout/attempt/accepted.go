@@ -35,6 +35,8 @@ func (r *Rules) acceptLate(e *Entry, a Answer, now time.Time) {
 	case e.State == transfer.StateSucceeded:
 	case e.State.Ended():
 		e.Suspect = e.Suspect || !e.HasOutcome() || e.Reason.ByOperator() && !e.Accepted
+	case e.Call == 0: // a restore has lost the claim, and e may not be its lane's head
+		e.makeSuspect()
 	case e.Chore == ChoreAwait, e.Accepted:
 		e.keepResult(a.Result)
 		e.Accepted = true
@@ -49,7 +51,7 @@ func (r *Rules) followOn(e *Entry, l Lookup, objection Cause, now time.Time) {
 	switch {
 	case r.forgotten(e, now):
 		e.doubtAccepted(CodeAcceptedTooOld, now)
-	case definite(l.Outcome) && l.AskedAt.After(e.Deadline): // until then, the lookup may only be behind
+	case objection.Code != CodeAnswer && l.AskedAt.After(e.Deadline): // until then, the lookup may only be behind
 		e.doubtAccepted(CodeAcceptedUnclear, now)
 	default:
 		r.followLater(e, l.RetryAfter, now)

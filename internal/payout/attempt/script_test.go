@@ -23,13 +23,14 @@ import (
 // and after "->" some words that must describe its result.
 //
 //	rules [idempotent] [marks[=STATUS]] [writeback] [max_age=D] [lookup[=by_id]] [settle_after=D]
-//	move [kind=K] [log=N] [server=S] [gtid=G] [user=U] [scheduled] [respelled] [revised] [stayed] [inserted] [ago=D]   enters the next entry
+//	move [kind=K] [log=N] [server=S] [gtid=G] [user=U] [scheduled] [respelled] [revised] [stayed] [inserted] [from=OUTCOME] [ago=D]   enters the next entry
 //	turn E [row=F] [log=N] [server=S] [gtids=G] [user=U] [amount=A] [overdue=D] [problem] [full] [other] [unwanted] [deleted=N] [emptied=N]
-//	answer CLAIM OUTCOME [retry_after=D]
+//	answer CLAIM OUTCOME [retry_after=D] [new_key]
+//	final E OUTCOME [call=N] | passed E   its row is seen in a status of source.final, or the later moves are looked at for one
 //	lookup E OUTCOME [call=N] [ago=D] [retry_after=D] [unproven]   asked D ago, about the latest call or number N
 //	recover [since=D]   every entry last changed an hour ago
 //	wait D
-//	resolve OUTCOME [call=N] | retry | exclude | wrote E | lose E (its payload) | show E
+//	resolve OUTCOME [call=N] | retry [row=F] | exclude | wrote E | lose E (its payload) | show E
 //
 // log is the binlog offset of a move (10) or a row check (100), or OFFSET,FILE,DATE.
 // Users are compared without case. full means that there is no slot, and other that the turn is not that of the mark's writer.
@@ -99,17 +100,18 @@ func (w *world) do(command string, args []string) string {
 		w.rules.WritesRejected = w.rules.WritesSucceeded
 		return ""
 	case "move":
-		o := w.options(args, "kind=binlog log=10 server=one gtid= user=a scheduled=no respelled=no revised=no stayed=no inserted=no ago=0")
+		o := w.options(args, "kind=binlog log=10 server=one gtid= user=a scheduled=no respelled=no revised=no stayed=no inserted=no from= ago=0")
 		return w.describe(w.enter(o["user"], attempt.Move{
 			Kind: transfer.Kind(o["kind"]), At: w.now.Add(-w.duration(o["ago"])), Start: w.place(o), GTID: o["gtid"], Scheduled: o["scheduled"] == "",
 			Respelled: o["respelled"] == "" || o["revised"] == "", Revised: o["revised"] == "", Inserted: o["inserted"] == "",
+			From:   transfer.Outcome(o["from"]),
 			Stayed: o["stayed"] == "" || o["respelled"] == "" || o["revised"] == "",
 		}))
 	case "turn":
 		return w.turn(w.entry(args[0]), w.options(args[1:], "row=triggered log=100 server=one gtids= user=a amount=1 overdue= problem=no full=no unwanted=no other=no deleted= emptied="))
 	case "answer":
-		claim, o := w.number(args[0]), w.options(args[2:], "retry_after=0")
-		w.rules.Answer(w.claims[claim-1], attempt.Answer{Claim: uint64(claim), Outcome: transfer.Outcome(args[1]), RetryAfter: w.duration(o["retry_after"])}, w.now)
+		claim, o := w.number(args[0]), w.options(args[2:], "retry_after=0 new_key=no")
+		w.rules.Answer(w.claims[claim-1], attempt.Answer{Claim: uint64(claim), Outcome: transfer.Outcome(args[1]), RetryAfter: w.duration(o["retry_after"]), NewKey: o["new_key"] == ""}, w.now)
 		w.history.SpareNewRow(w.claims[claim-1])
 		return w.describe(w.claims[claim-1])
 	case "lookup":
@@ -119,6 +121,17 @@ func (w *world) do(command string, args []string) string {
 			Call: w.number(o["call"]), AskedAt: w.now.Add(-w.duration(o["ago"])), Outcome: transfer.Outcome(args[1]),
 			Cause: "status 0", RetryAfter: w.duration(o["retry_after"]), Proven: o["unproven"] == "no", Reused: w.history.Current()[0].Move.NewRow,
 		}, w.now)
+		return w.describe(e)
+	case "final":
+		e := w.entry(args[0])
+		call := w.options(args[2:], fmt.Sprintf("call=%d", e.Call))["call"]
+		w.rules.Finalize(e, w.history, attempt.Final{Call: w.number(call), Outcome: transfer.Outcome(args[1])}, w.now)
+		return w.describe(e)
+	case "passed":
+		e := w.entry(args[0])
+		if final, passed := w.history.PassedFinal(e); passed {
+			w.rules.Finalize(e, w.history, final, w.now)
+		}
 		return w.describe(e)
 	case "recover":
 		w.rules.RecoveredAt = w.now
@@ -133,6 +146,7 @@ func (w *world) do(command string, args []string) string {
 	case "resolve":
 		return w.decided(w.rules.Resolve(w.history, transfer.Outcome(args[0]), w.number(w.options(args[1:], "call=0")["call"]), w.now))
 	case "retry":
+		w.history.DropWriteback(findings[w.options(args, "row=unchecked")["row"]])
 		e, err := w.history.Retry("a", w.now)
 		if e == nil && err == nil {
 			e = w.enter("a", attempt.Move{Kind: attempt.KindOperator, At: w.now})
