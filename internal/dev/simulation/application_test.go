@@ -132,7 +132,7 @@ func (w *world) reuse(r *row) {
 // takeOver is another system that uses the claimed status. It does not race with binlane's own mark.
 func (w *world) takeOver(r *row) {
 	marked := w.ledger.histories[r.id].Find(func(e *attempt.Entry) bool { return e.Marked }) != nil
-	if w.rules.Mark == "" || r.status != statusTrigger || marked || w.checking(r) {
+	if w.rules.Mark == "" || r.status != statusTrigger || marked || w.checking(r) || w.clock <= w.lateCommitAt {
 		return
 	}
 	w.table.set(r, statusClaimed)

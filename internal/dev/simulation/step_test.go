@@ -163,6 +163,7 @@ func (in *instance) Commit(_ context.Context, s machine.Step) (receipt machine.R
 	if w.strikes(faultLateCommit, 2) {
 		lag := w.upTo(2 * time.Second)
 		w.judge.disturbed(lag)
+		w.lateCommitAt = max(w.lateCommitAt, w.clock+lag)
 		restores := w.operator.restores
 		w.after(lag, func() {
 			if w.operator.restores == restores { // no transaction outlives a restore

@@ -16,6 +16,9 @@ var epoch = time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
 
 // world is one run. Faults strike during its storm, and then it runs until nothing is left to do.
 type world struct {
+	// lateCommitAt is when the last commit arrives that has failed for its sender.
+	lateCommitAt time.Duration
+
 	settings
 	random  *rand.Rand
 	reached *coverage

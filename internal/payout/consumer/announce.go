@@ -52,6 +52,12 @@ func (c *Consumer) log(entry *attempt.Entry, from transfer.State) {
 	switch inDoubt := entry.State == transfer.StateInDoubt; {
 	case entry.Reason.Code == attempt.CodeNoUser:
 		line(c.Log.Warn()).Msg("skipped a transfer whose row has no usable user; it starts once the row has one")
+	case entry.State == transfer.StateAccepted:
+		line(c.Log.Debug()).Msg("the executor has accepted a call")
+	case inDoubt && entry.Accepted && from != transfer.StateInDoubt:
+		line(c.Log.Warn()).Msg("a call that was accepted is in doubt, and its user is held: find it with binlane list --state in_doubt, ask the executor whether it paid, then run binlane resolve ID")
+	case inDoubt && entry.Accepted:
+		line(c.Log.Debug()).Msg("an entry changed")
 	case entry.Reason.Code == attempt.CodeLookup && from == transfer.StateInDoubt:
 		line(c.Log.Info()).Msg("a lookup has settled a call in doubt")
 	case entry.Suspect && entry.Chore == attempt.ChoreDecide:

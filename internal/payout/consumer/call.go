@@ -40,7 +40,7 @@ func (c *Consumer) send(call machine.Call, now func() time.Time) answer {
 	a := c.Executor.Call(ctx, values, call.Body)
 	return answer{insecure: a.Insecure, Answer: machine.Answer{
 		About:       call.About,
-		Answer:      attempt.Answer{Claim: call.Claim, Outcome: a.Outcome, Cause: a.Cause, RetryAfter: a.RetryAfter},
+		Answer:      attempt.Answer{Claim: call.Claim, Outcome: a.Outcome, Cause: a.Cause, RetryAfter: a.RetryAfter, Result: a.Result, NewKey: a.NewKey},
 		Reply:       machine.Reply{Attempt: call.Attempt, Status: a.Status, Body: a.Body},
 		Unreachable: a.Unreachable || a.Insecure,
 	}}

@@ -142,7 +142,7 @@ func (l *lookupLoop) round(ctx context.Context, lookups *sync.WaitGroup) (more b
 func (l *lookupLoop) ask(ctx context.Context, e *attempt.Entry) executor.Answer {
 	ctx, cancel := context.WithTimeout(ctx, l.Rules.Timeout)
 	defer cancel()
-	return l.Executor.LookUp(ctx, executor.Values{ID: e.Transfer, User: e.RowUser(), Key: l.Rules.Key(e.Transfer, e.Attempt), Fields: e.Fields})
+	return l.Executor.LookUp(ctx, executor.Values{ID: e.Transfer, User: e.RowUser(), Key: l.Rules.Key(e.Transfer, e.Attempt), Fields: e.Fields, Answer: e.Result})
 }
 
 func (l *lookupLoop) lookUp(ctx context.Context, e *attempt.Entry, askedAt time.Time) {
@@ -151,7 +151,7 @@ func (l *lookupLoop) lookUp(ctx context.Context, e *attempt.Entry, askedAt time.
 			About:    machine.About{Ref: e.Ref(), User: e.User},
 			Deadline: e.Deadline,
 			Reply:    machine.Reply{Attempt: e.Attempt, Status: a.Status, Body: a.Body},
-			Lookup:   attempt.Lookup{Call: e.Call, AskedAt: askedAt, Outcome: a.Outcome, Cause: a.Cause, RetryAfter: a.RetryAfter, Proven: statesRefusal(a)},
+			Lookup:   attempt.Lookup{Call: e.Call, AskedAt: askedAt, Outcome: a.Outcome, Cause: a.Cause, RetryAfter: a.RetryAfter, Result: a.Result, Proven: statesRefusal(a)},
 		}
 	}
 	found := lookupOf(l.ask(ctx, e))
