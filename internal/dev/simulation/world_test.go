@@ -16,9 +16,6 @@ var epoch = time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
 
 // world is one run. Faults strike during its storm, and then it runs until nothing is left to do.
 type world struct {
-	// lateCommitAt is when the last commit arrives that has failed for its sender.
-	lateCommitAt time.Duration
-
 	settings
 	random  *rand.Rand
 	reached *coverage
@@ -32,6 +29,8 @@ type world struct {
 	over    bool
 	// downUntil is when binlane, with its scheduler, may start again.
 	downUntil time.Duration
+	// lateCommitAt is when the last commit arrives that has failed for its sender.
+	lateCommitAt time.Duration
 
 	table     *table
 	relay     *relay
