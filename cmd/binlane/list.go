@@ -44,6 +44,7 @@ type listedEntry struct {
 	entryResult
 	EnteredAt time.Time `json:"entered_at"`
 	ChangedAt time.Time `json:"changed_at"`
+	listedFields
 }
 
 type listResult []listedEntry
@@ -62,18 +63,23 @@ func (r listResult) lines() []string {
 		}
 		return ""
 	}
-	lines := []string{"ENTRY\tENTERED\tCHANGED\tTRANSFER\tUSER\t" + destination("DESTINATION") + "STATE\tKEY\tCALL\tREASON"}
+	heads := ""
+	if len(r) > 0 {
+		heads = r[0].heads()
+	}
+	lines := []string{"ENTRY\tENTERED\tCHANGED\tTRANSFER\tUSER\t" + destination("DESTINATION") + "STATE\tKEY\tCALL\t" + heads + "REASON"}
 	for _, e := range r {
-		lines = append(lines, fmt.Sprintf("%d\t%s\t%s\t%s\t%s\t%s%s\t%s\t%d\t%s",
+		lines = append(lines, fmt.Sprintf("%d\t%s\t%s\t%s\t%s\t%s%s\t%s\t%d\t%s%s",
 			e.Entry, e.EnteredAt.Format(time.RFC3339), e.ChangedAt.Format(time.RFC3339), display.Word(e.TransferID), display.Word(e.UserID),
-			destination(orDash(e.Destination)), e.State, orDash(e.Key), e.Call, e.Reason))
+			destination(orDash(e.Destination)), e.State, orDash(e.Key), e.Call, e.cells(), e.Reason))
 	}
 	return lines
 }
 
 func (c *cli) listCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "Print the ledger's entries, by state, user, destination and time", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "list", Short: "Print the ledger's entries, by state, user, destination and time"}
 	flags, period := newFilterFlags(cmd, states), newPeriodFlags(cmd, "only the entries made")
+	fields := newFieldsFlag(cmd)
 	var page ledger.Page
 	cmd.Flags().Var((*oneValue)(&flags.Transfer), "transfer", "only the entries with this transfer `id`")
 	cmd.Flags().BoolVar(&page.Newest, "newest", false, "print the newest first")
@@ -88,15 +94,38 @@ func (c *cli) listCommand() *cobra.Command {
 		return err
 	}
 	return c.reads(cmd, func(ctx context.Context, pipeline *app.Reader) (result, error) {
-		entries, err := pipeline.List(ctx, flags.Filter, page)
-		if len(entries) > *limit {
-			entries = entries[:*limit]
-			c.log.Warn().Msgf("there are more entries: go on with --after %d, or raise --limit", entries[*limit-1].Seq)
+		names, err := fields.choose(pipeline.FieldNames())
+		if err != nil {
+			return nil, err
 		}
-		list := make(listResult, len(entries))
-		for i, e := range entries {
-			list[i] = listedEntry{describeEntry(e, pipeline.Key(e)), e.EnteredAt, e.ChangedAt}
+		entries, err := pipeline.List(ctx, flags.Filter, page)
+		if err != nil {
+			return nil, err
+		}
+		list, err := describeList(ctx, pipeline, entries[:min(len(entries), *limit)], names)
+		switch {
+		case err != nil, len(list) == len(entries):
+		case len(list) < *limit:
+			c.log.Warn().Msgf("there are more entries, but the fields are large: go on with --after %d", list[len(list)-1].Entry)
+		default:
+			c.log.Warn().Msgf("there are more entries: go on with --after %d, or raise --limit", list[len(list)-1].Entry)
 		}
 		return list, err
 	})
+}
+
+// describeList leaves out the last entries if the named fields of all would take too much memory.
+func describeList(ctx context.Context, pipeline *app.Reader, entries []*attempt.Entry, names []string) (listResult, error) {
+	list := make(listResult, len(entries))
+	for i, e := range entries {
+		list[i] = listedEntry{entryResult: describeEntry(e, pipeline.Key(e)), EnteredAt: e.EnteredAt, ChangedAt: e.ChangedAt}
+	}
+	if len(names) == 0 {
+		return list, nil
+	}
+	fields, err := pipeline.Fields(ctx, entries)
+	for i := 0; i < len(fields) && err == nil; i++ {
+		list[i].listedFields, err = describeFields(fields[i], names)
+	}
+	return list[:len(fields)], err
 }

@@ -96,6 +96,18 @@ func (r *Reader) List(ctx context.Context, filter operator.Filter, page ledger.P
 	return t.desk().List(ctx, filter, page)
 }
 
+// FieldNames are the names of a transfer's fields.
+func (r *Reader) FieldNames() []string { return r.config.Source.Fields }
+
+// Fields returns those of the first of the entries, or of all unless they are very large.
+func (r *Reader) Fields(ctx context.Context, entries []*attempt.Entry) ([]operator.Fields, error) {
+	t, err := r.findTransfers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return t.desk().Fields(ctx, entries)
+}
+
 // Key returns the idempotency key of an entry's latest call, or "" if it has had none.
 func (p *pipeline) Key(e *attempt.Entry) string {
 	if e.Attempt == 0 {

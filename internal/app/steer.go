@@ -63,14 +63,18 @@ func (c *Controller) order(ctx context.Context, destination string, by ledger.Si
 	return order, err
 }
 
-// Decide applies d to the transfers with these ids.
-func (c *Controller) Decide(ctx context.Context, d ledger.Decision, ids []string, report operator.Report) error {
+// Decide applies d to the named transfers.
+func (c *Controller) Decide(ctx context.Context, d ledger.Decision, names operator.Names, report operator.Report) error {
 	t, err := c.findTransfers(ctx)
 	if err != nil {
 		return err
 	}
 	d.DryRun = c.dryRun
-	return t.desk().Decide(ctx, d, ids, report)
+	err = t.desk().Decide(ctx, d, names, report)
+	if _, bad := errors.AsType[operator.BadNames](err); bad {
+		return UsageError{err}
+	}
+	return err
 }
 
 // DecideAll applies d to the transfers that the filter chooses. The filter is as it was typed.

@@ -33,6 +33,8 @@ type Order struct {
 // Subject is a transfer to be decided.
 type Subject struct {
 	Transfer string
+	// Attempt is the number in the key that named the transfer, or 0.
+	Attempt int
 	// User is the row's present lane, and RowUser its spelling of that user, should the decision need a new entry.
 	User, RowUser string
 	// Row is what the row is locked in.
@@ -55,7 +57,7 @@ type Chosen struct {
 // Decide returns the entry that an order left, or else why the transfer is as it was. event names a new entry, if one is needed.
 func (b *Book) Decide(o Order, s Subject, event string, now time.Time) (e *attempt.Entry, refusal error) {
 	h := b.histories[s.Transfer]
-	if err := s.refusal(o.Verb, h); err != nil {
+	if err := s.refusal(o, h); err != nil {
 		return nil, err
 	}
 	enter := func(state transfer.State, code attempt.Code) *attempt.Entry {
@@ -92,14 +94,17 @@ func (b *Book) Decide(o Order, s Subject, event string, now time.Time) (e *attem
 	return e, refusal
 }
 
-func (s *Subject) refusal(verb Verb, h attempt.History) error {
-	if verb == VerbRetry && s.User == "" {
+func (s *Subject) refusal(o Order, h attempt.History) error {
+	if o.Verb == VerbRetry && s.User == "" {
 		return errors.New("its row is gone or has no usable user, so it cannot be sent; binlane exclude frees its lane")
+	}
+	if s.Attempt > 0 {
+		return h.NamedBy(s.Attempt, o.As)
 	}
 	if s.Chosen == nil {
 		return nil
 	}
-	if err := s.Chosen.standsFor(h); err != nil || verb != VerbRetry {
+	if err := s.Chosen.standsFor(h); err != nil || o.Verb != VerbRetry {
 		return err
 	}
 	// A retry by filter is routine for what is merely old, and must not send these along with it.

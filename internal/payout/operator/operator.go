@@ -19,7 +19,6 @@ import (
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/machine"
 	"github.com/binlane/binlane/internal/payout/source"
-	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/spool"
 )
 
@@ -52,35 +51,25 @@ type Result struct {
 // Report takes the results of one batch, which are stored by then. Nothing is locked meanwhile.
 type Report func([]Result) error
 
-// Decide applies d to the transfers with these ids, in their order. Exclusions go
-// from the end of each lane.
-func (k *Desk) Decide(ctx context.Context, d ledger.Decision, ids []string, report Report) error {
+// Decide applies d to the named transfers, in their order. Exclusions go from the end of each lane.
+func (k *Desk) Decide(ctx context.Context, d ledger.Decision, names Names, report Report) error {
 	r, err := k.newRound(ctx, d, report)
 	if err != nil {
 		return err
 	}
-	var subjects []machine.Subject
-	places := map[string]uint64{}
-	for typed := range slices.Chunk(ids, batchSize) {
-		spelled, err := k.spell(ctx, typed)
-		if err != nil {
-			return err
-		}
-		histories, err := k.Ledger.Histories(ctx, spelled...)
-		if err != nil {
-			return err
-		}
-		for _, id := range spelled {
-			if _, repeated := places[id]; !repeated {
-				subjects, places[id] = append(subjects, machine.Subject{Transfer: id}), placeInLane(histories[id])
-			}
-		}
+	found, err := k.find(ctx, names)
+	if err != nil {
+		return err
 	}
 	if d.Verb == machine.VerbExclude {
-		slices.SortStableFunc(subjects, func(a, b machine.Subject) int { return cmp.Compare(places[b.Transfer], places[a.Transfer]) })
+		slices.SortStableFunc(found, func(a, b named) int { return cmp.Compare(b.place, a.place) })
 	}
-	for batch := range slices.Chunk(subjects, batchSize) {
-		if err := r.take(ctx, batch); err != nil {
+	for batch := range slices.Chunk(found, batchSize) {
+		subjects := make([]machine.Subject, len(batch))
+		for i := range batch {
+			subjects[i] = batch[i].Subject
+		}
+		if err := r.take(ctx, subjects); err != nil {
 			return err
 		}
 	}
@@ -93,30 +82,6 @@ func placeInLane(h attempt.History) uint64 {
 		return e.Seq
 	}
 	return 0
-}
-
-// spell returns each id as its row spells it, or as it is if that cannot be read.
-func (k *Desk) spell(ctx context.Context, typed []string) ([]string, error) {
-	locked, err := k.lock(ctx, typed, dbserver.ForReading)
-	if err != nil {
-		return nil, err
-	}
-	locked.Release()
-	spelled := slices.Clone(typed)
-	for i, id := range typed {
-		if _, exact := locked.Rows[id]; exact || locked.Busy[id] {
-			continue
-		}
-		alone, err := k.lock(ctx, []string{id}, dbserver.ForReading)
-		if err != nil {
-			return nil, err
-		}
-		alone.Release()
-		for spelling := range alone.Rows { // at most one
-			spelled[i] = spelling
-		}
-	}
-	return spelled, nil
 }
 
 // DecideAll applies d to the transfers that the filter chooses now.

@@ -61,10 +61,7 @@ func (r *round) take(ctx context.Context, subjects []machine.Subject) error {
 }
 
 func (r *round) decide(ctx context.Context, subjects []machine.Subject) ([]Result, error) {
-	ids := make([]string, len(subjects))
-	for i, s := range subjects {
-		ids[i] = s.Transfer
-	}
+	ids := transfersOf(subjects)
 	mode := dbserver.ForReading
 	if r.restarts() && r.Rules.WritesRejected && !r.decision.DryRun {
 		mode = dbserver.ForWriting

@@ -12,18 +12,39 @@ import (
 // Peek returns the row that has the id, in any spelling, or nil. It locks nothing and waits
 // for no row, so it may be a moment behind: it is not for deciding on money.
 func (t *Table) Peek(ctx context.Context, id string) (*Row, error) {
+	rows, err := t.peek(ctx, []string{id})
+	if len(rows) == 0 {
+		return nil, err
+	}
+	return &rows[0], nil
+}
+
+// PeekFields is Peek for the fields of several rows, by their ids as the rows spell them.
+func (t *Table) PeekFields(ctx context.Context, ids []string) (map[string][]byte, error) {
+	rows, err := t.peek(ctx, ids)
+	fields := make(map[string][]byte, len(rows))
+	for _, row := range rows {
+		fields[row.ID] = row.Fields
+	}
+	return fields, err
+}
+
+func (t *Table) peek(ctx context.Context, ids []string) (rows []Row, err error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
 	tx, s, err := t.shapes.Begin(ctx, dbserver.AnyServer, sql.LevelDefault)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = tx.Rollback() }()
-	for row, err := range t.rows(ctx, tx, s, s.withIDs([]string{id})) {
+	for row, err := range t.rows(ctx, tx, s, s.withIDs(ids)) {
 		if err != nil {
 			return nil, fmt.Errorf("read a row of %s: %w", t, err)
 		}
-		return &row, nil
+		rows = append(rows, row)
 	}
-	return nil, nil
+	return rows, nil
 }
 
 // ID returns an id that a person typed as a row would spell it, as far as the column's type tells.

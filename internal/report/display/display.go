@@ -4,8 +4,11 @@
 package display
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // Word returns a value that reads as one word, in quotes if it would not otherwise.
@@ -24,4 +27,18 @@ func Line(text string) string {
 		}
 		return r
 	}, text)
+}
+
+// JSON returns a compact JSON value with an escape for each character that is not visible. It means the same.
+func JSON(value []byte) (escaped []byte) {
+	for _, r := range string(value) {
+		if strconv.IsPrint(r) {
+			escaped = utf8.AppendRune(escaped, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+		}
+	}
+	return escaped
 }

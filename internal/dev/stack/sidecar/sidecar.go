@@ -23,6 +23,8 @@ type Program struct {
 	Path, Config string
 	// Env is added to this process's environment.
 	Env []string
+	// Stdin is nil for no input.
+	Stdin io.Reader
 	// Stdout and Stderr, if set, get what a process would otherwise keep for Output and Log.
 	Stdout, Stderr *os.File
 }
@@ -50,7 +52,7 @@ func (p Program) Start(args ...string) (*Process, error) {
 	started := &Process{}
 	cmd := exec.Command(p.Path, args...)
 	cmd.Env = append(append(os.Environ(), "BINLANE_CONFIG="+p.Config), p.Env...)
-	cmd.Stdout, cmd.Stderr = &started.stdout, &started.stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = p.Stdin, &started.stdout, &started.stderr
 	if p.Stdout != nil {
 		cmd.Stdout = p.Stdout
 	}
