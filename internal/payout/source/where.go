@@ -2,14 +2,11 @@ package source
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/binlane/binlane/cdc/column"
-	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 // Where is the SQL condition that a row must meet to be a transfer. The zero value takes every row.
@@ -22,15 +19,7 @@ type Where struct {
 	words []string
 }
 
-const (
-	whereText = `'(?:[^'\\]|''|\\[^'])*'`
-	whereName = "`(?:[^`]|``)+`" + `|"(?:[^"\\]|"")*"`
-	whereWord = `[\w$\x{80}-\x{10FFFF}]+`
-)
-
 var (
-	whereToken = regexp.MustCompile(`^\s*(?:` + whereText + `|(` + whereName + `)|(` + whereWord + `)|(--|/\*|[-+*/%<>=!&|^~(),.]))`)
-
 	// outsideWords bring in another table, the session or the time, without parentheses.
 	outsideWords = strings.Fields(`SELECT TABLE VALUES WITH FOR CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP LOCALTIME LOCALTIMESTAMP
 		UTC_DATE UTC_TIME UTC_TIMESTAMP CURRENT_USER CURRENT_ROLE`)
@@ -45,39 +34,21 @@ var (
 // ParseWhere refuses what is not one condition on the row's own columns. Its syntax is left to the server.
 func ParseWhere(text string) (Where, error) {
 	w := Where{text: strings.TrimSpace(text)}
-	depth := 0
-	previous := "" // the word or name just before, in upper case
-	for rest := w.text; rest != ""; {
-		token := whereToken.FindStringSubmatch(rest)
-		if token == nil {
-			return Where{}, errors.New(`it holds a ";", "@", "#", "?" or "\'", or a quote that is not closed; write one condition, such as deleted = 0, with '' for a quote inside text`)
-		}
-		name, word, sign := token[1], token[2], token[3]
-		if name != "" {
-			word = dbserver.ParseNames(name)[0]
-		}
-		switch {
-		case name == "" && slices.Contains(outsideWords, strings.ToUpper(word)):
-			return Where{}, beyondTheRow(word)
-		case sign == "(" && previous != "" && !slices.Contains(pureWords, previous):
-			return Where{}, beyondTheRow(previous + "()")
-		case sign == "--" || sign == "/*":
-			return Where{}, errors.New("it holds an SQL comment; write that as a YAML comment, after #")
-		case sign == "(":
-			depth++
-		case sign == ")":
-			depth--
-		case word != "":
-			w.words = append(w.words, word)
-		}
-		if depth < 0 {
-			break
-		}
-		previous = strings.ToUpper(word)
-		rest = rest[len(token[0]):]
+	tokens, err := tokenize(text, "one condition, such as deleted = 0")
+	if err != nil {
+		return Where{}, err
 	}
-	if depth != 0 {
-		return Where{}, errors.New("its parentheses do not match; close each one that is opened")
+	previous := "" // the word or name just before, in upper case
+	for _, t := range tokens {
+		switch {
+		case slices.Contains(outsideWords, t.keyword()):
+			return Where{}, beyondTheRow(t.word)
+		case t.sign == "(" && previous != "" && !slices.Contains(pureWords, previous):
+			return Where{}, beyondTheRow(previous + "()")
+		case t.word != "":
+			w.words = append(w.words, t.word)
+		}
+		previous = strings.ToUpper(t.word)
 	}
 	return w, nil
 }
