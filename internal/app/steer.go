@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/ledger"
@@ -29,27 +30,32 @@ func Steer(o Options, dryRun bool, work func(*Controller) error) error {
 // DryRun reports whether the Controller changes nothing.
 func (c *Controller) DryRun() bool { return c.dryRun }
 
-// Pause stops the claims for a destination, or for gate.Whole. With wait, it returns once no such call is running.
-func (c *Controller) Pause(ctx context.Context, destination string, by ledger.Signature, wait bool) (operator.PauseState, error) {
+// Pause stops the claims for a destination, or for gate.Whole, until a time unless that is zero. With wait, it returns once no such call is running.
+func (c *Controller) Pause(ctx context.Context, destination string, until time.Time, by ledger.Signature, wait bool) (operator.PauseState, error) {
 	order, err := c.order(ctx, destination, by)
 	if err != nil {
 		return operator.PauseState{}, err
 	}
-	return order.Pause(ctx, wait)
+	order.Until = until.Truncate(time.Microsecond)
+	state, err := order.Pause(ctx, wait)
+	if errors.Is(err, operator.ErrPast) {
+		err = Usagef("--until: %w; give a later time, with its zone", err)
+	}
+	return state, err
 }
 
-// Resume ends a pause, and resets the breaker.
-func (c *Controller) Resume(ctx context.Context, destination string, by ledger.Signature) (operator.GateState, error) {
+// Resume ends a pause and the backoffs, and resets the breaker.
+func (c *Controller) Resume(ctx context.Context, destination string, by ledger.Signature) (operator.ResumeState, error) {
 	order, err := c.order(ctx, destination, by)
 	if err != nil {
-		return operator.GateState{}, err
+		return operator.ResumeState{}, err
 	}
 	return order.Resume(ctx)
 }
 
 // order opens the table only for a destination. Repeats go out also while the table is down, so a pause of all calls must work then.
 func (c *Controller) order(ctx context.Context, destination string, by ledger.Signature) (order operator.Order, err error) {
-	order = operator.Order{Signature: by, DryRun: c.dryRun}
+	order = operator.Order{Signature: by, DryRun: c.dryRun, Closed: limits(c.config).Closed}
 	if destination == gate.Whole {
 		order.Ledger, err = c.findLedger(ctx, nil)
 		return order, err
@@ -58,7 +64,7 @@ func (c *Controller) order(ctx context.Context, destination string, by ledger.Si
 	if err != nil {
 		return order, err
 	}
-	order.Ledger = t.ledger
+	order.Ledger, order.Closed = t.ledger, spellWindows(t.table, order.Closed)
 	order.Destination, err = spellDestination(t.table, destination)
 	return order, err
 }

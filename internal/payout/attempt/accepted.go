@@ -24,7 +24,7 @@ func (r *Rules) followLater(e *Entry, retryAfter time.Duration, now time.Time) {
 		pause = min(max(age/2, firstFollow, retryAfter), max(longestFollow, retryAfter))
 	}
 	if r.MaxAge > 0 {
-		pause = min(pause, max(r.MaxAge-age, 0)+time.Millisecond)
+		pause = min(pause, max(r.MaxAge-e.OpenWait(r.Closed, e.SentAt, now), 0)+time.Millisecond)
 	}
 	e.DueAt = now.Add(pause)
 }
@@ -49,7 +49,7 @@ func (r *Rules) acceptLate(e *Entry, a Answer, now time.Time) {
 // followOn is for a lookup that has not ended an accepted call.
 func (r *Rules) followOn(e *Entry, l Lookup, objection Cause, now time.Time) {
 	switch {
-	case r.forgotten(e, now):
+	case r.pastMaxAge(e, e.SentAt, now):
 		e.doubtAccepted(CodeAcceptedTooOld, now)
 	case objection.Code != CodeAnswer && l.AskedAt.After(e.Deadline): // until then, the lookup may only be behind
 		e.doubtAccepted(CodeAcceptedUnclear, now)

@@ -103,6 +103,8 @@ type Entry struct {
 	Move      Move
 	// Destination is the row's at its latest check, or "".
 	Destination string
+	// WaitedFor are the destinations of the entries that were ahead in its lane, as far as their windows may have kept it waiting.
+	WaitedFor []string
 
 	State  transfer.State
 	Reason Reason

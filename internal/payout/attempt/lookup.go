@@ -59,7 +59,7 @@ func (r *Rules) LookedUp(e *Entry, l Lookup, now time.Time) {
 	switch {
 	case objection.Code != "" && e.Chore == ChoreFollow:
 		r.followOn(e, l, objection, now)
-	case pending && !r.forgotten(e, now):
+	case pending && !r.pastMaxAge(e, e.SentAt, now):
 		r.accept(e, reason, now)
 	case objection.Code != "":
 		r.askAgain(e, l, objection, now)

@@ -30,7 +30,7 @@ type Rules struct {
 	Timeout    time.Duration
 	// MaxAge is 0 for no limit.
 	MaxAge time.Duration
-	// Closed has the windows, whose time does not count towards MaxAge before a first call.
+	// Closed has the windows, whose time does not count towards the age of a transfer or of an accepted call. A service forgets keys all the same.
 	Closed  calendar.Calendar
 	Lookups Lookups
 	// RecoveredAt is when the ledger last recovered from lost writes, or zero.

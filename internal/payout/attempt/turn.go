@@ -118,6 +118,7 @@ func (r *Rules) start(e *Entry, h History, row Row, slot Slot, now time.Time) Ac
 	}
 	e.Spell(row.User)
 	e.Destination = row.Destination
+	r.trimWaitedFor(e, now)
 	if !e.Marked && !e.Approved && e.Attempt == 0 && h.movedAgain(e, r.tooOld(e, row, now)) {
 		r.end(e, transfer.StateSkipped, Because(CodeMovedAgain), now)
 		return ActionNone
@@ -221,7 +222,7 @@ func (r *Rules) tooOld(e *Entry, row Row, now time.Time) bool {
 	if e.Move.Scheduled && !row.Due.IsZero() && row.Due.Before(since) {
 		since = row.Due
 	}
-	return r.MaxAge > 0 && !e.Approved && now.Sub(since) > r.MaxAge
+	return !e.Approved && r.pastMaxAge(e, since, now)
 }
 
 // prepare keeps the key of a call that was certainly not executed, unless that is spent or its body would change.

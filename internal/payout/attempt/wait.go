@@ -1,6 +1,7 @@
 package attempt
 
 import (
+	"slices"
 	"time"
 
 	"github.com/binlane/binlane/transfer"
@@ -13,14 +14,19 @@ func (e *Entry) StandBack(until, now time.Time) {
 	}
 }
 
-// BacksOff reports whether e waits only to spare the executor or the table, by a backoff or a Retry-After.
+// BackoffChores are those that lead to a request to the executor.
+var BackoffChores = []Chore{ChoreCall, ChoreRepeat, ChoreLookUp, ChoreFollow, ChoreDecide}
+
+// LongestBackoff tells a wait from a chore that is never due.
+const LongestBackoff = 100 * 365 * 24 * time.Hour
+
+// EndBackoff makes e due if it waits only to spare the executor or the table, and reports whether it did.
 // No safety rests on such a wait: a deadline is another chore's, and a lookup is judged by when it was asked.
-func (e *Entry) BacksOff(now time.Time) bool {
-	if !e.DueAt.After(now) || e.Marking {
+func (e *Entry) EndBackoff(now time.Time) bool {
+	wait := e.DueAt.Sub(now)
+	if wait <= 0 || wait >= LongestBackoff || e.Marking || e.State == transfer.StateHeld || !slices.Contains(BackoffChores, e.Chore) {
 		return false
 	}
-	if e.Chore == ChoreDecide {
-		return e.State == transfer.StateInDoubt && e.DueAt.Before(now.AddDate(100, 0, 0))
-	}
-	return e.Chore == ChoreCall || e.Chore == ChoreRepeat || e.Chore == ChoreLookUp
+	e.DueAt = now
+	return true
 }

@@ -131,12 +131,28 @@ func (c Calendar) ClosedUntil(now time.Time) (until time.Time, closed bool) {
 	return time.Time{}, false
 }
 
-// OpenTime returns for how long no window was in force between two times. It stops counting once that is over most.
-func (c Calendar) OpenTime(from, to time.Time, most time.Duration) (open time.Duration) {
-	if len(c) == 0 {
-		return to.Sub(from)
+// Closed is a destination that is in a window. Its JSON form is documented.
+type Closed struct {
+	// Destination is "" for all.
+	Destination string    `json:"destination,omitempty"`
+	Until       time.Time `json:"until"`
+}
+
+// InForce returns what is closed now. While all are, it names a destination only if that stays closed for longer.
+func (c Calendar) InForce(now time.Time) []Closed {
+	all, _ := c.For().ClosedUntil(now)
+	inForce := []Closed{}
+	for _, destination := range c.Destinations() {
+		if until, closed := c.For(destination).ClosedUntil(now); closed && (destination == "" || until.After(all)) {
+			inForce = append(inForce, Closed{destination, until.UTC()})
+		}
 	}
-	for from.Before(to) && open <= most {
+	return inForce
+}
+
+// OpenTime returns for how long no window was in force between two times.
+func (c Calendar) OpenTime(from, to time.Time) (open time.Duration) {
+	for from.Before(to) {
 		closed, through := c.at(from)
 		if !closed {
 			open += min(through.Sub(from), to.Sub(from))

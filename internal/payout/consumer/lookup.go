@@ -26,7 +26,7 @@ const (
 )
 
 // lookupLoop asks the executor about calls that have no outcome. A lookup moves no money, so it
-// needs no claim and takes no slot, and goes on while calls are paused.
+// needs no claim and takes no slot, and goes on while calls are paused. It waits for a window, in which the executor would not answer.
 type lookupLoop struct {
 	*Consumer
 	chores []attempt.Chore
@@ -54,7 +54,7 @@ func (c *Consumer) lookupLoops() []*lookupLoop {
 	return []*lookupLoop{doubts, accepted}
 }
 
-func (l *lookupLoop) limit() int { return min(l.most, l.Limits.MaxInFlight) }
+func (l *lookupLoop) limit() int { return min(l.most, l.CurrentLimits().MaxInFlight) }
 
 // choice leaves out the destinations that have half of the lookups. One that hangs must leave the rest to the others.
 func (l *lookupLoop) choice() (c ledger.LookupChoice, full bool) {
@@ -116,16 +116,26 @@ func (l *lookupLoop) round(ctx context.Context, lookups *sync.WaitGroup) (more b
 		return false
 	}
 	spacing := l.spacing
-	if l.Limits.Rate > 0 && l.Rules.Lookups.Enabled {
-		spacing = max(spacing, time.Duration(float64(time.Second)/l.Limits.Rate))
+	if rate := l.CurrentLimits().Rate; rate > 0 && l.Rules.Lookups.Enabled {
+		spacing = max(spacing, time.Duration(float64(time.Second)/rate))
 	}
 	now := owner.Now()
 	choice, _ := l.choice()
+	for _, closed := range l.CurrentLimits().Closed.InForce(now) {
+		if closed.Destination == gate.Whole {
+			return false
+		}
+		choice.Busy = append(choice.Busy, closed.Destination)
+	}
 	query, cancel := context.WithTimeout(ctx, queryTimeout)
 	due, _ := owner.DueLookups(query, choice) // the lanes check reports a ledger that fails
 	cancel()
 	for _, e := range due {
 		if !l.begin(ctx, e) {
+			continue
+		}
+		if _, closed := l.CurrentLimits().Closed.For(e.Destination).ClosedUntil(owner.Now()); closed { // since the round began
+			l.end(e)
 			continue
 		}
 		lookups.Go(func() {

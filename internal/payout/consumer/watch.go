@@ -60,7 +60,7 @@ func (c *Consumer) warnOf(check health.Name, destinations int, like *diagnosis.C
 
 func (c *Consumer) reportStanding(s ledger.Standing) {
 	c.Health.Report(diagnosis.CheckLedger, when(s.Stopped, diagnosis.LedgerStopped()))
-	c.Health.Warn(diagnosis.CheckPaused, when(s.Whole.Paused, diagnosis.Paused(gate.Whole)))
+	c.Health.Warn(diagnosis.CheckPaused, when(s.Whole.Paused, diagnosis.PausedUntil(gate.Whole, s.Whole.Until)))
 	c.Health.Warn(diagnosis.CheckBreaker, when(s.Whole.Breaker.Tripped(), diagnosis.Probing(gate.Whole)))
 	c.Health.Warn(diagnosis.CheckProbes, when(s.Whole.Breaker.Spent(), diagnosis.ProbesInDoubt(gate.Whole)))
 }

@@ -3,6 +3,7 @@ package diagnosis
 import (
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/binlane/binlane/internal/payout/gaps"
 	"github.com/binlane/binlane/internal/payout/gate"
@@ -42,7 +43,7 @@ const Suspect = "may have been sent while the ledger lost writes"
 // OfGate returns what keeps a gate's calls back, or nil. A pause hides the breaker.
 func OfGate(destination string, g gate.Gate) *Condition {
 	if g.Paused {
-		return Paused(destination)
+		return PausedUntil(destination, g.Until)
 	}
 	return OfBreaker(destination, g.Breaker)
 }
@@ -70,6 +71,21 @@ func Paused(destination string) *Condition {
 		c.Name = NameDestinationPaused
 	}
 	return c
+}
+
+// PausedUntil is Paused for one that ends by itself, unless until is zero.
+func PausedUntil(destination string, until time.Time) *Condition {
+	c := Paused(destination)
+	if !until.IsZero() {
+		c.Detail += " until " + until.UTC().Format(time.RFC3339)
+		c.Commands = []Command{resume("to end the pause sooner", destination)}
+	}
+	return c
+}
+
+// ClosedUntil completes a sentence about a destination that is in a window.
+func ClosedUntil(until time.Time) string {
+	return "closed until " + until.UTC().Format(time.RFC3339) + " (executor.closed)"
 }
 
 // Probing is a tripped breaker that still lets probes out.

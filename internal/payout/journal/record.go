@@ -19,6 +19,7 @@ func (c *coder) entry(e *attempt.Entry) {
 	integer(c, &e.Offset)
 	c.move(&e.Move)
 	shared(c, &e.Destination)
+	list(c, &e.WaitedFor, shared[string])
 
 	shared(c, &e.State)
 	c.cause(&e.Reason.Cause)
@@ -47,13 +48,18 @@ func (c *coder) stored(s *attempt.Stored) {
 	c.time(&s.OverturnedAt)
 	c.unsigned(&s.PayloadStep)
 	integer(c, &s.PayloadBytes)
-	count := len(s.AnswerSteps)
+	list(c, &s.AnswerSteps, (*coder).unsigned)
+}
+
+// list codes a count, and then each member.
+func list[T any](c *coder, members *[]T, member func(*coder, *T)) {
+	count := len(*members)
 	integer(c, &count)
 	for i := 0; i < count && c.err == nil; i++ {
 		if c.reading {
-			s.AnswerSteps = append(s.AnswerSteps, 0)
+			*members = append(*members, *new(T))
 		}
-		c.unsigned(&s.AnswerSteps[i])
+		member(c, &(*members)[i])
 	}
 }
 

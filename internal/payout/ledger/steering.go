@@ -10,6 +10,10 @@ import (
 
 // Standing is what keeps a pipeline's calls back.
 type Standing struct {
+	// Now is the database's time, which pauses and windows go by.
+	Now time.Time
+	// Limits are those that the latest consumers keep to, or zero.
+	Limits gate.Limits
 	// Stopped means that the ledger has lost writes, and waits for a recovery.
 	Stopped bool
 	// RecoveredAt names the latest recovery. It is zero if there was none, or while Stopped.
@@ -22,7 +26,8 @@ type Standing struct {
 // Standing takes no lock.
 func (l *Ledger) Standing(ctx context.Context) (Standing, error) {
 	h, err := l.header(ctx)
-	s := Standing{Stopped: h.stopped(), Whole: h.board.Gates[gate.Whole], Destinations: h.board.Gates}
+	h.board.Gates.Expire(h.now)
+	s := Standing{Now: h.now, Limits: gate.Strictest(h.board.Leases), Stopped: h.stopped(), Whole: h.board.Gates[gate.Whole], Destinations: h.board.Gates}
 	delete(s.Destinations, gate.Whole)
 	if !s.Stopped {
 		s.RecoveredAt = h.recoveredAt
@@ -33,8 +38,13 @@ func (l *Ledger) Standing(ctx context.Context) (Standing, error) {
 // Pause lets no call be claimed for the destination, or for any with gate.Whole, from its commit on.
 // It returns the gate as it was.
 func (l *Ledger) Pause(ctx context.Context, destination string, s Signature) (gate.Gate, error) {
+	return l.PauseUntil(ctx, destination, time.Time{}, s)
+}
+
+// PauseUntil is Pause for one that ends by itself, unless until is zero. It replaces the end of a pause that there is.
+func (l *Ledger) PauseUntil(ctx context.Context, destination string, until time.Time, s Signature) (gate.Gate, error) {
 	return l.steer(ctx, "pause", destination, s, func(g gate.Gate) gate.Gate {
-		g.Paused = true
+		g.Paused, g.Until = true, until
 		return g
 	})
 }
@@ -49,6 +59,7 @@ func (l *Ledger) steer(ctx context.Context, order, destination string, s Signatu
 		s.Note = "destination " + destination + ": " + s.Note
 	}
 	err = l.edit(ctx, editing{}, func(e *edit) error {
+		e.board.Gates.Expire(e.now)
 		was = e.board.Gates[destination]
 		e.board.Gates.Set(destination, change(was))
 		e.fenceAll()

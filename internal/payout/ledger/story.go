@@ -131,6 +131,7 @@ func (l *Ledger) Way(ctx context.Context, destinations ...string) (w Way, err er
 	if err != nil {
 		return w, err
 	}
+	h.board.Gates.Expire(h.now)
 	w.Stopped, w.SteppedAt = h.stopped(), h.steadyAt.Add(-h.skew)
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(append([]string{gate.Whole}, destinations...)))) {
 		p := Passing{Name: name, Gate: h.board.Gates[name], InFlight: running.At(name)}

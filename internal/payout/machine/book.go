@@ -102,6 +102,7 @@ func (b *Book) change(rule func(), entries ...*attempt.Entry) {
 	for _, e := range entries {
 		if inLane && !e.InLane() && e.User != "" {
 			b.unled = append(b.unled, e.User)
+			b.handOn(e)
 		}
 	}
 	b.moved = append(b.moved, entries...)

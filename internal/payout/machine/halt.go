@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/gate"
 )
 
@@ -75,4 +76,20 @@ func (m *Machine) makeWay(learn read, now time.Time) bool {
 		}
 	}
 	return true
+}
+
+// EndBackoffs makes those of the entries due that wait out a backoff or a Retry-After, and counts them.
+func (b *Book) EndBackoffs(refs []attempt.Ref, now time.Time) (ended int) {
+	for _, ref := range refs {
+		e := b.entry(ref)
+		if e == nil {
+			continue
+		}
+		b.change(func() {
+			if e.EndBackoff(now) {
+				ended++
+			}
+		}, e)
+	}
+	return ended
 }

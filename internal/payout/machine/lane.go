@@ -18,6 +18,8 @@ type lane struct {
 	whole bool
 	// unstored are those that joined in this step, and are not among places.
 	unstored []Place
+	// waitedFor is for the next head, from the one that has just left.
+	waitedFor []string
 }
 
 func (b *Book) lane(user string) *lane {
@@ -57,6 +59,13 @@ func (b *Book) extend(c Cursor, s Stretch) {
 	}
 }
 
+// handOn notes whose windows the entries behind e have waited for, since their age does not count that time.
+func (b *Book) handOn(e *attempt.Entry) {
+	if waitedFor := b.rules.Successor(e); len(waitedFor) > 0 {
+		b.lane(e.User).waitedFor = waitedFor
+	}
+}
+
 // Lead gives a head to each lane that the changes have left without one. Each of its Wants must be learned before the next.
 func (b *Book) Lead() iter.Seq[Wants] {
 	return func(yield func(Wants) bool) {
@@ -90,14 +99,17 @@ func (b *Book) leadLane(user string, lacking *list) (done bool) {
 		}
 		if e := b.entry(first.Ref); e != nil && e.InLane() {
 			if e.Chore == attempt.ChoreNone {
-				b.change(func() { e.Chore = attempt.ChoreCall }, e)
+				b.change(func() { e.Chore, e.WaitedFor = attempt.ChoreCall, l.waitedFor }, e)
 			}
-			first.Head = true
+			first.Head, l.waitedFor = true, nil
 			return true
 		}
 		l.places = l.places[1:]
 		b.places--
 	}
 	lacking.lane(user, 1)
+	if l.whole {
+		l.waitedFor = nil
+	}
 	return l.whole
 }
