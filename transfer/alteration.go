@@ -52,13 +52,15 @@ func (r *Rule) upsets(a cdc.Alteration) (why string, err error) {
 	case after.Kind() != column.KindEnum || before.Kind() != column.KindEnum:
 		return "", nil
 	}
-	was, err := r.triggerLabel(before)
-	if was == "" || err != nil {
+	was, err := r.triggerLabels(before)
+	if err != nil {
 		return "", err
 	}
-	is, err := r.triggerLabel(after)
-	if !strings.EqualFold(is, was) { // the server keeps a row's label across a change of case
-		return "lost the label of the trigger status, or gave its number to another", err
+	is, err := r.triggerLabels(after)
+	for which, label := range was {
+		if !strings.EqualFold(is[which], label) { // the server keeps a row's label across a change of case
+			return "lost the label of the trigger status, or gave its number to another", err
+		}
 	}
 	return "", err
 }
@@ -67,12 +69,17 @@ func isNumber(c *column.Column) bool {
 	return c.Kind() == column.KindInteger || c.Kind() == column.KindDecimal || c.Kind() == column.KindBit
 }
 
-// triggerLabel returns "" if no label is the trigger status.
-func (r *Rule) triggerLabel(status *column.Column) (string, error) {
-	for _, label := range status.Labels {
-		if triggers, err := r.IsTrigger(status, []byte(label)); triggers || err != nil {
-			return label, err
+// triggerLabels returns the first label of each trigger status that has one.
+func (r *Rule) triggerLabels(status *column.Column) (map[int]string, error) {
+	labels := map[int]string{}
+	for _, label := range slices.Backward(status.Labels) {
+		which, err := r.whichTrigger(status, []byte(label))
+		if err != nil {
+			return nil, err
+		}
+		if which != 0 {
+			labels[which] = label
 		}
 	}
-	return "", nil
+	return labels, nil
 }

@@ -1,8 +1,10 @@
 package transfer
 
 import (
+	"cmp"
 	"fmt"
 	"hash/maphash"
+	"slices"
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/cdc/column"
@@ -13,10 +15,10 @@ type imageReader struct {
 	rule *Rule
 	tx   *cdc.Transaction // that is being read
 
-	layout           *column.Layout // that the indexes below belong to
-	id, user, status int
-	fields, watched  []int
-	members          [][]byte // what comes before each field's value in JSON
+	layout              *column.Layout // that the indexes below belong to
+	user, status        int
+	id, fields, watched []int
+	members             [][]byte // what comes before each field's value in JSON
 
 	before, after image
 	scratch       []byte
@@ -29,7 +31,7 @@ type image struct {
 	id        []byte
 	user      []byte // empty unless the row is triggered, and has a usable user
 	triggered bool
-	// watched is a hash of the watched columns' values, if the row is triggered.
+	// watched is a hash of which trigger status the row has, and of the watched columns' values, if the row is triggered.
 	watched uint64
 }
 
@@ -49,11 +51,11 @@ func (r *imageReader) fill(m *image, row *column.Row) (err error) {
 	if err := r.bind(row.Layout()); err != nil {
 		return err
 	}
-	if err := r.need(row, r.id, r.user, r.status); err != nil {
+	if err := cmp.Or(r.need(row, r.id...), r.need(row, r.user, r.status)); err != nil {
 		return err
 	}
 	m.reader, m.row, m.user, m.triggered, m.watched = r, row, m.user[:0], false, 0
-	if m.id, err = row.AppendText(m.id[:0], r.id); err != nil {
+	if m.id, err = AppendID(m.id[:0], row, r.id); err != nil {
 		return r.gap(cdc.CauseUnreadable, "the id of a row of %s cannot be read: %v", r.rule.Table, err)
 	}
 	if len(m.id) > MaxIDBytes {
@@ -62,7 +64,9 @@ func (r *imageReader) fill(m *image, row *column.Row) (err error) {
 	// The trigger is readable text, so a status that is NULL or unreadable is another.
 	if status, readable := appendValue(r.scratch[:0], row, r.status); readable {
 		r.scratch = status
-		m.triggered, err = r.rule.IsTrigger(&r.layout.Columns[r.status], status)
+		var which int
+		which, err = r.rule.whichTrigger(&r.layout.Columns[r.status], status)
+		m.triggered, m.watched = which != 0, uint64(which)
 	}
 	if m.triggered {
 		// A user that is NULL, unreadable or too long stops only its own transfer.
@@ -71,7 +75,9 @@ func (r *imageReader) fill(m *image, row *column.Row) (err error) {
 		}
 	}
 	if m.triggered && len(r.watched) > 0 && err == nil {
-		m.watched, err = r.hashWatched(row)
+		var hash uint64
+		hash, err = r.hashWatched(row)
+		m.watched ^= hash
 	}
 	return err
 }
@@ -103,7 +109,7 @@ func (r *imageReader) bind(layout *column.Layout) error {
 	}
 	r.layout = nil
 	var indexes []int
-	for _, name := range append([]string{r.rule.ID, r.rule.User, r.rule.Status}, r.rule.Fields...) {
+	for _, name := range slices.Concat(r.rule.idColumns(), []string{r.rule.User, r.rule.Status}, r.rule.Fields) {
 		i, found, err := r.tx.Find(r.rule.Table, layout, name)
 		if err != nil {
 			return err
@@ -127,7 +133,8 @@ func (r *imageReader) bind(layout *column.Layout) error {
 			r.watched = append(r.watched, i)
 		}
 	}
-	r.layout, r.id, r.user, r.status, r.fields = layout, indexes[0], indexes[1], indexes[2], indexes[3:]
+	ids := len(r.rule.idColumns())
+	r.layout, r.id, r.user, r.status, r.fields = layout, indexes[:ids], indexes[ids], indexes[ids+1], indexes[ids+2:]
 	r.members = nil
 	for n, name := range r.rule.Fields {
 		var member []byte

@@ -12,6 +12,8 @@ type Rule struct {
 	// ID, User, Status and Fields name columns.
 	ID, User, Status string
 	Fields           []string
+	// IDColumns, unless empty, takes the place of ID for a key of several columns. See [JoinID].
+	IDColumns []string
 	// Watched names the columns that also decide whether a row in the trigger status is to be
 	// executed, such as an approval. A change to one of them makes a record too.
 	Watched []string
@@ -20,6 +22,9 @@ type Rule struct {
 	// IsTrigger reports whether a status, in its text form, is the one in which a
 	// transfer is to be executed. It must not keep status.
 	IsTrigger func(column *column.Column, status []byte) (bool, error)
+	// WhichTrigger, if set, takes the place of IsTrigger where there are several such statuses. It returns a
+	// number of its own for each, and 0 for any other. A change from one to another makes a record.
+	WhichTrigger func(column *column.Column, status []byte) (int, error)
 
 	images imageReader
 	census census
@@ -30,8 +35,25 @@ type Rule struct {
 	lastLayout *column.Layout
 }
 
+func (r *Rule) idColumns() []string {
+	if len(r.IDColumns) > 0 {
+		return r.IDColumns
+	}
+	return []string{r.ID}
+}
+
+func (r *Rule) whichTrigger(c *column.Column, status []byte) (int, error) {
+	if r.WhichTrigger != nil {
+		return r.WhichTrigger(c, status)
+	}
+	if triggers, err := r.IsTrigger(c, status); !triggers || err != nil {
+		return 0, err
+	}
+	return 1, nil
+}
+
 // Fold compares each row's first image in tx with its last. It emits a record if
-// the row ends in the trigger status and did not begin there, or began there with
+// the row ends in a trigger status and did not begin there, or began there with
 // another user or other watched values. The record is valid only during the call.
 // A change that does not tell enough is a *cdc.Gap.
 func (r *Rule) Fold(tx *cdc.Transaction, kind Kind, emit func(*Record) error) error {

@@ -15,11 +15,13 @@ const CauseIDs cdc.Cause = "ids"
 // users or the trigger as before. No record follows such a change, so a row check would
 // take a waiting transfer for gone, or for another user's.
 func (r *Rule) admitSpellings(a cdc.Alteration) error {
-	switch {
-	case respelled(a, r.ID, keepsText):
-		return columnGap(a, CauseIDs, r.ID, "was replaced or retyped, so the ledger may not know its rows by their new ids; "+
-			"run binlane exclude for each row in the trigger status that was sent under another id, or a sweep pays it again")
-	case respelled(a, r.User, keepsUser):
+	for _, name := range r.idColumns() {
+		if respelled(a, name, keepsText) {
+			return columnGap(a, CauseIDs, name, "was replaced or retyped, so the ledger may not know its rows by their new ids; "+
+				"run binlane exclude for each row in the trigger status that was sent under another id, or a sweep pays it again")
+		}
+	}
+	if respelled(a, r.User, keepsUser) {
 		return columnGap(a, cdc.CauseLayout, r.User, "was replaced or retyped, so waiting transfers may have new users")
 	}
 	for _, name := range r.Watched {
@@ -38,12 +40,13 @@ func (r *Rule) losesTrigger(a cdc.Alteration) (bool, error) {
 	if was == nil || is == nil || was.Kind() != column.KindEnum || is.Kind() != column.KindText {
 		return false, nil
 	}
-	label, err := r.triggerLabel(was)
-	if label == "" || err != nil {
-		return false, err
+	labels, err := r.triggerLabels(was)
+	for _, label := range labels {
+		if which, err := r.whichTrigger(is, []byte(label)); which == 0 {
+			return err == nil, err
+		}
 	}
-	triggers, err := r.IsTrigger(is, []byte(label))
-	return !triggers && err == nil, err
+	return false, err
 }
 
 // respelled reports whether the named column may have other values than before.
@@ -87,7 +90,7 @@ func find(layout *column.Layout, name string) *column.Column {
 func keepsText(was, is *column.Column) bool {
 	switch from, to := was.Kind(), is.Kind(); {
 	case to == column.KindText:
-		return from != column.KindBinary && from != column.KindBit && !was.Zerofill
+		return from != column.KindBinary && from != column.KindBit && from != column.KindTimestamp && !was.Zerofill
 	case isNumber(is):
 		return isNumber(was) && was.Scale == is.Scale
 	case to == column.KindBinary:
@@ -95,7 +98,7 @@ func keepsText(was, is *column.Column) bool {
 	case to == column.KindEnum:
 		return from == to || from == column.KindText
 	default:
-		return from == to && was.Type == is.Type
+		return from == to && was.Type == is.Type && was.Scale == is.Scale
 	}
 }
 
@@ -106,5 +109,5 @@ func keepsUser(was, is *column.Column) bool {
 
 // keepsMeaning reports whether a retyped column still compares as it did.
 func keepsMeaning(was, is *column.Column) bool {
-	return isNumber(was) == isNumber(is) && keepsText(was, is)
+	return isNumber(was) == isNumber(is) && (keepsText(was, is) || !isNumber(is) && was.Type == is.Type && was.Scale < is.Scale)
 }

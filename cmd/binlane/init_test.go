@@ -157,7 +157,7 @@ func TestInitWritesAnyNameSoThatItIsReadBack(t *testing.T) {
 	must(t, err)
 	if diff := cmp.Diff(
 		[]string{s.name, "이체.${HOME} #`1", "no", "user's id", `status: "`, "no", "amount, ${X}", "금액"},
-		append([]string{c.Source.Schema, c.Source.Table, c.Source.Columns.ID, c.Source.Columns.User, c.Source.Columns.Status, c.Source.Trigger}, c.Source.Fields...),
+		append([]string{c.Source.Schema, c.Source.Table, c.Source.Columns.ID[0], c.Source.Columns.User, c.Source.Columns.Status, c.Source.Trigger[0]}, c.Source.Fields...),
 	); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}

@@ -108,12 +108,12 @@ func TestSchemaServesTheConfiguration(t *testing.T) {
 	table, columns := c.Source.Schema+"."+c.Source.Table, c.Source.Columns
 	stacktest.Exec(t, db, "SHOW BINARY LOG STATUS")
 	stacktest.Exec(t, db, "CREATE SCHEMA "+c.State.Schema)
-	for _, status := range []string{c.Source.Trigger, c.Writeback.Claimed, c.Writeback.Rejected, c.Writeback.Succeeded} {
+	for _, status := range []string{c.Source.Trigger[0], c.Writeback.Claimed, c.Writeback.Rejected, c.Writeback.Succeeded} {
 		stacktest.Exec(t, db, fmt.Sprintf("UPDATE %s SET %s = ? WHERE %s <= NOW(6)", table, columns.Status, c.Schedule.Due), status)
 	}
 
 	var row string
-	names := strings.Join(append([]string{columns.ID, columns.User, columns.Status}, c.Source.Fields...), ", ")
+	names := strings.Join(append([]string{columns.ID[0], columns.User, columns.Status}, c.Source.Fields...), ", ")
 	must(t, db.QueryRowContext(t.Context(), "SELECT CONCAT_WS(' ', "+names+") FROM "+table+" FOR UPDATE").Scan(&row))
 	if want := "1 7 DONE 10500.00 3333"; row != want {
 		t.Errorf("the row is %q, want %q", row, want)

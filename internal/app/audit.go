@@ -50,7 +50,7 @@ func (t *transfers) auditor() *audit.Auditor {
 	}}
 	a.Store = audit.Store{DB: t.stateDB, Pipeline: t.ledger.PipelineID()}
 	a.Paid, a.CalledOff = c.Audit.Done, c.Audit.Cancelled
-	a.Log = audit.Log{Server: binlog.Server, Table: binlog.Rule.Table, ID: binlog.Rule.ID, Status: binlog.Rule.Status, Now: binlog.Now}
+	a.Log = audit.Log{Server: binlog.Server, Table: binlog.Rule.Table, ID: binlog.Rule.IDColumns, Status: binlog.Rule.Status, Now: binlog.Now}
 	if w := c.Writeback; w != nil {
 		a.Succeeded, a.Rejected = w.Succeeded, w.Rejected
 	}

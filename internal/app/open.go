@@ -103,7 +103,7 @@ func (p *pipeline) ledgerSource(table *source.Table) ledger.Source {
 func (p *pipeline) binlog(table *source.Table) *relay.Binlog {
 	s := &p.config.Source
 	return &relay.Binlog{Server: s.DSN, Table: table, Log: p.log, Rule: transfer.Rule{
-		Table: cdc.Table{Schema: s.Schema, Name: s.Table}, ID: s.Columns.ID, User: s.Columns.User, Status: s.Columns.Status, Fields: s.Fields,
+		Table: cdc.Table{Schema: s.Schema, Name: s.Table}, IDColumns: s.Columns.ID, User: s.Columns.User, Status: s.Columns.Status, Fields: s.Fields,
 		Watched: table.Watched(),
 	}}
 }

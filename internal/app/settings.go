@@ -16,18 +16,19 @@ func tableConfig(c *config.Config) source.Config {
 	table := source.Config{
 		Schema: s.Schema, Table: s.Table, ID: s.Columns.ID, User: s.Columns.User, Status: s.Columns.Status, Fields: s.Fields,
 		Destination: s.Columns.Destination, Version: s.Columns.Version, Where: s.Where, Plain: s.PlainColumns,
-		Statuses: map[source.Status]string{source.StatusTrigger: s.Trigger}, MaxIDBytes: transfer.MaxIDBytes, MaxFieldsBytes: transfer.MaxFieldsBytes,
+		Statuses: map[source.Status][]string{source.StatusTrigger: s.Trigger}, MaxIDBytes: transfer.MaxIDBytes, MaxFieldsBytes: transfer.MaxFieldsBytes,
 	}
 	if c.Schedule != nil {
-		table.Statuses[source.StatusBooked] = c.Schedule.From
+		table.Statuses[source.StatusBooked] = []string{c.Schedule.From}
 		table.Due, table.Zone = c.Schedule.Due, c.Schedule.TimeZone
+		table.DueFormat = c.Schedule.DueFormat
 	}
 	if w := c.Writeback; w != nil {
 		for status, written := range map[source.Status]string{
 			source.StatusClaimed: w.Claimed, source.StatusSucceeded: w.Succeeded, source.StatusRejected: w.Rejected,
 		} {
 			if written != "" {
-				table.Statuses[status] = written
+				table.Statuses[status] = []string{written}
 			}
 		}
 	}

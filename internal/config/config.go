@@ -57,8 +57,8 @@ type Source struct {
 	DSN           *mysql.Config
 	Schema, Table string
 	Columns       Columns
-	// Trigger is the status in which a transfer is to be executed, as it was written.
-	Trigger string
+	// Trigger is the statuses in which a transfer is to be executed, as they were written. binlane itself writes the first.
+	Trigger []string
 	Where   source.Where
 	// PlainColumns only look like a version or a soft-delete flag.
 	PlainColumns []string
@@ -72,7 +72,9 @@ type Source struct {
 
 // Columns names the columns that binlane itself needs.
 type Columns struct {
-	ID, User, Status string
+	// ID has one column or several.
+	ID           []string
+	User, Status string
 	// Destination and Version are "" if transfers have none.
 	Destination, Version string
 }
@@ -123,6 +125,8 @@ type Writeback struct {
 type Schedule struct {
 	// From is the status of a booked row, and Due the column with its time.
 	From, Due string
+	// DueFormat is zero for a column of a temporal type.
+	DueFormat source.DueFormat
 	// TimeZone is nil if unset.
 	TimeZone *time.Location
 	Every    time.Duration

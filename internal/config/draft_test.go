@@ -40,8 +40,8 @@ func TestADraftIsReadBackAsItWasMeant(t *testing.T) {
 			[][]string{{"no", "u${X}#", "[::1]:9092"}, names, statuses},
 			[][]string{
 				{c.Name, s.DSN.User, c.Kafka.Brokers[0]},
-				append([]string{s.Schema, s.Table, s.Columns.ID, s.Columns.User, s.Columns.Status, c.Schedule.Due}, s.Fields...),
-				{s.Trigger, c.Schedule.From, c.Writeback.Claimed, c.Writeback.Succeeded, c.Writeback.Rejected},
+				append([]string{s.Schema, s.Table, s.Columns.ID[0], s.Columns.User, s.Columns.Status, c.Schedule.Due}, s.Fields...),
+				{s.Trigger[0], c.Schedule.From, c.Writeback.Claimed, c.Writeback.Succeeded, c.Writeback.Rejected},
 			}); diff != "" {
 			t.Fatalf("(-want +got):\n%s\n%s", diff, text)
 		}

@@ -89,8 +89,8 @@ func defaults() *Config {
 		Name: "payouts",
 		Source: Source{
 			DSN: must(mysql.ParseDSN("app:s3cret@tcp(db:3306)/")), Schema: "bank", Table: "transfers",
-			Columns: Columns{ID: "id", User: "user_id", Status: "status"},
-			Trigger: "PREPARATION", Fields: []string{"amount"}, OnGap: "halt",
+			Columns: Columns{ID: []string{"id"}, User: "user_id", Status: "status"},
+			Trigger: []string{"PREPARATION"}, Fields: []string{"amount"}, OnGap: "halt",
 		},
 		State: State{DSN: must(mysql.ParseDSN("app:s3cret@tcp(db:3306)/")), Schema: "binlane", Retention: 2160 * time.Hour},
 		Kafka: Kafka{
@@ -142,14 +142,14 @@ func TestValues(t *testing.T) {
 		{"the DSN's database", edit("/\n  table: bank.", "/shop\n  table: "), func(c *Config) {
 			c.Source.Schema, c.Source.DSN.DBName, c.State.DSN.DBName = "shop", "shop", "shop"
 		}},
-		{"not octal", inSource("trigger: 010"), func(c *Config) { c.Source.Trigger = "010" }},
+		{"not octal", inSource("trigger: 010"), func(c *Config) { c.Source.Trigger = []string{"010"} }},
 		{"a quoted negation", inSource(`where: "! deleted"`), func(c *Config) { c.Source.Where = must(source.ParseWhere("! deleted")) }},
-		{"curly quotes inside straight ones", inSource(`trigger: "“A”"`), func(c *Config) { c.Source.Trigger = "“A”" }},
-		{"not a boolean", inSource("trigger: NO"), func(c *Config) { c.Source.Trigger = "NO" }},
+		{"curly quotes inside straight ones", inSource(`trigger: "“A”"`), func(c *Config) { c.Source.Trigger = []string{"“A”"} }},
+		{"not a boolean", inSource("trigger: NO"), func(c *Config) { c.Source.Trigger = []string{"NO"} }},
 		{"decimal", inKafka("partitions: 010"), func(c *Config) { c.Kafka.Partitions = 10 }},
 		{"no age limit", minimal + "  max_age: 0", func(c *Config) { c.Executor.MaxAge = 0 }},
 		{"alias", inKafka("topic: &t pay\n  group: *t"), func(c *Config) { c.Kafka.Topic, c.Kafka.Group = "pay", "pay" }},
-		{"escape", inSource("trigger: $A$$${SEVEN}$"), func(c *Config) { c.Source.Trigger = "$A$${SEVEN}$" }},
+		{"escape", inSource("trigger: $A$$${SEVEN}$"), func(c *Config) { c.Source.Trigger = []string{"$A$${SEVEN}$"} }},
 		{"password from the environment", edit("s3cret", "${PASSWORD}"), func(c *Config) {
 			c.Source.DSN.Passwd, c.State.DSN.Passwd = password, password
 		}},
@@ -172,7 +172,7 @@ func TestValues(t *testing.T) {
 			})
 		}},
 		{"source", inSource("columns: {id: no, user: who, status: state}\n  existing: exclude\n  on_gap: sweep"), func(c *Config) {
-			c.Source.Columns, c.Source.Existing, c.Source.OnGap = Columns{ID: "no", User: "who", Status: "state"}, "exclude", "sweep"
+			c.Source.Columns, c.Source.Existing, c.Source.OnGap = Columns{ID: []string{"no"}, User: "who", Status: "state"}, "exclude", "sweep"
 		}},
 		{"lookup", withLookup, func(c *Config) {
 			c.Executor.HTTP.Lookup = &executor.Lookup{URL: "http://bank/attempts/{key}", Outcomes: c.Executor.HTTP.Outcomes}

@@ -68,7 +68,7 @@ func TestMistakes(t *testing.T) {
 		{"no URL", edit("  url: http://bank/{id}\n", ""), "8: executor.url: required, but not set"},
 		{"no due column", minimal + "schedule: {from: DELAY}", "12: schedule.due: required, but not set"},
 		{"no value", inSource("trigger:"), "6: source.trigger: has no value; write a value of the status column"},
-		{"list for a value", inSource("trigger: [A, B]"), "6: source.trigger: found a list; write a value"},
+		{"list for a value", inSource("on_gap: [A, B]"), "6: source.on_gap: found a list"},
 		{"value for a list", edit("[amount]", "amount"), "5: source.fields: found a single value; write a list"},
 		{"value for a section", minimal + "state: " + dsn, "12: state: found a single value"},
 

@@ -31,7 +31,7 @@ var (
 	lookupKeys     = keys{prefix: "executor.lookup.", valid: []string{"url", "headers", "outcomes", "settle_after"}}
 	lookupRuleKeys = keys{prefix: "executor.lookup.outcomes[].", valid: ruleKeys.valid}
 	writebackKeys  = keys{prefix: "writeback.", valid: []string{"claimed", "without_claim", "succeeded", "rejected"}}
-	scheduleKeys   = keys{prefix: "schedule.", valid: []string{"from", "due", "time_zone", "every"}}
+	scheduleKeys   = keys{prefix: "schedule.", valid: []string{"from", "due", "due_format", "time_zone", "every"}}
 	auditKeys      = keys{prefix: "audit.", valid: []string{"every", "ignore", "done", "cancelled"}}
 	exportKeys     = keys{prefix: "export.", valid: []string{"timeout", "retry_for", "sftp", "http"}}
 	exportSFTPKeys = keys{prefix: "export.sftp.", valid: []string{"known_hosts_file", "key_file", "passphrase", "password"}}

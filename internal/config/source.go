@@ -33,7 +33,7 @@ func readSource(v value, routes bool) Source {
 	}
 	source.Schema, source.Table = readTable(s.required("table", "the table, such as bank.transfers"), source.database(), "source.dsn")
 	source.Columns = readColumns(s.get("columns"))
-	source.Trigger = s.get("trigger").status("PREPARATION")
+	source.Trigger = readTriggers(s.get("trigger"))
 	source.Where = readWhere(s.get("where"))
 	if plain := s.get("plain_columns").oneOrMore("a list such as [api_version]"); len(plain) > 0 {
 		source.PlainColumns = readColumnNames(plain)
@@ -72,17 +72,18 @@ func readTable(v value, database, dsnKey string) (schema, table string) {
 func readColumns(v value) Columns {
 	s := v.section(columnKeys)
 	columns := Columns{
-		ID:          s.get("id").column("id"),
+		ID:          readID(s.get("id")),
 		User:        s.get("user").column("user_id"),
 		Status:      s.get("status").column("status"),
 		Destination: s.get("destination").column(""),
 		Version:     s.get("version").column(""),
 	}
-	others := []string{columns.ID, columns.User, columns.Status, columns.Destination}
+	others := append([]string{columns.User, columns.Status, columns.Destination}, columns.ID...)
 	if columns.Version != "" && slices.ContainsFunc(others, func(name string) bool { return strings.EqualFold(name, columns.Version) }) {
 		s.get("version").failf("this column has another part already, and binlane would change it with each write; name the application's optimistic lock")
 	}
-	if strings.EqualFold(columns.Status, columns.ID) || strings.EqualFold(columns.Status, columns.User) {
+	isStatus := func(name string) bool { return strings.EqualFold(columns.Status, name) }
+	if isStatus(columns.User) || slices.ContainsFunc(columns.ID, isStatus) {
 		v.failf("the status column is also the id or the user column; name a column of its own for status")
 	}
 	if strings.EqualFold(columns.Status, columns.Destination) {

@@ -35,12 +35,13 @@ func readSchedule(v value, source Source) *Schedule {
 	s := v.section(scheduleKeys)
 	from := s.required("from", "the status of a booked row, such as DELAY")
 	schedule := &Schedule{
-		From:     from.status(""),
-		Due:      s.required("due", "the column with the due time, such as execute_at").column(""),
-		TimeZone: readTimeZone(s.get("time_zone")),
-		Every:    s.get("every").duration(time.Second, span{10 * time.Millisecond, time.Hour, "10ms to 1h"}),
+		From:      from.status(""),
+		Due:       s.required("due", "the column with the due time, such as execute_at").column(""),
+		DueFormat: readDueFormat(s.get("due_format")),
+		TimeZone:  readTimeZone(s.get("time_zone")),
+		Every:     s.get("every").duration(time.Second, span{10 * time.Millisecond, time.Hour, "10ms to 1h"}),
 	}
-	from.distinct(schedule.From, "source.trigger", source.Trigger, "a booked row would be executed before it is due")
+	from.noTrigger(schedule.From, source.Trigger, "a booked row would be executed before it is due")
 	return schedule
 }
 
@@ -72,7 +73,7 @@ func readWriteback(v value, c *Config) *Writeback {
 	read := func(name string) string {
 		key := s.get(name)
 		status := key.status("")
-		key.distinct(status, "source.trigger", trigger, "the row would look as if it still had to be executed")
+		key.noTrigger(status, trigger, "the row would look as if it still had to be executed")
 		if schedule != nil {
 			key.distinct(status, "schedule.from", schedule.From, "the scheduler would start the transfer again")
 		}

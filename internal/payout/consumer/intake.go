@@ -146,7 +146,7 @@ func (in *intake) read(ctx context.Context, message *kafka.Record) (machine.Arri
 		if !move.Inserted {
 			move.Scheduled, err = in.Table.Is(ctx, source.StatusBooked, from.String())
 			if err == nil && !move.Scheduled {
-				move.Stayed, err = in.Table.Is(ctx, source.StatusTrigger, from.String())
+				move.Stayed, err = in.Table.SameTrigger(ctx, from.String(), gjson.ParseBytes(r.To).String())
 			}
 		}
 	}

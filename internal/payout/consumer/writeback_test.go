@@ -69,8 +69,8 @@ func newDesk(t *testing.T, chore attempt.Chore, status string, entries ...*attem
 		AwaitRelay: func(context.Context, position.Position) error { return nil },
 	}
 	c.Table, err = source.Open(ctx, app, source.Config{
-		Schema: schema, Table: "transfers", ID: "id", User: "user_id", Status: "status", MaxIDBytes: 1020, MaxFieldsBytes: 1 << 10,
-		Statuses: map[source.Status]string{source.StatusTrigger: "READY", source.StatusClaimed: "CLAIMED", source.StatusSucceeded: "DONE", source.StatusRejected: "FAILED"},
+		Schema: schema, Table: "transfers", ID: []string{"id"}, User: "user_id", Status: "status", MaxIDBytes: 1020, MaxFieldsBytes: 1 << 10,
+		Statuses: map[source.Status][]string{source.StatusTrigger: {"READY"}, source.StatusClaimed: {"CLAIMED"}, source.StatusSucceeded: {"DONE"}, source.StatusRejected: {"FAILED"}},
 	})
 	must(t, err)
 	c.Rules.OtherTerms = c.Table.OtherTerms

@@ -43,8 +43,8 @@ type Ledger struct {
 // Source identifies the table that a pipeline executes.
 type Source struct {
 	Server, Table string
-	// ID is the column that identifies a transfer, or "" if that is not to be checked. It needs HasColumn.
-	ID        string
+	// ID is the columns that identify a transfer, or none if that is not to be checked. It needs HasColumn.
+	ID        []string
 	HasColumn func(name string) bool
 	// KeyOf is equal for the names that the server takes for one table. If it is nil, each has one name.
 	KeyOf func(table string) string
@@ -82,7 +82,7 @@ func Find(ctx context.Context, db *sql.DB, name string, source Source) (*Ledger,
 		return nil, otherTable(name, known, source)
 	}
 	l.Directory = spelling.NewDirectory(db, l.pipeline, source.Users)
-	if source.ID != "" {
+	if len(source.ID) > 0 {
 		err = CheckIDColumn(ctx, db, name, source)
 	}
 	return l, err

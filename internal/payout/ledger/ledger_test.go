@@ -93,9 +93,9 @@ func TestFindBeginsNoPipelineAndKeepsToItsTableAndIDColumn(t *testing.T) {
 		equal(t, "there is no other", errors.Is(find(name+"2", ledger.Source{}), sql.ErrNoRows), true)
 		wantError(t, find(name, ledger.Source{Table: "other"}), "correct source.table")
 
-		source := ledger.Source{Server: "server", Table: name, ID: "id", HasColumn: func(string) bool { return true }}
+		source := ledger.Source{Server: "server", Table: name, ID: []string{"id"}, HasColumn: func(string) bool { return true }}
 		got(ledger.Open(in.ctx(), in.db, name, source))
-		source.ID = "uuid"
+		source.ID = []string{"uuid"}
 		wantError(t, find(name, source), "set source.columns.id to id")
 		_, err := ledger.Open(in.ctx(), in.db, name, source)
 		wantError(t, err, "set source.columns.id to id")

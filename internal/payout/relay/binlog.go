@@ -23,7 +23,7 @@ const reconnectFor = time.Minute
 type Binlog struct {
 	Server *mysql.Config
 	Table  *source.Table
-	// Rule needs no IsTrigger, and is only ever copied.
+	// Rule needs no WhichTrigger, and is only ever copied.
 	Rule transfer.Rule
 	Log  zerolog.Logger
 }
@@ -79,7 +79,7 @@ func (b *Binlog) Reached(ctx context.Context, at, target position.Position) (boo
 // Read returns what cdc.Reader.Follow does.
 func (b *Binlog) Read(ctx context.Context, reading Reading) error {
 	rule, emit := b.Rule, reading.Emit
-	rule.IsTrigger = b.Table.TriggerTest(ctx)
+	rule.WhichTrigger = b.Table.TriggerTest(ctx)
 	if reading.Removed != nil {
 		rule.Removed = func(tx *cdc.Transaction, id []byte) error {
 			return reading.Removed(ledger.Removal{Transfer: string(id)}, loggedAt(tx.Start, tx.GTID, tx.CommittedAt))

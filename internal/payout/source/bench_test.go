@@ -25,8 +25,8 @@ func BenchmarkCheckAndChange(b *testing.B) {
 		stacktest.Exec(b, app, "INSERT INTO "+schema+".transfers WITH RECURSIVE ids (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM ids WHERE n < 99) "+
 			"SELECT a.n * 100 + b.n, a.n + b.n * 100, 'GO', '2020-01-01', 1 FROM ids a, ids b")
 		table, err := source.Open(b.Context(), db, source.Config{
-			Schema: schema, Table: "transfers", ID: "id", User: "user_id", Status: "status", Fields: []string{"amount"},
-			Statuses: map[source.Status]string{source.StatusTrigger: "GO", source.StatusClaimed: "SENT"}, MaxIDBytes: 1020, MaxFieldsBytes: 1 << 10,
+			Schema: schema, Table: "transfers", ID: []string{"id"}, User: "user_id", Status: "status", Fields: []string{"amount"},
+			Statuses: map[source.Status][]string{source.StatusTrigger: {"GO"}, source.StatusClaimed: {"SENT"}}, MaxIDBytes: 1020, MaxFieldsBytes: 1 << 10,
 		})
 		must(b, err)
 		for _, rows := range []int{1, 200} {

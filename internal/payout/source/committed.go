@@ -3,12 +3,10 @@ package source
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
-	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
@@ -44,7 +42,7 @@ func (t *Table) Committed(ctx context.Context, ids []string, withFields bool) (r
 			rows[row.ID] = row
 		}
 		for _, id := range ids {
-			if _, found := rows[id]; !found && s.unnamable(id) {
+			if _, found := rows[id]; !found && s.id.unnamable(id) {
 				unnamable[id] = true
 			}
 		}
@@ -57,16 +55,16 @@ func (t *Table) Committed(ctx context.Context, ids []string, withFields bool) (r
 // are in the trigger or the claimed status, and where the next step begins. "" stands for both ends of the table.
 func (t *Table) Chunk(ctx context.Context, from string) (ids []string, next string, err error) {
 	err = t.readCommitted(ctx, func(tx *sql.Tx, s *shape) error {
-		name, within := column.QuoteName(s.id.Name), "TRUE"
-		if literal, unfit := s.id.Literal(from); from != "" && unfit == nil { // the column may have changed since
-			within = name + " >= " + literal
+		within := "TRUE"
+		if start := s.id.constants([]string{from}); from != "" && len(start) > 0 { // the columns may have changed since
+			within = s.id.from(start)
 		}
-		next, err = s.boundary(ctx, tx, " WHERE "+within+" ORDER BY "+name, chunkRows)
+		next, err = s.boundary(ctx, tx, " WHERE "+within+" ORDER BY "+s.id.list(), chunkRows)
 		if err != nil {
 			return err
 		}
 		if next != "" {
-			within += " AND " + name + " < " + literalsOf(s.id, []string{next})[0]
+			within += " AND " + s.id.before(s.id.constants([]string{next}))
 		}
 		ids, err = s.wantedIDs(ctx, tx, s.byID, within+" AND "+s.unfinished(), "")
 		return err
@@ -77,7 +75,7 @@ func (t *Table) Chunk(ctx context.Context, from string) (ids []string, next stri
 // LastChunk returns where a Chunk has to begin to cover the highest ids.
 func (t *Table) LastChunk(ctx context.Context) (from string, err error) {
 	err = t.readCommitted(ctx, func(tx *sql.Tx, s *shape) error {
-		from, err = s.boundary(ctx, tx, " ORDER BY "+column.QuoteName(s.id.Name)+" DESC", chunkRows-2*boundaryChoice)
+		from, err = s.boundary(ctx, tx, " ORDER BY "+strings.Join(s.id.names(""), " DESC, ")+" DESC", chunkRows-2*boundaryChoice)
 		return err
 	})
 	return from, err
@@ -86,15 +84,11 @@ func (t *Table) LastChunk(ctx context.Context) (from string, err error) {
 // boundaryChoice is how many ids are tried for a boundary, since SQL cannot name each.
 const boundaryChoice = 50
 
-// boundary returns an id that lies about so many rows on, or "". An ENUM has none, because it is
-// sorted by number and compared by label; nor can it tell many rows apart.
+// boundary returns an id that lies about so many rows on, or "".
 func (s *shape) boundary(ctx context.Context, tx *sql.Tx, order string, rows int) (string, error) {
-	if s.id.Kind() == column.KindEnum {
-		return "", nil
-	}
 	ids, err := s.ids(ctx, tx, fmt.Sprintf("%s%s LIMIT %d, %d", s.byID, order, rows, boundaryChoice))
 	for _, id := range ids {
-		if id != "" && !s.unnamable(id) {
+		if id != "" && len(s.id.constants([]string{id})) > 0 {
 			return id, nil
 		}
 	}
@@ -105,15 +99,10 @@ func (s *shape) boundary(ctx context.Context, tx *sql.Tx, order string, rows int
 // gives them and they are at most so many. Otherwise all is false.
 func (t *Table) Unfinished(ctx context.Context, most int) (ids []string, all bool, err error) {
 	err = t.readCommitted(ctx, func(tx *sql.Tx, s *shape) error {
-		var index string
-		err := tx.QueryRowContext(ctx, "SELECT INDEX_NAME FROM information_schema.STATISTICS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND COLUMN_NAME = ? "+
-			"AND SEQ_IN_INDEX = 1 AND SUB_PART IS NULL AND INDEX_TYPE = 'BTREE' AND "+s.Dialect.UsableIndex()+" LIMIT 1", t.config.Schema, t.config.Table, s.status.Name).Scan(&index)
-		if errors.Is(err, sql.ErrNoRows) {
+		if !s.statusIndexed {
 			return nil
-		} else if err != nil {
-			return err
 		}
-		ids, err = s.wantedIDs(ctx, tx, t.name+" FORCE INDEX ("+column.QuoteName(index)+")", s.unfinished(), " LIMIT "+strconv.Itoa(most+1))
+		ids, err = s.wantedIDs(ctx, tx, s.byStatus, s.unfinished(), " LIMIT "+strconv.Itoa(most+1))
 		all = len(ids) <= most
 		return err
 	})
@@ -123,13 +112,7 @@ func (t *Table) Unfinished(ctx context.Context, most int) (ids []string, all boo
 	return ids, true, nil
 }
 
-func (s *shape) unfinished() string {
-	conditions := []string{s.has(StatusTrigger)}
-	if _, configured := s.statuses[StatusClaimed]; configured {
-		conditions = append(conditions, s.has(StatusClaimed))
-	}
-	return "(" + strings.Join(conditions, " OR ") + ")"
-}
+func (s *shape) unfinished() string { return s.has(StatusTrigger, StatusClaimed) }
 
 func (s *shape) wantedIDs(ctx context.Context, tx *sql.Tx, table, condition, tail string) (ids []string, err error) {
 	q := query{table: table, condition: condition, onlyWanted: true, tail: tail}
@@ -141,7 +124,7 @@ func (s *shape) wantedIDs(ctx context.Context, tx *sql.Tx, table, condition, tai
 }
 
 func (s *shape) ids(ctx context.Context, tx dbserver.Querier, from string) ([]string, error) {
-	return s.selectIDs(ctx, tx, s.id.Select(), from)
+	return s.selectIDs(ctx, tx, s.id.selection(""), from)
 }
 
 func (s *shape) selectIDs(ctx context.Context, tx dbserver.Querier, selection, from string) (ids []string, err error) {
@@ -155,11 +138,11 @@ func (s *shape) selectIDs(ctx context.Context, tx dbserver.Querier, selection, f
 		if err := result.Scan(&raw); err != nil {
 			return nil, err
 		}
-		text, err := s.id.AppendQueryText(nil, raw)
+		id, err := s.id.read(raw)
 		if err != nil {
 			return nil, fmt.Errorf("the id of a row cannot be read: %w", err)
 		}
-		ids = append(ids, string(text))
+		ids = append(ids, id)
 	}
 	return ids, result.Err()
 }

@@ -45,10 +45,10 @@ func createOn(t *testing.T, server *stack.MySQL, columns string) *fixture {
 	dsn, err := mysql.ParseDSN(server.DSN())
 	must(t, err)
 	f := &fixture{t: t, app: app, dsn: dsn, config: source.Config{
-		Schema: schema, Table: "transfers", ID: "id", User: "user_id", Status: "status", Fields: []string{"amount"},
-		Statuses: map[source.Status]string{
-			source.StatusTrigger: "PREPARATION", source.StatusBooked: "DELAY",
-			source.StatusClaimed: "PROCESSING", source.StatusSucceeded: "DONE", source.StatusRejected: "FAILED",
+		Schema: schema, Table: "transfers", ID: []string{"id"}, User: "user_id", Status: "status", Fields: []string{"amount"},
+		Statuses: map[source.Status][]string{
+			source.StatusTrigger: {"PREPARATION"}, source.StatusBooked: {"DELAY"},
+			source.StatusClaimed: {"PROCESSING"}, source.StatusSucceeded: {"DONE"}, source.StatusRejected: {"FAILED"},
 		},
 		Due: "due", Zone: time.UTC, MaxIDBytes: 1020, MaxFieldsBytes: 1 << 10,
 	}}

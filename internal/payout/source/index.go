@@ -2,7 +2,6 @@ package source
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,51 +27,43 @@ type writtenIndex struct {
 	byDue bool
 }
 
-func (t *Table) bindIndexes(ctx context.Context, s *shape) error {
-	result, err := t.db.QueryContext(ctx, "SELECT INDEX_NAME, COLUMN_NAME FROM information_schema.STATISTICS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? "+
-		"AND INDEX_TYPE = 'BTREE' AND "+s.Dialect.UsableIndex()+" ORDER BY INDEX_NAME, SEQ_IN_INDEX", t.config.Schema, t.config.Table)
-	if err != nil {
-		return fmt.Errorf("read the indexes of %s: %w", t, err)
-	}
-	defer result.Close()
-	var names []string
-	columns := map[string][]*column.Column{} // nil stands for an expression
-	for result.Next() {
-		var index string
-		var name sql.NullString
-		if err := result.Scan(&index, &name); err != nil {
-			return err
+func (t *Table) bindIndexes(s *shape, indexes []index) {
+	var primary []*column.Column
+	var byDue, byStatus []string
+	order := joined([]*column.Column{s.status}, s.ordering())
+	for _, x := range indexes {
+		if x.name == "PRIMARY" {
+			primary = x.columns
 		}
-		var c *column.Column
-		if i, found := s.layout.Find(name.String); found {
-			c = &s.layout.Columns[i]
+		entry := joined(x.columns, primary)
+		if s.due != nil && len(entry) >= len(order) && slices.Equal(entry[:len(order)], order) {
+			byDue = append(byDue, x.name)
 		}
-		names = append(names, index)
-		columns[index] = append(columns[index], c)
-	}
-	var ordered []string
-	for _, name := range slices.Compact(names) {
-		own := columns[name]
-		if key := slices.Concat(own, columns["PRIMARY"]); s.due != nil && len(key) >= 3 && slices.Equal(key[:3], []*column.Column{s.status, s.due, s.id}) {
-			ordered = append(ordered, column.QuoteName(name))
+		if x.columns[0] == s.status {
+			byStatus = append(byStatus, x.name)
 		}
-		first := slices.IndexFunc(own, func(c *column.Column) bool { return c == s.status || c == s.version })
-		if name == "PRIMARY" || first < 0 || slices.Contains(own, nil) {
+		first := slices.IndexFunc(x.columns, func(c *column.Column) bool { return c == s.status || c == s.version })
+		if x.name == "PRIMARY" || first < 0 || slices.Contains(x.columns, nil) {
 			continue
 		}
 		s.indexes = append(s.indexes, writtenIndex{
-			name:   name,
-			key:    slices.Concat(own, columns["PRIMARY"], []*column.Column{s.id}),
-			prefix: own[:first],
-			byDue:  slices.Contains(own[:min(first+2, len(own))], s.due),
+			name:   x.name,
+			key:    joined(entry, s.id.indexed),
+			prefix: x.columns[:first],
+			byDue:  slices.Contains(x.columns[:min(first+2, len(x.columns))], s.due),
 		})
 	}
-	s.byDue = t.name
-	if len(ordered) > 0 {
-		s.byDue += " FORCE INDEX (" + strings.Join(ordered, ", ") + ")"
-	}
-	return result.Err()
+	s.byDue = t.through(byDue...)
+	s.byStatus = t.through(byStatus...)
+	s.statusIndexed = len(byStatus) > 0
 }
+
+// joined returns the first columns, and then those of the rest that are not among them.
+func joined(first, rest []*column.Column) []*column.Column {
+	return slices.Concat(first, slices.DeleteFunc(slices.Clone(rest), func(c *column.Column) bool { return slices.Contains(first, c) }))
+}
+
+func quotedNames(columns []*column.Column) []string { return (&key{indexed: columns}).names("") }
 
 // awaitedIndexes are those whose entries are locked before a write. On MySQL 5.7 that would itself be a wait.
 func (s *shape) awaitedIndexes() []writtenIndex {
@@ -83,27 +74,25 @@ func (s *shape) awaitedIndexes() []writtenIndex {
 }
 
 // entriesOf returns the SQL after FROM that reaches some rows' entries in an index. The rows go by the table's own name.
-func (t *Table) entriesOf(s *shape, index writtenIndex, literals []string) string {
+func (t *Table) entriesOf(s *shape, index writtenIndex, literals constants) string {
 	same := make([]string, len(index.key))
 	for i, c := range index.key {
 		same[i] = fmt.Sprintf("binlane_entry.%[1]s <=> %[2]s.%[1]s", column.QuoteName(c.Name), t.name)
 	}
-	return fmt.Sprintf("%s STRAIGHT_JOIN %s AS binlane_entry FORCE INDEX (%s) ON %s WHERE %[2]s.%[5]s IN (%[6]s)",
-		s.byID, t.name, column.QuoteName(index.name), strings.Join(same, " AND "), column.QuoteName(s.id.Name), strings.Join(literals, ","))
+	return fmt.Sprintf("%s STRAIGHT_JOIN %s AS binlane_entry FORCE INDEX (%s) ON %s WHERE %s",
+		s.byID, t.name, column.QuoteName(index.name), strings.Join(same, " AND "), s.id.among(t.name, literals))
 }
 
 // lockEntries locks the index entries of locked rows, and returns the ids of those whose entries another transaction holds.
 func (l *Locked) lockEntries(ctx context.Context, ids []string) (contested map[string]bool, err error) {
 	s := l.shape
 	contested = map[string]bool{}
-	literals := literalsOf(s.id, ids)
+	literals := s.id.constants(ids)
 	if len(literals) == 0 {
 		return contested, nil
 	}
 	for _, index := range s.awaitedIndexes() {
-		id := l.table.name + "." + column.QuoteName(s.id.Name)
-		selection := strings.ReplaceAll(s.id.Select(), column.QuoteName(s.id.Name), id)
-		got, err := s.selectIDs(ctx, l.tx, selection, l.table.entriesOf(s, index, literals)+s.Dialect.SkipLocked(dbserver.ForWriting))
+		got, err := s.selectIDs(ctx, l.tx, s.id.selection(l.table.name), l.table.entriesOf(s, index, literals)+s.Dialect.SkipLocked(dbserver.ForWriting))
 		if err != nil {
 			return nil, fmt.Errorf("lock entries of index %s of %s: %w", index.name, l.table, err)
 		}
@@ -145,7 +134,7 @@ func (s *shape) alternate(ctx context.Context, q dbserver.Querier, ids []string,
 		}
 		values = append(values, "HEX(CAST("+value+" AS BINARY))")
 	}
-	result, err := q.QueryContext(ctx, "SELECT "+s.id.Select()+", CONCAT_WS(',', "+strings.Join(values, ", ")+") FROM "+s.withIDs(ids).among()+" ORDER BY "+strings.Join(names, ", "))
+	result, err := q.QueryContext(ctx, "SELECT "+s.id.selection("")+", CONCAT_WS(',', "+strings.Join(values, ", ")+") FROM "+s.withIDs(ids).among()+" ORDER BY "+strings.Join(names, ", "))
 	if err != nil {
 		return err
 	}
@@ -161,8 +150,8 @@ func (s *shape) alternate(ctx context.Context, q dbserver.Querier, ids []string,
 			previous = value
 			odd = !odd
 		}
-		if id, unreadable := s.id.AppendQueryText(nil, raw); odd && unreadable == nil {
-			visit(string(id))
+		if id, unreadable := s.id.read(raw); odd && unreadable == nil {
+			visit(id)
 		}
 	}
 	return result.Err()
@@ -178,7 +167,7 @@ func (l *Locked) movableTogether(ctx context.Context, due []Row) ([]Row, error) 
 	}
 	places := map[string]int{} // in the order of ids, if that is the order of new entries
 	if slices.ContainsFunc(s.indexes, func(index writtenIndex) bool { return !index.byDue }) {
-		ids, err := s.ids(ctx, l.tx, s.withIDs(idsOfRows(due)).among()+" ORDER BY "+column.QuoteName(s.id.Name))
+		ids, err := s.ids(ctx, l.tx, s.withIDs(idsOfRows(due)).among()+" ORDER BY "+s.id.list())
 		if err != nil {
 			return nil, err
 		}

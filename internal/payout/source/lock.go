@@ -94,7 +94,7 @@ func (l *Locked) lock(ctx context.Context, ids []string, mode dbserver.Mode) err
 	// That left out a locked row and a missing one alike.
 	var unknown []string
 	for _, id := range l.lacking(ids) {
-		if l.shape.unnamable(id) {
+		if l.shape.id.unnamable(id) {
 			l.Unnamable[id] = true
 		} else {
 			unknown = append(unknown, id)

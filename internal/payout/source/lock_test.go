@@ -101,7 +101,7 @@ func TestHostileTextStaysText(t *testing.T) {
 				f.dsn.Params = map[string]string{"sql_mode": mode}
 				booked, trigger, done := `' OR 1 -- `, `\' OR ''='%s`, `x', user_id = 'y`
 				f.config.Fields = []string{"a'`?%s"}
-				f.config.Statuses = map[source.Status]string{source.StatusBooked: booked, source.StatusTrigger: trigger, source.StatusSucceeded: done}
+				f.config.Statuses = map[source.Status][]string{source.StatusBooked: {booked}, source.StatusTrigger: {trigger}, source.StatusSucceeded: {done}}
 				f.exec(insertInto + "('bystander', 'b', 'other', '2020-01-01')")
 				for _, text := range hostile {
 					f.exec(insertInto+"(?, ?, ?, '2020-01-01')", text, text, booked)

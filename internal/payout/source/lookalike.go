@@ -108,7 +108,7 @@ func sqlName(c *column.Column) string {
 
 // Unnamed returns the lookalikes of which a configuration says nothing.
 func (c *Config) Unnamed(layout *column.Layout) []Lookalike {
-	named := slices.Concat(c.Plain, []string{c.ID, c.User, c.Status, c.Version, c.Destination, c.Due})
+	named := slices.Concat(c.Plain, c.ID, []string{c.User, c.Status, c.Version, c.Destination, c.Due})
 	return slices.DeleteFunc(Lookalikes(layout), func(l Lookalike) bool {
 		return l.Part != PartVersion && c.Where.Names(l.Name) ||
 			slices.ContainsFunc(named, func(name string) bool { return strings.EqualFold(name, l.Name) })

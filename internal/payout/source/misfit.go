@@ -14,12 +14,14 @@ type Misfits struct {
 	// Statuses is empty, and Key nil, also if their column is at fault.
 	Columns, Statuses []error
 	Key               error
+	// KeyOrder is the id columns, in the order of their index if they have one.
+	KeyOrder []string
 }
 
 // MisfitsOf binds a configuration to the table as Open does, but goes on after a failure. It leaves the engine aside.
 func MisfitsOf(ctx context.Context, v *dbserver.Survey, config Config) (m Misfits) {
 	t := &Table{db: v.Server.DB, config: config, name: v.Name, equal: map[[2]string]bool{}}
-	s := &shape{statuses: map[Status]string{}}
+	s := &shape{statuses: map[Status][]string{}}
 	add := func(list *[]error, err error) {
 		if err != nil && !slices.ContainsFunc(*list, func(known error) bool { return known.Error() == err.Error() }) {
 			*list = append(*list, err)
@@ -33,6 +35,7 @@ func MisfitsOf(ctx context.Context, v *dbserver.Survey, config Config) (m Misfit
 		}
 	}
 	add(&m.Columns, t.bindColumns(s, v.Layout))
+	find("source.columns.id", config.ID...)
 	find("source.columns.user", config.User)
 	find("source.columns.status", config.Status)
 	find("source.columns.destination", config.Destination)
@@ -41,14 +44,20 @@ func MisfitsOf(ctx context.Context, v *dbserver.Survey, config Config) (m Misfit
 	find("schedule.due", config.Due)
 	add(&m.Columns, t.bindWhere(ctx, s, v.Layout))
 
-	if s.id != nil {
-		_, m.Key = t.idIndex(ctx, v.Server.Dialect(), s.id)
+	m.KeyOrder = config.ID
+	if !slices.Contains(s.id.columns, nil) {
+		var indexes []index
+		indexes, m.Key = t.readIndexes(ctx, v.Server.Dialect(), v.Layout)
+		if m.Key == nil {
+			_, m.Key = t.bindKey(ctx, s, indexes)
+			m.KeyOrder = columnNames(s.id.indexed)
+		}
 	}
 	if s.status != nil && s.status.Check() == nil {
-		add(&m.Statuses, t.bindStatuses(ctx, s))
 		for _, status := range slices.Sorted(maps.Keys(config.Statuses)) {
-			t.config.Statuses = map[Status]string{status: config.Statuses[status]}
-			add(&m.Statuses, t.bindStatuses(ctx, s))
+			for _, written := range config.Statuses[status] {
+				add(&m.Statuses, t.bindStatus(ctx, s, status, written))
+			}
 		}
 	}
 	return m

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/binlane/binlane/cdc/column"
@@ -61,12 +59,12 @@ func (c *Checked) stamp(a *dbserver.Answers) error {
 // checkAtOnce does the usual Check or Change in one packet. Whatever is unusual makes a statement fail, before anything commits.
 func (t *Table) checkAtOnce(ctx context.Context, ids []string, mode dbserver.Mode, change Change) (*Checked, error) {
 	s := t.shapes.Latest().within(change.Budget)
-	literals := literalsOf(s.id, ids)
+	literals := s.id.constants(ids)
 	writes := mode == dbserver.ForWriting
-	if t.altered.Load() || len(ids) == 0 || len(literals) < len(ids) || writes && !s.spelledAsStored(ids, literals) {
+	if t.altered.Load() || len(ids) == 0 || s.id.count(literals) < len(ids) || writes && !s.id.asStored(ids, literals) {
 		return nil, errUnusual
 	}
-	among := column.QuoteName(s.id.Name) + " IN (" + strings.Join(literals, ",") + ")"
+	among := s.id.among("", literals)
 	hint := ""
 	if s.Dialect == dbserver.MySQL57 {
 		hint = batchHint(len(ids))
@@ -136,8 +134,8 @@ func (t *Table) keepAnswer(a *dbserver.Answers, s *shape, f *found) error {
 }
 
 // changeStatements follow a read that has locked all the rows.
-func (t *Table) changeStatements(s *shape, among string, literals []string, change Change) (statements []string) {
-	if change.Budget > 0 && len(literals) > max(1, change.Budget/max(1, t.config.MaxFieldsBytes)) {
+func (t *Table) changeStatements(s *shape, among string, literals constants, change Change) (statements []string) {
+	if change.Budget > 0 && s.id.count(literals) > max(1, change.Budget/max(1, t.config.MaxFieldsBytes)) {
 		statements = append(statements, dbserver.Require(fmt.Sprintf("(SELECT SUM(%s) FROM %s WHERE %s) <= %d", t.mostFieldsBytes(s), s.byID, among, change.Budget)))
 	}
 	if !change.By.IsZero() {
@@ -147,9 +145,8 @@ func (t *Table) changeStatements(s *shape, among string, literals []string, chan
 		statements = append(statements, "SELECT COUNT(*) FROM "+t.entriesOf(s, index, literals)+s.Dialect.NoWait(dbserver.ForWriting))
 	}
 	condition := fmt.Sprintf("%s AND %s = %d", among, s.role(), change.From)
-	if s.id.Kind() == column.KindText {
-		// A row whose id is spelled otherwise is another transfer's.
-		condition += " AND CAST(" + column.QuoteName(s.id.Name) + " AS BINARY) IN (CAST(" + strings.Join(literals, " AS BINARY),CAST(") + " AS BINARY))"
+	if exactly := s.id.spelledAs(literals); exactly != "" {
+		condition += " AND " + exactly // a row whose id is spelled otherwise is another transfer's
 	}
 	return append(statements, s.update(change.To, condition)+s.order())
 }
@@ -162,16 +159,4 @@ func (t *Table) mostFieldsBytes(s *shape) string {
 		most += fmt.Sprintf(" + %d + 6 * IFNULL(LENGTH(%s), 0)", len(t.config.Fields[i])+punctuationAndDigits, column.QuoteName(c.Name))
 	}
 	return most
-}
-
-// spelledAsStored reports whether the rows that changeStatements writes are sure to be reported under these ids.
-func (s *shape) spelledAsStored(ids, literals []string) bool {
-	switch s.id.Kind() {
-	case column.KindText:
-		return true
-	case column.KindBinary, column.KindUUID:
-		return !slices.ContainsFunc(ids, func(id string) bool { return id != strings.ToLower(id) })
-	default:
-		return slices.Equal(ids, literals)
-	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"strings"
+	"time"
 
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/platform/dbserver"
@@ -48,14 +50,33 @@ func (t *Table) peek(ctx context.Context, ids []string) (rows []Row, err error) 
 }
 
 // ID returns an id that a person typed as a row would spell it, as far as the column's type tells.
-func (t *Table) ID(typed string) string { return spelled(t.shapes.Latest().id, typed) }
+func (t *Table) ID(typed string) string { return t.shapes.Latest().id.spelled(typed) }
 
 // User is ID for a user.
 func (t *Table) User(typed string) string { return spelled(t.shapes.Latest().user, typed) }
 
 func spelled(c *column.Column, typed string) string {
+	if isTime(c) {
+		return spelledTime(c, typed)
+	}
 	if text, err := storedForm(c, typed); err == nil && typed != "" && c.Kind() != column.KindAddress {
 		return text
+	}
+	return typed
+}
+
+// spelledTime gives a time the column's fractional digits, and a TIMESTAMP the zone UTC.
+func spelledTime(c *column.Column, typed string) string {
+	fraction := ""
+	if c.Scale > 0 {
+		fraction = "." + strings.Repeat("0", c.Scale)
+	}
+	if at, err := time.Parse(time.RFC3339, typed); err == nil && c.Kind() == column.KindTimestamp {
+		return at.UTC().Format("2006-01-02T15:04:05" + fraction + "Z")
+	}
+	literal, _ := c.Literal(typed)
+	if _, quoted, found := strings.Cut(literal, "'"); found {
+		return strings.TrimSuffix(quoted, "'")
 	}
 	return typed
 }

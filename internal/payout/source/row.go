@@ -22,7 +22,7 @@ type Row struct {
 	Unwanted bool
 	// StatusJSON is the status column's value.
 	StatusJSON []byte
-	// Due is zero without a schedule, and for a NULL or zero date.
+	// Due is zero without a schedule, and for a value that is no time, such as NULL or a zero date.
 	Due time.Time
 	// Destination is "" only if no such column is configured. Otherwise it is one text of at most
 	// 255 bytes for a value's spellings, and "NULL" for a value that is NULL, empty or unreadable.
@@ -52,7 +52,7 @@ func (s *shape) selectRow() string {
 		}
 		return c.Select()
 	}
-	expressions := []string{s.role(), s.wanted + " IS FALSE", "(" + s.undeleted + ") IS FALSE", s.id.Select(), s.user.Select(), s.status.Select(), optional(s.due), optional(s.destination)}
+	expressions := []string{s.role(), s.wanted + " IS FALSE", "(" + s.undeleted + ") IS FALSE", s.id.selection(""), s.user.Select(), s.status.Select(), optional(s.due), optional(s.destination)}
 	for _, c := range s.fields {
 		expressions = append(expressions, c.Select())
 	}
@@ -125,11 +125,11 @@ func (t *Table) scanRow(result *sql.Rows, s *shape) (Row, error) {
 	if err := result.Scan(targets...); err != nil {
 		return Row{}, err
 	}
-	text, err := s.id.AppendQueryText(nil, id)
+	text, err := s.id.read(id)
 	if err != nil {
 		return Row{}, fmt.Errorf("the id of a row of %s cannot be read: %w", t, err)
 	}
-	row.ID = string(text)
+	row.ID = text
 	if text, err := s.user.AppendQueryText(nil, user); err == nil && len(text) <= t.config.MaxIDBytes {
 		row.User = string(text)
 	}
@@ -165,36 +165,9 @@ func (t *Table) fieldsJSON(s *shape, values [][]byte) (object []byte, err error)
 	return object, nil
 }
 
-func (t *Table) dueTime(s *shape, raw []byte) time.Time {
-	if raw == nil {
-		return time.Time{}
-	}
-	layout, zone := time.DateTime, t.config.Zone
-	switch s.due.Kind() {
-	case column.KindDate:
-		layout = time.DateOnly
-	case column.KindTimestamp:
-		layout, zone = time.RFC3339, time.UTC
-	}
-	text, _ := s.due.AppendQueryText(nil, raw)
-	due, _ := time.ParseInLocation(layout, string(text), zone) // a zero date is no time
-	return due
-}
-
 // idIn returns the SQL condition for the ids. One that the column cannot hold
 // matches no row.
-func (s *shape) idIn(ids []string) string {
-	literals := literalsOf(s.id, ids)
-	if len(literals) == 0 {
-		return "FALSE"
-	}
-	return column.QuoteName(s.id.Name) + " IN (" + strings.Join(literals, ",") + ")"
-}
-
-// unnamable reports whether a row may have the id, though no SQL constant stands for it.
-func (s *shape) unnamable(id string) bool {
-	return s.id.Kind() == column.KindText && len(literalsOf(s.id, []string{id})) == 0
-}
+func (s *shape) idIn(ids []string) string { return s.id.among("", s.id.constants(ids)) }
 
 func literalsOf(c *column.Column, values []string) []string {
 	literals := make([]string, 0, len(values))
@@ -208,8 +181,13 @@ func literalsOf(c *column.Column, values []string) []string {
 
 // order is the order of sweeps and of the scheduler's moves.
 func (s *shape) order() string {
+	return " ORDER BY " + strings.Join(quotedNames(s.ordering()), ", ")
+}
+
+// ordering returns the columns of that order. The due time may be a part of the id.
+func (s *shape) ordering() []*column.Column {
 	if s.due == nil {
-		return " ORDER BY " + column.QuoteName(s.id.Name)
+		return s.id.indexed
 	}
-	return " ORDER BY " + column.QuoteName(s.due.Name) + ", " + column.QuoteName(s.id.Name)
+	return joined([]*column.Column{s.due}, s.id.indexed)
 }

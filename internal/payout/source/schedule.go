@@ -163,22 +163,3 @@ func (r *round) excluding(s *shape) string {
 	}
 	return condition
 }
-
-// isDue returns the SQL condition for a booked row that is due. It goes by the
-// server's clock, so that all instances agree. A zero date is never due.
-func (t *Table) isDue(ctx context.Context, l *Locked) (string, error) {
-	s, name := l.shape, column.QuoteName(l.shape.due.Name)
-	if s.due.Kind() == column.KindTimestamp {
-		// The first comparison can use an index, but is in the session's zone. Just after
-		// its clocks went back it has to reach past the repeated time. The second is exact.
-		const latest = "GREATEST(NOW(6), FROM_UNIXTIME(UNIX_TIMESTAMP() - 3 * 3600) + INTERVAL 3 HOUR)"
-		return fmt.Sprintf("%[1]s AND %[2]s <= %[3]s AND UNIX_TIMESTAMP(%[2]s) BETWEEN 1 AND @@timestamp", s.has(StatusBooked), name, latest), nil
-	}
-	var utc string
-	if err := l.tx.QueryRowContext(ctx, "SELECT CAST(UTC_TIMESTAMP(6) AS BINARY)").Scan(&utc); err != nil {
-		return "", err
-	}
-	now, err := time.Parse(time.DateTime, utc)
-	return fmt.Sprintf("%s AND %s BETWEEN TIMESTAMP '1000-01-01 00:00:00' AND TIMESTAMP '%s'",
-		s.has(StatusBooked), name, now.In(t.config.Zone).Format(time.DateTime+".000000")), err
-}

@@ -68,7 +68,7 @@ func TestAServerThatWouldMisleadIsRefused(t *testing.T) {
 	open := func(schema string) *source.Table {
 		stacktest.Exec(t, root, "CREATE SCHEMA "+schema+"; CREATE TABLE "+schema+".transfers ("+usualColumns+")")
 		table, err := source.Open(t.Context(), db, source.Config{
-			Schema: schema, Table: "transfers", ID: "id", User: "user_id", Status: "status", Statuses: map[source.Status]string{source.StatusTrigger: "GO"},
+			Schema: schema, Table: "transfers", ID: []string{"id"}, User: "user_id", Status: "status", Statuses: map[source.Status][]string{source.StatusTrigger: {"GO"}},
 		})
 		must(t, err)
 		return table

@@ -1,16 +1,15 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/binlane/binlane/cdc/column"
-	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/gtid"
 	"github.com/binlane/binlane/internal/platform/table"
 )
@@ -18,13 +17,14 @@ import (
 // shape is the table's layout at one time, with the configuration bound to it.
 type shape struct {
 	table.Definition
-	layout           *column.Layout
-	id, user, status *column.Column
-	due              *column.Column // nil without a schedule
-	destination      *column.Column // nil unless configured
-	version          *column.Column // nil unless configured
-	fields           []*column.Column
-	statuses         map[Status]string // as literals
+	layout       *column.Layout
+	id           *key
+	user, status *column.Column
+	due          *column.Column // nil without a schedule
+	destination  *column.Column // nil unless configured
+	version      *column.Column // nil unless configured
+	fields       []*column.Column
+	statuses     map[Status][]string // as literals
 	// collation is the user column's, if a user can have several spellings. With pads it ignores trailing spaces.
 	collation string
 	pads      bool
@@ -40,6 +40,9 @@ type shape struct {
 	byID string
 	// byDue has a hint for the indexes in the scheduler's order, if there are any. By stale statistics the server would sort all due rows for each batch.
 	byDue string
+	// byStatus has one for the indexes that begin with the status, if statusIndexed.
+	byStatus      string
+	statusIndexed bool
 	// selection is what scanRow reads.
 	selection string
 	// brief is the shape for reads that need no row's Fields.
@@ -54,7 +57,7 @@ func (t *Table) bind(ctx context.Context, definition table.Definition, layout *c
 	if err := t.checkEngine(ctx); err != nil {
 		return nil, err
 	}
-	s := &shape{Definition: definition, layout: layout, statuses: map[Status]string{}}
+	s := &shape{Definition: definition, layout: layout, statuses: map[Status][]string{}}
 	former := t.shapes.Latest()
 	err := t.bindColumns(s, layout)
 	if err == nil {
@@ -75,15 +78,17 @@ func (t *Table) bind(ctx context.Context, definition table.Definition, layout *c
 	if err := t.bindUser(ctx, s); err != nil {
 		return nil, err
 	}
-	index, err := t.idIndex(ctx, s.Dialect, s.id)
+	indexes, err := t.readIndexes(ctx, s.Dialect, layout)
 	if err != nil {
 		return nil, err
 	}
-	s.byID = t.name + " FORCE INDEX (" + column.QuoteName(index) + ")"
-	t.bindLookalikes(s, layout)
-	if err := t.bindIndexes(ctx, s); err != nil {
+	index, err := t.bindKey(ctx, s, indexes)
+	if err != nil {
 		return nil, err
 	}
+	s.byID = t.through(index)
+	t.bindLookalikes(s, layout)
+	t.bindIndexes(s, indexes)
 	var end gtid.End
 	if err := end.ScanServer(t.db.QueryRowContext(ctx, gtid.ServerQuery)); err != nil {
 		return nil, err
@@ -136,11 +141,13 @@ func (t *Table) bindColumns(s *shape, layout *column.Layout) error {
 		}
 		return c
 	}
-	keyKinds := []column.Kind{column.KindInteger, column.KindDecimal, column.KindText, column.KindBinary, column.KindEnum, column.KindBit,
-		column.KindUUID, column.KindAddress}
-	s.id = find("source.columns.id", t.config.ID, keyKinds...)
-	s.user = find("source.columns.user", t.config.User, keyKinds...)
-	s.status = find("source.columns.status", t.config.Status, keyKinds...)
+	s.id = &key{mostBytes: t.config.MaxIDBytes}
+	for _, name := range t.config.ID {
+		s.id.columns = append(s.id.columns, find("source.columns.id", name, idKinds...))
+	}
+	s.id.indexed = s.id.columns
+	s.user = find("source.columns.user", t.config.User, nameKinds...)
+	s.status = find("source.columns.status", t.config.Status, nameKinds...)
 	for _, name := range t.config.Fields {
 		s.fields = append(s.fields, find("source.fields", name))
 	}
@@ -151,20 +158,12 @@ func (t *Table) bindColumns(s *shape, layout *column.Layout) error {
 		s.version = find("source.columns.version", t.config.Version, versionKinds...)
 	}
 	if t.config.Due != "" {
-		s.due = find("schedule.due", t.config.Due, column.KindDateTime, column.KindTimestamp, column.KindDate)
+		s.due = find("schedule.due", t.config.Due)
 	}
-	switch {
-	case failure != nil:
+	if failure != nil {
 		return failure
-	case s.id.Kind() == column.KindText && 4*s.id.Length > t.config.MaxIDBytes,
-		s.id.Kind() == column.KindBinary && 2*s.id.Length > t.config.MaxIDBytes:
-		return fmt.Errorf("source.columns.id: column %s can hold more than %d characters or %d bytes: name a shorter unique column",
-			s.id.Name, t.config.MaxIDBytes/4, t.config.MaxIDBytes/2)
-	case s.due != nil && s.due.Kind() != column.KindTimestamp && t.config.Zone == nil:
-		return fmt.Errorf("schedule.time_zone: column %s is a %s, which has no zone: set the one that the application writes it in, such as Asia/Seoul",
-			s.due.Name, strings.ToUpper(s.due.Type))
 	}
-	return nil
+	return cmp.Or(s.id.checkLengths(), t.checkDue(s.due))
 }
 
 func (t *Table) findColumn(layout *column.Layout, name string, kinds []column.Kind) (*column.Column, error) {
@@ -194,18 +193,4 @@ func (t *Table) checkEngine(ctx context.Context) error {
 		return fmt.Errorf("source.table: %s uses %s, which has no transactions or row locks: run ALTER TABLE %s ENGINE=InnoDB", t, engine.String, t.name)
 	}
 	return nil
-}
-
-// idIndex returns the unique index that is exactly the id column.
-func (t *Table) idIndex(ctx context.Context, d dbserver.Dialect, id *column.Column) (string, error) {
-	var index string
-	err := t.db.QueryRowContext(ctx, `SELECT INDEX_NAME FROM information_schema.STATISTICS
-		WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND NON_UNIQUE = 0 AND `+d.UsableIndex()+` GROUP BY INDEX_NAME
-		HAVING COUNT(*) = 1 AND MAX(COLUMN_NAME = ? AND SUB_PART IS NULL) ORDER BY INDEX_NAME = 'PRIMARY' DESC LIMIT 1`,
-		t.config.Schema, t.config.Table, id.Name).Scan(&index)
-	if errors.Is(err, sql.ErrNoRows) || err == nil && id.Nullable {
-		return "", fmt.Errorf("source.columns.id: column %s does not identify a row of %s: name its one-column primary key, or a NOT NULL column with a visible unique key of its own",
-			id.Name, t)
-	}
-	return index, err
 }

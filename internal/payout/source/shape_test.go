@@ -21,7 +21,7 @@ func TestOpenNamesTheKeyAndTheFix(t *testing.T) {
 		"view":           {sql: "CREATE VIEW v AS SELECT * FROM transfers", change: func(c *source.Config) { c.Table = "v" }, want: []string{"source.table", "is a view"}},
 		"MyISAM":         {sql: "ALTER TABLE transfers ENGINE=MyISAM", want: []string{"source.table", "ENGINE=InnoDB"}},
 		"no user column": {change: func(c *source.Config) { c.User = "owner" }, want: []string{"source.columns.user", `"owner"`, "id, user_id, status, due, amount"}},
-		"no id column":   {change: func(c *source.Config) { c.ID = "no" }, want: []string{"source.columns.id", `"no"`}},
+		"no id column":   {change: func(c *source.Config) { c.ID = []string{"no"} }, want: []string{"source.columns.id", `"no"`}},
 		"no field":       {change: func(c *source.Config) { c.Fields = []string{"amount", "memo"} }, want: []string{"source.fields", `"memo"`}},
 		"float user":     {sql: "ALTER TABLE transfers MODIFY user_id DOUBLE", want: []string{"source.columns.user", "DOUBLE"}},
 		"number as due":  {change: func(c *source.Config) { c.Due = "amount" }, want: []string{"schedule.due", "DECIMAL"}},
@@ -38,11 +38,11 @@ func TestOpenNamesTheKeyAndTheFix(t *testing.T) {
 		},
 		"one label by name and by number": {
 			sql:    "ALTER TABLE transfers MODIFY status " + labels,
-			change: func(c *source.Config) { c.Statuses[source.StatusRejected] = "1" },
+			change: func(c *source.Config) { c.Statuses[source.StatusRejected] = []string{"1"} },
 			want:   []string{"writeback.rejected", "schedule.from", "same"},
 		},
 		"one status under the collation": {
-			change: func(c *source.Config) { c.Statuses[source.StatusClaimed] = "préparation" },
+			change: func(c *source.Config) { c.Statuses[source.StatusClaimed] = []string{"préparation"} },
 			want:   []string{"writeback.claimed", "source.trigger", "same"},
 		},
 	} {
@@ -64,7 +64,7 @@ func TestOpenNamesTheKeyAndTheFix(t *testing.T) {
 func TestBothOutcomesMayShareAStatus(t *testing.T) {
 	t.Parallel()
 	f := create(t, usualColumns)
-	f.config.Statuses[source.StatusRejected] = "DONE"
+	f.config.Statuses[source.StatusRejected] = []string{"DONE"}
 	_, err := f.tryOpen()
 	must(t, err)
 }
@@ -92,7 +92,7 @@ func TestAStatusNumberNeverPassesToAnotherLabel(t *testing.T) {
 	t.Parallel()
 	const others = "'PREPARATION','PROCESSING','DONE','FAILED'"
 	f := create(t, usualColumns)
-	f.config.Statuses[source.StatusBooked] = "1"
+	f.config.Statuses[source.StatusBooked] = []string{"1"}
 	f.exec("ALTER TABLE transfers MODIFY status ENUM('DELAY'," + others + ",'CANCELLED')")
 	f.exec(insertInto + "(1, 'a', 'CANCELLED', '2020-01-01'), (2, 'a', 'DELAY', '2020-01-01')")
 	table := f.open()

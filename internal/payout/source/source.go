@@ -43,9 +43,11 @@ const (
 
 // Config describes the table.
 type Config struct {
-	Schema, Table    string
-	ID, User, Status string
-	Fields           []string
+	Schema, Table string
+	// ID is the columns whose values identify a transfer.
+	ID           []string
+	User, Status string
+	Fields       []string
 	// Destination is the column that says where a transfer goes, or "".
 	Destination string
 	// Version is the column of the application's optimistic lock, or "".
@@ -54,10 +56,12 @@ type Config struct {
 	// Plain are the columns that only look like a version or a soft-delete flag.
 	Plain []string
 	// Statuses holds those that are configured, as they were written. StatusTrigger is required.
-	Statuses map[Status]string
-	// Due is the column with the due time, or "". Zone is its zone, unless it is a TIMESTAMP.
-	Due  string
-	Zone *time.Location
+	// A row has a Status if it has any of its values, and the first is the one that is written.
+	Statuses map[Status][]string
+	// Due is the column with the due time, or "". Zone is its zone, unless it is a TIMESTAMP or a Unix time.
+	Due       string
+	DueFormat DueFormat
+	Zone      *time.Location
 	// MaxIDBytes and MaxFieldsBytes bound what a Row holds.
 	MaxIDBytes, MaxFieldsBytes int
 }

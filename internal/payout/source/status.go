@@ -52,9 +52,10 @@ func (t *Table) keepsStatuses(was, is *column.Column) error {
 		return nil
 	}
 	for _, status := range slices.Sorted(maps.Keys(t.config.Statuses)) {
-		written := t.config.Statuses[status]
-		if label := labelOf(was, written); !strings.EqualFold(label, labelOf(is, written)) {
-			return fmt.Errorf("%s: %s no longer stands for %q in column %s: give each status by its label", statusKeys[status], written, label, is.Name)
+		for _, written := range t.config.Statuses[status] {
+			if label := labelOf(was, written); !strings.EqualFold(label, labelOf(is, written)) {
+				return fmt.Errorf("%s: %s no longer stands for %q in column %s: give each status by its label", statusKeys[status], written, label, is.Name)
+			}
 		}
 	}
 	return nil
@@ -63,16 +64,24 @@ func (t *Table) keepsStatuses(was, is *column.Column) error {
 // bindStatuses also refuses two statuses that are one to MySQL, though they are
 // written differently. A rejected row that counts as booked would be sent without end.
 func (t *Table) bindStatuses(ctx context.Context, s *shape) error {
-	statuses := slices.Sorted(maps.Keys(t.config.Statuses))
-	for i, status := range statuses {
-		written := t.config.Statuses[status]
-		literal, err := statusLiteral(s.status, written)
-		if err != nil {
-			return fmt.Errorf("%s: %q is not a value of %s's status column: %w", statusKeys[status], written, t, err)
+	for _, status := range slices.Sorted(maps.Keys(t.config.Statuses)) {
+		for _, written := range t.config.Statuses[status] {
+			if err := t.bindStatus(ctx, s, status, written); err != nil {
+				return err
+			}
 		}
-		s.statuses[status] = literal
-		for _, other := range statuses[:i] {
-			same, err := t.same(ctx, s.status, s.statuses[other], literal)
+	}
+	return nil
+}
+
+func (t *Table) bindStatus(ctx context.Context, s *shape, status Status, written string) error {
+	literal, err := statusLiteral(s.status, written)
+	if err != nil {
+		return fmt.Errorf("%s: %q is not a value of %s's status column: %w", statusKeys[status], written, t, err)
+	}
+	for _, other := range slices.Sorted(maps.Keys(s.statuses)) {
+		for _, bound := range s.statuses[other] {
+			same, err := t.same(ctx, s.status, bound, literal)
 			if err != nil {
 				return err
 			}
@@ -81,20 +90,39 @@ func (t *Table) bindStatuses(ctx context.Context, s *shape) error {
 			}
 		}
 	}
+	s.statuses[status] = append(s.statuses[status], literal)
 	return nil
 }
 
 // Is reports whether MySQL takes value, in its text form, for the status.
 func (t *Table) Is(ctx context.Context, status Status, value string) (bool, error) {
-	return t.is(ctx, t.shapes.Latest().status, status, value)
+	place, err := t.place(ctx, t.shapes.Latest().status, status, value)
+	return place > 0, err
 }
 
-func (t *Table) is(ctx context.Context, c *column.Column, status Status, value string) (bool, error) {
-	written, configured := t.config.Statuses[status]
-	if !configured {
-		return false, nil
+// SameTrigger reports whether MySQL takes two values, in their text form, for one and the same trigger status.
+func (t *Table) SameTrigger(ctx context.Context, a, b string) (bool, error) {
+	c := t.shapes.Latest().status
+	first, err := t.place(ctx, c, StatusTrigger, a)
+	if first == 0 || len(t.config.Statuses[StatusTrigger]) == 1 {
+		return first > 0, err
 	}
-	return t.matches(ctx, c, written, value)
+	second, err := t.place(ctx, c, StatusTrigger, b)
+	return first == second, err
+}
+
+// place returns which of a status's values MySQL takes value for, counting from 1, or 0 for none.
+func (t *Table) place(ctx context.Context, c *column.Column, status Status, value string) (int, error) {
+	for i, written := range t.config.Statuses[status] {
+		matches, err := t.matches(ctx, c, written, value)
+		if err != nil {
+			return 0, err
+		}
+		if matches {
+			return i + 1, nil
+		}
+	}
+	return 0, nil
 }
 
 func (t *Table) matches(ctx context.Context, c *column.Column, written, value string) (bool, error) {
@@ -131,12 +159,12 @@ func (t *Table) same(ctx context.Context, c *column.Column, want, have string) (
 	return equal, nil
 }
 
-// TriggerTest returns a quick test for statuses from the binlog, each in the
+// TriggerTest returns a quick transfer.Rule.WhichTrigger for statuses from the binlog, each in the
 // column that it was logged with. It is for one goroutine.
-func (t *Table) TriggerTest(ctx context.Context) func(*column.Column, []byte) (bool, error) {
+func (t *Table) TriggerTest(ctx context.Context) func(*column.Column, []byte) (int, error) {
 	var knownFor *column.Column
-	known := map[string]bool{}
-	return func(c *column.Column, value []byte) (bool, error) {
+	known := map[string]int{}
+	return func(c *column.Column, value []byte) (int, error) {
 		if c != knownFor {
 			t.reviewAt.Store(&time.Time{}) // the log shows a new layout
 		}
@@ -144,28 +172,36 @@ func (t *Table) TriggerTest(ctx context.Context) func(*column.Column, []byte) (b
 			knownFor = c
 			clear(known)
 		}
-		triggered, ok := known[string(value)]
+		which, ok := known[string(value)]
 		if ok {
-			return triggered, nil
+			return which, nil
 		}
-		triggered, err := t.is(ctx, c, StatusTrigger, string(value))
+		which, err := t.place(ctx, c, StatusTrigger, string(value))
 		if err == nil {
-			known[string(value)] = triggered
+			known[string(value)] = which
 		}
-		return triggered, err
+		return which, err
 	}
 }
 
-// has returns the SQL condition that a row is in the status.
-func (s *shape) has(status Status) string {
-	return column.QuoteName(s.status.Name) + " = " + s.statuses[status]
+// has returns the SQL condition that a row is in one of the statuses.
+func (s *shape) has(statuses ...Status) string {
+	var literals constants
+	for _, status := range statuses {
+		literals = append(literals, s.statuses[status]...)
+	}
+	return oneOf([]string{column.QuoteName(s.status.Name)}, literals)
 }
 
-// CountInStatus counts the rows in a status that meet a condition, up to limit. It takes no locks.
-func CountInStatus(ctx context.Context, v *dbserver.Survey, c *column.Column, status string, where Where, limit int) (int, error) {
-	literal, err := statusLiteral(c, status)
-	if err != nil {
-		return 0, err
+// CountInStatus counts the rows in any of the statuses that meet a condition, up to limit. It takes no locks.
+func CountInStatus(ctx context.Context, v *dbserver.Survey, c *column.Column, statuses []string, where Where, limit int) (int, error) {
+	var literals constants
+	for _, status := range statuses {
+		literal, err := statusLiteral(c, status)
+		if err != nil {
+			return 0, err
+		}
+		literals = append(literals, literal)
 	}
-	return v.Count(ctx, column.QuoteName(c.Name)+" = "+literal+" AND "+where.sql(), limit)
+	return v.Count(ctx, oneOf([]string{column.QuoteName(c.Name)}, literals)+" AND "+where.sql(), limit)
 }

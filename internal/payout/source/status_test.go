@@ -35,7 +35,7 @@ func TestTheLogAndTheTableAgreeOnAStatus(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := create(t, "id INT PRIMARY KEY, user_id INT, amount INT, due DATE, status "+c.column)
-			f.config.Statuses = map[source.Status]string{source.StatusTrigger: c.trigger}
+			f.config.Statuses = map[source.Status][]string{source.StatusTrigger: {c.trigger}}
 			f.exec(insertInto + "(1, 1, " + c.stored + ", NULL)")
 			table := f.open()
 			equal(t, "triggered in the table", f.lock(table, dbserver.ForReading, "1").Rows["1"].Status == source.StatusTrigger, c.want)
@@ -44,10 +44,10 @@ func TestTheLogAndTheTableAgreeOnAStatus(t *testing.T) {
 			must(t, err)
 			test := table.TriggerTest(t.Context())
 			for range 2 { // the second answer is remembered
-				triggered, err := test(&layout.Columns[4], []byte(c.text))
+				which, err := test(&layout.Columns[4], []byte(c.text))
 				must(t, err)
-				equal(t, "triggered in the log", triggered, c.want)
-				triggered, err = table.Is(t.Context(), source.StatusTrigger, c.text)
+				equal(t, "triggered in the log", which > 0, c.want)
+				triggered, err := table.Is(t.Context(), source.StatusTrigger, c.text)
 				must(t, err)
 				equal(t, "triggered in a record", triggered, c.want)
 			}

@@ -66,7 +66,7 @@ func TestASurveySamplesStatuses(t *testing.T) {
 			must(t, err)
 			equal(t, "the values of "+name, fmt.Sprint(statuses), want)
 		}
-		count, err := source.CountInStatus(t.Context(), survey, survey.Column("bytes"), "NEW", source.Where{}, 7)
+		count, err := source.CountInStatus(t.Context(), survey, survey.Column("bytes"), []string{"NEW"}, source.Where{}, 7)
 		must(t, err)
 		equal(t, "a bounded count", count, 7)
 	})

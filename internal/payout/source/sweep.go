@@ -100,7 +100,7 @@ func (t *Table) scan(ctx context.Context, fit dbserver.Fit, chosen choice, isola
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	q := query{table: t.name, condition: chosen.condition(s), onlyWanted: chosen.onlyWanted, tail: s.order()}
+	q := query{table: s.byStatus, condition: chosen.condition(s), onlyWanted: chosen.onlyWanted, tail: s.order()}
 	for row, err := range t.rows(ctx, tx, s, q) {
 		if err != nil {
 			return err

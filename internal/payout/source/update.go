@@ -66,7 +66,7 @@ func (l *Locked) update(ctx context.Context, ids []string, to Status) error {
 	s := l.shape
 	order := s.order()
 	if l.inIDOrder {
-		order = " ORDER BY " + column.QuoteName(s.id.Name)
+		order = " ORDER BY " + s.id.list()
 	}
 	_, err := l.tx.ExecContext(ctx, s.update(to, s.idIn(ids))+order)
 	if mysqlerr.Is(err, mysqlerr.LockWait) && l.survivesTimeout(ctx) {
@@ -84,7 +84,7 @@ func (l *Locked) update(ctx context.Context, ids []string, to Status) error {
 }
 
 func (s *shape) update(to Status, condition string) string {
-	return "UPDATE " + s.byID + " SET " + column.QuoteName(s.status.Name) + " = " + s.statuses[to] + s.raiseVersion() + " WHERE " + condition
+	return "UPDATE " + s.byID + " SET " + column.QuoteName(s.status.Name) + " = " + s.statuses[to][0] + s.raiseVersion() + " WHERE " + condition
 }
 
 // survivesTimeout reports whether the rows are still locked after a lock wait timed out.

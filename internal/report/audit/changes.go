@@ -11,6 +11,7 @@ import (
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/position"
+	"github.com/binlane/binlane/transfer"
 )
 
 // Log is where a short audit learns which rows have changed.
@@ -18,7 +19,8 @@ type Log struct {
 	Server *mysql.Config
 	Table  cdc.Table
 	// ID and Status name columns.
-	ID, Status string
+	ID     []string
+	Status string
 	// Now returns a checkpoint at the end of the binlog.
 	Now func(context.Context) (position.Checkpoint, error)
 }
@@ -41,9 +43,9 @@ type changeReader struct {
 	roles map[string]source.Status
 
 	// layout is the one that the indexes belong to. A column that it lacks has none.
-	layout     *column.Layout
-	id, status int
-	terms      []int
+	layout    *column.Layout
+	status    int
+	id, terms []int
 }
 
 // readChanges emits the changes up to a position. It returns how far it has come, also with an error.
@@ -83,7 +85,7 @@ func (r *changeReader) read(ctx context.Context, tx *cdc.Transaction, emit func(
 		if harmless {
 			continue
 		}
-		c := change{id: textOf(logged.After, r.id)}
+		c := change{id: r.idOf(logged.After)}
 		if logged.Before != nil {
 			c.from, _ = logged.Before.AppendJSON(nil, r.status) // a query cannot read that status either
 		}
@@ -98,7 +100,7 @@ func (r *changeReader) bind(tx *cdc.Transaction, layout *column.Layout) error {
 	if layout == r.layout {
 		return nil
 	}
-	names := []string{r.ID, r.Status}
+	names := append(slices.Clone(r.ID), r.Status)
 	for _, term := range r.table.Terms() {
 		names = append(names, term.Key)
 	}
@@ -110,16 +112,26 @@ func (r *changeReader) bind(tx *cdc.Transaction, layout *column.Layout) error {
 			return err
 		case found:
 			indexes = append(indexes, i)
-		case n < 2:
+		case n <= len(r.ID):
 			return &cdc.Gap{Cause: cdc.CauseLayout, At: tx.Start}
 		}
 	}
-	r.layout, r.id, r.status, r.terms = layout, indexes[0], indexes[1], indexes[2:]
+	r.layout, r.id, r.status, r.terms = layout, indexes[:len(r.ID)], indexes[len(r.ID)], indexes[len(r.ID)+1:]
 	return nil
 }
 
 func (r *changeReader) whole(row *column.Row) bool {
-	return row == nil || row.Has(r.id) && row.Has(r.status) && !slices.ContainsFunc(r.terms, func(i int) bool { return !row.Has(i) })
+	lacks := func(i int) bool { return !row.Has(i) }
+	return row == nil || row.Has(r.status) && !slices.ContainsFunc(r.id, lacks) && !slices.ContainsFunc(r.terms, lacks)
+}
+
+// idOf is "" for an id that cannot be read. No call was made under it.
+func (r *changeReader) idOf(row *column.Row) string {
+	id, err := transfer.AppendID(nil, row, r.id)
+	if err != nil {
+		return ""
+	}
+	return string(id)
 }
 
 // harmless reports whether a change leaves the status and the terms alone, or only takes a transfer a step towards being paid.
@@ -132,7 +144,7 @@ func (r *changeReader) harmless(ctx context.Context, c cdc.Change) (bool, error)
 		return c.Before.IsNull(i) != c.After.IsNull(i) || textOf(c.Before, i) != textOf(c.After, i)
 	}
 	switch {
-	case differs(r.id) || slices.ContainsFunc(r.terms, differs):
+	case slices.ContainsFunc(r.id, differs) || slices.ContainsFunc(r.terms, differs):
 		return false, nil
 	case !differs(r.status):
 		return true, nil

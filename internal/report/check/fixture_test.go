@@ -46,8 +46,8 @@ func create(t *testing.T, server *stack.MySQL, definition string) *fixture {
 	f.Pipeline = check.Pipeline{
 		Name: name, SourceDSN: dsn, StateDSN: dsn.Clone(), StateSchema: name + "_state", Executes: true,
 		Table: source.Config{
-			Schema: name, Table: "transfers", ID: "id", User: "user_id", Status: "status", Fields: []string{"amount"},
-			Statuses: map[source.Status]string{source.StatusTrigger: "PREPARATION"}, MaxIDBytes: 1020, MaxFieldsBytes: 1024,
+			Schema: name, Table: "transfers", ID: []string{"id"}, User: "user_id", Status: "status", Fields: []string{"amount"},
+			Statuses: map[source.Status][]string{source.StatusTrigger: {"PREPARATION"}}, MaxIDBytes: 1020, MaxFieldsBytes: 1024,
 		},
 		Topic: topic.Spec{Name: name, Partitions: 2, ReplicationFactor: 1},
 	}

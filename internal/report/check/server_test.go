@@ -46,7 +46,7 @@ func TestEachServer(t *testing.T) {
 
 func eachStatementCures(t *testing.T, server *stack.MySQL) {
 	f := create(t, server, "("+usualColumns+", detail JSON) ENGINE=MyISAM")
-	f.Writes, f.Table.Due, f.Table.Statuses[source.StatusBooked], f.Table.Fields = true, "due", "DELAY", []string{"detail"}
+	f.Writes, f.Table.Due, f.Table.Statuses[source.StatusBooked], f.Table.Fields = true, "due", []string{"DELAY"}, []string{"detail"}
 	found := f.check().wantWrong("binlog_format", "binlog_row_image", "grant_replication_client", "table", "state")
 	found.want("grant_replication_slave", check.Unchecked)
 	found.want("columns", check.Unchecked)

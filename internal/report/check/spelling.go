@@ -20,12 +20,12 @@ import (
 func (r *run) checkSpelling(ctx context.Context, status *column.Column) {
 	const check = "statuses"
 	seen, _ := r.table.Statuses(ctx, status) // without a sample there is only less to say
-	for _, written := range slices.Sorted(maps.Values(r.Table.Statuses)) {
+	for _, written := range slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Values(r.Table.Statuses))...))) {
 		alike := slices.IndexFunc(seen, func(value string) bool { return bare(value) == bare(written) })
 		if alike < 0 || slices.Contains(seen, written) {
 			continue
 		}
-		if count, err := source.CountInStatus(ctx, r.table, status, written, source.Where{}, 1); err == nil && count == 0 {
+		if count, err := source.CountInStatus(ctx, r.table, status, []string{written}, source.Where{}, 1); err == nil && count == 0 {
 			r.add(Finding{
 				Check: check, Result: Advice, Found: fmt.Sprintf("no row is in %q, but some are in %q, which to MySQL is another status", written, seen[alike]),
 				Needed: "each status as the application spells it", Fix: "correct the configuration, if the two are meant to be one",

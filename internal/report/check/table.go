@@ -11,6 +11,7 @@ import (
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/table"
 )
 
 func (r *run) checkTable(ctx context.Context) {
@@ -24,9 +25,10 @@ func (r *run) checkTable(ctx context.Context) {
 		return
 	}
 	r.checkEngine(r.table, Wrong, "for transactions and row locks")
-	r.checkColumns(ctx)
+	misfits := source.MisfitsOf(ctx, r.table, *config)
+	r.checkColumns(ctx, misfits)
 	r.checkLookalikes()
-	r.checkIndex()
+	r.checkIndex(misfits.KeyOrder)
 	r.checkForeignKeys()
 	r.checkPartialJSON(r.server, columnsOf(r.table, append(r.watched(), config.Fields...)...))
 	r.checkWritable(ctx)
@@ -57,9 +59,8 @@ func (r *report) checkEngine(table *dbserver.Survey, unmet Result, why string) {
 	})
 }
 
-func (r *run) checkColumns(ctx context.Context) {
+func (r *run) checkColumns(ctx context.Context, misfits source.Misfits) {
 	config := &r.Table
-	misfits := source.MisfitsOf(ctx, r.table, *config)
 	if len(misfits.Columns)+len(misfits.Statuses) == 0 && misfits.Key == nil && r.table.Engine == "InnoDB" {
 		// The start has the last word.
 		var err error
@@ -67,27 +68,28 @@ func (r *run) checkColumns(ctx context.Context) {
 			misfits.Columns = []error{err}
 		}
 	}
-	each := func(check string, errs []error, of, found string) {
+	each := func(check string, errs []error, of []string, found string) {
 		for _, err := range errs {
 			r.failed(check, err)
 		}
 		if len(errs) > 0 {
 			return
 		}
-		if c := r.table.Column(of); c == nil || c.Check() != nil {
-			r.unchecked(check, "it needs the column "+of)
+		unusable := func(name string) bool { return r.table.Column(name) == nil || r.table.Column(name).Check() != nil }
+		if i := slices.IndexFunc(of, unusable); i >= 0 {
+			r.unchecked(check, "it needs the column "+of[i])
 		} else {
 			r.ok(check, found)
 		}
 	}
 	each("columns", misfits.Columns, config.ID,
-		fmt.Sprintf("id is %s, user is %s, status is %s; the fields are [%s]", config.ID, config.User, config.Status, strings.Join(config.Fields, ", ")))
+		fmt.Sprintf("id is %s, user is %s, status is %s; the fields are [%s]", table.ListText(config.ID), config.User, config.Status, strings.Join(config.Fields, ", ")))
 	if status := r.table.Column(config.Status); status != nil && status.Kind() == column.KindText && status.Check() == nil && len(misfits.Statuses) == 0 && !r.starting {
 		r.checkSpelling(ctx, status)
 	} else {
-		each("statuses", misfits.Statuses, config.Status, "column "+config.Status+" can hold each configured status")
+		each("statuses", misfits.Statuses, []string{config.Status}, "column "+config.Status+" can hold each configured status")
 	}
-	each("key", slices.DeleteFunc([]error{misfits.Key}, func(err error) bool { return err == nil }), config.ID, config.ID+" identifies a row")
+	each("key", slices.DeleteFunc([]error{misfits.Key}, func(err error) bool { return err == nil }), config.ID, table.ListText(config.ID)+" identifies a row")
 }
 
 // checkLookalikes only advises on an approval, which in many tables only some transfers need.
@@ -117,10 +119,11 @@ func (r *run) watched() (names []string) {
 }
 
 // checkIndex wants the scheduler's whole order from the index. With less, the server sorts all due rows for each batch.
-func (r *run) checkIndex() {
+func (r *run) checkIndex(id []string) {
 	names := []string{r.Table.Status}
 	if r.Table.Due != "" {
-		names = append(names, r.Table.Due, r.Table.ID)
+		names = append(names, r.Table.Due)
+		names = append(names, slices.DeleteFunc(slices.Clone(id), func(name string) bool { return strings.EqualFold(name, r.Table.Due) })...)
 	}
 	var parts, shortened []string
 	for _, name := range names {
@@ -174,7 +177,8 @@ func (r *run) checkForeignKeys() {
 	before := len(r.findings)
 	for _, key := range r.table.ForeignKeys {
 		watched := slices.IndexFunc(key.Columns, func(name string) bool {
-			return strings.EqualFold(name, r.Table.ID) || strings.EqualFold(name, r.Table.User) || strings.EqualFold(name, r.Table.Status) || r.Table.Where.Names(name)
+			is := func(other string) bool { return strings.EqualFold(name, other) }
+			return slices.ContainsFunc(r.Table.ID, is) || is(r.Table.User) || is(r.Table.Status) || r.Table.Where.Names(name)
 		})
 		action := "ON UPDATE " + key.OnUpdate
 		if key.OnUpdate == "" {
@@ -250,8 +254,9 @@ func (r *run) checkExisting(ctx context.Context) {
 		r.unchecked(check, "they need the table and its status column")
 		return
 	}
-	trigger := r.Table.Statuses[source.StatusTrigger]
-	count, err := source.CountInStatus(ctx, r.table, r.table.Column(r.Table.Status), trigger, r.Table.Where, limit+1)
+	triggers := r.Table.Statuses[source.StatusTrigger]
+	trigger := strings.Join(triggers, " or ")
+	count, err := source.CountInStatus(ctx, r.table, r.table.Column(r.Table.Status), triggers, r.Table.Where, limit+1)
 	found := fmt.Sprintf("rows already in %s: %d", trigger, count)
 	if count > limit {
 		found = fmt.Sprintf("rows already in %s: more than %d", trigger, limit)

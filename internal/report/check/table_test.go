@@ -13,7 +13,7 @@ import (
 func TestOneRunShowsEveryMistakeInTheColumns(t *testing.T) {
 	t.Parallel()
 	f := granted(t, stacktest.MySQL(t), "(id BIGINT NOT NULL, member_no INT, status ENUM('READY', 'DONE'), amount INT) ENGINE=MyISAM")
-	f.Table.Fields, f.Table.Statuses[source.StatusSucceeded] = []string{"amout", "amount", "memo"}, "PAID"
+	f.Table.Fields, f.Table.Statuses[source.StatusSucceeded] = []string{"amout", "amount", "memo"}, []string{"PAID"}
 	found := f.check().wantWrong("engine", "columns", "columns", "columns", "statuses", "statuses", "key")
 	found.want("columns", check.Wrong, "source.columns.user", "member_no")
 	found.want("columns", check.Wrong, "source.fields", `"amout"`)
@@ -22,7 +22,7 @@ func TestOneRunShowsEveryMistakeInTheColumns(t *testing.T) {
 	found.want("statuses", check.Wrong, "writeback.succeeded", "PAID")
 	found.want("existing_rows", check.Unchecked)
 
-	f.Table.ID, f.Table.Status, f.Writes = "no", "state", true
+	f.Table.ID, f.Table.Status, f.Writes = []string{"no"}, "state", true
 	found = f.check()
 	for _, name := range []string{"statuses", "key", "index", "grant_update", "existing_rows"} {
 		found.want(name, check.Unchecked, "column")
@@ -34,11 +34,11 @@ func TestAStatusThatRowsSpellAnotherWayIsAdvice(t *testing.T) {
 	f := granted(t, stacktest.MySQL(t), "("+usualColumns+") COLLATE utf8mb4_general_ci")
 	f.exec("INSERT INTO {table} (id, status) VALUES (1, 'PAY_NOW'), (2, 'DONE')")
 	for trigger, result := range map[string]check.Result{"pay_now": check.OK, "LATER": check.OK, "PAY NOW.": check.Advice, "ＰＡＹ_ＮＯＷ": check.Advice} {
-		f.Table.Statuses[source.StatusTrigger] = trigger
+		f.Table.Statuses[source.StatusTrigger] = []string{trigger}
 		f.check().want("statuses", result, "PAY_NOW")
 	}
 	f.exec("ALTER TABLE {table} CONVERT TO CHARACTER SET utf8mb4 COLLATE utf8mb4_bin")
-	f.Table.Statuses[source.StatusTrigger] = "pay_now"
+	f.Table.Statuses[source.StatusTrigger] = []string{"pay_now"}
 	f.check().want("statuses", check.Advice, `"pay_now"`, `"PAY_NOW"`)
 }
 
@@ -55,7 +55,7 @@ func TestAnIndexMustBeginWithTheStatusAndTheDueTime(t *testing.T) {
 		strings.Replace(usualColumns, "VARCHAR(20)", "VARCHAR(2000)", 1),
 	} {
 		f := granted(t, stacktest.MySQL(t), "("+definition+")")
-		f.Table.Due, f.Table.Statuses[source.StatusBooked] = "DUE", "DELAY"
+		f.Table.Due, f.Table.Statuses[source.StatusBooked] = "DUE", []string{"DELAY"}
 		f.cure(f.check().wantWrong().want("index", check.Advice, "scheduler"))
 	}
 }

@@ -47,7 +47,7 @@ func (p Proposal) Bind(c *source.Config) {
 		source.StatusBooked: p.Booked, source.StatusClaimed: p.Claimed, source.StatusSucceeded: p.Succeeded, source.StatusRejected: p.Rejected,
 	} {
 		if one.Sureness == Given {
-			c.Statuses[status] = one.Value
+			c.Statuses[status] = []string{one.Value}
 		}
 	}
 }

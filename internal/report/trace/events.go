@@ -70,7 +70,7 @@ func (f *facts) moveEvents(m attempt.Move, seq uint64, waiting *Record) []Event 
 	case transfer.KindBinlog, transfer.KindReplay:
 		e.Position = m.Start.String()
 		e.GTID = m.GTID
-		e.Text = "the row moved to " + name(f.Trigger)
+		e.Text = "the row moved to " + anyOf(f.Trigger)
 		if m.Revised {
 			e.Text = "a column of source.where changed"
 		} else if m.Respelled {
@@ -81,7 +81,7 @@ func (f *facts) moveEvents(m attempt.Move, seq uint64, waiting *Record) []Event 
 			e.Text += "; a replay published it"
 		}
 	case transfer.KindSweep:
-		e.Text = "a sweep found the row in " + name(f.Trigger)
+		e.Text = "a sweep found the row in " + anyOf(f.Trigger)
 	default:
 		return nil // the entry's reason, or a decision, says what made it
 	}

@@ -67,7 +67,7 @@ func (f *facts) rowStatus() string {
 	if f.row.Unwanted {
 		return "its row does not meet source.where"
 	}
-	return "its row is in the status " + name(Text(f.row.StatusJSON)) + ", and only " + name(f.Trigger) + " asks for a call"
+	return "its row is in the status " + name(Text(f.row.StatusJSON)) + ", and only " + anyOf(f.Trigger) + " asks for a call"
 }
 
 func (f *facts) ended(e *attempt.Entry) (lead string, waits []Wait) {
@@ -102,7 +102,7 @@ func (f *facts) ended(e *attempt.Entry) (lead string, waits []Wait) {
 	case e.State == transfer.StateSkipped:
 		return "was skipped" + at + ": " + diagnosis.Reason(e.Reason), append(waits, f.notAsked()...)
 	}
-	again := Wait{Cause: CauseEnded, Detail: "it starts again only if it is retried, or its row moves to " + name(f.Trigger) + " anew",
+	again := Wait{Cause: CauseEnded, Detail: "it starts again only if it is retried, or its row moves to " + anyOf(f.Trigger) + " anew",
 		Fixes: f.decide("to send it again", "retry", f.id)}
 	if e.State == transfer.StateExcluded {
 		again.Detail = "it starts only if it is retried"

@@ -28,7 +28,7 @@ func ago(seconds int) time.Time { return now.Add(-time.Duration(seconds) * time.
 func healthy() *facts {
 	all := status.Process{Roles: []diagnosis.Role{diagnosis.RoleRelay, diagnosis.RoleConsumer, diagnosis.RoleScheduler}}
 	return &facts{
-		Settings: &Settings{Rules: attempt.Rules{Name: "p", Timeout: 5 * time.Second}, Limits: gate.Limits{MaxInFlight: 30, PerDestination: 15}, TableName: "bank.t", Trigger: "PREPARATION"},
+		Settings: &Settings{Rules: attempt.Rules{Name: "p", Timeout: 5 * time.Second}, Limits: gate.Limits{MaxInFlight: 30, PerDestination: 15}, TableName: "bank.t", Trigger: []string{"PREPARATION"}},
 		id:       "42", now: now, rowRead: true, ledgerRead: true,
 		row:      &source.Row{ID: "42", User: "7", Status: source.StatusTrigger, StatusJSON: []byte(`"PREPARATION"`), Fields: []byte(`{"won":1.10,"memo":"a\"b"}`)},
 		way:      ledger.Way{Gates: []ledger.Passing{{}, {Name: "K B"}}},

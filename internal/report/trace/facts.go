@@ -18,8 +18,9 @@ type Settings struct {
 	Rules  attempt.Rules
 	Limits gate.Limits
 	// TableName is SCHEMA.TABLE, and Trigger is source.trigger.
-	TableName, Trigger string
-	SweepOnGap         bool
+	TableName  string
+	Trigger    []string
+	SweepOnGap bool
 	// Flags go into each command, so that it is for this pipeline.
 	Flags []string
 }
