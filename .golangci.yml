@@ -29,6 +29,22 @@ linters:
             - {pkg: github.com/spf13, desc: flags belong to cmd/binlane}
             - {pkg: flag, desc: flags belong to cmd/binlane}
             - {pkg: os/signal, desc: signals belong to cmd/binlane}
+        pipeline:
+          list-mode: lax
+          files: ["**/pipeline/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/spf13, desc: flags belong to the program}
+            - {pkg: flag, desc: flags belong to the program}
+            - {pkg: os/signal, desc: signals belong to the program}
+            - {pkg: github.com/rs/zerolog/log, desc: the global logger belongs to the program}
+            - {pkg: github.com/binlane/binlane/internal/report, desc: internal/app does the wiring}
+            - {pkg: github.com/binlane/binlane/internal/route, desc: internal/app does the wiring}
+        under-pipeline:
+          list-mode: lax
+          files: ["**/internal/**", "**/cdc/**", "**/position/**", "**/sink/**", "**/transfer/**", "!**/internal/dev/**", "!$test"]
+          deny:
+            - {pkg: github.com/binlane/binlane/pipeline, desc: imports go down}
+            - {pkg: os/signal, desc: signals belong to the program}
         report:
           list-mode: lax
           files: ["**/internal/report/**", "!$test"]

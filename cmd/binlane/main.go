@@ -30,6 +30,8 @@ type cli struct {
 	configPath string
 	logLevel   string
 	log        zerolog.Logger
+	// reloads has a SIGHUP that a long-running command has yet to act on.
+	reloads chan os.Signal
 	// began means that the command line was understood.
 	began bool
 	// serving means that standard error is a log, which an error must not break.
@@ -38,9 +40,9 @@ type cli struct {
 
 func main() {
 	log, flushLog := startLog()
-	c := &cli{log: log}
+	c := &cli{log: log, reloads: make(chan os.Signal, 1)}
 	root := c.rootCommand()
-	cmd, err := root.ExecuteContextC(watchSignals(root, log))
+	cmd, err := root.ExecuteContextC(c.watchSignals(root))
 	switch {
 	case err == nil:
 	case !c.began:

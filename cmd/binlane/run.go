@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/binlane/binlane/internal/app"
+	"github.com/binlane/binlane/internal/config"
 )
 
 // serviceCommand makes a command that runs until it is told to stop.
@@ -25,11 +26,12 @@ func (c *cli) serviceCommand(name string, mode app.Mode, short string) *cobra.Co
 			service.PausedBy = currentUser()
 		}
 		c.serving = true
-		o, err := c.options()
+		edition, err := config.Read(c.configPath, false)
 		if err != nil {
-			return err
+			return app.UsageError{Err: err}
 		}
-		return app.Run(cmd.Context(), o, service)
+		service.Edition, service.Reloads = edition, c.reloads
+		return app.Run(cmd.Context(), app.Options{Config: edition.Config, Version: version(), Log: c.log}, service)
 	}
 	return cmd
 }

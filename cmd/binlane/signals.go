@@ -20,11 +20,12 @@ const commandPatience = 70 * time.Second
 const longRunning = "long-running"
 
 // watchSignals returns the context of the command that the command line names.
-func watchSignals(root *cobra.Command, log zerolog.Logger) context.Context {
+func (c *cli) watchSignals(root *cobra.Command) context.Context {
 	signal.Ignore(syscall.SIGPIPE) // so that a write to a closed pipe fails, and does not end the process on the spot
 	cmd, _, err := root.Find(os.Args[1:])
 	if err == nil && cmd.Annotations[longRunning] != "" {
-		return untilStopSignal(log)
+		signal.Notify(c.reloads, syscall.SIGHUP)
+		return untilStopSignal(c.log)
 	}
 	return untilInterrupt()
 }
@@ -35,7 +36,7 @@ func watchSignals(root *cobra.Command, log zerolog.Logger) context.Context {
 func untilStopSignal(log zerolog.Logger) context.Context {
 	// A job in the background gets these when it uses its terminal. Caught, they would come again with each try.
 	signal.Ignore(syscall.SIGTTIN, syscall.SIGTTOU)
-	caught := []os.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGHUP, syscall.SIGTSTP}
+	caught := []os.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGTSTP}
 	signals := make(chan os.Signal, len(caught))
 	signal.Notify(signals, caught...)
 	ctx, stop := context.WithCancel(context.Background())
@@ -43,7 +44,7 @@ func untilStopSignal(log zerolog.Logger) context.Context {
 		for received := range signals {
 			log := log.With().Stringer("signal", received).Logger()
 			switch received {
-			case syscall.SIGHUP, syscall.SIGTSTP:
+			case syscall.SIGTSTP:
 				log.Info().Msg("this signal changes nothing: send SIGTERM to stop the process, or run binlane pause to stop calls")
 				continue
 			case syscall.SIGQUIT, syscall.SIGABRT:

@@ -11,11 +11,13 @@ package app
 import (
 	"database/sql"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/binlane/binlane/internal/config"
+	"github.com/binlane/binlane/internal/payout/consumer"
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/platform/health"
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
@@ -56,6 +58,8 @@ type pipeline struct {
 	routes            routes
 	// The status has pools of its own, so that those who watch cannot keep payments waiting.
 	statusSource, statusState *sql.DB
+	// consumer is nil unless this process has come to run one.
+	consumer atomic.Pointer[consumer.Consumer]
 }
 
 func withPipeline(o Options, work func(*pipeline) error) (err error) {

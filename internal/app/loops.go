@@ -5,10 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/consumer"
 	"github.com/binlane/binlane/internal/payout/diagnosis"
-	"github.com/binlane/binlane/internal/payout/executor"
 	"github.com/binlane/binlane/internal/payout/relay"
 	"github.com/binlane/binlane/internal/payout/retention"
 	"github.com/binlane/binlane/internal/payout/scheduler"
@@ -91,8 +89,8 @@ func (t *transfers) intake() *consumer.Consumer {
 }
 
 func (p *process) newConsumer() (*consumer.Consumer, error) {
-	e, t := p.config.Executor, p.transfers
-	calls, err := executor.New(e.HTTP)
+	t := p.transfers
+	calls, lookups, err := p.newExecutor()
 	if err != nil {
 		return nil, err
 	}
@@ -101,10 +99,11 @@ func (p *process) newConsumer() (*consumer.Consumer, error) {
 	c.Executor = p.metrics.Measure(calls)
 	c.Meter = p.metrics
 	c.Rules = rules(p.config)
-	c.Rules.Lookups = attempt.Lookups{Enabled: e.HTTP.Lookup != nil, SettleAfter: e.SettleAfter, NamesKey: calls.LookupNamesKey()}
+	c.Rules.Lookups = lookups
 	c.Limits = limits(p.config)
 	c.LogEnd = t.relay.Binlog.End
 	c.AwaitRelay = t.relay.Await
+	p.consumer.Store(c)
 	return c, nil
 }
 

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"sync"
 	"sync/atomic"
 
 	"github.com/binlane/binlane/internal/config"
+	"github.com/binlane/binlane/internal/payout/executor"
 	"github.com/binlane/binlane/internal/payout/relay"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/payout/tenure"
@@ -33,6 +35,11 @@ type Service struct {
 	Listen string
 	// PausedBy names who pauses the pipeline before any loop starts. With "" nobody does.
 	PausedBy string
+	// Handler takes the executor's place, unless it is nil.
+	Handler executor.HandlerFunc
+	// Each value from Reloads has the file of Edition, which is that of the Options, read again.
+	Reloads <-chan os.Signal
+	Edition *config.Edition
 }
 
 // roles are the loops of a mode that the configuration has.
@@ -51,6 +58,10 @@ func (s Service) roles(c *config.Config) (roles, error) {
 		return r, Usagef("the configuration has no schedule: add schedule.from and schedule.due")
 	case r.consume && c.HasTransfers() && c.Executor == nil:
 		return r, Usagef("the configuration has no executor, so no transfer can be executed: add executor.url and executor.outcomes, or only publish with binlane relay")
+	case s.Handler != nil && !c.HasTransfers():
+		return r, Usagef("the configuration has no source.table, so the handler would never be called: add it, or use binlane run")
+	case r.consume && c.HasTransfers() && c.Executor.ForHandler() && s.Handler == nil:
+		return r, Usagef("the executor has no url, so this configuration is for a Go program that calls pipeline.Run: start that, or add executor.url and executor.outcomes")
 	case s.PausedBy != "" && !c.HasTransfers():
 		return r, errNoTransfers
 	case s.Mode == OnlyConsume && !c.HasTransfers() && len(c.Targets) == 0:
@@ -62,8 +73,8 @@ func (s Service) roles(c *config.Config) (roles, error) {
 // process is a pipeline that runs.
 type process struct {
 	*pipeline
-	roles    roles
-	pausedBy string
+	roles   roles
+	service Service
 	// address is where the admin server listens.
 	address  string
 	trackers []*route.Tracker
@@ -76,6 +87,7 @@ type process struct {
 	// opened is transfers, once other goroutines may read it. They may not read its relay's Topic.
 	opened atomic.Pointer[transfers]
 
+	executor      replaceable
 	tenant        tenant
 	stopHeartbeat func()
 }
@@ -88,7 +100,7 @@ func Run(ctx context.Context, o Options, s Service) error {
 		return err
 	}
 	return withPipeline(o, func(wired *pipeline) error {
-		p := &process{pipeline: wired, roles: r, pausedBy: s.PausedBy, trackers: wired.routes.trackers(r), stopHeartbeat: func() {}}
+		p := &process{pipeline: wired, roles: r, service: s, trackers: wired.routes.trackers(r), stopHeartbeat: func() {}}
 		return p.serve(ctx, cmp.Or(s.Listen, o.Config.Admin.Listen))
 	})
 }
@@ -129,6 +141,7 @@ func (p *process) runLoops(ctx context.Context) error {
 		return err
 	}
 	p.launchRoutes(ctx, &loops)
+	go p.followReloads(ctx)
 	p.health.Report(processCheck, nil)
 	<-ctx.Done()
 	p.health.Pending(processCheck, "stopping")

@@ -183,12 +183,12 @@ func (p *process) makeToken(ctx context.Context) error {
 }
 
 func (p *process) pauseIfAsked(ctx context.Context) error {
-	if p.pausedBy == "" {
+	if p.service.PausedBy == "" {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
-	_, err := p.transfers.ledger.Pause(ctx, gate.Whole, ledger.Signature{By: p.pausedBy, Note: "started with --paused"})
+	_, err := p.transfers.ledger.Pause(ctx, gate.Whole, ledger.Signature{By: p.service.PausedBy, Note: "started with --paused"})
 	return err
 }
 

@@ -18,7 +18,7 @@ func (p *pipeline) statusReader() *status.Reader {
 		Settings: status.Settings{
 			Name:        c.Name,
 			OnlyRoutes:  !c.HasTransfers(),
-			MaxInFlight: limits(c).MaxInFlight,
+			MaxInFlight: p.limitsInForce().MaxInFlight,
 			Schedules:   c.Schedule != nil,
 			SweepOnGap:  sweepsOnGap(c),
 			AuditEvery:  c.Audit.Every,

@@ -19,36 +19,43 @@ func readExecutor(v value, source Source) *Executor {
 		return nil
 	}
 	s := v.section(executorKeys)
-	const urlExample = `a URL such as "http://127.0.0.1:8080/transfers/{id}/execute"`
 	e := &Executor{
-		HTTP: executor.Config{
-			// Placeholders from the environment count here, so that a variable can hold the whole URL.
-			URL:      s.required("url", urlExample).text("", urlExample),
-			Method:   s.get("method").choice("POST", "POST", "PUT", "PATCH", "DELETE", "GET"),
-			Headers:  readHeaders(s.get("headers")),
-			Body:     readBody(s.get("body")),
-			Outcomes: readRules(s.required("outcomes", "rules such as [{status: 200, as: succeeded}]"), ruleKeys),
-			Fields:   source.Fields,
-			Secrets:  s.get("url").secretsInURL(),
-			TLS:      readTLS(s),
-		},
 		Idempotent:  s.get("idempotent").boolean(),
 		Timeout:     s.get("timeout").duration(20*time.Second, span{time.Millisecond, time.Hour, "1ms to 1h"}),
 		MaxInFlight: s.get("max_in_flight").integer(30, 1, 10_000),
 		Rate:        readRate(s.get("rate")),
 		MaxAge:      s.get("max_age").duration(24*time.Hour, span{0, math.MaxInt64, "a positive duration, or 0 for no limit"}),
 	}
-	e.HTTP.Connections = e.MaxInFlight
-	readLookup(s.get("lookup"), e)
+	if describesHTTP(s) {
+		readCall(s, source, e)
+	}
 	if share := s.get("max_in_flight_per_destination"); source.Columns.Destination != "" {
 		e.PerDestination = share.integer((e.MaxInFlight+1)/2, 1, e.MaxInFlight)
 	} else if !share.absent() {
 		share.failf("transfers have no destination; name its column in source.columns.destination, or remove the key")
 	}
-	if v.file.err == nil {
-		checkCall(v, e.HTTP)
-	}
 	return e
+}
+
+// readCall needs e's limits.
+func readCall(s section, source Source, e *Executor) {
+	const urlExample = `a URL such as "http://127.0.0.1:8080/transfers/{id}/execute"`
+	e.HTTP = executor.Config{
+		// Placeholders from the environment count here, so that a variable can hold the whole URL.
+		URL:      s.required("url", urlExample+", or for a Go handler remove the keys that describe an HTTP call").text("", urlExample),
+		Method:   s.get("method").choice("POST", "POST", "PUT", "PATCH", "DELETE", "GET"),
+		Headers:  readHeaders(s.get("headers")),
+		Body:     readBody(s.get("body")),
+		Outcomes: readRules(s.required("outcomes", "rules such as [{status: 200, as: succeeded}]"), ruleKeys),
+		Fields:   source.Fields,
+		Secrets:  s.get("url").secretsInURL(),
+		TLS:      readTLS(s),
+	}
+	e.HTTP.Connections = e.MaxInFlight
+	readLookup(s.get("lookup"), e)
+	if s.file.err == nil {
+		checkCall(s.value, e.HTTP)
+	}
 }
 
 // checkCall has the executor check its own configuration, and finds the line of what it refuses.

@@ -22,16 +22,21 @@ func Path(path string) string { return cmp.Or(path, os.Getenv(pathVariable), def
 
 // Load reads and checks the file at Path(path). Of several mistakes, it reports one.
 func Load(path string) (*Config, error) {
-	path = Path(path)
-	data, err := readFile(path)
-	if err != nil {
-		return nil, err
-	}
-	return parse(path, data)
+	return configOf(Read(path, false))
 }
 
 func parse(path string, data []byte) (*Config, error) {
-	file := &file{path: path}
+	return configOf(parseEdition(&file{path: path}, data))
+}
+
+func configOf(edition *Edition, err error) (*Config, error) {
+	if err != nil {
+		return nil, err
+	}
+	return edition.Config, nil
+}
+
+func parseEdition(file *file, data []byte) (*Edition, error) {
 	node, err := file.parseYAML(data)
 	if err != nil {
 		return nil, err
@@ -40,11 +45,13 @@ func parse(path string, data []byte) (*Config, error) {
 	if file.err != nil {
 		return nil, file.err
 	}
-	config := readConfig(value{file: file, node: node, line: node.Line})
+	root := value{file: file, node: node, line: node.Line}
+	edition := &Edition{Config: readConfig(root), path: file.path, forHandler: file.forHandler, settings: map[string]string{}}
 	if file.err != nil {
 		return nil, file.err
 	}
-	return config, nil
+	root.flatten(edition.settings)
+	return edition, nil
 }
 
 func readFile(path string) ([]byte, error) {
@@ -84,7 +91,7 @@ func readConfig(v value) *Config {
 	}
 	c.State = readState(root.get("state"), c.Source)
 	c.Kafka = readKafka(root.required("kafka", "the section with brokers"), c.Name)
-	c.Executor = readExecutor(root.get("executor"), c.Source)
+	c.Executor = readExecutor(root.get("executor").orDefaults(), c.Source)
 	c.Schedule = readSchedule(root.get("schedule"), c.Source)
 	c.Writeback = readWriteback(root.get("writeback"), c)
 	c.Audit = readAudit(root.get("audit"))

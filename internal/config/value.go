@@ -19,6 +19,8 @@ var plainKeyPattern = regexp.MustCompile(`^[\pL\pN_.$\[\]\\-]{0,64}`)
 // that each section reads as a plain list of its keys.
 type file struct {
 	path string // "" for what is in no file yet
+	// forHandler means that a Go function takes the executor's place.
+	forHandler bool
 	// lines are the file's text, as the parser counts lines and columns.
 	lines [][]rune
 	err   error

@@ -21,6 +21,12 @@ type answer struct {
 // Call sends from a goroutine of its own.
 func (w *world) Call(call machine.Call) {
 	w.inFlight++
+	if cause := w.overlap(call); cause != "" {
+		unsent := answer{Answer: call.Unsent(cause)}
+		go func() { w.answers <- unsent }()
+		return
+	}
+	w.began(call)
 	now := w.tenure.Now
 	go func() { w.answers <- w.send(call, now) }()
 }
@@ -43,6 +49,7 @@ func (c *Consumer) send(call machine.Call, now func() time.Time) answer {
 		Answer:      attempt.Answer{Claim: call.Claim, Outcome: a.Outcome, Cause: a.Cause, RetryAfter: a.RetryAfter, Result: a.Result, NewKey: a.NewKey},
 		Reply:       machine.Reply{Attempt: call.Attempt, Status: a.Status, Body: a.Body},
 		Unreachable: a.Unreachable || a.Insecure,
+		Handled:     a.Handled,
 	}}
 }
 

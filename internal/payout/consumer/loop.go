@@ -144,7 +144,7 @@ func (l *loop) receive(stop <-chan struct{}, until <-chan time.Time) (received b
 	}
 	select {
 	case a := <-l.answers:
-		l.inFlight--
+		l.returned(a)
 		l.noteReach(a)
 		l.machine.Hear(a.Answer)
 	case d := <-deliveries:

@@ -17,6 +17,8 @@ type world struct {
 	logEnd logEnd
 	// inFlight counts the calls that have not returned.
 	inFlight int
+	// running has the claims of those that were let go, by lane.
+	running map[string]uint64
 	// checkErr is that of the latest row check.
 	checkErr  error
 	checkedAt time.Time

@@ -34,6 +34,8 @@ type Answer struct {
 	Unreachable bool
 	// Insecure means that TLS was why. Cause then has the fix.
 	Insecure bool
+	// Handled means that a Handler gave it, which has no status.
+	Handled bool
 	// Cause says what happened, in words that are safe to log.
 	Cause string
 }

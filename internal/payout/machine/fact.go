@@ -40,6 +40,8 @@ type Answer struct {
 	Unsent, Expired bool
 	// Unreachable means that no connection could be made.
 	Unreachable bool
+	// Handled means that a Go handler gave it, which has no status.
+	Handled bool
 }
 
 // Lookup is what the executor said of a call that is accepted or in doubt.

@@ -54,6 +54,16 @@ func (b *Board) Report(name Name, err error) { b.set(name, err, zerolog.ErrorLev
 // Warn sets a check that is logged, but leaves the process ready.
 func (b *Board) Warn(name Name, err error) { b.set(name, err, zerolog.WarnLevel) }
 
+// Note is Warn for a caller that logs each failure itself.
+func (b *Board) Note(name Name, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.failing, name)
+	if err != nil {
+		b.failing[name] = failure{cause: err.Error()}
+	}
+}
+
 // Pending keeps the process from being ready until the check is reported. It logs nothing.
 func (b *Board) Pending(name Name, cause string) {
 	b.mu.Lock()

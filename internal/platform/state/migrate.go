@@ -60,7 +60,9 @@ func newProvider(db *sql.DB, options ...goose.ProviderOption) (*goose.Provider, 
 	if err != nil {
 		return nil, err
 	}
-	return goose.NewProvider(goose.DialectMySQL, db, files, append(options, goose.WithTableName(versionTable))...)
+	// The registry would hold the migrations of a program that runs binlane, and uses goose too.
+	options = append(options, goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true))
+	return goose.NewProvider(goose.DialectMySQL, db, files, options...)
 }
 
 // Migrate brings db's database to this release's version. A state of the first release needs Upgrade before.

@@ -162,10 +162,13 @@ func within(ctx context.Context, limit time.Duration, part func(context.Context)
 }
 
 func (r *run) checkExecutor(greetings []httpclient.Greeting) {
-	if r.Executes {
+	switch {
+	case !r.Executes:
+		r.advise("executor", "there is no executor yet, so only tail and relay can run", "add executor.url and executor.outcomes, or for a Go handler add executor: {}")
+	case r.Call.URL == "":
+		r.ok("executor", "it has no url, so a Go program's handler executes the transfers, with pipeline.Run")
+	default:
 		r.ok("executor", "it is configured; check does not call it")
-	} else {
-		r.add(Finding{Check: "executor", Result: Advice, Found: "there is no executor yet, so only tail and relay can run", Fix: "add executor.url and executor.outcomes"})
 	}
 	for _, g := range greetings {
 		r.checkGreeting("executor_tls", g)

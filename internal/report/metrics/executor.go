@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/binlane/binlane/internal/payout/consumer"
 	"github.com/binlane/binlane/internal/payout/executor"
 	"github.com/binlane/binlane/transfer"
 )
@@ -44,12 +45,12 @@ func (r requests) note(began time.Time, a executor.Answer) executor.Answer {
 
 // Measured is an executor whose requests are counted and timed.
 type Measured struct {
-	*executor.Executor
+	consumer.Executor
 	metrics *Metrics
 }
 
 // Measure returns what to use in place of e.
-func (m *Metrics) Measure(e *executor.Executor) Measured { return Measured{e, m} }
+func (m *Metrics) Measure(e consumer.Executor) Measured { return Measured{e, m} }
 
 // Call is the executor's.
 func (m Measured) Call(ctx context.Context, v executor.Values, body []byte) executor.Answer {

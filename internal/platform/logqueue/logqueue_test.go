@@ -1,4 +1,4 @@
-package main
+package logqueue
 
 import (
 	"io"
@@ -12,17 +12,17 @@ func TestALogThatIsNotReadCountsWhatItDropsAndLetsTheProcessEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const lines = mostQueuedLines + 100
 		reader, writer := io.Pipe()
-		queue := newLogQueue()
 		var dropped int64
+		queue := Start(writer, func(count int64) { dropped += count })
 		go func() {
-			queue.copyTo(writer, func(count int64) { dropped += count })
+			<-queue.flushed
 			_ = writer.Close()
 		}()
 		for range lines {
 			_, _ = queue.Write([]byte("\n"))
 		}
 		began := time.Now()
-		queue.flush()
+		queue.Flush()
 		if waited := time.Since(began); waited != flushPatience {
 			t.Errorf("the end waited %s for a reader that had stopped", waited)
 		}
