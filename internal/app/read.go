@@ -122,7 +122,7 @@ func (r *Reader) Export(ctx context.Context, job *export.Job) (*export.Batch, er
 	if !c.HasTransfers() {
 		return nil, errNoTransfers
 	}
-	if err := job.Prepare(c.Source.Fields, c.Source.Columns.Destination != "", c.Export); err != nil {
+	if err := job.Prepare(c.Source.CallFields(), tableConfig(c).Set, c.Source.Columns.Destination != "", c.Export); err != nil {
 		return nil, UsageError{err}
 	}
 	t, err := r.findTransfers(ctx)

@@ -15,7 +15,7 @@ func tableConfig(c *config.Config) source.Config {
 	s := &c.Source
 	table := source.Config{
 		Schema: s.Schema, Table: s.Table, ID: s.Columns.ID, User: s.Columns.User, Status: s.Columns.Status, Fields: s.Fields,
-		Destination: s.Columns.Destination, Version: s.Columns.Version, Where: s.Where, Plain: s.PlainColumns,
+		Destination: s.Columns.Destination, Version: s.Columns.Version, Where: s.Where, Plain: s.PlainColumns, Computed: s.Computed,
 		Statuses: map[source.Status][]string{source.StatusTrigger: s.Trigger}, MaxIDBytes: transfer.MaxIDBytes, MaxFieldsBytes: transfer.MaxFieldsBytes,
 	}
 	if c.Schedule != nil {
@@ -24,6 +24,7 @@ func tableConfig(c *config.Config) source.Config {
 		table.DueFormat = c.Schedule.DueFormat
 	}
 	if w := c.Writeback; w != nil {
+		table.Set = w.Set
 		for status, written := range map[source.Status]string{
 			source.StatusClaimed: w.Claimed, source.StatusSucceeded: w.Succeeded, source.StatusRejected: w.Rejected,
 		} {

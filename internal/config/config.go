@@ -64,6 +64,8 @@ type Source struct {
 	PlainColumns []string
 	// Fields are the other columns that may leave the database.
 	Fields []string
+	// Computed are in calls and exports, but not in records.
+	Computed []source.Computed
 	// Existing is "execute", "exclude", or "" if the user has not chosen.
 	Existing string
 	// OnGap is "halt" or "sweep".
@@ -119,6 +121,8 @@ type Executor struct {
 // Writeback holds the statuses that binlane writes to a row. One that is unset is "".
 type Writeback struct {
 	Claimed, Succeeded, Rejected string
+	// Set is the other columns that are written with them.
+	Set source.Set
 }
 
 // Schedule describes the booked rows that binlane moves to the trigger status when they fall due.

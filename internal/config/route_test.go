@@ -256,7 +256,7 @@ func TestAdviceAmongNamesakes(t *testing.T) {
 		{anOutbox + "  dsn: x", "source.dsn" + elsewhere},
 		{withoutTransfers + "outbox: x", "outboxes" + here},
 
-		{minimal + "writeback: {failed: x}", here + "claimed, without_claim, succeeded, rejected)"},
+		{minimal + "writeback: {failed: x}", here + "claimed, without_claim, succeeded, rejected, set)"},
 		{minimal + "schedule: {time: x}", here + "from, due,"},
 		{inSource("columns: {key: x}"), here + "id, user,"},
 		{minimal + "mysql: x", here + "name, source,"},

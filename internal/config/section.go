@@ -12,7 +12,7 @@ type keys struct {
 
 var (
 	rootKeys   = keys{valid: []string{"name", "source", "state", "kafka", "executor", "writeback", "schedule", "audit", "export", "admin", "outboxes", "feeds"}}
-	sourceKeys = keys{prefix: "source.", valid: []string{"dsn", "tls", "table", "columns", "trigger", "where", "plain_columns", "fields", "existing", "on_gap"}}
+	sourceKeys = keys{prefix: "source.", valid: []string{"dsn", "tls", "table", "columns", "trigger", "where", "plain_columns", "fields", "computed", "existing", "on_gap"}}
 	columnKeys = keys{prefix: "source.columns.", valid: []string{"id", "user", "status", "destination", "version"}}
 	stateKeys  = keys{prefix: "state.", valid: []string{"dsn", "tls", "schema", "retention"}}
 	kafkaKeys  = keys{
@@ -30,7 +30,8 @@ var (
 	ruleKeys       = keys{prefix: "executor.outcomes[].", valid: []string{"status", "json", "xml", "text", "as", "new_key"}}
 	lookupKeys     = keys{prefix: "executor.lookup.", valid: []string{"url", "headers", "outcomes", "settle_after"}}
 	lookupRuleKeys = keys{prefix: "executor.lookup.outcomes[].", valid: ruleKeys.valid}
-	writebackKeys  = keys{prefix: "writeback.", valid: []string{"claimed", "without_claim", "succeeded", "rejected"}}
+	writebackKeys  = keys{prefix: "writeback.", valid: []string{"claimed", "without_claim", "succeeded", "rejected", "set"}}
+	setKeys        = keys{prefix: "writeback.set.", valid: []string{"always", "succeeded", "rejected"}}
 	scheduleKeys   = keys{prefix: "schedule.", valid: []string{"from", "due", "due_format", "time_zone", "every"}}
 	auditKeys      = keys{prefix: "audit.", valid: []string{"every", "ignore", "done", "cancelled"}}
 	exportKeys     = keys{prefix: "export.", valid: []string{"timeout", "retry_for", "sftp", "http"}}
@@ -53,7 +54,7 @@ var (
 	targetMySQLKeys = keys{prefix: "feeds[].targets[].mysql.", valid: []string{"dsn", "table", "tls"}}
 
 	pipelineKeys = []keys{
-		rootKeys, sourceKeys, columnKeys, stateKeys, kafkaKeys, executorKeys, ruleKeys, lookupKeys, writebackKeys, scheduleKeys, auditKeys, adminKeys,
+		rootKeys, sourceKeys, columnKeys, stateKeys, kafkaKeys, executorKeys, ruleKeys, lookupKeys, writebackKeys, setKeys, scheduleKeys, auditKeys, adminKeys,
 		exportKeys, exportSFTPKeys, exportHTTPKeys, saslKeys, tlsKeys("source"),
 	}
 	routeKeys = []keys{outboxKeys, outboxColumnKeys, outboxStatusKeys, feedKeys, targetKeys, targetHTTPKeys, targetMySQLKeys}

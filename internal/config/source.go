@@ -25,7 +25,7 @@ func readSource(v value, routes bool) Source {
 	s := v.section(sourceKeys)
 	source := Source{DSN: secure(s, s.required("dsn", "a DSN such as "+dsnExample).dsn())}
 	if routes && s.get("table").absent() {
-		refuseWithoutTransfers(s, "columns", "trigger", "where", "plain_columns", "fields", "existing")
+		refuseWithoutTransfers(s, "columns", "trigger", "where", "plain_columns", "fields", "computed", "existing")
 		if onGap := s.get("on_gap"); !onGap.blank() {
 			onGap.failf("this is only for a table of transfers; move it to each outbox or feed, or add source.table")
 		}
@@ -40,6 +40,7 @@ func readSource(v value, routes bool) Source {
 	}
 	fields := s.required("fields", "the columns that the executor needs, such as [amount, account_no], or [] for none")
 	source.Fields = readColumnNames(fields.items("a list such as [amount, account_no]"))
+	source.Computed = readComputed(s.get("computed"), source.Fields)
 	source.Existing = s.get("existing").choice("", "execute", "exclude")
 	source.OnGap = s.get("on_gap").choice("halt", "halt", "sweep")
 	return source

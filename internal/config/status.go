@@ -89,7 +89,7 @@ func readWriteback(v value, c *Config) *Writeback {
 	}
 	w := &Writeback{Claimed: read("claimed"), Succeeded: read("succeeded"), Rejected: read("rejected")}
 	switch {
-	case *w == Writeback{}:
+	case w.Claimed+w.Succeeded+w.Rejected == "":
 		v.failf("no status is set; add claimed, succeeded and rejected, or remove the section")
 	case w.Claimed == "" && !withoutClaim.boolean():
 		required()
@@ -101,5 +101,9 @@ func readWriteback(v value, c *Config) *Writeback {
 	const harm = "a call in flight would look finished"
 	claimed.distinct(w.Claimed, "writeback.succeeded", w.Succeeded, harm)
 	claimed.distinct(w.Claimed, "writeback.rejected", w.Rejected, harm)
+	w.Set = readSet(s.get("set"), w, c.Source.CallFields())
+	if c.Executor != nil {
+		c.Executor.HTTP.Keep = w.Set.AnswerPaths()
+	}
 	return w
 }

@@ -30,7 +30,12 @@ type Stored struct {
 	PayloadBytes int
 	// AnswerSteps are the latest steps that have its answers, oldest first.
 	AnswerSteps []uint64
+	// Omitted are the columns of writeback.set that its writeback left as they were.
+	Omitted []Omission
 }
+
+// Omission is a column that was not written. Why holds no row value.
+type Omission struct{ Column, Why string }
 
 // PrunedFields is what retention leaves of an entry's Fields, which are otherwise a JSON object.
 const PrunedFields = "null"

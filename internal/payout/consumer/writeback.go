@@ -77,11 +77,14 @@ func (w *writer) drain(ctx context.Context) (next time.Time, err error) {
 	}
 	b := &batch{heads: heads, done: map[string]bool{}, untried: map[string]bool{}}
 	err = w.write(query, b)
+	w.logOmitted(b)
 	var facts []machine.Fact
 	for _, h := range heads {
 		// What was not tried stays due, and so does not come back together with the blocked row.
 		if !b.untried[h.Transfer] {
-			facts = append(facts, machine.Writeback{About: machine.About{Ref: h.Ref, User: h.User}, Chore: w.chore, Done: b.done[h.Transfer]})
+			facts = append(facts, machine.Writeback{
+				About: machine.About{Ref: h.Ref, User: h.User}, Chore: w.chore, Done: b.done[h.Transfer],
+			})
 		}
 	}
 	if len(b.done) < len(heads) || len(heads) >= fewChores {
@@ -96,6 +99,9 @@ type batch struct {
 	done, untried map[string]bool
 	// refusal is why some row was not written.
 	refusal error
+	// results and omitted are for writeback.set.
+	results source.Results
+	omitted map[string][]source.Omission
 }
 
 func transfersOf(heads []machine.Head) []string {
@@ -144,6 +150,9 @@ func (b *batch) fitting(heads []machine.Head, histories map[string]attempt.Histo
 
 // write is compare-and-set: a row that the application has changed is left as it is.
 func (w *writer) write(ctx context.Context, b *batch) error {
+	if err := w.readResults(ctx, b); err != nil {
+		return err
+	}
 	switch {
 	case w.chore == attempt.ChoreWriteRefusal:
 		return w.writeLocked(ctx, b, b.heads, w.planRefusals)
@@ -153,7 +162,7 @@ func (w *writer) write(ctx context.Context, b *batch) error {
 	case w.Rules.Mark == "":
 		return w.writeLocked(ctx, b, b.heads, w.planUnmarked)
 	}
-	changed, err := w.Table.Change(ctx, transfersOf(b.heads), source.Change{From: source.StatusClaimed, To: source.StatusSucceeded})
+	changed, err := w.Table.Change(ctx, transfersOf(b.heads), source.Change{From: source.StatusClaimed, To: source.StatusSucceeded, Results: b.results})
 	if err != nil {
 		return err
 	}
@@ -169,6 +178,7 @@ func (w *writer) write(ctx context.Context, b *batch) error {
 		}
 	}
 	b.note(marked, changed.Busy, changed.Unwritten)
+	b.noteOmitted(changed.Omitted)
 	if len(unmarked) == 0 {
 		return nil
 	}
@@ -194,6 +204,7 @@ func (w *writer) writeLocked(ctx context.Context, b *batch, heads []machine.Head
 	if err != nil {
 		return err
 	}
+	locked.Results = b.results
 	unwritten := map[string]error{}
 	for m, ids := range moves {
 		unmoved, err := locked.SetStatus(ctx, ids, m.to, m.from)
@@ -206,5 +217,6 @@ func (w *writer) writeLocked(ctx context.Context, b *batch, heads []machine.Head
 		return err
 	}
 	b.note(heads, locked.Busy, unwritten)
+	b.noteOmitted(locked.Omitted)
 	return nil
 }

@@ -49,6 +49,12 @@ func (c *coder) stored(s *attempt.Stored) {
 	c.unsigned(&s.PayloadStep)
 	integer(c, &s.PayloadBytes)
 	list(c, &s.AnswerSteps, (*coder).unsigned)
+	list(c, &s.Omitted, (*coder).omission)
+}
+
+func (c *coder) omission(o *attempt.Omission) {
+	shared(c, &o.Column)
+	shared(c, &o.Why)
 }
 
 // list codes a count, and then each member.

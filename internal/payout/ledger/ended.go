@@ -54,6 +54,7 @@ func (l *Ledger) EachEnded(ctx context.Context, cut Cutoff, wanted []transfer.St
 	endings := func(e *attempt.Entry) []*Ended {
 		former := Ended{*e, e.OverturnedAt}
 		former.State = e.Overturned
+		former.Result = nil // it is the success's by now
 		return slices.DeleteFunc([]*Ended{&former, {*e, e.StateAt}}, func(ended *Ended) bool {
 			return !slices.Contains(wanted, ended.State) || ended.At.Before(since) || !ended.At.Before(until)
 		})

@@ -25,6 +25,8 @@ type Checked struct {
 	Left map[string]bool
 	// Unwritten says why a Change did not write a row: a refusal, ErrBlocked or ErrPassedOver.
 	Unwritten map[string]error
+	// Omitted is as in Locked.
+	Omitted map[string][]Omission
 	// At is the binlog's end while the rows were locked, and Time the server's clock then, in UTC.
 	// Both are zero if all the ids are Left.
 	At   position.Position
@@ -46,6 +48,8 @@ type Change struct {
 	By time.Time
 	// Budget is as for Check, but 0 means that Fields are not read at all.
 	Budget int
+	// Results are as in Locked.
+	Results Results
 }
 
 // Check reads rows under share locks, without waiting for any. It keeps at most budget bytes of Fields, but at least one row.
@@ -57,7 +61,7 @@ func (t *Table) Check(ctx context.Context, ids []string, budget int) (*Checked, 
 // It does not ask whether a row is wanted. After an error, any of the rows may have been written.
 // An index such as (user, status) makes it two transactions, and At and Time are then the second's.
 func (t *Table) Change(ctx context.Context, ids []string, c Change) (*Checked, error) {
-	sides, err := t.shapes.Latest().sides(ctx, t.db, ids)
+	sides, err := t.shapes.Latest().sides(ctx, t.db, ids, c.To)
 	if err != nil && !refusedByServer(err) { // the transaction explains a refusal, or loads the new definition
 		return nil, fmt.Errorf("read %s: %w", t, err)
 	}
@@ -70,6 +74,7 @@ func (t *Table) Change(ctx context.Context, ids []string, c Change) (*Checked, e
 	}
 	all := &Checked{table: t, Unwritten: map[string]error{}}
 	all.take(new(newFound(len(ids), 0)))
+	all.Omitted = map[string][]Omission{}
 	for _, side := range slices.Sorted(maps.Keys(groups)) {
 		rest := c
 		if c.Budget > 0 {
@@ -118,6 +123,9 @@ func (t *Table) checkInSteps(ctx context.Context, ids []string, mode dbserver.Mo
 		return nil, err
 	}
 	defer l.Release()
+	if err := l.compute(ctx); err != nil {
+		return nil, err
+	}
 	c := &Checked{table: t, shape: l.shape}
 	c.take(&l.found)
 	if err := dbserver.Send(ctx, l.tx, l.shape.stampQueries(), c.stamp); err != nil {
@@ -126,10 +134,12 @@ func (t *Table) checkInSteps(ctx context.Context, ids []string, mode dbserver.Mo
 	if mode == dbserver.ForReading || !change.By.IsZero() && c.Time.After(change.By) {
 		return c, nil
 	}
+	l.Results = change.Results
 	c.Unwritten, err = l.SetStatus(ctx, ids, change.To, change.From)
 	if err != nil {
 		return nil, err
 	}
+	c.Omitted = l.Omitted
 	for id := range l.contested {
 		delete(c.Rows, id)
 		delete(c.Unwritten, id)
@@ -145,6 +155,7 @@ func (c *Checked) take(f *found) {
 	c.Rows = f.Rows
 	c.Busy = f.Busy
 	c.Unnamable = f.Unnamable
+	c.Omitted = f.Omitted
 	c.Left = f.left
 	c.kept = f.kept
 	c.seen = f.seen
@@ -156,6 +167,7 @@ func (c *Checked) add(part *Checked) {
 	maps.Copy(c.Unnamable, part.Unnamable)
 	maps.Copy(c.Left, part.Left)
 	maps.Copy(c.Unwritten, part.Unwritten)
+	maps.Copy(c.Omitted, part.Omitted)
 	c.kept += part.kept
 	c.shape = part.shape
 	if !part.Time.IsZero() {

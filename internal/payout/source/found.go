@@ -12,6 +12,8 @@ type found struct {
 	Busy map[string]bool
 	// Unnamable are the ids that were not looked for, because no SQL constant stands for their text.
 	Unnamable map[string]bool
+	// Omitted is what writeback.set left out of the rows that have a status which was to be written.
+	Omitted map[string][]Omission
 
 	// left are the rows that were dropped for the budget, which is endless if it is 0.
 	left   map[string]bool
@@ -32,6 +34,23 @@ func (f *found) keep(row Row) {
 	}
 	f.kept += len(row.Fields)
 	f.Rows[row.ID] = row
+}
+
+// grow counts more bytes of a row that is kept, and reports whether the budget has them.
+func (f *found) grow(bytes int) bool {
+	f.seen += bytes
+	if f.budget > 0 && len(f.Rows) > 1 && f.kept+bytes > f.budget {
+		return false
+	}
+	f.kept += bytes
+	return true
+}
+
+// drop leaves a row that was kept.
+func (f *found) drop(id string) {
+	f.kept -= len(f.Rows[id].Fields)
+	f.left[id] = true
+	delete(f.Rows, id)
 }
 
 // lacking returns the ids of which nothing is known yet.

@@ -10,13 +10,14 @@ import (
 	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
-// writtenIndex is a secondary index that holds the status or the version, so that a write moves the row's entry in it.
+// writtenIndex is a secondary index that holds the status, the version or a column of writeback.set, so that a write moves the row's entry in it.
 //
 // An application that finds rows through it locks an entry and the gap before it, and then waits for the row. InnoDB
 // ends a deadlock by undoing the smaller transaction, which is the application's. So a write must not wait for it:
 //   - The old entries are locked without waiting before the write, and a row whose entry cannot be had is passed over.
 //   - A new entry waits for whoever holds or awaits its gap. So it must not go just before an entry of another row that
-//     the same transaction holds: neighbours by prefix are written apart, and the scheduler's new entries in rising order.
+//     the same transaction holds: neighbours by prefix are written apart, and the scheduler's new entries in rising order,
+//     as are those that writeback.set makes.
 type writtenIndex struct {
 	name string
 	// key finds one entry: the index's columns and those of the primary key.
@@ -25,11 +26,14 @@ type writtenIndex struct {
 	prefix []*column.Column
 	// byDue means that the entries of one prefix and status lie in due order.
 	byDue bool
+	// vague means that key does not find one entry: the index has only the start of a value, or it is unique and so has all its NULLs under one key.
+	vague bool
 }
 
 func (t *Table) bindIndexes(s *shape, indexes []index) {
 	var primary []*column.Column
 	var byDue, byStatus []string
+	s.indexes = map[Status][]writtenIndex{}
 	order := joined([]*column.Column{s.status}, s.ordering())
 	for _, x := range indexes {
 		if x.name == "PRIMARY" {
@@ -42,16 +46,22 @@ func (t *Table) bindIndexes(s *shape, indexes []index) {
 		if x.columns[0] == s.status {
 			byStatus = append(byStatus, x.name)
 		}
-		first := slices.IndexFunc(x.columns, func(c *column.Column) bool { return c == s.status || c == s.version })
-		if x.name == "PRIMARY" || first < 0 || slices.Contains(x.columns, nil) {
+		if x.name == "PRIMARY" || slices.Contains(x.columns, nil) {
 			continue
 		}
-		s.indexes = append(s.indexes, writtenIndex{
-			name:   x.name,
-			key:    joined(entry, s.id.indexed),
-			prefix: x.columns[:first],
-			byDue:  slices.Contains(x.columns[:min(first+2, len(x.columns))], s.due),
-		})
+		for _, to := range writtenStatuses {
+			first := slices.IndexFunc(x.columns, func(c *column.Column) bool { return c == s.status || c == s.version || s.sets(to, c) })
+			if first < 0 {
+				continue
+			}
+			s.indexes[to] = append(s.indexes[to], writtenIndex{
+				name:   x.name,
+				key:    joined(entry, s.id.indexed),
+				prefix: x.columns[:first],
+				byDue:  slices.Contains(x.columns[:min(first+2, len(x.columns))], s.due),
+				vague:  slices.ContainsFunc(x.columns, s.everSets) && (x.cut || x.unique && !x.identifies()),
+			})
+		}
 	}
 	s.byDue = t.through(byDue...)
 	s.byStatus = t.through(byStatus...)
@@ -66,11 +76,11 @@ func joined(first, rest []*column.Column) []*column.Column {
 func quotedNames(columns []*column.Column) []string { return (&key{indexed: columns}).names("") }
 
 // awaitedIndexes are those whose entries are locked before a write. On MySQL 5.7 that would itself be a wait.
-func (s *shape) awaitedIndexes() []writtenIndex {
+func (s *shape) awaitedIndexes(to Status) []writtenIndex {
 	if s.Dialect == dbserver.MySQL57 {
 		return nil
 	}
-	return s.indexes
+	return slices.DeleteFunc(slices.Clone(s.indexes[to]), func(index writtenIndex) bool { return index.vague })
 }
 
 // entriesOf returns the SQL after FROM that reaches some rows' entries in an index. The rows go by the table's own name.
@@ -84,14 +94,14 @@ func (t *Table) entriesOf(s *shape, index writtenIndex, literals constants) stri
 }
 
 // lockEntries locks the index entries of locked rows, and returns the ids of those whose entries another transaction holds.
-func (l *Locked) lockEntries(ctx context.Context, ids []string) (contested map[string]bool, err error) {
+func (l *Locked) lockEntries(ctx context.Context, ids []string, to Status) (contested map[string]bool, err error) {
 	s := l.shape
 	contested = map[string]bool{}
 	literals := s.id.constants(ids)
 	if len(literals) == 0 {
 		return contested, nil
 	}
-	for _, index := range s.awaitedIndexes() {
+	for _, index := range s.awaitedIndexes(to) {
 		got, err := s.selectIDs(ctx, l.tx, s.id.selection(l.table.name), l.table.entriesOf(s, index, literals)+s.Dialect.SkipLocked(dbserver.ForWriting))
 		if err != nil {
 			return nil, fmt.Errorf("lock entries of index %s of %s: %w", index.name, l.table, err)
@@ -108,10 +118,10 @@ func (l *Locked) lockEntries(ctx context.Context, ids []string) (contested map[s
 
 // sides gives two rows the same number only if, in each written index, they have one prefix or a third prefix lies between theirs.
 // It takes no locks, and asks nothing unless such an index has a prefix.
-func (s *shape) sides(ctx context.Context, q dbserver.Querier, ids []string) (map[string]int, error) {
+func (s *shape) sides(ctx context.Context, q dbserver.Querier, ids []string, to Status) (map[string]int, error) {
 	sides := map[string]int{}
 	var done [][]*column.Column
-	for _, index := range s.indexes {
+	for _, index := range s.indexes[to] {
 		if len(ids) < 2 || len(index.prefix) == 0 || slices.ContainsFunc(done, func(prefix []*column.Column) bool { return slices.Equal(prefix, index.prefix) }) {
 			continue
 		}
@@ -161,12 +171,12 @@ func (s *shape) alternate(ctx context.Context, q dbserver.Querier, ids []string,
 // It leaves out no row of a user's without the later ones.
 func (l *Locked) movableTogether(ctx context.Context, due []Row) ([]Row, error) {
 	s := l.shape
-	sides, err := s.sides(ctx, l.tx, idsOfRows(due))
+	sides, err := s.sides(ctx, l.tx, idsOfRows(due), StatusTrigger)
 	if err != nil {
 		return nil, err
 	}
 	places := map[string]int{} // in the order of ids, if that is the order of new entries
-	if slices.ContainsFunc(s.indexes, func(index writtenIndex) bool { return !index.byDue }) {
+	if slices.ContainsFunc(s.indexes[StatusTrigger], func(index writtenIndex) bool { return !index.byDue }) {
 		ids, err := s.ids(ctx, l.tx, s.withIDs(idsOfRows(due)).among()+" ORDER BY "+s.id.list())
 		if err != nil {
 			return nil, err
@@ -176,7 +186,7 @@ func (l *Locked) movableTogether(ctx context.Context, due []Row) ([]Row, error) 
 		}
 	}
 	// Now each user's due order is also the order of ids, so an index that has only the status can be written in its own.
-	l.inIDOrder = len(places) > 0 && !slices.ContainsFunc(s.indexes, func(index writtenIndex) bool { return index.byDue })
+	l.inIDOrder = len(places) > 0 && !slices.ContainsFunc(s.indexes[StatusTrigger], func(index writtenIndex) bool { return index.byDue })
 	var together []Row
 	reached := map[string]int{}
 	stopped := map[string]bool{}

@@ -45,12 +45,12 @@ func (k *key) checkLengths() error {
 // column, so an AUTO_INCREMENT column will do alone, though an application can then give two rows one id.
 func (t *Table) bindKey(ctx context.Context, s *shape, indexes []index) (string, error) {
 	k := s.id
-	extras, err := t.columnExtras(ctx)
+	traits, err := t.readTraits(ctx)
 	if err != nil {
 		return "", err
 	}
 	for _, c := range k.columns {
-		if strings.Contains(extras[c.Name], "on update") {
+		if traits[c.Name].onUpdate {
 			return "", fmt.Errorf("source.columns.id: column %s is set by ON UPDATE, so each write would give its row another id: leave it out, or remove that clause", c.Name)
 		}
 	}
@@ -61,7 +61,7 @@ func (t *Table) bindKey(ctx context.Context, s *shape, indexes []index) (string,
 		k.indexed = indexes[i].columns
 		return indexes[i].name, t.checkSessionZone(ctx, k)
 	}
-	if c := k.columns[0]; len(k.columns) == 1 && strings.Contains(extras[c.Name], "auto_increment") {
+	if c := k.columns[0]; len(k.columns) == 1 && traits[c.Name].autoIncrement {
 		if i := slices.IndexFunc(indexes, func(x index) bool { return x.columns[0] == c }); i >= 0 {
 			k.shareable = true
 			return indexes[i].name, nil
@@ -72,25 +72,6 @@ func (t *Table) bindKey(ctx context.Context, s *shape, indexes []index) (string,
 		fix += ", such as " + table.ListText(columnNames(indexes[i].columns))
 	}
 	return "", fmt.Errorf("source.columns.id: %s does not identify a row of %s: %s", table.ListText(columnNames(k.columns)), t, fix)
-}
-
-// columnExtras returns what information_schema notes of each column, in lower case.
-func (t *Table) columnExtras(ctx context.Context) (map[string]string, error) {
-	result, err := t.db.QueryContext(ctx, "SELECT COLUMN_NAME, LOWER(COALESCE(EXTRA, '')) FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?",
-		t.config.Schema, t.config.Table)
-	if err != nil {
-		return nil, fmt.Errorf("read the columns of %s: %w", t, err)
-	}
-	defer result.Close()
-	extras := map[string]string{}
-	for result.Next() {
-		var name, extra string
-		if err := result.Scan(&name, &extra); err != nil {
-			return nil, err
-		}
-		extras[name] = extra
-	}
-	return extras, result.Err()
 }
 
 // checkSessionZone refuses a TIMESTAMP in an id if the session's clocks change. SQL compares one in the
@@ -122,6 +103,8 @@ type index struct {
 	columns []*column.Column
 	// unique means that the columns' whole values are, and not only their starts.
 	unique bool
+	// cut means that it has only the start of some value.
+	cut bool
 }
 
 func (x index) identifies() bool {
@@ -130,7 +113,7 @@ func (x index) identifies() bool {
 
 // readIndexes returns the primary key first.
 func (t *Table) readIndexes(ctx context.Context, d dbserver.Dialect, layout *column.Layout) (indexes []index, err error) {
-	result, err := t.db.QueryContext(ctx, "SELECT INDEX_NAME, COALESCE(COLUMN_NAME, ''), NON_UNIQUE = 0 AND SUB_PART IS NULL FROM information_schema.STATISTICS "+
+	result, err := t.db.QueryContext(ctx, "SELECT INDEX_NAME, COALESCE(COLUMN_NAME, ''), NON_UNIQUE = 0, SUB_PART IS NOT NULL FROM information_schema.STATISTICS "+
 		"WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND INDEX_TYPE = 'BTREE' AND "+d.UsableIndex()+" ORDER BY INDEX_NAME <> 'PRIMARY', INDEX_NAME, SEQ_IN_INDEX",
 		t.config.Schema, t.config.Table)
 	if err != nil {
@@ -139,12 +122,12 @@ func (t *Table) readIndexes(ctx context.Context, d dbserver.Dialect, layout *col
 	defer result.Close()
 	for result.Next() {
 		var name, columnName string
-		var unique bool
-		if err := result.Scan(&name, &columnName, &unique); err != nil {
+		var unique, cut bool
+		if err := result.Scan(&name, &columnName, &unique, &cut); err != nil {
 			return nil, err
 		}
 		if len(indexes) == 0 || indexes[len(indexes)-1].name != name {
-			indexes = append(indexes, index{name: name, unique: true})
+			indexes = append(indexes, index{name: name})
 		}
 		var c *column.Column
 		if i, found := layout.Find(columnName); found {
@@ -152,7 +135,8 @@ func (t *Table) readIndexes(ctx context.Context, d dbserver.Dialect, layout *col
 		}
 		x := &indexes[len(indexes)-1]
 		x.columns = append(x.columns, c)
-		x.unique = x.unique && unique
+		x.cut = x.cut || cut
+		x.unique = unique && !x.cut
 	}
 	return indexes, result.Err()
 }

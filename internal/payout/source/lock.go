@@ -13,6 +13,8 @@ import (
 // Locked is a transaction that holds rows of the table. Always Release it.
 type Locked struct {
 	found
+	// Results are for the values of writeback.set.
+	Results Results
 
 	table    *Table
 	shape    *shape

@@ -43,6 +43,8 @@ func MisfitsOf(ctx context.Context, v *dbserver.Survey, config Config) (m Misfit
 	find("source.fields", config.Fields...)
 	find("schedule.due", config.Due)
 	add(&m.Columns, t.bindWhere(ctx, s, v.Layout))
+	add(&m.Columns, t.bindSet(ctx, s, v.Layout))
+	m.Columns = append(m.Columns, s.unusableTargets()...)
 
 	m.KeyOrder = config.ID
 	if !slices.Contains(s.id.columns, nil) {

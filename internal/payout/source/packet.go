@@ -61,7 +61,8 @@ func (t *Table) checkAtOnce(ctx context.Context, ids []string, mode dbserver.Mod
 	s := t.shapes.Latest().within(change.Budget)
 	literals := s.id.constants(ids)
 	writes := mode == dbserver.ForWriting
-	if t.altered.Load() || len(ids) == 0 || s.id.count(literals) < len(ids) || writes && !s.id.asStored(ids, literals) {
+	computing := t.computation(s, change.Budget)
+	if t.altered.Load() || computing != nil && computing.types == nil || len(ids) == 0 || s.id.count(literals) < len(ids) || writes && !s.id.asStored(ids, literals) {
 		return nil, errUnusual
 	}
 	among := s.id.among("", literals)
@@ -75,10 +76,19 @@ func (t *Table) checkAtOnce(ctx context.Context, ids []string, mode dbserver.Mod
 	if needsAll {
 		statements = append(statements, dbserver.Require(fmt.Sprint("FOUND_ROWS() = ", len(ids))))
 	}
+	if computing != nil {
+		statements = append(statements, computing.statements(ids)...)
+	}
 	statements = append(statements, s.stampQueries()...)
 	budget := change.Budget
+	var w write
 	if writes {
-		statements = append(statements, t.changeStatements(s, among, literals, change)...)
+		w = t.planWrite(s, change.To, ids, change.Results)
+		changing := t.changeStatements(w, computing, ids, among, literals, change)
+		if changing == nil {
+			return nil, errUnusual
+		}
+		statements = append(statements, changing...)
 		budget = 0 // the server has seen to it, and each row that it writes must be reported
 	}
 
@@ -98,22 +108,29 @@ func (t *Table) checkAtOnce(ctx context.Context, ids []string, mode dbserver.Mod
 				return err
 			}
 		}
+		if computing != nil {
+			current, err = computing.complete(a, &f)
+			if err != nil || !current {
+				return err
+			}
+		}
 		return c.stamp(a)
 	})
 	switch {
-	case refusedByServer(err), err == nil && !current && !writes:
+	case refusedByServer(err), errors.Is(err, dbserver.ErrWarned), err == nil && !current && !writes:
 		return nil, errUnusual
 	case err != nil:
 		return nil, fmt.Errorf("check rows of %s: %w", t, err)
 	}
 	for _, id := range ids {
 		if !current {
-			f.left[id] = true
+			f.drop(id)
 		} else if row := f.Rows[id]; writes && row.Status == change.From {
 			row.Status = change.To
 			f.Rows[id] = row
 		}
 	}
+	w.noteOmissions(&f)
 	c.take(&f)
 	return c, nil
 }
@@ -133,30 +150,48 @@ func (t *Table) keepAnswer(a *dbserver.Answers, s *shape, f *found) error {
 	return result.Err()
 }
 
-// changeStatements follow a read that has locked all the rows.
-func (t *Table) changeStatements(s *shape, among string, literals constants, change Change) (statements []string) {
+// changeStatements follow a read that has locked all the rows. They are nil if one packet cannot hold them.
+func (t *Table) changeStatements(w write, computing *computation, ids []string, among string, literals constants, change Change) (statements []string) {
+	s := w.shape
 	if change.Budget > 0 && s.id.count(literals) > max(1, change.Budget/max(1, t.config.MaxFieldsBytes)) {
-		statements = append(statements, dbserver.Require(fmt.Sprintf("(SELECT SUM(%s) FROM %s WHERE %s) <= %d", t.mostFieldsBytes(s), s.byID, among, change.Budget)))
+		most := fmt.Sprintf("(SELECT SUM(%s) FROM %s WHERE %s)", t.mostFieldsBytes(s), s.byID, among)
+		if computing != nil {
+			most += " + " + computing.mostBytes(ids)
+		}
+		statements = append(statements, dbserver.Require(fmt.Sprint(most, " <= ", change.Budget)))
 	}
 	if !change.By.IsZero() {
 		statements = append(statements, dbserver.Require(fmt.Sprint(serverNow, " <= ", change.By.UnixMicro())))
 	}
-	for _, index := range s.awaitedIndexes() {
+	for _, index := range s.awaitedIndexes(change.To) {
 		statements = append(statements, "SELECT COUNT(*) FROM "+t.entriesOf(s, index, literals)+s.Dialect.NoWait(dbserver.ForWriting))
 	}
 	condition := fmt.Sprintf("%s AND %s = %d", among, s.role(), change.From)
 	if exactly := s.id.spelledAs(literals); exactly != "" {
 		condition += " AND " + exactly // a row whose id is spelled otherwise is another transfer's
 	}
-	return append(statements, s.update(change.To, condition)+s.order())
+	update := w.statement(ids, condition, s.order())
+	switch {
+	case len(w.targets) == 0:
+		return append(statements, update)
+	case len(update) > mostUpdateBytes:
+		return nil
+	}
+	// The values fit the columns as they were last seen. A lax server would cut them to fit an ALTER since.
+	return append(statements, dbserver.WithoutWarnings(update+" LIMIT 0", update)...)
 }
 
-// mostFieldsBytes returns SQL that is no less than the length of a row's Fields. JSON may take six bytes for one.
+// mostFieldsBytes returns SQL that is no less than the length of a row's Fields.
 func (t *Table) mostFieldsBytes(s *shape) string {
-	const punctuationAndDigits = 32
 	most := "2"
 	for i, c := range s.fields {
-		most += fmt.Sprintf(" + %d + 6 * IFNULL(LENGTH(%s), 0)", len(t.config.Fields[i])+punctuationAndDigits, column.QuoteName(c.Name))
+		most += " + " + mostMemberBytes(t.config.Fields[i], c.Name)
 	}
 	return most
+}
+
+// mostMemberBytes is for one column under its key. JSON may take six bytes for one.
+func mostMemberBytes(key, name string) string {
+	const punctuationAndDigits = 32
+	return fmt.Sprintf("%d + 6 * IFNULL(LENGTH(%s), 0)", len(key)+punctuationAndDigits, column.QuoteName(name))
 }

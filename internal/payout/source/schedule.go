@@ -120,7 +120,7 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 
 func (r *round) move(ctx context.Context, l *Locked, candidates []Row) (int, error) {
 	r.cut = false
-	contested, err := l.lockEntries(ctx, slices.Collect(maps.Keys(l.Rows)))
+	contested, err := l.lockEntries(ctx, slices.Collect(maps.Keys(l.Rows)), StatusTrigger)
 	if err != nil {
 		return 0, err
 	}
@@ -133,7 +133,7 @@ func (r *round) move(ctx context.Context, l *Locked, candidates []Row) (int, err
 			ids = append(ids, row.ID)
 		}
 	}
-	unwritten, err := l.setStatus(ctx, ids, StatusTrigger, true)
+	unwritten, err := l.setStatus(ctx, l.table.planWrite(l.shape, StatusTrigger, ids, nil), ids, true)
 	for _, id := range ids {
 		if why := unwritten[id]; rowsFault(why) {
 			r.stuck(why)

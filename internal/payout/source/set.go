@@ -85,3 +85,6 @@ type Omission struct {
 	// Why holds no value.
 	Why string
 }
+
+// Set returns the configuration's.
+func (t *Table) Set() Set { return t.config.Set }

@@ -46,8 +46,10 @@ type shape struct {
 	// selection is what scanRow reads.
 	selection string
 	// brief is the shape for reads that need no row's Fields.
-	brief   *shape
-	indexes []writtenIndex
+	brief *shape
+	// targets and indexes are what the write of each status changes.
+	targets map[Status][]target
+	indexes map[Status][]writtenIndex
 	// statusQuery reads the end of the binlog on this version of the server.
 	statusQuery string
 }
@@ -88,6 +90,9 @@ func (t *Table) bind(ctx context.Context, definition table.Definition, layout *c
 	}
 	s.byID = t.through(index)
 	t.bindLookalikes(s, layout)
+	if err := t.bindSet(ctx, s, layout); err != nil {
+		return nil, err
+	}
 	t.bindIndexes(s, indexes)
 	var end gtid.End
 	if err := end.ScanServer(t.db.QueryRowContext(ctx, gtid.ServerQuery)); err != nil {

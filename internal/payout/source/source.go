@@ -13,7 +13,9 @@
 //     its server is fit: a primary, or for a sweep the one whose binlog it goes with.
 //   - A status is written only to a row that is locked, and was seen in the status
 //     that it is expected to have. Every such write raises the row's version.
-//   - Values reach SQL only as column.Literal writes them. No error holds one.
+//   - No value of writeback.set keeps a status from being written, and none is stored otherwise than it is.
+//   - No other table's row is locked to read source.computed. See computation.
+//   - Values reach SQL only as numbers, dates and hex. No error holds one.
 package source
 
 import (
@@ -48,6 +50,9 @@ type Config struct {
 	ID           []string
 	User, Status string
 	Fields       []string
+	// Computed are added to Fields by Check and Change, and by no other read.
+	Computed []Computed
+	Set      Set
 	// Destination is the column that says where a transfer goes, or "".
 	Destination string
 	// Version is the column of the application's optimistic lock, or "".
@@ -80,6 +85,8 @@ type Table struct {
 	altered atomic.Bool
 	// rowBytes is the mean size of Fields in the last check that read them.
 	rowBytes atomic.Int64
+	// computedTypes is nil until a check has seen those of Config.Computed.
+	computedTypes atomic.Pointer[[]column.Column]
 	// lockedBefore is for MySQL 5.7.
 	lockedBefore lockMemory
 
@@ -96,6 +103,9 @@ func Open(ctx context.Context, db *sql.DB, config Config) (*Table, error) {
 	t.shapes = &table.Cache[shape]{DB: db, Schema: config.Schema, Name: config.Table, Key: "source.table", Bind: t.bind}
 	if err := t.shapes.Load(ctx); err != nil {
 		return nil, err
+	}
+	if misfits := t.shapes.Latest().unusableTargets(); len(misfits) > 0 {
+		return nil, misfits[0]
 	}
 	if err := db.QueryRowContext(ctx, "SELECT @@lower_case_table_names > 0").Scan(&t.foldsNames); err != nil {
 		return nil, err

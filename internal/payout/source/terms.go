@@ -53,6 +53,8 @@ type Field struct {
 	Number bool
 	// Scale is the digits after a DECIMAL's point.
 	Scale int
+	// Unsent means that what a call has under this key is a computed value, and not the column's.
+	Unsent bool
 }
 
 func (t *Table) field(s *shape, i int) Field {
@@ -66,12 +68,12 @@ func (t *Table) field(s *shape, i int) Field {
 
 var noteName = regexp.MustCompile(`(?i)(memo|note|remark|comment|description|메모)s?$`)
 
-// Terms returns the fields that say what is to be paid. The status, the version and the times of day
+// Terms returns the fields that say what is to be paid. The status, the version, the columns of writeback.set and the times of day
 // change with a payment itself, and users edit a note at any time, so those are none.
 func (t *Table) Terms() (terms []Field) {
 	s := t.shapes.Latest()
 	for i, c := range s.fields {
-		if c != s.status && c != s.version && c.Kind() != column.KindTimestamp && c.Kind() != column.KindDateTime && !noteName.MatchString(c.Name) {
+		if c != s.status && c != s.version && !s.everSets(c) && c.Kind() != column.KindTimestamp && c.Kind() != column.KindDateTime && !noteName.MatchString(c.Name) {
 			terms = append(terms, t.field(s, i))
 		}
 	}
@@ -103,6 +105,7 @@ func (t *Table) WithNumber(ctx context.Context, name string) (*Table, Field, err
 		}
 	}
 	f := wider.field(wider.shapes.Latest(), i)
+	f.Unsent = slices.ContainsFunc(t.config.Computed, func(value Computed) bool { return value.Name == f.Key })
 	if !f.Number {
 		return nil, f, ColumnError{fmt.Errorf("column %s is a %s, which holds no amount: name an integer, DECIMAL, FLOAT or DOUBLE column", c.Name, strings.ToUpper(c.Type))}
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
 
@@ -14,41 +13,44 @@ import (
 // in the status from. The binlog gets the rows in due order. It returns why any
 // such row was not written: a refusal, ErrBlocked or ErrPassedOver.
 func (l *Locked) SetStatus(ctx context.Context, ids []string, to, from Status) (unwritten map[string]error, err error) {
+	w := l.table.planWrite(l.shape, to, ids, l.Results)
 	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
 		row, locked := l.Rows[id]
 		return !locked || row.Status != from
 	})
-	l.contested, err = l.lockEntries(ctx, ids)
+	l.contested, err = l.lockEntries(ctx, ids, to)
 	if err != nil {
 		return nil, err
 	}
-	unwritten, err = l.setStatus(ctx, slices.DeleteFunc(ids, func(id string) bool { return l.contested[id] }), to, false)
+	unwritten, err = l.setStatus(ctx, w, slices.DeleteFunc(ids, func(id string) bool { return l.contested[id] }), false)
 	if err != nil {
 		return nil, err
 	}
 	for id := range l.contested {
 		unwritten[id] = ErrPassedOver
 	}
+	w.noteOmissions(&l.found)
 	return unwritten, nil
 }
 
 // setStatus tries the rows together, and then one by one to find those that fail. With
 // keepOrder, a row that fails also keeps its user's later rows from being tried.
-func (l *Locked) setStatus(ctx context.Context, ids []string, to Status, keepOrder bool) (unwritten map[string]error, err error) {
-	err = l.update(ctx, ids, to)
-	if !rowsFault(err) {
-		return map[string]error{}, err
-	}
-	if len(ids) == 1 {
-		return map[string]error{ids[0]: err}, nil
-	}
+func (l *Locked) setStatus(ctx context.Context, w write, ids []string, keepOrder bool) (unwritten map[string]error, err error) {
 	unwritten = map[string]error{}
+	if len(ids) > 1 {
+		if err := l.update(ctx, w, ids); !rowsFault(err) {
+			return unwritten, err
+		}
+	}
 	blocked, stopped := false, map[string]bool{}
 	for _, id := range ids {
 		user := l.userOf(l.Rows[id])
+		if l.Rows[id].Status == w.to {
+			continue // by an earlier part of a large write
+		}
 		if blocked || stopped[user] {
 			unwritten[id] = ErrPassedOver
-		} else if err := l.update(ctx, []string{id}, to); rowsFault(err) {
+		} else if err := l.salvage(ctx, w, id, l.update(ctx, w, []string{id})); rowsFault(err) {
 			unwritten[id] = err
 			blocked = errors.Is(err, ErrBlocked)
 			stopped[user] = keepOrder && user != ""
@@ -59,32 +61,35 @@ func (l *Locked) setStatus(ctx context.Context, ids []string, to Status, keepOrd
 	return unwritten, nil
 }
 
-func (l *Locked) update(ctx context.Context, ids []string, to Status) error {
-	if len(ids) == 0 {
-		return nil
-	}
+func (l *Locked) update(ctx context.Context, w write, ids []string) error {
 	s := l.shape
 	order := s.order()
 	if l.inIDOrder {
 		order = " ORDER BY " + s.id.list()
 	}
-	_, err := l.tx.ExecContext(ctx, s.update(to, s.idIn(ids))+order)
+	statement := w.statement(ids, s.idIn(ids), order)
+	if half := len(ids) / 2; len(statement) > mostUpdateBytes && half > 0 && w.to != StatusTrigger {
+		if err := l.update(ctx, w, ids[:half]); err != nil {
+			return err
+		}
+		return l.update(ctx, w, ids[half:])
+	}
+	_, err := l.tx.ExecContext(ctx, statement)
 	if mysqlerr.Is(err, mysqlerr.LockWait) && l.survivesTimeout(ctx) {
 		err = ErrBlocked
 	}
+	if slices.ContainsFunc(ids, func(id string) bool { return len(w.given(id)) > 0 }) {
+		err = asRefusalOfValues(err)
+	}
 	if err != nil {
-		return fmt.Errorf("write %s to %s: %w", statusKeys[to], l.table, withoutValues(err))
+		return fmt.Errorf("write %s to %s: %w", statusKeys[w.to], l.table, withoutValues(err))
 	}
 	for _, id := range ids {
 		row := l.Rows[id]
-		row.Status = to
+		row.Status = w.to
 		l.Rows[id] = row
 	}
 	return nil
-}
-
-func (s *shape) update(to Status, condition string) string {
-	return "UPDATE " + s.byID + " SET " + column.QuoteName(s.status.Name) + " = " + s.statuses[to][0] + s.raiseVersion() + " WHERE " + condition
 }
 
 // survivesTimeout reports whether the rows are still locked after a lock wait timed out.

@@ -186,7 +186,7 @@ func (r *run) amountsOf(p pair) (a amounts) {
 	if r.summed.Key == "" {
 		return a
 	}
-	if e := outcomeOf(p.History); e != nil {
+	if e := outcomeOf(p.History); e != nil && !r.summed.Unsent {
 		a.sent = r.summed.NumberIn(e.Fields)
 	}
 	a.table = r.summed.NumberIn(p.row.Fields)

@@ -27,6 +27,7 @@ func (r *run) checkTable(ctx context.Context) {
 	r.checkEngine(r.table, Wrong, "for transactions and row locks")
 	misfits := source.MisfitsOf(ctx, r.table, *config)
 	r.checkColumns(ctx, misfits)
+	r.checkComputed(ctx)
 	r.checkLookalikes()
 	r.checkIndex(misfits.KeyOrder)
 	r.checkForeignKeys()
@@ -236,7 +237,11 @@ func (r *run) checkWritable(ctx context.Context) {
 	case !r.server.Primary().Met:
 		r.unchecked(check, "it needs a server that takes writes")
 	default:
-		if writable, err := r.server.Writable(ctx, r.Table.Schema, r.Table.Table, r.Table.Status, r.Table.Version); err != nil {
+		var set []string
+		if r.opened != nil { // otherwise one of them may be missing or generated
+			set = r.Table.Set.Columns()
+		}
+		if writable, err := r.server.Writable(ctx, r.Table.Schema, r.Table.Table, append(set, r.Table.Status, r.Table.Version)...); err != nil {
 			r.failed(check, err)
 		} else {
 			r.judge(check, Wrong, writable)

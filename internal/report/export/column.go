@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -20,7 +21,9 @@ type Transfer struct {
 	SentAt, EndedAt            time.Time
 	// Fields is the JSON object that the call was made from. It is empty if the ledger knows of no call.
 	Fields []byte
-	// Pruned means that retention has removed Fields.
+	// Result is what is kept of its answers, as in attempt.Entry.
+	Result []byte
+	// Pruned means that retention has removed Fields and Result.
 	Pruned bool
 }
 
@@ -47,6 +50,8 @@ type column struct {
 	field string
 	// isState means that it is the ledger's state, under any name.
 	isState bool
+	// isResult means that its getter needs what retention removes.
+	isResult bool
 }
 
 const fieldPrefix = "fields."
@@ -78,20 +83,20 @@ func DefaultColumns(fields []string, destinations bool) []string {
 }
 
 // choose reads columns such as "amount", "fields.state" and "WON=amount".
-func choose(written, fields []string) (names []string, columns []column, err error) {
+func choose(written, fields []string, set source.Set) (names []string, columns []column, err error) {
 	if len(written) == 0 {
 		return nil, nil, errors.New("no column is named")
 	}
 	for _, text := range written {
 		name := strings.TrimSpace(text)
-		c, found := find(name, fields)
+		c, found := find(name, fields, set)
 		if parts := renamed.FindStringSubmatch(name); !found && parts != nil {
 			name = strings.TrimSpace(parts[1])
-			c, found = find(strings.TrimSpace(parts[2]), fields)
+			c, found = find(strings.TrimSpace(parts[2]), fields, set)
 		}
 		switch {
 		case !found:
-			return nil, nil, fmt.Errorf("there is no column %q: use some of %s", text, strings.Join(DefaultColumns(fields, true), ", "))
+			return nil, nil, fmt.Errorf("there is no column %q: use some of %s", text, strings.Join(append(DefaultColumns(fields, true), resultNames(set)...), ", "))
 		case slices.Contains(names, name):
 			return nil, nil, fmt.Errorf("%q is named twice: give one another name, as in OTHER=%[1]s", name)
 		}
@@ -100,12 +105,16 @@ func choose(written, fields []string) (names []string, columns []column, err err
 	return names, columns, nil
 }
 
-func find(name string, fields []string) (column, bool) {
+func find(name string, fields []string, set source.Set) (column, bool) {
 	if get := own[strings.ToLower(name)]; get != nil {
 		return column{own: get, isState: strings.EqualFold(name, "state")}, true
 	}
-	name = strings.TrimPrefix(name, fieldPrefix)
-	return column{field: name}, slices.ContainsFunc(fields, func(field string) bool { return strings.EqualFold(field, name) })
+	bare := strings.TrimPrefix(name, fieldPrefix)
+	if slices.ContainsFunc(fields, func(field string) bool { return strings.EqualFold(field, bare) }) {
+		return column{field: bare}, true
+	}
+	get := findResult(name, set)
+	return column{own: get, isResult: true}, get != nil
 }
 
 // fill reports whether the ledger had each of the chosen fields.
@@ -119,7 +128,7 @@ func (l *Layout) fill(cells []cell, t *Transfer) (complete bool, err error) {
 			missing++
 		}
 	}
-	if missing > 0 && t.Pruned {
+	if t.Pruned && (missing > 0 || slices.ContainsFunc(l.columns, func(c column) bool { return c.isResult })) {
 		return false, fmt.Errorf("the fields of a transfer that ended at %s are pruned, after state.retention: choose a later --since, or --columns without fields",
 			t.EndedAt.UTC().Format(time.RFC3339))
 	}

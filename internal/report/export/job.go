@@ -9,6 +9,7 @@ import (
 
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -33,8 +34,8 @@ type Job struct {
 	settings Settings
 }
 
-// Prepare refuses what is wrong whatever the ledger holds. It takes source.fields, and its error names the flag to correct.
-func (j *Job) Prepare(fields []string, hasDestinations bool, settings Settings) (err error) {
+// Prepare refuses what is wrong whatever the ledger holds. It takes what NewLayout does, and its error names the flag to correct.
+func (j *Job) Prepare(fields []string, set source.Set, hasDestinations bool, settings Settings) (err error) {
 	j.settings = settings
 	if j.Columns == nil {
 		j.Columns = DefaultColumns(fields, hasDestinations)
@@ -42,7 +43,7 @@ func (j *Job) Prepare(fields []string, hasDestinations bool, settings Settings) 
 	if j.States == nil {
 		j.States = []transfer.State{transfer.StateSucceeded, transfer.StateRejected}
 	}
-	if j.layout, err = NewLayout(j.Flags, fields); err != nil {
+	if j.layout, err = NewLayout(j.Flags, fields, set); err != nil {
 		return err
 	}
 	if err := j.layout.TellsApart(j.States); err != nil || j.Out == "" {
@@ -78,7 +79,7 @@ func (j *Job) Run(ctx context.Context, l *ledger.Ledger, key func(*attempt.Entry
 			}
 			return visit(&Transfer{
 				ID: e.Transfer, User: e.RowUser(), Key: key(&e.Entry), Destination: e.Destination, State: e.State,
-				SentAt: e.SentAt, EndedAt: e.At, Fields: e.Fields, Pruned: e.Pruned(),
+				SentAt: e.SentAt, EndedAt: e.At, Fields: e.Fields, Result: e.Result, Pruned: e.Pruned(),
 			})
 		})
 	})

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/binlane/binlane/internal/payout/source"
 )
 
 func must(t *testing.T, err error) {
@@ -29,7 +31,7 @@ func wantError(t *testing.T, err error, part string) {
 var fields = []string{"amount", "memo", "State"}
 
 func write(f Flags, transfers ...Transfer) (*Batch, error) {
-	layout, err := NewLayout(f, fields)
+	layout, err := NewLayout(f, fields, source.Set{})
 	if err != nil {
 		return nil, err
 	}
@@ -176,7 +178,7 @@ func TestWrongFlags(t *testing.T) {
 		"named twice":                {Format: "csv", Columns: []string{"memo", "memo=amount"}},
 		"no column is named":         {Format: "csv"},
 	} {
-		_, err := NewLayout(f, fields)
+		_, err := NewLayout(f, fields, source.Set{})
 		wantError(t, err, want)
 	}
 }

@@ -61,6 +61,9 @@ func (f *facts) eventsOf(e *attempt.Entry) []Event {
 	if text := f.wrote(e); text != "" {
 		events = append(events, Event{At: e.ChangedAt, Kind: KindWriteback, Entry: e.Seq, Text: text})
 	}
+	for _, o := range e.Omitted {
+		events = append(events, Event{At: e.ChangedAt, Kind: KindWriteback, Entry: e.Seq, Text: "column " + name(o.Column) + " was left out: " + o.Why})
+	}
 	return events
 }
 
