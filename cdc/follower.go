@@ -188,6 +188,7 @@ func (f *follower) statement(s *statement.Statement) error {
 		if err := f.checkWrite(s); err != nil {
 			return err
 		}
+		f.noteWrite(s)
 		return f.define(s) // CREATE TABLE ... SELECT is both
 	case s.Kind == statement.Definition, s.Kind == statement.Program:
 		f.programs = f.programs.after(f.at)

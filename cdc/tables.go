@@ -112,6 +112,7 @@ func (f *follower) mapTable(body *wire.Body) error {
 		f.work.other = true
 	}
 	s.ids[id] = otherTable
+	f.noteMapped(schema, name)
 	if !followed {
 		return nil
 	}

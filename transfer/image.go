@@ -94,6 +94,20 @@ func (r *imageReader) hashWatched(row *column.Row) (uint64, error) {
 	return maphash.Bytes(watchedSeed, values), r.need(row, r.watched...)
 }
 
+// primaryKey returns a hash of the row's primary key, or 0 if it has none that can be read.
+func (m *image) primaryKey() uint64 {
+	r, key := m.reader, m.row.Layout().Key
+	if len(key) == 0 || slices.ContainsFunc(key, func(i int) bool { return !m.row.Has(i) }) {
+		return 0
+	}
+	values, err := AppendID(r.scratch[:0], m.row, key)
+	if err != nil {
+		return 0
+	}
+	r.scratch = values
+	return maphash.Bytes(watchedSeed, values)
+}
+
 // appendValue appends a column's text, if it has one. NULL is common, so it costs no error.
 func appendValue(dst []byte, row *column.Row, i int) (_ []byte, readable bool) {
 	if row.IsNull(i) {

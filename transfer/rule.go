@@ -54,7 +54,7 @@ func (r *Rule) whichTrigger(c *column.Column, status []byte) (int, error) {
 
 // Fold compares each row's first image in tx with its last. It emits a record if
 // the row ends in a trigger status and did not begin there, or began there with
-// another user or other watched values. The record is valid only during the call.
+// another user or other watched values, or in another trigger status. The record is valid only during the call.
 // A change that does not tell enough is a *cdc.Gap.
 func (r *Rule) Fold(tx *cdc.Transaction, kind Kind, emit func(*Record) error) error {
 	r.images.rule, r.images.tx = r, tx

@@ -11,7 +11,7 @@ const (
 	// is read again for each further window.
 	windowBytes = 24 << 20
 	// moveOverhead is about what a move costs beside its values.
-	moveOverhead = 236
+	moveOverhead = 244
 )
 
 // move is a row that some step put in the trigger status, or gave to another user there.
@@ -25,7 +25,8 @@ type move struct {
 	firstWatched   uint64
 	from           []byte
 	// Of its last image:
-	undone     bool // it left the trigger status, or moved again later
+	row        uint64 // its primaryKey
+	undone     bool   // it left the trigger status, or moved again later
 	user       string
 	watched    uint64
 	to, fields []byte
@@ -33,6 +34,16 @@ type move struct {
 
 func (m *move) stands() bool {
 	return !m.undone && (!m.beganTriggered || m.firstUser != m.user || m.firstWatched != m.watched)
+}
+
+// continuedBy reports whether a step with the move's id is of the same row. Two rows can have one id if no unique key
+// forbids it, as for a moment when a row is copied to another partition and then deleted.
+func (m *move) continuedBy(s step) bool {
+	if s.before == nil {
+		return false
+	}
+	row := s.before.primaryKey()
+	return row == m.row || row == 0 || m.row == 0
 }
 
 func (m *move) size() int {
@@ -76,7 +87,7 @@ func (w *window) follow(s step) (bool, error) {
 	}
 	defer w.shed()
 	isMove := s.isMove()
-	if i, known := w.latest[string(s.id)]; known {
+	if i, known := w.latest[string(s.id)]; known && (isMove || w.moves[i].continuedBy(s)) {
 		m := &w.moves[i]
 		m.undone = m.undone || isMove || s.after == nil || !s.after.triggered
 		if !m.undone {
@@ -136,6 +147,7 @@ func (w *window) keepFirst(m *move, before *image) {
 func (w *window) keepLast(m *move, after *image) error {
 	w.size -= m.size()
 	m.user, m.watched, m.to = string(after.user), after.watched, w.own(after.appendStatus(w.scratch[:0]))
+	m.row = after.primaryKey()
 	fields, err := after.appendFields(w.scratch[:0])
 	m.fields = w.own(fields)
 	w.size += m.size()

@@ -36,6 +36,7 @@ func (c *Catalog) Apply(s *statement.Statement, server *statement.Server) (effec
 		source := c.source(change, server)
 		for i := range steps {
 			steps[i].apply(change, source)
+			steps[i].trackVacant(change)
 		}
 	}
 	for i := range steps {
@@ -174,7 +175,7 @@ func (s *step) alter(change statement.AlterTable) {
 	if s.is(change.Table) {
 		after, moved := alter(s.Table, &change.Alteration, s.server)
 		s.effect.Reshapes = s.effect.Reshapes || change.Reshapes()
-		s.effect.Emptied, s.effect.Filled = change.Emptied, change.Filled
+		s.effect.Emptied, s.effect.Filled = change.Emptied, s.bringsRows(change)
 		s.Table, s.effect.Fresh = after, moved.fresh(s.Table, after)
 	} else if i := s.shadow(change.Table, s.server); i >= 0 {
 		after, moved := alter(s.Shadows[i].Table, &change.Alteration, s.server)

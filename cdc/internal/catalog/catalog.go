@@ -47,6 +47,8 @@ type followed struct {
 	SchemaMissing   bool   `json:"schema_missing,omitempty"`
 	// Shadows are in the order of their arrival. The slice is replaced, never changed.
 	Shadows []shadow `json:"shadows,omitempty"`
+	// Vacant are tables that are known to have no rows, oldest first. This slice too is only replaced.
+	Vacant []statement.Name `json:"vacant,omitempty"`
 }
 
 // Unknown returns a catalog that follows the tables and knows nothing of them.
@@ -107,7 +109,7 @@ func (c *Catalog) Equal(other *Catalog) bool {
 	return slices.EqualFunc(c.followed, other.followed, func(a, b followed) bool {
 		return a.Name == b.Name && a.Table.equal(b.Table) && a.Missing == b.Missing &&
 			a.SchemaCollation == b.SchemaCollation && a.SchemaMissing == b.SchemaMissing &&
-			slices.EqualFunc(a.Shadows, b.Shadows, shadow.equal)
+			slices.EqualFunc(a.Shadows, b.Shadows, shadow.equal) && slices.Equal(a.Vacant, b.Vacant)
 	})
 }
 

@@ -135,7 +135,8 @@ func (p *parser) partitionClause(a *alteration) bool {
 		a.Filled = true
 	case p.skip("EXCHANGE", "PARTITION"):
 		a.Emptied, a.Filled = true, true
-		a.others = append(a.others, AlterTable{p.otherTable(), Alteration{Emptied: true, Filled: true}})
+		a.Exchanged = new(p.otherTable())
+		a.others = append(a.others, AlterTable{*a.Exchanged, Alteration{Emptied: true, Filled: true}})
 	case p.skip("CONVERT", "PARTITION"):
 		a.Emptied = true
 		a.others = append(a.others, CreateTable{Table: p.otherTable(), Columns: Alteration{Opaque: true, Filled: true}})

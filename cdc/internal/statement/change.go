@@ -81,7 +81,7 @@ func (p *parser) changes() []Change {
 	verb := p.keyword()
 	if verb == "TRUNCATE" {
 		p.skip("TABLE")
-		return []Change{AlterTable{p.table(), Alteration{Emptied: true}}}
+		return []Change{AlterTable{p.table(), Alteration{Emptied: true, Truncated: true}}}
 	}
 	object := p.object()
 	if p.temporary {

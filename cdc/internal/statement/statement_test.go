@@ -211,7 +211,7 @@ func TestChanges(t *testing.T) {
 		{sql: `ALTER TABLE "t\" FORCE`, mode: modeANSIQuotes}:  {AlterTable{Table: in(`t\`)}},
 		{sql: "ALTER /* x */ TABLE /*!80000 이체 */ FORCE;"}:     {AlterTable{Table: in("이체")}},
 		{sql: "ALTER TABLE `\x83``.t FORCE", collation: sjis}:  {AlterTable{Table: Name{"チ", "t"}}},
-		{sql: "TRUNCATE \xff", collation: hp8}:                 {AlterTable{in("\uFFFD"), Alteration{Emptied: true}}, Garbled{}},
+		{sql: "TRUNCATE \xff", collation: hp8}:                 {AlterTable{in("\uFFFD"), Alteration{Emptied: true, Truncated: true}}, Garbled{}},
 		{sql: "ALTER TABLE a NEW THING (1, 2), RENAME TO s.b"}: {AlterTable{in("a"), opaque}, RenameTable{From: in("a"), To: Name{"s", "b"}}},
 		{sql: "ALTER TABLE a ADD b NEWTYPE"}:                   {AlterTable{in("a"), opaque}},
 		{sql: "ALTER TABLE a ADD b INT NEWTHING"}:              {AlterTable{in("a"), opaque}},

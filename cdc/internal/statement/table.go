@@ -6,6 +6,10 @@ type Alteration struct {
 	Opaque bool
 	// Emptied and Filled are true if rows may vanish or appear without being logged.
 	Emptied, Filled bool
+	// Truncated is true if no row is left.
+	Truncated bool
+	// Exchanged is the table whose rows take the place of a partition's, or nil.
+	Exchanged *Name
 
 	// Edits are in the order of their clauses.
 	Edits []Edit
