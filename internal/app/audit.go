@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/relay"
@@ -49,7 +50,8 @@ func (t *transfers) auditor() *audit.Auditor {
 		Positions: t.positions, Kafka: t.kafka, SweepOnGap: sweepsOnGap(c), LogEnd: binlog.End, ReadLog: t.readLog,
 	}}
 	a.Store = audit.Store{DB: t.stateDB, Pipeline: t.ledger.PipelineID()}
-	a.Paid, a.CalledOff = c.Audit.Done, c.Audit.Cancelled
+	a.Paid = slices.Concat(c.Audit.Done, c.Source.Final.Succeeded)
+	a.CalledOff = slices.Concat(c.Audit.Cancelled, c.Source.Final.Rejected)
 	a.Log = audit.Log{Server: binlog.Server, Table: binlog.Rule.Table, ID: binlog.Rule.IDColumns, Status: binlog.Rule.Status, Now: binlog.Now}
 	if w := c.Writeback; w != nil {
 		a.Succeeded, a.Rejected = w.Succeeded, w.Rejected

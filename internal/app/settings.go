@@ -18,6 +18,8 @@ func tableConfig(c *config.Config) source.Config {
 		Destination: s.Columns.Destination, Version: s.Columns.Version, Where: s.Where, Plain: s.PlainColumns, Computed: s.Computed,
 		Statuses: map[source.Status][]string{source.StatusTrigger: s.Trigger}, MaxIDBytes: transfer.MaxIDBytes, MaxFieldsBytes: transfer.MaxFieldsBytes,
 	}
+	table.Statuses[source.StatusFinalSucceeded] = s.Final.Succeeded
+	table.Statuses[source.StatusFinalRejected] = s.Final.Rejected
 	if c.Schedule != nil {
 		table.Statuses[source.StatusBooked] = []string{c.Schedule.From}
 		table.Due, table.Zone = c.Schedule.Due, c.Schedule.TimeZone

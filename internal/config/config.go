@@ -59,6 +59,7 @@ type Source struct {
 	Columns       Columns
 	// Trigger is the statuses in which a transfer is to be executed, as they were written. binlane itself writes the first.
 	Trigger []string
+	Final   Final
 	Where   source.Where
 	// PlainColumns only look like a version or a soft-delete flag.
 	PlainColumns []string

@@ -92,6 +92,7 @@ func readConfig(v value) *Config {
 	c.State = readState(root.get("state"), c.Source)
 	c.Kafka = readKafka(root.required("kafka", "the section with brokers"), c.Name)
 	c.Executor = readExecutor(root.get("executor").orDefaults(), c.Source)
+	requireEnding(root.get("executor"), c)
 	c.Schedule = readSchedule(root.get("schedule"), c.Source)
 	c.Writeback = readWriteback(root.get("writeback"), c)
 	c.Audit = readAudit(root.get("audit"))

@@ -12,7 +12,7 @@ type keys struct {
 
 var (
 	rootKeys   = keys{valid: []string{"name", "source", "state", "kafka", "executor", "writeback", "schedule", "audit", "export", "admin", "outboxes", "feeds"}}
-	sourceKeys = keys{prefix: "source.", valid: []string{"dsn", "tls", "table", "columns", "trigger", "where", "plain_columns", "fields", "computed", "existing", "on_gap"}}
+	sourceKeys = keys{prefix: "source.", valid: []string{"dsn", "tls", "table", "columns", "trigger", "where", "plain_columns", "fields", "computed", "final", "existing", "on_gap"}}
 	columnKeys = keys{prefix: "source.columns.", valid: []string{"id", "user", "status", "destination", "version"}}
 	stateKeys  = keys{prefix: "state.", valid: []string{"dsn", "tls", "schema", "retention"}}
 	kafkaKeys  = keys{
@@ -54,7 +54,7 @@ var (
 	targetMySQLKeys = keys{prefix: "feeds[].targets[].mysql.", valid: []string{"dsn", "table", "tls"}}
 
 	pipelineKeys = []keys{
-		rootKeys, sourceKeys, columnKeys, stateKeys, kafkaKeys, executorKeys, ruleKeys, lookupKeys, writebackKeys, setKeys, scheduleKeys, auditKeys, adminKeys,
+		rootKeys, sourceKeys, columnKeys, finalKeys, stateKeys, kafkaKeys, executorKeys, ruleKeys, lookupKeys, writebackKeys, setKeys, scheduleKeys, auditKeys, adminKeys,
 		exportKeys, exportSFTPKeys, exportHTTPKeys, saslKeys, tlsKeys("source"),
 	}
 	routeKeys = []keys{outboxKeys, outboxColumnKeys, outboxStatusKeys, feedKeys, targetKeys, targetHTTPKeys, targetMySQLKeys}

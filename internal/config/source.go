@@ -25,7 +25,7 @@ func readSource(v value, routes bool) Source {
 	s := v.section(sourceKeys)
 	source := Source{DSN: secure(s, s.required("dsn", "a DSN such as "+dsnExample).dsn())}
 	if routes && s.get("table").absent() {
-		refuseWithoutTransfers(s, "columns", "trigger", "where", "plain_columns", "fields", "computed", "existing")
+		refuseWithoutTransfers(s, "columns", "trigger", "where", "plain_columns", "fields", "computed", "final", "existing")
 		if onGap := s.get("on_gap"); !onGap.blank() {
 			onGap.failf("this is only for a table of transfers; move it to each outbox or feed, or add source.table")
 		}
@@ -34,6 +34,7 @@ func readSource(v value, routes bool) Source {
 	source.Schema, source.Table = readTable(s.required("table", "the table, such as bank.transfers"), source.database(), "source.dsn")
 	source.Columns = readColumns(s.get("columns"))
 	source.Trigger = readTriggers(s.get("trigger"))
+	source.Final = readFinal(s.get("final"), source.Trigger)
 	source.Where = readWhere(s.get("where"))
 	if plain := s.get("plain_columns").oneOrMore("a list such as [api_version]"); len(plain) > 0 {
 		source.PlainColumns = readColumnNames(plain)

@@ -119,6 +119,7 @@ func (c *Consumer) Run(ctx context.Context) error {
 	helpers.Go(func() { successes.run(ctx) })
 	helpers.Go(func() { (&writer{c, attempt.ChoreWriteRefusal, c.refusals}).run(ctx) })
 	helpers.Go(func() { c.watch(ctx) })
+	helpers.Go(func() { c.watchFinals(ctx) })
 	for _, lookups := range c.lookupLoops() {
 		helpers.Go(func() { lookups.run(ctx) })
 	}

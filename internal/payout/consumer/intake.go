@@ -148,6 +148,9 @@ func (in *intake) read(ctx context.Context, message *kafka.Record) (machine.Arri
 			if err == nil && !move.Scheduled {
 				move.Stayed, err = in.Table.SameTrigger(ctx, from.String(), gjson.ParseBytes(r.To).String())
 			}
+			if err == nil {
+				move.From, err = in.Table.Final(ctx, from.String())
+			}
 		}
 	}
 	arrival := machine.Arrival{Transfer: r.TransferID, User: r.UserID, Event: r.EventID, Partition: in.partition, Offset: message.Offset, Move: move}

@@ -41,6 +41,9 @@ const (
 	StatusClaimed
 	StatusSucceeded
 	StatusRejected
+	// No Row has the statuses of source.final, which may also be those of writeback.
+	StatusFinalSucceeded
+	StatusFinalRejected
 )
 
 // Config describes the table.

@@ -20,6 +20,12 @@ const rememberedStatuses = 1024
 var statusKeys = map[Status]string{
 	StatusTrigger: "source.trigger", StatusBooked: "schedule.from",
 	StatusClaimed: "writeback.claimed", StatusSucceeded: "writeback.succeeded", StatusRejected: "writeback.rejected",
+	StatusFinalSucceeded: "source.final.succeeded", StatusFinalRejected: "source.final.rejected",
+}
+
+// mayShare has the parts that one status may play together, the earlier first.
+var mayShare = map[[2]Status]bool{
+	{StatusSucceeded, StatusRejected}: true, {StatusSucceeded, StatusFinalSucceeded}: true, {StatusRejected, StatusFinalRejected}: true,
 }
 
 // statusLiteral reads a status as a person writes it: an ENUM by label or by
@@ -85,7 +91,7 @@ func (t *Table) bindStatus(ctx context.Context, s *shape, status Status, written
 			if err != nil {
 				return err
 			}
-			if same && other != StatusSucceeded { // the two outcomes may share one
+			if same && !mayShare[[2]Status{other, status}] {
 				return fmt.Errorf("%s: to MySQL, %q is the same status as %s: use a different one", statusKeys[status], written, statusKeys[other])
 			}
 		}
