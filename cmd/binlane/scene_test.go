@@ -32,6 +32,10 @@ const (
 )
 
 func TestMain(m *testing.M) {
+	if bankURL := os.Getenv(asHost); bankURL != "" {
+		runAsHost(bankURL)
+		return
+	}
 	if os.Getenv(asProgram) != "" {
 		main()
 		return
