@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/payout/attempt"
 )
 
 const withFinals = "final: {succeeded: [DONE], rejected: [FAILED]}"
@@ -39,13 +40,17 @@ func TestAcceptedCallsFreeTheirSlotsAndHoldTheirLanes(t *testing.T) {
 
 func TestAnAcceptedCallOutlivesItsProcessAndIsNeverRepeated(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, setting{executor: "idempotent: true, max_in_flight: 1, timeout: 1s, max_age: 3s", sections: []string{withMarks}, source: withFinals,
+	s := newScene(t, setting{executor: "idempotent: true, max_in_flight: 1", sections: []string{withMarks}, source: withFinals,
 		bank: bank.Options{Later: true}})
 	s.accepting(false)
 	p := s.serve("run")
 	first := s.book("PREPARATION", 7)[0]
 	s.awaitEntries(first, "accepted")
 	s.stop(p)
+	s.alter("state = 'accepted'", func(e *attempt.Entry) {
+		e.SentAt = e.SentAt.Add(-25 * time.Hour)
+		e.DueAt = e.SentAt
+	})
 	s.serve("run")
 	s.awaitEntries(first, "in_doubt")
 	wantWords(t, s.command(0, "list", "--state", "in_doubt").Output(), "accepted it", "max_age")

@@ -179,3 +179,15 @@ func TestADecisionTakesBackOnlyTheMarkOfASuspectTransfer(t *testing.T) {
 	s.drain(1, 2, 3)
 	s.wantCalls("102", 0)
 }
+
+func TestARetryDoesNotWaitForAWritebackThatTheRowShows(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{sections: []string{withMarks}, bank: firstCalls("1", bank.Reject())})
+	p := s.serve("run")
+	s.awaitStatus(s.book("PREPARATION", 7)[0], "FAILED")
+	s.stop(p)
+	s.alter("state = 'rejected'", func(e *attempt.Entry) { e.Chore = attempt.ChoreWriteRefusal }) // as if it had stopped before noting the write
+	s.command(0, "retry", "1")
+	s.serve("run")
+	s.awaitStatus("1", "DONE")
+}
