@@ -82,7 +82,7 @@ func (r statusResult) lines() []string {
 		summary = "has problems: " + strings.Join(r.problems(), ", ")
 	}
 	lines := []string{fmt.Sprintf("%s %s (%s)", r.Pipeline, summary, r.At.Format(time.RFC3339))}
-	for _, part := range [][]string{r.figureLines(), r.routeLines(), r.checkLines(), r.instanceLines(), r.pauseLines(), r.heldLines()} {
+	for _, part := range [][]string{r.figureLines(), r.routeLines(), r.checkLines(), r.instanceLines(), r.pauseLines(), r.closedLines(), r.heldLines()} {
 		if len(part) > 0 {
 			lines = slices.Concat(lines, []string{""}, part)
 		}
@@ -100,15 +100,19 @@ func (r statusResult) figureLines() []string {
 		if b.InKafka != nil {
 			inKafka, total = fmt.Sprint(*b.InKafka), fmt.Sprint(b.Total)
 		}
-		backlog = fmt.Sprintf("%s: %s in Kafka, %d waiting, %d sending, %d in doubt, %d held", total, inKafka, b.Waiting, b.Sending, b.InDoubt, b.Held)
+		backlog = fmt.Sprintf("%s: %s in Kafka, %d waiting, %d sending, %d accepted, %d in doubt, %d held", total, inKafka, b.Waiting, b.Sending, b.Accepted, b.InDoubt, b.Held)
 		ended = fmt.Sprintf("%d: %d succeeded, %d rejected, %d deferred, %d skipped, %d excluded", e.Total, e.Succeeded, e.Rejected, e.Deferred, e.Skipped, e.Excluded)
 		throughput = fmt.Sprintf("%.1f a second", *r.EndedPerSecond)
+	}
+	wait := secondsText(r.OldestWaitSeconds)
+	if open := secondsText(r.OldestOpenWaitSeconds); open != wait {
+		wait += "; " + open + " without windows and accepted calls"
 	}
 	return []string{
 		fmt.Sprintf("position\t%s:%d", r.Position.File, r.Position.Offset),
 		"lag\t" + secondsText(r.LagSeconds),
 		"backlog\t" + backlog,
-		"oldest wait\t" + secondsText(r.OldestWaitSeconds),
+		"oldest wait\t" + wait,
 		fmt.Sprintf("in flight\t%d of %d", r.Calls.InFlight, r.Calls.Limit),
 		"throughput\t" + throughput,
 		"time to drain\t" + secondsText(r.DrainSeconds),
@@ -178,6 +182,16 @@ func (r statusResult) pauseLines() (lines []string) {
 			lines = append(lines, fmt.Sprintf("destination %s: %s", display.Word(p.Destination), p.Detail), "  fix: "+p.Fix)
 		} else if !slices.ContainsFunc(r.Checks, func(c status.Check) bool { return strings.HasPrefix(c.Detail, p.Detail) }) {
 			lines = append(lines, display.Line(p.Detail), "  fix: "+p.Fix)
+		}
+	}
+	return lines
+}
+
+// closedLines name the destinations, which the check does not.
+func (r statusResult) closedLines() (lines []string) {
+	for _, c := range r.Closed {
+		if c.Destination != "" {
+			lines = append(lines, closedLine(c))
 		}
 	}
 	return lines

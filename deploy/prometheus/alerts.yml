@@ -92,7 +92,7 @@ groups:
           runbook: docs/runbook.md#binlanepaused
 
       - alert: BinlaneTransfersWaiting
-        expr: max by (pipeline) (binlane_oldest_wait_seconds) > 900
+        expr: max by (pipeline) (binlane_oldest_open_wait_seconds) > 900
         for: 5m
         labels: {severity: warning}
         annotations:

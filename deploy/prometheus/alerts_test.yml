@@ -13,7 +13,9 @@ tests:
       - {series: 'binlane_calls_total{pipeline="p", outcome="unknown"}', values: 0 1x39}
       - {series: 'binlane_calls_total{pipeline="p", outcome="succeeded"}', values: 0+100x40}
       - {series: 'binlane_held_lanes{pipeline="p"}', values: 0 1 1 0x37}
-      - {series: 'binlane_oldest_wait_seconds{pipeline="p"}', values: 800x40}
+      - {series: 'binlane_oldest_open_wait_seconds{pipeline="p"}', values: 800x40}
+      - {series: 'binlane_oldest_wait_seconds{pipeline="p"}', values: 800+60x40}
+      - {series: 'binlane_closed_destinations{pipeline="p"}', values: 1x40}
       - {series: 'binlane_check_failing{pipeline="p", check="route orders/crm"}', values: 0 1 1 1 0x36}
       - {series: 'binlane_route_dropped_total{pipeline="p", route="events"}', values: 2x40}
       - {series: 'binlane_audit_discrepancies{pipeline="p", kind="never_seen"}', values: 0x40}
@@ -58,7 +60,7 @@ tests:
       - {series: 'binlane_held_lanes{pipeline="p"}', values: 3x40}
       - {series: 'binlane_pauses{pipeline="p", reason="operator"}', values: 1x40}
       - {series: 'binlane_pauses{pipeline="p", reason="gap"}', values: 1x40}
-      - {series: 'binlane_oldest_wait_seconds{pipeline="p"}', values: 0+60x40}
+      - {series: 'binlane_oldest_open_wait_seconds{pipeline="p"}', values: 0+60x40}
       - {series: 'binlane_check_failing{pipeline="p", check="route orders/crm"}', values: 1x40}
       - {series: 'binlane_route_dropped_total{pipeline="p", route="events"}', values: 0x30 1x9}
     promql_expr_test:

@@ -18,6 +18,7 @@ import (
 
 	"github.com/binlane/binlane/internal/config"
 	"github.com/binlane/binlane/internal/payout/consumer"
+	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/platform/health"
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
@@ -60,6 +61,8 @@ type pipeline struct {
 	statusSource, statusState *sql.DB
 	// consumer is nil unless this process has come to run one.
 	consumer atomic.Pointer[consumer.Consumer]
+	// reported are the limits of the latest reload, in a process without a consumer.
+	reported atomic.Pointer[gate.Limits]
 }
 
 func withPipeline(o Options, work func(*pipeline) error) (err error) {

@@ -23,7 +23,9 @@ source:
 	withExecutor = `
 executor:
   url: "http://127.0.0.1:8080/transfers/{id}"
-  outcomes: [{status: 200, as: succeeded}]
+  outcomes: [{status: 200, as: succeeded}, {status: 202, as: accepted}]
+  lookup: {url: "http://127.0.0.1:8080/transfers/{key}", outcomes: [{status: 200, as: succeeded}]}
+  closed: [{from: "23:50", until: "00:30", time_zone: Asia/Seoul}]
 writeback: {claimed: SENDING, succeeded: DONE, rejected: FAILED}
 `
 	withSchedule = "schedule: {from: BOOKED, due: due_at}\n"
@@ -47,8 +49,8 @@ func load(t *testing.T, text string) *config.Config {
 }
 
 func TestEachSettingOfStatusComesFromTheConfiguration(t *testing.T) {
-	transfers := reflect.ValueOf((&pipeline{config: load(t, everySetting)}).statusReader().Settings)
-	routes := reflect.ValueOf((&pipeline{config: load(t, withServer+withFeed)}).statusReader().Settings)
+	transfers := reflect.ValueOf((&pipeline{config: load(t, everySetting)}).statusReader(nil).Settings)
+	routes := reflect.ValueOf((&pipeline{config: load(t, withServer+withFeed)}).statusReader(nil).Settings)
 	for i := range transfers.NumField() {
 		if transfers.Field(i).IsZero() && routes.Field(i).IsZero() {
 			t.Errorf("status.Settings.%s has no value: set it in statusReader, and give its key in everySetting if it has no default", transfers.Type().Field(i).Name)

@@ -101,6 +101,9 @@ func (p *process) newConsumer() (*consumer.Consumer, error) {
 	c.Rules = rules(p.config)
 	c.Rules.Lookups = lookups
 	c.Limits = limits(p.config)
+	if err := c.Reload(c.Limits); err != nil {
+		return nil, UsageError{err}
+	}
 	c.LogEnd = t.relay.Binlog.End
 	c.AwaitRelay = t.relay.Await
 	p.consumer.Store(c)

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/binlane/binlane/internal/payout/diagnosis"
+	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/report/admin"
 	"github.com/binlane/binlane/internal/report/metrics"
 	"github.com/binlane/binlane/internal/report/status"
@@ -66,7 +67,11 @@ func (p *process) published() uint64 {
 }
 
 func (p *process) Status(ctx context.Context) (status.Report, error) {
-	reader := p.statusReader()
+	var table *source.Table
+	if t := p.opened.Load(); t != nil {
+		table = t.table
+	}
+	reader := p.statusReader(table)
 	if !p.roles.usesKafka() {
 		reader.Kafka = nil
 	}

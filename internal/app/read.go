@@ -9,6 +9,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/operator"
+	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/report/check"
 	"github.com/binlane/binlane/internal/report/export"
 	"github.com/binlane/binlane/internal/report/status"
@@ -17,11 +18,15 @@ import (
 )
 
 // Reader looks at a pipeline, and changes nothing in it.
-type Reader struct{ *pipeline }
+type Reader struct {
+	*pipeline
+	// table is nil until a status has needed it.
+	table *source.Table
+}
 
 // Read gives work a Reader, which is valid until work returns.
 func Read(o Options, work func(*Reader) error) error {
-	return withPipeline(o, func(p *pipeline) error { return work(&Reader{p}) })
+	return withPipeline(o, func(p *pipeline) error { return work(&Reader{pipeline: p}) })
 }
 
 // Check tests the preconditions of binlane run.
@@ -41,6 +46,7 @@ func (p *pipeline) checked() check.Pipeline {
 	}
 	if c.Executor != nil {
 		checked.Call, checked.NeverSettles = c.Executor.HTTP, c.Executor.NeverSettles()
+		checked.Closed = c.Executor.Closed
 	}
 	return checked
 }
@@ -73,8 +79,8 @@ func (p *pipeline) tracer(report func(context.Context) (status.Report, error)) *
 	t := &trace.Tracer{Positions: p.positions, Kafka: p.kafka, Status: report, Settings: trace.Settings{
 		Rules: rules(c), TableName: c.Source.Schema + "." + c.Source.Table, Trigger: c.Source.Trigger, SweepOnGap: sweepsOnGap(c),
 	}}
-	t.Limits = limits(c)
-	t.Rules.Lookups.Enabled = c.Executor != nil && c.Executor.HTTP.Lookup != nil
+	t.Limits, t.Endings = p.limitsInForce(), endings(c)
+	t.Rules.Lookups.Enabled = t.Endings.Lookup
 	return t
 }
 

@@ -23,8 +23,8 @@ func (p *process) followReloads(ctx context.Context) {
 				return
 			}
 		}
-		if p.consumer.Load() == nil {
-			p.log.Info().Msg("this process calls no executor, so it has nothing to reload")
+		if p.config.Executor == nil {
+			p.log.Info().Msg("the configuration has no executor, so there is nothing to reload")
 			continue
 		}
 		err := p.reload()
@@ -45,7 +45,7 @@ func (p *process) reload() error {
 		return fmt.Errorf("the reload changed nothing: %w", err)
 	}
 	what := "limits, windows and credentials"
-	if r.CredentialsKept || p.service.Handler != nil {
+	if r.CredentialsKept || p.service.Handler != nil || !p.roles.consume {
 		what = "limits and windows"
 	}
 	e := r.Executor
@@ -58,16 +58,20 @@ func (p *process) reload() error {
 
 // apply changes nothing if it fails.
 func (p *process) apply(r config.Reload) (err error) {
+	reloaded := *p.config
+	reloaded.Executor = r.Executor
+	if !p.roles.consume { // its status and its metrics go by the windows too
+		p.reported.Store(new(limits(&reloaded)))
+		return nil
+	}
 	var calls *executor.Executor
 	if p.service.Handler == nil && !r.CredentialsKept {
 		if calls, err = executor.New(r.Executor.HTTP); err != nil {
 			return err
 		}
 	}
-	reloaded := *p.config
-	reloaded.Executor = r.Executor
 	if err := p.consumer.Load().Reload(limits(&reloaded)); err != nil {
-		return fmt.Errorf("executor.closed: %w", err)
+		return err
 	}
 	if calls != nil {
 		p.executor.replace(calls)
@@ -79,6 +83,9 @@ func (p *process) apply(r config.Reload) (err error) {
 func (p *pipeline) limitsInForce() gate.Limits {
 	if c := p.consumer.Load(); c != nil {
 		return c.CurrentLimits()
+	}
+	if reported := p.reported.Load(); reported != nil {
+		return *reported
 	}
 	return limits(p.config)
 }

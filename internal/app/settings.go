@@ -47,6 +47,7 @@ func sweepsOnGap(c *config.Config) bool { return c.Source.OnGap == "sweep" }
 func rules(c *config.Config) attempt.Rules {
 	r := attempt.Rules{Name: c.Name}
 	if e := c.Executor; e != nil {
+		r.Closed = e.Closed
 		r.Idempotent, r.Timeout, r.MaxAge = e.Idempotent, e.Timeout, e.MaxAge
 	}
 	if w := c.Writeback; w != nil {
@@ -62,5 +63,5 @@ func limits(c *config.Config) gate.Limits {
 	if e == nil {
 		return gate.Limits{}
 	}
-	return gate.Limits{MaxInFlight: e.MaxInFlight, PerDestination: e.PerDestination, Rate: e.Rate}
+	return gate.Limits{MaxInFlight: e.MaxInFlight, PerDestination: e.PerDestination, Rate: e.Rate, Closed: e.Closed}
 }

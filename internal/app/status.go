@@ -2,17 +2,23 @@ package app
 
 import (
 	"context"
+	"slices"
 
+	"github.com/binlane/binlane/internal/config"
+	"github.com/binlane/binlane/internal/payout/diagnosis"
+	"github.com/binlane/binlane/internal/payout/executor"
+	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/report/status"
+	"github.com/binlane/binlane/transfer"
 )
 
 // Status makes a check of what it cannot read, so it fails only if ctx ends.
 func (r *Reader) Status(ctx context.Context) (status.Report, error) {
-	return r.statusReader().Read(ctx), ctx.Err()
+	return r.statusReader(r.tableForWindows(ctx)).Read(ctx), ctx.Err()
 }
 
-// statusReader is where a key of the configuration reaches binlane status, the web page and the metrics.
-func (p *pipeline) statusReader() *status.Reader {
+// statusReader is where a key of the configuration reaches binlane status, the web page and the metrics. The table may be nil.
+func (p *pipeline) statusReader(table *source.Table) *status.Reader {
 	c := p.config
 	reader := &status.Reader{
 		Settings: status.Settings{
@@ -22,6 +28,10 @@ func (p *pipeline) statusReader() *status.Reader {
 			Schedules:   c.Schedule != nil,
 			SweepOnGap:  sweepsOnGap(c),
 			AuditEvery:  c.Audit.Every,
+			Closed:      p.windowsInForce(table),
+			Accepts:     accepts(c),
+			Endings:     endings(c),
+			MaxAge:      rules(c).MaxAge,
 		},
 		Targets: p.routes.targets,
 		Source:  p.statusSource, State: p.statusState, Kafka: p.kafka,
@@ -34,4 +44,21 @@ func (p *pipeline) statusReader() *status.Reader {
 		reader.Feeds = append(reader.Feeds, f.Spec)
 	}
 	return reader
+}
+
+// accepts reports whether a call can be accepted. What a Go handler may return is not known.
+func accepts(c *config.Config) bool {
+	e := c.Executor
+	if e == nil {
+		return false
+	}
+	outcomes := e.HTTP.Outcomes
+	if e.HTTP.Lookup != nil {
+		outcomes = slices.Concat(outcomes, e.HTTP.Lookup.Outcomes)
+	}
+	return e.ForHandler() || slices.ContainsFunc(outcomes, func(r executor.Rule) bool { return r.As == transfer.OutcomeAccepted })
+}
+
+func endings(c *config.Config) diagnosis.Endings {
+	return diagnosis.Endings{Lookup: c.Executor != nil && c.Executor.HTTP.Lookup != nil, Final: len(c.Source.Final.Succeeded) > 0}
 }

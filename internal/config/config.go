@@ -18,6 +18,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/binlane/binlane/internal/payout/calendar"
 	"github.com/binlane/binlane/internal/payout/executor"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/connect"
@@ -113,6 +114,8 @@ type Executor struct {
 	PerDestination int
 	// Rate is in calls a second; 0 is no limit.
 	Rate float64
+	// Closed has the windows, with their destinations as they were typed.
+	Closed calendar.Calendar
 	// MaxAge is 0 for no limit.
 	MaxAge time.Duration
 	// SettleAfter is how long after a call's deadline a lookup's not_executed counts; with 0 it never does.

@@ -84,6 +84,7 @@ func (e *Edition) Reload() (Reload, error) {
 
 func (e *Executor) takeLimits(from *Executor) {
 	e.MaxInFlight, e.PerDestination, e.Rate = from.MaxInFlight, from.PerDestination, from.Rate
+	e.Closed = from.Closed
 	e.HTTP.Connections = from.HTTP.Connections
 }
 

@@ -26,6 +26,7 @@ func readExecutor(v value, source Source) *Executor {
 		Rate:        readRate(s.get("rate")),
 		MaxAge:      s.get("max_age").duration(24*time.Hour, span{0, math.MaxInt64, "a positive duration, or 0 for no limit"}),
 	}
+	e.Closed = readClosed(s.get("closed"), source)
 	if describesHTTP(s) {
 		readCall(s, source, e)
 	}

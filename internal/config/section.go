@@ -24,10 +24,11 @@ var (
 		prefix: "executor.",
 		valid: []string{
 			"url", "method", "headers", "body", "outcomes", "idempotent", "lookup", "timeout",
-			"max_in_flight", "max_in_flight_per_destination", "rate", "max_age", "tls",
+			"max_in_flight", "max_in_flight_per_destination", "rate", "max_age", "closed", "tls",
 		},
 	}
 	ruleKeys       = keys{prefix: "executor.outcomes[].", valid: []string{"status", "json", "xml", "text", "as", "new_key"}}
+	windowKeys     = keys{prefix: "executor.closed[].", valid: []string{"destination", "from", "until", "days", "time_zone"}}
 	lookupKeys     = keys{prefix: "executor.lookup.", valid: []string{"url", "headers", "outcomes", "settle_after"}}
 	lookupRuleKeys = keys{prefix: "executor.lookup.outcomes[].", valid: ruleKeys.valid}
 	writebackKeys  = keys{prefix: "writeback.", valid: []string{"claimed", "without_claim", "succeeded", "rejected", "set"}}
@@ -54,7 +55,7 @@ var (
 	targetMySQLKeys = keys{prefix: "feeds[].targets[].mysql.", valid: []string{"dsn", "table", "tls"}}
 
 	pipelineKeys = []keys{
-		rootKeys, sourceKeys, columnKeys, finalKeys, stateKeys, kafkaKeys, executorKeys, ruleKeys, lookupKeys, writebackKeys, setKeys, scheduleKeys, auditKeys, adminKeys,
+		rootKeys, sourceKeys, columnKeys, finalKeys, stateKeys, kafkaKeys, executorKeys, ruleKeys, windowKeys, lookupKeys, writebackKeys, setKeys, scheduleKeys, auditKeys, adminKeys,
 		exportKeys, exportSFTPKeys, exportHTTPKeys, saslKeys, tlsKeys("source"),
 	}
 	routeKeys = []keys{outboxKeys, outboxColumnKeys, outboxStatusKeys, feedKeys, targetKeys, targetHTTPKeys, targetMySQLKeys}

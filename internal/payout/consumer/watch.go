@@ -21,6 +21,7 @@ const (
 // The lanes check reports a ledger that fails.
 func (c *Consumer) watch(ctx context.Context) {
 	for ; ctx.Err() == nil; poll(ctx, watchEvery, c.changed) {
+		c.respell()
 		query, cancel := context.WithTimeout(ctx, queryTimeout)
 		if standing, err := c.Ledger.Standing(query); err == nil {
 			c.reportStanding(standing)

@@ -10,6 +10,7 @@ package diagnosis
 import (
 	"regexp"
 	"strings"
+	"time"
 )
 
 // Condition is one thing that keeps transfers back. As an error, it gives its detail and its fix.
@@ -21,6 +22,8 @@ type Condition struct {
 	// Advice is the part of the fix that no command does. It may be empty.
 	Advice   string
 	Commands []Command
+	// Until is when it ends by itself, or zero.
+	Until time.Time
 }
 
 // Command is a run of binlane that helps to end a condition.

@@ -77,6 +77,7 @@ func Paused(destination string) *Condition {
 func PausedUntil(destination string, until time.Time) *Condition {
 	c := Paused(destination)
 	if !until.IsZero() {
+		c.Until = until.UTC()
 		c.Detail += " until " + until.UTC().Format(time.RFC3339)
 		c.Commands = []Command{resume("to end the pause sooner", destination)}
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 	"github.com/segmentio/kafka-go"
 
+	"github.com/binlane/binlane/internal/payout/calendar"
 	"github.com/binlane/binlane/internal/payout/executor"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/connect"
@@ -58,6 +59,8 @@ type Pipeline struct {
 	OnlySchedules bool
 	// NeverSettles means that a lookup has a rule for not_executed, but no settle_after.
 	NeverSettles bool
+	// Closed has the windows, with their destinations as they were typed.
+	Closed calendar.Calendar
 	// Call is empty without an executor.
 	Call  executor.Config
 	Kafka *connect.Kafka

@@ -28,6 +28,7 @@ func (r *run) checkTable(ctx context.Context) {
 	misfits := source.MisfitsOf(ctx, r.table, *config)
 	r.checkColumns(ctx, misfits)
 	r.checkComputed(ctx)
+	r.checkWindows()
 	r.checkLookalikes()
 	r.checkIndex(misfits.KeyOrder)
 	r.checkForeignKeys()
@@ -91,6 +92,18 @@ func (r *run) checkColumns(ctx context.Context, misfits source.Misfits) {
 		each("statuses", misfits.Statuses, []string{config.Status}, "column "+config.Status+" can hold each configured status")
 	}
 	each("key", slices.DeleteFunc([]error{misfits.Key}, func(err error) bool { return err == nil }), config.ID, table.ListText(config.ID)+" identifies a row")
+}
+
+func (r *run) checkWindows() {
+	const check = "windows"
+	if len(r.Closed) == 0 || r.opened == nil {
+		return
+	}
+	if _, err := r.Closed.Spelled(r.opened.Destination); err != nil {
+		r.failed(check, err)
+	} else {
+		r.ok(check, "each window of executor.closed closes all, or a destination that the table can have")
+	}
 }
 
 // checkLookalikes only advises on an approval, which in many tables only some transfers need.

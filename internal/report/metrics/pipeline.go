@@ -64,11 +64,18 @@ func (p *pipeline) Collect(out chan<- prometheus.Metric) {
 	s.family("binlane_check_failing", "Whether a check of binlane status is failing or stale.", "check", failing)
 	s.gauge("binlane_lag_seconds", "The age of the moment before which every move is on the topic.", r.LagSeconds)
 	s.gauge("binlane_oldest_wait_seconds", "How long the oldest transfer that has not ended has waited.", r.OldestWaitSeconds)
+	s.gauge("binlane_oldest_open_wait_seconds", "The longest wait, without the time in windows and the lanes that wait for an accepted call.", r.OldestOpenWaitSeconds)
 	s.gauge("binlane_drain_seconds", "How long the backlog takes at the present throughput.", r.DrainSeconds)
 	s.counts(r.Backlog, r.Ended)
 	if r.Calls != nil {
 		s.gauge("binlane_calls_in_flight", "The calls of all instances that may be running.", new(float64(r.Calls.InFlight)))
 		s.gauge("binlane_calls_in_flight_limit", "executor.max_in_flight.", new(float64(r.Calls.Limit)))
+	}
+	if r.Closed != nil {
+		s.gauge("binlane_closed_destinations", "Destinations that are in a window of executor.closed. A window for all counts as one.", new(float64(len(r.Closed))))
+	}
+	if len(r.Closed) > 0 {
+		s.gauge("binlane_closed_until_timestamp_seconds", "When the last of the windows that are in force ends.", new(float64(r.Reopens().Unix())))
 	}
 	if r.Held != nil {
 		s.gauge("binlane_held_lanes", "Users that wait for an operator.", new(float64(r.Held.Count)))
@@ -90,7 +97,7 @@ func (s series) counts(b *status.Backlog, e *status.Ended) {
 	if b == nil || e == nil {
 		return
 	}
-	backlog := map[string]int64{"waiting": b.Waiting, "sending": b.Sending, "in_doubt": b.InDoubt, "held": b.Held}
+	backlog := map[string]int64{"waiting": b.Waiting, "sending": b.Sending, "accepted": b.Accepted, "in_doubt": b.InDoubt, "held": b.Held}
 	if b.InKafka != nil {
 		backlog["in_kafka"] = *b.InKafka
 	}

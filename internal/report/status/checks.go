@@ -54,6 +54,8 @@ func (f *facts) checks(r *Report) []Check {
 		{"ledger", r.Transfers, judgePauses(LevelFailing, "it has lost no write", diagnosis.NameLedgerStopped)},
 		{"executor", executes, judgePauses(LevelFailing, "no breaker is tripped", diagnosis.NameBreaker, diagnosis.NameUnreachable, diagnosis.NameDestinationBreaker)},
 		{"pause", r.Transfers, judgePauses(LevelWarning, "nothing is paused", diagnosis.NamePaused, diagnosis.NameDestinationPaused, diagnosis.NameRepartition)},
+		{"window", len(f.Closed) > 0, judgeWindows},
+		{"accepted", f.Accepts, f.judgeAccepted},
 		{"held", executes, judgeHeld},
 		{"wait", executes, judgeWait},
 		{"audit", executes && f.AuditEvery > 0, f.judgeAudit},
@@ -144,7 +146,7 @@ func judgeHeld(r *Report) verdict {
 }
 
 func judgeWait(r *Report) verdict {
-	if wait := duration(*r.OldestWaitSeconds); wait > longWait {
+	if wait := duration(*r.OldestOpenWaitSeconds); wait > longWait {
 		return verdict{LevelWarning, "a transfer has waited for " + Span(wait), "find it with binlane list --state waiting,in_doubt,held, then run binlane trace ID"}
 	}
 	return passing("no transfer has waited for %s", Span(longWait))

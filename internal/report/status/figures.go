@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -20,7 +21,12 @@ func (f *facts) report(local time.Time) Report {
 		r.Position = &Position{at.File, at.Offset, at.GTIDs, f.live.SavedAt}
 		r.LagSeconds = seconds(f.heartbeats.lag(f.live.SavedAt, r.At))
 		r.OldestWaitSeconds = seconds(f.oldestWait())
+		r.OldestOpenWaitSeconds = seconds(f.oldestOpenWait())
 		r.Calls = &Calls{f.inFlight, f.MaxInFlight}
+		if r.Running(diagnosis.RoleConsumer) > 0 {
+			r.Calls.Limit = cmp.Or(f.standing.Limits.MaxInFlight, f.MaxInFlight)
+		}
+		r.Closed = f.Closed.InForce(r.At)
 		r.Pauses = f.pauses(r.Instances)
 		r.Held = f.held()
 		r.Audit = f.audit()
@@ -53,10 +59,10 @@ func (f *facts) oldestWait() (wait time.Duration) {
 func (f *facts) backlog() *Backlog {
 	counts := f.census.Counts
 	b := &Backlog{
-		Waiting: counts[transfer.StateWaiting], Sending: counts[transfer.StateSending],
+		Waiting: counts[transfer.StateWaiting], Sending: counts[transfer.StateSending], Accepted: counts[transfer.StateAccepted],
 		InDoubt: counts[transfer.StateInDoubt], Held: counts[transfer.StateHeld],
 	}
-	b.Total = b.Waiting + b.Sending + b.InDoubt + b.Held
+	b.Total = b.Waiting + b.Sending + b.Accepted + b.InDoubt + b.Held
 	if f.unread != nil {
 		b.InKafka = &f.unread.records
 		b.Total += f.unread.records
@@ -72,7 +78,7 @@ func (f *facts) ended() *Ended {
 	}
 }
 
-// drain gives no estimate for a backlog of unknown size, nor if all of it waits for an operator.
+// drain gives no estimate for a backlog of unknown size, nor if all of it waits for an operator, or some for a window.
 func (f *facts) drain(r *Report) *float64 {
 	b := r.Backlog
 	stopped := slices.ContainsFunc(r.Pauses, func(p Pause) bool {
@@ -83,7 +89,7 @@ func (f *facts) drain(r *Report) *float64 {
 		return nil
 	case b.Total == 0:
 		return new(0.0)
-	case stopped || !f.outlook.Moving && *b.InKafka == 0 || *r.EndedPerSecond == 0:
+	case stopped || f.waitsForWindow() || !f.outlook.Moving && *b.InKafka == 0 || *r.EndedPerSecond == 0:
 		return nil
 	}
 	return new(rounded(float64(b.Total-b.Held) / *r.EndedPerSecond))

@@ -15,25 +15,31 @@ func (f *facts) pauses(instances []Instance) []Pause {
 	pauses := []Pause{}
 	add := func(c *diagnosis.Condition) {
 		if c != nil {
-			pauses = append(pauses, Pause{c.Name, c.Destination, c.Detail, c.Fix()})
+			pauses = append(pauses, Pause{c.Name, c.Destination, c.Detail, c.Fix(), c.Until})
 		}
 	}
 	if f.standing.Stopped {
 		add(diagnosis.LedgerStopped())
 	}
 	if f.standing.Whole.Paused {
-		add(diagnosis.Paused(gate.Whole))
+		add(diagnosis.PausedUntil(gate.Whole, f.standing.Whole.Until))
 	}
-	add(diagnosis.OfBreaker(gate.Whole, f.standing.Whole.Breaker))
+	// No probe is sent in a window, so what failed before it says nothing until it has ended.
+	open := !f.closed(gate.Whole)
+	if open {
+		add(diagnosis.OfBreaker(gate.Whole, f.standing.Whole.Breaker))
+	}
 	for _, i := range instances {
-		if i.Alive && slices.ContainsFunc(i.Checks, func(c Check) bool { return health.Name(c.Name) == diagnosis.CheckExecutor }) {
+		if open && i.Alive && slices.ContainsFunc(i.Checks, func(c Check) bool { return health.Name(c.Name) == diagnosis.CheckExecutor }) {
 			c := diagnosis.Unreachable()
 			c.Detail = i.String() + " " + c.Detail
 			add(c)
 		}
 	}
 	for _, destination := range slices.Sorted(maps.Keys(f.standing.Destinations)) {
-		add(diagnosis.OfGate(destination, f.standing.Destinations[destination]))
+		if g := f.standing.Destinations[destination]; g.Paused || !f.closed(destination) {
+			add(diagnosis.OfGate(destination, g))
+		}
 	}
 	if f.live.Gap != nil {
 		add(diagnosis.Gap(f.live.Checkpoint.Position, f.live.Gap, f.SweepOnGap))

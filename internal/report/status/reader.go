@@ -5,7 +5,7 @@
 //   - What could not be read is null and has a failing check. It never passes for zero.
 //   - A server that is down or hangs costs a report a few seconds, and only its own part.
 //   - An instance counts as alive only while it holds its lock, and its heartbeat is recent.
-//   - A check's texts hold no row value. Pauses, held lanes and a route's subject do.
+//   - A check's texts hold no row value. Pauses, windows, held lanes and a route's subject do.
 package status
 
 import (
@@ -16,6 +16,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/calendar"
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/platform/connect"
@@ -44,6 +47,12 @@ type Settings struct {
 	Schedules, SweepOnGap bool
 	// AuditEvery is 0 for never.
 	AuditEvery time.Duration
+	// Closed has the windows, with their destinations as the table spells them.
+	Closed calendar.Calendar
+	// Accepts means that some answer counts as accepted. Endings and MaxAge are what ends such a call.
+	Accepts bool
+	Endings diagnosis.Endings
+	MaxAge  time.Duration
 }
 
 // Reader reads one pipeline's reports. Set its fields, then call Read.
@@ -74,6 +83,8 @@ type facts struct {
 	live       position.Live
 	heartbeats heartbeats
 	routes     []routeFacts
+	// fronts are the first heads of each queue, and accepted the oldest such calls. They are read only if they matter.
+	fronts, accepted []*attempt.Entry
 
 	end position.Position
 	// unread is nil if it is not known.
@@ -154,6 +165,9 @@ func (r *Reader) readState(ctx context.Context, l *ledger.Ledger, f *facts) (err
 		return err
 	}
 	if f.outlook, err = l.Outlook(ctx, mostLanesNamed); err != nil {
+		return err
+	}
+	if err = f.readWaits(ctx, l); err != nil {
 		return err
 	}
 	audits := audit.Store{DB: r.State, Pipeline: l.PipelineID()}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/binlane/binlane/internal/payout/calendar"
 	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/transfer"
 )
@@ -30,9 +31,12 @@ type Report struct {
 	Ended   *Ended   `json:"ended"`
 	// OldestWaitSeconds is 0 if nothing waits.
 	OldestWaitSeconds *float64 `json:"oldest_wait_seconds"`
-	Calls             *Calls   `json:"calls"`
-	Pauses            []Pause  `json:"pauses"`
-	Held              *Held    `json:"held"`
+	// OldestOpenWaitSeconds leaves out the time in windows, and the lanes that wait for an accepted call.
+	OldestOpenWaitSeconds *float64          `json:"oldest_open_wait_seconds"`
+	Calls                 *Calls            `json:"calls"`
+	Pauses                []Pause           `json:"pauses"`
+	Closed                []calendar.Closed `json:"closed"`
+	Held                  *Held             `json:"held"`
 
 	// EndedPerSecond is the throughput of the last half minute.
 	EndedPerSecond *float64 `json:"ended_per_second"`
@@ -118,11 +122,12 @@ type Backlog struct {
 	// Total is the sum of the others.
 	Total int64 `json:"total"`
 	// InKafka counts the records that are not taken in yet.
-	InKafka *int64 `json:"in_kafka"`
-	Waiting int64  `json:"waiting"`
-	Sending int64  `json:"sending"`
-	InDoubt int64  `json:"in_doubt"`
-	Held    int64  `json:"held"`
+	InKafka  *int64 `json:"in_kafka"`
+	Waiting  int64  `json:"waiting"`
+	Sending  int64  `json:"sending"`
+	Accepted int64  `json:"accepted"`
+	InDoubt  int64  `json:"in_doubt"`
+	Held     int64  `json:"held"`
 }
 
 // Ended counts the entries that have ended since the pipeline began.
@@ -138,7 +143,7 @@ type Ended struct {
 // Calls are those of all instances.
 type Calls struct {
 	InFlight int `json:"in_flight"`
-	// Limit is 0 if the configuration has no executor.
+	// Limit is the one that the running consumers keep to, or else the configuration's. It is 0 if the configuration has no executor.
 	Limit int `json:"limit"`
 }
 
@@ -155,6 +160,8 @@ type Pause struct {
 	Destination string `json:"destination,omitempty"`
 	Detail      string `json:"detail"`
 	Fix         string `json:"fix"`
+	// Until is when an operator's pause ends by itself, if it does.
+	Until time.Time `json:"until,omitzero"`
 }
 
 // Held are the lanes that wait for an operator.

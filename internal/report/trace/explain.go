@@ -43,6 +43,9 @@ func (f *facts) entered(e *attempt.Entry) (lead string, waits []Wait) {
 	if e.State == transfer.StateSending && waits[0].Cause == CauseSending {
 		return "is being sent:", waits
 	}
+	if e.State == transfer.StateAccepted && !f.suspect() {
+		return "is with the executor, which has yet to finish it:", waits
+	}
 	if e.State.Open() || f.suspect() {
 		return "may or may not have been paid:", waits
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/source"
@@ -15,8 +16,9 @@ import (
 
 // Settings are the pipeline's.
 type Settings struct {
-	Rules  attempt.Rules
-	Limits gate.Limits
+	Rules   attempt.Rules
+	Limits  gate.Limits
+	Endings diagnosis.Endings
 	// TableName is SCHEMA.TABLE, and Trigger is source.trigger.
 	TableName  string
 	Trigger    []string

@@ -16,14 +16,19 @@ func (f *facts) gates(head *attempt.Entry) (blocked, slowed []Wait) {
 		blocked = append(blocked, f.waitFor(CauseStopped, diagnosis.LedgerStopped()))
 	}
 	blocked = append(blocked, f.absent(diagnosis.RoleConsumer)...)
+	windows := f.windows()
+	blocked = append(blocked, windows...)
 	for _, g := range f.way.Gates {
 		c := diagnosis.OfGate(g.Name, g.Gate)
 		switch {
+		case len(windows) > 0 && !g.Gate.Paused: // neither a slot nor a probe is what it lacks
 		case c == nil:
 			slowed = append(slowed, f.room(g, head)...)
 		case g.Gate.Paused:
-			c.Detail += f.pausedBy(g.Pause)
-			blocked = append(blocked, f.waitFor(CausePaused, c))
+			c.Detail = f.pause(g)
+			paused := f.waitFor(CausePaused, c)
+			paused.Until = c.Until
+			blocked = append(blocked, paused)
 		default:
 			blocked = append(blocked, f.waitFor(CauseBreaker, c))
 		}
@@ -31,11 +36,31 @@ func (f *facts) gates(head *attempt.Entry) (blocked, slowed []Wait) {
 	return slices.Concat(blocked, f.faults(diagnosis.RoleConsumer)), slowed
 }
 
-func (f *facts) pausedBy(order ledger.Signed) string {
-	if order.At.IsZero() {
-		return ""
+func (f *facts) pause(g ledger.Passing) string {
+	detail := diagnosis.Paused(g.Name).Detail
+	if order := g.Pause; !order.At.IsZero() {
+		detail += " since " + when(order.At, f.now) + ", " + signed(order.Signature)
 	}
-	return " since " + when(order.At, f.now) + ", " + signed(order.Signature)
+	if !g.Gate.Until.IsZero() {
+		detail += ", and go on at " + when(g.Gate.Until, f.now)
+	}
+	return detail
+}
+
+// windows returns those that are in force on the call's way. The one that ends last is first.
+func (f *facts) windows() (waits []Wait) {
+	for _, c := range f.report.Closed {
+		if !c.Until.After(f.now) || !slices.ContainsFunc(f.way.Gates, func(g ledger.Passing) bool { return g.Name == c.Destination }) {
+			continue
+		}
+		subject := "the executor"
+		if c.Destination != gate.Whole {
+			subject = "destination " + name(c.Destination)
+		}
+		waits = append(waits, Wait{Cause: CauseClosed, Until: c.Until, Detail: subject + " is closed (executor.closed) until " + when(c.Until, f.now)})
+	}
+	slices.SortStableFunc(waits, func(a, b Wait) int { return b.Until.Compare(a.Until) })
+	return waits
 }
 
 func (f *facts) room(g ledger.Passing, head *attempt.Entry) []Wait {

@@ -24,7 +24,9 @@ func (f *facts) inLane(e *attempt.Entry) []Wait {
 	switch {
 	case first.Cause == CauseSending && head == e:
 		return append([]Wait{first}, f.absent(diagnosis.RoleConsumer)...)
-	case e.State.Open() || first.Cause == CauseInDoubt || first.Cause == CauseHeld:
+	case first.Cause == CauseAccepted && head == e:
+		return slices.Concat([]Wait{first}, f.absent(diagnosis.RoleConsumer), f.windows())
+	case e.State.Open() || first.Cause == CauseAccepted || first.Cause == CauseInDoubt || first.Cause == CauseHeld:
 		return slices.Concat([]Wait{first}, blocked)
 	case first.Cause == CauseTurn && len(blocked)+len(slowed) > 0:
 		return append(blocked, slowed...)
@@ -62,6 +64,8 @@ func (f *facts) own(e *attempt.Entry) Wait {
 	switch running := e.Chore == attempt.ChoreAwait && e.DueAt.After(f.now); {
 	case running && e.State != transfer.StateInDoubt:
 		return Wait{Cause: CauseSending, Detail: "its call is running, with a deadline of " + when(e.DueAt, f.now)}
+	case e.State == transfer.StateAccepted:
+		return f.accepted(e)
 	case e.State.Open():
 		return f.doubt(e, running)
 	case e.State == transfer.StateHeld && e.Transfer == f.id && f.standing().State == transfer.StateSucceeded:
@@ -81,6 +85,17 @@ func (f *facts) own(e *attempt.Entry) Wait {
 			Fixes: f.retryOrExclude(e, "at once")}
 	}
 	return Wait{Cause: CauseTurn, Detail: "it is first in its lane, and nothing in the ledger keeps it back"}
+}
+
+func (f *facts) accepted(e *attempt.Entry) Wait {
+	detail := "its call was accepted" + aside(diagnosis.Reason(e.Reason)) + ", and ends by " + f.Endings.String()
+	if f.Endings.Lookup && e.DueAt.After(f.now) {
+		detail += "; it is next looked up at " + when(e.DueAt, f.now)
+	}
+	if f.Rules.MaxAge > 0 {
+		detail += "; it is in doubt once it is older than " + span(f.Rules.MaxAge) + " (executor.max_age)"
+	}
+	return Wait{Cause: CauseAccepted, Detail: detail, Fixes: f.resolutions(e.Transfer, "--call", strconv.Itoa(e.Call))}
 }
 
 func (f *facts) doubt(e *attempt.Entry, running bool) Wait {

@@ -65,6 +65,7 @@ const (
 	CauseInDoubt    Cause = "in_doubt"
 	CauseHeld       Cause = "held"
 	CauseSending    Cause = "sending"
+	CauseAccepted   Cause = "accepted"
 	CauseBackoff    Cause = "backoff"
 	CauseLane       Cause = "lane"
 	CauseEnded      Cause = "ended"
@@ -72,6 +73,7 @@ const (
 	CauseWriteback  Cause = "writeback"
 	CauseStopped    Cause = "stopped"
 	CausePaused     Cause = "paused"
+	CauseClosed     Cause = "closed"
 	CauseBreaker    Cause = "breaker"
 	CauseQueue      Cause = "queue"
 	CauseSlots      Cause = "slots"
@@ -97,7 +99,9 @@ type Wait struct {
 	Detail string `json:"detail"`
 	// Behind is the id of the lane's head, if that is what it waits for.
 	Behind *string `json:"behind,omitempty"`
-	Fixes  []Fix   `json:"fixes,omitempty"`
+	// Until is when a window or a pause ends by itself.
+	Until time.Time `json:"until,omitzero"`
+	Fixes []Fix     `json:"fixes,omitempty"`
 }
 
 // Fix is a command, and when or why to run it.

@@ -8,7 +8,7 @@ const breakAfter = 70_000;
 const height = 150;
 const margin = { top: 20, right: 6, bottom: 20, left: 42 };
 
-export const layers = ["held", "in_doubt", "sending", "waiting", "in_kafka"];
+export const layers = ["held", "in_doubt", "accepted", "sending", "waiting", "in_kafka"];
 
 let samples = [];
 let broken = false;

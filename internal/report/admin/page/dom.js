@@ -59,7 +59,7 @@ const tones = {
   good: ["ok", "succeeded", "running"],
   bad: ["failing", "stale", "in_doubt", "rejected", "parked", "stopped"],
   warn: ["warning", "held", "unseen", "starting"],
-  busy: ["waiting", "sending", "booked", "sweeping"],
+  busy: ["waiting", "sending", "accepted", "booked", "sweeping"],
 };
 
 export const tone = (name) => Object.keys(tones).find((key) => tones[key].includes(name)) ?? "plain";

@@ -14,7 +14,7 @@ export function showStatus(report) {
   show(byId("figures"), figures(report));
   show(byId("states"), layers.toReversed().map((state) => key(state, report.backlog?.[state])));
   show(byId("ended"), ["succeeded", "rejected", "deferred", "skipped", "excluded"].map((state) => key(state, report.ended?.[state])));
-  show(byId("held"), pauses(report.pauses ?? []), held(report.held));
+  show(byId("held"), pauses(report.pauses ?? []), closed(report.closed ?? []), held(report.held));
   show(byId("routes"), routes(report));
   for (const id of ["lookup", "figures", "charts", "held"]) byId(id).hidden = !report.transfers;
   show(byId("details"),
@@ -36,7 +36,7 @@ function figures({ backlog, calls, ...report }) {
   return [
     figure("Backlog", number(backlog?.total), "not yet ended"),
     figure("Throughput", number(report.ended_per_second, report.ended_per_second < 10 ? 1 : 0), "a second, over 30 s"),
-    figure("Time to drain", idle ? "–" : span(report.drain_seconds), idle ? "nothing waits" : report.drain_seconds == null ? "no pace to go by" : "at that pace"),
+    figure("Time to drain", idle ? "–" : span(report.drain_seconds), idle ? "nothing waits" : report.drain_seconds != null ? "at that pace" : report.closed?.length ? "a window is in force" : "no pace to go by"),
     figure("Oldest wait", idle ? "–" : span(report.oldest_wait_seconds), idle ? "nothing waits" : "since its move"),
     figure("Calls in flight", [number(calls?.in_flight), calls?.limit > 0 && el("span", " of " + number(calls.limit))],
       calls?.limit > 0 && el("progress", { max: calls.limit, value: calls.in_flight, "aria-label": "Slots taken" })),
@@ -52,6 +52,12 @@ const fix = (text) => text && (text.startsWith("binlane ") ? command(text) : el(
 function pauses(all) {
   return all.length > 0 && card("Kept back", table(["What", "Why", "To go on"], all.map((p) => [
     [el("span.badge.warn", words(p.reason)), p.destination && [" ", value(p.destination)]], sentence(p.detail), fix(p.fix),
+  ])));
+}
+
+function closed(all) {
+  return all.length > 0 && card("Maintenance windows", table(["Closed", "Until"], all.map(({ destination, until }) => [
+    destination ? value(destination) : "All destinations", [time(until), " UTC"],
   ])));
 }
 
