@@ -51,6 +51,11 @@ func decodeGroup(header *replication.EventHeader, body []byte) (group, error) {
 			g.id = gtid.ID{MariaDB: true, Origin: gtid.Origin{Domain: event.GTID.DomainID, Server: header.ServerID}, Number: event.GTID.SequenceNumber}
 			g.transaction = !event.IsStandalone()
 			return err
+		case wire.WithheldEvent:
+			set, err := gtid.Parse(string(body))
+			g.id, _ = set.Only()
+			g.withheld = true
+			return err
 		case replication.GTID_TAGGED_LOG_EVENT:
 			err = event.Decode(body)
 		default:

@@ -22,6 +22,7 @@ type group struct {
 	// committedAt is in whole seconds, and a replica's own, unless it is exact.
 	committedAt time.Time
 	exact       bool
+	withheld    bool   // the server did not send its first event, so its last one dates it
 	xid         string // of an XA transaction, once the group ends
 }
 
@@ -41,7 +42,7 @@ const (
 // apply handles one event of the log, or of a compressed transaction.
 func (w *walker) apply(header *replication.EventHeader, body *wire.Body) error {
 	switch header.EventType {
-	case replication.GTID_EVENT, replication.ANONYMOUS_GTID_EVENT, replication.GTID_TAGGED_LOG_EVENT, replication.MARIADB_GTID_EVENT:
+	case replication.GTID_EVENT, replication.ANONYMOUS_GTID_EVENT, replication.GTID_TAGGED_LOG_EVENT, replication.MARIADB_GTID_EVENT, wire.WithheldEvent:
 		return w.begin(header, body.Head)
 	case replication.PREVIOUS_GTIDS_EVENT, replication.MARIADB_GTID_LIST_EVENT:
 		before, err := decodeGTIDs(header.EventType, body)
@@ -79,6 +80,9 @@ func (w *walker) pass() error {
 }
 
 func (w *walker) applyInGroup(header *replication.EventHeader, body *wire.Body) error {
+	if w.group.withheld {
+		w.group.committedAt = time.Unix(int64(header.Timestamp), 0)
+	}
 	switch header.EventType {
 	case replication.XID_EVENT:
 		return w.end(committed)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/position"
 	"github.com/binlane/binlane/transfer"
@@ -42,7 +43,7 @@ func (c binlogCase) has(file string) bool {
 
 // want returns the expected records: the server's own file, or else that of all.
 func (c binlogCase) want(t *testing.T) string {
-	if own := "records." + c.version + ".jsonl"; c.has(own) {
+	if own := "records." + strings.Replace(c.version, stack.MariaDB11, stack.MariaDB, 1) + ".jsonl"; c.has(own) {
 		return readFile(t, c.folder, own)
 	}
 	return readFile(t, c.folder, "records.jsonl")

@@ -36,13 +36,13 @@ func sharedDatabase(t *testing.T) *database {
 
 func (d *database) is(versions ...string) bool { return slices.Contains(versions, d.server.Version()) }
 
-func (d *database) mariaDB() bool { return d.is(stack.MariaDB) }
+func (d *database) mariaDB() bool { return d.is(mariaDBOnly...) }
 
 // The servers that have some feature.
 var (
 	mysqlOnly   = []string{"5.7", "8.0", "8.4", "9"}
 	since8      = []string{"8.0", "8.4", "9"}
-	mariaDBOnly = []string{stack.MariaDB}
+	mariaDBOnly = []string{stack.MariaDB, stack.MariaDB11}
 )
 
 // has reports whether the server is among those of a test case, which names none if it is for all.

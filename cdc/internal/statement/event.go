@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"slices"
 )
 
 var errDamaged = errors.New("a query event is shorter than its own lengths say")
@@ -69,8 +70,8 @@ type session struct {
 	accessed   []byte // names that each end in a zero
 	// ifExists is MariaDB's sql_if_exists, which adds IF EXISTS to every ALTER and RENAME.
 	ifExists bool
-	// remapped is true under MariaDB's character_set_collations, which changes default collations.
-	remapped bool
+	// remapping is MariaDB's character_set_collations: pairs of a character set's own default collation and the session's.
+	remapping []byte
 	// undecided is true for the start and the rollback of MariaDB's two-phase ALTER.
 	undecided bool
 }
@@ -191,8 +192,19 @@ func (s *session) set(code byte, value []byte) {
 	case codeAlterPhase:
 		s.undecided = value[0]&(alterStart|alterRollback) != 0
 	case codeRemapping:
-		s.remapped = value[0] != 0
+		s.remapping = value[1:]
 	}
+}
+
+// usual returns the collation that a character set had in the session if a statement named none.
+func (s *session) usual(charset string) Collation {
+	c := s.server.defaults[charset]
+	for pair := range slices.Chunk(s.remapping, 4) {
+		if from := s.server.byID[int(binary.LittleEndian.Uint16(pair))]; from.Charset == c.Charset {
+			return s.server.byID[int(binary.LittleEndian.Uint16(pair[2:]))]
+		}
+	}
+	return c
 }
 
 func (s *session) setTimestamps(explicit bool) {

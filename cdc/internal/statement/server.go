@@ -67,7 +67,8 @@ func (s *Server) loadCollations(ctx context.Context, db *sql.DB) error {
 	if s.MariaDB && s.Version >= 101001 { // only this table numbers the collations that character sets share
 		table, name = "COLLATION_CHARACTER_SET_APPLICABILITY", "FULL_COLLATION_NAME"
 	}
-	rows, err := db.QueryContext(ctx, `
+	// MariaDB 11.2 and later show a session's own default collations, and the log has each session's.
+	rows, err := db.QueryContext(ctx, `/*M!110201 SET STATEMENT character_set_collations = '' FOR */
 		SELECT CAST(o.ID AS BINARY), CAST(o.`+name+` AS BINARY), CAST(c.CHARACTER_SET_NAME AS BINARY),
 			CAST(c.MAXLEN AS BINARY), CAST(c.DEFAULT_COLLATE_NAME AS BINARY)
 		FROM information_schema.`+table+` o JOIN information_schema.CHARACTER_SETS c USING (CHARACTER_SET_NAME)

@@ -53,9 +53,8 @@ func (p *parser) collation(text textOptions) string {
 			c = server.byName[text.charset+"_"+text.collation]
 		}
 		p.need(text.charset == "" || text.charset == modern(c.Charset))
-	case session.remapped:
 	case text.charset != "utf8mb4" || server.MariaDB:
-		c = server.defaults[text.charset]
+		c = session.usual(text.charset)
 	case session.version < 80000:
 		c = server.byName["utf8mb4_general_ci"]
 	default:

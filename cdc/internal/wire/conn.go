@@ -6,9 +6,10 @@
 //
 // Invariants:
 //   - An event is handed over only once its checksum, and its place right after
-//     the one before, have been verified.
+//     the one before, have been verified. MariaDB 11.4 and later give no place to the events
+//     inside a transaction, so the place of its commit verifies theirs.
 //   - Memory does not grow with the size of an event.
-//   - A connection that is silent fails, and none is ever made again unasked.
+//   - A connection that is silent fails, and none is made again unasked, except to go on at the same event.
 //   - No error holds an event's bytes.
 package wire
 
@@ -62,23 +63,32 @@ type Conn struct {
 	hangUp  context.CancelFunc
 	packets packets
 	event   Event
+	held    bool // event has been read, and not yet handed over
 	continuity
 }
 
 // Dial connects. The connection lasts until ctx ends or Close.
 func Dial(ctx context.Context, config *mysql.Config) (*Conn, error) {
-	life, hangUp := context.WithCancel(ctx)
-	c := &Conn{ctx: ctx, config: config, hangUp: hangUp}
-	var err error
-	c.session, _, err = mysqltls.Connect(config, func(config *mysql.Config) (*session, error) { return logIn(life, config, c.drained) })
+	c := &Conn{ctx: ctx, config: config}
+	if err := c.connect(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Conn) connect() error {
+	life, hangUp := context.WithCancel(c.ctx)
+	c.hangUp = hangUp
+	opened, _, err := mysqltls.Connect(c.config, func(config *mysql.Config) (*session, error) { return logIn(life, config, c.drained) })
 	if err == nil {
+		c.session = opened
 		err = c.introduce()
 	}
 	if err != nil {
 		hangUp()
-		return nil, c.explain(err)
+		return c.explain(err)
 	}
-	return c, nil
+	return nil
 }
 
 func (c *Conn) drained() {
@@ -107,10 +117,11 @@ func (c *Conn) introduce() error {
 // Dump asks for the events from a place on. A refusal comes from Next.
 func (c *Conn) Dump(file string, offset uint32) error {
 	var flags uint16
-	if strings.Contains(c.session.client.GetServerVersion(), "MariaDB") {
+	mariaDB := strings.Contains(c.session.client.GetServerVersion(), "MariaDB")
+	if mariaDB {
 		flags = replication.BINLOG_SEND_ANNOTATE_ROWS_EVENT // or it would leave holes between events
 	}
-	c.continuity = continuity{file: file, offset: max(offset, FirstOffset), checksums: true}
+	c.continuity = continuity{file: file, offset: max(offset, FirstOffset), checksums: true, mariaDB: mariaDB}
 	command := append(make([]byte, packetHeaderSize), protocol.COM_BINLOG_DUMP)
 	command = binary.LittleEndian.AppendUint32(command, c.offset)
 	command = binary.LittleEndian.AppendUint16(command, flags)

@@ -18,7 +18,9 @@ type continuity struct {
 	file      string
 	offset    uint32 // where the next event must begin
 	described bool   // file's format description has come
+	created   uint32 // the time in that description
 	checksums bool
+	mariaDB   bool
 }
 
 // describe takes the choice of checksum from a format description, which has room
@@ -48,7 +50,7 @@ func (c *continuity) accepts(e *Event) bool {
 		c.file, c.offset, c.described = e.NextFile(), FirstOffset, false
 		return true
 	case e.EventType == replication.FORMAT_DESCRIPTION_EVENT:
-		c.described = true
+		c.described, c.created = true, e.Timestamp
 		return e.LogPos == 0 || c.follows(e)
 	case e.IsRepeatedEncryption():
 		return c.described
@@ -58,7 +60,11 @@ func (c *continuity) accepts(e *Event) bool {
 	return c.described && c.follows(e)
 }
 
+// follows also gives an event its place if MariaDB left that out.
 func (c *continuity) follows(e *Event) bool {
 	c.offset += e.EventSize
+	if c.mariaDB && e.LogPos == 0 {
+		e.LogPos = c.offset
+	}
 	return c.offset == e.LogPos
 }

@@ -38,6 +38,21 @@ func (e *Event) NextFile() string { return string(e.Body.Head[min(8, len(e.Body.
 
 // Next waits for an event, which is valid until the next call.
 func (c *Conn) Next() (*Event, error) {
+	if c.held {
+		c.held = false
+		return &c.event, nil
+	}
+	event, err := c.next()
+	if err == nil {
+		return event, nil
+	}
+	if refusal, ok := errors.AsType[*RefusalError](err); ok && c.described && refusal.withholds() {
+		return c.stepOver()
+	}
+	return nil, err
+}
+
+func (c *Conn) next() (*Event, error) {
 	err := c.read(&c.event)
 	if err == nil && !c.accepts(&c.event) {
 		err = errGarbled

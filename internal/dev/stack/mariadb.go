@@ -10,15 +10,23 @@ import (
 	"strings"
 )
 
-// MariaDB is the Version that stands for MariaDB 10.11.
-const MariaDB = mariaDBPrefix + "10.11"
+// The Versions that stand for MariaDB.
+const (
+	MariaDB   = mariaDBPrefix + "10.11"
+	MariaDB11 = mariaDBPrefix + "11.8"
+)
 
 const mariaDBPrefix = "mariadb-"
 
-// mariaDBPackage is Debian's, since conda-forge has no server.
-var mariaDBPackage = debianPackage{title: "MariaDB", name: "mariadb-server-core", additions: map[string]string{
-	"usr/bin/mariadbd": launcherStart + `exec "$root/usr/sbin/mariadbd" "$@"` + "\n",
-}}
+// mariaDBPackages has Debian's for each series, since conda-forge has no server.
+var mariaDBPackages = map[string]debianPackage{
+	"10.11": {title: "MariaDB 10.11", name: "mariadb-server-core", additions: map[string]string{
+		"usr/bin/mariadbd": launcherStart + `exec "$root/usr/sbin/mariadbd" "$@"` + "\n",
+	}},
+	"11.8": {title: "MariaDB 11.8", name: "mariadb-server-core", suite: "trixie", additions: map[string]string{
+		"usr/bin/mariadbd": launcherStart + `exec "$root"/usr/lib/*-linux-*/ld-linux*.so.? "$root/usr/sbin/mariadbd" "$@"` + "\n",
+	}},
+}
 
 // findMariaDB prefers the wanted series from the PATH, then the distribution's package.
 func findMariaDB(ctx context.Context, series string) (mysqld, error) {
@@ -36,7 +44,11 @@ func findMariaDB(ctx context.Context, series string) (mysqld, error) {
 			return program, nil
 		}
 	}
-	dir, err := mariaDBPackage.unpack(ctx)
+	packaged, known := mariaDBPackages[series]
+	if !known {
+		return mysqld{}, pathErr
+	}
+	dir, err := packaged.unpack(ctx)
 	if err != nil {
 		return mysqld{}, errors.Join(pathErr, err)
 	}
@@ -50,9 +62,9 @@ func (m mysqld) base() string { return filepath.Dir(filepath.Dir(m.path)) }
 func (m mysqld) bootstrap(ctx context.Context, folder *scratch) error {
 	script := "CREATE DATABASE mysql;\nUSE mysql;\n"
 	for _, part := range []string{"system_tables", "performance_tables", "system_tables_data"} {
-		found, _ := filepath.Glob(filepath.Join(m.base(), "share", "m*", "mysql_"+part+".sql"))
+		found, _ := filepath.Glob(filepath.Join(m.base(), "share", "m*", "m*_"+part+".sql")) // mysql_, and later mariadb_
 		if len(found) == 0 {
-			return fmt.Errorf("%s has no mysql_%s.sql in its share folder", m.base(), part)
+			return fmt.Errorf("%s has no script for %s in its share folder", m.base(), part)
 		}
 		statements, err := os.ReadFile(found[0])
 		if err != nil {

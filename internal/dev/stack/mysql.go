@@ -17,7 +17,7 @@ import (
 const defaultMySQLVersion = "8.4"
 
 // Versions are the servers that binlane supports.
-var Versions = []string{"5.7", "8.0", "8.4", "9", MariaDB}
+var Versions = []string{"5.7", "8.0", "8.4", "9", MariaDB, MariaDB11}
 
 // MySQLOptions says how a server differs from one with its default settings and
 // a row binlog.
@@ -79,6 +79,9 @@ func StartMySQL(ctx context.Context, options MySQLOptions) (*MySQL, error) {
 
 // Version returns the series that was asked for, as in [Versions].
 func (m *MySQL) Version() string { return m.version }
+
+// IsMariaDB reports whether the server is of any series of MariaDB.
+func (m *MySQL) IsMariaDB() bool { return MySQLOptions{Version: m.version}.mariaDB() }
 
 // Addr returns the server's address, as "127.0.0.1:port".
 func (m *MySQL) Addr() string { return m.server.addr() }

@@ -24,7 +24,7 @@ func TestUsersShareAKeyExactlyWhenTheServerFindsThemEqual(t *testing.T) {
 	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
 		collations := []string{"utf8mb4_general_ci", "utf8mb4_unicode_ci", "utf8mb4_bin", "latin1_german2_ci", "utf16_unicode_520_ci"}
 		switch server.Version() {
-		case stack.MariaDB:
+		case stack.MariaDB, stack.MariaDB11:
 			collations = append(collations, "utf8mb4_uca1400_ai_cs", "utf8mb4_unicode_nopad_ci")
 		case "5.7":
 		default:

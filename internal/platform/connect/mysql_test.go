@@ -66,7 +66,7 @@ func TestSessionSettingsHoldWhateverTheDSNSays(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				dsn := parse(t, server.DSN()+"no_such_schema?"+parameters)
 				before, isolation := dsn.FormatDSN(), "@@transaction_isolation"
-				if server.Version() == stack.MariaDB {
+				if server.IsMariaDB() {
 					isolation = "@@tx_isolation"
 				}
 				for pool, db := range pools(t, dsn) {

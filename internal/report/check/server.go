@@ -47,14 +47,14 @@ func (r *run) checkVersion() {
 	s := r.server
 	tested := s.AtLeast(5, 7) && !s.AtLeast(10, 0)
 	if s.MariaDB() {
-		tested = s.AtLeast(10, 11) && !s.AtLeast(10, 12)
+		tested = s.AtLeast(10, 11) && !s.AtLeast(11, 9)
 	}
 	trial := "try it with binlane tail before you rely on it"
 	if !r.hasTransfers() {
 		trial = "try each route before you rely on it"
 	}
 	r.judge("version", Advice, dbserver.Condition{
-		Met: tested, Found: s.Setting("version"), Needed: "one that binlane is tested on: MySQL 5.7 to 9, or MariaDB 10.11",
+		Met: tested, Found: s.Setting("version"), Needed: "one that binlane is tested on: MySQL 5.7 to 9, or MariaDB 10.11 to 11.8",
 		Remedy: dbserver.Remedy{Steps: trial},
 	})
 }

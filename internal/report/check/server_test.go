@@ -52,7 +52,7 @@ func eachStatementCures(t *testing.T, server *stack.MySQL) {
 	found.want("columns", check.Unchecked)
 
 	persist := "SET PERSIST"
-	if server.Version() == "5.7" || server.Version() == stack.MariaDB {
+	if server.Version() == "5.7" || server.IsMariaDB() {
 		persist = "SET GLOBAL"
 	}
 	found = f.cure(found.want("table", check.Wrong, "GRANT SELECT, UPDATE"))
@@ -112,7 +112,7 @@ func grantsThroughARole(t *testing.T, server *stack.MySQL) {
 	} else {
 		f.exec("CREATE ROLE {name}_role; " + strings.ReplaceAll(grants, "{to}", "{name}_role") + "; GRANT {name}_role TO {name}")
 		f.check().wantWrong("grant_replication_client", "table", "state") // it is not active yet
-		f.exec(map[bool]string{false: "SET DEFAULT ROLE ALL TO {name}", true: "SET DEFAULT ROLE {name}_role FOR {name}"}[server.Version() == stack.MariaDB])
+		f.exec(map[bool]string{false: "SET DEFAULT ROLE ALL TO {name}", true: "SET DEFAULT ROLE {name}_role FOR {name}"}[server.IsMariaDB()])
 	}
 	f.check().wantWrong()
 }
@@ -208,7 +208,7 @@ func replicas(t *testing.T, server *stack.MySQL) {
 	host, port, err := net.SplitHostPort(stacktest.ClosedAddress(t))
 	must(t, err)
 	follow := "CHANGE REPLICATION SOURCE TO SOURCE_HOST = '%s', SOURCE_PORT = %s; START REPLICA SQL_THREAD"
-	if server.Version() == "5.7" || server.Version() == stack.MariaDB {
+	if server.Version() == "5.7" || server.IsMariaDB() {
 		follow = "CHANGE MASTER TO MASTER_HOST = '%s', MASTER_PORT = %s; START SLAVE SQL_THREAD"
 	}
 	f.exec(fmt.Sprintf(follow, host, port))

@@ -48,7 +48,7 @@ func samplesOf(server *stack.MySQL) (keys, others []sample) {
 		{"GEOMETRY", [3]string{"POINT(1, 2)", "ST_GeomFromText('POINT(3 4)', 4326)", "ST_GeomFromText('LINESTRING(0 0,1 1)')"}},
 	}
 	switch server.Version() {
-	case stack.MariaDB:
+	case stack.MariaDB, stack.MariaDB11:
 		keys = append(keys, sample{"INET4", [3]string{"'0.0.0.0'", "'192.0.2.1'", "'192.0.2.0'"}}, sample{"INET6", [3]string{"'::'", "'2001:db8::1'", "'::ffff:192.0.2.1'"}},
 			sample{"UUID", [3]string{"'123e4567-e89b-12d3-a456-426614174000'", "'00000000-0000-0000-0000-000000000000'", "'f23e4567-e89b-42d3-a456-426614174000'"}})
 	case "9":
@@ -109,7 +109,7 @@ func TestSpellingsOfOneKeyAreOneRow(t *testing.T) {
 		collations := []string{"utf8mb4_unicode_ci", "utf8mb4_bin", "latin1_german2_ci"}
 		switch server.Version() {
 		case "5.7":
-		case stack.MariaDB:
+		case stack.MariaDB, stack.MariaDB11:
 			collations = append(collations, "utf8mb4_uca1400_nopad_ai_ci")
 		default:
 			collations = append(collations, "utf8mb4_0900_ai_ci")

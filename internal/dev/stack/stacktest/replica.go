@@ -24,15 +24,15 @@ type Pair struct {
 func OwnPair(t testing.TB, version string, flags ...string) *Pair {
 	t.Helper()
 	p := &Pair{t: t, words: strings.NewReplacer()}
-	if version == "5.7" || version == stack.MariaDB {
+	p.Primary = OwnMySQL(t, stack.MySQLOptions{Version: version, GTID: true})
+	if version == "5.7" || p.Primary.IsMariaDB() {
 		p.words = strings.NewReplacer("REPLICATION SOURCE", "MASTER", "SOURCE_", "MASTER_", "REPLICA", "SLAVE")
 		flags = append([]string{"--log-slave-updates"}, flags...)
 	}
-	p.Primary = OwnMySQL(t, stack.MySQLOptions{Version: version, GTID: true})
 	p.Replica = OwnMySQL(t, stack.MySQLOptions{Version: version, GTID: true, Flags: flags})
 	p.primary, p.replica = Open(t, p.Primary), Open(t, p.Replica)
 	byGTIDs := "SOURCE_AUTO_POSITION = 1"
-	if version == stack.MariaDB {
+	if p.Primary.IsMariaDB() {
 		byGTIDs = "SOURCE_USE_GTID = slave_pos"
 	}
 	host, port, _ := net.SplitHostPort(p.Primary.Addr())

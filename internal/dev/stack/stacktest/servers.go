@@ -17,6 +17,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync"
 	"testing"
 
@@ -64,7 +65,9 @@ func shareEachMySQL() map[mysqlKind]func() (*stack.MySQL, error) {
 			})
 		}
 	}
-	servers[mysqlKind{stack.MariaDB, false}] = servers[mysqlKind{stack.MariaDB, true}]
+	for _, version := range []string{stack.MariaDB, stack.MariaDB11} {
+		servers[mysqlKind{version, false}] = servers[mysqlKind{version, true}]
+	}
 	return servers
 }
 
@@ -105,9 +108,13 @@ func SharedMySQL(t testing.TB, version string, gtid bool) *stack.MySQL {
 	return borrow(t, sharedMySQL[mysqlKind{version, gtid}])
 }
 
-// EachVersion runs test side by side for each of [stack.Versions], in a subtest of that name.
-func EachVersion(t *testing.T, test func(t *testing.T, version string)) {
+// EachVersion runs test side by side for each of [stack.Versions], in a subtest of that name. To save time it leaves
+// out [stack.MariaDB11], unless also names that, or the variable BINLANE_TEST_ALL_VERSIONS is set.
+func EachVersion(t *testing.T, test func(t *testing.T, version string), also ...string) {
 	for _, version := range stack.Versions {
+		if version == stack.MariaDB11 && !slices.Contains(also, version) && os.Getenv("BINLANE_TEST_ALL_VERSIONS") == "" {
+			continue
+		}
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			test(t, version)
@@ -116,8 +123,8 @@ func EachVersion(t *testing.T, test func(t *testing.T, version string)) {
 }
 
 // EachServer is [EachVersion] on the shared servers without GTIDs.
-func EachServer(t *testing.T, test func(*testing.T, *stack.MySQL)) {
-	EachVersion(t, func(t *testing.T, version string) { test(t, SharedMySQL(t, version, false)) })
+func EachServer(t *testing.T, test func(*testing.T, *stack.MySQL), also ...string) {
+	EachVersion(t, func(t *testing.T, version string) { test(t, SharedMySQL(t, version, false)) }, also...)
 }
 
 // MySQLWithGTIDs returns a second shared server, like [MySQL] but with GTIDs on.
