@@ -145,7 +145,12 @@ func many(count int, prefix, user string) (arrivals []machine.Arrival) {
 
 func (in *instance) topic() ledger.Topic { return got(in.Topic(in.ctx())) }
 
-func (in *instance) standing() ledger.Standing { return got(in.Standing(in.ctx())) }
+// standing leaves out what changes with no order.
+func (in *instance) standing() ledger.Standing {
+	s := got(in.Standing(in.ctx()))
+	s.Now, s.Limits = time.Time{}, gate.Limits{}
+	return s
+}
 
 // intake enters records by an edit, so that none has a turn yet.
 func (in *instance) intake(arrivals ...machine.Arrival) {
