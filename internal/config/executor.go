@@ -48,7 +48,7 @@ func readCall(s section, source Source, e *Executor) {
 		Headers:  readHeaders(s.get("headers")),
 		Body:     readBody(s.get("body")),
 		Outcomes: readRules(s.required("outcomes", "rules such as [{status: 200, as: succeeded}]"), ruleKeys),
-		Fields:   source.Fields,
+		Fields:   source.CallFields(),
 		Secrets:  s.get("url").secretsInURL(),
 		TLS:      readTLS(s),
 	}

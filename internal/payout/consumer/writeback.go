@@ -83,7 +83,7 @@ func (w *writer) drain(ctx context.Context) (next time.Time, err error) {
 		// What was not tried stays due, and so does not come back together with the blocked row.
 		if !b.untried[h.Transfer] {
 			facts = append(facts, machine.Writeback{
-				About: machine.About{Ref: h.Ref, User: h.User}, Chore: w.chore, Done: b.done[h.Transfer],
+				About: machine.About{Ref: h.Ref, User: h.User}, Chore: w.chore, Done: b.done[h.Transfer], Omitted: b.omissionsOf(h.Transfer),
 			})
 		}
 	}

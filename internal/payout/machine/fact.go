@@ -64,6 +64,8 @@ type Writeback struct {
 	About
 	Chore attempt.Chore
 	Done  bool
+	// Omitted is as in attempt.Stored.
+	Omitted []attempt.Omission
 }
 
 // Kept is an answer to a call or a lookup, as it is stored for people to read.
@@ -136,6 +138,7 @@ func (w Writeback) apply(_ *Book, e *attempt.Entry, now time.Time) {
 	case e.Chore != w.Chore:
 	case w.Done:
 		e.Wrote()
+		e.Omitted = w.Omitted
 	default:
 		e.WriteLater(now)
 	}
