@@ -11,7 +11,7 @@ import (
 // Node is a part of a body's template: an Object, an Array, a String or a Literal.
 type Node interface {
 	compile(scope template.Scope, path []string) (bodyTemplate, error)
-	// variables returns the names of the environment variables in it.
+	// variables returns the names of the variables in it.
 	variables() []string
 }
 
@@ -28,16 +28,16 @@ type Member struct {
 type Array []Node
 
 // String is a template. If it is exactly one placeholder it gives that value's JSON form, and
-// otherwise a JSON string. A ${NAME} in it is an environment variable, which is read only when the call is sent.
+// otherwise a JSON string. A ${NAME} or ${file:PATH} in it is a variable, which is read only when the call is sent.
 type String string
 
 // Literal is JSON that is sent as it is written, such as 100, true or null.
 type Literal string
 
-// A bodyTemplate appends its JSON for a row.
+// A bodyTemplate appends its part of a stored body for a row.
 type bodyTemplate func(out []byte, row Values) ([]byte, error)
 
-func parseBody(body Node, scope template.Scope) (bodyTemplate, error) {
+func parseJSONBody(body Node, scope template.Scope) (bodyTemplate, error) {
 	if body == nil {
 		return defaultBody, nil
 	}
@@ -46,7 +46,7 @@ func parseBody(body Node, scope template.Scope) (bodyTemplate, error) {
 		t, err := parseTemplate(string(text), scope, "body")
 		if _, sole := t.Sole(); err != nil || !sole {
 			return nil, mistake(`this is text, not JSON structure; write a mapping such as {transferNo: "{id}"} `+
-				`without quotes around it, or one placeholder for a JSON column in source.fields`, "body")
+				`without quotes around it, or one placeholder for a JSON column in source.fields; for XML, set format: xml`, "body")
 		}
 	}
 	return body.compile(scope, []string{"body"})
@@ -67,7 +67,7 @@ func (o Object) compile(scope template.Scope, path []string) (bodyTemplate, erro
 		}
 		items[i] = item{label: append(template.AppendString(nil, member.Name), ':'), value: value}
 	}
-	return enclose('{', items, '}'), nil
+	return join("{", items, ',', "}"), nil
 }
 
 func (a Array) compile(scope template.Scope, path []string) (bodyTemplate, error) {
@@ -79,42 +79,18 @@ func (a Array) compile(scope template.Scope, path []string) (bodyTemplate, error
 		}
 		items[i] = item{value: value}
 	}
-	return enclose('[', items, ']'), nil
+	return join("[", items, ',', "]"), nil
 }
 
 func (s String) compile(scope template.Scope, path []string) (bodyTemplate, error) {
-	// texts[i] comes before names[i], and one more text ends the string.
-	var texts []template.Template
-	names := s.variables()
-	for _, piece := range variablePattern.Split(string(s), -1) {
-		t, err := parseTemplate(piece, scope, path...)
-		if err != nil {
-			return nil, err
-		}
-		texts = append(texts, t)
+	text, err := s.parse(scope, path)
+	if err != nil {
+		return nil, err
 	}
-	if p, sole := texts[0].Sole(); sole && len(names) == 0 {
-		return func(out []byte, row Values) ([]byte, error) {
-			return row.AppendJSON(out, p)
-		}, nil
+	if p, sole := text.sole(); sole {
+		return func(out []byte, row Values) ([]byte, error) { return row.AppendJSON(out, p) }, nil
 	}
-	return func(out []byte, row Values) ([]byte, error) {
-		out = append(out, '"')
-		for i, t := range texts {
-			text, err := t.Expand(row, template.Verbatim)
-			if err != nil {
-				return nil, err
-			}
-			out = appendText(out, text)
-			if len(out) > template.Limit {
-				return nil, template.ErrTooLarge
-			}
-			if i < len(names) {
-				out = appendVariable(out, names[i])
-			}
-		}
-		return append(out, '"'), nil
-	}, nil
+	return join(`"`, []item{{value: text.escaped(escapeJSON).append}}, 0, `"`), nil
 }
 
 func (l Literal) compile(_ template.Scope, path []string) (bodyTemplate, error) {
@@ -155,18 +131,18 @@ func compileChild(child Node, scope template.Scope, parent []string, step string
 	return child.compile(scope, path)
 }
 
-// An item is a member of an object, labelled `"name":`, or an element of an array, with no label.
+// An item is a member of an object, labelled `"name":`, an element of an array, with no label, or a form's pair.
 type item struct {
 	label []byte
 	value bodyTemplate
 }
 
-func enclose(opening byte, items []item, closing byte) bodyTemplate {
+func join(opening string, items []item, separator byte, closing string) bodyTemplate {
 	return func(out []byte, row Values) ([]byte, error) {
-		out = append(out, opening)
+		out = append(out, opening...)
 		for i, item := range items {
 			if i > 0 {
-				out = append(out, ',')
+				out = append(out, separator)
 			}
 			var err error
 			if out, err = item.value(append(out, item.label...), row); err != nil {
@@ -176,12 +152,12 @@ func enclose(opening byte, items []item, closing byte) bodyTemplate {
 				return nil, template.ErrTooLarge
 			}
 		}
-		return append(out, closing), nil
+		return append(out, closing...), nil
 	}
 }
 
-// appendText appends a part of a JSON string.
-func appendText(out []byte, text string) []byte {
+// escapeJSON is for a part of a JSON string.
+func escapeJSON(text string) (string, error) {
 	quoted := template.AppendString(nil, text)
-	return append(out, quoted[1:len(quoted)-1]...)
+	return string(quoted[1 : len(quoted)-1]), nil
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
+	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -28,9 +30,11 @@ type Answer struct {
 	Result []byte
 	// NewKey means that the call was not executed, and that the service would give the same answer to the same key.
 	NewKey bool
+	// TokenExpired means that a token's ordinary end was why a call was not executed. It says nothing of the service's health.
+	TokenExpired bool
 	// RetryAfter is the wait that the answer asked for, at most an hour, or 0.
 	RetryAfter time.Duration
-	// Unreachable means that no connection was made for a call. The outcome is then not_executed.
+	// Unreachable means that no call can be sent now, for want of a connection, a token or a file. The outcome is then not_executed.
 	Unreachable bool
 	// Insecure means that TLS was why. Cause then has the fix.
 	Insecure bool
@@ -43,32 +47,63 @@ type Answer struct {
 // Call sends one request, or none, and waits for its answer until ctx ends. The body is what Body
 // gave, perhaps in an earlier process; the URL and the headers are built from v.
 func (e *Executor) Call(ctx context.Context, v Values, stored []byte) Answer {
+	s, err := e.current(ctx)
+	if err != nil {
+		return unreachable(err)
+	}
 	row, err := v.Compact()
 	if err != nil {
-		return notSent(err.Error())
+		return notSent(err)
 	}
-	request, err := e.request(row)
+	wrapping, stored, err := openEnvelope(stored)
 	if err != nil {
-		return notSent(err.Error())
+		return notSent(err)
 	}
-	body, values, err := expandVariables(stored)
+	body, values, err := e.expandVariables(ctx, stored, dialects[wrapping.format].escape)
 	if err != nil {
-		return notSent(err.Error())
+		return notSent(err)
 	}
-	// A stored body may have a variable that the configuration has lost since.
-	hidden := e.secrets.with(strings.Join(values, " "), shortestSecret)
+	bearer, hidden, err := s.credentials(ctx)
+	if err != nil {
+		return unreachable(err)
+	}
+	row.Body = body
+	request, err := s.callRequest(row, wrapping)
+	if err != nil {
+		return notSent(err)
+	}
 	request.Body = bytes.NewReader(body)
 	request.Length = int64(len(body))
-	answer, err := e.send(ctx, request, hidden)
+	// A stored body may have a variable that the configuration has lost since.
+	answer, err := s.send(ctx, request, bearer, hidden.with(strings.Join(values, " "), shortestSecret))
 	if err != nil {
-		answer = notSent(err.Error())
-		answer.Unreachable, answer.Insecure = true, errors.Is(err, connect.ErrSecurity)
+		return unreachable(err)
+	}
+	// By HTTP's definition, a request that gets 401 has not been applied. With credentials that change, some will get it.
+	changing := bearer != nil || len(e.config.Files) > 0 && !s.hasRuleFor(http.StatusUnauthorized)
+	if changing && answer.Status == http.StatusUnauthorized && answer.Outcome == transfer.OutcomeUnknown {
+		answer.Outcome, answer.Cause = transfer.OutcomeNotExecuted, "status 401, so the service did not take the credentials"
 	}
 	return answer
 }
 
-// send fails only if no connection was given any of the request.
-func (e *endpoint) send(ctx context.Context, request httpclient.Request, hidden secrets) (Answer, error) {
+// credentials returns the token to send, if there is one, and the secrets to mask.
+func (e *endpoint) credentials(ctx context.Context) (*token, secrets, error) {
+	if e.tokens == nil {
+		return nil, e.secrets, nil
+	}
+	bearer, err := e.tokens.get(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	return bearer, bearer.secrets, nil
+}
+
+// send fails only if the service has been given none of the request.
+func (e *endpoint) send(ctx context.Context, request httpclient.Request, bearer *token, hidden secrets) (Answer, error) {
+	if bearer != nil {
+		request.Header.Set("Authorization", "Bearer "+bearer.text)
+	}
 	answer, err := e.client.Send(ctx, request)
 	if _, unsent := errors.AsType[*httpclient.NotSentError](err); unsent {
 		return Answer{}, err
@@ -77,22 +112,32 @@ func (e *endpoint) send(ctx context.Context, request httpclient.Request, hidden 
 	if err != nil {
 		return Answer{Outcome: transfer.OutcomeUnknown, Cause: err.Error()}, nil //nolint:nilerr // no answer is an outcome
 	}
+	if answer.Author == httpclient.Proxy && answer.Status == http.StatusProxyAuthRequired {
+		return Answer{}, fmt.Errorf("the proxy answered with status 407: %w", httpclient.ErrProxyCredentials)
+	}
 	d := &document{Answer: answer}
 	found, cause := e.judge(d)
 	if cause == "" {
 		cause = "status " + strconv.Itoa(answer.Status)
 	}
 	return Answer{
-		Outcome:    found.outcome,
-		NewKey:     found.newKey,
-		Result:     result(e.kept, d, found.outcome, hidden),
-		Status:     answer.Status,
-		Body:       hidden.excerpt(answer.Body),
-		RetryAfter: answer.RetryAfter,
-		Cause:      cause,
+		Outcome:      found.outcome,
+		Status:       answer.Status,
+		Body:         hidden.excerpt(answer.Body),
+		Result:       result(e.kept, d, found.outcome, hidden, bearer),
+		NewKey:       found.newKey,
+		TokenExpired: bearer != nil && e.tokens.hear(bearer, answer.Status),
+		RetryAfter:   answer.RetryAfter,
+		Cause:        cause,
 	}, nil
 }
 
-func notSent(reason string) Answer {
-	return Answer{Outcome: transfer.OutcomeNotExecuted, Cause: "not sent: " + reason}
+func notSent(reason error) Answer {
+	return Answer{Outcome: transfer.OutcomeNotExecuted, Cause: "not sent: " + reason.Error()}
+}
+
+func unreachable(reason error) Answer {
+	answer := notSent(reason)
+	answer.Unreachable, answer.Insecure = true, errors.Is(reason, connect.ErrSecurity)
+	return answer
 }

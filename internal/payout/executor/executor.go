@@ -4,33 +4,27 @@
 //
 //   - One Call writes at most one request. Nothing here or beneath retries or follows a redirect.
 //   - Without a matching rule, a call is not_executed only if the request was never handed to a
-//     connection. Every other failure is unknown.
+//     connection, or if a proxy's 407 or a changing secret's 401 refused it. Every other failure is unknown.
+//   - A status that a proxy may give after the service has the request gets no meaning by itself.
+//   - A token and a signature go only to the call's scheme, host and port.
 //   - A lookup carries no body and no Idempotency-Key. Without a matching rule it is always unknown.
 //   - An answer that cannot be read never gets a meaning that reading it could have changed.
-//   - Templates are parsed once, in New. Text from a row is escaped, and never parsed as a template.
+//   - Templates are parsed in New, and when a file changes. Text from a row is escaped, and never parsed as a template.
 //   - Errors and causes hold no row value, header value, URL path or query, or text of an answer.
 //     What is kept of an answer has the secrets of the headers, the URL and the body masked.
 //   - A body that is given out to be stored holds the names of variables, and never their values.
+//     It also has its format and the form of its key, so that a repeat is the same under any configuration.
 package executor
 
 import (
-	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/binlane/binlane/internal/payout/template"
-	"github.com/binlane/binlane/internal/platform/httpclient"
-	"github.com/binlane/binlane/transfer"
+	"github.com/binlane/binlane/internal/platform/secretfile"
 )
-
-// idleLimit is how long a connection may rest and still be used. A call that crosses the server's
-// close is in doubt, so this stays well under the shortest common keep-alive time (Gunicorn's 2 s).
-const idleLimit = 500 * time.Millisecond
 
 // Config describes the call.
 type Config struct {
@@ -40,12 +34,23 @@ type Config struct {
 	Method string
 	// Headers maps names to templates.
 	Headers map[string]string
-	// Body is the template of the JSON body, or nil for the default body.
+	// Format is JSON if empty.
+	Format Format
+	// Body is the template of the body, or nil for JSON's default body. A form's is an Object, and XML's a String.
 	Body Node
 	// Outcomes give answers their meaning. The first rule that matches wins.
 	Outcomes []Rule
 	// Lookup is nil if the service cannot be asked about a call.
 	Lookup *Lookup
+	// OAuth2 and Sign may be nil. They count for a lookup too, if it has the call's scheme, host and port.
+	OAuth2 *OAuth2
+	Sign   *Sign
+	// Proxy is the URL of an HTTP proxy for all requests, or "".
+	Proxy string
+	// Files has the text of each file that this Config was made from, by its path. When one has changed, Reread
+	// gives the Config for the new texts. Fields, Keep and Connections stay as they were.
+	Files  map[string]string
+	Reread func(files map[string]string) (Config, error)
 	// Fields are the names that {fields.NAME} may use.
 	Fields []string
 	// Keep lists the paths whose texts Answer.Result is to have, with "" for the whole text. The lookup's own need not be listed.
@@ -83,73 +88,20 @@ func mistake(problem string, path ...string) error {
 
 // Executor calls one service. It is safe for concurrent use.
 type Executor struct {
-	endpoint
-	body   bodyTemplate
-	lookup *lookup
-}
-
-// An endpoint is one kind of request, and what its answers mean.
-type endpoint struct {
-	method  string
-	url     urlTemplate
-	headers headerTemplates
-	rules   []rule
-	// rulesKey is where the rules stand in the configuration file.
-	rulesKey string
-	kept     []keptPath
-	client   *httpclient.Client
-	secrets  secrets
+	// service is the first. It answers what no file can change.
+	*service
+	config   Config
+	files    *secretfile.Watch
+	rotation rotation
 }
 
 // New checks config and prepares its templates, without connecting. An error is a *ConfigError.
 func New(config Config) (*Executor, error) {
-	e := &Executor{endpoint: endpoint{method: config.Method, rulesKey: "executor.outcomes"}}
-	switch config.Method {
-	case "":
-		e.method = http.MethodPost
-	case http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete, http.MethodGet:
-	default:
-		return nil, mistake("this method is not supported; use POST, PUT, PATCH, DELETE or GET", "method")
-	}
-	var err error
-	scope := rowScope(config.Fields)
-	if e.url, err = parseURL(config.URL, scope); err != nil {
+	s, err := newService(config)
+	if err != nil {
 		return nil, err
 	}
-	if err = e.url.admit(config.TLS); err != nil {
-		return nil, err
-	}
-	if e.headers, err = parseHeaders(config.Headers, scope); err != nil {
-		return nil, err
-	}
-	if e.body, err = parseBody(config.Body, scope); err != nil {
-		return nil, err
-	}
-	if e.rules, err = parseRules(config.Outcomes); err != nil {
-		return nil, err
-	}
-	if err = requirePaid(e.rules, transfer.OutcomeSucceeded, transfer.OutcomeAccepted); err != nil {
-		return nil, err
-	}
-	if config.Lookup != nil {
-		if e.lookup, err = e.parseLookup(config); err != nil {
-			if wrong, ok := errors.AsType[*ConfigError](err); ok {
-				wrong.Path = slices.Insert(wrong.Path, 0, "lookup")
-			}
-			return nil, err
-		}
-	}
-	if e.kept, err = parseKept(config.Keep, e.lookup.answerPaths()); err != nil {
-		return nil, err
-	}
-	e.client = newClient(e.url, "executor.url", config.TLS, config.Connections)
-	e.secrets = secretsOf(config, &e.endpoint)
-	if e.lookup != nil {
-		e.lookup.kept = e.kept
-		// A lookup may tell of a call's headers and body.
-		e.lookup.secrets = secretsOf(config, &e.endpoint, &e.lookup.endpoint)
-	}
-	return e, nil
+	return &Executor{service: s, config: config, files: secretfile.NewWatch(config.Files), rotation: rotation{texts: config.Files, service: s}}, nil
 }
 
 // bodyAllowance is what a body usually has beside its fields. A call keeps the whole buffer for as long as it runs.
@@ -163,10 +115,10 @@ func (e *Executor) Body(v Values) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := e.request(row); err != nil {
+	if _, err := e.callRequest(row, e.envelope); err != nil {
 		return nil, err
 	}
-	body, err := e.body(make([]byte, 0, len(row.Fields)+bodyAllowance), row)
+	body, err := e.body(e.envelope.append(make([]byte, 0, len(row.Fields)+bodyAllowance)), row)
 	if err != nil {
 		return nil, fmt.Errorf("cannot build the body: %w", err)
 	}
@@ -174,41 +126,4 @@ func (e *Executor) Body(v Values) ([]byte, error) {
 		return nil, fmt.Errorf("its body would be over %d MB", template.Limit>>20)
 	}
 	return body, nil
-}
-
-// request builds all of the request but its body.
-func (e *endpoint) request(row Values) (httpclient.Request, error) {
-	target, err := e.url.build(row)
-	if err != nil {
-		return httpclient.Request{}, fmt.Errorf("cannot build the URL: %w", err)
-	}
-	header, err := e.headers.build(row)
-	if err != nil {
-		return httpclient.Request{}, err
-	}
-	return httpclient.Request{Method: e.method, URL: target, Header: header}, nil
-}
-
-func newClient(u urlTemplate, urlKey string, config *tls.Config, connections int) *httpclient.Client {
-	return httpclient.New(httpclient.Config{
-		Origin: u.origin, TLS: config, Connections: connections, IdleLimit: idleLimit,
-		Name: "the executor", URLKey: urlKey, TLSKey: "executor.tls",
-	})
-}
-
-// Greet tries TLS at the call's address and then at any other of the lookup's, and sends no request.
-func (e *Executor) Greet(ctx context.Context) []httpclient.Greeting {
-	greetings := []httpclient.Greeting{e.client.Greet(ctx)}
-	if e.lookup != nil && !e.lookup.url.sameOrigin(e.url) {
-		greetings = append(greetings, e.lookup.client.Greet(ctx))
-	}
-	return greetings
-}
-
-// Close closes the idle connections. Calls in flight go on, and close theirs when they end.
-func (e *Executor) Close() {
-	e.client.Close()
-	if e.lookup != nil {
-		e.lookup.client.Close()
-	}
 }

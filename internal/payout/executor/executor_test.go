@@ -152,7 +152,8 @@ func TestHarmlessOverrides(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	header, err := e.headers.build(row)
+	request, err := e.callRequest(row, e.envelope)
+	header := request.Header
 	if err != nil || len(header) != 2 || header.Get("Idempotency-Key") != "payouts:42:1" ||
 		header.Get("Content-Type") != "application/vnd.bank+json; charset=UTF-8" {
 		t.Errorf("got %v, %v", header, err)
@@ -194,8 +195,8 @@ func TestNewRefuses(t *testing.T) {
 		{header("Authorization", "s3cret\n"), "headers.Authorization: the value holds a line break"},
 		{header("A B", "s3cret"), "headers.A B: this is not a header name"},
 		{header("idempotency-key", "{user}"), "headers.idempotency-key: binlane sets this header"},
-		{header("Content-Type", "application/x-www-form-urlencoded"), "headers.Content-Type: the body is always JSON"},
-		{header("Content-Type", "application/json; charset=euc-kr"), "headers.Content-Type: the body is always JSON"},
+		{header("Content-Type", "application/x-www-form-urlencoded"), "headers.Content-Type: the body is json in UTF-8"},
+		{header("Content-Type", "application/json; charset=euc-kr"), "headers.Content-Type: the body is json in UTF-8"},
 		{header("Content-Length", "0"), "headers.Content-Length: this header changes"},
 		{header("Host", "{fields.x}"), "headers.Host: this is not a fixed host name"},
 		{header("Connection", "upgrade"), "headers.Connection: binlane manages"},

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/binlane/binlane/internal/payout/template"
 	"github.com/binlane/binlane/internal/platform/httpclient"
@@ -32,9 +32,9 @@ type lookup struct {
 }
 
 // parseLookup gives a mistake's path from the lookup's own section.
-func (e *Executor) parseLookup(config Config) (l *lookup, err error) {
+func (s *service) parseLookup(config Config) (l *lookup, err error) {
 	l = &lookup{endpoint: endpoint{method: http.MethodGet, rulesKey: "executor.lookup.outcomes"}}
-	scope := rowScope(config.Fields).With(template.Answer)
+	scope := requestScope(config.Fields).With(template.Answer)
 	if l.url, err = parseURL(config.Lookup.URL, scope); err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func (e *Executor) parseLookup(config Config) (l *lookup, err error) {
 				"remove it ({key} works in the URL and in any other header)", "headers", name)
 		}
 	}
-	if l.headers, err = parseHeaders(config.Lookup.Headers, scope); err != nil {
+	if l.headers, err = parseHeaders(config.Lookup.Headers, s.envelope.format, scope); err != nil {
 		return nil, err
 	}
 	if l.rules, err = parseRules(config.Lookup.Outcomes); err != nil {
@@ -64,36 +64,27 @@ func (e *Executor) parseLookup(config Config) (l *lookup, err error) {
 	if !l.namesKey && !l.uses(template.ID) {
 		return nil, mistake("the lookup does not say which call it asks about; put {key}, {id} or {answer.PATH} in its URL, or in lookup.headers", "url")
 	}
-	sameOrigin := l.url.sameOrigin(e.url)
-	if sameOrigin && e.method == http.MethodGet && l.url.path.Equal(e.url.path) && l.url.query.Equal(e.url.query) {
+	sameOrigin := l.url.sameOrigin(s.url)
+	if sameOrigin && s.method == http.MethodGet && l.url.path.Equal(s.url.path) && l.url.query.Equal(s.url.query) {
 		return nil, mistake("this is the request that executes a transfer, so a lookup would pay again; name a URL that only reports", "url")
 	}
 	if sameOrigin && config.Lookup.Headers == nil {
-		l.headers = slices.DeleteFunc(slices.Clone(e.headers), func(h headerTemplate) bool { return onlyForCalls(h.name) })
+		l.headers = slices.DeleteFunc(slices.Clone(s.headers), func(h headerTemplate) bool { return onlyForCalls(h.name) })
 	}
-	secured := config.TLS.Clone()
-	if secured != nil && !strings.EqualFold(l.url.origin.Hostname(), e.url.origin.Hostname()) {
-		secured.ServerName = "" // which is the call's host's
+	l.client = s.newClient(config, l.url, "the executor", "executor.lookup.url")
+	if sameOrigin {
+		l.signer = s.signer
 	}
-	l.client = newClient(l.url, "executor.lookup.url", secured, config.Connections)
-	return l, nil
+	if sameOrigin && s.tokens != nil && !l.headers.has("Authorization") {
+		l.tokens = s.tokens
+		err = l.admitToken()
+	}
+	return l, cmp.Or(err, l.signer.admit(&l.endpoint), l.admitProxy())
 }
 
 // onlyForCalls names what a lookup must not carry. A service that honours the key could replay or record it.
 func onlyForCalls(header string) bool {
 	return header == httpclient.KeyHeader || header == "Content-Type"
-}
-
-func (l *lookup) templates() []template.Template {
-	all := []template.Template{l.url.path, l.url.query}
-	for _, h := range l.headers {
-		all = append(all, h.value)
-	}
-	return all
-}
-
-func (l *lookup) uses(kind template.Kind) bool {
-	return slices.ContainsFunc(l.templates(), func(t template.Template) bool { return t.Uses(kind) })
 }
 
 func (l *lookup) answerPaths() []string {
@@ -113,7 +104,11 @@ func (e *Executor) LookupNamesKey() bool { return e.lookup != nil && e.lookup.na
 // LookUp sends one GET, or none, and waits for its answer until ctx ends. Only a rule gives it an
 // outcome: a lookup that fails says nothing about the call, and is unknown.
 func (e *Executor) LookUp(ctx context.Context, v Values) Answer {
-	answer, err := e.lookup.ask(ctx, v)
+	var answer Answer
+	s, err := e.current(ctx)
+	if err == nil {
+		answer, err = s.lookup.ask(ctx, v)
+	}
 	if err != nil {
 		return Answer{Outcome: transfer.OutcomeUnknown, Cause: "the lookup was not sent: " + err.Error()}
 	}
@@ -136,11 +131,14 @@ func (l *lookup) ask(ctx context.Context, v Values) (Answer, error) {
 			}
 		}
 	}
+	bearer, hidden, err := l.credentials(ctx)
+	if err != nil {
+		return Answer{}, err
+	}
 	request, err := l.request(row)
 	if err != nil {
 		return Answer{}, err
 	}
-	maps.DeleteFunc(request.Header, func(name string, _ []string) bool { return onlyForCalls(name) })
 	request.Header.Set("Cache-Control", "no-cache") // a stored "not found" would pay twice
-	return l.send(ctx, request, l.secrets)
+	return l.send(ctx, request, bearer, hidden)
 }

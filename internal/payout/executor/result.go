@@ -32,7 +32,7 @@ func parseKept(forOthers, forLookup []string) ([]keptPath, error) {
 }
 
 // result returns Answer.Result.
-func result(kept []keptPath, d *document, outcome transfer.Outcome, hidden secrets) []byte {
+func result(kept []keptPath, d *document, outcome transfer.Outcome, hidden secrets, bearer *token) []byte {
 	if len(kept) == 0 {
 		return nil
 	}
@@ -47,7 +47,7 @@ func result(kept []keptPath, d *document, outcome transfer.Outcome, hidden secre
 		case !found:
 		case k.forLookup && outcome == transfer.OutcomeAccepted:
 			// A job's id may well hold a header's text, such as the merchant's number. Masked or cut, it would name no job.
-			if len(text) <= excerptLimit && !isGarbled(text) {
+			if len(text) <= excerptLimit && !isGarbled(text) && (bearer == nil || !strings.Contains(text, bearer.text)) {
 				texts[k.path] = text
 			}
 		case k.forOthers && (len(text) <= excerptLimit || k.steps == nil):

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/binlane/binlane/internal/payout/template"
+	"github.com/binlane/binlane/internal/platform/httpclient"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -47,6 +48,8 @@ type meaning struct {
 type rule struct {
 	statuses   []int
 	conditions []condition
+	// structured means that some condition is on JSON or XML, which a proxy's own page does not meet.
+	structured bool
 	meaning
 }
 
@@ -101,7 +104,7 @@ func parseRule(w Rule, index string) (rule, error) {
 	case len(w.JSON) > 0 && len(w.XML) > 0:
 		return fail("no answer is both JSON and XML; write a rule for each", "xml")
 	}
-	r := rule{statuses: slices.Clone(w.Status), meaning: meaning{w.As, w.NewKey}}
+	r := rule{statuses: slices.Clone(w.Status), structured: len(w.JSON)+len(w.XML) > 0, meaning: meaning{w.As, w.NewKey}}
 	key, expected, conditionAt := "json", w.JSON, jsonCondition
 	if len(w.XML) > 0 {
 		key, expected, conditionAt = "xml", w.XML, xmlCondition
@@ -121,6 +124,10 @@ func parseRule(w Rule, index string) (rule, error) {
 		r.conditions = append(r.conditions, c)
 	}
 	return r, nil
+}
+
+func (e *endpoint) hasRuleFor(status int) bool {
+	return slices.ContainsFunc(e.rules, func(r rule) bool { return slices.Contains(r.statuses, status) })
 }
 
 // judge finds the meaning of an answer, and the cause if its outcome is unknown.
@@ -156,7 +163,12 @@ func (e *endpoint) judge(d *document) (found meaning, cause string) {
 // check reports whether an answer meets the rule's conditions, or else the obstacle to knowing that.
 // One reading that meets them is enough, since a wrong charset does not give the expected text by chance.
 func (r rule) check(d *document) (matches bool, obstacle string) {
-	if len(r.conditions) == 0 {
+	switch {
+	case d.Author == httpclient.Proxy:
+		return false, "the answer is the proxy's own"
+	case d.Author == httpclient.Either && !r.structured:
+		return false, "the proxy may have made the answer, and only a json or xml condition can tell"
+	case len(r.conditions) == 0:
 		return true, ""
 	}
 	readings, obstacle := d.read()

@@ -3,10 +3,13 @@ package executor
 import (
 	"bytes"
 	"cmp"
+	"net/url"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/binlane/binlane/internal/platform/httpclient"
 )
 
 const (
@@ -17,7 +20,7 @@ const (
 )
 
 var (
-	publicHeaders = []string{"Accept", "Accept-Language", "Cache-Control", "Connection", "Content-Type", "Host", "User-Agent"}
+	publicHeaders = []string{"Accept", "Accept-Language", "Cache-Control", "Connection", "Content-Type", "Host", "Soapaction", "User-Agent"}
 	// unescapedPattern matches the stretches of a secret that stay the same in JSON, in HTML and in a URL.
 	unescapedPattern = regexp.MustCompile(`[A-Za-z0-9_.-]+`)
 	queryNamePattern = regexp.MustCompile(`(^|&)[^&=]*=`)
@@ -27,7 +30,7 @@ var (
 // may repeat them, as in "unknown token ...", and its answers are stored and shown.
 type secrets [][]byte
 
-func secretsOf(config Config, endpoints ...*endpoint) secrets {
+func secretsOf(config Config, proxy *url.URL, endpoints []*endpoint) secrets {
 	texts := slices.Clone(config.Secrets)
 	var paths []string
 	for _, e := range endpoints {
@@ -41,8 +44,18 @@ func secretsOf(config Config, endpoints ...*endpoint) secrets {
 	}
 	if config.Body != nil {
 		for _, name := range config.Body.variables() {
-			texts = append(texts, os.Getenv(name))
+			texts = append(texts, os.Getenv(name), config.Files[strings.TrimPrefix(name, FilePrefix)])
 		}
+	}
+	if config.OAuth2 != nil {
+		texts = append(texts, config.OAuth2.ClientSecret)
+	}
+	if config.Sign != nil {
+		texts = append(texts, config.Sign.Secret)
+	}
+	if proxy != nil {
+		password, _ := proxy.User.Password()
+		texts = append(texts, password, httpclient.ProxyCredentials(proxy))
 	}
 	segments := strings.ReplaceAll(strings.Join(paths, " "), "/", " ")
 	return secrets{}.with(strings.Join(texts, " "), shortestSecret).with(segments, shortestInPath)
@@ -61,6 +74,11 @@ func (s secrets) with(text string, shortest int) secrets {
 	}
 	slices.SortFunc(all, func(a, b []byte) int { return cmp.Or(len(b)-len(a), bytes.Compare(a, b)) })
 	return slices.CompactFunc(all, bytes.Equal)
+}
+
+// withToken is with, but a token is a secret however short it is.
+func (s secrets) withToken(text string) secrets {
+	return s.with(text, min(shortestSecret, len(text)))
 }
 
 // excerpt returns a copy of the start of an answer, with an asterisk for each byte of a secret.

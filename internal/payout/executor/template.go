@@ -16,6 +16,9 @@ func rowScope(fields []string) template.Scope {
 	return template.Scope{Kinds: []template.Kind{template.ID, template.User, template.Key, template.Field}, Fields: fields}
 }
 
+// requestScope is that of a URL or a header, which is built anew for each request.
+func requestScope(fields []string) template.Scope { return rowScope(fields).With(template.Timestamp) }
+
 // parseTemplate parses text, which stands at path in the configuration.
 func parseTemplate(text string, scope template.Scope, path ...string) (template.Template, error) {
 	t, err := template.Parse(text, scope)

@@ -21,11 +21,14 @@ const (
 	Timestamp Kind = "timestamp"
 	// Body is the bytes that a request sends.
 	Body Kind = "body"
+	// Method is a request's, and Path its path and query as they are sent.
+	Method Kind = "method"
+	Path   Kind = "path"
 	// Now is the database server's time. It has no text, since only SQL can give it.
 	Now Kind = "now"
 )
 
-var kinds = []Kind{ID, User, Key, Field, Answer, Timestamp, Body, Now}
+var kinds = []Kind{ID, User, Key, Field, Answer, Timestamp, Body, Method, Path, Now}
 
 // Filter is what follows "|" in a placeholder, or "".
 type Filter string

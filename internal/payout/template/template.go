@@ -122,12 +122,9 @@ func Verbatim(text string) (string, error) { return text, nil }
 func (t Template) Expand(v Values, escape Escaper) (string, error) {
 	var out strings.Builder
 	for i, p := range t.Placeholders {
-		text, err := v.Text(p)
+		text, err := v.Escaped(p, escape)
 		if err != nil {
 			return "", err
-		}
-		if text, err = escape(text); err != nil {
-			return "", fmt.Errorf("%s %w", p, err)
 		}
 		out.WriteString(t.Literals[i])
 		out.WriteString(text)

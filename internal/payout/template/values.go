@@ -27,9 +27,10 @@ type Values struct {
 	Fields json.RawMessage
 	// Answer is a JSON object from each path to its text, with the whole text under "". It may be nil.
 	Answer json.RawMessage
-	// Timestamp and Body are set by whoever sends a request.
-	Timestamp int64
-	Body      []byte
+	// These are set by whoever sends a request.
+	Timestamp    int64
+	Body         []byte
+	Method, Path string
 }
 
 // Compact returns v with its fields in compact form, or fails if v is not fit for JSON.
@@ -67,6 +68,18 @@ func (v Values) Text(p Placeholder) (string, error) {
 	}
 }
 
+// Escaped is Text, fitted to the place where it stands.
+func (v Values) Escaped(p Placeholder, escape Escaper) (string, error) {
+	text, err := v.Text(p)
+	if err != nil {
+		return "", err
+	}
+	if text, err = escape(text); err != nil {
+		return "", fmt.Errorf("%s %w", p, err)
+	}
+	return text, nil
+}
+
 // AppendJSON appends what p stands for, in its own JSON form.
 func (v Values) AppendJSON(out []byte, p Placeholder) ([]byte, error) {
 	value, err := v.value(p)
@@ -102,6 +115,10 @@ func (v Values) find(p Placeholder) (gjson.Result, error) {
 		own.Str = strconv.FormatInt(v.Timestamp, 10)
 	case Body:
 		own.Str = string(v.Body)
+	case Method:
+		own.Str = v.Method
+	case Path:
+		own.Str = v.Path
 	case Field:
 		return member(v.Fields, p, "the row")
 	case Answer:

@@ -22,6 +22,7 @@ type Answer struct {
 	Status      int
 	ContentType string
 	Body        []byte
+	Author      Author
 	// Flaw is why Body is not all of the body, or "".
 	Flaw string
 	// RetryAfter is the wait that the answer asks for, at most an hour, or 0.

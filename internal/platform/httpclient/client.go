@@ -5,7 +5,7 @@
 //   - One Send writes at most one request. Nothing here or beneath retries or follows a redirect.
 //   - An error is a *NotSentError only if no connection was given any of the request.
 //   - A connection is given a request only after the service has had time to refuse its client
-//     certificate. Through a proxy, net/http makes the handshake and does not wait.
+//     certificate. Through an https or SOCKS proxy, net/http makes the handshake and does not wait.
 //   - Errors hold no header value, URL path or query, or text of a request or an answer.
 package httpclient
 
@@ -29,6 +29,8 @@ import (
 
 // headerLimit bounds an answer's headers, in bytes.
 const headerLimit = 256 << 10
+
+const userAgent = "binlane"
 
 // Config describes the way to one service.
 type Config struct {
@@ -73,13 +75,15 @@ func New(config Config) *Client {
 	protocols.SetHTTP1(true)
 	transport := &http.Transport{
 		Protocols:              &protocols,
-		Proxy:                  http.ProxyURL(config.Proxy),
 		TLSClientConfig:        config.TLS,
 		DisableCompression:     true,
 		MaxResponseHeaderBytes: headerLimit,
 	}
-	if config.Proxy == nil {
+	if config.Proxy == nil || config.Proxy.Scheme == "http" && !config.Forwards() {
+		dialer.proxy = config.Proxy
 		transport.DialTLSContext = dialer.dial
+	} else {
+		transport.Proxy = http.ProxyURL(config.Proxy)
 	}
 	return &Client{Config: config, transport: transport, dialer: dialer}
 }
@@ -118,7 +122,7 @@ type Request struct {
 
 func (r Request) build(ctx context.Context) *http.Request {
 	if r.Header["User-Agent"] == nil {
-		r.Header.Set("User-Agent", "binlane")
+		r.Header.Set("User-Agent", userAgent)
 	}
 	// net/http heeds Host and Connection only as fields.
 	request := &http.Request{
@@ -156,6 +160,7 @@ func (c *Client) Send(ctx context.Context, request Request) (Answer, error) {
 		return Answer{}, errors.New("no answer: " + describeFailure(ctx, err))
 	}
 	answer := readAnswer(ctx, response)
+	answer.Author = c.authorOf(response)
 	_ = response.Body.Close() // all that matters has been read
 	if answer.Flaw == "" {
 		c.pool.release(conn, c.Connections, c.IdleLimit)

@@ -19,10 +19,14 @@ type Greeting struct {
 	Err error
 }
 
-// Greet tries TLS straight at the service, and sends no request. With an http URL, the mistake is
+// Greet tries TLS at the service, through an http proxy if there is one, and sends it no request. With an http URL, the mistake is
 // a service that speaks TLS: its 400 could pass for an answer to a request.
 func (c *Client) Greet(ctx context.Context) Greeting {
 	g := Greeting{Config: c.Config}
+	if c.Forwards() && c.Proxy.Scheme == "http" {
+		g.Err = c.greetProxy(ctx)
+		return g
+	}
 	if c.Origin.Scheme != "https" {
 		ctx, cancel := context.WithTimeout(ctx, plainGreeting)
 		defer cancel()

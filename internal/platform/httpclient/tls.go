@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"os"
 	"sync/atomic"
 	"time"
@@ -26,9 +27,11 @@ const (
 // A tlsDialer makes the TLS connections to one service, and remembers how that service accepts them.
 type tlsDialer struct {
 	host, address string
-	config        *tls.Config
-	peer          connect.Peer
-	longVerdict   time.Duration
+	// proxy is nil to go straight to the service.
+	proxy       *url.URL
+	config      *tls.Config
+	peer        connect.Peer
+	longVerdict time.Duration
 	// answering means that the service has answered since it last dropped or refused a connection.
 	answering atomic.Bool
 	// tickets means that it sends a session ticket once it has accepted a connection.
@@ -58,8 +61,15 @@ type handshake struct {
 	ticketed    atomic.Bool
 }
 
+func (d *tlsDialer) reach(ctx context.Context) (net.Conn, error) {
+	if d.proxy != nil {
+		return tunnel(ctx, d.proxy, d.address)
+	}
+	return new(net.Dialer).DialContext(ctx, "tcp", d.address)
+}
+
 func (d *tlsDialer) shakeHands(ctx context.Context) (*handshake, error) {
-	raw, err := new(net.Dialer).DialContext(ctx, "tcp", d.address)
+	raw, err := d.reach(ctx)
 	if err != nil {
 		return nil, err
 	}
