@@ -43,6 +43,7 @@ const (
 	CodeUnreadable    Code = "unreadable"
 	CodeOpenElsewhere Code = "open_elsewhere"
 	CodeUnnamable     Code = "unnamable"
+	CodeSharedID      Code = "shared_id"
 	CodeMarkChanged   Code = "mark_changed"
 	CodeNewRow        Code = "new_row"
 	CodeTooOld        Code = "too_old"

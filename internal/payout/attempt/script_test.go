@@ -184,7 +184,7 @@ func (w *world) enter(user string, move attempt.Move) *attempt.Entry {
 var findings = map[string]attempt.Finding{
 	"unchecked": attempt.RowUnchecked, "gone": attempt.RowGone, "locked": attempt.RowLocked,
 	"elsewhere": attempt.RowElsewhere, "triggered": attempt.RowTriggered, "claimed": attempt.RowClaimed,
-	"unnamable": attempt.RowUnnamable, "blocked": attempt.RowBlocked, "passed_over": attempt.RowPassedOver,
+	"unnamable": attempt.RowUnnamable, "shared": attempt.RowShared, "blocked": attempt.RowBlocked, "passed_over": attempt.RowPassedOver,
 }
 
 func (w *world) turn(e *attempt.Entry, o map[string]string) string {

@@ -27,6 +27,8 @@ const (
 	RowPassedOver
 	// RowUnreadable means that the check of this row alone failed.
 	RowUnreadable
+	// RowShared means that several rows have the id.
+	RowShared
 )
 
 // Row is the result of a row check.
@@ -194,6 +196,8 @@ func (e *Entry) stalls(row Row, mark string, now time.Time) bool {
 		e.Marked = false
 	case row.Finding == RowUnnamable:
 		e.hold(Because(CodeUnnamable))
+	case row.Finding == RowShared:
+		e.hold(Because(CodeSharedID))
 	case row.Finding == RowElsewhere && e.Marked && e.MarkedAs != mark:
 		e.hold(Because(CodeMarkChanged))
 	default:

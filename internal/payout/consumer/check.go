@@ -100,6 +100,8 @@ func finding(c *source.Checked, id string) attempt.Row {
 		Due: row.Due, Destination: row.Destination, Checked: c.At,
 	}
 	switch unwritten := c.Unwritten[id]; {
+	case c.Shared[id]:
+		checked.Finding = attempt.RowShared
 	case !found && c.Busy[id]:
 		checked.Finding = attempt.RowLocked
 	case c.Unnamable[id]:

@@ -37,6 +37,8 @@ var sentences = map[attempt.Code]string{
 	attempt.CodeMarkChanged:   "writeback.claimed changed after its row was marked: set the row back to the trigger status",
 	attempt.CodeNewRow: "its id belonged to an earlier transfer, and this row seems to be a new one: " +
 		"binlane retry ID pays it under a new key, and binlane exclude ID does not",
+	attempt.CodeSharedID: "two rows have its id: give one of them another id, or delete it; " +
+		"then binlane retry ID sends the row that is left, and binlane exclude ID does not",
 	attempt.CodeTooOld:      "it is older than executor.max_age",
 	attempt.CodeNoUser:      "the row has no usable user",
 	attempt.CodeGone:        "the row is gone",

@@ -145,6 +145,8 @@ func (r *round) obstacle(s machine.Subject, h attempt.History, locked *source.Lo
 	switch {
 	case busy && verb == machine.VerbExclude && placeInLane(h) > 0:
 		return nil // its row is not needed, and left in its lane it would be sent
+	case locked.Shared[s.Transfer]:
+		return source.ErrSharedID
 	case busy:
 		return errBusy
 	case !found && len(h) == 0:

@@ -18,12 +18,12 @@ import (
 type Checked struct {
 	// Rows have, after a Change, the status that was written.
 	Rows map[string]Row
-	// Busy and Unnamable are as in Locked.
-	Busy, Unnamable map[string]bool
+	// Busy, Shared and Unnamable are as in Locked.
+	Busy, Shared, Unnamable map[string]bool
 	// Left are the ids of which nothing is said, because the budget was spent or the table's definition changed.
 	// In the second case a Change may have written their rows.
 	Left map[string]bool
-	// Unwritten says why a Change did not write a row: a refusal, ErrBlocked or ErrPassedOver.
+	// Unwritten says why a Change did not write a row: a refusal, ErrSharedID, ErrBlocked or ErrPassedOver.
 	Unwritten map[string]error
 	// Omitted is as in Locked.
 	Omitted map[string][]Omission
@@ -74,6 +74,7 @@ func (t *Table) Change(ctx context.Context, ids []string, c Change) (*Checked, e
 	}
 	all := &Checked{table: t, Unwritten: map[string]error{}}
 	all.take(new(newFound(len(ids), 0)))
+	all.Shared = map[string]bool{}
 	all.Omitted = map[string][]Omission{}
 	for _, side := range slices.Sorted(maps.Keys(groups)) {
 		rest := c
@@ -154,6 +155,7 @@ func (t *Table) checkInSteps(ctx context.Context, ids []string, mode dbserver.Mo
 func (c *Checked) take(f *found) {
 	c.Rows = f.Rows
 	c.Busy = f.Busy
+	c.Shared = f.Shared
 	c.Unnamable = f.Unnamable
 	c.Omitted = f.Omitted
 	c.Left = f.left
@@ -164,6 +166,7 @@ func (c *Checked) take(f *found) {
 func (c *Checked) add(part *Checked) {
 	maps.Copy(c.Rows, part.Rows)
 	maps.Copy(c.Busy, part.Busy)
+	maps.Copy(c.Shared, part.Shared)
 	maps.Copy(c.Unnamable, part.Unnamable)
 	maps.Copy(c.Left, part.Left)
 	maps.Copy(c.Unwritten, part.Unwritten)

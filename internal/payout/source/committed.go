@@ -39,6 +39,9 @@ func (t *Table) Committed(ctx context.Context, ids []string, withFields bool) (r
 			if err != nil {
 				return err
 			}
+			if other, shared := rows[row.ID]; shared {
+				row = oneOfShared(other, row)
+			}
 			rows[row.ID] = row
 		}
 		for _, id := range ids {

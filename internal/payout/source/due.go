@@ -75,19 +75,27 @@ func dueValue(c *column.Column, text string) string {
 	return whole
 }
 
-// isDue returns the SQL condition for a booked row that is due. It goes by the
-// server's clock, so that all instances agree. A value that is no time is never due.
-func (t *Table) isDue(ctx context.Context, l *Locked) (string, error) {
+// dueness is SQL conditions on booked rows.
+type dueness struct {
+	// due is never true of a value that is no time.
+	due string
+	// unreadable is "" without a DueFormat.
+	unreadable string
+}
+
+// dueNow goes by the server's clock, so that all instances agree.
+func (t *Table) dueNow(ctx context.Context, l *Locked) (dueness, error) {
 	s, name := l.shape, column.QuoteName(l.shape.due.Name)
+	booked := s.has(StatusBooked) + " AND "
 	if s.due.Kind() == column.KindTimestamp {
 		// The first comparison can use an index, but is in the session's zone. Just after
 		// its clocks went back it has to reach past the repeated time. The second is exact.
 		const latest = "GREATEST(NOW(6), FROM_UNIXTIME(UNIX_TIMESTAMP() - 3 * 3600) + INTERVAL 3 HOUR)"
-		return fmt.Sprintf("%[1]s AND %[2]s <= %[3]s AND UNIX_TIMESTAMP(%[2]s) BETWEEN 1 AND @@timestamp", s.has(StatusBooked), name, latest), nil
+		return dueness{due: booked + fmt.Sprintf("%[1]s <= %[2]s AND UNIX_TIMESTAMP(%[1]s) BETWEEN 1 AND @@timestamp", name, latest)}, nil
 	}
 	var micros int64
 	if err := l.tx.QueryRowContext(ctx, "SELECT "+serverNow).Scan(&micros); err != nil {
-		return "", err
+		return dueness{}, err
 	}
 	now := time.UnixMicro(micros)
 	if t.config.Zone != nil {
@@ -95,10 +103,13 @@ func (t *Table) isDue(ctx context.Context, l *Locked) (string, error) {
 	}
 	format := t.config.DueFormat
 	if format.IsZero() {
-		return fmt.Sprintf("%s AND %s BETWEEN TIMESTAMP '1000-01-01 00:00:00' AND TIMESTAMP '%s'", s.has(StatusBooked), name, now.Format(time.DateTime+".000000")), nil
+		return dueness{due: booked + name + " BETWEEN TIMESTAMP '1000-01-01 00:00:00' AND TIMESTAMP '" + now.Format(time.DateTime+".000000") + "'"}, nil
 	}
 	first, _ := format.bounds()
-	return s.has(StatusBooked) + " AND " + between(s.due, first, format.Format(now)) + " AND " + format.wellFormed(s.due), nil
+	return dueness{
+		due:        booked + between(s.due, first, format.Format(now)) + " AND " + format.wellFormed(s.due),
+		unreadable: booked + format.unreadable(s.due, now),
+	}, nil
 }
 
 // between takes two values of a format that fits the column. Text is compared with text, or no index would serve.

@@ -26,8 +26,8 @@ type DueFormat struct {
 // The Unix times that count have ten digits of seconds: from 2001 to 2286.
 const firstUnixSecond, lastUnixSecond = 1_000_000_000, 9_999_999_999
 
-// firstYear is that of a DATETIME.
-const firstYear = 1000
+// firstYear is a pattern's. Applications write 1900 or 1970 for no time at all.
+const firstYear = 2000
 
 var unixUnits = map[string]time.Duration{"unix_seconds": time.Second, "unix_millis": time.Millisecond}
 

@@ -10,6 +10,8 @@ type found struct {
 	// Busy are the ids whose rows another transaction holds. On MySQL 5.7 a row that was slow to read can be
 	// among them, and on any server an id that was not tried because very many others were locked.
 	Busy map[string]bool
+	// Shared are those of Busy that are no use to wait for, since several rows have the id. See ErrSharedID.
+	Shared map[string]bool
 	// Unnamable are the ids that were not looked for, because no SQL constant stands for their text.
 	Unnamable map[string]bool
 	// Omitted is what writeback.set left out of the rows that have a status which was to be written.

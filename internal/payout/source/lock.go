@@ -102,7 +102,10 @@ func (l *Locked) lock(ctx context.Context, ids []string, mode dbserver.Mode) err
 			unknown = append(unknown, id)
 		}
 	}
-	return l.lockRest(ctx, unknown, mode)
+	if err := l.lockRest(ctx, unknown, mode); err != nil {
+		return err
+	}
+	return l.dropShared(ctx)
 }
 
 // lockRest tells locked rows from missing ones. Its round trips do not grow with their number.

@@ -91,6 +91,7 @@ func (t *Table) checkAtOnce(ctx context.Context, ids []string, mode dbserver.Mod
 		statements = append(statements, changing...)
 		budget = 0 // the server has seen to it, and each row that it writes must be reported
 	}
+	statements = append(statements, s.requireUnshared(among)...)
 
 	c := &Checked{table: t, shape: s}
 	f := newFound(len(ids), budget)

@@ -18,6 +18,9 @@ func (t *Table) Peek(ctx context.Context, id string) (*Row, error) {
 	if len(rows) == 0 {
 		return nil, err
 	}
+	if len(rows) > 1 {
+		return new(oneOfShared(rows[0], rows[1])), nil
+	}
 	return &rows[0], nil
 }
 

@@ -66,7 +66,8 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 	}
 	l := &Locked{found: newFound(0, 0), table: t, tx: tx}
 	defer l.Release()
-	if r.shape == nil {
+	first := r.shape == nil
+	if first {
 		r.shape = s.brief
 	}
 	if s.Definition != r.shape.Definition {
@@ -75,13 +76,16 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 	s = r.shape
 	l.shape = s
 
-	due, err := t.isDue(ctx, l)
+	due, err := t.dueNow(ctx, l)
+	if err == nil && first {
+		err = t.findUnreadable(ctx, l, due, r.stuck)
+	}
 	if err != nil {
 		return 0, false, err
 	}
 	// This read takes no locks, so it also sees the rows that others hold.
 	var candidates []Row
-	q := query{table: s.byDue, condition: due + r.excluding(s), onlyWanted: true, tail: s.order() + " LIMIT " + strconv.Itoa(scheduleBatch)}
+	q := query{table: s.byDue, condition: due.due + r.excluding(s), onlyWanted: true, tail: s.order() + " LIMIT " + strconv.Itoa(scheduleBatch)}
 	for row, err := range t.rows(ctx, tx, s, q) {
 		if err != nil {
 			return 0, false, err
@@ -120,6 +124,12 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 
 func (r *round) move(ctx context.Context, l *Locked, candidates []Row) (int, error) {
 	r.cut = false
+	if err := l.dropShared(ctx); err != nil {
+		return 0, err
+	}
+	for id := range l.Shared {
+		r.stuck(fmt.Errorf("transfer %q is due, but %w", id, ErrSharedID))
+	}
 	contested, err := l.lockEntries(ctx, slices.Collect(maps.Keys(l.Rows)), StatusTrigger)
 	if err != nil {
 		return 0, err

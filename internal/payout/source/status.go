@@ -201,13 +201,22 @@ func (s *shape) has(statuses ...Status) string {
 
 // CountInStatus counts the rows in any of the statuses that meet a condition, up to limit. It takes no locks.
 func CountInStatus(ctx context.Context, v *dbserver.Survey, c *column.Column, statuses []string, where Where, limit int) (int, error) {
+	condition, err := inStatuses(c, statuses)
+	if err != nil {
+		return 0, err
+	}
+	return v.Count(ctx, condition+" AND "+where.sql(), limit)
+}
+
+// inStatuses is has for statuses as a configuration writes them.
+func inStatuses(c *column.Column, statuses []string) (string, error) {
 	var literals constants
 	for _, status := range statuses {
 		literal, err := statusLiteral(c, status)
 		if err != nil {
-			return 0, err
+			return "", err
 		}
 		literals = append(literals, literal)
 	}
-	return v.Count(ctx, oneOf([]string{column.QuoteName(c.Name)}, literals)+" AND "+where.sql(), limit)
+	return oneOf([]string{column.QuoteName(c.Name)}, literals), nil
 }

@@ -11,9 +11,10 @@ import (
 
 // SetStatus writes a status to those of the ids whose rows are locked ForWriting and
 // in the status from. The binlog gets the rows in due order. It returns why any
-// such row was not written: a refusal, ErrBlocked or ErrPassedOver.
+// such row was not written: a refusal, ErrSharedID, ErrBlocked or ErrPassedOver.
 func (l *Locked) SetStatus(ctx context.Context, ids []string, to, from Status) (unwritten map[string]error, err error) {
 	w := l.table.planWrite(l.shape, to, ids, l.Results)
+	asked := ids
 	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
 		row, locked := l.Rows[id]
 		return !locked || row.Status != from
@@ -28,6 +29,11 @@ func (l *Locked) SetStatus(ctx context.Context, ids []string, to, from Status) (
 	}
 	for id := range l.contested {
 		unwritten[id] = ErrPassedOver
+	}
+	for _, id := range asked {
+		if l.Shared[id] {
+			unwritten[id] = ErrSharedID
+		}
 	}
 	w.noteOmissions(&l.found)
 	return unwritten, nil
@@ -74,7 +80,10 @@ func (l *Locked) update(ctx context.Context, w write, ids []string) error {
 		}
 		return l.update(ctx, w, ids[half:])
 	}
-	_, err := l.tx.ExecContext(ctx, statement)
+	result, err := l.tx.ExecContext(ctx, statement)
+	if err == nil {
+		err = wroteAtMost(result, len(ids))
+	}
 	if mysqlerr.Is(err, mysqlerr.LockWait) && l.survivesTimeout(ctx) {
 		err = ErrBlocked
 	}

@@ -138,11 +138,7 @@ func (v *Survey) Unique(name string) bool {
 // none if they are too many or too long to be statuses, since they may then be private.
 func (v *Survey) Statuses(ctx context.Context, c *column.Column) ([]string, error) {
 	name := column.QuoteName(c.Name)
-	latest := "SELECT " + name + " FROM " + v.Name
-	if len(v.Layout.Key) > 0 {
-		latest += " ORDER BY " + column.QuoteName(v.Layout.Columns[v.Layout.Key[0]].Name) + " DESC"
-	}
-	latest += " LIMIT " + strconv.Itoa(sampledRows)
+	latest := "SELECT " + name + " FROM " + v.Name + v.latestFirst() + " LIMIT " + strconv.Itoa(sampledRows)
 	if v.IndexOn(c.Name) != "" {
 		all, err := v.distinct(ctx, c, fmt.Sprintf("SELECT DISTINCT %s FROM %s LIMIT %d", name, v.Name, sampledAtMost+2)) // one may be NULL
 		if err == nil {

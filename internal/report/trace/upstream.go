@@ -17,7 +17,7 @@ func (f *facts) booked() []Wait {
 	absent := f.absent(diagnosis.RoleScheduler)
 	switch {
 	case f.row.Due.IsZero():
-		return []Wait{{Cause: CauseRow, Detail: "it is booked with no due time, so it never falls due"}}
+		return []Wait{{Cause: CauseRow, Detail: "it is booked with no due time that can be read, so it never falls due"}}
 	case f.row.Due.After(f.now):
 		return append([]Wait{{Cause: CauseNotDue, Detail: "it is booked for " + due}}, absent...)
 	case absent != nil:
