@@ -20,6 +20,8 @@ type partition struct {
 	waiting *batch
 	flying  *batch
 	failing bool
+	// notBefore is when the broker's quota allows the next batch. It is the worker's.
+	notBefore time.Time
 }
 
 // release has the worker take the waiting batch next, unless that is empty.
@@ -66,9 +68,11 @@ func (s *Sink) produceAll(ctx context.Context, p *partition, b *batch) (retried 
 	pause := backoff.ExponentialBackOff{
 		InitialInterval: 50 * time.Millisecond, MaxInterval: time.Second, Multiplier: 2, RandomizationFactor: 0.2,
 	}
-	b.compress()
+	if !s.Uncompressed() {
+		b.compress()
+	}
 	for {
-		first, err := s.produce(ctx, p.id, b)
+		first, err := s.produce(ctx, p, b)
 		tooLarge := errors.Is(err, kafka.MessageSizeTooLarge) || errors.Is(err, kafka.RecordListTooLarge)
 		lasting := tooLarge || errors.Is(err, kafka.InvalidRecord) || errors.Is(err, kafka.InvalidTimestamp)
 		switch {
@@ -80,6 +84,13 @@ func (s *Sink) produceAll(ctx context.Context, p *partition, b *batch) (retried 
 			return retried, nil
 		case ctx.Err() != nil:
 			return true, ctx.Err()
+		case len(b.compressed) > 0 && (errors.Is(err, kafka.UnsupportedForMessageFormat) || errors.Is(err, kafka.UnsupportedCompressionType)):
+			s.uncompressed.Store(true)
+			b.compressed = nil
+			continue
+		case errors.Is(err, kafka.ThrottlingQuotaExceeded): // the broker is well, and the batch has not had its turn
+			p.notBefore = time.Now().Add(max(time.Until(p.notBefore), pause.InitialInterval))
+			continue
 		case lasting && b.count() > 1:
 			for _, half := range b.halves() {
 				if _, err := s.produceAll(ctx, p, &half); err != nil {
@@ -96,24 +107,38 @@ func (s *Sink) produceAll(ctx context.Context, p *partition, b *batch) (retried 
 		}
 		retried = true
 		s.report(p, fmt.Errorf("publish to topic %s: %w", s.config.Topic, err))
-		select {
-		case <-time.After(pause.NextBackOff()):
-		case <-ctx.Done():
-			return true, ctx.Err()
+		if err := sleep(ctx, pause.NextBackOff()); err != nil {
+			return true, err
 		}
 	}
 }
 
-func (s *Sink) produce(ctx context.Context, partition int, b *batch) (first int64, err error) {
+func sleep(ctx context.Context, d time.Duration) error {
+	if d <= 0 {
+		return nil
+	}
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (s *Sink) produce(ctx context.Context, p *partition, b *batch) (first int64, err error) {
+	if err := sleep(ctx, time.Until(p.notBefore)); err != nil {
+		return 0, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, produceTimeout)
 	defer cancel()
 	response, err := s.config.Client.RawProduce(ctx, &kafka.RawProduceRequest{
-		Topic: s.config.Topic, Partition: partition, RequiredAcks: kafka.RequireAll,
+		Topic: s.config.Topic, Partition: p.id, RequiredAcks: kafka.RequireAll,
 		RawRecords: protocol.RawRecordSet{Reader: b.recordSet(time.Now())},
 	})
 	if err != nil {
 		return 0, err
 	}
+	p.notBefore = time.Now().Add(response.Throttle)
 	return response.BaseOffset, response.Error // a refusal comes with a nil err
 }
 

@@ -7,6 +7,7 @@
 //   - A partition has one batch in flight. A batch that fails is sent again until
 //     it is acknowledged, and nothing overtakes it. A message may therefore appear
 //     more than once, but its first appearance is in order.
+//   - A partition's next batch waits for as long as the broker's quota asks.
 //   - Memory is bounded: Send and Gather block while a partition's next batch is full.
 package sink
 
@@ -14,6 +15,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/segmentio/kafka-go"
@@ -34,6 +36,8 @@ type Config struct {
 	Topic  string
 	// Partitions is the count that keys are hashed over, at least 1.
 	Partitions int
+	// Uncompressed spares a broker that is known to refuse LZ4 the first batch in it.
+	Uncompressed bool
 	// Trouble, if set, is called with the error when a delivery fails, and with
 	// nil when all partitions deliver again. It must not call the Sink.
 	Trouble func(error)
@@ -78,6 +82,8 @@ type Sink struct {
 	ids        []int
 	stop       context.CancelFunc
 	workers    sync.WaitGroup
+	// uncompressed is set once the broker has refused the codec.
+	uncompressed atomic.Bool
 
 	mu         sync.Mutex
 	partitions []*partition
@@ -96,6 +102,7 @@ func New(config Config) *Sink {
 		ids:        partitionIDs(config.Partitions),
 		stop:       stop,
 	}
+	s.uncompressed.Store(config.Uncompressed)
 	for _, id := range s.ids {
 		p := &partition{id: id, wake: make(chan struct{}, 1), waiting: &batch{}, flying: &batch{}}
 		s.partitions = append(s.partitions, p)
@@ -167,6 +174,9 @@ func (s *Sink) add(ctx context.Context, message *Message, enough int) error {
 	}
 	return nil
 }
+
+// Uncompressed reports whether batches go without compression, as they do once the broker has refused LZ4.
+func (s *Sink) Uncompressed() bool { return s.uncompressed.Load() }
 
 // Sent returns the number of the latest message.
 func (s *Sink) Sent() uint64 {

@@ -19,7 +19,6 @@ var (
 		prefix: "kafka.",
 		valid:  []string{"brokers", "topic", "group", "partitions", "replication_factor", "session_timeout", "tls", "sasl"},
 	}
-	saslKeys     = keys{prefix: "kafka.sasl.", valid: []string{"mechanism", "username", "password"}}
 	executorKeys = keys{
 		prefix: "executor.",
 		valid: []string{
@@ -56,7 +55,7 @@ var (
 
 	pipelineKeys = []keys{
 		rootKeys, sourceKeys, columnKeys, finalKeys, stateKeys, kafkaKeys, executorKeys, ruleKeys, windowKeys, lookupKeys, writebackKeys, setKeys, scheduleKeys, auditKeys, adminKeys,
-		exportKeys, exportSFTPKeys, exportHTTPKeys, saslKeys, tlsKeys("source"),
+		exportKeys, exportSFTPKeys, exportHTTPKeys, saslKeys, saslOAuth2Keys, tlsKeys("source"),
 	}
 	routeKeys = []keys{outboxKeys, outboxColumnKeys, outboxStatusKeys, feedKeys, targetKeys, targetHTTPKeys, targetMySQLKeys}
 	allKeys   = slices.Concat(pipelineKeys, routeKeys)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -90,6 +91,10 @@ func TestMistakesInSecurity(t *testing.T) {
 	sasl := func(password string) string {
 		return inKafka("sasl:\n    mechanism: plain\n    username: u\n    password: " + password)
 	}
+	bearer := func(more string) string { return inKafka("sasl: {mechanism: oauthbearer, " + more + "}") }
+	grant := func(more string) string {
+		return bearer("oauth2: {client_id: a, client_secret: 's3cret', " + more + "}")
+	}
 	keyed := func(key string) string { return inKafka("tls: {cert_file: client.pem, key_file: " + key + "}") }
 	parameter := func(text string) string { return strings.Replace(inSource("tls: {}"), "3306)/", "3306)/?"+text, 1) }
 	https := strings.Replace(withLookup, "http:", "https:", 1)
@@ -125,7 +130,7 @@ func TestMistakesInSecurity(t *testing.T) {
 
 		inKafka("sasl:"):                     "8: kafka.sasl: has no value",
 		inKafka("sasl: {password: s3cret}"):  "8: kafka.sasl.mechanism: required, but not set",
-		inKafka("sasl: {mechanism: gssapi}"): `8: kafka.sasl.mechanism: "gssapi" is not allowed; write plain, scram-sha-256 or scram-sha-512`,
+		inKafka("sasl: {mechanism: gssapi}"): `8: kafka.sasl.mechanism: "gssapi" is not allowed; write plain, scram-sha-256, scram-sha-512 or oauthbearer`,
 		sasl("#s3cret"):                      `11: kafka.sasl.password: required, but not set; add a secret such as "${KAFKA_PASSWORD}", in quotes`,
 		sasl("&s3cret"):                      "11: kafka.sasl.password: required, but not set",
 		sasl("&s3cret x"):                    `11: kafka.sasl.password: YAML takes a word that starts with "&" for an anchor`,
@@ -135,6 +140,16 @@ func TestMistakesInSecurity(t *testing.T) {
 		sasl("s3cret:"):                      " not valid YAML (line 11: mapping values are not allowed in this context)",
 		sasl("[s3cret]"):                     "11: kafka.sasl.password: found a list",
 		sasl("'s3cret '"):                    "11: kafka.sasl.password: the value starts or ends with a space",
+
+		bearer(""):                 "8: kafka.sasl.oauth2: required, but not set; add the keys token_url, client_id and client_secret, or else kafka.sasl.token_file",
+		bearer("password: s3cret"): "8: kafka.sasl.password: the mechanism oauthbearer does not use this",
+		inKafka("sasl: {mechanism: plain, token_file: t}"):       "8: kafka.sasl.token_file: the mechanism plain does not use this",
+		bearer("token_file: t, oauth2: {}"):                      "8: kafka.sasl.token_file: kafka.sasl.oauth2 gives a token too",
+		bearer("token_file: t, extensions: {pool_id: a}"):        "8: kafka.sasl.extensions.pool_id: an extension's name has only letters",
+		grant("token_url: 'login/token'"):                        "8: kafka.sasl.oauth2.token_url: write a URL such as",
+		grant("token_url: 'https://a:s3cret@login/'"):            "8: kafka.sasl.oauth2.token_url: write a URL such as",
+		grant("token_url: 'http://login/', tls: {}"):             "8: kafka.sasl.oauth2.token_url: kafka.sasl.oauth2.tls has no effect",
+		grant("token_url: 'https://login/', params: {scope: a}"): "8: kafka.sasl.oauth2.params.scope: this has a key of its own",
 
 		inKafka("sasl: {password: a,s3cret}"):            "8: kafka.sasl.password: what follows the comma is not a valid key",
 		minimal + "state: {dsn: a:b,s3cret@tcp(db)/}":    "12: state.dsn: what follows the comma",
@@ -166,7 +181,7 @@ func TestAPasswordIsReadAsItWasWritten(t *testing.T) {
 				t.Fatalf("%v in\n%s", err, text)
 			}
 			for _, dsn := range []*mysql.Config{c.Source.DSN, c.State.DSN} {
-				if dsn.Passwd != password || dsn.Addr != "db:3306" || c.Kafka.Security.SASL != (connect.SASL{Mechanism: "SCRAM-SHA-512", Username: "u", Password: password}) {
+				if dsn.Passwd != password || dsn.Addr != "db:3306" || !reflect.DeepEqual(c.Kafka.Security.SASL, connect.SASL{Mechanism: "SCRAM-SHA-512", Username: "u", Password: password}) {
 					t.Errorf("got %q and %+v from\n%s", dsn.Passwd, c.Kafka.Security.SASL, text)
 				}
 			}

@@ -105,16 +105,3 @@ func secureState(s section, dsn, source *mysql.Config) *mysql.Config {
 	}
 	return secure(s, dsn)
 }
-
-func readSASL(v value) connect.SASL {
-	const mechanisms = "plain, scram-sha-256 or scram-sha-512"
-	if !v.is(yaml.MappingNode, "the keys mechanism, username and password") {
-		return connect.SASL{}
-	}
-	s := v.section(saslKeys)
-	return connect.SASL{
-		Mechanism: strings.ToUpper(s.required("mechanism", mechanisms).choice("", "plain", "scram-sha-256", "scram-sha-512")),
-		Username:  s.required("username", "the account's name").text("", "the account's name"),
-		Password:  s.required("password", `a secret such as "${KAFKA_PASSWORD}", in quotes if it starts with "#" or "&"`).secret("a secret such as ${KAFKA_PASSWORD}"),
-	}
-}

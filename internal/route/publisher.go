@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
 
 	"github.com/binlane/binlane/sink"
 )
@@ -29,6 +28,8 @@ var (
 type publisher struct {
 	runner *Runner
 	pins   *pins
+	// uncompressed is what earlier sinks have learnt of the brokers.
+	uncompressed bool
 
 	mu      sync.Mutex // keeps refused and the tracker in step
 	refused *Message
@@ -165,6 +166,7 @@ func (p *publisher) deliver(ctx context.Context, messages []*Message) error {
 		if s.Flush(ctx) != nil {
 			return context.Cause(ctx)
 		}
+		p.uncompressed = p.uncompressed || s.Uncompressed()
 	}
 	return nil
 }
@@ -172,7 +174,7 @@ func (p *publisher) deliver(ctx context.Context, messages []*Message) error {
 func (p *publisher) newSink(topic string, messages []*Message, fail func(error)) *sink.Sink {
 	misses, partitions := 0, p.pins.open[topic]
 	return sink.New(sink.Config{
-		Client: p.runner.host.Kafka.Client, Topic: topic, Partitions: partitions,
+		Client: p.runner.host.Kafka.Client, Topic: topic, Partitions: partitions, Uncompressed: p.uncompressed,
 		Appended: func(_ context.Context, partition int, first, next int64) {
 			p.runner.route.Tracker.Passed.Add(uint64(next - first))
 			// Nothing overtakes a refused message, so the topic was changed to take it.
@@ -189,7 +191,7 @@ func (p *publisher) newSink(topic string, messages []*Message, fail func(error))
 		},
 		Trouble: func(err error) {
 			p.trouble(topic, unquoted(err))
-			if isMissing(err) {
+			if errors.Is(err, kafka.UnknownTopicOrPartition) {
 				misses++
 				if misses == missesOfTopic {
 					fail(errTopicGone)
@@ -197,9 +199,4 @@ func (p *publisher) newSink(topic string, messages []*Message, fail func(error))
 			}
 		},
 	})
-}
-
-// isMissing takes the broker's word, or that of the client's metadata once that has caught up.
-func isMissing(err error) bool {
-	return errors.Is(err, kafka.UnknownTopicOrPartition) || errors.Is(err, protocol.ErrNoTopic) || errors.Is(err, protocol.ErrNoPartition)
 }

@@ -17,8 +17,8 @@ import (
 // kafkaImageTag is the release that runs in Docker, here and in docker-compose.yml.
 const kafkaImageTag = "4.1.0"
 
-// Kafka is one Apache Kafka node, both broker and controller. It does not
-// create topics on first use. Its methods are safe for concurrent use.
+// Kafka is one Apache Kafka node, both broker and controller. As Kafka does
+// by default, it creates a topic for a client that asks it to. Its methods are safe for concurrent use.
 type Kafka struct{ server server }
 
 // StartKafka starts an empty Apache Kafka 4.4 (4.1 in Docker) and returns once
@@ -126,7 +126,6 @@ var commonKafkaProperties = []string{
 	"offsets.topic.num.partitions=1",
 	"group.initial.rebalance.delay.ms=0",
 	"group.min.session.timeout.ms=1000", // so that a test need not wait long for a killed member
-	"auto.create.topics.enable=false",
 	"log.cleaner.dedupe.buffer.size=8388608", // the default is 128 MB of the heap
 }
 

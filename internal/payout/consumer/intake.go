@@ -1,11 +1,9 @@
 package consumer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/segmentio/kafka-go"
@@ -22,8 +20,7 @@ import (
 )
 
 const (
-	fetchBytes = 256 << 10 // the broker sends a larger batch whole
-	fetchWait  = 2 * time.Second
+	fetchWait = 2 * time.Second
 	// deliveryRecords bounds the records that a partition has parsed and waiting.
 	deliveryRecords = 256
 )
@@ -54,6 +51,8 @@ func (in *intake) run(ctx context.Context) {
 			return
 		case errors.Is(err, errKafkaDown), errors.Is(err, topic.ErrReplaced), errors.Is(err, ledger.ErrOvertaken):
 			in.Health.Pending(check, err.Error())
+		case errors.Is(err, topic.ErrStarved): // other partitions may be using the quota up
+			in.Health.Warn(check, err)
 		default:
 			in.Health.Report(check, err)
 		}
@@ -64,74 +63,45 @@ func (in *intake) run(ctx context.Context) {
 }
 
 func (in *intake) fetch(ctx context.Context) error {
-	fetched, err := in.Topic.Kafka.Client.Fetch(ctx, &kafka.FetchRequest{
-		Topic: in.Topic.Name, Partition: in.partition, Offset: in.offset, MinBytes: 1, MaxBytes: fetchBytes, MaxWait: fetchWait,
-	})
-	if err == nil {
-		err = fetched.Error
-	}
-	if err == nil && fetched.HighWatermark != in.offset || errors.Is(err, kafka.OffsetOutOfRange) {
-		// A fetch names its topic, so it may have been answered from one that was made again.
-		err = cmp.Or(in.Topic.Verify(ctx, in.topicID, in.partition), err)
-	}
-	switch _, refused := errors.AsType[kafka.Error](err); {
-	case errors.Is(err, topic.ErrReplaced):
-		return err
-	case errors.Is(err, kafka.OffsetOutOfRange):
-		return in.skipLost(ctx)
-	case err != nil && (!refused || connect.Outage(err)):
-		return fmt.Errorf("%w (%w)", errKafkaDown, err)
-	case err != nil:
-		return fmt.Errorf("fetch from topic %s: %w", in.Topic.Name, err)
-	}
-	return in.enterAll(ctx, fetched.Records)
-}
-
-func (in *intake) enterAll(ctx context.Context, records kafka.RecordReader) error {
 	var arrivals []machine.Arrival
-	next := in.offset
-	for {
-		record, err := records.ReadRecord()
-		if err != nil {
-			if errors.Is(err, io.EOF) {
-				err = nil
-			}
-			return errors.Join(in.enter(ctx, arrivals, next), err)
-		}
-		if record.Offset < next {
-			continue // a fetch begins with a whole batch
-		}
-		if record.Offset > next {
-			if err := in.reportLost(ctx, "topic %s has no record at offsets %d to %d of partition %d; its cleanup.policy must be delete",
-				in.Topic.Name, next, record.Offset-1, in.partition); err != nil {
+	request := topic.Fetch{Partition: in.partition, From: in.offset, ID: in.topicID, Wait: fetchWait, Hole: func(first, next int64) error {
+		return in.reportLost(ctx, "topic %s has no record at offsets %d to %d of partition %d; its cleanup.policy must be delete",
+			in.Topic.Name, first, next-1, in.partition)
+	}}
+	fetched, err := in.Topic.Fetch(ctx, request, func(record topic.Record) error {
+		if len(arrivals) == deliveryRecords {
+			if err := in.enter(ctx, arrivals, record.Offset); err != nil {
 				return err
 			}
+			arrivals = nil
 		}
 		arrival, err := in.read(ctx, record)
 		switch {
 		case errors.Is(err, transfer.ErrNotRecord):
 			in.Log.Warn().Int("partition", in.partition).Int64("offset", record.Offset).Msg("ignored a message that is not a record of this pipeline")
-		case err != nil:
-			return errors.Join(in.enter(ctx, arrivals, next), err)
-		default:
+			return nil
+		case err == nil:
 			arrivals = append(arrivals, arrival)
 		}
-		next = record.Offset + 1
-		if len(arrivals) == deliveryRecords {
-			if err := in.enter(ctx, arrivals, next); err != nil {
-				return err
-			}
-			arrivals = nil
-		}
+		return err
+	})
+	if fetched.Transactional > 0 {
+		in.Log.Warn().Int("partition", in.partition).Int("messages", fetched.Transactional).Msg("ignored the messages of another producer's transaction")
 	}
+	if err := in.enter(ctx, arrivals, fetched.Next); err != nil {
+		return err
+	}
+	switch _, ofKafka := errors.AsType[*topic.FetchError](err); {
+	case errors.Is(err, kafka.OffsetOutOfRange):
+		return in.skipLost(ctx)
+	case ofKafka && connect.Outage(err):
+		return fmt.Errorf("%w (%w)", errKafkaDown, err)
+	}
+	return err
 }
 
-func (in *intake) read(ctx context.Context, message *kafka.Record) (machine.Arrival, error) {
-	value, err := kafka.ReadAll(message.Value)
-	if err != nil {
-		return machine.Arrival{}, err
-	}
-	r, err := transfer.Parse(value)
+func (in *intake) read(ctx context.Context, message topic.Record) (machine.Arrival, error) {
+	r, err := transfer.Parse(message.Value)
 	if err != nil {
 		return machine.Arrival{}, err
 	}
@@ -154,11 +124,10 @@ func (in *intake) read(ctx context.Context, message *kafka.Record) (machine.Arri
 		}
 	}
 	arrival := machine.Arrival{Transfer: r.TransferID, User: r.UserID, Event: r.EventID, Partition: in.partition, Offset: message.Offset, Move: move}
-	key, keyErr := kafka.ReadAll(message.Key)
-	if r.UserID != "" && len(key) <= transfer.MaxIDBytes {
-		arrival.Lane = string(key) // the relay has looked it up, and chose this partition by it
+	if r.UserID != "" && len(message.Key) <= transfer.MaxIDBytes {
+		arrival.Lane = string(message.Key) // the relay has looked it up, and chose this partition by it
 	}
-	return arrival, errors.Join(err, keyErr)
+	return arrival, err
 }
 
 func (in *intake) enter(ctx context.Context, arrivals []machine.Arrival, next int64) error {

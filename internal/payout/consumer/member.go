@@ -12,10 +12,8 @@ import (
 	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/machine"
+	"github.com/binlane/binlane/internal/platform/group"
 )
-
-// leaveTimeout bounds the wait for the library, which cannot be interrupted while it joins.
-const leaveTimeout = 2 * time.Second
 
 // leastCutOff is the least time without the ledger after which a member leaves the group.
 const leastCutOff = 10 * time.Second
@@ -23,7 +21,7 @@ const leastCutOff = 10 * time.Second
 // tenure is the partitions that one generation of the group has given this instance.
 type tenure struct {
 	*ledger.Owner
-	generation *kafka.Generation
+	generation group.Generation
 	// rejoin ends the generation.
 	rejoin context.CancelFunc
 }
@@ -60,41 +58,27 @@ func (m *member) run(ctx context.Context) {
 func (m *member) cutOff() bool { return time.Since(m.reachedAt) > max(m.SessionTimeout, leastCutOff) }
 
 func (m *member) join(ctx context.Context) {
-	group, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
-		ID: m.Group, Brokers: m.Topic.Kafka.Brokers, Dialer: m.Topic.Kafka.Dialer, Topics: []string{m.Topic.Name},
-		SessionTimeout: m.SessionTimeout, RebalanceTimeout: m.SessionTimeout, HeartbeatInterval: min(m.SessionTimeout/4, time.Second),
-		// Ranges would give one member the first partitions, which may be the only ones that keys go to.
-		GroupBalancers:   []kafka.GroupBalancer{kafka.RoundRobinGroupBalancer{}, kafka.RangeGroupBalancer{}},
-		JoinGroupBackoff: pauseAfterError / 2,
-		// While the topic is missing, every assignment is empty. This notices its return.
-		WatchPartitionChanges: true,
-	})
-	if err != nil {
-		m.Health.Report(diagnosis.CheckConsumer, err)
-		return
-	}
-	defer leave(group)
-	for {
-		generation, err := group.Next(ctx)
-		if ctx.Err() != nil {
-			return
-		}
+	place := &group.Member{Transport: m.Topic.Kafka.Transport, Group: m.Group, Topic: m.Topic.Name, SessionTimeout: m.SessionTimeout}
+	defer place.Leave(ctx)
+	for ctx.Err() == nil && !m.cutOff() {
+		generation, err := place.Join(ctx, len(m.pinned.Offsets))
 		if err != nil {
-			m.reportJoin(err)
+			if ctx.Err() == nil {
+				m.reportJoin(err)
+			}
+			pause(ctx, pauseAfterError/2)
+			m.repin(ctx)
 			continue
 		}
-		over := make(chan struct{})
-		generation.Start(func(lasting context.Context) {
-			defer close(over)
-			ctx, cancel := context.WithCancel(ctx)
-			defer cancel()
-			defer context.AfterFunc(lasting, cancel)()
-			m.serve(ctx, generation, cancel)
+		lasting, rejoin := context.WithCancel(ctx)
+		var heart sync.WaitGroup
+		heart.Go(func() {
+			defer rejoin()
+			place.Stay(lasting, generation)
 		})
-		<-over
-		if m.cutOff() {
-			return
-		}
+		m.serve(lasting, generation, rejoin)
+		rejoin()
+		heart.Wait()
 	}
 }
 
@@ -113,18 +97,6 @@ func (m *member) repin(ctx context.Context) bool {
 	return changed
 }
 
-func leave(group *kafka.ConsumerGroup) {
-	left := make(chan struct{})
-	go func() {
-		defer close(left)
-		_ = group.Close()
-	}()
-	select {
-	case <-left:
-	case <-time.After(leaveTimeout):
-	}
-}
-
 func (m *member) reportJoin(err error) {
 	refusal, _ := errors.AsType[kafka.Error](err)
 	switch {
@@ -140,7 +112,7 @@ func (m *member) reportJoin(err error) {
 }
 
 // serve takes the generation's partitions, and takes their records in until it ends.
-func (m *member) serve(ctx context.Context, generation *kafka.Generation, rejoin context.CancelFunc) {
+func (m *member) serve(ctx context.Context, generation group.Generation, rejoin context.CancelFunc) {
 	t, taken := m.take(ctx, generation)
 	if !taken {
 		return
@@ -173,11 +145,11 @@ func (m *member) serve(ctx context.Context, generation *kafka.Generation, rejoin
 }
 
 // take returns no tenure for a generation that gives this instance no partition. It is false if the group has to be joined again.
-func (m *member) take(ctx context.Context, generation *kafka.Generation) (t *tenure, taken bool) {
+func (m *member) take(ctx context.Context, generation group.Generation) (t *tenure, taken bool) {
 	var partitions []int
-	for _, assigned := range generation.Assignments[m.Topic.Name] {
-		if assigned.ID < len(m.pinned.Offsets) { // any other was added to the topic later, and no key goes there
-			partitions = append(partitions, assigned.ID)
+	for _, assigned := range generation.Partitions {
+		if assigned < len(m.pinned.Offsets) { // another member may have read the ledger later
+			partitions = append(partitions, assigned)
 		}
 	}
 	for !m.repin(ctx) && !m.cutOff() {

@@ -17,6 +17,6 @@ func (e *Executor) Greet(ctx context.Context) []httpclient.Greeting {
 
 // TryToken asks for a token, and drops it. It needs Config.OAuth2.
 func (e *Executor) TryToken(ctx context.Context) error {
-	_, err := e.tokens.fetch(ctx)
+	_, err := e.tokens.grant.Fetch(ctx)
 	return err
 }

@@ -150,7 +150,7 @@ func (s *service) close() {
 		s.lookup.client.Close()
 	}
 	if s.tokens != nil {
-		s.tokens.client.Close()
+		s.tokens.grant.Close()
 	}
 }
 

@@ -6,11 +6,11 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/binlane/binlane/internal/platform/oauth"
 )
 
 const (
-	// earliestRenewal bounds how long before its end a token is renewed, which is otherwise a quarter of its life.
-	earliestRenewal = time.Minute
 	// fetchPause is how long a failure stands for all callers, so that a wrong secret does not flood the endpoint.
 	fetchPause = time.Second
 	// longestFetch is for a caller without a deadline.
@@ -37,7 +37,7 @@ func (t *token) usable(now time.Time) bool {
 // A tokenCache gives all callers one token, and has at most one fetch out. The library's own
 // cannot be told of a 401, ignores its callers' deadlines, and would renew a short-lived token at each call.
 type tokenCache struct {
-	*grant
+	grant   *oauth.Grant
 	secrets secrets
 
 	mu       sync.Mutex
@@ -96,7 +96,7 @@ func (c *tokenCache) look(ctx context.Context) (*token, <-chan struct{}, error) 
 func (c *tokenCache) renew(deadline time.Time) {
 	ctx, cancel := context.WithDeadline(context.Background(), deadline)
 	defer cancel()
-	fetched, err := c.fetch(ctx)
+	fetched, err := c.grant.Fetch(ctx)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -105,10 +105,7 @@ func (c *tokenCache) renew(deadline time.Time) {
 	if err != nil {
 		return
 	}
-	next := &token{text: fetched.AccessToken, secrets: c.secrets.withToken(fetched.AccessToken)}
-	if life := time.Until(fetched.Expiry); life > 0 {
-		next.expiry, next.renewAt = fetched.Expiry, fetched.Expiry.Add(-min(life/4, earliestRenewal))
-	}
+	next := &token{text: fetched.Text, secrets: c.secrets.withToken(fetched.Text), renewAt: fetched.RenewAt, expiry: fetched.Expiry}
 	if c.token != nil {
 		next.secrets = next.secrets.withToken(c.token.text)
 		next.suspect = c.token.refused && !c.token.honoured

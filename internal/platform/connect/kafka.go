@@ -6,17 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/segmentio/kafka-go"
+
+	"github.com/binlane/binlane/internal/platform/broker"
 )
 
-const (
-	clientID = "binlane"
-	// MetadataLife is how far the client's idea of the cluster may be behind.
-	MetadataLife = time.Second
-)
+// KafkaTimeout is how long a request may take, unless its caller has less.
+const KafkaTimeout = 10 * time.Second
 
 // ErrNoKafka is in what Explain returns while no broker answers, or none lets binlane in.
 var ErrNoKafka = errors.New("cannot reach Kafka")
@@ -26,11 +24,8 @@ type Kafka struct {
 	Brokers  []string
 	Security Security
 	Client   *kafka.Client
-	// Dialer is for consumer groups, which do not go through Client.
-	Dialer *kafka.Dialer
-
-	transport   *kafka.Transport
-	hasTopicIDs atomic.Bool
+	// Transport is the client's, for the requests that the client lacks.
+	Transport *broker.Transport
 }
 
 // Security is how every connection to a cluster is secured.
@@ -48,21 +43,17 @@ func NewKafka(brokers []string) *Kafka { return NewSecuredKafka(brokers, Securit
 
 // NewSecuredKafka connects when first used. Close it when done.
 func NewSecuredKafka(brokers []string, security Security) *Kafka {
-	mechanism := security.SASL.mechanism()
-	// The library does not refresh metadata when a leader moves, so the cache must be short-lived.
-	transport := &kafka.Transport{ClientID: clientID, DialTimeout: dialTimeout, MetadataTTL: MetadataLife, TLS: security.TLS, SASL: mechanism}
+	transport := broker.New(broker.Config{Seeds: brokers, TLS: security.TLS, SASL: security.SASL.mechanism()})
 	return &Kafka{
 		Brokers:   brokers,
 		Security:  security,
-		Client:    &kafka.Client{Addr: kafka.TCP(brokers...), Transport: transport, Timeout: 10 * time.Second},
-		Dialer:    &kafka.Dialer{ClientID: clientID, Timeout: dialTimeout, TLS: security.TLS, SASLMechanism: mechanism},
-		transport: transport,
+		Client:    &kafka.Client{Addr: kafka.TCP(brokers...), Transport: transport, Timeout: KafkaTimeout},
+		Transport: transport,
 	}
 }
 
-// Explain adds the fix to a failure to reach the cluster. While no broker answers,
-// the library goes on answering from the last metadata that it saw, which a broker
-// may have given as it shut down. So whatever err says, the cluster is asked.
+// Explain adds the fix to a failure to reach the cluster. A broker that shuts down refuses
+// requests in many words, so whatever err says, the cluster is asked.
 func (k *Kafka) Explain(ctx context.Context, err error) error {
 	if err == nil || errors.Is(err, ErrNoKafka) {
 		return err
@@ -82,7 +73,9 @@ func (k *Kafka) Explain(ctx context.Context, err error) error {
 		return &securityError{text: mismatch.Error(), also: ErrNoKafka}
 	}
 	fix := "start it, or correct kafka.brokers and the brokers' advertised listeners"
-	if HungUp(err) {
+	if errors.Is(err, ErrNoToken) {
+		fix = "start the issuer of its tokens, or correct kafka.sasl.oauth2.token_url"
+	} else if HungUp(err) {
 		// A listener that wants other TLS or SASL hangs up without a word, as a proxy does whose broker is down.
 		fix = "start it, or make kafka.tls and kafka.sasl fit the listener in kafka.brokers"
 	}
@@ -93,7 +86,13 @@ func (k *Kafka) Explain(ctx context.Context, err error) error {
 func (k *Kafka) mismatch(err error) error {
 	peer := Peer{Name: "Kafka at " + strings.Join(k.Brokers, ", "), Section: "kafka.tls"}
 	var fix string
+	account := fmt.Sprintf("user %q", k.Security.SASL.Username)
+	if k.Security.SASL.Tokens != nil {
+		account = "the token"
+	}
 	switch {
+	case errors.Is(err, kafka.SASLAuthenticationFailed) && k.Security.SASL.Tokens != nil:
+		fix = "have kafka.sasl give a token that has not expired, with the issuer, audience, scope and extensions that the brokers want"
 	case errors.Is(err, kafka.SASLAuthenticationFailed):
 		fix = "correct kafka.sasl.username, kafka.sasl.password or kafka.sasl.mechanism"
 	case errors.Is(err, kafka.UnsupportedSASLMechanism):
@@ -103,7 +102,7 @@ func (k *Kafka) mismatch(err error) error {
 	default:
 		return peer.Explain(err)
 	}
-	return Insecure("SASL with %s failed for user %q (%v): %s", peer.Name, k.Security.SASL.Username, err, fix)
+	return Insecure("SASL with %s failed for %s (%v): %s", peer.Name, account, err, fix)
 }
 
 // Reach fails unless a broker answers.
@@ -113,4 +112,4 @@ func (k *Kafka) Reach(ctx context.Context) error {
 }
 
 // Close closes the connections.
-func (k *Kafka) Close() { k.transport.CloseIdleConnections() }
+func (k *Kafka) Close() { k.Transport.Close() }

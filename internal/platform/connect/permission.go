@@ -2,12 +2,12 @@ package connect
 
 import (
 	"context"
-	"io"
 	"math"
 
 	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/binlane/binlane/internal/platform/broker"
 )
 
 // Permissions are the operations that Kafka's ACLs allow on one resource.
@@ -30,43 +30,25 @@ type Allowed struct{ Cluster, Topic, Group Permissions }
 // Allowed asks any broker, and creates neither the topic nor the group, which may be empty. Only the group's
 // coordinator says all that is allowed there; the others only say if nothing is.
 func (k *Kafka) Allowed(ctx context.Context, topic, group string) (Allowed, error) {
-	answer, err := k.transport.RoundTrip(ctx, k.Client.Addr, permissionRequest{topic, group})
-	allowed, _ := answer.(permissionAnswer)
-	return Allowed(allowed), err
-}
-
-type (
-	permissionRequest struct{ topic, group string }
-	permissionAnswer  Allowed
-)
-
-func (permissionAnswer) ApiKey() protocol.ApiKey { return protocol.Metadata } //nolint:revive // the library's spelling
-
-func (permissionRequest) ApiKey() protocol.ApiKey { return protocol.Metadata } //nolint:revive // the library's spelling
-
-func (permissionRequest) Required(map[protocol.ApiKey]int16) bool { return true }
-
-// RawExchange uses the first versions that have permissions, those of Kafka 2.3.
-func (r permissionRequest) RawExchange(conn io.ReadWriter) (protocol.Message, error) {
-	var (
-		metadata kmsg.MetadataResponse
-		groups   kmsg.DescribeGroupsResponse
-	)
-	err := exchange(conn, &kmsg.MetadataRequest{
-		Version: 8, Topics: []kmsg.MetadataRequestTopic{{Topic: &r.topic}}, IncludeClusterAuthorizedOperations: true, IncludeTopicAuthorizedOperations: true,
-	}, &metadata)
-	if err == nil && r.group != "" {
-		err = exchange(conn, &kmsg.DescribeGroupsRequest{Version: 3, Groups: []string{r.group}, IncludeAuthorizedOperations: true}, &groups)
+	// These are the first versions that have permissions, those of Kafka 2.3.
+	metadata, err := broker.Ask[*kmsg.MetadataResponse](ctx, k.Transport, broker.Place{}, &kmsg.MetadataRequest{
+		Version: 8, Topics: []kmsg.MetadataRequestTopic{{Topic: &topic}}, IncludeClusterAuthorizedOperations: true, IncludeTopicAuthorizedOperations: true,
+	})
+	groups := new(kmsg.DescribeGroupsResponse)
+	if err == nil && group != "" {
+		groups, err = broker.Ask[*kmsg.DescribeGroupsResponse](ctx, k.Transport, broker.Place{}, &kmsg.DescribeGroupsRequest{
+			Version: 3, Groups: []string{group}, IncludeAuthorizedOperations: true,
+		})
 	}
 	if err != nil {
-		return nil, err
+		return Allowed{}, err
 	}
 	if len(metadata.Topics) != 1 {
-		return nil, errAnswer
+		return Allowed{}, broker.ErrAnswer
 	}
-	topic := metadata.Topics[0]
-	allowed := permissionAnswer{Permissions(metadata.AuthorizedOperations), Permissions(topic.AuthorizedOperations), unknownPermissions}
-	if topic.ErrorCode == int16(kafka.TopicAuthorizationFailed) {
+	found := metadata.Topics[0]
+	allowed := Allowed{Permissions(metadata.AuthorizedOperations), Permissions(found.AuthorizedOperations), unknownPermissions}
+	if found.ErrorCode == int16(kafka.TopicAuthorizationFailed) {
 		allowed.Topic = 0
 	}
 	for _, group := range groups.Groups {

@@ -13,10 +13,16 @@ const (
 	Plain       = "PLAIN"
 	ScramSHA256 = "SCRAM-SHA-256"
 	ScramSHA512 = "SCRAM-SHA-512"
+	OAuthBearer = "OAUTHBEARER"
 )
 
 // SASL is an account at Kafka. Without a mechanism there is none.
-type SASL struct{ Mechanism, Username, Password string }
+type SASL struct {
+	Mechanism, Username, Password string
+	// Tokens and Extensions are for OAuthBearer, in place of the name and the password.
+	Tokens     Tokens
+	Extensions map[string]string
+}
 
 func (s SASL) mechanism() sasl.Mechanism {
 	hash := scram.SHA512
@@ -25,6 +31,8 @@ func (s SASL) mechanism() sasl.Mechanism {
 		return nil
 	case Plain:
 		return plain.Mechanism{Username: s.Username, Password: s.Password}
+	case OAuthBearer:
+		return bearer{s.Tokens, s.Extensions}
 	case ScramSHA256:
 		hash = scram.SHA256
 	}

@@ -21,8 +21,6 @@ func (t *Topic) Grow(ctx context.Context, count int) ([]int64, error) {
 }
 
 func (t *Topic) addPartitions(ctx context.Context, count int) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
-	defer cancel()
 	grown, err := t.Kafka.Client.CreatePartitions(ctx, &kafka.CreatePartitionsRequest{Topics: []kafka.TopicPartitionsConfig{{Name: t.Name, Count: int32(count)}}})
 	if err != nil {
 		return err

@@ -39,11 +39,8 @@ func (t *Topic) Plan(ctx context.Context, spec Spec, brokersUp int) (Plan, error
 	}
 }
 
-// TryCreate asks whether the cluster would create the topic, and creates nothing. A yes takes
-// the whole of requestTimeout, since the library then waits for the topic to appear.
+// TryCreate asks whether the cluster would create the topic, and creates nothing.
 func (t *Topic) TryCreate(ctx context.Context, plan Plan) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	request := t.request(plan)
 	request.ValidateOnly = true
 	answer, err := t.Kafka.Client.CreateTopics(ctx, request)

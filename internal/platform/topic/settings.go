@@ -12,7 +12,7 @@ import (
 // Description is a topic as the cluster's metadata has it.
 type Description struct {
 	Brokers []kafka.Broker
-	// Partitions is 0 if the topic does not exist. Replicas is the least that a partition has.
+	// Partitions is 0 if the topic does not exist, or ACLs hide it. Replicas is the least that a partition has.
 	Partitions, Replicas int
 }
 
@@ -24,7 +24,7 @@ func (t *Topic) Describe(ctx context.Context) (d Description, err error) {
 	}
 	d.Brokers = metadata.Brokers
 	for _, found := range metadata.Topics {
-		if found.Error != nil && !errors.Is(found.Error, kafka.UnknownTopicOrPartition) {
+		if found.Error != nil && !unseen(found.Error) {
 			return d, fmt.Errorf("topic %s is not available: look at its brokers (%w)", t.Name, found.Error)
 		}
 		d.Partitions = len(found.Partitions)
@@ -42,9 +42,30 @@ func (t *Topic) Settings(ctx context.Context) (map[string]string, error) {
 	return t.configs(ctx, kafka.DescribeConfigRequestResource{ResourceType: kafka.ResourceTypeTopic, ResourceName: t.Name})
 }
 
-// BrokerSettings returns a broker's configuration, which holds the defaults of a new topic.
-func (t *Topic) BrokerSettings(ctx context.Context, broker kafka.Broker) (map[string]string, error) {
-	return t.configs(ctx, kafka.DescribeConfigRequestResource{ResourceType: kafka.ResourceTypeBroker, ResourceName: strconv.Itoa(broker.ID)})
+// BrokerSettings returns the configuration of whichever of the brokers answers first. It holds the defaults of a new topic.
+func (t *Topic) BrokerSettings(ctx context.Context, brokers []kafka.Broker) (map[string]string, error) {
+	type answer struct {
+		settings map[string]string
+		err      error
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	brokers = brokers[:min(len(brokers), mostReplicas)]
+	answers := make(chan answer, len(brokers))
+	for _, broker := range brokers {
+		go func() {
+			settings, err := t.configs(ctx, kafka.DescribeConfigRequestResource{ResourceType: kafka.ResourceTypeBroker, ResourceName: strconv.Itoa(broker.ID)})
+			answers <- answer{settings, err}
+		}()
+	}
+	var a answer
+	for range brokers {
+		a = <-answers
+		if _, refused := errors.AsType[kafka.Error](a.err); a.err == nil || refused {
+			break
+		}
+	}
+	return a.settings, a.err
 }
 
 func (t *Topic) configs(ctx context.Context, of kafka.DescribeConfigRequestResource) (map[string]string, error) {

@@ -3,6 +3,7 @@
 // Invariants:
 //   - Only Ensure creates a topic, even on a broker that would do so at first use.
 //   - A read belongs to no group, and commits nothing.
+//   - A read passes over producers' transactions and their markers, and takes neither for a hole.
 package topic
 
 import (
@@ -13,14 +14,15 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/binlane/binlane/internal/platform/connect"
 )
 
 const (
-	requestTimeout = 5 * time.Second
-	pollEvery      = 100 * time.Millisecond
+	// spreadTime is how long the brokers may take to learn of new partitions, and electionTime to give them leaders.
+	spreadTime   = 2 * time.Second
+	electionTime = 10 * time.Second
+	pollEvery    = 100 * time.Millisecond
 )
 
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
@@ -47,7 +49,7 @@ type Topic struct {
 // Ensure creates the topic if there is none, and returns the ends of all its partitions.
 func (t *Topic) Ensure(ctx context.Context, spec Spec) ([]int64, error) {
 	count, err := t.count(ctx)
-	if errors.Is(err, kafka.UnknownTopicOrPartition) {
+	if unseen(err) {
 		if err = t.create(ctx, spec); err == nil {
 			count, err = t.count(ctx)
 		}
@@ -58,10 +60,15 @@ func (t *Topic) Ensure(ctx context.Context, spec Spec) ([]int64, error) {
 	return t.newEnds(ctx, count)
 }
 
+// unseen reports whether metadata lacks a topic, or ACLs hide whether there is one.
+func unseen(err error) bool {
+	return errors.Is(err, kafka.UnknownTopicOrPartition) || errors.Is(err, kafka.TopicAuthorizationFailed)
+}
+
 // newEnds is Ends for partitions that may be new, and take a moment to get their leaders.
 func (t *Topic) newEnds(ctx context.Context, partitions int) ([]int64, error) {
 	ends, err := t.Ends(ctx, partitions)
-	for began := time.Now(); errors.As(err, new(kafka.Error)) && time.Since(began) < 2*requestTimeout && ctx.Err() == nil; {
+	for began := time.Now(); errors.As(err, new(kafka.Error)) && time.Since(began) < electionTime && ctx.Err() == nil; {
 		time.Sleep(pollEvery)
 		ends, err = t.Ends(ctx, partitions)
 	}
@@ -69,8 +76,6 @@ func (t *Topic) newEnds(ctx context.Context, partitions int) ([]int64, error) {
 }
 
 func (t *Topic) count(ctx context.Context) (int, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	metadata, err := t.Kafka.Client.Metadata(ctx, &kafka.MetadataRequest{Topics: []string{t.Name}})
 	if err != nil {
 		return 0, err
@@ -81,20 +86,7 @@ func (t *Topic) count(ctx context.Context) (int, error) {
 	return len(metadata.Topics[0].Partitions), metadata.Topics[0].Error
 }
 
-// hidden tells a topic that ACLs hide from one that is gone. The cluster's list of topics has neither.
-func (t *Topic) hidden(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	if !t.Kafka.Security.Identifies() {
-		return false
-	}
-	allowed, err := t.Kafka.Allowed(ctx, t.Name, "")
-	return err == nil && allowed.Topic.Lack(kmsg.ACLOperationDescribe)
-}
-
 func (t *Topic) create(ctx context.Context, spec Spec) error {
-	ctx, cancel := context.WithTimeout(ctx, 3*requestTimeout)
-	defer cancel()
 	cluster, err := t.Kafka.Client.Metadata(ctx, &kafka.MetadataRequest{Topics: []string{t.Name}})
 	if err != nil {
 		return err
@@ -128,26 +120,33 @@ func (t *Topic) Starts(ctx context.Context, partitions int) ([]int64, error) {
 	return starts, t.Kafka.Explain(ctx, err)
 }
 
+// offsets reads metadata, which may be slow, only to say why the leaders have not answered.
 func (t *Topic) offsets(ctx context.Context, partitions int, which int64) ([]int64, error) {
-	count, err := t.count(ctx)
+	offsets, err := t.list(ctx, partitions, which)
 	// Another process may just have added partitions.
-	for began := time.Now(); err == nil && count < partitions && time.Since(began) < 2*connect.MetadataLife; {
+	for began := time.Now(); errors.Is(err, kafka.UnknownTopicOrPartition); {
+		count, countErr := t.count(ctx)
+		switch late := time.Since(began) > spreadTime; {
+		case errors.Is(countErr, kafka.UnknownTopicOrPartition):
+			return nil, fmt.Errorf("topic %s was deleted, which leaves a gap: create it again with %d partitions, then run binlane sweep (%w)", t.Name, partitions, countErr)
+		case countErr != nil:
+			return nil, countErr
+		case late && count < partitions:
+			return nil, fmt.Errorf("topic %s was deleted and made again with too few partitions, which leaves a gap: give it %d, then run binlane sweep (%w)",
+				t.Name, partitions, kafka.UnknownTopicOrPartition)
+		case late:
+			return nil, err
+		}
 		time.Sleep(pollEvery)
-		count, err = t.count(ctx)
+		offsets, err = t.list(ctx, partitions, which)
 	}
-	switch {
-	case errors.Is(err, kafka.UnknownTopicOrPartition) && t.hidden(ctx):
+	if errors.Is(err, kafka.TopicAuthorizationFailed) {
 		return nil, fmt.Errorf("the account may not see topic %s: give it the ACLs that binlane check prints (%w)", t.Name, kafka.TopicAuthorizationFailed)
-	case errors.Is(err, kafka.UnknownTopicOrPartition):
-		return nil, fmt.Errorf("topic %s was deleted, which leaves a gap: create it again with %d partitions, then run binlane sweep (%w)", t.Name, partitions, err)
-	case err != nil:
-		return nil, err
-	case count < partitions:
-		return nil, fmt.Errorf("topic %s was deleted and made again with too few partitions, which leaves a gap: give it %d, then run binlane sweep (%w)",
-			t.Name, partitions, kafka.UnknownTopicOrPartition)
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
+	return offsets, err
+}
+
+func (t *Topic) list(ctx context.Context, partitions int, which int64) ([]int64, error) {
 	requests := make([]kafka.OffsetRequest, partitions)
 	for i := range requests {
 		requests[i] = kafka.OffsetRequest{Partition: i, Timestamp: which}

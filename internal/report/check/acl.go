@@ -72,6 +72,8 @@ func allowCommand(cluster *connect.Kafka, kind, name string, operations ...strin
 	principal := "User:" + cluster.Security.SASL.Username
 	if c := connect.ClientCertificate(cluster.Security.TLS); c != nil && cluster.Security.SASL.Mechanism == "" {
 		principal = "User:" + c.Subject.String()
+	} else if cluster.Security.SASL.Tokens != nil {
+		principal += "SUBJECT_OF_THE_TOKEN"
 	} else if principal == "User:" {
 		principal += "ANONYMOUS"
 	}

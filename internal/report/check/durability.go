@@ -38,7 +38,7 @@ func (d *durability) readSettings(ctx context.Context) {
 	if t := (&topic.Topic{Kafka: d.kafka, Name: d.topic.Name}); d.exists() {
 		d.settings, d.hidden = t.Settings(ctx)
 	} else {
-		d.settings, d.hidden = t.BrokerSettings(ctx, d.cluster.Brokers[0])
+		d.settings, d.hidden = t.BrokerSettings(ctx, d.cluster.Brokers)
 	}
 }
 

@@ -40,6 +40,9 @@ func (r *run) checkSecurity() {
 	if security.SASL.Mechanism == connect.Plain && security.TLS == nil {
 		r.advise("sasl", "PLAIN without TLS sends the password as it is", "add kafka.tls, or use scram-sha-512")
 	}
+	if security.SASL.Mechanism == connect.OAuthBearer && security.TLS == nil {
+		r.advise("sasl", "OAUTHBEARER without TLS sends the token as it is", "add kafka.tls")
+	}
 	r.checkRenewal("executor", r.Call.TLS)
 }
 

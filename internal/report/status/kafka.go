@@ -3,11 +3,10 @@ package status
 import (
 	"cmp"
 	"context"
+	"io"
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/segmentio/kafka-go"
 
 	"github.com/binlane/binlane/internal/payout/binding"
 	"github.com/binlane/binlane/internal/payout/ledger"
@@ -18,6 +17,9 @@ import (
 // mostPeeks bounds the partitions whose next record is fetched for its age.
 const mostPeeks = 8
 
+// peekTimeout keeps a report from waiting for a quota.
+const peekTimeout = time.Second
+
 // unread is what the topic has, and the ledger lacks.
 type unread struct {
 	records int64
@@ -25,27 +27,12 @@ type unread struct {
 	since time.Time
 }
 
-// askKafka only tests that a broker answers if no topic is pinned. It returns when ctx ends, which not every request does.
+// askKafka only tests that a broker answers if no topic is pinned.
 func askKafka(ctx context.Context, cluster *connect.Kafka, pinned ledger.Topic) (*unread, error) {
-	type answer struct {
-		unread *unread
-		err    error
+	if pinned.Partitions == 0 {
+		return nil, cluster.Reach(ctx)
 	}
-	answered := make(chan answer, 1)
-	go func() {
-		if pinned.Partitions == 0 {
-			answered <- answer{nil, cluster.Reach(ctx)}
-			return
-		}
-		u, err := readUnread(ctx, &topic.Topic{Kafka: cluster, Name: pinned.Name}, pinned)
-		answered <- answer{u, err}
-	}()
-	select {
-	case a := <-answered:
-		return a.unread, a.err
-	case <-ctx.Done():
-		return nil, cluster.Explain(ctx, ctx.Err())
-	}
+	return readUnread(ctx, &topic.Topic{Kafka: cluster, Name: pinned.Name}, pinned)
 }
 
 func readUnread(ctx context.Context, t *topic.Topic, pinned ledger.Topic) (*unread, error) {
@@ -78,15 +65,12 @@ func readUnread(ctx context.Context, t *topic.Topic, pinned ledger.Topic) (*unre
 }
 
 // publishedAt is zero if the record cannot be had. If it is lost, intake opens a gap.
-func publishedAt(ctx context.Context, t *topic.Topic, partition int, offset int64) time.Time {
-	// A broker sends the first batch whole, however few bytes are asked for.
-	fetched, err := t.Kafka.Client.Fetch(ctx, &kafka.FetchRequest{Topic: t.Name, Partition: partition, Offset: offset, MinBytes: 1, MaxBytes: 1})
-	for err == nil && fetched.Error == nil {
-		var record *kafka.Record
-		record, err = fetched.Records.ReadRecord()
-		if err == nil && record.Offset >= offset {
-			return record.Time
-		}
-	}
-	return time.Time{}
+func publishedAt(ctx context.Context, t *topic.Topic, partition int, offset int64) (at time.Time) {
+	ctx, cancel := context.WithTimeout(ctx, peekTimeout)
+	defer cancel()
+	_, _ = t.Fetch(ctx, topic.Fetch{Partition: partition, From: offset, OneBatch: true}, func(record topic.Record) error {
+		at = record.Time
+		return io.EOF
+	})
+	return at
 }

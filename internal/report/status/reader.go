@@ -33,6 +33,8 @@ import (
 const (
 	// serverTimeout is how long each server has to answer.
 	serverTimeout = 3 * time.Second
+	// kafkaTimeout allows for two requests for metadata, which a large cluster is slow to answer. It is less than Prometheus gives a scrape.
+	kafkaTimeout = 7 * time.Second
 	// mostLanesNamed is how many held lanes a report names.
 	mostLanesNamed = 10
 )
@@ -95,7 +97,9 @@ type facts struct {
 // Read returns the report, however little could be read.
 func (r *Reader) Read(ctx context.Context) Report {
 	f := facts{Settings: r.Settings, routes: r.listRoutes()}
-	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
+	ofKafka, cancel := context.WithTimeout(ctx, kafkaTimeout)
+	defer cancel()
+	ctx, cancel = context.WithTimeout(ctx, serverTimeout)
 	defer cancel()
 	var asking sync.WaitGroup
 	asking.Go(func() {
@@ -107,8 +111,8 @@ func (r *Reader) Read(ctx context.Context) Report {
 	l, err := r.open(ctx, &f)
 	// If the state has taken all the time, Kafka must not get the blame.
 	if r.Kafka != nil && ctx.Err() == nil {
-		asking.Go(func() { f.unread, f.kafkaErr = askKafka(ctx, r.Kafka, f.pinned) })
-		asking.Go(func() { f.ends = r.askEnds(ctx) })
+		asking.Go(func() { f.unread, f.kafkaErr = askKafka(ofKafka, r.Kafka, f.pinned) })
+		asking.Go(func() { f.ends = r.askEnds(ofKafka) })
 	} else {
 		f.kafkaErr = errNotAsked
 	}

@@ -34,8 +34,7 @@ func (t *Tracer) search(ctx context.Context, lane, id string) (*searchResult, er
 	on := topic.Topic{Kafka: t.Kafka, Name: pinned.Name}
 	for next := s.from; ; {
 		before := next
-		s.end, err = on.Fetch(ctx, s.partition, next, time.Millisecond, func(record topic.Record) error {
-			next = record.Offset + 1
+		fetched, err := on.Fetch(ctx, topic.Fetch{Partition: s.partition, From: next, Wait: time.Millisecond}, func(record topic.Record) error {
 			if s.record != nil || string(record.Key) != lane {
 				return nil
 			}
@@ -47,6 +46,7 @@ func (t *Tracer) search(ctx context.Context, lane, id string) (*searchResult, er
 		if err != nil {
 			return nil, t.Kafka.Explain(ctx, err)
 		}
+		next, s.end = fetched.Next, fetched.End
 		if s.record != nil || next >= s.end {
 			return s, nil
 		}

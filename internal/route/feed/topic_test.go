@@ -32,7 +32,7 @@ func (r *rig) fetched() (fetched []topic.Record) {
 		return err == nil
 	})
 	for int64(len(fetched)) < ends[0] {
-		_, err := t.Fetch(r.t.Context(), 0, int64(len(fetched)), time.Second, func(m topic.Record) error {
+		_, err := t.Fetch(r.t.Context(), topic.Fetch{From: int64(len(fetched)), Wait: time.Second}, func(m topic.Record) error {
 			fetched = append(fetched, m)
 			return nil
 		})

@@ -12,12 +12,8 @@ import (
 	"github.com/binlane/binlane/internal/route/feed"
 )
 
-const (
-	// fetchWait is how long a broker may hold a fetch for which it has nothing.
-	fetchWait = 3 * time.Second
-	// fetchPace keeps a fetch from spinning on what holds no record, such as a transaction's marker.
-	fetchPace = 100 * time.Millisecond
-)
+// fetchWait is how long a broker may hold a fetch for which it has nothing.
+const fetchWait = 3 * time.Second
 
 // intake takes the topic's records into the backlog.
 type intake struct {
@@ -48,21 +44,20 @@ func (u *runner) startIntake(ctx context.Context) {
 
 func (u *runner) fetch(ctx context.Context, partition int, part Part) error {
 	for from := part.first(0); ; {
-		p, asked := &page{partition: partition, through: from}, time.Now()
-		_, err := u.topic.Fetch(ctx, partition, from, fetchWait, func(r topic.Record) error {
-			p.through = part.first(r.Offset + 1)
+		p := &page{partition: partition}
+		fetched, err := u.topic.Fetch(ctx, topic.Fetch{Partition: partition, From: from, Wait: fetchWait}, func(r topic.Record) error {
 			if part.first(r.Offset) == r.Offset {
 				p.records = append(p.records, r)
 			}
 			return nil
 		})
+		p.through = part.first(fetched.Next)
 		switch {
 		case errors.Is(err, kafka.OffsetOutOfRange):
 			return errTopicChanged
 		case err != nil:
 			return u.Kafka.Explain(ctx, err)
 		case p.through == from:
-			route.Pause(ctx, fetchPace-time.Since(asked))
 			continue
 		}
 		select {
