@@ -25,6 +25,9 @@ type settings struct {
 	Name                      string
 	Partitions                int
 	Idempotent, Lookup, Marks bool
+	// Later is for a bank that finishes later, and has these windows.
+	Later   bool
+	windows windows
 	// ForFaults puts proxies before MySQL and the bank, replaces binlane's default times and
 	// max_in_flight, and adds the routes of the shop that has this name.
 	ForFaults   bool
@@ -33,7 +36,7 @@ type settings struct {
 }
 
 const lookup = `lookup: {url: "${LOOKUP_URL}", settle_after: %s, outcomes: [{status: 200, json: {state: paid}, as: succeeded},
-  {status: 200, json: {state: rejected}, as: rejected}, {status: 404, as: not_executed}]}`
+  {status: 200, json: {state: rejected}, as: rejected}, %s{status: 404, as: not_executed}]}`
 
 const shopRoutes = `outboxes:
   - name: plain
@@ -65,8 +68,12 @@ func (s settings) config(table string, brokers []string) rig.Config {
 	if s.Marks {
 		writeback = rig.WithMarks
 	}
-	if s.Lookup {
-		c.Executor += ", " + fmt.Sprintf(lookup, settleAfter)
+	switch {
+	case s.Later:
+		c.Outcomes = "{status: 202, as: accepted}"
+		c.Executor += ", " + fmt.Sprintf(lookup, settleAfter, "{status: 200, json: {state: running}, as: accepted}, ") + ", " + s.windows.keys()
+	case s.Lookup:
+		c.Executor += ", " + fmt.Sprintf(lookup, settleAfter, "")
 	}
 	if !s.ForFaults {
 		c.Sections = []string{writeback, "schedule: {from: DELAY, due: execute_at}"}

@@ -38,6 +38,7 @@ func (f *fault) meetLoad(ctx context.Context) {
 		}
 	})
 	f.Say("fault %d of %d: %s, with %d booked and %d paid", f.number, f.Faults, f.kind.name, f.app.booked.Load(), f.bank.Paid())
+	f.bank.ExpireTokens() // if it has any, sooner than it has said
 	close(f.struck)
 }
 

@@ -39,6 +39,7 @@ type options struct {
 	MaxInFlight int    `json:"max_in_flight"`
 	Idempotent  bool   `json:"idempotent"`
 	Lookup      bool   `json:"lookup"`
+	Later       bool   `json:"later"`
 	Marks       bool   `json:"marks"`
 	// brief makes each fault last its shortest time.
 	brief bool
@@ -61,6 +62,7 @@ func Main() {
 	flag.IntVar(&o.MaxInFlight, "max-in-flight", 100, "binlane's executor.max_in_flight")
 	flag.BoolVar(&o.Idempotent, "idempotent", false, "the bank honours Idempotency-Key")
 	flag.BoolVar(&o.Lookup, "lookup", false, "binlane looks up calls in doubt at the bank")
+	flag.BoolVar(&o.Later, "later", false, "the bank answers 202 and finishes later, has windows, and wants tokens that expire; implies -lookup")
 	flag.BoolVar(&o.Marks, "marks", true, "binlane writes writeback.claimed before each call")
 	measure := flag.String("measure", "", "in place of the faults, measure `what`: takeover or stuck")
 	asJSON := flag.Bool("json", false, "print the result as JSON")

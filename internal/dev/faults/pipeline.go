@@ -41,7 +41,10 @@ func (h *harness) newPipeline(ctx context.Context, s settings, behaviour bank.Op
 		return nil, err
 	}
 	p.table = p.rows.Table
-	behaviour.Idempotent = s.Idempotent
+	behaviour.Idempotent, behaviour.Later = s.Idempotent, s.Later
+	if s.Later {
+		behaviour.TokenLife = tokenLife
+	}
 	if p.bank, err = h.StartBank(behaviour); err != nil {
 		return nil, err
 	}
@@ -64,7 +67,7 @@ func (h *harness) newPipeline(ctx context.Context, s settings, behaviour bank.Op
 func (p *pipeline) callingBankAt(program sidecar.Program, address string) sidecar.Program {
 	urls := strings.NewReplacer(p.bank.Addr(), address)
 	program.Env = append(slices.Clone(program.Env), "MYSQL_DSN="+p.mysql.DSN(), "INSTANCE=root",
-		"BANK_URL="+urls.Replace(p.bank.URL()), "LOOKUP_URL="+urls.Replace(p.bank.LookupURL()))
+		"BANK_URL="+urls.Replace(p.bank.URL()), "LOOKUP_URL="+urls.Replace(p.bank.LookupURL()), "TOKEN_URL="+urls.Replace(p.bank.TokenURL()))
 	return program
 }
 

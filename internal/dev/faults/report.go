@@ -14,6 +14,10 @@ type report struct {
 	AmidCalls int `json:"faults_amid_calls"`
 	Replayed  int `json:"records_replayed"`
 	Lookups   int `json:"lookups"`
+	// Windows counts those that the run lasted through, InWindows the calls that began in one, and Tokens those that the bank issued.
+	Windows   int `json:"windows"`
+	InWindows int `json:"calls_in_windows"`
+	Tokens    int `json:"tokens"`
 	verdict
 	Routes routesReport `json:"routes"`
 
@@ -41,7 +45,11 @@ func (r *report) figures() []figure {
 		{"paid though cancelled or never booked", r.PaidUnasked, 0},
 		{"keys reused with another body", r.KeyConflicts, 0},
 		{"rows with a wrong status", r.WrongStatus, 0},
-		{"peak in flight", r.PeakInFlight, r.MaxInFlight},
+	}
+	if r.Later { // the bank's history has a job's end, and not its call's
+		figures = append(figures, figure{"calls in a window", r.InWindows, 0})
+	} else {
+		figures = append(figures, figure{"peak in flight", r.PeakInFlight, r.MaxInFlight})
 	}
 	if len(r.DoubtsByCrash) > 0 {
 		figures = append(figures, figure{"most in doubt from one crash", slices.Max(r.DoubtsByCrash), r.MaxInFlight})
@@ -93,6 +101,10 @@ func (r *report) lines() []string {
 	add("  cancelled", r.Cancelled)
 	add("calls", r.Calls)
 	add("lookups", r.Lookups)
+	if r.Later {
+		add("windows", r.Windows)
+		add("tokens", r.Tokens)
+	}
 	add("records replayed", r.Replayed)
 	if len(r.DoubtsByCrash) > 0 {
 		add("doubts resolved by the operator", r.Resolved)

@@ -22,6 +22,7 @@ type run struct {
 	app        *application
 	operator   *operator
 	shop       *shop
+	windows    windows
 
 	instances [3]*sidecar.Process // of the fault that takes instancesPart
 	excuses   []excuse            // likewise
@@ -40,9 +41,12 @@ func runFaults(ctx context.Context, servers *harness, o options) (*report, error
 	}
 	defer r.shop.close()
 	defer servers.Scope()()
+	if o.Later {
+		r.windows = windowsFrom(time.Now())
+	}
 	r.pipeline, err = servers.newPipeline(ctx, settings{
 		Name: name, Partitions: partitions, Idempotent: o.Idempotent, Lookup: o.Lookup, Marks: o.Marks, ForFaults: true, MaxInFlight: o.MaxInFlight,
-		environment: r.shop.environment(),
+		Later: o.Later, windows: r.windows, environment: r.shop.environment(),
 	}, r.bankScript.options())
 	if err != nil {
 		return nil, err
@@ -113,7 +117,7 @@ func (r *run) bookAndStrike(ctx context.Context) error {
 	return tasks.Wait()
 }
 
-func (r *run) needsOperator() bool { return !r.Idempotent && !r.Lookup }
+func (r *run) needsOperator() bool { return !r.Idempotent && !r.Lookup && !r.Later }
 
 // employOperator has doubts settled until dismiss returns, unless binlane can do that itself.
 func (r *run) employOperator(ctx context.Context) (dismiss func()) {
@@ -211,5 +215,6 @@ func (r *run) judge(ctx context.Context) error {
 	rows, err := r.readTable(ctx, "TRUE")
 	r.report.verdict = judge(r.Transfers, rows, r.bank)
 	r.report.Resolved, r.report.Lookups = int(r.operator.resolved.Load()), r.bank.Lookups()
+	r.report.Windows, r.report.InWindows, r.report.Tokens = r.windows.passed(time.Now()), r.windows.breaches(r.bank.Calls()), r.bank.Tokens()
 	return err
 }

@@ -18,7 +18,7 @@ func TestEveryKindOfFaultLeavesACleanAudit(t *testing.T) {
 	t.Run("the judge reads the shop's tables", func(t *testing.T) { testReadingTheShop(t, servers) })
 	t.Run("new topics fit the cluster", func(t *testing.T) { testReplicas(t, servers) })
 	// The runs take turns, since each one's faults strike the servers of both.
-	for _, o := range []options{{Seed: 1, Marks: true}, {Seed: 2, Idempotent: true}} {
+	for _, o := range []options{{Seed: 1, Marks: true}, {Seed: 2, Idempotent: true, Later: true}} {
 		t.Run(fmt.Sprintf("idempotent %t", o.Idempotent), func(t *testing.T) {
 			o.Faults, o.Transfers, o.Users, o.brief = len(kinds), 160*len(kinds), 1000, true
 			o.MaxInFlight = maxInFlight
@@ -40,6 +40,9 @@ func TestEveryKindOfFaultLeavesACleanAudit(t *testing.T) {
 			}
 			if found.Routes.ConnectionsAlone == nil {
 				t.Error("no instance ran alone")
+			}
+			if o.Later && (found.Windows == 0 || found.Tokens < len(kinds) || found.Lookups < found.Paid) {
+				t.Error("the run lacks windows, expired tokens or accepted calls")
 			}
 			if !o.Idempotent && found.Resolved == 0 {
 				t.Error("no fault put a call in doubt")

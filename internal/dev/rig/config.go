@@ -12,8 +12,8 @@ const (
 )
 
 // bankOutcomes are the stand-in bank's answers.
-const bankOutcomes = `[{status: 200, json: {result: paid}, as: succeeded},
-  {status: 200, json: {result: rejected}, as: rejected}, {status: [423, 429], as: not_executed}]`
+const bankOutcomes = `{status: 200, json: {result: paid}, as: succeeded},
+  {status: 200, json: {result: rejected}, as: rejected}, {status: [423, 429], as: not_executed}`
 
 // Config is a pipeline's configuration file.
 type Config struct {
@@ -29,6 +29,8 @@ type Config struct {
 	BankURL string
 	// Source, Kafka and Executor are more keys of those sections, as YAML with commas between them.
 	Source, Kafka, Executor string
+	// Outcomes is one more rule for the bank's answers, or several with commas between them.
+	Outcomes string
 	// Sections are more sections, as YAML.
 	Sections []string
 }
@@ -52,7 +54,7 @@ func (c Config) YAML() string {
 		fmt.Sprintf(`kafka: {brokers: ["%s"], %s}`, strings.Join(c.Brokers, `", "`), c.Kafka),
 	}
 	if c.BankURL != "" {
-		lines = append(lines, fmt.Sprintf("executor: {url: %q, outcomes: %s, %s}", c.BankURL, bankOutcomes, c.Executor))
+		lines = append(lines, fmt.Sprintf("executor: {url: %q, outcomes: [%s, %s], %s}", c.BankURL, bankOutcomes, c.Outcomes, c.Executor))
 	}
 	return strings.Join(append(lines, c.Sections...), "\n") + "\n"
 }

@@ -125,7 +125,7 @@ var commonKafkaProperties = []string{
 	"controller.listener.names=CONTROLLER",
 	"offsets.topic.num.partitions=1",
 	"group.initial.rebalance.delay.ms=0",
-	"group.min.session.timeout.ms=1000", // so that a test need not wait long for a killed member
+	"group.min.session.timeout.ms=1000",      // so that a test need not wait long for a killed member
 	"log.cleaner.dedupe.buffer.size=8388608", // the default is 128 MB of the heap
 }
 
