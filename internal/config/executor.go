@@ -1,6 +1,7 @@
 package config
 
 import (
+	"crypto/tls"
 	"errors"
 	"math"
 	"strconv"
@@ -40,23 +41,34 @@ func readExecutor(v value, source Source) *Executor {
 
 // readCall needs e's limits.
 func readCall(s section, source Source, e *Executor) {
+	secured := readTLS(s)
+	e.HTTP = followFiles(s.value, func(s section) executor.Config { return readRequests(s, secured) })
+	e.HTTP.Fields, e.HTTP.Connections = source.CallFields(), e.MaxInFlight
+	readSettleAfter(s.get("lookup"), e)
+	if s.file.err == nil {
+		checkCall(s.value, e.HTTP)
+	}
+}
+
+// readRequests reads what may follow a file.
+func readRequests(s section, secured *tls.Config) executor.Config {
 	const urlExample = `a URL such as "http://127.0.0.1:8080/transfers/{id}/execute"`
-	e.HTTP = executor.Config{
+	call := executor.Config{
 		// Placeholders from the environment count here, so that a variable can hold the whole URL.
 		URL:      s.required("url", urlExample+", or for a Go handler remove the keys that describe an HTTP call").text("", urlExample),
 		Method:   s.get("method").choice("POST", "POST", "PUT", "PATCH", "DELETE", "GET"),
 		Headers:  readHeaders(s.get("headers")),
+		Format:   executor.Format(s.get("format").choice("", string(executor.JSON), string(executor.Form), string(executor.XML))),
 		Body:     readBody(s.get("body")),
 		Outcomes: readRules(s.required("outcomes", "rules such as [{status: 200, as: succeeded}]"), ruleKeys),
-		Fields:   source.CallFields(),
+		OAuth2:   readOAuth2(s.get("oauth2")),
+		Sign:     readSign(s.get("sign")),
+		Proxy:    s.get("proxy").secret(`a URL such as "http://proxy.internal:3128"`),
 		Secrets:  s.get("url").secretsInURL(),
-		TLS:      readTLS(s),
+		TLS:      secured,
 	}
-	e.HTTP.Connections = e.MaxInFlight
-	readLookup(s.get("lookup"), e)
-	if s.file.err == nil {
-		checkCall(s.value, e.HTTP)
-	}
+	readLookup(s.get("lookup"), &call)
+	return call
 }
 
 // checkCall has the executor check its own configuration, and finds the line of what it refuses.

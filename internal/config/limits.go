@@ -1,9 +1,6 @@
 package config
 
 import (
-	"os"
-	"strings"
-
 	"go.yaml.in/yaml/v3"
 )
 
@@ -36,7 +33,7 @@ func (e *expansion) add(node *yaml.Node, depth, line int) {
 		e.values += len(node.Content)
 		depth++
 	default:
-		e.bytes += expandedLength(node.Value)
+		e.bytes += e.file.expandedLength(node.Value)
 	}
 	switch {
 	case depth > depthLimit:
@@ -54,10 +51,11 @@ func (e *expansion) add(node *yaml.Node, depth, line int) {
 }
 
 // expandedLength counts a ${NAME} as well as its value, since an empty one takes time to read too.
-func expandedLength(text string) int {
+func (f *file) expandedLength(text string) int {
 	length := len(text)
 	for _, reference := range referencePattern.FindAllString(text, -1) {
-		length += len(os.Getenv(strings.Trim(reference, "${}")))
+		_, found, _ := f.lookUp(reference) // whoever reads the value reports a failure
+		length += len(found)
 	}
 	return length
 }

@@ -8,8 +8,7 @@ import (
 	"github.com/binlane/binlane/transfer"
 )
 
-// readLookup needs e's Timeout and MaxAge.
-func readLookup(v value, e *Executor) {
+func readLookup(v value, call *executor.Config) {
 	if v.blank() {
 		return
 	}
@@ -20,12 +19,17 @@ func readLookup(v value, e *Executor) {
 		Headers:  readHeaders(s.get("headers")),
 		Outcomes: readRules(s.required("outcomes", "rules such as [{status: 200, json: {state: paid}, as: succeeded}]"), lookupRuleKeys),
 	}
-	e.HTTP.Secrets = append(e.HTTP.Secrets, s.get("url").secretsInURL()...)
+	call.Secrets = append(call.Secrets, s.get("url").secretsInURL()...)
 	if lookup.Headers == nil && !s.get("headers").absent() {
 		lookup.Headers = map[string]string{} // none, and not the call's
 	}
-	settle := s.get("settle_after")
-	e.HTTP.Lookup, e.SettleAfter = lookup, settle.duration(0, span{1, math.MaxInt64, "a positive duration, or remove the key"})
+	call.Lookup = lookup
+}
+
+// readSettleAfter needs e's Timeout and MaxAge.
+func readSettleAfter(lookup value, e *Executor) {
+	settle := lookup.section(lookupKeys).get("settle_after")
+	e.SettleAfter = settle.duration(0, span{1, math.MaxInt64, "a positive duration, or remove the key"})
 	if e.SettleAfter > 0 && e.MaxAge > 0 && e.SettleAfter >= e.MaxAge-e.Timeout {
 		settle.failf("with executor.timeout, %s reaches executor.max_age, so a transfer would be too old to send again "+
 			"by the time that not_executed is believed; shorten it, or raise max_age", settle.shown())

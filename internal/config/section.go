@@ -22,10 +22,12 @@ var (
 	executorKeys = keys{
 		prefix: "executor.",
 		valid: []string{
-			"url", "method", "headers", "body", "outcomes", "idempotent", "lookup", "timeout",
+			"url", "method", "headers", "format", "body", "oauth2", "sign", "proxy", "outcomes", "idempotent", "lookup", "timeout",
 			"max_in_flight", "max_in_flight_per_destination", "rate", "max_age", "closed", "tls",
 		},
 	}
+	oauth2Keys     = keys{prefix: "executor.oauth2.", valid: []string{"token_url", "client_id", "client_secret", "scopes", "params"}}
+	signKeys       = keys{prefix: "executor.sign.", valid: []string{"header", "secret", "message", "prefix", "algorithm", "encoding", "secret_encoding"}}
 	ruleKeys       = keys{prefix: "executor.outcomes[].", valid: []string{"status", "json", "xml", "text", "as", "new_key"}}
 	windowKeys     = keys{prefix: "executor.closed[].", valid: []string{"destination", "from", "until", "days", "time_zone"}}
 	lookupKeys     = keys{prefix: "executor.lookup.", valid: []string{"url", "headers", "outcomes", "settle_after"}}
@@ -54,7 +56,7 @@ var (
 	targetMySQLKeys = keys{prefix: "feeds[].targets[].mysql.", valid: []string{"dsn", "table", "tls"}}
 
 	pipelineKeys = []keys{
-		rootKeys, sourceKeys, columnKeys, finalKeys, stateKeys, kafkaKeys, executorKeys, ruleKeys, windowKeys, lookupKeys, writebackKeys, setKeys, scheduleKeys, auditKeys, adminKeys,
+		rootKeys, sourceKeys, columnKeys, finalKeys, stateKeys, kafkaKeys, executorKeys, oauth2Keys, signKeys, ruleKeys, windowKeys, lookupKeys, writebackKeys, setKeys, scheduleKeys, auditKeys, adminKeys,
 		exportKeys, exportSFTPKeys, exportHTTPKeys, saslKeys, saslOAuth2Keys, tlsKeys("source"),
 	}
 	routeKeys = []keys{outboxKeys, outboxColumnKeys, outboxStatusKeys, feedKeys, targetKeys, targetHTTPKeys, targetMySQLKeys}

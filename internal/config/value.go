@@ -23,6 +23,8 @@ type file struct {
 	forHandler bool
 	// lines are the file's text, as the parser counts lines and columns.
 	lines [][]rune
+	// texts are those of the files that ${file:PATH} has named so far.
+	texts map[string]string
 	err   error
 }
 
@@ -182,6 +184,8 @@ func (v value) shown() string {
 	switch {
 	case v.absent():
 		return "the default"
+	case v.fromFile():
+		return "the value from the file"
 	case v.fromEnvironment():
 		return "the value from the environment"
 	case len(v.node.Value) > 80 || strings.Contains(v.node.Value, "@"):

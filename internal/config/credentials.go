@@ -1,0 +1,58 @@
+package config
+
+import (
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/binlane/binlane/internal/payout/executor"
+	"github.com/binlane/binlane/internal/payout/template"
+)
+
+func readOAuth2(v value) *executor.OAuth2 {
+	if !v.is(yaml.MappingNode, "the keys token_url, client_id and client_secret") {
+		return nil
+	}
+	s := v.section(oauth2Keys)
+	const (
+		urlExample    = `a URL such as "https://auth.internal/token"`
+		secretExample = `a secret such as "${CLIENT_SECRET}"`
+	)
+	grant := &executor.OAuth2{
+		TokenURL:     s.required("token_url", urlExample).text("", urlExample),
+		ClientID:     s.required("client_id", "the client's id").text("", "the client's id"),
+		ClientSecret: s.required("client_secret", secretExample).secret(secretExample),
+	}
+	for _, scope := range s.get("scopes").oneOrMore("a scope, or a list of them") {
+		grant.Scopes = append(grant.Scopes, strings.Fields(scope.text("", "a scope"))...)
+	}
+	for _, e := range s.get("params").entries() {
+		if grant.Params == nil {
+			grant.Params = map[string]string{}
+		}
+		grant.Params[e.name] = e.text("", "text")
+	}
+	return grant
+}
+
+func readSign(v value) *executor.Sign {
+	if !v.is(yaml.MappingNode, "the keys header, secret and message") {
+		return nil
+	}
+	s := v.section(signKeys)
+	const (
+		headerExample = "a header's name, such as X-Signature"
+		secretExample = `a secret such as "${SIGNING_KEY}"`
+	)
+	sign := &executor.Sign{
+		Header:         s.required("header", headerExample).text("", headerExample),
+		Secret:         s.required("secret", secretExample).secret(secretExample),
+		Algorithm:      s.get("algorithm").choice("", "hmac-sha256", "hmac-sha384", "hmac-sha512", "hmac-sha1"),
+		Encoding:       s.get("encoding").choice("", "hex", "hex-upper", "base64", "base64url"),
+		SecretEncoding: s.get("secret_encoding").choice("", "text", "hex", "base64"),
+	}
+	// A message may have line breaks, and a prefix may end in a space.
+	sign.Message, _ = s.get("message").expand(`a template such as "{timestamp}.{body}"`, template.Escape)
+	sign.Prefix, _ = s.get("prefix").expand(`a template such as "sha256="`, template.Escape)
+	return sign
+}
