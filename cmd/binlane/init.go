@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,6 +17,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/report/display"
+	"github.com/binlane/binlane/internal/report/guess"
 )
 
 // initFlags are what binlane init was told.
@@ -52,10 +55,10 @@ func (c *cli) initCommand() *cobra.Command {
 	flags.BoolVar(&f.verifyName, "verify-name", true, "with --verify-name=false, trust any server that --ca-file vouches for")
 	flags.StringVar(&f.Name, "name", "", "the pipeline's `name` (default: the table's)")
 	flags.StringSliceVar(&f.Brokers, "brokers", []string{"127.0.0.1:9092"}, "Kafka's `addresses`, with commas between them")
-	flags.StringVar(&f.ID, "id-column", "", "the `column` that identifies a transfer")
+	flags.Func("id-column", "the `column` that identifies a transfer, or several with commas between them", addTo(&f.ID))
 	flags.StringVar(&f.User, "user-column", "", "the `column` of the user who pays")
 	flags.StringVar(&f.Status, "status-column", "", "the `column` with the status")
-	flags.StringVar(&f.Trigger, "trigger", "", "the `status` in which a transfer is to be executed")
+	flags.Func("trigger", "the `status` in which a transfer is to be executed, or several with commas between them", addTo(&f.Trigger))
 	flags.StringVar(&f.Version, "version-column", "", "the `column` of the application's optimistic lock")
 	flags.StringVar(&f.where, "where", "", "the SQL `condition` that a row must meet to be paid, such as 'deleted = 0'")
 	flags.StringSliceVar(&f.Plain, "plain-columns", nil, "the `columns` that only look like a version or a soft-delete flag")
@@ -67,6 +70,7 @@ func (c *cli) initCommand() *cobra.Command {
 	flags.BoolVar(&f.Schedules, "schedule", false, "have binlane move booked rows when they fall due")
 	flags.StringVar(&f.Zone, "time-zone", "", "the `zone` of the due column, such as Asia/Seoul, unless that is a TIMESTAMP")
 	flags.StringVar(&f.Due, "due-column", "", "the `column` with a booked transfer's due time")
+	flags.StringVar(&f.DueFormat, "due-format", "", "how a number or a text holds that time: unix_seconds, unix_millis, or a `pattern` such as %Y%m%d%H%i%s")
 	flags.StringVar(&f.Booked, "booked", "", "the `status` of a transfer that is booked for later")
 	flags.BoolVar(&f.force, "force", false, "overwrite the file if it exists")
 	flags.BoolVar(&f.stdout, "stdout", false, "print the configuration, and write no file")
@@ -97,6 +101,17 @@ func (c *cli) initCommand() *cobra.Command {
 		return out.print(result)
 	}
 	return cmd
+}
+
+// addTo makes a flag that is given again add to a list with commas.
+func addTo(list *string) func(string) error {
+	return func(text string) error {
+		if *list != "" {
+			text = *list + "," + text
+		}
+		*list = text
+		return nil
+	}
 }
 
 func writeDraft(path, text string, force bool) error {
@@ -138,6 +153,9 @@ func (f *initFlags) complete() (err error) {
 	if f.Where, err = source.ParseWhere(f.where); err != nil {
 		return app.Usagef("--where: %w", err)
 	}
+	if _, err := source.ParseDueFormat(f.DueFormat); f.DueFormat != "" && err != nil {
+		return app.Usagef("--due-format: %w", err)
+	}
 	f.TLS, err = f.secured()
 	return err
 }
@@ -175,10 +193,10 @@ func (r initResult) lines() []string {
 	lines := []string{fmt.Sprintf("wrote %s for table %s", display.Word(r.File), display.Word(r.Table)), "", "KEY\tVALUE\tTO CHANGE IT\tHOW SURE"}
 	for _, g := range r.Guesses {
 		value := display.Line(strings.Join(g.Values, ", "))
-		if value == "" {
-			value = "-"
+		if strings.HasPrefix(g.Name, "source.computed.") && value != "" {
+			value = "(SELECT …)" // which is too long for a table
 		}
-		lines = append(lines, strings.Join([]string{g.Name, value, g.Flag, display.Line(strings.TrimSuffix(string(g.Sureness)+": "+g.Why, ": "))}, "\t"))
+		lines = append(lines, strings.Join([]string{display.Line(g.Name), cmp.Or(value, "-"), cmp.Or(g.Flag, "edit the file"), display.Line(strings.TrimSuffix(string(g.Sureness)+": "+g.Why, ": "))}, "\t"))
 	}
 	lines = append(lines, "")
 	if len(r.Secret) > 0 {
@@ -190,9 +208,12 @@ func (r initResult) lines() []string {
 	if r.Export != nil {
 		lines = append(lines, exportLines(r.Export)...)
 	}
+	if slices.ContainsFunc(r.Guesses, func(g guess.Key) bool { return g.Name == "source.trigger" && len(g.Values) == 0 }) {
+		lines = append(lines, "First fill in source.trigger, the status in which a transfer is to be paid. No command takes the file until then.")
+	}
 	flag := ""
 	if r.named {
 		flag = " --config " + shellQuote(r.File)
 	}
-	return append(lines, "Next, and neither changes anything:", "  binlane check"+flag, "  binlane tail"+flag, "Then fill in the executor, and any status of writeback that is unknown.")
+	return append(lines, "Next, and neither changes anything:", "  binlane check"+flag, "  binlane tail"+flag, "Then fill in the executor, and each other value that is unknown.")
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 	"github.com/binlane/binlane/internal/report/display"
 	"github.com/binlane/binlane/internal/report/guess"
 )
@@ -94,7 +95,20 @@ func inFlags(err error) error {
 
 // propose fails unless there is a value for each key that must have one.
 func propose(ctx context.Context, table *dbserver.Survey, given guess.Choices) (guess.Proposal, error) {
-	proposal, err := guess.Propose(table, given, func(status *column.Column) ([]string, error) { return table.Statuses(ctx, status) })
+	if err := table.Declare(ctx); err != nil {
+		return guess.Proposal{}, err
+	}
+	proposal, err := guess.Propose(table, given, guess.Evidence{
+		Statuses: func(c *column.Column) ([]string, error) { return table.Statuses(ctx, c) },
+		Highest:  func(c *column.Column) (string, error) { return table.Highest(ctx, c) },
+		Parent: func(key dbserver.ForeignKey) (*dbserver.Survey, error) {
+			parent, err := table.Server.Survey(ctx, key.ParentSchema, key.ParentTable)
+			if errors.Is(err, column.ErrNoTable) || mysqlerr.Is(err, mysqlerr.TableDenied) {
+				return nil, nil
+			}
+			return parent, err
+		},
+	})
 	if err != nil {
 		return proposal, err
 	}
@@ -110,14 +124,26 @@ func propose(ctx context.Context, table *dbserver.Survey, given guess.Choices) (
 
 func (a Adoption) draft(table *dbserver.Survey, g guess.Proposal) config.Draft {
 	noted := func(g guess.Guess) config.Noted { return config.Noted{Value: g.Value, Note: note(g.Sureness, g.Why)} }
+	list := func(g guess.Guess) config.NotedList { return config.NotedList{Values: g.Values(), Note: noted(g).Note} }
+	member := func(name string, g guess.Guess) config.Member {
+		return config.Member{Name: name, Noted: noted(g), Open: g.Sureness == guess.Unknown}
+	}
+	format, _ := source.ParseDueFormat(g.DueFormat.Value) // there may be none
 	due := table.Column(g.Due.Value)
 	d := config.Draft{
 		DSN: a.DSN, TLS: a.TLS, Brokers: a.Brokers, WithoutClaim: a.WithoutClaim, Schedules: a.Schedules, Zone: a.Zone,
-		Schema: table.Schema, Table: table.Table, ID: noted(g.ID), User: noted(g.User), Status: noted(g.Status), Trigger: noted(g.Trigger),
+		Schema: table.Schema, Table: table.Table, ID: list(g.ID), User: noted(g.User), Status: noted(g.Status), Trigger: list(g.Trigger),
 		Fields: g.Fields.Names, FieldNotes: []string{note(g.Fields.Sureness, g.Fields.Why)},
 		Version: noted(g.Version), Where: noted(g.Where), Plain: g.Plain,
-		Due: noted(g.Due), Booked: noted(g.Booked), NeedsZone: due == nil || due.Kind() != column.KindTimestamp,
-		Claimed: noted(g.Claimed), Succeeded: noted(g.Succeeded), Rejected: noted(g.Rejected),
+		Due: noted(g.Due), Booked: noted(g.Booked), DueFormat: noted(g.DueFormat),
+		NeedsZone: (due == nil || due.Kind() != column.KindTimestamp) && format.NeedsZone(),
+		Claimed:   noted(g.Claimed), Succeeded: noted(g.Succeeded), Rejected: noted(g.Rejected), Set: map[string][]config.Member{},
+	}
+	for _, value := range g.Computed {
+		d.Computed = append(d.Computed, member(value.Name, value.Guess))
+	}
+	for _, r := range g.Results {
+		d.Set[r.When] = append(d.Set[r.When], member(r.Column, r.Guess))
 	}
 	if len(g.Fields.Others) > 0 {
 		d.FieldNotes = append(d.FieldNotes, "left out: "+strings.Join(g.Fields.Others, ", "))

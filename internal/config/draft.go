@@ -19,10 +19,12 @@ type Draft struct {
 	// DSN is written only if there is no DSNVariable to refer to.
 	DSN, DSNVariable string
 	// TLS is nil for none.
-	TLS              *connect.TLS
-	Schema, Table    string
-	ID, User, Status Noted
-	Trigger          Noted
+	TLS           *connect.TLS
+	Schema, Table string
+	User, Status  Noted
+	// A Trigger without values is left to be filled in, and the file is refused until then.
+	ID, Trigger NotedList
+	Computed    []Member
 	// Version and Where are left out if they have no value.
 	Version, Where Noted
 	Plain          []string
@@ -33,32 +35,54 @@ type Draft struct {
 	// Of the rest, an empty value is left to be filled in.
 	Claimed, Succeeded, Rejected Noted
 	WithoutClaim                 bool
+	// Set has the parts of writeback.set by their names.
+	Set map[string][]Member
 	// Without Schedules, the schedule is only offered in comments: another system may be moving the booked rows.
 	Schedules   bool
 	Due, Booked Noted
-	NeedsZone   bool
-	Zone        string
+	// DueFormat is left out if it has no note.
+	DueFormat Noted
+	NeedsZone bool
+	Zone      string
 }
 
 // Noted is a value with a comment.
 type Noted struct{ Value, Note string }
+
+// NotedList is one value or several, with a comment.
+type NotedList struct {
+	Values []string
+	Note   string
+}
+
+// Member is a key of the user's own naming. One that is Open is only offered in a comment.
+type Member struct {
+	Name string
+	Noted
+	Open bool
+}
 
 //go:embed draft.yaml.tmpl
 var draftText string
 
 var draftTemplate = template.Must(template.New("").Funcs(template.FuncMap{
 	"text": writeText, "comment": writeComment, "tls": writeTLS,
-	"column": func(name string) string { return writeText(writeName(name, ",")) },
+	"column":  writeColumn,
+	"columns": func(names []string) string { return writeList(names, writeColumn) },
+	"texts":   func(texts []string) string { return writeList(texts, writeText) },
 	"table": func(schema, table string) string {
 		return writeText(writeName(schema, ".") + "." + writeName(table, "."))
 	},
 }).Parse(draftText))
 
-// Render returns the file, and what Load would make of it but for the DSN. Its error is a value that Load would refuse.
+// Render returns the file, and what Load would make of it but for the DSN and an open trigger. Its error is a value that Load would refuse.
 func (d Draft) Render() (string, *Config, error) {
 	var file, trial strings.Builder
 	err := draftTemplate.Execute(&file, d)
 	d.DSN, d.DSNVariable = "/", "" // the variable need not be set yet
+	if len(d.Trigger.Values) == 0 {
+		d.Trigger.Values = []string{"to be filled in"}
+	}
 	if err = cmp.Or(err, draftTemplate.Execute(&trial, d)); err != nil {
 		return "", nil, err
 	}
@@ -77,6 +101,20 @@ func writeText(text string) string {
 		return text
 	}
 	return strconv.Quote(literally(text)) // YAML has all of Go's escapes
+}
+
+func writeColumn(name string) string { return writeText(writeName(name, ",")) }
+
+// writeList writes one value without brackets.
+func writeList(values []string, write func(string) string) string {
+	written := make([]string, len(values))
+	for i, value := range values {
+		written[i] = write(value)
+	}
+	if len(written) < 2 {
+		return strings.Join(written, "")
+	}
+	return "[" + strings.Join(written, ", ") + "]"
 }
 
 func writeTLS(t *connect.TLS) string {

@@ -25,8 +25,8 @@ func TestADraftIsReadBackAsItWasMeant(t *testing.T) {
 		noted := func(value string) Noted { return Noted{value, "a\nname: b\u2028c\u0085" + value} }
 		text, tried, err := Draft{
 			Name: "no", DSN: "u${X}#@tcp(db:3306)/", Schema: names[0], Table: names[1], Brokers: []string{"[::1]:9092", "kafka:9092"},
-			ID: noted(names[2]), User: noted(names[3]), Status: noted(names[4]), Due: noted(names[5]), Fields: names[6:], FieldNotes: []string{"a\rb"},
-			Trigger: noted(statuses[0]), Booked: noted(statuses[1]), Claimed: noted(statuses[2]), Succeeded: noted(statuses[3]), Rejected: noted(statuses[4]),
+			ID: NotedList{Values: names[2:3]}, User: noted(names[3]), Status: noted(names[4]), Due: noted(names[5]), Fields: names[6:], FieldNotes: []string{"a\rb"},
+			Trigger: NotedList{Values: statuses[:1]}, Booked: noted(statuses[1]), Claimed: noted(statuses[2]), Succeeded: noted(statuses[3]), Rejected: noted(statuses[4]),
 		}.Render()
 		if err != nil || tried.Executor != nil || tried.Writeback == nil || tried.Schedule != nil {
 			t.Fatalf("got %+v and %v for\n%s", tried, err, text)
@@ -51,7 +51,7 @@ func TestADraftIsReadBackAsItWasMeant(t *testing.T) {
 func TestWhatADraftLeavesOpenIsRefusedUntilItIsFilledIn(t *testing.T) {
 	d := Draft{
 		Name: "payouts", DSNVariable: "DRAFT_DSN", Schema: "bank", Table: "transfers", Brokers: []string{"kafka:9092"}, NeedsZone: true,
-		ID: Noted{Value: "id"}, User: Noted{Value: "u"}, Status: Noted{Value: "s"}, Trigger: Noted{Value: "GO"}, Booked: Noted{Value: "LATER"}, Due: Noted{Value: "due"},
+		ID: NotedList{Values: []string{"id"}}, User: Noted{Value: "u"}, Status: Noted{Value: "s"}, Trigger: NotedList{Values: []string{"GO"}}, Booked: Noted{Value: "LATER"}, Due: Noted{Value: "due"},
 	}
 	text, _, err := d.Render()
 	if err != nil {

@@ -198,7 +198,7 @@ func TestADraftKeepsItsTLS(t *testing.T) {
 	} {
 		_, c, err := Draft{
 			Name: "n", Schema: "s", Table: "t", Brokers: []string{"k:1"}, TLS: &settings,
-			ID: Noted{Value: "id"}, User: Noted{Value: "u"}, Status: Noted{Value: "s"}, Trigger: Noted{Value: "GO"},
+			ID: NotedList{Values: []string{"id"}}, User: Noted{Value: "u"}, Status: Noted{Value: "s"}, Trigger: NotedList{Values: []string{"GO"}},
 		}.Render()
 		flagged, _, _, flagErr := ParseSource("--dsn", "/", "s.t", &settings)
 		if err != nil || flagErr != nil || describeTLS(c.Source.DSN.TLS) != want || describeTLS(flagged.TLS) != want {

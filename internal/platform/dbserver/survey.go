@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/binlane/binlane/cdc/column"
@@ -30,6 +29,11 @@ type Survey struct {
 	Indexes     []Index
 	ForeignKeys []ForeignKey
 	Server      *Server
+	// Declared is by the columns' names, and nil until Declare.
+	Declared map[string]Declaration
+
+	// definition is as SHOW CREATE TABLE gives it.
+	definition string
 }
 
 // Index is one of a table's B-trees.
@@ -52,10 +56,10 @@ func (s *Server) Survey(ctx context.Context, schema, table string) (*Survey, err
 		return nil, err
 	}
 	// MariaDB's information_schema hides foreign keys from an account that has only SELECT.
-	var name, definition string
-	err = s.DB.QueryRowContext(ctx, "SHOW CREATE TABLE "+v.Name).Scan(&name, &definition)
+	var name string
+	err = s.DB.QueryRowContext(ctx, "SHOW CREATE TABLE "+v.Name).Scan(&name, &v.definition)
 	if err == nil {
-		v.ForeignKeys = parseForeignKeys(definition, schema)
+		v.ForeignKeys = parseForeignKeys(v.definition, schema)
 		err = s.DB.QueryRowContext(ctx, "SELECT COALESCE(ENGINE, '') FROM information_schema.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?", schema, table).
 			Scan(&v.Engine)
 	}
@@ -138,14 +142,13 @@ func (v *Survey) Unique(name string) bool {
 // none if they are too many or too long to be statuses, since they may then be private.
 func (v *Survey) Statuses(ctx context.Context, c *column.Column) ([]string, error) {
 	name := column.QuoteName(c.Name)
-	latest := "SELECT " + name + " FROM " + v.Name + v.latestFirst() + " LIMIT " + strconv.Itoa(sampledRows)
 	if v.IndexOn(c.Name) != "" {
 		all, err := v.distinct(ctx, c, fmt.Sprintf("SELECT DISTINCT %s FROM %s LIMIT %d", name, v.Name, sampledAtMost+2)) // one may be NULL
 		if err == nil {
 			return all, nil
 		}
 	}
-	return v.distinct(ctx, c, latest)
+	return v.distinct(ctx, c, v.latest(c))
 }
 
 func (v *Survey) distinct(ctx context.Context, c *column.Column, sample string) ([]string, error) {

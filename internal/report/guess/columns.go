@@ -71,12 +71,13 @@ func (t table) rateStatus(candidate string) rank {
 }
 
 func (t table) rateDue(candidate string) rank {
-	switch n := nameOf(candidate); {
-	case n.has(clerkWords) || !n.has(dueWords):
+	n, c := nameOf(candidate), t.Column(candidate)
+	switch plain := n.only(dueWords, timeWords, unitWords, transferWords, t.words); {
+	case n.has(clerkWords) || !n.has(dueWords) || !holdsTime(c), !plain && !isTime(c):
 		return unfit
-	case !n.only(dueWords, timeWords, transferWords, t.words):
+	case !plain:
 		return weak
-	case t.Column(candidate).Kind() == column.KindDate:
+	case c.Kind() == column.KindDate, !isTime(c):
 		return fair
 	}
 	return good
@@ -91,14 +92,16 @@ type Fields struct {
 	Secret, Others []string
 }
 
-func (t table) fields(given, candidates []string) Fields {
+func (t table) fields(given, candidates, uuids []string, results []Result) Fields {
 	f := Fields{Names: []string{}, Sureness: Likely, Why: "named like the parts of a payment"}
 	for _, candidate := range candidates {
 		switch {
 		case slices.ContainsFunc(given, func(name string) bool { return strings.EqualFold(name, candidate) }):
 		case secret(candidate):
 			f.Secret = append(f.Secret, candidate)
-		case given == nil && t.partOfPayment(candidate):
+		case slices.ContainsFunc(results, func(r Result) bool { return r.Column == candidate }):
+			f.Others = append(f.Others, candidate)
+		case given == nil && (t.partOfPayment(candidate) || slices.Contains(uuids, candidate)):
 			f.Names = append(f.Names, candidate)
 		default:
 			f.Others = append(f.Others, candidate)

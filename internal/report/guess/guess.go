@@ -4,7 +4,7 @@
 //   - Each guess says how sure it is, and why. Between equals there is no guess.
 //   - A field is chosen because its name is known to be part of a payment, never because it
 //     is not known to be a secret.
-//   - A status that is a number or a code is never guessed: only the application knows its meaning.
+//   - A status that is a number or a code is never guessed: it is taken only if the column's comment gives its meaning.
 package guess
 
 import (
@@ -31,15 +31,41 @@ const (
 
 // Guess is a column's name or a status.
 type Guess struct {
-	Value    string
+	Value string
+	// More are the other columns of an id, or the other triggers.
+	More     []string
 	Sureness Sureness
 	Why      string
 }
 
-// Choices are what the user has said. "" leaves one to be guessed, and so does nil for Fields.
+// Values returns Value, unless it is "", and More.
+func (g Guess) Values() []string {
+	if g.Value == "" {
+		return []string{}
+	}
+	return append([]string{g.Value}, g.More...)
+}
+
+func several(values []string, sureness Sureness, why string) Guess {
+	return Guess{Value: values[0], More: values[1:], Sureness: sureness, Why: why}
+}
+
+// listed takes what the user gave with commas between, unless it is known to be one name.
+func listed(given string, one bool) Guess {
+	values := strings.Split(given, ",")
+	if one || len(values) == 1 {
+		return Guess{Value: given, Sureness: Given}
+	}
+	for i, value := range values {
+		values[i] = strings.TrimSpace(value)
+	}
+	return several(values, Given, "")
+}
+
+// Choices are what the user has said. "" leaves one to be guessed, and so does nil for Fields. ID and Trigger may be lists with commas.
 type Choices struct {
 	ID, User, Status, Due        string
-	Version                      string
+	Version, DueFormat           string
 	Where                        source.Where
 	Trigger, Booked              string
 	Claimed, Succeeded, Rejected string
@@ -53,6 +79,7 @@ type Columns struct {
 	ID, User, Status, Due Guess
 	Fields                Fields
 	Guards
+	Results []Result
 }
 
 // rank is how well a candidate fits. The best wins.
@@ -96,23 +123,31 @@ type table struct {
 	words vocabulary
 }
 
-// ColumnsOf guesses what the user has not chosen.
-func ColumnsOf(survey *dbserver.Survey, given Choices) (c Columns) {
+func tableOf(survey *dbserver.Survey) table {
 	t := table{Survey: survey}
 	for _, word := range nameOf(survey.Table) {
 		t.words = append(t.words, word, strings.TrimSuffix(word, "s"))
 	}
+	return t
+}
+
+// ColumnsOf guesses what the user has not chosen.
+func ColumnsOf(survey *dbserver.Survey, given Choices) (c Columns) {
+	t := tableOf(survey)
 	all := strings.Join(t.names(nil), ", ")
-	c.ID = best(given.ID, t.names(keyKinds, given.User, given.Status), t.rateID, "a unique key of its own",
-		"no NOT NULL column has a primary or unique key of its own, which binlane needs")
-	if c.ID.Sureness == Sure {
-		c.ID.Why = "the primary key"
+	c.ID = t.id(given)
+	// A part of an id may well be the user, or a value that the call needs.
+	id := c.ID.Value
+	if len(c.ID.More) > 0 {
+		id = ""
 	}
-	c.Status = best(given.Status, t.names(keyKinds, c.ID.Value, given.User), t.rateStatus, "by its name and type", "none of these is named like a status: "+all)
-	c.User = best(given.User, t.names(keyKinds, c.ID.Value, c.Status.Value), t.rateUser, "by its name and keys", "none of these is named like the paying user: "+all)
-	c.Due = best(given.Due, t.names(timeKinds), t.rateDue, "by its name and type", "no DATETIME, TIMESTAMP or DATE is named like a due time")
-	c.Fields = t.fields(given.Fields, t.names(nil, c.ID.Value, c.User.Value, c.Status.Value))
-	c.Guards = t.guards(given, c.ID.Value, c.User.Value, c.Status.Value)
+	c.Status = best(given.Status, t.names(keyKinds, append(c.ID.Values(), given.User)...), t.rateStatus, "by its name and type", "none of these is named like a status: "+all)
+	c.User = best(given.User, t.names(keyKinds, id, c.Status.Value), t.rateUser, "by its name and keys", "none of these is named like the paying user: "+all)
+	c.Due = best(given.Due, t.names(nil), t.rateDue, "by its name and type", "no column is named like a due time")
+	c.Guards = t.guards(given, append(c.ID.Values(), c.User.Value, c.Status.Value)...)
+	taken := slices.Concat(c.ID.Values(), given.Fields, []string{c.User.Value, c.Status.Value, c.Due.Value, c.Version.Value})
+	c.Results = t.results(slices.DeleteFunc(t.names(nil, taken...), given.Where.Names))
+	c.Fields = t.fields(given.Fields, t.names(nil, id, c.User.Value, c.Status.Value), t.uuids(id), c.Results)
 	return c
 }
 

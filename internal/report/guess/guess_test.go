@@ -44,7 +44,7 @@ func show(guesses ...guess.Guess) string {
 	marks := map[guess.Sureness]string{guess.Sure: "!", guess.Unsure: "?", guess.Unknown: "-", guess.Given: "="}
 	shown := make([]string, len(guesses))
 	for i, g := range guesses {
-		shown[i] = g.Value + marks[g.Sureness]
+		shown[i] = strings.Join(g.Values(), "+") + marks[g.Sureness]
 	}
 	return strings.Join(shown, " ")
 }
@@ -66,7 +66,7 @@ func TestColumns(t *testing.T) {
 		{"t", "id:int:primary to_account_id:int from_account_id:int step", "id! from_account_id? step - [to_account_id]"},
 		{"rents", "code:int:nullable rent_no:varchar:unique slug:varchar:unique usr_id status", "rent_no usr_id status! - []"},
 		{"t", "a:int member_id:int customer_id:int status_cd stat_no due_at:datetime run_at:datetime", "- - - - []"},
-		{"t", "id:int:primary user_name user_type account_no status:datetime due_at:int", "id! - - - [account_no]"},
+		{"t", "id:int:primary user_name user_type account_no status:datetime due_at:int run_id:int plan_days:int", "id! - - due_at [account_no]"},
 	} {
 		g := guess.ColumnsOf(survey(c.table, c.columns), guess.Choices{})
 		if got := show(g.ID, g.User, g.Status, g.Due) + " [" + strings.Join(g.Fields.Names, " ") + "]"; got != c.want {
@@ -153,6 +153,7 @@ func TestStatuses(t *testing.T) {
 		{enum("pending scheduled ready in_progress paid declined"), "", "ready scheduled in_progress paid declined"},
 		{enum("READY QUEUED"), "", "READY? - - - -"},
 		{enum("NEW PENDING DONE"), "", "- - - DONE -"},
+		{enum("DRAFT READY RETRY RETRYING"), "", "READY+RETRY - - - -"},
 		{enum("A B"), "", "- - - - -"},
 		{text("s", 20), "Pending Success", "Pending? - - Success -"},
 		{text("s", 20), "DELAY DONE", "PREPARATION? DELAY - DONE -"},
@@ -163,13 +164,76 @@ func TestStatuses(t *testing.T) {
 		{text("s", 2), "", "- - - - -"},
 		{&column.Column{Type: "tinyint"}, "1 2", "- - - - -"},
 	} {
-		s := guess.StatusesOf(c.column, strings.Fields(c.seen), guess.Choices{})
+		s := guess.StatusesOf(c.column, dbserver.Declaration{}, strings.Fields(c.seen), guess.Choices{})
 		if got := show(s.Trigger, s.Booked, s.Claimed, s.Succeeded, s.Rejected); got != c.want {
 			t.Errorf("%s%s: got %s, want %s", c.column.Labels, c.seen, got, c.want)
 		}
 	}
-	s := guess.StatusesOf(enum("SCHEDULED DONE"), nil, guess.Choices{Trigger: "scheduled"})
+	s := guess.StatusesOf(enum("SCHEDULED DONE"), dbserver.Declaration{}, nil, guess.Choices{Trigger: "scheduled"})
 	if got := show(s.Trigger, s.Booked); got != "scheduled= -" {
 		t.Errorf("the trigger was guessed again: %s", got)
+	}
+}
+
+func TestACodeIsTakenOnlyFromACommentThatReadsOneWay(t *testing.T) {
+	const none = "- - - - -"
+	number := &column.Column{Type: "tinyint"}
+	for comment, want := range map[string]string{
+		"0: draft, 1: ready, 2: processing, 3: paid, 4: failed": "1 - 2 3 4",
+		"status(0=new;10=Ready to send;20=sending;-1=rejected)": "10 - 20 - -1",
+		"status 0 scheduled 1 ready 2 done":                     "1 0 - 2 -",
+		"1-ready (set by the approver) / 2-retry / 3-success":   "1+2 - - 3 -",
+		"new=0 ready=1 paid=2":                                  "1 - - 2 -",
+		"state: draft(0), queued(1), failed(9)":                 "1 - - - 9",
+		"상태 0:예약 1:준비 2:처리중 3:완료 4:실패":                          "1 0 2 3 4",
+		"0: pending, 1: processing, 2: success":                 "- - 1 2 -",
+		"0: not ready, 1: ready for review":                     none,
+		"1: ready, 1: paid":                                     none,
+		"1: ready, 300: paid":                                   none,
+		"new 0 ready 1 paid 2":                                  none,
+		"new 0 ready 1 paid 2 see the wiki":                     none,
+		"new=0 ready=1 paid=2 see the wiki":                     none,
+		"new-0 ready-1 paid-2 see the wiki":                     none,
+		"changed in 2019 ready rows are paid":                   none,
+		"":                                                      none,
+	} {
+		s := guess.StatusesOf(number, dbserver.Declaration{Comment: comment, Default: "0"}, nil, guess.Choices{})
+		if got := show(s.Trigger, s.Booked, s.Claimed, s.Succeeded, s.Rejected); got != want {
+			t.Errorf("%s: got %s, want %s", comment, got, want)
+		}
+	}
+	for want, d := range map[string]dbserver.Declaration{
+		"R - P D F":        {Comment: "R=ready, P=processing, D=done, F=failed"},
+		"S01 - - S09 -":    {Comment: "S01 ready / S09 done"},
+		"- - - D -":        {Comment: "R=ready, D=done", Allowed: []string{"D", "X"}},
+		"READY - - PAID -": {Allowed: []string{"NEW", "READY", "PAID"}, Default: "NEW"},
+		"PENDING? - - - -": {Default: "PENDING"},
+	} {
+		s := guess.StatusesOf(text("s", 20), d, nil, guess.Choices{})
+		if got := show(s.Trigger, s.Booked, s.Claimed, s.Succeeded, s.Rejected); got != want {
+			t.Errorf("%+v: got %s, want %s", d, got, want)
+		}
+	}
+}
+
+func TestOnlyWhatIsNamedLikeAResultIsWritten(t *testing.T) {
+	const (
+		results = "updated_at:datetime paid_at:timestamp failed_dt:date finished_at:datetime psp_reference:varchar:nullable bank_txn_id:varchar:nullable fail_reason last_error"
+		others  = " created_at:datetime updated_by bank_ref bank_code:varchar:nullable provider_id:int:nullable external_ref:varchar:nullable reference:varchar:nullable " +
+			"error_count:int paid_amount:int completed:tinyint approved_at:datetime cancel_reason"
+	)
+	table := survey("t", "id:int:primary user_id:int status "+results+others)
+	for i := range table.Layout.Columns {
+		c := &table.Layout.Columns[i]
+		c.Nullable = c.Nullable || strings.Contains(results+others, c.Name+":varchar:nullable")
+	}
+	var got []string
+	for _, r := range guess.ColumnsOf(table, guess.Choices{}).Results {
+		got = append(got, r.When+":"+r.Column)
+	}
+	const want = "always:updated_at succeeded:paid_at rejected:failed_dt succeeded:finished_at rejected:finished_at " +
+		"succeeded:psp_reference succeeded:bank_txn_id rejected:fail_reason rejected:last_error"
+	if strings.Join(got, " ") != want {
+		t.Errorf("got %q", got)
 	}
 }
