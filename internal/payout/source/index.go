@@ -27,16 +27,18 @@ type writtenIndex struct {
 	// byDue means that the entries of one prefix and status lie in due order.
 	byDue bool
 	// vague means that key does not find one entry: the index has only the start of a value, or it is unique and so has all its NULLs under one key.
+	// Or it does not name the id, where the server cannot use the primary key at its end.
 	vague bool
 }
 
 func (t *Table) bindIndexes(s *shape, indexes []index) {
 	var primary []*column.Column
 	var byDue, byStatus []string
+	extended := s.Dialect.ExtendsIndexes(s.partitioned)
 	s.indexes = map[Status][]writtenIndex{}
 	order := joined([]*column.Column{s.status}, s.ordering())
 	for _, x := range indexes {
-		if x.name == "PRIMARY" {
+		if x.name == "PRIMARY" && extended {
 			primary = x.columns
 		}
 		entry := joined(x.columns, primary)
@@ -49,6 +51,7 @@ func (t *Table) bindIndexes(s *shape, indexes []index) {
 		if x.name == "PRIMARY" || slices.Contains(x.columns, nil) {
 			continue
 		}
+		lacksID := !extended && len(joined(entry, s.id.indexed)) > len(entry)
 		for _, to := range writtenStatuses {
 			first := slices.IndexFunc(x.columns, func(c *column.Column) bool { return c == s.status || c == s.version || s.sets(to, c) })
 			if first < 0 {
@@ -59,7 +62,7 @@ func (t *Table) bindIndexes(s *shape, indexes []index) {
 				key:    joined(entry, s.id.indexed),
 				prefix: x.columns[:first],
 				byDue:  slices.Contains(x.columns[:min(first+2, len(x.columns))], s.due),
-				vague:  slices.ContainsFunc(x.columns, s.everSets) && (x.cut || x.unique && !x.identifies()),
+				vague:  lacksID || slices.ContainsFunc(x.columns, s.everSets) && (x.cut || x.unique && !x.identifies()),
 			})
 		}
 	}

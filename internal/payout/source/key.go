@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -94,6 +93,9 @@ func (k *key) spelledAs(all constants) string {
 
 func isText(c *column.Column) bool { return c.Kind() == column.KindText }
 
+// longestList is the most values that MariaDB looks up one by one. It makes a longer list a table, and may then read all of ours.
+const longestList = 999
+
 // oneOf spells out each row's equalities, since not every server uses an index for (a, b) IN ((1, 2), (3, 4)).
 // Rows that differ only in the last column share one list, which the server searches by halving.
 func oneOf(names []string, all constants) string {
@@ -101,6 +103,8 @@ func oneOf(names []string, all constants) string {
 	switch {
 	case len(all) == 0:
 		return "FALSE"
+	case last == 0 && len(all) > longestList:
+		return "(" + oneOf(names, all[:longestList]) + " OR " + oneOf(names, all[longestList:]) + ")"
 	case last == 0:
 		return names[0] + " IN (" + strings.Join(all, ",") + ")"
 	}
@@ -130,25 +134,32 @@ func equalities(names []string, values constants) string {
 }
 
 // from returns the SQL condition that a row is one id's, or comes after it in the index.
-func (k *key) from(one constants) string { return k.compared(one, " > ", " >= ") }
+func (k *key) from(one constants) string { return k.compared(one, ">", ">=") }
 
 // before is the opposite of from.
-func (k *key) before(one constants) string { return k.compared(one, " < ", " < ") }
+func (k *key) before(one constants) string { return k.compared(one, "<", "<") }
 
 func (k *key) compared(one constants, operator, lastOperator string) string {
 	names := k.names("")
 	ranges := make([]string, len(names))
-	for i, name := range names {
+	for i, c := range k.indexed {
 		if i == len(names)-1 {
 			operator = lastOperator
 		}
-		value := one[i]
-		if c := k.indexed[i]; c.Kind() == column.KindEnum { // it is sorted by number, and would be compared by label
-			value = strconv.Itoa(1 + slices.Index(literalsOf(c, c.Labels), value))
-		}
-		ranges[i] = equalities(names[:i], one) + name + operator + value
+		ranges[i] = equalities(names[:i], one) + comparison(c, operator, one[i])
 	}
 	return "(" + strings.Join(ranges, " OR ") + ")"
+}
+
+// comparison goes by the order of an index. An ENUM's is that of its labels' numbers, and serves only a list of them.
+func comparison(c *column.Column, operator, literal string) string {
+	name := column.QuoteName(c.Name)
+	if c.Kind() != column.KindEnum {
+		return name + " " + operator + " " + literal
+	}
+	labels := literalsOf(c, c.Labels)
+	at := slices.Index(labels, literal)
+	return oneOf([]string{name}, map[string]constants{"<": labels[:at], ">": labels[at+1:], ">=": labels[at:]}[operator])
 }
 
 func (k *key) names(table string) []string {

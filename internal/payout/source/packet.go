@@ -62,7 +62,7 @@ func (t *Table) checkAtOnce(ctx context.Context, ids []string, mode dbserver.Mod
 	literals := s.id.constants(ids)
 	writes := mode == dbserver.ForWriting
 	computing := t.computation(s, change.Budget)
-	if t.altered.Load() || computing != nil && computing.types == nil || len(ids) == 0 || s.id.count(literals) < len(ids) || writes && !s.id.asStored(ids, literals) {
+	if t.altered.Load() || computing != nil && computing.types == nil || len(ids) == 0 || s.id.count(literals) < len(ids) || writes && (s.writesSingly() || !s.id.asStored(ids, literals)) {
 		return nil, errUnusual
 	}
 	among := s.id.among("", literals)

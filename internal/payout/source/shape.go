@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/gtid"
 	"github.com/binlane/binlane/internal/platform/table"
 )
@@ -17,6 +18,7 @@ import (
 // shape is the table's layout at one time, with the configuration bound to it.
 type shape struct {
 	table.Definition
+	partitioned  bool
 	layout       *column.Layout
 	id           *key
 	user, status *column.Column
@@ -56,12 +58,13 @@ type shape struct {
 
 // bind refuses a table that cannot serve as configured.
 func (t *Table) bind(ctx context.Context, definition table.Definition, layout *column.Layout) (*shape, error) {
-	if err := t.checkEngine(ctx); err != nil {
+	partitioned, err := t.checkEngine(ctx)
+	if err != nil {
 		return nil, err
 	}
-	s := &shape{Definition: definition, layout: layout, statuses: map[Status][]string{}}
+	s := &shape{Definition: definition, layout: layout, partitioned: partitioned, statuses: map[Status][]string{}}
 	former := t.shapes.Latest()
-	err := t.bindColumns(s, layout)
+	err = t.bindColumns(s, layout)
 	if err == nil {
 		err = t.bindWhere(ctx, s, layout)
 	}
@@ -187,15 +190,15 @@ func (t *Table) findColumn(layout *column.Layout, name string, kinds []column.Ki
 	return c, c.Check()
 }
 
-func (t *Table) checkEngine(ctx context.Context) error {
+func (t *Table) checkEngine(ctx context.Context) (partitioned bool, err error) {
 	var engine sql.NullString
-	err := t.db.QueryRowContext(ctx, "SELECT ENGINE FROM information_schema.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?",
-		t.config.Schema, t.config.Table).Scan(&engine)
+	err = t.db.QueryRowContext(ctx, "SELECT ENGINE, "+dbserver.Partitioned+" FROM information_schema.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?",
+		t.config.Schema, t.config.Table).Scan(&engine, &partitioned)
 	switch {
 	case err != nil:
-		return fmt.Errorf("read the engine of %s: %w", t, err)
+		return false, fmt.Errorf("read the engine of %s: %w", t, err)
 	case engine.String != "InnoDB":
-		return fmt.Errorf("source.table: %s uses %s, which has no transactions or row locks: run ALTER TABLE %s ENGINE=InnoDB", t, engine.String, t.name)
+		return false, fmt.Errorf("source.table: %s uses %s, which has no transactions or row locks: run ALTER TABLE %s ENGINE=InnoDB", t, engine.String, t.name)
 	}
-	return nil
+	return partitioned, nil
 }

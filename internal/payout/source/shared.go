@@ -20,6 +20,10 @@ func (s *shape) sharing(among string) string {
 	return s.byID + " WHERE " + among + " GROUP BY " + s.id.list() + " HAVING COUNT(*) > 1"
 }
 
+// writesSingly reports whether each row needs an UPDATE of its own. To find a row by the start of a key, MySQL 5.7 also
+// reads the partition's next row. It waits for that row's lock unless the statement has no order to keep.
+func (s *shape) writesSingly() bool { return s.id.shareable && s.Dialect == dbserver.MySQL57 }
+
 // requireUnshared returns what ends a packet, so that it fails if it has read or written a row whose id is shared.
 // No gap is locked, so such a row may be inserted at any time.
 func (s *shape) requireUnshared(among string) []string {

@@ -19,6 +19,9 @@ func (l *Locked) SetStatus(ctx context.Context, ids []string, to, from Status) (
 		row, locked := l.Rows[id]
 		return !locked || row.Status != from
 	})
+	if l.shape.writesSingly() {
+		slices.SortStableFunc(ids, func(a, b string) int { return l.Rows[a].Due.Compare(l.Rows[b].Due) })
+	}
 	l.contested, err = l.lockEntries(ctx, ids, to)
 	if err != nil {
 		return nil, err
@@ -43,7 +46,7 @@ func (l *Locked) SetStatus(ctx context.Context, ids []string, to, from Status) (
 // keepOrder, a row that fails also keeps its user's later rows from being tried.
 func (l *Locked) setStatus(ctx context.Context, w write, ids []string, keepOrder bool) (unwritten map[string]error, err error) {
 	unwritten = map[string]error{}
-	if len(ids) > 1 {
+	if len(ids) > 1 && !l.shape.writesSingly() {
 		if err := l.update(ctx, w, ids); !rowsFault(err) {
 			return unwritten, err
 		}
@@ -70,7 +73,9 @@ func (l *Locked) setStatus(ctx context.Context, w write, ids []string, keepOrder
 func (l *Locked) update(ctx context.Context, w write, ids []string) error {
 	s := l.shape
 	order := s.order()
-	if l.inIDOrder {
+	if len(ids) == 1 {
+		order = ""
+	} else if l.inIDOrder {
 		order = " ORDER BY " + s.id.list()
 	}
 	statement := w.statement(ids, s.idIn(ids), order)

@@ -220,8 +220,8 @@ CREATE TABLE IF NOT EXISTS acceptances (
   PRIMARY KEY (pipeline, transfer_id, kind)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;
 
--- The column whose values are a pipeline's transfer ids.
+-- The columns whose values are a pipeline's transfer ids.
 CREATE TABLE IF NOT EXISTS id_columns (
   name      VARBINARY(64) NOT NULL PRIMARY KEY,     -- the pipeline's
-  id_column VARBINARY(256) NOT NULL
+  id_column VARBINARY(6400) NOT NULL                -- their names, with a zero byte between two
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;
