@@ -105,6 +105,7 @@ func (r *Reader) Follow(ctx context.Context, from position.Checkpoint) error {
 			return err
 		}
 		from = f.checkpoint()
+		forgetConnections(db)
 	}
 	return nil
 }

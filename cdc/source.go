@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/replication"
 	"github.com/go-sql-driver/mysql"
@@ -14,6 +15,7 @@ import (
 	"github.com/binlane/binlane/cdc/internal/statement"
 	"github.com/binlane/binlane/cdc/internal/wire"
 	"github.com/binlane/binlane/internal/platform/gtid"
+	"github.com/binlane/binlane/internal/platform/mysqlsession"
 	"github.com/binlane/binlane/internal/platform/mysqltls"
 	"github.com/binlane/binlane/position"
 )
@@ -29,14 +31,23 @@ type source struct {
 	server   *statement.Server
 }
 
-// openPool keeps no connection, so that each query goes where the address leads now.
+// connectionLife lets one connection serve a run of queries. Any later query goes where the address leads then.
+const connectionLife = 500 * time.Millisecond
+
 func openPool(server *mysql.Config) *sql.DB {
-	config := server.Clone()
-	config.DBName, config.Params, config.Logger = "", nil, &mysql.NopLogger{}
+	config := mysqlsession.DriverConfig(server)
+	config.Logger, config.MultiStatements = &mysql.NopLogger{}, true
 	config.Timeout, config.ReadTimeout = wire.StallAfter, 3*wire.StallAfter
-	db := sql.OpenDB(mysqltls.Connector{DSN: config})
-	db.SetMaxIdleConns(0)
+	db := sql.OpenDB(mysqlsession.Connector{Connector: mysqltls.Connector{DSN: config}, Settings: mysqlsession.Binlog})
+	db.SetMaxIdleConns(1)
+	db.SetConnMaxLifetime(connectionLife)
 	return db
+}
+
+// forgetConnections has the pool's next query go where the address leads now.
+func forgetConnections(db *sql.DB) {
+	db.SetMaxIdleConns(0)
+	db.SetMaxIdleConns(1)
 }
 
 func openSource(ctx context.Context, db *sql.DB, config *mysql.Config) (s *source, err error) {

@@ -47,7 +47,7 @@ func (p *process) start(ctx context.Context) error {
 }
 
 func (p *process) startOnlyRoutes(ctx context.Context) error {
-	if err := p.persist(ctx, mysqlCheck, p.createState, p.upgradeState, p.migrateState, p.makeToken, p.beginRoutes); err != nil {
+	if err := p.persist(ctx, mysqlCheck, p.checkSessions, p.createState, p.upgradeState, p.migrateState, p.makeToken, p.beginRoutes); err != nil {
 		return err
 	}
 	p.startHeart(ctx)
@@ -87,6 +87,12 @@ func (p *process) checkMySQL(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
 	return check.StartOnMySQL(ctx, p.needs())
+}
+
+func (p *process) checkSessions(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	return check.StartOnSessions(ctx, p.needs())
 }
 
 func (p *process) checkExecutor(ctx context.Context) error {

@@ -28,6 +28,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/binlane/binlane/internal/platform/gtid"
+	"github.com/binlane/binlane/internal/platform/mysqlsession"
 	"github.com/binlane/binlane/internal/platform/mysqltls"
 )
 
@@ -99,7 +100,7 @@ func (c *Conn) drained() {
 
 func (c *Conn) introduce() error {
 	// Each setting has the names of old and of new servers. MariaDB's says that we know its GTID events.
-	result, err := c.session.client.Execute(fmt.Sprintf(`SET @master_binlog_checksum = 'CRC32', @source_binlog_checksum = 'CRC32',
+	result, err := c.session.client.Execute(mysqlsession.Binlog.Set() + fmt.Sprintf(`, @master_binlog_checksum = 'CRC32', @source_binlog_checksum = 'CRC32',
 		@master_heartbeat_period = %[1]d, @source_heartbeat_period = %[1]d, @mariadb_slave_capability = 4`, heartbeatEvery))
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/binlane/binlane/internal/platform/mysqlsession"
 	"github.com/binlane/binlane/internal/platform/mysqltls"
 )
 
@@ -31,8 +32,9 @@ type driverConn interface {
 type connector struct {
 	driver.Connector
 	// key is where the configuration has the DSN.
-	key    string
-	config *mysql.Config
+	key      string
+	config   *mysql.Config
+	settings mysqlsession.Settings
 }
 
 func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
@@ -44,12 +46,32 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 	if !complete {
 		return nil, errors.Join(errors.New("the MySQL driver lacks a method that binlane needs"), opened.Close())
 	}
-	// The variable for this has no name that every server knows.
-	if _, err := conn.ExecContext(ctx, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", nil); err != nil {
+	if err := c.prepare(ctx, conn); err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
 	return &pooled{driverConn: conn, link: link, askedAt: time.Now()}, nil
+}
+
+// prepare gives a session its settings, and then asks for them, since a proxy may answer a SET itself.
+func (c connector) prepare(ctx context.Context, conn driverConn) error {
+	for _, statement := range []string{c.settings.Set(), mysqlsession.Transactions} {
+		if _, err := conn.ExecContext(ctx, statement, nil); err != nil {
+			return err
+		}
+	}
+	answer, err := conn.QueryContext(ctx, c.settings.Missing(), nil)
+	if err != nil {
+		return err
+	}
+	row := make([]driver.Value, 1)
+	err = answer.Next(row)
+	text, _ := row[0].([]byte)
+	missing := string(text)
+	if err := errors.Join(err, answer.Close()); err != nil || missing == "" {
+		return err
+	}
+	return brokenSession(c.key, c.config, "a session does not keep what binlane sets ("+missing+")")
 }
 
 // pooled is a connection that leaves its pool once its server is read-only. After a

@@ -52,7 +52,8 @@ func Transact(ctx context.Context, db *sql.DB, statements []string, read func(*A
 			_ = conn.Raw(func(any) error { return driver.ErrBadConn }) // which closes it
 		}
 	}()
-	err = Send(ctx, conn, append(append([]string{"BEGIN"}, statements...), "COMMIT"), read)
+	// In MariaDB's Oracle mode, BEGIN opens a block.
+	err = Send(ctx, conn, append(append([]string{"START TRANSACTION"}, statements...), "COMMIT"), read)
 	if err == nil {
 		ended = true
 		return nil

@@ -92,6 +92,8 @@ type run struct {
 	opened *source.Table
 	// takesExisting means that the first start would send rows that are in the trigger status already.
 	takesExisting bool
+	// proxied means that a proxy which speaks MySQL's protocol stands before the source.
+	proxied bool
 	// streams means that the account can read the binlog.
 	streams bool
 	// stateReadable means that the state can tell whether something has begun.

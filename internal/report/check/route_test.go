@@ -96,7 +96,7 @@ func TestWithoutTransfersNothingIsSaidOfThem(t *testing.T) {
 			}
 		}
 	}
-	if want := strings.Fields("connection version log_bin binlog_format binlog_row_image sync_binlog gtid_mode binlog_retention " +
+	if want := strings.Fields("connection session version log_bin binlog_format binlog_row_image sync_binlog gtid_mode binlog_retention " +
 		"grant_replication_client grant_replication_slave primary state state_durability max_connections kafka"); !slices.Equal(general, want) {
 		t.Errorf("got  %s\nwant %s", general, want)
 	}

@@ -20,6 +20,7 @@ func (r *run) checkSource(ctx context.Context, unreached error) {
 	}
 	s := r.server
 	r.ok("connection", fmt.Sprintf("%s, as %s%s", r.SourceDSN.Addr, s.Account, r.checkLink(ctx, r.sourceDB, r.SourceDSN)))
+	r.checkSourceSession(ctx)
 	r.checkVersion()
 	r.judge("log_bin", Wrong, s.KeepsBinlog())
 	r.judge("binlog_format", Wrong, s.LogsRows())
@@ -79,7 +80,7 @@ func (r *run) checkReplication(ctx context.Context) {
 	case errors.Is(err, cdc.ErrNoReplicationGrant):
 		r.judge(slave, Wrong, dbserver.Condition{Found: "the account of source.dsn may not read the binlog", Needed: "REPLICATION SLAVE", Remedy: grant})
 	case err != nil:
-		r.failed(slave, err)
+		r.failed(slave, r.blameProxy(ctx, err))
 	default:
 		r.streams = true
 		r.ok(slave, "the account may read the binlog")

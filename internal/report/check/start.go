@@ -25,6 +25,9 @@ func StartOnMySQL(ctx context.Context, p Pipeline) error {
 	var unreached error
 	r.server, unreached = dbserver.Inspect(ctx, r.sourceDB)
 	r.checkSource(ctx, unreached)
+	if unreached == nil {
+		r.checkStateSession(ctx)
+	}
 	if err := r.refusal(); err != nil || !p.Executes {
 		return err
 	}
@@ -33,6 +36,14 @@ func StartOnMySQL(ctx context.Context, p Pipeline) error {
 		return connect.ExplainMySQL("state.dsn", r.StateDSN, err)
 	}
 	return takesState(stateServer).Err()
+}
+
+// StartOnSessions is the part of StartOnMySQL that a pipeline without transfers needs.
+func StartOnSessions(ctx context.Context, p Pipeline) error {
+	r := &run{Pipeline: p, starting: true}
+	r.checkSourceSession(ctx)
+	r.checkStateSession(ctx)
+	return r.refusal()
 }
 
 // StartOnKafka judges the cluster and the topic. pinned is the topic's name, or "" before the first start.

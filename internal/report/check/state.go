@@ -59,6 +59,7 @@ func (r *run) checkState(ctx context.Context, s *dbserver.Server, unreached erro
 		r.failed("state", connect.ExplainMySQL("state.dsn", r.StateDSN, unreached))
 		return
 	}
+	r.checkStateSession(ctx)
 	if writable := takesState(s); !writable.Met {
 		r.judge("state", Wrong, writable)
 	} else {
