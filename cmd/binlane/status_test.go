@@ -63,7 +63,7 @@ func TestStatusAndMetricsFollowAPipelinesLife(t *testing.T) {
 	p := s.serve("run")
 	s.book("DELAY", 9)
 	w.await("a held lane", func(r status.Report) bool { return problemsOf(r) == "held" && r.Ended.Succeeded == 2 })
-	wantWords(t, s.command(1, "status").Output(), "2: 0 in Kafka, 1 waiting, 0 sending, 1 in doubt, 0 held", "0 of 30",
+	wantWords(t, s.command(1, "status").Output(), "2: 0 in Kafka, 1 waiting, 0 sending, 0 accepted, 1 in doubt, 0 held", "0 of 30",
 		"user 7 waits behind transfer 1", "fix: binlane resolve 1 --as OUTCOME --call 1", fmt.Sprint("process ", p.PID()))
 	s.command(0, "resolve", "1", "--as", "succeeded", "--call", "1")
 	s.awaitPaid()

@@ -22,9 +22,11 @@ func (in *instance) Call(c machine.Call) {
 		})
 	}
 	in.inFlight++
+	claimed.allowed = in.allowed
 	send := func() {
 		if w.now.After(c.SendBy) {
 			w.reach(reachedStaleClaim, true)
+			w.reach(reachedOvertaken, w.closed(claimed.destination))
 			unsent := c.Unsent("too late")
 			unsent.Expired = true
 			hear(unsent)
@@ -67,6 +69,7 @@ func (in *instance) doChores() {
 			_, out := in.out[e.Ref()]
 			switch {
 			case out || e.DueAt.After(w.now):
+			case e.WantsLookup() && w.closed(e.Destination):
 			case e.WantsLookup():
 				in.lookUp(*e)
 			case chore == attempt.ChoreWriteSuccess || chore == attempt.ChoreWriteRefusal:

@@ -3,6 +3,7 @@ package simulation
 import (
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/gate"
@@ -98,9 +99,15 @@ func (o *operator) steer(name string, pause bool) {
 	var to gate.Gate
 	if pause {
 		to = l.board.Gates[name]
-		to.Paused = true
+		to.Paused, to.Until = true, time.Time{}
+		if w.chance(50) {
+			to.Until = w.now.Add(w.upTo(10 * time.Second))
+		}
 	}
 	l.board.Gates.Set(name, to)
 	l.moveFences()
-	w.judge.steered(name, pause)
+	w.judge.steered(name, to)
+	if !pause {
+		o.endBackoffs(name)
+	}
 }

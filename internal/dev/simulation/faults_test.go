@@ -63,6 +63,9 @@ const (
 	faultBankOutage fault = "outage of a destination"
 
 	faultPause   fault = "pause"
+	faultResume  fault = "resume without a pause"
+	faultWindow  fault = "window"
+	faultReload  fault = "reload"
 	faultRetry   fault = "retry"
 	faultExclude fault = "exclusion"
 	faultStale   fault = "stale resolution"
@@ -79,7 +82,7 @@ var (
 		faultCancel, faultRebook, faultUserChange, faultEdit, faultReuse, faultForeignMark, faultRace, faultRowLock, faultBlockedMark, faultLateMark, faultLargeRows, faultExisting,
 		faultReject, faultDefer, faultRefuse, faultAccept, faultSpentKey, faultLostCall, faultQueuedCall, faultLostAnswer, faultLateAnswer,
 		faultSlowLookup, faultLostLookup, faultOutage, faultBankOutage,
-		faultPause, faultRetry, faultExclude, faultStale, faultHasty,
+		faultPause, faultResume, faultWindow, faultReload, faultRetry, faultExclude, faultStale, faultHasty,
 	}
 )
 
@@ -158,6 +161,8 @@ func (w *world) planFaults() {
 	plan(faultForeignMark, 6, func() { w.change(w.table.pick(), w.takeOver) })
 	plan(faultRowLock, 2, func() { w.change(w.table.pick(), w.holdRow) })
 	plan(faultPause, 2, w.operator.pause)
+	plan(faultResume, 3, w.operator.resume)
+	plan(faultReload, 3, w.reload)
 	plan(faultRetry, 3, func() { w.operator.retry(w.table.pick()) })
 	plan(faultExclude, 2, func() { w.operator.exclude(w.table.pick()) })
 	if w.siege {

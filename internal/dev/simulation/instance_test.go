@@ -40,6 +40,8 @@ type instance struct {
 
 	surveying  bool
 	surveyedAt time.Time
+	// slots is its max_in_flight. allowed is that too, or an earlier and higher one until the leases have followed.
+	slots, allowed, surveysSinceReload int
 	// out has the entries that are being looked up or written back, each with the number of its fact once it has one.
 	out map[attempt.Ref]uint64
 
@@ -52,7 +54,7 @@ type instance struct {
 
 func (w *world) startInstance() {
 	in := &instance{
-		w: w, id: len(w.stops), machine: machine.New(w.rules, w.limits, w.random.Uint64()),
+		w: w, id: len(w.stops), machine: machine.New(w.rules, w.inFile, w.random.Uint64()), slots: w.inFile.MaxInFlight, allowed: w.inFile.MaxInFlight,
 		frozenUntil: w.downUntil, asleep: true, witnessed: counts{}, out: map[attempt.Ref]uint64{},
 	}
 	resume, stop := iter.Pull(in.run)
@@ -151,6 +153,7 @@ func (in *instance) survey() time.Time {
 				in.surveying = false
 				if !lost {
 					m.Surveyed(inquiry, found, w.now)
+					in.surveyed()
 				}
 			})
 		})

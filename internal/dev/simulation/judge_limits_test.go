@@ -35,7 +35,10 @@ func (j *judge) paced(c *claim, sendAt time.Time) {
 }
 
 func (j *judge) sent(c *call) {
-	w, all, same := j.w, 1, 1
+	w, all, same, allowed := j.w, 1, 1, c.allowed
+	if w.closed(c.destination) {
+		w.fail("%s begins in a window", c.key)
+	}
 	for _, other := range w.bank.running {
 		inTime := w.clock < other.sentAt+timeout
 		if other.user == c.user && (inTime || other.sentAt > j.restoredAt && !j.harmless(other, c)) {
@@ -44,12 +47,13 @@ func (j *judge) sent(c *call) {
 		inTime = inTime && (!other.accepted || w.clock < other.acceptedAt)
 		if inTime {
 			all++
+			allowed = max(allowed, other.allowed)
 		}
 		if inTime && other.destination == c.destination {
 			same++
 		}
 	}
-	if all > w.limits.MaxInFlight || w.limits.PerDestination > 0 && same > w.limits.PerDestination {
+	if all > allowed || w.limits.PerDestination > 0 && same > w.limits.PerDestination {
 		w.fail("with %s, %d calls are in flight, and %d to its destination", c.key, all, same)
 	}
 }

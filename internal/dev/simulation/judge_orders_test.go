@@ -1,33 +1,42 @@
 package simulation
 
 import (
+	"maps"
 	"slices"
 	"time"
 
+	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/transfer"
 )
 
 // orders are the operator's that stand. A restore takes them back to those of the backup.
 type orders struct {
-	paused, excludedIDs []string
-	lifted              []*call
+	paused      gate.Gates
+	excludedIDs []string
+	lifted      []*call
 }
 
 func (o orders) standing() orders {
-	return orders{slices.Clone(o.paused), slices.Clone(o.excludedIDs), slices.Clone(o.lifted)}
+	return orders{maps.Clone(o.paused), slices.Clone(o.excludedIDs), slices.Clone(o.lifted)}
 }
 
 func without(names []string, name string) []string {
 	return slices.DeleteFunc(names, func(other string) bool { return other == name })
 }
 
-func (j *judge) steered(name string, paused bool) {
-	j.paused = without(j.paused, name)
-	if paused {
-		j.paused = append(j.paused, name)
-	} else {
+func (j *judge) steered(name string, to gate.Gate) {
+	j.paused.Set(name, gate.Gate{Paused: to.Paused, Until: to.Until})
+	if !to.Paused {
 		j.disturbed(0)
 	}
+}
+
+// pausedAt reports whether a gate is paused now.
+func (j *judge) pausedAt(name string) bool {
+	g := j.paused[name]
+	ended := !g.Until.IsZero() && !g.Until.After(j.w.now)
+	j.w.reach(reachedEndedPause, ended)
+	return g.Paused && !ended
 }
 
 func (j *judge) excluded(r *row) { r.decided, j.excludedIDs = true, append(j.excludedIDs, r.id) }

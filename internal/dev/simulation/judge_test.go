@@ -72,6 +72,8 @@ type claim struct {
 	seen values
 	// permitted means that the step has let its call go, and forgotten that a restore has lost it.
 	permitted, forgotten bool
+	// allowed is the max_in_flight of its instance.
+	allowed int
 }
 
 func newJudge(w *world) *judge { return &judge{w: w, claims: map[uint64]*claim{}} }
@@ -129,7 +131,7 @@ func (j *judge) claimed(c *claim) {
 	w, r := j.w, j.w.table.row(c.transfer)
 	repeat := c.seen == values{}
 	switch last := r.lastClaim; {
-	case j.stopped || slices.Contains(j.paused, gate.Whole) || slices.Contains(j.paused, c.destination):
+	case j.stopped || j.pausedAt(gate.Whole) || j.pausedAt(c.destination):
 		w.fail("%s was claimed while calls were paused or stopped", c.key)
 	case slices.Contains(j.excludedIDs, r.id):
 		w.fail("%s was claimed though it is excluded", c.key)

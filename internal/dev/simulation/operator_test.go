@@ -57,7 +57,7 @@ func (o *operator) round() (wanted bool) {
 		}
 	}
 	for _, name := range w.gateNames() {
-		if w.ledger.board.Gates[name].Paused && (!w.stormy() || w.chance(50)) {
+		if g := w.ledger.board.Gates[name]; g.Paused && g.Until.IsZero() && (!w.stormy() || w.chance(50)) {
 			o.steer(name, false)
 		}
 	}

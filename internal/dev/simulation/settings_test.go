@@ -16,9 +16,10 @@ const (
 
 // settings are a run's configuration, load and faults.
 type settings struct {
-	rules        attempt.Rules
-	limits       gate.Limits
-	destinations []string
+	rules attempt.Rules
+	// limits are the highest that any instance has, and inFile those that the next start or reload takes.
+	limits, inFile gate.Limits
+	destinations   []string
 	// finals means that source.final has the statuses of the outcomes, which the application writes for an accepted call.
 	finals bool
 
@@ -64,6 +65,7 @@ func (w *world) chooseSettings(seed uint64) {
 	}
 	w.finals = w.chance(40)
 	w.chooseFaults()
+	w.chooseWindows()
 	w.note("idempotent=%t lookups=%+v max_age=%s mark=%q writes=%t,%t limits=%+v storm=%s commits=%s finals=%t", w.rules.Idempotent, w.rules.Lookups,
 		w.rules.MaxAge, w.rules.Mark, w.rules.WritesSucceeded, w.rules.WritesRejected, w.limits, w.storm, w.commitLag, w.finals)
 }

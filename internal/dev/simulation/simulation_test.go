@@ -67,30 +67,33 @@ func TestASeedGivesTheSameTraceTwice(t *testing.T) {
 type milestone string
 
 const (
-	reachedRepeat      milestone = "a repeat"
-	reachedLookup      milestone = "a doubt that a lookup settled"
-	reachedLateAnswer  milestone = "an answer to a former claim"
-	reachedStaleClaim  milestone = "a claim that was too old to send"
-	reachedFence       milestone = "a step at a former fence"
-	reachedRevision    milestone = "a step on a history that another owner had changed"
-	reachedStaleMark   milestone = "a mark that was too old to write"
-	reachedStrayFact   milestone = "an answer for another owner's lane"
-	reachedStrayRecord milestone = "a record for another owner's lane"
-	reachedNoWitness   milestone = "a ledger whose witness was gone"
-	reachedDeepLane    milestone = "a lane that was read in parts"
-	reachedFullPage    milestone = "more heads than a page holds"
-	reachedFullQueue   milestone = "more queued calls than a page holds"
-	reachedQueue       milestone = "a queued call"
-	reachedSharing     milestone = "two leases at once"
-	reachedSpent       milestone = "a breaker without probes"
-	reachedOutageBound milestone = "an outage whose doubts were counted"
-	reachedStop        milestone = "a ledger that was behind its witness"
-	reachedSuspect     milestone = "a suspect that had been paid"
-	reachedRefusal     milestone = "a refused resolution"
-	reachedNewRow      milestone = "a payment for a new row with a paid id"
-	reachedFinal       milestone = "a call that its row's final status ended"
-	reachedOverdue     milestone = "an accepted call past max_age"
-	reachedRestart     milestone = "a payment after a rejection"
+	reachedRepeat       milestone = "a repeat"
+	reachedLookup       milestone = "a doubt that a lookup settled"
+	reachedLateAnswer   milestone = "an answer to a former claim"
+	reachedStaleClaim   milestone = "a claim that was too old to send"
+	reachedFence        milestone = "a step at a former fence"
+	reachedRevision     milestone = "a step on a history that another owner had changed"
+	reachedStaleMark    milestone = "a mark that was too old to write"
+	reachedStrayFact    milestone = "an answer for another owner's lane"
+	reachedStrayRecord  milestone = "a record for another owner's lane"
+	reachedNoWitness    milestone = "a ledger whose witness was gone"
+	reachedDeepLane     milestone = "a lane that was read in parts"
+	reachedFullPage     milestone = "more heads than a page holds"
+	reachedFullQueue    milestone = "more queued calls than a page holds"
+	reachedQueue        milestone = "a queued call"
+	reachedSharing      milestone = "two leases at once"
+	reachedSpent        milestone = "a breaker without probes"
+	reachedOutageBound  milestone = "an outage whose doubts were counted"
+	reachedStop         milestone = "a ledger that was behind its witness"
+	reachedSuspect      milestone = "a suspect that had been paid"
+	reachedRefusal      milestone = "a refused resolution"
+	reachedNewRow       milestone = "a payment for a new row with a paid id"
+	reachedFinal        milestone = "a call that its row's final status ended"
+	reachedOverdue      milestone = "an accepted call past max_age"
+	reachedOvertaken    milestone = "a claim that a window overtook"
+	reachedEndedPause   milestone = "a claim after a pause that ended by itself"
+	reachedEndedBackoff milestone = "a backoff that a resume ended"
+	reachedRestart      milestone = "a payment after a rejection"
 )
 
 // coverage counts over many runs.
@@ -111,6 +114,7 @@ func (c *coverage) require(t *testing.T) {
 	requireEach(t, c.milestones, reachedRepeat, reachedLookup, reachedLateAnswer, reachedStaleClaim, reachedFence, reachedQueue,
 		reachedSharing, reachedSpent, reachedOutageBound, reachedStop, reachedSuspect, reachedRefusal, reachedRestart, reachedNewRow,
 		reachedRevision, reachedStaleMark, reachedStrayFact, reachedStrayRecord, reachedNoWitness, reachedDeepLane, reachedFullPage, reachedFullQueue,
+		reachedOvertaken, reachedEndedPause, reachedEndedBackoff,
 		reachedFinal, reachedOverdue)
 }
 

@@ -122,6 +122,7 @@ func (t *table) mark(c machine.Check) map[machine.Question]attempt.Row {
 		case w.strikes(faultBlockedMark, 5):
 			found[q], blocked = attempt.Row{Finding: attempt.RowBlocked}, true
 		default:
+			w.judge.marking(r)
 			t.set(r, statusClaimed)
 			r.markedFor = q.User
 			found[q] = t.check(q)

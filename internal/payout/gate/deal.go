@@ -104,10 +104,17 @@ func (t table) othersUse(name string, running Running) (slots int) {
 	return slots
 }
 
+// growTicks gives none while a holder has yet to leave the grid of another rate.
 func (t table) growTicks() {
 	free, own := ^uint64(0), t.own()
-	for _, l := range t.leases {
+	for i, l := range t.leases {
+		if i != t.mine {
+			own.Ticks &^= l.Ticks // a restored board may have given them out twice
+		}
 		free &^= l.Ticks
+		if l.Rate != t.limits.Rate && (l.Ticks != 0 || l.Holder == own.Holder) {
+			free = 0
+		}
 	}
 	fair, contested := t.fairTicks()
 	own.Ticks |= lowest(free, fair-bits.OnesCount64(own.Ticks))

@@ -28,6 +28,8 @@ type Lease struct {
 	// Ticks has a bit for each tick of a round that is the holder's.
 	Ticks      uint64 `json:"ticks,omitzero"`
 	WantsTicks bool   `json:"wants_ticks,omitzero"`
+	// Rate is the one whose grid the ticks are on.
+	Rate float64 `json:"rate,omitzero"`
 }
 
 // Share is a holder's slots at one gate. Wants is 0 while an equal part is enough for everyone, so that it seldom changes.
@@ -94,7 +96,9 @@ func (t table) fairPart(limit int, wants func(Lease) int) (part int, contested b
 		return t.equalPart(limit, t.mine), false
 	}
 	if len(wanting) > limit { // too few for all, so they take turns
-		first := int(t.now.Unix()) % len(wanting)
+		// The order is shifted every 16 seconds, or a holder might get the slot only ever at another's tick.
+		second := uint64(t.now.Unix())
+		first := (second + (second/16*0x9E3779B97F4A7C15)>>32) % uint64(len(wanting))
 		wanting = slices.Concat(wanting[first:], wanting[:first])
 	}
 	// Who wants least is served first, and leaves the rest to the others. The last gets what is over.

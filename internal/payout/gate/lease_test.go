@@ -37,7 +37,13 @@ func TestNoSlotIsKeptForAnInstanceThatWentQuiet(t *testing.T) {
 func TestInstancesTakeTurnsAtASingleSlot(t *testing.T) {
 	w := newWorld(t, gate.Limits{MaxInFlight: 1})
 	w.want(2, "", 5)
-	for _, turn := range [][2]gate.Holder{{1, 2}, {2, 1}, {1, 2}} {
+	w.want(1, "", 5)
+	w.survey()
+	a, b := gate.Holder(1), gate.Holder(2)
+	if w.room(a).Free("", false, w.now) == 0 {
+		a, b = b, a
+	}
+	for _, turn := range [][2]gate.Holder{{a, b}, {b, a}, {a, b}} {
 		running := w.ask(turn[0], "", 5, 1)
 		w.wait(time.Second)
 		w.ask(turn[1], "", 5, 0)

@@ -65,3 +65,40 @@ func TestHoldersWithDifferentRatesKeepToTheLower(t *testing.T) {
 		}
 	}
 }
+
+func TestTwoHoldersBothGetCallsThroughOneSlotAtOneCallASecond(t *testing.T) {
+	for _, first := range []gate.Holder{1, 2} { // which decides who has the even seconds' ticks
+		w := newWorld(t, gate.Limits{MaxInFlight: 1, Rate: 1})
+		w.want(first, gate.Whole, 5)
+		w.survey()
+		w.want(3-first, gate.Whole, 5)
+		calls := map[gate.Holder]int{}
+		for range 4000 {
+			w.survey()
+			for _, holder := range w.holders() {
+				if c := w.begin(holder, gate.Whole, false); c != nil {
+					calls[holder]++
+					w.answer(paid, c)
+				}
+			}
+			w.wait(50 * time.Millisecond)
+		}
+		if calls[1] < 20 || calls[2] < 20 {
+			t.Errorf("in 200 seconds, the holders made %v calls", calls)
+		}
+	}
+}
+
+func TestTicksThatARestoredBoardGaveOutTwiceEndUpInOneLease(t *testing.T) {
+	w := newWorld(t, gate.Limits{MaxInFlight: 10, Rate: 10})
+	w.want(1, gate.Whole, 5)
+	w.want(2, gate.Whole, 5)
+	w.survey()
+	twice := w.board.Leases[0].Ticks
+	w.board.Leases[1].Ticks = twice
+	w.room(2).Dealt(gate.Request{}, w.board.Clone(), w.now)
+	w.survey()
+	if a, b := w.board.Leases[0].Ticks, w.board.Leases[1].Ticks; a&b != 0 || a|b != ^uint64(0) {
+		t.Errorf("the leases have the ticks %x and %x", a, b)
+	}
+}

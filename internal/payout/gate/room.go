@@ -38,7 +38,7 @@ type doubt struct {
 // NewRoom takes the origin of the rate's ticks, which must be the same for all holders.
 func NewRoom(holder Holder, limits Limits, origin time.Time) *Room {
 	r := &Room{
-		limits: limits, lease: Lease{Holder: holder, Limits: limits}, ticker: ticker{origin: origin},
+		limits: limits, lease: Lease{Holder: holder, Limits: limits, Rate: limits.Rate}, ticker: ticker{origin: origin},
 		taken: map[string]int{}, marked: map[string]int{},
 	}
 	r.follow(limits.Closed)
@@ -256,6 +256,9 @@ func (r *Room) Dealt(request Request, b Board, now time.Time) {
 }
 
 func (r *Room) hold(t table) {
+	if own := t.own(); own.Rate != t.limits.Rate {
+		own.Ticks, own.Rate = 0, t.limits.Rate
+	}
 	r.leases, r.lease, r.limits = t.leases, *t.own(), t.limits
 	r.ticker.pace(r.limits.Rate)
 	r.ticker.hold(r.lease.Ticks, t.now)
