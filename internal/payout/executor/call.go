@@ -25,8 +25,8 @@ type Answer struct {
 	Status int
 	// Body is the first 2 KB of the answer, with secrets masked. It need not be valid UTF-8.
 	Body []byte
-	// Result is a Values.Answer with those of Config.Keep that the answer has, or nil. Secrets are masked. A text over
-	// 2 KB is left out, but the whole text is cut. If the outcome is accepted, it also has what the lookup needs.
+	// Result is a Values.Answer with those of Config.Keep that the answer has, or nil. A text that is over 2 KB, is garbled
+	// or holds a secret is null. If the outcome is accepted, it also has what the lookup needs.
 	Result []byte
 	// NewKey means that the call was not executed, and that the service would give the same answer to the same key.
 	NewKey bool

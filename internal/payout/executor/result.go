@@ -40,7 +40,7 @@ func result(kept []keptPath, d *document, outcome transfer.Outcome, hidden secre
 	if obstacle != "" {
 		return nil
 	}
-	texts := map[string]string{}
+	texts := map[string]*string{}
 	for _, k := range kept {
 		text, found := readings[0].textAt(k.steps)
 		switch {
@@ -48,10 +48,12 @@ func result(kept []keptPath, d *document, outcome transfer.Outcome, hidden secre
 		case k.forLookup && outcome == transfer.OutcomeAccepted:
 			// A job's id may well hold a header's text, such as the merchant's number. Masked or cut, it would name no job.
 			if len(text) <= excerptLimit && !isGarbled(text) && (bearer == nil || !strings.Contains(text, bearer.text)) {
-				texts[k.path] = text
+				texts[k.path] = &text
 			}
-		case k.forOthers && (len(text) <= excerptLimit || k.steps == nil):
-			texts[k.path] = strings.ToValidUTF8(string(hidden.excerpt([]byte(text))), "")
+		case k.forOthers && (isGarbled(text) || string(hidden.excerpt([]byte(text))) != text):
+			texts[k.path] = nil // cut or masked, it would be stored in a row as if the service had said so
+		case k.forOthers:
+			texts[k.path] = &text
 		}
 	}
 	if len(texts) == 0 {

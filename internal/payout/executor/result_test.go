@@ -27,11 +27,12 @@ func TestResult(t *testing.T) {
 		{"nothing wanted", "", `{"a":1}`, nil, ""},
 		{"nothing found", "", `{"a":null}`, []string{"a", "b"}, ""},
 		{"JSON", "", `{"a":{"b":[1.10,"x"]},"c":true}`, []string{"a.b.0", "a.b.1", "c"}, `{"a.b.0":"1.10","a.b.1":"x","c":"true"}`},
-		{"past the excerpt", "", `{"pad":"` + long + `","ref":"R1"}`, []string{"pad", "ref"}, `{"ref":"R1"}`},
+		{"past the excerpt", "", `{"pad":"` + long + `","ref":"R1"}`, []string{"pad", "ref"}, `{"pad":null,"ref":"R1"}`},
 		{"XML", "", `<r:a xmlns:r="u"><b c="1"> x &amp; y </b></r:a>`, []string{"a.b", "a.b.@c"}, `{"a.b":"x \u0026 y","a.b.@c":"1"}`},
 		{"a charset", "text/plain; charset=EUC-KR", "\xbc\xba\xb0\xf8\r\n", []string{""}, `{"":"성공"}`},
-		{"the whole text is cut between characters", "", long, []string{""}, `{"":"` + long[:2046] + `"}`},
-		{"a secret", "", `{"m":"bad token s3cret-token"}`, []string{"m"}, `{"m":"bad token ************"}`},
+		{"a whole text that is too long", "", long, []string{""}, `{"":null}`},
+		{"a secret", "", `{"m":"bad token s3cret-token"}`, []string{"m"}, `{"m":null}`},
+		{"garbled", "", "a\xff", []string{""}, `{"":null}`},
 		{"a repeated name", "", `{"a":1,"a":2}`, []string{"a"}, ""},
 	} {
 		e := build(t, Config{URL: answering(t, 200, test.contentType, test.body), Keep: test.keep, Headers: map[string]string{"X-Token": "s3cret-token"}})

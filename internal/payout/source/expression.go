@@ -87,6 +87,20 @@ func (c Computed) Condition(ctx context.Context, v *dbserver.Survey) (dbserver.C
 	return unmet, nil
 }
 
+// fewRows are quick to read whole.
+const fewRows = 1000
+
+// Indexed is the condition that no subquery reads a large table whole for each transfer. The plan may be hidden, as that of a view is.
+func (c Computed) Indexed(ctx context.Context, v *dbserver.Survey) dbserver.Condition {
+	alias, rows, _ := v.Server.RepeatedScan(ctx, "SELECT "+c.sql()+" FROM "+v.Name+" AS t")
+	return dbserver.Condition{
+		Met:    rows <= fewRows,
+		Found:  fmt.Sprintf("source.computed.%s reads about %d rows of %s for each transfer, whose row is locked meanwhile", c.Name, rows, alias),
+		Needed: "an index",
+		Remedy: dbserver.Remedy{Steps: "index the columns by which the subquery finds its row, and compare them with values of their own type and collation"},
+	}
+}
+
 // try relies on the server, which takes no aggregate in a condition, and gives a row for one over no rows.
 func (c Computed) try(ctx context.Context, v *dbserver.Survey) (aggregates bool, err error) {
 	tx, err := v.Server.DB.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})

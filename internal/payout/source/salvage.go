@@ -2,10 +2,11 @@ package source
 
 import (
 	"context"
+	"database/sql"
 	"errors"
-	"fmt"
 	"slices"
 
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
 
@@ -42,15 +43,32 @@ func (l *Locked) salvage(ctx context.Context, w write, id string, refusal error)
 	return nil
 }
 
-// asRefusalOfValues is for the errors that a value can cause, though a status alone would not.
-func asRefusalOfValues(err error) error {
-	switch {
-	case mysqlerr.Is(err, mysqlerr.ColumnDenied):
-		return fmt.Errorf("%w, since the account may not write the column", errRowRefused)
-	case mysqlerr.Is(err, mysqlerr.RowTooLarge):
-		return fmt.Errorf("%w, since the row would be too large", errRowRefused)
-	case mysqlerr.Is(err, mysqlerr.NoPartition):
-		return fmt.Errorf("%w, since no partition takes the value", errRowRefused)
+// execute undoes a write of values at which a lax server warns, since it has then stored others.
+// It also takes as the row's refusal the errors that a value can cause, though a status alone would not.
+func (l *Locked) execute(ctx context.Context, update string, hasValues bool) (sql.Result, error) {
+	if !hasValues {
+		return l.tx.ExecContext(ctx, update)
 	}
-	return err
+	result, err := dbserver.ExecWithoutWarnings(ctx, l.tx, "SAVEPOINT binlane_values;"+update+" LIMIT 0", update)
+	switch {
+	case errors.Is(err, dbserver.ErrWarned):
+		if _, err := l.tx.ExecContext(ctx, "ROLLBACK TO binlane_values"); err != nil {
+			return nil, err
+		}
+		return nil, refusedValue("the server would store another value")
+	case mysqlerr.Is(err, mysqlerr.ColumnDenied):
+		return nil, refusedValue("the account may not write the column")
+	case mysqlerr.Is(err, mysqlerr.RowTooLarge):
+		return nil, refusedValue("the row would be too large")
+	case mysqlerr.Is(err, mysqlerr.NoPartition):
+		return nil, refusedValue("no partition takes the value")
+	}
+	return result, err
 }
+
+// refusedValue is an errRowRefused with a cause of its own.
+type refusedValue string
+
+func (r refusedValue) Error() string { return string(r) }
+
+func (refusedValue) Unwrap() error { return errRowRefused }

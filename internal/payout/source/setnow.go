@@ -8,7 +8,6 @@ import (
 
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/payout/template"
-	"github.com/binlane/binlane/internal/platform/table"
 )
 
 // compactTime is the length of YYYYMMDDhhmmss, which is the only way for a time to fit a CHAR(14).
@@ -23,41 +22,62 @@ func (t *Table) valueWithNow(g target, v template.Values) (string, error) {
 			return value, nil
 		}
 	}
-	sample := g.Value.Literals[0]
-	pieces := []string{table.Text(sample)}
+	sample, pending := "", g.Value.Literals[0]
+	var texts, times []string // each time follows its text
 	for i, p := range g.Value.Placeholders {
-		text, piece, err := t.piece(p, v)
+		if p.Kind != template.Now {
+			text, err := v.Text(p)
+			if err != nil {
+				return "", err
+			}
+			pending += text + g.Value.Literals[i+1]
+			continue
+		}
+		like, sql := t.nowAsText(p.Filter)
+		sample += pending + like
+		texts = append(texts, pending)
+		times = append(times, sql)
+		pending = g.Value.Literals[i+1]
+	}
+	if _, err := t.constant(g, sample+pending); err != nil {
+		return "", err
+	}
+	return joinTimes(c, append(texts, pending), times)
+}
+
+// joinTimes returns SQL for texts with the times between them. Only a column of text or bytes has any text.
+func joinTimes(c *column.Column, texts, times []string) (string, error) {
+	roomy := column.Column{Name: c.Name, Type: "longtext", Charset: "utf8mb4", Collation: "utf8mb4_bin"}
+	switch c.Kind() {
+	case column.KindText: // MySQL 9 garbles a CONCAT of other text when it converts the whole
+		roomy.Charset, roomy.Collation = c.Charset, c.Collation
+	case column.KindBinary, column.KindJSON:
+	default:
+		return times[0], nil
+	}
+	var pieces []string
+	for i, text := range texts {
+		literal, err := roomy.Literal(text)
 		if err != nil {
 			return "", err
 		}
-		sample += text + g.Value.Literals[i+1]
-		pieces = append(pieces, piece, table.Text(g.Value.Literals[i+1]))
+		pieces = append(pieces, literal)
+		if i < len(times) {
+			pieces = append(pieces, inCharsetOf(&roomy, times[i]))
+		}
 	}
-	if _, err := t.constant(g, sample); err != nil {
-		return "", err
-	}
-	joined := "CONCAT(" + strings.Join(pieces, ", ") + ")"
-	switch c.Kind() {
-	case column.KindText:
-		return inCharsetOf(c, joined), nil
-	case column.KindBinary, column.KindJSON:
-		return joined, nil
-	}
-	return pieces[1], nil
+	return "CONCAT(" + strings.Join(pieces, ", ") + ")", nil
 }
 
-// piece returns a placeholder's text, or a sample of it, and its SQL.
-func (t *Table) piece(p template.Placeholder, v template.Values) (text, sql string, err error) {
-	switch {
-	case p.Kind != template.Now:
-		text, err = v.Text(p)
-		return text, table.Text(text), err
-	case p.Filter == template.UnixSeconds:
-		return strconv.FormatInt(time.Now().Unix(), 10), serverNow + " DIV 1000000", nil
-	case p.Filter == template.UnixMillis:
-		return strconv.FormatInt(time.Now().UnixMilli(), 10), serverNow + " DIV 1000", nil
+// nowAsText returns a sample of the time's text, and its SQL.
+func (t *Table) nowAsText(filter template.Filter) (sample, sql string) {
+	switch filter {
+	case template.UnixSeconds:
+		return strconv.FormatInt(time.Now().Unix(), 10), serverNow + " DIV 1000000"
+	case template.UnixMillis:
+		return strconv.FormatInt(time.Now().UnixMilli(), 10), serverNow + " DIV 1000"
 	}
-	return time.Now().Format(time.DateTime), t.localNow(0), nil
+	return time.Now().Format(time.DateTime), t.localNow(0)
 }
 
 // nowAsTime asks for no more digits than the column has, since the server would round them up into the future.

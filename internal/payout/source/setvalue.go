@@ -61,11 +61,8 @@ func (t *Table) constant(g target, text string) (literal string, err error) {
 		}
 	case column.KindFloat:
 		literal, err = table.Value(c, text)
-		if digits := g.traits.digits; digits.Valid && err == nil {
+		if digits := g.traits.digits; digits.Valid && err == nil { // the server would round without a warning
 			_, err = (&column.Column{Name: c.Name, Type: "decimal", Length: 65, Scale: digits.V}).Literal(text)
-		}
-		if err == nil && c.Unsigned && strings.HasPrefix(literal, "-") {
-			err = errors.New("the value is negative, and the column UNSIGNED")
 		}
 	case column.KindJSON:
 		literal = table.Text(text)
@@ -79,6 +76,11 @@ func (t *Table) constant(g target, text string) (literal string, err error) {
 		}
 	case column.KindDateTime, column.KindTimestamp:
 		literal, err = t.moment(c, text)
+	case column.KindDate:
+		literal, err = c.Literal(text)
+		if literal == "0" {
+			err = errors.New("the value is not a date in the calendar")
+		}
 	default:
 		literal, err = c.Literal(text)
 	}

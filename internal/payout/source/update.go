@@ -85,15 +85,12 @@ func (l *Locked) update(ctx context.Context, w write, ids []string) error {
 		}
 		return l.update(ctx, w, ids[half:])
 	}
-	result, err := l.tx.ExecContext(ctx, statement)
+	result, err := l.execute(ctx, statement, slices.ContainsFunc(ids, func(id string) bool { return len(w.given(id)) > 0 }))
 	if err == nil {
 		err = wroteAtMost(result, len(ids))
 	}
 	if mysqlerr.Is(err, mysqlerr.LockWait) && l.survivesTimeout(ctx) {
 		err = ErrBlocked
-	}
-	if slices.ContainsFunc(ids, func(id string) bool { return len(w.given(id)) > 0 }) {
-		err = asRefusalOfValues(err)
 	}
 	if err != nil {
 		return fmt.Errorf("write %s to %s: %w", statusKeys[w.to], l.table, withoutValues(err))

@@ -26,6 +26,7 @@ type Values struct {
 	// Fields is a JSON object with a member for each field.
 	Fields json.RawMessage
 	// Answer is a JSON object from each path to its text, with the whole text under "". It may be nil.
+	// A text that the answer had, but that could not be kept as it was, is null.
 	Answer json.RawMessage
 	// These are set by whoever sends a request.
 	Timestamp    int64
@@ -122,7 +123,11 @@ func (v Values) find(p Placeholder) (gjson.Result, error) {
 	case Field:
 		return member(v.Fields, p, "the row")
 	case Answer:
-		return member(v.Answer, p, "the answer")
+		value, err := member(v.Answer, p, "the answer")
+		if err == nil && value.Type == gjson.Null {
+			err = fmt.Errorf("%s was not kept, since it is over 2 KB, is garbled, or holds a secret of the request", p)
+		}
+		return value, err
 	case Now:
 		return own, fmt.Errorf("%s is known only to the database", p)
 	}

@@ -1,7 +1,10 @@
 package dbserver
 
 import (
+	"context"
+	"database/sql"
 	"errors"
+	"strings"
 
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
@@ -16,8 +19,21 @@ func WithoutWarnings(rehearsal, statement string) []string {
 }
 
 // NoWarnings reads the last answer to WithoutWarnings.
-func (a *Answers) NoWarnings() error {
-	err := a.Met()
+func (a *Answers) NoWarnings() error { return asWarned(a.Met()) }
+
+// ExecWithoutWarnings runs the statements of WithoutWarnings, and returns the statement's result. After ErrWarned its writes are still there.
+func ExecWithoutWarnings(ctx context.Context, tx *sql.Tx, rehearsal, statement string) (sql.Result, error) {
+	statements := WithoutWarnings(rehearsal, statement)
+	last := len(statements) - 1
+	result, err := tx.ExecContext(ctx, strings.Join(statements[:last], ";"))
+	if err != nil {
+		return nil, err
+	}
+	return result, asWarned(Send(ctx, tx, statements[last:], (*Answers).Met))
+}
+
+// asWarned knows how a Require fails.
+func asWarned(err error) error {
 	if mysqlerr.Is(err, mysqlerr.Overflow) {
 		return ErrWarned
 	}

@@ -9,10 +9,17 @@ func (r *run) checkComputed(ctx context.Context) {
 		return
 	}
 	for _, value := range r.Table.Computed {
-		if computable, err := value.Condition(ctx, r.table); err != nil {
+		computable, err := value.Condition(ctx, r.table)
+		if err != nil {
 			r.failed(check, err)
-		} else {
-			r.judge(check, Wrong, computable)
+			continue
+		}
+		r.judge(check, Wrong, computable)
+		if !computable.Met || r.starting {
+			continue
+		}
+		if indexed := value.Indexed(ctx, r.table); !indexed.Met {
+			r.judge(check, Advice, indexed)
 		}
 	}
 }
