@@ -66,8 +66,8 @@ func TestEachRowGetsItsResultInTheOneUpdate(t *testing.T) {
 		f := createOn(t, server, usualColumns+", ref VARCHAR(40) CHARACTER SET utf8, reason VARCHAR(9) DEFAULT 'old', `by` VARCHAR(9), writes INT DEFAULT 0, KEY (ref)")
 		f.insertMany(3, "n", "IF(n = 3, 'CANCELLED', 'PROCESSING')", "NULL")
 		// The trigger's own warnings are about no value of binlane's.
-		f.exec(`CREATE TABLE history (note CHAR(1)); CREATE TRIGGER counting BEFORE UPDATE ON transfers FOR EACH ROW BEGIN
-			DECLARE none INT; SET NEW.writes = OLD.writes + 1; SELECT 1 INTO none FROM history WHERE FALSE; INSERT IGNORE INTO history VALUES ('long'); END`)
+		f.exec(`CREATE TABLE history (note CHAR(1) PRIMARY KEY); CREATE TRIGGER counting BEFORE UPDATE ON transfers FOR EACH ROW BEGIN
+			DECLARE none INT; SET NEW.writes = OLD.writes + 1; SELECT 1 INTO none FROM history WHERE FALSE; INSERT IGNORE INTO history VALUES ('a'); END`)
 		f.config.Set = source.Set{Always: f.assign("by", "binlane", "REASON", "pending"), Succeeded: f.assign("ref", "{id}:{answer.ref}", "reason", "null")}
 		trips := f.countSending(f.config.Schema)
 		table := f.open()
