@@ -64,7 +64,7 @@ func TestDecisionsTakeIDsAndKeysFromAStatement(t *testing.T) {
 func TestAListShowsWhatWasSentAndWhatWillBe(t *testing.T) {
 	t.Parallel()
 	const hostile = "\x1b[2J\u009b\u202e\t\n"
-	s := newScene(t, setting{bank: firstCalls("1", bank.Drop())})
+	s := newScene(t, setting{bank: firstCalls("1", bank.Drop()), source: `computed: {cents: "CAST(t.amount * 100 AS SIGNED)"}`})
 	s.serve("run")
 	s.exec("INSERT INTO {table} (id, user_id, status, amount) VALUES (1, 7, 'PREPARATION', 10), (2, 7, 'PREPARATION', 20), (3, 7, 'PREPARATION', 30)")
 	s.awaitEntries("1", "in_doubt")
@@ -80,6 +80,9 @@ func TestAListShowsWhatWasSentAndWhatWillBe(t *testing.T) {
 		if got := listed[i]; string(got.Fields["amount"]) != want.amount || got.FieldsFrom != want.from {
 			t.Errorf("transfer %s has the amount %s from %q, want %+v", got.TransferID, got.Fields["amount"], got.FieldsFrom, want)
 		}
+	}
+	if sent, unsent := listed[0].Fields["cents"], listed[1].Fields["cents"]; !strings.Contains(string(sent), "1000") || !strings.Contains(string(unsent), "2100") {
+		t.Errorf("the computed values are %s and %s", sent, unsent)
 	}
 	var account string
 	must(t, json.Unmarshal(listed[1].Fields["account_no"], &account))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -113,11 +114,22 @@ func (r statusResult) figureLines() []string {
 		"lag\t" + secondsText(r.LagSeconds),
 		"backlog\t" + backlog,
 		"oldest wait\t" + wait,
-		fmt.Sprintf("in flight\t%d of %d", r.Calls.InFlight, r.Calls.Limit),
+		"in flight\t" + callsText(r.Calls),
 		"throughput\t" + throughput,
 		"time to drain\t" + secondsText(r.DrainSeconds),
 		"ended\t" + ended,
 	}
+}
+
+func callsText(c *status.Calls) string {
+	text := fmt.Sprintf("%d of %d", c.InFlight, c.Limit)
+	if c.PerDestination > 0 {
+		text += fmt.Sprintf("; at most %d to a destination", c.PerDestination)
+	}
+	if c.Rate > 0 {
+		text += "; at most " + strconv.FormatFloat(c.Rate, 'f', -1, 64) + " calls a second"
+	}
+	return text
 }
 
 func (r statusResult) routeLines() (lines []string) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/binlane/binlane/internal/payout/calendar"
 	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/report/admin"
@@ -51,6 +52,7 @@ func (p *process) startHeart(ctx context.Context) {
 	heartbeat := &status.HeartbeatWriter{Name: p.config.Name, Process: self, State: p.stateDB, Board: p.health, Routes: p.trackers}
 	if t := p.transfers; t != nil {
 		heartbeat.Ledger, heartbeat.Through = t.ledger, t.relay.Through
+		heartbeat.Windows = func() calendar.Calendar { return p.windowsInForce(t.table) }
 		p.opened.Store(t)
 	}
 	p.stopHeartbeat = heartbeat.Start(ctx)

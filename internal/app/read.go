@@ -103,7 +103,7 @@ func (r *Reader) List(ctx context.Context, filter operator.Filter, page ledger.P
 }
 
 // FieldNames are the names of a transfer's fields.
-func (r *Reader) FieldNames() []string { return r.config.Source.Fields }
+func (r *Reader) FieldNames() []string { return r.config.Source.CallFields() }
 
 // Fields returns those of the first of the entries, or of all unless they are very large.
 func (r *Reader) Fields(ctx context.Context, entries []*attempt.Entry) ([]operator.Fields, error) {

@@ -33,7 +33,7 @@ func Read(path string, forHandler bool) (*Edition, error) {
 func (v value) flatten(into map[string]string) {
 	switch {
 	case v.blank():
-	case v.node.Kind == yaml.ScalarNode && strings.HasPrefix(v.key, "executor."):
+	case v.node.Kind == yaml.ScalarNode && strings.HasPrefix(v.key, "executor.") && !readOnce.MatchString(v.key):
 		into[v.key] = v.node.Value // the executor follows the files that it names
 	case v.node.Kind == yaml.ScalarNode:
 		into[v.key], _ = v.expand("text", asIs)
@@ -97,7 +97,9 @@ func (e *Executor) takeCredentials(from *Executor) {
 
 var (
 	reloadedKey = regexp.MustCompile(`^executor\.(max_in_flight|max_in_flight_per_destination|rate|closed|tls|oauth2|sign|proxy)($|[.\[])`)
-	headerKey   = regexp.MustCompile(`^executor\.(?:lookup\.)?headers\.(.*)`)
+	// readOnce are the executor's keys that are no part of a request, and so follow no file.
+	readOnce  = regexp.MustCompile(`^executor\.(idempotent|timeout|max_age|lookup\.settle_after)$`)
+	headerKey = regexp.MustCompile(`^executor\.(?:lookup\.)?headers\.(.*)`)
 	// A header with such a name or placeholder says which call it is, or where it goes.
 	callHeader      = regexp.MustCompile(`(?i)^(idempotency-key|content-type|host)$`)
 	callPlaceholder = regexp.MustCompile(`(^|[^$])\{(id|user|key|fields|answer)\b`)

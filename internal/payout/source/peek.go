@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -13,43 +14,54 @@ import (
 
 // Peek returns the row that has the id, in any spelling, or nil. It locks nothing and waits
 // for no row, so it may be a moment behind: it is not for deciding on money.
-func (t *Table) Peek(ctx context.Context, id string) (*Row, error) {
-	rows, err := t.peek(ctx, []string{id})
-	if len(rows) == 0 {
-		return nil, err
-	}
-	if len(rows) > 1 {
-		return new(oneOfShared(rows[0], rows[1])), nil
-	}
-	return &rows[0], nil
+func (t *Table) Peek(ctx context.Context, id string) (found *Row, err error) {
+	err = t.peek(ctx, []string{id}, func(_ *sql.Tx, _ *shape, rows []Row) error {
+		found = &rows[0]
+		if len(rows) > 1 {
+			found = new(oneOfShared(rows[0], rows[1]))
+		}
+		return nil
+	})
+	return found, err
 }
 
-// PeekFields is Peek for the fields of several rows, by their ids as the rows spell them.
+// PeekFields is Peek for the fields of several rows, with source.computed, by their ids as the rows spell them.
 func (t *Table) PeekFields(ctx context.Context, ids []string) (map[string][]byte, error) {
-	rows, err := t.peek(ctx, ids)
-	fields := make(map[string][]byte, len(rows))
-	for _, row := range rows {
-		fields[row.ID] = row.Fields
-	}
-	return fields, err
+	fields := make(map[string][]byte, len(ids))
+	return fields, t.peek(ctx, ids, func(tx *sql.Tx, s *shape, rows []Row) error {
+		read := &Locked{found: newFound(len(rows), math.MaxInt), table: t, shape: s, tx: tx}
+		for _, row := range rows {
+			read.keep(row)
+		}
+		err := read.compute(ctx)
+		for id, row := range read.Rows {
+			fields[id] = row.Fields
+		}
+		return err
+	})
 }
 
-func (t *Table) peek(ctx context.Context, ids []string) (rows []Row, err error) {
+// peek gives use the rows, if there are any, and the transaction that read them.
+func (t *Table) peek(ctx context.Context, ids []string, use func(*sql.Tx, *shape, []Row) error) error {
 	if len(ids) == 0 {
-		return nil, nil
+		return nil
 	}
 	tx, s, err := t.shapes.Begin(ctx, dbserver.AnyServer, sql.LevelDefault)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { _ = tx.Rollback() }()
+	var rows []Row
 	for row, err := range t.rows(ctx, tx, s, s.withIDs(ids)) {
 		if err != nil {
-			return nil, fmt.Errorf("read a row of %s: %w", t, err)
+			return fmt.Errorf("read a row of %s: %w", t, err)
 		}
 		rows = append(rows, row)
 	}
-	return rows, nil
+	if len(rows) == 0 {
+		return nil
+	}
+	return use(tx, s, rows)
 }
 
 // ID returns an id that a person typed as a row would spell it, as far as the column's type tells.

@@ -86,9 +86,5 @@ func (v *Survey) Highest(ctx context.Context, c *column.Column) (string, error) 
 
 // latest returns a query for a column's values in the last rows by primary key.
 func (v *Survey) latest(c *column.Column) string {
-	query := "SELECT " + column.QuoteName(c.Name) + " FROM " + v.Name
-	if len(v.Layout.Key) > 0 {
-		query += " ORDER BY " + column.QuoteName(v.Layout.Columns[v.Layout.Key[0]].Name) + " DESC"
-	}
-	return query + " LIMIT " + strconv.Itoa(sampledRows)
+	return "SELECT " + column.QuoteName(c.Name) + " FROM " + v.Name + v.latestFirst() + " LIMIT " + strconv.Itoa(sampledRows)
 }

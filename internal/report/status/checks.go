@@ -34,7 +34,7 @@ func failing(c *diagnosis.Condition) verdict { return verdict{LevelFailing, c.De
 
 // checks are always the same for one configuration, so that an alert can name them.
 func (f *facts) checks(r *Report) []Check {
-	executes := f.MaxInFlight > 0
+	executes := f.MaxInFlight > 0 || r.Calls != nil && r.Calls.Limit > 0 // a handler's file may have no executor
 	checks := []Check{
 		server("state", f.stateErr, "it answers"),
 		server("source", f.sourceErr, "its binlog ends at "+f.end.String()),

@@ -22,9 +22,10 @@ func (f *facts) report(local time.Time) Report {
 		r.LagSeconds = seconds(f.heartbeats.lag(f.live.SavedAt, r.At))
 		r.OldestWaitSeconds = seconds(f.oldestWait())
 		r.OldestOpenWaitSeconds = seconds(f.oldestOpenWait())
-		r.Calls = &Calls{f.inFlight, f.MaxInFlight}
+		r.Calls = &Calls{InFlight: f.inFlight, Limit: f.MaxInFlight}
 		if r.Running(diagnosis.RoleConsumer) > 0 {
-			r.Calls.Limit = cmp.Or(f.standing.Limits.MaxInFlight, f.MaxInFlight)
+			kept := f.standing.Limits
+			r.Calls.Limit, r.Calls.PerDestination, r.Calls.Rate = cmp.Or(kept.MaxInFlight, f.MaxInFlight), kept.PerDestination, kept.Rate
 		}
 		r.Closed = f.Closed.InForce(r.At)
 		r.Pauses = f.pauses(r.Instances)

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/binlane/binlane/internal/payout/calendar"
 	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/platform/beat"
@@ -45,6 +46,8 @@ type HeartbeatWriter struct {
 	Ledger *ledger.Ledger
 	// Through returns the time before which this process's relay has published every move, or zero.
 	Through func() time.Time
+	// Windows returns those that this process's consumer keeps to. It may be nil.
+	Windows func() calendar.Calendar
 
 	// conn holds the lock of session, or is nil.
 	conn    *sql.Conn
@@ -180,6 +183,9 @@ func (h *HeartbeatWriter) nextWrite() write {
 
 func (h *HeartbeatWriter) store(ctx context.Context) error {
 	h.beat.Checks = ownChecks(h.Board.Findings(time.Now()))
+	if h.Windows != nil {
+		h.beat.Closed = h.Windows()
+	}
 	h.beat.Routes = nil
 	for _, t := range h.Routes {
 		h.beat.Routes = append(h.beat.Routes, t.Standing())

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/binlane/binlane/internal/payout/calendar"
 	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/platform/health"
 	"github.com/binlane/binlane/internal/platform/state"
@@ -31,6 +32,8 @@ type heartbeat struct {
 	Checks    []Check          `json:"checks,omitempty"`
 	Since     *sample          `json:"since,omitempty"`
 	Routes    []route.Standing `json:"routes,omitempty"`
+	// Closed has a consumer's windows, which a reload may have changed.
+	Closed calendar.Calendar `json:"closed,omitempty"`
 	// Stopped means that the process has ended cleanly.
 	Stopped bool `json:"stopped,omitempty"`
 }
@@ -114,6 +117,17 @@ func (h heartbeats) lag(savedAt, now time.Time) time.Duration {
 		}
 	}
 	return lag
+}
+
+// windows returns those of the youngest live consumer, or configured if there is none. The file may have changed since it was read.
+func (h heartbeats) windows(configured calendar.Calendar) calendar.Calendar {
+	var youngest time.Time
+	for _, one := range h.rows {
+		if one.alive && one.Has(diagnosis.RoleConsumer) && one.StartedAt.After(youngest) {
+			configured, youngest = one.Closed, one.StartedAt
+		}
+	}
+	return configured
 }
 
 // instances returns those that are alive, and the dead that nothing has replaced, oldest first.

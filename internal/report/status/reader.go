@@ -49,7 +49,7 @@ type Settings struct {
 	Schedules, SweepOnGap bool
 	// AuditEvery is 0 for never.
 	AuditEvery time.Duration
-	// Closed has the windows, with their destinations as the table spells them.
+	// Closed has the windows, with their destinations as the table spells them. A running consumer's own come first.
 	Closed calendar.Calendar
 	// Accepts means that some answer counts as accepted. Endings and MaxAge are what ends such a call.
 	Accepts bool
@@ -171,14 +171,15 @@ func (r *Reader) readState(ctx context.Context, l *ledger.Ledger, f *facts) (err
 	if f.outlook, err = l.Outlook(ctx, mostLanesNamed); err != nil {
 		return err
 	}
-	if err = f.readWaits(ctx, l); err != nil {
-		return err
-	}
 	audits := audit.Store{DB: r.State, Pipeline: l.PipelineID()}
 	if f.audited, err = audits.Latest(ctx); err != nil {
 		return err
 	}
 	if f.heartbeats, err = readHeartbeats(ctx, r.State, r.Name); err != nil {
+		return err
+	}
+	f.Closed = f.heartbeats.windows(f.Closed)
+	if err = f.readWaits(ctx, l); err != nil {
 		return err
 	}
 	if f.inFlight, err = l.InFlight(ctx, gate.Whole); err != nil {

@@ -145,6 +145,9 @@ type Calls struct {
 	InFlight int `json:"in_flight"`
 	// Limit is the one that the running consumers keep to, or else the configuration's. It is 0 if the configuration has no executor.
 	Limit int `json:"limit"`
+	// PerDestination and Rate are the running consumers' other limits, or 0 for none.
+	PerDestination int     `json:"limit_per_destination,omitzero"`
+	Rate           float64 `json:"rate,omitzero"`
 }
 
 // Reasons lists the conditions that a Pause can tell of.

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+)
+
+func TestSIGHUPReloadsLimitsAndCredentialsAndNothingElse(t *testing.T) {
+	t.Parallel()
+	g := newGate(t)
+	var calls sharedLog
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = fmt.Fprintf(&calls, "%s %s\n", r.URL.Path, r.Header.Get("X-Token"))
+		if r.URL.Path == "/pay/1" {
+			<-g.Done()
+		}
+		_, _ = io.WriteString(w, `{"result":"paid"}`)
+	}))
+	t.Cleanup(service.Close)
+	s := newScene(t, setting{executor: "timeout: 5m, max_in_flight: 1, headers: {X-Token: first-token}", sections: []string{withMarks}})
+	write := func(changes ...string) { s.configure(append(changes, s.bank.URL(), service.URL+"/pay/{id}")...) }
+	awaitStatus := func(words ...string) {
+		t.Helper()
+		stacktest.Eventually(t, "status to say "+strings.Join(words, " and "), func() bool {
+			p := s.watch(s.program.Start("status", "--config", s.program.Config+".good"))
+			<-p.Done()
+			return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(p.Output(), word) })
+		})
+	}
+	write()
+	must(t, os.WriteFile(s.program.Config+".good", []byte(s.config().YAML()), 0o600))
+	p := s.serve("run")
+	s.insert("PREPARATION", 7, 8)
+	s.awaitEntries("1", "sending")
+
+	write("max_in_flight: 1", "max_in_flight: 0", "first-token", "second-token")
+	s.signal(p, syscall.SIGHUP)
+	s.awaitLog(p, "the reload changed nothing")
+	awaitStatus("1 of 1", "the reload changed nothing", "executor.max_in_flight")
+
+	write("max_in_flight: 1", "max_in_flight: 2, rate: 500", "first-token", "second-token")
+	s.signal(p, syscall.SIGHUP)
+	s.awaitStatus("2", "DONE")
+
+	// The token of another service must not reach this one.
+	write("max_in_flight: 1", "max_in_flight: 3, rate: 400, idempotent: true", "first-token", "third-token", s.bank.URL(), service.URL+"/other/{id}")
+	s.signal(p, syscall.SIGHUP)
+	s.awaitLog(p, "needs a restart: executor.idempotent, executor.url")
+	awaitStatus("1 of 3", "400 calls a second", "needs a restart")
+	s.awaitStatus(s.insert("PREPARATION", 8)[0], "DONE")
+
+	now := time.Now().UTC()
+	write("max_in_flight: 1", fmt.Sprintf("max_in_flight: 4, closed: [{from: %q, until: %q, time_zone: UTC}]", now.Add(-time.Hour).Format("15:04"), now.Add(time.Hour).Format("15:04")))
+	s.signal(p, syscall.SIGHUP)
+	awaitStatus("1 of 4", "1 alive", "closed until")
+	s.insert("PREPARATION", 8)
+	s.awaitEntries("4", "waiting")
+	write("first-token", "last-token")
+	s.signal(p, syscall.SIGHUP)
+	g.open()
+	s.awaitQuery("SELECT COUNT(*) FROM {table} WHERE status = 'DONE'", "4")
+	if got, want := calls.String(), "/pay/1 first-token\n/pay/2 second-token\n/pay/3 second-token\n/pay/4 last-token\n"; got != want || strings.Contains(p.Log(), "-token") {
+		t.Errorf("the calls were:\n%swant:\n%s", got, want)
+	}
+}
