@@ -112,7 +112,7 @@ func (v *Survey) IndexOn(columns ...string) string {
 // IndexSortedBy returns the name of an index that has the rows in the order of the columns, or "".
 func (v *Survey) IndexSortedBy(columns ...string) string {
 	var key []string
-	if i := slices.IndexFunc(v.Indexes, func(i Index) bool { return i.Name == "PRIMARY" }); i >= 0 {
+	if i := slices.IndexFunc(v.Indexes, func(i Index) bool { return i.Name == "PRIMARY" }); i >= 0 && v.Server.Dialect().ExtendsIndexes(v.Partitioned()) {
 		key = v.Indexes[i].Columns[:v.Indexes[i].Sorted]
 	}
 	for _, index := range v.Indexes {

@@ -29,6 +29,7 @@ func (r *run) checkTable(ctx context.Context) {
 	r.checkColumns(ctx, misfits)
 	r.checkComputed(ctx)
 	r.checkWindows()
+	r.checkDueFormat(ctx)
 	r.checkLookalikes()
 	r.checkIndex(misfits.KeyOrder)
 	r.checkForeignKeys()
@@ -137,6 +138,9 @@ func (r *run) checkIndex(id []string) {
 	names := []string{r.Table.Status}
 	if r.Table.Due != "" {
 		names = append(names, r.Table.Due)
+	}
+	// Where the server does not use the primary key at an index's end, a write cannot lock its entry first.
+	if r.Table.Due != "" || r.Writes && !r.server.Dialect().ExtendsIndexes(r.table.Partitioned()) {
 		names = append(names, slices.DeleteFunc(slices.Clone(id), func(name string) bool { return strings.EqualFold(name, r.Table.Due) })...)
 	}
 	var parts, shortened []string
