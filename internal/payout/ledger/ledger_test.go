@@ -101,6 +101,9 @@ func TestFindBeginsNoPipelineAndKeepsToItsTableAndIDColumn(t *testing.T) {
 		wantError(t, err, "set source.columns.id to id")
 
 		source.HasColumn = func(string) bool { return false } // it was renamed
+		source.ID = []string{"day", "uuid"}
+		wantError(t, find(name, source), "again by [day, uuid]")
+		source.ID = []string{"uuid"}
 		got(ledger.Open(in.ctx(), in.db, name, source))
 		source.HasColumn = func(string) bool { return true }
 		must(t, find(name, source))

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/cdc/column"
-	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/gtid"
 	"github.com/binlane/binlane/internal/platform/table"
 )
@@ -192,7 +191,7 @@ func (t *Table) findColumn(layout *column.Layout, name string, kinds []column.Ki
 
 func (t *Table) checkEngine(ctx context.Context) (partitioned bool, err error) {
 	var engine sql.NullString
-	err = t.db.QueryRowContext(ctx, "SELECT ENGINE, "+dbserver.Partitioned+" FROM information_schema.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?",
+	err = t.db.QueryRowContext(ctx, "SELECT ENGINE, COALESCE(CREATE_OPTIONS, '') LIKE '%partitioned%' FROM information_schema.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?",
 		t.config.Schema, t.config.Table).Scan(&engine, &partitioned)
 	switch {
 	case err != nil:

@@ -73,7 +73,7 @@ var noteName = regexp.MustCompile(`(?i)(memo|note|remark|comment|description|메
 func (t *Table) Terms() (terms []Field) {
 	s := t.shapes.Latest()
 	for i, c := range s.fields {
-		if c != s.status && c != s.version && !s.everSets(c) && c.Kind() != column.KindTimestamp && c.Kind() != column.KindDateTime && !noteName.MatchString(c.Name) {
+		if c != s.status && c != s.version && (c != s.due || t.config.DueFormat.IsZero()) && !s.everSets(c) && c.Kind() != column.KindTimestamp && c.Kind() != column.KindDateTime && !noteName.MatchString(c.Name) {
 			terms = append(terms, t.field(s, i))
 		}
 	}

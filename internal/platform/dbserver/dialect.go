@@ -26,9 +26,6 @@ func DialectOf(version string) Dialect {
 // ExtendsIndexes reports whether a query can use the rest of the primary key, with which InnoDB ends each index.
 func (d Dialect) ExtendsIndexes(partitioned bool) bool { return d != MariaDB || !partitioned }
 
-// Partitioned is the condition on information_schema.TABLES that a table has partitions.
-const Partitioned = "COALESCE(CREATE_OPTIONS, '') LIKE '%partitioned%'"
-
 // UsableIndex returns the condition on information_schema.STATISTICS that a query may use the index.
 func (d Dialect) UsableIndex() string {
 	return [...]string{MySQL8: "IS_VISIBLE = 'YES'", MySQL57: "TRUE", MariaDB: "IGNORED = 'NO'"}[d]
