@@ -22,7 +22,7 @@ type message struct {
 
 func (s *scene) topic() string { return "binlane." + s.name }
 
-// discardTopic spares later scenes, whose clients read the metadata of every topic again and again.
+// discardTopic keeps the shared broker small.
 func (s *scene) discardTopic() {
 	conn, err := kafka.Dial("tcp", stacktest.Kafka(s.t).Addr())
 	must(s.t, err)

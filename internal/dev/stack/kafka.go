@@ -138,6 +138,7 @@ func kafkaProperties(bind string, port, controllerPort int, dataDir string) []st
 		"advertised.listeners=PLAINTEXT://" + address(port),
 		"log.dirs=" + dataDir,
 		"offsets.topic.replication.factor=1",
+		"transaction.state.log.replication.factor=1", "transaction.state.log.min.isr=1", "transaction.state.log.num.partitions=1",
 	}, commonKafkaProperties...)
 }
 

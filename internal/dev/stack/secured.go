@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/sha512"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"hash"
@@ -13,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/segmentio/kafka-go"
 )
@@ -26,12 +28,15 @@ type KafkaSecurity struct {
 	Authority, Server Certificate
 	// User and Password are an account for every mechanism.
 	User, Password string
+	// SessionLife is connections.max.reauth.ms, or 0 for sessions that last as long as their tokens.
+	SessionLife time.Duration
 }
 
 // SecuredKafka is a broker that allows only what ACLs do. Its plain address is for the administrator.
 type SecuredKafka struct {
 	*Kafka
-	// SSL needs a client certificate. SASLPlaintext takes PLAIN and SCRAM-SHA-256, and SASLSSL those and SCRAM-SHA-512.
+	// SSL needs a client certificate. SASLPlaintext takes PLAIN, SCRAM-SHA-256 and an [UnsignedToken] by OAUTHBEARER.
+	// SASLSSL takes PLAIN and both kinds of SCRAM.
 	SSL, SASLPlaintext, SASLSSL string
 }
 
@@ -57,6 +62,13 @@ func StartSecuredKafka(ctx context.Context, security KafkaSecurity) (*SecuredKaf
 	}
 	ports := k.server.ports[2:]
 	return &SecuredKafka{k, address(ports[0]), address(ports[1]), address(ports[2])}, nil
+}
+
+// UnsignedToken returns a JSON web token for a user, which Kafka's default validator takes until it expires.
+func UnsignedToken(user string, expires time.Time) string {
+	encode := base64.RawURLEncoding.EncodeToString
+	claims := fmt.Appendf(nil, `{"sub":%q,"exp":%d,"jti":%q}`, user, expires.Unix(), rand.Text())
+	return encode([]byte(`{"alg":"none"}`)) + "." + encode(claims) + "."
 }
 
 func (s KafkaSecurity) properties(ports []int) ([]string, error) {
@@ -86,7 +98,9 @@ func (s KafkaSecurity) properties(ports []int) ([]string, error) {
 		"super.users=User:ANONYMOUS",
 		"ssl.keystore.type=PEM", "ssl.truststore.type=PEM", "listener.name.ssl.ssl.client.auth=required",
 		"num.network.threads=1",
-		"listener.name.sasl_plaintext.sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256",
+		"listener.name.sasl_plaintext.sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,OAUTHBEARER",
+		`listener.name.sasl_plaintext.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";`,
+		"connections.max.reauth.ms=" + strconv.FormatInt(s.SessionLife.Milliseconds(), 10),
 		"listener.name.sasl_plaintext.plain.sasl.jaas.config=" + plain,
 		"listener.name.sasl_plaintext.scram-sha-256.sasl.jaas.config=" + scram,
 		"listener.name.sasl_ssl.sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",

@@ -55,7 +55,7 @@ func TestKafkaThatCannotBeReachedIsExplained(t *testing.T) {
 	}
 }
 
-// These are what the library makes of the metadata of a broker that was shutting down.
+// These are what a broker answers as it shuts down.
 func TestAnAnswerFromStaleMetadataDoesNotHideAnOutage(t *testing.T) {
 	answers := []error{kafka.BrokerNotAvailable, kafka.LeaderNotAvailable, kafka.UnknownTopicOrPartition}
 	broker := stacktest.OwnKafka(t)

@@ -14,7 +14,7 @@ import (
 
 func TestAPlanCountsTheBrokersThatAreDown(t *testing.T) {
 	t.Parallel()
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "payouts")) // so that the library does not wait for it
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1))
 	if err != nil {
 		t.Fatal(err)
 	}

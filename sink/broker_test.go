@@ -1,0 +1,51 @@
+package sink_test
+
+import (
+	"context"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/protocol/produce"
+	"github.com/segmentio/kafka-go/protocol/rawproduce"
+)
+
+func TestABrokerThatRefusesTheCodecGetsPlainBatches(t *testing.T) {
+	for _, code := range []kafka.Error{kafka.UnsupportedForMessageFormat, kafka.UnsupportedCompressionType} {
+		var tries atomic.Int32
+		f := newFixture(t, setup{intercept: func(_ context.Context, _ *rawproduce.Request, forward func() (kafka.Response, error)) (kafka.Response, error) {
+			if tries.Add(1) == 1 {
+				return refusal(code), nil
+			}
+			return forward()
+		}})
+		messages := varied(150, func(size int) []byte { return make([]byte, size) })
+		f.gatherAll(messages)
+		equal(t, "records", f.messages(0), messages)
+		equal(t, "uncompressed", f.Uncompressed(), true)
+		equal(t, "troubles", len(f.reported()), 0)
+	}
+}
+
+func TestAQuotaIsWaitedForAndIsNoTrouble(t *testing.T) {
+	const throttle = 300 * time.Millisecond
+	var times []time.Time
+	f := newFixture(t, setup{intercept: func(_ context.Context, _ *rawproduce.Request, forward func() (kafka.Response, error)) (kafka.Response, error) {
+		times = append(times, time.Now())
+		if len(times) == 1 {
+			return nil, kafka.ThrottlingQuotaExceeded
+		}
+		answer, err := forward()
+		if err == nil {
+			answer.(*produce.Response).ThrottleTimeMs = int32(throttle.Milliseconds())
+		}
+		return answer, err
+	}})
+	for range 2 {
+		f.send("kim", "paid")
+		f.flush()
+	}
+	equal(t, "the next batch has waited", times[2].Sub(times[1]) >= throttle, true)
+	equal(t, "troubles", len(f.reported()), 0)
+}
