@@ -265,3 +265,38 @@ func TestComputedSQLIsOneExpressionThatOnlyReads(t *testing.T) {
 		}
 	}
 }
+
+func TestValuesInOracleModeWhereConcatSkipsNull(t *testing.T) {
+	t.Parallel()
+	f := withPayees(t, stacktest.SharedMySQL(t, stack.MariaDB, false), usualColumns+", note VARCHAR(40)", 2)
+	f.exec("DELETE FROM payees WHERE id = 2")
+	f.dsn.Params = map[string]string{"sql_mode": "'ORACLE'"}
+	f.config.Set.Always = f.assign("note", "at {now|unix_seconds}")
+	table := f.open()
+	for range 2 { // in steps, and then in one packet
+		f.exec("UPDATE transfers SET status = 'PREPARATION', note = NULL")
+		checked := f.change(table, mark, "1", "2")
+		equal(t, "the account", accountOf(checked, "1"), "A1")
+		wantError(t, checked.Rows["2"].Problem, "is NULL")
+		equal(t, "the notes", f.text("SELECT SUM(note LIKE 'at 1%') FROM transfers"), "2")
+	}
+}
+
+func TestValuesWithACompositeID(t *testing.T) {
+	t.Parallel()
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		f := createOn(t, server, "day DATE, id INT, user_id INT, status VARCHAR(20), due DATETIME, amount INT, ref VARCHAR(20), PRIMARY KEY (day, id), KEY (ref)")
+		f.exec("INSERT INTO transfers (day, id, status) VALUES ('2027-01-02', 1, 'PREPARATION'), ('2027-01-03', 1, 'PREPARATION')")
+		f.config.ID = []string{"day", "id"}
+		f.config.Set.Succeeded = f.assign("ref", "{id}")
+		f.compute("account", "CONCAT(t.id, '@', t.day)")
+		table := f.open()
+		ids := []string{"2027-01-02/1", "2027-01-03/1"}
+		stacktest.Eventually(t, "the marks", func() bool {
+			checked := f.change(table, mark, ids...)
+			return accountOf(checked, ids[0])+accountOf(checked, ids[1]) == "1@2027-01-021@2027-01-03"
+		})
+		f.succeed(table, nil, ids...)
+		equal(t, "the references", f.text("SELECT GROUP_CONCAT(ref ORDER BY day) FROM transfers"), strings.Join(ids, ","))
+	})
+}
