@@ -3,9 +3,11 @@ package consumer
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/calendar"
 	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/ledger"
@@ -20,12 +22,14 @@ const (
 // watch keeps warnings up while calls are kept back. The line that announced one may have been lost in a crash.
 // The lanes check reports a ledger that fails.
 func (c *Consumer) watch(ctx context.Context) {
+	var closed []calendar.Closed
 	for ; ctx.Err() == nil; poll(ctx, watchEvery, c.changed) {
 		c.respell()
 		query, cancel := context.WithTimeout(ctx, queryTimeout)
 		if standing, err := c.Ledger.Standing(query); err == nil {
 			c.reportStanding(standing)
 			c.reportDestinations(standing.Destinations)
+			closed = c.logWindows(closed, standing.Now)
 		}
 		if owner := c.owner.Load(); owner == nil {
 			c.Health.Warn(diagnosis.CheckHeld, nil)
@@ -34,6 +38,20 @@ func (c *Consumer) watch(ctx context.Context) {
 		}
 		cancel()
 	}
+}
+
+// logWindows returns those that are in force. They are no warning, so only a change is logged, and without the destinations.
+func (c *Consumer) logWindows(was []calendar.Closed, now time.Time) []calendar.Closed {
+	closed := c.CurrentLimits().Closed.InForce(now)
+	for _, one := range closed {
+		if !slices.Contains(was, one) {
+			c.Log.Info().Bool("all", one.Destination == gate.Whole).Time("until", one.Until).Msg("calls wait in a window of executor.closed")
+		}
+	}
+	if len(closed) == 0 && len(was) > 0 {
+		c.Log.Info().Msg("no window of executor.closed is in force any more")
+	}
+	return closed
 }
 
 // reportDestinations names none, since they are row values.
