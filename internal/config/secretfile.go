@@ -12,11 +12,9 @@ import (
 
 // readVariableFile returns the absolute path and the text of a ${file:PATH}. Each file is read once, so that all its uses agree.
 func (f *file) readVariableFile(written string) (path, text string, err error) {
-	if !filepath.IsAbs(written) {
-		written = filepath.Join(filepath.Dir(f.path), written)
-	}
-	if path, err = filepath.Abs(written); err != nil {
-		return "", "", err
+	path = written
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(f.absoluteFolder(), path)
 	}
 	if strings.Contains(path, "}") {
 		return "", "", errors.New(`the configuration's folder has a "}" in its path`)
@@ -35,10 +33,22 @@ func (f *file) readVariableFile(written string) (path, text string, err error) {
 	return path, text, nil
 }
 
+// absoluteFolder stays the same if the process changes its working directory later.
+func (f *file) absoluteFolder() string {
+	if f.folder == "" {
+		f.folder = filepath.Dir(f.path)
+		if absolute, err := filepath.Abs(f.folder); err == nil { // or else no file can be read in it
+			f.folder = absolute
+		}
+	}
+	return f.folder
+}
+
 // followFiles returns what read makes of the executor's section, with the means to read it again when a file in it changes.
 func followFiles(v value, read func(section) executor.Config) executor.Config {
 	// A copy of the configuration's file collects the files of this section alone.
 	base := *v.file
+	base.folder = base.absoluteFolder()
 	readWith := func(texts map[string]string) (executor.Config, error) {
 		own := base
 		own.texts = maps.Clone(texts)

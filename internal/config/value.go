@@ -23,6 +23,8 @@ type file struct {
 	forHandler bool
 	// lines are the file's text, as the parser counts lines and columns.
 	lines [][]rune
+	// folder is path's, once it has been made absolute.
+	folder string
 	// texts are those of the files that ${file:PATH} has named so far.
 	texts map[string]string
 	err   error

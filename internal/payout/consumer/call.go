@@ -45,11 +45,12 @@ func (c *Consumer) send(call machine.Call, now func() time.Time) answer {
 	values := executor.Values{ID: call.Transfer, User: call.RowUser, Key: c.Rules.Key(call.Transfer, call.Attempt), Fields: call.Fields}
 	a := c.Executor.Call(ctx, values, call.Body)
 	return answer{insecure: a.Insecure, Answer: machine.Answer{
-		About:       call.About,
-		Answer:      attempt.Answer{Claim: call.Claim, Outcome: a.Outcome, Cause: a.Cause, RetryAfter: a.RetryAfter, Result: a.Result, NewKey: a.NewKey},
-		Reply:       machine.Reply{Attempt: call.Attempt, Status: a.Status, Body: a.Body},
-		Unreachable: a.Unreachable || a.Insecure,
-		Handled:     a.Handled,
+		About:        call.About,
+		Answer:       attempt.Answer{Claim: call.Claim, Outcome: a.Outcome, Cause: a.Cause, RetryAfter: a.RetryAfter, Result: a.Result, NewKey: a.NewKey},
+		Reply:        machine.Reply{Attempt: call.Attempt, Status: a.Status, Body: a.Body},
+		Unreachable:  a.Unreachable || a.Insecure,
+		TokenExpired: a.TokenExpired,
+		Handled:      a.Handled,
 	}}
 }
 

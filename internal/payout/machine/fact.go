@@ -40,6 +40,8 @@ type Answer struct {
 	Unsent, Expired bool
 	// Unreachable means that no connection could be made.
 	Unreachable bool
+	// TokenExpired means that only the end of a token refused it, which many calls in flight learn at once.
+	TokenExpired bool
 	// Handled means that a Go handler gave it, which has no status.
 	Handled bool
 }

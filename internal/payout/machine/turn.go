@@ -230,7 +230,7 @@ func (m *Machine) release(a Answer, now time.Time) {
 	if e := m.book.entry(a.Ref); e != nil {
 		// A doubt that was settled before its answer came must not spend a probe: nothing would pay that back.
 		event.Doubt = unknown && e.State.Open() && (e.Claim == a.Claim || e.Doubted)
-		event.News = e.Claim == a.Claim && !e.Doubted && (unknown || (a.Status != 0 || a.Handled) && e.Tries == 0)
+		event.News = e.Claim == a.Claim && !e.Doubted && !a.TokenExpired && (unknown || (a.Status != 0 || a.Handled) && e.Tries == 0)
 	}
 	m.room.Tell(event)
 }

@@ -154,6 +154,7 @@ func Run(ctx context.Context, p Pipeline) ([]Finding, error) {
 	if p.hasTransfers() {
 		within(ctx, partTimeout, r.checkTenure)
 		r.checkExecutor(greetings)
+		within(ctx, reachTimeout, r.checkToken)
 	}
 	r.checkSecurity()
 	r.checkRoutes(ctx)
@@ -176,7 +177,9 @@ func (r *run) checkExecutor(greetings []httpclient.Greeting) {
 		r.ok("executor", "it is configured; check does not call it")
 	}
 	for _, g := range greetings {
-		r.checkGreeting("executor_tls", g)
+		if r.checkProxy(g) {
+			r.checkGreeting("executor_tls", g)
+		}
 	}
 	if r.NeverSettles {
 		r.add(Finding{
