@@ -38,7 +38,7 @@ var (
 		"base64url": base64.RawURLEncoding.EncodeToString,
 	}
 	secretEncodings = map[string]func(string) ([]byte, error){
-		"text":   func(text string) ([]byte, error) { return []byte(text), nil },
+		"text":   func(text string) ([]byte, error) { return []byte(text), nil }, //nolint:unparam // the others can fail
 		"hex":    hex.DecodeString,
 		"base64": base64.StdEncoding.DecodeString,
 	}
