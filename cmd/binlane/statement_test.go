@@ -44,6 +44,8 @@ func TestDecisionsTakeIDsAndKeysFromAStatement(t *testing.T) {
 	} {
 		wantWords(t, s.given(input).command(exitUsage, "resolve", "-", "--as", "succeeded").Log(), words)
 	}
+	// A spreadsheet rounds a long id to such a number, which may be another transfer's.
+	wantWords(t, s.given("2E+0\n0.3e1\n2,\n2.4\n").command(exitUsage, "resolve", "-", "--as", "succeeded").Log(), "line 1,", "line 2,", "line 3,", "line 4,")
 	for input, words := range map[string]string{
 		key(2, 1) + "\nother:3:1\n":  `line 2, "other:3:1": it is no key of this pipeline`,
 		key(1, 2) + "\n" + key(1, 1): "another attempt of its transfer",

@@ -86,7 +86,7 @@ func (d Draft) Render() (string, *Config, error) {
 	if err = cmp.Or(err, draftTemplate.Execute(&trial, d)); err != nil {
 		return "", nil, err
 	}
-	config, err := parse("", []byte(trial.String()))
+	config, err := parse([]byte(trial.String()))
 	return file.String(), config, err
 }
 

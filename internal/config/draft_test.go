@@ -31,7 +31,7 @@ func TestADraftIsReadBackAsItWasMeant(t *testing.T) {
 		if err != nil || tried.Executor != nil || tried.Writeback == nil || tried.Schedule != nil {
 			t.Fatalf("got %+v and %v for\n%s", tried, err, text)
 		}
-		c, err := parse("", []byte(offered.ReplaceAllString(text, "$1")))
+		c, err := parse([]byte(offered.ReplaceAllString(text, "$1")))
 		if err != nil || c.Executor == nil {
 			t.Fatalf("%v in\n%s", err, text)
 		}
@@ -58,14 +58,14 @@ func TestWhatADraftLeavesOpenIsRefusedUntilItIsFilledIn(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("DRAFT_DSN", "/")
-	if _, err := parse("", []byte(offered.ReplaceAllString(text, "$1"))); err == nil || !strings.HasPrefix(err.Error(), "schedule.time_zone: has no value") {
+	if _, err := parse([]byte(offered.ReplaceAllString(text, "$1"))); err == nil || !strings.HasPrefix(err.Error(), "schedule.time_zone: has no value") {
 		t.Errorf("got %v", err)
 	}
 	d.Zone = "UTC"
 	if text, _, err = d.Render(); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := parse("", []byte(offered.ReplaceAllString(text, "$1"))); err == nil || !strings.HasPrefix(err.Error(), "writeback.claimed: required") {
+	if _, err := parse([]byte(offered.ReplaceAllString(text, "$1"))); err == nil || !strings.HasPrefix(err.Error(), "writeback.claimed: required") {
 		t.Errorf("got %v", err)
 	}
 	d.Name = "pay outs"

@@ -25,8 +25,9 @@ func Load(path string) (*Config, error) {
 	return configOf(Read(path, false))
 }
 
-func parse(path string, data []byte) (*Config, error) {
-	return configOf(parseEdition(&file{path: path}, data))
+// parse is Load for a text that is in no file.
+func parse(data []byte) (*Config, error) {
+	return configOf(parseEdition(&file{}, data))
 }
 
 func configOf(edition *Edition, err error) (*Config, error) {
