@@ -26,7 +26,7 @@ func valuesScene(t *testing.T, writeback string) (s *scene, bodies *sync.Map) {
 			_, _ = fmt.Fprintf(w, `{"result":"rejected","message":"=1+1'); -- %s"}`, account)
 		case payee == "SLOW":
 			w.WriteHeader(http.StatusAccepted)
-			_, _ = io.WriteString(w, `{"ref":"JOB"}`)
+			_, _ = io.WriteString(w, `{"ref":"JOB","job":"J6"}`)
 		default:
 			_, _ = fmt.Fprintf(w, `{"result":"paid","ref":%q}`, payee)
 		}
@@ -39,7 +39,7 @@ func valuesScene(t *testing.T, writeback string) (s *scene, bodies *sync.Map) {
 	config := s.config()
 	config.Source = s.sql(`computed: {payee: "(SELECT p.account FROM {name}.payees p WHERE p.user_id = t.user_id)", cents: "CAST(t.amount * 100 AS SIGNED)"}`)
 	config.BankURL = service.URL + "/{id}"
-	config.Executor = `lookup: {url: "` + service.URL + `/jobs/{answer.ref}", outcomes: [{status: 200, as: succeeded}]}`
+	config.Executor = `lookup: {url: "` + service.URL + `/jobs/{answer.job}", outcomes: [{status: 200, as: succeeded}]}`
 	s.writeConfig(strings.Replace(config.YAML(), "outcomes: [", "outcomes: [{status: 202, as: accepted}, ", 1))
 	return s, bodies
 }
@@ -89,7 +89,7 @@ func TestACallGetsItsPayeeAndTheRowItsResult(t *testing.T) {
 		// Neither another account nor what binlane wrote is a change of a payment.
 		s.exec("UPDATE {name}.payees SET account = 'MOVED'")
 		s.command(0, "audit")
-		wantWords(t, s.command(0, "export", "--format", "csv", "--columns", "transfer_id,state,payee,bank_ref,REF=answer.ref,reason").Output(),
-			"1,succeeded,A1,A1,A1,\n", "2,rejected,CLOSED,,,'=1+1'); -- "+account+"\n", "6,succeeded,SLOW,JOB,JOB,\n")
+		wantWords(t, s.command(0, "export", "--format", "csv", "--columns", "transfer_id,state,payee,bank_ref,REF=answer.ref,reason,answer.job").Output(),
+			"1,succeeded,A1,A1,A1,,\n", "2,rejected,CLOSED,,,'=1+1'); -- "+account+",\n", "6,succeeded,SLOW,JOB,JOB,,J6\n")
 	})
 }

@@ -128,7 +128,11 @@ func (r *Reader) Export(ctx context.Context, job *export.Job) (*export.Batch, er
 	if !c.HasTransfers() {
 		return nil, errNoTransfers
 	}
-	if err := job.Prepare(c.Source.CallFields(), tableConfig(c).Set, c.Source.Columns.Destination != "", c.Export); err != nil {
+	results := export.Results{Set: tableConfig(c).Set}
+	if c.Executor != nil {
+		results.LookupPaths = c.Executor.LookupPaths
+	}
+	if err := job.Prepare(c.Source.CallFields(), results, c.Source.Columns.Destination != "", c.Export); err != nil {
 		return nil, UsageError{err}
 	}
 	t, err := r.findTransfers(ctx)

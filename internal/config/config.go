@@ -120,6 +120,8 @@ type Executor struct {
 	MaxAge time.Duration
 	// SettleAfter is how long after a call's deadline a lookup's not_executed counts; with 0 it never does.
 	SettleAfter time.Duration
+	// LookupPaths are those that are kept of an accepting answer for the lookup.
+	LookupPaths []string
 }
 
 // Writeback holds the statuses that binlane writes to a row. One that is unset is "".

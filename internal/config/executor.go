@@ -46,7 +46,7 @@ func readCall(s section, source Source, e *Executor) {
 	e.HTTP.Fields, e.HTTP.Connections = source.CallFields(), e.MaxInFlight
 	readSettleAfter(s.get("lookup"), e)
 	if s.file.err == nil {
-		checkCall(s.value, e.HTTP)
+		e.LookupPaths = checkCall(s.value, e.HTTP)
 	}
 }
 
@@ -72,23 +72,24 @@ func readRequests(s section, secured *tls.Config) executor.Config {
 }
 
 // checkCall has the executor check its own configuration, and finds the line of what it refuses.
-func checkCall(v value, call executor.Config) {
+func checkCall(v value, call executor.Config) (lookupPaths []string) {
 	checked, err := executor.New(call)
 	if err == nil {
 		checked.Close()
-		return
+		return checked.LookupPaths()
 	}
 	mistake, ok := errors.AsType[*executor.ConfigError](err)
 	if !ok {
 		v.failf("%v", err)
-		return
+		return nil
 	}
 	at := v.descend(mistake.Path)
 	if mistake.Placeholder != "" && strings.Contains(at.node.Value, mistake.Placeholder) {
 		at.failf("%q: %s", mistake.Placeholder, mistake.Problem)
-		return
+		return nil
 	}
 	at.failf("%s", mistake.Problem)
+	return nil
 }
 
 func readRate(v value) float64 {

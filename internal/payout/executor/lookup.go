@@ -94,6 +94,9 @@ func (l *lookup) answerPaths() []string {
 	return template.AnswerPaths(l.templates()...)
 }
 
+// LookupPaths returns the paths that a lookup uses of the answer that accepted the call.
+func (e *Executor) LookupPaths() []string { return e.lookup.answerPaths() }
+
 // LookupNeedsAnswer reports whether a lookup uses the answer that accepted the call, and so is not sent without it.
 func (e *Executor) LookupNeedsAnswer() bool { return len(e.lookup.answerPaths()) > 0 }
 

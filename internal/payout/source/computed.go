@@ -117,7 +117,7 @@ func scanTypes(a *dbserver.Answers) ([]column.Column, error) {
 		}
 		types[i] = c
 	}
-	return types, nil
+	return types, result.Err()
 }
 
 var errOtherTypes = errors.New("the types of source.computed have changed")

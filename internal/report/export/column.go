@@ -10,7 +10,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -83,20 +82,20 @@ func DefaultColumns(fields []string, destinations bool) []string {
 }
 
 // choose reads columns such as "amount", "fields.state" and "WON=amount".
-func choose(written, fields []string, set source.Set) (names []string, columns []column, err error) {
+func choose(written, fields []string, results Results) (names []string, columns []column, err error) {
 	if len(written) == 0 {
 		return nil, nil, errors.New("no column is named")
 	}
 	for _, text := range written {
 		name := strings.TrimSpace(text)
-		c, found := find(name, fields, set)
+		c, found := find(name, fields, results)
 		if parts := renamed.FindStringSubmatch(name); !found && parts != nil {
 			name = strings.TrimSpace(parts[1])
-			c, found = find(strings.TrimSpace(parts[2]), fields, set)
+			c, found = find(strings.TrimSpace(parts[2]), fields, results)
 		}
 		switch {
 		case !found:
-			return nil, nil, fmt.Errorf("there is no column %q: use some of %s", text, strings.Join(append(DefaultColumns(fields, true), resultNames(set)...), ", "))
+			return nil, nil, fmt.Errorf("there is no column %q: use some of %s", text, strings.Join(append(DefaultColumns(fields, true), results.names()...), ", "))
 		case slices.Contains(names, name):
 			return nil, nil, fmt.Errorf("%q is named twice: give one another name, as in OTHER=%[1]s", name)
 		}
@@ -105,7 +104,7 @@ func choose(written, fields []string, set source.Set) (names []string, columns [
 	return names, columns, nil
 }
 
-func find(name string, fields []string, set source.Set) (column, bool) {
+func find(name string, fields []string, results Results) (column, bool) {
 	if get := own[strings.ToLower(name)]; get != nil {
 		return column{own: get, isState: strings.EqualFold(name, "state")}, true
 	}
@@ -113,7 +112,7 @@ func find(name string, fields []string, set source.Set) (column, bool) {
 	if slices.ContainsFunc(fields, func(field string) bool { return strings.EqualFold(field, bare) }) {
 		return column{field: bare}, true
 	}
-	get := findResult(name, set)
+	get := results.find(name)
 	return column{own: get, isResult: true}, get != nil
 }
 

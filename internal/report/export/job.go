@@ -9,7 +9,6 @@ import (
 
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/ledger"
-	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -35,7 +34,7 @@ type Job struct {
 }
 
 // Prepare refuses what is wrong whatever the ledger holds. It takes what NewLayout does, and its error names the flag to correct.
-func (j *Job) Prepare(fields []string, set source.Set, hasDestinations bool, settings Settings) (err error) {
+func (j *Job) Prepare(fields []string, results Results, hasDestinations bool, settings Settings) (err error) {
 	j.settings = settings
 	if j.Columns == nil {
 		j.Columns = DefaultColumns(fields, hasDestinations)
@@ -43,7 +42,7 @@ func (j *Job) Prepare(fields []string, set source.Set, hasDestinations bool, set
 	if j.States == nil {
 		j.States = []transfer.State{transfer.StateSucceeded, transfer.StateRejected}
 	}
-	if j.layout, err = NewLayout(j.Flags, fields, set); err != nil {
+	if j.layout, err = NewLayout(j.Flags, fields, results); err != nil {
 		return err
 	}
 	if err := j.layout.TellsApart(j.States); err != nil || j.Out == "" {

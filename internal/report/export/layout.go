@@ -7,7 +7,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -41,8 +40,8 @@ type Layout struct {
 	columns   []column
 }
 
-// NewLayout takes the names of a call's fields, and writeback.set. Its error names the flag to correct.
-func NewLayout(f Flags, fields []string, set source.Set) (_ *Layout, err error) {
+// NewLayout takes the names of a call's fields. Its error names the flag to correct.
+func NewLayout(f Flags, fields []string, results Results) (_ *Layout, err error) {
 	l := &Layout{format: Format(strings.ToLower(f.Format)), header: !f.NoHeader}
 	switch {
 	case !slices.Contains(Formats, l.format):
@@ -53,7 +52,7 @@ func NewLayout(f Flags, fields []string, set source.Set) (_ *Layout, err error) 
 	if l.delimiter, err = delimiterOf(l.format, f.Delimiter); err != nil {
 		return nil, err
 	}
-	if l.names, l.columns, err = choose(f.Columns, fields, set); err != nil {
+	if l.names, l.columns, err = choose(f.Columns, fields, results); err != nil {
 		return nil, fmt.Errorf("--columns: %w", err)
 	}
 	return l, nil

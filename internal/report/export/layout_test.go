@@ -10,8 +10,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/binlane/binlane/internal/payout/source"
 )
 
 func must(t *testing.T, err error) {
@@ -31,7 +29,7 @@ func wantError(t *testing.T, err error, part string) {
 var fields = []string{"amount", "memo", "State"}
 
 func write(f Flags, transfers ...Transfer) (*Batch, error) {
-	layout, err := NewLayout(f, fields, source.Set{})
+	layout, err := NewLayout(f, fields, Results{})
 	if err != nil {
 		return nil, err
 	}
@@ -178,7 +176,7 @@ func TestWrongFlags(t *testing.T) {
 		"named twice":                {Format: "csv", Columns: []string{"memo", "memo=amount"}},
 		"no column is named":         {Format: "csv"},
 	} {
-		_, err := NewLayout(f, fields, source.Set{})
+		_, err := NewLayout(f, fields, Results{})
 		wantError(t, err, want)
 	}
 }

@@ -12,27 +12,36 @@ import (
 
 const setPrefix = "set."
 
-// resultNames are the columns that writeback.set adds. None is among the default ones.
-func resultNames(set source.Set) (names []string) {
-	for _, name := range set.Columns() {
+// Results says what the configuration keeps of answers. None of its columns is among the default ones.
+type Results struct {
+	Set         source.Set
+	LookupPaths []string
+}
+
+func (r Results) paths() []string {
+	return slices.Compact(slices.Sorted(slices.Values(append(r.Set.AnswerPaths(), r.LookupPaths...))))
+}
+
+func (r Results) names() (names []string) {
+	for _, name := range r.Set.Columns() {
 		names = append(names, setPrefix+name)
 	}
-	for _, path := range set.AnswerPaths() {
+	for _, path := range r.paths() {
 		names = append(names, strings.Trim(template.Placeholder{Kind: template.Answer, Path: path}.String(), "{}"))
 	}
 	return names
 }
 
-// findResult returns the getter of a column such as "bank_ref", "set.bank_ref" or "answer.result.ref", or nil.
-func findResult(name string, set source.Set) func(*Transfer) cell {
+// find returns the getter of a column such as "bank_ref", "set.bank_ref" or "answer.result.ref", or nil.
+func (r Results) find(name string) func(*Transfer) cell {
 	answer, err := template.Parse("{"+name+"}", template.Scope{Kinds: []template.Kind{template.Answer}})
-	if p, sole := answer.Sole(); err == nil && sole && slices.Contains(set.AnswerPaths(), p.Path) {
+	if p, sole := answer.Sole(); err == nil && sole && slices.Contains(r.paths(), p.Path) {
 		return func(t *Transfer) cell { return expanded(&answer, t) }
 	}
 	name = strings.TrimPrefix(name, setPrefix)
 	values := map[transfer.State]*template.Template{}
 	for state, status := range map[transfer.State]source.Status{transfer.StateSucceeded: source.StatusSucceeded, transfer.StateRejected: source.StatusRejected} {
-		for _, a := range set.With(status) {
+		for _, a := range r.Set.With(status) {
 			if strings.EqualFold(a.Column, name) {
 				values[state] = a.Value
 			}

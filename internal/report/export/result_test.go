@@ -22,7 +22,8 @@ func TestResultsAreColumns(t *testing.T) {
 		Succeeded: []source.Assignment{assign("ref", "{id}/{answer.a.ref}"), {Column: "why"}},
 		Rejected:  []source.Assignment{assign("why", "{answer}")},
 	}
-	layout, err := NewLayout(Flags{Format: "csv", Columns: []string{"REF", "why", "answer.a.ref", "all=answer", "at", "memo", "set.memo"}}, fields, set)
+	results := Results{Set: set, LookupPaths: []string{"a.ref", "job"}}
+	layout, err := NewLayout(Flags{Format: "csv", Columns: []string{"REF", "why", "answer.a.ref", "all=answer", "at", "memo", "set.memo"}}, fields, results)
 	must(t, err)
 	ended := time.Unix(1800000000, 0)
 	transfers := []Transfer{
@@ -55,10 +56,10 @@ func TestResultsAreColumns(t *testing.T) {
 		t.Errorf("got\n%s", &text)
 	}
 
-	_, err = NewLayout(Flags{Format: "csv", Columns: []string{"answer.a"}}, fields, set)
-	wantError(t, err, "set.ref, set.why, answer, answer.a.ref")
+	_, err = NewLayout(Flags{Format: "csv", Columns: []string{"answer.a"}}, fields, results)
+	wantError(t, err, "set.ref, set.why, answer, answer.a.ref, answer.job")
 
-	layout, err = NewLayout(Flags{Format: "csv", Columns: []string{"ref"}}, fields, set)
+	layout, err = NewLayout(Flags{Format: "csv", Columns: []string{"ref"}}, fields, results)
 	must(t, err)
 	transfers = slices.Insert(transfers, 0, Transfer{Pruned: true})
 	_, err = layout.Write(each)
