@@ -37,6 +37,9 @@ type batch struct {
 
 func (b *batch) count() int { return len(b.numbers) }
 
+// sentBytes is the size of the records as they are sent.
+func (b *batch) sentBytes() int { return cmp.Or(len(b.compressed), len(b.data)) }
+
 // fits lets any message into an empty batch, so that the broker judges its size.
 func (b *batch) fits(message *Message, limit int) bool {
 	return b.count() == 0 || len(b.data)+message.Size()+recordOverhead*(1+len(message.Headers)) <= limit

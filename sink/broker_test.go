@@ -1,7 +1,10 @@
 package sink_test
 
 import (
+	"bytes"
 	"context"
+	"io"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -48,4 +51,20 @@ func TestAQuotaIsWaitedForAndIsNoTrouble(t *testing.T) {
 	}
 	equal(t, "the next batch has waited", times[2].Sub(times[1]) >= throttle, true)
 	equal(t, "troubles", len(f.reported()), 0)
+}
+
+func TestNoBatchIsTooLargeForAConsumerWithAQuota(t *testing.T) {
+	const tenSecondsAt30KB = 300 << 10
+	f := newFixture(t, setup{intercept: func(_ context.Context, request *rawproduce.Request, forward func() (kafka.Response, error)) (kafka.Response, error) {
+		records := &request.Topics[0].Partitions[0].RecordSet
+		sent, err := io.ReadAll(records.Reader)
+		if err != nil || len(sent) > tenSecondsAt30KB {
+			t.Errorf("a batch has %d bytes (%v)", len(sent), err)
+		}
+		records.Reader = bytes.NewReader(sent)
+		return forward()
+	}})
+	messages := slices.Concat(varied(600, noise), varied(600, func(size int) []byte { return make([]byte, size) }), varied(600, noise))
+	f.gatherAll(messages)
+	equal(t, "records", f.messages(0), messages)
 }

@@ -15,7 +15,9 @@ const produceTimeout = 10 * time.Second
 
 // partition is guarded by Sink.mu, except that its worker reads flying without it.
 type partition struct {
-	id      int
+	id int
+	// limit is the bytes that a batch may have before compression.
+	limit   int
 	wake    chan struct{}
 	waiting *batch
 	flying  *batch
@@ -52,6 +54,9 @@ func (s *Sink) deliver(ctx context.Context, p *partition) {
 		}
 
 		s.mu.Lock()
+		if b := p.flying; len(b.data) >= compressFrom { // the next is likely to compress as well as this
+			p.limit = min(s.batchBytes, int(int64(largestSent*9/10)*int64(len(b.data))/int64(b.sentBytes())))
+		}
 		if retried {
 			// The transport may still be reading the buffer for a request that timed out.
 			p.flying = &batch{}
@@ -71,6 +76,9 @@ func (s *Sink) produceAll(ctx context.Context, p *partition, b *batch) (retried 
 	if !s.Uncompressed() {
 		b.compress()
 	}
+	if b.count() > 1 && b.sentBytes() > largestSent {
+		return false, s.produceHalves(ctx, p, b)
+	}
 	for {
 		first, err := s.produce(ctx, p, b)
 		tooLarge := errors.Is(err, kafka.MessageSizeTooLarge) || errors.Is(err, kafka.RecordListTooLarge)
@@ -87,17 +95,13 @@ func (s *Sink) produceAll(ctx context.Context, p *partition, b *batch) (retried 
 		case len(b.compressed) > 0 && (errors.Is(err, kafka.UnsupportedForMessageFormat) || errors.Is(err, kafka.UnsupportedCompressionType)):
 			s.uncompressed.Store(true)
 			b.compressed = nil
-			continue
+			again, err := s.produceAll(ctx, p, b)
+			return retried || again, err
 		case errors.Is(err, kafka.ThrottlingQuotaExceeded): // the broker is well, and the batch has not had its turn
 			p.notBefore = time.Now().Add(max(time.Until(p.notBefore), pause.InitialInterval))
 			continue
 		case lasting && b.count() > 1:
-			for _, half := range b.halves() {
-				if _, err := s.produceAll(ctx, p, &half); err != nil {
-					return true, err
-				}
-			}
-			return retried, nil
+			return retried, s.produceHalves(ctx, p, b)
 		case tooLarge:
 			err = fmt.Errorf("a record of %d bytes is too large: raise the topic's max.message.bytes: %w", len(b.data), err)
 		}
@@ -111,6 +115,15 @@ func (s *Sink) produceAll(ctx context.Context, p *partition, b *batch) (retried 
 			return true, err
 		}
 	}
+}
+
+func (s *Sink) produceHalves(ctx context.Context, p *partition, b *batch) error {
+	for _, half := range b.halves() {
+		if _, err := s.produceAll(ctx, p, &half); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

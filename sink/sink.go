@@ -27,7 +27,10 @@ var ErrClosed = errors.New("the sink is closed")
 const (
 	largestBatch  = 900 << 10 // under the broker's default limit of 1 MB
 	smallestBatch = 64 << 10
-	allBatches    = 16 << 20 // shared by the partitions' waiting batches
+	// largestSent bounds a batch as the broker stores it. A broker never gives a consumer one
+	// that is more than about ten seconds' worth of its quota.
+	largestSent = 256 << 10
+	allBatches  = 16 << 20 // shared by the partitions' waiting batches
 )
 
 // Config says where messages go.
@@ -104,7 +107,7 @@ func New(config Config) *Sink {
 	}
 	s.uncompressed.Store(config.Uncompressed)
 	for _, id := range s.ids {
-		p := &partition{id: id, wake: make(chan struct{}, 1), waiting: &batch{}, flying: &batch{}}
+		p := &partition{id: id, limit: s.batchBytes, wake: make(chan struct{}, 1), waiting: &batch{}, flying: &batch{}}
 		s.partitions = append(s.partitions, p)
 		s.workers.Go(func() { s.deliver(ctx, p) })
 	}
@@ -135,12 +138,12 @@ func partitionIDs(count int) []int {
 }
 
 // Send copies message into its partition's next batch, which leaves as soon as it may.
-func (s *Sink) Send(ctx context.Context, message Message) error { return s.add(ctx, &message, 0) }
+func (s *Sink) Send(ctx context.Context, message Message) error { return s.add(ctx, &message, false) }
 
 // Gather is Send for a caller that has more at hand. The batch waits for that until it has a
 // good size, or until Release or Flush. Few large batches cost a broker less than many small ones.
 func (s *Sink) Gather(ctx context.Context, message Message) error {
-	return s.add(ctx, &message, s.batchBytes/2)
+	return s.add(ctx, &message, true)
 }
 
 // Release lets the batches leave that Gather has begun.
@@ -156,12 +159,12 @@ func (s *Sink) release() {
 	}
 }
 
-// add releases the batch once it has enough bytes.
-func (s *Sink) add(ctx context.Context, message *Message, enough int) error {
+// add releases the batch at once, or if it gathers, when that is half full.
+func (s *Sink) add(ctx context.Context, message *Message, gathers bool) error {
 	p := s.partitions[balance(message.Key, s.ids)]
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for s.closed || !p.waiting.fits(message, s.batchBytes) {
+	for s.closed || !p.waiting.fits(message, p.limit) {
 		s.release() // none waits for more while none can come
 		if err := s.awaitChange(ctx); err != nil {
 			return err
@@ -169,7 +172,7 @@ func (s *Sink) add(ctx context.Context, message *Message, enough int) error {
 	}
 	s.sent++
 	p.waiting.add(message, s.sent)
-	if len(p.waiting.data) >= enough {
+	if !gathers || len(p.waiting.data) >= p.limit/2 {
 		p.release()
 	}
 	return nil
