@@ -128,9 +128,7 @@ var (
 // Set returns the one SET statement that gives a session the settings. More assignments may follow it, after a comma.
 func (s Settings) Set() string {
 	all := slices.Concat(vital, s.own(), helpful)
-	if s.Mode != "" {
-		all = append(all, setting{everywhere, "sql_mode", s.Mode})
-	}
+	all = append(all, s.mode())
 	if s.Zone != "" {
 		all = append(all, setting{everywhere, "time_zone", s.Zone})
 	}
@@ -138,6 +136,15 @@ func (s Settings) Set() string {
 		all = append(all, setting{everywhere, "default_storage_engine", "InnoDB"})
 	}
 	return "SET NAMES utf8mb4" + list(all, func(s setting) string { return s.name + " = " + s.value })
+}
+
+// mode leaves out the one mode of MariaDB's that no query can be written around. It has a harmless one take its place, since it would make an empty list NULL.
+func (s Settings) mode() setting {
+	const unusable, harmless = "EMPTY_STRING_IS_NULL", "NO_ENGINE_SUBSTITUTION"
+	if s.Mode == "" {
+		return setting{mariaDB, "sql_mode", "REPLACE(@@SESSION.sql_mode, '" + unusable + "', '" + harmless + "')"}
+	}
+	return setting{everywhere, "sql_mode", strings.ReplaceAll(strings.ToUpper(s.Mode), unusable, harmless)}
 }
 
 // Missing returns a query for the names of the vital settings that a session lacks after Set and Transactions. It
