@@ -6,6 +6,7 @@ import (
 
 	"github.com/binlane/binlane/internal/dev/bank"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+	"github.com/binlane/binlane/internal/report/status"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -35,9 +36,10 @@ func TestATableWithAKeyOfSeveralColumns(t *testing.T) {
 	t.Parallel()
 	const first, second, booked, refused, unseen = "2027-01-02/a%2Fb/17", "2027-01-03/a%2Fb/17", "2027-01-03/50%25/1", "2027-01-04/x/1", "2027-01-05/x/1"
 	s := newScene(t, setting{
-		source: "columns: {id: [trade_date, shop, id]}, existing: execute", sections: []string{withMarks, withSchedule}, bank: firstCalls(refused, bank.Reject()),
+		source: "columns: {id: [trade_date, shop, id]}, existing: execute, computed: {twice: 2 * t.amount}", bank: firstCalls(refused, bank.Reject()),
+		sections: []string{`writeback: {claimed: PROCESSING, succeeded: DONE, rejected: FAILED, set: {succeeded: {paid_as: "{id}"}}}`, withSchedule, "audit: {every: 1s}"},
 	})
-	s.exec("ALTER TABLE {table} ADD trade_date DATE NOT NULL, ADD shop VARCHAR(9) NOT NULL, DROP PRIMARY KEY, ADD PRIMARY KEY (trade_date, shop, id)")
+	s.exec("ALTER TABLE {table} ADD trade_date DATE NOT NULL, ADD shop VARCHAR(9) NOT NULL, ADD paid_as TEXT, DROP PRIMARY KEY, ADD PRIMARY KEY (trade_date, shop, id)")
 	const insert = "INSERT INTO {table} (trade_date, shop, id, user_id, status) VALUES "
 	s.exec(insert + "('2027-01-02', 'a/b', 17, 7, 'PREPARATION')")
 	wantWords(t, s.command(0, "check").Output(), "[trade_date, shop, id] identifies a row")
@@ -59,7 +61,11 @@ func TestATableWithAKeyOfSeveralColumns(t *testing.T) {
 	}
 	wantWords(t, s.wantCalls(first, 1)[0].Key, s.name+":"+first+":1")
 	wantWords(t, s.command(0, "trace", booked).Output(), "was paid")
-	wantWords(t, s.exported("1970-01-01", instant(), "--state", "succeeded", "--columns", "transfer_id"), first, booked)
+	wantWords(t, s.exported("1970-01-01", instant(), "--state", "succeeded", "--columns", "transfer_id"), refused, unseen)
+
+	s.awaitQuery("SELECT paid_as FROM {table} WHERE shop = '50%'", booked)
+	s.exec("UPDATE {table} SET status = 'FAILED' WHERE shop = 'x' AND trade_date = '2027-01-04'")
+	s.watchStatus().await("the short audit's finding", func(r status.Report) bool { return r.Audit != nil && r.Audit.Found["paid_but_cancelled"] == 1 })
 
 	// The binlog's removal is of the same id, so a row that takes it is held.
 	s.exec("DELETE FROM {table} WHERE shop = '50%'; " + insert + "('2027-01-03', '50%', 1, 7, 'DELAY')")
@@ -72,7 +78,7 @@ func TestATableWithAKeyOfSeveralColumns(t *testing.T) {
 
 func TestATablePartitionedByMonth(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, setting{sections: []string{withMarks, withSchedule}})
+	s := newScene(t, setting{source: "computed: {twice: 2 * t.amount}", sections: []string{withMarks, withSchedule}})
 	s.exec(`ALTER TABLE {table} MODIFY id BIGINT NOT NULL AUTO_INCREMENT, ADD created_at DATETIME NOT NULL, DROP PRIMARY KEY, ADD PRIMARY KEY (id, created_at);
 		ALTER TABLE {table} PARTITION BY RANGE COLUMNS (created_at) (PARTITION jan VALUES LESS THAN ('2027-02-01'), PARTITION feb VALUES LESS THAN ('2027-03-01'))`)
 	const insert = "INSERT INTO {table} (id, created_at, user_id, status) VALUES "
@@ -106,6 +112,19 @@ func TestATablePartitionedByMonth(t *testing.T) {
 	if got, want := s.calledIDs(), "1 2 3 4 9 10"; got != want {
 		t.Errorf("the calls were for %s, want %s", got, want)
 	}
+}
+
+func TestAnUnmarkedRowGetsItsOutcomeThoughAPartitionWasDroppedDuringItsCall(t *testing.T) {
+	t.Parallel()
+	gate := newGate(t)
+	s := newScene(t, setting{sections: []string{withoutMarks}, bank: gate.holding("1", bank.Action{})})
+	s.exec("ALTER TABLE {table} PARTITION BY RANGE (id) (PARTITION old VALUES LESS THAN (1), PARTITION new VALUES LESS THAN MAXVALUE)")
+	s.serve("run")
+	s.insert("PREPARATION", 7)
+	s.awaitCall("1")
+	s.exec("ALTER TABLE {table} DROP PARTITION old")
+	gate.open()
+	s.awaitStatus("1", "DONE")
 }
 
 func TestAUUIDBesideASurrogateKey(t *testing.T) {

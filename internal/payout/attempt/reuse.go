@@ -94,10 +94,17 @@ func otherPayment(stayed, otherUser, otherTerms bool) bool {
 }
 
 // Replaced reports whether a row in the trigger status may be another than the one that e paid.
-// The removals must be complete up to the row's check.
+// The removals must be complete up to the row's check, and so must e's lane if DDL has removed rows since its call.
 func (r *Rules) Replaced(e *Entry, h History, row Row) bool {
-	removed := h.Former(e) || row.Removals.Deleted.Outdates(e) || row.Removals.Emptied.Outdates(e)
-	return removed || otherPayment(!e.Marked, row.ChangedUser, r.OtherTerms(e.Fields, row.Fields))
+	if h.Former(e) || row.Removals.Deleted.Outdates(e) {
+		return true
+	}
+	// Dropping an old partition is routine, and leaves this row alone. One that took its place since would have moved.
+	emptied := row.Removals.Emptied.Outdates(e)
+	if emptied && h[len(h)-1].Seq > e.Seq {
+		return true
+	}
+	return otherPayment(!e.Marked && !emptied, row.ChangedUser, r.OtherTerms(e.Fields, row.Fields))
 }
 
 // Outdates reports whether m is in the log after all that an ended entry knew of its row.

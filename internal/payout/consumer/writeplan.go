@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
@@ -62,21 +63,12 @@ func (w *writer) planRefusals(ctx context.Context, heads []machine.Head, before 
 
 // planUnmarked spares a row in the trigger status that may have taken the paid one's id. So it waits for the relay, which notes removals.
 func (w *writer) planUnmarked(ctx context.Context, heads []machine.Head, _ map[string]attempt.History) (*source.Locked, map[statusMove][]string, error) {
-	ids := transfersOf(heads)
-	locked, err := w.lockCaughtUp(ctx, ids, nil)
+	locked, histories, removals, err := w.lockWithRemovals(ctx, heads, nil)
 	if err != nil {
 		return locked, nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, lockedWait)
 	defer cancel()
-	histories, err := w.Ledger.HistoriesWithFields(ctx, ids...)
-	if err != nil {
-		return locked, nil, err
-	}
-	removals, err := w.Ledger.Removals(ctx, ids...)
-	if err != nil {
-		return locked, nil, err
-	}
 	moves := map[statusMove][]string{}
 	marked := statusMove{source.StatusClaimed, source.StatusSucceeded}
 	unmarked := statusMove{source.StatusTrigger, source.StatusSucceeded}
@@ -99,6 +91,33 @@ func (w *writer) planUnmarked(ctx context.Context, heads []machine.Head, _ map[s
 		}
 	}
 	return locked, moves, nil
+}
+
+// lockWithRemovals returns what attempt.Rules.Replaced needs. It begins again if more lanes than the given ones have to catch up.
+func (w *writer) lockWithRemovals(ctx context.Context, heads []machine.Head, lanes []string) (*source.Locked, map[string]attempt.History, map[string]attempt.Removals, error) {
+	ids := transfersOf(heads)
+	locked, err := w.lockCaughtUp(ctx, ids, lanes)
+	if err != nil {
+		return locked, nil, nil, err
+	}
+	query, cancel := context.WithTimeout(ctx, lockedWait)
+	defer cancel()
+	histories, err := w.Ledger.HistoriesWithFields(query, ids...)
+	if err != nil {
+		return locked, nil, nil, err
+	}
+	removals, err := w.Ledger.Removals(query, ids...)
+	caughtUp := len(lanes)
+	for _, h := range heads {
+		if e := histories[h.Transfer].Entry(h.Seq); e != nil && removals[h.Transfer].Emptied.Outdates(e) && !slices.Contains(lanes, h.User) {
+			lanes = append(lanes, h.User)
+		}
+	}
+	if err != nil || len(lanes) == caughtUp {
+		return locked, histories, removals, err
+	}
+	locked.Release()
+	return w.lockWithRemovals(ctx, heads, lanes)
 }
 
 // lockWithHistories returns histories that have every move of the locked rows.
