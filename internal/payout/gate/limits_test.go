@@ -72,6 +72,7 @@ func TestTwoHoldersBothGetCallsThroughOneSlotAtOneCallASecond(t *testing.T) {
 		w.want(first, gate.Whole, 5)
 		w.survey()
 		w.want(3-first, gate.Whole, 5)
+		w.wait(10 * time.Millisecond) // or a survey would come at the very moment of each tick
 		calls := map[gate.Holder]int{}
 		for range 4000 {
 			w.survey()

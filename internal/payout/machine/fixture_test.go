@@ -36,6 +36,8 @@ type world struct {
 	heads map[uint64]*attempt.Entry
 	// marked are the rows in the claimed status.
 	marked map[string]bool
+	// markBy is the latest mark's.
+	markBy time.Time
 
 	// kafkaDown fails each Witness, and commitErr each Commit.
 	kafkaDown bool
@@ -179,7 +181,7 @@ func (w *world) Check(_ context.Context, c machine.Check) (machine.Rows, error) 
 		return machine.Rows{}, errLost
 	}
 	for _, q := range c.Marks {
-		w.marked[q.Transfer] = true
+		w.marked[q.Transfer], w.markBy = true, c.MarkBy
 	}
 	for _, q := range slices.Concat(c.Marks, c.Reads) {
 		row := attempt.Row{Finding: attempt.RowTriggered, User: q.User}

@@ -62,9 +62,13 @@ func TestACallThatAWindowOvertakesIsNoSignOfTrouble(t *testing.T) {
 func TestARowThatIsMarkedJustBeforeAWindowIsStillSent(t *testing.T) {
 	w := newWorld(t, attempt.Rules{Mark: "claimed"}, closed(9, gate.Whole, time.Minute, time.Hour))
 	w.checkTime = 100 * time.Millisecond
+	begins := w.now.Add(time.Minute)
 	w.expect(time.Minute-gate.WindowLead-w.checkTime-time.Millisecond, 0)
 	w.move("", "", 3)
 	w.expect(0, 3)
+	if w.markBy.After(begins) {
+		t.Errorf("a slow mark could have been written at %s", w.markBy)
+	}
 }
 
 func TestAClosedDestinationsBacklogDelaysNoOther(t *testing.T) {
