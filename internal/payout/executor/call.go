@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -112,8 +111,8 @@ func (e *endpoint) send(ctx context.Context, request httpclient.Request, bearer 
 	if err != nil {
 		return Answer{Outcome: transfer.OutcomeUnknown, Cause: err.Error()}, nil //nolint:nilerr // no answer is an outcome
 	}
-	if answer.Author == httpclient.Proxy && answer.Status == http.StatusProxyAuthRequired {
-		return Answer{}, fmt.Errorf("the proxy answered with status 407: %w", httpclient.ErrProxyCredentials)
+	if answer.Unforwarded != nil {
+		return Answer{}, answer.Unforwarded
 	}
 	d := &document{Answer: answer}
 	found, cause := e.judge(d)

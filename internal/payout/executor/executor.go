@@ -4,7 +4,7 @@
 //
 //   - One Call writes at most one request. Nothing here or beneath retries or follows a redirect.
 //   - Without a matching rule, a call is not_executed only if the request was never handed to a
-//     connection, or if a proxy's 407 or a changing secret's 401 refused it. Every other failure is unknown.
+//     connection, if a proxy says that it did not pass it on, or if a changing secret got a 401. Every other failure is unknown.
 //   - A status that a proxy may give after the service has the request gets no meaning by itself.
 //   - A token and a signature go only to the call's scheme, host and port.
 //   - A lookup carries no body and no Idempotency-Key. Without a matching rule it is always unknown.

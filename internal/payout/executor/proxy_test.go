@@ -80,6 +80,25 @@ func TestATunnelThatFailsSendsNothing(t *testing.T) {
 	wantNotSent(t, call(t, build(t, Config{URL: address, Proxy: proxy.URL, TLS: secured(t, settings)}), withX("1")), "executor.tls")
 }
 
+func TestAProxyThatSaysItReachedNoServiceHasSentNothing(t *testing.T) {
+	for mark, want := range map[[2]string]transfer.Outcome{
+		{"X-Squid-Error", "ERR_CONNECT_FAIL 111"}:                 notExecuted,
+		{"X-Squid-Error", "ERR_READ_TIMEOUT 0"}:                   unknown,
+		{"Proxy-Status", "egress; error=connection_refused"}:      notExecuted,
+		{"Proxy-Status", "egress; error=connection_read_timeout"}: unknown,
+	} {
+		proxy := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set(mark[0], mark[1])
+			w.WriteHeader(http.StatusServiceUnavailable)
+		})
+		e := build(t, Config{Proxy: proxy, Lookup: &Lookup{URL: "http://127.0.0.1:1/{key}", Outcomes: lookupRules}})
+		got, found := call(t, e, withX("1")), e.LookUp(t.Context(), withX("1"))
+		if got.Outcome != want || got.Unreachable != (want == notExecuted) || found.Outcome != unknown {
+			t.Errorf("%s: got %+v and %+v", mark, got, found)
+		}
+	}
+}
+
 func TestAProxysOwnAnswerHasNoMeaning(t *testing.T) {
 	rules := []Rule{
 		{Status: []int{200}, As: succeeded},
@@ -96,7 +115,7 @@ func TestAProxysOwnAnswerHasNoMeaning(t *testing.T) {
 		{status: 503, want: unknown},
 		{status: 408, want: unknown},
 		{status: 504, body: "Gateway Timeout", want: unknown},
-		{status: 404, header: "X-Squid-Error", mark: "ERR_DNS_FAIL 0", want: unknown},
+		{status: 404, header: "X-Squid-Error", mark: "ERR_ZERO_SIZE_OBJECT 0", want: unknown},
 		{status: 200, header: "Proxy-Status", mark: "filter; error=http_request_denied", want: unknown},
 		{status: 200, header: "Proxy-Status", mark: "filter; next-hop=bank", want: succeeded},
 		{status: 429, want: notExecuted},

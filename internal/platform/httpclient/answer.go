@@ -23,6 +23,8 @@ type Answer struct {
 	ContentType string
 	Body        []byte
 	Author      Author
+	// Unforwarded is why a proxy says that the service has none of the request, or nil.
+	Unforwarded error
 	// Flaw is why Body is not all of the body, or "".
 	Flaw string
 	// RetryAfter is the wait that the answer asks for, at most an hour, or 0.

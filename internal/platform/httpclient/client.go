@@ -160,7 +160,7 @@ func (c *Client) Send(ctx context.Context, request Request) (Answer, error) {
 		return Answer{}, errors.New("no answer: " + describeFailure(ctx, err))
 	}
 	answer := readAnswer(ctx, response)
-	answer.Author = c.authorOf(response)
+	answer.Author, answer.Unforwarded = c.authorOf(response), c.unforwarded(response)
 	_ = response.Body.Close() // all that matters has been read
 	if answer.Flaw == "" {
 		c.pool.release(conn, c.Connections, c.IdleLimit)

@@ -20,6 +20,9 @@ var ErrProxyCredentials = errors.New("it wants a user and password, or other one
 // proxyErrorPattern finds the parameter by which a Proxy-Status header (RFC 9209) tells of a proxy's own failure.
 var proxyErrorPattern = regexp.MustCompile(`;\s*error=`)
 
+// unreachedPattern finds the errors in Proxy-Status and X-Squid-Error that mean no connection to the service.
+var unreachedPattern = regexp.MustCompile(`^ERR_(CONNECT|DNS)_FAIL\b|;\s*error=(dns_(error|timeout)|connection_(refused|timeout)|destination_ip_(prohibited|unroutable))\b`)
+
 // Author says who may have made an answer.
 type Author int
 
@@ -40,14 +43,28 @@ func (c Config) authorOf(response *http.Response) Author {
 	switch {
 	case !c.Forwards():
 		return Service
-	case response.StatusCode == http.StatusProxyAuthRequired,
-		response.Header.Get("X-Squid-Error") != "",
-		proxyErrorPattern.MatchString(strings.Join(response.Header.Values("Proxy-Status"), ",")):
+	case response.Header.Get("X-Squid-Error") != "", proxyErrorPattern.MatchString(proxyStatus(response)):
 		return Proxy
 	case response.StatusCode >= http.StatusInternalServerError, response.StatusCode == http.StatusRequestTimeout:
 		return Either
 	}
 	return Service
+}
+
+// unforwarded returns why a proxy says that it has not passed a request on, or nil.
+func (c Config) unforwarded(response *http.Response) error {
+	switch {
+	case !c.Forwards():
+	case response.StatusCode == http.StatusProxyAuthRequired:
+		return fmt.Errorf("the proxy at %s answered with status 407: %w", Address(c.Proxy), ErrProxyCredentials)
+	case unreachedPattern.MatchString(response.Header.Get("X-Squid-Error")), unreachedPattern.MatchString(proxyStatus(response)):
+		return fmt.Errorf("the proxy at %s made no connection to %s", Address(c.Proxy), Address(c.Origin))
+	}
+	return nil
+}
+
+func proxyStatus(response *http.Response) string {
+	return strings.Join(response.Header.Values("Proxy-Status"), ",")
 }
 
 // ProxyCredentials returns a proxy's user and password as they are sent, or "".
