@@ -26,6 +26,9 @@ const garble = string(utf8.RuneError)
 // decode returns the texts that an answer may be, in UTF-8, the likeliest first. There are several if
 // its bytes, its XML declaration and its Content-Type disagree, as a server's default charset often makes them.
 func decode(body []byte, contentType string) []string {
+	if !slices.ContainsFunc(body, dependsOnCharset) {
+		return []string{string(body)}
+	}
 	var labels []string
 	if utf8.Valid(body) {
 		labels = append(labels, "utf-8")
@@ -56,6 +59,9 @@ func decode(body []byte, contentType string) []string {
 	}
 	return texts
 }
+
+// dependsOnCharset is true of NUL and ESC too, which UTF-16 and ISO-2022-JP use.
+func dependsOnCharset(b byte) bool { return b >= utf8.RuneSelf || b == 0 || b == 0x1b }
 
 // decodeAs fails for a charset that is not known, and for what is no text, such as compressed bytes.
 func decodeAs(body []byte, label string) (string, bool) {

@@ -160,6 +160,7 @@ func TestNewRefusesADialectThatCannotWork(t *testing.T) {
 	}{
 		{Config{Format: Form}, "body: a form is made of"},
 		{Config{Format: Form, Body: Object{{"a", Literal("null")}}}, "body.a: a form has no null"},
+		{Config{Format: Form, Body: Object{}}, "body: the form is empty"},
 		{Config{Format: XML, Body: Object{}}, "body: with format: xml"},
 		{Config{Format: XML, Body: String("<a/>"), Headers: map[string]string{"Content-Type": "application/json"}}, "headers.Content-Type: the body is xml"},
 		{Config{Body: Array{String("{timestamp}")}}, `body.0: "{timestamp}": this placeholder has no value here`},

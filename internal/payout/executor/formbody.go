@@ -27,6 +27,10 @@ func parseFormBody(body Node, scope template.Scope) (bodyTemplate, error) {
 			return nil, err
 		}
 	}
+	// A proxy may send a request without a body again, unseen.
+	if len(f.pairs) == 0 {
+		return nil, mistake(`the form is empty; give it a value such as {transferNo: "{id}"}`, "body")
+	}
 	return join("", f.pairs, '&', ""), nil
 }
 
