@@ -215,7 +215,7 @@ func TestQuotasAndEndingSessionsWithOAuth(t *testing.T) {
 	})
 	must(t, err)
 	t.Cleanup(func() { must(t, broker.Close()) })
-	f := &fortress{scene: newScene(t, setting{kafka: broker.Kafka}), admin: connect.NewKafka([]string{broker.Addr()})}
+	f := &fortress{scene: newScene(t, setting{kafka: broker.Kafka, executor: "rate: 20"}), admin: connect.NewKafka([]string{broker.Addr()})}
 	t.Cleanup(f.admin.Close)
 	f.allow(kafka.ResourceTypeTopic, kafka.ACLOperationTypeCreate, kafka.ACLOperationTypeWrite, kafka.ACLOperationTypeRead)
 	f.allow(kafka.ResourceTypeGroup, kafka.ACLOperationTypeRead)
@@ -248,21 +248,29 @@ func TestQuotasAndEndingSessionsWithOAuth(t *testing.T) {
 	}
 	s.drain(spread(45, 15)...)
 	s.drain(spread(3, 3)...)
+	took := time.Since(began)
+	must(t, stack.SetQuota(t.Context(), broker.Addr(), "consumer_byte_rate", 0))
+	must(t, stack.SetQuota(t.Context(), broker.Addr(), "producer_byte_rate", 0))
+	// This quota throttles every kind of request. It holds fetches back altogether, but not the calls of a lane that is taken in.
+	s.book("PREPARATION", spread(40, 1)...)
+	s.awaitPayments(50)
+	must(t, stack.SetQuota(t.Context(), broker.Addr(), "request_percentage", 0.001))
+	s.awaitPayments(s.bank.Paid() + 6)
+	must(t, stack.SetQuota(t.Context(), broker.Addr(), "request_percentage", 0))
+	s.awaitPaid()
 	judge()
-	if took, joined := time.Since(began), strings.Count(p.Log(), `"consuming"`); took < 6*time.Second || joined != 1 || tokens.issued.Load() < 2 {
+	if joined := strings.Count(p.Log(), `"consuming"`); took < 6*time.Second || joined != 1 || tokens.issued.Load() < 2 {
 		t.Errorf("it took %s, joined the group %d times, and got %d tokens; want a quota's wait, one generation, and a renewal", took, joined, tokens.issued.Load())
 	}
 	s.stop(p)
 
-	must(t, stack.SetQuota(t.Context(), broker.Addr(), "consumer_byte_rate", 0))
-	must(t, stack.SetQuota(t.Context(), broker.Addr(), "producer_byte_rate", 0))
 	bearer("token_file: token")
 	write := func(text string) {
 		path := filepath.Join(filepath.Dir(s.program.Config), "token")
 		must(t, os.WriteFile(path+".new", []byte(text), 0o600))
 		must(t, os.Rename(path+".new", path))
 	}
-	wantWords(t, s.command(exitFailed, "check").Output(), "cannot read kafka.sasl.token_file")
+	wantWords(t, s.command(exitFailed, "check").Output(), "correct kafka.sasl.token_file")
 	write(`{"access_token": "` + password + `"}`)
 	wantWords(t, s.command(exitFailed, "check").Output(), "the access token alone")
 	write("\uFEFF" + stack.UnsignedToken("binlane", time.Now().Add(time.Hour)) + "\r\n")

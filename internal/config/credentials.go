@@ -1,24 +1,29 @@
 package config
 
 import (
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/binlane/binlane/internal/payout/executor"
 	"github.com/binlane/binlane/internal/payout/template"
+	"github.com/binlane/binlane/internal/platform/oauth"
 )
 
 func readOAuth2(v value) *executor.OAuth2 {
 	if !v.is(yaml.MappingNode, "the keys token_url, client_id and client_secret") {
 		return nil
 	}
-	s := v.section(oauth2Keys)
+	return readCredentials(v.section(oauth2Keys))
+}
+
+func readCredentials(s section) *oauth.Credentials {
 	const (
 		urlExample    = `a URL such as "https://auth.internal/token"`
 		secretExample = `a secret such as "${CLIENT_SECRET}"`
 	)
-	grant := &executor.OAuth2{
+	grant := &oauth.Credentials{
 		TokenURL:     s.required("token_url", urlExample).text("", urlExample),
 		ClientID:     s.required("client_id", "the client's id").text("", "the client's id"),
 		ClientSecret: s.required("client_secret", secretExample).secret(secretExample),
@@ -27,6 +32,9 @@ func readOAuth2(v value) *executor.OAuth2 {
 		grant.Scopes = append(grant.Scopes, strings.Fields(scope.text("", "a scope"))...)
 	}
 	for _, e := range s.get("params").entries() {
+		if slices.Contains(oauth.OwnParams, e.name) {
+			e.failf("this has a key of its own in %s; set it there", s.key)
+		}
 		if grant.Params == nil {
 			grant.Params = map[string]string{}
 		}

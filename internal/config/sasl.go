@@ -67,26 +67,7 @@ func readTokens(sasl section) connect.Tokens {
 	case secured != nil && origin.Scheme == "http":
 		written.failf("kafka.sasl.oauth2.tls has no effect on it; write https://, or remove that section")
 	}
-	return oauth.NewKafkaTokens(credentials, origin, secured)
-}
-
-func readCredentials(s section) oauth.Credentials {
-	credentials := oauth.Credentials{
-		TokenURL:     s.required("token_url", "the URL that issues tokens").text("", "a URL"),
-		ClientID:     s.required("client_id", "the client's name there").text("", "the client's name"),
-		ClientSecret: s.required("client_secret", `a secret such as "${CLIENT_SECRET}"`).secret("a secret such as ${CLIENT_SECRET}"),
-		Params:       map[string]string{},
-	}
-	for _, scope := range s.get("scopes").oneOrMore("a list of scopes") {
-		credentials.Scopes = append(credentials.Scopes, scope.text("", "a scope"))
-	}
-	for _, param := range s.get("params").entries() {
-		if slices.Contains(oauth.OwnParams, param.name) {
-			param.failf("this has a key of its own in %s; set it there", s.key)
-		}
-		credentials.Params[param.name] = param.text("", "text")
-	}
-	return credentials
+	return oauth.NewKafkaTokens(*credentials, origin, secured)
 }
 
 func readExtensions(v value) map[string]string {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
+	"github.com/binlane/binlane/internal/platform/broker"
 	"github.com/binlane/binlane/internal/platform/connect"
 )
 
@@ -190,11 +191,11 @@ func (w *witness) commit(ctx context.Context, t *tenure, partitions []int) bool 
 func (w *witness) ask(ctx context.Context, request func(context.Context) error) bool {
 	w.asking.Lock()
 	defer w.asking.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, w.patience)
-	defer cancel()
-	began := time.Now()
-	err := request(ctx)
-	w.patience = min(max(firstPatience, 2*time.Since(began)), queryTimeout)
+	err := w.try(ctx, request)
+	// A request that a quota has held back was not sent.
+	for began := time.Now(); errors.Is(err, broker.ErrThrottled) && time.Since(began) < queryTimeout; {
+		err = w.try(ctx, request)
+	}
 	switch {
 	case err == nil:
 		w.Health.Report(diagnosis.CheckWitness, nil)
@@ -204,6 +205,15 @@ func (w *witness) ask(ctx context.Context, request func(context.Context) error) 
 		w.Health.Report(diagnosis.CheckWitness, fmt.Errorf("no call is made, since group %s does not take offsets, by which a restored ledger is noticed: look at the group's permissions (%w)", w.Group, err))
 	}
 	return err == nil
+}
+
+func (w *witness) try(ctx context.Context, request func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, w.patience)
+	defer cancel()
+	began := time.Now()
+	err := request(ctx)
+	w.patience = min(max(firstPatience, 2*time.Since(began)), queryTimeout)
+	return err
 }
 
 // passes reports whether a request to the group failed for an outage, which is the

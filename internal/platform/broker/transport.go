@@ -72,7 +72,7 @@ func New(config Config) *Transport {
 // Close closes the connections, each once its request has ended.
 func (t *Transport) Close() {
 	t.end()
-	t.pool.close()
+	t.close()
 }
 
 // RoundTrip ignores the address, since a transport has one cluster. A request for records must name one partition.

@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/segmentio/kafka-go/sasl"
+
+	"github.com/binlane/binlane/internal/platform/secretfile"
 )
 
 // ErrNoToken means that the issuer of tokens is down or busy.
@@ -27,11 +28,11 @@ type TokenFile string
 
 // Get ignores space around the token.
 func (f TokenFile) Get(context.Context) (string, error) {
-	text, err := os.ReadFile(string(f))
+	text, err := secretfile.Read(string(f))
 	if err != nil {
-		return "", Insecure("cannot read kafka.sasl.token_file (%v): correct the path, or start what writes the file", err)
+		return "", Insecure("%v: correct kafka.sasl.token_file, or start what writes it", err)
 	}
-	token := strings.TrimSpace(strings.TrimPrefix(string(text), "\uFEFF"))
+	token := strings.TrimSpace(text)
 	if !isToken(token) {
 		return "", Insecure("%s is not one token on one line: have kafka.sasl.token_file hold the access token alone, without Bearer or JSON", f)
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -44,6 +45,17 @@ func generations(ctx context.Context, t *testing.T, cluster *kfake.Cluster, part
 	return joined
 }
 
+// wantDescribed reads the members' subscriptions and assignments as another client does.
+func wantDescribed(t *testing.T, cluster *kfake.Cluster, members int) {
+	transport := broker.New(broker.Config{Seeds: cluster.ListenAddrs()})
+	defer transport.Close()
+	client := kafka.Client{Addr: kafka.TCP(cluster.ListenAddrs()...), Transport: transport}
+	described, err := client.DescribeGroups(t.Context(), &kafka.DescribeGroupsRequest{GroupIDs: []string{"group"}})
+	if err != nil || len(described.Groups[0].Members) != members || described.Groups[0].Members[0].MemberAssignments.Topics[0].Topic != "payouts" {
+		t.Errorf("the group is described as %+v (%v)", described, err)
+	}
+}
+
 func TestMembersShareTheMostPartitionsThatAnyNames(t *testing.T) {
 	t.Parallel()
 	cluster := newCluster(t)
@@ -53,6 +65,7 @@ func TestMembersShareTheMostPartitionsThatAnyNames(t *testing.T) {
 	second := generations(staying, t, cluster, 5)
 	shares := []string{fmt.Sprint((<-first).Partitions), fmt.Sprint((<-second).Partitions)}
 	slices.Sort(shares)
+	wantDescribed(t, cluster, 2)
 	leave()
 	got = append(append(got, shares...), fmt.Sprint((<-first).Partitions))
 	if want := []string{"[0 1 2]", "[0 2 4]", "[1 3]", "[0 1 2]"}; !slices.Equal(got, want) {
@@ -65,17 +78,18 @@ func TestLostConnectionsEndNoGeneration(t *testing.T) {
 	cluster := newCluster(t)
 	joined := generations(t.Context(), t, cluster, 1)
 	<-joined
-	beats, count := make(chan int, 100), 0
+	beats, count := make(chan struct{}, 100), 0
 	cluster.ControlKey(int16(kmsg.Heartbeat), func(kmsg.Request) (kmsg.Response, error, bool) {
 		cluster.KeepControl()
 		count++
-		beats <- count
+		beats <- struct{}{}
 		if count <= 4 { // more than one request's tries
 			return nil, errors.New("hang up"), true
 		}
 		return nil, nil, false
 	})
-	for <-beats < 5 {
+	for range 5 {
+		<-beats
 	}
 	if len(joined) > 0 {
 		t.Error("the member has joined again")
