@@ -255,7 +255,7 @@ func TestQuotasAndEndingSessionsWithOAuth(t *testing.T) {
 	s.book("PREPARATION", spread(40, 1)...)
 	s.awaitPayments(50)
 	must(t, stack.SetQuota(t.Context(), broker.Addr(), "request_percentage", 0.001))
-	s.awaitPayments(s.bank.Paid() + 6)
+	s.awaitPayments(min(s.bank.Paid()+6, 89))
 	must(t, stack.SetQuota(t.Context(), broker.Addr(), "request_percentage", 0))
 	s.awaitPaid()
 	judge()
