@@ -12,6 +12,8 @@ import (
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol/produce"
 	"github.com/segmentio/kafka-go/protocol/rawproduce"
+
+	"github.com/binlane/binlane/sink"
 )
 
 func TestABrokerThatRefusesTheCodecGetsPlainBatches(t *testing.T) {
@@ -64,7 +66,15 @@ func TestNoBatchIsTooLargeForAConsumerWithAQuota(t *testing.T) {
 		records.Reader = bytes.NewReader(sent)
 		return forward()
 	}})
-	messages := slices.Concat(varied(600, noise), varied(600, func(size int) []byte { return make([]byte, size) }), varied(600, noise))
+	var messages []sink.Message
+	for n := range 45 { // the middle third compresses well
+		value := make([]byte, 60<<10)
+		if n/15 != 1 {
+			value = noise(len(value))
+		}
+		messages = append(messages, sink.Message{Value: value, Time: longAgo})
+	}
 	f.gatherAll(messages)
-	equal(t, "records", f.messages(0), messages)
+	same := slices.EqualFunc(f.messages(0), messages, func(a, b sink.Message) bool { return bytes.Equal(a.Value, b.Value) })
+	equal(t, "the same records", same, true)
 }

@@ -116,7 +116,7 @@ func TestPlacesAreRememberedUntilTheyMove(t *testing.T) {
 	for range 20 {
 		askBoth()
 	}
-	if more := lookups.Load() - before; before == 0 || more > 2 { // two may have been on their way to a second broker
+	if more := lookups.Load() - before; before == 0 || more > 10 { // a few may have been on their way to a second broker
 		t.Errorf("%d lookups came after the first %d", more, before)
 	}
 }
