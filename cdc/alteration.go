@@ -34,8 +34,14 @@ func (f *follower) define(s *statement.Statement) error {
 	next := f.catalog().Clone()
 	effects, changed := next.Apply(s, f.source.server)
 	for _, effect := range effects {
-		if effect.Filled {
-			return f.layoutGap(effect.Table, "%s was given rows that are not in the log: another table or tablespace took its place, or a partition's",
+		delete(f.sketches, effect.Table)
+		if effect.Swapped {
+			if err := f.swap(&effect, next); err != nil {
+				return err
+			}
+			changed = true
+		} else if effect.Filled {
+			return f.layoutGap(effect.Table, "%s was given rows that are not in the log: by a query, a tablespace or a partition",
 				Table(effect.Table))
 		}
 		// Prepared rows keep their table from changing, unless the server lost that lock with their session.

@@ -7,8 +7,9 @@
 //     against the table map in the log. Today's layout serves only where the log
 //     shows that it has not changed since.
 //   - Rows of other tables are never decoded.
-//   - Whatever cannot be read with certainty ends the reading with a *Gap. Nothing
-//     is skipped or guessed, and no error holds a row value or a statement.
+//   - Whatever cannot be read with certainty ends the reading with a *Gap, or is
+//     handed over as a Doubt. Nothing is skipped or guessed, and no error holds a row
+//     value or a statement.
 package cdc
 
 import (
@@ -69,6 +70,9 @@ type Reader struct {
 	// Altered, if set, is called for each statement that changed such a table's
 	// definition, or removed rows from it unlogged.
 	Altered func(Alteration) error
+	// Doubted, if set, is called at the commit of a transaction that may have changed the tables unseen, ahead of
+	// Commit. The reading goes on if it returns nil. Without it, a copy is trusted and any other doubt is a gap.
+	Doubted func(Doubt) error
 	// Progress, if set, is given a checkpoint after every transaction handed to
 	// Commit so far. It is called within half a second of the position moving, also
 	// when only other tables change, and once more before Follow returns at its end, at

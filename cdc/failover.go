@@ -79,7 +79,7 @@ func (f *follower) recheck(table statement.Name) error {
 	if err != nil || known == nil || present == nil || present.Layout.Equal(known.Layout) {
 		return err
 	}
-	own, _, err := f.fromLater(table)
+	own, _, err := f.fromLater(table, f.place())
 	if own != nil && !own.Layout.Equal(known.Layout) {
 		f.known.learn(table, own, f.place())
 	}

@@ -33,6 +33,8 @@ type follower struct {
 	tables tableSet
 	// recovered holds until the next statement that may define a table.
 	recovered map[statement.Name]recovery
+	// sketches stand in for the tables that could not be recovered whole, until those change.
+	sketches map[statement.Name]*catalog.Table
 	// programs is nil until a write is logged as a statement.
 	programs *programs
 
@@ -73,6 +75,7 @@ type work struct {
 
 func newFollower(reader *Reader, s *source, from position.Checkpoint) (f *follower, err error) {
 	f = &follower{reader: reader, recovered: map[statement.Name]recovery{}, work: work{rows: &rowsBuffer{}}}
+	f.sketches = map[statement.Name]*catalog.Table{}
 	f.walker = walker{source: s, visit: f, renewAfter: reader.renewAfter, drained: reader.Drained}
 	if reader.Share != nil {
 		f.sharing = &sharing{Share: reader.Share, leads: reader.Leads}
@@ -150,7 +153,7 @@ func (f *follower) event(header *replication.EventHeader, body *wire.Body) (err 
 	case header.EventType == replication.INCIDENT_EVENT:
 		err = f.gap(CauseUnreadable, "the server logged an incident: it made changes that it could not log")
 	case slices.Contains(opaqueWrites, header.EventType):
-		err = f.statementGap("it may have changed any table")
+		err = f.doubtWrite("it is too long to read")
 	default:
 		err = f.gap(CauseUnreadable, "the log holds an event of type %d, which binlane does not know", header.EventType)
 	}
@@ -183,6 +186,8 @@ func (f *follower) statement(s *statement.Statement) error {
 		f.work.savepoints.set(s.Name, f.work.rows.size())
 	case s.Kind == statement.RollbackTo:
 		return f.deferGap(f.rollbackTo(s.Name))
+	case f.work.old && s.Kind == statement.Write && f.reader.Doubted != nil: // which counts if it is prepared, and yet to be committed
+		return f.doubtWrite("it was prepared before the reading began")
 	case f.work.old:
 	case s.Kind == statement.Write:
 		if err := f.checkWrite(s); err != nil {
@@ -242,7 +247,12 @@ func (f *follower) handOver(rows *rowsBuffer) error {
 	case rows.flaw != nil:
 		rows.flaw.At = f.place()
 		return rows.flaw
-	case rows.size() == 0:
+	case rows.doubt != nil:
+		if err := f.raise(*rows.doubt); err != nil {
+			return err
+		}
+	}
+	if rows.size() == 0 {
 		return nil
 	}
 	g, tx := &f.group, &f.handed

@@ -1,6 +1,7 @@
 package cdc
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -23,13 +24,18 @@ func (f *follower) definition(table statement.Name, description []byte) (*catalo
 	if f.work.old {
 		return f.recoverOld(table, description)
 	}
-	definition, err := f.recover(table, description)
-	if err != nil {
-		return nil, err
+	if sketch := f.sketches[table]; sketch != nil {
+		return sketch, nil
 	}
-	if f.work.catalog != nil {
+	definition, err := f.recover(table, description)
+	switch {
+	case err != nil:
+		return nil, err
+	case definition.IsSketch(): // it is not learned, so that the whole layout is looked for again after the next change
+		f.sketches[table] = definition
+	case f.work.catalog != nil:
 		f.work.catalog.Set(table, definition)
-	} else {
+	default:
 		f.known.learn(table, definition, f.place())
 		f.moved = true
 	}
@@ -55,7 +61,7 @@ func (f *follower) recoverOld(table statement.Name, description []byte) (*catalo
 
 // recover finds a layout that the checkpoint lacks: because it was made for an
 // arbitrary place, or because a statement could not be followed. Each way is exact,
-// and they are tried from the cheapest on.
+// and they are tried from the cheapest on. The last resort is a sketch.
 func (f *follower) recover(table statement.Name, description []byte) (*catalog.Table, error) {
 	here := f.place()
 	if f.work.catalog != nil { // the group itself has defined the table, so neither end of it tells
@@ -71,9 +77,12 @@ func (f *follower) recover(table statement.Name, description []byte) (*catalog.T
 	if layout, ok := column.LayoutOf(tableMap, f.source.server.Collation); ok {
 		return &catalog.Table{Layout: layout}, nil
 	}
-	definition, usable, err := f.fromLater(table)
+	definition, usable, err := f.fromLater(table, here)
 	if definition == nil && err == nil {
 		definition, err = f.fromEarlier(table)
+	}
+	if definition == nil && !f.work.old { // the catalog is as of a later place than an old group
+		definition = f.catalog().Sketch(table)
 	}
 	if definition != nil || err != nil {
 		return definition, err
@@ -84,9 +93,9 @@ func (f *follower) recover(table statement.Name, description []byte) (*catalog.T
 
 // fromLater starts from the table as it was at a later place, or is now, and undoes
 // the statements between. If it cannot, it returns the first place for which it can.
-func (f *follower) fromLater(table statement.Name) (definition *catalog.Table, usable position.Position, err error) {
+func (f *follower) fromLater(table statement.Name, here position.Position) (definition *catalog.Table, usable position.Position, err error) {
 	var later position.Position
-	if next := f.known.next(table, f.at); next != nil {
+	if next := f.known.next(table, here); next != nil {
 		later, definition = next.From, next.Was
 	} else {
 		later, definition, err = f.present(table)
@@ -115,7 +124,7 @@ func (f *follower) fromLater(table statement.Name) (definition *catalog.Table, u
 			changes[last].after = between.place()
 		}
 	}
-	if err := f.lookAhead(&between, later); err != nil {
+	if err := f.lookBetween(&between, here, later); err != nil {
 		return nil, later, err
 	}
 	for _, c := range slices.Backward(changes) {
@@ -186,7 +195,7 @@ func (f *follower) fromEarlier(table statement.Name) (*catalog.Table, error) {
 	if _, gap := errors.AsType[*Gap](err); gap {
 		return nil, nil
 	}
-	return tables.Table(table), err
+	return cmp.Or(tables.Table(table), tables.Sketch(table)), err
 }
 
 // nameHere returns what a column is called at this place that had a name earlier, or

@@ -38,6 +38,8 @@ type rowsBuffer struct {
 	written uint32
 	// flaw, if set, says why the events are not all that they should be.
 	flaw *Gap
+	// doubt, if set, says why they may not be.
+	doubt *Doubt
 }
 
 func (b *rowsBuffer) size() int64 { return b.onDisk + int64(len(b.tail)) }
@@ -78,7 +80,7 @@ func (b *rowsBuffer) truncate(size int64) {
 
 func (b *rowsBuffer) reset() {
 	b.truncate(0)
-	b.flaw = nil
+	b.flaw, b.doubt = nil, nil
 	if b.file != nil {
 		_ = b.file.Close()
 		b.file, b.tail = nil, nil

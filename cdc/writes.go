@@ -11,7 +11,8 @@ import (
 // systemSchema can have no triggers. Managed services write their heartbeats there, as statements.
 const systemSchema = "mysql"
 
-// checkWrite returns a gap unless a write that was logged as a statement certainly left the followed tables alone.
+// checkWrite judges a write that was logged as a statement. It is a gap if it changed a followed table, and a doubt
+// unless it certainly left them all alone.
 func (f *follower) checkWrite(s *statement.Statement) error {
 	server := f.source.server
 	schemas, complete := s.Accessed()
@@ -33,13 +34,17 @@ func (f *follower) checkWrite(s *statement.Statement) error {
 		}
 	}
 	for _, target := range targets {
-		if _, ours := f.tables.find([]byte(target.Schema), []byte(target.Name)); ours {
-			return f.statementGap("it changed " + Table(target).String())
+		_, ours := f.tables.find([]byte(target.Schema), []byte(target.Name))
+		if ours && certain && len(targets) == 1 && !s.ThreadSpecific {
+			return f.statementGap("it changed " + Table(target).String() + "; find the client that sets binlog_format to STATEMENT or MIXED")
+		}
+		if ours {
+			return f.doubtWrite("it may have changed " + Table(target).String())
 		}
 		r.writeOther(target)
 	}
 	if r.reaches(f.tables.followed) {
-		return f.statementGap("it names a table that binlane follows")
+		return f.doubtWrite("it names a table that binlane follows")
 	}
 	if f.programs == nil || f.programs.stale {
 		var err error
@@ -49,19 +54,21 @@ func (f *follower) checkWrite(s *statement.Statement) error {
 	}
 	switch p := f.programs; {
 	case !p.visible:
-		return f.statementGap("binlane cannot see whether a trigger, view or function led it to a table that it follows " +
+		return f.doubtWrite("binlane cannot see whether a trigger, view or function led it to a table that it follows " +
 			"(it could with SELECT, SHOW VIEW and TRIGGER on *.*)")
 	case !p.extend(r, f.at):
-		return f.statementGap("a trigger, view or table that it may have used is gone")
+		return f.doubtWrite("a trigger, view or table that it may have used is gone")
 	case r.reaches(f.tables.followed):
-		return f.statementGap("a trigger, view or function may have led it to a table that binlane follows")
+		return f.doubtWrite("a trigger, view or function may have led it to a table that binlane follows")
 	}
 	return nil
 }
 
-func (f *follower) statementGap(why string) error {
-	return f.gap(CauseStatement, "a write was logged as a statement, not as rows, and %s; find the client that sets binlog_format to STATEMENT or MIXED", why)
+func (f *follower) statementGap(why string) *Gap {
+	return f.gap(CauseStatement, "a write was logged as a statement, not as rows, and %s", why)
 }
+
+func (f *follower) doubtWrite(why string) error { return f.doubt(Doubt{Gap: f.statementGap(why)}) }
 
 // reach is what a statement may use. Names are in lower case and without their
 // schemas, which can only make it reach more.

@@ -37,7 +37,7 @@ func (f *follower) keepPrepared() error {
 		}
 		f.release(i)
 	}
-	if rows := f.work.rows; rows.size() > 0 || rows.flaw != nil {
+	if rows := f.work.rows; rows.size() > 0 || rows.flaw != nil || rows.doubt != nil {
 		f.prepared = append(f.prepared, &preparedGroup{xid: f.group.xid, start: f.place(), rows: rows})
 		f.work.rows = &rowsBuffer{}
 	}

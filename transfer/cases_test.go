@@ -31,7 +31,7 @@ func TestCases(t *testing.T) {
 				c.run(newFixture(t, stacktest.SharedMySQL(t, version, gtids)))
 			})
 		}
-	})
+	}, stack.MariaDB11)
 }
 
 type binlogCase struct{ folder, version string }

@@ -94,6 +94,8 @@ func equalColumns(a, b Column) bool {
 func (c *Column) Check() error {
 	kind := c.Kind()
 	switch {
+	case c.Type == "":
+		return c.errorf("the statement that defined it was not understood, and the table has been changed since")
 	case kind == KindUnknown:
 		return c.errorf("the type %s is not supported; leave the column out", c.Type)
 	case kind.hasCharset() && charsets[c.Charset] == nil:

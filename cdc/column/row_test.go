@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/binlane/binlane/internal/dev/stack"
 )
 
 // describeRows shows each image as name=JSON for the columns that it has.
@@ -29,7 +31,7 @@ func describeRows(t *testing.T, rows []*Row) []string {
 	return lines
 }
 
-func TestImages(t *testing.T) { forEachServer(t, testImages) }
+func TestImages(t *testing.T) { forEachServer(t, testImages, stack.MariaDB11) }
 
 func testImages(t *testing.T, d *database) {
 	const (
@@ -42,10 +44,15 @@ func testImages(t *testing.T, d *database) {
 		name, session, setup, change string
 		want, servers                []string
 	}{{
-		name:   "invisible and generated columns",
+		name: "invisible and generated columns", servers: withGenerated,
 		setup:  "CREATE TABLE t (h INT /*!80023 INVISIBLE */ /*M! INVISIBLE */ DEFAULT 7, a INT PRIMARY KEY, v INT AS (a + 1), s INT AS (a + 2) STORED, z INT /*!80023 INVISIBLE */ /*M! INVISIBLE */ DEFAULT 9)",
 		change: "INSERT INTO t (a) VALUES (1); UPDATE t SET a = 10; DELETE FROM t",
 		want:   []string{"h=7 a=1 v=2 s=3 z=9", "h=7 a=1 v=2 s=3 z=9", "h=7 a=10 v=11 s=12 z=9", "h=7 a=10 v=11 s=12 z=9"},
+	}, {
+		name: "generated columns that only an insert has", servers: []string{stack.MariaDB11},
+		setup:  "CREATE TABLE t (a INT PRIMARY KEY, v INT AS (a + 1), s INT AS (a + 2) STORED, z INT)",
+		change: "INSERT INTO t (a) VALUES (1); UPDATE t SET a = 10; DELETE FROM t",
+		want:   []string{"a=1 v=2 s=3 z=null", "a=1 z=null", "a=10 z=null", "a=10 z=null"},
 	}, {
 		name: "a generated primary key that information_schema hides", servers: since8,
 		session: "sql_generate_invisible_primary_key=ON; show_gipk_in_create_table_and_information_schema=OFF",
@@ -74,7 +81,7 @@ func testImages(t *testing.T, d *database) {
 		change: "INSERT INTO t VALUES (1, 'xyz')",
 		want:   []string{`a=1 b="xyz"`},
 	}, {
-		name:   "virtual text in the images of several rows",
+		name: "virtual text in the images of several rows", servers: withGenerated,
 		setup:  "CREATE TABLE t (id INT PRIMARY KEY, a VARCHAR(9), v TEXT AS (CONCAT(a, 'v')), w CHAR(9) AS (UPPER(a)), KEY (w)); INSERT INTO t (id, a) VALUES (1, 'a'), (2, 'bb')",
 		change: "UPDATE t SET a = IF(id = 1, 'c', 'd'); DELETE FROM t WHERE w = 'D'",
 		want:   []string{`id=1 a="a" v="av" w="A"`, `id=1 a="c" v="cv" w="C"`, `id=2 a="bb" v="bbv" w="BB"`, `id=2 a="d" v="dv" w="D"`, `id=2 a="d" v="dv" w="D"`},

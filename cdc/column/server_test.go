@@ -40,17 +40,18 @@ func (d *database) mariaDB() bool { return d.is(mariaDBOnly...) }
 
 // The servers that have some feature.
 var (
-	mysqlOnly   = []string{"5.7", "8.0", "8.4", "9"}
-	since8      = []string{"8.0", "8.4", "9"}
-	mariaDBOnly = []string{stack.MariaDB, stack.MariaDB11}
+	mysqlOnly     = []string{"5.7", "8.0", "8.4", "9"}
+	since8        = []string{"8.0", "8.4", "9"}
+	withGenerated = append(slices.Clone(mysqlOnly), stack.MariaDB) // in every row image
+	mariaDBOnly   = []string{stack.MariaDB, stack.MariaDB11}
 )
 
 // has reports whether the server is among those of a test case, which names none if it is for all.
 func (d *database) has(versions []string) bool { return versions == nil || d.is(versions...) }
 
-func forEachServer(t *testing.T, test func(t *testing.T, d *database)) {
+func forEachServer(t *testing.T, test func(t *testing.T, d *database), also ...string) {
 	t.Parallel()
-	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) { test(t, newDatabase(t, server)) })
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) { test(t, newDatabase(t, server)) }, also...)
 }
 
 // TestFullMetadata repeats the tests that binlog_row_metadata bears on. That is a global setting, so

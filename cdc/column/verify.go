@@ -56,7 +56,7 @@ func (logged *loggedColumn) verify(c *Column, hasSign bool) error {
 	if got, want := logged.describe(), c.storage().describe(); kind != KindUnknown && got != want {
 		return c.differs(got, want)
 	}
-	if logged.nullable != c.Nullable {
+	if c.Type != "" && logged.nullable != c.Nullable {
 		return c.differs(choose(logged.nullable, "NULL", "NOT NULL"), choose(c.Nullable, "NULL", "NOT NULL"))
 	}
 	if kind == KindUnknown {

@@ -66,7 +66,7 @@ func TestAGapGivesItsCausePositionAndCommandButNoStatement(t *testing.T) {
 	p := s.serve("run")
 	for cause, statement := range map[string]string{
 		"statement": "SET SESSION binlog_format = STATEMENT; UPDATE {table} SET account_no = '" + account + "'; SET SESSION binlog_format = ROW",
-		"layout":    "CREATE TABLE {name}.copy (PRIMARY KEY (id)) SELECT * FROM {table}; DROP TABLE {table}; RENAME TABLE {name}.copy TO {table}",
+		"layout":    "ALTER TABLE {table} CHANGE status former VARCHAR(16), ADD status VARCHAR(16) NOT NULL DEFAULT 'DONE' COMMENT '" + account + "'",
 	} {
 		s.drain(7)
 		s.exec(statement)

@@ -35,5 +35,5 @@ func TestEachServerPaysWithSelectAloneAndThenWithScheduleAndMarks(t *testing.T) 
 		s.awaitPaid()
 		s.awaitStatus(rejected, "FAILED")
 		s.awaitQuery("SELECT COUNT(*) FROM {table} WHERE status = 'DONE'", "12")
-	})
+	}, stack.MariaDB11)
 }

@@ -15,6 +15,8 @@ type Note struct {
 	// Table is SCHEMA.TABLE.
 	Table string `json:"table"`
 	Sweep Sweep  `json:"sweep,omitzero"`
+	// Doubted means that the log may have hidden a change since that sweep began, so another is due.
+	Doubted bool `json:"doubted,omitempty"`
 	// Epoch leads a feed's versions. It grows whenever Basis, which is all else that their order rests on, changes.
 	Epoch int64  `json:"epoch,omitempty"`
 	Basis string `json:"basis,omitempty"`

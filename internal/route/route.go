@@ -34,7 +34,9 @@ type Route struct {
 	Spec
 	// SweepFirst means that the table is swept if it never was.
 	SweepFirst bool
-	Work       Work
+	// SweepRepeats means that a sweep cannot tell what was published, and that its repeats are not the table's present state.
+	SweepRepeats bool
+	Work         Work
 	// StatusColumn is nil unless the table keeps each message's status.
 	StatusColumn StatusColumn
 
@@ -53,7 +55,7 @@ type Work interface {
 	Verify(ctx context.Context, sweeping bool) error
 	// Bound may fix the end of a sweep that has just been opened, or close it, by the table as it is on a server. If it cannot, Run does.
 	Bound(ctx context.Context, sweep *Sweep, server string)
-	// Run does the sweep if one is open, and reads the binlog. It returns only with an error.
+	// Run does the sweep if one is open, and reads the binlog. It returns nil only if Runner.Read does.
 	Run(context.Context, *Runner) error
 }
 

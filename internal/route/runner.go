@@ -28,7 +28,7 @@ type Runner struct {
 	committing atomic.Bool
 }
 
-// runOnce returns nil at a gap, once that is on record.
+// runOnce returns nil at a gap or a new sweep, once that is on record.
 func (h *Host) runOnce(ctx context.Context, r *Route) error {
 	stored, err := read(ctx, h.store(r).Take)
 	if err != nil || stored.Gap != nil {
@@ -174,9 +174,12 @@ type Reading struct {
 }
 
 // Read follows the binlog from the route's position on, through outages. It returns a gap, or the error of ctx or a callback.
+// It returns nil once it has opened a sweep, for the next runner to do.
 func (r *Runner) Read(ctx context.Context, reading Reading) error {
+	doubts := newDoubts(r)
 	reader := cdc.Reader{
-		Server: r.host.Server, Share: r.host.Share, Quiet: []cdc.Table{{Name: position.LiveTable}}, Altered: reading.Altered,
+		Doubted: doubts.add,
+		Server:  r.host.Server, Share: r.host.Share, Quiet: []cdc.Table{{Name: position.LiveTable}}, Altered: reading.Altered,
 		Connected: func(position.Position) { r.Block(PartReading, nil, "") },
 		Commit: func(tx *cdc.Transaction) error {
 			r.queue.advance(func(p *progress) { p.through = tx.CommittedAt })
@@ -186,20 +189,23 @@ func (r *Runner) Read(ctx context.Context, reading Reading) error {
 		},
 		Passed: func(at position.Position, through time.Time) error {
 			r.queue.advance(func(p *progress) { p.through = through })
-			if reading.Passed == nil {
-				return nil
+			if err := doubts.passed(ctx, at); err != nil || reading.Passed == nil {
+				return err
 			}
 			return reading.Passed(at)
 		},
 		Progress: func(checkpoint position.Checkpoint) error {
 			r.route.furthest = &checkpoint.Position
 			r.queue.advance(func(p *progress) { p.checkpoint, p.read = checkpoint, p.sent })
-			return nil
+			return doubts.passed(ctx, checkpoint.Position)
 		},
 	}
 	for {
 		reader.Furthest = r.route.furthest
 		err := reader.Follow(ctx, r.queue.progress().checkpoint)
+		if errors.Is(err, errSweepOpened) {
+			return nil
+		}
 		if !errors.Is(err, cdc.ErrConnection) || ctx.Err() != nil {
 			return err
 		}

@@ -9,13 +9,17 @@ import (
 )
 
 // alter returns the table after an alteration, or nil if that is not certain, and where its columns
-// came from. A table without a layout is one that is being created.
+// came from. It may be a sketch. A table without a layout is one that is being created.
 func alter(before *Table, a *statement.Alteration, server *statement.Server) (*Table, origins) {
 	if before == nil || a.Opaque {
 		return nil, nil
 	}
-	after := *before
-	after.Collation = cmp.Or(a.Collation, a.Convert, before.Collation)
+	after, periodless := *before, before.Periodless
+	if stated := cmp.Or(a.Collation, a.Convert); stated != "" {
+		collation, _ := resolve(stated, before.Collation, server)
+		after.Collation = collation.Name
+	}
+	after.Periodless = before.Periodless && a.Period == nil
 	if before.Layout == nil {
 		before = &Table{Layout: &column.Layout{}}
 	} else if !a.Reshapes() {
@@ -23,7 +27,8 @@ func alter(before *Table, a *statement.Alteration, server *statement.Server) (*T
 	}
 	r := rebuild{before: before.Layout, alteration: a, server: server, collation: after.Collation}
 	after.Layout = r.layout()
-	if after.Layout == nil || r.movesGeneratedKey() || !after.Periodless && r.loosensPeriod() {
+	// A table has one period at most, so a second was only asked for IF NOT EXISTS.
+	if after.Layout == nil || r.movesGeneratedKey() || !periodless && (r.loosensPeriod() || a.Period != nil) {
 		return nil, nil
 	}
 	moved := origins{}
@@ -66,7 +71,10 @@ func (r *rebuild) layout() *column.Layout {
 	layout.Columns = make([]column.Column, len(r.fields))
 	for i, f := range r.fields {
 		if layout.Columns[i], ok = r.column(f); !ok {
-			return nil
+			layout.Columns[i] = column.Column{Name: f.Name}
+		}
+		if slices.ContainsFunc(r.alteration.Period, func(name string) bool { return fold(name) == fold(f.Name) }) {
+			layout.Columns[i].Nullable = false
 		}
 	}
 	if layout.Key, ok = r.key(); !ok {
@@ -167,7 +175,7 @@ func (r *rebuild) column(f *field) (column.Column, bool) {
 	case f.edit != nil:
 		// Servers differ on whether CONVERT TO overrides what the same statement says of a column.
 		d := &f.edit.Column
-		if convert != "" && (d.Collation != "" || d.Binary) {
+		if d.Type == "" || convert != "" && (d.Collation != "" && d.Collation != convert || d.Binary) {
 			return column.Column{}, false
 		}
 		return define(f.Name, d, r.collation, r.server)
@@ -191,7 +199,7 @@ func (r *rebuild) movesGeneratedKey() bool {
 func (r *rebuild) loosensPeriod() bool {
 	var candidates []string
 	for _, c := range r.before.Columns {
-		if !c.Nullable && (c.Type == "date" || c.Type == "datetime" || c.Type == "timestamp") {
+		if !c.Nullable && (vague(c) || c.Type == "date" || c.Type == "datetime" || c.Type == "timestamp") {
 			candidates = append(candidates, fold(c.Name))
 		}
 	}
@@ -212,7 +220,10 @@ func (r *rebuild) key() ([]int, bool) {
 		}
 	}
 	if len(key) > 0 {
-		return key, r.alteration.Key == nil
+		return key, r.alteration.Key == nil || r.alteration.KeyIfNone
+	}
+	if r.alteration.KeyIfNone && len(r.before.Key) > 0 {
+		return nil, false
 	}
 	for _, name := range r.alteration.Key {
 		key = append(key, slices.Index(r.fields, r.byName[fold(name)]))

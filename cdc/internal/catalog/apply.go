@@ -19,6 +19,8 @@ type Effect struct {
 	Fresh []string
 	// Emptied is true if rows may have vanished without being logged, and Filled if some may have appeared.
 	Emptied, Filled bool
+	// Swapped is true if another table was given the name. That counts as Filled unless it is a shadow.
+	Swapped bool
 }
 
 // Apply follows a statement. It returns an effect for each followed table that the statement names,
@@ -30,6 +32,7 @@ func (c *Catalog) Apply(s *statement.Statement, server *statement.Server) (effec
 		if before == nil {
 			before = c.Clone()
 			for i := range c.followed {
+				c.followed[i].takeUpSketch()
 				steps = append(steps, step{followed: &c.followed[i], catalog: c, statement: s, server: server})
 			}
 		}
@@ -107,6 +110,7 @@ func (s *step) apply(change statement.Change, source *Table) {
 }
 
 func (s *step) finish(before *Table) (Effect, bool) {
+	s.setSketchAside()
 	switch {
 	case s.Table.equal(before):
 		s.Table = before
@@ -116,7 +120,7 @@ func (s *step) finish(before *Table) (Effect, bool) {
 		s.Table = &table
 	}
 	s.effect.Table, s.effect.Before, s.effect.After = s.Name, before, s.Table
-	if s.Table == nil {
+	if s.Table == nil && s.Sketch == nil {
 		s.effect.Fresh = nil
 	}
 	return s.effect, s.named
@@ -202,7 +206,7 @@ func (s *step) rename(change statement.RenameTable, source *Table) {
 	case to:
 		table, fresh := s.succeed(moving)
 		s.become(table)
-		s.effect.Fresh = fresh
+		s.effect.Fresh, s.effect.Swapped = fresh, true
 		s.effect.Filled = s.effect.Filled || !isShadow && !s.toolMade(change.From, s.server)
 	case isShadow, s.toolMade(change.From, s.server):
 		s.adopt(moving)

@@ -99,7 +99,7 @@ var stories = []struct{ name, only, table, steps string }{
 		SET binlog_alter_two_phase = OFF`},
 	{name: "periods", only: "M", steps: `CREATE TABLE t (a DATE NOT NULL, b DATE NOT NULL)
 		ALTER TABLE t MODIFY a DATE => known reshapes
-		ALTER TABLE t ADD PERIOD FOR p (a, b) => unknown reshapes
+		ALTER TABLE t ADD PERIOD FOR p (a, b) => known reshapes
 		load
 		ALTER TABLE t MODIFY a DATE => unknown reshapes`},
 	{name: "generated key", only: "8", steps: `SET sql_generate_invisible_primary_key = ON, show_gipk_in_create_table_and_information_schema = OFF
@@ -114,7 +114,7 @@ var stories = []struct{ name, only, table, steps string }{
 	{name: "modes that rename types", only: "M", steps: simple + `SET sql_mode = MSSQL
 		ALTER TABLE [t] ADD [c d] INT => known reshapes
 		SET sql_mode = ORACLE
-		ALTER TABLE t ADD e DATE => unknown reshapes`},
+		ALTER TABLE t ADD e DATE => known reshapes`},
 	{name: "labels", steps: `CREATE TABLE t (a ENUM('a\\b\n\t\Z\%', 'it''s', "\"", 0x41, b'1000010')) => known reshapes
 		DROP TABLE t; CREATE TABLE t (a ENUM('대기 ', '완료') CHARSET euckr, b SET(X'E9', 'x') CHARSET latin1, c ENUM('é')) => known reshapes
 		ALTER TABLE t ADD d ENUM('대기') CHARSET latin1 => unknown reshapes

@@ -3,7 +3,8 @@
 // # Invariants
 //
 //   - A table that is known has the layout that [column.Load] would have given at that place in the
-//     log. Whatever cannot be followed with certainty makes the table unknown.
+//     log. Whatever cannot be followed with certainty makes the table unknown. If that is only
+//     the definitions of some columns, the rest is followed on as a sketch.
 //   - A [Table] is never changed, and a layout keeps its address for as long as it stays the same.
 //   - Only [Load] does I/O.
 //   - Of a statement's text, only names and labels are kept.
@@ -39,6 +40,8 @@ type Table struct {
 type followed struct {
 	statement.Name
 	Table *Table `json:"table,omitempty"`
+	// Sketch is nil unless Table is, and then has what is still known of it.
+	Sketch *Table `json:"sketch,omitempty"`
 	// Missing is true if it is known that no table has the name.
 	Missing bool `json:"missing,omitempty"`
 	// SchemaCollation is the schema's default, or "" if it is not known. SchemaMissing is true if it
@@ -98,7 +101,7 @@ func (c *Catalog) Set(name statement.Name, table *Table) {
 		c.followed = append(c.followed, followed{Name: name})
 	}
 	f := c.find(name)
-	f.Table, f.Missing, f.SchemaMissing = table, false, false
+	f.Table, f.Sketch, f.Missing, f.SchemaMissing = table, nil, false, false
 }
 
 // Equal reports whether two catalogs hold the same knowledge.
@@ -107,7 +110,7 @@ func (c *Catalog) Equal(other *Catalog) bool {
 		return c == other
 	}
 	return slices.EqualFunc(c.followed, other.followed, func(a, b followed) bool {
-		return a.Name == b.Name && a.Table.equal(b.Table) && a.Missing == b.Missing &&
+		return a.Name == b.Name && a.Table.equal(b.Table) && a.Sketch.equal(b.Sketch) && a.Missing == b.Missing &&
 			a.SchemaCollation == b.SchemaCollation && a.SchemaMissing == b.SchemaMissing &&
 			slices.EqualFunc(a.Shadows, b.Shadows, shadow.equal) && slices.Equal(a.Vacant, b.Vacant)
 	})
@@ -131,7 +134,7 @@ func (c *Catalog) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	for _, f := range list {
-		if f.Table.damaged() || slices.ContainsFunc(f.Shadows, func(s shadow) bool { return s.Table.damaged() }) {
+		if f.Table.damaged() || f.Sketch.damaged() || slices.ContainsFunc(f.Shadows, func(s shadow) bool { return s.Table.damaged() }) {
 			return errors.New("a stored table has no columns, or a key that is not among them")
 		}
 	}

@@ -23,7 +23,7 @@ func define(name string, d *statement.Column, tableCollation string, server *sta
 	case column.KindBinary:
 		return c, size(&c, 1)
 	case column.KindText, column.KindEnum, column.KindSet:
-		collation, ok := server.CollationNamed(cmp.Or(d.Collation, tableCollation))
+		collation, ok := resolve(cmp.Or(d.Collation, tableCollation), tableCollation, server)
 		if ok && d.Binary && collation.Charset != "binary" {
 			collation, ok = server.CollationNamed(collation.Charset + "_bin")
 		}
@@ -36,6 +36,15 @@ func define(name string, d *statement.Column, tableCollation string, server *sta
 	default:
 	}
 	return c, true
+}
+
+// resolve finds a collation whose name may leave the character set to another collation.
+func resolve(name, within string, server *statement.Server) (statement.Collation, bool) {
+	if c, whole := server.CollationNamed(name); whole {
+		return c, true
+	}
+	outer, _ := server.CollationNamed(within)
+	return server.CollationNamed(outer.Charset + "_" + name)
 }
 
 // collate gives a text column its collation. The binary one makes it a column of bytes.
@@ -95,7 +104,7 @@ func converted(c column.Column, name string, server *statement.Server) (column.C
 	// Some servers keep the bytes of labels, and some convert them.
 	if len(c.Labels) > 0 && from.Charset != to.Charset {
 		bothUTF8 := strings.HasPrefix(from.Charset, "utf8") && strings.HasPrefix(to.Charset, "utf8")
-		changes := func(label string) bool { return !bothUTF8 && !isASCII(label) || !shown(label, to.Charset) }
+		changes := func(label string) bool { return !bothUTF8 && !isASCII(label) || !statement.FitsUTF8MB3(label) }
 		if c.LabelsInexact || !keepsASCII(from.Charset) || !keepsASCII(to.Charset) || slices.ContainsFunc(c.Labels, changes) {
 			return c, false
 		}
@@ -122,23 +131,8 @@ func spell(label statement.Label, charset string) (string, bool) {
 	if charset != "binary" {
 		text = strings.TrimRight(text, " ")
 	}
-	return text, shown(text, charset)
-}
-
-// shown reports whether information_schema certainly shows a label as it is. If not, what
-// [column.Load] gives depends on the account, and a statement that the server wrote is wrong too.
-func shown(label, charset string) bool {
-	const lastOfBasicPlane = 0xFFFF
-	if strings.Contains(label, "\x00") { // MySQL 5.7 ends the label there
-		return false
-	}
-	switch charset {
-	case "utf8mb4", "utf16", "utf16le", "utf32", "gb18030":
-		return !strings.ContainsFunc(label, func(r rune) bool { return r == '?' || r > lastOfBasicPlane })
-	case "binary":
-		return isASCII(label) && !strings.Contains(label, "?")
-	}
-	return true
+	// MySQL 5.7 ends a label at a zero, and bytes have no spelling that all servers share.
+	return text, !strings.Contains(text, "\x00") && (charset != "binary" || isASCII(text))
 }
 
 func keepsASCII(charset string) bool {

@@ -50,7 +50,7 @@ func TestRandomDefinitions(t *testing.T) {
 			if b.truth != nil && !b.known() {
 				unknown++
 				if !g.odd {
-					b.fail("the layout is unknown")
+					b.fail("the layout is unknown: %s", encode(t, b.catalog))
 				}
 			}
 			if b.unreadable || b.truth != nil && (!b.known() || b.failures > failures) {
@@ -61,5 +61,5 @@ func TestRandomDefinitions(t *testing.T) {
 		if reshaped < accepted/3 || unknown > accepted/6 {
 			t.Error("too few statements were followed to a new layout")
 		}
-	})
+	}, stack.MariaDB11)
 }

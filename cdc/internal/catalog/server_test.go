@@ -174,6 +174,8 @@ func (b *bench) follow() []Effect {
 	}
 	if got := b.catalog.Table(b.name); got != nil {
 		b.agree("following", got, b.truth)
+	} else if sketch := b.catalog.Sketch(b.name); sketch != nil && !b.unreadable {
+		b.agree("sketching", sketch, blurred(b.truth, sketch))
 	} else if b.catalog.followed[0].Missing && b.truth != nil {
 		b.fail("the table is there, but the catalog has it as missing")
 	}
@@ -245,6 +247,21 @@ func (b *bench) agree(how string, got, want *Table) {
 	case got.Periodless && !want.Periodless:
 		b.fail("%s misses a period", how)
 	}
+}
+
+// blurred returns a table without the definitions that a sketch of it lacks.
+func blurred(table, sketch *Table) *Table {
+	if table == nil || len(table.Layout.Columns) != len(sketch.Layout.Columns) {
+		return table
+	}
+	blurry, layout := *table, *table.Layout
+	blurry.Layout, layout.Columns = &layout, slices.Clone(layout.Columns)
+	for i, c := range layout.Columns {
+		if vague(sketch.Layout.Columns[i]) {
+			layout.Columns[i] = column.Column{Name: c.Name}
+		}
+	}
+	return &blurry
 }
 
 // folded returns a table whose columns' names are in lower case.

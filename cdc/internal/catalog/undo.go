@@ -40,7 +40,7 @@ func Undo(s *statement.Statement, server *statement.Server, name statement.Name,
 
 // reverse undoes an alteration that only adds and renames columns.
 func reverse(a *statement.Alteration, after *Table, server *statement.Server) *Table {
-	if a.Opaque || a.DropKey || a.Key != nil || a.Convert != "" {
+	if a.Opaque || a.DropKey || a.Key != nil || a.Period != nil || a.Convert != "" {
 		return nil
 	}
 	var inverse statement.Alteration

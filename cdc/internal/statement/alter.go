@@ -31,9 +31,11 @@ func (p *parser) alterTable() []Change {
 		p.skip(",")
 	}
 	p.lost = lost
-	a.Collation = p.collation(a.text)
-	// Servers differ on which of two defaults wins.
-	a.Opaque = p.lost || a.Collation != "" && a.Convert != "" && a.Collation != a.Convert
+	a.Collation = p.tableCollation(a.text)
+	if a.Collation != "" && a.Convert != "" && a.Collation != a.Convert { // servers differ on which wins
+		a.Collation, a.Convert = VagueCollation, VagueCollation
+	}
+	a.Opaque = p.lost
 	changes := append([]Change{a.AlterTable}, a.others...)
 	if a.renamed != nil && !p.statement.session.server.Same(a.Table, *a.renamed) {
 		changes = append(changes, RenameTable{a.Table, *a.renamed, ifExists})
@@ -44,6 +46,8 @@ func (p *parser) alterTable() []Change {
 func (p *parser) clause(a *alteration) {
 	switch {
 	case p.partitionClause(a):
+	case p.skip("ADD", "SYSTEM", "VERSIONING"):
+		p.lost = true
 	case p.skip("ADD"):
 		p.add(&a.Alteration)
 	case p.skip("DROP"):
@@ -52,16 +56,16 @@ func (p *parser) clause(a *alteration) {
 		p.skip("COLUMN")
 		edit := Edit{Action: Redefine, Conditional: p.skip("IF", "EXISTS")}
 		ahead := *p
-		edit.Old = ahead.name()
+		edit.Old = ahead.columnName()
 		p.defineColumn(&a.Alteration, edit)
 	case p.skip("CHANGE"):
 		p.skip("COLUMN")
 		edit := Edit{Action: Redefine, Conditional: p.skip("IF", "EXISTS")}
-		edit.Old = p.name()
+		edit.Old = p.columnName()
 		p.defineColumn(&a.Alteration, edit)
 	case p.skip("RENAME", "COLUMN"):
 		edit := Edit{Action: Rename, Conditional: p.skip("IF", "EXISTS")}
-		edit.Old = p.name()
+		edit.Old = p.columnName()
 		p.need(p.skip("TO"))
 		edit.New = p.name()
 		p.edit(&a.Alteration, edit)
@@ -75,7 +79,7 @@ func (p *parser) clause(a *alteration) {
 		p.need(p.textOption(&text))
 		p.textOption(&text)
 		p.need(a.Convert == "")
-		a.Convert = p.collation(text)
+		a.Convert = p.tableCollation(text)
 	case p.skip("ORDER", "BY"):
 		p.skipTo()
 	case p.skip("FORCE"), p.skip("ENABLE", "KEYS"), p.skip("DISABLE", "KEYS"), p.skip("WITH", "VALIDATION"), p.skip("WITHOUT", "VALIDATION"):
@@ -104,12 +108,12 @@ func (p *parser) drop(a *Alteration) {
 	case p.skipAny("INDEX", "KEY", "CONSTRAINT"):
 		p.skip("IF", "EXISTS")
 		a.DropKey = p.primary() || a.DropKey
-	case p.skip("FOREIGN", "KEY"), p.skip("CHECK"):
+	case p.skip("FOREIGN", "KEY"), p.skip("CHECK"), p.skip("PERIOD", "IF", "EXISTS", "FOR"), p.skip("PERIOD", "FOR"):
 		p.skipTo(",")
 	default:
 		p.skip("COLUMN")
 		edit := Edit{Action: Drop, Conditional: p.skip("IF", "EXISTS")}
-		edit.Old = p.name()
+		edit.Old = p.columnName()
 		p.skipAny("RESTRICT", "CASCADE")
 		p.edit(a, edit)
 	}

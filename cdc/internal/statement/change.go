@@ -202,7 +202,7 @@ func (p *parser) schemaOptions() (collation string, stated bool) {
 		}
 	}
 	collation = p.collation(text)
-	if p.lost {
+	if _, whole := p.statement.session.server.CollationNamed(collation); p.lost || collation != "" && !whole {
 		return "", true
 	}
 	return collation, collation != ""

@@ -1,11 +1,14 @@
 package statement
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // Column is a column's definition, with all that depends on the session settled. What depends on its
 // table is left open.
 type Column struct {
-	// Type is information_schema's DATA_TYPE, before any character set has a say.
+	// Type is information_schema's DATA_TYPE, before any character set has a say. It is "" if the definition was not understood.
 	Type string
 	// Length and Scale are as in a layout. Length is also the n of TEXT(n) and BLOB(n).
 	Length, Scale int
@@ -13,7 +16,7 @@ type Column struct {
 	Zerofill      bool
 	// Null is never Unstated. A primary key overrides it.
 	Null Nullability
-	// Collation is "" if the column takes its table's.
+	// Collation is "" if the column takes its table's. One of MariaDB's may lack its character set's name, which is then the table's.
 	Collation string
 	// Binary asks for the _bin collation of the character set that the column would otherwise have.
 	Binary bool
@@ -40,10 +43,12 @@ type definition struct {
 // defineColumn reads a name, a definition and a place.
 func (p *parser) defineColumn(a *Alteration, edit Edit) {
 	var d definition
-	edit.New = p.name()
-	p.dataType(&d)
-	for !p.lost && !p.atClauseEnd() && !p.at("FIRST", "AFTER") {
-		p.attribute(&d)
+	edit.New = p.columnName()
+	start := *p
+	if !p.understands(func() { p.definition(&d) }) {
+		start.garbled = p.garbled
+		*p, d = start, definition{}
+		p.skipDefinition()
 	}
 	edit.First = p.skip("FIRST")
 	if p.skip("AFTER") {
@@ -53,11 +58,36 @@ func (p *parser) defineColumn(a *Alteration, edit Edit) {
 		p.need(!edit.Conditional)
 		p.setKey(a, []string{edit.New})
 	}
-	p.need(!d.Binary || d.text.collation == "")
-	d.Collation = p.collation(d.text)
-	p.settleNull(&d)
 	edit.Column = d.Column
 	p.edit(a, edit)
+}
+
+func (p *parser) atDefinitionEnd() bool { return p.atClauseEnd() || p.at("FIRST", "AFTER") }
+
+func (p *parser) definition(d *definition) {
+	p.dataType(d)
+	for !p.lost && !p.atDefinitionEnd() {
+		p.attribute(d)
+	}
+	p.need(!d.Binary || d.text.collation == "")
+	d.Collation = p.collation(d.text)
+	p.settleNull(d)
+}
+
+// skipDefinition steps over one that is not understood, and is lost if that may bear on more than its own column.
+func (p *parser) skipDefinition() {
+	for !p.atDefinitionEnd() {
+		switch {
+		case p.skip("UNIQUE", "KEY"), p.skip("COLLATE", "DEFAULT"):
+		case p.skipAny("DEFAULT", "REFERENCES", "CONSTRAINT", "FOR", ".", "=", "@"):
+			if p.at("FIRST", "AFTER", "REMOVE") { // which is a name here
+				p.advance()
+			}
+		default:
+			p.need(!p.at("KEY", "WITH", "ROW"))
+			p.skipTerm()
+		}
+	}
 }
 
 func (p *parser) settleNull(d *definition) {
@@ -80,7 +110,7 @@ var types = func() map[string]string {
 		"MIDDLEINT": "mediumint", "INT4": "int", "INTEGER": "int", "INT8": "bigint", "SERIAL": "bigint",
 		"DEC": "decimal", "NUMERIC": "decimal", "FIXED": "decimal", "FLOAT4": "float", "FLOAT8": "double", "REAL": "double",
 		"CHARACTER": "char", "NCHAR": "char", "VARCHARACTER": "varchar", "NVARCHAR": "varchar", "LONG": "mediumtext",
-		"GEOMCOLLECTION": "geometrycollection",
+		"GEOMCOLLECTION": "geometrycollection", "SQL_TSI_YEAR": "year",
 	}
 	for name := range strings.FieldsSeq(`tinyint smallint mediumint int bigint decimal float double bit year
 		date time datetime timestamp char varchar tinytext text mediumtext longtext enum set json
@@ -91,13 +121,26 @@ var types = func() map[string]string {
 	return types
 }()
 
+// oracleTypes has the words that mean something else, or anything at all, in MariaDB's ORACLE mode.
+var oracleTypes = map[string]string{"VARCHAR2": "varchar", "NUMBER": "decimal", "RAW": "varbinary", "CLOB": "longtext", "DATE": "datetime"}
+
 func (p *parser) dataType(d *definition) {
 	national := p.skip("NATIONAL")
 	word := p.keyword()
 	d.Type = types[word]
-	// These modes give the names of some types other meanings.
-	p.need(d.Type != "" && p.mode&modeMaxDB == 0 && (!p.mariaDB || p.mode&modeOracle == 0))
+	oracle := p.mariaDB && p.mode&modeOracle != 0
+	if oracle {
+		d.Type = cmp.Or(oracleTypes[word], d.Type)
+	}
+	p.need(d.Type != "")
 	switch {
+	case oracle && word == "NUMBER" && !p.at("("):
+		d.Type = "double"
+	case oracle && word == "BLOB" && !p.at("("):
+		d.Type = "longblob"
+	case word == "TIMESTAMP" && p.mode&modeMaxDB != 0:
+		p.need(!oracle)
+		d.Type = "datetime"
 	case word == "SERIAL":
 		d.Unsigned, d.Null, d.autoIncrement = true, NotNull, true
 	case word == "REAL" && p.mode&modeRealAsFloat != 0:
@@ -167,6 +210,7 @@ func (p *parser) attribute(d *definition) {
 	case p.textOption(&d.text):
 	case p.skip("NOT", "NULL"):
 		d.Null = NotNull
+		p.skip("ENABLE")
 	case p.skip("NULL"):
 		d.Null = Null
 	case p.skip("AUTO_INCREMENT"), p.skip("SERIAL", "DEFAULT", "VALUE"):
@@ -210,7 +254,7 @@ func (p *parser) attribute(d *definition) {
 	case p.skipAny("SIGNED", "VIRTUAL", "STORED", "PERSISTENT", "VISIBLE", "INVISIBLE", "ENFORCED"):
 	case p.skip("NOT", "ENFORCED"), p.skip("NOT", "SECONDARY"):
 	default:
-		p.lost = true
+		p.need(p.engineOption())
 	}
 }
 
@@ -222,6 +266,10 @@ func (p *parser) parenthesised() {
 // value steps over a literal, a call or an expression in parentheses. The rest of a longer expression,
 // which MariaDB allows, is then met as an attribute that is not understood.
 func (p *parser) value() {
+	if p.skip("NEXT", "VALUE", "FOR") || p.skip("PREVIOUS", "VALUE", "FOR") {
+		p.table()
+		return
+	}
 	p.skipAny("+", "-")
 	p.skip(".")
 	first := p.token

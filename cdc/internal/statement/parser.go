@@ -113,7 +113,8 @@ func (p *parser) skipTo(keywords ...string) {
 }
 
 func (p *parser) number() int {
-	value, err := strconv.ParseUint(string(p.token.text), 10, 32)
+	whole, _, _ := strings.Cut(string(p.token.text), ".") // the server drops a fraction
+	value, err := strconv.ParseUint(whole, 10, 32)
 	p.need(err == nil)
 	p.advance()
 	return int(value)
@@ -135,6 +136,26 @@ func (p *parser) name() string {
 		return ""
 	}
 	return name
+}
+
+// columnName reads a name that MySQL 5.7 and MariaDB let follow its table's, or a mere dot.
+func (p *parser) columnName() string {
+	p.skip(".")
+	name := p.name()
+	for p.skip(".") {
+		name = p.name()
+	}
+	return name
+}
+
+// understands runs read, and reports whether it did so without getting lost. That leaves the parser no more lost than it was.
+func (p *parser) understands(read func()) bool {
+	was := p.lost
+	p.lost = false
+	read()
+	understood := !p.lost
+	p.lost = was
+	return understood
 }
 
 // table reads NAME, .NAME or SCHEMA.NAME.

@@ -213,9 +213,12 @@ func TestChanges(t *testing.T) {
 		{sql: "ALTER TABLE `\x83``.t FORCE", collation: sjis}:  {AlterTable{Table: Name{"チ", "t"}}},
 		{sql: "TRUNCATE \xff", collation: hp8}:                 {AlterTable{in("\uFFFD"), Alteration{Emptied: true, Truncated: true}}, Garbled{}},
 		{sql: "ALTER TABLE a NEW THING (1, 2), RENAME TO s.b"}: {AlterTable{in("a"), opaque}, RenameTable{From: in("a"), To: Name{"s", "b"}}},
-		{sql: "ALTER TABLE a ADD b NEWTYPE"}:                   {AlterTable{in("a"), opaque}},
-		{sql: "ALTER TABLE a ADD b INT NEWTHING"}:              {AlterTable{in("a"), opaque}},
-		{sql: "ALTER TABLE a ADD b TIMESTAMP"}:                 {AlterTable{in("a"), opaque}}, // the event does not say what that means
+		{sql: "ALTER TABLE a ADD b NEWTYPE"}:                   {AlterTable{in("a"), Alteration{Edits: []Edit{{New: "b"}}}}},
+		{sql: "ALTER TABLE a ADD b INT NEWTHING"}:              {AlterTable{in("a"), Alteration{Edits: []Edit{{New: "b"}}}}},
+		{sql: "ALTER TABLE a ADD b TIMESTAMP"}:                 {AlterTable{in("a"), Alteration{Edits: []Edit{{New: "b"}}}}}, // the event does not say what that means
+		{sql: "ALTER TABLE a ADD b NEWTYPE DEFAULT first"}:     {AlterTable{in("a"), Alteration{Edits: []Edit{{New: "b"}}}}},
+		{sql: "ALTER TABLE a ADD b NEWTYPE(1, 2) AFTER c"}:     {AlterTable{in("a"), Alteration{Edits: []Edit{{New: "b", After: "c"}}}}},
+		{sql: "ALTER TABLE a ADD b NEWTYPE PRIMARY KEY"}:       {AlterTable{in("a"), opaque}},
 		{sql: "ALTER TABLE a ADD SYSTEM VERSIONING"}:           {AlterTable{in("a"), opaque}},
 		{sql: "ALTER TABLE a DROP SYSTEM VERSIONING"}:          {AlterTable{in("a"), opaque}},
 		{sql: "ALTER TABLE a IMPORT TABLESPACE"}:               {AlterTable{in("a"), Alteration{Filled: true}}},

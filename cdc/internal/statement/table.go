@@ -16,15 +16,22 @@ type Alteration struct {
 	// DropKey removes the primary key, and Key names the columns of a new one.
 	DropKey bool
 	Key     []string
-	// Collation is the table's new default, or "" if that stays.
+	// KeyIfNone means that Key counts only for a table that has none.
+	KeyIfNone bool
+	// Period names the columns of a new PERIOD, which take no NULL from then on.
+	Period []string
+	// Collation is the table's new default, or "" if that stays. Like a column's, it may lack its character set's name.
 	Collation string
 	// Convert is the collation that CONVERT TO gives every text column, or "".
 	Convert string
 }
 
+// VagueCollation stands for one that is not known for certain.
+const VagueCollation = "?"
+
 // Reshapes reports whether there is a layout that the alteration may change.
 func (a *Alteration) Reshapes() bool {
-	return a.Opaque || len(a.Edits) > 0 || a.DropKey || a.Key != nil || a.Convert != ""
+	return a.Opaque || len(a.Edits) > 0 || a.DropKey || a.Key != nil || a.Period != nil || a.Convert != ""
 }
 
 // Edit is a clause about one column.
@@ -71,11 +78,14 @@ func (p *parser) createTable() CreateTable {
 			}
 			p.skip(",")
 		}
-		c.Columns.Collation = p.collation(text)
+		c.Columns.Collation = p.tableCollation(text)
 		// The server leaves the table's character set out of what it writes in some modes, and for a
 		// table that is LIKE a temporary one.
 		abridged := p.rewritten && (p.mode&modesWithoutOptions != 0 || p.statement.ThreadSpecific)
-		c.Columns.Opaque = p.lost || abridged && c.Columns.Collation == ""
+		if abridged && c.Columns.Collation == "" {
+			c.Columns.Collation = VagueCollation
+		}
+		c.Columns.Opaque = p.lost
 	}
 	return c
 }
@@ -96,14 +106,19 @@ func (p *parser) constraint(a *Alteration) bool {
 	if p.skip("CONSTRAINT") {
 		p.skip("IF", "NOT", "EXISTS")
 		if !p.at("PRIMARY", "UNIQUE", "FOREIGN", "CHECK") {
-			p.advance()
+			p.columnName()
 		}
 	}
 	switch {
 	case p.skip("PRIMARY", "KEY"):
-		p.need(!p.at("IF"))
+		a.KeyIfNone = p.at("IF")
 		p.skipTo("(")
 		p.setKey(a, p.keyParts())
+	case p.skip("PERIOD", "FOR"), p.skip("PERIOD", "IF", "NOT", "EXISTS", "FOR"):
+		p.need(!p.at("SYSTEM_TIME") && a.Period == nil)
+		p.advance()
+		a.Period = p.keyParts()
+	case p.skip("VECTOR", "INDEX"), p.skip("VECTOR", "KEY"):
 	case !p.at("KEY", "INDEX", "UNIQUE", "FULLTEXT", "SPATIAL", "FOREIGN", "CHECK"):
 		return false
 	}
@@ -133,11 +148,11 @@ func (p *parser) setKey(a *Alteration, names []string) {
 
 // plainOptions are the table options that take one value and have no bearing on a layout.
 var plainOptions = []string{
-	"ALGORITHM", "AUTO_INCREMENT", "AUTOEXTEND_SIZE", "AVG_ROW_LENGTH", "CHECKSUM", "COMMENT", "COMPRESSION",
-	"DELAY_KEY_WRITE", "ENCRYPTED", "ENCRYPTION", "ENCRYPTION_KEY_ID", "ENGINE_ATTRIBUTE", "KEY_BLOCK_SIZE", "LOCK",
-	"MAX_ROWS", "MIN_ROWS", "PACK_KEYS", "PAGE_CHECKSUM", "PAGE_COMPRESSED", "PAGE_COMPRESSION_LEVEL", "ROW_FORMAT",
+	"ALGORITHM", "AUTO_INCREMENT", "AUTOEXTEND_SIZE", "AVG_ROW_LENGTH", "CHECKSUM", "COMMENT", "COMPRESSION", "CONNECTION",
+	"DELAY_KEY_WRITE", "ENCRYPTED", "ENCRYPTION", "ENCRYPTION_KEY_ID", "ENGINE_ATTRIBUTE", "INSERT_METHOD", "KEY_BLOCK_SIZE", "LOCK",
+	"MAX_ROWS", "MIN_ROWS", "PACK_KEYS", "PAGE_CHECKSUM", "PAGE_COMPRESSED", "PAGE_COMPRESSION_LEVEL", "PASSWORD", "ROW_FORMAT",
 	"SECONDARY_ENGINE", "SECONDARY_ENGINE_ATTRIBUTE", "STATS_AUTO_RECALC", "STATS_PERSISTENT", "STATS_SAMPLE_PAGES",
-	"STORAGE", "TABLE_CHECKSUM", "TABLESPACE", "TRANSACTIONAL",
+	"STORAGE", "TABLE_CHECKSUM", "TABLESPACE", "TRANSACTIONAL", "UNION",
 }
 
 func (p *parser) tableOption(a *Alteration, text *textOptions) {
@@ -148,7 +163,7 @@ func (p *parser) tableOption(a *Alteration, text *textOptions) {
 	if p.skip("ENGINE") {
 		p.skip("=")
 		switch p.setting() {
-		case "innodb", "myisam", "aria", "memory", "heap", "archive", "csv", "rocksdb", "tokudb":
+		case "innodb", "innobase", "myisam", "aria", "memory", "heap", "archive", "csv", "rocksdb", "tokudb":
 		case "blackhole":
 			a.Emptied = true
 		default: // some show rows that are kept elsewhere, and some choose their own columns
@@ -159,7 +174,22 @@ func (p *parser) tableOption(a *Alteration, text *textOptions) {
 	if p.token.kind == tokenName { // MariaDB quotes the options that belong to an engine
 		p.token = token{tokenWord, p.unquote(p.token)}
 	}
-	p.need(p.skipAny(plainOptions...) || p.skip("DATA", "DIRECTORY") || p.skip("INDEX", "DIRECTORY"))
-	p.skip("=")
-	p.advance()
+	if p.skipAny(plainOptions...) || p.skip("DATA", "DIRECTORY") || p.skip("INDEX", "DIRECTORY") {
+		p.skip("=")
+		p.skipTerm()
+	} else {
+		p.need(p.engineOption())
+	}
+}
+
+// engineOption steps over NAME = VALUE, the form that MariaDB has for the options which an engine defines.
+func (p *parser) engineOption() bool {
+	ahead := *p
+	ahead.advance()
+	if !p.mariaDB || !p.atName() || !ahead.skip("=") {
+		return false
+	}
+	ahead.advance()
+	*p = ahead
+	return true
 }

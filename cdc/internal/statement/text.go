@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // textOptions are CHARACTER SET and COLLATE as they were written, in lower case.
@@ -47,9 +48,11 @@ func (p *parser) collation(text textOptions) string {
 	switch {
 	case text == textOptions{}:
 		return ""
-	case text.collation != "":
+	case text.charset == "" && strings.HasPrefix(text.collation, "uca"): // MariaDB lets the name leave the character set out
+		return text.collation
+	case text.collation != "" && (text.collation != "default" || !server.MariaDB):
 		var ok bool
-		if c, ok = server.byName[text.collation]; !ok { // MariaDB lets the name leave the character set out
+		if c, ok = server.byName[text.collation]; !ok {
 			c = server.byName[text.charset+"_"+text.collation]
 		}
 		p.need(text.charset == "" || text.charset == modern(c.Charset))
@@ -62,6 +65,14 @@ func (p *parser) collation(text textOptions) string {
 	}
 	p.need(c.Name != "")
 	return c.Name
+}
+
+// tableCollation is collation for a table, whose list of columns is clear without it.
+func (p *parser) tableCollation(text textOptions) (name string) {
+	if !p.understands(func() { name = p.collation(text) }) {
+		return VagueCollation
+	}
+	return name
 }
 
 // Label is a member of an ENUM or a SET.
@@ -108,6 +119,8 @@ func (p *parser) stringLabel(value []byte) Label {
 	session := &p.statement.session
 	// The server escapes what it writes, whatever the mode.
 	p.need(!p.rewritten || p.mode&modeNoBackslashEscapes == 0 || !slices.Contains(value, '\\'))
+	// It also writes '?' for a character that utf8mb3 lacks.
+	p.need(!p.rewritten || !slices.Contains(value, '?'))
 	connection := session.server.byID[session.connectionCollation].Charset
 	if connection == "binary" || p.charset == "binary" {
 		p.need(connection == p.charset && !p.rewritten || isASCII(value))
@@ -115,8 +128,13 @@ func (p *parser) stringLabel(value []byte) Label {
 	}
 	text, exact := p.toUTF8(value)
 	p.need(exact && p.charset != "swe7" && connection != "swe7")
-	p.need(isASCII(value) || connection == p.charset || strings.HasPrefix(connection, "utf8"))
+	p.need(isASCII(value) || connection == p.charset || connection == "utf8mb4" || modern(connection) == "utf8mb3" && FitsUTF8MB3(text))
 	return Label{Text: text}
+}
+
+// FitsUTF8MB3 reports whether no character takes four bytes.
+func FitsUTF8MB3(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return utf8.RuneLen(r) == utf8.UTFMax })
 }
 
 // rawLabel reads the digits of a hexadecimal or a bit literal.

@@ -102,6 +102,19 @@ func (m *MySQL) Kill() error { return m.server.crash() }
 // Start starts a stopped server again and returns once it answers queries.
 func (m *MySQL) Start(ctx context.Context) error { return m.server.start(ctx) }
 
+// Restart stops a server that is not in Docker, and starts it with more flags, which override the earlier ones.
+func (m *MySQL) Restart(ctx context.Context, flags ...string) error {
+	local, ok := m.server.host.(*localHost)
+	if !ok {
+		return errors.New("a server in Docker cannot be given other flags")
+	}
+	if err := m.Stop(); err != nil {
+		return err
+	}
+	local.args = append(local.args, flags...)
+	return m.Start(ctx)
+}
+
 // Close kills the server and deletes its data. Further calls do nothing.
 func (m *MySQL) Close() error { return m.server.close() }
 

@@ -3,6 +3,7 @@ package relay
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
@@ -40,7 +41,9 @@ type Reading struct {
 	// Emit must not keep the record.
 	Emit func(*transfer.Record) error
 	// Removed, if set, is told of the rows that are deleted, before the records that follow.
-	Removed   func(ledger.Removal, attempt.Move) error
+	Removed func(ledger.Removal, attempt.Move) error
+	// Doubted, if set, is a cdc.Reader's. Otherwise the reading goes on, since the relay publishes what a doubt may hide.
+	Doubted   func(cdc.Doubt) error
 	Connected func(position.Position)
 	Progress  func(position.Checkpoint) error
 	Drained   func()
@@ -94,8 +97,12 @@ func (b *Binlog) Read(ctx context.Context, reading Reading) error {
 			return reading.Emit(record)
 		}
 	}
+	if reading.Doubted == nil {
+		reading.Doubted = b.warnOnce()
+	}
 	reader := cdc.Reader{
-		Server: b.Server, Until: reading.Until, UntilTime: reading.UntilTime, Furthest: reading.Furthest,
+		Doubted: reading.Doubted,
+		Server:  b.Server, Until: reading.Until, UntilTime: reading.UntilTime, Furthest: reading.Furthest,
 		Connected: reading.Connected, Progress: reading.Progress, Drained: reading.Drained, Share: reading.Share, Leads: true,
 		// In every schema, or two pipelines would each save their position because the other just did.
 		Quiet:  []cdc.Table{{Name: position.LiveTable}},
@@ -116,6 +123,17 @@ func (b *Binlog) Read(ctx context.Context, reading Reading) error {
 		},
 	}
 	return reader.Follow(ctx, reading.From)
+}
+
+func (b *Binlog) warnOnce() func(cdc.Doubt) error {
+	var once sync.Once
+	return func(doubt cdc.Doubt) error {
+		once.Do(func() {
+			b.Log.Warn().Stringer("position", doubt.Gap.At).Str("because", doubt.Gap.Detail).
+				Msg("the log may not show every move from here on; the relay finds any other by comparing the table with the ledger")
+		})
+		return nil
+	}
 }
 
 // ReadThrough is Read for a command. It goes on after a connection has failed, with

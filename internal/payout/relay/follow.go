@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
@@ -37,6 +38,7 @@ func (r *Relay) follow(ctx context.Context, live position.Live, until *position.
 			return checkpoint, removed.flush(ctx)
 		},
 	})
+	compared := r.newComparer(out, removed)
 	tracker := r.horizon.begin(out.Acknowledged)
 	defer tracker.end()
 
@@ -59,6 +61,7 @@ func (r *Relay) follow(ctx context.Context, live position.Live, until *position.
 				return out.publish(ctx, record)
 			},
 			Removed: func(removal ledger.Removal, at attempt.Move) error { return removed.note(ctx, removal, at) },
+			Doubted: func(doubt cdc.Doubt) error { return compared.settle(ctx, doubt) },
 			Connected: func(at position.Position) {
 				r.Health.Report(diagnosis.CheckRelay, nil)
 				if was := live.Checkpoint.Position.Server; at.Server != was {

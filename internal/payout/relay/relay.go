@@ -4,6 +4,7 @@
 //   - The live position moves only by the rules of package follow: behind Kafka's acknowledgements, and
 //     under its fence. The lease only chooses who tries.
 //   - Only a sweep clears a gap, and only after Kafka has acknowledged all that it found.
+//   - The position passes a doubt only after the table has been compared with the ledger.
 //   - Neither a replay nor a sweep publishes ahead of a record that the relay still owes.
 //   - The count of partitions changes only once the ledger has every record from before the
 //     saved position, and no relay that has the old count can save.

@@ -142,13 +142,11 @@ func (r *Relay) publishFound(ctx context.Context, found *spool.Spool[foundRow], 
 		return swept, err
 	}
 	defer out.close()
-	record := transfer.Record{CommittedAt: time.Now(), Source: transfer.Source{
-		Kind: transfer.KindSweep, Table: r.Binlog.Table.String(), File: at.File, Offset: at.Offset, Server: at.Server, FileCreated: at.FileCreated,
-	}}
+	record := r.sweepRecord(at)
 	err = found.EachBatch(func(rows []foundRow) error {
-		obstacles, err := r.obstacles(ctx, rows)
+		standings, err := r.standings(ctx, rows)
 		for i := 0; i < len(rows) && err == nil; i++ {
-			row, obstacle := rows[i], obstacles[i]
+			row, obstacle := rows[i], standings[i].obstacle
 			if obstacle != nil {
 				swept.LeftOut++
 				if options.LeftOut != nil {
@@ -157,9 +155,7 @@ func (r *Relay) publishFound(ctx context.Context, found *spool.Spool[foundRow], 
 				continue
 			}
 			swept.Published++
-			record.EventID, record.TransferID, record.UserID = freshEventID(), row.ID, row.User
-			record.To, record.Fields = row.Status, row.Fields
-			err = out.publish(ctx, &record)
+			err = out.publish(ctx, row.into(&record))
 		}
 		return err
 	})
@@ -169,23 +165,45 @@ func (r *Relay) publishFound(ctx context.Context, found *spool.Spool[foundRow], 
 	return swept, err
 }
 
-// obstacles returns for each row the entry for which it is left out, or nil. This only spares
+// sweepRecord returns what the records of one scan share.
+func (r *Relay) sweepRecord(at position.Position) transfer.Record {
+	return transfer.Record{CommittedAt: time.Now(), Source: transfer.Source{
+		Kind: transfer.KindSweep, Table: r.Binlog.Table.String(), File: at.File, Offset: at.Offset, Server: at.Server, FileCreated: at.FileCreated,
+	}}
+}
+
+// into makes a scan's record the row's.
+func (row foundRow) into(record *transfer.Record) *transfer.Record {
+	record.EventID, record.TransferID, record.UserID = freshEventID(), row.ID, row.User
+	record.To, record.Fields = row.Status, row.Fields
+	return record
+}
+
+// standing is what the ledger has of a row that a scan found.
+type standing struct {
+	// obstacle is the entry for which it is left out, or nil.
+	obstacle *attempt.Entry
+	// known means that it has an entry, and queued that one has yet to end in the lane of the row's user.
+	known, queued bool
+}
+
+// standings returns one for each row. An obstacle only spares
 // records and tells the operator: the consumer asks again before it claims.
 //
 // An open attempt that turns out not to have been executed starts again by itself,
 // but only if the row still has the same user. Otherwise the row needs its record.
 // So does a new row with an old id, to be held.
-func (r *Relay) obstacles(ctx context.Context, rows []foundRow) ([]*attempt.Entry, error) {
+func (r *Relay) standings(ctx context.Context, rows []foundRow) ([]standing, error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	ids, users := make([]string, len(rows)), make([]string, len(rows))
 	for i, row := range rows {
 		ids[i], users[i] = row.ID, row.User
 	}
-	obstacles := make([]*attempt.Entry, len(rows))
+	standings := make([]standing, len(rows))
 	histories, err := r.Ledger.HistoriesWithFields(ctx, ids...)
 	if len(histories) == 0 || err != nil {
-		return obstacles, err
+		return standings, err
 	}
 	lanes, err := r.Ledger.Directory.FindLanes(ctx, users)
 	if err != nil {
@@ -199,10 +217,12 @@ func (r *Relay) obstacles(ctx context.Context, rows []foundRow) ([]*attempt.Entr
 		}
 		e := h.Obstacle(comer.Move)
 		if e != nil && !h.Reused(comer) && (!e.State.Open() || e.User == lanes[i]) {
-			obstacles[i] = e
+			standings[i].obstacle = e
 		}
+		standings[i].known = len(h) > 0
+		standings[i].queued = h.Find(func(e *attempt.Entry) bool { return !e.State.Ended() && e.User == lanes[i] }) != nil
 	}
-	return obstacles, err
+	return standings, err
 }
 
 func freshEventID() string {

@@ -28,7 +28,9 @@ type Survey struct {
 	// Indexes are those that a query may use.
 	Indexes     []Index
 	ForeignKeys []ForeignKey
-	Server      *Server
+	// Unlogged names the columns that the server leaves out of each update in its binlog, whatever its settings.
+	Unlogged []string
+	Server   *Server
 	// Declared is by the columns' names, and nil until Declare.
 	Declared map[string]Declaration
 
@@ -66,10 +68,21 @@ func (s *Server) Survey(ctx context.Context, schema, table string) (*Survey, err
 	if err == nil {
 		err = v.readIndexes(ctx)
 	}
+	if err == nil && s.MariaDB() && s.AtLeast(11, 8) {
+		err = v.readGenerated(ctx)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("read the definition of %s: %w", v.Name, err)
 	}
 	return v, nil
+}
+
+func (v *Survey) readGenerated(ctx context.Context) error {
+	columns, err := v.Server.show(ctx, "SHOW COLUMNS FROM "+v.Name+" WHERE Extra LIKE '%GENERATED%'")
+	for _, c := range columns {
+		v.Unlogged = append(v.Unlogged, c["Field"])
+	}
+	return err
 }
 
 func (v *Survey) readIndexes(ctx context.Context) error {

@@ -161,6 +161,7 @@ func (u *routeRun) checkFeed(ctx context.Context, f feed.Config) {
 	}
 	u.checkCascades(usage.Read)
 	u.checkPartialJSON(u.run.server, usage.Read)
+	u.checkGenerated(u.table, usage.Read, "list the feed's columns without it")
 }
 
 // checkFit reports what Verify said. A route may begin on a table that it cannot sweep, but then it can never leave a gap.

@@ -34,6 +34,8 @@ func (r *run) checkTable(ctx context.Context) {
 	r.checkIndex(misfits.KeyOrder)
 	r.checkForeignKeys()
 	r.checkPartialJSON(r.server, columnsOf(r.table, append(r.watched(), config.Fields...)...))
+	r.checkGenerated(r.table, columnsOf(r.table, slices.Concat(config.ID, []string{config.User, config.Status}, r.watched(), config.Fields)...),
+		"name the columns that it is made from, or read it through source.computed")
 	r.checkWritable(ctx)
 }
 

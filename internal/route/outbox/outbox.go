@@ -54,7 +54,7 @@ type outbox struct {
 // New returns the outbox as a route. db is the source's pool.
 func New(config Config, db *sql.DB) *route.Route {
 	o := &outbox{Config: config, db: db, table: table.New(db, config.Table.Schema, config.Table.Name)}
-	r := &route.Route{Spec: config.Spec, Work: o}
+	r := &route.Route{Spec: config.Spec, Work: o, SweepRepeats: config.Columns.Status == ""}
 	if config.Columns.Status != "" {
 		r.SweepFirst = true
 		r.StatusColumn = statusColumn{o}

@@ -92,5 +92,5 @@ func TestEachServerIsTheVersionThatItNames(t *testing.T) {
 		if !strings.HasPrefix(version, series+".") || strings.Contains(version, "MariaDB") != mariaDB || format != "ROW" {
 			t.Errorf("got %s with binlog_format %s", version, format)
 		}
-	})
+	}, stack.MariaDB11)
 }

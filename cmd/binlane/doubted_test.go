@@ -1,0 +1,105 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+)
+
+// asStatements has the server log SQL as it is, as pt-table-checksum does.
+func (s *scene) asStatements(statements string) {
+	s.t.Helper()
+	s.exec("SET binlog_format = STATEMENT; " + statements + "; SET binlog_format = ROW")
+}
+
+// wantNoGap checks that the relay has never halted.
+func (s *scene) wantNoGap(log string) {
+	s.t.Helper()
+	if strings.Contains(log, "gap at") {
+		s.t.Errorf("there was a gap:\n%s", log)
+	}
+}
+
+func TestAStatementAboutAnotherTableStopsNothingAndHidesNothing(t *testing.T) {
+	t.Parallel()
+	const checksum = "REPLACE INTO {name}.sums SELECT 'transfers', BIT_XOR(CRC32(amount)) FROM {table}"
+	for _, version := range []string{"8.4", stack.MariaDB11} {
+		t.Run(version, func(t *testing.T) {
+			t.Parallel()
+			s := newScene(t, setting{mysql: stacktest.SharedMySQL(t, version, false), bank: firstCalls("1", bank.Reject())})
+			s.exec(`CREATE TABLE {name}.sums (name CHAR(9) PRIMARY KEY, sum BIGINT); CREATE TABLE {name}.approvals (id BIGINT);
+				CREATE TRIGGER {name}.approve AFTER INSERT ON {name}.approvals FOR EACH ROW UPDATE {table} SET status = 'PREPARATION' WHERE id = NEW.id`)
+			p := s.serve("run")
+			s.save("start")
+			s.insert("PREPARATION", 7)
+			s.awaitEntries("1", "rejected")
+			s.asStatements(checksum)
+			s.drain(7)
+			s.stop(p)
+			s.wantNoGap(p.Log())
+
+			// The trigger's move is not in the log. It keeps its place, and so do those that are.
+			s.insert("DELAY", 7, 7, 7, 7)
+			s.move("6", "PREPARATION")
+			s.asStatements("INSERT INTO {name}.approvals VALUES (5)")
+			s.move("4", "PREPARATION")
+			s.asStatements(checksum)
+			s.move("3", "PREPARATION")
+			s.expect(7, "6", "5", "4", "3")
+			p = s.serve("run")
+			s.drain(7)
+			s.wantCalls("1", 1)
+			s.awaitEntries("2", "succeeded")
+			s.awaitEntries("4", "succeeded")
+			s.awaitLog(p, "compared the table with the ledger")
+			s.wantNoGap(p.Log())
+			wantTransfers(t, s.command(0, "tail", "--from", "start", "--to", "now").Output(), "1 2 6 4 3 7")
+		})
+	}
+}
+
+func TestARowThatMovedOnlyInASwappedCopyIsPaidOnceAndInItsPlace(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{})
+	p := s.serve("run")
+	s.drain(7)
+	for _, swap := range []struct{ copy, statement string }{
+		{"transfers_new", "RENAME TABLE {table} TO {name}.former, {name}.transfers_new TO {table}"},
+		{"staging", "DROP TABLE {table}; RENAME TABLE {name}.staging TO {table}"},
+	} {
+		ids := s.insert("DELAY", 7, 7)
+		s.expect(7, ids[1], ids[0])
+		s.exec(strings.ReplaceAll(`CREATE TABLE {copy} LIKE {table}; INSERT INTO {copy} SELECT * FROM {table};
+			UPDATE {copy} SET status = 'PREPARATION' WHERE id = `+ids[1]+"; "+swap.statement, "{copy}", "{name}."+swap.copy))
+		s.move(ids[0], "PREPARATION")
+		s.drain(7)
+	}
+	s.wantNoGap(p.Log())
+
+	// A table whose ids are written differently would be paid all over again.
+	s.exec(`CREATE TABLE {name}.padded LIKE {table}; ALTER TABLE {name}.padded MODIFY id DECIMAL(12, 2); INSERT INTO {name}.padded SELECT * FROM {table};
+		RENAME TABLE {table} TO {name}.unpadded, {name}.padded TO {table}`)
+	s.awaitNotReady(p, "(ids)")
+}
+
+func TestARestartWithAnotherGTIDModeLosesAndRepeatsNothing(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{mysql: stacktest.OwnMySQL(t, stack.MySQLOptions{})})
+	p := s.serve("run")
+	s.drain(7)
+	must(t, s.mysql.Restart(t.Context(), "--gtid-mode=ON", "--enforce-gtid-consistency=ON"))
+	s.drain(7)
+	s.stop(p)
+	s.wantNoGap(p.Log())
+
+	s.insert("DELAY", 7, 7)
+	s.move("4", "PREPARATION")
+	s.move("3", "PREPARATION")
+	s.expect(7, "4", "3")
+	must(t, s.mysql.Restart(t.Context(), "--gtid-mode=OFF"))
+	s.serve("run")
+	s.drain(7)
+}
