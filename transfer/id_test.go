@@ -53,7 +53,9 @@ func TestARuleWithSeveralIDColumnsAndTriggers(t *testing.T) {
 }
 
 func triggersAmong(statuses ...string) func(*column.Column, []byte) (int, error) {
-	return func(_ *column.Column, status []byte) (int, error) { return 1 + slices.Index(statuses, string(status)), nil }
+	return func(_ *column.Column, status []byte) (int, error) {
+		return 1 + slices.Index(statuses, string(status)), nil
+	}
 }
 
 func TestDDLOnAnyIDColumnOrTriggerIsAGap(t *testing.T) {

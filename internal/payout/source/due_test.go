@@ -78,8 +78,12 @@ func TestOnlyAValueOfTheFormatFallsDue(t *testing.T) {
 				f.exec(insertInto + "(999, 'a', 'DELAY', NULL)")
 				table := f.open()
 				var refusal, err error
-				reads := countReads(t, table)(func() { _, refusal, err = f.tryMoveDue(table) })
-				must(t, err)
+				var reads int
+				stacktest.Eventually(t, "the due rows to move", func() bool { // on 5.7 a slow read counts as a locked row
+					reads = countReads(t, table)(func() { _, refusal, err = f.tryMoveDue(table) })
+					must(t, err)
+					return strings.Contains(f.idsIn("PREPARATION"), "1002")
+				})
 				equal(t, "moved", f.idsIn("PREPARATION"), "1001,1002")
 				if reads > 150 {
 					t.Errorf("the round took %d reads", reads)

@@ -130,9 +130,14 @@ func TestEachKindOfKeyFindsItsRowsThroughTheIndex(t *testing.T) {
 		f.config.Statuses[source.StatusTrigger] = []string{"PREPARATION", "RETRY"}
 		table := f.open()
 		reads := countReads(t, table)
-		within := func(what string, most int, work func()) {
+		// On 5.7 a slow read counts as a locked row, so work is repeated until it is done.
+		within := func(what string, most int, work func() (done bool)) {
 			t.Helper()
-			got := reads(work)
+			var got int
+			stacktest.Eventually(t, what, func() (done bool) {
+				got = reads(func() { done = work() })
+				return done
+			})
 			t.Logf("%s: %d reads", what, got)
 			if got < 1 || got > most {
 				t.Errorf("%s took %d reads, want at most %d", what, got, most)
@@ -142,35 +147,42 @@ func TestEachKindOfKeyFindsItsRowsThroughTheIndex(t *testing.T) {
 		sorted := slices.Sorted(slices.Values(ids))
 
 		for _, some := range [][]string{ids[:1], ids[:2], ids} {
-			within("a check", 20*len(some), func() {
+			within("a check", 20*len(some), func() bool {
 				checked, err := table.Check(t.Context(), some, 1<<20)
 				must(t, err)
-				equal(t, "checked", slices.Sorted(maps.Keys(checked.Rows)), slices.Sorted(slices.Values(some)))
+				return slices.Equal(slices.Sorted(maps.Keys(checked.Rows)), slices.Sorted(slices.Values(some)))
 			})
 		}
-		within("a sweep", 30*len(ids), func() { equal(t, "swept", slices.Sorted(slices.Values(f.triggered(table))), sorted) })
+		same := func(what string, found []string) bool {
+			equal(t, what, slices.Sorted(slices.Values(found)), sorted)
+			return true
+		}
+		within("a sweep", 30*len(ids), func() bool { return same("swept", f.triggered(table)) })
 		f.exec("ANALYZE TABLE transfers") // an index that covers a query is read whole while the table is thought to be empty
-		within("the audit's list", 5*len(ids), func() {
+		within("the audit's list", 5*len(ids), func() bool {
 			unfinished, _, err := table.Unfinished(t.Context(), rows)
 			must(t, err)
-			equal(t, "unfinished", slices.Sorted(slices.Values(unfinished)), sorted)
+			return same("unfinished", unfinished)
 		})
-		var walked []string
-		within("the audit's walk", 3*rows, func() {
+		within("the audit's walk", 3*rows, func() bool {
+			var walked []string
 			for from, more := "", true; more; more = from != "" {
 				chunk, next, err := table.Chunk(t.Context(), from)
 				must(t, err)
 				walked, from = append(walked, chunk...), next
 			}
+			return same("walked", walked)
 		})
-		equal(t, "walked", slices.Sorted(slices.Values(walked)), sorted)
-		within("a mark", 50*len(ids), func() {
-			_, err := table.Change(t.Context(), ids, source.Change{From: source.StatusTrigger, To: source.StatusClaimed, Budget: 1 << 20})
+		within("a mark", 50*len(ids), func() bool {
+			changed, err := table.Change(t.Context(), ids, source.Change{From: source.StatusTrigger, To: source.StatusClaimed, Budget: 1 << 20})
 			must(t, err)
+			return len(changed.Rows) == len(ids)
 		})
 		equal(t, "marked", f.text("SELECT CONCAT(COUNT(*), ' ', SUM(n % 100)) FROM transfers WHERE status = 'PROCESSING'"), fmt.Sprint(len(ids), " 0"))
-		within("the scheduler", 50*booked, func() { equal(t, "moved", f.moveDue(table), booked) })
-		equal(t, "in the first trigger status", f.text("SELECT COUNT(*) FROM transfers WHERE status = 'PREPARATION'"), fmt.Sprint(booked))
+		within("the scheduler", 50*booked, func() bool {
+			f.moveDue(table)
+			return f.text("SELECT COUNT(*) FROM transfers WHERE status = 'PREPARATION'") == fmt.Sprint(booked)
+		})
 
 		// The largest batch of outcomes must not be too much for the range optimizer.
 		most := c.ids(every(1, 2048, 1)...)
@@ -187,6 +199,19 @@ func TestEachKindOfKeyFindsItsRowsThroughTheIndex(t *testing.T) {
 	})
 }
 
+// lockAll tries until no row is busy, as a slow one is on 5.7.
+func (f *fixture) lockAll(table *source.Table, ids []string) (locked *source.Locked) {
+	f.t.Helper()
+	stacktest.Eventually(f.t, "all the rows to be free", func() bool {
+		if locked != nil {
+			locked.Release()
+		}
+		locked = f.lock(table, dbserver.ForWriting, ids...)
+		return len(locked.Busy) == 0
+	})
+	return locked
+}
+
 func TestEachKindOfKeyLocksOnlyItsRows(t *testing.T) {
 	t.Parallel()
 	eachKey(t, func(t *testing.T, server *stack.MySQL, c keyCase) {
@@ -198,16 +223,9 @@ func TestEachKindOfKeyLocksOnlyItsRows(t *testing.T) {
 
 		// The application holds every other row.
 		others := slices.DeleteFunc(every(1, rows, 1), func(n int) bool { return slices.Contains(ours, n) })
-		theirs := f.lock(f.open(), dbserver.ForWriting, c.ids(others...)...)
-		equal(t, "the others' rows", len(theirs.Rows)+len(theirs.Busy), rows-len(ours)-1)
-		var locked *source.Locked
-		stacktest.Eventually(t, "the rows between locked ones", func() bool { // on 5.7 a slow read counts as a locked row
-			if locked != nil {
-				locked.Release()
-			}
-			locked = f.lock(table, dbserver.ForWriting, c.ids(slices.Concat(ours, missing)...)...)
-			return len(locked.Busy) == 0
-		})
+		theirs := f.lockAll(f.open(), c.ids(others...))
+		equal(t, "the others' rows", len(theirs.Rows), rows-len(ours)-1)
+		locked := f.lockAll(table, c.ids(slices.Concat(ours, missing)...))
 		equal(t, "locked", slices.Sorted(maps.Keys(locked.Rows)), slices.Sorted(slices.Values(c.ids(ours...))))
 		unwritten, err := locked.SetStatus(t.Context(), c.ids(ours...), source.StatusClaimed, source.StatusTrigger)
 		must(t, err)

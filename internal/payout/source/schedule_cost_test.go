@@ -35,24 +35,7 @@ func TestAnIndexInTheSchedulersOrderKeepsAMoveCheap(t *testing.T) {
 			table, err := source.Open(t.Context(), db, f.config)
 			must(t, err)
 
-			// The counters are one session's.
-			db.SetMaxOpenConns(1)
-			db.SetConnMaxLifetime(0)
-			reads := func() (sum int) {
-				counters, err := db.QueryContext(t.Context(), "SHOW SESSION STATUS LIKE 'Handler_read%'")
-				must(t, err)
-				defer counters.Close()
-				for counters.Next() {
-					var count int
-					must(t, counters.Scan(new(string), &count))
-					sum += count
-				}
-				must(t, counters.Err())
-				return sum
-			}
-			before := reads()
-			equal(t, name+": moved", f.moveDue(table), rows)
-			each := float64(reads()-before) / rows
+			each := float64(countReads(t, table)(func() { equal(t, name+": moved", f.moveDue(table), rows) })) / rows
 			t.Logf("%s: %.1f reads a move", name, each)
 			if each < 1 || each > mostReadsAMove {
 				t.Errorf("%s: want from 1 to %d reads a move", name, mostReadsAMove)
