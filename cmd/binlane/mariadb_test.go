@@ -19,7 +19,7 @@ func TestMariaDB11sOwnDefaultsLeaveTheMoneyAlone(t *testing.T) {
 
 	s.configure()
 	s.serve("relay")
-	s.exec("INSERT INTO {table} (user_id, status) VALUES ('René', 'DELAY'), ('rene ', 'DELAY'), ('RENE', 'DELAY')")
+	s.exec("INSERT INTO {table} (id, user_id, status) VALUES (1, 'René', 'DELAY'), (2, 'rene ', 'DELAY'), (3, 'RENE', 'DELAY')")
 	s.exec("UPDATE {table} SET status = 'PREPARATION'")
 	app := s.begin("UPDATE {table} SET amount = 2 WHERE id = 3") // a row that changes under binlane must not fail its read
 	s.serve("consume")
