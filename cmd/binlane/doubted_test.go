@@ -61,6 +61,24 @@ func TestAStatementAboutAnotherTableStopsNothingAndHidesNothing(t *testing.T) {
 	}
 }
 
+func TestManyComparisonsRepeatABacklogInKafkaOnlyOnce(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{})
+	s.exec("CREATE TABLE {name}.beats (n INT)")
+	s.serve("relay")
+	s.insert("PREPARATION", 7)
+	for range 3 {
+		s.asStatements("INSERT INTO {name}.beats VALUES (1)")
+		end := s.binlogEnd()
+		stacktest.Eventually(t, "the relay to pass the statement", func() bool {
+			return s.query("SELECT JSON_EXTRACT(CONVERT(checkpoint USING utf8mb4), '$.position.offset') >= ? FROM {name}_state.checkpoints", end.Offset) == "1"
+		})
+	}
+	if records := len(s.messages(3)); records != 2 {
+		t.Errorf("the topic has %d records, want the move's and one comparison's", records)
+	}
+}
+
 func TestARowThatMovedOnlyInASwappedCopyIsPaidOnceAndInItsPlace(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, setting{})
