@@ -37,7 +37,7 @@ func TestLockReadsARowsValues(t *testing.T) {
 		equal(t, "a row with NULLs", rows["2"], source.Row{ID: "2", StatusJSON: []byte(`"CANCELLED"`), Fields: []byte(`{"AMOUNT":"1.00","memo":null}`)})
 		equal(t, "fields that are too long", rows["3"].Fields, nil)
 		equal(t, "their problem", rows["3"].Problem.Error(), "its source.fields take more than 1 KB")
-	})
+	}, stack.MariaDB11)
 }
 
 func TestLockTellsALockedRowFromAMissingOne(t *testing.T) {

@@ -63,7 +63,7 @@ func TestUsersShareAKeyExactlyWhenTheServerFindsThemEqual(t *testing.T) {
 			equal(t, "equal users under "+collation, strings.Join(pairs, ","), f.text(`SELECT GROUP_CONCAT(a.id, '=', b.id ORDER BY a.id, b.id)
 				FROM transfers a JOIN transfers b WHERE a.id > b.id AND STRCMP(a.user_id, b.user_id) = 0`))
 		}
-	})
+	}, stack.MariaDB11)
 }
 
 func TestUsersWithOneSpellingCostNoQuery(t *testing.T) {

@@ -92,7 +92,7 @@ func TestALaneIsNamedByTheFirstSpelling(t *testing.T) {
 		equal(t, "under another collation", lanes(first, "KIM", "Choi", "kim"), []string{"Kim", "Choi", "Kim"})
 		users.collation = "a third"
 		equal(t, "under a third", lanes(spelling.NewDirectory(db, 1, users), "LEE", "choi"), []string{"lee", "Choi"})
-	})
+	}, stack.MariaDB11)
 }
 
 func TestProcessesAgreeOnTheLanesOfNewUsers(t *testing.T) {
