@@ -192,3 +192,22 @@ func TestAHandlersFailureIsADoubtThatShowsNoValue(t *testing.T) {
 	s.insert("PREPARATION", 3, 4, 5, 6, 7)
 	stacktest.Eventually(t, "refusals to trip the breaker", func() bool { return strings.Contains(logged.String(), "check=breaker") })
 }
+
+func TestAHandlersAnswerReachesTheRow(t *testing.T) {
+	t.Parallel()
+	const set = `, set: {succeeded: {bank_ref: "{answer.ref}"}, rejected: {bank_ref: "{answer}"}}}`
+	s := newScene(t, setting{executor: "timeout: 1m", sections: []string{strings.TrimSuffix(withMarks, "}") + set}})
+	s.exec("ALTER TABLE {table} ADD bank_ref VARCHAR(20)")
+	s.handle(func(ctx context.Context, call pipeline.Call) (transfer.Outcome, error) {
+		switch call.ID {
+		case "1":
+			pipeline.SetAnswer(ctx, []byte(`{"ref":"R1"}`))
+		case "2":
+			pipeline.SetAnswer(ctx, []byte("no funds"))
+			return transfer.OutcomeRejected, nil
+		}
+		return transfer.OutcomeSucceeded, nil
+	})
+	s.insert("PREPARATION", 1, 2, 3)
+	s.awaitQuery("SELECT GROUP_CONCAT(CONCAT_WS('|', status, bank_ref) ORDER BY id) FROM {table}", "DONE|R1,FAILED|no funds,DONE")
+}

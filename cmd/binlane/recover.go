@@ -42,17 +42,16 @@ func (c *cli) recoverCommand() *cobra.Command {
 	}
 	var r ledger.Recovery
 	var since moment
-	cmd.Flags().Var(&since, "since", "the `time` of the backup, or an earlier one: a date or a time, best with its zone, or how long ago, like 24h")
+	cmd.Flags().Var(&since, "since", "the `time` of the backup, or an earlier one: a date or a time with its zone, or how long ago, like 24h")
 	_ = cmd.MarkFlagRequired("since")
 	by := signatureFlags(cmd)
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		// Too early a time only holds more transfers, and too late a one pays some twice.
-		r.Since = since.Earliest()
+		if since.Zoneless {
+			return app.Usagef(`--since has no zone, and too late a time could pay a transfer twice: add the zone, as in "%s UTC" or "%[1]s Asia/Seoul"`, since.oneValue)
+		}
+		r.Since = since.At
 		if time.Until(r.Since) > time.Minute {
 			return app.Usagef("--since is %s, which is still to come: check its date and its zone", since.oneValue)
-		}
-		if since.Zoneless {
-			c.log.Warn().Msgf("--since has no zone, so it is taken as the earliest that it can mean, %s: add the zone to hold fewer transfers", r.Since.Format(time.RFC3339))
 		}
 		return nil
 	}

@@ -153,7 +153,6 @@ func TestRecoverHoldsARowWhoseRecordIsLostToo(t *testing.T) {
 	s.command(0, "resolve", "901", "--as", "rejected")
 	s.awaitStatus("901", "FAILED")
 
-	wantWords(t, s.command(0, "recover", "--dry-run", "--since", "2026-03-01 15:30").Log(), "the earliest that it can mean, 2026-03-01T01:30:00Z")
 	wantWords(t, s.command(2, "recover", "--since", "2999-03-01T15:30:00Z").Log(), "still to come")
 }
 
@@ -203,4 +202,17 @@ func TestARestoreWithTheGroupsOffsetsGoneStopsUntilRecover(t *testing.T) {
 		return err == nil && deleted.Errors[s.topic()] == nil
 	})
 	s.wantStopUntilRecover(since)
+}
+
+func TestRecoverTakesNoTimeWithoutAZone(t *testing.T) {
+	for since, refused := range map[string]bool{
+		"2026-03-01": true, "2026-03-01 15:30": true,
+		"2026-03-01T15:30:00Z": false, "2026-03-01T15:30:00.5+09:00": false, "2026-03-01 Asia/Seoul": false, "24h": false,
+	} {
+		cmd := new(cli).recoverCommand()
+		must(t, cmd.Flags().Set("since", since))
+		if err := cmd.PreRunE(cmd, nil); (err != nil) != refused {
+			t.Errorf("--since %s gives %v", since, err)
+		}
+	}
 }

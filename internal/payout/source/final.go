@@ -34,6 +34,7 @@ func (t *Table) Final(ctx context.Context, value string) (transfer.Outcome, erro
 
 // Finals returns, by id, the outcomes of the rows that are in source.final. It locks nothing.
 // On a primary a plain read is no older than the row check before it, so it can only be late.
+// It leaves out an id that several rows have, since the status may not be that of the row which was sent.
 func (t *Table) Finals(ctx context.Context, ids []string) (map[string]transfer.Outcome, error) {
 	statuses, err := t.finalStatuses(ctx, ids)
 	if err != nil {
@@ -59,9 +60,9 @@ func (t *Table) finalStatuses(ctx context.Context, ids []string) (map[string]str
 	}
 	defer func() { _ = tx.Rollback() }()
 	q := s.withIDs(ids)
-	q.condition += " AND " + s.has(StatusFinalSucceeded, StatusFinalRejected)
+	q.condition = s.unshared(q.condition) + " AND " + s.has(StatusFinalSucceeded, StatusFinalRejected)
 	statuses := map[string]string{}
-	for row, err := range t.rows(ctx, tx, s, q) {
+	for row, err := range t.rows(ctx, tx, s.brief, q) {
 		if err != nil {
 			return nil, err
 		}

@@ -31,6 +31,9 @@ func (t *Table) PeekFields(ctx context.Context, ids []string) (map[string][]byte
 	return fields, t.peek(ctx, ids, func(tx *sql.Tx, s *shape, rows []Row) error {
 		read := &Locked{found: newFound(len(rows), math.MaxInt), table: t, shape: s, tx: tx}
 		for _, row := range rows {
+			if other, shared := read.Rows[row.ID]; shared {
+				row = oneOfShared(other, row)
+			}
 			read.keep(row)
 		}
 		err := read.compute(ctx)

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"iter"
+	"maps"
 	"strings"
 	"time"
 
@@ -84,8 +85,9 @@ func (q query) from(s *shape) string {
 // rows yields each chosen row once. An error comes last.
 func (t *Table) rows(ctx context.Context, session dbserver.Querier, s *shape, q query) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		yielded := map[string]bool{}
+		yielded := map[string]int{} // several rows may have one id
 		err := s.despiteFailures(ctx, session, q.among(), func(s *shape) error {
+			earlier := maps.Clone(yielded)
 			result, err := session.QueryContext(ctx, "SELECT "+q.hint+s.selection+" FROM "+q.from(s))
 			if err != nil {
 				return err
@@ -96,11 +98,15 @@ func (t *Table) rows(ctx context.Context, session dbserver.Querier, s *shape, q 
 				if err != nil {
 					return err
 				}
-				if !yielded[row.ID] && !yield(row, nil) {
+				if earlier[row.ID] > 0 {
+					earlier[row.ID]--
+					continue
+				}
+				if !yield(row, nil) {
 					return nil
 				}
 				if len(s.watched) > 0 { // no other read is run again
-					yielded[row.ID] = true
+					yielded[row.ID]++
 				}
 			}
 			return result.Err()

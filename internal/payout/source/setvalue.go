@@ -65,7 +65,7 @@ func (t *Table) constant(g target, text string) (literal string, err error) {
 			_, err = (&column.Column{Name: c.Name, Type: "decimal", Length: 65, Scale: digits.V}).Literal(text)
 		}
 	case column.KindJSON:
-		literal = table.Text(text)
+		literal = "CAST(" + table.Text(text) + " AS JSON)" // or a CASE would put the values that it keeps through text too
 		if !json.Valid([]byte(text)) {
 			err = errors.New("the value is not JSON")
 		}

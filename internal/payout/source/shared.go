@@ -20,6 +20,14 @@ func (s *shape) sharing(among string) string {
 	return s.byID + " WHERE " + among + " GROUP BY " + s.id.list() + " HAVING COUNT(*) > 1"
 }
 
+// unshared narrows a condition on ids to those that only one row has.
+func (s *shape) unshared(among string) string {
+	if !s.id.shareable {
+		return among
+	}
+	return among + " AND " + s.id.list() + " NOT IN (SELECT " + s.id.list() + " FROM " + s.sharing(among) + ")"
+}
+
 // writesSingly reports whether each row needs an UPDATE of its own. To find a row by the start of a key, MySQL 5.7 also
 // reads the partition's next row. It waits for that row's lock unless the statement has no order to keep.
 func (s *shape) writesSingly() bool { return s.id.shareable && s.Dialect == dbserver.MySQL57 }

@@ -73,3 +73,41 @@ func TestDueRowsThatShareAnIDHoldBackOnlyTheirUsers(t *testing.T) {
 	wantError(t, refusal, `"1"`, "two rows have the same id")
 	equal(t, "moved", f.idsIn("PREPARATION"), "2,3")
 }
+
+func TestAnotherRowWithItsIDEndsNoCallAndLendsNoFields(t *testing.T) {
+	t.Parallel()
+	f := keyCases["monthly partitions"].create(t, stacktest.MySQL(t), 3, "IF(n = 3, 'DONE', 'PROCESSING')")
+	f.exec(insertTwin + "(1, '2027-01-01', 11, 'x', 'FAILED', NULL), (2, '2027-12-01', 12, 'x', 'DONE', NULL)")
+	f.config.Statuses = maps.Clone(f.config.Statuses)
+	f.config.Statuses[source.StatusFinalSucceeded] = []string{"DONE"}
+	f.config.Statuses[source.StatusFinalRejected] = []string{"FAILED"}
+	table := f.open()
+
+	outcomes, err := table.Finals(t.Context(), idsFrom(1, 3))
+	must(t, err)
+	if len(outcomes) != 1 || outcomes["3"] != "succeeded" {
+		t.Errorf("the final statuses are %v", outcomes)
+	}
+	fields, err := table.PeekFields(t.Context(), idsFrom(1, 3))
+	must(t, err)
+	if fields["1"] != nil || fields["2"] != nil || fields["3"] == nil {
+		t.Errorf("the fields are %s", fields)
+	}
+}
+
+func TestSourceWhereHidesNoSecondRowWithAnID(t *testing.T) {
+	t.Parallel()
+	f := keyCases["monthly partitions"].create(t, stacktest.MySQL(t), 1, "'PREPARATION'")
+	f.exec(insertTwin + "(1, '2027-01-01', 11, 'x', 'DONE', NULL)")
+	var err error
+	f.config.Where, err = source.ParseWhere("amount > 0")
+	must(t, err)
+	table := f.open()
+
+	rows, _, err := table.Committed(t.Context(), []string{"1"}, true)
+	must(t, err)
+	equal(t, "the status that an audit sees", rows["1"].Status, source.StatusTrigger)
+	row, err := table.Peek(t.Context(), "1")
+	must(t, err)
+	equal(t, "the problem that a trace shows", errors.Is(row.Problem, source.ErrSharedID), true)
+}

@@ -103,7 +103,12 @@ func (w write) expression(ids []string, target int) string {
 	for _, sql := range distinct {
 		fmt.Fprintf(&choice, " WHEN %s THEN %s", w.shape.idIn(sharing[sql]), sql)
 	}
-	return "CASE" + choice.String() + " ELSE " + column.QuoteName(w.targets[target].column.Name) + " END"
+	c := w.targets[target].column
+	sql := "CASE" + choice.String() + " ELSE " + column.QuoteName(c.Name) + " END"
+	if c.Kind() == column.KindJSON { // MySQL 5.7 would store it by way of text, and so change a document that is to stay
+		return "CAST(" + sql + " AS JSON)"
+	}
+	return sql
 }
 
 // risingOrder is that of the new entries in the first index on an assigned column, so that none goes just before another. See writtenIndex.

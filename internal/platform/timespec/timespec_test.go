@@ -77,10 +77,10 @@ func TestOnlyADurationHasADirection(t *testing.T) {
 	}
 }
 
-func TestOnlyATimeWithoutAZoneMayMeanAnEarlierOne(t *testing.T) {
-	for text, want := range map[string]string{"2026-03-01 15:00": "2026-03-01T01:00:00Z", "2026-03-01 15:00Z": "2026-03-01T15:00:00Z", "1h": "2026-03-08T11:00:00Z"} {
-		if got, err := timespec.Parse(text, now, timespec.Back); err != nil || got.Earliest().Format(time.RFC3339) != want {
-			t.Errorf("%q is at the earliest %s, %v; want %s", text, got.Earliest(), err, want)
+func TestOnlyATimeThatIsWrittenOutCanLackAZone(t *testing.T) {
+	for text, want := range map[string]bool{"2026-03-01 15:00": true, "2026-03-01 15:00Z": false, "1h": false} {
+		if got, err := timespec.Parse(text, now, timespec.Back); err != nil || got.Zoneless != want {
+			t.Errorf("%q is %+v, %v", text, got, err)
 		}
 	}
 }

@@ -41,12 +41,3 @@ func inZone(wall time.Time, zone *time.Location) (time.Time, error) {
 	}
 	return found[0], nil
 }
-
-// Earliest is the first time that the text can have meant in any zone. It is At unless the zone was left out.
-func (i Instant) Earliest() time.Time {
-	const furthestEast = 14 * time.Hour
-	if i.Zoneless {
-		return i.At.Add(-furthestEast)
-	}
-	return i.At
-}
