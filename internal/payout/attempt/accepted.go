@@ -12,10 +12,17 @@ const firstFollow, longestFollow = 250 * time.Millisecond, 5 * time.Minute
 
 // accept frees e's slot. Its lane waits until a lookup, its row or an operator says what the call came to.
 func (r *Rules) accept(e *Entry, reason Reason, now time.Time) {
+	e.noteAccepted()
 	e.State, e.Reason, e.Chore = transfer.StateAccepted, reason, ChoreFollow
-	e.Accepted, e.Claim, e.Tries = true, 0, 0
+	e.Claim, e.Tries = 0, 0
 	e.Queued, e.Marking = false, false
 	r.followLater(e, 0, now)
+}
+
+func (e *Entry) noteAccepted() {
+	if !e.Accepted {
+		e.Accepted, e.AcceptedLate = true, e.Doubted || e.State != transfer.StateSending
+	}
 }
 
 func (r *Rules) followLater(e *Entry, retryAfter time.Duration, now time.Time) {
@@ -39,11 +46,21 @@ func (r *Rules) acceptLate(e *Entry, a Answer, now time.Time) {
 		e.makeSuspect()
 	case e.Chore == ChoreAwait, e.Accepted:
 		e.keepResult(a.Result)
-		e.Accepted = true
+		e.noteAccepted()
 	default:
 		e.keepResult(a.Result)
 		r.accept(e, detailed(CodeLateAnswer, a.Cause), now)
 	}
+}
+
+// atWork reports whether a lookup shows that the service is at work on e's call, and has not merely failed to find it or found an earlier attempt.
+func (r *Rules) atWork(e *Entry, l Lookup) bool {
+	return l.Outcome == transfer.OutcomeAccepted && (e.Accepted || l.Proven && r.describesAttempt(e))
+}
+
+// followsAgain reports whether a call that is at work leaves its doubt. A final status that is not believed would bring it back at once.
+func (r *Rules) followsAgain(e *Entry, now time.Time) bool {
+	return e.Reason.Code != CodeFinalUnclear && e.Reason.Code != CodeSuspect && !r.pastMaxAge(e, e.SentAt, now)
 }
 
 // followOn is for a lookup that has not ended an accepted call.
@@ -76,9 +93,10 @@ type Final struct {
 func (e *Entry) AwaitsFinal() bool { return e.State.Open() && e.Chore != ChoreAwait }
 
 // Heeds reports whether a final status changes e. A call that is not known to have arrived may still pay, whatever
-// the application has given up on, so only a success ends its doubt. A suspect's rejection may be a forgotten call's.
+// the application has given up on, so only a success ends its doubt. That holds after a late acceptance too, since the
+// status may be older. A suspect's rejection may be a forgotten call's.
 func (h History) Heeds(e *Entry, f Final) bool {
-	believed := f.Outcome == transfer.OutcomeSucceeded || e.Accepted && !h.Suspect()
+	believed := f.Outcome == transfer.OutcomeSucceeded || e.Accepted && !e.AcceptedLate && !h.Suspect()
 	return e.AwaitsFinal() && e.Call == f.Call && !h.succeeded() && (believed || e.State == transfer.StateAccepted)
 }
 
@@ -91,6 +109,8 @@ func (r *Rules) Finalize(e *Entry, h History, f Final, now time.Time) {
 		e.Wrote()
 	case h.Suspect():
 		e.doubtAccepted(CodeSuspect, now)
+	case e.AcceptedLate:
+		e.doubtAccepted(CodeFinalUnclear, now)
 	default:
 		r.end(e, transfer.StateRejected, Because(CodeFinal), now)
 		e.Wrote()

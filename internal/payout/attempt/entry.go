@@ -135,6 +135,8 @@ type Entry struct {
 	Result []byte
 	// Accepted means that the service has said that it has the attempt, which is therefore never repeated.
 	Accepted bool
+	// AcceptedLate means that it was in doubt before that. The application may have given up on it meanwhile.
+	AcceptedLate bool
 	// KeySpent means that the service has stored a refusal under the key, so the next call needs another.
 	KeySpent bool
 

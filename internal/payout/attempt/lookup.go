@@ -54,12 +54,14 @@ func (r *Rules) LookedUp(e *Entry, l Lookup, now time.Time) {
 	if objection.Code == "" && !l.Proven {
 		objection = Cause{CodeUnproven, string(l.Outcome)}
 	}
-	pending := l.Outcome == transfer.OutcomeAccepted
-	e.Accepted = e.Accepted || pending
+	atWork := r.atWork(e, l)
+	if atWork {
+		e.noteAccepted()
+	}
 	switch {
 	case objection.Code != "" && e.Chore == ChoreFollow:
 		r.followOn(e, l, objection, now)
-	case pending && !r.pastMaxAge(e, e.SentAt, now):
+	case atWork && r.followsAgain(e, now):
 		r.accept(e, reason, now)
 	case objection.Code != "":
 		r.askAgain(e, l, objection, now)
@@ -87,7 +89,7 @@ func (r *Rules) objection(e *Entry, l Lookup, now time.Time) Cause {
 		return Cause{CodeAnswer, l.Cause}
 	case e.Suspect:
 		return Cause{CodeForgottenCall, said}
-	case l.Outcome != transfer.OutcomeNotExecuted && (r.Lookups.NamesKey || e.Attempt == 1):
+	case l.Outcome != transfer.OutcomeNotExecuted && r.describesAttempt(e):
 		return Cause{}
 	case l.Outcome != transfer.OutcomeNotExecuted: // a call that never arrived leaves the earlier answer standing for ever
 		return Cause{CodeEarlierAttempt, said}
@@ -102,6 +104,9 @@ func (r *Rules) objection(e *Entry, l Lookup, now time.Time) Cause {
 	}
 	return Cause{}
 }
+
+// describesAttempt reports whether a lookup can only be about e's attempt.
+func (r *Rules) describesAttempt(e *Entry) bool { return r.Lookups.NamesKey || e.Attempt == 1 }
 
 func (r *Rules) settlesAt(e *Entry) time.Time { return e.Deadline.Add(r.Lookups.SettleAfter) }
 
@@ -125,5 +130,5 @@ func (r *Rules) askAgain(e *Entry, l Lookup, objection Cause, now time.Time) {
 func (e *Entry) waitAgain(reason Reason, now time.Time) {
 	e.State, e.Reason, e.Claim = transfer.StateWaiting, reason, 0
 	e.Chore, e.DueAt, e.Tries, e.Doubted = ChoreCall, now, 0, false
-	e.Accepted, e.Result = false, nil
+	e.Accepted, e.AcceptedLate, e.Result = false, false, nil
 }

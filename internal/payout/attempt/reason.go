@@ -24,6 +24,7 @@ const (
 	CodeFinal           Code = "final"
 	CodeAcceptedTooOld  Code = "accepted_too_old"
 	CodeAcceptedUnclear Code = "accepted_unclear"
+	CodeFinalUnclear    Code = "final_unclear"
 )
 
 // The codes of a decision, a recovery and a first start.

@@ -21,6 +21,7 @@ var sentences = map[attempt.Code]string{
 	attempt.CodeFinal:           "its row reached a status of source.final",
 	attempt.CodeAcceptedTooOld:  "the executor accepted it, and has not finished it within executor.max_age",
 	attempt.CodeAcceptedUnclear: "the executor accepted it, and its lookup gives an answer that does not count",
+	attempt.CodeFinalUnclear:    "the executor accepted it after a doubt, and its row's status of source.final.rejected may be from before that",
 
 	attempt.CodeResolved:     "resolved by an operator",
 	attempt.CodeRetried:      "retried by an operator",

@@ -27,7 +27,7 @@ func (c *coder) entry(e *attempt.Entry) {
 	shared(c, &e.Chore)
 	c.time(&e.DueAt)
 	integer(c, &e.Tries)
-	c.flags(&e.Queued, &e.Doubted, &e.Marked, &e.Marking, &e.Approved, &e.Lifted, &e.Suspect, &e.Accepted, &e.KeySpent)
+	c.flags(&e.Queued, &e.Doubted, &e.Marked, &e.Marking, &e.Approved, &e.Lifted, &e.Suspect, &e.Accepted, &e.KeySpent, &e.AcceptedLate)
 
 	integer(c, &e.Attempt)
 	integer(c, &e.Call)
