@@ -89,7 +89,7 @@ linters:
             - {pkg: github.com/binlane/binlane/internal/, desc: a public package works alone}
         no-io:
           list-mode: lax
-          files: ["**/transfer/*.go", "**/platform/lane/*.go", "**/payout/attempt/*.go", "**/payout/gate/*.go", "**/payout/journal/*.go", "**/payout/machine/*.go", "**/payout/step/*.go", "**/report/guess/*.go", "!$test"]
+          files: ["**/transfer/*.go", "**/platform/lane/*.go", "**/payout/attempt/*.go", "**/payout/gate/*.go", "**/payout/journal/*.go", "**/payout/machine/*.go", "**/payout/step/*.go", "**/payout/template/*.go", "**/report/guess/*.go", "!$test"]
           deny:
             - {pkg: os, desc: this package does no I/O}
             - {pkg: net, desc: this package does no I/O}

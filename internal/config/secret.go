@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/binlane/binlane/internal/payout/executor"
 )
 
 const quoteIt = "put the value in single quotes, or use ${NAME}"
@@ -22,10 +24,10 @@ func (v value) secret(want string) string {
 }
 
 // secretsInURL returns the values of a URL's variables, but for one that has its scheme, and so its ordinary words too.
-func (v value) secretsInURL() (secrets []string) {
-	v.replace("a URL", "", func(_, found string) string {
+func (v value) secretsInURL() (secrets []executor.Secret) {
+	v.replace("a URL", "", func(reference, found string) string {
 		if !strings.Contains(found, "://") {
-			secrets = append(secrets, found)
+			secrets = append(secrets, executor.VariableSecret(strings.Trim(reference, "${}"), found))
 		}
 		return ""
 	})

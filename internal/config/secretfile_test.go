@@ -102,7 +102,7 @@ func TestTheExecutorFollowsItsFiles(t *testing.T) {
 		want(transfer.OutcomeNotExecuted, "")
 	}
 	deliver("revoked")
-	want(transfer.OutcomeNotExecuted, "k=query-secret revoked t=revoked")
+	want(transfer.OutcomeUnknown, "k=query-secret revoked t=revoked")
 	if err := os.Remove(dir + "/key"); err != nil {
 		t.Fatal(err)
 	}
@@ -110,6 +110,48 @@ func TestTheExecutorFollowsItsFiles(t *testing.T) {
 	write(t, dir+"/key", "back")
 	deliver("third")
 	want(transfer.OutcomeSucceeded, "k=back third t=third")
+}
+
+func TestAResultKeepsIdentifiersAndNoCredentials(t *testing.T) {
+	const short, long = "M1234567", "0b9f6c1e-5a7d-4c1b-9e0f-3d2a1b4c5d6e"
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"short":"`+short+`-17","long":"`+long+`-17"}`)
+	}))
+	defer service.Close()
+	t.Setenv("SHOP", short)
+	t.Setenv("API_KEY", short)
+	t.Setenv("MERCHANT_ID", long)
+	dir := t.TempDir()
+	write(t, dir+"/merchant_id", long)
+	write(t, dir+"/token", short)
+	for _, test := range []struct{ path, more, leftOut string }{
+		{more: "headers: {X-Shop: '${SHOP}', X-Merchant-Id: " + long + "}"},
+		{more: "headers: {X-Shop: '${SHOP}', X-Api-Key: " + long + "}", leftOut: "long"},
+		{more: "headers: {Authorization: Bearer " + short + "}", leftOut: "short"},
+		{more: "headers: {X-Merchant-Key: " + short + "}", leftOut: "short"},
+		{more: "headers: {X-Bank: " + long + "}", leftOut: "long"},
+		{more: "headers: {X-Merchant: '${SHOP}', Authorization: '${SHOP}:" + long + "'}", leftOut: "long"},
+		{more: "headers: {X-Shop: '${SHOP}'}\n  sign: {header: X-S, secret: '${SHOP}'}", leftOut: "short"},
+		{more: "body: {shop: '${SHOP}', to: ['${MERCHANT_ID}']}"},
+		{more: "body: {a: '${file:" + dir + "/merchant_id}', b: '${file:" + dir + "/token}'}", leftOut: "short"},
+		{more: "body: {login: {password: '${SHOP}'}}", leftOut: "short"},
+		{path: "/${SHOP}/${MERCHANT_ID}"},
+		{path: "/${API_KEY}", leftOut: "short"},
+		{path: "/" + long, leftOut: "long"},
+		{path: "/?mid=" + long + "&no={id}&key=${SHOP}", leftOut: "short"},
+	} {
+		call := must(load(t, edit("http://bank/{id}", service.URL+test.path)+"  "+test.more)).Executor.HTTP
+		call.Keep = []string{"short", "long"}
+		e := must(executor.New(call))
+		values := executor.Values{ID: "1", Key: "k"}
+		got := e.Call(t.Context(), values, must(e.Body(values))).Result
+		e.Close()
+		want := map[string]string{"short": `"` + short + `-17"`, "long": `"` + long + `-17"`}
+		want[test.leftOut] = "null"
+		if string(got) != `{"long":`+want["long"]+`,"short":`+want["short"]+`}` {
+			t.Errorf("%+v: got %s", test, got)
+		}
+	}
 }
 
 func TestCredentials(t *testing.T) {

@@ -127,7 +127,7 @@ func Unreachable() *Condition {
 	return &Condition{
 		Name:   NameUnreachable,
 		Detail: "cannot reach the executor, so calls are paused",
-		Advice: "start it, or correct executor.url or executor.tls",
+		Advice: "start it, its token endpoint or its proxy, or restore a secret's file; or correct executor.url, tls, oauth2 or proxy",
 	}
 }
 

@@ -11,8 +11,6 @@ import (
 // Node is a part of a body's template: an Object, an Array, a String or a Literal.
 type Node interface {
 	compile(scope template.Scope, path []string) (bodyTemplate, error)
-	// variables returns the names of the variables in it.
-	variables() []string
 }
 
 // Object is a JSON object whose members keep their order.
@@ -100,28 +98,13 @@ func (l Literal) compile(_ template.Scope, path []string) (bodyTemplate, error) 
 	return func(out []byte, _ Values) ([]byte, error) { return append(out, l...), nil }, nil
 }
 
-func (o Object) variables() (names []string) {
-	for _, member := range o {
-		names = append(names, member.Value.variables()...)
-	}
-	return names
-}
-
-func (a Array) variables() (names []string) {
-	for _, element := range a {
-		names = append(names, element.variables()...)
-	}
-	return names
-}
-
+// variables returns the names of those in it.
 func (s String) variables() (names []string) {
 	for _, match := range variablePattern.FindAllStringSubmatch(string(s), -1) {
 		names = append(names, match[1])
 	}
 	return names
 }
-
-func (Literal) variables() []string { return nil }
 
 func compileChild(child Node, scope template.Scope, parent []string, step string) (bodyTemplate, error) {
 	path := append(slices.Clip(parent), step)

@@ -25,7 +25,7 @@ type Answer struct {
 	// Body is the first 2 KB of the answer, with secrets masked. It need not be valid UTF-8.
 	Body []byte
 	// Result is a Values.Answer with those of Config.Keep that the answer has, or nil. A text that is over 2 KB, is garbled
-	// or holds a secret is null. If the outcome is accepted, it also has what the lookup needs.
+	// or holds a credential is null. If the outcome is accepted, it also has what the lookup needs.
 	Result []byte
 	// NewKey means that the call was not executed, and that the service would give the same answer to the same key.
 	NewKey bool
@@ -78,10 +78,9 @@ func (e *Executor) Call(ctx context.Context, v Values, stored []byte) Answer {
 	if err != nil {
 		return unreachable(err)
 	}
-	// By HTTP's definition, a request that gets 401 has not been applied. With credentials that change, some will get it.
-	changing := bearer != nil || len(e.config.Files) > 0 && !s.hasRuleFor(http.StatusUnauthorized)
-	if changing && answer.Status == http.StatusUnauthorized && answer.Outcome == transfer.OutcomeUnknown {
-		answer.Outcome, answer.Cause = transfer.OutcomeNotExecuted, "status 401, so the service did not take the credentials"
+	// By HTTP's definition, a request that gets 401 has not been applied. Some calls will cross their token's end.
+	if bearer != nil && answer.Status == http.StatusUnauthorized && answer.Outcome == transfer.OutcomeUnknown {
+		answer.Outcome, answer.Cause = transfer.OutcomeNotExecuted, "status 401, so the service did not take the token"
 	}
 	return answer
 }
@@ -123,7 +122,7 @@ func (e *endpoint) send(ctx context.Context, request httpclient.Request, bearer 
 		Outcome:      found.outcome,
 		Status:       answer.Status,
 		Body:         hidden.excerpt(answer.Body),
-		Result:       result(e.kept, d, found.outcome, hidden, bearer),
+		Result:       result(e.kept, d, found.outcome, hidden, e.identifiers, bearer),
 		NewKey:       found.newKey,
 		TokenExpired: bearer != nil && e.tokens.hear(bearer, answer.Status),
 		RetryAfter:   answer.RetryAfter,

@@ -4,7 +4,7 @@
 //
 //   - One Call writes at most one request. Nothing here or beneath retries or follows a redirect.
 //   - Without a matching rule, a call is not_executed only if the request was never handed to a
-//     connection, if a proxy says that it did not pass it on, or if a changing secret got a 401. Every other failure is unknown.
+//     connection, if a proxy says that it did not pass it on, or if an OAuth2 token got a 401. Every other failure is unknown.
 //   - A status that a proxy may give after the service has the request gets no meaning by itself.
 //   - A token and a signature go only to the call's scheme, host and port.
 //   - A lookup carries no body and no Idempotency-Key. Without a matching rule it is always unknown.
@@ -56,7 +56,7 @@ type Config struct {
 	// Keep lists the paths whose texts Answer.Result is to have, with "" for the whole text. The lookup's own need not be listed.
 	Keep []string
 	// Secrets are more texts to mask in answers, as a header's value is.
-	Secrets []string
+	Secrets []Secret
 	// TLS is for https, and nil for the system's authorities and no client certificate.
 	TLS *tls.Config
 	// Connections is the number of idle connections to keep. With 0, each call makes its own.

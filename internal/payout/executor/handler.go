@@ -91,7 +91,7 @@ func (h *Handler) run(ctx context.Context, v Values, ended chan<- Answer) {
 	outcome, body, err := h.handle(ctx, v)
 	a.Outcome, a.Cause = judgeHandler(outcome, err, ctx.Err() != nil)
 	a.Body = secrets(nil).excerpt(body)
-	a.Result = result(h.kept, &document{Answer: httpclient.Answer{Body: body}}, a.Outcome, nil, nil)
+	a.Result = result(h.kept, &document{Answer: httpclient.Answer{Body: body}}, a.Outcome, nil, nil, nil)
 }
 
 // judgeHandler quotes nothing that the function made, since that may hold a row's values.

@@ -117,6 +117,8 @@ func TestAProxysOwnAnswerHasNoMeaning(t *testing.T) {
 		{status: 504, body: "Gateway Timeout", want: unknown},
 		{status: 404, header: "X-Squid-Error", mark: "ERR_ZERO_SIZE_OBJECT 0", want: unknown},
 		{status: 200, header: "Proxy-Status", mark: "filter; error=http_request_denied", want: unknown},
+		{status: 200, header: "Proxy-Status", mark: "gateway; error=connection_refused", want: unknown},
+		{status: 502, header: "Proxy-Status", mark: "a; error=connection_read_timeout, b; error=connection_refused", want: unknown},
 		{status: 200, header: "Proxy-Status", mark: "filter; next-hop=bank", want: succeeded},
 		{status: 429, want: notExecuted},
 		{status: 500, body: `{"code":"BUSY"}`, want: notExecuted},

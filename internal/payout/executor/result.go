@@ -32,7 +32,7 @@ func parseKept(forOthers, forLookup []string) ([]keptPath, error) {
 }
 
 // result returns Answer.Result.
-func result(kept []keptPath, d *document, outcome transfer.Outcome, hidden secrets, bearer *token) []byte {
+func result(kept []keptPath, d *document, outcome transfer.Outcome, hidden, identifiers secrets, bearer *token) []byte {
 	if len(kept) == 0 {
 		return nil
 	}
@@ -50,7 +50,7 @@ func result(kept []keptPath, d *document, outcome transfer.Outcome, hidden secre
 			if len(text) <= excerptLimit && !isGarbled(text) && (bearer == nil || !strings.Contains(text, bearer.text)) {
 				texts[k.path] = &text
 			}
-		case k.forOthers && (isGarbled(text) || string(hidden.excerpt([]byte(text))) != text):
+		case k.forOthers && (len(text) > excerptLimit || isGarbled(text) || hidden.foundIn([]byte(text), identifiers)):
 			texts[k.path] = nil // cut or masked, it would be stored in a row as if the service had said so
 		case k.forOthers:
 			texts[k.path] = &text

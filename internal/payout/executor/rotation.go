@@ -70,7 +70,7 @@ func (e *Executor) rebuild(texts, former map[string]string) (*service, error) {
 	// A lookup may tell of a call that had the former secret.
 	for path, text := range former {
 		if text != texts[path] && !strings.Contains(text, "://") {
-			config.Secrets = append(config.Secrets, text)
+			config.Secrets = append(config.Secrets, credential(text))
 		}
 	}
 	config.Files = texts

@@ -126,10 +126,6 @@ func parseRule(w Rule, index string) (rule, error) {
 	return r, nil
 }
 
-func (e *endpoint) hasRuleFor(status int) bool {
-	return slices.ContainsFunc(e.rules, func(r rule) bool { return slices.Contains(r.statuses, status) })
-}
-
 // judge finds the meaning of an answer, and the cause if its outcome is unknown.
 //
 // A rule that cannot be checked might have matched. So a later rule counts only if it has the same outcome.

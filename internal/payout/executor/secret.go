@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"net/url"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,42 +24,79 @@ var (
 	publicHeaders = []string{"Accept", "Accept-Language", "Cache-Control", "Connection", "Content-Type", "Host", "Soapaction", "User-Agent"}
 	// unescapedPattern matches the stretches of a secret that stay the same in JSON, in HTML and in a URL.
 	unescapedPattern = regexp.MustCompile(`[A-Za-z0-9_.-]+`)
-	queryNamePattern = regexp.MustCompile(`(^|&)[^&=]*=`)
 )
 
 // secrets are the pieces of a request's fixed text that may be credentials, longest first. A service
 // may repeat them, as in "unknown token ...", and its answers are stored and shown.
 type secrets [][]byte
 
-func secretsOf(config Config, proxy *url.URL, endpoints []*endpoint) secrets {
-	texts := slices.Clone(config.Secrets)
+// Secret is a text of the request, and the name that it stands under. That tells a credential from an identifier.
+type Secret struct{ Name, Text string }
+
+func credential(text string) Secret { return Secret{"credential", text} }
+
+// VariableSecret returns the Secret of a ${NAME} or a ${file:PATH}. A file's folder says nothing of it.
+func VariableSecret(name, text string) Secret { return Secret{filepath.Base(name), text} }
+
+func secretsOf(config Config, proxy *url.URL, endpoints []*endpoint) (hidden, identifiers secrets) {
+	texts := slices.Concat(config.Secrets, bodySecrets(config.Body, "", config.Files))
 	var paths []string
 	for _, e := range endpoints {
-		for _, h := range e.headers {
-			if !slices.Contains(publicHeaders, h.name) {
-				texts = append(texts, h.value.Literals...)
-			}
-		}
-		texts = append(texts, queryNamePattern.ReplaceAllString(strings.Join(e.url.query.Literals, " "), " "))
+		texts = append(texts, e.namedTexts()...)
 		paths = append(paths, e.url.path.Literals...)
 	}
-	if config.Body != nil {
-		for _, name := range config.Body.variables() {
-			texts = append(texts, os.Getenv(name), config.Files[strings.TrimPrefix(name, FilePrefix)])
-		}
-	}
 	if config.OAuth2 != nil {
-		texts = append(texts, config.OAuth2.ClientSecret)
+		texts = append(texts, credential(config.OAuth2.ClientSecret))
 	}
 	if config.Sign != nil {
-		texts = append(texts, config.Sign.Secret)
+		texts = append(texts, credential(config.Sign.Secret))
 	}
 	if proxy != nil {
 		password, _ := proxy.User.Password()
-		texts = append(texts, password, httpclient.ProxyCredentials(proxy))
+		texts = append(texts, credential(password), credential(httpclient.ProxyCredentials(proxy)))
+	}
+	for _, s := range texts {
+		hidden = hidden.with(s.Text, shortestSecret)
 	}
 	segments := strings.ReplaceAll(strings.Join(paths, " "), "/", " ")
-	return secrets{}.with(strings.Join(texts, " "), shortestSecret).with(segments, shortestInPath)
+	return hidden.with(segments, shortestInPath), identifiersOf(texts)
+}
+
+// namedTexts returns the fixed texts of the headers and the query.
+func (e *endpoint) namedTexts() (texts []Secret) {
+	for _, h := range e.headers {
+		if !slices.Contains(publicHeaders, h.name) {
+			texts = append(texts, Secret{h.name, strings.Join(h.value.Literals, " ")})
+		}
+	}
+	for pair := range strings.SplitSeq(strings.Join(e.url.query.Literals, " "), "&") {
+		name, value, named := strings.Cut(pair, "=")
+		if !named {
+			name, value = "", pair
+		}
+		texts = append(texts, Secret{name, value})
+	}
+	return texts
+}
+
+// bodySecrets returns the values of a node's variables, each under its own name and its member's.
+func bodySecrets(node Node, member string, files map[string]string) (texts []Secret) {
+	switch node := node.(type) {
+	case Object:
+		for _, m := range node {
+			texts = append(texts, bodySecrets(m.Value, m.Name, files)...)
+		}
+	case Array:
+		for _, element := range node {
+			texts = append(texts, bodySecrets(element, member, files)...)
+		}
+	case String:
+		for _, name := range node.variables() {
+			s := VariableSecret(name, cmp.Or(files[strings.TrimPrefix(name, FilePrefix)], os.Getenv(name)))
+			texts = append(texts, Secret{member + " " + s.Name, s.Text})
+		}
+	}
+	return texts
 }
 
 // with returns the secrets and those of text, and leaves s as it is.

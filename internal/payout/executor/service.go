@@ -38,7 +38,8 @@ type endpoint struct {
 	rulesKey string
 	kept     []keptPath
 	client   *httpclient.Client
-	secrets  secrets
+	// secrets are masked in answers. The identifiers among them may stand in a Result.
+	secrets, identifiers secrets
 	// signer and tokens may be nil.
 	signer *signer
 	tokens *tokenCache
@@ -71,9 +72,9 @@ func newService(config Config) (*service, error) {
 		return nil, err
 	}
 	// A lookup may tell of a call's headers and body.
-	hidden := secretsOf(config, s.proxy, endpoints)
+	hidden, identifiers := secretsOf(config, s.proxy, endpoints)
 	for _, e := range endpoints {
-		e.kept, e.secrets = kept, hidden
+		e.kept, e.secrets, e.identifiers = kept, hidden, identifiers
 	}
 	if s.tokens != nil {
 		s.tokens.secrets = hidden

@@ -57,10 +57,17 @@ func (c Config) unforwarded(response *http.Response) error {
 	case !c.Forwards():
 	case response.StatusCode == http.StatusProxyAuthRequired:
 		return fmt.Errorf("the proxy at %s answered with status 407: %w", Address(c.Proxy), ErrProxyCredentials)
-	case unreachedPattern.MatchString(response.Header.Get("X-Squid-Error")), unreachedPattern.MatchString(proxyStatus(response)):
+	case unreached(response):
 		return fmt.Errorf("the proxy at %s made no connection to %s", Address(c.Proxy), Address(c.Origin))
 	}
 	return nil
+}
+
+// unreached reports whether a failure to connect is all that happened. Beside a success or another error, it may be that of one try among several.
+func unreached(response *http.Response) bool {
+	marks := response.Header.Get("X-Squid-Error") + "," + proxyStatus(response)
+	failures := len(proxyErrorPattern.FindAllString(marks, -1)) + len(response.Header.Values("X-Squid-Error"))
+	return response.StatusCode >= http.StatusInternalServerError && failures == len(unreachedPattern.FindAllString(marks, -1)) && failures > 0
 }
 
 func proxyStatus(response *http.Response) string {
