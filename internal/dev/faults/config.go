@@ -28,6 +28,8 @@ type settings struct {
 	// Later is for a bank that finishes later, and has these windows.
 	Later   bool
 	windows windows
+	// silentBroker, unless it is "", is that of a shared cluster. The instances then log in to Kafka, and have only the guide's grants.
+	silentBroker string
 	// ForFaults puts proxies before MySQL and the bank, replaces binlane's default times and
 	// max_in_flight, and adds the routes of the shop that has this name.
 	ForFaults   bool
@@ -42,6 +44,7 @@ const shopRoutes = `outboxes:
   - name: plain
     table: %[1]s_shop.plain
     topic: "%[1]s.plain.{type}"
+    on_gap: %[2]s
   - name: tracked
     table: %[1]s_shop.tracked
     topic: %[1]s.tracked
@@ -75,12 +78,18 @@ func (s settings) config(table string, brokers []string) rig.Config {
 	case s.Lookup:
 		c.Executor += ", " + fmt.Sprintf(lookup, settleAfter, "")
 	}
+	onGap := "halt"
+	if s.silentBroker != "" {
+		c.Brokers = append([]string{s.silentBroker}, brokers...)
+		c.Kafka += ", sasl: {mechanism: plain, username: binlane, password: any}"
+		onGap = "sweep"
+	}
 	if !s.ForFaults {
 		c.Sections = []string{writeback, "schedule: {from: DELAY, due: execute_at}"}
 		return c
 	}
 	c.Kafka += fmt.Sprint(", session_timeout: ", sessionTimeout)
 	c.Executor += fmt.Sprintf(", timeout: %s, max_in_flight: %d", callTimeout, s.MaxInFlight)
-	c.Sections = []string{writeback, "schedule: {from: DELAY, due: execute_at, every: 200ms}", fmt.Sprintf(shopRoutes, s.Name)}
+	c.Sections = []string{writeback, "schedule: {from: DELAY, due: execute_at, every: 200ms}", fmt.Sprintf(shopRoutes, s.Name, onGap)}
 	return c
 }

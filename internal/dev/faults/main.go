@@ -40,6 +40,7 @@ type options struct {
 	Idempotent  bool   `json:"idempotent"`
 	Lookup      bool   `json:"lookup"`
 	Later       bool   `json:"later"`
+	Shared      bool   `json:"shared"`
 	Marks       bool   `json:"marks"`
 	// brief makes each fault last its shortest time.
 	brief bool
@@ -63,6 +64,7 @@ func Main() {
 	flag.BoolVar(&o.Idempotent, "idempotent", false, "the bank honours Idempotency-Key")
 	flag.BoolVar(&o.Lookup, "lookup", false, "binlane looks up calls in doubt at the bank")
 	flag.BoolVar(&o.Later, "later", false, "the bank answers 202 and finishes later, has windows, and wants tokens that expire; implies -lookup")
+	flag.BoolVar(&o.Shared, "shared", false, "the first broker listed is silent, Kafka's sessions expire, and binlane has only the guide's grants")
 	flag.BoolVar(&o.Marks, "marks", true, "binlane writes writeback.claimed before each call")
 	measure := flag.String("measure", "", "in place of the faults, measure `what`: takeover or stuck")
 	asJSON := flag.Bool("json", false, "print the result as JSON")

@@ -28,6 +28,8 @@ type pipeline struct {
 	service, commands sidecar.Program
 	// serviceMySQL is the address at which instances reach MySQL.
 	serviceMySQL string
+	// grants are an instance's, with a place for its login and for the pipeline's name.
+	grants string
 
 	enrolled atomic.Int64
 	mu       sync.Mutex
@@ -40,7 +42,10 @@ func (h *harness) newPipeline(ctx context.Context, s settings, behaviour bank.Op
 	if p.rows, err = rig.NewApplication(ctx, h.db, s.Name, rig.Columns+", cancelled BOOLEAN NOT NULL DEFAULT FALSE"); err != nil {
 		return nil, err
 	}
-	p.table = p.rows.Table
+	p.table, p.grants = p.rows.Table, "GRANT ALL ON *.* TO '%[1]s'"
+	if s.silentBroker != "" {
+		p.grants = guideGrants
+	}
 	behaviour.Idempotent, behaviour.Later = s.Idempotent, s.Later
 	if s.Later {
 		behaviour.TokenLife = tokenLife
@@ -76,7 +81,7 @@ func (p *pipeline) callingBankAt(program sidecar.Program, address string) sideca
 func (p *pipeline) serve(ctx context.Context) (*sidecar.Process, error) {
 	login := fmt.Sprintf("%s_%d", p.name, p.enrolled.Add(1))
 	if err := rig.Persist(ctx, "a new login", func() error {
-		_, err := p.db.ExecContext(ctx, fmt.Sprintf("CREATE USER IF NOT EXISTS '%s'; GRANT ALL ON *.* TO '%[1]s'", login))
+		_, err := p.db.ExecContext(ctx, fmt.Sprintf("CREATE USER IF NOT EXISTS '%[1]s'; "+p.grants, login, p.name))
 		return err
 	}); err != nil {
 		return nil, err

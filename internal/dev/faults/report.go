@@ -18,6 +18,8 @@ type report struct {
 	Windows   int `json:"windows"`
 	InWindows int `json:"calls_in_windows"`
 	Tokens    int `json:"tokens"`
+	// ExpiredSessions counts the requests that Kafka refused because their login was too old.
+	ExpiredSessions int `json:"expired_sessions"`
 	verdict
 	Routes routesReport `json:"routes"`
 
@@ -104,6 +106,9 @@ func (r *report) lines() []string {
 	if r.Later {
 		add("windows", r.Windows)
 		add("tokens", r.Tokens)
+	}
+	if r.Shared {
+		add("requests in an expired session", r.ExpiredSessions)
 	}
 	add("records replayed", r.Replayed)
 	if len(r.DoubtsByCrash) > 0 {

@@ -22,6 +22,7 @@ type run struct {
 	app        *application
 	operator   *operator
 	shop       *shop
+	cluster    sharedCluster
 	windows    windows
 
 	instances [3]*sidecar.Process // of the fault that takes instancesPart
@@ -44,9 +45,16 @@ func runFaults(ctx context.Context, servers *harness, o options) (*report, error
 	if o.Later {
 		r.windows = windowsFrom(time.Now())
 	}
+	var silentBroker string
+	if o.Shared {
+		if r.cluster, err = servers.shareCluster(); err != nil {
+			return nil, err
+		}
+		silentBroker = r.cluster.silent.Addr()
+	}
 	r.pipeline, err = servers.newPipeline(ctx, settings{
 		Name: name, Partitions: partitions, Idempotent: o.Idempotent, Lookup: o.Lookup, Marks: o.Marks, ForFaults: true, MaxInFlight: o.MaxInFlight,
-		Later: o.Later, windows: r.windows, environment: r.shop.environment(),
+		Later: o.Later, windows: r.windows, silentBroker: silentBroker, environment: r.shop.environment(),
 	}, r.bankScript.options())
 	if err != nil {
 		return nil, err
@@ -215,6 +223,7 @@ func (r *run) judge(ctx context.Context) error {
 	rows, err := r.readTable(ctx, "TRUE")
 	r.report.verdict = judge(r.Transfers, rows, r.bank)
 	r.report.Resolved, r.report.Lookups = int(r.operator.resolved.Load()), r.bank.Lookups()
+	r.report.ExpiredSessions = r.cluster.expired()
 	r.report.Windows, r.report.InWindows, r.report.Tokens = r.windows.passed(time.Now()), r.windows.breaches(r.bank.Calls()), r.bank.Tokens()
 	return err
 }

@@ -18,7 +18,7 @@ func TestEveryKindOfFaultLeavesACleanAudit(t *testing.T) {
 	t.Run("the judge reads the shop's tables", func(t *testing.T) { testReadingTheShop(t, servers) })
 	t.Run("new topics fit the cluster", func(t *testing.T) { testReplicas(t, servers) })
 	// The runs take turns, since each one's faults strike the servers of both.
-	for _, o := range []options{{Seed: 1, Marks: true}, {Seed: 2, Idempotent: true, Later: true}} {
+	for _, o := range []options{{Seed: 1, Marks: true, Shared: true}, {Seed: 2, Idempotent: true, Later: true}} {
 		t.Run(fmt.Sprintf("idempotent %t", o.Idempotent), func(t *testing.T) {
 			o.Faults, o.Transfers, o.Users, o.brief = len(kinds), 160*len(kinds), 1000, true
 			o.MaxInFlight = maxInFlight
