@@ -10,13 +10,16 @@ import (
 	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
-// chunkRows bounds the rows that one transaction of a walk passes over.
-const chunkRows = 2000
+const (
+	// chunkRows bounds the rows that one Chunk passes over, and longChunkRows those of a step of EachUnfinished.
+	chunkRows, longChunkRows = 2000, 20_000
+	// mostUnfinished bounds the ids that EachUnfinished holds at once.
+	mostUnfinished = 100_000
+)
 
-// readCommitted runs reads that lock no row, on the primary. The isolation is named, since a
-// server's default may be SERIALIZABLE, where every read locks.
+// readCommitted runs reads that lock no row, on the primary.
 func (t *Table) readCommitted(ctx context.Context, read func(*sql.Tx, *shape) error) error {
-	tx, s, err := t.shapes.Begin(ctx, dbserver.Primary, sql.LevelReadCommitted)
+	tx, s, err := t.beginOnPrimary(ctx)
 	if err != nil {
 		return err
 	}
@@ -57,12 +60,37 @@ func (t *Table) Committed(ctx context.Context, ids []string, withFields bool) (r
 // Chunk is one step of a walk through the table by id. It returns the ids of the step's rows that
 // are in the trigger or the claimed status, and where the next step begins. "" stands for both ends of the table.
 func (t *Table) Chunk(ctx context.Context, from string) (ids []string, next string, err error) {
+	return t.chunk(ctx, from, chunkRows)
+}
+
+// EachUnfinished visits the ids of all rows in the trigger or the claimed status, some at a time.
+// It walks through the table only if no index gives them, or if they are very many.
+func (t *Table) EachUnfinished(ctx context.Context, visit func(ids []string) error) error {
+	ids, all, err := t.Unfinished(ctx, mostUnfinished)
+	if err != nil {
+		return err
+	}
+	if all {
+		return visit(ids)
+	}
+	for from, more := "", true; more; more = from != "" {
+		if ids, from, err = t.chunk(ctx, from, longChunkRows); err != nil {
+			return err
+		}
+		if err := visit(ids); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Table) chunk(ctx context.Context, from string, rows int) (ids []string, next string, err error) {
 	err = t.readCommitted(ctx, func(tx *sql.Tx, s *shape) error {
 		within := "TRUE"
 		if start := s.id.constants([]string{from}); from != "" && len(start) > 0 { // the columns may have changed since
 			within = s.id.from(start)
 		}
-		next, err = s.boundary(ctx, tx, " WHERE "+within+" ORDER BY "+s.id.list(), chunkRows)
+		next, err = s.boundary(ctx, tx, " WHERE "+within+" ORDER BY "+s.id.list(), rows)
 		if err != nil {
 			return err
 		}

@@ -16,12 +16,19 @@ import (
 )
 
 const (
-	scheduleBatch = 200
+	// A round begins with a small batch, which starts the first payments soon. Each batch costs its round trips and a
+	// commit, and without an index a scan of the table, so batches double while more rows are due.
+	smallestBatch, largestBatch = 200, 3200
+	// batchBytes bounds the ids and users of a larger batch, so that no statement nears max_allowed_packet.
+	batchBytes = 256 << 10
 	// mostHeldBack ends a round, to bound its SQL. The next round begins afresh.
 	mostHeldBack = 2000
 	// blockedPause lets the application have the due rows, which a blocked batch keeps locked.
 	blockedPause = 500 * time.Millisecond
 )
+
+// errLargeBatch means that a batch was refused, and has too many rows to try each alone while all stay locked.
+var errLargeBatch = errors.New("a large batch was refused")
 
 // round is one pass over the due rows. A row that it cannot move holds back its
 // user's later rows, and no other's.
@@ -34,13 +41,15 @@ type round struct {
 	stuck      func(error)
 	// cut means that the last batch ended at a blocked row.
 	cut bool
+	// size is that of the next batch, and most how large one may become.
+	size, most int
 }
 
 // MoveDue moves the booked rows that are due to the trigger status, in short
 // transactions. Each user's rows reach the binlog in due order, however many
 // instances call it at once. moved is told of each batch that committed, and stuck is told at once why a row was refused or blocked.
 func (t *Table) MoveDue(ctx context.Context, batchTimeout time.Duration, moved func(rows int), stuck func(error)) (err error) {
-	r := &round{held: map[string]bool{}, stuck: stuck}
+	r := &round{held: map[string]bool{}, stuck: stuck, size: smallestBatch, most: largestBatch}
 	for more := true; more && err == nil && len(r.users)+len(r.ids) < mostHeldBack; {
 		batch, cancel := context.WithTimeout(ctx, batchTimeout)
 		var count int
@@ -85,7 +94,7 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 	}
 	// This read takes no locks, so it also sees the rows that others hold.
 	var candidates []Row
-	q := query{table: s.byDue, condition: due.due + r.excluding(s), onlyWanted: true, tail: s.order() + " LIMIT " + strconv.Itoa(scheduleBatch)}
+	q := query{table: s.byDue, condition: due.due + r.excluding(s), onlyWanted: true, tail: s.order() + " LIMIT " + strconv.Itoa(r.size)}
 	for row, err := range t.rows(ctx, tx, s, q) {
 		if err != nil {
 			return 0, false, err
@@ -94,6 +103,10 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 	}
 	if len(candidates) == 0 {
 		return 0, false, nil
+	}
+	full := len(candidates) == r.size
+	if fitting := fitInBatch(candidates); fitting < len(candidates) {
+		candidates, full, r.most = candidates[:fitting], true, fitting
 	}
 	if err := l.groupUsers(ctx, candidates); err != nil {
 		return 0, false, err
@@ -113,13 +126,32 @@ func (t *Table) moveBatch(ctx context.Context, r *round) (moved int, more bool, 
 		return 0, false, err
 	}
 	moved, err = r.move(ctx, l, together)
+	if errors.Is(err, errLargeBatch) {
+		r.size, r.most = smallestBatch, smallestBatch
+		return 0, true, nil
+	}
 	if err == nil {
 		err = l.Commit()
 	}
 	if err != nil {
 		return 0, false, err
 	}
-	return moved, len(candidates) == scheduleBatch || len(together) < len(candidates) || r.cut, nil
+	if full && !r.cut && !s.writesSingly() {
+		r.size = min(2*r.size, r.most)
+	}
+	return moved, full || len(together) < len(candidates) || r.cut, nil
+}
+
+// fitInBatch returns how many of the first rows may be one batch.
+func fitInBatch(rows []Row) int {
+	bytes := 0
+	for i, row := range rows {
+		bytes += len(row.ID) + len(row.User)
+		if bytes > batchBytes && i >= smallestBatch {
+			return i
+		}
+	}
+	return len(rows)
 }
 
 func (r *round) move(ctx context.Context, l *Locked, candidates []Row) (int, error) {
@@ -143,7 +175,14 @@ func (r *round) move(ctx context.Context, l *Locked, candidates []Row) (int, err
 			ids = append(ids, row.ID)
 		}
 	}
-	unwritten, err := l.setStatus(ctx, l.table.planWrite(l.shape, StatusTrigger, ids, nil), ids, true)
+	w := l.table.planWrite(l.shape, StatusTrigger, ids, nil)
+	if len(ids) > smallestBatch {
+		if err := l.update(ctx, w, ids); !rowsFault(err) {
+			return len(ids), err
+		}
+		return 0, errLargeBatch
+	}
+	unwritten, err := l.setStatus(ctx, w, ids, true)
 	for _, id := range ids {
 		if why := unwritten[id]; rowsFault(why) {
 			r.stuck(why)

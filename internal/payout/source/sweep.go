@@ -10,12 +10,12 @@ import (
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
 
-const awaitBatch = 500
-
 // choice says which rows a scan yields.
 type choice struct {
 	condition  func(*shape) string
 	onlyWanted bool
+	// brief leaves the fields out.
+	brief bool
 }
 
 // Triggered yields the rows in the trigger status that meet source.where, by due time and then by id.
@@ -50,12 +50,15 @@ func (t *Table) chosenRows(ctx context.Context, fit dbserver.Fit, chosen choice,
 // same, but would also wait for every other row that it passes.
 func (t *Table) awaitWriters(ctx context.Context, fit dbserver.Fit, chosen choice, waiting func()) error {
 	var ids []string
+	bytes := 0
+	chosen.brief = true
 	err := t.scan(ctx, fit, chosen, sql.LevelReadUncommitted, func(row Row) (bool, error) {
 		ids = append(ids, row.ID)
-		if len(ids) < awaitBatch {
+		bytes += len(row.ID)
+		if len(ids) < largestBatch && bytes < batchBytes {
 			return true, nil
 		}
-		defer func() { ids = ids[:0] }()
+		defer func() { ids, bytes = ids[:0], 0 }()
 		return true, t.await(ctx, fit, ids, waiting)
 	})
 	if err != nil || len(ids) == 0 {
@@ -100,6 +103,9 @@ func (t *Table) scan(ctx context.Context, fit dbserver.Fit, chosen choice, isola
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
+	if chosen.brief {
+		s = s.brief
+	}
 	q := query{table: s.byStatus, condition: chosen.condition(s), onlyWanted: chosen.onlyWanted, tail: s.order()}
 	for row, err := range t.rows(ctx, tx, s, q) {
 		if err != nil {

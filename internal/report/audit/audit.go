@@ -154,23 +154,15 @@ func (r *run) count(p pair) {
 }
 
 func (r *run) walkTable(ctx context.Context) error {
-	var ids []string
-	for from, more := "", true; more; more = from != "" {
-		found, next, err := r.table.Chunk(ctx, from)
-		if err != nil {
-			return err
+	return r.table.EachUnfinished(ctx, func(ids []string) error {
+		for page := range slices.Chunk(ids, pageRows) {
+			if err := r.examine(ctx, page, rowKinds); err != nil {
+				return err
+			}
+			if err := r.makeRoom(ctx); err != nil {
+				return err
+			}
 		}
-		ids, from = append(ids, found...), next
-		if len(ids) < pageRows && next != "" {
-			continue
-		}
-		if err := r.examine(ctx, ids, rowKinds); err != nil {
-			return err
-		}
-		if err := r.makeRoom(ctx); err != nil {
-			return err
-		}
-		ids = ids[:0]
-	}
-	return nil
+		return nil
+	})
 }
