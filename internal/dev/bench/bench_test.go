@@ -13,13 +13,13 @@ import (
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
-func TestATinyRunMeasuresTheRelayAndTheConsumer(t *testing.T) {
+func TestATinyRunMeasuresTheRelayTheConsumerAndTheCommands(t *testing.T) {
 	stacktest.SkipIfShort(t)
 	if _, err := startClocks(os.Getpid()); err != nil {
 		t.Skip(err)
 	}
 	figures := filepath.Join(t.TempDir(), "figures.json")
-	o, err := parseOptions([]string{"-works", "crowded,drain", "-runs", "2", "-size", "0.001", "-peers=false", "-json", figures}, io.Discard)
+	o, err := parseOptions([]string{"-works", "crowded,drain,commands-text", "-runs", "2", "-size", "0.001", "-peers=false", "-json", figures}, io.Discard)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,10 +33,17 @@ func TestATinyRunMeasuresTheRelayAndTheConsumer(t *testing.T) {
 		t.Fatal(err)
 	}
 	var all report
-	if err := json.Unmarshal(text, &all); err != nil || len(all.Results) != 2 {
+	if err := json.Unmarshal(text, &all); err != nil || len(all.Results) != 3 {
 		t.Fatalf("%v\n%s", err, text)
 	}
-	for _, done := range all.Results {
+	for _, command := range []string{"check", "tail", "replay", "audit", "sweep", "schedule"} {
+		for _, m := range []metric{elapsed, wholeCPU, wholeMySQLCPU, wholeTrips} {
+			if values := all.Results[2].values(command, m); len(values) != 2 || values[1] <= 0 {
+				t.Errorf("%s gave %v for %s", command, values, m)
+			}
+		}
+	}
+	for _, done := range all.Results[:2] {
 		for _, m := range []metric{rate, startUp, peakMemory, ownCPU, mysqlCPU} {
 			if values := done.values(binlane, m); len(values) != 2 || values[0] == 0 {
 				t.Errorf("%s gave %v for %s", done.Work, values, m)

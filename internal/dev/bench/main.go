@@ -45,7 +45,7 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	var o options
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	flags.SetOutput(usage)
-	names := flags.String("works", workNames(peerWorks), "all, ledger (which is "+workNames(ledgerWorks)+"), or some `names` of "+workNames(allWorks))
+	names := flags.String("works", workNames(peerWorks), "all, ledger (which is "+workNames(ledgerWorks)+"), commands (all that begin so), or some `names` of "+workNames(allWorks))
 	flags.IntVar(&o.runs, "runs", 3, "how many times each contender does each work")
 	flags.Float64Var(&o.size, "size", 1, "a `factor` on each work's transfers, users and waits")
 	flags.BoolVar(&o.peers, "peers", true, "run the peers too")

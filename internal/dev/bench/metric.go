@@ -35,6 +35,10 @@ const (
 	mysqlCPU      metric = "MySQL's CPU a transfer"
 	brokerCPU     metric = "broker's CPU a transfer"
 	benchCPU      metric = "bench's CPU a transfer"
+	wholeCPU      metric = "own CPU"
+	wholeMySQLCPU metric = "MySQL's CPU"
+	wholeTrips    metric = "round trips"
+	rowsRead      metric = "rows that InnoDB read"
 )
 
 // A unit is how a value is shown.
@@ -60,6 +64,7 @@ var metrics = []struct {
 	unit
 }{
 	{rate, perSecond}, {elapsed, seconds}, {medianLatency, milliseconds}, {tailLatency, milliseconds}, {slotsBusy, percent},
+	{wholeCPU, seconds}, {wholeMySQLCPU, seconds}, {wholeTrips, plain}, {rowsRead, plain},
 	{mysqlDistance, milliseconds}, {roundTrips, plain}, {binlogBytes, inBytes}, {stateBytes, inBytes}, {exportTime, milliseconds}, {listTime, milliseconds},
 	{startUp, seconds}, {peakMemory, megabytes}, {idleMemory, megabytes}, {idleCPU, percent}, {restedMemory, megabytes},
 	{ownCPU, microseconds}, {mysqlCPU, microseconds}, {brokerCPU, microseconds}, {benchCPU, microseconds},

@@ -42,8 +42,10 @@ var (
 	peerWorks = []work{backlogWork, singlesWork, crowdedWork, latencyWork, spikeWork, drainWork}
 	// ledgerWorks show what the ledger costs.
 	ledgerWorks = []work{drainWork, writebackWork, spikeWork, farSpikeWork, tripsWork, farInstancesWork, readsWork}
-	allWorks    = append(slices.Clone(peerWorks), writebackWork, farSpikeWork, tripsWork, readsWork,
-		relayTenfoldWork, consumerTenfoldWork, wholeWork, instancesWork, farInstancesWork, feedWork, besideWork)
+	allWorks    = slices.Concat(peerWorks, []work{
+		writebackWork, farSpikeWork, tripsWork, readsWork,
+		relayTenfoldWork, consumerTenfoldWork, wholeWork, instancesWork, farInstancesWork, feedWork, besideWork,
+	}, commandWorks())
 )
 
 func workNames(works []work) string {
@@ -60,13 +62,15 @@ func findWorks(list string) ([]work, error) {
 		return allWorks, nil
 	case "ledger":
 		return ledgerWorks, nil
+	case "commands":
+		return commandWorks(), nil
 	}
 	names := strings.Split(list, ",")
 	found := make([]work, len(names))
 	for i, name := range names {
 		at := slices.IndexFunc(allWorks, func(w work) bool { return w.name == strings.TrimSpace(name) })
 		if at < 0 {
-			return nil, fmt.Errorf("no work is named %q: give all or ledger, or choose from %s", name, workNames(allWorks))
+			return nil, fmt.Errorf("no work is named %q: give all, ledger or commands, or choose from %s", name, workNames(allWorks))
 		}
 		found[i] = allWorks[at]
 	}
