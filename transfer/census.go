@@ -3,40 +3,42 @@ package transfer
 import (
 	"cmp"
 	"hash/maphash"
+	"math/bits"
 	"slices"
 )
 
 const (
-	// censusSize bounds the ids that a census holds at once, at eight bytes each.
-	censusSize = 1 << 20
+	// censusSize bounds the ids that a census counts exactly, at eight bytes each.
+	censusSize = 1 << 19
 	// keptCensus is as many as are kept room for from one transaction to the next.
 	keptCensus = 1 << 15
 )
 
 var censusSeed = maphash.MakeSeed()
 
-// census proves that no id comes twice. It holds only hashes, so it may see a repeat
-// where there is none, and never misses one. Too many ids are divided into parts by
-// their hashes, and each part is counted in a pass of its own.
+// census finds the ids that come twice. It holds only hashes, so it may see a repeat where there
+// is none, and never misses one. Past its limit it keeps only a filter of them, and errs more often.
 type census struct {
-	limit       int // 0 means censusSize
-	part, parts uint64
-	hashes      []uint64
-	overflowed  bool
+	limit  int // 0 means censusSize
+	hashes []uint64
+	// seen takes the place of hashes past the limit.
+	seen     filter
+	repeated filter
+	repeats  bool
 }
-
-func (c *census) begin(part, parts int) {
-	*c = census{limit: c.limit, part: uint64(part), parts: uint64(parts), hashes: c.hashes[:0]}
-}
-
-// partsFor leaves room for parts that differ in size.
-func (c *census) partsFor(ids int) int { return (ids+ids/8)/cmp.Or(c.limit, censusSize) + 1 }
 
 func (c *census) add(id []byte) {
-	switch hash := maphash.Bytes(censusSeed, id); {
-	case hash%c.parts != c.part:
-	case len(c.hashes) == cmp.Or(c.limit, censusSize):
-		c.overflowed = true
+	hash, limit := maphash.Bytes(censusSeed, id), cmp.Or(c.limit, censusSize)
+	switch {
+	case c.seen != nil:
+		c.sift(hash)
+	case len(c.hashes) == limit:
+		c.seen, c.repeated = make(filter, 2*limit), make(filter, (limit+1)/2)
+		for _, earlier := range c.hashes {
+			c.sift(earlier)
+		}
+		c.hashes = nil
+		c.sift(hash)
 	case len(c.hashes) == keptCensus: // in one step, which leaves no garbage
 		c.hashes = append(slices.Grow(c.hashes, censusSize-keptCensus), hash)
 	default:
@@ -44,13 +46,62 @@ func (c *census) add(id []byte) {
 	}
 }
 
-func (c *census) mayRepeat() bool {
-	slices.Sort(c.hashes)
-	return c.overflowed || len(slices.Compact(c.hashes)) < len(c.hashes)
+func (c *census) sift(hash uint64) {
+	if c.seen.has(hash) {
+		c.repeats = true
+		c.repeated.add(hash)
+	}
+	c.seen.add(hash)
 }
 
-func (c *census) release() {
-	if len(c.hashes) > keptCensus || c.parts > 1 {
+// finish ends the counting, and reports whether any id may have come twice.
+func (c *census) finish() (repeats bool) {
+	slices.Sort(c.hashes)
+	for i := 1; i < len(c.hashes); i++ {
+		if c.hashes[i] != c.hashes[i-1] {
+			continue
+		}
+		if !c.repeats {
+			c.repeats = true
+			c.repeated = make(filter, (len(c.hashes)+1)/2)
+		}
+		c.repeated.add(c.hashes[i])
+	}
+	c.forget()
+	return c.repeats
+}
+
+// mayRepeat is for after finish.
+func (c *census) mayRepeat(id []byte) bool {
+	return c.repeats && c.repeated.has(maphash.Bytes(censusSeed, id))
+}
+
+func (c *census) forget() {
+	if len(c.hashes) > keptCensus {
 		c.hashes = nil
 	}
+	c.hashes, c.seen = c.hashes[:0], nil
+}
+
+func (c *census) reset() {
+	c.forget()
+	c.repeated, c.repeats = nil, false
+}
+
+// filter is a Bloom filter that has all the bits of a hash in one word.
+type filter []uint64
+
+func (f filter) place(hash uint64) (word *uint64, mask uint64) {
+	index, _ := bits.Mul64(hash, uint64(len(f)))
+	return &f[index], 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63) | 1<<(hash>>24&63)
+}
+
+func (f filter) add(hash uint64) {
+	word, mask := f.place(hash)
+	*word |= mask
+}
+
+func (f filter) has(hash uint64) bool {
+	word, mask := f.place(hash)
+	return *word&mask == mask
 }

@@ -1,17 +1,14 @@
 package transfer
 
-// LimitWindow sets the bytes of moves that a fold holds at once, and lets it count as many ids as such moves.
-func (r *Rule) LimitWindow(bytes int) {
-	r.window.limit, r.draft.limit = bytes, (bytes+3)/4
-	r.census.limit = (bytes + moveOverhead - 1) / moveOverhead
+// LimitMemory sets about the bytes that a fold holds at once.
+func (r *Rule) LimitMemory(bytes int) {
+	r.histories.limit, r.draft.limit = (bytes+3)/4, (bytes+3)/4
+	r.census.limit = (bytes + 255) / 256
 }
 
-// HeldBytes counts the values of the moves that a fold holds.
-func (r *Rule) HeldBytes() (bytes int) {
-	for _, m := range r.window.moves {
-		bytes += len(m.id) + len(m.firstUser) + len(m.from) + len(m.user) + len(m.to) + len(m.fields)
-	}
-	return bytes + len(r.draft.values)
+// HeldBytes counts the steps and moves that a fold holds.
+func (r *Rule) HeldBytes() int {
+	return r.histories.steps.Held() + r.histories.stands.Held() + len(r.draft.values)
 }
 
 // The two ways in which Parse reads a value.

@@ -106,10 +106,10 @@ func TestFoldAgreesWithAModel(t *testing.T) {
 		t.Fatalf("the model makes only %d records", len(want))
 	}
 
-	for name, window := range map[string]int{"the default": 0, "one move": 1, "a few moves": 700, "several moves": 2000} {
-		t.Run("a window of "+name, func(t *testing.T) {
+	for name, limit := range map[string]int{"the default": 0, "one move": 1, "a few moves": 700, "several moves": 2000} {
+		t.Run("memory for "+name, func(t *testing.T) {
 			rule := f.rule()
-			rule.LimitWindow(window)
+			rule.LimitMemory(limit)
 			var got []string
 			must(t, f.follow(start, func(tx *cdc.Transaction) error {
 				return rule.Fold(tx, transfer.KindBinlog, func(record *transfer.Record) error {

@@ -26,11 +26,11 @@ type Rule struct {
 	// number of its own for each, and 0 for any other. A change from one to another makes a record.
 	WhichTrigger func(column *column.Column, status []byte) (int, error)
 
-	images imageReader
-	census census
-	draft  draft
-	window window
-	maker  recordMaker
+	images    imageReader
+	census    census
+	draft     draft
+	histories histories
+	maker     recordMaker
 	// lastLayout stands for the table between the two steps of a swap.
 	lastLayout *column.Layout
 }
@@ -55,33 +55,29 @@ func (r *Rule) whichTrigger(c *column.Column, status []byte) (int, error) {
 // Fold compares each row's first image in tx with its last. It emits a record if
 // the row ends in a trigger status and did not begin there, or began there with
 // another user or other watched values, or in another trigger status. The record is valid only during the call.
-// A change that does not tell enough is a *cdc.Gap.
+// A change that does not tell enough is a *cdc.Gap. Many rows that change twice are sorted in a temporary file.
 func (r *Rule) Fold(tx *cdc.Transaction, kind Kind, emit func(*Record) error) error {
 	r.images.rule, r.images.tx = r, tx
-	defer r.census.release()
-	steps, err := r.survey(tx)
-	if len(r.draft.moves) == 0 || err != nil {
-		return err
-	}
-	repeats, err := r.mayRepeat(tx, steps)
-	if err != nil {
+	defer r.census.reset()
+	if err := r.survey(tx); len(r.draft.moves) == 0 || err != nil {
 		return err
 	}
 	r.maker.begin(tx, r.Table, kind)
-	if repeats {
-		r.draft.reset()
-		return r.foldInWindows(tx, emit)
+	if r.census.finish() {
+		return r.foldRepeats(tx, emit)
 	}
-	return r.foldSingles(tx, emit)
+	drafted, more := r.draft.end, r.draft.full()
+	if err := r.draft.drain(&r.maker, emit); err != nil || !more {
+		return err
+	}
+	return r.emitFrom(tx, drafted, emit)
 }
 
-// survey counts the steps of tx, and drafts the first moves. It meets every gap
+// survey counts the ids of tx, and drafts the first moves. It meets every gap
 // that a single step holds, so that no record of the transaction comes before one.
-func (r *Rule) survey(tx *cdc.Transaction) (steps int, err error) {
-	r.census.begin(0, 1)
+func (r *Rule) survey(tx *cdc.Transaction) error {
 	r.draft.reset()
-	err = r.eachStep(tx, func(s step) (bool, error) {
-		steps++
+	return r.eachStep(tx, func(s step) (bool, error) {
 		switch r.census.add(s.id); {
 		case s.after == nil && r.Removed != nil:
 			return true, r.Removed(tx, s.id)
@@ -92,70 +88,56 @@ func (r *Rule) survey(tx *cdc.Transaction) (steps int, err error) {
 		}
 		return true, r.draft.add(s)
 	})
-	return steps, err
 }
 
-// mayRepeat reports whether any row may have several of the steps that survey counted.
-func (r *Rule) mayRepeat(tx *cdc.Transaction, steps int) (repeats bool, err error) {
-	c := &r.census
-	if !c.overflowed {
-		return c.mayRepeat(), nil
-	}
-	for part, parts := 0, c.partsFor(steps); part < parts && !repeats && err == nil; part++ {
-		c.begin(part, parts)
-		err = r.eachStep(tx, func(s step) (bool, error) {
-			c.add(s.id)
+// foldRepeats is for a transaction in which a row may have several steps.
+func (r *Rule) foldRepeats(tx *cdc.Transaction, emit func(*Record) error) error {
+	h := &r.histories
+	h.begin()
+	defer h.release()
+	err := r.eachStep(tx, func(s step) (bool, error) {
+		if !r.census.mayRepeat(s.id) {
 			return true, nil
-		})
-		repeats = c.mayRepeat()
-	}
-	return repeats, err
-}
-
-// foldSingles is for a transaction in which each row has one step, which thus has
-// both its first image and its last. It goes on from the draft that survey left.
-func (r *Rule) foldSingles(tx *cdc.Transaction, emit func(*Record) error) error {
-	d := &r.draft
-	drafted, more := d.end, d.full()
-	if err := d.drain(&r.maker, emit); err != nil || !more {
+		}
+		return true, h.add(s)
+	})
+	if err != nil {
 		return err
 	}
-	return r.eachStep(tx, func(s step) (bool, error) {
-		if s.index < drafted || !s.isMove() {
-			return true, nil
-		}
-		if err := d.add(s); err != nil {
-			return false, err
-		}
-		return true, d.drain(&r.maker, emit)
-	})
+	if err := h.fold(); err != nil {
+		return err
+	}
+	if h.flawed { // the step itself can tell which value it lacks
+		return r.eachStep(tx, func(s step) (bool, error) {
+			if uint64(s.index) < h.flaw {
+				return true, nil
+			}
+			return false, s.after.needFields()
+		})
+	}
+	r.draft.reset()
+	return r.emitFrom(tx, 0, emit)
 }
 
-// foldInWindows is for a transaction in which a row may have several steps.
-func (r *Rule) foldInWindows(tx *cdc.Transaction, emit func(*Record) error) error {
-	defer r.window.release()
-	for start, more := 0, true; more; start = r.window.end {
-		r.window.reset(start)
-		if err := r.eachStep(tx, r.window.follow); err != nil {
-			return err
+// emitFrom emits the moves that stand, from a step on. A row's only step has both
+// its first image and its last, and histories knows of the other rows.
+func (r *Rule) emitFrom(tx *cdc.Transaction, start int, emit func(*Record) error) error {
+	return r.eachStep(tx, func(s step) (bool, error) {
+		if s.index < start || !s.isMove() {
+			return true, nil
 		}
-		if r.window.needsHistory {
-			if err := r.eachStep(tx, r.window.recall); err != nil {
-				return err
+		if r.census.mayRepeat(s.id) {
+			move, err := r.histories.moveAt(s.index)
+			if move == nil {
+				return true, err
 			}
+			return true, emit(r.maker.next(s.id, move.afterUser, move.from, move.to, move.fields))
 		}
-		for i := range r.window.moves {
-			m := &r.window.moves[i]
-			if !m.stands() {
-				continue
-			}
-			if err := emit(r.maker.next([]byte(m.id), []byte(m.user), m.from, m.to, m.fields)); err != nil {
-				return err
-			}
+		if err := r.draft.add(s); err != nil {
+			return false, err
 		}
-		more = r.window.full
-	}
-	return nil
+		return true, r.draft.drain(&r.maker, emit)
+	})
 }
 
 // step is one change to the row with one id. An update that changes the id is

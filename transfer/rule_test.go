@@ -12,7 +12,7 @@ import (
 )
 
 func TestFoldHoldsABoundedPartOfATransaction(t *testing.T) {
-	const rows, window = 200, 20_000
+	const rows, limit = 200, 20_000
 	for name, c := range map[string]struct{ status, changes string }{
 		"large moves":           {"'DELAY'", "UPDATE transfers SET status = 'PREPARATION', memo = REPEAT('m', 1000)"},
 		"moves that grow later": {"'DELAY'", "UPDATE transfers SET status = 'PREPARATION'; UPDATE transfers SET memo = REPEAT('m', 1000)"},
@@ -27,8 +27,12 @@ func TestFoldHoldsABoundedPartOfATransaction(t *testing.T) {
 			f.exec("BEGIN", c.changes, "COMMIT")
 
 			rule := f.rule()
-			rule.LimitWindow(window)
+			rule.LimitMemory(limit)
 			var emitted, most int
+			rule.IsTrigger = func(_ *column.Column, status []byte) (bool, error) {
+				most = max(most, rule.HeldBytes())
+				return string(status) == trigger, nil
+			}
 			must(t, f.follow(start, func(tx *cdc.Transaction) error {
 				return rule.Fold(tx, transfer.KindBinlog, func(record *transfer.Record) error {
 					emitted++
@@ -40,10 +44,55 @@ func TestFoldHoldsABoundedPartOfATransaction(t *testing.T) {
 				})
 			}))
 			equal(t, "records", emitted, rows)
-			if most > window {
-				t.Errorf("the fold held %d bytes in a window of %d", most, window)
+			if most > limit {
+				t.Errorf("the fold held %d bytes with a limit of %d", most, limit)
 			}
 		})
+	}
+}
+
+func TestFoldReadsATransactionThreeTimesAtMost(t *testing.T) {
+	const rows, reads = 900, 3
+	f := newFixture(t, stacktest.MySQL(t))
+	f.exec("DELETE FROM transfers", "INSERT INTO transfers (id, user_id, status) WITH RECURSIVE n (id) AS "+
+		"(SELECT 1 UNION ALL SELECT id + 1 FROM n WHERE id < "+strconv.Itoa(rows)+") SELECT id, 7, 'DELAY' FROM n")
+	for _, twice := range []int{0, 1, rows} {
+		f.exec("UPDATE transfers SET status = 'DELAY', memo = ''")
+		start := f.now()
+		f.exec("BEGIN", "UPDATE transfers SET status = 'PREPARATION'", "UPDATE transfers SET memo = 'again' WHERE id <= "+strconv.Itoa(twice), "COMMIT")
+
+		rule := f.rule()
+		rule.LimitMemory(5000) // far too little, even to count the ids
+		var images, emitted int
+		rule.IsTrigger = func(_ *column.Column, status []byte) (bool, error) {
+			images++
+			return string(status) == trigger, nil
+		}
+		must(t, f.follow(start, func(tx *cdc.Transaction) error {
+			return rule.Fold(tx, transfer.KindBinlog, func(*transfer.Record) error {
+				emitted++
+				return nil
+			})
+		}))
+		equal(t, "records", emitted, rows)
+		if logged := 2 * (rows + twice); images > reads*logged {
+			t.Errorf("with %d rows that change twice, the fold read %d images, and the transaction has %d", twice, images, logged)
+		}
+	}
+}
+
+func TestALaterChangeWithoutAMovedRowsFieldsIsAGap(t *testing.T) {
+	f := newFixture(t, stacktest.MySQL(t))
+	for status, wantGap := range map[string]bool{"PREPARATION": true, "DONE": false} {
+		f.exec("UPDATE transfers SET status = 'DELAY', amount = 1, memo = ''")
+		start := f.now()
+		f.exec("SET binlog_row_image = NOBLOB", "BEGIN", "UPDATE transfers SET status = 'PREPARATION', memo = 'moved' WHERE id <= 2",
+			"UPDATE transfers SET status = '"+status+"', amount = 2 WHERE id = 2", "COMMIT", "SET binlog_row_image = FULL")
+		records, err := f.records(start, transfer.KindBinlog)
+		gap, _ := errors.AsType[*cdc.Gap](err)
+		if wantGap && (gap == nil || gap.Cause != cdc.CausePartialImage || len(records) > 0) || !wantGap && (err != nil || len(records) != 1) {
+			t.Errorf("a row that ends in %s: got %d records and %v", status, len(records), err)
+		}
 	}
 }
 
@@ -100,9 +149,9 @@ func TestFoldFindsTheOneRowThatChangesTwice(t *testing.T) {
 			}
 		}
 	}
-	for name, window := range map[string]int{"ids are counted at once": 0, "in parts": 20_000, "in parts that overflow": 900} {
+	for name, limit := range map[string]int{"ids are counted at once": 0, "in a filter": 20_000, "in a filter that is full": 900} {
 		rule := f.rule()
-		rule.LimitWindow(window)
+		rule.LimitMemory(limit)
 		var got []string
 		must(t, f.follow(start, func(tx *cdc.Transaction) error {
 			return rule.Fold(tx, transfer.KindBinlog, func(record *transfer.Record) error {
@@ -119,13 +168,13 @@ func TestNoRecordComesBeforeTheGapInItsTransaction(t *testing.T) {
 	start := f.now()
 	f.exec("SET binlog_row_image = NOBLOB", "BEGIN", "UPDATE transfers SET status = 'PREPARATION', memo = REPEAT('m', 1000) WHERE id = 1",
 		"UPDATE transfers SET status = 'PREPARATION' WHERE id = 2", "COMMIT")
-	for _, window := range []int{0, 1000} {
+	for _, limit := range []int{0, 1000} {
 		rule := f.rule()
-		rule.LimitWindow(window)
+		rule.LimitMemory(limit)
 		var records []transfer.Record
 		err := f.follow(start, func(tx *cdc.Transaction) error { return rule.Fold(tx, transfer.KindBinlog, collect(&records)) })
 		if gap, _ := errors.AsType[*cdc.Gap](err); gap == nil || gap.Cause != cdc.CausePartialImage || len(records) > 0 {
-			t.Errorf("a window of %d: got %d records and %v, want only the gap of a partial image", window, len(records), err)
+			t.Errorf("a limit of %d: got %d records and %v, want only the gap of a partial image", limit, len(records), err)
 		}
 	}
 }

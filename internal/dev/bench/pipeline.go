@@ -41,10 +41,7 @@ func (s *scene) newPipeline(ctx context.Context, settings pipelineSettings) (p *
 
 func (p *pipeline) serve(command, bankURL string) (*sidecar.Process, error) {
 	program := p.program
-	program.Env = append(slices.Clone(program.Env), "BANK_URL="+bankURL)
-	if bankURL != noBank {
-		program.Env = append(program.Env, "BENCH_PROFILE="+p.profilePrefix())
-	}
+	program.Env = append(slices.Clone(program.Env), "BANK_URL="+bankURL, "BENCH_PROFILE="+p.profilePrefix())
 	return p.Serve(program, command)
 }
 

@@ -14,6 +14,8 @@ type relay struct {
 	// rewind goes back to that place, while the relay is not running.
 	rewind func(context.Context) error
 	start  func() (rig.Process, error)
+	// saveProfile, if set, is called before the relay is stopped.
+	saveProfile func(context.Context, rig.Process) error
 }
 
 // A lineUp returns a work's relays, which begin at the binlog's present end.
@@ -43,7 +45,8 @@ func (s *scene) newBinlaneRelay(ctx context.Context) (relay, error) {
 			_, err := p.program.Run(ctx, "position", "set", "start")
 			return err
 		},
-		start: func() (rig.Process, error) { return p.serve("relay", noBank) },
+		start:       func() (rig.Process, error) { return p.serve("relay", noBank) },
+		saveProfile: p.saveProfile,
 	}, err
 }
 
@@ -60,6 +63,11 @@ func (r relay) ready(ctx context.Context, s *scene) (offsets, error) {
 
 // finish stops the relay, and checks all that it has published after from.
 func (r relay) finish(ctx context.Context, running rig.Process, from offsets, moved batch) (*delivery, error) {
+	if r.saveProfile != nil {
+		if err := r.saveProfile(ctx, running); err != nil {
+			return nil, err
+		}
+	}
 	if err := running.Stop(); err != nil {
 		return nil, rig.Explain("stop the relay: "+err.Error(), running)
 	}
