@@ -73,3 +73,37 @@ func TestSIGHUPReloadsLimitsAndCredentialsAndNothingElse(t *testing.T) {
 		t.Errorf("the calls were:\n%swant:\n%s", got, want)
 	}
 }
+
+func TestSecretsFromBeforeAReloadStayMasked(t *testing.T) {
+	t.Parallel()
+	var sent sharedLog
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/token" {
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = fmt.Fprintf(w, `{"access_token":"bearer-%d-secret","token_type":"Bearer"}`, len(sent.String()))
+			return
+		}
+		_, _ = fmt.Fprint(&sent, r.Header.Get("X-Token"), " ", r.Header.Get("Authorization"), " ")
+		_, _ = fmt.Fprintf(w, `{"result":"paid","seen":%q}`, sent.String())
+	}))
+	t.Cleanup(service.Close)
+	s := newScene(t, setting{
+		executor: `headers: {X-Token: header-1-secret}, oauth2: {token_url: "` + service.URL + `/token", client_id: binlane, client_secret: password}`,
+		sections: []string{withMarks},
+	})
+	write := func(n int) {
+		s.configure(s.bank.URL(), service.URL+"/pay/{id}", "header-1", fmt.Sprint("header-", n))
+	}
+	write(1)
+	p := s.serve("run")
+	for n := 1; n < 3; n++ {
+		s.awaitStatus(s.insert("PREPARATION", 7)[0], "DONE")
+		write(n + 1)
+		s.signal(p, syscall.SIGHUP)
+		stacktest.Eventually(t, "the reload", func() bool { return strings.Count(p.Log(), "reloaded the executor's") == n })
+	}
+	s.awaitStatus(s.insert("PREPARATION", 7)[0], "DONE")
+	if traced := s.command(0, "trace", "3", "--json").Output(); !strings.Contains(traced, "seen") || strings.Contains(traced, "-secret") {
+		t.Errorf("after %s the trace is:\n%s", sent.String(), traced)
+	}
+}

@@ -41,9 +41,11 @@ type replaceable struct {
 }
 
 func (r *replaceable) replace(e *executor.Executor) {
-	if former := r.latest.Swap(e); former != nil {
-		former.Close()
+	if former := r.latest.Load(); former != nil {
+		e.Succeed(former)
+		defer former.Close()
 	}
+	r.latest.Store(e)
 }
 
 func (r *replaceable) Body(v executor.Values) ([]byte, error) { return r.latest.Load().Body(v) }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"strings"
 	"sync"
 	"time"
 )
@@ -49,10 +48,11 @@ func (e *Executor) current(ctx context.Context) (*service, error) {
 	if maps.Equal(texts, r.texts) {
 		return r.service, nil
 	}
-	next, err := e.rebuild(texts, r.texts)
+	next, err := e.rebuild(texts)
 	if err != nil {
 		return nil, fmt.Errorf("a file has changed, and cannot be used: %w", err)
 	}
+	next.inherit(r.service)
 	r.service.close()
 	r.service, r.texts = next, texts
 	if r.closed {
@@ -61,18 +61,12 @@ func (e *Executor) current(ctx context.Context) (*service, error) {
 	return next, nil
 }
 
-func (e *Executor) rebuild(texts, former map[string]string) (*service, error) {
+func (e *Executor) rebuild(texts map[string]string) (*service, error) {
 	config, err := e.config.Reread(texts)
 	if err != nil {
 		return nil, err
 	}
 	config.Fields, config.Keep, config.Connections = e.config.Fields, e.config.Keep, e.config.Connections
-	// A lookup may tell of a call that had the former secret.
-	for path, text := range former {
-		if text != texts[path] && !strings.Contains(text, "://") {
-			config.Secrets = append(config.Secrets, credential(text))
-		}
-	}
 	config.Files = texts
 	return newService(config)
 }

@@ -26,6 +26,8 @@ type service struct {
 	body     bodyTemplate
 	lookup   *lookup
 	proxy    *url.URL
+	// inherited are those of its secrets that only earlier services had, oldest first.
+	inherited secrets
 }
 
 // An endpoint is one kind of request, and what its answers mean.
@@ -71,14 +73,10 @@ func newService(config Config) (*service, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A lookup may tell of a call's headers and body.
-	hidden, identifiers := secretsOf(config, s.proxy, endpoints)
 	for _, e := range endpoints {
-		e.kept, e.secrets, e.identifiers = kept, hidden, identifiers
+		e.kept = kept
 	}
-	if s.tokens != nil {
-		s.tokens.secrets = hidden
-	}
+	s.mask(secretsOf(config, s.proxy, endpoints)) // a lookup may tell of a call's headers and body
 	return s, nil
 }
 
