@@ -37,12 +37,14 @@ func (c *Consumer) send(call machine.Call, now func() time.Time) answer {
 	// Others act on the claim's deadline, so the call must be over by then.
 	ctx, cancel := context.WithTimeout(context.Background(), c.Rules.Timeout)
 	defer cancel()
-	if now().After(call.SendBy) {
+	left := call.SendBy.Sub(now())
+	if left < 0 {
 		late := call.Unsent("the claim was too old by the time that it could be")
 		late.Expired = true
 		return answer{Answer: late}
 	}
 	values := executor.Values{ID: call.Transfer, User: call.RowUser, Key: c.Rules.Key(call.Transfer, call.Attempt), Fields: call.Fields}
+	values.SendBy = time.Now().Add(left)
 	a := c.Executor.Call(ctx, values, call.Body)
 	return answer{insecure: a.Insecure, Answer: machine.Answer{
 		About:        call.About,

@@ -66,6 +66,10 @@ func (e *Executor) Call(ctx context.Context, v Values, stored []byte) Answer {
 	if err != nil {
 		return unreachable(err)
 	}
+	// Calls that waited together would leave together, above the rate or into a window.
+	if !v.SendBy.IsZero() && time.Now().After(v.SendBy) {
+		return notSent(errors.New("its time passed while it waited for a token or a file"))
+	}
 	row.Body = body
 	request, err := s.callRequest(row, wrapping)
 	if err != nil {

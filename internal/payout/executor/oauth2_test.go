@@ -150,6 +150,20 @@ func TestWithoutATokenNothingIsSent(t *testing.T) {
 	}
 }
 
+func TestACallIsNotSentOnceItsTimeHasPassed(t *testing.T) {
+	values := withX("1")
+	values.SendBy = time.Now().Add(100 * time.Millisecond)
+	address, requests := recording(t)
+	e := build(t, Config{URL: address, OAuth2: &OAuth2{ClientID: "me", ClientSecret: "client-s3cret", TokenURL: serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		time.Sleep(time.Until(values.SendBy) + time.Millisecond)
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, `{"access_token":"secret-token"}`)
+	})}})
+	if got := call(t, e, values); got.Outcome != notExecuted || got.Unreachable || len(requests) > 0 {
+		t.Errorf("got %+v, and %d requests", got, len(requests))
+	}
+}
+
 func TestASlowTokenLeavesNoCallShortOfTime(t *testing.T) {
 	address, requests := recording(t)
 	asked := make(chan string, 2)

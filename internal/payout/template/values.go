@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
@@ -28,6 +29,8 @@ type Values struct {
 	// Answer is a JSON object from each path to its text, with the whole text under "". It may be nil.
 	// A text that the answer had, but that could not be kept as it was, is null.
 	Answer json.RawMessage
+	// SendBy, unless it is zero, is the last moment at which the call may begin. No template shows it.
+	SendBy time.Time
 	// These are set by whoever sends a request.
 	Timestamp    int64
 	Body         []byte
