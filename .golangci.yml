@@ -83,6 +83,7 @@ linters:
           files: ["**/cdc/**", "**/position/**", "**/sink/**", "**/transfer/**", "!$test"]
           allow:
             - github.com/binlane/binlane/internal/platform/gtid
+            - github.com/binlane/binlane/internal/platform/mysqlsession
             - github.com/binlane/binlane/internal/platform/mysqltls
             - github.com/binlane/binlane/internal/platform/spool
           deny:

@@ -170,8 +170,12 @@ func (p *shapedPipeline) schedule(ctx context.Context, _ int) (sample, error) {
 	if err != nil {
 		return nil, err
 	}
-	if moved, err := p.count(ctx, p.booked(), "PREPARATION"); err != nil || moved != p.each {
-		return nil, fmt.Errorf("the scheduler moved %d of %d rows before the last (%v)", moved, p.each, err)
+	moved, err := p.count(ctx, p.booked(), "PREPARATION")
+	if err != nil {
+		return nil, err
+	}
+	if moved != p.each {
+		return nil, fmt.Errorf("the scheduler moved %d of %d rows before the last", moved, p.each)
 	}
 	// The next sweep is not to do the relay's work.
 	end, err := p.app.logEnd(ctx)
