@@ -26,9 +26,11 @@ const (
 
 func (s *scene) wantCheckToPass() {
 	s.t.Helper()
-	if p := s.watch(s.program.Start("check")); p.ExitCode() != 0 {
+	p := s.watch(s.program.Start("check"))
+	if p.ExitCode() != 0 {
 		s.t.Fatalf("check failed:\n%s", p.Output())
 	}
+	wantWords(s.t, p.Output(), "max_prepared_stmt_count") // so it cannot try the state's grants
 }
 
 func TestAWholePipelineWorksUnderUnusualGlobalSettings(t *testing.T) {

@@ -77,6 +77,10 @@ func (r *report) failed(check string, err error) {
 		r.add(Finding{Check: check, Result: Unchecked, Found: err.Error(), Fix: "check again once the other session has let go of its lock", cause: err})
 		return
 	}
+	if mysqlerr.Is(err, mysqlerr.TooManyPrepared) { // only the tests of grants prepare statements
+		r.unchecked(check, err.Error())
+		return
+	}
 	r.add(Finding{Check: check, Result: Wrong, Found: err.Error(), cause: err})
 }
 

@@ -150,7 +150,7 @@ func lackingGrants(ctx context.Context, db *sql.DB, name string, statements ...s
 			_ = prepared.Close()
 		case denied(err):
 			lacking = append(lacking, strings.Fields(statement)[0])
-		case !answered:
+		case !answered, mysqlerr.Is(err, mysqlerr.TooManyPrepared):
 			return nil, err
 		}
 	}
