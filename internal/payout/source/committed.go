@@ -4,9 +4,11 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
@@ -133,9 +135,22 @@ func (t *Table) Unfinished(ctx context.Context, most int) (ids []string, all boo
 		if !s.statusIndexed {
 			return nil
 		}
-		ids, err = s.wantedIDs(ctx, tx, s.byStatus, s.unfinished(), " LIMIT "+strconv.Itoa(most+1))
+		// For a list of statuses, MySQL may misjudge the index and read all of it.
+		seen := map[string]bool{}
+		for _, status := range slices.Concat(s.statuses[StatusTrigger], s.statuses[StatusClaimed]) {
+			condition := oneOf([]string{column.QuoteName(s.status.Name)}, constants{status})
+			found, err := s.wantedIDs(ctx, tx, s.byStatus, condition, " LIMIT "+strconv.Itoa(most+1))
+			if err != nil || len(found) > most {
+				return err
+			}
+			found = slices.DeleteFunc(found, func(id string) bool { return seen[id] }) // its row has moved on meanwhile
+			for _, id := range found {
+				seen[id] = true
+			}
+			ids = append(ids, found...)
+		}
 		all = len(ids) <= most
-		return err
+		return nil
 	})
 	if err != nil || !all {
 		return nil, false, err
