@@ -16,7 +16,7 @@ import (
 const leastHeadStart = 250 * time.Millisecond
 
 // sendToAny returns the first answer. A broker's head start is twice what the last such request took,
-// so that a cluster which is slow everywhere is not asked everywhere.
+// so that a cluster which is slow everywhere is not asked everywhere. It leaves the next at least half of the caller's time.
 func (t *Transport) sendToAny(ctx context.Context, request kafka.Request) (kafka.Response, error) {
 	type result struct {
 		address string
@@ -29,6 +29,9 @@ func (t *Transport) sendToAny(ctx context.Context, request kafka.Request) (kafka
 	t.mu.Lock()
 	headStart := max(leastHeadStart, 2*t.took[request.ApiKey()])
 	t.mu.Unlock()
+	if deadline, bounded := ctx.Deadline(); bounded {
+		headStart = min(headStart, time.Until(deadline)/2)
+	}
 	left := t.candidates()
 	results := make(chan result, len(left))
 	var failure error

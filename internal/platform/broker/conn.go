@@ -1,8 +1,10 @@
 package broker
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"time"
@@ -13,6 +15,7 @@ import (
 	"github.com/segmentio/kafka-go/protocol/saslauthenticate"
 	"github.com/segmentio/kafka-go/protocol/saslhandshake"
 	"github.com/segmentio/kafka-go/sasl"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 const (
@@ -27,8 +30,10 @@ type conn struct {
 	address string
 	socket  net.Conn
 	wire    *protocol.Conn
-	// newest has the broker's newest version of each request.
-	newest map[protocol.ApiKey]int16
+	// sent is the number of the latest request.
+	sent int32
+	// newest has the broker's newest version of each request, and agreed the newest that kafka-go has too.
+	newest, agreed map[protocol.ApiKey]int16
 	// retires is zero unless the broker ends SASL sessions. It hangs up on the first request after that end.
 	retires time.Time
 
@@ -54,7 +59,7 @@ func dial(ctx context.Context, config Config, address string) (*conn, error) {
 		}
 		stream = tls.Client(socket, named)
 	}
-	c := &conn{address: address, socket: socket, wire: protocol.NewConn(stream, ClientID), newest: map[protocol.ApiKey]int16{}}
+	c := &conn{address: address, socket: socket, wire: protocol.NewConn(stream, ClientID), newest: map[protocol.ApiKey]int16{}, agreed: map[protocol.ApiKey]int16{}}
 	err = c.within(greeting, c.agreeOnVersions)
 	if err == nil && config.SASL != nil {
 		err = c.within(ctx, func() error { return c.authenticate(ctx, config.SASL) })
@@ -79,29 +84,53 @@ func (c *conn) within(ctx context.Context, talk func() error) error {
 }
 
 func (c *conn) roundTrip(request kafka.Request) (kafka.Response, error) {
-	if q, isQuestion := request.(question); isQuestion {
-		return q.ask(c)
+	c.sent++
+	kind := request.ApiKey()
+	version := c.agreed[kind]
+	switch r := request.(type) {
+	case question:
+		return r.ask(c)
+	case protocol.PreparedMessage:
+		r.Prepare(version)
+	case protocol.RawExchanger:
+		if r.Required(c.agreed) { // SASL before Kafka 1.0
+			return r.RawExchange(c.wire)
+		}
 	}
-	return c.wire.RoundTrip(request)
+	if err := protocol.WriteRequest(c.wire, version, c.sent, ClientID, request); err != nil {
+		return nil, err
+	}
+	if r, optional := request.(interface{ HasResponse() bool }); optional && !r.HasResponse() {
+		return nil, nil //nolint:nilnil // as kafka-go has it for records that ask for no acknowledgement
+	}
+	shape := kmsg.ResponseForKey(int16(kind))
+	shape.SetVersion(version)
+	frame, err := c.receive(shape)
+	if err != nil {
+		return nil, err
+	}
+	_, answer, err := protocol.ReadResponse(bytes.NewReader(frame), kind, version)
+	return answer, err
 }
 
 func (c *conn) agreeOnVersions() error {
-	answer, err := c.wire.RoundTrip(versionsRequest())
+	answer, err := c.roundTrip(versionsRequest())
 	if err != nil {
 		return err
 	}
 	offered, _ := answer.(*apiversions.Response)
-	agreed := map[protocol.ApiKey]int16{}
 	for _, api := range offered.ApiKeys {
 		kind := protocol.ApiKey(api.ApiKey)
-		c.newest[kind], agreed[kind] = api.MaxVersion, kind.SelectVersion(api.MinVersion, api.MaxVersion)
+		c.newest[kind], c.agreed[kind] = api.MaxVersion, kind.SelectVersion(api.MinVersion, api.MaxVersion)
 	}
-	c.wire.SetVersions(agreed)
 	return Refusal(offered.ErrorCode)
 }
 
+// Refusable is a SASL conversation that is told when the broker has refused its proof.
+type Refusable interface{ Refused() }
+
 func (c *conn) authenticate(ctx context.Context, mechanism sasl.Mechanism) error {
-	answer, err := c.wire.RoundTrip(&saslhandshake.Request{Mechanism: mechanism.Name()})
+	answer, err := c.roundTrip(&saslhandshake.Request{Mechanism: mechanism.Name()})
 	if err != nil {
 		return err
 	}
@@ -115,13 +144,16 @@ func (c *conn) authenticate(ctx context.Context, mechanism sasl.Mechanism) error
 			done, says, err = conversation.Next(ctx, challenge)
 		}
 	}
+	if r, cares := conversation.(Refusable); cares && errors.Is(err, kafka.SASLAuthenticationFailed) {
+		r.Refused()
+	}
 	return err
 }
 
 // prove takes one turn in a SASL conversation.
 func (c *conn) prove(says []byte) (challenge []byte, err error) {
 	began := time.Now()
-	answer, err := c.wire.RoundTrip(&saslauthenticate.Request{AuthBytes: says})
+	answer, err := c.roundTrip(&saslauthenticate.Request{AuthBytes: says})
 	if err != nil {
 		return nil, err
 	}

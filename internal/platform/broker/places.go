@@ -14,7 +14,9 @@ import (
 
 const (
 	lookupTimeout = 30 * time.Second
-	pollEvery     = 50 * time.Millisecond
+	// leadersLife is how long a broker that is cut off from its cluster may pass for the leader of a partition that gets no records.
+	leadersLife = 30 * time.Second
+	pollEvery   = 50 * time.Millisecond
 	// coordinatorTries lets a new cluster make its topic of offsets, which the first question about a group has it do.
 	coordinatorTries = 40
 )
@@ -26,17 +28,25 @@ type Place struct {
 	Group     string
 }
 
-// elsewhere are the refusals after which a place is looked up again.
+// holder is the broker at a place. A later leader has a higher epoch.
+type holder struct {
+	address string
+	epoch   int32
+}
+
+// elsewhere are the refusals after which a place is looked up again. The last three are all that a former leader says while it is cut off from its cluster.
 var elsewhere = []kafka.Error{
 	kafka.UnknownTopicOrPartition, kafka.LeaderNotAvailable, kafka.NotLeaderForPartition, kafka.ReplicaNotAvailable, kafka.KafkaStorageError,
 	kafka.FencedLeaderEpoch, kafka.UnknownTopicID, kafka.InconsistentTopicID, kafka.GroupCoordinatorNotAvailable, kafka.NotCoordinatorForGroup,
+	kafka.RequestTimedOut, kafka.NotEnoughReplicas, kafka.NotEnoughReplicasAfterAppend,
 }
 
 func address(host string, port int32) string { return net.JoinHostPort(host, strconv.Itoa(int(port))) }
 
 // locate shares a lookup among its callers, and lets it outlast them. A slow answer thus serves the next try of one who gave up.
 func (t *Transport) locate(ctx context.Context, place Place) (address string, remembered bool, err error) {
-	if address = t.recall(place); address != "" {
+	address, due := t.recall(place)
+	if address != "" && !due {
 		return address, true, nil
 	}
 	looked := t.lookups.DoChan(place.Topic+"/"+place.Group, func() (any, error) {
@@ -47,6 +57,9 @@ func (t *Transport) locate(ctx context.Context, place Place) (address string, re
 		}
 		return t.findLeaders(ctx, place.Topic)
 	})
+	if address != "" {
+		return address, true, nil
+	}
 	select {
 	case <-ctx.Done():
 		return "", false, ctx.Err()
@@ -65,19 +78,28 @@ func (t *Transport) locate(ctx context.Context, place Place) (address string, re
 	}
 }
 
-func (t *Transport) recall(place Place) string {
+// recall tells one caller that a topic's leaders are due for a lookup.
+func (t *Transport) recall(place Place) (address string, due bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.places[place]
+	address = t.places[place].address
+	due = address != "" && place.Topic != "" && time.Since(t.lookedUp[place.Topic]) > leadersLife
+	if due {
+		t.lookedUp[place.Topic] = time.Now()
+		t.doubt()
+	}
+	return address, due
 }
 
-// forget has another broker asked next, since one that is cut off from its cluster would name the same place for ever.
 func (t *Transport) forget(place Place) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.places, place)
-	t.answering, t.doubted = "", cmp.Or(t.answering, t.doubted)
+	t.doubt()
 }
+
+// doubt has another broker asked next, since one that is cut off from its cluster would name the same place for ever. It is called with mu held.
+func (t *Transport) doubt() { t.answering, t.doubted = "", cmp.Or(t.answering, t.doubted) }
 
 // findCoordinator returns its address as that of partition 0.
 func (t *Transport) findCoordinator(ctx context.Context, group string) (map[int32]string, error) {
@@ -91,7 +113,7 @@ func (t *Transport) findCoordinator(ctx context.Context, group string) (map[int3
 		case refusal == 0:
 			t.mu.Lock()
 			defer t.mu.Unlock()
-			t.places[Place{Group: group}] = address(found.Host, found.Port)
+			t.places[Place{Group: group}] = holder{address: address(found.Host, found.Port)}
 			return map[int32]string{0: address(found.Host, found.Port)}, nil
 		case refusal != kafka.GroupCoordinatorNotAvailable || try == coordinatorTries || !pause(ctx, pollEvery):
 			return nil, refusal
@@ -115,7 +137,7 @@ func (t *Transport) findLeaders(ctx context.Context, topic string) (map[int32]st
 	return leaders, err
 }
 
-// describe asks for the topics' metadata, and remembers their leaders.
+// describe asks for the topics' metadata, and remembers their leaders, unless it remembers later ones.
 func (t *Transport) describe(ctx context.Context, topics []string) (*metadata.Response, error) {
 	answer, err := t.sendToAny(ctx, &metadata.Request{TopicNames: topics})
 	if err != nil {
@@ -126,8 +148,14 @@ func (t *Transport) describe(ctx context.Context, topics []string) (*metadata.Re
 	defer t.mu.Unlock()
 	t.brokers = addresses(cluster)
 	for _, topic := range cluster.Topics {
+		if _, known := t.lookedUp[topic.Name]; !known {
+			t.lookedUp[topic.Name] = time.Now() // recall moves it on, so that brokers take turns however often one is asked
+		}
 		for _, partition := range topic.Partitions {
-			t.places[Place{Topic: topic.Name, Partition: partition.PartitionIndex}] = t.brokers[partition.LeaderID]
+			place := Place{Topic: topic.Name, Partition: partition.PartitionIndex}
+			if known := t.places[place]; known.address == "" || known.epoch <= partition.LeaderEpoch {
+				t.places[place] = holder{t.brokers[partition.LeaderID], partition.LeaderEpoch}
+			}
 		}
 	}
 	return cluster, nil

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,10 +89,8 @@ func (p *pool) awaitQuota(ctx context.Context, q quota) error {
 	if deadline, bounded := ctx.Deadline(); bounded && wait > time.Until(deadline)/2 {
 		wait, err = time.Until(deadline)/2, fmt.Errorf("broker %s throttles %s requests: %w", q.address, q.kind, ErrThrottled)
 	}
-	if !pause(ctx, wait) && err == nil {
-		return ctx.Err()
-	}
-	return err
+	pause(ctx, wait)
+	return cmp.Or(ctx.Err(), err)
 }
 
 // take returns the connection that was used last, of those that the broker would serve now, or nil.

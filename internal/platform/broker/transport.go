@@ -4,6 +4,7 @@
 // Invariants:
 //   - It asks only about the topics that requests name, and never has one created.
 //   - Leaders and coordinators are remembered until a request there fails. Metadata itself is always a broker's answer.
+//   - The leaders of a topic in use are also looked up now and then, which no request waits for.
 //   - What any broker can answer does not wait for a silent one.
 //   - A broker that throttles a kind of request gets none of that kind until the time is over. Other kinds go on.
 //   - A connection serves one request at a time, and none once its SASL session is near its end.
@@ -51,7 +52,9 @@ type Transport struct {
 	lookups singleflight.Group
 
 	mu     sync.Mutex
-	places map[Place]string
+	places map[Place]holder
+	// lookedUp is when each topic's leaders were last asked for.
+	lookedUp map[string]time.Time
 	// brokers has the addresses that the cluster last gave, by id.
 	brokers map[int32]string
 	// Of the addresses that answer what any broker can, answering is asked first and doubted last. took is how long each kind last took.
@@ -63,7 +66,7 @@ type Transport struct {
 func New(config Config) *Transport {
 	t := &Transport{
 		pool:   pool{config: config, idle: map[string][]*conn{}, throttled: map[quota]time.Time{}},
-		places: map[Place]string{}, took: map[protocol.ApiKey]time.Duration{},
+		places: map[Place]holder{}, lookedUp: map[string]time.Time{}, took: map[protocol.ApiKey]time.Duration{},
 	}
 	t.life, t.end = context.WithCancel(context.Background())
 	return t

@@ -72,10 +72,12 @@ type bearerConversation struct {
 }
 
 // Next acknowledges a challenge, which is always a refusal. The broker then fails the request with its reason.
-func (c bearerConversation) Next(_ context.Context, challenge []byte) (done bool, response []byte, err error) {
+func (bearerConversation) Next(_ context.Context, challenge []byte) (done bool, response []byte, err error) {
 	if len(challenge) == 0 {
 		return true, nil, nil
 	}
-	c.tokens.Drop(c.token)
 	return false, []byte{1}, nil
 }
+
+// Refused makes it a broker.Refusable. Not every broker sends a challenge first.
+func (c bearerConversation) Refused() { c.tokens.Drop(c.token) }

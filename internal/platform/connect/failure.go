@@ -13,6 +13,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 	"github.com/segmentio/kafka-go"
 
+	"github.com/binlane/binlane/internal/platform/broker"
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
 
@@ -35,7 +36,7 @@ func unreachable(err error) bool {
 	if _, ok := errors.AsType[net.Error](err); ok {
 		return true
 	}
-	return slices.ContainsFunc([]error{driver.ErrBadConn, mysql.ErrInvalidConn, io.EOF, io.ErrUnexpectedEOF, context.DeadlineExceeded, ErrNoToken},
+	return slices.ContainsFunc([]error{driver.ErrBadConn, mysql.ErrInvalidConn, io.EOF, io.ErrUnexpectedEOF, context.DeadlineExceeded, ErrNoToken, broker.ErrNotKafka},
 		func(target error) bool { return errors.Is(err, target) })
 }
 

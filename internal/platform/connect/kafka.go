@@ -75,7 +75,7 @@ func (k *Kafka) Explain(ctx context.Context, err error) error {
 	fix := "start it, or correct kafka.brokers and the brokers' advertised listeners"
 	if errors.Is(err, ErrNoToken) {
 		fix = "start the issuer of its tokens, or correct kafka.sasl.oauth2.token_url"
-	} else if HungUp(err) {
+	} else if HungUp(err) || errors.Is(err, broker.ErrNotKafka) {
 		// A listener that wants other TLS or SASL hangs up without a word, as a proxy does whose broker is down.
 		fix = "start it, or make kafka.tls and kafka.sasl fit the listener in kafka.brokers"
 	}

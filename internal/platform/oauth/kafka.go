@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// fetchPause is how long a failure stands for all connections, so that a wrong secret does not flood the endpoint.
+	// fetchPause is how long a failure or a refused token stands for all connections, so that a wrong secret or audience does not flood the endpoint.
 	fetchPause   = time.Second
 	fetchTimeout = 10 * time.Second
 )
@@ -27,10 +27,11 @@ type KafkaTokens struct {
 	grant   *Grant
 	fetches singleflight.Group
 
-	mu       sync.Mutex
-	token    Token
-	failure  error
-	failedAt time.Time
+	mu        sync.Mutex
+	token     Token
+	fetchedAt time.Time
+	failure   error
+	failedAt  time.Time
 }
 
 // NewKafkaTokens takes the credentials' URL as parsed, and its TLS, which may be nil. It keeps no connection open.
@@ -74,7 +75,7 @@ func (k *KafkaTokens) renew() (string, error) {
 	case err == nil:
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		k.token = token
+		k.token, k.fetchedAt = token, time.Now()
 		return token.Text, nil
 	case errors.Is(err, ErrRefused):
 		err = connect.Insecure("%v: correct kafka.sasl.oauth2", err)
@@ -85,11 +86,11 @@ func (k *KafkaTokens) renew() (string, error) {
 	return "", err
 }
 
-// Drop forgets a token that a broker has refused.
+// Drop forgets a token that a broker has refused, unless it is too new to be worth replacing.
 func (k *KafkaTokens) Drop(text string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.token.Text == text {
+	if k.token.Text == text && time.Since(k.fetchedAt) >= fetchPause {
 		k.token = Token{}
 	}
 }
