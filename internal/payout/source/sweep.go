@@ -49,25 +49,62 @@ func (t *Table) chosenRows(ctx context.Context, fit dbserver.Fit, chosen choice,
 // since one may be in the binlog and not yet visible. A locking scan would do the
 // same, but would also wait for every other row that it passes.
 func (t *Table) awaitWriters(ctx context.Context, fit dbserver.Fit, chosen choice, waiting func()) error {
-	var ids []string
+	var rows []Row
 	bytes := 0
 	chosen.brief = true
 	err := t.scan(ctx, fit, chosen, sql.LevelReadUncommitted, func(row Row) (bool, error) {
-		ids = append(ids, row.ID)
+		rows = append(rows, row)
 		bytes += len(row.ID)
-		if len(ids) < largestBatch && bytes < batchBytes {
+		if len(rows) < largestBatch && bytes < batchBytes {
 			return true, nil
 		}
-		defer func() { ids, bytes = ids[:0], 0 }()
-		return true, t.await(ctx, fit, ids, waiting)
+		defer func() { rows, bytes = rows[:0], 0 }()
+		return true, t.await(ctx, fit, rows, waiting)
 	})
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	return t.await(ctx, fit, rows, waiting)
+}
+
+// uncommitted returns the ids of those rows, as they were read uncommitted, whose committed state a scan would take differently.
+func (t *Table) uncommitted(ctx context.Context, fit dbserver.Fit, rows []Row) ([]string, error) {
+	type standing struct {
+		id, user string
+		status   Status
+		unwanted bool
+	}
+	standingOf := func(row Row) standing { return standing{row.ID, row.User, row.Status, row.Unwanted} }
+	ids := make([]string, len(rows))
+	for i, row := range rows {
+		ids[i] = row.ID
+	}
+	tx, s, err := t.shapes.Begin(ctx, fit, sql.LevelReadCommitted)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = tx.Rollback() }()
+	committed := make(map[standing]bool, len(rows))
+	for row, err := range t.rows(ctx, tx, s.brief, s.withIDs(ids)) {
+		if err != nil {
+			return nil, err
+		}
+		committed[standingOf(row)] = true
+	}
+	ids = ids[:0]
+	for _, row := range rows {
+		if !committed[standingOf(row)] {
+			ids = append(ids, row.ID)
+		}
+	}
+	return ids, nil
+}
+
+func (t *Table) await(ctx context.Context, fit dbserver.Fit, rows []Row, waiting func()) error {
+	ids, err := t.uncommitted(ctx, fit, rows)
 	if err != nil || len(ids) == 0 {
 		return err
 	}
-	return t.await(ctx, fit, ids, waiting)
-}
-
-func (t *Table) await(ctx context.Context, fit dbserver.Fit, ids []string, waiting func()) error {
 	locked, err := t.lockOn(ctx, fit, ids, dbserver.ForReading)
 	if err != nil {
 		return err

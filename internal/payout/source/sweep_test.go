@@ -99,3 +99,20 @@ func TestASweepWaitsForNoOtherRow(t *testing.T) {
 		equal(t, "rows", f.triggered(f.open()), []string{"2", "3"})
 	})
 }
+
+func TestASweepWaitsForNoRowThatItWouldFindEitherWay(t *testing.T) {
+	t.Parallel()
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		f := createOn(t, server, usualColumns)
+		f.exec(insertInto + "(1, 'a', 'PREPARATION', NULL), (2, 'a', 'PREPARATION', NULL), (3, 'a', 'PREPARATION', NULL)")
+		f.begin("UPDATE transfers SET amount = 2 WHERE id = 1; SELECT 1 INTO @one FROM transfers WHERE id = 2 FOR UPDATE")
+		equal(t, "rows", f.triggered(f.open()), []string{"1", "2", "3"})
+
+		app, waited := f.begin("UPDATE transfers SET user_id = 'b' WHERE id = 3"), false
+		f.sweep(f.open(), func() {
+			waited = true
+			must(t, app.Commit())
+		})
+		equal(t, "waited for a change of user", waited, true)
+	})
+}
