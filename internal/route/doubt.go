@@ -36,14 +36,14 @@ func newDoubts(r *Runner) *doubts {
 	return d
 }
 
-func (d *doubts) add(doubt cdc.Doubt) error {
+func (d *doubts) add(ctx context.Context, doubt cdc.Doubt) error {
 	r := d.runner
 	log := r.host.Log.With().Str("route", r.route.Name).Str("because", doubt.Gap.Detail).Logger()
-	if r.route.SweepRepeats && !r.route.SweepOnGap {
+	if r.route.SweepRepeats && !r.route.SweepOnGap || d.first.IsZero() && d.unsweepable(ctx) {
 		if !doubt.Copy {
 			return doubt.Gap
 		}
-		log.Warn().Msg("if the copy had messages of its own, run binlane route sweep " + r.route.Name)
+		log.Warn().Msg("if the copy had rows of its own, run binlane route sweep " + r.route.Name)
 		return nil
 	}
 	d.last = time.Now()
@@ -53,6 +53,12 @@ func (d *doubts) add(doubt cdc.Doubt) error {
 		log.Info().Msg("the table will be swept")
 	}
 	return nil
+}
+
+// unsweepable leaves any other failure to plan.
+func (d *doubts) unsweepable(ctx context.Context) bool {
+	err := Briefly(ctx, func(ctx context.Context) error { return d.runner.route.Work.Verify(ctx, true) })
+	return errors.As(err, new(Unsweepable))
 }
 
 // passed returns errSweepOpened once the sweep is due.

@@ -49,9 +49,15 @@ type Route struct {
 	sweptAt time.Time
 }
 
+// Unsweepable says why a table that can be followed cannot be swept.
+type Unsweepable struct{ Why string }
+
+func (u Unsweepable) Error() string { return u.Why }
+
 // Work is what makes a route an outbox or a feed.
 type Work interface {
 	// Verify fails unless the table, as it is now, can serve as configured, and be swept if that is asked. It changes nothing.
+	// The error is an Unsweepable if only that stands in the way.
 	Verify(ctx context.Context, sweeping bool) error
 	// Bound may fix the end of a sweep that has just been opened, or close it, by the table as it is on a server. If it cannot, Run does.
 	Bound(ctx context.Context, sweep *Sweep, server string)

@@ -178,7 +178,7 @@ type Reading struct {
 func (r *Runner) Read(ctx context.Context, reading Reading) error {
 	doubts := newDoubts(r)
 	reader := cdc.Reader{
-		Doubted: doubts.add,
+		Doubted: func(doubt cdc.Doubt) error { return doubts.add(ctx, doubt) },
 		Server:  r.host.Server, Share: r.host.Share, Quiet: []cdc.Table{{Name: position.LiveTable}}, Altered: reading.Altered,
 		Connected: func(position.Position) { r.Block(PartReading, nil, "") },
 		Commit: func(tx *cdc.Transaction) error {

@@ -57,10 +57,13 @@ func (f *feed) Verify(ctx context.Context, sweeping bool) error {
 	}
 	defer tx.Release()
 	s, err := f.bind(tx.Layout, nil)
-	if err == nil && sweeping {
-		err = s.scannable()
+	if err != nil || !sweeping {
+		return err
 	}
-	return err
+	if err := s.scannable(); err != nil {
+		return route.Unsweepable{Why: err.Error()}
+	}
+	return nil
 }
 
 // Bound leaves it to Run, since a snapshot overtakes no change wherever it ends.

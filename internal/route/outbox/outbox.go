@@ -76,7 +76,7 @@ func (o *outbox) Verify(ctx context.Context, sweeping bool) error {
 		return err
 	}
 	if sweeping && !survey.Unique(o.Columns.ID) {
-		return fmt.Errorf("column %s of %s has no unique index of its own: add one, or correct columns.id", o.Columns.ID, o.Table)
+		return route.Unsweepable{Why: fmt.Sprintf("column %s of %s has no unique index of its own: add one, or correct columns.id", o.Columns.ID, o.Table)}
 	}
 	if s.status < 0 {
 		return nil
