@@ -56,6 +56,10 @@ func TestRandomDefinitions(t *testing.T) {
 			if b.unreadable || b.truth != nil && (!b.known() || b.failures > failures) {
 				b.run("DROP TABLE t")
 			}
+			// A failed CREATE OR REPLACE drops the table. The log then leaves it open whether CREATE TABLE IF NOT EXISTS does anything.
+			if b.truth == nil && !b.catalog.followed[0].Missing {
+				b.run("DROP TABLE IF EXISTS t")
+			}
 		}
 		t.Logf("%d statements accepted and %d refused; %d gave a new layout, and %d an unknown one", accepted, refused, reshaped, unknown)
 		if reshaped < accepted/3 || unknown > accepted/6 {
