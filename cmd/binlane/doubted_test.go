@@ -38,6 +38,7 @@ func TestAStatementAboutAnotherTableStopsNothingAndHidesNothing(t *testing.T) {
 			s.awaitEntries("1", "rejected")
 			s.asStatements(checksum)
 			s.drain(7)
+			s.awaitRelay() // or the next comparison would be at this statement's place
 			s.stop(p)
 			s.wantNoGap(p.Log())
 
@@ -120,4 +121,66 @@ func TestARestartWithAnotherGTIDModeLosesAndRepeatsNothing(t *testing.T) {
 	must(t, s.mysql.Restart(t.Context(), "--gtid-mode=OFF"))
 	s.serve("run")
 	s.drain(7)
+}
+
+func TestASwapThatRenumbersRowsPaysNoneAgain(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ copy, newID, before string }{
+		"a copy":                            {"transfers_new", "id + 10", "DO 0"},
+		"a stranger, after another's doubt": {"staging", "id + 1", "INSERT INTO {name}.beats VALUES (1)"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newScene(t, setting{})
+			p := s.serve("run")
+			s.drain(7)
+			s.drain(7)
+			s.stop(p)
+			s.exec("CREATE TABLE {name}.beats (n INT)")
+			s.asStatements(c.before)
+			s.exec(strings.ReplaceAll(`CREATE TABLE {copy} LIKE {table}; INSERT INTO {copy} SELECT * FROM {table};
+				UPDATE {copy} SET status = 'PREPARATION' WHERE id = 2; UPDATE {copy} SET id = `+c.newID+` ORDER BY id DESC;
+				RENAME TABLE {table} TO {name}.former, {copy} TO {table}`, "{copy}", "{name}."+c.copy))
+			p = s.launch("run")
+			stacktest.Eventually(t, "a gap or a third call", func() bool { return strings.Contains(p.Log(), "(ids)") || len(s.bank.Calls()) > 2 })
+			if calls, records := s.calledIDs(), len(s.messages(3)); calls != "1 2" || records != 2 {
+				t.Errorf("the calls are %s, and the topic has %d records: want 1 2, and 2", calls, records)
+			}
+		})
+	}
+}
+
+func TestASwapWhileRecordsWaitInKafkaIsNoGapThoughPaidRowsAreGone(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{})
+	p := s.serve("run")
+	s.drain(7)
+	s.stop(p)
+	s.book("PREPARATION", 7)
+	s.exec(`CREATE TABLE {name}.transfers_new LIKE {table}; INSERT INTO {name}.transfers_new SELECT * FROM {table} WHERE id > 1;
+		RENAME TABLE {table} TO {name}.former, {name}.transfers_new TO {table}`)
+	p = s.launch("relay")
+	stacktest.Eventually(t, "the relay to wait or halt", func() bool {
+		return strings.Contains(p.Log(), "reads on once") || strings.Contains(p.Log(), "gap at")
+	})
+	if s.wantNoGap(p.Log()); t.Failed() {
+		return
+	}
+	s.serve("run")
+	s.awaitLog(p, "compared the table with the ledger")
+	s.awaitEntries("2", "succeeded")
+	s.wantNoGap(p.Log())
+}
+
+func TestARowThatAStatementGivesAnotherUserIsPaid(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{})
+	s.exec(`CREATE TABLE {name}.merges (id BIGINT);
+		CREATE TRIGGER {name}.merge AFTER INSERT ON {name}.merges FOR EACH ROW UPDATE {table} SET user_id = 8 WHERE id = NEW.id`)
+	s.stop(s.serve("run"))
+	s.asStatements("INSERT INTO {name}.merges VALUES (0)")
+	s.expect(8, s.insert("PREPARATION", 7)...)
+	s.asStatements("INSERT INTO {name}.merges VALUES (1)")
+	s.serve("run")
+	s.drain(8)
 }

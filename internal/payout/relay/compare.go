@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/position"
 	"github.com/binlane/binlane/transfer"
 )
@@ -34,12 +35,15 @@ type comparer struct {
 
 	// covered is the end of the log before the latest scan, which so settled every doubt before it.
 	covered position.Position
-	// underWay has the hashes of the ids that the ledger lacked at that scan, and that have a record by now or will get one.
+	// underWay has the hashes of the asks that the ledger lacked at that scan, and that have a record by now or will get one.
 	underWay []uint64
 	seed     maphash.Seed
 
 	restUntil, toldAt time.Time
 }
+
+// ask is what a record stands for. One under another user does not get the row paid.
+type ask struct{ transfer, user string }
 
 func (r *Relay) newComparer(out *publisher, removed *removals) *comparer {
 	return &comparer{Relay: r, out: out, removed: removed, seed: maphash.MakeSeed()}
@@ -54,6 +58,12 @@ func (c *comparer) settle(ctx context.Context, doubt cdc.Doubt) error {
 	pause(ctx, time.Until(c.restUntil))
 	began := time.Now()
 	published, err := c.compare(ctx, doubt.From)
+	if errors.Is(err, errRenumbered) {
+		began, published, err = c.compareAfterIntake(ctx, doubt.From)
+	}
+	if errors.Is(err, errRenumbered) {
+		return &cdc.Gap{Cause: transfer.CauseIDs, Tables: doubt.Gap.Tables, At: at, Detail: err.Error()}
+	}
 	if gap, ahead := errors.AsType[*cdc.Gap](err); ahead {
 		return &cdc.Gap{Cause: gap.Cause, At: at, Detail: "what follows must be read first, and at " + gap.At.String() + " " + gap.Detail}
 	}
@@ -67,6 +77,18 @@ func (c *comparer) settle(ctx context.Context, doubt cdc.Doubt) error {
 			Msg("compared the table with the ledger; binlane sweep --dry-run lists what is left out")
 	}
 	return nil
+}
+
+// compareAfterIntake takes no row for unlogged merely because its record is still in Kafka.
+func (c *comparer) compareAfterIntake(ctx context.Context, from position.Checkpoint) (began time.Time, published int, err error) {
+	c.Log.Warn().Msg("the table was swapped, and the relay reads on once binlane run has taken in the records so far")
+	if err = c.out.Flush(ctx); err == nil {
+		err = c.awaitIntake(ctx, func(ledger.Topic, int64, time.Duration) error { return ctx.Err() })
+	}
+	if began = time.Now(); err == nil {
+		published, err = c.compare(ctx, from)
+	}
+	return began, published, err
 }
 
 func (c *comparer) compare(ctx context.Context, from position.Checkpoint) (published int, err error) {
@@ -105,7 +127,7 @@ func (c *comparer) compare(ctx context.Context, from position.Checkpoint) (publi
 			if standings[i].obstacle != nil || standings[i].queued {
 				continue
 			}
-			hash := maphash.String(c.seed, row.ID)
+			hash := maphash.Comparable(c.seed, ask{row.ID, row.User})
 			if !standings[i].known && len(underWay) < mostUnderWay {
 				underWay = append(underWay, hash)
 			}
@@ -143,22 +165,34 @@ func (c *comparer) publishUnlogged(ctx context.Context, rows []foundRow, from po
 	if len(rows) == 0 {
 		return 0, nil
 	}
-	unlogged := make(map[string]struct{}, len(rows))
+	unlogged := make(map[ask]struct{}, len(rows))
 	for _, row := range rows {
-		unlogged[row.ID] = struct{}{}
+		unlogged[ask{row.ID, row.User}] = struct{}{}
 	}
 	ahead := *c.Binlog
 	ahead.Log = zerolog.Nop() // the reading itself will tell of it all
-	err = ahead.Read(ctx, Reading{From: from, Until: &until, Kind: transfer.KindBinlog, Emit: func(record *transfer.Record) error {
-		delete(unlogged, record.TransferID)
-		return nil
-	}})
+	swapped := false
+	err = ahead.Read(ctx, Reading{
+		From: from, Until: &until, Kind: transfer.KindBinlog,
+		Emit: func(record *transfer.Record) error {
+			delete(unlogged, ask{record.TransferID, record.UserID})
+			return nil
+		},
+		Doubted: func(doubt cdc.Doubt) error {
+			swapped = swapped || doubt.Gap.Cause == cdc.CauseLayout
+			return nil
+		},
+	})
+	rows = slices.DeleteFunc(rows, func(row foundRow) bool {
+		_, is := unlogged[ask{row.ID, row.User}]
+		return !is
+	})
+	if err == nil && swapped {
+		err = c.verifyIDs(ctx, rows)
+	}
 	record := c.sweepRecord(from.Position)
-	for i := 0; i < len(rows) && err == nil; i++ {
-		if _, is := unlogged[rows[i].ID]; is {
-			published++
-			err = c.out.publish(ctx, rows[i].into(&record))
-		}
+	for ; published < len(rows) && err == nil; published++ {
+		err = c.out.publish(ctx, rows[published].into(&record))
 	}
 	return published, err
 }
