@@ -41,7 +41,7 @@ const (
 	BadValue               = 1366
 	RoutineDenied          = 1370
 	TooLong                = 1406
-	TooManyPrepared    = 1461
+	TooManyPrepared        = 1461
 	NoPlugin               = 1524
 	NoPartition            = 1526
 	Signal                 = 1644
