@@ -67,6 +67,7 @@ func (c mortalConn) Write(packet []byte) (int, error) {
 }
 
 func TestAnUpgradeGoesOnAfterAKillAtAnyPoint(t *testing.T) {
+	stacktest.SkipIfShort(t)
 	t.Parallel()
 	const leastPoints = 10
 	ended := false
