@@ -30,7 +30,7 @@ import (
 //	lookup E OUTCOME [call=N] [ago=D] [retry_after=D] [unproven]   asked D ago, about the latest call or number N
 //	recover [since=D]   every entry last changed an hour ago
 //	wait D
-//	resolve OUTCOME [call=N] | retry [row=F] | exclude | wrote E | lose E (its payload) | show E
+//	resolve OUTCOME [call=N] | retry [row=F] | exclude | wrote E | lose E (its payload) | restore E (to before its first turn) | show E
 //
 // log is the binlog offset of a move (10) or a row check (100), or OFFSET,FILE,DATE.
 // Users are compared without case. full means that there is no slot, and other that the turn is not that of the mark's writer.
@@ -157,6 +157,10 @@ func (w *world) do(command string, args []string) string {
 		return w.decided(w.rules.Exclude(w.history, w.now))
 	case "lose":
 		w.entry(args[0]).Fields = []byte(attempt.PrunedFields)
+		return ""
+	case "restore":
+		e := w.entry(args[0])
+		*e = attempt.Entry{Seq: e.Seq, Transfer: e.Transfer, User: e.User, Move: e.Move, State: transfer.StateWaiting, Chore: attempt.ChoreNone}
 		return ""
 	case "wrote":
 		w.entry(args[0]).Wrote()
