@@ -19,8 +19,8 @@ var censusSeed = maphash.MakeSeed()
 // census finds the ids that come twice. It holds only hashes, so it may see a repeat where there
 // is none, and never misses one. Past its limit it keeps only a filter of them, and errs more often.
 type census struct {
-	limit  int // 0 means censusSize
-	hashes []uint64
+	limit         int // 0 means censusSize
+	hashes, slots []uint64
 	// seen takes the place of hashes past the limit.
 	seen     filter
 	repeated filter
@@ -56,19 +56,32 @@ func (c *census) sift(hash uint64) {
 
 // finish ends the counting, and reports whether any id may have come twice.
 func (c *census) finish() (repeats bool) {
-	slices.Sort(c.hashes)
-	for i := 1; i < len(c.hashes); i++ {
-		if c.hashes[i] != c.hashes[i-1] {
-			continue
-		}
-		if !c.repeats {
-			c.repeats = true
-			c.repeated = make(filter, (len(c.hashes)+1)/2)
-		}
-		c.repeated.add(c.hashes[i])
+	if len(c.hashes) > 1 {
+		c.compare()
 	}
 	c.forget()
 	return c.repeats
+}
+
+// compare finds the repeats among hashes, with a table in which 0 is a free slot.
+func (c *census) compare() {
+	size := 1 << bits.Len(uint(2*len(c.hashes)-1))
+	c.slots = slices.Grow(c.slots[:0], size)[:size]
+	clear(c.slots)
+	for _, hash := range c.hashes {
+		at := int(hash>>32) & (size - 1)
+		for c.slots[at] != 0 && c.slots[at] != hash|1 {
+			at = (at + 1) & (size - 1)
+		}
+		if c.slots[at] == 0 {
+			c.slots[at] = hash | 1
+			continue
+		}
+		if !c.repeats {
+			c.repeats, c.repeated = true, make(filter, (len(c.hashes)+1)/2)
+		}
+		c.repeated.add(hash)
+	}
 }
 
 // mayRepeat is for after finish.
@@ -78,7 +91,7 @@ func (c *census) mayRepeat(id []byte) bool {
 
 func (c *census) forget() {
 	if len(c.hashes) > keptCensus {
-		c.hashes = nil
+		c.hashes, c.slots = nil, nil
 	}
 	c.hashes, c.seen = c.hashes[:0], nil
 }

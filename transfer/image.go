@@ -1,7 +1,6 @@
 package transfer
 
 import (
-	"cmp"
 	"fmt"
 	"hash/maphash"
 	"slices"
@@ -18,6 +17,7 @@ type imageReader struct {
 	layout              *column.Layout // that the indexes below belong to
 	user, status        int
 	id, fields, watched []int
+	always              []int    // the id, the user and the status
 	members             [][]byte // what comes before each field's value in JSON
 
 	before, after image
@@ -51,7 +51,7 @@ func (r *imageReader) fill(m *image, row *column.Row) (err error) {
 	if err := r.bind(row.Layout()); err != nil {
 		return err
 	}
-	if err := cmp.Or(r.need(row, r.id...), r.need(row, r.user, r.status)); err != nil {
+	if err := r.need(row, r.always...); err != nil {
 		return err
 	}
 	m.reader, m.row, m.user, m.triggered, m.watched = r, row, m.user[:0], false, 0
@@ -149,7 +149,7 @@ func (r *imageReader) bind(layout *column.Layout) error {
 	}
 	ids := len(r.rule.idColumns())
 	r.layout, r.id, r.user, r.status, r.fields = layout, indexes[:ids], indexes[ids], indexes[ids+1], indexes[ids+2:]
-	r.members = nil
+	r.always, r.members = indexes[:ids+2], nil
 	for n, name := range r.rule.Fields {
 		var member []byte
 		if n > 0 {
