@@ -52,7 +52,7 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	flags.BoolVar(&o.tls, "tls", false, "have binlane, Debezium and the floor reach MySQL over TLS")
 	flags.DurationVar(&o.distance, "distance", 0, "add this `time` to each of binlane's round trips to MySQL, with a proxy")
 	flags.StringVar(&o.binary, "binary", "", "the `path` of a binlane to measure, in place of a build of ./cmd/binlane")
-	flags.StringVar(&o.profiles, "profiles", "", "write a CPU profile of each binlane that pays to this `folder`")
+	flags.StringVar(&o.profiles, "profiles", "", "write a CPU profile of each binlane that pays or relays to this `folder`")
 	flags.StringVar(&o.chart, "chart", "", "write an SVG chart to this `path`")
 	flags.StringVar(&o.json, "json", "", "write every trial's figures to this `path`")
 	if err := flags.Parse(args); err != nil {
