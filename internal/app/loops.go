@@ -37,6 +37,7 @@ func (p *process) launchTransfers(ctx context.Context, loops *sync.WaitGroup, co
 	}
 	p.health.Expect(relay.StateCheck)
 	launch(relay.StateCheck, func() { t.relay.WatchGap(ctx) })
+	loops.Go(func() { t.relay.KeepScope(ctx) })
 	if p.roles.usesKafka() {
 		p.watch(ctx, loops, kafkaCheck, t.relay.CheckTopic)
 	}

@@ -156,7 +156,7 @@ func (p *process) enterTenancy(ctx context.Context) error {
 	return p.explainSource(p.tenant.enter(ctx, tenancy))
 }
 
-// begin gives a pipeline that has no position its first.
+// begin gives a pipeline that has no position its first, and decides on the rows that only a wider setting chooses.
 func (p *process) begin(ctx context.Context) error {
 	err := p.transfers.relay.Begin(ctx, relay.Existing(p.config.Source.Existing), func(ctx context.Context) error {
 		now, err := p.table.Now(ctx)
@@ -165,6 +165,17 @@ func (p *process) begin(ctx context.Context) error {
 		}
 		return p.tenure.Account(ctx, now)
 	})
+	if err != nil {
+		return undecidedAsUsage(err)
+	}
+	return p.transfers.rescope(ctx)
+}
+
+func (t *transfers) rescope(ctx context.Context) error {
+	return undecidedAsUsage(t.relay.Rescope(ctx, relay.Existing(t.config.Source.Existing)))
+}
+
+func undecidedAsUsage(err error) error {
 	if errors.Is(err, relay.ErrUndecided) {
 		return UsageError{err}
 	}

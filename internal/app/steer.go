@@ -148,6 +148,11 @@ func (c *Controller) Sweep(ctx context.Context, leftOut func(id string, because 
 	if err := c.prepareToPublish(ctx, t); err != nil {
 		return relay.Swept{}, err
 	}
+	if !c.dryRun {
+		if err := t.rescope(ctx); err != nil {
+			return relay.Swept{}, err
+		}
+	}
 	return t.relay.Sweep(ctx, relay.SweepOptions{DryRun: c.dryRun, LeftOut: leftOut})
 }
 

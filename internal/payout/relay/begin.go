@@ -14,7 +14,7 @@ import (
 	"github.com/binlane/binlane/position"
 )
 
-// Existing says what becomes of the rows that the first start finds in the trigger status.
+// Existing says what becomes of the rows that the first start finds in the trigger status, or that only a wider scope chooses.
 type Existing string
 
 // The choices. The zero value is no choice.
@@ -23,7 +23,7 @@ const (
 	ExistingExclude Existing = "exclude"
 )
 
-// ErrUndecided means that the first start found such rows, and no choice.
+// ErrUndecided means that a start found such rows, and no choice.
 var ErrUndecided = errors.New("set source.existing to execute to pay them, or to exclude if they are old or another system has them")
 
 // Begin gives a new pipeline its first position, and does nothing after that.

@@ -39,6 +39,9 @@ type comparer struct {
 	underWay []uint64
 	seed     maphash.Seed
 
+	// owed means that a change of scope needs a comparison.
+	owed bool
+
 	restUntil, toldAt time.Time
 }
 

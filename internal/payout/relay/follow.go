@@ -39,6 +39,9 @@ func (r *Relay) follow(ctx context.Context, live position.Live, until *position.
 		},
 	})
 	compared := r.newComparer(out, removed)
+	if compared.owed, err = r.owesComparison(ctx); err != nil {
+		return err
+	}
 	tracker := r.horizon.begin(out.Acknowledged)
 	defer tracker.end()
 
@@ -51,6 +54,9 @@ func (r *Relay) follow(ctx context.Context, live position.Live, until *position.
 
 	var committedAt time.Time // of the latest record
 	return holder.Run(ctx, func(ctx context.Context) error {
+		if err := compared.settleScope(ctx, live.Checkpoint); err != nil {
+			return err
+		}
 		return r.Binlog.Read(ctx, Reading{
 			From: live.Checkpoint, Until: until, Furthest: r.furthest, Kind: transfer.KindBinlog, Share: r.Share,
 			Emit: func(record *transfer.Record) error {
@@ -74,7 +80,7 @@ func (r *Relay) follow(ctx context.Context, live position.Live, until *position.
 				holder.Offer(checkpoint, out.Sent())
 				out.sink.Release()
 				tracker.progressed(checkpoint.Position, committedAt, out.Sent(), time.Now())
-				return nil
+				return compared.settleScope(ctx, checkpoint)
 			},
 			Drained: func() {
 				out.sink.Release()

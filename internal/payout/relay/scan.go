@@ -6,6 +6,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/spool"
 	"github.com/binlane/binlane/position"
 )
@@ -38,20 +39,23 @@ func (r *Relay) scan(ctx context.Context, server string) (*spool.Spool[foundRow]
 	return found, nil
 }
 
-func (r *Relay) scanInto(ctx context.Context, found *spool.Spool[foundRow], server string) error {
-	waiting := sync.OnceFunc(func() {
-		r.Log.Warn().Msg("the scan of the table waits for an open transaction that holds a row in the trigger status")
-	})
-	sameServer := func(ctx context.Context, tx *sql.Tx) error {
+func onServer(server string) dbserver.Fit {
+	return func(ctx context.Context, tx *sql.Tx) error {
 		answered, err := position.Identity(ctx, tx)
 		if err == nil && answered != server {
 			return errOtherServer
 		}
 		return err
 	}
+}
+
+func (r *Relay) scanInto(ctx context.Context, found *spool.Spool[foundRow], server string) error {
+	waiting := sync.OnceFunc(func() {
+		r.Log.Warn().Msg("the scan of the table waits for an open transaction that holds a row in the trigger status")
+	})
 	var batch []foundRow
 	size := 0
-	for row, err := range r.Binlog.Table.Triggered(ctx, sameServer, waiting) {
+	for row, err := range r.Binlog.Table.Triggered(ctx, onServer(server), waiting) {
 		if err != nil {
 			return err
 		}

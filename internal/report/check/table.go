@@ -268,10 +268,12 @@ func (r *run) checkWritable(ctx context.Context) {
 	}
 }
 
+const chooseExisting = "set source.existing to execute to pay them, or to exclude if they are old or another system has them"
+
 func (r *run) checkExisting(ctx context.Context) {
 	const check, limit = "existing_rows", 1000
 	if r.history.start == begun {
-		r.ok(check, "the first start is past")
+		r.checkScope(ctx, check, limit)
 		return
 	}
 	if r.table == nil || r.table.Column(r.Table.Status) == nil {
@@ -286,7 +288,7 @@ func (r *run) checkExisting(ctx context.Context) {
 		found = fmt.Sprintf("rows already in %s: more than %d", trigger, limit)
 	}
 	undecided := dbserver.Condition{Found: found, Needed: "none at the first start, or a choice", Remedy: dbserver.Remedy{
-		Steps: "set source.existing to execute to pay them, or to exclude if they are old or another system has them",
+		Steps: chooseExisting,
 	}}
 	switch {
 	case err != nil:

@@ -225,3 +225,13 @@ CREATE TABLE IF NOT EXISTS id_columns (
   name      VARBINARY(64) NOT NULL PRIMARY KEY,     -- the pipeline's
   id_column VARBINARY(6400) NOT NULL                -- their names, with a zero byte between two
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;
+
+-- The settings that choose a pipeline's rows: the one in use, and those that were until lately.
+CREATE TABLE IF NOT EXISTS scopes (
+  pipeline INT UNSIGNED NOT NULL,
+  digest   BINARY(32) NOT NULL,                     -- of scope
+  scope    MEDIUMBLOB NOT NULL,                     -- JSON
+  owed     BOOLEAN NOT NULL,                        -- a relay with it has yet to compare the table with the ledger
+  used_at  DATETIME NOT NULL,
+  PRIMARY KEY (pipeline, digest)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;
