@@ -47,7 +47,7 @@ func TestNoTransferIsSkippedOnADemotedServerOrDuringASwap(t *testing.T) {
 	stacktest.Exec(t, other, s.sql("CREATE SCHEMA {name}; CREATE TABLE {table} (id BIGINT PRIMARY KEY, user_id BIGINT, status VARCHAR(16), amount INT, account_no INT)"))
 	way := newProxy(t, s.mysql.Addr())
 	s.configure(s.name+":"+password+"@tcp("+s.mysql.Addr(), "root@tcp("+way.Addr())
-	s.begin("UPDATE {table} SET amount = 2 WHERE id = 3")
+	s.begin("UPDATE {table} SET user_id = 2 WHERE id = 3")
 	sweep := s.watch(s.program.Start("sweep"))
 	s.awaitLog(sweep, "waits for an open transaction")
 	way.Lead(elsewhere.Addr())

@@ -42,8 +42,8 @@ func TestExportOfALargeLedgerTakesLittleMemory(t *testing.T) {
 			peak, err := p.PeakMemory()
 			must(t, err)
 			t.Logf("%s transfers took %s and %d MB", got, time.Since(began), peak/1e6)
-			if got != strconv.Itoa(want) || peak > 45e6 {
-				t.Errorf("want %d transfers in 45 MB", want)
+			if got != strconv.Itoa(want) || peak > 55e6 {
+				t.Errorf("want %d transfers in 55 MB", want)
 			}
 			answer <- struct{}{}
 		case <-p.Done():

@@ -11,6 +11,7 @@ import (
 	"github.com/segmentio/kafka-go"
 
 	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/payout/attempt"
@@ -137,13 +138,13 @@ func TestAFrozenInstanceMakesNoCallForAFormerPartition(t *testing.T) {
 	g := newGate(t)
 	s := newScene(t, setting{bank: g.holding("2", bank.Pay()), executor: "timeout: 5m"})
 	// The sleeper finds the group through this proxy, so it can be kept from joining again.
-	toGroup := newProxy(t, s.kafka.Addr())
+	toGroup := s.imitate(stack.Imitation{})
 	s.configure(s.kafka.Addr(), toGroup.Addr())
 	sleeper := s.serve("run")
 	s.drain(7)
 	s.awaitEntries("1", "succeeded")
 	must(t, sleeper.Signal(syscall.SIGSTOP))
-	toGroup.Refuse()
+	toGroup.Imitate(stack.Imitation{NoJoins: true})
 
 	// Its heir leaves a transfer behind that is ready to be sent.
 	s.configure()
@@ -161,7 +162,7 @@ func TestAFrozenInstanceMakesNoCallForAFormerPartition(t *testing.T) {
 	// It is the relay again only after many rounds of its lanes' work.
 	stacktest.Eventually(t, "the sleeper to follow the binlog again", func() bool { return strings.Count(sleeper.Log(), "following the binlog") > 1 })
 	s.wantCalls(ready, 0)
-	must(t, toGroup.Listen())
+	toGroup.Imitate(stack.Imitation{})
 	s.awaitPaid()
 }
 

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/report/status"
 	"github.com/binlane/binlane/transfer"
@@ -78,7 +79,8 @@ func TestATableWithAKeyOfSeveralColumns(t *testing.T) {
 
 func TestATablePartitionedByMonth(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, setting{source: "computed: {twice: 2 * t.amount}", sections: []string{withMarks, withSchedule}})
+	// On a shared server, another test's statement could have filled the archive, for all that the log shows.
+	s := newScene(t, setting{mysql: stacktest.OwnMySQL(t, stack.MySQLOptions{}), source: "computed: {twice: 2 * t.amount}", sections: []string{withMarks, withSchedule}})
 	s.exec(`ALTER TABLE {table} MODIFY id BIGINT NOT NULL AUTO_INCREMENT, ADD created_at DATETIME NOT NULL, DROP PRIMARY KEY, ADD PRIMARY KEY (id, created_at);
 		ALTER TABLE {table} PARTITION BY RANGE COLUMNS (created_at) (PARTITION jan VALUES LESS THAN ('2027-02-01'), PARTITION feb VALUES LESS THAN ('2027-03-01'))`)
 	const insert = "INSERT INTO {table} (id, created_at, user_id, status) VALUES "

@@ -4,16 +4,18 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/binlane/binlane/internal/payout/source"
 )
 
-var computedNamePattern = regexp.MustCompile(`^[\pL\pN_$-]{1,64}$`)
+// computedNamePattern leaves the length out, since a counted repeat of all letters takes megabytes to compile.
+var computedNamePattern = regexp.MustCompile(`^[\pL\pN_$-]+$`)
 
 func readComputed(v value, fields []string) (computed []source.Computed) {
 	taken := slices.Clone(fields)
 	for _, e := range v.entries() {
-		if !computedNamePattern.MatchString(e.name) {
+		if !computedNamePattern.MatchString(e.name) || utf8.RuneCountInString(e.name) > 64 {
 			e.failf(`this is not a valid name; use at most 64 letters, digits, "_", "$" and "-", and put SQL that has a comma in quotes`)
 		}
 		if slices.ContainsFunc(taken, func(name string) bool { return strings.EqualFold(name, e.name) }) {

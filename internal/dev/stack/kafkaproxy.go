@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -25,6 +26,8 @@ type Imitation struct {
 	// SessionLife, unless it is 0, takes any SASL PLAIN account, and hangs up on the first request that comes
 	// so long after it, as connections.max.reauth.ms has a broker do.
 	SessionLife time.Duration
+	// NoJoins answers each request to join a group as a coordinator does that is still loading.
+	NoJoins bool
 	// Newest lowers the newest versions of requests, as an older broker has them.
 	Newest map[kmsg.Key]int16
 }
@@ -152,6 +155,11 @@ func (s *kafkaSession) intercept(imitation *Imitation, request kmsg.Request, res
 			refusal.Topics = []kmsg.ProduceResponseTopic{{
 				Topic: r.Topics[0].Topic, Partitions: []kmsg.ProduceResponseTopicPartition{{Partition: batch.Partition, ErrorCode: imitation.CodecRefusal}},
 			}}
+			return true
+		}
+	case *kmsg.JoinGroupRequest:
+		if refusal, _ := response.(*kmsg.JoinGroupResponse); imitation.NoJoins {
+			refusal.ErrorCode = kerr.CoordinatorLoadInProgress.Code
 			return true
 		}
 	case *kmsg.SASLHandshakeRequest:

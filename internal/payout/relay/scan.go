@@ -51,7 +51,7 @@ func onServer(server string) dbserver.Fit {
 
 func (r *Relay) scanInto(ctx context.Context, found *spool.Spool[foundRow], server string) error {
 	waiting := sync.OnceFunc(func() {
-		r.Log.Warn().Msg("the scan of the table waits for an open transaction that holds a row in the trigger status")
+		r.Log.Warn().Msg("the scan of the table waits for an open transaction that has moved a row")
 	})
 	var batch []foundRow
 	size := 0
