@@ -1,6 +1,9 @@
 package main
 
-import "testing"
+import (
+	"testing"
+	"time"
+)
 
 func TestRowsThatOnlyAWiderSettingChoosesNeedAChoice(t *testing.T) {
 	t.Parallel()
@@ -60,4 +63,33 @@ func TestRowsThatOnlyAWiderSettingChoosesNeedAChoice(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestDueRowsThatOnlyAWiderSettingChoosesNeedAChoice(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{source: "where: id > 2", sections: []string{withMarks, "schedule: {from: DELAY, due: execute_at, every: 100ms, time_zone: UTC}"}})
+	bookAt := func(user int, due time.Duration) {
+		_, err := s.app.Insert(t.Context(), "DELAY", time.Now().Add(due), user)
+		must(t, err)
+	}
+	p := s.serve("run")
+	// The scheduler passes over 1, and 2 is yet to fall due. The former setting chooses 3, which falls due during the stop.
+	bookAt(7, -time.Hour)
+	bookAt(8, 48*time.Hour)
+	s.awaitRelay()
+	s.stop(p)
+	bookAt(9, -time.Hour)
+	s.expect(9, "3")
+
+	s.source = "where: id > 0"
+	s.configure()
+	wantWords(t, s.command(exitUsage, "sweep").Log(), "(1)", "source.where", "source.existing")
+	s.source += ", existing: exclude"
+	s.configure()
+	s.serve("run")
+	s.exec("UPDATE {table} SET execute_at = NOW() - INTERVAL 1 HOUR WHERE id = 2")
+	s.expect(8, "2")
+	s.awaitPaid()
+	s.drain(7, 8, 9)
+	s.wantCalls("1", 0)
 }

@@ -25,8 +25,8 @@ func (t *Table) Scope() Scope {
 	return Scope{Status: t.config.Status, Triggers: slices.Sorted(slices.Values(t.config.Statuses[StatusTrigger])), Where: t.config.Where.text}
 }
 
-// Beyond yields the rows that Triggered does and that none of the former scopes chooses, without their fields.
-// It takes no locks. An error comes last.
+// Beyond yields the rows that Triggered does or that MoveDue would move, and that none of the former scopes chooses,
+// without their fields. It takes no locks. An error comes last.
 func (t *Table) Beyond(ctx context.Context, fit dbserver.Fit, former []Scope) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		if err := t.scanBeyond(ctx, fit, former, func(row Row) bool { return yield(row, nil) }); err != nil {
@@ -50,13 +50,23 @@ func (t *Table) scanBeyond(ctx context.Context, fit dbserver.Fit, former []Scope
 		}
 		beyond.wanted = "IF(" + chosen + ", FALSE, " + beyond.wanted + ")"
 	}
-	for row, err := range t.rows(ctx, tx, &beyond, query{table: s.byStatus, condition: s.has(StatusTrigger), onlyWanted: true}) {
+	queries := []query{{table: s.byStatus, condition: s.has(StatusTrigger), onlyWanted: true}}
+	if s.due != nil {
+		due, err := t.dueNow(ctx, &Locked{tx: tx, shape: s})
 		if err != nil {
 			return err
 		}
-		// A condition that fails on a row chooses it, to be held.
-		if !errors.Is(row.Problem, errWhereFails) && !visit(row) {
-			break
+		queries = append(queries, query{table: s.byDue, condition: due.due, onlyWanted: true})
+	}
+	for _, q := range queries {
+		for row, err := range t.rows(ctx, tx, &beyond, q) {
+			if err != nil {
+				return err
+			}
+			// A condition that fails on a row chooses it, to be held.
+			if !errors.Is(row.Problem, errWhereFails) && !visit(row) {
+				return nil
+			}
 		}
 	}
 	return nil
@@ -74,13 +84,17 @@ func (t *Table) chosenBy(ctx context.Context, tx *sql.Tx, s *shape, scope Scope)
 			literals = append(literals, literal)
 		}
 	}
-	if len(literals) == 0 {
-		return "FALSE", nil
+	asks := "FALSE"
+	if len(literals) > 0 {
+		asks = oneOf([]string{column.QuoteName(status.Name)}, literals)
+	}
+	if s.due != nil { // the scheduler goes by source.where alone
+		asks = "(" + asks + ") OR (" + s.has(StatusBooked) + ")"
 	}
 	where := Where{text: scope.Where}.sql()
 	_, err := tx.ExecContext(ctx, "SELECT "+where+" FROM "+t.name+" LIMIT 0")
 	if mysqlerr.Is(err, mysqlerr.UnknownColumn) {
 		where, err = "TRUE", nil
 	}
-	return "IF(" + oneOf([]string{column.QuoteName(status.Name)}, literals) + ", " + where + ", FALSE)", err
+	return "IF(" + asks + ", " + where + ", FALSE)", err
 }
