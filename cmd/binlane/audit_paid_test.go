@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/report/status"
@@ -35,7 +36,7 @@ func (s *scene) awaitMetric(p *sidecar.Process, series string) {
 func TestTheShortAuditFindsAPaidRowThatChangesUntilItIsPutRight(t *testing.T) {
 	t.Parallel()
 	sections := []string{withMarks, "schedule: {from: DELAY, due: execute_at}", "audit: {every: 1s, done: [X1]}"}
-	s := newScene(t, setting{sections: sections, executor: "timeout: 1m", bank: firstCalls("8", bank.PayAndDrop())})
+	s := newScene(t, setting{mysql: stacktest.OwnMySQL(t, stack.MySQLOptions{}), sections: sections, executor: "timeout: 1m", bank: firstCalls("8", bank.PayAndDrop())})
 	p := s.serve("run")
 	s.drain(spread(7, 7)...)
 	s.awaitQuery("SELECT COUNT(*) FROM {table} WHERE status = 'DONE'", "7")

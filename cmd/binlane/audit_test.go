@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
@@ -130,7 +131,7 @@ func TestAuditNamesEachKindAndSumsExactly(t *testing.T) {
 func TestAuditTellsARecordOnItsWayFromNone(t *testing.T) {
 	t.Parallel()
 	var s *scene
-	s = newScene(t, setting{stateDSN: stacktest.MySQLWithGTIDs(t).DSN(), bank: bank.Options{Decide: func(call bank.Call) bank.Action {
+	s = newScene(t, setting{mysql: stacktest.OwnMySQL(t, stack.MySQLOptions{}), stateDSN: stacktest.MySQLWithGTIDs(t).DSN(), bank: bank.Options{Decide: func(call bank.Call) bank.Action {
 		// The application gives a row its outcome some time after the answer.
 		time.AfterFunc(700*time.Millisecond, func() {
 			_, _ = s.db.Exec(s.sql("UPDATE {table} SET status = 'X1' WHERE id = ? AND id <> 7"), call.TransferID)

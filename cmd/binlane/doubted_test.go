@@ -7,9 +7,11 @@ import (
 	"github.com/binlane/binlane/internal/dev/bank"
 	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+	"github.com/binlane/binlane/transfer"
 )
 
 // asStatements has the server log SQL as it is, as pt-table-checksum does.
+// The scene needs a server of its own, since every relay on that server would compare its table with its ledger.
 func (s *scene) asStatements(statements string) {
 	s.t.Helper()
 	s.exec("SET binlog_format = STATEMENT; " + statements + "; SET binlog_format = ROW")
@@ -29,7 +31,7 @@ func TestAStatementAboutAnotherTableStopsNothingAndHidesNothing(t *testing.T) {
 	for _, version := range []string{"8.4", stack.MariaDB11} {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
-			s := newScene(t, setting{mysql: stacktest.SharedMySQL(t, version, false), bank: firstCalls("1", bank.Reject())})
+			s := newScene(t, setting{mysql: stacktest.OwnMySQL(t, stack.MySQLOptions{Version: version}), bank: firstCalls("1", bank.Reject())})
 			s.exec(`CREATE TABLE {name}.sums (name CHAR(9) PRIMARY KEY, sum BIGINT); CREATE TABLE {name}.approvals (id BIGINT);
 				CREATE TRIGGER {name}.approve AFTER INSERT ON {name}.approvals FOR EACH ROW UPDATE {table} SET status = 'PREPARATION' WHERE id = NEW.id`)
 			p := s.serve("run")
@@ -64,7 +66,7 @@ func TestAStatementAboutAnotherTableStopsNothingAndHidesNothing(t *testing.T) {
 
 func TestManyComparisonsRepeatABacklogInKafkaOnlyOnce(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, setting{})
+	s := newScene(t, setting{mysql: stacktest.OwnMySQL(t, stack.MySQLOptions{})})
 	s.exec("CREATE TABLE {name}.beats (n INT)")
 	s.serve("relay")
 	s.insert("PREPARATION", 7)
@@ -131,7 +133,7 @@ func TestASwapThatRenumbersRowsPaysNoneAgain(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newScene(t, setting{})
+			s := newScene(t, setting{mysql: stacktest.OwnMySQL(t, stack.MySQLOptions{})})
 			p := s.serve("run")
 			s.drain(7)
 			s.drain(7)
@@ -143,8 +145,13 @@ func TestASwapThatRenumbersRowsPaysNoneAgain(t *testing.T) {
 				RENAME TABLE {table} TO {name}.former, {copy} TO {table}`, "{copy}", "{name}."+c.copy))
 			p = s.launch("run")
 			stacktest.Eventually(t, "a gap or a third call", func() bool { return strings.Contains(p.Log(), "(ids)") || len(s.bank.Calls()) > 2 })
-			if calls, records := s.calledIDs(), len(s.messages(3)); calls != "1 2" || records != 2 {
-				t.Errorf("the calls are %s, and the topic has %d records: want 1 2, and 2", calls, records)
+			if calls := s.calledIDs(); calls != "1 2" {
+				t.Errorf("the calls are %s, want 1 2", calls)
+			}
+			for _, m := range s.messages(3) { // the restart may repeat a record
+				if m.record.Source.Kind != transfer.KindBinlog {
+					t.Errorf("transfer %s was published without a logged move", m.record.TransferID)
+				}
 			}
 		})
 	}
@@ -174,7 +181,7 @@ func TestASwapWhileRecordsWaitInKafkaIsNoGapThoughPaidRowsAreGone(t *testing.T) 
 
 func TestARowThatAStatementGivesAnotherUserIsPaid(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, setting{})
+	s := newScene(t, setting{mysql: stacktest.OwnMySQL(t, stack.MySQLOptions{})})
 	s.exec(`CREATE TABLE {name}.merges (id BIGINT);
 		CREATE TRIGGER {name}.merge AFTER INSERT ON {name}.merges FOR EACH ROW UPDATE {table} SET user_id = 8 WHERE id = NEW.id`)
 	s.stop(s.serve("run"))

@@ -3,6 +3,9 @@ package main
 import (
 	"testing"
 	"time"
+
+	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
 func TestRowsThatOnlyAWiderSettingChoosesNeedAChoice(t *testing.T) {
@@ -11,7 +14,7 @@ func TestRowsThatOnlyAWiderSettingChoosesNeedAChoice(t *testing.T) {
 	for _, choice := range []string{"execute", "exclude"} {
 		t.Run(choice, func(t *testing.T) {
 			t.Parallel()
-			s := newScene(t, setting{source: narrow})
+			s := newScene(t, setting{mysql: stacktest.OwnMySQL(t, stack.MySQLOptions{}), source: narrow})
 			use := func(source string) {
 				s.source = source
 				s.configure()

@@ -39,7 +39,8 @@ func TestTheProbeNamesWhatAPoolingProxyBreaks(t *testing.T) {
 		want    string
 	}{
 		"it pins":                    {stack.PoolerOptions{Pins: pins}, ""},
-		"it shares every session":    {stack.PoolerOptions{}, "two connections hold one named lock"},
+		"it shares every session":    {stack.PoolerOptions{}, "as behind a pooling proxy"}, // the first sign depends on which session is free
+		"it grants every lock":       {stack.PoolerOptions{Pins: pins, Rewrite: replace(`GET_LOCK\([^)]*\)`, "1")}, "two connections hold one named lock"},
 		"it ignores wait_timeout":    {stack.PoolerOptions{Pins: pins, Rewrite: replace(`, wait_timeout = \d+`, "")}, "what binlane sets (wait_timeout)"},
 		"it ignores the isolation":   {stack.PoolerOptions{Pins: pins, Rewrite: replace(`^SET SESSION TRANSACTION.*`, "DO 0")}, "(transaction_isolation)"},
 		"it resets no session":       {stack.PoolerOptions{Pins: pins, KeepsSessions: true}, "outlives the connection"},
