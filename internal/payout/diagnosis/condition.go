@@ -3,7 +3,7 @@
 //
 // Invariants:
 //   - It does no I/O. The caller has read the facts.
-//   - A Detail and an Advice hold no row value. Only a command for a destination does.
+//   - A Detail and an Advice hold no row value. Only a Choice, and a command for a destination, do.
 //   - Names are in status's JSON, in metrics and in stored heartbeats, so none is ever changed.
 package diagnosis
 
@@ -60,10 +60,7 @@ const destinationFlag = "--destination"
 func (c Command) line() string {
 	words := []string{"binlane"}
 	for _, arg := range c.Args {
-		if words[len(words)-1] == destinationFlag {
-			arg = ShellWord(arg, "VALUE")
-		}
-		words = append(words, arg)
+		words = append(words, quote(arg))
 	}
 	return strings.Join(words, " ")
 }

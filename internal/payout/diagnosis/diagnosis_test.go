@@ -17,13 +17,13 @@ func gap(cause string, sweepOnGap bool) *diagnosis.Condition {
 // The web page offers a fix for copying if it begins with "binlane ".
 func TestAFixIsOneCommandOrASentence(t *testing.T) {
 	for command, c := range map[string]*diagnosis.Condition{
-		"binlane recover --since TIME":       diagnosis.LedgerStopped(),
-		"binlane resume":                     diagnosis.Paused(gate.Whole),
-		"binlane resume --destination 'K B'": diagnosis.Paused("K B"),
-		"binlane resume --destination VALUE": diagnosis.Paused("it's"),
-		"binlane sweep":                      gap("purged", false),
-		"binlane repartition 6":              diagnosis.Repartition(3, 6),
-		"binlane list --state in_doubt,held": diagnosis.Held(1, 10),
+		"binlane recover --since TIME":           diagnosis.LedgerStopped(),
+		"binlane resume":                         diagnosis.Paused(gate.Whole),
+		"binlane resume --destination 'K B'":     diagnosis.Paused("K B"),
+		`binlane resume --destination 'it'\''s'`: diagnosis.Paused("it's"),
+		"binlane sweep":                          gap("purged", false),
+		"binlane repartition 6":                  diagnosis.Repartition(3, 6),
+		"binlane list --state in_doubt,held":     diagnosis.Held(1, 10),
 	} {
 		if c.Fix() != command || !strings.HasSuffix(c.Error(), ", run "+command) {
 			t.Errorf("the fix is %q and the error %q, want %s", c.Fix(), c, command)

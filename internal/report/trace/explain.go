@@ -106,10 +106,9 @@ func (f *facts) ended(e *attempt.Entry) (lead string, waits []Wait) {
 		return "was skipped" + at + ": " + diagnosis.Reason(e.Reason), append(waits, f.notAsked()...)
 	}
 	again := Wait{Cause: CauseEnded, Detail: "it starts again only if it is retried, or its row moves to " + anyOf(f.Trigger) + " anew",
-		Fixes: f.decide("to send it again", "retry", f.id)}
+		Fixes: f.choices(e)}
 	if e.State == transfer.StateExcluded {
 		again.Detail = "it starts only if it is retried"
-		again.Fixes = f.decide("to send it after all", "retry", f.id)
 	}
 	return "is not paid: it " + lead, slices.Insert(waits, 0, again)
 }
@@ -119,7 +118,7 @@ func (f *facts) forgotten(e *attempt.Entry) Wait {
 	return Wait{
 		Cause:  CauseEnded,
 		Detail: "it was " + string(e.State) + aside(f.because(e)) + ", but " + diagnosis.Suspect + ": ask the executor, and retry it only if that has not paid it",
-		Fixes:  f.decide("if the executor says that it paid", "resolve", f.id, "--as", "succeeded"),
+		Fixes:  f.choices(e),
 	}
 }
 

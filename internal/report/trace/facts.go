@@ -23,8 +23,7 @@ type Settings struct {
 	TableName  string
 	Trigger    []string
 	SweepOnGap bool
-	// Flags go into each command, so that it is for this pipeline.
-	Flags []string
+	diagnosis.Shell
 }
 
 // facts are all that was read. What follows from them takes no I/O and no clock.

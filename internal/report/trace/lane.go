@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
@@ -69,20 +68,20 @@ func (f *facts) own(e *attempt.Entry) Wait {
 	case e.State.Open():
 		return f.doubt(e, running)
 	case e.State == transfer.StateHeld && e.Transfer == f.id && f.standing().State == transfer.StateSucceeded:
-		return Wait{Cause: CauseHeld, Detail: "its held entry still keeps its user's lane", Fixes: f.decide("to free the lane", "exclude", e.Transfer)}
+		return Wait{Cause: CauseHeld, Detail: "its held entry still keeps its user's lane", Fixes: f.choices(e)}
 	case e.State == transfer.StateHeld && e.Suspect:
 		return Wait{Cause: CauseHeld, Detail: "it is held since binlane recover, because it " + diagnosis.Suspect + ": ask the executor what became of it",
-			Fixes: f.resolutions(e.Transfer)}
+			Fixes: f.choices(e)}
 	case e.State == transfer.StateHeld:
 		return Wait{Cause: CauseHeld, Detail: "it is held" + aside(diagnosis.Reason(e.Reason)),
-			Fixes: f.retryOrExclude(e, "all the same")}
+			Fixes: f.choices(e)}
 	case e.Chore == attempt.ChoreCall && e.Tries > 0 && e.Reason.Code != "":
 		next := "is tried again as soon as there is room"
 		if e.DueAt.After(f.now) {
 			next = "is tried again at " + when(e.DueAt, f.now)
 		}
 		return Wait{Cause: CauseBackoff, Detail: "it was put off " + count(int64(e.Tries), "time") + aside(diagnosis.Reason(e.Reason)) + ", and " + next,
-			Fixes: f.retryOrExclude(e, "at once")}
+			Fixes: f.choices(e)}
 	}
 	return Wait{Cause: CauseTurn, Detail: "it is first in its lane, and nothing in the ledger keeps it back"}
 }
@@ -95,7 +94,7 @@ func (f *facts) accepted(e *attempt.Entry) Wait {
 	if f.Rules.MaxAge > 0 {
 		detail += "; it is in doubt once it is older than " + span(f.Rules.MaxAge) + " (executor.max_age)"
 	}
-	return Wait{Cause: CauseAccepted, Detail: detail, Fixes: f.resolutions(e.Transfer, "--call", strconv.Itoa(e.Call))}
+	return Wait{Cause: CauseAccepted, Detail: detail, Fixes: f.choices(e)}
 }
 
 func (f *facts) doubt(e *attempt.Entry, running bool) Wait {
@@ -115,23 +114,15 @@ func (f *facts) doubt(e *attempt.Entry, running bool) Wait {
 	default:
 		detail += ": ask the executor what became of the key " + key
 	}
-	return Wait{Cause: CauseInDoubt, Detail: detail, Fixes: f.resolutions(e.Transfer, "--call", strconv.Itoa(e.Call))}
+	return Wait{Cause: CauseInDoubt, Detail: detail, Fixes: f.choices(e)}
 }
 
-// retryOrExclude names the transfer, as resolutions does, since it may not be the one that was asked about.
-func (f *facts) retryOrExclude(e *attempt.Entry, how string) []Fix {
-	id := name(e.Transfer)
-	return append(f.decide("to send "+id+" "+how, "retry", e.Transfer), f.decide("to give "+id+" up, and let the lane go on", "exclude", e.Transfer)...)
-}
-
-func (f *facts) resolutions(id string, flags ...string) []Fix {
-	as := func(outcome transfer.Outcome, when string) []Fix {
-		return f.decide("if "+name(id)+" "+when, "resolve", id, append([]string{"--as", string(outcome)}, flags...)...)
+// choices are those for an entry of the traced transfer, or for its lane's head.
+func (f *facts) choices(e *attempt.Entry) []diagnosis.Choice {
+	if e.Transfer == f.id {
+		return f.Choices(e, f.story.Entries, f.now)
 	}
-	return slices.Concat(
-		as(transfer.OutcomeSucceeded, "was paid"),
-		as(transfer.OutcomeRejected, "was declined"),
-		as(transfer.OutcomeNotExecuted, "certainly moved no money; this sends it again"))
+	return f.Choices(e, nil, f.now)
 }
 
 func (f *facts) writeback() []Wait {

@@ -43,7 +43,7 @@ func (f *facts) newRow(e *attempt.Entry) (state transfer.State, lead string, wai
 		state = StateBooked
 	default:
 		state = StateUnseen
-		wait.Fixes = f.fix("if its move was never logged", "sweep")
+		wait.Fixes = f.Offer("if its move was never logged", "sweep")
 	}
 	return state, "is not paid yet:", []Wait{wait}
 }

@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -100,14 +101,8 @@ type Wait struct {
 	// Behind is the id of the lane's head, if that is what it waits for.
 	Behind *string `json:"behind,omitempty"`
 	// Until is when a window or a pause ends by itself.
-	Until time.Time `json:"until,omitzero"`
-	Fixes []Fix     `json:"fixes,omitempty"`
-}
-
-// Fix is a command, and when or why to run it.
-type Fix struct {
-	When    string `json:"when"`
-	Command string `json:"command"`
+	Until time.Time          `json:"until,omitzero"`
+	Fixes []diagnosis.Choice `json:"fixes,omitempty"`
 }
 
 // Kind names a kind of Event.

@@ -50,7 +50,7 @@ func (f *facts) unseen() []Wait {
 		return slices.Concat(relay, blocked, slowed)
 	case len(relay) == 0:
 		relay = append(relay, Wait{Cause: CauseUnlogged, Detail: "the relay has caught up and Kafka has no record of it, so unless it moved just now, its move was never logged",
-			Fixes: f.fix("to publish the rows that are in the trigger status; it is safe at any time", "sweep")})
+			Fixes: f.Offer("to publish the rows that are in the trigger status; it is safe at any time", "sweep")})
 	}
 	return append(relay, blocked...)
 }

@@ -9,16 +9,12 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/ledger"
 )
 
 // name writes a row's text so that a sentence shows where it ends.
-func name(text string) string {
-	if bare.MatchString(text) {
-		return text
-	}
-	return strconv.Quote(text)
-}
+func name(text string) string { return diagnosis.Word(text) }
 
 // Text returns a column's JSON form for a person: a string without its quotes.
 func Text(value json.RawMessage) string {

@@ -1,4 +1,4 @@
-package trace
+package diagnosis
 
 import (
 	"os/exec"
@@ -12,10 +12,10 @@ func TestAShellGivesBinlaneTheIdAsItIs(t *testing.T) {
 		"42", "", "-5", "--dry-run", "a b", "it's", `"`, `\`, `\'`, "$HOME", "$(echo x)", "`echo x`", "a;b", "a|b&", "*", "~", "#", "!!", "{a,b}", "=x",
 		"<b>&amp;", "월세", "line\nbreak", "\t'\\", "\x1b[2J", "\u202e24", "\xff7",
 	}
-	s := &Settings{Flags: []string{"--config", "my file.yaml"}}
+	s := Shell{Flags: []string{"--config", "my file.yaml"}}
 	script, want := `binlane() { printf '%s\0' "$@"; }`, ""
 	for _, id := range ids {
-		command := s.decide("", "retry", id)[0].Command
+		command := s.OfferFor("", "retry", id)[0].Command
 		if strings.ContainsFunc(command, func(r rune) bool { return !unicode.IsPrint(r) }) {
 			t.Errorf("%q could steer a terminal", command)
 		}
@@ -30,7 +30,7 @@ func TestAShellGivesBinlaneTheIdAsItIs(t *testing.T) {
 	if got, err := shell.CombinedOutput(); err != nil || string(got) != want {
 		t.Errorf("%v\n got %q\nwant %q", err, got, want)
 	}
-	if fixes := s.decide("", "retry", "41\x00x"); fixes != nil {
+	if fixes := s.OfferFor("", "retry", "41\x00x"); fixes != nil {
 		t.Errorf("%s would retry transfer 41", fixes[0].Command)
 	}
 }
