@@ -1,5 +1,5 @@
-// Package stack starts real MySQL and Kafka servers for tests, the demo and
-// benchmarks, on Linux and macOS. It is never linked into binlane.
+// Package stack starts real MySQL, Kafka, RabbitMQ and Redis servers for tests, the
+// demo and benchmarks, on Linux and macOS. It is never linked into binlane.
 //
 // A server runs from local programs where it can: those on the PATH, or those
 // that this package installs once into the "binlane" folder of

@@ -40,6 +40,12 @@ func main() {
 				return err
 			}
 		}
+		if err := closeAtOnce(stack.StartRedis(ctx, stack.RedisOptions{})); err != nil {
+			return err
+		}
+		if err := closeAtOnce(stack.StartRabbitMQ(ctx)); err != nil {
+			return err
+		}
 		_, err := stack.GoReleaser(ctx)
 		return err
 	})
