@@ -112,7 +112,8 @@ func TestThePageInABrowser(t *testing.T) {
 		t.Errorf("the address bar keeps %s", got)
 	}
 	b.await("Routes", "route shop_events", "parked", "it has no type", "row 3"+markup, "binlane route skip shop_events")
-	b.resize(360)
+	b.keepsTheFocusedCommand()
+	b.fitsEveryWidth()
 	b.await("Routes")
 	must(t, b.Navigate(home+"?user="+url.QueryEscape(strings.ToUpper(user))))
 	b.await("2 entries not yet ended", "may or may not have been paid", "answer "+markup, `memo \u202e`+markup, waiting)
@@ -129,6 +130,7 @@ func TestThePageInABrowser(t *testing.T) {
 	}
 	b.eval("document.querySelector('.waits a').click()")
 	b.await("answer " + markup)
+	b.fitsEveryWidth()
 	b.eval("history.back()")
 	b.await("is not paid yet: it waits behind")
 	b.eval("document.querySelector('#search').select()")
@@ -144,6 +146,7 @@ func TestThePageInABrowser(t *testing.T) {
 			t.Errorf("the page asked for %s", request)
 		}
 	}
+	b.worksBehindAProxy(address, token)
 	p.Kill()
 	b.await("Stale", "does not answer")
 }

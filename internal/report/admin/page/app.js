@@ -1,6 +1,7 @@
 // Polls the process, follows the address bar, and says when what is shown is no longer fresh.
 import * as chart from "./chart.js";
-import { byId, command, el, sentence, show, span } from "./dom.js";
+import { byId, command, el, sentence, show, span, value } from "./dom.js";
+import * as place from "./place.js";
 import { showStatus } from "./status.js";
 import { hasToken, headers, keepToken, takeToken } from "./token.js";
 import { find } from "./trace.js";
@@ -30,7 +31,7 @@ async function get(path) {
   locked = refused;
   if (response.ok) return response.json();
   const isJSON = response.headers.get("Content-Type") === "application/json";
-  throw new Error(isJSON ? (await response.json()).error : `the address answers with the status ${response.status}`);
+  throw new Error(isJSON ? (await response.json()).error : `this binlane process does not answer, and a proxy gives the status ${response.status}`);
 }
 
 // showLocked tells what needs no token.
@@ -77,25 +78,48 @@ const status = feed(pollEvery, () => get("api/status"), (report) => {
   showStatus(report);
   chart.draw();
 });
-const search = feed(searchEvery, async () => sought() && find(...sought(), get), (view) => show(byId("found"), view));
+const search = feed(searchEvery, async () => sought() && find(...sought(), get), (view) => {
+  show(byId("found"), view);
+  if (search.freshAt == null) place.restore();
+});
+
+// searchFailure takes the place of an answer that never came.
+const searchFailure = (why) => el("section.card.answer.bad",
+  el("h1", "The search failed"),
+  el("p.lead", "Nothing is known about ", value(sought()[1]), " yet. The page tries again by itself."),
+  el("p.quiet", sentence(why), "."));
+
+const marks = { good: "✓", warn: "▲", bad: "✕" };
+
+// health is the verdict, as short as a tab needs it.
+function health() {
+  if (locked) return "Locked";
+  if (status.trouble()) return "✕ Stale";
+  const verdict = document.querySelector(".verdict");
+  const mood = Object.keys(marks).find((name) => verdict?.classList.contains(name));
+  return verdict && `${marks[mood] ?? "?"} ${verdict.querySelector("b").textContent}`;
+}
 
 function showFreshness() {
   document.body.classList.toggle("locked", locked);
   byId("locked").hidden = !locked;
-  const troubled = [status, search].find((f) => f.trouble());
+  const unanswered = search.failure != null && search.freshAt == null && sought() != null;
+  if (unanswered) show(byId("found"), searchFailure(search.failure));
+  const troubled = [status, !unanswered && search].find((f) => f && f.trouble());
   if (status.trouble()) chart.interrupt();
   for (const id of ["verdict", "overview"]) byId(id).classList.toggle("stale", Boolean(status.trouble()));
-  byId("found").classList.toggle("stale", Boolean(search.trouble()));
+  byId("found").classList.toggle("stale", !unanswered && Boolean(search.trouble()));
   const shown = troubled?.freshAt ? `What you see is from ${new Date(troubled.freshAt).toISOString().slice(11, 19)} UTC, and may no longer be true.` : "";
   show(byId("alarm"), troubled && el("p.alarm", el("b", shown ? "Stale. " : "No data. "), sentence(troubled.trouble()), ". ", shown));
   show(byId("pulse"), locked ? el("span.plain", "Locked") : status.trouble()
     ? el("span.bad", status.freshAt ? "Stale for " + span(Math.round((Date.now() - status.freshAt) / 1000)) : "No data")
     : el(status.freshAt ? "span.good" : "span.plain", status.freshAt ? "Live" : "Connecting"));
-  document.title = [locked ? "Locked" : troubled && "Stale", sought()?.join(" ").replace(/^q /, ""), byId("pipeline").textContent, "binlane"].filter(Boolean).join(" · ");
+  document.title = [sought()?.join(" ").replace(/^q /, ""), health(), byId("pipeline").textContent, "binlane"].filter(Boolean).join(" · ");
 }
 
 function route() {
   const [, id] = sought() ?? [];
+  place.leave();
   byId("search").value = id ?? "";
   byId("overview").hidden = id != null;
   byId("found").hidden = id == null;
@@ -107,8 +131,8 @@ function route() {
 
 function go(address) {
   if (address.href !== location.href) history.pushState(null, "", address);
-  scrollTo(0, 0);
   route();
+  place.forget();
 }
 
 const refreshAll = () => [status, search].forEach((f) => f.refresh());

@@ -23,13 +23,30 @@ function visible(text) {
   return String(text).replace(/[^\P{Cc}\t\n\r]|\p{Bidi_Control}/gu, (c) => "\\u" + c.codePointAt(0).toString(16).padStart(4, "0"));
 }
 
+// purpose is where a link leads, or what a button copies. A control never changes its purpose: another takes its place.
+const purpose = (node) => (node instanceof HTMLElement && node.matches("a, button") ? node.getAttribute("href") ?? node.ariaLabel : null);
+
+const holds = (node, wanted) => node instanceof Element && [node, ...node.querySelectorAll("a, button")].some((one) => purpose(one) === wanted);
+
+// followFocus adds or removes children before the one that has the focus, until it stands where its successor does.
+function followFocus(parent, wanted) {
+  const focused = purpose(document.activeElement);
+  if (focused == null || !parent.contains(document.activeElement)) return;
+  const now = [...parent.childNodes].findIndex((child) => child.contains(document.activeElement));
+  const next = holds(wanted[now], focused) ? now : wanted.findIndex((child) => holds(child, focused));
+  if (next < 0) return;
+  for (let i = now; i > next; i--) parent.firstChild.remove();
+  for (let i = now; i < next; i++) parent.prepend(new Text());
+}
+
 // show changes only what differs, so that a refresh keeps the reader's focus and selection.
 export function show(parent, ...children) {
   const wanted = nodes(children);
+  followFocus(parent, wanted);
   wanted.forEach((next, i) => {
     const now = parent.childNodes[i];
     if (!now) parent.append(next);
-    else if (now.nodeName !== next.nodeName) now.replaceWith(next);
+    else if (now.nodeName !== next.nodeName || purpose(now) !== purpose(next)) now.replaceWith(next);
     else if (!now.isEqualNode(next)) update(now, next);
   });
   while (parent.childNodes.length > wanted.length) parent.lastChild.remove();
