@@ -8,16 +8,24 @@ import (
 )
 
 func readOutbox(s section, c *Config, taken *names) outbox.Config {
-	o := outbox.Config{Spec: readSpec(s, c, taken, "outbox", outbox.TypePlaceholder), TimeZone: readTimeZone(s.get("time_zone")), Reserved: c.ownTopics()}
+	o := outbox.Config{Spec: readSpec(s, c, taken, "outbox", true), TimeZone: readTimeZone(s.get("time_zone")), Reserved: c.ownTopics()}
 	columns := s.get("columns").section(outboxColumnKeys)
 	o.Columns = outbox.Columns{
 		ID: columns.get("id").column("id"), MessageID: columns.get("message_id").column("message_id"), Type: columns.get("type").column("message_type"),
 		Key: columns.get("key").column("message_key"), Payload: columns.get("payload").column("payload"), Time: columns.get("time").column(""),
+		Topic: columns.get("topic").column(""),
+	}
+	o.Existing = outbox.Existing(s.get("existing").choice("", string(outbox.Publish), string(outbox.Skip)))
+	switch chooses := strings.Contains(o.Topic, outbox.TopicPlaceholder); {
+	case chooses && o.Columns.Topic == "":
+		s.get("topic").failf("%s stands for the value of columns.topic, and the outbox has none; add that key", outbox.TopicPlaceholder)
+	case !chooses && o.Columns.Topic != "":
+		columns.get("topic").failf(`the outbox's topic has no place for this column's value; write it like "shop.%s", or remove the key`, outbox.TopicPlaceholder)
 	}
 	if o.TimeZone != nil && o.Columns.Time == "" {
 		s.get("time_zone").failf("this is the zone of columns.time alone, and the outbox has none; add that, or remove the key")
 	}
-	taking := []string{o.Columns.ID, o.Columns.MessageID, o.Columns.Type, o.Columns.Key, o.Columns.Payload, o.Columns.Time}
+	taking := []string{o.Columns.ID, o.Columns.MessageID, o.Columns.Type, o.Columns.Topic, o.Columns.Key, o.Columns.Payload, o.Columns.Time}
 	written := func(key string) string {
 		v := columns.get(key)
 		name := v.column("")

@@ -8,6 +8,7 @@ import (
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/internal/platform/topic"
 	"github.com/binlane/binlane/internal/route"
+	"github.com/binlane/binlane/internal/route/outbox"
 )
 
 // mostRoutes bounds each list, since each route reads the whole binlog for itself.
@@ -44,19 +45,20 @@ func (n *names) read(s section, what string) string {
 	return name
 }
 
-// readSpec takes the placeholder that the topic may hold, or "".
-func readSpec(s section, c *Config, taken *names, what, placeholder string) route.Spec {
+// readSpec is told whether the topic may hold placeholders.
+func readSpec(s section, c *Config, taken *names, what string, byRow bool) route.Spec {
 	spec := route.Spec{Name: taken.read(s, what), SweepOnGap: s.get("on_gap").choice("halt", "halt", "sweep") == "sweep"}
 	spec.Table = readRouteTable(s.required("table", "the table, such as shop.orders"), c.Source.database(), "source.dsn")
-	spec.Topic = readRouteTopic(s.required("topic", "the topic to publish to"), c, what, placeholder)
+	spec.Topic = readRouteTopic(s.required("topic", "the topic to publish to"), c, what, byRow)
 	return spec
 }
 
-func readRouteTopic(v value, c *Config, what, placeholder string) string {
+func readRouteTopic(v value, c *Config, what string, byRow bool) string {
 	name := v.text("", "a topic's name")
 	sample, rule := name, `use at most 249 letters, digits, "_", "-" and "."`
-	if placeholder != "" {
-		sample, rule = strings.ReplaceAll(sample, placeholder, "x"), rule+", and "+placeholder+" for a message's type"
+	if byRow {
+		sample = outbox.FillTopic(sample, "x")
+		rule += ", and " + outbox.TypePlaceholder + " for a message's type or " + outbox.TopicPlaceholder + " for its value of columns.topic"
 	}
 	all := c.ownTopics()
 	for _, o := range c.Outboxes {
@@ -108,7 +110,7 @@ func (c *Config) ownTopics() []string {
 func readRoutes(root section, c *Config) {
 	var taken names
 	for _, s := range root.get("feeds").routeList(feedKeys, "{name: orders, table: shop.orders, topic: shop.orders}") {
-		f := readFeed(s, readSpec(s, c, &taken, "feed", ""))
+		f := readFeed(s, readSpec(s, c, &taken, "feed", false))
 		c.Feeds = append(c.Feeds, f)
 		readTargets(s.get("targets"), f, c)
 	}

@@ -41,10 +41,10 @@ var (
 	exportHTTPKeys = keys{prefix: "export.http.", valid: []string{"method", "headers", "tls"}}
 	adminKeys      = keys{prefix: "admin.", valid: []string{"listen", "token"}}
 
-	outboxKeys       = keys{prefix: "outboxes[].", valid: []string{"name", "table", "topic", "columns", "statuses", "time_zone", "on_gap"}}
+	outboxKeys       = keys{prefix: "outboxes[].", valid: []string{"name", "table", "topic", "columns", "statuses", "time_zone", "existing", "on_gap"}}
 	outboxColumnKeys = keys{
 		prefix: "outboxes[].columns.",
-		valid:  []string{"id", "message_id", "type", "key", "payload", "time", "status", "failures", "sent_at", "failed_at", "remark"},
+		valid:  []string{"id", "message_id", "type", "topic", "key", "payload", "time", "status", "failures", "sent_at", "failed_at", "remark"},
 	}
 	outboxStatusKeys = keys{prefix: "outboxes[].statuses.", valid: []string{"waiting", "done", "failed", "excluded"}}
 	feedKeys         = keys{

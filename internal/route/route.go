@@ -12,6 +12,7 @@ package route
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/binlane/binlane/cdc"
@@ -28,6 +29,9 @@ type Spec struct {
 	Topic      string
 	SweepOnGap bool
 }
+
+// OneTopic reports whether Topic is a name, with no placeholder.
+func (s Spec) OneTopic() bool { return !strings.Contains(s.Topic, "{") }
 
 // Route is one outbox or feed.
 type Route struct {

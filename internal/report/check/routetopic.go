@@ -20,7 +20,7 @@ func (u *routeRun) checkTopic(ctx context.Context) {
 	}
 	spec := r.Topic
 	spec.Name = u.Topic
-	if strings.Contains(spec.Name, outbox.TypePlaceholder) {
+	if !u.OneTopic() {
 		u.checkTopicsByType(ctx, spec)
 		return
 	}
@@ -95,12 +95,12 @@ func (u *routeRun) checkTopicsByType(ctx context.Context, spec topic.Spec) {
 		Found:  spec.Name + " names a topic only once a message has a type, so whether each exists or may be created, its ACLs and its settings are not known",
 		Needed: "Write on each, and Create unless it exists",
 	}
-	if prefix, _, _ := strings.Cut(spec.Name, outbox.TypePlaceholder); prefix != "" && r.Kafka.Security.Identifies() {
+	if prefix, _, _ := strings.Cut(spec.Name, "{"); prefix != "" && r.Kafka.Security.Identifies() {
 		f.Fix = allowCommand(r.Kafka, "topic", prefix, "CREATE", "WRITE") + " --resource-pattern-type prefixed"
 	}
 	u.add(f)
 
-	spec.Name = strings.ReplaceAll(spec.Name, outbox.TypePlaceholder, "binlane-check")
+	spec.Name = outbox.FillTopic(spec.Name, "binlane-check")
 	d, err := r.durability(ctx, &u.report, spec, topic.Description{Brokers: r.brokers})
 	if err != nil {
 		u.failed("replication_factor", err)

@@ -3,26 +3,16 @@ package outbox
 import (
 	"cmp"
 	"encoding/hex"
-	"errors"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/platform/table"
-	"github.com/binlane/binlane/internal/platform/topic"
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/sink"
 )
 
 // mostMegabytes bounds a route's memory.
 const mostMegabytes = 8
-
-var (
-	errNoType   = errors.New("it has no type, so it has no topic")
-	errBadType  = errors.New(`its type makes no topic's name, which has at most 249 letters, digits, "_", "-" and "."`)
-	errReserved = errors.New("its type leads to a topic that is Kafka's own, or another route's")
-)
 
 // message always returns one, with a flaw if no record can be made.
 func (s *shape) message(row table.Row) *route.Message {
@@ -50,11 +40,9 @@ func (s *shape) message(row table.Row) *route.Message {
 		Key: stored(s.key), Value: stored(s.payload), Time: s.timeOf(string(text(s.time))),
 		Headers: []sink.Header{{Name: "id", Value: text(s.messageID)}, {Name: "type", Value: kind}},
 	}
-	m.Topic = s.Topic
-	if strings.Contains(s.Topic, TypePlaceholder) {
-		m.Topic = strings.ReplaceAll(s.Topic, TypePlaceholder, string(kind))
-		m.Flaw = cmp.Or(m.Flaw, s.judgeTopic(m.Topic, kind))
-	}
+	var flaw error
+	m.Topic, flaw = s.topicOf(kind, stored(s.topic))
+	m.Flaw = cmp.Or(m.Flaw, flaw)
 	return m
 }
 
@@ -66,18 +54,6 @@ func textOf(row table.Row, i int) ([]byte, error) {
 		return nil, nil
 	}
 	return row.AppendText([]byte{}, i)
-}
-
-func (s *shape) judgeTopic(name string, kind []byte) error {
-	switch {
-	case len(kind) == 0:
-		return errNoType
-	case !topic.IsName(name):
-		return errBadType
-	case strings.HasPrefix(name, "__") || slices.Contains(s.Reserved, name):
-		return errReserved
-	}
-	return nil
 }
 
 // timeOf returns zero, which is the time of sending, for a time that Kafka cannot have or that has yet to come.

@@ -19,25 +19,32 @@ import (
 	"github.com/binlane/binlane/internal/route"
 )
 
-// TypePlaceholder stands for a message's type in Config.Topic.
-const TypePlaceholder = "{type}"
+// Existing says what becomes of the messages that are there at the outbox's first start. It is "" if nobody has chosen.
+type Existing string
+
+// The choices.
+const (
+	Publish Existing = "publish"
+	Skip    Existing = "skip"
+)
 
 // Config describes one outbox.
 type Config struct {
 	route.Spec
 	Columns  Columns
 	Statuses Statuses
+	Existing Existing
 	// TimeZone is that of Columns.Time, or nil.
 	TimeZone *time.Location
 	// Reserved are the pipeline's other topics, which no type may lead to.
 	Reserved []string
 }
 
-// Columns names the table's columns. Those from Time on are "" if it has none.
+// Columns names the table's columns. Those from Topic on are "" if it has none.
 type Columns struct {
 	ID, MessageID, Type, Key, Payload string
 
-	Time, Status, Failures, SentAt, FailedAt, Remark string
+	Topic, Time, Status, Failures, SentAt, FailedAt, Remark string
 }
 
 // Statuses are the values of Columns.Status.

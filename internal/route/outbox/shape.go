@@ -14,7 +14,7 @@ type shape struct {
 	*outbox
 	layout *column.Layout
 
-	id, messageID, kind, key, payload, time, status int
+	id, messageID, kind, topic, key, payload, time, status int
 	// These, and the statuses as SQL, are only in the present layout's.
 	failures, sentAt, failedAt, remark int
 	literals                           [statusOther]string
@@ -60,6 +60,7 @@ func (o *outbox) bind(layout *column.Layout, logged *cdc.Transaction) (*shape, e
 		outbox: o, layout: layout,
 		id: find("id", c.ID, ""), messageID: find("message_id", c.MessageID, ""), kind: find("type", c.Type, ""),
 		key: find("key", c.Key, ""), payload: find("payload", c.Payload, ""), time: findTime("time", c.Time),
+		topic:  find("topic", c.Topic, ""),
 		status: find("status", c.Status, "a text, ENUM or integer", column.KindText, column.KindEnum, column.KindInteger),
 	}
 	if s.time >= 0 && layout.Columns[s.time].Kind() == column.KindDateTime && o.TimeZone == nil {
@@ -85,7 +86,7 @@ func (o *outbox) bind(layout *column.Layout, logged *cdc.Transaction) (*shape, e
 
 // messageColumns are those that a message is made from.
 func (s *shape) messageColumns() []int {
-	return []int{s.id, s.messageID, s.kind, s.key, s.payload, s.time}
+	return []int{s.id, s.messageID, s.kind, s.topic, s.key, s.payload, s.time}
 }
 
 // statusOf takes a row without a status for one that waits, since the application need not know of the column.
