@@ -58,6 +58,12 @@ func (s *Store) LoadNamed(ctx context.Context, name string) (Checkpoint, error) 
 	return decodeCheckpoint(data)
 }
 
+// DeleteNamed removes the checkpoint saved under name, if there is one.
+func (s *Store) DeleteNamed(ctx context.Context, name string) error {
+	_, err := s.db.ExecContext(ctx, `DELETE FROM named_checkpoints WHERE reader = ? AND name = ?`, s.reader, name)
+	return describe("delete the named position", err)
+}
+
 // List returns the named checkpoints, oldest first.
 func (s *Store) List(ctx context.Context) ([]Named, error) {
 	rows, err := s.db.QueryContext(ctx, `SELECT name, checkpoint, saved_at FROM named_checkpoints

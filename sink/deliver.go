@@ -88,6 +88,9 @@ func (s *Sink) produceAll(ctx context.Context, p *partition, b *batch) (retried 
 			if s.config.Appended != nil {
 				s.config.Appended(ctx, p.id, first, first+int64(b.count()))
 			}
+			if s.config.Stored != nil {
+				s.config.Stored(ctx, Receipt{Partition: p.id, First: first, Next: first + int64(b.count()), Last: b.numbers[b.count()-1]})
+			}
 			s.report(p, nil)
 			return retried, nil
 		case ctx.Err() != nil:
@@ -141,6 +144,11 @@ func sleep(ctx context.Context, d time.Duration) error {
 func (s *Sink) produce(ctx context.Context, p *partition, b *batch) (first int64, err error) {
 	if err := sleep(ctx, time.Until(p.notBefore)); err != nil {
 		return 0, err
+	}
+	if s.config.Ready != nil {
+		if err := s.config.Ready(ctx, p.id); err != nil {
+			return 0, err
+		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, produceTimeout)
 	defer cancel()

@@ -47,10 +47,23 @@ type Config struct {
 	// Appended, if set, is told the offsets that the broker gave a batch, from first up to next,
 	// before the batch counts as acknowledged. A partition's calls are serial. ctx ends at Close.
 	Appended func(ctx context.Context, partition int, first, next int64)
+	// Stored, if set, is called like Appended, and is also told which message was the batch's last.
+	Stored func(context.Context, Receipt)
+	// Ready, if set, is asked before each try to send a partition's batch. Its error fails that try. ctx ends at Close.
+	Ready func(ctx context.Context, partition int) error
 	// Refused, if set, is told of a message that the topic as it is will never take, such as one that is too
 	// large. If it returns true, the message is dropped and counts as acknowledged. Otherwise it is sent again.
 	// A partition's calls are serial. ctx ends at Close.
 	Refused func(ctx context.Context, number uint64, why error) (drop bool)
+}
+
+// Receipt says where the broker put a batch.
+type Receipt struct {
+	Partition int
+	// The batch has the offsets from First up to Next.
+	First, Next int64
+	// Last is the number of its last message.
+	Last uint64
 }
 
 // Message is one Kafka record. A nil Key or Value is Kafka's null.

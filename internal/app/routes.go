@@ -102,7 +102,7 @@ func (c *Controller) RepartitionRoute(ctx context.Context, name string) (int, er
 	return topics, c.explainRoute(name, err)
 }
 
-// Skipped is what a route gave up. Both members are nil if a target does without records that Kafka has lost.
+// Skipped is what a route gave up. Both members are nil if it does without records that Kafka has lost.
 type Skipped struct {
 	// Row is the key of an outbox's or a feed's row.
 	Row    *string       `json:"row,omitempty"`
@@ -123,7 +123,7 @@ func (c *Controller) SkipInRoute(ctx context.Context, name string) (Skipped, err
 		return Skipped{}, err
 	}
 	row, err := c.routes.host.Skip(ctx, r, c.dryRun)
-	return Skipped{Row: &row}, c.explainRoute(name, err)
+	return Skipped{Row: row}, c.explainRoute(name, err)
 }
 
 func (c *Controller) skipInTarget(ctx context.Context, t *target.Target) (skipped Skipped, err error) {

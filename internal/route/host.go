@@ -147,7 +147,11 @@ func (h *Host) admit(ctx context.Context, r *Route) bool {
 
 // GapError describes a stored route's open gap.
 func GapError(name string, s Stored) error {
-	return fmt.Errorf("gap at %s (%s): %s; the route is parked until you run binlane route sweep %s", s.Checkpoint.Position, s.Gap.Cause, s.Gap.Detail, name)
+	remedy := "binlane route sweep " + name
+	if lostByKafka(s.Gap) {
+		remedy += " to publish the lost records again, or binlane route skip " + name + " to do without them"
+	}
+	return fmt.Errorf("gap at %s (%s): %s; the route is parked until you run %s", s.Checkpoint.Position, s.Gap.Cause, s.Gap.Detail, remedy)
 }
 
 func (h *Host) lead(ctx context.Context, r *Route) {

@@ -27,6 +27,13 @@ type Note struct {
 	// Skipped has a row once for each refused message ahead that an operator gave up, the last at SkippedAt.
 	Skipped   []string  `json:"skipped,omitempty"`
 	SkippedAt time.Time `json:"skipped_at,omitzero"`
+	// Topics has what Kafka has acknowledged, which is at least all before the position.
+	Topics map[string]Written `json:"topics,omitempty"`
+	// Jumps counts the times that the route has left out a part of the log. It never goes back over one.
+	Jumps int  `json:"jumps,omitempty"`
+	Loss  Loss `json:"loss,omitzero"`
+	// Resend is nil unless the route is publishing again what Kafka has lost.
+	Resend *Resend `json:"resend,omitempty"`
 }
 
 // Sweep is the latest scan of a route's table. A feed's is called a snapshot.
@@ -42,9 +49,27 @@ type Sweep struct {
 	Rows  int64    `json:"rows,omitempty"`
 	// Since is a version. Once a snapshot has ended, every row that exists has a record with a later one.
 	Since string `json:"since,omitempty"`
+	// Done is nil unless Kafka has lost messages that an outbox's rows call done. Those that were sent from this Unix second on are swept too.
+	Done *int64 `json:"done,omitempty"`
+	// Excludes means that the rows which wait are not published, but excluded.
+	Excludes bool `json:"excludes,omitempty"`
 }
 
-func (n *Note) openSweep() { n.Sweep = Sweep{Number: n.Sweep.Number + 1, Open: true} }
+// openSweep leaves to the new sweep what an open one owes to a loss.
+func (n *Note) openSweep() {
+	was := n.Sweep
+	n.Sweep = Sweep{Number: was.Number + 1, Open: true}
+	if was.Open {
+		n.Sweep.Done = was.Done
+	}
+}
+
+// repeat has the sweep take the rows that were sent from a Unix second on.
+func (s *Sweep) repeat(since int64) {
+	if s.Done == nil || since < *s.Done {
+		s.Done = &since
+	}
+}
 
 // follows fails unless the note is of the route's table.
 func (n *Note) follows(r *Route) error {

@@ -21,7 +21,7 @@ var errNoTopic = errors.New("its topic cannot be made")
 type pins struct {
 	host  *Host
 	route string
-	// pinned is as the state has it, or nil. open has the topics that were found or made since.
+	// pinned is as the state has it, once it is loaded. open has the topics that were found or made since.
 	pinned, open map[string]int
 }
 
@@ -52,16 +52,11 @@ func (p *pins) load(ctx context.Context) error {
 
 // ensure opens a topic, which it creates if there is none.
 func (p *pins) ensure(ctx context.Context, name string) error {
-	if p.pinned == nil {
-		if err := p.load(ctx); err != nil {
-			return err
-		}
-	}
 	count := p.pinned[name]
 	if count == 0 && len(p.pinned) >= mostTopics {
 		return fmt.Errorf("%w, since the route has %d already: use fewer types", errNoTopic, mostTopics)
 	}
-	t := topic.Topic{Kafka: p.host.Kafka, Name: name}
+	t := p.host.topic(name)
 	ends, err := t.Ensure(ctx, topic.Spec{Name: name, Partitions: cmp.Or(count, p.host.Partitions), ReplicationFactor: p.host.ReplicationFactor})
 	if errors.Is(err, kafka.InvalidTopic) {
 		return fmt.Errorf(`%w: Kafka refuses the name, as it does one that differs from another only in "." and "_"`, errNoTopic)

@@ -35,7 +35,7 @@ type publisher struct {
 	refused *Message
 }
 
-// run returns when ctx ends, or a topic is gone.
+// run returns when ctx ends, or a topic is gone or has lost records.
 func (p *publisher) run(ctx context.Context) error {
 	for {
 		batch, err := p.runner.queue.take(ctx)
@@ -119,7 +119,12 @@ func (p *publisher) clear(ctx context.Context, m *Message) error {
 // A configured one that cannot be made is no fault of any message.
 func (p *publisher) open(ctx context.Context, topic string) error {
 	for {
-		err := Briefly(ctx, func(ctx context.Context) error { return p.pins.ensure(ctx, topic) })
+		err := Briefly(ctx, func(ctx context.Context) error {
+			if err := p.pins.ensure(ctx, topic); err != nil {
+				return err
+			}
+			return p.runner.receipts.identify(ctx, topic)
+		})
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -163,7 +168,7 @@ func (p *publisher) deliver(ctx context.Context, messages []*Message) error {
 		sinks = append(sinks, s)
 	}
 	for _, s := range sinks {
-		if s.Flush(ctx) != nil {
+		if s.Flush(ctx) != nil || ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		p.uncompressed = p.uncompressed || s.Uncompressed()
@@ -175,10 +180,20 @@ func (p *publisher) newSink(topic string, messages []*Message, fail func(error))
 	misses, partitions := 0, p.pins.open[topic]
 	return sink.New(sink.Config{
 		Client: p.runner.host.Kafka.Client, Topic: topic, Partitions: partitions, Uncompressed: p.uncompressed,
-		Appended: func(_ context.Context, partition int, first, next int64) {
-			p.runner.route.Tracker.Passed.Add(uint64(next - first))
+		Ready: func(ctx context.Context, partition int) error {
+			err := p.runner.receipts.assure(ctx, topic, partition)
+			if isLoss(err) {
+				fail(err)
+			}
+			return err
+		},
+		Stored: func(ctx context.Context, batch sink.Receipt) {
+			if err := p.runner.receipts.take(ctx, batch, messages[batch.Last-1]); err != nil {
+				fail(err)
+			}
+			p.runner.route.Tracker.Passed.Add(uint64(batch.Next - batch.First))
 			// Nothing overtakes a refused message, so the topic was changed to take it.
-			if m := p.parkedBy(); m != nil && m.Topic == topic && sink.Partition(m.Key, partitions) == partition {
+			if m := p.parkedBy(); m != nil && m.Topic == topic && sink.Partition(m.Key, partitions) == batch.Partition {
 				p.unpark(m)
 			}
 		},
@@ -190,6 +205,9 @@ func (p *publisher) newSink(topic string, messages []*Message, fail func(error))
 			return p.refuse(ctx, m, unquoted(why))
 		},
 		Trouble: func(err error) {
+			if isLoss(err) {
+				return // the gap tells of it
+			}
 			p.trouble(topic, unquoted(err))
 			if errors.Is(err, kafka.UnknownTopicOrPartition) {
 				misses++

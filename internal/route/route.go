@@ -6,7 +6,9 @@
 //     its row says that it failed, or an operator skipped it.
 //   - They move only under the route's own fence, by the rules of package follow. The lease only chooses who tries.
 //   - A key's messages first appear in the order in which they were sent. Any may be repeated.
-//   - A gap is cleared only in one step with opening a sweep, which stays open until it is acknowledged.
+//   - A gap is cleared only in one step with opening a sweep, which stays open until it is acknowledged,
+//     or with going back to a bookmark from before all that Kafka has lost.
+//   - A note's seals cover every message before its position. One that Kafka no longer holds is a gap.
 //   - Memory is bounded. A route that cannot publish stops reading, and no other waits for it.
 package route
 

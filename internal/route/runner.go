@@ -11,6 +11,7 @@ import (
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/internal/platform/follow"
+	"github.com/binlane/binlane/internal/platform/topic"
 	"github.com/binlane/binlane/position"
 )
 
@@ -18,14 +19,19 @@ const saveEvery = 500 * time.Millisecond
 
 // Runner is one route's work under one fence. Its methods are for the route's Work, and safe for concurrent use.
 type Runner struct {
-	host   *Host
-	route  *Route
-	queue  queue
-	holder *follow.Holder[progress]
-	out    publisher
-	skips  skips
-	// committing is set while the Work handles a transaction.
-	committing atomic.Bool
+	host     *Host
+	route    *Route
+	queue    queue
+	holder   *follow.Holder[progress]
+	out      publisher
+	skips    skips
+	receipts *receipts
+	// bookmarks is for prepare alone.
+	bookmarks *bookmarks
+	// resend is nil unless the runner began before messages that were dealt with.
+	resend *Resend
+	// committing is set while the Work handles a transaction, and repeating while that is such a one.
+	committing, repeating atomic.Bool
 }
 
 // runOnce returns nil at a gap or a new sweep, once that is on record.
@@ -34,7 +40,7 @@ func (h *Host) runOnce(ctx context.Context, r *Route) error {
 	if err != nil || stored.Gap != nil {
 		return err
 	}
-	runner := &Runner{host: h, route: r}
+	runner := &Runner{host: h, route: r, resend: stored.Note.Resend}
 	from := progress{checkpoint: stored.Checkpoint, note: stored.Note}
 	runner.holder = follow.New(follow.Config[progress]{
 		Store: h.store(r), Live: stored.Live, From: from, Output: &runner.queue, SaveEvery: saveEvery, Prepare: runner.prepare,
@@ -42,6 +48,9 @@ func (h *Host) runOnce(ctx context.Context, r *Route) error {
 	runner.queue = queue{tail: from, offer: runner.holder.Offer}
 	runner.out = publisher{runner: runner, pins: h.pins(r)}
 	runner.skips.grant(stored.Note.Skipped)
+	if err := Briefly(ctx, func(ctx context.Context) error { return runner.recall(ctx, &stored) }); err != nil {
+		return err
+	}
 	if r.SweepFirst && stored.Note.Sweep.Number == 0 {
 		runner.Update((*Note).openSweep)
 	}
@@ -50,7 +59,25 @@ func (h *Host) runOnce(ctx context.Context, r *Route) error {
 			r.Tracker.Block(part, nil, "")
 		}
 	}()
-	return runner.run(ctx)
+	err = runner.run(ctx)
+	if loss, lost := errors.AsType[*topic.Loss](err); lost {
+		return runner.recordLoss(ctx, stored.Fence, loss)
+	}
+	return err
+}
+
+// recall loads what the route has written, and sees to it that there is a bookmark before it writes more.
+func (r *Runner) recall(ctx context.Context, stored *Stored) (err error) {
+	if err := r.out.pins.load(ctx); err != nil {
+		return err
+	}
+	r.receipts = newReceipts(r.host, r.route, stored.Note.Topics, r.out.pins.pinned)
+	if r.bookmarks, err = r.host.loadBookmarks(ctx, r.route, stored); err != nil {
+		return err
+	}
+	note := stored.Note
+	note.Topics = r.receipts.all()
+	return r.bookmarks.pass(ctx, stored.Checkpoint, note, true)
 }
 
 func (r *Runner) run(ctx context.Context) error {
@@ -66,13 +93,14 @@ func (r *Runner) run(ctx context.Context) error {
 		stop(err)
 		r.queue.fail(err)
 	})
+	publisher.Go(func() { stop(Contain(func() error { return r.receipts.watch(publishing) })) })
 	return r.holder.Run(working, func(ctx context.Context) error {
 		return Contain(func() error { return r.route.Work.Run(ctx, r) })
 	})
 }
 
 // prepare acts on the progress that Kafka has acknowledged, and returns the checkpoint that stores it.
-func (r *Runner) prepare(_ context.Context, done progress) (position.Checkpoint, error) {
+func (r *Runner) prepare(ctx context.Context, done progress) (position.Checkpoint, error) {
 	if !done.through.IsZero() {
 		r.route.Tracker.Advance(done.through)
 	}
@@ -87,13 +115,28 @@ func (r *Runner) prepare(_ context.Context, done progress) (position.Checkpoint,
 	if refused := r.out.parkedBy(); refused != nil {
 		note.Refused = &refused.Row
 	}
-	return note.on(done.checkpoint), nil
+	note.Topics = r.receipts.all()
+	if again := note.Resend; again != nil && !again.covers(done.checkpoint.Position) && (!note.Sweep.Open || note.Sweep.Number != again.Sweep) {
+		note.Resend = nil
+	}
+	return note.on(done.checkpoint), r.bookmarks.pass(ctx, done.checkpoint, note, false)
 }
 
 // Send waits while too much waits for Kafka. It keeps the message.
 func (r *Runner) Send(ctx context.Context, m *Message) error {
 	m.logged = r.committing.Load()
+	if r.resend != nil && r.resend.spares(m) && r.dealtWith(m) {
+		return nil
+	}
 	return r.queue.add(ctx, m)
+}
+
+// dealtWith reports whether a message comes only for the sake of a loss.
+func (r *Runner) dealtWith(m *Message) bool {
+	if m.logged {
+		return r.repeating.Load()
+	}
+	return r.Note().Sweep.Number == r.resend.Sweep
 }
 
 // Note returns the note with every update so far.
@@ -184,6 +227,7 @@ func (r *Runner) Read(ctx context.Context, reading Reading) error {
 		Commit: func(tx *cdc.Transaction) error {
 			r.queue.advance(func(p *progress) { p.through = tx.CommittedAt })
 			r.committing.Store(true)
+			r.repeating.Store(r.resend.covers(tx.Start))
 			defer r.committing.Store(false)
 			return reading.Commit(tx)
 		},

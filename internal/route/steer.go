@@ -56,7 +56,11 @@ func (h *Host) sweepAtGap(ctx context.Context, r *Route) error {
 		return h.openSweep(ctx, r, s)
 	})
 	if err == nil {
-		h.Log.Warn().Str("route", r.Name).Str("gap", gap.Cause).Msg("sweeping the table, since " + gap.Detail)
+		remedy := "sweeping the table"
+		if lostByKafka(gap) {
+			remedy = "publishing again what Kafka has lost"
+		}
+		h.Log.Warn().Str("route", r.Name).Str("gap", gap.Cause).Msg(remedy + ", since " + gap.Detail)
 	} else if errors.Is(err, errNoGap) {
 		return nil
 	}
@@ -69,6 +73,9 @@ func (h *Host) openSweep(ctx context.Context, r *Route, s *Stored) error {
 	if err := s.Note.follows(r); err != nil {
 		return err
 	}
+	if lostByKafka(s.Gap) {
+		return h.clearLoss(ctx, r, s, true)
+	}
 	if err := r.Work.Verify(ctx, true); err != nil {
 		return err
 	}
@@ -79,20 +86,24 @@ func (h *Host) openSweep(ctx context.Context, r *Route, s *Stored) error {
 			return err
 		}
 		s.Checkpoint, s.Gap, s.Note.Basis, s.Note.Refused, s.Note.Skipped = now, nil, "", nil, nil
+		s.Note.Jumps, s.Note.Resend = s.Note.Jumps+1, nil
 	}
 	s.Note.openSweep()
 	r.Work.Bound(ctx, &s.Note.Sweep, s.Checkpoint.Position.Server)
 	return nil
 }
 
-// Skip gives up the message that parks the route, and returns its row.
-func (h *Host) Skip(ctx context.Context, r *Route, dryRun bool) (row string, err error) {
+// Skip gives up the message that parks the route, and returns its row. At a gap that Kafka left, it gives up the lost records and returns nil.
+func (h *Host) Skip(ctx context.Context, r *Route, dryRun bool) (row *string, err error) {
 	err = h.steer(ctx, r, dryRun, func(s *Stored) error {
+		if lostByKafka(s.Gap) {
+			return h.clearLoss(ctx, r, s, false)
+		}
 		if s.Note.Refused == nil {
 			return ErrNothingRefused
 		}
-		row = *s.Note.Refused
-		s.Note.Refused, s.Note.Skipped, s.Note.SkippedAt = nil, append(s.Note.Skipped, row), time.Now()
+		row = s.Note.Refused
+		s.Note.Refused, s.Note.Skipped, s.Note.SkippedAt = nil, append(s.Note.Skipped, *row), time.Now()
 		return nil
 	})
 	return row, err

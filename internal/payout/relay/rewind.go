@@ -6,6 +6,7 @@ import (
 
 	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/gaps"
+	"github.com/binlane/binlane/internal/platform/topic"
 	"github.com/binlane/binlane/position"
 )
 
@@ -16,12 +17,12 @@ import (
 func (p *publisher) appended(ctx context.Context, partition int, first, next int64) {
 	r, end := p.relay, p.ends[partition]
 	p.ends[partition] = next
-	if first >= end || first < 0 {
+	loss := topic.WentBack(partition, end, first)
+	if loss == nil {
 		return
 	}
 	p.rewound.Store(true)
-	gap := position.Gap{Cause: gaps.Topic, Detail: fmt.Sprintf(
-		"partition %d of topic %s went back from offset %d to %d, so a broker lost records or the topic was deleted and made again", partition, r.Topic.Name, end, first)}
+	gap := position.Gap{Cause: gaps.Topic, Detail: loss.Of(r.Topic.Name)}
 	defer r.Health.Report(diagnosis.CheckRewind, nil)
 	for ; ctx.Err() == nil; pause(ctx, pauseAfterError) {
 		// Closing the publisher must not cut the report short.

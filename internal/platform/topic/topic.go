@@ -122,7 +122,7 @@ func (t *Topic) Starts(ctx context.Context, partitions int) ([]int64, error) {
 
 // offsets reads metadata, which may be slow, only to say why the leaders have not answered.
 func (t *Topic) offsets(ctx context.Context, partitions int, which int64) ([]int64, error) {
-	offsets, err := t.list(ctx, partitions, which)
+	offsets, err := t.list(ctx, 0, partitions, which)
 	// Another process may just have added partitions.
 	for began := time.Now(); errors.Is(err, kafka.UnknownTopicOrPartition); {
 		count, countErr := t.count(ctx)
@@ -138,7 +138,7 @@ func (t *Topic) offsets(ctx context.Context, partitions int, which int64) ([]int
 			return nil, err
 		}
 		time.Sleep(pollEvery)
-		offsets, err = t.list(ctx, partitions, which)
+		offsets, err = t.list(ctx, 0, partitions, which)
 	}
 	if errors.Is(err, kafka.TopicAuthorizationFailed) {
 		return nil, fmt.Errorf("the account may not see topic %s: give it the ACLs that binlane check prints (%w)", t.Name, kafka.TopicAuthorizationFailed)
@@ -146,10 +146,11 @@ func (t *Topic) offsets(ctx context.Context, partitions int, which int64) ([]int
 	return offsets, err
 }
 
-func (t *Topic) list(ctx context.Context, partitions int, which int64) ([]int64, error) {
+// list asks about so many partitions, from the first one given.
+func (t *Topic) list(ctx context.Context, first, partitions int, which int64) ([]int64, error) {
 	requests := make([]kafka.OffsetRequest, partitions)
 	for i := range requests {
-		requests[i] = kafka.OffsetRequest{Partition: i, Timestamp: which}
+		requests[i] = kafka.OffsetRequest{Partition: first + i, Timestamp: which}
 	}
 	listed, err := t.Kafka.Client.ListOffsets(ctx, &kafka.ListOffsetsRequest{Topics: map[string][]kafka.OffsetRequest{t.Name: requests}})
 	if err != nil {
@@ -160,7 +161,7 @@ func (t *Topic) list(ctx context.Context, partitions int, which int64) ([]int64,
 		if p.Error != nil {
 			return nil, fmt.Errorf("partition %d of topic %s is not available: look at its brokers (%w)", p.Partition, t.Name, p.Error)
 		}
-		offsets[p.Partition] = max(p.FirstOffset, p.LastOffset) // the one not asked for is -1
+		offsets[p.Partition-first] = max(p.FirstOffset, p.LastOffset) // the one not asked for is -1
 	}
 	return offsets, nil
 }

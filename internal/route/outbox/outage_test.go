@@ -46,6 +46,7 @@ func TestAnOutageIsWaitedOutAcrossARestart(t *testing.T) {
 
 func TestADeletedTopicIsMadeAgain(t *testing.T) {
 	f := newFixture(t, statusColumns)
+	f.config.SweepOnGap = true
 	f.broker.create(f.topic(kind), 2)
 	f.start()
 	f.insert("a")
@@ -55,7 +56,7 @@ func TestADeletedTopicIsMadeAgain(t *testing.T) {
 	f.insert("b")
 	f.awaitRows("status", "DONE DONE")
 	f.broker.awaitPartitions(f.topic(kind), 2)
-	f.awaitPublished("b")
+	f.awaitPublished("a", "b")
 	f.awaitFree()
 }
 

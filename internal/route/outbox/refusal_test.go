@@ -81,8 +81,8 @@ func (f *fixture) awaitParked(row string) {
 
 func (f *fixture) skip(want string) {
 	f.t.Helper()
-	if row, err := f.host.Skip(f.t.Context(), f.route, false); err != nil || row != want {
-		f.t.Fatalf("skipped row %q (%v), want %s", row, err, want)
+	if row, err := f.host.Skip(f.t.Context(), f.route, false); err != nil || row == nil || *row != want {
+		f.t.Fatalf("skipped row %v (%v), want %s", row, err, want)
 	}
 }
 

@@ -18,6 +18,9 @@ import (
 // chunkRows bounds the rows that one statement passes over, in a table that keeps millions that are done.
 const chunkRows = 20_000
 
+// clockSlack is the seconds by which a row's time may be off, as it is when summer time ends.
+const clockSlack = 3600
+
 // page has some of the table's rows, in the order of their ids.
 type page struct {
 	messages   []*route.Message
@@ -136,7 +139,7 @@ func (s *shape) readPage(ctx context.Context, tx *table.Tx, sweep route.Sweep, l
 	if end == nil {
 		end = sweep.Until
 	}
-	rest, err = s.between(tx, sweep.After, end, s.waits(), limit)
+	rest, err = s.between(tx, sweep.After, end, s.swept(sweep), limit)
 	if err != nil {
 		return p, err
 	}
@@ -145,7 +148,7 @@ func (s *shape) readPage(ctx context.Context, tx *table.Tx, sweep route.Sweep, l
 		p.last, unreadable = row.Texts([]int{s.id})
 		p.rows++
 		p.size += row.Bytes()
-		if s.statusOf(row) == statusWaiting {
+		if is := s.statusOf(row); is == statusWaiting || is == statusDone && sweep.Done != nil {
 			p.messages = append(p.messages, s.message(row))
 		}
 		return unreadable == nil && p.size < table.MostPageBytes
@@ -166,13 +169,20 @@ func (s *shape) between(tx *table.Tx, after, end []string, more string, limit in
 	return tx.Page([]int{s.id}, after, s.name(s.id)+" <= "+last+more, limit)
 }
 
-// waits spares sending the rows that statusOf would leave out.
-func (s *shape) waits() string {
+// swept spares sending the rows that the sweep would leave out.
+func (s *shape) swept(sweep route.Sweep) string {
 	if s.status < 0 {
 		return ""
 	}
 	name := s.name(s.status)
-	return " AND (" + name + " IS NULL OR LENGTH(" + name + ") = 0 OR " + name + " = " + s.literals[statusWaiting] + ")"
+	wanted := name + " IS NULL OR LENGTH(" + name + ") = 0 OR " + name + " = " + s.literals[statusWaiting]
+	if sweep.Done != nil {
+		wanted += " OR " + name + " = " + s.literals[statusDone]
+	}
+	if sweep.Done != nil && s.sentAt >= 0 {
+		wanted += fmt.Sprintf(" AND %s >= FROM_UNIXTIME(%d)", s.name(s.sentAt), max(*sweep.Done-clockSlack, 1))
+	}
+	return " AND (" + wanted + ")"
 }
 
 func (o *outbox) begin(ctx context.Context) (*table.Tx, *shape, error) {
