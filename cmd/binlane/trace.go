@@ -1,8 +1,9 @@
 package main
 
 import (
-	"errors"
+	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/binlane/binlane/internal/app"
+	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/report/trace"
 	"github.com/binlane/binlane/transfer"
 )
@@ -17,34 +19,48 @@ import (
 // shownBytes is how much of one value a terminal gets.
 const shownBytes = 4 << 10
 
-type traceResult struct{ *trace.Trace }
+type traceResult struct {
+	*trace.Trace
+	asUser []diagnosis.Choice
+}
 
 func (r traceResult) lines() []string {
-	lines := append([]string{harmless(r.Answer)}, r.waitLines()...)
-	section := func(title string, body []string) {
-		if len(body) > 0 {
-			lines = append(append(lines, "", title), body...)
+	return slices.Concat(
+		[]string{harmless(r.Answer)}, choiceLines(r.asUser), []string{""}, r.waitLines(),
+		unreadLines(r.Unread), section("ROW", r.rowLines()), section("HISTORY", r.eventLines()))
+}
+
+func section(title string, body []string) []string {
+	if len(body) == 0 {
+		return nil
+	}
+	return append([]string{"", title}, body...)
+}
+
+func unreadLines(unread []string) []string {
+	var lines []string
+	for _, what := range unread {
+		lines = append(lines, "  "+harmless(what))
+	}
+	return section("NOT READ", lines)
+}
+
+// waitLines begins with the detail, which may have told of the first wait.
+func (r traceResult) waitLines() []string {
+	lines := []string{harmless(r.Detail)}
+	for i, w := range r.Waits {
+		if i > 0 || !strings.HasSuffix(r.Detail, w.Detail+".") {
+			lines = append(lines, "- "+harmless(w.Detail))
 		}
+		lines = append(lines, choiceLines(w.Fixes)...)
 	}
-	var unread []string
-	for _, what := range r.Unread {
-		unread = append(unread, "  "+harmless(what))
-	}
-	section("NOT READ", unread)
-	section("ROW", r.rowLines())
-	section("HISTORY", r.eventLines())
 	return lines
 }
 
-// waitLines has each command on a line of its own, so that it can be copied whole.
-func (r traceResult) waitLines() (lines []string) {
-	for i, w := range r.Waits {
-		if i > 0 || !strings.HasSuffix(r.Answer, w.Detail+".") {
-			lines = append(lines, "- "+harmless(w.Detail))
-		}
-		for _, fix := range w.Fixes {
-			lines = append(lines, "  "+fix.When+":", "    "+fix.Command)
-		}
+// choiceLines has each command on a line of its own, so that it can be copied whole.
+func choiceLines(choices []diagnosis.Choice) (lines []string) {
+	for _, c := range choices {
+		lines = append(lines, "  "+c.When+":", "    "+c.Command)
 	}
 	return lines
 }
@@ -100,13 +116,17 @@ func harmless(text string) string {
 }
 
 func (c *cli) traceCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "trace ID", Short: "Print what became of one transfer, and what it waits for"}
+	cmd := &cobra.Command{Use: "trace {ID | --user ID}", Short: "Print what became of one transfer, or of one user's, and what they wait for"}
 	out := newPrinter(cmd)
+	var user oneValue
+	cmd.Flags().Var(&user, "user", "the `id` of a user, whose transfers are listed with the unpaid ones first")
 	cmd.Args = func(_ *cobra.Command, ids []string) error {
-		switch {
-		case len(ids) != 1:
-			return app.Usagef("give one transfer's id; binlane list --user ID finds a user's transfers")
-		case len(ids[0]) > transfer.MaxIDBytes:
+		switch byUser := cmd.Flags().Changed("user"); {
+		case byUser && len(ids) > 0:
+			return app.Usagef("both a transfer's id and --user are given: use one or the other")
+		case !byUser && len(ids) != 1:
+			return app.Usagef("give one transfer's id, or a user's with --user")
+		case len(user) > transfer.MaxIDBytes || !byUser && len(ids[0]) > transfer.MaxIDBytes:
 			return app.UsageError{Err: trace.ErrTooLong}
 		}
 		return nil
@@ -117,12 +137,28 @@ func (c *cli) traceCommand() *cobra.Command {
 			flags = []string{"--config", c.configPath}
 		}
 		return c.read(func(pipeline *app.Reader) error {
-			traced, err := pipeline.Trace(cmd.Context(), ids[0], flags)
-			if traced == nil {
-				return err
-			}
-			return errors.Join(out.print(traceResult{traced}), err)
+			return pipeline.Trace(cmd.Context(), flags, func(ctx context.Context, tracer *trace.Tracer) error {
+				if len(ids) == 1 {
+					return printTrace(ctx, out, tracer, ids[0])
+				}
+				found, err := tracer.User(ctx, string(user))
+				return out.conclude(userResult{found}, err)
+			})
 		})
 	}
 	return cmd
+}
+
+func printTrace(ctx context.Context, out *printer, tracer *trace.Tracer, id string) error {
+	traced, err := tracer.Trace(ctx, id)
+	if err != nil {
+		return err
+	}
+	printed := traceResult{Trace: traced}
+	if !out.json && len(traced.Unread) == 0 { // a server that is down would be waited for again
+		if matches, err := tracer.Search(ctx, id); err == nil && matches.User == trace.MatchYes {
+			printed.asUser = tracer.Offer("a user has this id too; for that user's transfers", "trace", "--user", id)
+		}
+	}
+	return out.print(printed)
 }

@@ -54,7 +54,7 @@ func TestTraceFollowsATransferFromItsBookingToItsPayment(t *testing.T) {
 
 	s.command(0, "pause", "--by", "kim", "--note", "bank\x1b[2J down")
 	run := s.serve("run")
-	wantWords(t, s.awaitTrace(run, "1", "waiting paused").Answer, `by kim: "bank\x1b[2J down"`)
+	wantWords(t, s.awaitTrace(run, "1", "waiting paused").Detail, `by kim: "bank\x1b[2J down"`)
 	s.command(0, "resume")
 	s.awaitCount("chore = 'decide'", "1")
 
@@ -62,7 +62,8 @@ func TestTraceFollowsATransferFromItsBookingToItsPayment(t *testing.T) {
 	app := s.begin("UPDATE {table} SET amount = 1 WHERE id = 2")
 	printed := s.command(0, "trace", "+002").Output()
 	must(t, app.Rollback())
-	wantWords(t, printed, "Transfer 2 is not paid yet: it waits behind transfer 1 of the same user; 1's call is in doubt", s.name+":1:1",
+	wantWords(t, printed, "Transfer 2 is not paid yet: it waits for the same user's earlier transfer 1, which an operator has to decide.\n",
+		"It is not paid yet: it waits behind transfer 1 of the same user; 1's call is in doubt", s.name+":1:1",
 		"10500.00", fmt.Sprintf("partition %d at offset %d", record.Partition, record.Offset), "the row moved to PREPARATION, at binlog.")
 	if strings.Contains(printed, "not-configured") {
 		t.Errorf("a column that is not configured is shown:\n%s", printed)
@@ -100,8 +101,8 @@ func TestTraceFollowsATransferFromItsBookingToItsPayment(t *testing.T) {
 
 func TestWhatCouldSteerATerminalIsEscaped(t *testing.T) {
 	const bad = "\x1b[2J\r\n\t\u202e\u009b"
-	printed := strings.Join(traceResult{&trace.Trace{
-		Answer: bad, Unread: []string{bad}, Waits: []trace.Wait{{Detail: bad}}, Events: []trace.Event{{Text: bad, Body: bad + strings.Repeat("x", 1<<20)}},
+	printed := strings.Join(traceResult{Trace: &trace.Trace{
+		Answer: bad, Detail: bad, Unread: []string{bad}, Waits: []trace.Wait{{Detail: bad}}, Events: []trace.Event{{Text: bad, Body: bad + strings.Repeat("x", 1<<20)}},
 		Row: &trace.Row{UserID: bad, Status: json.RawMessage(`"\u001b"`), Destination: bad, Fields: []trace.Field{{Name: bad, Value: bad}}},
 	}}.lines(), "")
 	if strings.ContainsAny(printed, "\x1b\r\n\u202e\u009b") || len(printed) > 2*shownBytes {

@@ -60,7 +60,7 @@ func TestWaitingInAWindowIsHealthyAndEndsWithIt(t *testing.T) {
 	of := `{pipeline="` + s.name + `"} `
 	wantWords(t, scraped, "binlane_closed_destinations"+of+"1\n", "binlane_oldest_open_wait_seconds"+of+"0\n", fmt.Sprint("binlane_closed_until_timestamp_seconds", of, float64(end.Unix())))
 	for _, id := range []string{waiting, behind} {
-		if traced := ask[trace.Trace](s, "trace", id); traced.Waits[0].Cause != trace.CauseClosed || !strings.Contains(traced.Answer, "KB is closed (executor.closed) until "+until) {
+		if traced := ask[trace.Trace](s, "trace", id); traced.Waits[0].Cause != trace.CauseClosed || !strings.Contains(traced.Detail, "KB is closed (executor.closed) until "+until) {
 			t.Errorf("the trace of %s: %+v", id, traced)
 		}
 	}

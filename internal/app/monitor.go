@@ -88,12 +88,20 @@ func (p *process) Trace(ctx context.Context, id string, report func(context.Cont
 	return tracer.Trace(ctx, id)
 }
 
-func (p *process) User(ctx context.Context, id string) (*trace.User, error) {
-	tracer, err := p.openedTracer(nil)
+func (p *process) User(ctx context.Context, id string, report func(context.Context) (status.Report, error)) (*trace.User, error) {
+	tracer, err := p.openedTracer(report)
 	if err != nil {
 		return nil, err
 	}
 	return tracer.User(ctx, id)
+}
+
+func (p *process) Search(ctx context.Context, id string) (*trace.Matches, error) {
+	tracer, err := p.openedTracer(nil)
+	if err != nil {
+		return nil, err
+	}
+	return tracer.Search(ctx, id)
 }
 
 func (p *process) openedTracer(report func(context.Context) (status.Report, error)) (*trace.Tracer, error) {

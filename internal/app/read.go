@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,11 +52,11 @@ func (p *pipeline) checked() check.Pipeline {
 	return checked
 }
 
-// Trace tells as much of one transfer as it can read. The commands that it suggests get the flags.
-// If the ledger cannot be read, it returns both a trace and that error.
-func (r *Reader) Trace(ctx context.Context, id string, flags []string) (*trace.Trace, error) {
+// Trace gives work a tracer with as much of the table and the ledger as can be opened. The commands that it suggests get the flags.
+// If the ledger cannot be read, it returns that error after the work.
+func (r *Reader) Trace(ctx context.Context, flags []string, work func(context.Context, *trace.Tracer) error) error {
 	if !r.config.HasTransfers() {
-		return nil, errNoTransfers
+		return errNoTransfers
 	}
 	opening, stopOpening := context.WithTimeout(ctx, 2*trace.Timeout)
 	defer stopOpening()
@@ -66,11 +67,7 @@ func (r *Reader) Trace(ctx context.Context, id string, flags []string) (*trace.T
 
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
-	traced, err := tracer.Trace(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	return traced, tracer.NoLedger
+	return cmp.Or(work(ctx, tracer), tracer.NoLedger)
 }
 
 // tracer lacks the table and the ledger.

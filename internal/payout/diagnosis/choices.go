@@ -12,6 +12,15 @@ import (
 // Choices returns all that an operator can decide about an entry, and only what the rules accept now.
 // h is its transfer's history, as Ledger.Histories gives it. Each choice names the transfer, since it may be shown beside another.
 func (s Shell) Choices(e *attempt.Entry, h attempt.History, now time.Time) []Choice {
+	return s.choices(e, h, now, true)
+}
+
+// ChoicesWithoutRow is Choices for a transfer whose row is known to be gone or to have no user, and which so cannot be retried.
+func (s Shell) ChoicesWithoutRow(e *attempt.Entry, h attempt.History, now time.Time) []Choice {
+	return s.choices(e, h, now, false)
+}
+
+func (s Shell) choices(e *attempt.Entry, h attempt.History, now time.Time, hasRow bool) []Choice {
 	if len(h) == 0 {
 		h = attempt.History{e}
 	}
@@ -21,10 +30,10 @@ func (s Shell) Choices(e *attempt.Entry, h attempt.History, now time.Time) []Cho
 	var choices []Choice
 	send, giveUp := occasions(e)
 	_, refusal := trial(h).Retry(e.User, now)
-	if refusal == nil && send != "" {
+	if refusal == nil && send != "" && hasRow {
 		choices = s.OfferFor(send, "retry", e.Transfer)
 	}
-	if ended, _ := new(attempt.Rules).Exclude(trial(h), now); ended == nil {
+	if ended, _ := new(attempt.Rules).Exclude(trial(h), now); ended == nil || e.State.Ended() {
 		return choices
 	}
 	if h.Current().Find(func(e *attempt.Entry) bool { return e.State == transfer.StateSucceeded }) != nil {
@@ -45,7 +54,7 @@ func trial(h attempt.History) attempt.History {
 func (s Shell) resolutions(e *attempt.Entry, h attempt.History, now time.Time) (choices []Choice) {
 	id := Word(e.Transfer)
 	var byCall []string
-	if e.State.Open() {
+	if e.State.Open() && e.Transfer != "-" { // --call goes with no id from standard input
 		byCall = []string{"--call", strconv.Itoa(e.Call)}
 	}
 	unsent := "; this sends it again"

@@ -17,7 +17,6 @@ func gap(cause string, sweepOnGap bool) *diagnosis.Condition {
 // The web page offers a fix for copying if it begins with "binlane ".
 func TestAFixIsOneCommandOrASentence(t *testing.T) {
 	for command, c := range map[string]*diagnosis.Condition{
-		"binlane recover --since TIME":           diagnosis.LedgerStopped(),
 		"binlane resume":                         diagnosis.Paused(gate.Whole),
 		"binlane resume --destination 'K B'":     diagnosis.Paused("K B"),
 		`binlane resume --destination 'it'\''s'`: diagnosis.Paused("it's"),
@@ -32,6 +31,7 @@ func TestAFixIsOneCommandOrASentence(t *testing.T) {
 	for words, c := range map[string]*diagnosis.Condition{
 		"run binlane resume --destination KB": diagnosis.Probing("KB"),
 		"run binlane list --state in_doubt":   diagnosis.ProbesInDoubt(gate.Whole),
+		"run binlane recover --since 24h":     diagnosis.LedgerStopped(),
 		"run binlane consume":                 diagnosis.NotRunning(diagnosis.RoleConsumer),
 		"correct executor.url":                diagnosis.Unreachable(),
 		"by itself":                           gap("purged", true),

@@ -36,6 +36,13 @@ func (s Shell) Offer(when string, words ...string) []Choice {
 
 // OfferFor is Offer for a command that takes an id, which must not pass for a flag.
 func (s Shell) OfferFor(when, verb, id string, flags ...string) []Choice {
+	if id == "-" { // which stands for standard input, also after --
+		choices := s.Offer(when, slices.Concat([]string{verb, id}, flags)...)
+		for i := range choices {
+			choices[i].Command = "echo - | " + choices[i].Command
+		}
+		return choices
+	}
 	if strings.HasPrefix(id, "-") {
 		return s.Offer(when, slices.Concat([]string{verb}, flags, []string{"--", id})...)
 	}

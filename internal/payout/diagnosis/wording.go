@@ -31,9 +31,14 @@ const (
 // LedgerStopped lasts from when a ledger is found to have lost writes until a recovery has ended.
 func LedgerStopped() *Condition {
 	return &Condition{
-		Name:     NameLedgerStopped,
-		Detail:   "the ledger has lost writes, as after a restore or a failover, or Kafka has lost the count that would show it, so all calls are stopped until binlane recover has run to its end, given the time of the backup, or the present one if nothing was restored",
-		Commands: []Command{{"to recover", []string{"recover", "--since", "TIME"}}},
+		Name:   NameLedgerStopped,
+		Detail: "the ledger has lost writes, as after a restore or a failover, or Kafka has lost the count that would show it, so all calls are stopped until binlane recover has run to its end, given the time of the backup, or the present one if nothing was restored",
+		Advice: "for an older backup, or to mark fewer transfers as suspect, give --since the backup's own time",
+		Commands: []Command{
+			{"if the state is from a backup or a replica that was current within the last 24 hours", []string{"recover", "--since", "24h"}},
+			{"if it was current within the last 7 days", []string{"recover", "--since", "7d"}},
+			{"only if it is certain that the state was neither restored nor failed over", []string{"recover", "--since", "now"}},
+		},
 	}
 }
 

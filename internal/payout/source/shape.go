@@ -44,6 +44,7 @@ type shape struct {
 	// byStatus has one for the indexes that begin with the status, if statusIndexed.
 	byStatus      string
 	statusIndexed bool
+	byUser        userIndexes
 	// selection is what scanRow reads.
 	selection string
 	// brief is the shape for reads that need no row's Fields.
@@ -96,6 +97,7 @@ func (t *Table) bind(ctx context.Context, definition table.Definition, layout *c
 		return nil, err
 	}
 	t.bindIndexes(s, indexes)
+	t.bindUserIndexes(s, indexes)
 	var end gtid.End
 	if err := end.ScanServer(t.db.QueryRowContext(ctx, gtid.ServerQuery)); err != nil {
 		return nil, err

@@ -1,6 +1,9 @@
 package dbserver
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 // Dialect is a family of servers that lock rows in the same way.
 type Dialect int
@@ -25,6 +28,14 @@ func DialectOf(version string) Dialect {
 
 // ExtendsIndexes reports whether a query can use the rest of the primary key, with which InnoDB ends each index.
 func (d Dialect) ExtendsIndexes(partitioned bool) bool { return d != MariaDB || !partitioned }
+
+// TimeLimited completes a SELECT that the server itself cuts short. One that its client gave up on would run to its end.
+func (d Dialect) TimeLimited(seconds int, rest string) string {
+	if d == MariaDB {
+		return fmt.Sprintf("SET STATEMENT max_statement_time = %d FOR SELECT %s", seconds, rest)
+	}
+	return "SELECT " + TimeLimit(1000*seconds) + rest
+}
 
 // UsableIndex returns the condition on information_schema.STATISTICS that a query may use the index.
 func (d Dialect) UsableIndex() string {

@@ -195,10 +195,4 @@ func (v *Survey) Count(ctx context.Context, condition string, limit int) (count 
 	return count, err
 }
 
-// timeLimited completes a SELECT that the server itself cuts short. One that its client gave up on would run to its end.
-func (s *Server) timeLimited(rest string) string {
-	if s.MariaDB() {
-		return fmt.Sprintf("SET STATEMENT max_statement_time = %d FOR SELECT %s", surveySeconds, rest)
-	}
-	return "SELECT " + TimeLimit(1000*surveySeconds) + rest
-}
+func (s *Server) timeLimited(rest string) string { return s.Dialect().TimeLimited(surveySeconds, rest) }

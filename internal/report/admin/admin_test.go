@@ -42,8 +42,12 @@ func (r *reports) Trace(ctx context.Context, id string, report func(context.Cont
 	return &trace.Trace{TransferID: id}, err
 }
 
-func (r *reports) User(context.Context, string) (*trace.User, error) {
+func (r *reports) User(context.Context, string, func(context.Context) (status.Report, error)) (*trace.User, error) {
 	return nil, errors.New("no ledger")
+}
+
+func (r *reports) Search(context.Context, string) (*trace.Matches, error) {
+	return nil, context.DeadlineExceeded
 }
 
 const token, bearer = "s3cret:x", "Bearer s3cret:x"
@@ -169,6 +173,7 @@ func TestRoutes(t *testing.T) {
 		"GET /api/trace?id=1&id=2":          "400",
 		"GET /api/trace?id=%zz":             "400",
 		"GET /api/user?id=7":                `503 application/json {"error":"no ledger"}`,
+		"GET /api/search?id=7":              `503 application/json {"error":"the databases did not answer within 10s`,
 		"POST /api/status":                  "405",
 		"DELETE /api/trace?id=1":            "405",
 		"GET /api/trace?id=" + longID + "x": "400",

@@ -26,9 +26,10 @@ const (
 // Reports are what the page shows.
 type Reports interface {
 	Status(ctx context.Context) (status.Report, error)
-	// Trace asks report, and not Status, so that it shares the page's.
+	// Trace and User ask report, and not Status, so that they share the page's.
 	Trace(ctx context.Context, id string, report func(context.Context) (status.Report, error)) (*trace.Trace, error)
-	User(ctx context.Context, id string) (*trace.User, error)
+	User(ctx context.Context, id string, report func(context.Context) (status.Report, error)) (*trace.User, error)
+	Search(ctx context.Context, id string) (*trace.Matches, error)
 }
 
 func addReports(routes *http.ServeMux, reports Reports) {
@@ -36,9 +37,13 @@ func addReports(routes *http.ServeMux, reports Reports) {
 	routes.HandleFunc("GET /api/status", func(w http.ResponseWriter, _ *http.Request) { reply(w, report) })
 
 	turns := make(chan struct{}, mostSearches)
-	routes.Handle("GET /api/user", search(turns, reports.User))
+	shared := func(context.Context) (status.Report, error) { return report() }
+	routes.Handle("GET /api/search", search(turns, reports.Search))
+	routes.Handle("GET /api/user", search(turns, func(ctx context.Context, id string) (*trace.User, error) {
+		return reports.User(ctx, id, shared)
+	}))
 	routes.Handle("GET /api/trace", search(turns, func(ctx context.Context, id string) (*trace.Trace, error) {
-		return reports.Trace(ctx, id, func(context.Context) (status.Report, error) { return report() })
+		return reports.Trace(ctx, id, shared)
 	}))
 }
 
@@ -84,7 +89,11 @@ func search[T any](turns chan struct{}, find func(context.Context, string) (T, e
 			// A client that hangs up keeps its turn, since its query would go on in the server.
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), reportTime)
 			defer cancel()
-			return find(ctx, query.Get("id"))
+			found, err := find(ctx, query.Get("id"))
+			if errors.Is(err, context.DeadlineExceeded) {
+				err = fmt.Errorf("the databases did not answer within %s: binlane status says which is slow", reportTime)
+			}
+			return found, err
 		})
 	}
 }

@@ -26,11 +26,16 @@ func (f *facts) explain() *Trace {
 	} else {
 		t.State, lead, t.Waits = f.unentered()
 	}
+	if f.mayBeForgotten() {
+		lead, t.Waits = "may or may not have been paid:", []Wait{f.waitFor(CauseStopped, diagnosis.LedgerStopped())}
+	}
 	t.Waits = append([]Wait{}, t.Waits...)
 	if strings.HasSuffix(lead, ":") {
 		lead += " " + t.Waits[0].Detail
 	}
-	t.Answer = "Transfer " + name(f.id) + " " + lead + "."
+	v := f.firstLine(t.Waits)
+	t.Payment, t.Answer = v.payment, "Transfer "+name(f.id)+" "+v.String()+"."
+	t.Detail = "It " + lead + "."
 	return t
 }
 
@@ -92,8 +97,13 @@ func (f *facts) ended(e *attempt.Entry) (lead string, waits []Wait) {
 	switch {
 	case f.rowIs(source.StatusBooked) && e.State != transfer.StateExcluded:
 		coming = f.booked()
-	case f.awaitsRecord() && (e.State == transfer.StateSkipped || f.searched != nil && f.searched.record != nil):
+	case f.awaitsRecord() && e.State == transfer.StateSkipped:
 		coming = f.unseen()
+	case f.askedAgain(e):
+		coming = f.unseen()
+		if coming[0].Cause == CauseUnlogged {
+			coming[0].Fixes = f.choices(e) // a sweep starts no refused transfer again
+		}
 	case f.awaitsRecord():
 		// Its row may have stayed in the trigger status, or have come back unseen.
 		waits = append(waits, f.relay()...)
@@ -113,7 +123,7 @@ func (f *facts) ended(e *attempt.Entry) (lead string, waits []Wait) {
 	return "is not paid: it " + lead, slices.Insert(waits, 0, again)
 }
 
-// forgotten offers no retry: however e ended, the ledger may have lost a later call.
+// forgotten is for an ending that may not be the last: the ledger may have lost a later call.
 func (f *facts) forgotten(e *attempt.Entry) Wait {
 	return Wait{
 		Cause:  CauseEnded,

@@ -3,6 +3,7 @@ package trace
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -70,6 +71,9 @@ func dead(f *facts) { f.report.Instances[0].Alive = false }
 
 func inKafka(f *facts) { f.searched = &searchResult{from: 10, record: &Record{2, 13}} }
 
+// jargon is what a first line must do without.
+var jargon = regexp.MustCompile(`(?i)\w\.\w|_|status \d|kafka|ledger|\blane|entry|relay|consumer|executor|binlog|trigger|breaker|\brow\b|\bcall`)
+
 func TestEachWaitIsNamedWithWhatEndsIt(t *testing.T) {
 	var (
 		waiting  = attempt.Entry{State: "waiting"}
@@ -84,7 +88,8 @@ func TestEachWaitIsNamedWithWhatEndsIt(t *testing.T) {
 		paid     = attempt.Entry{State: "succeeded"}
 		rejected = attempt.Entry{State: "rejected", Reason: because(attempt.CodeAnswer, "status 200")}
 		barred   = attempt.Entry{State: "skipped", Reason: because(attempt.CodeBarred, "rejected")}
-		left     = attempt.Entry{State: "skipped", Reason: attempt.Because(attempt.CodeLeft)}
+		left     = attempt.Entry{State: "skipped", Reason: attempt.Because(attempt.CodeLeft), Move: attempt.Move{Kind: transfer.KindBinlog}}
+		swept    = attempt.Entry{State: "waiting", Move: attempt.Move{Kind: transfer.KindSweep}}
 
 		cancelled = rowIn(source.StatusOther, "CANCELLED", time.Time{})
 		paused    = func(f *facts) { f.way.Gates[0].Gate.Paused = true }
@@ -110,7 +115,7 @@ func TestEachWaitIsNamedWithWhatEndsIt(t *testing.T) {
 		"unseen no_relay no_consumer | no relay is running | run":    {dead},
 		"unseen gap | (purged): why | sweep":                         {gap("purged")},
 		"unseen gap | exclude each row | sweep --dry-run":            {gap("ids")},
-		"unseen kafka | Kafka cannot be read":                        {func(f *facts) { f.searched = nil }},
+		"unseen kafka | Kafka cannot be read":                        {func(f *facts) { f.searched, f.noKafka = nil, true }},
 		"unseen kafka | among the last 5 of the 30":                  {func(f *facts) { f.searched = &searchResult{end: 30, unsearched: 5} }},
 		"unseen kafka no_consumer | 13, behind 3 records, and | run": {inKafka, dead},
 		"unseen kafka held | waits in Kafka | retry 41":              {inKafka, behind(held, 1)},
@@ -130,7 +135,7 @@ func TestEachWaitIsNamedWithWhatEndsIt(t *testing.T) {
 		`waiting paused | "K B", calls are paused | resume --destination 'K B'`: {has(first), func(f *facts) { f.way.Gates[1].Gate.Paused = true }},
 		"waiting breaker | only probes | resume":                                {has(first), func(f *facts) { f.way.Gates[0].Gate.Breaker.Failures = 5 }},
 		"waiting breaker | ended in doubt | list --state in_doubt":              {has(first), func(f *facts) { f.way.Gates[0].Gate.Breaker = gate.Breaker{Failures: 5, Doubts: 3} }},
-		"waiting stopped | lost writes | recover --since TIME":                  {has(first), func(f *facts) { f.way.Stopped = true }},
+		"waiting stopped | may or may not | recover --since 24h":                {has(first), func(f *facts) { f.way.Stopped = true }},
 		"waiting slots | 30 of 30 are taken":                                    {has(first), func(f *facts) { f.way.Gates[0].InFlight = 30 }},
 		"waiting queue | 0 of its 15":                                           {has(attempt.Entry{State: "waiting", Chore: "call", Queued: true, Destination: "K B"})},
 		"waiting rate | shares 2.5 calls a second":                              {has(first), func(f *facts) { f.Limits.Rate, f.way.SteppedAt = 2.5, now }},
@@ -156,6 +161,10 @@ func TestEachWaitIsNamedWithWhatEndsIt(t *testing.T) {
 		"rejected kafka | is to start again: its record waits":                     {has(rejected), inKafka},
 		"deferred not_due | is to start again: it is booked":                       {has(attempt.Entry{State: "deferred"}), rowIn(source.StatusBooked, "DELAY", ago(-60))},
 		"skipped row | the row left the trigger status":                            {has(rejected, left), cancelled},
+		"rejected ended | is not paid: it was rejected (status 200) | retry 42":    {has(rejected, attempt.Entry{State: "skipped", Reason: left.Reason, Move: swept.Move}), cancelled},
+		"rejected ended | it was rejected (status 200) at | retry 42":              {has(rejected, swept)},
+		"rejected unlogged | is to start again | retry 42":                         {has(attempt.Entry{State: "rejected", Marked: true})},
+		"held held | it is held | exclude 42":                                      {has(held), func(f *facts) { f.row = nil }},
 		"skipped unlogged | its move was never logged | sweep":                     {has(left)},
 		`excluded ended | (excluded by kim: "fraud") | retry 42`: {has(attempt.Entry{State: "excluded", Reason: attempt.Because(attempt.CodeExcluded)}), func(f *facts) {
 			f.story.Decisions = []ledger.Signed{{What: "exclude", At: ago(5), Signature: ledger.Signature{By: "kim", Note: "fraud"}}}
@@ -173,8 +182,11 @@ func TestEachWaitIsNamedWithWhatEndsIt(t *testing.T) {
 				command = " | " + strings.TrimPrefix(w.Fixes[0].Command, "binlane ")
 			}
 		}
-		if summary+" | "+parts[1]+command != want || !strings.Contains(got.Answer, parts[1]) {
-			t.Errorf("want %s\n got %s | %s%s", want, summary, got.Answer, command)
+		if summary+" | "+parts[1]+command != want || !strings.Contains(got.Detail, parts[1]) {
+			t.Errorf("want %s\n got %s | %s%s", want, summary, got.Detail, command)
+		}
+		if word := jargon.FindString(got.Answer); word != "" {
+			t.Errorf("the first line has %q: %s", word, got.Answer)
 		}
 	}
 }

@@ -42,11 +42,15 @@ type facts struct {
 	// The rest is read only where it matters, and stays zero if it cannot be.
 	place ledger.Place
 	// way has the gates of the transfer's call and of its lane's head.
-	way      ledger.Way
-	report   status.Report
-	relayAt  position.Live
+	way     ledger.Way
+	report  status.Report
+	relayAt position.Live
+	// searched is nil if Kafka was not asked, or noKafka says that it did not answer.
 	searched *searchResult
-	unread   []string
+	noKafka  bool
+	// headHistory is that of the transfer at the head of the lane.
+	headHistory attempt.History
+	notes
 }
 
 // standing returns the entry that says where the transfer stands, or nil.
@@ -54,14 +58,23 @@ func (f *facts) standing() *attempt.Entry {
 	if e := f.last(func(e *attempt.Entry) bool { return e.State == transfer.StateSucceeded }); e != nil {
 		return e
 	}
-	if e := f.live(); e != nil {
+	if e := f.live(); e != nil && f.last(f.mayStart) != nil {
 		return e
+	}
+	// A sweep or a replay leaves an entry that is skipped, or will be. The ending that bars it stands.
+	if f.story.Entries.Obstacle(attempt.Move{Kind: transfer.KindSweep}) != nil {
+		return f.last(func(e *attempt.Entry) bool { return e.State.Ended() && e.State != transfer.StateSkipped })
 	}
 	// A record that found the transfer ended, or a recovery's note of its row, says nothing new.
 	if e := f.last(func(e *attempt.Entry) bool { return !e.Barred() && e.Move.Kind != attempt.KindRecovery }); e != nil {
 		return e
 	}
 	return f.last(func(*attempt.Entry) bool { return true })
+}
+
+// mayStart reports whether e has not ended, and is more than a repeat that its turn will find barred.
+func (f *facts) mayStart(e *attempt.Entry) bool {
+	return !e.State.Ended() && (e.State != transfer.StateWaiting || f.story.Entries.Obstacle(e.Move) == nil)
 }
 
 // live returns the open attempt, or else the transfer's first entry in its present lane, or nil.
@@ -79,6 +92,20 @@ func (f *facts) live() *attempt.Entry {
 // suspect reports whether the transfer may have been sent by a call that the ledger has forgotten.
 func (f *facts) suspect() bool {
 	return f.last(func(e *attempt.Entry) bool { return e.Suspect }) != nil
+}
+
+// mayBeForgotten reports whether the ledger has lost writes, among which may be a payment of the transfer, and no recovery has marked its suspects yet.
+func (f *facts) mayBeForgotten() bool {
+	e := f.standing()
+	if e == nil {
+		return f.way.Stopped && f.row != nil && (f.row.Status != source.StatusBooked || !f.row.Due.After(f.now))
+	}
+	return f.way.Stopped && (e.State != transfer.StateSucceeded || f.reused)
+}
+
+// askedAgain reports whether the row is known to have come back to the trigger status since e's call, though no entry says so yet.
+func (f *facts) askedAgain(e *attempt.Entry) bool {
+	return f.awaitsRecord() && (e.Marked || f.searched != nil && f.searched.record != nil)
 }
 
 // current leaves out the entries of earlier rows with the id.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/platform/topic"
 	"github.com/binlane/binlane/sink"
 	"github.com/binlane/binlane/transfer"
@@ -21,6 +22,11 @@ type searchResult struct {
 	record     *Record
 	move       transfer.Record
 	unsearched int64
+}
+
+// made reports whether e is the entry of the record that was found, which has been taken in since.
+func (s *searchResult) made(e *attempt.Entry) bool {
+	return s.record != nil && *s.record == Record{e.Partition, e.Offset}
 }
 
 // search looks for a transfer's record in its lane's partition.

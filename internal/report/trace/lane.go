@@ -119,10 +119,13 @@ func (f *facts) doubt(e *attempt.Entry, running bool) Wait {
 
 // choices are those for an entry of the traced transfer, or for its lane's head.
 func (f *facts) choices(e *attempt.Entry) []diagnosis.Choice {
-	if e.Transfer == f.id {
-		return f.Choices(e, f.story.Entries, f.now)
+	switch {
+	case e.Transfer != f.id:
+		return f.Choices(e, f.headHistory, f.now)
+	case f.rowRead && (f.row == nil || f.row.User == ""):
+		return f.ChoicesWithoutRow(e, f.story.Entries, f.now)
 	}
-	return f.Choices(e, nil, f.now)
+	return f.Choices(e, f.story.Entries, f.now)
 }
 
 func (f *facts) writeback() []Wait {

@@ -2,31 +2,42 @@ package trace
 
 import (
 	"context"
+	"slices"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/transfer"
 )
 
-// readReuse asks of a row that is still to be paid what its turn will ask: whether the ledger's ending was another row's.
-func (t *Tracer) readReuse(ctx context.Context, f *facts) error {
-	if e := f.standing(); e == nil || !e.State.Ended() || !f.rowIs(source.StatusTrigger) && !f.rowIs(source.StatusBooked) {
-		return nil
-	}
-	removals, err := t.Ledger.Removals(ctx, f.id)
+// readReuse asks of each row that is still to be paid what its turn will ask: whether the ledger's ending was another row's.
+func (t *Tracer) readReuse(ctx context.Context, all ...*facts) error {
+	all = slices.DeleteFunc(slices.Clone(all), func(f *facts) bool {
+		e := f.standing()
+		return e == nil || !e.State.Ended() || !f.rowIs(source.StatusTrigger) && !f.rowIs(source.StatusBooked)
+	})
+	removals, err := t.Ledger.Removals(ctx, idsOf(all)...)
 	if err != nil {
 		return err
 	}
-	comer := attempt.Comer{
-		Move: attempt.Move{Kind: transfer.KindSweep}, Removals: removals[f.id],
-		OtherTerms: func(sent []byte) bool { return t.Table.OtherTerms(sent, f.row.Fields) },
+	users := make([]string, len(all))
+	for i, f := range all {
+		users[i] = f.row.User
 	}
-	if e := f.live(); e != nil {
-		comer.Move = e.Move
+	lanes, err := t.Ledger.Directory.FindLanes(ctx, users)
+	if err != nil {
+		return err
 	}
-	comer.Lane, err = t.Ledger.Directory.FindLane(ctx, f.row.User)
-	f.reused = err == nil && f.story.Entries.Reused(comer)
-	return err
+	for i, f := range all {
+		comer := attempt.Comer{
+			Move: attempt.Move{Kind: transfer.KindSweep}, Lane: lanes[i], Removals: removals[f.id],
+			OtherTerms: func(sent []byte) bool { return t.Table.OtherTerms(sent, f.row.Fields) },
+		}
+		if e := f.live(); e != nil {
+			comer.Move = e.Move
+		}
+		f.reused = f.story.Entries.Reused(comer)
+	}
+	return nil
 }
 
 // newRow is the answer for a row that has taken the id of the transfer which e ended.

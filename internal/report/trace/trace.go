@@ -1,4 +1,4 @@
-// Package trace says what became of one transfer, and what it waits for.
+// Package trace says what became of one transfer, and what it waits for, and lists the transfers of one user.
 //
 // Invariants:
 //   - It writes nothing, takes no lock on a row, and reads a bounded number of rows and records.
@@ -32,8 +32,10 @@ type Trace struct {
 	UserID     string         `json:"user_id,omitempty"`
 	At         time.Time      `json:"at"`
 	State      transfer.State `json:"state"`
-	// Answer is the rest in a sentence.
+	Payment    Payment        `json:"payment"`
+	// Answer is the rest in a plain sentence, and Detail in an operator's.
 	Answer string `json:"answer"`
+	Detail string `json:"detail"`
 	// Waits has first what most stands in the way.
 	Waits []Wait `json:"waits"`
 	// Row is nil if there is none, or it could not be read.

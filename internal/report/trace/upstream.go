@@ -42,6 +42,8 @@ func (f *facts) unseen() []Wait {
 			detail += ", and no consumer is running"
 		}
 		return slices.Concat([]Wait{{Cause: CauseKafka, Detail: detail}}, blocked, slowed)
+	case s == nil && !f.noKafka:
+		relay = append(relay, Wait{Cause: CauseRelay, Detail: "its row moved while it was being traced"})
 	case s == nil:
 		relay = append(relay, Wait{Cause: CauseKafka, Detail: "Kafka cannot be read, and its record has to come through there"})
 	case s.unsearched > 0:
