@@ -22,8 +22,12 @@ type Alteration struct {
 	Before, After *column.Layout
 	// Replaced has the names, present or former, of Before's columns that now stand for other data or for none.
 	Replaced []string
+	// Rewritten has the names of After's columns whose values may be new, or have another form. It says nothing unless both layouts are known.
+	Rewritten []string
 	// Emptied means that rows may have gone without being logged, as by TRUNCATE.
 	Emptied bool
+	// Missing means that no table has the name now, since it was dropped or renamed away.
+	Missing bool
 }
 
 // catalog returns the tables as they are at this point of the open group.
@@ -59,7 +63,7 @@ func (f *follower) define(s *statement.Statement) error {
 		if err := f.reader.Altered(Alteration{
 			Table: Table(effect.Table), At: f.place(), GTID: f.group.id.String(), CommittedAt: f.group.committedAt.UTC(),
 			Before: layoutOf(effect.Before), After: layoutOf(effect.After),
-			Replaced: effect.Fresh, Emptied: effect.Emptied,
+			Replaced: effect.Fresh, Rewritten: effect.Rewritten, Emptied: effect.Emptied, Missing: effect.Missing,
 		}); err != nil {
 			return err
 		}
@@ -67,7 +71,7 @@ func (f *follower) define(s *statement.Statement) error {
 	if changed {
 		f.work.catalog = next
 	}
-	return nil
+	return f.reviewParents(s)
 }
 
 func layoutOf(table *catalog.Table) *column.Layout {

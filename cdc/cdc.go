@@ -73,6 +73,9 @@ type Reader struct {
 	// Doubted, if set, is called at the commit of a transaction that may have changed the tables unseen, ahead of
 	// Commit. The reading goes on if it returns nil. Without it, a copy is trusted and any other doubt is a gap.
 	Doubted func(Doubt) error
+	// Parents, if set, returns the tables whose changes may cascade unlogged. Each such change is a Doubt. It is called when the reading
+	// begins on a server, and after DDL on a followed table or a parent, which added says to have made a foreign key that cascades.
+	Parents func(added bool) ([]Parent, error)
 	// Progress, if set, is given a checkpoint after every transaction handed to
 	// Commit so far. It is called within half a second of the position moving, also
 	// when only other tables change, and once more before Follow returns at its end, at

@@ -100,6 +100,9 @@ func (f *follower) follow(ctx context.Context) error {
 	f.ctx = ctx
 	err := f.arrive()
 	if err == nil {
+		err = f.findParents(false)
+	}
+	if err == nil {
 		err = f.walk(ctx)
 	}
 	gap, atGap := errors.AsType[*Gap](err)
@@ -147,7 +150,12 @@ func (f *follower) event(header *replication.EventHeader, body *wire.Body) (err 
 	kind, compressed := rowsKind(header.EventType)
 	switch {
 	case kind != 0:
-		err = f.keepRows(kind, compressed, header.Timestamp, body)
+		if len(f.tables.parents) > 0 {
+			err = f.watchParents(kind, compressed, body)
+		}
+		if err == nil {
+			err = f.keepRows(kind, compressed, header.Timestamp, body)
+		}
 	case header.EventType == replication.TABLE_MAP_EVENT:
 		err = f.mapTable(body)
 	case header.EventType == replication.INCIDENT_EVENT:

@@ -23,6 +23,8 @@ const (
 	CausePartialImage Cause = "partial_image"
 	// CauseLayout means that a table's layout cannot be known, or a change to it cannot be followed.
 	CauseLayout Cause = "layout"
+	// CauseCascade means that a change to a Parent may have cascaded into a table.
+	CauseCascade Cause = "cascade"
 	// CauseUnreadable means that an event or a value is damaged or not understood.
 	CauseUnreadable Cause = "unreadable"
 )

@@ -36,9 +36,7 @@ func (f *follower) keepRows(kind replication.EventType, compressed bool, written
 		return nil
 	}
 	c.bytes(2) // flags
-	if kind >= replication.WRITE_ROWS_EVENTv2 {
-		c.bytes(c.fixed(2) - 2) // extra data, whose length counts itself
-	}
+	c.skipExtra(kind)
 	start := len(body.Head) - len(c.rest)
 	columns := c.packed()
 	c.bitmap(columns)
@@ -80,6 +78,13 @@ func (f *follower) keepRows(kind replication.EventType, compressed bool, written
 		return errDamaged
 	}
 	return err
+}
+
+// skipExtra steps over what follows a rows event's flags. Its length counts itself.
+func (c *cursor) skipExtra(kind replication.EventType) {
+	if kind >= replication.WRITE_ROWS_EVENTv2 {
+		c.bytes(c.fixed(2) - 2)
+	}
 }
 
 // eachChange reads an event's changes into before and after. It reports whether visit always returned true.

@@ -27,6 +27,7 @@ type tableSet struct {
 	server   *statement.Server
 	followed []statement.Name
 	quiet    []Table
+	parents  []parent
 	// shapes holds each distinct table map seen so far. Spooled rows refer to it by index.
 	shapes []shape
 	// ids maps the open group's table ids to an index in shapes, or to otherTable.
@@ -46,6 +47,9 @@ type shape struct {
 // forget ends a group. The shapes must stay while any rows are held.
 func (s *tableSet) forget(rowsHeld bool) {
 	clear(s.ids)
+	for i := range s.parents {
+		s.parents[i].mapped = false
+	}
 	if len(s.shapes) > keptShapes && !rowsHeld {
 		s.shapes = nil
 	}
@@ -113,6 +117,7 @@ func (f *follower) mapTable(body *wire.Body) error {
 	}
 	s.ids[id] = otherTable
 	f.noteMapped(schema, name)
+	s.mapParents(id, schema, name, description)
 	if !followed {
 		return nil
 	}

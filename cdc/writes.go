@@ -14,9 +14,9 @@ const systemSchema = "mysql"
 // checkWrite judges a write that was logged as a statement. It is a gap if it changed a followed table, and a doubt
 // unless it certainly left them all alone.
 func (f *follower) checkWrite(s *statement.Statement) error {
-	server := f.source.server
+	server, watched := f.source.server, f.tables.withParents()
 	schemas, complete := s.Accessed()
-	if complete && !slices.ContainsFunc(f.tables.followed, func(ours statement.Name) bool {
+	if complete && !slices.ContainsFunc(watched, func(ours statement.Name) bool {
 		return slices.ContainsFunc(schemas, func(schema string) bool { return server.Fold(schema) == server.Fold(ours.Schema) })
 	}) {
 		return nil
@@ -38,12 +38,12 @@ func (f *follower) checkWrite(s *statement.Statement) error {
 		if ours && certain && len(targets) == 1 && !s.ThreadSpecific {
 			return f.statementGap("it changed " + Table(target).String() + "; find the client that sets binlog_format to STATEMENT or MIXED")
 		}
-		if ours {
+		if ours || f.tables.matters(target) {
 			return f.doubtWrite("it may have changed " + Table(target).String())
 		}
 		r.writeOther(target)
 	}
-	if r.reaches(f.tables.followed) {
+	if r.reaches(watched) {
 		return f.doubtWrite("it names a table that binlane follows")
 	}
 	if f.programs == nil || f.programs.stale {
@@ -58,7 +58,7 @@ func (f *follower) checkWrite(s *statement.Statement) error {
 			"(it could with SELECT, SHOW VIEW and TRIGGER on *.*)")
 	case !p.extend(r, f.at):
 		return f.doubtWrite("a trigger, view or table that it may have used is gone")
-	case r.reaches(f.tables.followed):
+	case r.reaches(watched):
 		return f.doubtWrite("a trigger, view or function may have led it to a table that binlane follows")
 	}
 	return nil

@@ -17,10 +17,14 @@ type Effect struct {
 	// Fresh has the names, present or former, of Before's columns that now stand for other data or for
 	// none. In the second step of a swap, the table that was renamed away stands for Before.
 	Fresh []string
+	// Rewritten has the names of After's columns whose values an alteration may have made or changed.
+	Rewritten []string
 	// Emptied is true if rows may have vanished without being logged, and Filled if some may have appeared.
 	Emptied, Filled bool
 	// Swapped is true if another table was given the name. That counts as Filled unless it is a shadow.
 	Swapped bool
+	// Missing is true if it is known that no table has the name afterwards.
+	Missing bool
 }
 
 // Apply follows a statement. It returns an effect for each followed table that the statement names,
@@ -120,6 +124,7 @@ func (s *step) finish(before *Table) (Effect, bool) {
 		s.Table = &table
 	}
 	s.effect.Table, s.effect.Before, s.effect.After = s.Name, before, s.Table
+	s.effect.Missing = s.Missing
 	if s.Table == nil && s.Sketch == nil {
 		s.effect.Fresh = nil
 	}
@@ -180,6 +185,7 @@ func (s *step) alter(change statement.AlterTable) {
 		after, moved := alter(s.Table, &change.Alteration, s.server)
 		s.effect.Reshapes = s.effect.Reshapes || change.Reshapes()
 		s.effect.Emptied, s.effect.Filled = change.Emptied, s.bringsRows(change)
+		s.effect.Rewritten = moved.rewritten(s.Table, after, &change.Alteration)
 		s.Table, s.effect.Fresh = after, moved.fresh(s.Table, after)
 	} else if i := s.shadow(change.Table, s.server); i >= 0 {
 		after, moved := alter(s.Shadows[i].Table, &change.Alteration, s.server)

@@ -38,6 +38,7 @@ type definition struct {
 	Column
 	text                          textOptions
 	key, generated, autoIncrement bool
+	rounds, cascades              bool
 }
 
 // defineColumn reads a name, a definition and a place.
@@ -59,6 +60,8 @@ func (p *parser) defineColumn(a *Alteration, edit Edit) {
 		p.setKey(a, []string{edit.New})
 	}
 	edit.Column = d.Column
+	edit.Recomputes = edit.Action == Redefine && (d.generated || d.autoIncrement || d.rounds)
+	a.Cascades = a.Cascades || d.cascades
 	p.edit(a, edit)
 }
 
@@ -179,6 +182,7 @@ func (p *parser) dimensions(d *definition, word string) {
 		}
 		p.need(p.skip(")"))
 	}
+	d.rounds = second != none && (d.Type == "float" || d.Type == "double")
 	switch d.Type {
 	case "char", "binary", "bit":
 		d.Length = first
@@ -243,7 +247,7 @@ func (p *parser) attribute(d *definition) {
 	case p.skip("CHECK"):
 		p.parenthesised()
 	case p.skip("REFERENCES"):
-		p.reference()
+		d.cascades = p.reference()
 	case p.skipAny("COMMENT", "COLUMN_FORMAT", "STORAGE", "SRID", "REF_SYSTEM_ID", "ENGINE_ATTRIBUTE", "SECONDARY_ENGINE_ATTRIBUTE"):
 		p.skip("=")
 		p.advance()
@@ -288,7 +292,8 @@ func (p *parser) value() {
 	}
 }
 
-func (p *parser) reference() {
+// reference reads what follows REFERENCES, and reports whether the key changes rows by itself.
+func (p *parser) reference() (cascades bool) {
 	p.table()
 	if p.at("(") {
 		p.skipTerm()
@@ -297,6 +302,9 @@ func (p *parser) reference() {
 		p.advance()
 	}
 	for p.skip("ON", "DELETE") || p.skip("ON", "UPDATE") {
-		p.need(p.skipAny("RESTRICT", "CASCADE") || p.skip("SET", "NULL") || p.skip("SET", "DEFAULT") || p.skip("NO", "ACTION"))
+		acts := p.skip("CASCADE") || p.skip("SET", "NULL")
+		p.need(acts || p.skip("RESTRICT") || p.skip("SET", "DEFAULT") || p.skip("NO", "ACTION"))
+		cascades = cascades || acts
 	}
+	return cascades
 }

@@ -10,6 +10,8 @@ type Alteration struct {
 	Truncated bool
 	// Exchanged is the table whose rows take the place of a partition's, or nil.
 	Exchanged *Name
+	// Cascades is true if it adds a foreign key that changes rows by itself.
+	Cascades bool
 
 	// Edits are in the order of their clauses.
 	Edits []Edit
@@ -45,6 +47,9 @@ type Edit struct {
 	Column Column
 	First  bool
 	After  string
+	// Recomputes is true if the definition may change values in a way that its layout does not show:
+	// by an expression, by AUTO_INCREMENT, or by rounding a float.
+	Recomputes bool
 }
 
 // Action is what an [Edit] does.
@@ -119,7 +124,12 @@ func (p *parser) constraint(a *Alteration) bool {
 		p.advance()
 		a.Period = p.keyParts()
 	case p.skip("VECTOR", "INDEX"), p.skip("VECTOR", "KEY"):
-	case !p.at("KEY", "INDEX", "UNIQUE", "FULLTEXT", "SPATIAL", "FOREIGN", "CHECK"):
+	case p.skip("FOREIGN"):
+		ahead := *p
+		ahead.skipTo("REFERENCES")
+		ahead.advance()
+		a.Cascades = ahead.reference() || a.Cascades
+	case !p.at("KEY", "INDEX", "UNIQUE", "FULLTEXT", "SPATIAL", "CHECK"):
 		return false
 	}
 	p.skipTo(",", ")")
