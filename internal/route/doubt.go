@@ -46,13 +46,27 @@ func (d *doubts) add(ctx context.Context, doubt cdc.Doubt) error {
 		log.Warn().Msg("if the copy had rows of its own, run binlane route sweep " + r.route.Name)
 		return nil
 	}
+	d.owe(doubt.Gap.Detail)
+	return nil
+}
+
+// Doubt has the route sweep by itself, since rows may have changed unlogged. It is for the callbacks of Read.
+func (r *Runner) Doubt(ctx context.Context, because string) {
+	if r.doubts.first.IsZero() && r.doubts.unsweepable(ctx) {
+		r.host.Log.Warn().Str("route", r.route.Name).Str("because", because).Msg("rows may have changed without a record, and the table cannot be swept")
+		return
+	}
+	r.doubts.owe(because)
+}
+
+func (d *doubts) owe(because string) {
+	r := d.runner
 	d.last = time.Now()
 	if d.first.IsZero() {
 		d.first = d.last
 		r.Update(func(n *Note) { n.Doubted = true })
-		log.Info().Msg("the table will be swept")
+		r.host.Log.Info().Str("route", r.route.Name).Str("because", because).Msg("the table will be swept")
 	}
-	return nil
 }
 
 // unsweepable leaves any other failure to plan.

@@ -134,11 +134,10 @@ func (h *Host) admit(ctx context.Context, r *Route) bool {
 	}
 	if gap := stored.Gap; err == nil && gap != nil {
 		r.furthest = nil // the sweep covers whatever was lost
-		if r.SweepOnGap {
-			err = h.sweepAtGap(ctx, r)
-		}
-		if !r.SweepOnGap || err != nil {
-			err = errors.Join(GapError(r.Name, stored), err)
+		if !r.SweepsAtGap(stored.Note) {
+			err = GapError(r.Name, stored)
+		} else if err = h.sweepAtGap(ctx, r); err != nil {
+			err = fmt.Errorf("gap at %s (%s): %s; the route is parked until it can sweep: %w", stored.Checkpoint.Position, gap.Cause, gap.Detail, err)
 		}
 	}
 	r.Tracker.Block(PartHalted, connect.ExplainMySQL("source.dsn", h.Server, err), "")

@@ -22,6 +22,12 @@ type Note struct {
 	Basis string `json:"basis,omitempty"`
 	// Turn is the number in a feed's records that grows with each runner. Unlike the fence, it also does so after a restore.
 	Turn int64 `json:"turn,omitempty"`
+	// TurnAt is where it began. All its records are of that file of the binlog.
+	TurnAt position.Position `json:"turn_at,omitzero"`
+	// Unique names the columns of the unique key that a feed last took for its table's primary key.
+	Unique []string `json:"unique,omitempty"`
+	// Cascades is a digest of the foreign keys that could last change a feed's rows unlogged.
+	Cascades string `json:"cascades,omitempty"`
 	// Refused is the row whose message parks the route, or nil.
 	Refused *string `json:"refused,omitempty"`
 	// Skipped has a row once for each refused message ahead that an operator gave up, the last at SkippedAt.
@@ -49,6 +55,8 @@ type Sweep struct {
 	Rows  int64    `json:"rows,omitempty"`
 	// Since is a version. Once a snapshot has ended, every row that exists has a record with a later one.
 	Since string `json:"since,omitempty"`
+	// Restored means that it makes up for a restore, so a gap before its end needs no operator.
+	Restored bool `json:"restored,omitempty"`
 	// Done is nil unless Kafka has lost messages that an outbox's rows call done. Those that were sent from this Unix second on are swept too.
 	Done *int64 `json:"done,omitempty"`
 	// Excludes means that the rows which wait are not published, but excluded.

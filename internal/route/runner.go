@@ -26,6 +26,8 @@ type Runner struct {
 	out      publisher
 	skips    skips
 	receipts *receipts
+	// doubts is for the callbacks of Read alone.
+	doubts *doubts
 	// bookmarks is for prepare alone.
 	bookmarks *bookmarks
 	// resend is nil unless the runner began before messages that were dealt with.
@@ -214,15 +216,17 @@ type Reading struct {
 	Commit  func(*cdc.Transaction) error
 	Altered func(cdc.Alteration) error
 	Passed  func(position.Position) error
+	Parents func(added bool) ([]cdc.Parent, error)
 }
 
 // Read follows the binlog from the route's position on, through outages. It returns a gap, or the error of ctx or a callback.
 // It returns nil once it has opened a sweep, for the next runner to do.
 func (r *Runner) Read(ctx context.Context, reading Reading) error {
 	doubts := newDoubts(r)
+	r.doubts = doubts
 	reader := cdc.Reader{
 		Doubted: func(doubt cdc.Doubt) error { return doubts.add(ctx, doubt) },
-		Server:  r.host.Server, Share: r.host.Share, Quiet: []cdc.Table{{Name: position.LiveTable}}, Altered: reading.Altered,
+		Server:  r.host.Server, Share: r.host.Share, Quiet: []cdc.Table{{Name: position.LiveTable}}, Altered: reading.Altered, Parents: reading.Parents,
 		Connected: func(position.Position) { r.Block(PartReading, nil, "") },
 		Commit: func(tx *cdc.Transaction) error {
 			r.queue.advance(func(p *progress) { p.through = tx.CommittedAt })

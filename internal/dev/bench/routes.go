@@ -52,7 +52,8 @@ func (s *scene) newFeeds(ctx context.Context) ([]relay, error) {
 	return append([]relay{ours}, peers...), err
 }
 
-// newRoutedRelay rewinds in the state itself, since no command takes a route back.
+// newRoutedRelay rewinds in the state itself, since that is the same for each kind of route.
+// The notes stay, or a feed would take that for a restore.
 func (s *scene) newRoutedRelay(ctx context.Context, settings pipelineSettings) (relay, error) {
 	p, err := s.newPipeline(ctx, settings)
 	if err != nil {
@@ -62,7 +63,8 @@ func (s *scene) newRoutedRelay(ctx context.Context, settings pipelineSettings) (
 	return relay{
 		name: binlane, topic: p.topic, form: binlaneForm,
 		rewind: func(ctx context.Context) error {
-			return s.app.exec(ctx, fmt.Sprintf("REPLACE INTO %s.checkpoints SELECT * FROM %[1]s.first", state))
+			return s.app.exec(ctx, fmt.Sprintf(`UPDATE %s.checkpoints c JOIN %[1]s.first f USING (reader) SET c.checkpoint = JSON_SET(
+				CONVERT(c.checkpoint USING utf8mb4), '$.position', JSON_EXTRACT(CONVERT(f.checkpoint USING utf8mb4), '$.position'))`, state))
 		},
 		start: func() (rig.Process, error) { return p.serve("relay", noBank) },
 	}, s.app.exec(ctx, fmt.Sprintf("CREATE TABLE %s.first LIKE %[1]s.checkpoints; INSERT INTO %[1]s.first SELECT * FROM %[1]s.checkpoints", state))

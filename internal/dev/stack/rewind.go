@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,7 +34,7 @@ func (m *MySQL) Backup() (Rewind, error) {
 	if err := local.process.Signal(syscall.SIGSTOP); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(os.CopyFS(backup, os.DirFS(data)), local.process.Signal(syscall.SIGCONT)); err != nil {
+	if err := errors.Join(os.CopyFS(backup, withoutSockets{os.DirFS(data)}), local.process.Signal(syscall.SIGCONT)); err != nil {
 		return nil, fmt.Errorf("back up %s: %w", m.server.name, err)
 	}
 	return func(ctx context.Context) error {
@@ -42,6 +43,14 @@ func (m *MySQL) Backup() (Rewind, error) {
 		}
 		return m.Start(ctx)
 	}, nil
+}
+
+// withoutSockets hides what cannot be copied.
+type withoutSockets struct{ fs.FS }
+
+func (w withoutSockets) ReadDir(name string) ([]fs.DirEntry, error) {
+	entries, err := fs.ReadDir(w.FS, name)
+	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Type()&fs.ModeSocket != 0 }), err
 }
 
 // MarkLogs notes where the topics' logs end. Its Rewind has all the brokers lose what came later, as a power cut would.

@@ -1,8 +1,6 @@
 package feed_test
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,7 +13,6 @@ import (
 	"github.com/binlane/binlane/internal/platform/topic"
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/route/feed"
-	"github.com/binlane/binlane/position"
 )
 
 const (
@@ -215,31 +212,24 @@ func TestEachTurnHasAGreaterNumberWhateverTheStateOrTheClock(t *testing.T) {
 	var last int64
 	grew := func(after string) {
 		t.Helper()
-		count++
-		r.awaitRecords(count)
+		count = len(r.awaitRecords(count + 1))
 		head, _ := feed.ReadHead(r.fetched()[count-1], r.name, cdc.Table{})
 		stored := r.await("the state", func(route.Stored) bool { return true })
 		if head.Turn <= last || head.Turn != stored.Note.Turn {
 			t.Fatalf("after turn %d and %s, a record has %d and the state %d", last, after, head.Turn, stored.Note.Turn)
 		}
 		last = head.Turn
-		r.settle()
+		r.awaitSnapshot()
+		count = len(r.settle())
 	}
 	r.start(feed.Config{Snapshot: true})
 	grew("the first start")
-	r.awaitSnapshot()
 
 	const ahead = 1 << 50
 	for _, stored := range []int64{0, ahead} {
 		r.stop()
-		store := position.NewStore(r.state, r.name+"/t")
-		taken, err := store.Take(t.Context())
-		must(t, err)
-		var note route.Note
-		must(t, json.Unmarshal(taken.Checkpoint.Note, &note))
-		note.Turn, last = stored, max(last, stored)
-		taken.Checkpoint.Note, err = json.Marshal(note)
-		must(t, errors.Join(err, store.Replace(t.Context(), taken.Fence, taken.Checkpoint, nil)))
+		r.note(func(n *route.Note) { n.Turn = stored })
+		last = max(last, stored)
 		r.resume()
 		r.exec("UPDATE {db}.t SET a = a + 1")
 		grew(fmt.Sprint("a state with ", stored))

@@ -3,7 +3,8 @@
 // Invariants:
 //   - Of two records of one row, the one with the later version has the later data. A change has the
 //     same version whenever it is published, unless a new epoch began in between.
-//   - An epoch is saved before a record has it.
+//   - An epoch and a turn are saved before a record has them, so a topic that has greater ones shows a restored state.
+//   - After a restore of the source or the state, a new epoch and a snapshot follow.
 //   - A snapshot's record has the row as it was at the place in the log where the record is put.
 //   - Once a snapshot has ended, every row has a record whose version is later than its Since, and no earlier snapshot's is.
 //   - A snapshot takes no lock on any row.
@@ -74,6 +75,13 @@ func (f *feed) Run(ctx context.Context, runner *route.Runner) error {
 	if err != nil {
 		return fmt.Errorf("topic %s: %w", f.Topic, err)
 	}
+	if err := f.noticeRestore(ctx, runner); err != nil {
+		return err
+	}
+	return judgeEnd(ctx, runner, f.read(ctx, runner, partitions))
+}
+
+func (f *feed) read(ctx context.Context, runner *route.Runner, partitions int) error {
 	ctx, stop := context.WithCancel(ctx)
 	r := newReader(ctx, f, runner, partitions)
 	var scanning sync.WaitGroup

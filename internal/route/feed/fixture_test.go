@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"encoding/json"
+	"errors"
 	"flag"
 	"strings"
 	"sync"
@@ -140,7 +142,21 @@ func (r *rig) sweep() {
 }
 
 // remember returns a way to stop the feed, and leave its state as a crash would that lost all later saves.
+// No crash loses a turn or an epoch that a record has.
 func (r *rig) remember() (crash func()) {
+	restore := r.backUpState()
+	return func() {
+		r.stop()
+		saved := r.await("the note", func(route.Stored) bool { return true }).Note
+		restore()
+		r.note(func(n *route.Note) {
+			n.Turn, n.TurnAt, n.Epoch, n.Basis = saved.Turn, saved.TurnAt, saved.Epoch, saved.Basis
+		})
+	}
+}
+
+// backUpState returns a way to stop the feed, and give it the state that it has now.
+func (r *rig) backUpState() (restore func()) {
 	store := position.NewStore(r.state, r.name+"/t")
 	then, err := store.Load(r.t.Context())
 	must(r.t, err)
@@ -150,6 +166,19 @@ func (r *rig) remember() (crash func()) {
 		must(r.t, err)
 		must(r.t, store.Replace(r.t.Context(), now.Fence, then.Checkpoint, nil))
 	}
+}
+
+// note changes what a feed that is stopped has stored.
+func (r *rig) note(change func(*route.Note)) {
+	r.t.Helper()
+	store := position.NewStore(r.state, r.name+"/t")
+	taken, err := store.Take(r.t.Context())
+	must(r.t, err)
+	var note route.Note
+	must(r.t, json.Unmarshal(taken.Checkpoint.Note, &note))
+	change(&note)
+	taken.Checkpoint.Note, err = json.Marshal(note)
+	must(r.t, errors.Join(err, store.Replace(r.t.Context(), taken.Fence, taken.Checkpoint, nil)))
 }
 
 // await waits until each feed's stored state is as wanted, and returns the last's.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"strconv"
 	"sync"
@@ -17,13 +18,18 @@ import (
 	"github.com/binlane/binlane/sink"
 )
 
+// longestTurn is how far a state can go back and pass for one that a crash has left. That matters
+// only if the source goes back with it, and leaves no sign of that in its binlog.
+const longestTurn = 30 * time.Second
+
 // reader makes records from the binlog, for one runner.
 type reader struct {
 	*feed
 	ctx    context.Context
 	runner *route.Runner
-	// headers are shared by the runner's records.
-	headers []sink.Header
+	// headers are shared by a turn's records.
+	headers   []sink.Header
+	turnBegan time.Time
 	// settings are those that decide which records a partition gets, and what they hold.
 	settings string
 	// began is closed once there is a place.
@@ -49,37 +55,38 @@ func newReader(ctx context.Context, f *feed, runner *route.Runner, partitions in
 }
 
 // reach notes a place. Offsets have an order only in one server's log, and a partition's versions rise only under
-// one choice of its records, so a change of either begins an epoch. That and the runner's number are saved before any record has them.
+// one choice of its records, so a change of either begins an epoch. Each file begins a turn.
 func (r *reader) reach(at position.Position) error {
 	was := r.at
-	if at.File == was.File && at.Server == was.Server {
+	if at.File == was.File && at.FileCreated == was.FileCreated && at.Server == was.Server {
 		r.at = at
 		return nil
 	}
 	base, _ := splitFile(at.File)
 	basis, note := at.Server+" "+base+" "+r.settings, r.runner.Note()
-	first, rebased := was.File == "", basis != note.Basis
-	if first {
-		note.Turn = following(note.Turn)
-		r.headers = []sink.Header{{Name: TurnHeader, Value: strconv.AppendInt(nil, note.Turn, 10)}}
-	}
-	if rebased {
-		note.Epoch = following(note.Epoch)
-	}
-	if first || rebased {
-		// Should the save fail, no page is published before the runner has ended.
-		r.between, r.bound = false, nil
+	// Should the save fail, no page is published before the runner has ended.
+	r.between = false
+	if basis != note.Basis {
+		note.Epoch, r.bound = following(note.Epoch), nil
 		r.window.spoil()
-		r.runner.Update(func(n *route.Note) { n.Turn, n.Epoch, n.Basis = note.Turn, note.Epoch, basis })
-		if err := r.runner.Sync(r.ctx); err != nil {
-			return err
-		}
+		r.runner.Update(func(n *route.Note) { n.Epoch, n.Basis = note.Epoch, basis })
+	}
+	if err := r.beginTurn(at); err != nil {
+		return err
 	}
 	r.epoch, r.at = note.Epoch, at
-	if first {
+	if was.File == "" {
 		close(r.began)
 	}
 	return nil
+}
+
+// beginTurn saves the note, with a new number for the records that follow.
+func (r *reader) beginTurn(at position.Position) error {
+	turn := following(r.runner.Note().Turn)
+	r.runner.Update(func(n *route.Note) { n.Turn, n.TurnAt = turn, at })
+	r.headers, r.turnBegan = []sink.Header{{Name: TurnHeader, Value: strconv.AppendInt(nil, turn, 10)}}, time.Now()
+	return r.runner.Sync(r.ctx)
 }
 
 // following is the time, in case the state was lost or restored, unless a clock has gone back.
@@ -96,9 +103,12 @@ func (r *reader) passed(at position.Position) error {
 }
 
 func (r *reader) altered(a cdc.Alteration) error {
+	if a.Emptied && a.Missing {
+		return errors.Join(errDropped, &cdc.Gap{Cause: cdc.CauseLayout, Tables: []cdc.Table{a.Table}, At: a.At, Detail: a.Table.String() + " was dropped"})
+	}
 	if a.Emptied {
 		return &cdc.Gap{Cause: cdc.CauseLayout, Tables: []cdc.Table{a.Table}, At: a.At,
-			Detail: fmt.Sprintf("rows of %s were removed without being logged, as by TRUNCATE or DROP", a.Table)}
+			Detail: fmt.Sprintf("rows of %s were removed without being logged, as by TRUNCATE or DROP PARTITION", a.Table)}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -112,6 +122,11 @@ func (r *reader) commit(tx *cdc.Transaction) error {
 	r.between = false
 	if err := r.reach(tx.Start); err != nil {
 		return err
+	}
+	if time.Since(r.turnBegan) > longestTurn {
+		if err := r.beginTurn(tx.Start); err != nil {
+			return err
+		}
 	}
 	e, step := r.envelope(tx.Start, tx.GTID, tx.CommittedAt, false), stepFirstChange
 	send := func(op Op, before, after *image) error {

@@ -111,15 +111,9 @@ func (r *rig) wantTable(sweep route.Sweep, exact bool) {
 	}
 
 	var table []string
-	rows, err := r.db.Query(r.sql(`SELECT CONCAT('{"id":', id, ',"v":', v, ',"n":', n, '}') FROM {db}.t`))
-	must(r.t, err)
-	defer rows.Close()
-	for rows.Next() {
-		var row string
-		must(r.t, rows.Scan(&row))
+	for _, row := range r.rows(countedRow) {
 		table = append(table, view(row))
 	}
-	must(r.t, rows.Err())
 	slices.Sort(table)
 	for how, replayed := range map[string]map[string]record{"in order": inOrder, "by versions": byVersion} {
 		var got []string
@@ -138,6 +132,24 @@ func (r *rig) wantTable(sweep route.Sweep, exact bool) {
 			r.t.Errorf("a copy would drop %s, whose version %s is not past %s", one.after, one.version, sweep.Since)
 		}
 	}
+}
+
+const countedRow = `CONCAT('{"id":', id, ',"v":', v, ',"n":', n, '}')`
+
+// rows returns an expression's values in the table t, sorted.
+func (r *rig) rows(expression string) (all []string) {
+	r.t.Helper()
+	rows, err := r.db.Query(r.sql("SELECT " + expression + " FROM {db}.t"))
+	must(r.t, err)
+	defer rows.Close()
+	for rows.Next() {
+		var row string
+		must(r.t, rows.Scan(&row))
+		all = append(all, row)
+	}
+	must(r.t, rows.Err())
+	slices.Sort(all)
+	return all
 }
 
 func without(all, some []string) []string {

@@ -1,0 +1,168 @@
+package feed_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/binlane/binlane/internal/dev/stack"
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+	"github.com/binlane/binlane/internal/route"
+	"github.com/binlane/binlane/internal/route/feed"
+)
+
+const (
+	// lostWrites come after a backup, and laterWrites after its restore.
+	lostWrites  = "UPDATE {db}.t SET v = 7 WHERE id < 4; DELETE FROM {db}.t WHERE id = 4; INSERT INTO {db}.t (id) VALUES (8), (9)"
+	laterWrites = "UPDATE {db}.t SET v = 5 WHERE id = 1; DELETE FROM {db}.t WHERE id = 2"
+)
+
+var loadDump = "DROP TABLE IF EXISTS {db}.t; " + counted(5)
+
+// wantCopy compares the table with a copy that keeps each row's greatest version, and drops what a snapshot did not find.
+// row is the SQL for a record's row.
+func (r *rig) wantCopy(sweep route.Sweep, row string) {
+	r.t.Helper()
+	latest := map[string]record{}
+	for _, one := range r.settle() {
+		if one.version >= latest[one.key].version {
+			latest[one.key] = one
+		}
+	}
+	var got []string
+	for one := range maps.Values(latest) {
+		if one.op != "d" && one.version > sweep.Since {
+			got = append(got, one.after)
+		}
+	}
+	slices.Sort(got)
+	if want := r.rows(row); !slices.Equal(got, want) {
+		r.t.Errorf("a copy has\n%v\nand the table\n%v", got, want)
+	}
+}
+
+func (r *rig) awaitSweep(number int) route.Sweep {
+	r.t.Helper()
+	return r.await(fmt.Sprint("snapshot ", number), func(s route.Stored) bool {
+		return s.Note.Sweep.Number >= number && !s.Note.Sweep.Open && s.Gap == nil
+	}).Note.Sweep
+}
+
+// restore takes a backup, publishes writes, puts the backup back, and wants a new epoch in which a copy ends equal.
+func (r *rig) restore(backup func() (putBack func())) {
+	r.t.Helper()
+	r.start(feed.Config{Snapshot: true, Tombstones: true})
+	r.awaitSnapshot()
+	r.settle()
+	putBack := backup()
+	r.exec(lostWrites + "; DELETE FROM {db}.t WHERE id = 5")
+	lost := r.settle()
+	putBack()
+	r.exec(laterWrites)
+	r.start(feed.Config{Snapshot: true})
+	sweep := r.awaitSweep(2)
+	r.exec(bump(3))
+	r.wantCopy(sweep, countedRow)
+	if last := lost[len(lost)-2]; last.epoch() >= sweep.Since[:len(last.epoch())] {
+		r.t.Errorf("after the version %s, the snapshot began at %s", last.version, sweep.Since)
+	}
+}
+
+func TestARestoreIsFollowedByAnEpochAndASnapshot(t *testing.T) {
+	t.Parallel()
+	for name, backup := range map[string]func(r *rig) func(){
+		"a dump, under a running feed": func(r *rig) func() {
+			return func() { r.exec(loadDump) }
+		},
+		"a dump, and the state": func(r *rig) func() {
+			state := r.backUpState()
+			return func() { state(); r.exec(loadDump) }
+		},
+		"a dump that is not logged, and the state of an earlier turn": func(r *rig) func() {
+			state := r.backUpState()
+			r.start(feed.Config{Tombstones: true})
+			return func() { state(); r.session("SET sql_log_bin = 0; " + loadDump) }
+		},
+		"only the state, from before a repartition": func(r *rig) func() {
+			state := r.backUpState()
+			r.stop()
+			r.note(func(n *route.Note) { n.Epoch, n.Basis = 2*n.Epoch, "" }) // as an instance whose clock is ahead would leave it
+			r.resume()
+			return state
+		},
+		"a dump, on another server": func(r *rig) func() {
+			return func() {
+				r.stop()
+				other := stacktest.SharedMySQL(r.t, "8.0", false)
+				r.db, r.address = stacktest.Open(r.t, other), other.Addr()
+				r.exec("CREATE DATABASE {db}; CREATE TABLE {db}.marks (n INT); " + loadDump)
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, stacktest.MySQL(t), counted(5))
+			r.restore(func() func() { return backup(r) })
+		})
+	}
+}
+
+// In each of these the server keeps its identity, and its log gets other transactions at places that were read.
+func TestARestoreThatTakesTheBinlogBackIsFollowedToo(t *testing.T) {
+	t.Parallel()
+	server := stacktest.OwnMySQL(t, stack.MySQLOptions{GTID: true, Flags: []string{"--innodb-flush-log-at-trx-commit=2"}})
+	folder := func(r *rig) func() {
+		rewind, err := server.Backup()
+		must(r.t, err)
+		return func() { must(r.t, rewind(r.t.Context())) }
+	}
+	for name, backup := range map[string]func(r *rig) func(){
+		"the data folder, under a running feed": folder,
+		"the data folder, and the state": func(r *rig) func() {
+			state, source := r.backUpState(), folder(r)
+			return func() { state(); source() }
+		},
+		"a dump with GTIDs": func(r *rig) func() {
+			r.exec("FLUSH BINARY LOGS")
+			return func() {
+				r.stop()
+				r.session("RESET BINARY LOGS AND GTIDS; SET sql_log_bin = 0; " + loadDump)
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, server, counted(5))
+			r.restore(func() func() { return backup(r) })
+		})
+	}
+
+	t.Run("a purged log is no restore", func(t *testing.T) {
+		r := newRig(t, server, counted(1))
+		r.start(feed.Config{})
+		r.exec(bump(1))
+		r.settle()
+		r.stop()
+		r.exec("FLUSH BINARY LOGS")
+		r.resume()
+		r.settle()
+		crash := r.remember()
+		r.exec(bump(1))
+		r.settle()
+		crash()
+		stacktest.Eventually(t, "the purge", func() bool {
+			r.exec("FLUSH BINARY LOGS; PURGE BINARY LOGS BEFORE NOW() + INTERVAL 1 DAY")
+			var file string
+			must(t, r.db.QueryRow("SHOW BINARY LOGS").Scan(&file, new(int), new(string)))
+			return file > r.await("the note", func(route.Stored) bool { return true }).Checkpoint.Position.File
+		})
+		r.resume()
+		r.awaitObstacle("parked until you run binlane route sweep t")
+	})
+}
+
+func (r *rig) awaitObstacle(words string) {
+	r.t.Helper()
+	r.await("the obstacle "+words, func(route.Stored) bool { return strings.Contains(r.host.Routes[0].Tracker.Standing().Obstacle, words) })
+}
