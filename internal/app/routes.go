@@ -64,7 +64,7 @@ func (p *pipeline) wireRoutes() error {
 		r.host.Share = &cdc.Share{}
 	}
 	for _, one := range c.Targets {
-		t := &target.Target{Config: one, Pipeline: c.Name, State: r.stateDB, Source: r.sourceDB, Kafka: p.kafka}
+		t := &target.Target{Config: one, Pipeline: c.Name, State: r.stateDB, Source: r.sourceDB, Kafka: p.kafka, Log: p.log}
 		t.Tracker.Attach(t.FullName(), p.health)
 		r.targets = append(r.targets, t)
 	}

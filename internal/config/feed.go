@@ -1,11 +1,8 @@
 package config
 
 import (
-	"net/url"
 	"strings"
-	"time"
 
-	"github.com/binlane/binlane/internal/platform/httpclient"
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/route/feed"
 	"github.com/binlane/binlane/internal/route/target"
@@ -51,48 +48,6 @@ func (v value) columnList() []string {
 		v.failf("the list is empty; write %s, or remove the key", want)
 	}
 	return columns
-}
-
-func readTargets(v value, of feed.Config, c *Config) {
-	var taken names
-	for _, s := range v.routeList(targetKeys, `{name: crm, http: {url: "http://127.0.0.1:9000/orders"}}`) {
-		t := target.Config{Feed: of.Spec, Name: taken.read(s, "target")}
-		switch service, table := s.get("http"), s.get("mysql"); {
-		case service.absent() == table.absent():
-			s.failf("a target goes to one place; give it either http or mysql")
-		case table.absent():
-			t.HTTP = readService(service.section(targetHTTPKeys))
-		case of.DebeziumValues:
-			table.failf("a copy cannot be made from Debezium's values, which lose some dates; remove the feed's values, or give the copy a feed of its own")
-		default:
-			t.MySQL = readCopy(table.section(targetMySQLKeys), of.Spec, c)
-		}
-		c.Targets = append(c.Targets, t)
-	}
-}
-
-func readService(s section) *target.HTTP {
-	const want = `a URL such as "http://127.0.0.1:9000/orders"`
-	address := s.required("url", want)
-	text := address.secret(want)
-	u, err := url.Parse(text)
-	h := &target.HTTP{
-		URL: u, Method: s.get("method").choice("POST", "POST", "PUT", "PATCH"), Headers: readFixedHeaders(s.get("headers")), TLS: readTLS(s),
-		Timeout: s.get("timeout").duration(20*time.Second, span{time.Millisecond, time.Hour, "1ms to 1h"}), MaxInFlight: s.get("max_in_flight").integer(8, 1, 1000),
-	}
-	switch {
-	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
-		address.failf("this is not an http or https URL; write %s", want)
-	case httpclient.Address(u) == "":
-		address.failf("the URL's port is not valid; write one from 1 to 65535")
-	case strings.ContainsAny(text, "{} "):
-		address.failf("a target's URL has no placeholders or spaces, since the body tells the row; write %s", want)
-	case u.User != nil:
-		address.failf("the URL holds a user; remove that, and give Authorization in headers")
-	case h.TLS != nil && u.Scheme != "https":
-		s.get("tls").failf("the URL is not https; change it, or remove the key")
-	}
-	return h
 }
 
 func readCopy(s section, of route.Spec, c *Config) *target.MySQL {

@@ -111,11 +111,13 @@ func readRoutes(root section, c *Config) {
 	var taken names
 	for _, s := range root.get("feeds").routeList(feedKeys, "{name: orders, table: shop.orders, topic: shop.orders}") {
 		f := readFeed(s, readSpec(s, c, &taken, "feed", false))
+		readFeedTargets(s, &f, c)
 		c.Feeds = append(c.Feeds, f)
-		readTargets(s.get("targets"), f, c)
 	}
 	for _, s := range root.get("outboxes").routeList(outboxKeys, `{name: events, table: shop.outbox, topic: "shop.{type}"}`) {
-		c.Outboxes = append(c.Outboxes, readOutbox(s, c, &taken))
+		o := readOutbox(s, c, &taken)
+		readOutboxTargets(s, o.Spec, c)
+		c.Outboxes = append(c.Outboxes, o)
 	}
 }
 

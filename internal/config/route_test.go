@@ -57,8 +57,11 @@ var (
 func TestRouteValues(t *testing.T) {
 	t.Setenv("REPORTS_DSN", reportsDSN)
 	t.Setenv("TOKEN", "{a}")
+	at := func(address string) target.Endpoint {
+		return target.Endpoint{URL: must(url.Parse(address)), Timeout: 20 * time.Second}
+	}
 	service := func(address string) *target.HTTP {
-		return &target.HTTP{URL: must(url.Parse(address)), Method: "POST", Timeout: 20 * time.Second, MaxInFlight: 8}
+		return &target.HTTP{Endpoint: at(address), Method: "POST", MaxInFlight: 8}
 	}
 	contract := func(c *Config, reserved ...string) {
 		c.Outboxes = []outbox.Config{{Spec: eventsSpec, Columns: usualColumns, Reserved: reserved}}
@@ -98,6 +101,22 @@ func TestRouteValues(t *testing.T) {
 				Key: []string{"id"}, WhenChanged: []string{"c"}, Tombstones: true, DebeziumValues: true,
 			}}
 		}},
+		{"an outbox's brokers", strings.Replace(anOutbox, "{type}", "events", 1) + `  targets:
+  - {name: a, rabbitmq: {url: "amqps://u:p%2F@mq/shop?heartbeat=5", exchange: shop, routing_key: events, moved_from: "amqp://old"}}
+  - {name: b, rabbitmq: {url: "amqp://mq", exchange: "", routing_key: events}}
+  - {name: c, redis: {url: "redis://:p@ss@cache/2", stream: "{shop}.events"}}
+  - {name: d, redis: {url: "REDISS://cache", channel: events}}
+`, false, func(c *Config) {
+			spec, moved := eventsSpec, at("amqps://u:p%2F@mq/shop?heartbeat=5")
+			spec.Topic, moved.MovedFrom = "shop.events", at("amqp://old").URL
+			c.Outboxes = []outbox.Config{{Spec: spec, Columns: usualColumns}}
+			c.Targets = []target.Config{
+				{Feed: spec, Outbox: true, Name: "a", RabbitMQ: &target.RabbitMQ{Endpoint: moved, Exchange: "shop", RoutingKey: "events"}},
+				{Feed: spec, Outbox: true, Name: "b", RabbitMQ: &target.RabbitMQ{Endpoint: at("amqp://mq"), RoutingKey: "events"}},
+				{Feed: spec, Outbox: true, Name: "c", Redis: &target.Redis{Endpoint: at("redis://:p@ss@cache/2"), Stream: "{shop}.events"}},
+				{Feed: spec, Outbox: true, Name: "d", Redis: &target.Redis{Endpoint: at("rediss://cache"), Channel: "events"}},
+			}
+		}},
 		{"all of the targets", aService + `      method: put
       headers: {Authorization: "Bearer ${TOKEN}", host: crm.internal}
       timeout: 1s
@@ -106,10 +125,11 @@ func TestRouteValues(t *testing.T) {
   - {name: twin, mysql: {dsn: "${REPORTS_DSN}", table: shop.orders}}
 `, false, func(c *Config) {
 			dsn := must(mysql.ParseDSN(reportsDSN))
-			c.Feeds = []feed.Config{{Spec: ordersSpec}}
+			c.Feeds = []feed.Config{{Spec: ordersSpec, Snapshot: true}} // for the copies
 			c.Targets = []target.Config{
 				{Feed: ordersSpec, Name: "to", HTTP: &target.HTTP{
-					URL: must(url.Parse("http://crm/?token=s3cret")), Method: "PUT", Headers: http.Header{"Authorization": {"Bearer {a}"}, "Host": {"crm.internal"}}, Timeout: time.Second, MaxInFlight: 1,
+					Endpoint: target.Endpoint{URL: must(url.Parse("http://crm/?token=s3cret")), Timeout: time.Second},
+					Method:   "PUT", Headers: http.Header{"Authorization": {"Bearer {a}"}, "Host": {"crm.internal"}}, MaxInFlight: 1,
 				}},
 				{Feed: ordersSpec, Name: "copy", MySQL: &target.MySQL{DSN: dsn, Table: cdc.Table{Schema: "reports", Name: "orders"}}},
 				{Feed: ordersSpec, Name: "twin", MySQL: &target.MySQL{DSN: dsn, Table: ordersSpec.Table, Namesake: true}},
@@ -211,7 +231,7 @@ func TestRouteMistakes(t *testing.T) {
 		{"one new name twice", aFeed + "  rename: {a: c, b: c}", `8: feeds[0].rename.b: "c" is another column's new name too`},
 		{"Debezium's snapshot mode", aFeed + "  snapshot: initial", `8: feeds[0].snapshot: "initial" is not allowed; write true or false`},
 
-		{"a target without a place", aTarget, "9: feeds[0].targets[0]: a target goes to one place; give it either http or mysql"},
+		{"a target without a place", aTarget, "9: feeds[0].targets[0]: a target goes to one place; give it one of http, rabbitmq, redis and mysql"},
 		{"a target with two", aService + "    mysql: {dsn: 'u:s3cret@/', table: a.b}", "9: feeds[0].targets[0]: a target goes to one place"},
 		{"one target's name twice", aService + "  - {name: TO, http: {url: 'http://a/'}}", `12: feeds[0].targets[1].name: "TO" is taken`},
 		{"a URL for the section", aTarget + "    http: http://crm/s3cret", "10: " + http + ": found a single value"},
@@ -227,6 +247,18 @@ func TestRouteMistakes(t *testing.T) {
 		{"binlane's header", aService + "      headers: {idempotency-key: s3cret}", "12: " + http + ".headers.idempotency-key: binlane sets this header"},
 		{"a header twice", aService + "      headers: {Token: a, token: s3cret}", "12: " + http + ".headers.token: the header is already set"},
 		{"a header cut at a comma", aService + "      headers: {A: b,s3cret}", "12: " + http + ".headers: a header has no value"},
+		{"a slash in a password", aTarget + "    rabbitmq: {url: 'amqp://u:1/s3cret@mq/', exchange: a}", "10: feeds[0].targets[0].rabbitmq.url: this is not a valid URL; in a password, write %2F"},
+		{"a hash in a password", aTarget + "    redis: {url: 'redis://:s3cret#@cache', stream: a}", "10: feeds[0].targets[0].redis.url: this is not a valid URL; in a password"},
+		{"another broker's URL", aTarget + "    redis: {url: 'amqp://u:s3cret@mq/', stream: a}", "10: feeds[0].targets[0].redis.url: this is not a redis or rediss URL"},
+		{"a name for a database", aTarget + "    redis: {url: 'redis://cache/s3cret', stream: a}", "10: feeds[0].targets[0].redis.url: only a database's number"},
+		{"TLS in a URL", aTarget + "    rabbitmq: {url: 'amqps://mq/?keyfile=s3cret', exchange: a}", "10: feeds[0].targets[0].rabbitmq.url: the URL may have only"},
+		{"TLS without its scheme", aTarget + "    redis: {url: 'redis://cache', stream: a, tls: {}}", "10: feeds[0].targets[0].redis.tls: the URL is not rediss"},
+		{"no exchange or queue", aTarget + "    rabbitmq: {url: 'amqp://mq'}", "10: feeds[0].targets[0].rabbitmq: the messages have nowhere to go"},
+		{"a type in a routing key", aTarget + "    rabbitmq: {url: 'amqp://mq', routing_key: 'a.{type}'}", "10: feeds[0].targets[0].rabbitmq.routing_key: a target has no placeholders"},
+		{"a stream and a channel", aTarget + "    redis: {url: 'redis://cache', stream: a, channel: b}", "10: feeds[0].targets[0].redis: the records go to one place"},
+		{"a target of many topics", anOutbox + "  targets: [{name: a, http: {url: 'http://a/'}}]", "8: outboxes[0].targets: a target reads one topic"},
+		{"a copy of an outbox", anOutbox + "  targets: [{name: a, mysql: {}}]", "8: outboxes[0].targets[0].mysql: an outbox has messages and no rows"},
+		{"a copy without a snapshot", aTarget + "    mysql: {dsn: 'u:s3cret@/', table: a.b}\n  snapshot: false", "11: feeds[0].snapshot: the feed has a copy, which would lack"},
 		{"no DSN", aTarget + "    mysql: {table: a.b}", copied + ".dsn: required, but not set"},
 		{"a URL as a DSN", aTarget + "    mysql: {dsn: 'mysql://u:s3cret@db/', table: a.b}", copied + ".dsn: this is a URL, not a DSN"},
 		{"a DSN cut at a comma", aTarget + "    mysql: {dsn: u:a,s3cret@/, table: a.b}", copied + ".dsn: what follows the comma is not a valid key"},
@@ -253,7 +285,7 @@ func TestAdviceAmongNamesakes(t *testing.T) {
 		{aFeed + "  target: x", "feeds[].targets" + here},
 		{aFeed + "  fields: x", here + "name, table, topic, columns,"},
 		{aFeed + "  outboxes: x", "outboxes" + elsewhere},
-		{aFeed + "targets: x", "feeds[].targets" + elsewhere},
+		{aFeed + "targets: x", "outboxes[].targets" + elsewhere},
 		{anOutbox + "  status: x", "outboxes[].columns.status" + elsewhere},
 		{anOutbox + "  key: x", "outboxes[].columns.key" + elsewhere},
 		{anOutbox + "  dsn: x", "source.dsn" + elsewhere},

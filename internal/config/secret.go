@@ -12,7 +12,7 @@ import (
 const quoteIt = "put the value in single quotes, or use ${NAME}"
 
 // secretKeys are those whose values may hold a password.
-var secretKeys = []string{"client_secret", "client_secret", "dsn", "passphrase", "password", "proxy", "secret", "token", "token_url", "url"}
+var secretKeys = []string{"client_secret", "dsn", "moved_from", "passphrase", "password", "proxy", "secret", "token", "token_url", "url"}
 
 // secret is text for a password, of which YAML must not have taken a part for something else.
 func (v value) secret(want string) string {

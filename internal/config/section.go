@@ -41,7 +41,7 @@ var (
 	exportHTTPKeys = keys{prefix: "export.http.", valid: []string{"method", "headers", "tls"}}
 	adminKeys      = keys{prefix: "admin.", valid: []string{"listen", "token"}}
 
-	outboxKeys       = keys{prefix: "outboxes[].", valid: []string{"name", "table", "topic", "columns", "statuses", "time_zone", "existing", "on_gap"}}
+	outboxKeys       = keys{prefix: "outboxes[].", valid: []string{"name", "table", "topic", "columns", "statuses", "time_zone", "existing", "on_gap", "targets"}}
 	outboxColumnKeys = keys{
 		prefix: "outboxes[].columns.",
 		valid:  []string{"id", "message_id", "type", "topic", "key", "payload", "time", "status", "failures", "sent_at", "failed_at", "remark"},
@@ -51,15 +51,17 @@ var (
 		prefix: "feeds[].",
 		valid:  []string{"name", "table", "topic", "columns", "rename", "key", "when_changed", "values", "snapshot", "tombstones", "on_gap", "targets"},
 	}
-	targetKeys      = keys{prefix: "feeds[].targets[].", valid: []string{"name", "http", "mysql"}}
-	targetHTTPKeys  = keys{prefix: "feeds[].targets[].http.", valid: []string{"url", "method", "headers", "timeout", "max_in_flight", "tls"}}
-	targetMySQLKeys = keys{prefix: "feeds[].targets[].mysql.", valid: []string{"dsn", "table", "tls"}}
+	targetKeys         = keys{prefix: "feeds[].targets[].", valid: []string{"name", "http", "rabbitmq", "redis", "mysql"}}
+	targetHTTPKeys     = keys{prefix: "feeds[].targets[].http.", valid: []string{"url", "method", "headers", "timeout", "max_in_flight", "tls", "moved_from"}}
+	targetRabbitMQKeys = keys{prefix: "feeds[].targets[].rabbitmq.", valid: []string{"url", "exchange", "routing_key", "timeout", "tls", "moved_from"}}
+	targetRedisKeys    = keys{prefix: "feeds[].targets[].redis.", valid: []string{"url", "stream", "channel", "timeout", "tls", "moved_from"}}
+	targetMySQLKeys    = keys{prefix: "feeds[].targets[].mysql.", valid: []string{"dsn", "table", "tls"}}
 
 	pipelineKeys = []keys{
 		rootKeys, sourceKeys, columnKeys, finalKeys, stateKeys, kafkaKeys, executorKeys, oauth2Keys, signKeys, ruleKeys, windowKeys, lookupKeys, writebackKeys, setKeys, scheduleKeys, auditKeys, adminKeys,
 		exportKeys, exportSFTPKeys, exportHTTPKeys, saslKeys, saslOAuth2Keys, tlsKeys("source"),
 	}
-	routeKeys = []keys{outboxKeys, outboxColumnKeys, outboxStatusKeys, feedKeys, targetKeys, targetHTTPKeys, targetMySQLKeys}
+	routeKeys = []keys{outboxKeys, outboxColumnKeys, outboxStatusKeys, feedKeys, targetKeys, targetHTTPKeys, targetRabbitMQKeys, targetRedisKeys, targetMySQLKeys}
 	allKeys   = slices.Concat(pipelineKeys, routeKeys)
 )
 

@@ -51,6 +51,11 @@ func (r *run) checkRoutes(ctx context.Context) {
 			}
 		})
 		within(ctx, partTimeout, u.checkPosition)
+		for _, t := range r.Targets {
+			if t.Feed.Name == of.Name {
+				u.targets = append(u.targets, &targetRun{report: report{route: t.FullName()}, Config: t, feed: u})
+			}
+		}
 		return u
 	}
 	for _, o := range r.Outboxes {
@@ -64,11 +69,8 @@ func (r *run) checkRoutes(ctx context.Context) {
 		} else if !f.Tombstones {
 			u.compactionHarm = "or else tombstones: true, without which compaction never forgets a deleted row"
 		}
-		for _, t := range r.Targets {
-			if t.Feed.Name == f.Name {
-				u.targets = append(u.targets, &targetRun{report: report{route: t.FullName()}, Config: t, feed: u})
-				u.compactionHarm = "since a target that is behind may find only a delete's tombstone, and keep the row"
-			}
+		if u.targets != nil {
+			u.compactionHarm = "since a target that is behind misses changes, and then needs a sweep"
 		}
 	}
 

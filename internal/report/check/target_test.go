@@ -34,7 +34,7 @@ func (f *fixture) parseURL(text string) *url.URL {
 }
 
 func (f *fixture) addService(address string, config *tls.Config) *target.HTTP {
-	h := &target.HTTP{URL: f.parseURL(address), TLS: config}
+	h := &target.HTTP{Endpoint: target.Endpoint{URL: f.parseURL(address), TLS: config}}
 	f.Targets = append(f.Targets, target.Config{Feed: f.Feeds[0].Spec, Name: "crm", HTTP: h})
 	return h
 }

@@ -64,7 +64,9 @@ type Route struct {
 type routeFacts struct {
 	Route
 	// problem is what stays true whether or not a process runs it.
-	problem  error
+	problem error
+	// target and progress are only a target's.
+	target   *target.Target
 	progress target.Progress
 }
 
@@ -72,33 +74,33 @@ func (r *Reader) listRoutes() (all []routeFacts) {
 	add := func(name string, kind RouteKind, spec route.Spec) {
 		all = append(all, routeFacts{Route: Route{Name: name, Kind: kind, Table: spec.Table.String(), Topic: spec.Topic, State: RouteUnknown}})
 	}
-	for _, spec := range r.Outboxes {
-		add(spec.Name, KindOutbox, spec)
-	}
-	for _, spec := range r.Feeds {
-		add(spec.Name, KindFeed, spec)
-		for _, t := range r.Targets {
-			if t.Feed.Name == spec.Name {
-				add(t.FullName(), KindTarget, spec)
+	addRoutes := func(kind RouteKind, specs []route.Spec) {
+		for _, spec := range specs {
+			add(spec.Name, kind, spec)
+			for _, t := range r.Targets {
+				if t.Feed.Name == spec.Name {
+					add(t.FullName(), KindTarget, spec)
+					all[len(all)-1].target = t
+				}
 			}
 		}
 	}
+	addRoutes(KindOutbox, r.Outboxes)
+	addRoutes(KindFeed, r.Feeds)
 	return all
 }
 
 func (r *Reader) readRoutes(ctx context.Context, all []routeFacts) (err error) {
-	targets := r.Targets // in the order of their feeds
 	for i := 0; i < len(all) && err == nil; i++ {
 		f := &all[i]
 		if f.Kind != KindTarget {
 			err = f.read(ctx, r)
 			continue
 		}
-		f.progress, err = targets[0].Peek(ctx)
+		f.progress, err = f.target.Peek(ctx)
 		if f.progress.Lost != nil {
-			f.problem = targets[0].LostError()
+			f.problem = f.target.LostError()
 		}
-		targets = targets[1:]
 	}
 	return err
 }
@@ -206,7 +208,7 @@ func (f *routeFacts) judge(processes heartbeats) verdict {
 	case f.SweptRows != nil:
 		return passing("it has swept %d rows so far", *f.SweptRows)
 	case lag > limit:
-		return verdict{LevelWarning, fmt.Sprintf("changes of the last %s are not all delivered", Span(lag)), "look at the target, or raise its max_in_flight"}
+		return verdict{LevelWarning, fmt.Sprintf("changes of the last %s are not all delivered", Span(lag)), "look at the target, and if it is a service, raise its max_in_flight"}
 	}
 	return passing("under %s behind", Span(limit))
 }

@@ -3,12 +3,10 @@ package target
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/binlane/binlane/internal/platform/lane"
-	"github.com/binlane/binlane/internal/route/feed"
 )
 
 const (
@@ -17,32 +15,15 @@ const (
 	mostPendingBytes = 8 << 20
 
 	firstBackoff, longestBackoff = 250 * time.Millisecond, 10 * time.Second
-	// downAfter calls in a row that fail, the destination gets one call at a time, with a pause of up to longestPause.
+	// downAfter calls in a row that fail, the destination gets one record at a time, with a pause of up to longestPause.
 	downAfter    = 3
 	longestPause = 4 * time.Second
 )
 
-// record is one that is not delivered yet.
-type record struct {
-	Place
-	feed.Head
-	key, value []byte
-
-	// err is the outcome of the call that has it, and only for that call to write.
-	err error
-	// failure is that of its last call, and failures counts them.
-	failure  error
-	failures int
-	// firstFailedAt is what backlog.successes was at its first failure.
-	firstFailedAt uint64
-}
-
-func (r *record) size() int { return len(r.key) + len(r.value) }
-
-// laneName has a key, or the place of a record that need not wait for any other.
-type laneName struct {
-	key   string
-	place Place
+// queue has a key's records in order, or one that need not wait for any other.
+type queue struct {
+	key         string
+	first, last *record
 }
 
 // tooSoon is a failure that says when to call again.
@@ -54,88 +35,116 @@ type tooSoon struct {
 // backlog chooses the records that are delivered next. It has no I/O and no clock.
 type backlog struct {
 	manner
-	pending map[Place]*record
+	// pending is in no order.
+	pending []*record
 	size    int
-	lanes   map[laneName][]*record
-	// heads has the first record of each lane that is in no call.
-	heads *lane.Page[laneName, *record]
+	queues  map[string]*queue
+	// A queue is in a call, or ready for one, or resting after a failure.
+	ready   []*queue
+	resting *lane.Page[*queue, *queue]
 
 	inFlight int
 	// successes counts the calls that delivered something.
 	successes uint64
-	// streak counts the calls in a row that failed for the destination's sake.
+	// streak counts the calls in a row that failed for the destination's sake, and trouble is the last such failure.
 	streak      int
+	trouble     error
 	pausedUntil time.Time
 }
 
 func newBacklog(m manner) *backlog {
-	return &backlog{manner: m, pending: map[Place]*record{}, lanes: map[laneName][]*record{}, heads: lane.NewPage[laneName, *record](mostPending)}
-}
-
-func (b *backlog) laneOf(r *record) laneName {
-	if b.byKey {
-		return laneName{key: string(r.key)}
-	}
-	return laneName{place: r.Place}
+	return &backlog{manner: m, queues: map[string]*queue{}, resting: lane.NewPage[*queue, *queue](mostPending)}
 }
 
 func (b *backlog) hasRoom() bool { return len(b.pending) < mostPending && b.size < mostPendingBytes }
 
+func (b *backlog) down() bool { return b.streak >= downAfter }
+
 func (b *backlog) add(r *record, now time.Time) {
-	name := b.laneOf(r)
-	b.pending[r.Place], b.size = r, b.size+r.size()
-	b.lanes[name] = append(b.lanes[name], r)
-	if len(b.lanes[name]) == 1 {
-		b.heads.Put(name, now, r)
+	r.index, b.size = len(b.pending), b.size+r.size()
+	b.pending = append(b.pending, r)
+	if q := b.queues[string(r.key)]; q != nil {
+		r.queue, q.last.later = q, r
+		q.last = r
+		return
+	}
+	r.queue = &queue{first: r, last: r}
+	if b.byKey {
+		r.queue.key = string(r.key)
+		b.queues[r.queue.key] = r.queue
+	}
+	b.wake(now)
+	b.ready = append(b.ready, r.queue)
+}
+
+// wake makes the queues ready that have rested enough.
+func (b *backlog) wake(now time.Time) {
+	if due, some := b.resting.Next(); some && !due.After(now) {
+		b.ready = append(b.ready, b.resting.Take(now, mostPending)...)
 	}
 }
 
 // next returns when the next call may begin, or false if that waits for a record or a call.
 func (b *backlog) next() (time.Time, bool) {
-	due, some := b.heads.Next()
-	if due.Before(b.pausedUntil) {
+	due, some := b.resting.Next()
+	if len(b.ready) > 0 || due.Before(b.pausedUntil) {
 		due = b.pausedUntil
 	}
-	return due, some && b.inFlight < b.calls && (b.inFlight == 0 || b.streak < downAfter)
+	return due, (some || len(b.ready) > 0) && b.inFlight < b.calls && (b.inFlight == 0 || !b.down())
 }
 
-// begin returns the records of the next call, or none.
+// begin returns the records of the next call, or none. Those of a key are side by side.
 func (b *backlog) begin(now time.Time) []*record {
 	if due, some := b.next(); !some || due.After(now) {
 		return nil
 	}
+	b.wake(now)
 	b.inFlight++
-	return b.heads.Take(now, b.records)
+	most := b.records
+	if b.down() {
+		most = 1 // a destination that does not answer may yet have taken it
+	}
+	call := make([]*record, 0, min(most, len(b.ready)))
+	for len(b.ready) > 0 && len(call) < most {
+		first := b.ready[0].first
+		b.ready[0] = nil
+		b.ready, call = b.ready[1:], append(call, first)
+		for r := first.later; b.atomic && r != nil && len(call) < most; r = r.later {
+			call = append(call, r)
+		}
+	}
+	return call
 }
 
 // end takes the outcome of a call, and returns how many records it delivered.
 func (b *backlog) end(call []*record, now time.Time) (delivered int) {
 	b.inFlight--
+	b.wake(now)
 	var trouble error
 	var telling bool
-	for _, r := range call {
-		name := b.laneOf(r)
-		if r.err != nil {
-			if r.failures == 0 {
-				r.firstFailedAt = b.successes
-			}
-			r.failure, r.failures = r.err, r.failures+1
-			b.heads.Put(name, now.Add(backoff(r.failures, longestBackoff)), r)
-			if !isRefusal(r.err) {
-				// One that goes on failing while others are taken tells nothing of the destination. A few
-				// such would otherwise keep all other keys at one call in each pause.
-				trouble, telling = r.err, telling || r.firstFailedAt == b.successes
+	for i, r := range call {
+		q := r.queue
+		if q.first != r {
+			continue // an earlier one has failed
+		}
+		if r.err == nil {
+			delivered++
+			b.remove(r)
+			if q.first != nil && (i+1 == len(call) || call[i+1] != q.first) {
+				b.ready = append(b.ready, q)
 			}
 			continue
 		}
-		delivered++
-		delete(b.pending, r.Place)
-		b.size -= r.size()
-		b.lanes[name] = slices.Delete(b.lanes[name], 0, 1)
-		if len(b.lanes[name]) == 0 {
-			delete(b.lanes, name)
-		} else {
-			b.heads.Put(name, now, b.lanes[name][0])
+		if r.failures == 0 {
+			r.firstFailedAt = b.successes
+		}
+		r.failure, r.failures = r.err, r.failures+1
+		b.resting.Put(q, now.Add(backoff(r.failures, longestBackoff)), q)
+		if !isRefusal(r.err) {
+			// One that goes on failing while others are taken tells nothing of the destination. A few
+			// such would otherwise keep all other keys at one call in each pause.
+			trouble, telling = r.err, telling || r.firstFailedAt == b.successes
+			b.trouble = trouble
 		}
 	}
 	switch {
@@ -150,9 +159,22 @@ func (b *backlog) end(call []*record, now time.Time) (delivered int) {
 	return delivered
 }
 
+// remove takes the first record of its queue.
+func (b *backlog) remove(r *record) {
+	last := len(b.pending) - 1
+	moved := b.pending[last]
+	moved.index, b.pending[r.index] = r.index, moved
+	b.pending[last] = nil
+	b.pending, b.size = b.pending[:last], b.size-r.size()
+	r.queue.first = r.later
+	if r.later == nil {
+		delete(b.queues, r.queue.key)
+	}
+}
+
 func (b *backlog) pause(trouble error, now time.Time) {
 	var pause time.Duration
-	if b.streak >= downAfter {
+	if b.down() {
 		pause = backoff(b.streak-downAfter+1, longestPause)
 	}
 	if asked, said := errors.AsType[tooSoon](trouble); said {
@@ -179,7 +201,7 @@ func (b *backlog) refused() (copies []record) {
 
 // sorted returns the pending records, the oldest first.
 func (b *backlog) sorted() []*record {
-	return slices.SortedFunc(maps.Values(b.pending), func(x, y *record) int {
-		return cmp.Or(cmp.Compare(x.Version, y.Version), cmp.Compare(x.Partition, y.Partition), cmp.Compare(x.Offset, y.Offset))
+	return slices.SortedFunc(slices.Values(b.pending), func(x, y *record) int {
+		return cmp.Or(cmp.Compare(x.Version, y.Version), x.time.Compare(y.time), cmp.Compare(x.Partition, y.Partition), cmp.Compare(x.Offset, y.Offset))
 	})
 }

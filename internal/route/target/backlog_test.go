@@ -108,7 +108,7 @@ func TestAKeysRecordsGoOneAtATimeInOrderAndNoneIsLost(t *testing.T) {
 		for key, left := range owed {
 			equal(t, "the records left of key "+key, len(left), 0)
 		}
-		equal(t, "bytes and lanes that are kept", b.size+len(b.lanes), 0)
+		equal(t, "bytes and lanes that are kept", b.size+len(b.queues), 0)
 	})
 }
 

@@ -3,14 +3,14 @@ package target
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/binlane/binlane/internal/platform/httpclient"
@@ -21,13 +21,21 @@ const idleLimit = 30 * time.Second
 
 // HTTP describes a service that takes one record in each request.
 type HTTP struct {
-	URL     *url.URL
-	Method  string
-	Headers http.Header
-	// TLS is nil for the system's authorities.
-	TLS         *tls.Config
-	Timeout     time.Duration
+	Endpoint
+	Method      string
+	Headers     http.Header
 	MaxInFlight int
+}
+
+// credential matches the names of a query's parameters that say who calls, and not what is called.
+var credential = regexp.MustCompile(`(?i)token|secret|pass|pwd|auth|credential|signature|(api|access|subscription).?key|^(key|sig|code|jwt)$`)
+
+func (h *HTTP) identify() identities {
+	return h.identities(func(u *url.URL) []string {
+		query := u.Query()
+		maps.DeleteFunc(query, func(name string, _ []string) bool { return credential.MatchString(name) })
+		return []string{"http", strings.ToLower(h.Headers.Get("Host")), strings.TrimSuffix(u.Path, "/"), query.Encode()}
+	})
 }
 
 // Client returns a new client for the service.
@@ -42,31 +50,43 @@ func (h HTTP) Client() *httpclient.Client {
 var aboutTheRecord = []int{http.StatusBadRequest, http.StatusConflict, http.StatusPreconditionFailed, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}
 
 type service struct {
-	HTTP
-	keyPrefix string
-	client    *httpclient.Client
+	*HTTP
+	receiver
+	client *httpclient.Client
 }
 
-func newService(config HTTP, keyPrefix string) *service {
-	return &service{config, keyPrefix, config.Client()}
+func (h *HTTP) open(t *Target) (destination, error) {
+	return &service{h, t.receiver(h.identify()), h.Client()}, nil
 }
 
 func (s *service) manner() manner { return manner{calls: s.MaxInFlight, records: 1, byKey: true} }
 
 func (s *service) deliver(ctx context.Context, records []*record) {
 	for _, r := range records {
-		r.err = s.call(ctx, r.value)
+		r.err = s.call(ctx, r)
 	}
 }
 
-func (s *service) call(ctx context.Context, body []byte) error {
+// header gives an outbox's message its id, key and type, percent-encoded since they may hold any byte.
+func (s *service) header(r *record) http.Header {
+	id := s.messageID(r)
+	header := http.Header{"Content-Type": {s.contentType(r)}, httpclient.KeyHeader: {id}}
+	if !s.outbox {
+		return header
+	}
+	header.Set(httpclient.KeyHeader, s.prefix+url.PathEscape(id))
+	for name, value := range map[string]string{"Message-Id": id, "Message-Key": string(r.key), "Message-Type": string(r.header("type"))} {
+		if value != "" {
+			header.Set(name, url.PathEscape(value))
+		}
+	}
+	return header
+}
+
+func (s *service) call(ctx context.Context, r *record) error {
 	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
-	header := http.Header{
-		"Content-Type": {"application/json"},
-		// The body holds the version. A service may refuse a key that comes again with other bytes.
-		httpclient.KeyHeader: {fmt.Sprintf("%s%.16x", s.keyPrefix, sha256.Sum256(body))},
-	}
+	header, body := s.header(r), r.value
 	maps.Copy(header, s.Headers)
 	answer, err := s.client.Send(ctx, httpclient.Request{
 		Method: s.Method, URL: s.URL, Header: header, Body: bytes.NewReader(body), Length: int64(len(body)),
@@ -85,8 +105,5 @@ func (s *service) call(ctx context.Context, body []byte) error {
 	}
 	return tooSoon{err, answer.RetryAfter}
 }
-
-// prune does nothing: which rows a service has is not known.
-func (s *service) prune(context.Context, string, []record) error { return nil }
 
 func (s *service) close() { s.client.Close() }

@@ -19,6 +19,18 @@ func parseURL(t *testing.T, text string) *url.URL {
 	return u
 }
 
+func endpoint(t *testing.T, text string) Endpoint {
+	t.Helper()
+	return Endpoint{URL: parseURL(t, text), Timeout: time.Minute}
+}
+
+func openService(t *testing.T, h HTTP) *service {
+	t.Helper()
+	to, err := h.open(&Target{})
+	must(t, err)
+	return to.(*service)
+}
+
 func TestAConfiguredHostIsSent(t *testing.T) {
 	t.Parallel()
 	received := make(chan string, 1)
@@ -26,9 +38,9 @@ func TestAConfiguredHostIsSent(t *testing.T) {
 		received <- r.Host + " " + r.UserAgent() + " " + r.Header.Get("Content-Type")
 	}))
 	defer server.Close()
-	s := newService(HTTP{URL: parseURL(t, server.URL), Method: http.MethodPost, Timeout: time.Minute, Headers: http.Header{"Host": {"crm.internal"}}}, "")
+	s := openService(t, HTTP{Endpoint: endpoint(t, server.URL), Method: http.MethodPost, Headers: http.Header{"Host": {"crm.internal"}}})
 	defer s.close()
-	must(t, s.call(t.Context(), []byte("{}")))
+	must(t, s.call(t.Context(), &record{value: []byte("{}")}))
 	equal(t, "the request", <-received, "crm.internal binlane application/json")
 }
 
@@ -62,8 +74,8 @@ func TestAFailedCallSaysWhyWithoutTheRecordOrTheURL(t *testing.T) {
 		server.URL + "/echoes":                       {time.Minute, "did not speak HTTP", false},
 		"http://" + stacktest.ClosedAddress(t) + "/": {time.Minute, "cannot be called", false},
 	} {
-		s := newService(HTTP{URL: parseURL(t, address+"?token="+secret), Method: http.MethodPost, Timeout: c.timeout, MaxInFlight: 1}, "")
-		err := s.call(t.Context(), []byte(secret))
+		s := openService(t, HTTP{Endpoint: Endpoint{URL: parseURL(t, address+"?token="+secret), Timeout: c.timeout}, Method: http.MethodPost, MaxInFlight: 1})
+		err := s.call(t.Context(), &record{value: []byte(secret)})
 		s.close()
 		says(t, err, c.words)
 		equal(t, address+": a refusal", isRefusal(err), c.refusal)

@@ -23,15 +23,18 @@ type intake struct {
 	// For each partition, all before from has been taken in.
 	from    []int64
 	repeats repeats
-	// foreign means that the topic has records which the feed did not make.
+	// foreign means that the topic has records which the route did not make.
 	foreign bool
 }
 
-// page has a partition's records that are to be delivered, up to an offset.
+// page has a partition's records that may have to be delivered, up to an offset.
 type page struct {
 	partition int
-	records   []topic.Record
+	records   []*record
 	through   int64
+	foreign   bool
+	// lost is nil unless compaction has removed some that were not delivered. It is as in Progress.
+	lost *int
 }
 
 func (u *runner) startIntake(ctx context.Context) {
@@ -44,20 +47,11 @@ func (u *runner) startIntake(ctx context.Context) {
 
 func (u *runner) fetch(ctx context.Context, partition int, part Part) error {
 	for from := part.first(0); ; {
-		p := &page{partition: partition}
-		fetched, err := u.topic.Fetch(ctx, topic.Fetch{Partition: partition, From: from, Wait: fetchWait}, func(r topic.Record) error {
-			if part.first(r.Offset) == r.Offset {
-				p.records = append(p.records, r)
-			}
-			return nil
-		})
-		p.through = part.first(fetched.Next)
-		switch {
-		case errors.Is(err, kafka.OffsetOutOfRange):
-			return errTopicChanged
-		case err != nil:
-			return u.Kafka.Explain(ctx, err)
-		case p.through == from:
+		p, err := u.fetchPage(ctx, partition, part, from)
+		if err != nil {
+			return err
+		}
+		if p.through == from {
 			continue
 		}
 		select {
@@ -69,6 +63,54 @@ func (u *runner) fetch(ctx context.Context, partition int, part Part) error {
 	}
 }
 
+func (u *runner) fetchPage(ctx context.Context, partition int, part Part, from int64) (*page, error) {
+	p := &page{partition: partition}
+	var compacted bool
+	hole := func(first, next int64) error {
+		compacted = compacted || part.first(first) < next
+		return nil
+	}
+	fetched, err := u.topic.Fetch(ctx, topic.Fetch{Partition: partition, From: from, Wait: fetchWait, Hole: hole}, func(r topic.Record) error {
+		if part.first(r.Offset) == r.Offset {
+			u.read(p, r)
+		}
+		return nil
+	})
+	if errors.Is(err, kafka.OffsetOutOfRange) {
+		return nil, errTopicChanged
+	}
+	if err != nil {
+		return nil, u.Kafka.Explain(ctx, err)
+	}
+	p.through, p.foreign = part.first(fetched.Next), p.foreign || fetched.Transactional > 0
+	if !compacted {
+		return p, nil
+	}
+	// Among them may be a delete whose tombstone has expired too.
+	sweep, err := u.sweep(ctx)
+	p.lost = &sweep.Number
+	return p, err
+}
+
+// read adds a record to the page, unless it is not the feed's. An outbox's messages do not say who made them.
+func (u *runner) read(p *page, fetched topic.Record) {
+	var head feed.Head
+	if !u.Outbox {
+		if len(fetched.Value) == 0 {
+			return // a tombstone, which follows the delete
+		}
+		var ours bool
+		head, ours = feed.ReadHead(fetched, u.Pipeline, u.Feed.Table)
+		if !ours {
+			p.foreign = true
+			return
+		}
+	}
+	p.records = append(p.records, &record{
+		Place: Place{p.partition, fetched.Offset}, Head: head, key: fetched.Key, value: fetched.Value, headers: fetched.Headers, time: fetched.Time,
+	})
+}
+
 // admit takes in as much of the waiting page as there is room for. It returns where the next comes from, or nil if that has to wait.
 func (u *runner) admit(now time.Time) <-chan *page {
 	in := &u.intake
@@ -76,33 +118,27 @@ func (u *runner) admit(now time.Time) <-chan *page {
 	if p == nil {
 		return in.pages
 	}
+	in.foreign = in.foreign || p.foreign
+	if p.lost != nil && (u.progress.Lost == nil || *u.progress.Lost < *p.lost) {
+		u.progress.Lost = p.lost
+	}
 	for ; len(p.records) > 0; p.records = p.records[1:] {
 		if !u.backlog.hasRoom() {
 			return nil
 		}
-		if r := u.judge(p.partition, p.records[0]); r != nil {
+		r := p.records[0]
+		if u.due(r) {
 			u.backlog.add(r, now)
 		}
-		in.from[p.partition] = p.records[0].Offset + 1
+		in.from[p.partition] = r.Offset + 1
 	}
 	in.page, in.from[p.partition] = nil, p.through
 	return in.pages
 }
 
-// judge returns nil for what is not to be delivered.
-func (u *runner) judge(partition int, fetched topic.Record) *record {
-	if len(fetched.Value) == 0 {
-		return nil // a tombstone, which follows the delete
-	}
-	head, ours := feed.ReadHead(fetched, u.Pipeline, u.Feed.Table)
-	if !ours {
-		u.intake.foreign = true
-		return nil
-	}
-	r := &record{Place: Place{partition, fetched.Offset}, Head: head, key: fetched.Key, value: fetched.Value}
+// due leaves out a feed's repeats. An outbox's cannot be told from messages that were sent again on purpose.
+func (u *runner) due(r *record) bool {
 	// An earlier runner found what it left to be no repeat.
-	if left := r.Offset < u.progress.Partitions[partition].Next; !u.intake.repeats.fresh(r) && !left {
-		return nil
-	}
-	return r
+	left := r.Offset < u.progress.Partitions[r.Partition].Next
+	return u.Outbox || u.intake.repeats.fresh(r) || left
 }

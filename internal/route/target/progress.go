@@ -6,6 +6,8 @@ import (
 
 // Progress is how far a target has come. It is stored in its JSON form, so a tag is never renamed or reused.
 type Progress struct {
+	// Destination is the identity of the one that has the records. It is empty in the progress of the first release.
+	Destination string `json:"destination,omitempty"`
 	// TopicID is empty if the broker has none.
 	TopicID    string `json:"topic_id,omitempty"`
 	Partitions []Part `json:"partitions,omitempty"`

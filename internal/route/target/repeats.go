@@ -32,19 +32,22 @@ func (p *repeats) fresh(r *record) bool {
 		if r.Version < front.Newest && 0 < r.Turn && r.Turn < front.Turn {
 			return false
 		}
-		row := sha256.Sum256(r.value)
+		row := r.digest()
 		if _, seen := p.rows.get(row); seen {
 			return false
 		}
 		p.rows.put(row, struct{}{})
 	}
-	key := sha256.Sum256(r.key)
-	last, behind := p.setBack.get(key)
+	var last string
+	var behind bool
+	if p.setBack.young != nil { // which is rare, and spares each other record a hash
+		last, behind = p.setBack.get(sha256.Sum256(r.key))
+	}
 	if r.Op != feed.OpRead && r.Version <= front.Newest && (!behind || r.Version <= last) {
 		return false
 	}
 	if behind || r.Version < front.Newest {
-		p.setBack.put(key, r.Version)
+		p.setBack.put(sha256.Sum256(r.key), r.Version)
 	}
 	if r.Version > front.Newest {
 		*front = Front{r.Version, r.Turn}

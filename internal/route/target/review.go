@@ -17,7 +17,7 @@ import (
 // watchEvery is how soon a target notices a command, a snapshot's end or a change to the topic.
 const watchEvery = 2 * time.Second
 
-var errForeign = errors.New("the topic has records that this feed did not make, which are not delivered: give the feed a topic of its own")
+var errForeign = errors.New("the topic has records that this route did not make, which are not delivered: give the route a topic of its own")
 
 // review saves the progress and says how the target stands.
 func (u *runner) review(ctx context.Context) error {
@@ -36,6 +36,9 @@ func (u *runner) review(ctx context.Context) error {
 			return err
 		} else if id != u.progress.TopicID || partitions != len(u.progress.Partitions) {
 			return errTopicChanged
+		}
+		if u.Outbox {
+			return nil // its sweep makes up for nothing, since it leaves out the messages that were published
 		}
 		return u.watchSweep(ctx, query)
 	})
@@ -69,7 +72,7 @@ func (u *runner) store(ctx context.Context) error {
 func (u *runner) report(pending []*record) (stuck *Place) {
 	through := time.Now()
 	if len(pending) > 0 {
-		through = time.UnixMilli(gjson.GetBytes(pending[0].value, "ts_ms").Int())
+		through = u.timeOf(pending[0])
 	}
 	u.Tracker.Advance(through)
 	var failure, notice error
@@ -77,7 +80,9 @@ func (u *runner) report(pending []*record) (stuck *Place) {
 	if i := slices.IndexFunc(pending, func(r *record) bool { return r.failure != nil }); i >= 0 {
 		r := pending[i]
 		stuck, failure, subject = &r.Place, r.failure, fmt.Sprintf("key %s, at offset %d of partition %d", r.key, r.Offset, r.Partition)
-		if u.backlog.streak < downAfter || isRefusal(failure) {
+		if u.backlog.down() && !isRefusal(failure) {
+			failure = u.backlog.trouble // the record's own may be long past
+		} else {
 			failure = fmt.Errorf("%w; the record is tried again until it is taken, or until binlane route skip %s gives it up", failure, u.FullName())
 		}
 	}
@@ -91,8 +96,19 @@ func (u *runner) report(pending []*record) (stuck *Place) {
 	return stuck
 }
 
+// timeOf returns when a feed's change was committed, or the time of an outbox's message.
+func (u *runner) timeOf(r *record) time.Time {
+	if u.Outbox {
+		return r.time
+	}
+	return time.UnixMilli(gjson.GetBytes(r.value, "ts_ms").Int())
+}
+
 // LostError describes a progress that has Lost set.
 func (t *Target) LostError() error {
-	return fmt.Errorf("topic %s no longer has records that were not delivered: run binlane route sweep %s, or do without them with binlane route skip %s",
+	if t.Outbox {
+		return fmt.Errorf("topic %s no longer has messages that were not delivered: publish those that you need again, and then run binlane route skip %s", t.Feed.Topic, t.FullName())
+	}
+	return fmt.Errorf("topic %s no longer has records that were not delivered, as after its retention or compaction: run binlane route sweep %s, or do without them with binlane route skip %s",
 		t.Feed.Topic, t.Feed.Name, t.FullName())
 }

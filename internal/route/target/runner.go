@@ -21,7 +21,7 @@ const (
 )
 
 var (
-	errNoTopic      = errors.New("the feed's topic is not there: start the feed, create the topic, or give the account the ACLs Describe and Read on it")
+	errNoTopic      = errors.New("the route's topic is not there: start the route, create the topic, or give the account the ACLs Describe and Read on it")
 	errTopicChanged = errors.New("the topic has changed")
 )
 
@@ -47,7 +47,7 @@ type runner struct {
 }
 
 func (t *Target) runOnce(ctx context.Context) error {
-	to, err := t.open()
+	to, err := t.kind().open(t)
 	if err != nil {
 		return err
 	}
@@ -94,6 +94,9 @@ func (u *runner) begin(ctx context.Context) error {
 	if id != "" && id == u.progress.TopicID && partitions < len(u.progress.Partitions) {
 		return errTopicChanged // a topic cannot shrink, so the client's metadata is behind another instance's
 	}
+	if err := u.recognize(ctx); err != nil {
+		return err
+	}
 	// These come after the progress, which may have moved until it was taken.
 	starts, err := u.topic.Starts(ctx, partitions)
 	if err != nil {
@@ -107,6 +110,22 @@ func (u *runner) begin(ctx context.Context) error {
 	}
 	u.watchedAt = time.Now()
 	return err
+}
+
+// recognize drops progress that was made at another destination.
+func (u *runner) recognize(ctx context.Context) error {
+	identity, same, err := u.to.recognize(ctx, u.progress.Destination)
+	if err != nil {
+		return err
+	}
+	if !same {
+		if u.progress.Partitions != nil {
+			u.Log.Warn().Str("route", u.FullName()).Msg("the target leads to another destination than before, so it begins with the topic's first record")
+		}
+		u.progress = Progress{Calling: u.progress.Calling}
+	}
+	u.progress.Destination = identity
+	return nil
 }
 
 // relieve waits out the calls of a runner that has not said that they ended, so that no key has two at once.
@@ -163,9 +182,7 @@ func (u *runner) loop(ctx, calling context.Context) error {
 
 func (u *runner) call(ctx context.Context, records []*record) {
 	if fault := route.Contain(func() error { u.to.deliver(ctx, records); return nil }); fault != nil {
-		for _, r := range records {
-			r.err = fault
-		}
+		conclude(records, fault)
 	}
 	u.ended <- records
 }

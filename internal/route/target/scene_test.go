@@ -70,7 +70,7 @@ func newScene(t *testing.T, shared *Target) *scene {
 	t.Cleanup(service.Close)
 	s.Target = &Target{Pipeline: pipeline, State: shared.State, Kafka: shared.Kafka, Config: Config{
 		Feed: route.Spec{Name: name, Table: orders, Topic: name}, Name: "crm",
-		HTTP: &HTTP{URL: parseURL(t, service.URL), Method: http.MethodPost, Timeout: time.Minute, MaxInFlight: 4},
+		HTTP: &HTTP{Endpoint: endpoint(t, service.URL), Method: http.MethodPost, MaxInFlight: 4},
 	}}
 	s.Tracker.Attach(s.FullName(), health.NewBoard(zerolog.Nop()))
 	s.topic = &topic.Topic{Kafka: s.Kafka, Name: name}

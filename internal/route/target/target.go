@@ -1,11 +1,13 @@
-// Package target delivers a feed's records from its topic to an HTTP service, or to a table in another MySQL.
+// Package target delivers a feed's or an outbox's records from its topic to an HTTP service, RabbitMQ,
+// Redis, or a table in another MySQL. One runner serves them all: see kind.
 //
 // Invariants:
 //   - A record leaves the saved progress only once its destination has taken it, or an operator has skipped it.
 //   - Progress is saved only under the target's fence. The lease only chooses who tries.
-//   - An HTTP service gets a key's records one at a time, in order. A table never takes a row's older version after a newer.
+//   - Progress belongs to one destination. Any other begins with the topic's first record.
+//   - A service or a broker never has a record before it has the earlier ones of its key. A table never takes a row's older version after a newer.
 //   - A record that fails holds back only those of its key, until too many wait. No target waits for another.
-//   - Records that Kafka has lost are reported until a later snapshot is delivered.
+//   - Records that Kafka has lost or compacted away are reported until a later snapshot is delivered, or they are skipped.
 package target
 
 import (
@@ -14,6 +16,8 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"github.com/rs/zerolog"
 
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/platform/state"
@@ -27,12 +31,17 @@ const (
 	topicPatience = 10 * time.Second
 )
 
-// Config describes one target. One of HTTP and MySQL is nil.
+// Config describes one target.
 type Config struct {
-	Feed  route.Spec
-	Name  string
-	HTTP  *HTTP
-	MySQL *MySQL
+	// Feed is the route whose topic it reads, and Outbox means that this is an outbox.
+	Feed   route.Spec
+	Outbox bool
+	Name   string
+	// All but one of these are nil.
+	HTTP     *HTTP
+	RabbitMQ *RabbitMQ
+	Redis    *Redis
+	MySQL    *MySQL
 }
 
 // FullName returns FEED/TARGET.
@@ -45,6 +54,7 @@ type Target struct {
 	// Source is asked only for a copy that is a Namesake.
 	State, Source *sql.DB
 	Kafka         *connect.Kafka
+	Log           zerolog.Logger
 
 	Tracker route.Tracker
 	// endedFence is that of this instance's last runner.
@@ -53,38 +63,9 @@ type Target struct {
 
 func (t *Target) key() string { return t.Pipeline + "/" + t.FullName() }
 
-// destination is where records go.
-type destination interface {
-	manner() manner
-	// deliver sets each record's err.
-	deliver(context.Context, []*record)
-	// prune removes the rows whose last record came before a version, if the destination can know them.
-	// refused are the records that it has yet to take.
-	prune(ctx context.Context, since string, refused []record) error
-	close()
-}
-
-// manner is how a destination takes records.
-type manner struct {
-	// calls run at once, with up to so many records each.
-	calls, records int
-	// byKey means that a record must wait for the earlier ones of its key.
-	byKey bool
-}
-
-// refusal is a failure that is about one record, and says nothing of the destination.
-type refusal struct{ error }
-
-func (r refusal) Unwrap() error { return r.error }
-
-func isRefusal(err error) bool { return errors.As(err, new(refusal)) }
-
-func (t *Target) open() (destination, error) {
-	if t.HTTP != nil {
-		return newService(*t.HTTP, t.Pipeline+":"+t.Feed.Name+":"), nil
-	}
-	c, err := newCopy(*t.MySQL, t.key())
-	if t.MySQL.Namesake {
+func (m *MySQL) open(t *Target) (destination, error) {
+	c, err := newCopy(*m, t.key())
+	if m.Namesake {
 		c.original = &original{source: t.Source}
 	}
 	return c, err
