@@ -48,6 +48,9 @@ func (h *Host) loadBookmarks(ctx context.Context, r *Route, s *Stored) (*bookmar
 
 // pass makes a bookmark of acknowledged progress, if one is due. With soon, any new record makes it so.
 func (b *bookmarks) pass(ctx context.Context, checkpoint position.Checkpoint, note Note, soon bool) error {
+	for len(b.kept) > 0 && b.kept[0].note.Jumps != note.Jumps {
+		b.stale, b.kept = append(b.stale, b.kept[0].name), b.kept[1:]
+	}
 	if len(b.kept) > 0 {
 		last := b.kept[len(b.kept)-1]
 		// Files are purged whole, and a sweep that has ended need not be done again.

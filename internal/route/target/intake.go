@@ -119,6 +119,7 @@ func (u *runner) admit(now time.Time) <-chan *page {
 		return in.pages
 	}
 	in.foreign = in.foreign || p.foreign
+	u.progress.Truncated = u.progress.Truncated && p.lost == nil
 	if p.lost != nil && (u.progress.Lost == nil || *u.progress.Lost < *p.lost) {
 		u.progress.Lost = p.lost
 	}

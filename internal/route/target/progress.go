@@ -17,6 +17,10 @@ type Progress struct {
 	Stuck *Place `json:"stuck,omitempty"`
 	// Lost is nil unless Kafka has lost records that were not delivered. It has the number of the feed's latest snapshot then.
 	Lost *int `json:"lost,omitempty"`
+	// Truncated means that Lost is set only since the topic lost its end, which the route makes up for by itself.
+	Truncated bool `json:"truncated,omitempty"`
+	// Losses is the number of the route's latest loss that the progress has gone back for.
+	Losses int `json:"losses,omitempty"`
 	// Swept is the number of the latest snapshot that was delivered whole.
 	Swept int `json:"swept,omitempty"`
 }
@@ -87,6 +91,12 @@ func (p Part) without(from, to int64) Part {
 	return p
 }
 
+// before returns the part as if nothing from an offset on had been read.
+// The front goes too, or what comes again would pass for a repeat though it was never delivered.
+func (p Part) before(offset int64) Part {
+	return Part{Next: min(p.Next, offset), Left: p.without(offset, max(offset, p.Next)).Left}
+}
+
 // after returns the part once all before an offset is delivered, but for pending, which is in order.
 func (p Part) after(offset int64, pending []int64) Part {
 	p = p.without(0, offset)
@@ -102,16 +112,20 @@ func (p Part) after(offset int64, pending []int64) Part {
 	return p
 }
 
+// isOfAnother reports whether the progress is known to be of another topic than the one with an id.
+func (p *Progress) isOfAnother(id string) bool { return p.TopicID != id && p.TopicID != "" && id != "" }
+
 // fit makes the progress one of the topic as it is now, and reports whether that lacks records which were not delivered.
 func (p *Progress) fit(id string, starts, ends []int64) (lost bool) {
-	if p.TopicID != id && p.TopicID != "" && id != "" || len(p.Partitions) > len(ends) {
+	if p.isOfAnother(id) || len(p.Partitions) > len(ends) {
 		p.Partitions, lost = nil, true
 	}
 	p.TopicID, p.Partitions = id, append(p.Partitions, make([]Part, len(ends)-len(p.Partitions))...)
 	for i, part := range p.Partitions {
 		switch {
 		case part.Next > ends[i]:
-			p.Partitions[i], lost = Part{Next: starts[i]}, true
+			// The route tells how much further back the loss goes.
+			p.Partitions[i], lost = part.before(ends[i]), true
 		case part.first(0) < starts[i]:
 			p.Partitions[i], lost = part.after(starts[i], nil), true
 		}

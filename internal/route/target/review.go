@@ -37,6 +37,11 @@ func (u *runner) review(ctx context.Context) error {
 		} else if id != u.progress.TopicID || partitions != len(u.progress.Partitions) {
 			return errTopicChanged
 		}
+		if note, err := u.note(query); err != nil {
+			return err
+		} else if note.Loss.Number != u.progress.Losses {
+			return errTopicChanged
+		}
 		if u.Outbox {
 			return nil // its sweep makes up for nothing, since it leaves out the messages that were published
 		}

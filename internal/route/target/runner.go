@@ -103,10 +103,12 @@ func (u *runner) begin(ctx context.Context) error {
 		return err
 	}
 	ends, err := u.topic.Ends(ctx, partitions)
-	if err == nil && u.progress.fit(id, starts, ends) {
-		var sweep route.Sweep
-		sweep, err = u.sweep(ctx)
-		u.progress.Lost = &sweep.Number
+	if err != nil {
+		return err
+	}
+	note, err := u.note(ctx)
+	if err == nil {
+		u.progress.follow(note, id, starts, ends)
 	}
 	u.watchedAt = time.Now()
 	return err

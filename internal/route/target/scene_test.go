@@ -180,7 +180,20 @@ func (s *scene) trim(offset int64) {
 // swept notes, as the feed would, that a snapshot has ended.
 func (s *scene) swept(number, since int) {
 	s.t.Helper()
-	note, err := json.Marshal(route.Note{Sweep: route.Sweep{Number: number, Since: version(since)}})
+	s.noted(route.Note{Sweep: route.Sweep{Number: number, Since: version(since)}})
+}
+
+// seed stores progress, as an earlier run would have.
+func (s *scene) seed(progress Progress) {
+	s.t.Helper()
+	_, fence, err := s.take(s.t.Context())
+	must(s.t, errors.Join(err, s.save(s.t.Context(), progress.encode(), fence, fence)))
+}
+
+// noted stores the feed's note.
+func (s *scene) noted(stored route.Note) {
+	s.t.Helper()
+	note, err := json.Marshal(stored)
 	must(s.t, err)
 	store := position.NewStore(s.State, pipeline+"/"+s.Feed.Name)
 	checkpoint := position.Checkpoint{Position: position.Position{Server: "s", File: "binlog.000001", Offset: 4}, Note: note}

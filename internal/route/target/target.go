@@ -106,9 +106,15 @@ func (t *Target) Run(ctx context.Context) {
 
 // sweep returns the feed's latest, which is zero before its first start.
 func (t *Target) sweep(ctx context.Context) (route.Sweep, error) {
+	note, err := t.note(ctx)
+	return note.Sweep, err
+}
+
+// note returns the route's, which is zero before its first start.
+func (t *Target) note(ctx context.Context) (route.Note, error) {
 	feed, err := route.Peek(ctx, t.State, t.Pipeline, t.Feed.Name)
 	if errors.Is(err, position.ErrNotFound) {
 		err = nil
 	}
-	return feed.Note.Sweep, err
+	return feed.Note, err
 }

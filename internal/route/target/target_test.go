@@ -28,20 +28,21 @@ func TestATargetOnKafka(t *testing.T) {
 	shared := newState(t)
 	var scenes sync.WaitGroup
 	for name, play := range map[string]func(*testing.T, *scene){
-		"order":      keysKeepTheirOrderThroughFailures,
-		"retry":      aRetryHasTheSameKeyAndWaitsAsAsked,
-		"repeats":    repeatsTombstonesAndForeignRecordsAreLeftOut,
-		"thaw":       aDeposedFeedsLateRowsAreLeftOutAcrossARestart,
-		"restart":    aStuckRecordHoldsOnlyItsKeyAcrossARestart,
-		"skip":       skipGivesUpOneRecord,
-		"fence":      aDeposedTurnSavesNothing,
-		"handover":   aTurnWaitsForTheCallsOfOneThatItDeposed,
-		"retention":  lostRecordsAreReportedUntilALaterSnapshot,
-		"recreated":  aTopicMadeAgainIsReadFromItsStart,
-		"partitions": addedPartitionsAreRead,
-		"stale":      metadataThatIsBehindLosesNoProgress,
-		"prune":      aCopyIsPrunedOnceTheSnapshotIsDelivered,
-		"forgone":    aSnapshotThatLostRecordsPrunesNothing,
+		"order":       keysKeepTheirOrderThroughFailures,
+		"retry":       aRetryHasTheSameKeyAndWaitsAsAsked,
+		"repeats":     repeatsTombstonesAndForeignRecordsAreLeftOut,
+		"thaw":        aDeposedFeedsLateRowsAreLeftOutAcrossARestart,
+		"restart":     aStuckRecordHoldsOnlyItsKeyAcrossARestart,
+		"skip":        skipGivesUpOneRecord,
+		"fence":       aDeposedTurnSavesNothing,
+		"handover":    aTurnWaitsForTheCallsOfOneThatItDeposed,
+		"retention":   lostRecordsAreReportedUntilALaterSnapshot,
+		"republished": whatTheRoutePublishesAgainIsReadAgain,
+		"recreated":   aTopicMadeAgainIsReadFromItsStart,
+		"partitions":  addedPartitionsAreRead,
+		"stale":       metadataThatIsBehindLosesNoProgress,
+		"prune":       aCopyIsPrunedOnceTheSnapshotIsDelivered,
+		"forgone":     aSnapshotThatLostRecordsPrunesNothing,
 	} {
 		scenes.Go(func() { t.Run(name, func(t *testing.T) { play(t, newScene(t, shared)) }) })
 	}
@@ -236,6 +237,20 @@ func aTopicMadeAgainIsReadFromItsStart(t *testing.T, s *scene) {
 	must(t, err)
 	equal(t, "the record given up", place, nil)
 	s.awaitNotice("")
+}
+
+// The log had a1 b2 c4. It lost the last two, and has grown past them again.
+func whatTheRoutePublishesAgainIsReadAgain(t *testing.T, s *scene) {
+	s.produce(0, changed("a", 1), changed("b", 2), changed("c", 3), changed("c", 4))
+	s.seed(Progress{Partitions: []Part{{Next: 3, Front: Front{Newest: version(4)}}}})
+	s.noted(route.Note{Loss: route.Loss{Number: 1, From: []int64{1}}})
+	s.start()
+	equal(t, "the loss", s.settle(0, 4).Lost, nil)
+	s.took("b2 c3 c4")
+
+	s.noted(route.Note{Loss: route.Loss{Number: 2, From: []int64{3}}})
+	s.await("the second loss", func(p Progress) bool { return p.Losses == 2 && p.Partitions[0].Next == 4 })
+	s.took("b2 c3 c4 c4")
 }
 
 func addedPartitionsAreRead(t *testing.T, s *scene) {
