@@ -101,7 +101,7 @@ func (s *Sorter) spill() (err error) {
 	s.runs = append(s.runs, &run{start: start, end: start + int64(len(s.data)+headerBytes*len(s.entries))})
 	s.data, s.entries = s.data[:0], s.entries[:0]
 	if err := out.Flush(); err != nil {
-		return fmt.Errorf("cannot write a temporary file: set TMPDIR to a folder with more room (%w)", err)
+		return unwritable(err)
 	}
 	return nil
 }
@@ -164,6 +164,10 @@ func (s *Sorter) merge() (key, value []byte, err error) {
 }
 
 // unreadable does not wrap err, so that a file which ends early is not taken for the last value.
+func unwritable(err error) error {
+	return fmt.Errorf("cannot write a temporary file: set TMPDIR to a folder with more room (%w)", err)
+}
+
 func unreadable(err error) error {
 	return errors.New("cannot read a temporary file back: " + err.Error())
 }
