@@ -5,7 +5,7 @@
 // # Invariants
 //
 //   - A value has the same text and the same JSON from both sources.
-//   - What cannot be read with certainty is an error, never a guess or a replacement character.
+//   - What cannot be read with certainty is an error, never a guess. A replacement character comes only with the bytes that it stands for.
 //   - No error contains a row's value.
 //   - A function that appends returns dst at its original length when it fails.
 //   - Reading a row image does not allocate once the Row and the buffers have grown, except to expand
@@ -41,6 +41,11 @@
 //
 // Temporal values carry as many fractional digits as their column. A spatial value is a four-byte
 // little-endian SRID followed by WKB.
+//
+// # Exact values
+//
+// The JSON form does not tell a document's 1.0 from 1, its DECIMAL from a DOUBLE or its null from NULL, and text that
+// is not valid has none. [Row.AppendExactJSON] and [Column.AppendExactQueryJSON] keep every digit, and give the rest as an [Exact].
 //
 // # Character sets
 //

@@ -41,14 +41,17 @@ type documentPrinter struct {
 	// unread is the number of bytes not yet accounted for. Offsets in a damaged document can share
 	// their targets, and its text could otherwise grow exponentially.
 	unread int
+	// exact keeps the ".0" of a whole number and the bytes of a string that is not UTF-8, and fills types.
+	exact bool
+	types []byte
 }
 
-func appendDocument(dst, src []byte) ([]byte, error) {
+func (p *documentPrinter) print(dst, src []byte) ([]byte, error) {
 	if len(src) == 0 {
 		// A NOT NULL column that was given no value holds nothing, which the server reads as null.
-		return append(dst, "null"...), nil
+		src = []byte{jsonLiteral, 0}
 	}
-	p := documentPrinter{unread: len(src)}
+	p.unread = len(src)
 	dst, ok := p.value(dst, src[0], src[1:], 0)
 	if !ok {
 		return dst, errMalformed
@@ -68,12 +71,58 @@ func (p *documentPrinter) value(dst []byte, valueType byte, src []byte, depth in
 		return p.container(dst, src, valueType == jsonSmallObject, 2, depth+1)
 	case jsonLargeObject, jsonLargeArray:
 		return p.container(dst, src, valueType == jsonLargeObject, 4, depth+1)
+	}
+	start := len(dst)
+	dst, ok := p.scalar(dst, valueType, src)
+	if !ok {
+		return dst, false
+	}
+	if !p.exact {
+		return trimZeroFraction(dst, start), true
+	}
+	is := storedType(valueType, src)
+	p.types = append(p.types, byte(is))
+	return is.complete(dst, start), true
+}
+
+// storedType takes a scalar that is known to be sound.
+func storedType(valueType byte, src []byte) ScalarType {
+	switch valueType {
+	case jsonLiteral:
+		return ImpliedType(jsonLiterals[src[0]])
+	case jsonInt16, jsonInt32, jsonInt64:
+		return ScalarInteger
+	case jsonUint16, jsonUint32, jsonUint64:
+		return ScalarUnsigned
+	case jsonDouble:
+		return ScalarDouble
+	case jsonString:
+		return ScalarString
+	}
+	switch logType(src[0]) {
+	case logDecimal:
+		return ScalarDecimal
+	case logDate:
+		return ScalarDate
+	case logOldTime:
+		return ScalarTime
+	case logOldDateTime:
+		return ScalarDateTime
+	case logOldTimestamp:
+		return ScalarTimestamp
+	default:
+		return ScalarOpaque
+	}
+}
+
+func (p *documentPrinter) scalar(dst []byte, valueType byte, src []byte) ([]byte, bool) {
+	switch valueType {
 	case jsonString:
 		text, ok := p.counted(src)
 		if !ok {
 			return dst, false
 		}
-		return appendValidString(dst, text)
+		return p.string(dst, text)
 	case jsonOpaque:
 		if len(src) == 0 {
 			return dst, false
@@ -137,7 +186,7 @@ func (p *documentPrinter) container(dst, src []byte, object bool, width, depth i
 			if offset < header || offset+length > size || !p.spend(int(length)) {
 				return dst, false
 			}
-			if dst, ok = appendValidString(dst, src[offset:offset+length]); !ok {
+			if dst, ok = p.string(dst, src[offset:offset+length]); !ok {
 				return dst, false
 			}
 			dst = append(dst, ": "...)
@@ -158,11 +207,8 @@ func (p *documentPrinter) container(dst, src []byte, object bool, width, depth i
 	return append(dst, brackets[1]), true
 }
 
-func appendValidString(dst, text []byte) ([]byte, bool) {
-	if !utf8.Valid(text) {
-		return dst, false
-	}
-	return AppendString(dst, text), true
+func (p *documentPrinter) string(dst, text []byte) ([]byte, bool) {
+	return escaped.close(append(escaped.quote(dst), text...), len(dst)+1), p.exact || utf8.Valid(text)
 }
 
 func appendScalar(dst []byte, valueType byte, src []byte) ([]byte, bool) {
@@ -216,7 +262,7 @@ func appendOpaque(dst []byte, sqlType logType, data []byte) ([]byte, bool) {
 			return dst, false
 		}
 		out, err := appendPackedDecimal(dst, packed, precision, scale)
-		return trimZeroFraction(out, len(dst)), err == nil
+		return out, err == nil
 	case logDate:
 		return appendOpaqueMoment(dst, data, KindDate)
 	case logOldDateTime, logOldTimestamp:

@@ -12,7 +12,10 @@ import (
 	"unicode/utf8"
 )
 
-var errTooLong = errors.New("the value is longer than the column")
+var (
+	errTooLong = errors.New("the value is longer than the column")
+	errPadded  = errors.New("the value ends in a space, which CHAR does not keep")
+)
 
 // Literal returns the SQL constant for a value's text form, in the column's own type, character set
 // and collation. Comparing the column with it is exact and can use an index, assigning it stores that
@@ -89,13 +92,52 @@ func (c *Column) textLiteral(text string, t dataType) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if t.log == logString && strings.HasSuffix(text, " ") {
-		return "", errors.New("the value ends in a space, which CHAR does not keep")
-	}
-	if !c.holds(t, utf8.RuneCountInString(text), len(encoded)) {
-		return "", errTooLong
+	if err := c.keeps(t, text, len(encoded)); err != nil {
+		return "", err
 	}
 	return c.stringLiteral(encoded), nil
+}
+
+// keeps takes text with its size in the column's character set.
+func (c *Column) keeps(t dataType, text string, size int) error {
+	if t.log == logString && strings.HasSuffix(text, " ") {
+		return errPadded
+	}
+	if !c.holds(t, utf8.RuneCountInString(text), size) {
+		return errTooLong
+	}
+	return nil
+}
+
+// Holds returns an error if a text or binary column would cut or replace any of a value's
+// text form, as it does without an error when the SQL mode is not strict.
+func (c *Column) Holds(text string) error {
+	if err := c.Check(); err != nil {
+		return err
+	}
+	t, size := dataTypes[c.Type], len(text)
+	if t.kind == KindBinary {
+		if t.log != logGeometry && t.log != logVector && !c.holds(t, size/2, size/2) {
+			return c.errorf("%w", errTooLong)
+		}
+		return nil
+	}
+	to := charsets[c.Charset]
+	if unicode, is := to.(*utf8Charset); !is || unicode.last < utf8.MaxRune && !isASCII(text) {
+		size = 0
+		room := make([]byte, utf8.UTFMax)
+		for _, r := range text {
+			encoded, ok := to.encode(room[:0], r)
+			if legacy, is := to.(*legacyCharset); !ok && (!is || legacy.codes[r] != ambiguous) {
+				return c.errorf("the value has a character for which %s has no code; convert the column to utf8mb4", c.Charset)
+			}
+			size += min(len(encoded), to.widest())
+		}
+	}
+	if err := c.keeps(t, text, size); err != nil {
+		return c.errorf("%w", err)
+	}
+	return nil
 }
 
 // holds reports whether a string of so many characters and bytes fits the column.

@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 )
 
@@ -124,29 +123,35 @@ func appendFloatResult(dst, raw []byte, size int) ([]byte, error) {
 	return appendFloat(dst, f, size)
 }
 
-// appendDocumentResult evens out how servers print a document. MySQL 5.7 may leave a control character
-// in a string unescaped, and print a whole double like an integer, which cannot be undone.
+// appendDocumentResult evens out how servers print a document. MySQL 5.7 may print a whole double like an
+// integer, which only the scalar's type can undo.
 func appendDocumentResult(dst, raw []byte) ([]byte, error) {
+	if !utf8.Valid(raw) {
+		return dst, errMalformed
+	}
+	return appendPrinted(dst, raw, trimZeroFraction)
+}
+
+// appendPrinted appends a document as a server printed it, and lets finish change each scalar, which is dst[start:].
+func appendPrinted(dst, raw []byte, finish func(dst []byte, start int) []byte) ([]byte, error) {
 	if len(raw) == 0 {
 		return dst, errOversized // what CAST makes of a document beyond max_allowed_packet
 	}
-	start, inString := len(dst), false
-	for i := 0; i < len(raw); i++ {
-		switch b := raw[i]; {
-		case b == '"':
-			dst, inString = append(dst, b), !inString
-		case b == '\\' && i+1 < len(raw):
-			i++
-			dst = append(dst, b, raw[i])
-		case b < ' ' && inString:
-			dst = append(dst, escapes[b]...)
-		case !inString && (i+1 == len(raw) || strings.IndexByte(",]}", raw[i+1]) >= 0):
-			dst = trimZeroFraction(append(dst, b), start)
-		default:
-			dst = append(dst, b)
+	whole := len(dst)
+	for token, isScalar := range tokens(raw) {
+		start := len(dst)
+		for _, b := range token {
+			if b < ' ' && token[0] == '"' { // MySQL 5.7 may leave it unescaped
+				dst = append(dst, escapes[b]...)
+			} else {
+				dst = append(dst, b)
+			}
+		}
+		if isScalar {
+			dst = finish(dst, start)
 		}
 	}
-	if !utf8.Valid(dst[start:]) || !json.Valid(dst[start:]) {
+	if !json.Valid(dst[whole:]) {
 		return dst, errMalformed
 	}
 	return dst, nil

@@ -14,6 +14,8 @@ type Row struct {
 	decoder *Decoder
 	data    []byte
 	cells   []cell
+	// types is room for those of a document's scalars.
+	types []byte
 }
 
 // cell places a value, without its length prefix, in the row's data.
@@ -111,7 +113,7 @@ func (r *Row) append(dst []byte, i int, style jsonStyle) ([]byte, error) {
 func (f *field) appendText(dst, src []byte) ([]byte, error) {
 	if f.compressed {
 		var ok bool
-		if src, ok = expand(src, min(uint64(f.limit), 1<<(8*f.prefix)-1)); !ok {
+		if src, ok = f.expand(src); !ok {
 			return dst, errMalformed
 		}
 	}
@@ -155,10 +157,14 @@ func (f *field) appendText(dst, src []byte) ([]byte, error) {
 	case KindUUID, KindAddress:
 		return appendIdentifier(dst, src, dataTypes[f.column.Type]), nil
 	case KindJSON:
-		return appendDocument(dst, src)
+		return new(documentPrinter).print(dst, src)
 	default:
 		return appendTemporal(dst, src, f.log, f.scale)
 	}
+}
+
+func (f *field) expand(src []byte) ([]byte, bool) {
+	return expand(src, min(uint64(f.limit), 1<<(8*f.prefix)-1))
 }
 
 func appendEnum(dst []byte, number uint64, labels []string) ([]byte, error) {

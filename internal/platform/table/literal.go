@@ -89,7 +89,9 @@ func Text(text string) string { return "_utf8mb4 X'" + hex.EncodeToString([]byte
 // Key returns the SQL constant to compare a key's column with, in the order of its index.
 func Key(c *column.Column, text string) (string, error) {
 	switch c.Kind() {
-	case column.KindText, column.KindSet: // the second is refused
+	case column.KindText:
+		return textKey(c, text)
+	case column.KindSet: // which is refused
 		return c.Literal(text)
 	case column.KindEnum:
 		// Compared with text, a label would go by the alphabet.

@@ -17,6 +17,7 @@ type Row interface {
 	Size(i int) int
 	AppendText(dst []byte, i int) ([]byte, error)
 	AppendJSON(dst []byte, i int) ([]byte, error)
+	AppendExactJSON(dst []byte, i int) ([]byte, *column.Exact, error)
 }
 
 // Within fails if the values of some columns take more than so many megabytes. An index of -1 is no column.
@@ -38,6 +39,8 @@ type Selected struct {
 	layout *column.Layout
 	// Raw has what the server sent, by the column's index.
 	Raw []sql.RawBytes
+	// types has those of each document's scalars, by the column's index. It is nil unless Type has read them.
+	types [][]byte
 }
 
 // IsNull reports whether column i is NULL.
@@ -53,15 +56,29 @@ func (s *Selected) AppendJSON(dst []byte, i int) ([]byte, error) {
 	return s.layout.Columns[i].AppendQueryJSON(dst, s.Raw[i])
 }
 
-// Texts returns the values of columns that are not NULL.
+// AppendExactJSON appends column i's value as JSON, and returns what that leaves out.
+func (s *Selected) AppendExactJSON(dst []byte, i int) ([]byte, *column.Exact, error) {
+	var types []byte
+	if s.types != nil {
+		types = s.types[i]
+	}
+	return s.layout.Columns[i].AppendExactQueryJSON(dst, s.Raw[i], types)
+}
+
+// Texts returns the values of columns that are not NULL, as Key takes them.
 func (s *Selected) Texts(columns []int) ([]string, error) {
 	texts := make([]string, len(columns))
 	for n, i := range columns {
 		text, err := s.AppendText(nil, i)
-		if err != nil {
+		texts[n] = KeyText(&s.layout.Columns[i], string(text), nil)
+		if err == nil {
+			continue
+		}
+		_, exact, _ := s.AppendExactJSON(nil, i)
+		if exact == nil {
 			return nil, err
 		}
-		texts[n] = string(text)
+		texts[n] = KeyText(&s.layout.Columns[i], "", exact)
 	}
 	return texts, nil
 }
@@ -80,7 +97,7 @@ func (s *Selected) Bytes() (size int) {
 // Rows yields the columns of the rows that rest, which follows the table's name, selects. An index of -1 is no column. An error comes last.
 func (tx *Tx) Rows(ctx context.Context, columns []int, rest string) iter.Seq2[*Selected, error] {
 	return func(yield func(*Selected, error) bool) {
-		row := &Selected{tx.Layout, make([]sql.RawBytes, len(tx.Layout.Columns))}
+		row := &Selected{layout: tx.Layout, Raw: make([]sql.RawBytes, len(tx.Layout.Columns))}
 		var expressions []string
 		var targets []any
 		for i := range tx.Layout.Columns {
