@@ -65,7 +65,7 @@ func TestThePageInABrowser(t *testing.T) {
 	const markup, token = `<img src=x onerror=alert(1)><marquee>`, "t+k%41#&/" + password
 	doubted, waiting, user := "1"+markup, "2 & #?", strings.Repeat("u", 60)+markup
 	s := newRouteScene(t, setting{executor: "timeout: 1s", sections: []string{"admin: {token: '" + token + "'}"}})
-	s.exec("ALTER TABLE {table} MODIFY id VARCHAR(64), MODIFY user_id VARCHAR(128), ADD memo TEXT")
+	s.exec("ALTER TABLE {table} MODIFY id VARCHAR(64), MODIFY user_id VARCHAR(128), ADD memo TEXT, ADD KEY (user_id)")
 	s.exec("CREATE TABLE {name}.outbox (id VARCHAR(64), message_id INT, message_type TEXT, message_key TEXT, payload TEXT)")
 	s.sections = append(s.sections, s.sql(`outboxes: [{name: shop_events, table: {name}.outbox, topic: "{name}.{type}"}]`))
 	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -116,7 +116,9 @@ func TestThePageInABrowser(t *testing.T) {
 	b.fitsEveryWidth()
 	b.await("Routes")
 	must(t, b.Navigate(home+"?user="+url.QueryEscape(strings.ToUpper(user))))
-	b.await("2 entries not yet ended", "may or may not have been paid", "answer "+markup, `memo \u202e`+markup, waiting)
+	b.await("1 transfer that may or may not be paid and 1 that is not paid yet", "may or may not have been paid", waiting)
+	b.eval("document.querySelector('h1 a').click()")
+	b.await("answer "+markup, `memo \u202e`+markup)
 
 	b.eval("document.querySelector('.brand').click(), document.querySelector('#search').focus()")
 	b.await("Checks")
@@ -135,7 +137,8 @@ func TestThePageInABrowser(t *testing.T) {
 	b.await("is not paid yet: it waits behind")
 	b.eval("document.querySelector('#search').select()")
 	must(t, b.Type("nobody"))
-	b.await("Nothing has the id nobody")
+	b.await("No transfer and no user has the id nobody")
+	b.offersATransferAndAUserAlike(s)
 
 	activity := b.TakeActivity()
 	if len(activity.Complaints) > 0 {
@@ -149,4 +152,6 @@ func TestThePageInABrowser(t *testing.T) {
 	b.worksBehindAProxy(address, token)
 	p.Kill()
 	b.await("Stale", "does not answer")
+	b.search("7")
+	b.await("The search failed", "does not answer")
 }

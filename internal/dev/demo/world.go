@@ -79,7 +79,7 @@ func (w *world) startApplication(ctx context.Context) (dsn string, err error) {
 		return "", err
 	}
 	w.db = db
-	if w.app, err = rig.NewApplication(ctx, db, "bank", rig.Columns); err != nil {
+	if w.app, err = rig.NewApplication(ctx, db, "bank", rig.Columns+", KEY (user_id)"); err != nil {
 		return "", err
 	}
 	_, err = db.ExecContext(ctx, variedRows)
