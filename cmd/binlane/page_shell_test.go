@@ -93,5 +93,5 @@ func (b tab) worksBehindAProxy(address, token string) {
 	must(b.t, b.Type("nobody"))
 	b.await("The search failed", "502")
 	failing.Store(false)
-	b.await("Nothing has the id nobody")
+	b.await("No transfer and no user has the id nobody")
 }
