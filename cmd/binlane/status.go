@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -26,18 +25,27 @@ func (c *cli) statusCommand() *cobra.Command {
 	watch := cmd.Flags().Bool("watch", false, "print it again every two seconds, until a signal")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return c.read(func(pipeline *app.Reader) error {
+			read := func(ctx context.Context) (status.Report, error) { return pipeline.StatusWith(ctx, c.offeredFlags()) }
 			if *watch {
-				return watchStatus(cmd.Context(), pipeline, out)
+				return watchStatus(cmd.Context(), read, out)
 			}
-			report, err := pipeline.Status(cmd.Context())
+			report, err := read(cmd.Context())
 			return out.conclude(statusResult{report}, err)
 		})
 	}
 	return cmd
 }
 
+// offeredFlags are those that a command which binlane offers needs to run as it is.
+func (c *cli) offeredFlags() []string {
+	if c.configPath == "" {
+		return nil
+	}
+	return []string{"--config", c.configPath}
+}
+
 // watchStatus redraws a terminal. Anything else gets one report after another.
-func watchStatus(ctx context.Context, pipeline *app.Reader, out *printer) error {
+func watchStatus(ctx context.Context, read func(context.Context) (status.Report, error), out *printer) error {
 	before := "\n"
 	if out.json {
 		before = ""
@@ -45,7 +53,7 @@ func watchStatus(ctx context.Context, pipeline *app.Reader, out *printer) error 
 		before = "\x1b[H\x1b[2J"
 	}
 	for tick := time.Tick(watchEvery); ; {
-		if report, err := pipeline.Status(ctx); err == nil {
+		if report, err := read(ctx); err == nil {
 			fmt.Print(before)
 			if err := out.print(statusResult{report}); err != nil {
 				return err
@@ -78,12 +86,13 @@ func (r statusResult) failure() error {
 }
 
 func (r statusResult) lines() []string {
-	summary := "is healthy"
-	if !r.Healthy {
-		summary = "has problems: " + strings.Join(r.problems(), ", ")
+	lines := []string{display.Line(r.Headline.Text)}
+	for _, sentence := range r.Headline.Also {
+		lines = append(lines, display.Line(sentence))
 	}
-	lines := []string{fmt.Sprintf("%s %s (%s)", r.Pipeline, summary, r.At.Format(time.RFC3339))}
-	for _, part := range [][]string{r.figureLines(), r.routeLines(), r.checkLines(), r.instanceLines(), r.pauseLines(), r.closedLines(), r.heldLines()} {
+	for _, part := range [][]string{
+		r.figureLines(), r.destinationLines(), r.routeLines(), r.checkLines(), r.instanceLines(), r.pauseLines(), r.closedLines(), r.heldLines(), r.doubtLines(),
+	} {
 		if len(part) > 0 {
 			lines = slices.Concat(lines, []string{""}, part)
 		}
@@ -92,33 +101,111 @@ func (r statusResult) lines() []string {
 }
 
 func (r statusResult) figureLines() []string {
-	if r.Position == nil {
-		return nil
+	summary := "is healthy"
+	switch {
+	case !r.Healthy:
+		summary = "has problems: " + strings.Join(r.problems(), ", ")
+	case r.Headline.Level != status.LevelOK:
+		summary = "has no failing check"
 	}
-	backlog, ended, throughput := "unknown", "unknown", "unknown"
-	if b, e := r.Backlog, r.Ended; b != nil {
-		inKafka, total := "an unknown number", fmt.Sprint("at least ", b.Total)
-		if b.InKafka != nil {
-			inKafka, total = fmt.Sprint(*b.InKafka), fmt.Sprint(b.Total)
-		}
-		backlog = fmt.Sprintf("%s: %s in Kafka, %d waiting, %d sending, %d accepted, %d in doubt, %d held", total, inKafka, b.Waiting, b.Sending, b.Accepted, b.InDoubt, b.Held)
-		ended = fmt.Sprintf("%d: %d succeeded, %d rejected, %d deferred, %d skipped, %d excluded", e.Total, e.Succeeded, e.Rejected, e.Deferred, e.Skipped, e.Excluded)
-		throughput = fmt.Sprintf("%.1f a second", *r.EndedPerSecond)
+	at := fmt.Sprintf("%s %s (%s)", r.Pipeline, summary, r.At.Format(time.RFC3339))
+	b, e := r.Backlog, r.Ended
+	if b == nil {
+		return []string{at}
 	}
 	wait := secondsText(r.OldestWaitSeconds)
 	if open := secondsText(r.OldestOpenWaitSeconds); open != wait {
 		wait += "; " + open + " without windows and accepted calls"
 	}
-	return []string{
+	lines := []string{
+		at,
 		fmt.Sprintf("position\t%s:%d", r.Position.File, r.Position.Offset),
 		"lag\t" + secondsText(r.LagSeconds),
-		"backlog\t" + backlog,
-		"oldest wait\t" + wait,
-		"in flight\t" + callsText(r.Calls),
-		"throughput\t" + throughput,
-		"time to drain\t" + secondsText(r.DrainSeconds),
-		"ended\t" + ended,
+		"backlog\t" + backlogText(b),
 	}
+	if b.KeptBack.Total > 0 {
+		lines = append(lines, "kept back\t"+keptBackText(b))
+	}
+	return append(lines,
+		"oldest wait\t"+wait,
+		"in flight\t"+callsText(r.Calls),
+		fmt.Sprintf("throughput\t%.1f a second", *r.EndedPerSecond),
+		"time to drain\t"+r.drainText(),
+		fmt.Sprintf("ended\t%d: %d succeeded, %d rejected, %d deferred, %d skipped, %d excluded", e.Total, e.Succeeded, e.Rejected, e.Deferred, e.Skipped, e.Excluded),
+	)
+}
+
+// countText is for a count that may lack some.
+func countText(count int64, complete bool) string {
+	switch {
+	case complete:
+		return fmt.Sprint(count)
+	case count > 0:
+		return fmt.Sprint("at least ", count)
+	}
+	return "not known"
+}
+
+func backlogText(b *status.Backlog) string {
+	text := countText(b.Total, b.Complete)
+	if !b.Complete {
+		text += ", since " + b.Uncounted
+	}
+	if !b.Complete && b.Total == 0 {
+		return text
+	}
+	inKafka := "an unknown number"
+	if b.InKafka != nil {
+		inKafka = fmt.Sprint(*b.InKafka)
+	}
+	return fmt.Sprintf("%s: %s in Kafka, %d waiting, %d sending, %d accepted, %d in doubt, %d held", text, inKafka, b.Waiting, b.Sending, b.Accepted, b.InDoubt, b.Held)
+}
+
+func keptBackText(b *status.Backlog) string {
+	var parts []string
+	for _, cause := range b.KeptBack.Causes() {
+		if cause.Transfers > 0 {
+			parts = append(parts, fmt.Sprintf("%d for %s", cause.Transfers, cause.Awaited))
+		}
+	}
+	return countText(b.KeptBack.Total, b.Flowing != nil) + " of them wait: " + strings.Join(parts, ", ")
+}
+
+func (r statusResult) drainText() string {
+	b := r.Backlog
+	switch {
+	case b.KeptBack.Total == 0:
+		return secondsText(r.DrainSeconds)
+	case r.DrainSeconds == nil:
+		return "no estimate"
+	}
+	return fmt.Sprintf("%s for the %d that are not kept back", secondsText(r.DrainSeconds), *b.Flowing)
+}
+
+func (r statusResult) destinationLines() []string {
+	all := r.Destinations
+	if all == nil || all.Count == 0 {
+		return nil
+	}
+	lines := []string{"DESTINATION\tSTATE\tBACKLOG\tIN FLIGHT\tCALL TIME"}
+	for _, d := range all.Rows {
+		state, backlog, took := string(d.State), "not known", "no recent call"
+		if !d.Until.IsZero() {
+			state += " until " + d.Until.Format(time.RFC3339)
+		}
+		if d.Backlog != nil {
+			backlog = countText(*d.Backlog, d.Complete)
+		}
+		if d.CallSeconds != nil {
+			took = fmt.Sprintf("%.0fms, at most %.0fms", *d.CallSeconds*1000, *d.SlowestCallSeconds*1000)
+		}
+		lines = append(lines, fmt.Sprintf("%s\t%s\t%s\t%d\t%s", display.Word(d.Name), state, backlog, d.InFlight, took))
+	}
+	lines = append(lines, moreLines(all.Count-len(all.Rows))...)
+	if all.Unassigned > 0 {
+		lines = append(lines, fmt.Sprint("transfers whose destination is not known yet: ", all.Unassigned))
+	}
+	return lines
 }
 
 func callsText(c *status.Calls) string {
@@ -210,17 +297,36 @@ func (r statusResult) closedLines() (lines []string) {
 }
 
 func (r statusResult) heldLines() (lines []string) {
-	held := cmp.Or(r.Held, &status.Held{})
-	for _, lane := range held.Lanes {
-		lines = append(lines,
-			fmt.Sprintf("user %s waits behind transfer %s, which is %s: %s", display.Word(lane.User), display.Word(lane.Transfer), lane.State, display.Line(lane.Reason)),
-			"  fix: "+lane.Fix)
+	if r.Held == nil {
+		return nil
 	}
-	if more := held.Count - len(held.Lanes); more > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more", more))
+	for _, lane := range r.Held.Lanes {
+		lines = append(lines, laneLines(lane.Lane, string(lane.State))...)
 	}
-	if slices.ContainsFunc(lines, func(line string) bool { return strings.Contains(line, "--as OUTCOME") }) {
-		lines = append(lines, "Ask the executor for each OUTCOME: succeeded, rejected, or not_executed, which sends the transfer again.")
+	return append(lines, moreLines(r.Held.Count-len(r.Held.Lanes))...)
+}
+
+func (r statusResult) doubtLines() (lines []string) {
+	if r.Doubts == nil {
+		return nil
+	}
+	for _, lane := range r.Doubts.Lanes {
+		lines = append(lines, laneLines(lane, "in doubt for "+status.Span(r.At.Sub(lane.Since))+", and still being asked about")...)
+	}
+	return append(lines, moreLines(r.Doubts.Count-len(r.Doubts.Lanes))...)
+}
+
+func laneLines(lane status.Lane, state string) []string {
+	lines := []string{fmt.Sprintf("user %s waits behind transfer %s, which is %s: %s", display.Word(lane.User), display.Word(lane.Transfer), state, display.Line(lane.Reason))}
+	for _, choice := range lane.Choices {
+		lines = append(lines, "  "+display.Line(choice.When)+":", "    "+choice.Command)
 	}
 	return lines
+}
+
+func moreLines(more int) []string {
+	if more <= 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("and %d more", more)}
 }

@@ -54,7 +54,7 @@ func TestStatusAndMetricsFollowAPipelinesLife(t *testing.T) {
 
 	s.book("PREPARATION", 7, 7, 8)
 	r := w.await("three records in Kafka", func(r status.Report) bool {
-		return r.Backlog != nil && r.Backlog.Total == 3 && *r.OldestWaitSeconds > 0
+		return r.Backlog != nil && r.Backlog.Total == 3 && r.OldestWaitSeconds != nil && *r.OldestWaitSeconds > 0
 	})
 	if problemsOf(r) != "consumer scheduler" || *r.Backlog.InKafka != 3 || r.DrainSeconds != nil {
 		t.Errorf("with only a relay: %+v", r)
@@ -64,7 +64,7 @@ func TestStatusAndMetricsFollowAPipelinesLife(t *testing.T) {
 	s.book("DELAY", 9)
 	w.await("a held lane", func(r status.Report) bool { return problemsOf(r) == "held" && r.Ended.Succeeded == 2 })
 	wantWords(t, s.command(1, "status").Output(), "2: 0 in Kafka, 1 waiting, 0 sending, 0 accepted, 1 in doubt, 0 held", "0 of 30",
-		"user 7 waits behind transfer 1", "fix: binlane resolve 1 --as OUTCOME --call 1", fmt.Sprint("process ", p.PID()))
+		"user 7 waits behind transfer 1", "It is not known whether transfer 1 was paid", "resolve 1 --as succeeded --call 1", fmt.Sprint("process ", p.PID()))
 	s.command(0, "resolve", "1", "--as", "succeeded", "--call", "1")
 	s.awaitPaid()
 	paidAt := w.await("all paid", func(r status.Report) bool { return r.Healthy && r.Backlog.Total == 0 && r.Ended.Total == 4 }).At
@@ -96,7 +96,7 @@ func TestStatusAndMetricsFollowAPipelinesLife(t *testing.T) {
 	source.Stall()
 	kafka.Stall()
 	s.configure(s.mysql.Addr()+`)/", table`, source.Addr()+`)/", table`, s.kafka.Addr(), kafka.Addr())
-	wantWords(t, s.command(1, "status").Output(), "has problems: source, kafka", "cannot reach MySQL", "cannot reach Kafka", "at least 0: an unknown number in Kafka", "4 succeeded")
+	wantWords(t, s.command(1, "status").Output(), "cannot read the application's database", "has problems: source, kafka", "cannot reach MySQL", "cannot reach Kafka", "not known, since Kafka cannot be asked", "4 succeeded")
 }
 
 // wantRulesServed fails unless the scrape has each metric, and each label's value, that an alert names.

@@ -132,12 +132,8 @@ func (c *cli) traceCommand() *cobra.Command {
 		return nil
 	}
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
-		var flags []string
-		if c.configPath != "" {
-			flags = []string{"--config", c.configPath}
-		}
 		return c.read(func(pipeline *app.Reader) error {
-			return pipeline.Trace(cmd.Context(), flags, func(ctx context.Context, tracer *trace.Tracer) error {
+			return pipeline.Trace(cmd.Context(), c.offeredFlags(), func(ctx context.Context, tracer *trace.Tracer) error {
 				if len(ids) == 1 {
 					return printTrace(ctx, out, tracer, ids[0])
 				}

@@ -50,12 +50,14 @@ func TestWaitingInAWindowIsHealthyAndEndsWithIt(t *testing.T) {
 	s.alter("state = 'waiting'", func(e *attempt.Entry) { e.Move.At = e.Move.At.Add(-2 * time.Hour) })
 	p, other := s.serve("run"), s.serve("consume")
 
-	r := s.watchStatus().await("two consumers", func(r status.Report) bool { return r.Healthy && r.Running("consumer") == 2 })
+	r := s.watchStatus().await("two consumers", func(r status.Report) bool {
+		return r.Healthy && r.Running("consumer") == 2 && r.Backlog.Complete
+	})
 	if len(r.Closed) != 1 || r.Closed[0].Destination != "KB" || !r.Closed[0].Until.Equal(end) || len(r.Pauses) > 0 || r.DrainSeconds != nil ||
-		*r.OldestWaitSeconds < 7200 || *r.OldestOpenWaitSeconds > 0 || checkOf(r, "wait").Level != status.LevelOK {
+		*r.OldestWaitSeconds < 7200 || *r.OldestOpenWaitSeconds > 0 || checkOf(r, "wait").Level != status.LevelOK || r.Backlog.KeptBack.Window != 301 {
 		t.Errorf("in the window: %+v", r)
 	}
-	wantWords(t, s.command(0, "status").Output(), "is healthy", "destination KB is closed until "+until)
+	wantWords(t, s.command(0, "status").Output(), "Payments to KB wait for the end of a maintenance window", "destination KB is closed until "+until)
 	_, scraped := p.Get("/metrics")
 	of := `{pipeline="` + s.name + `"} `
 	wantWords(t, scraped, "binlane_closed_destinations"+of+"1\n", "binlane_oldest_open_wait_seconds"+of+"0\n", fmt.Sprint("binlane_closed_until_timestamp_seconds", of, float64(end.Unix())))
@@ -71,7 +73,7 @@ func TestWaitingInAWindowIsHealthyAndEndsWithIt(t *testing.T) {
 	must(t, err)
 	t.Cleanup(started.Close)
 	must(t, started.Navigate(ask[pageResult](s, "page").Links[0].URL))
-	tab{started, t}.await("Maintenance windows", "KB", end.Format(time.DateTime), "a window is in force")
+	tab{started, t}.await("Maintenance windows", "KB", end.Format(time.DateTime), "301 for a window to end", "no estimate")
 	if marked := s.query("SELECT COUNT(*) FROM {table} WHERE bank_code = 'KB' AND status <> 'PREPARATION'"); marked != "0" {
 		t.Errorf("%s rows were marked in the window", marked)
 	}

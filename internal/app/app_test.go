@@ -32,7 +32,7 @@ writeback: {claimed: SENDING, succeeded: DONE, rejected: FAILED}
 	withFeed     = "feeds: [{name: accounts, table: bank.accounts, topic: accounts, columns: [balance]}]\n"
 
 	// everySetting gives each member of status.Settings a value, but for OnlyRoutes.
-	everySetting = withTable + withExecutor + withSchedule
+	everySetting = withTable + "  columns: {destination: bank_code}\n" + withExecutor + withSchedule
 )
 
 func load(t *testing.T, text string) *config.Config {

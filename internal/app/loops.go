@@ -40,6 +40,7 @@ func (p *process) launchTransfers(ctx context.Context, loops *sync.WaitGroup, co
 	loops.Go(func() { t.relay.KeepScope(ctx) })
 	if p.roles.usesKafka() {
 		p.watch(ctx, loops, kafkaCheck, t.relay.CheckTopic)
+		loops.Go(func() { p.recorder().Run(ctx) })
 	}
 	if p.roles.relay {
 		launch(diagnosis.CheckRelay, func() { t.relay.Run(ctx) })
@@ -62,6 +63,7 @@ func (p *process) launchUpkeep(ctx context.Context, loops *sync.WaitGroup) {
 	t := p.transfers
 	loops.Go(func() { t.relay.WatchLosses(ctx) })
 	loops.Go(func() { p.tenure.Keep(ctx) })
+	loops.Go(func() { p.watchWindows(ctx) })
 	if every := p.config.Audit.Every; every > 0 {
 		loops.Go(func() { t.auditor().Watch(ctx, p.stateDB, p.config.Name, every, p.health) })
 	}
@@ -99,6 +101,7 @@ func (p *process) newConsumer() (*consumer.Consumer, error) {
 	c.SessionTimeout = p.config.Kafka.SessionTimeout
 	c.Executor = p.metrics.Measure(calls)
 	c.Meter = p.metrics
+	c.Timed = p.callTimer.Note
 	c.Rules = rules(p.config)
 	c.Rules.Lookups = lookups
 	c.Limits = limits(p.config)

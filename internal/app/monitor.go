@@ -40,8 +40,7 @@ func (p *process) startAdmin(listen string) (stop func(), err error) {
 	}, nil
 }
 
-// startHeart makes the process known to binlane status, and its transfers to the admin server.
-func (p *process) startHeart(ctx context.Context) {
+func (p *process) self() status.Process {
 	host, _ := os.Hostname() // it is only a label
 	self := status.Process{Host: host, PID: os.Getpid(), Admin: p.address, Version: p.version}
 	for i, runs := range []bool{p.roles.relay, p.roles.consume, p.roles.schedule} {
@@ -49,7 +48,19 @@ func (p *process) startHeart(ctx context.Context) {
 			self.Roles = append(self.Roles, diagnosis.Roles[i])
 		}
 	}
-	heartbeat := &status.HeartbeatWriter{Name: p.config.Name, Process: self, State: p.stateDB, Board: p.health, Routes: p.trackers}
+	return self
+}
+
+func (p *process) recorder() *status.Recorder {
+	return &status.Recorder{
+		Settings: p.statusReader(nil).Settings, Process: p.self(),
+		State: p.stateDB, Ledger: p.transfers.ledger, Positions: p.positions, Kafka: p.kafka, Board: p.health,
+	}
+}
+
+// startHeart makes the process known to binlane status, and its transfers to the admin server.
+func (p *process) startHeart(ctx context.Context) {
+	heartbeat := &status.HeartbeatWriter{Name: p.config.Name, Process: p.self(), State: p.stateDB, Board: p.health, Routes: p.trackers, Calls: &p.callTimer}
 	if t := p.transfers; t != nil {
 		heartbeat.Ledger, heartbeat.Through = t.ledger, t.relay.Through
 		heartbeat.Windows = func() calendar.Calendar { return p.windowsInForce(t.table) }
@@ -78,6 +89,10 @@ func (p *process) Status(ctx context.Context) (status.Report, error) {
 		reader.Kafka = nil
 	}
 	return reader.Read(ctx), ctx.Err()
+}
+
+func (p *process) History(ctx context.Context) (status.History, error) {
+	return status.ReadHistory(ctx, p.statusState, p.config.Name)
 }
 
 func (p *process) Trace(ctx context.Context, id string, report func(context.Context) (status.Report, error)) (*trace.Trace, error) {

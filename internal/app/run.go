@@ -14,6 +14,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/payout/tenure"
 	"github.com/binlane/binlane/internal/report/metrics"
+	"github.com/binlane/binlane/internal/report/status"
 	"github.com/binlane/binlane/internal/route"
 )
 
@@ -76,9 +77,10 @@ type process struct {
 	roles   roles
 	service Service
 	// address is where the admin server listens.
-	address  string
-	trackers []*route.Tracker
-	metrics  *metrics.Metrics
+	address   string
+	trackers  []*route.Tracker
+	metrics   *metrics.Metrics
+	callTimer status.CallTimer
 
 	// The steps of the start set these, in this order.
 	table     *source.Table

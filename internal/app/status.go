@@ -14,7 +14,14 @@ import (
 
 // Status makes a check of what it cannot read, so it fails only if ctx ends.
 func (r *Reader) Status(ctx context.Context) (status.Report, error) {
-	return r.statusReader(r.tableForWindows(ctx)).Read(ctx), ctx.Err()
+	return r.StatusWith(ctx, nil)
+}
+
+// StatusWith is Status with flags for the commands that it offers.
+func (r *Reader) StatusWith(ctx context.Context, flags []string) (status.Report, error) {
+	reader := r.statusReader(r.tableForDestinations(ctx))
+	reader.Shell.Flags = flags
+	return reader.Read(ctx), ctx.Err()
 }
 
 // statusReader is where a key of the configuration reaches binlane status, the web page and the metrics. The table may be nil.
@@ -22,20 +29,24 @@ func (p *pipeline) statusReader(table *source.Table) *status.Reader {
 	c := p.config
 	reader := &status.Reader{
 		Settings: status.Settings{
-			Name:        c.Name,
-			OnlyRoutes:  !c.HasTransfers(),
-			MaxInFlight: p.limitsInForce().MaxInFlight,
-			Schedules:   c.Schedule != nil,
-			SweepOnGap:  sweepsOnGap(c),
-			AuditEvery:  c.Audit.Every,
-			Closed:      p.windowsInForce(table),
-			Accepts:     accepts(c),
-			Endings:     endings(c),
-			MaxAge:      rules(c).MaxAge,
+			Name:            c.Name,
+			OnlyRoutes:      !c.HasTransfers(),
+			MaxInFlight:     p.limitsInForce().MaxInFlight,
+			Schedules:       c.Schedule != nil,
+			SweepOnGap:      sweepsOnGap(c),
+			HasDestinations: c.Source.Columns.Destination != "",
+			AuditEvery:      c.Audit.Every,
+			Closed:          p.windowsInForce(table),
+			Accepts:         accepts(c),
+			Endings:         endings(c),
+			MaxAge:          rules(c).MaxAge,
 		},
 		Targets: p.routes.targets,
 		Source:  p.statusSource, State: p.statusState, Kafka: p.kafka,
 		ExplainSource: p.explainSource, ExplainState: p.explainState,
+	}
+	if table != nil {
+		reader.DestinationsOf = table.Destinations
 	}
 	for _, o := range c.Outboxes {
 		reader.Outboxes = append(reader.Outboxes, o.Spec)

@@ -9,6 +9,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/executor"
+	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/machine"
 )
 
@@ -45,7 +46,11 @@ func (c *Consumer) send(call machine.Call, now func() time.Time) answer {
 	}
 	values := executor.Values{ID: call.Transfer, User: call.RowUser, Key: c.Rules.Key(call.Transfer, call.Attempt), Fields: call.Fields}
 	values.SendBy = time.Now().Add(left)
+	began := time.Now()
 	a := c.Executor.Call(ctx, values, call.Body)
+	if c.Timed != nil && call.Destination != gate.Whole {
+		c.Timed(call.Destination, time.Since(began))
+	}
 	return answer{insecure: a.Insecure, Answer: machine.Answer{
 		About:        call.About,
 		Answer:       attempt.Answer{Claim: call.Claim, Outcome: a.Outcome, Cause: a.Cause, RetryAfter: a.RetryAfter, Result: a.Result, NewKey: a.NewKey},

@@ -77,6 +77,8 @@ type Consumer struct {
 	Log    zerolog.Logger
 	// Meter may be nil.
 	Meter Meter
+	// Timed, unless nil, is told how long each call to a destination took. It must not wait.
+	Timed func(destination string, took time.Duration)
 
 	// What the other goroutines tell the loop.
 	answers    chan answer

@@ -27,6 +27,9 @@ const (
 	CheckDueRows   health.Name = "due rows"
 )
 
+// CheckWindows warns of a window whose destination may be misspelled.
+const CheckWindows health.Name = "windows"
+
 const intakePrefix = CheckIntake + " "
 
 // CheckIntakeOf names the check of one partition's intake.

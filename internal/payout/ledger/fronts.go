@@ -30,10 +30,7 @@ func (l *Ledger) Fronts(ctx context.Context, few int) ([]*attempt.Entry, error) 
 	for _, destination := range destinations[:min(len(destinations), mostFronts)] {
 		queues = append(queues, machine.Queue{Chore: attempt.ChoreCall, Destination: destination})
 	}
-	partitions := make([]int, len(h.partitions))
-	for i := range partitions {
-		partitions[i] = i
-	}
+	partitions := h.allPartitions()
 	var refs []attempt.Ref
 	note := eachRow(func(rows *sql.Rows) error {
 		head, _, err := scanHead(rows, h.skew)

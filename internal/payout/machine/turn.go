@@ -50,6 +50,7 @@ type Call struct {
 	Attempt int
 	// RowUser is as the row spells it.
 	RowUser        string
+	Destination    string
 	Body, Fields   []byte
 	SendAt, SendBy time.Time
 }
@@ -203,7 +204,7 @@ func (m *Machine) begin(e *attempt.Entry, slot attempt.Slot, tick time.Time, rep
 	m.calls[e.Claim] = running{e.Destination, e.Deadline, window, bytes}
 	m.carried += bytes
 	m.work.claimed = append(m.work.claimed, Call{
-		About: About{e.Ref(), e.User}, Claim: e.Claim, Attempt: e.Attempt, RowUser: e.RowUser(), Body: e.Body, Fields: e.Fields,
+		About: About{e.Ref(), e.User}, Claim: e.Claim, Attempt: e.Attempt, RowUser: e.RowUser(), Destination: e.Destination, Body: e.Body, Fields: e.Fields,
 		SendAt: tick, SendBy: sendBy,
 	})
 }

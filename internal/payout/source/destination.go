@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/payout/calendar"
 	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
@@ -103,4 +104,43 @@ func (t *Table) Destinations(ctx context.Context, ids []string) (map[string]stri
 		destinations[row.ID] = row.Destination
 	}
 	return destinations, nil
+}
+
+// recentRows is how many of the rows with the highest ids CheckWindows looks at.
+const recentRows = 50_000
+
+// CheckWindows returns a finding for the first window whose destination no recent row has, since a misspelled one closes nothing.
+// The destinations must be as the table spells them. An empty table gives no finding, and none holds a row value.
+func (t *Table) CheckWindows(ctx context.Context, windows calendar.Calendar) (finding, err error) {
+	if !slices.ContainsFunc(windows, func(w calendar.Window) bool { return w.Destination != "" }) {
+		return nil, nil
+	}
+	recent, err := t.recentDestinations(ctx)
+	unseen := slices.IndexFunc(windows, func(w calendar.Window) bool { return w.Destination != "" && !recent[w.Destination] })
+	if err != nil || len(recent) == 0 || unseen < 0 {
+		return nil, err
+	}
+	return fmt.Errorf("none of the latest rows of %s has executor.closed[%d].destination in %s, so that window may close nothing: "+
+		"check its spelling against the destinations in binlane status", t, unseen, t.config.Destination), nil
+}
+
+func (t *Table) recentDestinations(ctx context.Context) (map[string]bool, error) {
+	tx, s, err := t.shapes.Begin(ctx, dbserver.AnyServer, sql.LevelDefault)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = tx.Rollback() }()
+	recent := map[string]bool{}
+	if s.destination == nil {
+		return recent, nil
+	}
+	note := func(rows *sql.Rows) error {
+		var raw sql.RawBytes
+		err := rows.Scan(&raw)
+		recent[s.destinationOf(raw)] = true
+		return err
+	}
+	// DISTINCT would go by the collation, which may take two destinations for one.
+	return recent, dbserver.Each(ctx, tx, note, fmt.Sprintf("SELECT %s FROM %s ORDER BY %s DESC LIMIT %d",
+		s.destination.Select(), s.byID, strings.Join(s.id.names(""), " DESC, "), recentRows))
 }

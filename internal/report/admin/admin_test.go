@@ -32,6 +32,8 @@ func (r *reports) Status(context.Context) (status.Report, error) {
 	return status.Report{Pipeline: "payouts"}, nil
 }
 
+func (r *reports) History(context.Context) (status.History, error) { return status.History{}, nil }
+
 func (r *reports) Trace(ctx context.Context, id string, report func(context.Context) (status.Report, error)) (*trace.Trace, error) {
 	r.traces.Add(1)
 	if id == "slow" {

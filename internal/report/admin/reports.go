@@ -26,6 +26,7 @@ const (
 // Reports are what the page shows.
 type Reports interface {
 	Status(ctx context.Context) (status.Report, error)
+	History(ctx context.Context) (status.History, error)
 	// Trace and User ask report, and not Status, so that they share the page's.
 	Trace(ctx context.Context, id string, report func(context.Context) (status.Report, error)) (*trace.Trace, error)
 	User(ctx context.Context, id string, report func(context.Context) (status.Report, error)) (*trace.User, error)
@@ -35,6 +36,8 @@ type Reports interface {
 func addReports(routes *http.ServeMux, reports Reports) {
 	report := share(reports.Status)
 	routes.HandleFunc("GET /api/status", func(w http.ResponseWriter, _ *http.Request) { reply(w, report) })
+	history := share(reports.History)
+	routes.HandleFunc("GET /api/history", func(w http.ResponseWriter, _ *http.Request) { reply(w, history) })
 
 	turns := make(chan struct{}, mostSearches)
 	shared := func(context.Context) (status.Report, error) { return report() }

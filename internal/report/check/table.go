@@ -28,7 +28,7 @@ func (r *run) checkTable(ctx context.Context) {
 	misfits := source.MisfitsOf(ctx, r.table, *config)
 	r.checkColumns(ctx, misfits)
 	r.checkComputed(ctx)
-	r.checkWindows()
+	r.checkWindows(ctx)
 	r.checkDueFormat(ctx)
 	r.checkLookalikes()
 	r.checkIndex(misfits.KeyOrder)
@@ -97,14 +97,23 @@ func (r *run) checkColumns(ctx context.Context, misfits source.Misfits) {
 	each("key", slices.DeleteFunc([]error{misfits.Key}, func(err error) bool { return err == nil }), config.ID, table.ListText(config.ID)+" identifies a row")
 }
 
-func (r *run) checkWindows() {
+func (r *run) checkWindows(ctx context.Context) {
 	const check = "windows"
 	if len(r.Closed) == 0 || r.opened == nil {
 		return
 	}
-	if _, err := r.Closed.Spelled(r.opened.Destination); err != nil {
+	var finding error
+	windows, err := r.Closed.Spelled(r.opened.Destination)
+	if err == nil {
+		finding, err = r.opened.CheckWindows(ctx, windows)
+	}
+	switch {
+	case err != nil:
 		r.failed(check, err)
-	} else {
+	case finding != nil:
+		found, fix, _ := strings.Cut(finding.Error(), ": ")
+		r.advise(check, found, fix)
+	default:
 		r.ok(check, "each window of executor.closed closes all, or a destination that the table can have")
 	}
 }

@@ -65,7 +65,7 @@ func (p *pipeline) Collect(out chan<- prometheus.Metric) {
 	s.gauge("binlane_lag_seconds", "The age of the moment before which every move is on the topic.", r.LagSeconds)
 	s.gauge("binlane_oldest_wait_seconds", "How long the oldest transfer that has not ended has waited.", r.OldestWaitSeconds)
 	s.gauge("binlane_oldest_open_wait_seconds", "The longest wait, without the time in windows and the lanes that wait for an accepted call.", r.OldestOpenWaitSeconds)
-	s.gauge("binlane_drain_seconds", "How long the backlog takes at the present throughput.", r.DrainSeconds)
+	s.gauge("binlane_drain_seconds", "How long the backlog that is not kept back takes at the present throughput.", r.DrainSeconds)
 	s.counts(r.Backlog, r.Ended)
 	if r.Calls != nil {
 		s.gauge("binlane_calls_in_flight", "The calls of all instances that may be running.", new(float64(r.Calls.InFlight)))
@@ -79,6 +79,10 @@ func (p *pipeline) Collect(out chan<- prometheus.Metric) {
 	}
 	if r.Held != nil {
 		s.gauge("binlane_held_lanes", "Users that wait for an operator.", new(float64(r.Held.Count)))
+	}
+	if r.Doubts != nil {
+		s.gauge("binlane_doubted_calls", "Calls in doubt that are still repeated or looked up.", new(float64(r.Doubts.Count)))
+		s.gauge("binlane_oldest_doubt_seconds", "How long the oldest of them has been in doubt.", new(r.Doubts.Longest(r.At).Seconds()))
 	}
 	if r.Instances != nil {
 		s.standing(&r)
@@ -102,6 +106,12 @@ func (s series) counts(b *status.Backlog, e *status.Ended) {
 		backlog["in_kafka"] = *b.InKafka
 	}
 	s.family("binlane_backlog_transfers", "Transfers that have not ended.", "state", backlog)
+	s.gauge("binlane_backlog_complete", "Whether all that waits is counted in binlane_backlog_transfers.", new(truth(b.Complete)))
+	keptBack := map[string]int64{}
+	for _, cause := range b.KeptBack.Causes() {
+		keptBack[cause.Name] = cause.Transfers
+	}
+	s.family("binlane_kept_back_transfers", "The part of the backlog that no pace drains, by what it waits for.", "cause", keptBack)
 	// It is no counter: a late success takes an entry from another state, and rate() would take that for a reset.
 	s.family("binlane_ended_entries", "The ledger's entries that have ended.", "state",
 		map[string]int64{"succeeded": e.Succeeded, "rejected": e.Rejected, "deferred": e.Deferred, "skipped": e.Skipped, "excluded": e.Excluded})

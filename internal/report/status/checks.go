@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/diagnosis"
-	"github.com/binlane/binlane/internal/payout/ledger"
 )
 
 const (
@@ -32,9 +31,14 @@ func passing(format string, args ...any) verdict {
 
 func failing(c *diagnosis.Condition) verdict { return verdict{LevelFailing, c.Detail, c.Fix()} }
 
+// executes reports whether the pipeline makes calls. A handler's file may have no executor.
+func (f *facts) executes() bool {
+	return f.MaxInFlight > 0 || f.stateErr == nil && f.standing.Limits.MaxInFlight > 0 && f.heartbeats.running(diagnosis.RoleConsumer) > 0
+}
+
 // checks are always the same for one configuration, so that an alert can name them.
 func (f *facts) checks(r *Report) []Check {
-	executes := f.MaxInFlight > 0 || r.Calls != nil && r.Calls.Limit > 0 // a handler's file may have no executor
+	executes := f.executes()
 	checks := []Check{
 		server("state", f.stateErr, "it answers"),
 		server("source", f.sourceErr, "its binlog ends at "+f.end.String()),
@@ -57,6 +61,7 @@ func (f *facts) checks(r *Report) []Check {
 		{"window", len(f.Closed) > 0, judgeWindows},
 		{"accepted", f.Accepts, f.judgeAccepted},
 		{"held", executes, judgeHeld},
+		{"doubt", executes, judgeDoubts},
 		{"wait", executes, judgeWait},
 		{"audit", executes && f.AuditEvery > 0, f.judgeAudit},
 	} {
@@ -138,14 +143,10 @@ func judgeLag(r *Report) verdict {
 	return passing("under %s", Span(mostLag))
 }
 
-func judgeHeld(r *Report) verdict {
-	if r.Held.Count == 0 {
-		return passing("no user waits for an operator")
-	}
-	return failing(diagnosis.Held(r.Held.Count, ledger.MostHeads))
-}
-
 func judgeWait(r *Report) verdict {
+	if r.OldestOpenWaitSeconds == nil {
+		return verdict{level: LevelUnknown, detail: r.Backlog.Uncounted}
+	}
 	if wait := duration(*r.OldestOpenWaitSeconds); wait > longWait {
 		return verdict{LevelWarning, "a transfer has waited for " + Span(wait), "find it with binlane list --state waiting,in_doubt,held, then run binlane trace ID"}
 	}

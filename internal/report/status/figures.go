@@ -20,8 +20,8 @@ func (f *facts) report(local time.Time) Report {
 		at := f.live.Checkpoint.Position
 		r.Position = &Position{at.File, at.Offset, at.GTIDs, f.live.SavedAt}
 		r.LagSeconds = seconds(f.heartbeats.lag(f.live.SavedAt, r.At))
-		r.OldestWaitSeconds = seconds(f.oldestWait())
-		r.OldestOpenWaitSeconds = seconds(f.oldestOpenWait())
+		r.OldestWaitSeconds = f.waitSeconds(f.oldestWait())
+		r.OldestOpenWaitSeconds = f.waitSeconds(f.oldestOpenWait())
 		r.Calls = &Calls{InFlight: f.inFlight, Limit: f.MaxInFlight}
 		if r.Running(diagnosis.RoleConsumer) > 0 {
 			kept := f.standing.Limits
@@ -30,15 +30,18 @@ func (f *facts) report(local time.Time) Report {
 		r.Closed = f.Closed.InForce(r.At)
 		r.Pauses = f.pauses(r.Instances)
 		r.Held = f.held()
+		r.Doubts = f.unsettled()
 		r.Audit = f.audit()
-		r.Backlog = f.backlog()
+		r.Backlog = f.backlog(r.Pauses)
+		r.Destinations = f.destinations(r.Backlog)
 		r.Ended = f.ended()
 		r.EndedPerSecond = new(rounded(f.endedPerSecond()))
-		r.DrainSeconds = f.drain(&r)
+		r.DrainSeconds = drain(r.Backlog, *r.EndedPerSecond)
 	}
 	routes, checks := f.routeReports()
 	r.Routes, r.Checks = routes, append(f.checks(&r), checks...)
 	r.Healthy = !slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Level.Problem() })
+	r.Headline = headline(&r)
 	return r
 }
 
@@ -57,18 +60,12 @@ func (f *facts) oldestWait() (wait time.Duration) {
 	return wait
 }
 
-func (f *facts) backlog() *Backlog {
-	counts := f.census.Counts
-	b := &Backlog{
-		Waiting: counts[transfer.StateWaiting], Sending: counts[transfer.StateSending], Accepted: counts[transfer.StateAccepted],
-		InDoubt: counts[transfer.StateInDoubt], Held: counts[transfer.StateHeld],
+// waitSeconds is nil if nothing that was counted waits, but something else may.
+func (f *facts) waitSeconds(wait time.Duration) *float64 {
+	if wait <= 0 && f.uncounted() != "" {
+		return nil
 	}
-	b.Total = b.Waiting + b.Sending + b.Accepted + b.InDoubt + b.Held
-	if f.unread != nil {
-		b.InKafka = &f.unread.records
-		b.Total += f.unread.records
-	}
-	return b
+	return seconds(wait)
 }
 
 func (f *facts) ended() *Ended {
@@ -77,23 +74,6 @@ func (f *facts) ended() *Ended {
 		Total: f.census.Ended(), Succeeded: counts[transfer.StateSucceeded], Rejected: counts[transfer.StateRejected],
 		Deferred: counts[transfer.StateDeferred], Skipped: counts[transfer.StateSkipped], Excluded: counts[transfer.StateExcluded],
 	}
-}
-
-// drain gives no estimate for a backlog of unknown size, nor if all of it waits for an operator, or some for a window.
-func (f *facts) drain(r *Report) *float64 {
-	b := r.Backlog
-	stopped := slices.ContainsFunc(r.Pauses, func(p Pause) bool {
-		return p.Reason == diagnosis.NamePaused || p.Reason == diagnosis.NameLedgerStopped || p.Reason == diagnosis.NameBreaker
-	})
-	switch {
-	case b.InKafka == nil:
-		return nil
-	case b.Total == 0:
-		return new(0.0)
-	case stopped || f.waitsForWindow() || !f.outlook.Moving && *b.InKafka == 0 || *r.EndedPerSecond == 0:
-		return nil
-	}
-	return new(rounded(float64(b.Total-b.Held) / *r.EndedPerSecond))
 }
 
 func (f *facts) audit() *Audit {

@@ -48,6 +48,8 @@ type HeartbeatWriter struct {
 	Through func() time.Time
 	// Windows returns those that this process's consumer keeps to. It may be nil.
 	Windows func() calendar.Calendar
+	// Calls may be nil.
+	Calls *CallTimer
 
 	// conn holds the lock of session, or is nil.
 	conn    *sql.Conn
@@ -185,6 +187,9 @@ func (h *HeartbeatWriter) store(ctx context.Context) error {
 	h.beat.Checks = ownChecks(h.Board.Findings(time.Now()))
 	if h.Windows != nil {
 		h.beat.Closed = h.Windows()
+	}
+	if h.Calls != nil {
+		h.beat.CallTimes = h.Calls.latest()
 	}
 	h.beat.Routes = nil
 	for _, t := range h.Routes {

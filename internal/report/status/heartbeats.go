@@ -34,6 +34,8 @@ type heartbeat struct {
 	Routes    []route.Standing `json:"routes,omitempty"`
 	// Closed has a consumer's windows, which a reload may have changed.
 	Closed calendar.Calendar `json:"closed,omitempty"`
+	// CallTimes are those of a consumer's latest calls.
+	CallTimes callTimes `json:"call_times,omitempty"`
 	// Stopped means that the process has ended cleanly.
 	Stopped bool `json:"stopped,omitempty"`
 }
@@ -102,6 +104,16 @@ func readHeartbeats(ctx context.Context, db *sql.DB, name string) (h heartbeats,
 func readThrough(ctx context.Context, db *sql.DB, name string) (through sql.NullTime, err error) {
 	err = db.QueryRowContext(ctx, "SELECT MAX(read_through) FROM "+state.HeartbeatTable+" WHERE pipeline = ?", name).Scan(&through)
 	return through, err
+}
+
+// running counts the live processes that run a loop.
+func (h heartbeats) running(role diagnosis.Role) (count int) {
+	for _, one := range h.rows {
+		if one.alive && one.Has(role) {
+			count++
+		}
+	}
+	return count
 }
 
 // lag trusts a live relay that keeps up, since it writes at once when it no longer does.

@@ -1,22 +1,27 @@
 package status
 
 import (
-	"fmt"
+	"context"
 	"maps"
 	"slices"
 
 	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/gate"
+	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/platform/health"
-	"github.com/binlane/binlane/transfer"
 )
 
 func (f *facts) pauses(instances []Instance) []Pause {
 	pauses := []Pause{}
 	add := func(c *diagnosis.Condition) {
-		if c != nil {
-			pauses = append(pauses, Pause{c.Name, c.Destination, c.Detail, c.Fix(), c.Until})
+		if c == nil {
+			return
 		}
+		p := Pause{Reason: c.Name, Destination: c.Destination, Detail: c.Detail, Fix: c.Fix(), Until: c.Until}
+		if c.Name == diagnosis.NamePaused || c.Name == diagnosis.NameDestinationPaused {
+			p.By = f.pausedBy[c.Destination]
+		}
+		pauses = append(pauses, p)
 	}
 	if f.standing.Stopped {
 		add(diagnosis.LedgerStopped())
@@ -50,18 +55,16 @@ func (f *facts) pauses(instances []Instance) []Pause {
 	return pauses
 }
 
-func (f *facts) held() *Held {
-	held := &Held{Count: f.outlook.Undecided, Lanes: []HeldLane{}}
-	for _, e := range f.outlook.First {
-		id := diagnosis.ShellWord(e.Transfer, "ID")
-		// No outcome is filled in, since a wrong one loses a transfer or pays it twice.
-		fix := "binlane resolve " + id + " --as OUTCOME"
-		if e.State == transfer.StateInDoubt {
-			fix += fmt.Sprint(" --call ", e.Call)
-		} else if !e.Suspect {
-			fix = "binlane retry " + id
-		}
-		held.Lanes = append(held.Lanes, HeldLane{e.RowUser(), e.Transfer, e.State, diagnosis.Reason(e.Reason), fix})
+// readPausers reads nothing unless a gate is paused.
+func (f *facts) readPausers(ctx context.Context, l *ledger.Ledger) error {
+	paused := slices.DeleteFunc(slices.Sorted(maps.Keys(f.standing.Destinations)), func(name string) bool { return !f.standing.Destinations[name].Paused })
+	if len(paused) == 0 && !f.standing.Whole.Paused {
+		return nil
 	}
-	return held
+	way, err := l.Way(ctx, paused[:min(len(paused), mostLanesNamed)]...)
+	f.pausedBy = map[string]string{}
+	for _, g := range way.Gates {
+		f.pausedBy[g.Name] = g.Pause.By
+	}
+	return err
 }

@@ -5,7 +5,8 @@
 //   - What could not be read is null and has a failing check. It never passes for zero.
 //   - A server that is down or hangs costs a report a few seconds, and only its own part.
 //   - An instance counts as alive only while it holds its lock, and its heartbeat is recent.
-//   - A check's texts hold no row value. Pauses, windows, held lanes and a route's subject do.
+//   - A check's texts hold no row value. The headline, pauses, windows, lanes, destinations and a route's subject do.
+//   - What an operator, a pause, a window or an outage keeps back has no time to drain.
 package status
 
 import (
@@ -47,6 +48,7 @@ type Settings struct {
 	// MaxInFlight is 0 if there is no executor.
 	MaxInFlight           int
 	Schedules, SweepOnGap bool
+	HasDestinations       bool
 	// AuditEvery is 0 for never.
 	AuditEvery time.Duration
 	// Closed has the windows, with their destinations as the table spells them. A running consumer's own come first.
@@ -69,11 +71,15 @@ type Reader struct {
 	Kafka *connect.Kafka
 	// ExplainSource and ExplainState add the fix to a failure of that server.
 	ExplainSource, ExplainState func(error) error
+	// DestinationsOf gives those of some transfers' rows. It is nil if the table is not open.
+	DestinationsOf func(ctx context.Context, ids []string) (map[string]string, error)
+	Shell          diagnosis.Shell
 }
 
 // facts are what the servers said. Those of a server mean nothing if its error is set.
 type facts struct {
 	Settings
+	shell                         diagnosis.Shell
 	stateErr, sourceErr, kafkaErr error
 
 	census     ledger.Census
@@ -87,6 +93,16 @@ type facts struct {
 	routes     []routeFacts
 	// fronts are the first heads of each queue, and accepted the oldest such calls. They are read only if they matter.
 	fronts, accepted []*attempt.Entry
+	// doubts are the oldest of doubtCount. histories has their transfers', and the held lanes'.
+	doubts     []*attempt.Entry
+	doubtCount int
+	histories  map[string]attempt.History
+	// stalledUncounted means that stalled lacks some entries.
+	stalled          []ledger.Stalled
+	stalledUncounted bool
+	spread           ledger.Spread
+	// pausedBy has who paused the first few gates.
+	pausedBy map[string]string
 
 	end position.Position
 	// unread is nil if it is not known.
@@ -96,7 +112,7 @@ type facts struct {
 
 // Read returns the report, however little could be read.
 func (r *Reader) Read(ctx context.Context) Report {
-	f := facts{Settings: r.Settings, routes: r.listRoutes()}
+	f := facts{Settings: r.Settings, shell: r.Shell, routes: r.listRoutes()}
 	ofKafka, cancel := context.WithTimeout(ctx, kafkaTimeout)
 	defer cancel()
 	ctx, cancel = context.WithTimeout(ctx, serverTimeout)
@@ -121,6 +137,9 @@ func (r *Reader) Read(ctx context.Context) Report {
 	}
 	if err == nil {
 		err = r.readState(ctx, l, &f)
+	}
+	if err == nil {
+		r.assign(ctx, &f)
 	}
 	asking.Wait()
 	if err != nil {
@@ -181,6 +200,20 @@ func (r *Reader) readState(ctx context.Context, l *ledger.Ledger, f *facts) (err
 	f.Closed = f.heartbeats.windows(f.Closed)
 	if err = f.readWaits(ctx, l); err != nil {
 		return err
+	}
+	if err = f.readLanes(ctx, l); err != nil {
+		return err
+	}
+	if err = f.readPausers(ctx, l); err != nil {
+		return err
+	}
+	if err = f.readStalls(ctx, l); err != nil {
+		return err
+	}
+	if f.HasDestinations {
+		if f.spread, err = l.Spread(ctx); err != nil {
+			return err
+		}
 	}
 	if f.inFlight, err = l.InFlight(ctx, gate.Whole); err != nil {
 		return err

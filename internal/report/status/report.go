@@ -7,7 +7,6 @@ import (
 
 	"github.com/binlane/binlane/internal/payout/calendar"
 	"github.com/binlane/binlane/internal/payout/diagnosis"
-	"github.com/binlane/binlane/transfer"
 )
 
 // Report is a pipeline at one moment. A member that could not be read is null, never zero, and a check says why.
@@ -15,8 +14,9 @@ type Report struct {
 	Pipeline string    `json:"pipeline"`
 	At       time.Time `json:"at"`
 	// Healthy means that no check is failing or stale.
-	Healthy bool    `json:"healthy"`
-	Checks  []Check `json:"checks"`
+	Healthy  bool     `json:"healthy"`
+	Headline Headline `json:"headline"`
+	Checks   []Check  `json:"checks"`
 
 	// Transfers is false if the pipeline has only other routes. All from Position on is then null.
 	Transfers bool    `json:"transfers"`
@@ -29,7 +29,7 @@ type Report struct {
 
 	Backlog *Backlog `json:"backlog"`
 	Ended   *Ended   `json:"ended"`
-	// OldestWaitSeconds is 0 if nothing waits.
+	// OldestWaitSeconds is 0 if nothing waits. It and the next are null in place of a 0 while the backlog is not complete.
 	OldestWaitSeconds *float64 `json:"oldest_wait_seconds"`
 	// OldestOpenWaitSeconds leaves out the time in windows, and the lanes that wait for an accepted call.
 	OldestOpenWaitSeconds *float64          `json:"oldest_open_wait_seconds"`
@@ -37,10 +37,13 @@ type Report struct {
 	Pauses                []Pause           `json:"pauses"`
 	Closed                []calendar.Closed `json:"closed"`
 	Held                  *Held             `json:"held"`
+	Doubts                *Doubts           `json:"doubts"`
+	// Destinations is also null if transfers have none.
+	Destinations *Destinations `json:"destinations"`
 
 	// EndedPerSecond is the throughput of the last half minute.
 	EndedPerSecond *float64 `json:"ended_per_second"`
-	// DrainSeconds is how long the backlog takes at that rate. It is also null while the rate is 0.
+	// DrainSeconds is how long the backlog's flowing part takes at that rate. It is also null while that tells nothing.
 	DrainSeconds *float64 `json:"drain_seconds"`
 	// Audit is also null before the first short audit.
 	Audit *Audit `json:"audit"`
@@ -117,19 +120,6 @@ type Position struct {
 	SavedAt time.Time `json:"saved_at"`
 }
 
-// Backlog counts what has not ended.
-type Backlog struct {
-	// Total is the sum of the others.
-	Total int64 `json:"total"`
-	// InKafka counts the records that are not taken in yet.
-	InKafka  *int64 `json:"in_kafka"`
-	Waiting  int64  `json:"waiting"`
-	Sending  int64  `json:"sending"`
-	Accepted int64  `json:"accepted"`
-	InDoubt  int64  `json:"in_doubt"`
-	Held     int64  `json:"held"`
-}
-
 // Ended counts the entries that have ended since the pipeline began.
 type Ended struct {
 	Total     int64 `json:"total"`
@@ -165,24 +155,8 @@ type Pause struct {
 	Fix         string `json:"fix"`
 	// Until is when an operator's pause ends by itself, if it does.
 	Until time.Time `json:"until,omitzero"`
-}
-
-// Held are the lanes that wait for an operator.
-type Held struct {
-	// Count stops at ledger.MostHeads.
-	Count int `json:"count"`
-	// Lanes are the first few, oldest first.
-	Lanes []HeldLane `json:"lanes"`
-}
-
-// HeldLane is a user, and the transfer that all of theirs wait behind.
-type HeldLane struct {
-	User     string         `json:"user_id"`
-	Transfer string         `json:"transfer_id"`
-	State    transfer.State `json:"state"`
-	Reason   string         `json:"reason"`
-	// Fix has the command that frees it.
-	Fix string `json:"fix"`
+	// By is who ordered it, if that is known.
+	By string `json:"by,omitempty"`
 }
 
 // Audit is the latest short audit.

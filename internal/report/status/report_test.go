@@ -3,6 +3,7 @@ package status
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/calendar"
 	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/ledger"
@@ -34,11 +36,28 @@ func well() *facts {
 	return &facts{
 		Settings:   Settings{MaxInFlight: 30, AuditEvery: time.Minute},
 		census:     ledger.Census{Now: now, Counts: map[transfer.State]int64{"waiting": 50, "sending": 10, "succeeded": 99, "skipped": 1}},
+		standing:   ledger.Standing{Now: now},
 		outlook:    ledger.Outlook{Moving: true},
 		audited:    audit.Audited{At: ago(30), Age: 30 * time.Second, Counts: map[string]int{"never_seen": 0}},
 		heartbeats: heartbeats{rows: []row{one}, through: one.through},
 		unread:     &unread{records: 30, since: ago(20)},
 	}
+}
+
+// jargon is what a headline leaves to the detail.
+var jargon = regexp.MustCompile(`\b(executor|ledger|relay|consumer|lane|breaker|held|binlog|check|failed, but transfers)\b|\w_\w`)
+
+// inDoubt has a call that is being repeated, and was first made so many seconds ago.
+func inDoubt(id string, age int) func(*facts) {
+	return func(f *facts) {
+		f.doubtCount = 1
+		f.doubts = []*attempt.Entry{{Transfer: id, User: "7", State: transfer.StateSending, Chore: attempt.ChoreAwait, Doubted: true, Call: 9, SentAt: ago(age)}}
+	}
+}
+
+// closedAt is a window that ends an hour from now.
+func closedAt(destination string) calendar.Calendar {
+	return calendar.Calendar{{Destination: destination, From: time.Hour, Until: 4 * time.Hour, Zone: time.UTC}}
 }
 
 func TestEachTroubleHasItsCheck(t *testing.T) {
@@ -56,8 +75,8 @@ func TestEachTroubleHasItsCheck(t *testing.T) {
 	}{
 		"nothing":              {func(*facts) {}, ""},
 		"the source is down":   {func(f *facts) { f.sourceErr = down }, "source=failing"},
-		"Kafka is down":        {func(f *facts) { f.kafkaErr, f.unread = down, nil }, "kafka=failing"},
-		"Kafka was not asked":  {func(f *facts) { f.kafkaErr, f.unread = errNotAsked, nil }, "kafka=unknown"},
+		"Kafka is down":        {func(f *facts) { f.kafkaErr, f.unread = down, nil }, "kafka=failing wait=unknown"},
+		"Kafka was not asked":  {func(f *facts) { f.kafkaErr, f.unread = errNotAsked, nil }, "kafka=unknown wait=unknown"},
 		"a crash":              {func(f *facts) { f.heartbeats.rows[0].alive = false }, "relay=failing consumer=failing instances=stale"},
 		"a long halt":          {func(f *facts) { f.heartbeats.through, f.heartbeats.rows[0].through = ago(61), ago(61) }, "lag=failing"},
 		"no scheduler":         {func(f *facts) { f.Schedules = true }, "scheduler=failing"},
@@ -74,6 +93,12 @@ func TestEachTroubleHasItsCheck(t *testing.T) {
 		"a paused destination": {func(f *facts) { f.standing.Destinations = gate.Gates{secret: {Paused: true}, "busy": {}} }, "pause=warning destination_paused"},
 		"a failing one":        {func(f *facts) { f.standing.Destinations = gate.Gates{secret: {Breaker: tripped}} }, "executor=failing destination_breaker"},
 		"a held lane":          {func(f *facts) { f.outlook = ledger.Outlook{Undecided: 1, First: []*attempt.Entry{{User: secret}}} }, "held=failing"},
+		"a short doubt":        {inDoubt(secret, 30), ""},
+		"a long doubt":         {inDoubt(secret, 540), "doubt=warning"},
+		"a misspelled window": {func(f *facts) {
+			own(string(diagnosis.CheckWindows), LevelWarning)(f)
+			f.Closed = closedAt(secret)
+		}, "instances=warning window=warning"},
 		"a long wait":          {func(f *facts) { f.outlook.WaitingSince = ago(1000) }, "wait=warning"},
 		"a long wait in Kafka": {func(f *facts) { f.unread.since = ago(1000) }, "wait=warning"},
 		"a discrepancy":        {func(f *facts) { f.audited.Counts["never_seen"] = 1 }, "audit=failing"},
@@ -100,6 +125,11 @@ func TestEachTroubleHasItsCheck(t *testing.T) {
 		if strings.Join(got, " ") != c.want || r.Healthy == problem || strings.Contains(fmt.Sprint(r.Checks), secret) {
 			t.Errorf("%s: got %v and healthy %t, want %s, and no row value in %v", name, got, r.Healthy, c.want, r.Checks)
 		}
+		calm := !problem && !strings.Contains(c.want, "=warning")
+		if h := r.Headline; (h.Level == LevelFailing) != problem || (h.Level == LevelOK) != calm || !calm && strings.Contains(h.Text, "is well") ||
+			jargon.MatchString(h.Text+strings.Join(h.Also, " ")) {
+			t.Errorf("%s: the headline is %+v", name, h)
+		}
 	}
 }
 
@@ -111,16 +141,16 @@ func TestFiguresAreKnownOrNull(t *testing.T) {
 	}{
 		"at work":           {func(*facts) {}, "1 20 3 30"},
 		"dead":              {func(f *facts) { f.heartbeats.rows[0].alive = false }, "9 20 0 null"},
-		"stuck":             {func(f *facts) { f.heartbeats.through, f.heartbeats.rows[0].through = ago(40), ago(40) }, "40 20 3 30"},
+		"stuck":             {func(f *facts) { f.heartbeats.through, f.heartbeats.rows[0].through = ago(40), ago(40) }, "40 20 3 null"},
 		"stopped long ago":  {func(f *facts) { f.heartbeats = heartbeats{through: ago(7200)} }, "7200 20 0 null"},
 		"never had a relay": {func(f *facts) { f.heartbeats, f.live.SavedAt = heartbeats{}, ago(50) }, "50 20 0 null"},
 		"just paused":       {func(f *facts) { f.standing.Whole.Paused = true }, "1 20 3 null"},
 		"restored":          {func(f *facts) { f.census.Counts["succeeded"] = 5 }, "1 20 0 null"},
-		"without Kafka":     {func(f *facts) { f.unread = nil }, "1 0 3 null"},
+		"without Kafka":     {func(f *facts) { f.unread = nil }, "1 null 3 null"},
 		"without the state": {func(f *facts) { f.stateErr = errors.New("down") }, "null null null null"},
 		"drained":           {func(f *facts) { f.unread, f.census.Counts = &unread{}, map[transfer.State]int64{"succeeded": 70} }, "1 0 0 0"},
 		"only an operator's left": {func(f *facts) {
-			f.unread, f.outlook.Moving = &unread{}, false
+			f.unread, f.stalled = &unread{}, []ledger.Stalled{{Stall: ledger.StallDecision, Entries: 60}}
 		}, "1 0 3 null"},
 	} {
 		f := well()

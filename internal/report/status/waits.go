@@ -63,13 +63,13 @@ func (f *facts) closed(destination string) bool {
 	return closed
 }
 
-// waitsForWindow reports whether some of the backlog cannot go until a window ends.
-func (f *facts) waitsForWindow() bool {
-	return f.closed(gate.Whole) || slices.ContainsFunc(f.fronts, func(e *attempt.Entry) bool { return f.closed(e.Destination) })
-}
-
-// judgeWindows always passes. It names no destination, since that is a row value.
+// judgeWindows warns only of one that may be misspelled. It names no destination, since that is a row value.
 func judgeWindows(r *Report) verdict {
+	for _, i := range r.Instances {
+		if at := slices.IndexFunc(i.Checks, func(c Check) bool { return c.Name == string(diagnosis.CheckWindows) }); at >= 0 && i.Alive {
+			return verdict{level: LevelWarning, detail: i.Checks[at].Detail}
+		}
+	}
 	switch {
 	case len(r.Closed) == 0:
 		return passing("none is in force")

@@ -145,6 +145,15 @@ CREATE TABLE IF NOT EXISTS instance_heartbeats (
   PRIMARY KEY (pipeline, session)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;
 
+-- The counts of the last hour, for the page's charts. No rule reads them.
+CREATE TABLE IF NOT EXISTS history (
+  pipeline VARBINARY(64) NOT NULL,                  -- its name
+  slot     SMALLINT UNSIGNED NOT NULL,              -- its place in the hour, so that each hour writes over the one before
+  taken_at DATETIME(6) NOT NULL,
+  counts   BLOB NOT NULL,                           -- JSON
+  PRIMARY KEY (pipeline, slot)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;
+
 -- The latest short audit.
 CREATE TABLE IF NOT EXISTS audits (
   pipeline   INT UNSIGNED NOT NULL PRIMARY KEY,

@@ -9,7 +9,9 @@ import { find } from "./trace.js";
 const pollEvery = 2000;
 const hiddenPollEvery = 10_000;
 const searchEvery = 4000;
-const staleAfter = 6000;
+const historyEvery = 60_000;
+// A status waits seven seconds for a Kafka that hangs, and then says so.
+const staleAfter = 10_000;
 
 // locked means that the process refused the token, or its absence, when it was last asked.
 let locked = false;
@@ -74,8 +76,13 @@ function sought() {
 }
 
 const status = feed(pollEvery, () => get("api/status"), (report) => {
+  if (status.failure) lastHour.refresh();
   chart.record(report);
   showStatus(report);
+  chart.draw();
+});
+const lastHour = feed(historyEvery, () => get("api/history"), ({ points }) => {
+  chart.recall(points);
   chart.draw();
 });
 const search = feed(searchEvery, async () => sought() && find(...sought(), get), (view) => {
@@ -106,7 +113,6 @@ function showFreshness() {
   const unanswered = search.failure != null && search.freshAt == null && sought() != null;
   if (unanswered) show(byId("found"), searchFailure(search.failure));
   const troubled = [status, !unanswered && search].find((f) => f && f.trouble());
-  if (status.trouble()) chart.interrupt();
   for (const id of ["verdict", "overview"]) byId(id).classList.toggle("stale", Boolean(status.trouble()));
   byId("found").classList.toggle("stale", !unanswered && Boolean(search.trouble()));
   const shown = troubled?.freshAt ? `What you see is from ${new Date(troubled.freshAt).toISOString().slice(11, 19)} UTC, and may no longer be true.` : "";
@@ -135,7 +141,7 @@ function go(address) {
   place.forget();
 }
 
-const refreshAll = () => [status, search].forEach((f) => f.refresh());
+const refreshAll = () => [status, lastHour, search].forEach((f) => f.refresh());
 
 byId("unlock").addEventListener("submit", (event) => {
   event.preventDefault();
@@ -178,4 +184,5 @@ document.addEventListener("visibilitychange", () => document.hidden || refreshAl
 setInterval(showFreshness, 1000);
 takeToken();
 status.refresh();
+lastHour.refresh();
 route();

@@ -1,39 +1,57 @@
-// The charts are drawn from the statuses that this tab has seen, so the process keeps no history.
+// The charts are drawn from the last hour as the state has it, and from the statuses that this tab has seen since.
 import { byId, el, number, show, span } from "./dom.js";
 
-const longest = 15 * 60_000;
+const longest = 60 * 60_000;
 const shortest = 60_000;
-// A line breaks where no status came for longer than a hidden tab's timer takes.
-const breakAfter = 70_000;
+// A line breaks where nothing is known for longer than two stored points lie apart, with some slack.
+const breakAfter = 20_000;
 const height = 150;
 const margin = { top: 20, right: 6, bottom: 20, left: 42 };
 
 export const layers = ["held", "in_doubt", "accepted", "sending", "waiting", "in_kafka"];
 
+// known are the points, oldest first, and samples are the same with what follows from the one before.
+let known = [];
 let samples = [];
-let broken = false;
 let pointer = null;
 
-// interrupt makes the next sample begin a new line.
-export function interrupt() {
-  broken = true;
+const pointOf = ({ at, backlog, ended }) => ({ at: Date.parse(at), backlog, ended: ended?.total });
+
+function keep(points) {
+  known = points.filter((p) => p.at > points.at(-1).at - longest);
+  samples = known.map((p, i) => {
+    const last = known[i - 1];
+    const joined = p.at - last?.at < breakAfter && p.ended >= last.ended; // false if either has no counts, and across a restore
+    return { ...p, joined, rate: joined ? ((p.ended - last.ended) * 1000) / (p.at - last.at) : null };
+  });
 }
 
-export function record({ at: stamp, backlog, ended }) {
-  const at = Date.parse(stamp);
-  const last = samples.at(-1);
-  if (last && Math.abs(at - last.at) < 500) return;
-  const joined = !broken && at > last?.at && at - last.at < breakAfter && ended?.total >= last.ended; // false if either has no counts
-  const rate = joined ? ((ended.total - last.ended) * 1000) / (at - last.at) : null;
-  samples = [...samples.filter((s) => s.at > at - longest && s.at < at), { at, joined, backlog, rate, ended: ended?.total }];
-  broken = false;
+// recall takes the stored points, in place of what this tab has seen of the same time.
+export function recall(points) {
+  const stored = points.map(pointOf);
+  keep([...stored, ...known.filter((p) => !(p.at < stored.at(-1)?.at + 500))]);
+}
+
+export function record(report) {
+  const point = pointOf(report);
+  keep([...known.filter((p) => p.at < point.at - 500), point]);
 }
 
 export function draw() {
   if (byId("overview").hidden) return;
   const upTo = (i) => (s) => s.backlog && layers.slice(0, i + 1).reduce((sum, layer) => sum + (s.backlog[layer] ?? 0), 0);
-  plot("backlog", layers.map((layer, i) => [layer, upTo(i)]).reverse(), 0);
-  plot("throughput", [["succeeded", (s) => s.rate]], 1);
+  plot("backlog", layers.map((layer, i) => [layer, upTo(i)]).reverse(), 0, (s) => s.backlog?.complete);
+  plot("throughput", [["succeeded", (s) => s.rate]], 1, (s) => s.rate != null);
+}
+
+// runsOf splits the samples at each break, and leaves out those that are not wanted.
+function runsOf(wanted) {
+  const runs = [[]];
+  for (const s of samples) {
+    if (!s.joined || !wanted(s)) runs.push([]);
+    if (wanted(s)) runs.at(-1).push(s);
+  }
+  return runs.filter((run) => run.length);
 }
 
 // ceiling returns a round number with a round half.
@@ -43,7 +61,8 @@ function ceiling(most) {
 }
 
 // plot takes the series from the highest down, since each is painted over the one before.
-function plot(id, series, digits) {
+// The areas show what was counted. The line is drawn only where that is exact.
+function plot(id, series, digits, exact) {
   const width = byId(id).clientWidth;
   const [[, total]] = series;
   const points = samples.filter((s) => total(s) != null);
@@ -54,18 +73,16 @@ function plot(id, series, digits) {
   const x = (at) => +(width - margin.right - ((end - at) / period) * (width - margin.left - margin.right)).toFixed(1);
   const y = (n) => +(height - margin.bottom - (n / top) * (height - margin.top - margin.bottom)).toFixed(1);
 
-  const runs = [];
-  samples.forEach((s) => {
-    if (!s.joined || !runs.length) runs.push([]);
-    if (total(s) != null) runs.at(-1).push(s);
-  });
   const line = (run, of) => run.map((s, i) => (i ? "L" : "M") + x(s.at) + " " + y(of(s))).join("");
-  const outline = (shape) => ({ d: runs.filter((run) => run.length).map(shape).join("") });
-  const area = (of) => outline((run) => `${line(run, of)}V${y(0)}H${x(run[0].at)}Z`);
+  const counted = runsOf((s) => total(s) != null);
+  const area = (of) => ({ d: counted.map((run) => `${line(run, of)}V${y(0)}H${x(run[0].at)}Z`).join("") });
 
   const away = (s) => Math.abs(x(s.at) - pointer);
-  const chosen = pointer == null ? points.at(-1) : points.toSorted((a, b) => away(a) - away(b))[0];
-  const label = `The ${id} of the last ${span(period / 1000)}: now ${number(points.length ? total(points.at(-1)) : null, digits)}, at most ${number(most, digits)}`;
+  const nearest = pointer == null ? samples.at(-1) : samples.toSorted((a, b) => away(a) - away(b))[0];
+  const chosen = nearest && (pointer == null || away(nearest) < 12) ? nearest : null;
+  const reading = (s) => (s && exact(s) ? number(total(s), digits) : s && total(s) > 0 ? "at least " + number(total(s), digits) : "not known");
+  const clock = (at) => new Date(at).toISOString().slice(11, 19) + " UTC";
+  const label = `The ${id} of the last ${span(period / 1000)}: now ${reading(samples.at(-1))}, at most ${number(most, digits)}`;
   show(byId(id), el("svg", { width, height, role: "img", "aria-label": label },
     [0, top / 2, top].map((n) => [
       el("line.grid", { x1: margin.left, x2: width - margin.right, y1: y(n), y2: y(n) }),
@@ -74,12 +91,11 @@ function plot(id, series, digits) {
     [[period, "start"], [period / 2, "middle"], [0, "end"]].map(([ago, anchor]) =>
       el("text", { x: x(end - ago), y: height - 3, "text-anchor": anchor }, ago ? (ago < 120_000 ? ago / 1000 + " s" : ago / 60_000 + " min") + " ago" : "now")),
     series.map(([name, of]) => el("path.area." + name, area(of))),
-    el("path.edge." + id, outline((run) => line(run, total))),
-    chosen && el("circle.dot." + id, { cx: x(chosen.at), cy: y(total(chosen)), r: 3 }),
-    chosen && pointer != null && [
-      el("line.cursor", { x1: x(chosen.at), x2: x(chosen.at), y1: y(top), y2: y(0) }),
-      el("text.reading", { x: width - margin.right, y: 11, "text-anchor": "end" },
-        `${number(total(chosen), digits)} at ${new Date(chosen.at).toISOString().slice(11, 19)} UTC`),
+    el("path.edge." + id, { d: runsOf(exact).map((run) => line(run, total)).join("") }),
+    chosen && exact(chosen) && el("circle.dot." + id, { cx: x(chosen.at), cy: y(total(chosen)), r: 3 }),
+    pointer != null && [
+      chosen && el("line.cursor", { x1: x(chosen.at), x2: x(chosen.at), y1: y(top), y2: y(0) }),
+      el("text.reading", { x: width - margin.right, y: 11, "text-anchor": "end" }, reading(chosen), chosen && " at " + clock(chosen.at)),
     ]));
 }
 

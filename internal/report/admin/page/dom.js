@@ -73,9 +73,9 @@ export const words = (name) => name.replaceAll("_", " ");
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 const tones = {
-  good: ["ok", "succeeded", "running"],
-  bad: ["failing", "stale", "in_doubt", "rejected", "parked", "stopped"],
-  warn: ["warning", "held", "unseen", "starting"],
+  good: ["ok", "succeeded", "running", "open"],
+  bad: ["failing", "stale", "in_doubt", "rejected", "parked", "stopped", "tripped"],
+  warn: ["warning", "held", "unseen", "starting", "paused", "closed"],
   busy: ["waiting", "sending", "accepted", "booked", "sweeping"],
 };
 

@@ -10,11 +10,11 @@ const label = ({ name }) => (name.startsWith("route ") ? name : words(name));
 export function showStatus(report) {
   const checks = report.checks.toSorted((a, b) => gravity.indexOf(a.level) - gravity.indexOf(b.level));
   show(byId("pipeline"), report.pipeline);
-  show(byId("verdict"), verdict(report, checks));
+  show(byId("verdict"), verdict(report.headline));
   show(byId("figures"), figures(report));
-  show(byId("states"), layers.toReversed().map((state) => key(state, report.backlog?.[state])));
+  show(byId("states"), layers.toReversed().map((state) => key(state, counted(report.backlog, state))));
   show(byId("ended"), ["succeeded", "rejected", "deferred", "skipped", "excluded"].map((state) => key(state, report.ended?.[state])));
-  show(byId("held"), pauses(report.pauses ?? []), closed(report.closed ?? []), held(report.held));
+  show(byId("held"), pauses(report.pauses ?? []), closed(report.closed ?? []), held(report.held), doubts(report), destinations(report.destinations));
   show(byId("routes"), routes(report));
   for (const id of ["lookup", "figures", "charts", "held"]) byId(id).hidden = !report.transfers;
   show(byId("details"),
@@ -22,22 +22,43 @@ export function showStatus(report) {
     el("div.stack", instances(report), report.transfers && place(report)));
 }
 
-// verdict names the checks and not their details, which change all the time, and a screen reader would read out each time.
-function verdict(report, checks) {
-  const named = (...levels) => checks.filter((c) => levels.includes(c.level)).map(label).join(", ");
-  const [problems, warnings] = [named("failing", "stale"), named("warning")];
-  const [mood, title] = !report.healthy ? ["bad", "needs attention"] : warnings ? ["warn", "is running"] : ["good", "is healthy"];
-  return el("p.verdict." + mood, el("b", "The pipeline ", title), problems && el("span", "failing: ", problems), warnings && el("span", "worth a look: ", warnings));
+function verdict({ level, text, also, transfer_ids: ids }) {
+  return el("p.verdict." + tone(level), el("b", text), also.map((more) => el("span", more)), ids.map((id) => el("span", "See transfer ", link("transfer", id))));
 }
 
-function figures({ backlog, calls, ...report }) {
+// counted is null for a 0 that may be false.
+const counted = (backlog, state) => (backlog?.[state] === 0 && state === "in_kafka" && !backlog.complete ? null : backlog?.[state]);
+
+// atLeast is for a count that may lack some.
+const atLeast = (count, complete) => (complete ? number(count) : count > 0 ? [el("span", "at least "), number(count)] : "Not known");
+
+const awaited = {
+  operator: "an operator", pause: "a pause to end", window: "a window to end", outage: "an outage to end", answer: "the payment service's answer", backoff: "another try",
+};
+
+function keptBack(backlog) {
+  const causes = Object.keys(awaited).filter((cause) => backlog?.kept_back[cause] > 0);
+  return causes.map((cause, i) => [i > 0 && ", ", backlog.flowing == null && "at least ", `${number(backlog.kept_back[cause])} for ${awaited[cause]}`]);
+}
+
+function drainNote({ backlog, drain_seconds: drain }) {
+  if (!backlog?.complete) return "the backlog is not known";
+  if (backlog.total === 0) return "nothing waits";
+  if (backlog.kept_back.total === 0) return drain == null ? "no pace to go by" : "at that pace";
+  return drain == null ? "no estimate for what is kept back" : `for the ${number(backlog.flowing)} not kept back`;
+}
+
+function figures(report) {
+  const { backlog, calls } = report;
   const figure = (name, text, ...note) => el("div", el("dt", name), el("dd", el("b", text), el("small", note)));
-  const idle = backlog?.total === 0;
+  const idle = backlog?.complete && backlog.total === 0;
+  const kept = keptBack(backlog);
   return [
-    figure("Backlog", number(backlog?.total), "not yet ended"),
+    figure("Backlog", atLeast(backlog?.total, backlog?.complete),
+      backlog?.uncounted && [backlog.uncounted, kept.length > 0 && "; "], kept.length > 0 ? ["kept back: ", kept] : backlog?.complete && "not yet ended"),
     figure("Throughput", number(report.ended_per_second, report.ended_per_second < 10 ? 1 : 0), "a second, over 30 s"),
-    figure("Time to drain", idle ? "–" : span(report.drain_seconds), idle ? "nothing waits" : report.drain_seconds != null ? "at that pace" : report.closed?.length ? "a window is in force" : "no pace to go by"),
-    figure("Oldest wait", idle ? "–" : span(report.oldest_wait_seconds), idle ? "nothing waits" : "since its move"),
+    figure("Time to drain", idle ? "–" : span(report.drain_seconds), drainNote(report)),
+    figure("Oldest wait", idle ? "–" : span(report.oldest_wait_seconds), idle ? "nothing waits" : report.oldest_wait_seconds == null ? "not known" : "since its move"),
     figure("Calls in flight", [number(calls?.in_flight), calls?.limit > 0 && el("span", " of " + number(calls.limit))],
       calls?.limit > 0 && el("progress", { max: calls.limit, value: calls.in_flight, "aria-label": "Slots taken" })),
     figure("Relay lag", span(report.lag_seconds), report.lag_seconds == null ? "not known" : "behind the binlog"),
@@ -50,8 +71,8 @@ const key = (state, count) => el("div", el("dt." + state, state === "in_kafka" ?
 const fix = (text) => text && (text.startsWith("binlane ") ? command(text) : el("p.fix", sentence(text)));
 
 function pauses(all) {
-  return all.length > 0 && card("Kept back", table(["What", "Why", "To go on"], all.map((p) => [
-    [el("span.badge.warn", words(p.reason)), p.destination && [" ", value(p.destination)]], sentence(p.detail), fix(p.fix),
+  return all.length > 0 && card("What keeps calls back", table(["What", "Why", "To go on"], all.map((p) => [
+    [el("span.badge.warn", words(p.reason)), p.destination && [" ", value(p.destination)]], [sentence(p.detail), p.by && el("p.quiet", "by ", value(p.by))], fix(p.fix),
   ])));
 }
 
@@ -61,12 +82,37 @@ function closed(all) {
   ])));
 }
 
-function held(lanes) {
-  const title = ["Held lanes", lanes?.count > 0 && el("small", lanes.count > lanes.lanes.length ? `the oldest ${lanes.lanes.length} of ${number(lanes.count)}` : number(lanes.count))];
-  if (!lanes?.count) return card(title, el("p.quiet", lanes ? "No user waits for an operator." : "The ledger cannot be read."));
-  return card(title, table(["User", "Behind transfer", "State", "Reason", "To go on"], lanes.lanes.map((lane) => [
-    link("user", lane.user_id), link("transfer", lane.transfer_id), badge(lane.state), sentence(lane.reason), fix(lane.fix),
-  ])));
+const among = (shown, count, which) => count > 0 && el("small", count > shown ? `${which} ${shown} of ${number(count)}` : number(count));
+
+// Each condition stands before its command.
+const choices = (all) => el("ul.choices", all.map((choice) => el("li", el("p", sentence(choice.when), ":"), command(choice.command))));
+
+function lanes(all, state) {
+  return table(["User", "Behind transfer", "State", "Reason", "To go on"], all.map((lane) => [
+    link("user", lane.user_id), link("transfer", lane.transfer_id), state(lane), sentence(lane.reason), choices(lane.choices),
+  ]));
+}
+
+function held(all) {
+  const title = ["Held lanes", among(all?.lanes.length, all?.count, "the oldest")];
+  if (!all?.count) return card(title, el("p.quiet", all ? "No user waits for an operator." : "The ledger cannot be read."));
+  return card(title, lanes(all.lanes, (lane) => badge(lane.state)));
+}
+
+function doubts({ doubts: all, at }) {
+  const state = (lane) => [badge("in_doubt"), el("p.quiet", "for ", span(Math.max(0, Date.parse(at) - Date.parse(lane.since)) / 1000))];
+  return all?.count > 0 && card(["Calls in doubt", among(all.lanes.length, all.count, "the oldest")],
+    el("p.quiet", "binlane keeps asking the payment service about these, so they may settle without you."), lanes(all.lanes, state));
+}
+
+function destinations(all) {
+  const took = (seconds) => (seconds < 1 ? number(seconds * 1000) + " ms" : span(seconds));
+  return all?.count > 0 && card(["Destinations", among(all.rows.length, all.count, "the shut and the busiest")],
+    table(["Destination", "State", "Backlog", "In flight", "Call time"], all.rows.map((d) => [
+      el("b", value(d.name)), [badge(d.state), d.until && [" until ", time(d.until), " UTC"]], atLeast(d.backlog, d.complete), number(d.in_flight),
+      d.call_seconds == null ? el("span.quiet", "no recent call") : [took(d.call_seconds), el("span.quiet", ", at most ", took(d.slowest_call_seconds))],
+    ])),
+    all.unassigned > 0 && el("p.quiet", "Transfers whose destination is not known yet: ", number(all.unassigned)));
 }
 
 function routes({ routes: all, checks }) {
