@@ -34,6 +34,8 @@ type settings struct {
 	// max_in_flight, and adds the routes of the shop that has this name.
 	ForFaults   bool
 	MaxInFlight int
+	// Queues gives two routes targets in RabbitMQ and Redis.
+	Queues      bool
 	environment []string
 }
 
@@ -48,7 +50,7 @@ const shopRoutes = `outboxes:
   - name: tracked
     table: %[1]s_shop.tracked
     topic: %[1]s.tracked
-    columns: {status: status, sent_at: sent_at}
+    columns: {status: status, sent_at: sent_at}%[3]s
 feeds:
   - name: orders
     table: %[1]s_shop.orders
@@ -58,7 +60,7 @@ feeds:
       - name: copy
         mysql: {dsn: "${COPY_DSN}", table: %[1]s_copy.orders}
       - name: service
-        http: {url: "${SERVICE_URL}", max_in_flight: 16, headers: {X-Instance: "${INSTANCE}"}}`
+        http: {url: "${SERVICE_URL}", max_in_flight: 16, headers: {X-Instance: "${INSTANCE}"}}%[4]s`
 
 // config leaves the ways to MySQL and the bank to variables, since instances and commands take different ones.
 func (s settings) config(table string, brokers []string) rig.Config {
@@ -90,6 +92,12 @@ func (s settings) config(table string, brokers []string) rig.Config {
 	}
 	c.Kafka += fmt.Sprint(", session_timeout: ", sessionTimeout)
 	c.Executor += fmt.Sprintf(", timeout: %s, max_in_flight: %d", callTimeout, s.MaxInFlight)
-	c.Sections = []string{writeback, "schedule: {from: DELAY, due: execute_at, every: 200ms}", fmt.Sprintf(shopRoutes, s.Name, onGap)}
+	var outboxTargets, feedTargets string
+	if s.Queues {
+		outboxTargets = "\n    targets:" + fmt.Sprintf(queueTargets, trackedOutbox)
+		feedTargets = fmt.Sprintf(queueTargets, "orders")
+	}
+	routes := fmt.Sprintf(shopRoutes, s.Name, onGap, outboxTargets, feedTargets)
+	c.Sections = []string{writeback, "schedule: {from: DELAY, due: execute_at, every: 200ms}", routes}
 	return c
 }

@@ -11,6 +11,14 @@ func (f *fault) downService(ctx context.Context) error { return f.down(ctx, f.sh
 
 func (f *fault) downCopy(ctx context.Context) error { return f.down(ctx, f.shop.toCopy) }
 
+func (f *fault) killRabbitMQ(ctx context.Context) error {
+	return f.reboot(ctx, f.queues.rabbitMQ.Kill, f.queues.rabbitMQ.Start)
+}
+
+func (f *fault) killRedis(ctx context.Context) error {
+	return f.reboot(ctx, f.queues.redis.Kill, f.queues.redis.Start)
+}
+
 // down lasts long enough for a target to back off.
 func (f *fault) down(ctx context.Context, way *stack.Proxy) error {
 	return f.cutFor(ctx, time.Second, 8*time.Second, way)

@@ -40,13 +40,14 @@ func startHarness(ctx context.Context, progress io.Writer) (*harness, error) {
 	return h, nil
 }
 
+// With mysqlFlags a commit is written but not synced. That outlasts kill -9, and the machine itself never crashes.
+var mysqlFlags = []string{
+	"--sync-binlog=0", "--innodb-flush-log-at-trx-commit=2", "--skip-innodb-doublewrite", "--loose-innodb-log-writer-threads=OFF",
+	"--innodb-buffer-pool-size=512M", "--skip-performance-schema", "--max-connections=1000",
+}
+
 func (h *harness) startMySQL(ctx context.Context) (err error) {
-	// A commit is written but not synced. That outlasts kill -9, and the machine itself never crashes.
-	flags := []string{
-		"--sync-binlog=0", "--innodb-flush-log-at-trx-commit=2", "--skip-innodb-doublewrite", "--loose-innodb-log-writer-threads=OFF",
-		"--innodb-buffer-pool-size=512M", "--skip-performance-schema", "--max-connections=1000",
-	}
-	if h.mysql, h.db, err = h.StartMySQL(ctx, stack.MySQLOptions{Flags: flags}); err != nil {
+	if h.mysql, h.db, err = h.StartMySQL(ctx, stack.MySQLOptions{Flags: mysqlFlags}); err != nil {
 		return err
 	}
 	h.db.SetMaxIdleConns(clerks + 2)

@@ -51,7 +51,11 @@ func judgeFeed(b shopState, s *service, excuses []excuse) feedVerdict {
 		v.WrongChecksum.add("the copy has %d, not %d", v.CopyChecksum, v.SourceChecksum)
 	}
 	v.WrongInCopy = compareOrders(b.copied.rows, b.source.rows)
+	v.judgeCalls(b, calls, excuses)
+	return v
+}
 
+func (v *feedVerdict) judgeCalls(b shopState, calls []delivery, excuses []excuse) {
 	byKey, accepted := map[int][]delivery{}, map[change]bool{}
 	for _, d := range calls {
 		byKey[d.change().id] = append(byKey[d.change().id], d)
@@ -62,7 +66,8 @@ func judgeFeed(b shopState, s *service, excuses []excuse) feedVerdict {
 	var kept []order
 	for _, id := range slices.Sorted(maps.Keys(byKey)) {
 		v.judgeOverlaps(byKey[id], excuses)
-		if row := v.judgeRecords(byKey[id]); row != nil {
+		// Nothing tells a receiver of a row that a restore has taken away.
+		if row := v.judgeRecords(byKey[id]); row != nil && !b.undone.changes[change{row.ID, row.Revision, false}] {
 			kept = append(kept, *row)
 		}
 	}
@@ -72,12 +77,11 @@ func judgeFeed(b shopState, s *service, excuses []excuse) feedVerdict {
 			v.Missing.add("%+v", c)
 		}
 	}
-	return v
 }
 
 // judgeRecords takes one key's calls, and returns the row of the greatest version that was accepted.
 // A record is in order if all that came before it are accepted, and older by both the version and the
-// application's revision.
+// application's revision. A new epoch may begin with an earlier revision.
 func (v *feedVerdict) judgeRecords(calls []delivery) *order {
 	firsts, acceptedAt := map[string]delivery{}, map[string]time.Time{}
 	var latest, kept record
@@ -90,7 +94,7 @@ func (v *feedVerdict) judgeRecords(calls []delivery) *order {
 		case known && taken(d.Version):
 			v.Repeats++
 		case known:
-		case latest.Version != "" && (d.Version < latest.Version || d.change().precedes(latest.change())):
+		case latest.Version != "" && (d.Version < latest.Version || d.epoch() == latest.epoch() && d.change().precedes(latest.change())):
 			v.OutOfOrder.add("%+v with version %s came after %+v with %s", d.change(), d.Version, latest.change(), latest.Version)
 		case latest.Version != "" && !taken(latest.Version):
 			v.OutOfOrder.add("%+v came before %+v was accepted", d.change(), latest.change())

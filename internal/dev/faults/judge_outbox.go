@@ -1,6 +1,9 @@
 package faults
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // A breach counts the violations of one promise, and describes the first few.
 type breach struct {
@@ -15,6 +18,11 @@ func (b *breach) add(format string, args ...any) {
 	if b.Count <= mostExamples {
 		b.Examples = append(b.Examples, fmt.Sprintf(format, args...))
 	}
+}
+
+func (b breach) and(other breach) breach {
+	examples := slices.Concat(b.Examples, other.Examples)
+	return breach{b.Count + other.Count, examples[:min(len(examples), mostExamples)]}
 }
 
 // outboxVerdict is what the journal, the topics and the statuses say of both outboxes.
@@ -44,6 +52,8 @@ func judgeOutboxes(b shopState, records []published) outboxVerdict {
 	for _, r := range records {
 		place, committed := places[r.id]
 		switch {
+		case b.undone.messages[r.id]:
+			continue
 		case !committed:
 			v.Uncommitted.add("message %q is on %s", r.id, r.topic)
 			continue

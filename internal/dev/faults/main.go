@@ -42,6 +42,7 @@ type options struct {
 	Later       bool   `json:"later"`
 	Shared      bool   `json:"shared"`
 	Marks       bool   `json:"marks"`
+	Losses      bool   `json:"losses"`
 	// brief makes each fault last its shortest time.
 	brief bool
 }
@@ -59,13 +60,14 @@ func Main() {
 	flag.Uint64Var(&o.Seed, "seed", 1, "chooses the faults, their order and the load")
 	flag.IntVar(&o.Transfers, "transfers", 20_000, "how many transfers the application books")
 	flag.IntVar(&o.Users, "users", 1000, "how many users they belong to")
-	flag.IntVar(&o.Faults, "faults", len(kinds), fmt.Sprintf("how many faults strike; %d or more include every kind", len(kinds)))
+	flag.IntVar(&o.Faults, "faults", len(allKinds), fmt.Sprintf("how many faults strike; %d or more include every kind", len(allKinds)))
 	flag.IntVar(&o.MaxInFlight, "max-in-flight", 100, "binlane's executor.max_in_flight")
 	flag.BoolVar(&o.Idempotent, "idempotent", false, "the bank honours Idempotency-Key")
 	flag.BoolVar(&o.Lookup, "lookup", false, "binlane looks up calls in doubt at the bank")
 	flag.BoolVar(&o.Later, "later", false, "the bank answers 202 and finishes later, has windows, and wants tokens that expire; implies -lookup")
 	flag.BoolVar(&o.Shared, "shared", false, "the first broker listed is silent, Kafka's sessions expire, and binlane has only the guide's grants")
 	flag.BoolVar(&o.Marks, "marks", true, "binlane writes writeback.claimed before each call")
+	flag.BoolVar(&o.Losses, "losses", false, "the routes also reach RabbitMQ and Redis, which restart; MySQL is restored, and Kafka loses records")
 	measure := flag.String("measure", "", "in place of the faults, measure `what`: takeover or stuck")
 	asJSON := flag.Bool("json", false, "print the result as JSON")
 	flag.Parse()
@@ -80,6 +82,8 @@ func Main() {
 		command.Refuse(errors.New("give only flags; -help lists them"))
 	case !known:
 		command.Refuse(fmt.Errorf("-measure is %q: use takeover or stuck", *measure))
+	case o.Losses && o.Shared:
+		command.Refuse(errors.New("give -losses or -shared: one waits for a gap that the other's on_gap clears"))
 	case o.Users < 1 || o.Faults < 1 || o.MaxInFlight < 1 || o.Transfers/o.Faults < leastShare:
 		command.Refuse(fmt.Errorf("give at least one user, one fault and one call in flight, and at least %d transfers for each fault", leastShare))
 	}

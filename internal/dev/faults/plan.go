@@ -3,6 +3,7 @@ package faults
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 )
 
 // parts is a set of what faults strike or rely on. Two faults overlap only if theirs are disjoint.
@@ -15,6 +16,9 @@ const (
 	bankPart
 	servicePart
 	copyPart
+	rabbitMQPart
+	redisPart
+	allParts parts = 1<<iota - 1
 )
 
 // A kind of fault has healed when strike returns.
@@ -55,11 +59,26 @@ var kinds = []kind{
 	{"copy stall", 1, copyPart, (*fault).stallCopy},
 }
 
-// plan returns count faults. It ends with a crash, whose doubts are left for the verdict.
-func plan(seed uint64, count int) []kind {
-	random := rand.New(rand.NewPCG(seed, 2))
+// allKinds are those of a run with losses.
+var allKinds = append(slices.Clone(kinds),
+	kind{"RabbitMQ kill -9", 1, rabbitMQPart, (*fault).killRabbitMQ},
+	kind{"Redis kill -9", 2, redisPart, (*fault).killRedis},
+	kind{"MySQL restore", 1, allParts, (*fault).restoreMySQL},
+	kind{"lost Kafka log", 1, kafkaPart | mysqlPart, (*fault).loseLogs}, // its sweeps need MySQL
+)
+
+func (o options) kinds() []kind {
+	if o.Losses {
+		return allKinds
+	}
+	return kinds
+}
+
+// plan returns the run's faults. It ends with a crash, whose doubts are left for the verdict.
+func plan(o options) []kind {
+	random, count := rand.New(rand.NewPCG(o.Seed, 2)), o.Faults
 	var chosen, weighted []kind
-	for _, k := range kinds {
+	for _, k := range o.kinds() {
 		if k.name != crash.name {
 			chosen = append(chosen, k)
 		}

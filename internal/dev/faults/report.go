@@ -90,7 +90,7 @@ func (r *report) wrong() error {
 func (r *report) lines() []string {
 	var lines []string
 	add := func(name string, value int) { lines = append(lines, fmt.Sprintf("%s\t%d", name, value)) }
-	for _, k := range kinds {
+	for _, k := range r.kinds() {
 		add(k.name, r.Kinds[k.name])
 	}
 	add("all faults", r.Faults)

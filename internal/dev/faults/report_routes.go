@@ -11,10 +11,14 @@ type routesReport struct {
 	AmidSnapshot int `json:"faults_amid_snapshot"`
 	RolledBack   int `json:"sales_rolled_back"`
 	Unanswered   int `json:"commits_unanswered"`
+	// UndoneMessages and UndoneChanges count those that restores have taken back.
+	UndoneMessages int `json:"messages_undone"`
+	UndoneChanges  int `json:"changes_undone"`
 
-	Outboxes   outboxVerdict `json:"outboxes"`
-	Feed       feedVerdict   `json:"feed"`
-	NotRunning breach        `json:"not_running"`
+	Outboxes   outboxVerdict  `json:"outboxes"`
+	Feed       feedVerdict    `json:"feed"`
+	Queues     []queueVerdict `json:"queues,omitempty"`
+	NotRunning breach         `json:"not_running"`
 	// Connections has each instance's replication connections once all is quiet.
 	Connections []int `json:"replication_connections"`
 	// ConnectionsAlone is nil if the run ended before it came to one instance.
@@ -37,7 +41,7 @@ func (r *routesReport) promises() []promise {
 	if r.ConnectionsAlone != nil && *r.ConnectionsAlone != 1 {
 		connections.add("one instance alone has %d", *r.ConnectionsAlone)
 	}
-	return []promise{
+	promises := []promise{
 		{"messages missing", r.Outboxes.Missing, true},
 		{"messages published but never committed", r.Outboxes.Uncommitted, false},
 		{"messages altered", r.Outboxes.Altered, false},
@@ -54,6 +58,13 @@ func (r *routesReport) promises() []promise {
 		{"routes not running", r.NotRunning, true},
 		{"wrong counts of replication connections", connections, true},
 	}
+	for _, q := range r.Queues {
+		promises = append(promises,
+			promise{"missing or wrong at " + q.Target, q.Missing, true},
+			promise{"altered at " + q.Target, q.Altered, false},
+			promise{"first seen out of order at " + q.Target, q.OutOfOrder, false})
+	}
+	return promises
 }
 
 // owed is how much of what is wrong binlane may yet put right.
@@ -82,6 +93,12 @@ func (r *routesReport) lines() []string {
 	add("  refused", r.Feed.Refused)
 	add("  repeats", r.Feed.Repeats)
 	add("  overlaps around a crash or freeze", r.Feed.ExcusedOverlaps)
+	for _, q := range r.Queues {
+		add("messages at "+q.Target, q.Messages)
+		add("  repeats", q.Repeats)
+	}
+	add("messages that restores took back", r.UndoneMessages)
+	add("changes that restores took back", r.UndoneChanges)
 	add("replication connections", r.Connections)
 	if r.ConnectionsAlone != nil {
 		add("  of one instance alone", *r.ConnectionsAlone)

@@ -24,6 +24,8 @@ type run struct {
 	shop       *shop
 	cluster    sharedCluster
 	windows    windows
+	// queues is nil in a run without losses.
+	queues *queues
 
 	instances [3]*sidecar.Process // of the fault that takes instancesPart
 	excuses   []excuse            // likewise
@@ -36,12 +38,20 @@ type run struct {
 func runFaults(ctx context.Context, servers *harness, o options) (*report, error) {
 	r := &run{options: o, bankScript: &bankScript{}, report: report{options: o, Kinds: map[string]int{}}}
 	name := fmt.Sprintf("faults_%d", time.Now().UnixMilli())
+	defer servers.Scope()()
 	var err error
 	if r.shop, err = servers.openShop(ctx, name, o); err != nil {
 		return nil, err
 	}
 	defer r.shop.close()
-	defer servers.Scope()()
+	defer servers.Scope()() // the instances end before the shop does
+	environment := r.shop.environment()
+	if o.Losses {
+		if r.queues, err = servers.startQueues(ctx); err != nil {
+			return nil, err
+		}
+		environment = append(environment, r.queues.environment()...)
+	}
 	if o.Later {
 		r.windows = windowsFrom(time.Now())
 	}
@@ -54,7 +64,7 @@ func runFaults(ctx context.Context, servers *harness, o options) (*report, error
 	}
 	r.pipeline, err = servers.newPipeline(ctx, settings{
 		Name: name, Partitions: partitions, Idempotent: o.Idempotent, Lookup: o.Lookup, Marks: o.Marks, ForFaults: true, MaxInFlight: o.MaxInFlight,
-		Later: o.Later, windows: r.windows, silentBroker: silentBroker, environment: r.shop.environment(),
+		Later: o.Later, windows: r.windows, silentBroker: silentBroker, Queues: o.Losses, environment: environment,
 	}, r.bankScript.options())
 	if err != nil {
 		return nil, err
@@ -101,6 +111,10 @@ func (r *run) play(ctx context.Context) error {
 		}
 	}
 	defer r.employOperator(ctx)()
+	return r.awaitLastTransfers(ctx)
+}
+
+func (r *run) awaitLastTransfers(ctx context.Context) error {
 	return rig.Persist(ctx, "the last transfers", func() error {
 		rows, err := r.readTable(ctx, unfinishedRows)
 		if err == nil && len(rows) > 0 {
@@ -145,7 +159,7 @@ func (r *run) strikeAll(ctx context.Context, tasks *errgroup.Group) error {
 	dismiss := r.employOperator(ctx)
 	defer dismiss()
 	healed, busy := make(chan parts, r.Faults), parts(0)
-	for i, k := range plan(r.Seed, r.Faults) {
+	for i, k := range plan(r.options) {
 		f := &fault{run: r, kind: k, number: i + 1, random: rand.New(rand.NewPCG(r.Seed, uint64(3+i))), struck: make(chan struct{})}
 		for busy&k.takes != 0 {
 			select {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -79,6 +80,13 @@ func (r *run) lookAtRoutes(ctx context.Context, topics *topicReader, live []*sid
 	v := &r.report.Routes
 	v.RolledBack, v.Unanswered = int(r.shop.rolledBack.Load()), int(r.shop.unanswered.Load())
 	v.Outboxes, v.Feed = judgeOutboxes(b, topics.records), judgeFeed(b, r.shop.service, r.excuses)
+	v.UndoneMessages, v.UndoneChanges = b.undone.count()
+	if r.queues != nil {
+		if err := r.queues.catchUp(ctx); err != nil {
+			return err
+		}
+		v.Queues = judgeQueues(b, r.shop.topicOf(trackedOutbox, ""), r.queues.read)
+	}
 	v.NotRunning = (breach{})
 	if len(live) == 1 {
 		v.ConnectionsAlone = &connections[0]
@@ -134,7 +142,9 @@ func judgeStates(routes []status.Route) (wrong breach) {
 	for _, route := range routes {
 		states[route.Name] = route.State
 	}
-	for _, name := range routeNames {
+	names := slices.Concat(routeNames, slices.Collect(maps.Keys(states)))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
 		if states[name] != status.RouteRunning {
 			wrong.add("%s is %q", name, states[name])
 		}

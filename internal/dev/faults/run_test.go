@@ -18,9 +18,9 @@ func TestEveryKindOfFaultLeavesACleanAudit(t *testing.T) {
 	t.Run("the judge reads the shop's tables", func(t *testing.T) { testReadingTheShop(t, servers) })
 	t.Run("new topics fit the cluster", func(t *testing.T) { testReplicas(t, servers) })
 	// The runs take turns, since each one's faults strike the servers of both.
-	for _, o := range []options{{Seed: 1, Marks: true, Shared: true}, {Seed: 2, Idempotent: true, Later: true}} {
+	for _, o := range []options{{Seed: 1, Marks: true, Shared: true}, {Seed: 2, Idempotent: true, Later: true, Losses: true}} {
 		t.Run(fmt.Sprintf("idempotent %t", o.Idempotent), func(t *testing.T) {
-			o.Faults, o.Transfers, o.Users, o.brief = len(kinds), 160*len(kinds), 1000, true
+			o.Faults, o.Transfers, o.Users, o.brief = len(o.kinds()), 160*len(o.kinds()), 1000, true
 			o.MaxInFlight = maxInFlight
 			found, err := runFaults(t.Context(), servers, o)
 			if err != nil {
@@ -32,11 +32,14 @@ func TestEveryKindOfFaultLeavesACleanAudit(t *testing.T) {
 			if err := found.wrong(); err != nil {
 				t.Error(err)
 			}
-			if len(found.Kinds) != len(kinds) || found.Paid == 0 || found.Rejected == 0 || found.Cancelled == 0 {
+			if len(found.Kinds) != o.Faults || found.Paid == 0 || found.Rejected == 0 || found.Cancelled == 0 {
 				t.Error("the run lacks a kind of fault or of transfer")
 			}
 			if r := found.Routes; r.Outboxes.Committed <= earlyMessages || r.RolledBack == 0 || r.Feed.Changes == 0 || r.Feed.Refused == 0 || r.AmidSnapshot == 0 {
 				t.Error("the run lacks messages, rollbacks, changes, refusals or a fault amid the snapshot")
+			}
+			if r := found.Routes; o.Losses && (len(r.Queues) != 4 || r.UndoneMessages == 0 || r.UndoneChanges == 0) {
+				t.Error("the run lacks a queue, or its restore took nothing back")
 			}
 			if found.Routes.ConnectionsAlone == nil {
 				t.Error("no instance ran alone")
@@ -53,7 +56,7 @@ func TestEveryKindOfFaultLeavesACleanAudit(t *testing.T) {
 
 func TestASeedGivesOnePlan(t *testing.T) {
 	names := func(seed uint64) (all []string) {
-		for _, k := range plan(seed, 200) {
+		for _, k := range plan(options{Seed: seed, Faults: 200}) {
 			all = append(all, k.name)
 		}
 		return all

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -23,6 +24,13 @@ type record struct {
 	Before  *order `json:"before"`
 	After   *order `json:"after"`
 }
+
+func (r record) readable() bool {
+	return r.Version != "" && (r.Before != nil || r.After != nil) && (r.Op == "d") == (r.After == nil)
+}
+
+// epoch is the first part of the version, or "" if that has only one.
+func (r record) epoch() string { return r.Version[:max(0, strings.IndexByte(r.Version, '.'))] }
 
 // change is for a record that has an image.
 func (r record) change() change {
@@ -114,7 +122,7 @@ func (s *service) begin(header http.Header, body []byte) (number int, readable b
 	err := json.Unmarshal(body, &d.record)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err != nil || d.Version == "" || d.Before == nil && d.After == nil || (d.Op == "d") != (d.After == nil) {
+	if err != nil || !d.readable() {
 		s.unreadable++
 		return 0, false
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -50,8 +51,9 @@ var shopTables string
 // so they are true also when a commit's answer is lost. It holds its customer's lock from before it writes
 // them, so their order is that of the commits for each message key and each order.
 type shop struct {
-	db   *sql.DB
-	name string
+	// copies is the copy's server, which is another than db's in a run with losses.
+	db, copies *sql.DB
+	name       string
 	// orders is how many there are at first, with the ids from 0 on.
 	orders int
 
@@ -60,13 +62,18 @@ type shop struct {
 	rowLocks          rowLocks
 	clerks            [clerks]clerk
 
+	// trading is held for a round, and for a restore.
+	trading sync.Mutex
+	undone  undone
+
 	// followed is set once every route has its first position. What comes earlier is owed only as a row.
 	followed               atomic.Bool
 	rolledBack, unanswered atomic.Int64
 }
 
 func (h *harness) openShop(ctx context.Context, name string, o options) (s *shop, err error) {
-	s = &shop{db: h.db, name: name, orders: max(fewestOrders, o.Transfers/4), service: startService(slowAndFickle)}
+	s = &shop{db: h.db, copies: h.db, name: name, orders: max(fewestOrders, o.Transfers/4), service: startService(slowAndFickle)}
+	s.undone = undone{map[string]bool{}, map[change]bool{}}
 	defer func(s *shop) {
 		if err != nil {
 			s.close()
@@ -78,7 +85,13 @@ func (h *harness) openShop(ctx context.Context, name string, o options) (s *shop
 	if s.toService, err = stack.StartProxy(s.service.addr()); err != nil {
 		return nil, err
 	}
-	if s.toCopy, err = stack.StartProxy(h.mysql.Addr()); err != nil {
+	copyServer := h.mysql
+	if o.Losses {
+		if copyServer, s.copies, err = h.StartMySQL(ctx, stack.MySQLOptions{Flags: mysqlFlags}); err != nil {
+			return nil, err
+		}
+	}
+	if s.toCopy, err = stack.StartProxy(copyServer.Addr()); err != nil {
 		return nil, err
 	}
 	if err := s.stock(ctx); err != nil {
@@ -118,6 +131,9 @@ func (s *shop) stock(ctx context.Context) error {
 	if _, err := s.db.ExecContext(ctx, s.sql(strings.Join(statements, ""))); err != nil {
 		return err
 	}
+	if err := s.makeCopy(ctx); err != nil {
+		return err
+	}
 	const atOnce = 1000
 	for from := 0; from < s.orders; from += atOnce {
 		var rows []string
@@ -129,6 +145,15 @@ func (s *shop) stock(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (s *shop) makeCopy(ctx context.Context) error {
+	var create string
+	if err := s.db.QueryRowContext(ctx, s.sql("SHOW CREATE TABLE {shop}.orders")).Scan(new(string), &create); err != nil {
+		return err
+	}
+	_, err := s.copies.ExecContext(ctx, s.sql("CREATE SCHEMA {copy}; "+strings.Replace(create, "`orders`", "{copy}.orders", 1)))
+	return err
 }
 
 // trade runs rounds until closing. One begins early when transfers are booked, so that each fault meets one.
@@ -151,6 +176,8 @@ func (s *shop) trade(ctx, closing context.Context, booked *atomic.Int64) error {
 
 // round has all clerks sell at once. A sale that fails is not repeated: another takes its place.
 func (s *shop) round(ctx context.Context) error {
+	s.trading.Lock()
+	defer s.trading.Unlock()
 	var working errgroup.Group
 	for i := range s.clerks {
 		working.Go(func() (err error) {

@@ -1,5 +1,4 @@
 CREATE SCHEMA {shop} CHARACTER SET utf8mb4;
-CREATE SCHEMA {copy} CHARACTER SET utf8mb4;
 
 CREATE TABLE {shop}.customers (id INT PRIMARY KEY, revision INT NOT NULL DEFAULT 0);
 
@@ -7,7 +6,6 @@ CREATE TABLE {shop}.orders (
   id INT PRIMARY KEY, revision INT NOT NULL, status VARCHAR(10) NOT NULL, total DECIMAL(12,2) NOT NULL,
   note TEXT, changed_at DATETIME(6) NOT NULL
 );
-CREATE TABLE {copy}.orders LIKE {shop}.orders;
 
 CREATE TABLE {shop}.plain (
   id BIGINT AUTO_INCREMENT PRIMARY KEY, message_id VARCHAR(36) NOT NULL, message_type VARCHAR(100) NOT NULL,

@@ -61,13 +61,15 @@ type shopState struct {
 	messages []message
 	// notDone has the message ids of the rows that have a status and have not ended as sent.
 	notDone []string
+	undone  undone
 }
 
 // readState must not run beside a sale.
 func (s *shop) readState(ctx context.Context) (b shopState, err error) {
+	b.undone = s.undone
 	var errs [5]error
-	b.source, errs[0] = s.readOrders(ctx, s.sql("{shop}.orders"))
-	b.copied, errs[1] = s.readOrders(ctx, s.sql("{copy}.orders"))
+	b.source, errs[0] = readOrders(ctx, s.db, s.sql("{shop}.orders"))
+	b.copied, errs[1] = readOrders(ctx, s.copies, s.sql("{copy}.orders"))
 	b.changes, errs[2] = query(ctx, s.db, s.sql("SELECT id, revision, deleted FROM {shop}.order_journal"),
 		func(c *change) []any { return []any{&c.id, &c.revision, &c.deleted} })
 	b.messages, errs[3] = query(ctx, s.db, s.sql("SELECT topic, message_id, message_type, message_key, payload FROM {shop}.message_journal ORDER BY place"),
@@ -77,13 +79,13 @@ func (s *shop) readState(ctx context.Context) (b shopState, err error) {
 	return b, errors.Join(errs[:]...)
 }
 
-func (s *shop) readOrders(ctx context.Context, table string) (t ordersTable, err error) {
-	t.rows, err = query(ctx, s.db, "SELECT id, revision, status, total, note, changed_at FROM "+table,
+func readOrders(ctx context.Context, db *sql.DB, table string) (t ordersTable, err error) {
+	t.rows, err = query(ctx, db, "SELECT id, revision, status, total, note, changed_at FROM "+table,
 		func(o *order) []any { return []any{&o.ID, &o.Revision, &o.Status, &o.Total, &o.Note, &o.ChangedAt} })
 	if err != nil {
 		return t, err
 	}
-	err = s.db.QueryRowContext(ctx, "CHECKSUM TABLE "+table).Scan(new(string), &t.checksum)
+	err = db.QueryRowContext(ctx, "CHECKSUM TABLE "+table).Scan(new(string), &t.checksum)
 	return t, err
 }
 
