@@ -2,6 +2,7 @@ package config
 
 import (
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -47,6 +48,7 @@ var withDestination = inSource("columns: {destination: bank}")
 
 var byText = cmp.Options{
 	cmp.Transformer("DSN", (*mysql.Config).FormatDSN),
+	cmp.Transformer("account", (*url.Userinfo).String),
 	cmp.Transformer("where", source.Where.String),
 	cmp.Transformer("zone", (*time.Location).String),
 }
