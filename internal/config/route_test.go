@@ -285,7 +285,7 @@ func TestAdviceAmongNamesakes(t *testing.T) {
 		{aFeed + "  target: x", "feeds[].targets" + here},
 		{aFeed + "  fields: x", here + "name, table, topic, columns,"},
 		{aFeed + "  outboxes: x", "outboxes" + elsewhere},
-		{aFeed + "targets: x", "outboxes[].targets" + elsewhere},
+		{aFeed + "targets: x", "feeds[].targets" + elsewhere},
 		{anOutbox + "  status: x", "outboxes[].columns.status" + elsewhere},
 		{anOutbox + "  key: x", "outboxes[].columns.key" + elsewhere},
 		{anOutbox + "  dsn: x", "source.dsn" + elsewhere},

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/ory/dockertest/v3"
@@ -20,7 +22,11 @@ const (
 )
 
 // RabbitMQ is one node without plugins. Its methods are safe for concurrent use.
-type RabbitMQ struct{ restartable }
+type RabbitMQ struct {
+	restartable
+	// control is the command line of rabbitmqctl, for a node that is not in Docker.
+	control []string
+}
 
 // StartRabbitMQ starts an empty node and returns once it takes connections, which takes several seconds.
 // ctx bounds the start, which may include an install, but not the server's life.
@@ -36,6 +42,16 @@ func StartRabbitMQ(ctx context.Context) (*RabbitMQ, error) {
 // URL leads to the default virtual host, with an account that may do anything.
 func (r *RabbitMQ) URL() string {
 	return "amqp://" + rabbitMQUser + ":" + BrokerPassword + "@" + r.Addr() + "/"
+}
+
+// Eval has the node evaluate Erlang expressions, which takes a second or two.
+func (r *RabbitMQ) Eval(ctx context.Context, expressions string) error {
+	line := r.control
+	if container, ok := r.server.host.(*containerHost); ok {
+		line = []string{"docker", "exec", container.options.Name, "rabbitmqctl"}
+	}
+	_, err := run(ctx, exec.Command(line[0], slices.Concat(line[1:], []string{"eval", expressions})...))
+	return err
 }
 
 func (r *RabbitMQ) ping(context.Context) error {
@@ -66,7 +82,7 @@ func (r *RabbitMQ) setUp(folder *scratch, program string) ([]string, error) {
 		os.WriteFile(folder.path("rabbitmq.conf"), []byte(settings), 0o600),
 		os.WriteFile(folder.path("plugins"), []byte("[].\n"), 0o600),
 	)
-	return []string{
+	environment := []string{
 		"PATH=" + filepath.Dir(program) + string(filepath.ListSeparator) + os.Getenv("PATH"),
 		"HOME=" + folder.dir,
 		"ERL_EPMD_ADDRESS=" + loopback,
@@ -79,8 +95,11 @@ func (r *RabbitMQ) setUp(folder *scratch, program string) ([]string, error) {
 		"RABBITMQ_LOG_BASE=" + folder.path("log"),
 		"RABBITMQ_ALLOW_INPUT=true", // so that the script becomes the node, and gets its signals
 		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=-noinput -start_epmd false -kernel inet_dist_use_interface {127,0,0,1} +sbwt none +sbwtdcpu none +sbwtdio none",
-		"/bin/sh", "-c", `epmd >/dev/null 2>&1 & exec "$0"`, rabbitMQScript(program),
-	}, err
+		"RABBITMQ_CTL_ERL_ARGS=-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
+	}
+	script := rabbitMQScript(program)
+	r.control = slices.Concat([]string{"/usr/bin/env"}, environment, []string{filepath.Join(filepath.Dir(script), "rabbitmqctl")})
+	return append(environment, "/bin/sh", "-c", `epmd >/dev/null 2>&1 & exec "$0"`, script), err
 }
 
 // rabbitMQScript passes over a package's wrapper, which would switch to the system's account and folders.

@@ -112,6 +112,43 @@ func TestAKeysRecordsGoOneAtATimeInOrderAndNoneIsLost(t *testing.T) {
 	})
 }
 
+func TestBatchesKeepEachKeysOrderWhateverFails(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		b := newBench(2)
+		b.records, b.atomic = rapid.IntRange(2, 6).Draw(t, "records"), rapid.Bool().Draw(t, "atomic")
+		owed := map[string][]*record{}
+		var open [][]*record
+		for left := 30; left > 0 || len(b.pending) > 0; b.now = b.now.Add(time.Second) {
+			for range rapid.IntRange(min(left, 1), min(left, 5)).Draw(t, "added") {
+				key := strconv.Itoa(rapid.IntRange(0, 3).Draw(t, "key"))
+				owed[key], left = append(owed[key], b.give(key, 1)), left-1
+			}
+			for call := b.begin(b.now); call != nil; call = b.begin(b.now) {
+				open = append(open, call)
+			}
+			if len(open) == 0 {
+				continue
+			}
+			i := rapid.IntRange(0, len(open)-1).Draw(t, "call")
+			var failed bool
+			for _, r := range open[i] {
+				failed = failed && b.atomic || left > 0 && rapid.Bool().Draw(t, "fails")
+				r.err = errDown
+				if key := string(r.key); !failed {
+					equal(t, "the offset that key "+key+" is owed", r.Offset, owed[key][0].Offset)
+					r.err, owed[key] = nil, owed[key][1:]
+				}
+			}
+			b.end(open[i], b.now)
+			open = slices.Delete(open, i, i+1)
+		}
+		for key, left := range owed {
+			equal(t, "the records left of key "+key, len(left), 0)
+		}
+	})
+}
+
 func TestABacklogIsBoundedInRecordsAndBytes(t *testing.T) {
 	t.Parallel()
 	for size, want := range map[int]int{1: 4096, 1 << 20: 8} {

@@ -1,11 +1,14 @@
 package target
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -42,6 +45,31 @@ func TestAConfiguredHostIsSent(t *testing.T) {
 	defer s.close()
 	must(t, s.call(t.Context(), &record{value: []byte("{}")}))
 	equal(t, "the request", <-received, "crm.internal binlane application/json")
+}
+
+func TestAConnectionThatGoesSilentIsReplaced(t *testing.T) {
+	t.Parallel()
+	var first atomic.Pointer[string]
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		if !first.CompareAndSwap(nil, &r.RemoteAddr) && *first.Load() == r.RemoteAddr {
+			<-r.Context().Done()
+		}
+	}))
+	// HTTP/2 is on offer, and with it a request that is given up leaves its connection in use.
+	server.EnableHTTP2, server.TLS = true, &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
+	server.StartTLS()
+	defer server.Close()
+	at := endpoint(t, server.URL)
+	at.TLS = &tls.Config{RootCAs: x509.NewCertPool()}
+	at.TLS.RootCAs.AddCert(server.Certificate())
+	s, r := openService(t, HTTP{Endpoint: at, Method: http.MethodPost, MaxInFlight: 1}), &record{value: []byte("{}")}
+	defer s.close()
+	must(t, s.call(t.Context(), r))
+	s.Timeout = time.Second
+	says(t, s.call(t.Context(), r), "no answer within")
+	s.Timeout = time.Minute
+	must(t, s.call(t.Context(), r))
 }
 
 func TestAFailedCallSaysWhyWithoutTheRecordOrTheURL(t *testing.T) {

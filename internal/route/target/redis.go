@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
@@ -57,6 +58,8 @@ type redisWriter struct {
 	*Redis
 	receiver
 	client *redis.Client
+	// sound means that the last call was answered without an error.
+	sound atomic.Bool
 }
 
 func (s *Redis) open(t *Target) (destination, error) {
@@ -71,16 +74,30 @@ func (w *redisWriter) manner() manner {
 func (w *redisWriter) close() { _ = w.client.Close() }
 
 func (w *redisWriter) deliver(ctx context.Context, records []*record) {
-	defer context.AfterFunc(ctx, w.close)() // the library heeds a deadline, but no cancellation
 	ctx, cancel := context.WithTimeout(ctx, w.Timeout)
 	defer cancel()
+	// The library heeds a deadline, but not the cancellation that ends a runner.
+	defer context.AfterFunc(ctx, func() {
+		if errors.Is(ctx.Err(), context.Canceled) {
+			w.close()
+		}
+	})()
+	// A server that refuses MULTI runs the commands all the same, and each try would add them again.
+	if !w.sound.Load() {
+		if err := w.rehearse(ctx); err != nil {
+			conclude(records, err)
+			return
+		}
+	}
 	commands := make([]redis.Cmder, len(records))
 	for i, r := range records {
 		commands[i] = w.command(ctx, r)
 	}
 	transaction := w.client.TxPipeline()
 	_ = transaction.BatchProcess(ctx, commands...) // it only queues them
-	if _, err := transaction.Exec(ctx); err != nil {
+	_, err := transaction.Exec(ctx)
+	w.sound.Store(err == nil)
+	if err != nil {
 		// The first command knows why a transaction was given up.
 		conclude(records, w.failure(ctx, cmp.Or(commands[0].Err(), err)))
 		return
@@ -91,6 +108,21 @@ func (w *redisWriter) deliver(ctx context.Context, records []*record) {
 			r.err = fmt.Errorf("no subscriber listens to Redis's channel %q: start one, or use a stream, which needs none", w.Channel)
 		}
 	}
+}
+
+// rehearse writes nothing: the server checks a command when it is queued, and would run it only at EXEC.
+func (w *redisWriter) rehearse(ctx context.Context) error {
+	conn := w.client.Conn()
+	defer conn.Close()
+	err := conn.Do(ctx, "multi").Err()
+	if err == nil {
+		err = conn.Do(ctx, w.command(ctx, &record{}).Args()...).Err()
+		err = cmp.Or(err, conn.Do(ctx, "discard").Err())
+	}
+	if err != nil {
+		return w.failure(ctx, err)
+	}
+	return nil
 }
 
 func (w *redisWriter) command(ctx context.Context, r *record) redis.Cmder {
@@ -141,25 +173,20 @@ func (s *Redis) Test(ctx context.Context) (found, fix string, err error) {
 		return "", "", err
 	}
 	defer client.Close()
-	// The server checks a command when it is queued, and would run it only at EXEC.
-	conn, rehearsal := client.Conn(), (&redisWriter{Redis: s}).command(ctx, &record{})
-	defer conn.Close()
-	for _, args := range [][]any{{"multi"}, rehearsal.Args(), {"discard"}} {
-		if err := conn.Do(ctx, args...).Err(); err != nil {
-			return "", "", s.failure(ctx, err)
-		}
+	if err := (&redisWriter{Redis: s, client: client}).rehearse(ctx); err != nil {
+		return "", "", err
 	}
 	if s.Channel != "" {
-		named, patterns := conn.PubSubNumSub(ctx, s.Channel), conn.PubSubNumPat(ctx)
+		named, patterns := client.PubSubNumSub(ctx, s.Channel), client.PubSubNumPat(ctx)
 		if named.Err() == nil && named.Val()[s.Channel]+patterns.Val() == 0 {
 			return "no subscriber listens to the channel, so records will wait", "start one, or use a stream", nil
 		}
 		return "", "", nil
 	}
-	if kind := conn.Type(ctx, s.Stream).Val(); kind != "" && kind != "none" && kind != "stream" {
+	if kind := client.Type(ctx, s.Stream).Val(); kind != "" && kind != "none" && kind != "stream" {
 		return "", "", fmt.Errorf("%q is a %s: %s", s.Stream, kind, redisFixes["WRONGTYPE"])
 	}
-	if strings.Contains(conn.Info(ctx, "persistence").Val(), "aof_enabled:0") {
+	if strings.Contains(client.Info(ctx, "persistence").Val(), "aof_enabled:0") {
 		return "Redis keeps no log of its writes, so a crash there loses entries that were delivered", "set appendonly yes and appendfsync always", nil
 	}
 	return "", "", nil

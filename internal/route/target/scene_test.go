@@ -78,6 +78,12 @@ func newScene(t *testing.T, shared *Target) *scene {
 	return s
 }
 
+// pointAt gives the target another kind.
+func (s *scene) pointAt(kind Config) {
+	kind.Feed, kind.Name = s.Feed, s.Name
+	s.Config = kind
+}
+
 func (s *scene) createTopic() {
 	stacktest.Eventually(s.t, "the topic", func() bool {
 		_, err := s.topic.Ensure(s.t.Context(), topic.Spec{Name: s.topic.Name, Partitions: 1, ReplicationFactor: 1})
@@ -152,7 +158,7 @@ func (s *scene) produce(partition int, records ...*record) {
 		batch := make([]kafka.Record, len(records))
 		for i, r := range records {
 			runner := kafka.Header{Key: feed.TurnHeader, Value: strconv.AppendInt(nil, r.Turn, 10)}
-			batch[i] = kafka.Record{Key: kafka.NewBytes(r.key), Value: kafka.NewBytes(r.value), Headers: []kafka.Header{runner}}
+			batch[i] = kafka.Record{Key: kafka.NewBytes(r.key), Value: kafka.NewBytes(r.value), Headers: append(r.headers, runner)}
 		}
 		result, err := s.Kafka.Client.Produce(s.t.Context(), &kafka.ProduceRequest{
 			Topic: s.topic.Name, Partition: partition, RequiredAcks: kafka.RequireAll, Records: kafka.NewRecordReader(batch...),

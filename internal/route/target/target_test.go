@@ -42,6 +42,10 @@ func TestATargetOnKafka(t *testing.T) {
 		"partitions":  addedPartitionsAreRead,
 		"stale":       metadataThatIsBehindLosesNoProgress,
 		"prune":       aCopyIsPrunedOnceTheSnapshotIsDelivered,
+		"service":     progressBelongsToOneService,
+		"copy":        progressBelongsToOneCopy,
+		"outbox":      anOutboxsMessagesReachAServiceWithTheirNames,
+		"channel":     aChannelKeepsRecordsUntilSomeoneListens,
 		"forgone":     aSnapshotThatLostRecordsPrunesNothing,
 	} {
 		scenes.Go(func() { t.Run(name, func(t *testing.T) { play(t, newScene(t, shared)) }) })
