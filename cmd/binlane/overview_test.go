@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"syscall"
@@ -41,7 +42,12 @@ func TestABacklogThatCannotBeCountedIsNotKnown(t *testing.T) {
 	t.Cleanup(thaw)
 	s.book("PREPARATION", spread(301, 301)...)
 	text, document := s.watch(s.program.Start("status")), s.watch(s.program.Start("status", "--json"))
-	_, scraped := p.Get("/metrics")
+	var scraped string
+	stacktest.Eventually(t, "a scrape", func() bool { // the first waits for Kafka longer than this client does
+		code, body := p.Get("/metrics")
+		scraped = body
+		return code == http.StatusOK
+	})
 	s.awaitExit(text, 1)
 	s.awaitExit(document, 1)
 	wantWords(t, text.Output(), "it is not known how much waits", "not known, since Kafka cannot be asked", "time to drain  unknown", "oldest wait    unknown")

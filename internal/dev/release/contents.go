@@ -36,6 +36,7 @@ func readStamp(binary string) (stamp, error) {
 // shipped are the repository's files that go with the binary.
 var shipped = []string{
 	"LICENSE", "README.md", "docs/*.md", "docs/*/*", "deploy/kubernetes/*.yaml", "deploy/systemd/*.service", "deploy/prometheus/alerts.yml",
+	"deploy/grafana/*.json",
 }
 
 func copyShipped(folder string) error {

@@ -52,6 +52,7 @@ func TestAnArchiveUnpacksToAProgramWithItsFiles(t *testing.T) {
 		"completions/bash/binlane": "__start_binlane", "completions/zsh/_binlane": "#compdef binlane", "completions/fish/binlane.fish": "complete -c binlane",
 		"deploy/systemd/binlane.service": "ExecStart=", "docs/reference/installing.md": "# Installing", "LICENSE": "MIT",
 		"README.md": "# binlane", "docs/runbook.md": "# ", "deploy/kubernetes/binlane.yaml": "kind:", "deploy/prometheus/alerts.yml": "alert:",
+		"deploy/grafana/binlane.json":                     "panels",
 		"licences/github.com/go-sql-driver/mysql/LICENSE": "Mozilla Public License", "licences/go/LICENSE": "The Go Authors",
 	} {
 		if text, err := os.ReadFile(path); err != nil || !strings.Contains(string(text), want) {

@@ -41,7 +41,9 @@ func (l *Ledger) Spread(ctx context.Context) (Spread, error) {
 		)
 		err := rows.Scan(&destination, &entries, &running)
 		s.Entries[destination] += entries
-		s.InFlight[destination] += running
+		if running > 0 {
+			s.InFlight[destination] += running
+		}
 		return err
 	})
 	waiting := eachRow(func(rows *sql.Rows) error {

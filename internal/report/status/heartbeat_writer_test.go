@@ -1,6 +1,7 @@
 package status
 
 import (
+	"database/sql"
 	"errors"
 	"strings"
 	"testing"
@@ -28,14 +29,19 @@ func must(t *testing.T, err error) {
 	}
 }
 
+func emptyState(t *testing.T, server *stack.MySQL) *sql.DB {
+	t.Helper()
+	dsn, err := mysql.ParseDSN(server.DSN())
+	must(t, err)
+	db, err := connect.State(dsn, stacktest.Schema(t, stacktest.Open(t, server)))
+	must(t, err)
+	t.Cleanup(func() { _ = db.Close() })
+	return db
+}
+
 func TestHeartbeatsOnEachServer(t *testing.T) {
 	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
-		ctx := t.Context()
-		dsn, err := mysql.ParseDSN(server.DSN())
-		must(t, err)
-		db, err := connect.State(dsn, stacktest.Schema(t, stacktest.Open(t, server)))
-		must(t, err)
-		defer db.Close()
+		ctx, db := t.Context(), emptyState(t, server)
 		same := func(err error) error { return err }
 		reader := Reader{Settings: Settings{Name: "p"}, Source: db, State: db, ExplainSource: same, ExplainState: same}
 		wantState := func(words string) {
