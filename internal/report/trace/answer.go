@@ -89,7 +89,7 @@ func (f *facts) verdict() verdict {
 		return f.byEnding(e)
 	case e.State.Open():
 		return f.byCall(e)
-	case e.State == transfer.StateHeld:
+	case e.State == transfer.StateHeld && (e.Reason.Code != attempt.CodeTooOld || f.mismatch(e) == ""):
 		return pending(whyHeld(e))
 	case f.mismatch(e) != "":
 		return f.byRow(verdict{payment: PaymentNotSent, lead: "was withdrawn, and will not be sent"})
@@ -129,10 +129,9 @@ func (f *facts) byEnding(e *attempt.Entry) verdict {
 	v := verdict{payment: PaymentDeclined, lead: "was declined by the payment service", at: f.endedAt(e)}
 	switch {
 	case e.State == transfer.StateSkipped:
-		return f.byRow(verdict{payment: PaymentNotSent, lead: "was withdrawn, and was not sent"})
+		return f.byRow(verdict{payment: PaymentNotSent, lead: "was withdrawn, so binlane has not paid it"})
 	case e.State == transfer.StateExcluded && e.Reason.ByOperator():
-		v.payment, v.lead = PaymentNotSent, "was not sent, because an operator stopped it"
-		return v
+		return verdict{payment: PaymentNotSent, lead: "was stopped by an operator", at: v.at, why: "binlane has not paid it"}
 	case e.State == transfer.StateExcluded:
 		return verdict{payment: PaymentNotSent, lead: "was not sent by binlane", why: "it dates from before binlane took over, and was left out"}
 	case e.State == transfer.StateDeferred:
@@ -170,16 +169,23 @@ func whyHeld(e *attempt.Entry) string {
 	return "something is wrong with its data, and an operator has to look at it"
 }
 
+func whyBehind(head *attempt.Entry) string {
+	why := "it waits for the same user's earlier transfer " + name(head.Transfer)
+	if head.Chore == attempt.ChoreDecide {
+		why += ", which an operator has to decide"
+	}
+	return why
+}
+
 // hindrance words the first of the waits that will not soon pass, or returns "".
 func (f *facts) hindrance(waits []Wait) string {
 	var passing string
 	for _, w := range waits {
 		if w.Behind != nil {
-			ahead := "it waits for the same user's earlier transfer " + name(*w.Behind)
+			passing = whyBehind(f.place.Head)
 			if f.place.Head.Chore == attempt.ChoreDecide {
-				return ahead + ", which an operator has to decide"
+				return passing
 			}
-			passing = ahead
 			continue
 		}
 		if words := f.obstacle(w); words != "" {

@@ -72,15 +72,15 @@ func (m *Matches) answer() string {
 	id := name(m.ID)
 	switch [2]Match{m.Transfer, m.User} {
 	case [2]Match{MatchYes, MatchYes}:
-		return id + " is the id of a transfer, and also of a user. They may be different customers'."
+		return id + " is the id of a transfer, and also of a user. They may belong to different customers."
 	case [2]Match{MatchYes, MatchNo}:
 		return id + " is the id of a transfer."
 	case [2]Match{MatchNo, MatchYes}:
 		return id + " is the id of a user."
 	case [2]Match{MatchYes, MatchUnknown}:
-		return id + " is the id of a transfer, and may also be a user's. They may be different customers'."
+		return id + " is the id of a transfer, and may also be a user's. They may belong to different customers."
 	case [2]Match{MatchUnknown, MatchYes}:
-		return id + " is the id of a user, and may also be a transfer's. They may be different customers'."
+		return id + " is the id of a user, and may also be a transfer's. They may belong to different customers."
 	case [2]Match{MatchNo, MatchNo}:
 		return "No transfer and no user has the id " + id + "."
 	case [2]Match{MatchNo, MatchUnknown}:

@@ -74,6 +74,9 @@ type Transfer struct {
 func (f *facts) listed() Transfer {
 	v := f.verdict()
 	v.at = time.Time{} // the exact time takes the answers, which a list does not read
+	if head := f.place.Head; v.why == inQueue && head != nil && head.Transfer != f.id {
+		v.why = whyBehind(head)
+	}
 	item := Transfer{TransferID: f.id, State: f.explain().State, Payment: v.payment, Summary: v.String()}
 	if f.row != nil {
 		item.Status, item.Due = f.row.StatusJSON, f.row.Due.UTC()
@@ -102,7 +105,7 @@ func (t *Tracer) User(ctx context.Context, typed string) (*User, error) {
 		return nil, err
 	}
 	u := &User{UserID: r.user, Transfers: []Transfer{}, Entries: []Entry{}}
-	if err := t.readLane(ctx, u, r.lane); err != nil {
+	if err := t.readLane(ctx, u, r); err != nil {
 		return nil, err
 	}
 	chosen, err := t.readChosen(ctx, r)
@@ -115,6 +118,7 @@ func (t *Tracer) User(ctx context.Context, typed string) (*User, error) {
 	if err := t.traceFirst(ctx, u); err != nil {
 		return nil, err
 	}
+	r.noteCrowding(u.Transfers)
 	u.At, u.Unread = r.now, append([]string{}, r.unread...)
 	u.Complete = len(r.unread) == 0
 	u.MoreTransfers = slices.Contains(r.cut[:], true)
@@ -141,15 +145,15 @@ func (t *Tracer) traceFirst(ctx context.Context, u *User) error {
 	return nil
 }
 
-func (t *Tracer) readLane(ctx context.Context, u *User, lane string) error {
-	if lane == "" {
+func (t *Tracer) readLane(ctx context.Context, u *User, r *userFacts) error {
+	if r.lane == "" {
 		return nil
 	}
-	place, err := t.Ledger.Place(ctx, lane, math.MaxInt64)
+	place, err := t.Ledger.Place(ctx, r.lane, math.MaxInt64)
 	if err != nil {
 		return err
 	}
-	u.InLane = place.Ahead
+	r.place, u.InLane = place, place.Ahead
 	if place.Head != nil {
 		u.Head = new(entryOf(place.Head))
 	}

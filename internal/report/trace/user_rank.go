@@ -61,7 +61,8 @@ func (a rank) compare(b rank) int {
 }
 
 // guessRank goes by what is cheap to read. It only chooses whose histories are read. row may be nil.
-func guessRank(g ledger.Glance, row *source.Row) rank {
+// With marks, a row leaves the trigger status before its call, so one that has it asks anew.
+func guessRank(g ledger.Glance, row *source.Row, marks bool) rank {
 	in := func(status source.Status) bool { return row != nil && !row.Unwanted && row.Status == status }
 	refused := g.State == transfer.StateRejected || g.State == transfer.StateDeferred
 	switch {
@@ -69,7 +70,7 @@ func guessRank(g ledger.Glance, row *source.Row) rank {
 		return rankOf(PaymentPending, g.Seq, row)
 	case g.State == transfer.StateExcluded:
 		return rankOf(PaymentNotSent, g.Seq, row)
-	case in(source.StatusBooked):
+	case in(source.StatusBooked), marks && in(source.StatusTrigger):
 		return rankOf(PaymentPending, 0, row)
 	case g.State == transfer.StateSucceeded:
 		return rankOf(PaymentPaid, g.Seq, row)

@@ -8,11 +8,13 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/source"
 )
 
 var (
 	errLedgerLost  = errors.New("the ledger could not be read to the end: try again")
+	errCrowded     = fmt.Errorf("only %d of those that may be unpaid were looked at, and there are more", shownOfGroup)
 	errManyEntries = fmt.Errorf("only the user's latest %d entries were looked at, and there are more", source.MostOfUser)
 )
 
@@ -20,6 +22,7 @@ var (
 type userFacts struct {
 	notes
 	user, lane string
+	place      ledger.Place
 	now        time.Time
 	// ids has each transfer once, those of the table first. rows has those that the table gave as the user's.
 	ids  []string
@@ -81,7 +84,7 @@ func (t *Tracer) choose(ctx context.Context, r *userFacts) (chosen []string, err
 	}
 	ranks := make(map[string]rank, len(r.ids))
 	for _, id := range r.ids {
-		ranks[id] = guessRank(glances[id], r.rows[id])
+		ranks[id] = guessRank(glances[id], r.rows[id], t.Rules.Mark != "")
 	}
 	slices.SortStableFunc(r.ids, func(a, b string) int { return ranks[a].compare(ranks[b]) })
 	var counts [groups]int
@@ -115,7 +118,7 @@ func (t *Tracer) readChosen(ctx context.Context, r *userFacts) ([]*facts, error)
 	}
 	r.now = standing.Now
 	for _, f := range all {
-		f.now, f.way.Stopped = standing.Now, standing.Stopped
+		f.now, f.way.Stopped, f.place = standing.Now, standing.Stopped, r.place
 	}
 	if err := t.readReuse(ctx, all...); err != nil {
 		return nil, err
@@ -157,6 +160,15 @@ func (t *Tracer) readRows(ctx context.Context, r *userFacts, all []*facts) {
 		f.row, f.rowRead = nil, r.tableRead
 		if i := slices.IndexFunc(rows, func(row source.Row) bool { return row.ID == f.id }); i >= 0 {
 			f.row = &rows[i]
+		}
+	}
+}
+
+// noteCrowding is for a group whose chosen transfers all turned out to belong to another, as after a sweep of paid rows. Nothing is known of its rest.
+func (r *userFacts) noteCrowding(shown []Transfer) {
+	for g := range groupPaid {
+		if r.cut[g] && !slices.ContainsFunc(shown, func(t Transfer) bool { return t.rank.group == g }) {
+			r.note("all of the user's transfers", errCrowded)
 		}
 	}
 }

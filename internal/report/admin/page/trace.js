@@ -16,7 +16,7 @@ export async function find(kind, id, get) {
 // matchesView shows nothing of either, since one of them is likely another customer's.
 function matchesView(m) {
   const found = m.transfer === "yes" || m.user === "yes";
-  const offer = (kind, what) => card([sentence(kind), " ", link(kind, m.id)], el("p.quiet", what));
+  const offer = (kind, what) => card(el("a", { href: "?" + new URLSearchParams({ [kind]: m.id }) }, sentence(kind), " ", value(m.id)), el("p.quiet", what));
   return [
     el("section.card.answer.plain", el("h1", found ? "Which do you mean?" : "Nothing was found"), el("p.lead", m.answer), unread(m.unread)),
     found && el("div.pair", offer("transfer", "One payment, and what became of it."), offer("user", "One customer, and their transfers.")),
@@ -99,7 +99,7 @@ function userView(user) {
     user.first && answer(user.first, el("h1", "Transfer ", link("transfer", user.first.transfer_id))),
     user.transfers.length > 0 && card(["Transfers of user ", value(user.user_id), el("small", note)],
       table(["Transfer", "Payment", "Status", "Changed (UTC)", "Summary"], user.transfers.map((t) => [
-        link("transfer", t.transfer_id), paymentBadge(t), t.status != null && value(t.status), t.changed_at && time(t.changed_at), sentence(t.summary),
+        link("transfer", t.transfer_id), paymentBadge(t), t.status != null && value(t.status), t.changed_at && time(t.changed_at), `It ${t.summary}.`,
       ]))),
   ];
 }
