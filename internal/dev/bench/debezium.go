@@ -27,27 +27,13 @@ const (
 
 // newDebezium makes the first start, and keeps a copy of the position and the layout that it saves.
 func (s *scene) newDebezium(ctx context.Context, tuning peerTuning) (r relay, err error) {
-	project, err := s.install(ctx, debeziumProject)
-	if err != nil {
-		return r, err
-	}
 	name := s.newName()
+	if r, err = s.installDebezium(ctx, name, tuning, "no_data"); err != nil {
+		return r, err
+	}
 	state, saved := filepath.Join(s.Folder, name), filepath.Join(s.Folder, name+"-saved")
-	files, err := s.configureDebezium(name, state, tuning)
-	if err != nil {
-		return r, err
-	}
-	r = relay{
-		name: debezium, form: debeziumForm,
-		rewind: func(context.Context) error {
-			return errors.Join(os.RemoveAll(state), os.CopyFS(state, os.DirFS(saved)))
-		},
-		start: func() (rig.Process, error) {
-			return s.startJava(project, append([]string{"org.apache.kafka.connect.cli.ConnectStandalone"}, files...)...)
-		},
-	}
-	if r.topic, err = s.newTopic(ctx, name+".bank.transfers"); err != nil {
-		return r, err
+	r.rewind = func(context.Context) error {
+		return errors.Join(os.RemoveAll(state), os.CopyFS(state, os.DirFS(saved)))
 	}
 	if err := s.primeDebezium(ctx, r); err != nil {
 		return r, fmt.Errorf("start Debezium: %w", err)
@@ -55,8 +41,25 @@ func (s *scene) newDebezium(ctx context.Context, tuning peerTuning) (r relay, er
 	return r, os.CopyFS(saved, os.DirFS(state))
 }
 
+// installDebezium returns a relay that cannot rewind yet. Its state is in the folder of its name.
+func (s *scene) installDebezium(ctx context.Context, name string, tuning peerTuning, snapshotMode string) (r relay, err error) {
+	project, err := s.install(ctx, debeziumProject)
+	if err != nil {
+		return r, err
+	}
+	files, err := s.configureDebezium(name, filepath.Join(s.Folder, name), tuning, snapshotMode)
+	if err != nil {
+		return r, err
+	}
+	r = relay{name: debezium, form: debeziumForm, start: func() (rig.Process, error) {
+		return s.startJava(project, append([]string{"org.apache.kafka.connect.cli.ConnectStandalone"}, files...)...)
+	}}
+	r.topic, err = s.newTopic(ctx, name+".bank.transfers")
+	return r, err
+}
+
 // configureDebezium returns the paths of the worker's file and the connector's.
-func (s *scene) configureDebezium(name, state string, tuning peerTuning) (paths []string, err error) {
+func (s *scene) configureDebezium(name, state string, tuning peerTuning, snapshotMode string) (paths []string, err error) {
 	restPort, err := stack.FreePort()
 	if err != nil {
 		return nil, err
@@ -66,7 +69,7 @@ func (s *scene) configureDebezium(name, state string, tuning peerTuning) (paths 
 		return nil, err
 	}
 	values := map[string]string{
-		"NAME": name, "STATE": state, "COMPRESSION": string(tuning),
+		"NAME": name, "STATE": state, "COMPRESSION": string(tuning), "SNAPSHOT_MODE": snapshotMode,
 		"BROKER": s.broker.Addr(), "REST_PORT": strconv.Itoa(restPort), "MYSQL_PORT": mysqlPort,
 	}
 	values["SSL_MODE"] = "disabled"
