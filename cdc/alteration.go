@@ -24,6 +24,8 @@ type Alteration struct {
 	Replaced []string
 	// Rewritten has the names of After's columns whose values may be new, or have another form. It says nothing unless both layouts are known.
 	Rewritten []string
+	// Rekeyed means that the primary key has other columns. It too needs both layouts.
+	Rekeyed bool
 	// Emptied means that rows may have gone without being logged, as by TRUNCATE.
 	Emptied bool
 	// Missing means that no table has the name now, since it was dropped or renamed away.
@@ -63,7 +65,7 @@ func (f *follower) define(s *statement.Statement) error {
 		if err := f.reader.Altered(Alteration{
 			Table: Table(effect.Table), At: f.place(), GTID: f.group.id.String(), CommittedAt: f.group.committedAt.UTC(),
 			Before: layoutOf(effect.Before), After: layoutOf(effect.After),
-			Replaced: effect.Fresh, Rewritten: effect.Rewritten, Emptied: effect.Emptied, Missing: effect.Missing,
+			Replaced: effect.Fresh, Rewritten: effect.Rewritten, Rekeyed: effect.Rekeyed, Emptied: effect.Emptied, Missing: effect.Missing,
 		}); err != nil {
 			return err
 		}

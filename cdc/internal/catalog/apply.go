@@ -19,6 +19,8 @@ type Effect struct {
 	Fresh []string
 	// Rewritten has the names of After's columns whose values an alteration may have made or changed.
 	Rewritten []string
+	// Rekeyed is true if an alteration gave the primary key other columns.
+	Rekeyed bool
 	// Emptied is true if rows may have vanished without being logged, and Filled if some may have appeared.
 	Emptied, Filled bool
 	// Swapped is true if another table was given the name. That counts as Filled unless it is a shadow.
@@ -185,7 +187,10 @@ func (s *step) alter(change statement.AlterTable) {
 		after, moved := alter(s.Table, &change.Alteration, s.server)
 		s.effect.Reshapes = s.effect.Reshapes || change.Reshapes()
 		s.effect.Emptied, s.effect.Filled = change.Emptied, s.bringsRows(change)
-		s.effect.Rewritten = moved.rewritten(s.Table, after, &change.Alteration)
+		if s.Table != nil && after != nil {
+			s.effect.Rewritten = moved.rewritten(s.Table.Layout, after.Layout, &change.Alteration)
+			s.effect.Rekeyed = moved.rekeyed(s.Table.Layout, after.Layout)
+		}
 		s.Table, s.effect.Fresh = after, moved.fresh(s.Table, after)
 	} else if i := s.shadow(change.Table, s.server); i >= 0 {
 		after, moved := alter(s.Shadows[i].Table, &change.Alteration, s.server)

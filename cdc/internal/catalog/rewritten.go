@@ -15,18 +15,22 @@ var (
 )
 
 // rewritten names the columns of after whose values the alteration may have made or changed.
-func (o origins) rewritten(before, after *Table, a *statement.Alteration) (names []string) {
-	if before == nil || after == nil {
-		return nil
-	}
-	for _, c := range after.Layout.Columns {
-		old, had := before.Layout.Find(o.of(c.Name))
+func (o origins) rewritten(before, after *column.Layout, a *statement.Alteration) (names []string) {
+	for _, c := range after.Columns {
+		old, had := before.Find(o.of(c.Name))
 		recomputed := slices.ContainsFunc(a.Edits, func(e statement.Edit) bool { return e.Recomputes && fold(e.New) == fold(c.Name) })
-		if !had || recomputed || !keepsValues(before.Layout.Columns[old], c) {
+		if !had || recomputed || !keepsValues(before.Columns[old], c) {
 			names = append(names, c.Name)
 		}
 	}
 	return names
+}
+
+// rekeyed reports whether the primary key has other columns, whatever their names.
+func (o origins) rekeyed(before, after *column.Layout) bool {
+	return !slices.EqualFunc(before.Key, after.Key, func(was, is int) bool {
+		return fold(before.Columns[was].Name) == o.of(after.Columns[is].Name)
+	})
 }
 
 // keepsValues reports whether each value of a column certainly has the same form under another definition.

@@ -1,6 +1,9 @@
 package dbserver
 
 import (
+	"context"
+	"database/sql"
+	"errors"
 	"regexp"
 	"strings"
 
@@ -28,7 +31,21 @@ var (
 	foreignKeyPattern = regexp.MustCompile(`(?m)^  CONSTRAINT (` + shownName + `) FOREIGN KEY \(` + shownNames + `\) REFERENCES ` + shownNames + ` \(` + shownNames + `\)(.*)`)
 )
 
-func parseForeignKeys(definition, schema string) (keys []ForeignKey) {
+// nativeForeignKeys is the setting by which MySQL 9.6 leaves cascades to InnoDB, as all earlier servers do.
+const nativeForeignKeys = "innodb_native_foreign_keys"
+
+// LogsCascades reports whether a server's binlog has the changes that foreign keys make.
+func LogsCascades(ctx context.Context, q Querier) (bool, error) {
+	var value string
+	err := q.QueryRowContext(ctx, "SHOW GLOBAL VARIABLES LIKE '"+nativeForeignKeys+"'").Scan(new(string), &value)
+	if errors.Is(err, sql.ErrNoRows) {
+		return false, nil
+	}
+	return value == "OFF", err
+}
+
+// ParseForeignKeys takes a table's definition as SHOW CREATE TABLE gives it.
+func ParseForeignKeys(definition, schema string) (keys []ForeignKey) {
 	for _, parts := range foreignKeyPattern.FindAllStringSubmatch(definition, -1) {
 		action := func(event string) string {
 			for _, action := range []string{"CASCADE", "SET NULL"} {

@@ -61,7 +61,7 @@ func (s *Server) Survey(ctx context.Context, schema, table string) (*Survey, err
 	var name string
 	err = s.DB.QueryRowContext(ctx, "SHOW CREATE TABLE "+v.Name).Scan(&name, &v.definition)
 	if err == nil {
-		v.ForeignKeys = parseForeignKeys(v.definition, schema)
+		v.ForeignKeys = ParseForeignKeys(v.definition, schema)
 		err = s.DB.QueryRowContext(ctx, "SELECT COALESCE(ENGINE, '') FROM information_schema.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?", schema, table).
 			Scan(&v.Engine)
 	}

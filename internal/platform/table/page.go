@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 )
 
 const (
@@ -25,40 +26,80 @@ func NextPageRows(rows, bytes int) int {
 // Page returns the clauses that select the first rows after a cursor, in the order of a unique key.
 // The cursor is the key's values in their text form, or empty for the table's start. condition is SQL.
 func (tx *Tx) Page(key []int, cursor []string, condition string, limit int) (string, error) {
-	// Not every server uses an index to compare (a, b) with (x, y).
-	var names, ranges []string
-	var equal string
-	for n, i := range key {
-		c := &tx.Layout.Columns[i]
-		name := column.QuoteName(c.Name)
-		names = append(names, name)
-		if len(cursor) == 0 {
-			continue
-		}
-		value, err := Key(c, cursor[n])
-		if err != nil {
-			return "", err
-		}
-		ranges = append(ranges, equal+beyond(c, value))
-		equal += name + " = " + value + " AND "
-	}
-	if len(ranges) > 0 {
-		condition += " AND (" + strings.Join(ranges, " OR ") + ")"
-	}
-	return "WHERE " + condition + " ORDER BY " + strings.Join(names, ", ") + " LIMIT " + strconv.Itoa(limit), nil
+	parts := dbserver.AscendingParts(key)
+	after, err := tx.edgeAt(parts, cursor)
+	return tx.ordered(parts, condition+" AND "+after.beyond(), limit), err
 }
 
-// beyond takes the constant that Key gave. An ENUM's index serves only a list of values, so a scan by ">" would take quadratic time.
-func beyond(c *column.Column, value string) string {
-	if c.Kind() != column.KindEnum {
-		return column.QuoteName(c.Name) + " > " + value
+func (tx *Tx) ordered(parts []dbserver.KeyPart, condition string, limit int) string {
+	names := make([]string, len(parts))
+	for n, part := range parts {
+		names[n] = column.QuoteName(tx.Layout.Columns[part.Column].Name)
+		if isPrefix(part) {
+			names[n] = prefixOf(&tx.Layout.Columns[part.Column], part)
+		}
+		if part.Descending {
+			names[n] += " DESC"
+		}
 	}
-	var later []string
-	for number := len(c.Labels); number > 0 && strconv.Itoa(number) != value; number-- {
-		later = append(later, strconv.Itoa(number))
+	return "WHERE " + condition + " ORDER BY " + strings.Join(names, ", ") + " LIMIT " + strconv.Itoa(limit)
+}
+
+// edge is a place in the order of a key. It has the conditions that each part is equal to it, and that each comes later.
+// The table's start has none.
+type edge struct{ equal, later []string }
+
+func (tx *Tx) edgeAt(parts []dbserver.KeyPart, values []string) (e edge, err error) {
+	for n, text := range values {
+		c, part := &tx.Layout.Columns[parts[n].Column], parts[n]
+		value, err := Key(c, text)
+		if err != nil {
+			return edge{}, err
+		}
+		equal, later := column.QuoteName(c.Name)+" = "+value, laterThan(c, value, part.Descending)
+		if isPrefix(part) {
+			equal, later = prefixEdge(c, part, value)
+		}
+		e.equal, e.later = append(e.equal, equal), append(e.later, later)
 	}
-	if len(later) == 0 {
+	return e, nil
+}
+
+// beyond is the condition for the rows after the edge. Not every server uses an index to compare (a, b) with (x, y).
+func (e edge) beyond() string {
+	if len(e.later) == 0 {
+		return "TRUE"
+	}
+	ranges := make([]string, len(e.later))
+	for n, later := range e.later {
+		ranges[n] = all(append(e.equal[:n:n], later))
+	}
+	return "(" + strings.Join(ranges, " OR ") + ")"
+}
+
+// fromHere takes the edge's own rows too.
+func (e edge) fromHere() string { return "(" + e.beyond() + " OR " + all(e.equal) + ")" }
+
+func all(conditions []string) string { return strings.Join(conditions, " AND ") }
+
+// laterThan takes the constant that Key gave. An ENUM's index serves only a list of values, so a scan by ">" would take quadratic time.
+func laterThan(c *column.Column, value string, descending bool) string {
+	name := column.QuoteName(c.Name)
+	switch {
+	case c.Kind() != column.KindEnum && descending:
+		return name + " < " + value
+	case c.Kind() != column.KindEnum:
+		return name + " > " + value
+	}
+	var numbers []string
+	own, _ := strconv.Atoi(value)
+	for number := range len(c.Labels) + 1 {
+		if number != own && number < own == descending {
+			numbers = append(numbers, strconv.Itoa(number))
+		}
+	}
+	if len(numbers) == 0 {
 		return "FALSE"
 	}
-	return column.QuoteName(c.Name) + " IN (" + strings.Join(later, ", ") + ")"
+	return name + " IN (" + strings.Join(numbers, ", ") + ")"
 }

@@ -8,23 +8,37 @@ package table
 import (
 	"context"
 	"database/sql"
+	"errors"
+	"strings"
 
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 )
 
 // Table is one table on one pool. It is safe for concurrent use.
 type Table struct{ cache Cache[shape] }
 
 type shape struct {
-	layout  *column.Layout
-	dialect dbserver.Dialect
+	// Layout keeps its address for as long as the table's definition stays the same.
+	Layout      *column.Layout
+	Dialect     dbserver.Dialect
+	RowKey      dbserver.RowKey
+	ForeignKeys []dbserver.ForeignKey
+	// Generates is false only if the table has no generated column.
+	Generates bool
+	// oneTree means that the table is InnoDB's, and has no partitions.
+	oneTree bool
 }
 
 // New asks the server nothing yet.
 func New(db *sql.DB, schema, name string) *Table {
 	bind := func(_ context.Context, definition Definition, layout *column.Layout) (*shape, error) {
-		return &shape{layout, definition.Dialect}, nil
+		return &shape{
+			Layout: layout, Dialect: definition.Dialect, RowKey: dbserver.ParseRowKey(definition.text, layout),
+			ForeignKeys: dbserver.ParseForeignKeys(definition.text, schema), Generates: strings.Contains(definition.text, " GENERATED ALWAYS AS "),
+			oneTree: strings.Contains(definition.text, " ENGINE=InnoDB") && !strings.Contains(definition.text, "PARTITION BY"),
+		}, nil
 	}
 	return &Table{Cache[shape]{DB: db, Schema: schema, Name: name, Key: "table", Bind: bind}}
 }
@@ -39,9 +53,7 @@ func (t *Table) Quoted() string { return t.cache.quoted() }
 type Tx struct {
 	*sql.Tx
 	Table *Table
-	// Layout keeps its address for as long as the table's definition stays the same.
-	Layout  *column.Layout
-	Dialect dbserver.Dialect
+	*shape
 }
 
 // Begin opens a transaction. binlane's pools have READ COMMITTED as their default.
@@ -50,7 +62,12 @@ func (t *Table) Begin(ctx context.Context, isolation sql.IsolationLevel) (*Tx, e
 	if err != nil {
 		return nil, err
 	}
-	return &Tx{tx, t, s.layout, s.dialect}, nil
+	return &Tx{tx, t, s}, nil
+}
+
+// IsMissing reports whether Begin failed because the table is not there, or may not be read.
+func IsMissing(err error) bool {
+	return errors.Is(err, column.ErrNoTable) || mysqlerr.Is(err, mysqlerr.UnknownTable, mysqlerr.UnknownSchema, mysqlerr.TableDenied, mysqlerr.SchemaDenied)
 }
 
 // Release undoes the transaction, unless it was committed.
