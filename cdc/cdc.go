@@ -61,6 +61,9 @@ type Reader struct {
 	// always keeps its own, so no other can delay it.
 	Share *Share
 	Leads bool
+	// FindsPrepared has the reader go back in the log for the rows of an XA transaction that was prepared before its
+	// first checkpoint, once that commits. It may read a whole file for one that was prepared before any checkpoint.
+	FindsPrepared bool
 	// Connected, if set, is called once a server has accepted the checkpoint, with the
 	// place in that server's log.
 	Connected func(position.Position)
@@ -108,11 +111,16 @@ func (r *Reader) Follow(ctx context.Context, from position.Checkpoint) error {
 		if err != nil {
 			return err
 		}
-		if err := f.follow(ctx); !errors.Is(err, errOtherServer) {
+		switch err := f.follow(ctx); {
+		case errors.Is(err, errReread):
+			from = f.checkpoint()
+			from.Prepared = f.earlier
+		case errors.Is(err, errOtherServer):
+			from = f.checkpoint()
+			forgetConnections(db)
+		default:
 			return err
 		}
-		from = f.checkpoint()
-		forgetConnections(db)
 	}
 	return nil
 }

@@ -16,6 +16,8 @@ type Doubt struct {
 	Gap *Gap
 	// Copy means that the table was swapped for a migration's copy of it, or for itself.
 	Copy bool
+	// Checksum means that it only wrote to a table like pt-table-checksum's, and the account cannot see that this has no trigger.
+	Checksum bool
 	// From is the checkpoint just before the transaction, from which another Reader can look ahead.
 	From position.Checkpoint
 }
@@ -30,7 +32,7 @@ func (f *follower) doubt(d Doubt) error {
 		d.Gap.Tables = f.tables.names()
 		f.work.rows.doubt = &d
 	default:
-		was.Copy = was.Copy && d.Copy
+		was.Copy, was.Checksum = was.Copy && d.Copy, was.Checksum && d.Checksum
 	}
 	return nil
 }

@@ -49,6 +49,9 @@ type follower struct {
 
 	work     work
 	prepared []*preparedGroup // oldest first
+	// foreign has the ids of prepared transactions that changed none of the tables. earlier is where to read again from, after errReread.
+	foreign map[string]bool
+	earlier *position.Position
 
 	// handed, before and after are used again for each transaction and each change.
 	handed        Transaction
@@ -115,7 +118,7 @@ func (f *follower) follow(ctx context.Context) error {
 		return f.progress()
 	case ctx.Err() != nil && !atGap:
 		return ctx.Err()
-	case atGap, errors.Is(err, wire.ErrConnection), errors.Is(err, errOtherServer):
+	case atGap, errors.Is(err, wire.ErrConnection), errors.Is(err, errOtherServer), errors.Is(err, errReread):
 		if err := f.progress(); err != nil {
 			return fmt.Errorf("note the last position: %w", err)
 		}

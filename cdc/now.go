@@ -19,7 +19,7 @@ import (
 // and server must lead to the same server.
 //
 // An XA transaction that is prepared at this moment has its rows before the
-// checkpoint, so Follow will not yield them. A locking read of the tables after
+// checkpoint, so Follow yields them only with FindsPrepared. A locking read of the tables after
 // Now waits for it, and so sees what it commits.
 func Now(ctx context.Context, db *sql.DB, server *mysql.Config, tables ...Table) (position.Checkpoint, error) {
 	s, err := openSource(ctx, db, server)

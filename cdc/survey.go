@@ -51,6 +51,8 @@ type found struct {
 	position.Position
 	// prepared is where the oldest XA transaction of this file begins that is undecided here, or nil.
 	prepared *position.Position
+	// undecided has all of this file's that are, whichever tables they changed.
+	undecided []undecided
 	// next is the group that begins here. It is not open at the end of the log.
 	next group
 	// lastEnd is the offset at which the last group before it ended.
@@ -60,10 +62,10 @@ type found struct {
 // seek walks from the start of a file to the first group that stop accepts, or to the end of the log.
 func (l *survey) seek(file int, stop func(*walker) bool) (found, error) {
 	var (
-		s         scan
-		ours      bool
-		undecided []preparedGroup
-		lastEnd   uint64
+		s       scan
+		ours    bool
+		open    []undecided
+		lastEnd uint64
 	)
 	s.onBegin = func() error {
 		ours = false
@@ -82,19 +84,19 @@ func (l *survey) seek(file int, stop func(*walker) bool) (found, error) {
 	}
 	s.onEnd = func(how ending) error {
 		lastEnd = s.offset
-		if how == prepared && ours {
-			undecided = append(undecided, preparedGroup{xid: s.group.xid, start: s.place()})
+		if how == prepared {
+			open = append(open, undecided{xid: s.group.xid, start: s.place(), ours: ours})
 		} else if how == xaCommitted || how == xaRolledBack {
-			undecided = slices.DeleteFunc(undecided, func(p preparedGroup) bool { return p.xid == s.group.xid })
+			open = slices.DeleteFunc(open, func(p undecided) bool { return p.xid == s.group.xid })
 		}
 		return nil
 	}
 	from := l.source.fileStart(l.files[file].name)
 	from.GTIDs = l.purged.String() // a file's own list leaves out what was never in the log
 	err := s.run(l.ctx, l.source, from, l.end)
-	result := found{Position: s.place(), next: s.group, lastEnd: lastEnd}
-	if len(undecided) > 0 {
-		result.prepared = &undecided[0].start
+	result := found{Position: s.place(), next: s.group, lastEnd: lastEnd, undecided: open}
+	if i := slices.IndexFunc(open, func(p undecided) bool { return p.ours }); i >= 0 {
+		result.prepared = &open[i].start
 	}
 	return result, err
 }

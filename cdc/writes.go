@@ -54,8 +54,9 @@ func (f *follower) checkWrite(s *statement.Statement) error {
 	}
 	switch p := f.programs; {
 	case !p.visible:
-		return f.doubtWrite("binlane cannot see whether a trigger, view or function led it to a table that it follows " +
+		gap := f.statementGap("binlane cannot see whether a trigger, view or function led it to a table that it follows " +
 			"(it could with SELECT, SHOW VIEW and TRIGGER on *.*)")
+		return f.doubt(Doubt{Gap: gap, Checksum: certain && len(targets) == 1 && r.keepsChecksums()})
 	case !p.extend(r, f.at):
 		return f.doubtWrite("a trigger, view or table that it may have used is gone")
 	case r.reaches(watched):
@@ -93,6 +94,11 @@ func (r reach) writeOther(table statement.Name) {
 	r.name(table.Schema)
 	r.name(name)
 	r.written[name] = r.written[name] || strings.ContainsRune(name, utf8.RuneError)
+}
+
+// keepsChecksums knows pt-table-checksum's statements by its table's columns. The table may have another name, but a DELETE names no chunk.
+func (r reach) keepsChecksums() bool {
+	return r.named["db"] && r.named["tbl"] && (r.named["chunk"] || r.named["checksums"])
 }
 
 func (r reach) reaches(tables []statement.Name) bool {

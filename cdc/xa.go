@@ -40,6 +40,8 @@ func (f *follower) keepPrepared() error {
 	if rows := f.work.rows; rows.size() > 0 || rows.flaw != nil || rows.doubt != nil {
 		f.prepared = append(f.prepared, &preparedGroup{xid: f.group.xid, start: f.place(), rows: rows})
 		f.work.rows = &rowsBuffer{}
+	} else {
+		f.noteForeign(f.group.xid)
 	}
 	return nil
 }
@@ -49,7 +51,7 @@ func (f *follower) keepPrepared() error {
 func (f *follower) decide(commit bool) error {
 	i := f.findPrepared()
 	if i < 0 {
-		return nil
+		return f.decideUnheld(commit)
 	}
 	if commit {
 		if err := f.handOver(f.prepared[i].rows); err != nil {

@@ -63,6 +63,19 @@ func TestXAPreparedBeforeNowIsLeftOut(t *testing.T) {
 	f.read(start).yields("+2,b")
 }
 
+func TestXAPreparedBeforeNowIsFoundIfThatIsAsked(t *testing.T) {
+	withAndWithoutGTIDs(t, func(t *testing.T, f *fixture) {
+		f.prepare("'old'", "INSERT INTO ours VALUES (1, 'a')")
+		f.prepare("'foreign'", "INSERT INTO other VALUES (1, 'x')")
+		f.exec("INSERT INTO ours VALUES (2, 'before')", "FLUSH BINARY LOGS")
+		f.prepare("'young'", "INSERT INTO ours VALUES (3, 'c')")
+		f.prepare("'undone'", "INSERT INTO ours VALUES (4, 'd')")
+		start := f.now()
+		f.exec("INSERT INTO ours VALUES (5, 'e')", "XA COMMIT 'young'", "XA COMMIT 'foreign'", "XA COMMIT 'old'", "XA ROLLBACK 'undone'")
+		follow(t, cdc.Reader{Server: f.server, Until: f.end(), FindsPrepared: true}, start).wait().yields("+5,e", "+3,c", "+1,a")
+	})
+}
+
 func TestXAWithAFormatOfMoreThan32Bits(t *testing.T) {
 	f := newFixture(t, stacktest.MySQL(t))
 	f.prepare("'a', 'b', 4294967297", "INSERT INTO ours VALUES (1, 'a')")

@@ -57,12 +57,17 @@ type followed struct {
 // Unknown returns a catalog that follows the tables and knows nothing of them.
 func Unknown(names ...statement.Name) *Catalog {
 	c := &Catalog{}
+	c.Follow(names...)
+	return c
+}
+
+// Follow adds tables, of which nothing is known.
+func (c *Catalog) Follow(names ...statement.Name) {
 	for _, name := range names {
 		if c.find(name) == nil {
 			c.followed = append(c.followed, followed{Name: name})
 		}
 	}
-	return c
 }
 
 // find looks up a followed table by the spelling that the catalog was given.
