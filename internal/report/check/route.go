@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
-	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/route/feed"
@@ -31,6 +29,8 @@ type routeRun struct {
 	// fields is nil unless this is a feed that fits.
 	fields []feed.Field
 
+	// readsTopic means that the route does so even without a target.
+	readsTopic bool
 	// compactionHarm is "" if the topic may be compacted.
 	compactionHarm string
 	targets        []*targetRun
@@ -64,6 +64,7 @@ func (r *run) checkRoutes(ctx context.Context) {
 	}
 	for _, f := range r.Feeds {
 		u := begin(feed.New(f, feed.Origin{}, r.scanDB), func(u *routeRun, ctx context.Context) { u.checkFeed(ctx, f) })
+		u.readsTopic = true // to notice a restore
 		if f.Key != nil {
 			u.compactionHarm = "unless the feed's key is unique, since compaction keeps only one row of each key"
 		} else if !f.Tombstones {
@@ -147,7 +148,7 @@ func (u *routeRun) checkFeed(ctx context.Context, f feed.Config) {
 		return
 	}
 	u.checkEngine(u.table, Advice, "or a snapshot's reads lock the table, and a crash can leave it unlike the binlog")
-	usage, err := f.Usage(u.table.Layout)
+	usage, err := f.Usage(u.table.Layout, u.table.RowKey())
 	u.fields = usage.Fields
 	if err == nil {
 		err = u.Work.Verify(ctx, u.SweepFirst)
@@ -161,21 +162,22 @@ func (u *routeRun) checkFeed(ctx context.Context, f feed.Config) {
 		u.unchecked("foreign_keys", "they need the columns")
 		return
 	}
-	u.checkCascades(usage.Read)
+	u.checkCascades(ctx, f)
 	u.checkPartialJSON(u.run.server, usage.Read)
 	u.checkGenerated(u.table, usage.Read, "list the feed's columns without it")
 }
 
 // checkFit reports what Verify said. A route may begin on a table that it cannot sweep, but then it can never leave a gap.
 func (u *routeRun) checkFit(ctx context.Context, misfit error, found string) {
-	if misfit != nil {
+	unfit := func(err error) bool { return err != nil && !errors.As(err, new(feed.Unfollowed)) } // which has a finding of its own
+	if unfit(misfit) {
 		u.failed("columns", misfit)
 		return
 	}
 	u.fits = true
 	u.ok("columns", found)
 	if !u.SweepFirst {
-		if err := u.Work.Verify(ctx, true); err != nil {
+		if err := u.Work.Verify(ctx, true); unfit(err) {
 			u.add(Finding{Check: "sweep", Result: Advice, Found: err.Error(), Needed: "a table that can be swept, or nothing can clear a gap"})
 			return
 		}
@@ -185,38 +187,28 @@ func (u *routeRun) checkFit(ctx context.Context, misfit error, found string) {
 }
 
 // checkCascades looks for the changes that InnoDB makes by itself to what a feed reads.
-func (u *routeRun) checkCascades(read []*column.Column) {
+func (u *routeRun) checkCascades(ctx context.Context, f feed.Config) {
 	const check = "foreign_keys"
-	if logsCascades(u.run.server) {
-		u.ok(check, "this server logs what a foreign key cascades")
-		return
-	}
-	before := len(u.findings)
-	for _, key := range u.table.ForeignKeys {
-		isRead := slices.ContainsFunc(read, func(c *column.Column) bool {
-			return slices.ContainsFunc(key.Columns, func(name string) bool { return strings.EqualFold(name, c.Name) })
-		})
-		var actions []string
-		if key.OnDelete == "CASCADE" || key.OnDelete != "" && isRead {
-			actions = append(actions, "ON DELETE "+key.OnDelete)
-		}
-		if key.OnUpdate != "" && isRead {
-			actions = append(actions, "ON UPDATE "+key.OnUpdate)
-		}
-		if actions == nil {
-			continue
-		}
+	parents, err := f.Parents(ctx, u.run.scanDB)
+	refusal, refused := errors.AsType[feed.Unfollowed](err)
+	switch {
+	case refused && refusal.Key != nil:
+		key := *refusal.Key
 		key.OnDelete = "" // which Restrict would keep
 		u.add(Finding{
-			Check: check, Result: Advice,
-			Found:  fmt.Sprintf("foreign key %s to %s has %s, which leaves no trace in the binlog", key.Name, key.ParentTable, strings.Join(actions, " and ")),
-			Needed: "no cascade, or the feed misses those changes",
-			SQL:    u.table.Restrict(key),
-			Fix:    "this copies the table, and afterwards the application must change these rows before their parent; or else run binlane route sweep " + u.Name + " after a cascade",
+			Check: check, Result: Wrong, Found: err.Error(), SQL: u.table.Restrict(key),
+			Fix: "this takes the cascade out; it copies the table, and afterwards the application must change these rows before their parent",
 		})
-	}
-	if len(u.findings) == before {
-		u.ok(check, "no foreign key cascades a change into what the feed reads")
+	case err != nil:
+		u.failed(check, err)
+	case len(parents) == 0:
+		u.ok(check, "no foreign key cascades an unlogged change into what the feed reads")
+	default:
+		names := make([]string, len(parents))
+		for i, parent := range parents {
+			names[i] = parent.Table.String()
+		}
+		u.ok(check, "a snapshot follows each change that may cascade from "+strings.Join(names, ", "))
 	}
 }
 
@@ -252,7 +244,7 @@ func (u *routeRun) checkPosition(ctx context.Context) {
 	case gap == nil:
 	case !u.sweepable:
 		u.add(gapFinding(Wrong, at, gap, "see to it that the table can be swept, and then "+sweep))
-	case u.SweepOnGap:
+	case u.SweepsAtGap(stored.Note):
 		u.add(gapFinding(Advice, at, gap, "a running route sweeps the table by itself"))
 	default:
 		u.add(gapFinding(Wrong, at, gap, sweep))

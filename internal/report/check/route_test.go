@@ -189,7 +189,7 @@ func routes(t *testing.T, server *stack.MySQL) {
 	}, "; "))
 	// The finding must match what this server really logs.
 	if !logged {
-		f.exec(found.want("orders: foreign_keys", check.Advice, "ON DELETE CASCADE").SQL)
+		f.exec(found.want("orders: foreign_keys", check.Wrong, "on_gap: sweep").SQL)
 	}
 	f.check().wantWrong().want("orders: foreign_keys", check.OK)
 

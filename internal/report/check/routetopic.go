@@ -36,7 +36,7 @@ func (u *routeRun) checkTopic(ctx context.Context) {
 		u.failed("topic", err)
 		return
 	}
-	switch access := u.checkACLs(ctx, r.Kafka, aclNeeds{topic: spec.Name, read: len(u.targets) > 0, create: !d.exists()}); {
+	switch access := u.checkACLs(ctx, r.Kafka, aclNeeds{topic: spec.Name, read: u.readsTopic || len(u.targets) > 0, create: !d.exists()}); {
 	case !access.visible:
 		u.unchecked("topic", "the account may not see it")
 		return

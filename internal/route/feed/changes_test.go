@@ -90,7 +90,7 @@ func TestATableThatDoesNotFitIsRefused(t *testing.T) {
 		config feed.Config
 		want   string
 	}{
-		{"t", feed.Config{}, "has no primary key: add one, or name"},
+		{"t", feed.Config{}, "is NOT NULL: add one, or name"},
 		{"t", feed.Config{Key: []string{"a"}, Snapshot: true}, "which a snapshot needs"},
 		{"t", feed.Config{Key: []string{"a"}, WhenChanged: []string{"c"}}, "no column c: correct when_changed"},
 		{"t", feed.Config{Key: []string{"a"}, Rename: map[string]string{"a": "b"}}, "would have one name"},

@@ -7,6 +7,7 @@
 //   - After a restore of the source or the state, a new epoch and a snapshot follow.
 //   - A snapshot's record has the row as it was at the place in the log where the record is put.
 //   - Once a snapshot has ended, every row has a record whose version is later than its Since, and no earlier snapshot's is.
+//   - A snapshot follows whatever changes a published value without a row event, be it DDL or a cascade.
 //   - A snapshot takes no lock on any row.
 package feed
 
@@ -27,7 +28,7 @@ type Config struct {
 	Columns []string
 	// Rename has a field's name by its column's.
 	Rename map[string]string
-	// Key is nil for the primary key.
+	// Key is nil for the primary key, or the unique one that stands in for it.
 	Key []string
 	// WhenChanged is nil unless an update counts only if it changes one of these columns.
 	WhenChanged          []string
@@ -42,12 +43,13 @@ type Origin struct{ Pipeline, Release string }
 type feed struct {
 	Config
 	origin Origin
+	db     *sql.DB
 	table  *table.Table
 }
 
 // New returns the feed as a route. db is a pool on the source whose sessions are in UTC.
 func New(config Config, origin Origin, db *sql.DB) *route.Route {
-	f := &feed{Config: config, origin: origin, table: table.New(db, config.Table.Schema, config.Table.Name)}
+	f := &feed{Config: config, origin: origin, db: db, table: table.New(db, config.Table.Schema, config.Table.Name)}
 	return &route.Route{Spec: config.Spec, SweepFirst: config.Snapshot, Work: f}
 }
 
@@ -56,15 +58,19 @@ func (f *feed) Verify(ctx context.Context, sweeping bool) error {
 	if err != nil {
 		return err
 	}
-	defer tx.Release()
-	s, err := f.bind(tx.Layout, nil)
-	if err != nil || !sweeping {
+	tx.Release()
+	s, err := f.fitPresent(tx)
+	if err != nil {
 		return err
 	}
-	if err := s.scannable(); err != nil {
+	c, err := f.readCascades(ctx, tx, s)
+	if err != nil {
+		return err
+	}
+	if err := s.scannable(); err != nil && (sweeping || len(c.parents) > 0) {
 		return route.Unsweepable{Why: err.Error()}
 	}
-	return nil
+	return c.refusal(f.Spec)
 }
 
 // Bound leaves it to Run, since a snapshot overtakes no change wherever it ends.
@@ -88,5 +94,6 @@ func (f *feed) read(ctx context.Context, runner *route.Runner, partitions int) e
 	scanning.Go(r.snapshot)
 	defer scanning.Wait()
 	defer stop()
-	return runner.Read(ctx, route.Reading{Commit: r.commit, Altered: r.altered, Passed: r.passed})
+	w := &watch{reader: r}
+	return runner.Read(ctx, route.Reading{Commit: w.commit, Altered: w.altered, Passed: w.passed, Parents: w.parents})
 }

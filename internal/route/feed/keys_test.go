@@ -35,6 +35,16 @@ var awkwardKeys = map[string]struct {
 	"bytes": {"a BINARY(3), b VARBINARY(3), PRIMARY KEY (a, b)", func(i int) string {
 		return fmt.Sprintf("X'%02x', X'%s'", i/3*7, []string{"", "00", "20"}[i%3])
 	}},
+	"descending": {"a INT, b INT, PRIMARY KEY (a, b DESC)", func(i int) string { return fmt.Sprintf("%d, %d", i%3, i) }},
+	"prefixes": {"a TEXT, b INT, PRIMARY KEY (a(2), b)", func(i int) string {
+		return fmt.Sprintf("'%s%d', %d", []string{"a", "aa", "B", "bb"}[i%4], i%7, -i)
+	}},
+	"parted": {"a VARCHAR(9), b INT, PRIMARY KEY (a(2) DESC, b)) PARTITION BY HASH (b) (PARTITION x, PARTITION y", func(i int) string {
+		return fmt.Sprintf("'%s%d', %d", []string{"a", "aa", "B", "bb"}[i%4], i%7, i/2*3+i%2)
+	}},
+	"stand_in": {"n INT UNIQUE, a INT NOT NULL, b CHAR(3) NOT NULL, UNIQUE KEY `b, (a)` (b, a)", func(i int) string {
+		return fmt.Sprintf("NULL, %d, 'k%d'", -i, i%3)
+	}},
 	"huge":   {"a BIGINT UNSIGNED PRIMARY KEY", func(i int) string { return fmt.Sprint(math.MaxUint64 - uint64(i)) }},
 	"floats": {"a FLOAT PRIMARY KEY", func(i int) string { return fmt.Sprintf("%d.1", i-50) }},
 }
@@ -71,4 +81,16 @@ func TestASnapshotGoesByAnyKey(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAUniqueKeyStandsInForAPrimaryKey(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, stacktest.MySQL(t), "CREATE TABLE {db}.t (id INT NOT NULL, v INT NOT NULL, UNIQUE KEY first (id)); INSERT INTO {db}.t VALUES (1, 5)")
+	r.start(feed.Config{Snapshot: true, Columns: []string{"v"}})
+	r.awaitSnapshot()
+	r.exec("UPDATE {db}.t SET v = 6; UPDATE {db}.t SET id = 2")
+	r.settle()
+	r.exec("ALTER TABLE {db}.t DROP KEY first, ADD UNIQUE (v)")
+	r.awaitSweep(2)
+	r.want(r.settle(), `{"id":1} r null {"v":5}`, `{"id":1} u {"v":5} {"v":6}`, `{"id":1} d {"v":6} null`, `{"id":2} c null {"v":6}`, `{"v":6} r null {"v":6}`)
 }

@@ -78,7 +78,7 @@ func (f *feed) readPage(ctx context.Context, asked request) (*page, error) {
 	}
 	return &page{
 		dirty: dirty.reading, committed: committed.reading,
-		order: committed.shape.order(), bound: dirty.bound.or(committed.bound), end: committed.end,
+		order: committed.bound.order, bound: dirty.bound.or(committed.bound), end: committed.end,
 	}, nil
 }
 
@@ -97,30 +97,33 @@ func (f *feed) readRows(ctx context.Context, asked request, isolation sql.Isolat
 		return l, err
 	}
 	defer tx.Release()
-	if l.shape, err = f.bind(tx.Layout, nil); err == nil {
+	if l.shape, err = f.fitPresent(tx); err == nil {
 		err = l.shape.scannable()
 	}
 	if err != nil {
 		return l, err
 	}
-	order, condition := l.shape.order(), "TRUE"
+	order, condition := orderOf(tx), "TRUE"
 	if !slices.Equal(asked.sweep.Key, order) {
 		asked.sweep.After = nil
 	}
 	l.bound = asked.bound
 	if l.bound != nil && slices.Equal(l.bound.order, order) {
 		condition = l.bound.condition
-	} else if l.bound, err = readBound(ctx, tx, order); err != nil {
-		return l, err
+	} else {
+		l.bound = &bound{order: order}
+		if l.bound.condition, err = tx.UpToLast(ctx); err != nil {
+			return l, err
+		}
 	}
-	rest, err := tx.Page(tx.Layout.Key, asked.sweep.After, condition, asked.limit)
+	rest, cut, err := tx.NextPage(ctx, asked.sweep.After, condition, asked.limit)
 	if err == nil {
 		err = l.fill(ctx, tx, l.shape, rest, isolation != sql.LevelReadUncommitted, seed)
 	}
 	if err != nil {
 		return l, err
 	}
-	l.whole = len(l.rows) < asked.limit && l.size < table.MostPageBytes
+	l.whole = !cut && len(l.rows) < asked.limit && l.size < table.MostPageBytes
 	l.end, err = position.Current(ctx, tx)
 	return l, err
 }
@@ -145,7 +148,7 @@ func (g *reading) fill(ctx context.Context, tx *table.Tx, s *shape, rest string,
 		found := scanned{id: string(scratch.id), digest: digest.Sum64()}
 		if withImages {
 			found.image = scratch.read(s, row).clone()
-			found.cursor, _ = row.Texts(s.layout.Key) // as the id was read
+			found.cursor, _ = row.Texts(s.id.columns) // as the id was read
 		}
 		g.rows, g.size = append(g.rows, found), g.size+row.Bytes()
 		if g.size >= table.MostPageBytes {

@@ -21,7 +21,8 @@ const mostRowMegabytes = 4
 type shape struct {
 	*feed
 	layout *column.Layout
-	// id is the primary key, or the feed's key in a table that has none.
+	// identified means that id is the table's row key. Otherwise it has none, and id is the feed's key.
+	identified      bool
 	fields, key, id object
 	watched         []int
 	// needed has all of those.
@@ -38,8 +39,12 @@ type object struct {
 	asDebezium *column.Layout
 }
 
-// bind takes the transaction that the layout belongs to, or nil for the present one.
-func (f *feed) bind(layout *column.Layout, logged *cdc.Transaction) (*shape, error) {
+func (f *feed) fitPresent(tx *table.Tx) (*shape, error) {
+	return f.fit(tx.Layout, uniqueNames(tx.Layout, tx.RowKey), nil)
+}
+
+// fit takes the columns that stand in for a primary key, and the transaction that the layout belongs to, or nil for the present one.
+func (f *feed) fit(layout *column.Layout, unique []string, logged *cdc.Transaction) (*shape, error) {
 	finder := table.Finder{Table: f.Table, Layout: layout, Logged: logged}
 	// A configured column keeps that name, in the key as in the value, whatever DDL does to it.
 	renamed := map[int]string{}
@@ -60,21 +65,24 @@ func (f *feed) bind(layout *column.Layout, logged *cdc.Transaction) (*shape, err
 		for n := 0; n < len(fallback) && names == nil; n++ {
 			o.add(finder.Readable(fallback[n]), cmp.Or(renamed[fallback[n]], layout.Columns[fallback[n]].Name))
 		}
-		if unique := slices.Compact(slices.Sorted(slices.Values(o.names))); len(unique) < len(o.names) {
+		if distinct := slices.Compact(slices.Sorted(slices.Values(o.names))); len(distinct) < len(o.names) {
 			finder.Failf("two columns of %s would have one name in a record: correct rename", f.Table)
 		}
 		return o
 	}
-	all := make([]int, len(layout.Columns))
-	for i := range all {
-		all[i] = i
+	rowKey := layout.Key
+	for n := 0; n < len(unique) && len(layout.Key) == 0; n++ {
+		rowKey = append(slices.Clip(rowKey), finder.Find("key", unique[n]))
 	}
-	s := &shape{feed: f, layout: layout, fields: choose("columns", f.Columns, all), key: choose("key", f.Key, layout.Key)}
+	if finder.Err != nil {
+		return nil, finder.Err
+	}
+	s := &shape{feed: f, layout: layout, identified: len(rowKey) > 0, fields: choose("columns", f.Columns, allColumns(layout)), key: choose("key", f.Key, rowKey)}
 	s.id = s.key
-	if len(layout.Key) > 0 {
-		s.id = choose("key", nil, layout.Key)
+	if s.identified {
+		s.id = choose("key", nil, rowKey)
 	} else if f.Key == nil {
-		finder.Failf("%s has no primary key: add one, or name the columns that tell its rows apart in key", f.Table)
+		finder.Failf("%s has no primary key, nor a unique key that is NOT NULL: add one, or name the columns that tell its rows apart in key", f.Table)
 	}
 	if f.DebeziumValues {
 		s.fields.asDebezium, s.key.asDebezium = layout, layout
@@ -84,11 +92,19 @@ func (f *feed) bind(layout *column.Layout, logged *cdc.Transaction) (*shape, err
 	return s, finder.Err
 }
 
-func (s *shape) scannable() error {
-	if len(s.layout.Key) == 0 {
-		return fmt.Errorf("%s has no primary key, which a snapshot needs: add one", s.Table)
+func allColumns(layout *column.Layout) []int {
+	all := make([]int, len(layout.Columns))
+	for i := range all {
+		all[i] = i
 	}
-	for _, i := range s.layout.Key {
+	return all
+}
+
+func (s *shape) scannable() error {
+	if !s.identified {
+		return fmt.Errorf("%s has no primary key, nor a unique key that is NOT NULL, which a snapshot needs: add one", s.Table)
+	}
+	for _, i := range s.id.columns {
 		if c := &s.layout.Columns[i]; c.Kind() == column.KindSet {
 			return fmt.Errorf("a snapshot cannot go through %s by column %s, which is a SET: give the table another primary key", s.Table, c.Name)
 		}
@@ -96,12 +112,16 @@ func (s *shape) scannable() error {
 	return nil
 }
 
-// order tells whether a cursor still holds. Under another type or collation, rows that were ahead of it may be behind.
-func (s *shape) order() (columns []string) {
-	for _, i := range s.layout.Key {
-		c := &s.layout.Columns[i]
+// orderOf tells whether a cursor still holds. Under another type, collation or direction, rows that were ahead of it may be behind.
+func orderOf(tx *table.Tx) (columns []string) {
+	for _, part := range tx.RowKey.Parts {
+		c := &tx.Layout.Columns[part.Column]
 		definition := sha256.Sum256(fmt.Appendf(nil, "%s %t %d %d %s %q", c.Type, c.Unsigned, c.Length, c.Scale, c.Collation, c.Labels))
-		columns = append(columns, fmt.Sprintf("%s %.8x", strings.ToLower(c.Name), definition))
+		order := fmt.Sprintf("%s %.8x", strings.ToLower(c.Name), definition)
+		if part.Descending || part.Prefix > 0 {
+			order += fmt.Sprintf(" %t %d", part.Descending, part.Prefix)
+		}
+		columns = append(columns, order)
 	}
 	return columns
 }

@@ -1,0 +1,101 @@
+package feed
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"slices"
+
+	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/table"
+	"github.com/binlane/binlane/internal/route"
+)
+
+// keys is what a feed must know of its table beside the layouts, which is all that is followed through the binlog.
+// So it is read from the table as it is now, and again after any DDL.
+type keys struct {
+	// unique names the columns of the row key, unless that is a primary key.
+	unique     []string
+	hasPrimary bool
+	cascades
+}
+
+// readKeys needs no table that fits the configuration, since the binlog may still have changes from when it did.
+func (f *feed) readKeys(ctx context.Context) (k keys, err error) {
+	tx, err := f.table.Begin(ctx, sql.LevelDefault)
+	if err != nil {
+		return k, err
+	}
+	tx.Release()
+	k.unique, k.hasPrimary = uniqueNames(tx.Layout, tx.RowKey), len(tx.Layout.Key) > 0
+	s, err := f.fit(tx.Layout, k.unique, nil)
+	if err != nil {
+		s = nil
+	}
+	k.cascades, err = f.readCascades(ctx, tx, s)
+	return k, err
+}
+
+func uniqueNames(layout *column.Layout, key dbserver.RowKey) (names []string) {
+	if len(layout.Key) > 0 {
+		return nil
+	}
+	for _, part := range key.Parts {
+		names = append(names, layout.Columns[part.Column].Name)
+	}
+	return names
+}
+
+// bind takes the transaction that a layout of the binlog belongs to.
+func (r *reader) bind(layout *column.Layout, logged *cdc.Transaction) (*shape, error) {
+	return r.fit(layout, r.runner.Note().Unique, logged)
+}
+
+// parents takes note of the keys. A snapshot follows any change of them, since the binlog before it was read by the wrong ones.
+func (w *watch) parents(added bool) ([]cdc.Parent, error) {
+	var k keys
+	err := w.await(func(ctx context.Context) (err error) {
+		if k, err = w.readKeys(ctx); err != nil {
+			return err
+		}
+		return k.refusal(w.Spec)
+	}, func(err error) bool { return errors.As(err, new(Unfollowed)) })
+	note := w.runner.Note()
+	w.missingAt = nil
+	if table.IsMissing(err) {
+		return nil, route.Briefly(w.ctx, w.noteMissing)
+	} else if err != nil {
+		return nil, err
+	}
+	if k.hasPrimary {
+		k.unique = note.Unique // for the changes from before it had one
+	}
+	rekeyed, changed := !slices.Equal(k.unique, note.Unique), k.digest != note.Cascades
+	switch {
+	case note.Epoch == 0: // nothing was published yet
+	case rekeyed && w.Key == nil:
+		w.runner.Doubt(w.ctx, "the table's rows have another key")
+	case changed || added && !k.logged:
+		w.runner.Doubt(w.ctx, "the foreign keys that cascade into the table have changed")
+	}
+	if rekeyed || changed {
+		w.runner.Update(func(n *route.Note) { n.Unique, n.Cascades = k.unique, k.digest })
+	}
+	w.shape = nil
+	return k.parents, nil
+}
+
+// await parks the feed for as long as a step fails in a way that someone has to put right. It returns any other failure.
+func (w *watch) await(step func(context.Context) error, parks func(error) bool) (err error) {
+	if ended := w.runner.Retry(w.ctx, route.PartHalted, func(ctx context.Context) error {
+		if err = step(ctx); parks(err) {
+			return err
+		}
+		return nil
+	}); ended != nil {
+		return ended
+	}
+	return err
+}

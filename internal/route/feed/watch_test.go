@@ -1,0 +1,104 @@
+package feed_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+	"github.com/binlane/binlane/internal/route"
+	"github.com/binlane/binlane/internal/route/feed"
+)
+
+func TestWhichDDLIsFollowedByASnapshot(t *testing.T) {
+	t.Parallel()
+	const columns = `(id INT PRIMARY KEY, n SMALLINT, d DECIMAL(8,2), f FLOAT, s VARCHAR(9), e ENUM('a','b'), b BINARY(2), at DATETIME(3),
+		g INT AS (n + 1), other INT) CHARACTER SET utf8mb4`
+	named := []string{"id", "n", "d", "f", "s", "e", "b", "at", "g"}
+	cases := []struct {
+		alter   string
+		columns []string
+		want    bool
+	}{
+		{"ADD created_at TIMESTAMP DEFAULT CURRENT_TIMESTAMP", nil, true},
+		{"DROP other, ADD other INT DEFAULT 3", nil, true},
+		{"MODIFY n BIGINT", named, true},
+		{"MODIFY n SMALLINT NOT NULL", named, true},
+		{"MODIFY d DECIMAL(8,1)", named, true},
+		{"MODIFY f FLOAT(5,1)", named, true},
+		{"MODIFY s VARCHAR(3)", named, true},
+		{"MODIFY e ENUM('a','B')", named, true},
+		{"MODIFY b BINARY(3)", named, true},
+		{"MODIFY at DATETIME", named, true},
+		{"MODIFY g INT AS (n + 2)", named, true},
+		{"MODIFY id INT AUTO_INCREMENT", named, true},
+		{"CONVERT TO CHARACTER SET latin1", named, true},
+		{"DROP PRIMARY KEY, ADD PRIMARY KEY (id, other)", named, true},
+
+		{"ADD INDEX (s), ADD UNIQUE (n), COMMENT 'orders', ALTER n SET DEFAULT 3, ENGINE = InnoDB", nil, false},
+		{"MODIFY s VARCHAR(20) COLLATE utf8mb4_bin COMMENT 'wider' FIRST, MODIFY n INT, MODIFY e ENUM('a','b','c'), MODIFY d DECIMAL(9,2)", nil, false},
+		{"DROP other, RENAME COLUMN id TO number", nil, false},
+		{"ADD created_at TIMESTAMP DEFAULT CURRENT_TIMESTAMP, MODIFY other TEXT", named, false},
+	}
+	r := newRig(t, stacktest.MySQL(t), "DO 0")
+	feeds := make([]feed.Config, len(cases))
+	for i, c := range cases {
+		feeds[i].Name, feeds[i].Columns = fmt.Sprint("t", i, "x"), c.columns
+		r.exec("CREATE TABLE {db}." + feeds[i].Name + columns)
+	}
+	r.start(feeds...)
+	for i, c := range cases {
+		r.exec("ALTER TABLE {db}." + feeds[i].Name + " " + c.alter)
+	}
+	r.settle()
+	for i, c := range cases {
+		stored, err := route.Peek(t.Context(), r.state, r.name, feeds[i].Name)
+		must(t, err)
+		if got := stored.Note.Doubted || stored.Note.Sweep.Number > 0; got != c.want {
+			t.Errorf("after %s, a snapshot is due: %t", c.alter, got)
+		}
+	}
+}
+
+func TestANewColumnsDefaultReachesTheOldRows(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, stacktest.MySQL(t), counted(3))
+	r.start(feed.Config{Snapshot: true})
+	r.awaitSnapshot()
+	r.exec("ALTER TABLE {db}.t DROP n, ADD created_at DATETIME DEFAULT CURRENT_TIMESTAMP")
+	r.wantCopy(r.awaitSweep(2), `CONCAT('{"id":', id, ',"v":', v, ',"created_at":"', created_at, '"}')`)
+}
+
+func TestATableThatIsRenamedAwayParksTheFeedUntilItIsBack(t *testing.T) {
+	t.Parallel()
+	const sameTable = "DELETE FROM former WHERE id = 2; RENAME TABLE former TO t"
+	for name, c := range map[string]struct {
+		stopped    bool
+		away, back string
+	}{
+		"the same table":     {false, "RENAME TABLE t TO former", sameTable},
+		"a new table":        {true, "ALTER TABLE t RENAME TO former", "CREATE TABLE t LIKE former; INSERT INTO t (id) VALUES (9)"},
+		"a swap in 2 steps":  {false, "CREATE TABLE _t_gho LIKE t; INSERT INTO _t_gho SELECT * FROM t; RENAME TABLE t TO _t_del", "RENAME TABLE _t_gho TO t"},
+		"an unlogged rename": {true, "SET sql_log_bin = 0; RENAME TABLE t TO former", sameTable},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, stacktest.MySQL(t), counted(3))
+			r.start(feed.Config{Snapshot: true})
+			r.awaitSnapshot()
+			if c.stopped {
+				r.stop()
+			}
+			more := r.session("USE {db}; " + bump(1) + "; " + c.away)
+			if c.stopped {
+				r.resume()
+			}
+			r.awaitObstacle(r.name + ".t was renamed away")
+			r.awaitRecords(4)
+			more(c.back)
+			r.wantCopy(r.awaitSweep(2), countedRow)
+			if why := r.host.Routes[0].Tracker.Standing().Obstacle; why != "" {
+				t.Errorf("the feed is still held up: %s", why)
+			}
+		})
+	}
+}
