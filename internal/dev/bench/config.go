@@ -13,6 +13,8 @@ type pipelineSettings struct {
 	Scheduler, Writeback bool
 	// Routes adds an outbox and two feeds. OnlyFeed puts a feed in place of the transfers.
 	Routes, OnlyFeed bool
+	// Target is empty, or the key and the value of the only feed's target.
+	Target string
 }
 
 // config leaves the bank's address to a variable, since each trial has a bank of its own.
@@ -34,6 +36,9 @@ func (s pipelineSettings) config(name, dsn, broker string) rig.Config {
 	if s.OnlyFeed {
 		c.Table = ""
 		c.Sections = append(c.Sections, "feeds:", transfersFeed(name))
+	}
+	if s.Target != "" {
+		c.Sections = append(c.Sections, "    targets: [{name: to, "+s.Target+"}]")
 	}
 	if s.Routes {
 		c.Sections = append(c.Sections, "feeds:", transfersFeed(name+".transfers"), fmt.Sprintf(idleRoutes, name))

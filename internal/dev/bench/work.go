@@ -45,7 +45,7 @@ var (
 	allWorks    = slices.Concat(peerWorks, []work{
 		writebackWork, farSpikeWork, tripsWork, readsWork,
 		relayTenfoldWork, consumerTenfoldWork, wholeWork, instancesWork, farInstancesWork, feedWork, snapshotWork, besideWork,
-	}, commandWorks())
+	}, deliveryWorks, commandWorks())
 )
 
 func workNames(works []work) string {

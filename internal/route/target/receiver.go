@@ -118,7 +118,7 @@ func (receiver) prune(context.Context, string, []record) error { return nil }
 func (v receiver) messageID(r *record) string {
 	if !v.outbox {
 		sum := r.digest()
-		return v.prefix + hex.EncodeToString(sum[:16])
+		return v.prefix + string(hex.AppendEncode(make([]byte, 0, 32), sum[:16]))
 	}
 	switch id := r.header("id"); {
 	case len(id) == 0:

@@ -40,10 +40,11 @@ type runner struct {
 	watchedAt time.Time
 	pruning   pruning
 
-	// helpers fetch and prune, and end the runner through fail.
+	// helpers fetch, call and prune, and end the runner through fail.
 	helpers sync.WaitGroup
 	fail    context.CancelCauseFunc
-	ended   chan []*record
+	// The callers take calls from begun, and give them back to ended.
+	begun, ended chan []*record
 }
 
 func (t *Target) runOnce(ctx context.Context) error {
@@ -64,9 +65,10 @@ func (t *Target) runOnce(ctx context.Context) error {
 	ctx, u.fail = context.WithCancelCause(ctx)
 	calling, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer hangUp()
-	u.ended = make(chan []*record, u.backlog.calls)
+	u.startCallers(calling)
 	u.startIntake(ctx)
-	u.fail(route.Contain(func() error { return u.loop(ctx, calling) }))
+	u.fail(route.Contain(func() error { return u.loop(ctx) }))
+	close(u.begun)
 
 	defer time.AfterFunc(stopTimeout, hangUp).Stop()
 	for u.backlog.inFlight > 0 {
@@ -154,13 +156,13 @@ func (u *runner) describe(ctx context.Context) (id string, partitions int, err e
 	return id, described.Partitions, err
 }
 
-func (u *runner) loop(ctx, calling context.Context) error {
+func (u *runner) loop(ctx context.Context) error {
 	tick := beat.Next(saveEvery)
 	for {
 		now := time.Now()
 		fetched := u.admit(now)
 		for call := u.backlog.begin(now); call != nil; call = u.backlog.begin(now) {
-			go u.call(calling, call)
+			u.begun <- call
 		}
 		var due <-chan time.Time
 		if at, some := u.backlog.next(); some {
@@ -179,6 +181,18 @@ func (u *runner) loop(ctx, calling context.Context) error {
 		case <-ctx.Done():
 			return nil
 		}
+	}
+}
+
+// startCallers keeps a goroutine for each call, since a new one would have to grow its stack each time.
+func (u *runner) startCallers(ctx context.Context) {
+	u.begun, u.ended = make(chan []*record, u.backlog.calls), make(chan []*record, u.backlog.calls)
+	for range u.backlog.calls {
+		u.helpers.Go(func() {
+			for call := range u.begun {
+				u.call(ctx, call)
+			}
+		})
 	}
 }
 
