@@ -39,7 +39,7 @@ type pipeline struct {
 
 func (h *harness) newPipeline(ctx context.Context, s settings, behaviour bank.Options) (_ *pipeline, err error) {
 	p := &pipeline{harness: h, name: s.Name, serviceMySQL: h.mysql.Addr(), logins: map[*sidecar.Process]string{}}
-	if p.rows, err = rig.NewApplication(ctx, h.db, s.Name, rig.Columns+", cancelled BOOLEAN NOT NULL DEFAULT FALSE"); err != nil {
+	if p.rows, err = rig.NewApplication(ctx, h.db, s.Name, rig.Columns+", cancelled BOOLEAN NOT NULL DEFAULT FALSE, KEY (user_id)"); err != nil {
 		return nil, err
 	}
 	p.table, p.grants = p.rows.Table, "GRANT ALL ON *.* TO '%[1]s'"

@@ -21,7 +21,8 @@ type report struct {
 	// ExpiredSessions counts the requests that Kafka refused because their login was too old.
 	ExpiredSessions int `json:"expired_sessions"`
 	verdict
-	Routes routesReport `json:"routes"`
+	Routes  routesReport  `json:"routes"`
+	Support supportReport `json:"support"`
 
 	// The rest is measured only where doubts wait for an operator.
 	Resolved      int   `json:"resolved"`
@@ -47,6 +48,7 @@ func (r *report) figures() []figure {
 		{"paid though cancelled or never booked", r.PaidUnasked, 0},
 		{"keys reused with another body", r.KeyConflicts, 0},
 		{"rows with a wrong status", r.WrongStatus, 0},
+		{"answers of the page that were false", r.Support.Contradictions, 0},
 	}
 	if r.Later { // the bank's history has a job's end, and not its call's
 		figures = append(figures, figure{"calls in a window", r.InWindows, 0})
@@ -75,6 +77,9 @@ func (r *report) wrong() error {
 	var examples []string
 	if r.Example != "" {
 		examples = append(examples, r.Example)
+	}
+	if r.Support.Example != "" {
+		examples = append(examples, r.Support.Example)
 	}
 	for _, p := range r.Routes.promises() {
 		for _, example := range p.Examples {
@@ -110,6 +115,8 @@ func (r *report) lines() []string {
 	if r.Shared {
 		add("requests in an expired session", r.ExpiredSessions)
 	}
+	add("transfers traced", r.Support.Transfers)
+	add("users traced", r.Support.Users)
 	add("records replayed", r.Replayed)
 	if len(r.DoubtsByCrash) > 0 {
 		add("doubts resolved by the operator", r.Resolved)

@@ -21,6 +21,7 @@ type run struct {
 	bankScript *bankScript
 	app        *application
 	operator   *operator
+	support    support
 	shop       *shop
 	cluster    sharedCluster
 	windows    windows
@@ -97,6 +98,7 @@ func (r *run) play(ctx context.Context) error {
 	if err := r.shop.setRowLocks(ctx, min(r.Faults/2, mostRowLocks)); err != nil {
 		return err
 	}
+	defer r.employSupport(ctx)()
 	both, bothCtx := errgroup.WithContext(ctx)
 	closing, closeShop := context.WithCancel(bothCtx)
 	both.Go(func() error { return r.shop.trade(bothCtx, closing, &r.app.booked) })
@@ -228,6 +230,9 @@ func (r *run) judge(ctx context.Context) error {
 			return fmt.Errorf("process %d ended by itself: %w", instance.PID(), instance.Wait())
 		default:
 		}
+	}
+	if err := r.judgeSupport(ctx); err != nil {
+		return err
 	}
 	// A repeat that binlane still had in store would come by then.
 	quiet := time.Now().Add(callTimeout + sendWindow)

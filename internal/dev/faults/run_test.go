@@ -41,6 +41,9 @@ func TestEveryKindOfFaultLeavesACleanAudit(t *testing.T) {
 			if r := found.Routes; o.Losses && (len(r.Queues) != 4 || r.UndoneMessages == 0 || r.UndoneChanges == 0) {
 				t.Error("the run lacks a queue, or its restore took nothing back")
 			}
+			if s := found.Support; s.Users == 0 || s.Payments["paid"] == 0 || s.Payments["pending"] == 0 || s.Payments["not_sent"] == 0 {
+				t.Error("the run lacks a kind of answer from the page")
+			}
 			if found.Routes.ConnectionsAlone == nil {
 				t.Error("no instance ran alone")
 			}
