@@ -84,10 +84,12 @@ func (l *survey) seek(file int, stop func(*walker) bool) (found, error) {
 	}
 	s.onEnd = func(how ending) error {
 		lastEnd = s.offset
-		if how == prepared {
+		switch how {
+		case prepared:
 			open = append(open, undecided{xid: s.group.xid, start: s.place(), ours: ours})
-		} else if how == xaCommitted || how == xaRolledBack {
+		case xaCommitted, xaRolledBack:
 			open = slices.DeleteFunc(open, func(p undecided) bool { return p.xid == s.group.xid })
+		default:
 		}
 		return nil
 	}

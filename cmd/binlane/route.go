@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/binlane/binlane/internal/app"
+	"github.com/binlane/binlane/internal/platform/topic"
 	"github.com/binlane/binlane/internal/report/display"
 	"github.com/binlane/binlane/position"
 )
@@ -61,6 +62,9 @@ func (c *cli) routeAction(use, short string, act func(context.Context, *app.Cont
 func sweepRoute(ctx context.Context, pipeline *app.Controller, done *routeResult) (err error) {
 	done.Gap, err = pipeline.SweepRoute(ctx, done.Route)
 	done.text = "sweeps its table, as soon as a relay runs; binlane status shows how far it has come"
+	if done.Gap != nil && done.Gap.Cause == topic.LossCause {
+		done.text = "goes back in the binlog to publish again what Kafka has lost, as soon as a relay runs"
+	}
 	return err
 }
 

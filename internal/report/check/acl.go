@@ -15,6 +15,8 @@ type aclNeeds struct {
 	// group is "" if it joins none.
 	topic, group string
 	read, create bool
+	// readsBack means that it does without Read, but then cannot see that the topic has what it wrote.
+	readsBack bool
 }
 
 // access is what Kafka has not denied.
@@ -61,7 +63,14 @@ func (r *report) checkACLs(ctx context.Context, cluster *connect.Kafka, needs ac
 	if needs.group != "" {
 		need("group", needs.group, allowed.Group, kmsg.ACLOperationRead)
 	}
-	if found.complete {
+	switch {
+	case !found.complete:
+	case needs.readsBack && allowed.Topic.Lack(kmsg.ACLOperationRead):
+		r.add(Finding{
+			Check: check, Result: Advice, Found: "the account lacks READ on topic " + needs.topic,
+			Needed: "Read, or a restore or a loss of records can go unnoticed", Fix: allowCommand(cluster, "topic", needs.topic, "READ"),
+		})
+	default:
 		r.ok(check, "Kafka denies the account nothing that it needs")
 	}
 	found.visible = !allowed.Topic.Lack(kmsg.ACLOperationDescribe)

@@ -29,6 +29,7 @@ func TestTheRoutesACLs(t *testing.T) {
 
 	found := f.check().wantWrong("events: acls")
 	found.want("events: acls", check.Wrong, "lacks CREATE on topic", "'User:binlane' --operation CREATE --topic '"+o.Topic+"'")
+	found.want("orders: acls", check.Advice, "lacks READ on topic", "--operation READ")
 	found.want("orders: topic", check.OK, "1 partitions")
 
 	o.Topic = "shop.{type}"

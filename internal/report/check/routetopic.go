@@ -36,7 +36,7 @@ func (u *routeRun) checkTopic(ctx context.Context) {
 		u.failed("topic", err)
 		return
 	}
-	switch access := u.checkACLs(ctx, r.Kafka, aclNeeds{topic: spec.Name, read: u.readsTopic || len(u.targets) > 0, create: !d.exists()}); {
+	switch access := u.checkACLs(ctx, r.Kafka, aclNeeds{topic: spec.Name, read: u.readsTopic || len(u.targets) > 0, create: !d.exists(), readsBack: true}); {
 	case !access.visible:
 		u.unchecked("topic", "the account may not see it")
 		return
@@ -93,10 +93,10 @@ func (u *routeRun) checkTopicsByType(ctx context.Context, spec topic.Spec) {
 	f := Finding{
 		Check: "topic", Result: Unchecked,
 		Found:  spec.Name + " names a topic only once a message has a type, so whether each exists or may be created, its ACLs and its settings are not known",
-		Needed: "Write on each, and Create unless it exists",
+		Needed: "Write and Read on each, and Create unless it exists",
 	}
 	if prefix, _, _ := strings.Cut(spec.Name, "{"); prefix != "" && r.Kafka.Security.Identifies() {
-		f.Fix = allowCommand(r.Kafka, "topic", prefix, "CREATE", "WRITE") + " --resource-pattern-type prefixed"
+		f.Fix = allowCommand(r.Kafka, "topic", prefix, "CREATE", "WRITE", "READ") + " --resource-pattern-type prefixed"
 	}
 	u.add(f)
 
