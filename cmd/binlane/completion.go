@@ -5,6 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/binlane/binlane/internal/config"
 )
 
 // completeValues has a shell offer what each flag and argument takes. Left alone, it offers files for all.
@@ -34,6 +36,8 @@ func completionOf(flag *pflag.Flag) cobra.CompletionFunc {
 	switch kind, _ := pflag.UnquoteUsage(flag); {
 	case flag.Name == "config":
 		return cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt)
+	case flag.Name == "route":
+		return completeRoutes(followerNames)
 	case flag.Name == "log-level":
 		return oneOf("debug", "info", "warn", "error")
 	case flag.Name == "as":
@@ -46,6 +50,29 @@ func completionOf(flag *pflag.Flag) cobra.CompletionFunc {
 		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
 	}
 	return nil
+}
+
+// completeRoutes offers names from the configuration, if that can be read.
+func completeRoutes(lists ...func(*config.Config) []string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+		if c, err := config.Load(cmd.Flag("config").Value.String()); err == nil {
+			for _, list := range lists {
+				names = append(names, list(c)...)
+			}
+		}
+		return names, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+// followerNames are those of the outboxes and the feeds.
+func followerNames(c *config.Config) (names []string) {
+	for _, o := range c.Outboxes {
+		names = append(names, o.Name)
+	}
+	for _, f := range c.Feeds {
+		names = append(names, f.Name)
+	}
+	return names
 }
 
 // complete offers each state as the last of the list.

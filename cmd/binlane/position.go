@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/binlane/binlane/internal/app"
+	"github.com/binlane/binlane/internal/report/display"
 	"github.com/binlane/binlane/position"
 )
 
@@ -20,12 +21,14 @@ func (c *cli) positionCommand() *cobra.Command {
 			return app.Usagef("position needs one of show, list, save NAME and set POSITION")
 		},
 	}
-	cmd.AddCommand(c.positionShow(), c.positionList(), c.positionSave(), c.positionSet())
+	route := routeFlag(cmd.PersistentFlags())
+	cmd.AddCommand(c.positionShow(route), c.positionList(route), c.positionSave(route), c.positionSet(route))
 	return cmd
 }
 
 // positionResult is the live position, or one with a name.
 type positionResult struct {
+	Route    string        `json:"route,omitempty"`
 	Name     string        `json:"name,omitempty"`
 	Position string        `json:"position"`
 	File     string        `json:"file"`
@@ -35,10 +38,13 @@ type positionResult struct {
 	SavedAt  time.Time     `json:"saved_at,omitzero"`
 	Gap      *position.Gap `json:"gap,omitempty"`
 	DryRun   bool          `json:"dry_run,omitempty"`
+	// Purged is only in a list, and there nil if the source could not be asked. Why goes with either.
+	Purged *bool  `json:"purged,omitempty"`
+	Why    string `json:"why,omitempty"`
 }
 
-func describePosition(at position.Position) positionResult {
-	return positionResult{Position: at.String(), File: at.File, Offset: at.Offset, GTIDs: at.GTIDs, Server: at.Server}
+func describePosition(route string, at position.Position) positionResult {
+	return positionResult{Route: route, Position: at.String(), File: at.File, Offset: at.Offset, GTIDs: at.GTIDs, Server: at.Server}
 }
 
 func (r positionResult) lines() (lines []string) {
@@ -47,6 +53,7 @@ func (r positionResult) lines() (lines []string) {
 			lines = append(lines, label+"\t"+value)
 		}
 	}
+	add("route", r.Route)
 	add("name", r.Name)
 	add("position", r.Position)
 	add("GTIDs", r.GTIDs)
@@ -55,7 +62,7 @@ func (r positionResult) lines() (lines []string) {
 		add("saved", r.SavedAt.Format(time.RFC3339))
 	}
 	if r.Gap != nil {
-		add("gap", fmt.Sprintf("%s (%s); binlane sweep clears it", r.Gap.Detail, r.Gap.Cause))
+		add("gap", fmt.Sprintf("%s (%s); %s clears it", r.Gap.Detail, r.Gap.Cause, sweepCommandOf(r.Route)))
 	}
 	if r.DryRun {
 		add("dry run", "nothing was changed")
@@ -63,11 +70,11 @@ func (r positionResult) lines() (lines []string) {
 	return lines
 }
 
-func (c *cli) positionShow() *cobra.Command {
+func (c *cli) positionShow(route *string) *cobra.Command {
 	cmd := &cobra.Command{Use: "show", Short: "Print the live position, and the gap if one is open", Args: cobra.NoArgs}
 	return c.reads(cmd, func(ctx context.Context, pipeline *app.Reader) (result, error) {
-		live, err := pipeline.Position(ctx)
-		shown := describePosition(live.Checkpoint.Position)
+		live, err := pipeline.Position(ctx, *route)
+		shown := describePosition(*route, live.Checkpoint.Position)
 		shown.SavedAt, shown.Gap = live.SavedAt, live.Gap
 		return shown, err
 	})
@@ -76,27 +83,42 @@ func (c *cli) positionShow() *cobra.Command {
 type positionListResult []positionResult
 
 func (r positionListResult) lines() []string {
-	lines := []string{"NAME\tPOSITION\tSAVED"}
+	lines := []string{"NAME\tPOSITION\tSAVED\tBINLOG"}
 	for _, named := range r {
-		lines = append(lines, named.Name+"\t"+named.Position+"\t"+named.SavedAt.Format(time.RFC3339))
+		lines = append(lines, named.Name+"\t"+named.Position+"\t"+named.SavedAt.Format(time.RFC3339)+"\t"+named.binlog())
 	}
 	return lines
 }
 
-func (c *cli) positionList() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "Print the named positions", Args: cobra.NoArgs}
+// binlog says whether the source still has the position.
+func (r positionResult) binlog() string {
+	switch {
+	case r.Purged == nil:
+		return "not known: " + display.Line(r.Why)
+	case *r.Purged:
+		return "purged: " + r.Why
+	}
+	return "kept"
+}
+
+func (c *cli) positionList(route *string) *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "Print the named positions, and mark those that are purged", Args: cobra.NoArgs}
 	return c.reads(cmd, func(ctx context.Context, pipeline *app.Reader) (result, error) {
-		all, err := pipeline.Positions(ctx)
+		all, err := pipeline.Positions(ctx, *route)
 		list := make(positionListResult, len(all))
 		for i, named := range all {
-			list[i] = describePosition(named.Checkpoint.Position)
+			list[i] = describePosition(*route, named.Checkpoint.Position)
 			list[i].Name, list[i].SavedAt = named.Name, named.SavedAt
+			list[i].Purged, list[i].Why = new(named.Purged != ""), named.Purged
+			if named.Unchecked != nil {
+				list[i].Purged, list[i].Why = nil, named.Unchecked.Error()
+			}
 		}
 		return list, err
 	})
 }
 
-func (c *cli) positionSave() *cobra.Command {
+func (c *cli) positionSave(route *string) *cobra.Command {
 	cmd := &cobra.Command{Use: "save NAME", Short: "Give the live position a name, for replay and tail", Args: cobra.ExactArgs(1)}
 	out := newPrinter(cmd)
 	replace := cmd.Flags().Bool("replace", false, "take the name from the position that has it")
@@ -106,8 +128,8 @@ func (c *cli) positionSave() *cobra.Command {
 			return app.UsageError{Err: err}
 		}
 		return c.steer(false, func(pipeline *app.Controller) error {
-			live, err := pipeline.SavePosition(ctx, name, *replace)
-			saved := describePosition(live)
+			live, err := pipeline.SavePosition(ctx, *route, name, *replace)
+			saved := describePosition(*route, live)
 			saved.Name = name
 			return out.conclude(saved, err)
 		})
@@ -115,7 +137,7 @@ func (c *cli) positionSave() *cobra.Command {
 	return cmd
 }
 
-func (c *cli) positionSet() *cobra.Command {
+func (c *cli) positionSet(route *string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "set POSITION",
 		Short: "Move the live position",
@@ -123,8 +145,8 @@ func (c *cli) positionSet() *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 	}
 	return c.steers(cmd, func(ctx context.Context, pipeline *app.Controller, args []string) (result, error) {
-		to, gap, err := pipeline.SetPosition(ctx, args[0])
-		set := describePosition(to)
+		to, gap, err := pipeline.SetPosition(ctx, *route, args[0])
+		set := describePosition(*route, to)
 		set.Gap, set.DryRun = gap, pipeline.DryRun()
 		return set, err
 	})

@@ -12,34 +12,44 @@ import (
 )
 
 type replayResult struct {
+	Route     string `json:"route,omitempty"`
 	Published int    `json:"published"`
+	Refused   int    `json:"refused,omitempty"`
 	From      string `json:"from"`
 	To        string `json:"to"`
 	DryRun    bool   `json:"dry_run"`
 }
 
 func (r replayResult) lines() []string {
-	return []string{fmt.Sprintf("%s from %s to %s", published(r.Published, r.DryRun), r.From, r.To)}
+	lines := []string{fmt.Sprintf("%s from %s to %s", published(r.Published, r.DryRun), r.From, r.To)}
+	if r.Refused > 0 {
+		lines = append(lines, fmt.Sprintf("left out %d that Kafka will never take", r.Refused))
+	}
+	return lines
 }
 
 func (c *cli) replayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay --from POSITION",
 		Short: "Publish a range of the binlog again",
-		Long:  "Publish a range of the binlog again. The live position is neither moved nor passed,\nand no transfer that the ledger knows is paid twice.\n" + app.PositionForms,
+		Long:  "Publish a range of the binlog again. The live position is neither moved nor passed,\nand no transfer that the ledger knows is paid twice. A feed's targets pass over replayed records.\n" + app.PositionForms,
 		Args:  cobra.NoArgs,
 	}
-	var within app.Range
-	var user string
-	cmd.Flags().StringVar(&within.From, "from", "", "the `position` to start at")
-	cmd.Flags().StringVar(&within.To, "to", "", "the `position` to stop at (default: the live position)")
-	cmd.Flags().StringVar(&user, "user", "", "publish only the records with this user `id`")
+	f := newRangeFlags(cmd, "publish")
+	cmd.Flags().StringVar(&f.From, "from", "", "the `position` to start at")
+	cmd.Flags().StringVar(&f.To, "to", "", "the `position` to stop at (default: the live position)")
 	_ = cmd.MarkFlagRequired("from")
-	return c.steers(cmd, func(ctx context.Context, pipeline *app.Controller, _ []string) (result, error) {
-		replayed, err := pipeline.Replay(ctx, within, user)
-		if _, atGap := errors.AsType[*cdc.Gap](err); atGap {
-			return nil, fmt.Errorf("%s, then met a %w; binlane sweep covers what cannot be read", published(replayed.Published, pipeline.DryRun()), err)
+	return c.steers(cmd, func(ctx context.Context, pipeline *app.Controller, _ []string) (_ result, err error) {
+		within := f.within()
+		var done app.Replayed
+		if within.Route == "" {
+			done, err = pipeline.Replay(ctx, f.Range, f.user)
+		} else {
+			done, err = pipeline.ReplayRoute(ctx, within)
 		}
-		return replayResult{replayed.Published, replayed.From.String(), replayed.To.String(), pipeline.DryRun()}, err
+		if _, atGap := errors.AsType[*cdc.Gap](err); atGap {
+			return nil, fmt.Errorf("%s, then met a %w; %s covers what cannot be read", published(done.Published, pipeline.DryRun()), err, sweepCommandOf(within.Route))
+		}
+		return replayResult{within.Route, done.Published, done.Refused, done.From.String(), done.To.String(), pipeline.DryRun()}, err
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/binlane/binlane/internal/payout/operator"
 	"github.com/binlane/binlane/internal/payout/relay"
 	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/follow"
 	"github.com/binlane/binlane/internal/platform/state"
 	"github.com/binlane/binlane/position"
 	"github.com/binlane/binlane/transfer"
@@ -19,6 +20,7 @@ import (
 var (
 	errNoTransfers = Usagef("this is for transfers, and the configuration has no source.table: binlane status and binlane route serve its outboxes and feeds")
 	errNoPipeline  = errors.New("has no pipeline")
+	errNotBegun    = errors.New("has not begun")
 )
 
 // transfers is a pipeline whose table and ledger are open. Its relay has no topic until bindTopic or findTopic.
@@ -106,6 +108,12 @@ func (p *pipeline) binlog(table *source.Table) *relay.Binlog {
 		Table: cdc.Table{Schema: s.Schema, Name: s.Table}, IDColumns: s.Columns.ID, User: s.Columns.User, Status: s.Columns.Status, Fields: s.Fields,
 		Watched: table.Watched(),
 	}}
+}
+
+// plainBinlog needs no open table.
+func (p *pipeline) plainBinlog() *follow.Binlog {
+	s := &p.config.Source
+	return &follow.Binlog{DB: p.sourceDB, Server: s.DSN, Table: cdc.Table{Schema: s.Schema, Name: s.Table}, Log: p.log}
 }
 
 func checkBinlog(ctx context.Context, table *source.Table) error {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/cdc"
-	"github.com/binlane/binlane/internal/payout/relay"
+	"github.com/binlane/binlane/internal/platform/follow"
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
 	"github.com/binlane/binlane/internal/platform/timespec"
 	"github.com/binlane/binlane/position"
@@ -19,48 +19,96 @@ const PositionForms = "A position is a saved name, FILE:OFFSET, a GTID set, a da
 // Range is a part of the binlog, in PositionForms. To may be "".
 type Range struct{ From, To string }
 
-// Position returns the live position.
-func (r *Reader) Position(ctx context.Context) (position.Live, error) {
-	if err := r.findState(ctx); err != nil {
+// Position returns the live position of a route, or with "" that of the relay. So do the methods that follow.
+func (r *Reader) Position(ctx context.Context, route string) (position.Live, error) {
+	f, err := r.findBegun(ctx, route)
+	if err != nil {
 		return position.Live{}, err
 	}
-	return r.positions.Load(ctx)
+	return f.store.Load(ctx)
 }
 
-// Positions returns those that have a name.
-func (r *Reader) Positions(ctx context.Context) ([]position.Named, error) {
-	if err := r.findState(ctx); err != nil {
+// NamedPosition is a position that has a name.
+type NamedPosition struct {
+	position.Named
+	// Purged says why the source's binlog cannot be read from there, or is empty if it can.
+	Purged string
+	// Unchecked is why the source could not be asked about that, or nil.
+	Unchecked error
+}
+
+// Positions returns those that have a name. It works while the source is down.
+func (r *Reader) Positions(ctx context.Context, route string) ([]NamedPosition, error) {
+	f, err := r.findBegun(ctx, route)
+	if err != nil {
 		return nil, err
 	}
-	return r.positions.List(ctx)
+	all, err := f.store.List(ctx)
+	list := make([]NamedPosition, len(all))
+	var unchecked error
+	for i, named := range all {
+		list[i].Named = named
+		if unchecked == nil {
+			list[i].Purged, unchecked = f.whyPurged(ctx, named.Name)
+		}
+		list[i].Unchecked = unchecked
+	}
+	return list, err
+}
+
+// whyPurged asks as a replay would.
+func (f *follower) whyPurged(ctx context.Context, name string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	checkpoint, err := f.store.LoadNamed(ctx, name)
+	if err != nil {
+		return "", f.explainState(err)
+	}
+	_, err = f.binlog.Locate(ctx, position.Spec{Form: position.FormName, Name: name}, checkpoint)
+	if refusal, refused := errors.AsType[*cdc.PositionError](err); refused {
+		return refusal.Reason, nil
+	}
+	return "", f.explainSource(err)
 }
 
 // SavePosition gives the live position a name. Only with replace may another have had it.
-func (c *Controller) SavePosition(ctx context.Context, name string, replace bool) (position.Position, error) {
-	if err := c.findState(ctx); err != nil {
+func (c *Controller) SavePosition(ctx context.Context, route, name string, replace bool) (position.Position, error) {
+	f, err := c.findBegun(ctx, route)
+	if err != nil {
 		return position.Position{}, err
 	}
-	taken, err := c.positions.LoadNamed(ctx, name)
+	taken, err := f.store.LoadNamed(ctx, name)
 	if err == nil && !replace {
 		return position.Position{}, Usagef("%q already names %s: choose another name, or add --replace", name, taken.Position)
 	}
 	if err != nil && !errors.Is(err, position.ErrNotFound) {
 		return position.Position{}, err
 	}
-	live, err := c.positions.Load(ctx)
+	live, err := f.store.Load(ctx)
 	if err == nil && !c.dryRun {
-		err = c.positions.SaveNamed(ctx, name, live.Checkpoint)
+		err = f.store.SaveNamed(ctx, name, live.Checkpoint)
 	}
 	return live.Checkpoint.Position, err
 }
 
 // SetPosition moves the live position, and returns it with the gap that is then open, or nil.
-func (c *Controller) SetPosition(ctx context.Context, written string) (position.Position, *position.Gap, error) {
-	t, err := c.findTransfers(ctx)
+func (c *Controller) SetPosition(ctx context.Context, route, written string) (position.Position, *position.Gap, error) {
+	f, err := c.findBegun(ctx, route)
 	if err != nil {
 		return position.Position{}, nil, err
 	}
-	to, err := c.locate(ctx, t.relay.Binlog, "the position", written)
+	if err := f.checkLogged(ctx); err != nil {
+		return position.Position{}, nil, err
+	}
+	to, err := f.locate(ctx, "the position", written)
+	if err != nil {
+		return position.Position{}, nil, err
+	}
+	if f.route != nil {
+		gap, err := c.routes.host.Set(ctx, f.route, to, c.dryRun)
+		return to.Position, gap, c.explainRoute(route, err)
+	}
+	t, err := c.findTransfers(ctx)
 	if err != nil {
 		return position.Position{}, nil, err
 	}
@@ -71,40 +119,40 @@ func (c *Controller) SetPosition(ctx context.Context, written string) (position.
 	return to.Position, gap, err
 }
 
-// locateRange returns a reading that has only its bounds. An end that has yet to come is its UntilTime.
-func (p *pipeline) locateRange(ctx context.Context, binlog *relay.Binlog, within Range) (relay.Reading, error) {
-	from, err := p.locate(ctx, binlog, "--from", within.From)
+// locateRange finds the bounds. An end that has yet to come is its UntilTime.
+func (f *follower) locateRange(ctx context.Context, within Range) (follow.Span, error) {
+	from, err := f.locate(ctx, "--from", within.From)
 	if err != nil || within.To == "" {
-		return relay.Reading{From: from}, err
+		return follow.Span{From: from}, err
 	}
-	if spec, _ := p.parsePosition(ctx, within.To); spec.Time.After(time.Now()) {
-		return relay.Reading{From: from, UntilTime: spec.Time}, nil
+	if spec, _ := f.parsePosition(ctx, within.To); spec.Time.After(time.Now()) {
+		return follow.Span{From: from, UntilTime: spec.Time}, nil
 	}
-	to, err := p.locate(ctx, binlog, "--to", within.To)
+	to, err := f.locate(ctx, "--to", within.To)
 	if err != nil {
-		return relay.Reading{}, err
+		return follow.Span{}, err
 	}
-	ordered, err := binlog.Reached(ctx, to.Position, from.Position)
+	ordered, err := f.binlog.Reached(ctx, to.Position, from.Position)
 	if err == nil && !ordered {
 		err = Usagef("--to (%s) does not come after --from (%s) in one binlog: swap or change them", to.Position, from.Position)
 	}
-	return relay.Reading{From: from, Until: &to.Position}, err
+	return follow.Span{From: from, Until: &to.Position}, err
 }
 
 // locate returns the checkpoint that the named argument stands for.
-func (p *pipeline) locate(ctx context.Context, binlog *relay.Binlog, argument, written string) (position.Checkpoint, error) {
-	spec, err := p.parsePosition(ctx, written)
+func (f *follower) locate(ctx context.Context, argument, written string) (position.Checkpoint, error) {
+	spec, err := f.parsePosition(ctx, written)
 	if err != nil {
 		return position.Checkpoint{}, fmt.Errorf("%s: %w", argument, err)
 	}
 	if spec.Time.After(time.Now()) {
 		return position.Checkpoint{}, Usagef("%s: %s has yet to come: correct its zone, or give now", argument, spec.Time.Format(time.RFC3339))
 	}
-	known, err := p.known(ctx, binlog, spec)
+	known, err := f.known(ctx, spec)
 	if err != nil || spec.Form == position.FormNow {
 		return known, err
 	}
-	found, err := binlog.Locate(ctx, spec, known)
+	found, err := f.binlog.Locate(ctx, spec, known)
 	if _, refused := errors.AsType[*cdc.PositionError](err); refused {
 		err = Usagef("%s: %w", argument, err)
 	}
@@ -112,7 +160,7 @@ func (p *pipeline) locate(ctx context.Context, binlog *relay.Binlog, argument, w
 }
 
 // parsePosition is position.Parse with each form of a time. A saved name comes first, since 2026-03-01 and 24h can be names.
-func (p *pipeline) parsePosition(ctx context.Context, written string) (position.Spec, error) {
+func (f *follower) parsePosition(ctx context.Context, written string) (position.Spec, error) {
 	spec, err := position.Parse(written)
 	if err == nil && spec.Form != position.FormName {
 		return spec, nil
@@ -126,7 +174,7 @@ func (p *pipeline) parsePosition(ctx context.Context, written string) (position.
 	case timeErr != nil:
 		return spec, UsageError{timeErr}
 	case err == nil:
-		if _, err := p.named(ctx, spec.Name); !isUnsaved(err) {
+		if _, err := f.named(ctx, spec.Name); !isUnsaved(err) {
 			return spec, err
 		}
 	}
@@ -139,20 +187,20 @@ func isUnsaved(err error) bool {
 }
 
 // known returns the checkpoint that tells the most of the table's layouts: a name's own, or else today's.
-func (p *pipeline) known(ctx context.Context, binlog *relay.Binlog, spec position.Spec) (known position.Checkpoint, err error) {
+func (f *follower) known(ctx context.Context, spec position.Spec) (known position.Checkpoint, err error) {
 	if spec.Form == position.FormName {
-		known, err = p.named(ctx, spec.Name)
+		known, err = f.named(ctx, spec.Name)
 	} else {
-		known, err = binlog.Now(ctx)
+		known, err = f.binlog.Now(ctx)
 	}
 	if err != nil || spec.Form == position.FormNow {
 		return known, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
-	live, err := p.positions.Load(ctx)
+	live, err := f.store.Load(ctx)
 	if err != nil {
-		p.log.Debug().Err(err).Msg("there is no saved history of the table's layouts to use")
+		f.log.Debug().Err(err).Msg("there is no saved history of the table's layouts to use")
 		return known, nil // a trial has no state, and its account may have no right to any
 	}
 	if spec.Form != position.FormName {
@@ -161,18 +209,18 @@ func (p *pipeline) known(ctx context.Context, binlog *relay.Binlog, spec positio
 	return cdc.Remember(known, live.Checkpoint)
 }
 
-func (p *pipeline) named(ctx context.Context, name string) (position.Checkpoint, error) {
+func (f *follower) named(ctx context.Context, name string) (position.Checkpoint, error) {
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
-	err := p.findState(ctx)
-	if errors.Is(err, errNoPipeline) {
+	err := f.begun(ctx)
+	if errors.Is(err, errNoPipeline) || errors.Is(err, errNotBegun) {
 		return position.Checkpoint{}, Usagef("no position is saved as %q, since %w\n%s", name, err, PositionForms)
 	} else if err != nil {
 		return position.Checkpoint{}, err
 	}
-	checkpoint, err := p.positions.LoadNamed(ctx, name)
+	checkpoint, err := f.store.LoadNamed(ctx, name)
 	if errors.Is(err, position.ErrNotFound) {
-		err = Usagef("no position is saved as %q: binlane position list shows the names\n%s", name, PositionForms)
+		err = Usagef("no position is saved as %q: binlane position list%s shows the names\n%s", name, f.flag(), PositionForms)
 	}
 	return checkpoint, err
 }

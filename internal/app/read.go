@@ -3,13 +3,11 @@ package app
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 
-	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/operator"
+	"github.com/binlane/binlane/internal/payout/relay"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/report/check"
 	"github.com/binlane/binlane/internal/report/export"
@@ -141,6 +139,10 @@ func (r *Reader) Export(ctx context.Context, job *export.Job) (*export.Batch, er
 
 // Tail gives emit the records of a range, or those of one user, and follows the binlog if the range has no end.
 func (r *Reader) Tail(ctx context.Context, within Range, user string, emit func(*transfer.Record) error) error {
+	f, err := r.findFollower("")
+	if err != nil {
+		return err
+	}
 	table, err := r.findTable(ctx)
 	if err != nil {
 		return err
@@ -148,18 +150,10 @@ func (r *Reader) Tail(ctx context.Context, within Range, user string, emit func(
 	if err := checkBinlog(ctx, table); err != nil {
 		return err
 	}
-	binlog := r.binlog(table)
-	reading, err := r.locateRange(ctx, binlog, within)
+	span, err := f.locateRange(ctx, within)
 	if err != nil {
 		return err
 	}
-	reading.Kind, reading.User, reading.Emit = transfer.KindBinlog, user, emit
-	err = binlog.ReadThrough(ctx, reading)
-	if _, atGap := errors.AsType[*cdc.Gap](err); atGap {
-		return fmt.Errorf("%w; run binlane tail --from with a later position", err)
-	}
-	if within.To == "" && errors.Is(err, context.Canceled) {
-		return nil // there is no other way to end it
-	}
-	return err
+	reading := relay.Reading{From: span.From, Until: span.Until, UntilTime: span.UntilTime, Kind: transfer.KindBinlog, User: user, Emit: emit}
+	return endTail(within, r.binlog(table).ReadThrough(ctx, reading))
 }

@@ -139,17 +139,28 @@ func (p *pipeline) findRoute(ctx context.Context, name string, others ...string)
 	if err := state.Require(ctx, p.stateDB); err != nil {
 		return nil, p.explainRoute(name, err)
 	}
-	var names []string
+	return p.routeNamed(name, others...)
+}
+
+// routeNamed is findRoute without a look at the state.
+func (p *pipeline) routeNamed(name string, others ...string) (*route.Route, error) {
 	for _, r := range p.routes.host.Routes {
 		if r.Name == name {
 			return r, nil
 		}
-		names = append(names, r.Name)
 	}
-	if len(names) == 0 {
+	if len(p.routes.host.Routes) == 0 {
 		return nil, Usagef("the configuration has no outboxes or feeds")
 	}
-	return nil, Usagef("%.80q is not a route that this command takes: name one of %s", name, strings.Join(append(names, others...), ", "))
+	return nil, Usagef("%.80q is not a route that this command takes: name one of %s", name, p.routeNames(others...))
+}
+
+func (p *pipeline) routeNames(others ...string) string {
+	var names []string
+	for _, r := range p.routes.host.Routes {
+		names = append(names, r.Name)
+	}
+	return strings.Join(append(names, others...), ", ")
 }
 
 func (p *pipeline) explainRoute(name string, err error) error {
@@ -157,7 +168,7 @@ func (p *pipeline) explainRoute(name string, err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, position.ErrNotFound), lacksState(err):
-		return fmt.Errorf("route %s has not begun: start binlane run or binlane relay once, or correct name and state.schema", name)
+		return fmt.Errorf("route %s %w: start binlane run or binlane relay once, or correct name and state.schema", name, errNotBegun)
 	}
 	return fmt.Errorf("route %s: %w", name, p.explainState(err))
 }

@@ -158,12 +158,18 @@ func (c *Controller) Sweep(ctx context.Context, leftOut func(id string, because 
 
 // Replayed is the range that a replay read, and its count of records. The count holds also after an error.
 type Replayed struct {
-	relay.Replayed
-	From position.Position
+	Published int
+	// Refused counts a route's messages that Kafka will never take.
+	Refused  int
+	From, To position.Position
 }
 
 // Replay publishes a range of the binlog again, or only the records of one user in it.
 func (c *Controller) Replay(ctx context.Context, within Range, user string) (Replayed, error) {
+	f, err := c.findFollower("")
+	if err != nil {
+		return Replayed{}, err
+	}
 	t, err := c.findTransfers(ctx)
 	if err != nil {
 		return Replayed{}, err
@@ -171,12 +177,12 @@ func (c *Controller) Replay(ctx context.Context, within Range, user string) (Rep
 	if err := c.prepareToPublish(ctx, t); err != nil {
 		return Replayed{}, err
 	}
-	reading, err := c.locateRange(ctx, t.relay.Binlog, within)
+	reading, err := f.locateRange(ctx, within)
 	if err != nil {
 		return Replayed{}, err
 	}
 	replayed, err := t.relay.Replay(ctx, relay.ReplayOptions{From: reading.From, To: reading.Until, User: user, DryRun: c.dryRun})
-	return Replayed{replayed, reading.From.Position}, err
+	return Replayed{Published: replayed.Published, From: reading.From.Position, To: replayed.To}, err
 }
 
 // prepareToPublish spares a command from waiting for a broker that is down. A topic that was replaced is a gap from here on.

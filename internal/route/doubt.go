@@ -52,6 +52,10 @@ func (d *doubts) add(ctx context.Context, doubt cdc.Doubt) error {
 
 // Doubt has the route sweep by itself, since rows may have changed unlogged. It is for the callbacks of Read.
 func (r *Runner) Doubt(ctx context.Context, because string) {
+	if r.rereads() {
+		r.unlogged(because)
+		return
+	}
 	if r.doubts.first.IsZero() && r.doubts.unsweepable(ctx) {
 		r.host.Log.Warn().Str("route", r.route.Name).Str("because", because).Msg("rows may have changed without a record, and the table cannot be swept")
 		return

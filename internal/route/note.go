@@ -20,6 +20,8 @@ type Note struct {
 	// Epoch leads a feed's versions. It grows whenever Basis, which is all else that their order rests on, changes.
 	Epoch int64  `json:"epoch,omitempty"`
 	Basis string `json:"basis,omitempty"`
+	// EpochAt is where the epoch began, or zero if the first release began it.
+	EpochAt position.Position `json:"epoch_at,omitzero"`
 	// Turn is the number in a feed's records that grows with each runner. Unlike the fence, it also does so after a restore.
 	Turn int64 `json:"turn,omitempty"`
 	// TurnAt is where it began. All its records are of that file of the binlog.

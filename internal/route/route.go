@@ -69,6 +69,9 @@ type Work interface {
 	Bound(ctx context.Context, sweep *Sweep, server string)
 	// Run does the sweep if one is open, and reads the binlog. It returns nil only if Runner.Read does.
 	Run(context.Context, *Runner) error
+	// Reread returns the callbacks that make messages of any part of the binlog, for a command. It fails unless the table fits.
+	// They change nothing, and use the runner only to send.
+	Reread(context.Context, *Runner) (Reading, error)
 }
 
 // StatusColumn keeps each message's status in its row. A call that fails is made again.

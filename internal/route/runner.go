@@ -34,6 +34,8 @@ type Runner struct {
 	resend *Resend
 	// committing is set while the Work handles a transaction, and repeating while that is such a one.
 	committing, repeating atomic.Bool
+	// unlogged takes the doubts of a command's runner, and is nil in any other.
+	unlogged func(because string)
 }
 
 // runOnce returns nil at a gap or a new sweep, once that is on record.
@@ -207,6 +209,9 @@ func (r *Runner) Retry(ctx context.Context, part Part, step func(context.Context
 func (r *Runner) Misfit(ctx context.Context, failure error, fits func(context.Context) error) error {
 	if _, atGap := errors.AsType[*cdc.Gap](failure); !atGap {
 		return failure
+	}
+	if r.rereads() {
+		return cmp.Or(Briefly(ctx, fits), failure)
 	}
 	return cmp.Or(r.Retry(ctx, PartHalted, fits), failure)
 }

@@ -9,8 +9,6 @@ import (
 const (
 	// Existing stands for the time before the first start.
 	Existing = "existing"
-	// Set means that binlane position set skipped some of the log.
-	Set = "set"
 	// Topic means that Kafka dropped records before they were taken in, or that the topic was made again.
 	Topic = "topic"
 )

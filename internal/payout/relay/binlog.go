@@ -2,8 +2,8 @@ package relay
 
 import (
 	"context"
-	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
@@ -13,12 +13,10 @@ import (
 	"github.com/binlane/binlane/internal/payout/attempt"
 	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/internal/payout/source"
+	"github.com/binlane/binlane/internal/platform/follow"
 	"github.com/binlane/binlane/position"
 	"github.com/binlane/binlane/transfer"
 )
-
-// reconnectFor is how long ReadThrough tries to connect again.
-const reconnectFor = time.Minute
 
 // Binlog reads a table's binlog as records. It writes nothing.
 type Binlog struct {
@@ -51,36 +49,23 @@ type Reading struct {
 	Share *cdc.Share
 }
 
-// Now returns a checkpoint at the end of the binlog.
-func (b *Binlog) Now(ctx context.Context) (position.Checkpoint, error) {
-	return cdc.Now(ctx, b.Table.Session(), b.Server, b.Rule.Table)
+// Plain returns the binlog without the rule that makes records of it.
+func (b *Binlog) Plain() *follow.Binlog {
+	return &follow.Binlog{DB: b.Table.Session(), Server: b.Server, Table: b.Rule.Table, Log: b.Log}
 }
+
+// Now returns a checkpoint at the end of the binlog.
+func (b *Binlog) Now(ctx context.Context) (position.Checkpoint, error) { return b.Plain().Now(ctx) }
 
 // End is Now's position alone, which is quicker to get.
-func (b *Binlog) End(ctx context.Context) (position.Position, error) {
-	return cdc.End(ctx, b.Table.Session(), b.Server)
-}
-
-// Locate returns what cdc.Locate does.
-func (b *Binlog) Locate(ctx context.Context, spec position.Spec, known position.Checkpoint) (position.Checkpoint, error) {
-	return cdc.Locate(ctx, b.Table.Session(), b.Server, spec, known)
-}
-
-// Reached is Position.Reached, but asks the server where two files' numbers and dates
-// contradict each other. A file is dated by the start of the statement that made it
-// necessary, so only the log itself tells a long statement from a reset.
-func (b *Binlog) Reached(ctx context.Context, at, target position.Position) (bool, error) {
-	undated := at
-	undated.FileCreated = 0
-	if at.Reached(target) || !undated.Reached(target) {
-		return at.Reached(target), nil
-	}
-	_, inOneLog, err := cdc.Distance(ctx, b.Table.Session(), b.Server, target, at)
-	return inOneLog, err
-}
+func (b *Binlog) End(ctx context.Context) (position.Position, error) { return b.Plain().End(ctx) }
 
 // Read returns what cdc.Reader.Follow does.
 func (b *Binlog) Read(ctx context.Context, reading Reading) error {
+	return b.reader(ctx, reading).Follow(ctx, reading.From)
+}
+
+func (b *Binlog) reader(ctx context.Context, reading Reading) *cdc.Reader {
 	rule, emit := b.Rule, reading.Emit
 	rule.WhichTrigger = b.Table.TriggerTest(ctx)
 	if reading.Removed != nil {
@@ -100,7 +85,7 @@ func (b *Binlog) Read(ctx context.Context, reading Reading) error {
 	if reading.Doubted == nil {
 		reading.Doubted = b.warnOnce()
 	}
-	reader := cdc.Reader{
+	return &cdc.Reader{
 		Doubted: reading.Doubted,
 		Server:  b.Server, Until: reading.Until, UntilTime: reading.UntilTime, Furthest: reading.Furthest,
 		Connected: reading.Connected, Progress: reading.Progress, Drained: reading.Drained, Share: reading.Share, Leads: true,
@@ -122,7 +107,6 @@ func (b *Binlog) Read(ctx context.Context, reading Reading) error {
 			return err
 		},
 	}
-	return reader.Follow(ctx, reading.From)
 }
 
 func (b *Binlog) warnOnce() func(cdc.Doubt) error {
@@ -139,34 +123,11 @@ func (b *Binlog) warnOnce() func(cdc.Doubt) error {
 // ReadThrough is Read for a command. It goes on after a connection has failed, with
 // nothing repeated, and logs how far it has come.
 func (b *Binlog) ReadThrough(ctx context.Context, reading Reading) error {
-	meter, emit := b.startMeter(ctx, reading.From.Position, reading.Until), reading.Emit
-	defer meter.stop()
+	var records atomic.Int64
+	emit := reading.Emit
 	reading.Emit = func(record *transfer.Record) error {
-		meter.records.Add(1)
+		records.Add(1)
 		return emit(record)
 	}
-	connectedAt := time.Now()
-	reading.Progress = func(checkpoint position.Checkpoint) error {
-		reading.From = checkpoint
-		meter.at.Store(&checkpoint.Position)
-		return nil
-	}
-	for {
-		connected := false
-		reading.Connected = func(at position.Position) {
-			connected = true
-			b.Log.Info().Stringer("position", at).Msg("following the binlog")
-		}
-		err := b.Read(ctx, reading)
-		if connected {
-			connectedAt = time.Now()
-		}
-		if !errors.Is(err, cdc.ErrConnection) || time.Since(connectedAt) > reconnectFor {
-			return err
-		}
-		if connected {
-			b.Log.Warn().Err(err).Msg("connecting again")
-		}
-		pause(ctx, pauseAfterError)
-	}
+	return b.Plain().ReadThrough(ctx, b.reader(ctx, reading), reading.From, &records)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/internal/payout/diagnosis"
 	"github.com/binlane/binlane/internal/payout/gaps"
 	"github.com/binlane/binlane/position"
@@ -56,19 +55,9 @@ func (r *Relay) Set(ctx context.Context, to position.Checkpoint, dryRun bool) (*
 	if err != nil {
 		return nil, err
 	}
-	back, err := r.Binlog.Reached(ctx, live.Checkpoint.Position, to.Position)
-	if err == nil {
-		to, err = cdc.Remember(to, live.Checkpoint)
-	}
-	if err != nil {
-		return nil, err
-	}
-	gap := live.Gap
-	if gap == nil && !back {
-		gap = &position.Gap{Cause: gaps.Set, Detail: fmt.Sprintf("binlane position set skipped the log from %s", live.Checkpoint.Position)}
-	}
-	if dryRun {
-		return gap, nil
+	to, gap, err := r.Binlog.Plain().Move(ctx, live, to)
+	if err != nil || dryRun {
+		return gap, err
 	}
 	return gap, r.replace(ctx, live.Fence, to, gap)
 }

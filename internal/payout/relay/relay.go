@@ -173,7 +173,7 @@ func (r *Relay) Await(ctx context.Context, target position.Position) error {
 		case live.Gap != nil:
 			return fmt.Errorf("the relay is %w", errHalted)
 		}
-		if reached, err := r.Binlog.Reached(ctx, live.Checkpoint.Position, target); reached || err != nil {
+		if reached, err := r.Binlog.Plain().Reached(ctx, live.Checkpoint.Position, target); reached || err != nil {
 			return err
 		}
 		if !nudged {

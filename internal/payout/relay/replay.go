@@ -1,10 +1,9 @@
 package relay
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 
+	"github.com/binlane/binlane/internal/platform/follow"
 	"github.com/binlane/binlane/position"
 	"github.com/binlane/binlane/transfer"
 )
@@ -34,17 +33,9 @@ func (r *Relay) Replay(ctx context.Context, options ReplayOptions) (replayed Rep
 	if err != nil {
 		return replayed, err
 	}
-	replayed.To = live.Checkpoint.Position
-	if options.To != nil {
-		if passed, err := r.Binlog.Reached(ctx, replayed.To, *options.To); err != nil {
-			return replayed, err
-		} else if passed {
-			replayed.To = *options.To
-		}
-	}
-	if ordered, err := r.Binlog.Reached(ctx, replayed.To, options.From.Position); !ordered {
-		return replayed, cmp.Or(err, fmt.Errorf("%s does not come before the live position, %s, which a replay never passes: "+
-			"replay from an earlier position, or run binlane sweep", options.From.Position, replayed.To))
+	replayed.To, err = r.Binlog.Plain().ReplayEnd(ctx, follow.Span{From: options.From, Until: options.To}, live.Checkpoint.Position, "binlane sweep")
+	if err != nil {
+		return replayed, err
 	}
 	out, err := r.publisherNow(ctx, options.DryRun)
 	if err != nil {

@@ -69,7 +69,7 @@ func (r *reader) reach(at position.Position) error {
 	if basis != note.Basis {
 		note.Epoch, r.bound = following(note.Epoch), nil
 		r.window.spoil()
-		r.runner.Update(func(n *route.Note) { n.Epoch, n.Basis = note.Epoch, basis })
+		r.runner.Update(func(n *route.Note) { n.Epoch, n.EpochAt, n.Basis = note.Epoch, at, basis })
 	}
 	if err := r.beginTurn(at); err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/internal/platform/topic"
+	"github.com/binlane/binlane/internal/route"
 )
 
 // TurnHeader names the header with the number of the runner that published a record.
@@ -22,6 +23,8 @@ type Head struct {
 	Version string
 	// Turn is 0 without its header.
 	Turn int64
+	// Replayed means that binlane replay published it, out of its key's order.
+	Replayed bool
 }
 
 // ReadHead returns false unless the pipeline made the record of the table. No other's version can be compared with those.
@@ -29,6 +32,7 @@ func ReadHead(record topic.Record, pipeline string, table cdc.Table) (Head, bool
 	source := gjson.GetBytes(record.Value, "source")
 	head := Head{Op: Op(gjson.GetBytes(record.Value, "op").Str), Version: gjson.GetBytes(record.Value, "version").Str}
 	for _, header := range record.Headers {
+		head.Replayed = head.Replayed || header.Key == route.ReplayHeader
 		if header.Key == TurnHeader {
 			head.Turn, _ = strconv.ParseInt(string(header.Value), 10, 64)
 		}

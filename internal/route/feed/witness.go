@@ -58,7 +58,7 @@ func (f *feed) hear(ctx context.Context, t *topic.Topic, fetch topic.Fetch, to i
 	for fetch.From < to && err == nil {
 		var fetched topic.Fetched
 		fetched, err = t.Fetch(ctx, fetch, func(record topic.Record) error {
-			if head, ours := ReadHead(record, f.origin.Pipeline, f.Table); ours {
+			if head, ours := ReadHead(record, f.origin.Pipeline, f.Table); ours && !head.Replayed {
 				found = true
 				w.add(head, record.Value)
 			}

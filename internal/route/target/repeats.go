@@ -27,6 +27,9 @@ type repeats struct {
 
 // fresh notes a record, and reports whether it is to be delivered.
 func (p *repeats) fresh(r *record) bool {
+	if r.Replayed {
+		return false // its row may have changed since, or be gone, and no later record need follow
+	}
 	front := &p.fronts[r.Partition]
 	if r.Op == feed.OpRead {
 		if r.Version < front.Newest && 0 < r.Turn && r.Turn < front.Turn {

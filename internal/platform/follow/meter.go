@@ -1,4 +1,4 @@
-package relay
+package follow
 
 import (
 	"cmp"
@@ -15,13 +15,12 @@ const meterEvery = 2 * time.Second
 
 // meter logs how far a reading has come, while it moves.
 type meter struct {
-	at      atomic.Pointer[position.Position]
-	records atomic.Int64
-	stop    func()
+	at   atomic.Pointer[position.Position]
+	stop func()
 }
 
 // startMeter takes a nil until for a reading without an end.
-func (b *Binlog) startMeter(ctx context.Context, from position.Position, until *position.Position) *meter {
+func (b *Binlog) startMeter(ctx context.Context, from position.Position, until *position.Position, counted *atomic.Int64) *meter {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	m := &meter{stop: func() { cancel(); running.Wait() }}
@@ -29,7 +28,7 @@ func (b *Binlog) startMeter(ctx context.Context, from position.Position, until *
 	running.Go(func() {
 		shownAt, shownRecords := from, int64(0)
 		for pause(ctx, meterEvery); ctx.Err() == nil; pause(ctx, meterEvery) {
-			at, records := *m.at.Load(), m.records.Load()
+			at, records := *m.at.Load(), counted.Load()
 			if at == shownAt && records == shownRecords {
 				continue
 			}
@@ -47,8 +46,8 @@ func (b *Binlog) logProgress(ctx context.Context, from, at position.Position, un
 	if err != nil {
 		return
 	}
-	done, doneKnown, _ := cdc.Distance(ctx, b.Table.Session(), b.Server, from, at)
-	left, leftKnown, _ := cdc.Distance(ctx, b.Table.Session(), b.Server, at, *cmp.Or(until, &end))
+	done, doneKnown, _ := cdc.Distance(ctx, b.DB, b.Server, from, at)
+	left, leftKnown, _ := cdc.Distance(ctx, b.DB, b.Server, at, *cmp.Or(until, &end))
 	if until == nil && left < caughtUp {
 		return
 	}

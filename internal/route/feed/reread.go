@@ -1,0 +1,25 @@
+package feed
+
+import (
+	"context"
+	"time"
+
+	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/route"
+)
+
+// Reread gives a change of the present epoch the version that it has had. An earlier change gets
+// the epoch 0: in the present one it would pass for later than its row's last record of the epoch before.
+func (f *feed) Reread(ctx context.Context, runner *route.Runner) (route.Reading, error) {
+	r, note := newReader(ctx, f, runner, 0), runner.Note()
+	began := note.EpochAt
+	began.FileCreated = 0 // in one log, the files' numbers give the order
+	commit := func(tx *cdc.Transaction) error {
+		r.at, r.epoch, r.turnBegan = tx.Start, 0, time.Now() // so that neither an epoch nor a turn begins
+		if tx.Start.Server == began.Server && tx.Start.Reached(began) {
+			r.epoch = note.Epoch
+		}
+		return r.commit(tx)
+	}
+	return route.Reading{Commit: commit, Altered: r.altered}, route.Briefly(ctx, func(ctx context.Context) error { return f.Verify(ctx, false) })
+}

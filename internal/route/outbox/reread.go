@@ -1,0 +1,13 @@
+package outbox
+
+import (
+	"context"
+
+	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/route"
+)
+
+func (o *outbox) Reread(ctx context.Context, runner *route.Runner) (route.Reading, error) {
+	r := &reader{outbox: o, runner: runner}
+	return route.Reading{Commit: func(tx *cdc.Transaction) error { return r.commit(ctx, tx) }}, route.Briefly(ctx, r.fits)
+}
