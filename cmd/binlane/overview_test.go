@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/dev/bank"
+	"github.com/binlane/binlane/internal/dev/stack/browser"
 	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/payout/attempt"
@@ -130,6 +131,15 @@ func TestWhatIsKeptBackHasNoTimeToDrain(t *testing.T) {
 	s.command(0, "pause", "--by", "kim", "--until", "2099-01-01T09:00:00Z")
 	wantWords(t, s.command(1, "status").Output(), "Calls to the payment service are paused by kim until 2099-01-01 09:00 UTC.\n", "may be misspelled",
 		"601 for an operator", "for a pause to end", "time to drain  no estimate", "paused until 2099", "whether transfer "+doubted+" was paid")
+	started, err := browser.Start(t.Context(), t.TempDir())
+	must(t, err)
+	t.Cleanup(started.Close)
+	must(t, started.Navigate(ask[pageResult](s, "page").Links[0].URL))
+	page := tab{started, t}
+	page.await("paused by kim", "601 for an operator", "no estimate", "binlane exclude "+old, "binlane resolve "+doubted+" --as succeeded", "WOORI")
+	if links := page.eval("[...document.querySelectorAll('.verdict a')].map((a) => a.search)"); links != "?transfer="+old+",?transfer="+doubted {
+		t.Errorf("the headline links to %s", links)
+	}
 	flowing.open()
 	s.command(0, "resume")
 	w.await("only what is kept back", func(r status.Report) bool { return r.Backlog.Total == 604 && r.Backlog.Complete && r.DrainSeconds == nil })

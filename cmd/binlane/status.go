@@ -311,7 +311,7 @@ func (r statusResult) doubtLines() (lines []string) {
 		return nil
 	}
 	for _, lane := range r.Doubts.Lanes {
-		lines = append(lines, laneLines(lane, "in doubt for "+status.Span(r.At.Sub(lane.Since))+", and still being asked about")...)
+		lines = append(lines, laneLines(lane, "in doubt for "+status.Span(r.At.Sub(lane.Since)))...)
 	}
 	return append(lines, moreLines(r.Doubts.Count-len(r.Doubts.Lanes))...)
 }

@@ -124,7 +124,7 @@ func TestAnAcceptedCallIsReportedAndNotLookedUpInAWindow(t *testing.T) {
 	s.accepting(false)
 	p = s.serve("run")
 	s.awaitEntries(open, "succeeded")
-	r := s.watchStatus().await("one accepted call", func(r status.Report) bool { return r.Healthy && r.Backlog.Accepted == 1 })
+	r := s.watchStatus().await("one accepted call", func(r status.Report) bool { return r.Healthy && r.Backlog.Complete && r.Backlog.Accepted == 1 })
 	if c := checkOf(r, "accepted"); c.Level != status.LevelOK || !strings.Contains(c.Detail, "ends by executor.lookup, or its row") || r.Backlog.Total != 2 || *r.OldestOpenWaitSeconds > 0 {
 		t.Errorf("the status is %+v", r)
 	}

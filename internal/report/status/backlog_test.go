@@ -116,7 +116,7 @@ func TestTheHeadlineSaysWhatMattersMost(t *testing.T) {
 				f.standing.Destinations.Set(name, gate.Gate{Paused: true})
 			}
 		},
-		"Since 02:51 UTC it is not known whether transfer 42 was paid. binlane keeps asking the payment service.": inDoubt("42", 540),
+		"Since 02:51 UTC it is not known whether transfer 42 was paid, because the payment service has given no clear answer.": inDoubt("42", 540),
 	} {
 		f := well()
 		change(f)

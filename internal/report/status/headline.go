@@ -116,7 +116,7 @@ func (n *news) clock(at time.Time) string {
 var plainWords = map[string]string{
 	"state":     "binlane cannot read its own records, so nothing is known about the transfers.",
 	"source":    "binlane cannot read the application's database.",
-	"kafka":     "Kafka cannot be used, so nothing may be getting through, and it is not known how much waits.",
+	"kafka":     "Kafka cannot be used, so work has probably stopped, and it is not known how much waits.",
 	"relay":     "New transfers are not picked up, because no process is reading the database's changes.",
 	"consumer":  "No payment is sent, because no process that sends them is running.",
 	"scheduler": "Booked transfers do not start when they are due, because no process that starts them is running.",
@@ -228,11 +228,11 @@ func (n *news) tellHeld() string {
 
 func (n *news) tellDoubts() string {
 	oldest := n.Doubts.Lanes[0]
-	sentence := "Since " + n.clock(oldest.Since) + " it is not known whether " + n.name(oldest) + " was paid. binlane keeps asking the payment service"
+	sentence := "Since " + n.clock(oldest.Since) + " it is not known whether " + n.name(oldest) + " was paid, because the payment service has given no clear answer."
 	if others := n.Doubts.Count - 1; others > 0 {
-		return fmt.Sprintf("%s about it, and about %d more.", sentence, others)
+		return fmt.Sprintf("%s Others in doubt: %d.", sentence, others)
 	}
-	return sentence + "."
+	return sentence
 }
 
 func (n *news) closedDestinations() (names []string) {

@@ -23,7 +23,14 @@ export function showStatus(report) {
 }
 
 function verdict({ level, text, also, transfer_ids: ids }) {
-  return el("p.verdict." + tone(level), el("b", text), also.map((more) => el("span", more)), ids.map((id) => el("span", "See transfer ", link("transfer", id))));
+  return el("p.verdict." + tone(level), el("b", linked(text, ids)), also.map((more) => el("span", linked(more, ids))));
+}
+
+// linked makes a link of the transfer that a sentence names. The cards below link it too.
+function linked(text, ids) {
+  const named = /^(.*? transfer )("(?:[^"\\]|\\.)*"|\S+?)( was paid.*|\.)$/.exec(text);
+  const id = ids.find((one) => [one, JSON.stringify(one)].includes(named?.[2]));
+  return id == null ? text : [named[1], link("transfer", id), named[3]];
 }
 
 // counted is null for a 0 that may be false.
@@ -102,7 +109,7 @@ function held(all) {
 function doubts({ doubts: all, at }) {
   const state = (lane) => [badge("in_doubt"), el("p.quiet", "for ", span(Math.max(0, Date.parse(at) - Date.parse(lane.since)) / 1000))];
   return all?.count > 0 && card(["Calls in doubt", among(all.lanes.length, all.count, "the oldest")],
-    el("p.quiet", "binlane keeps asking the payment service about these, so they may settle without you."), lanes(all.lanes, state));
+    el("p.quiet", "binlane repeats or looks these up by itself, so they may settle without you. While a repeat is running, only a payment can be confirmed."), lanes(all.lanes, state));
 }
 
 function destinations(all) {
