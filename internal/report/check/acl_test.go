@@ -27,10 +27,12 @@ func TestTheRoutesACLs(t *testing.T) {
 	f.Kafka = connect.NewSecuredKafka(cluster.ListenAddrs(), connect.Security{SASL: connect.SASL{Mechanism: connect.Plain, Username: "binlane", Password: password}})
 	t.Cleanup(f.Kafka.Close)
 
-	found := f.check().wantWrong("events: acls")
+	found := f.check().wantWrong("events: acls", "orders: acls")
 	found.want("events: acls", check.Wrong, "lacks CREATE on topic", "'User:binlane' --operation CREATE --topic '"+o.Topic+"'")
-	found.want("orders: acls", check.Advice, "lacks READ on topic", "--operation READ")
 	found.want("orders: topic", check.OK, "1 partitions")
+
+	o.Topic = c.Topic // which is there, and can only be written
+	f.check().want("events: acls", check.Advice, "lacks READ on topic", "--operation READ")
 
 	o.Topic = "shop.{type}"
 	f.addService("http://"+stacktest.ClosedAddress(t), nil)
