@@ -8,6 +8,7 @@ import (
 	"io"
 	"math/bits"
 	"net"
+	"sync"
 	"time"
 
 	"github.com/pierrec/lz4/v4"
@@ -33,6 +34,20 @@ type batch struct {
 	began int64
 	// compressed is sent in place of data, unless it is empty.
 	compressed []byte
+}
+
+// spareBatches saves a caller that makes one short-lived sink after another from growing each buffer anew.
+var spareBatches = sync.Pool{New: func() any { return &batch{} }}
+
+func newBatch() *batch { return spareBatches.Get().(*batch) }
+
+// retire returns what takes the batch's place in a closed sink. One with messages stays, since the transport may still be reading it.
+func (b *batch) retire() *batch {
+	if b.count() > 0 || cap(b.data) == 0 {
+		return b
+	}
+	spareBatches.Put(b)
+	return &batch{}
 }
 
 func (b *batch) count() int { return len(b.numbers) }

@@ -120,7 +120,7 @@ func New(config Config) *Sink {
 	}
 	s.uncompressed.Store(config.Uncompressed)
 	for _, id := range s.ids {
-		p := &partition{id: id, limit: s.batchBytes, wake: make(chan struct{}, 1), waiting: &batch{}, flying: &batch{}}
+		p := &partition{id: id, limit: s.batchBytes, wake: make(chan struct{}, 1), waiting: newBatch(), flying: newBatch()}
 		s.partitions = append(s.partitions, p)
 		s.workers.Go(func() { s.deliver(ctx, p) })
 	}
@@ -242,6 +242,11 @@ func (s *Sink) Close() {
 	s.mu.Unlock()
 	s.stop()
 	s.workers.Wait()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, p := range s.partitions {
+		p.waiting, p.flying = p.waiting.retire(), p.flying.retire()
+	}
 }
 
 // awaitChange is called with mu held, and lets go of it while it waits.

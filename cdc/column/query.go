@@ -64,16 +64,20 @@ func (c *Column) appendQuery(dst, raw []byte, style jsonStyle) ([]byte, error) {
 	if err := c.Check(); err != nil {
 		return dst, err
 	}
+	return c.appendStyled(dst, raw, dataTypes[c.Type], style)
+}
+
+func (c *Column) appendStyled(dst, raw []byte, t dataType, style jsonStyle) ([]byte, error) {
 	opened := style.quote(dst)
-	out, err := c.appendResult(opened, raw)
+	out, err := appendResult(opened, raw, t)
 	if err != nil {
 		return dst, c.errorf("%w", err)
 	}
 	return style.close(out, len(opened)), nil
 }
 
-func (c *Column) appendResult(dst, raw []byte) ([]byte, error) {
-	switch t := dataTypes[c.Type]; t.kind {
+func appendResult(dst, raw []byte, t dataType) ([]byte, error) {
+	switch t.kind {
 	case KindInteger, KindDecimal, KindBit, KindYear:
 		n, ok := parseNumeral(raw)
 		if !ok || t.kind != KindDecimal && len(n.fraction) > 0 {

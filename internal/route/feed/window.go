@@ -65,10 +65,11 @@ func (w *window) spoil() {
 // settle returns the rows up to the first that is not certain, the cursor to go on from if it has moved, and whether the table has no more.
 func (w *window) settle() (rows []*image, cursor []string, ended bool) {
 	dirty, committed := w.page.dirty.rows, w.page.committed.rows
+	rows = make([]*image, 0, len(committed))
 	taken := map[string]bool{}
 	// takeChanged takes a row from the log, if that has it.
 	takeChanged := func(from []scanned) bool {
-		if len(from) == 0 {
+		if len(from) == 0 || len(w.changed) == 0 {
 			return false
 		}
 		last, changed := w.changed[from[0].id]

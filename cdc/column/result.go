@@ -1,0 +1,36 @@
+package column
+
+// Result reads a column's values in a query's many rows. It looks up once what [Column.AppendQueryJSON] does for each.
+type Result struct {
+	// Select is like [Column.Select], but costs the server less, since it holds only while the table has the column's definition.
+	Select string
+	// Tag is what must be put before each value of Select that is not NULL, to make it one of [Column.Select].
+	Tag string
+
+	column   *Column
+	dataType dataType
+	style    jsonStyle
+	// plain means that the column is readable, and that a value's JSON says all unless its text is not valid.
+	plain bool
+}
+
+// Result must not outlive a change to the column.
+func (c *Column) Result() Result {
+	r := Result{Select: c.Select(), column: c, dataType: dataTypes[c.Type], style: c.jsonStyle()}
+	r.plain = c.Check() == nil && r.dataType.kind != KindJSON
+	// Only a long value can be past max_allowed_packet.
+	if r.plain && r.dataType.kind.hasCharset() && r.dataType.log != logBlob {
+		r.Select, r.Tag = asBytes(QuoteName(c.Name)), c.Charset+":"
+	}
+	return r
+}
+
+// AppendExactJSON is [Column.AppendExactQueryJSON].
+func (r *Result) AppendExactJSON(dst, raw, types []byte) ([]byte, *Exact, error) {
+	if r.plain && raw != nil {
+		if out, err := r.column.appendStyled(dst, raw, r.dataType, r.style); err == nil {
+			return out, nil, nil
+		}
+	}
+	return r.column.AppendExactQueryJSON(dst, raw, types)
+}
