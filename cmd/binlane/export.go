@@ -26,37 +26,49 @@ func (r exportResult) lines() []string {
 	if r.Out != "" {
 		to = " to " + display.Word(r.Out)
 	}
-	return []string{fmt.Sprintf("%s%s: count %d, bytes %d, sha256 %s", verb, to, r.Count, r.Bytes, r.SHA256)}
+	return []string{verb + to + ": " + describeFile(r.Manifest)}
+}
+
+func describeFile(m export.Manifest) string {
+	return fmt.Sprintf("count %d, bytes %d, sha256 %s", m.Count, m.Bytes, m.SHA256)
 }
 
 func (c *cli) exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "export", Short: "Write the transfers that ended in a period as a batch file", Args: cobra.NoArgs,
-		Example: "  binlane export --since 2026-03-01 --until 2026-03-02 --format csv --out 2026-03-01.csv",
+		Example: "  binlane export --since 2026-03-01 --until 2026-03-02 --format csv --out 2026-03-01.csv\n" +
+			"  binlane export --job daily --period 2026-03-01",
 	}
 	out := newPrinter(cmd)
 	period := newPeriodFlags(cmd, "only the transfers that ended")
-	job, dryRun := newExportFlags(cmd), dryRunFlag(cmd)
+	request, job, dryRun := newExportFlags(cmd), newJobFlags(cmd), dryRunFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if job.Since, job.Until, err = period.period(); err != nil {
+		if err := job.check(cmd.Flags().Changed); err != nil {
 			return err
 		}
-		if job.Out == "-" {
-			job.Out = ""
+		if job.name != "" && request.Out == "" {
+			job.order.Force = request.Force
+			return c.exportJob(cmd.Context(), job, *dryRun, out)
 		}
-		job.DryRun = *dryRun
-		toStdout := job.Out == "" && !job.DryRun
-		job.Kept = job.Out != "" || toStdout && printsToFile()
-		if err := checkBounds(period); job.Kept && err != nil {
+		if request.Since, request.Until, err = period.period(); err != nil {
+			return err
+		}
+		if request.Out == "-" {
+			request.Out = ""
+		}
+		request.DryRun = *dryRun
+		toStdout := request.Out == "" && !request.DryRun
+		request.Kept = request.Out != "" || toStdout && printsToFile()
+		if err := checkBounds(period); request.Kept && err != nil {
 			return err
 		}
 		return c.read(func(pipeline *app.Reader) error {
-			batch, err := pipeline.Export(cmd.Context(), job)
+			batch, err := job.export(cmd.Context(), pipeline, request)
 			if err != nil {
 				return err
 			}
 			defer batch.Close()
-			result := exportResult{batch.Manifest, job.ShownOut(), job.DryRun}
+			result := exportResult{batch.Manifest, request.ShownOut(), request.DryRun}
 			if !toStdout {
 				return out.print(result)
 			}
@@ -69,16 +81,16 @@ func (c *cli) exportCommand() *cobra.Command {
 	return cmd
 }
 
-func newExportFlags(cmd *cobra.Command) *export.Job {
-	job, flags := &export.Job{}, cmd.Flags()
-	flags.StringVar(&job.Format, "format", string(export.JSONLines), "the `format`: jsonl, csv, delimited or pairs")
-	flags.Var((*oneValue)(&job.Out), "out", "write to this `file`, or sftp, https or http URL, in place of standard output")
-	flags.Var(stateList{&job.States, export.States}, "state", "the outcomes to export, of the `states` "+joinStates(export.States)+" (default succeeded,rejected)")
-	flags.StringSliceVar(&job.Columns, "columns", nil, "only these `columns`, in this order; NAME=COLUMN renames one")
-	flags.Var((*oneValue)(&job.Delimiter), "delimiter", "the `character` between values, or tab (default | for delimited, & for pairs)")
-	flags.BoolVar(&job.NoHeader, "no-header", false, "leave out the header of csv or delimited")
-	flags.BoolVar(&job.Force, "force", false, "replace a file that holds other bytes")
-	return job
+func newExportFlags(cmd *cobra.Command) *export.Request {
+	request, flags := &export.Request{}, cmd.Flags()
+	flags.StringVar(&request.Format, "format", string(export.JSONLines), "the `format`: jsonl, csv, delimited or pairs")
+	flags.Var((*oneValue)(&request.Out), "out", "write to this `file`, or sftp, https or http URL, in place of standard output")
+	flags.Var(stateList{&request.States, export.States}, "state", "the outcomes to export, of the `states` "+joinStates(export.States)+" (default succeeded,rejected)")
+	flags.StringSliceVar(&request.Columns, "columns", nil, "only these `columns`, in this order; NAME=COLUMN renames one")
+	flags.Var((*oneValue)(&request.Delimiter), "delimiter", "the `character` between values, or tab (default | for delimited, & for pairs)")
+	flags.BoolVar(&request.NoHeader, "no-header", false, "leave out the header of csv or delimited")
+	flags.BoolVar(&request.Force, "force", false, "replace a file that holds other bytes")
+	return request
 }
 
 // checkBounds refuses a file whose period depends on when the command is run, since the next one would not adjoin it.

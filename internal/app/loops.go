@@ -63,12 +63,13 @@ func (p *process) launchUpkeep(ctx context.Context, loops *sync.WaitGroup) {
 	t := p.transfers
 	loops.Go(func() { t.relay.WatchLosses(ctx) })
 	loops.Go(func() { p.tenure.Keep(ctx) })
+	loops.Go(func() { p.runExports(ctx) })
 	loops.Go(func() { p.watchWindows(ctx) })
 	if every := p.config.Audit.Every; every > 0 {
 		loops.Go(func() { t.auditor().Watch(ctx, p.stateDB, p.config.Name, every, p.health) })
 	}
 	if keep := p.config.State.Retention; keep > 0 {
-		pruner := &retention.Pruner{Name: p.config.Name, State: p.stateDB, Ledger: t.ledger, Retention: keep, Health: p.health, Log: p.log}
+		pruner := &retention.Pruner{Name: p.config.Name, State: p.stateDB, Ledger: t.ledger, Retention: keep, Owed: p.owedToExports, Health: p.health, Log: p.log}
 		loops.Go(func() { pruner.Run(ctx) })
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/binlane/binlane/internal/payout/relay"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/internal/report/check"
-	"github.com/binlane/binlane/internal/report/export"
 	"github.com/binlane/binlane/internal/report/status"
 	"github.com/binlane/binlane/internal/report/trace"
 	"github.com/binlane/binlane/transfer"
@@ -41,7 +40,7 @@ func (p *pipeline) checked() check.Pipeline {
 		Table: tableConfig(c), Existing: c.Source.Existing, SweepOnGap: sweepsOnGap(c),
 		Executes: c.Executor != nil, Writes: c.Executor != nil && c.Writeback != nil || c.Schedule != nil,
 		Kafka: p.kafka, Group: c.Kafka.Group, Topic: topicSpec(c),
-		Outboxes: c.Outboxes, Feeds: c.Feeds, Targets: c.Targets,
+		Outboxes: c.Outboxes, Feeds: c.Feeds, Targets: c.Targets, Exports: c.ExportJobs,
 	}
 	if c.Executor != nil {
 		checked.Call, checked.NeverSettles = c.Executor.HTTP, c.Executor.NeverSettles()
@@ -115,26 +114,6 @@ func (p *pipeline) Key(e *attempt.Entry) string {
 		return ""
 	}
 	return new(rules(p.config)).Key(e.Transfer, e.Attempt)
-}
-
-// Export writes the job's batch, and delivers it if the job has a destination. Close the batch.
-func (r *Reader) Export(ctx context.Context, job *export.Job) (*export.Batch, error) {
-	c := r.config
-	if !c.HasTransfers() {
-		return nil, errNoTransfers
-	}
-	results := export.Results{Set: tableConfig(c).Set}
-	if c.Executor != nil {
-		results.LookupPaths = c.Executor.LookupPaths
-	}
-	if err := job.Prepare(c.Source.CallFields(), results, c.Source.Columns.Destination != "", c.Export); err != nil {
-		return nil, UsageError{err}
-	}
-	t, err := r.findTransfers(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return job.Run(ctx, t.ledger, r.Key, r.log)
 }
 
 // Tail gives emit the records of a range, or those of one user, and follows the binlog if the range has no end.

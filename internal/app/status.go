@@ -41,8 +41,8 @@ func (p *pipeline) statusReader(table *source.Table) *status.Reader {
 			Endings:         endings(c),
 			MaxAge:          rules(c).MaxAge,
 		},
-		Targets: p.routes.targets,
-		Source:  p.statusSource, State: p.statusState, Kafka: p.kafka,
+		Targets: p.routes.targets, Exports: c.ExportJobs,
+		Source: p.statusSource, State: p.statusState, Kafka: p.kafka,
 		ExplainSource: p.explainSource, ExplainState: p.explainState,
 	}
 	if table != nil {

@@ -37,12 +37,13 @@ type Config struct {
 	State  State
 	Kafka  Kafka
 	// Executor, Writeback and Schedule are nil if the file has no such section.
-	Executor  *Executor
-	Writeback *Writeback
-	Schedule  *Schedule
-	Audit     Audit
-	Export    export.Settings
-	Admin     Admin
+	Executor   *Executor
+	Writeback  *Writeback
+	Schedule   *Schedule
+	Audit      Audit
+	Export     export.Settings
+	ExportJobs []*export.Job
+	Admin      Admin
 
 	Outboxes []outbox.Config
 	Feeds    []feed.Config

@@ -9,18 +9,31 @@ import (
 )
 
 // readExport opens none of SFTP's files, which only the machine that exports needs to have.
-func readExport(v value) export.Settings {
+func readExport(v value, c *Config) {
 	s := v.section(exportKeys)
-	sftp := s.get("sftp").section(exportSFTPKeys)
-	upload := s.get("http").section(exportHTTPKeys)
-	return export.Settings{
+	c.Export = export.Settings{
 		Timeout:  s.get("timeout").duration(10*time.Minute, span{time.Second, 24 * time.Hour, "1s to 24h"}),
 		RetryFor: s.get("retry_for").duration(2*time.Minute, span{0, 24 * time.Hour, "up to 24h, or 0 for one try"}),
-		SFTP: export.SFTP{
-			KnownHostsFile: sftp.get("known_hosts_file").path(), KeyFile: sftp.get("key_file").path(),
-			Password: sftp.get("password").secret("the account's password"), Passphrase: sftp.get("passphrase").secret("the key's passphrase"),
-		},
-		HTTP: export.HTTP{Method: upload.get("method").choice("PUT", "PUT", "POST"), Headers: readFixedHeaders(upload.get("headers")), TLS: readTLS(upload)},
+		SFTP:     readSFTP(s.get("sftp")),
+		HTTP:     readUpload(s.get("http")),
+	}
+	c.ExportJobs = readExportJobs(s, c)
+}
+
+func readSFTP(v value) export.SFTP {
+	s := v.section(exportSFTPKeys)
+	return export.SFTP{
+		KnownHostsFile: s.get("known_hosts_file").path(), KeyFile: s.get("key_file").path(),
+		Password: s.get("password").secret("the account's password"), Passphrase: s.get("passphrase").secret("the key's passphrase"),
+		Direct: s.get("direct").boolean(), NoManifest: s.get("manifest").choice("true", "true", "false") == "false",
+	}
+}
+
+func readUpload(v value) export.HTTP {
+	s := v.section(exportHTTPKeys)
+	return export.HTTP{
+		Method: s.get("method").choice("PUT", "PUT", "POST"), Headers: readFixedHeaders(s.get("headers")), TLS: readTLS(s),
+		Idempotent: s.get("idempotent").boolean(),
 	}
 }
 

@@ -97,7 +97,7 @@ func readConfig(v value) *Config {
 	c.Schedule = readSchedule(root.get("schedule"), c.Source)
 	c.Writeback = readWriteback(root.get("writeback"), c)
 	c.Audit = readAudit(root.get("audit"))
-	c.Export = readExport(root.get("export"))
+	readExport(root.get("export"), c)
 	c.Admin = readAdmin(root.get("admin"))
 	readRoutes(root, c)
 	return c

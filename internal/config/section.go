@@ -36,9 +36,9 @@ var (
 	setKeys        = keys{prefix: "writeback.set.", valid: []string{"always", "succeeded", "rejected"}}
 	scheduleKeys   = keys{prefix: "schedule.", valid: []string{"from", "due", "due_format", "time_zone", "every"}}
 	auditKeys      = keys{prefix: "audit.", valid: []string{"every", "ignore", "done", "cancelled"}}
-	exportKeys     = keys{prefix: "export.", valid: []string{"timeout", "retry_for", "sftp", "http"}}
-	exportSFTPKeys = keys{prefix: "export.sftp.", valid: []string{"known_hosts_file", "key_file", "passphrase", "password"}}
-	exportHTTPKeys = keys{prefix: "export.http.", valid: []string{"method", "headers", "tls"}}
+	exportKeys     = keys{prefix: "export.", valid: []string{"timeout", "retry_for", "sftp", "http", "jobs"}}
+	exportSFTPKeys = keys{prefix: "export.sftp.", valid: []string{"known_hosts_file", "key_file", "passphrase", "password", "direct", "manifest"}}
+	exportHTTPKeys = keys{prefix: "export.http.", valid: []string{"method", "headers", "idempotent", "tls"}}
 	adminKeys      = keys{prefix: "admin.", valid: []string{"listen", "token"}}
 
 	outboxKeys       = keys{prefix: "outboxes[].", valid: []string{"name", "table", "topic", "columns", "statuses", "time_zone", "existing", "on_gap", "targets"}}
@@ -59,7 +59,7 @@ var (
 
 	pipelineKeys = []keys{
 		rootKeys, sourceKeys, columnKeys, finalKeys, stateKeys, kafkaKeys, executorKeys, oauth2Keys, signKeys, ruleKeys, windowKeys, lookupKeys, writebackKeys, setKeys, scheduleKeys, auditKeys, adminKeys,
-		exportKeys, exportSFTPKeys, exportHTTPKeys, saslKeys, saslOAuth2Keys, tlsKeys("source"),
+		exportKeys, exportSFTPKeys, exportHTTPKeys, exportJobKeys, saslKeys, saslOAuth2Keys, tlsKeys("source"),
 	}
 	routeKeys = []keys{outboxKeys, outboxColumnKeys, outboxStatusKeys, feedKeys, targetKeys, targetHTTPKeys, targetRabbitMQKeys, targetRedisKeys, targetMySQLKeys}
 	allKeys   = slices.Concat(pipelineKeys, routeKeys)

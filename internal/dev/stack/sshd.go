@@ -24,7 +24,8 @@ type SSH struct {
 }
 
 // StartSSH starts one. Root's runs as daemon, since sshd would otherwise need an account and a folder of the system's.
-func StartSSH(ctx context.Context) (*SSH, error) {
+// The account may not make the denied requests, which are named as by sftp-server -Q requests.
+func StartSSH(ctx context.Context, denied ...string) (*SSH, error) {
 	account, err := user.Current()
 	if os.Geteuid() == 0 {
 		account, err = user.Lookup("daemon") // not nobody, whom systemd reports as locked
@@ -38,7 +39,7 @@ func StartSSH(ctx context.Context) (*SSH, error) {
 		return newLocalHost("sshd", "env", func(folder *scratch) ([]string, error) {
 			command, err := sshdCommand(ctx, folder)
 			if err == nil {
-				err = s.furnish(ctx, folder)
+				err = s.furnish(ctx, folder, denied)
 			}
 			if err == nil && os.Geteuid() == 0 {
 				command = append([]string{"setpriv", "--reuid", account.Uid, "--regid", account.Gid, "--clear-groups", "env"}, command...)
@@ -69,13 +70,17 @@ func sshdCommand(ctx context.Context, folder *scratch) ([]string, error) {
 	return []string{"LD_LIBRARY_PATH=" + strings.Join(libraries, ":"), folder.path("usr/sbin/sshd")}, err
 }
 
-func (s *SSH) furnish(ctx context.Context, folder *scratch) error {
+func (s *SSH) furnish(ctx context.Context, folder *scratch, denied []string) error {
 	s.Home, s.KeyFile = folder.path("home"), folder.path("client")
 	generate := func(kind, path string) error {
 		return folder.run(ctx, "ssh-keygen", "-q", "-t", kind, "-N", "", "-C", "", "-f", path)
 	}
-	config := fmt.Sprintf("ListenAddress %s\nAuthorizedKeysFile \"%s.pub\"\nStrictModes no\nPidFile none\nKbdInteractiveAuthentication no\n"+
-		"DisableForwarding yes\nSubsystem sftp internal-sftp\nForceCommand internal-sftp -d %s\n", s.Addr(), s.KeyFile, s.Home)
+	limits := ""
+	if len(denied) > 0 {
+		limits = " -P " + strings.Join(denied, ",")
+	}
+	config := fmt.Sprintf("ListenAddress %s\nAuthorizedKeysFile \"%s.pub\"\nStrictModes no\nPidFile none\nPasswordAuthentication no\n"+
+		"DisableForwarding yes\nSubsystem sftp internal-sftp\nForceCommand internal-sftp -d %s%s\n", s.Addr(), s.KeyFile, s.Home, limits)
 	for _, kind := range []string{"ed25519", "ecdsa", "rsa"} {
 		if err := generate(kind, folder.path(kind)); err != nil {
 			return err

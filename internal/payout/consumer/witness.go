@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -44,8 +43,6 @@ type witness struct {
 	offsets  map[int]int64
 }
 
-func (w *witness) prefix() string { return "binlane:" + w.Rules.Name + ":" }
-
 // known returns the counts so far. A ledger that is read afterwards must have reached them.
 func (w *witness) known() map[int]uint64 {
 	w.mu.Lock()
@@ -62,12 +59,8 @@ func (w *witness) verify(ctx context.Context, t *tenure) bool {
 	if err != nil || !w.ask(ctx, w.hear) {
 		return false // the lanes check reports a ledger that fails
 	}
-	witnessed, unproven := w.known(), false
-	for partition, c := range counts {
-		_, found := witnessed[partition]
-		unproven = unproven || c.Witnessed && !found
-	}
-	counts, err = w.Ledger.Verify(ctx, witnessed, unproven)
+	witnessed := w.known()
+	counts, err = w.Ledger.Verify(ctx, witnessed, unproven(counts, witnessed))
 	if err != nil || len(counts) <= t.Partitions[len(t.Partitions)-1] {
 		return false
 	}
@@ -89,19 +82,11 @@ func (w *witness) verify(ctx context.Context, t *tenure) bool {
 }
 
 func (w *witness) hear(ctx context.Context) error {
-	fetched, err := w.Topic.Kafka.Client.OffsetFetch(ctx, &kafka.OffsetFetchRequest{GroupID: w.Group})
-	if err != nil {
-		return err
-	}
+	heard, err := readCounts(ctx, w.Topic.Kafka, w.Group, w.Topic.Name, w.Rules.Name)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	err = fetched.Error
-	for _, p := range fetched.Topics[w.Topic.Name] {
-		digits, ours := strings.CutPrefix(p.Metadata, w.prefix())
-		if count, malformed := strconv.ParseUint(digits, 10, 64); ours && malformed == nil {
-			w.counts[p.Partition] = max(w.counts[p.Partition], count)
-		}
-		err = errors.Join(err, p.Error)
+	for partition, count := range heard {
+		w.counts[partition] = max(w.counts[partition], count)
 	}
 	return err
 }
@@ -163,7 +148,7 @@ func (w *witness) commit(ctx context.Context, t *tenure, partitions []int) bool 
 		w.mu.Lock()
 		commits, verified := make([]kafka.OffsetCommit, len(partitions)), w.verified == t
 		for i, p := range partitions {
-			commits[i] = kafka.OffsetCommit{Partition: p, Offset: w.offsets[p], Metadata: w.prefix() + strconv.FormatUint(w.counts[p], 10)}
+			commits[i] = kafka.OffsetCommit{Partition: p, Offset: w.offsets[p], Metadata: countPrefix(w.Rules.Name) + strconv.FormatUint(w.counts[p], 10)}
 		}
 		w.mu.Unlock()
 		if !verified {

@@ -2,6 +2,7 @@
 //
 // Invariants:
 //   - One instance prunes at a time.
+//   - It keeps whatever an export job has yet to deliver.
 //   - It rests for longer than a batch took, its wait for the pipeline's lock included, so it gives way to claims.
 package retention
 
@@ -37,8 +38,10 @@ type Pruner struct {
 	State     *sql.DB
 	Ledger    *ledger.Ledger
 	Retention time.Duration
-	Health    *health.Board
-	Log       zerolog.Logger
+	// Owed returns how far back an export job still needs the ledger's fields.
+	Owed   func(context.Context) (time.Duration, error)
+	Health *health.Board
+	Log    zerolog.Logger
 }
 
 // Run prunes once a minute, or more often for a shorter retention, until ctx ends.
@@ -57,7 +60,7 @@ func (p *Pruner) prune(ctx context.Context) error {
 	for total := 0; ; {
 		began := time.Now()
 		batch, cancel := context.WithTimeout(ctx, batchTimeout)
-		pruned, more, err := p.Ledger.Prune(batch, p.Retention)
+		pruned, more, err := p.pruneBatch(batch)
 		cancel()
 		total += pruned
 		if more && wait(ctx, time.After(min(restFactor*time.Since(began), batchTimeout))) {
@@ -68,6 +71,14 @@ func (p *Pruner) prune(ctx context.Context) error {
 		}
 		return err
 	}
+}
+
+func (p *Pruner) pruneBatch(ctx context.Context) (pruned int, more bool, err error) {
+	owed, err := p.Owed(ctx)
+	if err != nil {
+		return 0, false, err
+	}
+	return p.Ledger.Prune(ctx, max(p.Retention, owed))
 }
 
 // wait reports whether the time came before ctx ended.

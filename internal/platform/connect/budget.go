@@ -32,3 +32,11 @@ func BudgetFor(readers, targets int) Budget {
 	}
 	return b
 }
+
+// ExportPool is what a process with export jobs has on the state beside its Budget: a lease for each job, and two for their queries.
+func ExportPool(jobs int) int {
+	if jobs == 0 {
+		return 0
+	}
+	return jobs + 2
+}

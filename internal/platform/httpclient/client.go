@@ -118,6 +118,8 @@ type Request struct {
 	// Body gives Length bytes.
 	Body   io.Reader
 	Length int64
+	// Connected, unless nil, is called once there is a connection. If it fails, nothing is sent.
+	Connected func() error
 }
 
 func (r Request) build(ctx context.Context) *http.Request {
@@ -150,6 +152,12 @@ func (c *Client) Send(ctx context.Context, request Request) (Answer, error) {
 	conn, err := c.connection(ctx)
 	if err != nil {
 		return Answer{}, &NotSentError{err}
+	}
+	if request.Connected != nil {
+		if err := request.Connected(); err != nil {
+			discard(conn)
+			return Answer{}, &NotSentError{err}
+		}
 	}
 	response, err := conn.RoundTrip(request.build(ctx))
 	if !ended(ctx) {

@@ -28,6 +28,7 @@ import (
 	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/httpclient"
 	"github.com/binlane/binlane/internal/platform/topic"
+	"github.com/binlane/binlane/internal/report/export"
 	"github.com/binlane/binlane/internal/route/feed"
 	"github.com/binlane/binlane/internal/route/outbox"
 	"github.com/binlane/binlane/internal/route/target"
@@ -71,6 +72,7 @@ type Pipeline struct {
 	Outboxes []outbox.Config
 	Feeds    []feed.Config
 	Targets  []target.Config
+	Exports  []*export.Job
 }
 
 func (p *Pipeline) hasTransfers() bool { return p.Table.Table != "" }
@@ -157,6 +159,7 @@ func Run(ctx context.Context, p Pipeline) ([]Finding, error) {
 		within(ctx, reachTimeout, r.checkToken)
 	}
 	r.checkSecurity()
+	r.checkExports(ctx)
 	r.checkRoutes(ctx)
 	return r.findings, ctx.Err()
 }

@@ -1,9 +1,12 @@
-// Package export writes ended transfers as a batch file, and delivers it.
+// Package export writes ended transfers as a batch file, and delivers it: once for a Request, and for each period for a Job.
 //
 // Invariants:
 //   - The same transfers and layout give the same bytes, and the same manifest.
 //   - A batch is complete in a temporary file before a byte of it leaves, so memory does not grow with it.
-//   - A file has its name only once it is whole, and a manifest only ever stands beside its own file.
+//   - A file has its name only once it is whole, unless it is written directly. A manifest only ever follows its own file.
+//   - A job's receiver can have a file only after the state, and then Kafka, have recorded that its delivery has begun.
+//     It is sent again only if it certainly has not arrived, if the receiver drops repeats, or at an operator's word.
+//   - A job's periods adjoin, whatever becomes of its schedule, and each is delivered, owed or held.
 //   - No error holds a row's value, a password, a header's value, or an HTTP URL's path or query.
 package export
 

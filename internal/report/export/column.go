@@ -116,6 +116,8 @@ func find(name string, fields []string, results Results) (column, bool) {
 	return column{own: get, isResult: true}, get != nil
 }
 
+var errPruned = errors.New("pruned, after state.retention")
+
 // fill reports whether the ledger had each of the chosen fields.
 func (l *Layout) fill(cells []cell, t *Transfer) (complete bool, err error) {
 	missing := 0
@@ -128,8 +130,8 @@ func (l *Layout) fill(cells []cell, t *Transfer) (complete bool, err error) {
 		}
 	}
 	if t.Pruned && (missing > 0 || slices.ContainsFunc(l.columns, func(c column) bool { return c.isResult })) {
-		return false, fmt.Errorf("the fields of a transfer that ended at %s are pruned, after state.retention: choose a later --since, or --columns without fields",
-			t.EndedAt.UTC().Format(time.RFC3339))
+		return false, fmt.Errorf("the fields of a transfer that ended at %s are %w: choose a later --since, or --columns without fields",
+			t.EndedAt.UTC().Format(time.RFC3339), errPruned)
 	}
 	for name, value := range gjson.ParseBytes(t.Fields).ForEach {
 		for i, c := range l.columns {

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
@@ -14,6 +15,10 @@ import (
 func batchOf(t *testing.T, memo string) (*Batch, string) {
 	t.Helper()
 	return written(t, Flags{Format: "csv", Columns: []string{"memo"}}, withMemo(memo))
+}
+
+func owed(b *Batch) *delivery {
+	return &delivery{Progress: Progress{Stage: Owed}, batch: b, record: unrecorded{}}
 }
 
 // deliver returns how many tries were followed by another.
@@ -98,11 +103,16 @@ func (d dying) do(change func() error) error {
 	return change()
 }
 
-func (d dying) create(name string, content *io.SectionReader) error {
+func half(c content) content {
+	text, _ := io.ReadAll(c)
+	return bytes.NewReader(text[:len(text)/2])
+}
+
+func (d dying) create(name string, replace bool, opened func() error, c content) error {
 	if *d.left == 0 {
-		_ = d.local.create(name, io.NewSectionReader(content, 0, content.Size()/2))
+		_ = d.local.create(name, replace, opened, half(c))
 	}
-	return d.do(func() error { return d.local.create(name, content) })
+	return d.do(func() error { return d.local.create(name, replace, opened, c) })
 }
 
 func (d dying) rename(from, to string) error {
@@ -121,7 +131,7 @@ func TestACrashAtAnyStepLeavesNoPartAndNoWrongManifest(t *testing.T) {
 		must(t, err)
 		p, err := newPlace(path, true)
 		must(t, err)
-		if err = p.store(dying{left: new(steps)}, b); !errors.Is(err, errDied) {
+		if err = p.store(t.Context(), dying{left: new(steps)}, owed(b)); !errors.Is(err, errDied) {
 			must(t, err)
 			wantDelivered(t, path, b, text)
 			done = true
@@ -142,9 +152,9 @@ type raced struct {
 	other func()
 }
 
-func (r raced) create(name string, content *io.SectionReader) error {
+func (r raced) create(name string, replace bool, opened func() error, c content) error {
 	r.other()
-	return r.local.create(name, content)
+	return r.local.create(name, replace, opened, c)
 }
 
 func TestARunThatOverlapsAnotherLeavesItsFile(t *testing.T) {
@@ -153,10 +163,10 @@ func TestARunThatOverlapsAnotherLeavesItsFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "a.csv")
 	p, err := newPlace(path, false)
 	must(t, err)
-	wantError(t, p.store(raced{other: func() {
+	wantError(t, p.store(t.Context(), raced{other: func() {
 		_, err := deliver(t, quick, path, Settings{}, false)
 		must(t, err)
-	}}, slow), "--force")
+	}}, owed(slow)), "--force")
 	wantDelivered(t, path, quick, text)
 }
 
@@ -170,13 +180,14 @@ func TestARetryKnowsItsOwnFileInAFolderThatCannotBeRead(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "a.csv")
 	p, err := newPlace(path, false)
 	must(t, err)
-	wantError(t, p.store(dropBox{dying{left: new(2)}}, b), "died")
-	must(t, errors.Join(os.Remove(p.draft), p.store(dropBox{dying{left: new(9)}}, b)))
+	d := owed(b)
+	must(t, p.writeDraft(t.Context(), local{}, d)) // whose last answer is lost
+	must(t, p.store(t.Context(), dropBox{dying{left: new(9)}}, d))
 	wantDelivered(t, path, b, text)
 
 	later, err := newPlace(path, false)
 	must(t, err)
-	wantError(t, later.store(dropBox{dying{left: new(9)}}, b), "--force")
+	wantError(t, later.store(t.Context(), dropBox{dying{left: new(9)}}, owed(b)), "--force")
 }
 
 func TestWrongDestinationsNameTheFixAndNoSecret(t *testing.T) {

@@ -39,7 +39,7 @@ func TestAnUploadIsRepeatedUntilItIsTaken(t *testing.T) {
 	}))
 	defer server.Close()
 	s := Settings{Timeout: time.Minute, RetryFor: time.Minute, HTTP: HTTP{
-		Method: "PUT", Headers: http.Header{"Authorization": {"Bearer t"}, "Host": {"files.internal"}}, TLS: server.Client().Transport.(*http.Transport).TLSClientConfig,
+		Method: "PUT", Idempotent: true, Headers: http.Header{"Authorization": {"Bearer t"}, "Host": {"files.internal"}}, TLS: server.Client().Transport.(*http.Transport).TLSClientConfig,
 	}}
 	to, err := ParseDestination(server.URL+"/in?a=b", s, false)
 	must(t, err)
@@ -61,7 +61,7 @@ func TestATryThatOutlastsRetryForIsFollowedByAnother(t *testing.T) {
 	}))
 	defer server.Close()
 	b, _ := batchOf(t, "rent")
-	_, err := deliver(t, b, server.URL, Settings{Timeout: 3 * time.Second, RetryFor: 2500 * time.Millisecond, HTTP: HTTP{Method: "PUT"}}, false)
+	_, err := deliver(t, b, server.URL, Settings{Timeout: 3 * time.Second, RetryFor: 2500 * time.Millisecond, HTTP: HTTP{Method: "PUT", Idempotent: true}}, false)
 	must(t, err)
 }
 
@@ -91,7 +91,7 @@ func TestAFailedUploadSaysWhyAndHidesItsURL(t *testing.T) {
 		plain.URL + "/s3cret/moved": "status 307", plain.URL + "/s3cret/denied": "status 403", plain.URL + "/s3cret/busy": "status 429",
 		plain.URL + "/s3cret/hangs": "export.timeout", secured.URL + "/s3cret/": "export.http.tls",
 	} {
-		s := Settings{HTTP: HTTP{Method: "POST"}}
+		s := Settings{HTTP: HTTP{Method: "POST", Idempotent: true}}
 		if want == "export.timeout" {
 			s.Timeout = 50 * time.Millisecond
 		}

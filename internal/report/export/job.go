@@ -2,102 +2,119 @@ package export
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
 	"time"
 
-	"github.com/rs/zerolog"
+	"github.com/cenkalti/backoff/v5"
 
-	"github.com/binlane/binlane/internal/payout/attempt"
-	"github.com/binlane/binlane/internal/payout/ledger"
 	"github.com/binlane/binlane/transfer"
 )
 
-// States are those in which a transfer can be exported.
-var States = []transfer.State{transfer.StateSucceeded, transfer.StateRejected, transfer.StateDeferred}
-
-// Job is one export. Set its fields, then call Prepare and Run.
+// Job delivers a file for each period. Set its fields, then call Prepare.
 type Job struct {
+	Name string
+	Schedule
+	// LateAfter is how long past its time a file may be missing before that is a failure.
+	LateAfter time.Duration
 	Flags
 	// States is nil for succeeded and rejected.
 	States []transfer.State
-	// Since and Until may be zero.
-	Since, Until time.Time
-	// Out is a file or a URL. With "" the batch is not delivered.
-	Out           string
-	Force, DryRun bool
-	// Kept means that the lines become a file, which the next period's must adjoin.
-	Kept bool
+	// Out is a file or a URL, with placeholders.
+	Out      string
+	Settings Settings
 
-	layout   *Layout
-	to       Destination
-	settings Settings
+	// request has all but a period.
+	request Request
 }
 
-// Prepare refuses what is wrong whatever the ledger holds. It takes what NewLayout does, and its error names the flag to correct.
-func (j *Job) Prepare(fields []string, results Results, hasDestinations bool, settings Settings) (err error) {
-	j.settings = settings
-	if j.Columns == nil {
-		j.Columns = DefaultColumns(fields, hasDestinations)
-	}
-	if j.States == nil {
-		j.States = []transfer.State{transfer.StateSucceeded, transfer.StateRejected}
-	}
-	if j.layout, err = NewLayout(j.Flags, fields, results); err != nil {
-		return err
-	}
-	if err := j.layout.TellsApart(j.States); err != nil || j.Out == "" {
-		return err
-	}
-	if j.to, err = ParseDestination(j.Out, settings, j.Force); err != nil {
-		return fmt.Errorf("--out: %w", err)
+var (
+	placeholder = regexp.MustCompile(`\{[^{}]*\}`)
+	// placeholders have the layouts in which a period's start is written. That of {period} is its name.
+	placeholders = map[string]string{"{period}": "", "{date}": time.DateOnly, "{month}": "2006-01", "{hour}": "15", "{yyyy}": "2006", "{mm}": "01", "{dd}": "02"}
+	// flagsAsKeys words a refusal of the command's flags for a job.
+	flagsAsKeys = strings.NewReplacer("--no-header", "header", "--state", "state in states", "--", "")
+)
+
+// Prepare refuses a choice of format, columns and states that is wrong.
+func (j *Job) Prepare(v Vocabulary) error {
+	j.request = Request{Flags: j.Flags, States: j.States, Kept: true}
+	if err := j.request.Prepare(v, j.Settings); err != nil {
+		return errors.New(flagsAsKeys.Replace(err.Error()))
 	}
 	return nil
 }
 
-// ShownOut is Out without what may be secret.
-func (j *Job) ShownOut() string {
-	if j.to == nil {
-		return ""
+// CheckOut refuses an Out that is wrong whatever is on this machine.
+func (j *Job) CheckOut() error {
+	for _, found := range placeholder.FindAllString(j.Out, -1) {
+		if _, known := placeholders[found]; !known {
+			return fmt.Errorf("%.20s is no placeholder: use %s", found, strings.Join(slices.Sorted(maps.Keys(placeholders)), ", "))
+		}
 	}
-	return j.to.String()
+	sample := time.Date(2027, 1, 2, 7, 0, 0, 0, time.UTC)
+	name := func(wall time.Time) string { return j.outFor(wall.Format(periodNames[j.Unit])) }
+	to, err := parseOut(name(sample), j.Settings, false)
+	if _, hasKey := to.(upload); hasKey || err != nil {
+		return err
+	}
+	for _, another := range []time.Time{sample.AddDate(1, 0, 0), sample.AddDate(0, 1, 0), sample.AddDate(0, 0, 1), j.step(sample)} {
+		if j.from(another).Name != j.from(sample).Name && name(another) == name(sample) {
+			return fmt.Errorf("two %ss would have one file: put {period} in its name", j.Unit)
+		}
+	}
+	return nil
 }
 
-// Run makes the batch, and delivers it unless this is a dry run. key returns an entry's idempotency key.
-func (j *Job) Run(ctx context.Context, l *ledger.Ledger, key func(*attempt.Entry) string, log zerolog.Logger) (*Batch, error) {
-	cut, err := j.cutoff(ctx, l, log)
-	if err != nil {
-		return nil, err
+// outFor takes a period's name, which may be of another unit than the job has now.
+func (j *Job) outFor(name string) string {
+	var wall time.Time
+	for _, layout := range periodNames {
+		if read, err := time.Parse(layout, name); err == nil {
+			wall = read
+		}
 	}
-	if err := j.checkLosses(ctx, l, log); err != nil {
-		return nil, err
-	}
-	batch, err := j.layout.Write(func(visit func(*Transfer) error) error {
-		return l.EachEnded(ctx, cut, j.States, j.Since, j.Until, func(e *ledger.Ended) error {
-			if e.Fields == nil {
-				e.Attempt = 0 // the call that paid was lost, and its key with it
-			}
-			return visit(&Transfer{
-				ID: e.Transfer, User: e.RowUser(), Key: key(&e.Entry), Destination: e.Destination, State: e.State,
-				SentAt: e.SentAt, EndedAt: e.At, Fields: e.Fields, Result: e.Result, Pruned: e.Pruned(),
-			})
-		})
+	return placeholder.ReplaceAllStringFunc(j.Out, func(found string) string {
+		if layout := placeholders[found]; layout != "" {
+			return wall.Format(layout)
+		}
+		return name
 	})
-	if err != nil {
-		return nil, err
-	}
-	batch.Since, batch.Until = j.Since, j.Until
-	if batch.Incomplete > 0 {
-		log.Warn().Int("transfers", batch.Incomplete).Msg("some fields are left empty: source.fields lacked them at the call, or the ledger lost the call")
-	}
-	if j.to == nil || j.DryRun {
-		return batch, nil
-	}
-	err = batch.Deliver(ctx, j.to, j.settings, func(err error, pause time.Duration) {
-		log.Warn().Err(err).Msgf("the upload failed, and is tried again in %s", pause.Round(100*time.Millisecond))
-	})
-	if err != nil {
-		batch.Close()
-		return nil, err
-	}
-	return batch, nil
 }
+
+// For returns the job's choices as a request for one period, with no destination.
+func (j *Job) For(p Period) *Request {
+	r := j.request
+	r.Since, r.Until = p.Since, p.Until
+	return &r
+}
+
+// Probe tries the destination of the next file without leaving anything there. Lasting tells what its error means.
+func (j *Job) Probe(ctx context.Context) (found string, err error) {
+	to, err := j.destination(j.first(time.Now()), false)
+	if err != nil {
+		return "", err
+	}
+	if found, err = to.probe(ctx); err != nil {
+		return "", fmt.Errorf("%s: %w", to, err)
+	}
+	return to.String() + ": " + found, nil
+}
+
+// destination reads SFTP's files each time, so that a running job takes up new ones.
+func (j *Job) destination(p Period, replace bool) (Destination, error) {
+	to, err := ParseDestination(j.outFor(p.Name), j.Settings, replace)
+	return to, backoff.Permanent(err)
+}
+
+// Fix names the commands that free a held period.
+func (j *Job) Fix(period string) string {
+	return fmt.Sprintf("ask the receiver, and run binlane export --job %s --period %s with --delivered if it has the whole file, or with --again if not", j.Name, period)
+}
+
+// WitnessGroup is the Kafka group that keeps a job's count of deliveries. It takes the pipeline's.
+func (j *Job) WitnessGroup(group string) string { return group + ".export." + j.Name }

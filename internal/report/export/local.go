@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/cenkalti/backoff/v5"
 )
@@ -21,20 +22,30 @@ func newLocal(name string, replace bool) (Destination, error) {
 
 func (l local) String() string { return l.name }
 
-func (l local) put(_ context.Context, b *Batch) error {
-	return backoff.Permanent(l.explain(l.store(l, b)))
+func (l local) put(ctx context.Context, d *delivery) error {
+	return backoff.Permanent(l.explain(l.store(ctx, l, d), ""))
+}
+
+func (l local) probe(context.Context) (string, error) {
+	const writeAndSearch = 0o3
+	if err := syscall.Access(filepath.Dir(l.name)+"/.", writeAndSearch); err != nil {
+		return "", backoff.Permanent(l.explain(err, ""))
+	}
+	return "this account may write to its folder", nil
 }
 
 func (local) stat(name string) (fs.FileInfo, error)   { return os.Stat(name) }
 func (local) open(name string) (io.ReadCloser, error) { return os.Open(name) }
 func (local) remove(name string) error                { return os.Remove(name) }
 
-func (local) create(name string, content *io.SectionReader) error {
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o640)
+func (local) create(name string, replace bool, opened func() error, c content) error {
+	file, err := os.OpenFile(name, createFlags(replace), 0o640)
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, content)
+	if err = opened(); err == nil {
+		_, err = io.Copy(file, c)
+	}
 	return errors.Join(err, file.Sync(), file.Close())
 }
 

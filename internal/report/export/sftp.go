@@ -9,27 +9,28 @@ import (
 	"io/fs"
 	"net"
 	"net/url"
-	"os"
+	"path"
 	"strings"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/pkg/sftp"
-	"github.com/skeema/knownhosts"
-	"golang.org/x/crypto/ssh"
 )
 
-// SFTP says how to log in, and whom to trust.
+// SFTP says how to log in, whom to trust, and what the receiver takes.
 type SFTP struct {
 	KnownHostsFile, KeyFile string
 	// Password is the account's, and Passphrase the key's.
 	Password, Passphrase string
+	// Direct means that a file is written under its own name, and not renamed.
+	Direct, NoManifest bool
 }
+
+const orUseDirect = "; if it may only create them, " + useDirect
 
 // remote is a file on an SFTP server.
 type remote struct {
 	*place
-	address string
-	login   ssh.ClientConfig
+	user, address string
+	login         *login
 }
 
 func newRemote(u *url.URL, s SFTP, replace bool) (Destination, error) {
@@ -40,59 +41,51 @@ func newRemote(u *url.URL, s SFTP, replace bool) (Destination, error) {
 		return nil, errors.New(`in a URL, write a name's "?" as %3F and its "#" as %23`)
 	case s.KnownHostsFile == "":
 		return nil, errors.New("set export.sftp.known_hosts_file to a file with the server's key, as ssh-keyscan prints it")
+	case s.KeyFile == "" && s.Password == "":
+		return nil, errors.New("set export.sftp.key_file or export.sftp.password")
 	}
 	p, err := newPlace(strings.TrimPrefix(u.Path, "/~/"), replace)
 	if err != nil {
 		return nil, err
 	}
-	known, err := knownhosts.NewDB(s.KnownHostsFile)
-	if err != nil {
-		return nil, fmt.Errorf("export.sftp.known_hosts_file: %w; it needs lines as ssh-keyscan prints them, in UTF-8 without a byte-order mark", err)
-	}
-	r := &remote{place: p, address: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "22"))}
-	r.login = ssh.ClientConfig{User: u.User.Username(), HostKeyCallback: known.HostKeyCallback(), HostKeyAlgorithms: known.HostKeyAlgorithms(r.address)}
-	r.login.Auth, err = s.proofs()
-	return r, err
+	p.direct, p.noManifest = s.Direct, s.NoManifest
+	return &remote{place: p, user: u.User.Username(), address: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "22"))}, nil
 }
 
-func (s SFTP) proofs() (proofs []ssh.AuthMethod, err error) {
-	if s.KeyFile != "" {
-		key, err := s.key()
-		if err != nil {
-			return nil, fmt.Errorf("export.sftp.key_file: %w; it must be a private key as ssh-keygen writes it, with export.sftp.passphrase if it has one", err)
+func (r *remote) String() string { return r.user + "@" + r.address + ":" + r.name }
+
+func (r *remote) put(ctx context.Context, d *delivery) error {
+	return r.connect(ctx, func(on session) error { return r.store(ctx, on, d) })
+}
+
+func (r *remote) probe(ctx context.Context) (found string, err error) {
+	err = r.connect(ctx, func(on session) error {
+		found = "the account logs in, and its folder exists; check writes nothing there"
+		if _, err := on.stat(path.Dir(r.name)); refused(err) {
+			found = "the account logs in, and may not look for its folder; check writes nothing there"
+		} else if err != nil {
+			return err
 		}
-		proofs = append(proofs, ssh.PublicKeys(key))
-	}
-	if s.Password != "" {
-		proofs = append(proofs, ssh.Password(s.Password))
-	}
-	if proofs == nil {
-		return nil, errors.New("set export.sftp.key_file or export.sftp.password")
-	}
-	return proofs, nil
+		if r.direct {
+			return nil
+		}
+		// Only a server that would rename gets as far as missing the file.
+		if err := on.rename(r.newDraft(), r.newDraft()); errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+		return nil
+	})
+	return found, err
 }
 
-func (s SFTP) key() (ssh.Signer, error) {
-	text, err := os.ReadFile(s.KeyFile)
-	if err != nil {
-		return nil, errors.Unwrap(err) // without the path, which may be a key that was given in its place
-	}
-	if s.Passphrase != "" {
-		return ssh.ParsePrivateKeyWithPassphrase(text, []byte(s.Passphrase))
-	}
-	return ssh.ParsePrivateKey(text)
-}
-
-func (r *remote) String() string { return r.login.User + "@" + r.address + ":" + r.name }
-
-func (r *remote) put(ctx context.Context, b *Batch) error {
+func (r *remote) connect(ctx context.Context, work func(session) error) error {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", r.address)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	server, err := r.logIn(conn)
+	server, err := r.login.over(conn)
 	if err != nil {
 		return err
 	}
@@ -101,34 +94,7 @@ func (r *remote) put(ctx context.Context, b *Batch) error {
 	if err != nil {
 		return fmt.Errorf("start SFTP: %w", err)
 	}
-	return r.explain(r.store(session{client}, b))
-}
-
-func (r *remote) logIn(conn net.Conn) (*ssh.Client, error) {
-	login, distrust := r.login, error(nil)
-	login.HostKeyCallback = func(host string, at net.Addr, key ssh.PublicKey) error {
-		err := r.login.HostKeyCallback(host, at, key)
-		switch fingerprint := ssh.FingerprintSHA256(key); {
-		case knownhosts.IsHostUnknown(err):
-			distrust = fmt.Errorf("export.sftp.known_hosts_file has no key for %s: if its owner confirms %s, add the line %q", r.address, fingerprint, knownhosts.Line([]string{host}, key))
-		case err != nil:
-			distrust = fmt.Errorf("the server's key %s is not the one in export.sftp.known_hosts_file: ask its owner before you change that file", fingerprint)
-		}
-		return err
-	}
-	secured, channels, requests, err := ssh.NewClientConn(conn, r.address, &login)
-	_, disagreed := errors.AsType[*ssh.AlgorithmNegotiationError](err)
-	switch {
-	case err == nil:
-		return ssh.NewClient(secured, channels, requests), nil
-	case distrust != nil:
-		return nil, backoff.Permanent(distrust)
-	case disagreed:
-		return nil, backoff.Permanent(fmt.Errorf("%w; a host key must be of a type that export.sftp.known_hosts_file has for it", err))
-	case strings.Contains(err.Error(), "unable to authenticate"): // which has no type. More tries could lock the account.
-		return nil, backoff.Permanent(errors.New("the server refuses the login: correct the URL's user, and export.sftp.key_file or password"))
-	}
-	return nil, err
+	return r.explain(work(session{client}), orUseDirect)
 }
 
 // session is a server's files.
@@ -136,17 +102,36 @@ type session struct{ client *sftp.Client }
 
 func (s session) stat(name string) (fs.FileInfo, error)   { return s.client.Stat(name) }
 func (s session) open(name string) (io.ReadCloser, error) { return s.client.Open(name) }
-func (s session) rename(from, to string) error            { return s.client.Rename(from, to) }
 func (s session) remove(name string) error                { return s.client.Remove(name) }
 
-func (s session) create(name string, content *io.SectionReader) error {
-	file, err := s.client.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
+func (s session) rename(from, to string) error { return perhapsTaken(s.client.Rename(from, to)) }
+
+// create does not close a file that is cut short, since a receiver may take that for its end.
+func (s session) create(name string, replace bool, opened func() error, c content) error {
+	file, err := s.client.OpenFile(name, createFlags(replace))
 	if err != nil {
+		return perhapsTaken(err)
+	}
+	if err := opened(); err != nil {
 		return err
 	}
-	_, err = file.ReadFrom(content)
-	if _, syncs := s.client.HasExtension("fsync@openssh.com"); err == nil && syncs {
+	if _, err := file.ReadFrom(c); err != nil {
+		return err
+	}
+	if _, syncs := s.client.HasExtension("fsync@openssh.com"); syncs {
 		err = file.Sync()
 	}
 	return cmp.Or(err, file.Close())
+}
+
+// perhapsTaken explains SFTP's plain failure, which is all that the protocol has for a name that is in use.
+func perhapsTaken(err error) error {
+	status, answered := errors.AsType[*sftp.StatusError](err)
+	switch {
+	case answered && status.FxCode() == sftp.ErrSSHFxOpUnsupported:
+		return fmt.Errorf("%w: %w", fs.ErrPermission, err)
+	case answered:
+		return fmt.Errorf("%w; the server may be full, or have a file of that name, which --force replaces", err)
+	}
+	return err
 }

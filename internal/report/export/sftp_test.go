@@ -1,17 +1,23 @@
 package export
 
 import (
+	"bytes"
 	"crypto/ed25519"
+	"encoding/binary"
 	"encoding/pem"
 	"errors"
 	"io"
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/pkg/sftp"
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
 
@@ -107,13 +113,14 @@ func TestOpenSSH(t *testing.T) {
 		must(t, err)
 		path := folder("closed", 0o555)
 		for want, s := range map[string]SFTP{
-			"has no key for":      {KnownHostsFile: fileWith(t, ""), KeyFile: server.KeyFile},
-			"is not the one in":   {KnownHostsFile: knowing(t, server.Addr(), publicOf(stranger)), KeyFile: server.KeyFile},
-			"refuses the login":   {KnownHostsFile: good.KnownHostsFile, KeyFile: fileWith(t, string(pem.EncodeToMemory(block)))},
-			"must be a private":   {KnownHostsFile: good.KnownHostsFile, KeyFile: server.KeyFile + ".pub"},
-			"key_file: no such":   {KnownHostsFile: good.KnownHostsFile, KeyFile: "s3cret"},
-			"key_file or export.": {KnownHostsFile: good.KnownHostsFile},
-			"create and rename":   good,
+			"has no key for":    {KnownHostsFile: fileWith(t, ""), KeyFile: server.KeyFile},
+			"is not the one in": {KnownHostsFile: knowing(t, server.Addr(), publicOf(stranger)), KeyFile: server.KeyFile},
+			"it offers publickey and keyboard-interactive, and export.sftp.key_file is not set": {KnownHostsFile: good.KnownHostsFile, Password: "s3cret"},
+			"does not know the key": {KnownHostsFile: good.KnownHostsFile, KeyFile: fileWith(t, string(pem.EncodeToMemory(block)))},
+			"must be a private":     {KnownHostsFile: good.KnownHostsFile, KeyFile: server.KeyFile + ".pub"},
+			"key_file: no such":     {KnownHostsFile: good.KnownHostsFile, KeyFile: "s3cret"},
+			"key_file or export.":   {KnownHostsFile: good.KnownHostsFile},
+			"create and rename":     good,
 		} {
 			retries, err := deliver(t, b, root+path+"/a.csv", Settings{SFTP: s}, false)
 			wantError(t, err, want)
@@ -121,6 +128,54 @@ func TestOpenSSH(t *testing.T) {
 				t.Errorf("%v was tried again", err)
 			}
 		}
+	})
+
+	t.Run("a probe leaves nothing", func(t *testing.T) {
+		path := folder("probed", 0o777)
+		must(t, probe(t, root+path+"/a.csv", good))
+		wantError(t, probe(t, root+path+"/nowhere/a.csv", good), "there is no folder")
+		wantNames(t, path)
+	})
+
+	t.Run("whichever answer is lost, a receiver that moves files away gets one or the delivery is in doubt", func(t *testing.T) {
+		path := filepath.Join(folder("moved", 0o777), "a.csv")
+		to, err := ParseDestination(root+path, Settings{SFTP: good}, false)
+		must(t, err)
+		r := to.(*remote)
+		conn, err := net.Dial("tcp", r.address)
+		must(t, err)
+		defer conn.Close()
+		loggedIn, err := r.login.over(conn)
+		must(t, err)
+		must(t, r.connect(t.Context(), func(whole session) error {
+			doubts := 0
+			for answers, lost := 0, true; lost; answers++ {
+				d, taken := owed(b), 0
+				cut := deafSession(t, loggedIn, answers)
+				err := r.store(t.Context(), cut, d)
+				if lost = err != nil; os.Remove(path) == nil {
+					taken++
+				}
+				if lost {
+					err = r.store(t.Context(), whole, d)
+				}
+				if os.Remove(path) == nil {
+					taken++
+				}
+				if inDoubt(err) {
+					doubts++
+				} else {
+					must(t, err)
+				}
+				if taken != 1 {
+					t.Errorf("after %d answers, the receiver has %d files (%v)", answers, taken, err)
+				}
+			}
+			if doubts != 1 {
+				t.Errorf("%d lost answers left it in doubt, and only the rename's should", doubts)
+			}
+			return nil
+		}))
 	})
 
 	t.Run("an upload that is cut off is not seen, and is made again", func(t *testing.T) {
@@ -148,6 +203,167 @@ func TestOpenSSH(t *testing.T) {
 	})
 }
 
+// deaf passes on so many of a server's answers, and ends the connection at the next.
+type deaf struct {
+	from   io.Reader
+	left   int
+	packet bytes.Buffer
+}
+
+func (d *deaf) Read(into []byte) (int, error) {
+	if d.packet.Len() == 0 {
+		if _, err := io.CopyN(&d.packet, d.from, 4); err != nil {
+			return 0, err
+		}
+		if _, err := io.CopyN(&d.packet, d.from, int64(binary.BigEndian.Uint32(d.packet.Bytes()))); err != nil {
+			return 0, err
+		}
+		if d.left--; d.left < 0 {
+			return 0, io.ErrUnexpectedEOF
+		}
+	}
+	return d.packet.Read(into)
+}
+
+// deafSession gets that many answers after the server's greeting.
+func deafSession(t *testing.T, server *ssh.Client, answers int) session {
+	channel, err := server.NewSession()
+	must(t, err)
+	in, err := channel.StdinPipe()
+	must(t, err)
+	out, err := channel.StdoutPipe()
+	must(t, errors.Join(err, channel.RequestSubsystem("sftp")))
+	client, err := sftp.NewClientPipe(&deaf{from: out, left: answers + 1}, in)
+	must(t, err)
+	t.Cleanup(func() { _ = client.Close() })
+	return session{client}
+}
+
+func probe(t *testing.T, out string, s SFTP) error {
+	t.Helper()
+	_, err := (&Job{Schedule: Schedule{Unit: Day, Zone: time.UTC}, Out: out, Settings: Settings{SFTP: s}}).Probe(t.Context())
+	if err != nil && !Lasting(err) {
+		t.Errorf("%v would pass for an outage", err)
+	}
+	return err
+}
+
+func wantNames(t *testing.T, folder string, want ...string) {
+	t.Helper()
+	all, err := os.ReadDir(folder)
+	must(t, err)
+	var got []string
+	for _, entry := range all {
+		got = append(got, entry.Name())
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("the folder holds %v, want %v", got, want)
+	}
+}
+
+func TestAnAccountWithFewRights(t *testing.T) {
+	b, text := batchOf(t, "rent")
+	other, otherText := batchOf(t, "other")
+	account := func(t *testing.T, denied ...string) (out, path string, s SFTP) {
+		t.Parallel()
+		server := stacktest.OwnSSH(t, denied...)
+		s = SFTP{KnownHostsFile: knowing(t, server.Addr(), server.HostKeys[0]), KeyFile: server.KeyFile}
+		return "sftp://" + server.User + "@" + server.Addr() + "/~/a.csv", filepath.Join(server.Home, "a.csv"), s
+	}
+	wantServed := func(t *testing.T, out, path string, s SFTP) {
+		must(t, probe(t, out, s))
+		_, err := deliver(t, b, out, Settings{SFTP: s}, false)
+		must(t, err)
+		_, err = deliver(t, other, out, Settings{SFTP: s, Timeout: time.Minute}, false)
+		wantError(t, err, "--force")
+		wantDelivered(t, path, b, text)
+		_, err = deliver(t, other, out, Settings{SFTP: s}, true)
+		must(t, err)
+		wantDelivered(t, path, other, otherText)
+	}
+
+	t.Run("one that may not stat needs no setting", func(t *testing.T) {
+		out, path, s := account(t, "stat", "lstat", "fstat")
+		wantServed(t, out, path, s)
+	})
+
+	t.Run("one that may only write needs direct", func(t *testing.T) {
+		out, path, s := account(t, "stat", "lstat", "fstat", "rename", "posix-rename", "remove", "read", "opendir", "fsync")
+		wantError(t, probe(t, out, s), "export.sftp.direct")
+		s.Direct = true
+		wantServed(t, out, path, s)
+
+		s.Direct = false
+		retries, err := deliver(t, b, out+".2", Settings{SFTP: s}, false)
+		wantError(t, err, "export.sftp.direct")
+		if retries > 0 {
+			t.Error("it left one draft after another")
+		}
+	})
+}
+
+// OpenSSH asks questions only through PAM, and so as root and for an account of the system's.
+func TestKeyboardInteractiveLogin(t *testing.T) {
+	const password = "s3cret"
+	hostKey, _ := strangeKey(t)
+	for name, c := range map[string]struct {
+		// rounds are the server's questions.
+		rounds   [][]string
+		password string
+		want     string
+	}{
+		"a password":               {[][]string{{"Password: "}, {}}, password, ""},
+		"in another language":      {[][]string{{}, {"암호:"}}, password, ""},
+		"with the user's name":     {[][]string{{"Username:", "Password:"}}, password, ""},
+		"a wrong password":         {[][]string{{"Password: "}}, "wrong", "does not take the password"},
+		"asked again":              {[][]string{{"Password: "}, {"Password: "}}, password, "asks for the password again"},
+		"no password":              {[][]string{{"Password: "}}, "", "offers keyboard-interactive, and export.sftp.password is not set"},
+		"a second factor":          {[][]string{{"Password: "}, {"PIN: "}}, password, `it asks "PIN: ", and binlane has only a password`},
+		"a code before a password": {[][]string{{"Verification code: "}}, password, `it asks "Verification code: "`},
+		"an expired password":      {[][]string{{"Password: "}, {"New password: "}}, password, "has expired"},
+		"no question":              {nil, password, "asks for neither the key nor the password"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var told atomic.Int32
+			config := &ssh.ServerConfig{KeyboardInteractiveCallback: func(_ ssh.ConnMetadata, ask ssh.KeyboardInteractiveChallenge) (*ssh.Permissions, error) {
+				for _, questions := range c.rounds {
+					shown := make([]bool, len(questions))
+					for i := range questions {
+						shown[i] = questions[i] == "Username:"
+					}
+					answers, err := ask("", "", questions, shown)
+					if slices.Contains(answers, password) {
+						told.Add(1)
+					}
+					if err != nil || len(answers) > 1 && answers[0] != "u" {
+						return nil, errors.New("wrong")
+					}
+				}
+				if told.Load() == 0 {
+					return nil, errors.New("wrong")
+				}
+				return nil, nil
+			}}
+			config.AddHostKey(hostKey)
+			address := listen(t, func(_ int, conn net.Conn) { _, _, _, _ = ssh.NewServerConn(conn, config) })
+			l, err := newLogin("u", address, SFTP{KnownHostsFile: knowing(t, address, publicOf(hostKey)), Password: c.password})
+			must(t, err)
+			conn, err := net.Dial("tcp", address)
+			must(t, err)
+			defer conn.Close()
+			_, err = l.over(conn)
+			if c.want == "" {
+				must(t, err)
+				return
+			}
+			wantError(t, err, c.want)
+			if !errors.Is(err, errLogin) || strings.Contains(err.Error(), password) || told.Load() > 1 {
+				t.Errorf("%v would be tried again or holds the password, which was told %d times", err, told.Load())
+			}
+		})
+	}
+}
+
 // OpenSSH takes a password only as root, and for an account of the system's.
 func TestAPasswordGoesOnlyToAKnownHost(t *testing.T) {
 	hostKey, _ := strangeKey(t)
@@ -159,7 +375,7 @@ func TestAPasswordGoesOnlyToAKnownHost(t *testing.T) {
 	config.AddHostKey(hostKey)
 	address := listen(t, func(_ int, conn net.Conn) { _, _, _, _ = ssh.NewServerConn(conn, config) })
 	b, _ := batchOf(t, "rent")
-	for want, known := range map[string]string{"has no key for": fileWith(t, ""), "refuses the login": knowing(t, address, publicOf(hostKey))} {
+	for want, known := range map[string]string{"has no key for": fileWith(t, ""), "does not take the password": knowing(t, address, publicOf(hostKey))} {
 		_, err := deliver(t, b, "sftp://u@"+address+"/a.csv", Settings{SFTP: SFTP{KnownHostsFile: known, Password: "s3cret$#@:"}}, false)
 		wantError(t, err, want)
 		if strings.Contains(err.Error(), "s3cret") {

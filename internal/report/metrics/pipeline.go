@@ -87,6 +87,7 @@ func (p *pipeline) Collect(out chan<- prometheus.Metric) {
 	if r.Instances != nil {
 		s.standing(&r)
 	}
+	s.exports(r.Exports)
 	for _, one := range r.Routes {
 		s.route(one)
 	}

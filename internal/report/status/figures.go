@@ -40,6 +40,8 @@ func (f *facts) report(local time.Time) Report {
 	}
 	routes, checks := f.routeReports()
 	r.Routes, r.Checks = routes, append(f.checks(&r), checks...)
+	r.Exports, checks = f.exportReports(r.At)
+	r.Checks = append(r.Checks, checks...)
 	r.Healthy = !slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Level.Problem() })
 	r.Headline = headline(&r)
 	return r

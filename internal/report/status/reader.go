@@ -26,6 +26,7 @@ import (
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
 	"github.com/binlane/binlane/internal/platform/state"
 	"github.com/binlane/binlane/internal/report/audit"
+	"github.com/binlane/binlane/internal/report/export"
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/route/target"
 	"github.com/binlane/binlane/position"
@@ -65,6 +66,7 @@ type Reader struct {
 	Outboxes, Feeds []route.Spec
 	// Targets are in the order of their feeds.
 	Targets []*target.Target
+	Exports []*export.Job
 
 	Source, State *sql.DB
 	// Kafka is nil for a process that is not meant to reach it.
@@ -91,6 +93,7 @@ type facts struct {
 	live       position.Live
 	heartbeats heartbeats
 	routes     []routeFacts
+	exports    []exportFacts
 	// fronts are the first heads of each queue, and accepted the oldest such calls. They are read only if they matter.
 	fronts, accepted []*attempt.Entry
 	// doubts are the oldest of doubtCount. histories has their transfers', and the held lanes'.
@@ -112,7 +115,7 @@ type facts struct {
 
 // Read returns the report, however little could be read.
 func (r *Reader) Read(ctx context.Context) Report {
-	f := facts{Settings: r.Settings, shell: r.Shell, routes: r.listRoutes()}
+	f := facts{Settings: r.Settings, shell: r.Shell, routes: r.listRoutes(), exports: r.listExports()}
 	ofKafka, cancel := context.WithTimeout(ctx, kafkaTimeout)
 	defer cancel()
 	ctx, cancel = context.WithTimeout(ctx, serverTimeout)
@@ -188,6 +191,9 @@ func (r *Reader) readState(ctx context.Context, l *ledger.Ledger, f *facts) (err
 		return err
 	}
 	if f.outlook, err = l.Outlook(ctx, mostLanesNamed); err != nil {
+		return err
+	}
+	if err = r.readExports(ctx, l, f.exports); err != nil {
 		return err
 	}
 	audits := audit.Store{DB: r.State, Pipeline: l.PipelineID()}

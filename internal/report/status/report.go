@@ -19,8 +19,9 @@ type Report struct {
 	Checks   []Check  `json:"checks"`
 
 	// Transfers is false if the pipeline has only other routes. All from Position on is then null.
-	Transfers bool    `json:"transfers"`
-	Routes    []Route `json:"routes"`
+	Transfers bool     `json:"transfers"`
+	Routes    []Route  `json:"routes"`
+	Exports   []Export `json:"exports"`
 
 	Instances []Instance `json:"instances"`
 	Position  *Position  `json:"position"`

@@ -165,10 +165,10 @@ func OwnKafka(t testing.TB) *stack.Kafka {
 }
 
 // OwnSSH starts an OpenSSH server for this test alone, and closes it at cleanup.
-func OwnSSH(t testing.TB) *stack.SSH {
+func OwnSSH(t testing.TB, denied ...string) *stack.SSH {
 	t.Helper()
 	SkipIfShort(t)
-	server, err := stack.StartSSH(t.Context())
+	server, err := stack.StartSSH(t.Context(), denied...)
 	if err != nil {
 		t.Fatal(err)
 	}

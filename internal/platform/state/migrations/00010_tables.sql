@@ -197,6 +197,43 @@ CREATE TABLE IF NOT EXISTS table_tenures (
   took_at      BIGINT NOT NULL DEFAULT 0            -- when a consumer last said that it had the table
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;
 
+-- An export job. Its periods up to next_since are in export_periods.
+CREATE TABLE IF NOT EXISTS export_jobs (
+  pipeline     INT UNSIGNED NOT NULL,
+  job          VARBINARY(64) NOT NULL,
+  first_since  DATETIME NOT NULL,
+  next_since   DATETIME NOT NULL,
+  last_name    VARBINARY(16) NOT NULL DEFAULT '',   -- of the period that ends at next_since
+  tries        BIGINT UNSIGNED NOT NULL DEFAULT 0,  -- counts the deliveries that began; Kafka has it too
+  tried_until  DATETIME NOT NULL,                   -- the end of the latest period among those
+  witnessed    BOOLEAN NOT NULL DEFAULT FALSE,      -- Kafka has been given the count
+  recovered_at DATETIME(6) NOT NULL,                -- a binlane recover up to this time has been allowed for
+  failure      BLOB NOT NULL,                       -- of the latest try, or ''
+  failures     INT UNSIGNED NOT NULL DEFAULT 0,
+  retry_at     DATETIME(6) NOT NULL,
+  seen_at      DATETIME(6) NOT NULL,                -- when a process last ran the job
+  PRIMARY KEY (pipeline, job)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;
+
+-- A job's period that is over, and what has become of its file.
+CREATE TABLE IF NOT EXISTS export_periods (
+  pipeline   INT UNSIGNED NOT NULL,
+  job        VARBINARY(64) NOT NULL,
+  since      DATETIME NOT NULL,
+  until      DATETIME NOT NULL,
+  name       VARBINARY(16) NOT NULL,
+  due_at     DATETIME NOT NULL,
+  stage      ENUM('owed','begun','arrived','delivered','held') NOT NULL,
+  token      VARBINARY(16) NOT NULL,                -- random; names the latest try that began
+  draft      BLOB NOT NULL,                         -- that try's temporary file at the receiver, or ''
+  manifest   MEDIUMBLOB NOT NULL,                   -- JSON: what that try sent
+  cause      BLOB NOT NULL,                         -- why it is held
+  changed_at DATETIME(6) NOT NULL,
+  changed_by BLOB NOT NULL,                         -- the operator, or ''
+  PRIMARY KEY (pipeline, job, since),
+  KEY by_stage (pipeline, job, stage, since)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;
+
 -- The token that opens the web page, for a pipeline without admin.token.
 CREATE TABLE IF NOT EXISTS page_tokens (
   pipeline VARBINARY(64) NOT NULL PRIMARY KEY,      -- its name
