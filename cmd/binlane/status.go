@@ -91,7 +91,7 @@ func (r statusResult) lines() []string {
 		lines = append(lines, display.Line(sentence))
 	}
 	for _, part := range [][]string{
-		r.figureLines(), r.destinationLines(), r.routeLines(), r.checkLines(), r.instanceLines(), r.pauseLines(), r.closedLines(), r.heldLines(), r.doubtLines(),
+		r.figureLines(), r.destinationLines(), r.routeLines(), r.exportLines(), r.checkLines(), r.instanceLines(), r.pauseLines(), r.closedLines(), r.heldLines(), r.doubtLines(),
 	} {
 		if len(part) > 0 {
 			lines = slices.Concat(lines, []string{""}, part)

@@ -131,3 +131,11 @@ groups:
         annotations:
           summary: "The route {{ $labels.route }} of {{ $labels.pipeline }} has left messages unpublished."
           runbook: docs/runbook.md#binlanemessagesfailed
+
+      - alert: BinlaneExportLate
+        expr: max by (pipeline, check) (binlane_check_failing{check=~"export .+"}) == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The {{ $labels.check }} of {{ $labels.pipeline }} has a file that is late or held."
+          runbook: docs/runbook.md#binlaneexportlate

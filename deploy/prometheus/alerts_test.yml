@@ -97,3 +97,20 @@ tests:
       - {series: 'binlane_check_failing{pipeline="new", check="audit"}', values: 1x10}
     promql_expr_test:
       - {expr: 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 6m, exp_samples: [{labels: '{alertname="BinlaneAuditStale"}', value: 2}]}
+
+  - name: a settlement file is late for ten minutes, while another job is on time
+    interval: 1m
+    input_series:
+      - {series: 'binlane_build_info{pipeline="p"}', values: 1x20}
+      - {series: 'binlane_check_failing{pipeline="p", check="export daily", instance="a"}', values: 1x10 0x9}
+      - {series: 'binlane_check_failing{pipeline="p", check="export daily", instance="b"}', values: 1x10 0x9}
+      - {series: 'binlane_check_failing{pipeline="p", check="export hourly", instance="a"}', values: 0x20}
+    promql_expr_test:
+      - {expr: 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 2m, exp_samples: [{labels: '{alertname="BinlaneExportLate"}', value: 1}]}
+      - {expr: 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 12m, exp_samples: []}
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: BinlaneExportLate
+        exp_alerts:
+          - exp_labels: {pipeline: p, check: export daily, severity: critical}
+            exp_annotations: {summary: The export daily of p has a file that is late or held., runbook: docs/runbook.md#binlaneexportlate}

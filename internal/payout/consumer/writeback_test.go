@@ -89,7 +89,7 @@ func newDesk(t *testing.T, chore attempt.Chore, status string, entries ...*attem
 
 // tellKafka does as the owner of a partition, which need not be the desk's.
 func (d *desk) tellKafka(partition, count int) {
-	commit := kafka.OffsetCommit{Partition: partition, Metadata: d.witness.prefix() + strconv.Itoa(count)}
+	commit := kafka.OffsetCommit{Partition: partition, Metadata: countPrefix(d.witness.Rules.Name) + strconv.Itoa(count)}
 	answer, err := d.Topic.Kafka.Client.OffsetCommit(d.t.Context(), &kafka.OffsetCommitRequest{
 		GroupID: d.Group, GenerationID: -1, Topics: map[string][]kafka.OffsetCommit{d.Topic.Name: {commit}},
 	})

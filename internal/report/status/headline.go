@@ -148,6 +148,9 @@ func (n *news) tell(c Check) []string {
 		}
 		return []string{"The comparison of the application's table with binlane's records is not up to date."}
 	}
+	if name, isExport := strings.CutPrefix(c.Name, exportCheckPrefix); isExport {
+		return []string{n.tellExport(name, c.Level)}
+	}
 	switch name, isRoute := strings.CutPrefix(c.Name, route.CheckPrefix); {
 	case isRoute && c.Level.Problem():
 		return []string{"The route " + name + " is not passing all changes on."}

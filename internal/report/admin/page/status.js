@@ -4,8 +4,8 @@ import { badge, byId, card, command, el, facts, link, number, sentence, show, sp
 
 const gravity = ["failing", "stale", "warning", "unknown", "ok"];
 
-// A route's name is the user's own.
-const label = ({ name }) => (name.startsWith("route ") ? name : words(name));
+// A route's name, or a job's, is the user's own.
+const label = ({ name }) => (/^(route|export) /.test(name) ? name : words(name));
 
 export function showStatus(report) {
   const checks = report.checks.toSorted((a, b) => gravity.indexOf(a.level) - gravity.indexOf(b.level));
@@ -15,7 +15,7 @@ export function showStatus(report) {
   show(byId("states"), layers.toReversed().map((state) => key(state, counted(report.backlog, state))));
   show(byId("ended"), ["succeeded", "rejected", "deferred", "skipped", "excluded"].map((state) => key(state, report.ended?.[state])));
   show(byId("held"), pauses(report.pauses ?? []), closed(report.closed ?? []), held(report.held), doubts(report), destinations(report.destinations));
-  show(byId("routes"), routes(report));
+  show(byId("routes"), routes(report), exportJobs(report.exports ?? []));
   for (const id of ["lookup", "figures", "charts", "held"]) byId(id).hidden = !report.transfers;
   show(byId("details"),
     card("Checks", el("ul.checks", checks.filter((c) => c.level !== "ok").map(check)), el("ul.checks.passing", checks.filter((c) => c.level === "ok").map(check))),
@@ -132,6 +132,14 @@ function routes({ routes: all, checks }) {
     [el("b", value(route.name)), " ", el("span.quiet", route.kind)],
     route.kind === "target" ? value(route.topic) : [value(route.table), " → ", value(route.topic)],
     badge(route.state), route.lag_seconds === 0 ? "under 3 s" : span(route.lag_seconds), number(route.backlog), note(route) || "–",
+  ])));
+}
+
+function exportJobs(all) {
+  const note = (job) => [job.failure && el("p", sentence(job.failure)), job.held.map((h) => [el("p", badge("held"), " ", value(h.period), ": ", h.reason), choices(h.choices)])];
+  return all.length > 0 && card("Settlement files", table(["Job", "Last delivered", "Next", "Overdue", "Note"], all.map((job) => [
+    el("b", value(job.name)), job.last ? value(job.last.period) : "–", [value(job.next.period), " at ", time(job.next.due_at), " UTC"],
+    job.overdue_seconds > 0 ? span(job.overdue_seconds) : "–", job.failure || job.held.length > 0 ? note(job) : "–",
   ])));
 }
 
