@@ -21,5 +21,14 @@ func (f *feed) Reread(ctx context.Context, runner *route.Runner) (route.Reading,
 		}
 		return r.commit(tx)
 	}
-	return route.Reading{Commit: commit, Altered: r.altered}, route.Briefly(ctx, func(ctx context.Context) error { return f.Verify(ctx, false) })
+	return route.Reading{Commit: commit, Altered: r.altered}, route.Briefly(ctx, func(ctx context.Context) error {
+		k, err := f.readKeys(ctx)
+		if err != nil {
+			return err
+		}
+		if note.Unique == nil { // the feed may not have begun
+			runner.Update(func(n *route.Note) { n.Unique = k.unique })
+		}
+		return f.Verify(ctx, false)
+	})
 }

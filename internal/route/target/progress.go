@@ -23,6 +23,8 @@ type Progress struct {
 	Losses int `json:"losses,omitempty"`
 	// Swept is the number of the latest snapshot that was delivered whole.
 	Swept int `json:"swept,omitempty"`
+	// SweptSince is that snapshot's first version, if it is known. Unlike the numbers, versions also grow when the state is restored.
+	SweptSince string `json:"swept_since,omitempty"`
 }
 
 // Place names a record.

@@ -21,7 +21,7 @@ type pruning struct {
 func (u *runner) watchSweep(ctx, query context.Context) (err error) {
 	p := &u.pruning
 	if p.ends == nil {
-		if p.sweep, err = u.sweep(query); err != nil || p.sweep.Open || p.sweep.Number <= u.progress.Swept {
+		if p.sweep, err = u.sweep(query); err != nil || p.sweep.Open || !u.progress.precedes(p.sweep) {
 			return err
 		}
 		if p.ends, err = u.topic.Ends(query, len(u.progress.Partitions)); err != nil {
@@ -31,7 +31,8 @@ func (u *runner) watchSweep(ctx, query context.Context) (err error) {
 	lacking := u.progress.Lost != nil && *u.progress.Lost >= p.sweep.Number
 	switch {
 	case lacking:
-		u.progress.Swept, *p = p.sweep.Number, pruning{}
+		u.progress.Swept, u.progress.SweptSince = p.sweep.Number, p.sweep.Since
+		*p = pruning{}
 	case p.done == nil && u.tried(p.ends):
 		done, since, refused := make(chan struct{}), p.sweep.Since, u.backlog.refused()
 		p.done = done
@@ -39,11 +40,17 @@ func (u *runner) watchSweep(ctx, query context.Context) (err error) {
 	case p.done != nil:
 		select {
 		case <-p.done:
-			u.progress.Swept, u.progress.Lost, *p = p.sweep.Number, nil, pruning{}
+			u.progress.Swept, u.progress.SweptSince, u.progress.Lost = p.sweep.Number, p.sweep.Since, nil
+			*p = pruning{}
 		default:
 		}
 	}
 	return nil
+}
+
+// precedes reports whether a snapshot is later than the last that was delivered.
+func (p *Progress) precedes(sweep route.Sweep) bool {
+	return sweep.Number > p.Swept || p.SweptSince != "" && sweep.Since > p.SweptSince
 }
 
 // tried lets a record that was refused pass, since a row that is to be removed may be what it collides with.

@@ -75,7 +75,7 @@ func (t *Target) Skip(ctx context.Context, dryRun bool) (*Place, error) {
 			progress.Stuck, progress.Partitions[stuck.Partition] = nil, progress.Partitions[stuck.Partition].without(stuck.Offset, stuck.Offset+1)
 		case progress.Lost != nil:
 			// The snapshot that was under way may be among them, so nothing may be removed for lacking a record in it.
-			progress.Lost, progress.Swept = nil, max(progress.Swept, *progress.Lost)
+			progress.Lost, progress.Swept, progress.SweptSince = nil, max(progress.Swept, *progress.Lost), ""
 		default:
 			return nil, route.ErrNothingRefused
 		}
