@@ -14,13 +14,15 @@ import (
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/health"
-	"github.com/binlane/binlane/internal/platform/mysqlerr"
 	"github.com/binlane/binlane/internal/platform/state"
 	"github.com/binlane/binlane/position"
 )
 
 // Check names the host on the health board.
 const Check = "routes"
+
+// quiet are the tables whose changes move no position, since each save would cause the next.
+var quiet = []cdc.Table{{Name: position.LiveTable}}
 
 // Host runs a pipeline's routes. Set its fields and attach their trackers, then call its methods.
 type Host struct {
@@ -75,28 +77,6 @@ func (h *Host) begin(ctx context.Context, r *Route) (Stored, error) {
 		err = r.Work.Verify(ctx, true) // it may have begun under a configuration that asked less of the table
 	}
 	return stored, err
-}
-
-func (h *Host) create(ctx context.Context, r *Route) error {
-	if err := r.Work.Verify(ctx, r.SweepFirst); err != nil {
-		return err
-	}
-	now, err := cdc.Now(ctx, h.Source, h.Server, r.Table)
-	if err != nil {
-		return err
-	}
-	note := Note{Table: r.Table.String()}
-	if r.SweepFirst {
-		note.openSweep()
-		r.Work.Bound(ctx, &note.Sweep, now.Position.Server)
-	}
-	if err := h.store(r).Create(ctx, note.on(now), nil); !mysqlerr.Is(err, mysqlerr.Duplicate) {
-		if err == nil {
-			h.Log.Info().Str("route", r.Name).Stringer("position", now.Position).Msg("began a new route")
-		}
-		return err
-	}
-	return nil // another process came first
 }
 
 // Run runs the routes, or stands by for the instance that does, until ctx ends.

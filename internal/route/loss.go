@@ -31,7 +31,7 @@ type Resend struct {
 
 // covers may be called on nil. In doubt it is false, which only repeats messages.
 func (r *Resend) covers(at position.Position) bool {
-	return r != nil && r.Until.Reached(at) && !at.Reached(r.Until)
+	return r != nil && precedes(at, r.Until)
 }
 
 // spares reports whether a message that was dealt with before need not be again.
@@ -69,7 +69,7 @@ func (h *Host) assess(ctx context.Context, written map[string]Written) (*damage,
 			return err
 		})
 		if isLoss(err) || errors.Is(err, kafka.UnknownTopicOrPartition) {
-			if w.ID != "" || len(w.Seals) > 0 {
+			if w.counts() {
 				d.lost[name] = true
 			}
 			continue
@@ -110,8 +110,8 @@ func (d *damage) holds(ctx context.Context, name string, then Written) (bool, er
 // spared reports whether nothing from before a bookmark was lost.
 func (d *damage) spared(ctx context.Context, b bookmark) (bool, error) {
 	for name, deleted := range d.lost {
-		then, used := b.note.Topics[name]
-		if !used {
+		then := b.note.Topics[name]
+		if then.empty() {
 			continue
 		}
 		if deleted {
@@ -142,8 +142,10 @@ func (d *damage) origin(ctx context.Context, r *Route, s *Stored) (from bookmark
 // forget has a note count only on what Kafka still has of the lost topics.
 func (d *damage) forget(r *Route, n *Note, kept map[string]Written) {
 	n.Topics = maps.Clone(n.Topics)
-	for name := range d.lost {
-		n.Topics[name] = kept[name]
+	for name, deleted := range d.lost {
+		rest := kept[name]
+		rest.Unsealed = !deleted // what lies between a seal and the cut is still there
+		n.Topics[name] = rest
 	}
 	if _, lost := d.lost[r.Topic]; lost {
 		n.Loss = Loss{Number: n.Loss.Number + 1}
@@ -188,7 +190,7 @@ func (h *Host) clearLoss(ctx context.Context, r *Route, s *Stored, resend bool) 
 	}
 	s.Checkpoint, s.Note.Resend, s.Note.Refused = checkpoint, &again, nil
 	sweep := s.Note.Sweep
-	if spared && !purged && !from.note.Sweep.Open && from.note.Sweep.Number == sweep.Number {
+	if spared && !purged && !sweep.publishedSince(from.note.Sweep) {
 		return nil
 	}
 
@@ -205,6 +207,11 @@ func (h *Host) clearLoss(ctx context.Context, r *Route, s *Stored, resend bool) 
 	}
 	r.Work.Bound(ctx, &s.Note.Sweep, checkpoint.Position.Server)
 	return nil
+}
+
+// publishedSince reports whether any sweep may have published a row since the latest was in an earlier state.
+func (s Sweep) publishedSince(then Sweep) bool {
+	return s.Number != then.Number || then.Open && (s.Open || s.Rows != then.Rows)
 }
 
 // readableFrom returns the first checkpoint from one on that the server still has. latest is the route's own.

@@ -40,6 +40,8 @@ type Note struct {
 	// Jumps counts the times that the route has left out a part of the log. It never goes back over one.
 	Jumps int  `json:"jumps,omitempty"`
 	Loss  Loss `json:"loss,omitzero"`
+	// Renamed is nil unless the table had another name where the route began.
+	Renamed *Renamed `json:"renamed,omitempty"`
 	// Resend is nil unless the route is publishing again what Kafka has lost.
 	Resend *Resend `json:"resend,omitempty"`
 }

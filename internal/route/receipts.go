@@ -32,9 +32,20 @@ type Written struct {
 	ID string `json:"id,omitempty"`
 	// Seals has the first partitions'.
 	Seals []topic.Seal `json:"seals,omitempty"`
+	// Unsealed means that the topic may have records of the route's that no seal stands for.
+	Unsealed bool `json:"unsealed,omitempty"`
 	// Cuts has the offset that a partition went back to, if a later batch of the route's has covered that up.
 	Cuts map[int]int64 `json:"cuts,omitempty"`
 }
+
+// empty means that the topic has nothing to lose, so another may take its name.
+func (w Written) empty() bool { return len(w.Seals) == 0 && !w.Unsealed }
+
+// counts reports whether the topic would be missed. One that was gone when it was first looked for is not.
+func (w Written) counts() bool { return len(w.Seals) > 0 || w.identified() }
+
+// identified reports whether the ID stands.
+func (w Written) identified() bool { return w.ID != "" && !w.empty() }
 
 func (w Written) seal(partition int) topic.Seal {
 	if partition < len(w.Seals) {
@@ -62,7 +73,7 @@ type partitionOf struct {
 func newReceipts(h *Host, r *Route, noted map[string]Written, pinned map[string]int) *receipts {
 	topics := map[string]Written{}
 	for name := range pinned {
-		topics[name] = Written{}
+		topics[name] = Written{Unsealed: true}
 	}
 	maps.Copy(topics, noted)
 	ours := topicPattern(r.Topic)
@@ -91,9 +102,9 @@ func (r *receipts) of(name string) Written {
 	return r.topics[name]
 }
 
-// identify learns a topic's id, unless one is known.
+// identify learns a topic's id, unless that stands.
 func (r *receipts) identify(ctx context.Context, name string) error {
-	if r.of(name).ID != "" {
+	if r.of(name).identified() {
 		return nil
 	}
 	id, err := r.host.topic(name).ID(ctx, 0)
@@ -102,9 +113,10 @@ func (r *receipts) identify(ctx context.Context, name string) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	written := r.topics[name]
-	written.ID = id
-	r.topics[name] = written
+	if written := r.topics[name]; !written.identified() {
+		written.ID = id
+		r.topics[name] = written
+	}
 	return nil
 }
 
@@ -116,6 +128,9 @@ func (r *receipts) assure(ctx context.Context, name string, partition int) error
 	}
 	written := r.of(name)
 	err := Briefly(ctx, func(ctx context.Context) error {
+		if written.empty() {
+			return r.identify(ctx, name)
+		}
 		return r.host.topic(name).Holds(ctx, written.ID, partition, written.seal(partition))
 	})
 	if err == nil {
@@ -198,7 +213,7 @@ func (r *receipts) watch(ctx context.Context) error {
 				now.ends, err = r.look(ctx, name, seen[name].ends)
 				return err
 			})
-			if errors.Is(err, kafka.UnknownTopicOrPartition) && len(r.of(name).Seals) > 0 {
+			if errors.Is(err, kafka.UnknownTopicOrPartition) && r.of(name).counts() {
 				now.misses = seen[name].misses + 1
 			}
 			if now.misses == missesOfWatch {
@@ -217,6 +232,9 @@ func (r *receipts) watch(ctx context.Context) error {
 // look reads a seal's record only at the first look, or if someone else has moved the partition's end since the last.
 func (r *receipts) look(ctx context.Context, name string, before []int64) ([]int64, error) {
 	t, written := r.host.topic(name), r.of(name)
+	if written.empty() {
+		return nil, nil
+	}
 	if err := r.identify(ctx, name); err != nil {
 		return nil, err
 	}

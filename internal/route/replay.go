@@ -114,11 +114,15 @@ func (s replayedStatuses) Screen(ctx context.Context, messages []*Message) (due 
 	if s.column == nil {
 		return messages, nil
 	}
-	err = Briefly(ctx, func(ctx context.Context) (err error) {
-		due, err = s.column.Screen(ctx, messages)
-		return err
-	})
-	return due, err
+	for {
+		err = Briefly(ctx, func(ctx context.Context) (err error) {
+			due, err = s.column.Screen(ctx, messages)
+			return err
+		})
+		if !errors.Is(err, errReadingAhead) || ctx.Err() != nil {
+			return due, err
+		}
+	}
 }
 
 func (replayedStatuses) Fail(context.Context, *Message, string) (bool, error) { return true, nil }

@@ -57,22 +57,22 @@ func (h *Host) Tail(ctx context.Context, r *Route, asked Rereading, emit func(*M
 
 // reread has deliver take one batch after another. At a gap it returns once all that came before is delivered.
 func (h *Host) reread(ctx context.Context, r *Route, asked Rereading, deliver func(context.Context, *Runner, []*Message) error) error {
-	runner := &Runner{host: h, route: r, unlogged: asked.Unlogged}
+	runner := &Runner{host: h, route: r, unlogged: asked.Unlogged, renamed: asked.Note.Renamed}
 	if runner.unlogged == nil {
 		runner.unlogged = h.warnOnce(r)
 	}
 	runner.queue = queue{tail: progress{checkpoint: asked.From, note: asked.Note}, offer: func(progress, uint64) {}}
 	runner.out = publisher{runner: runner, pins: h.pins(r)}
 	ctx, stop := context.WithCancelCause(ctx)
-	var delivering sync.WaitGroup
-	defer delivering.Wait()
+	runner.lasting, runner.fail = ctx, stop
+	defer runner.helpers.Wait()
 	defer stop(nil)
 	reading, err := r.Work.Reread(ctx, runner)
 	if err != nil {
 		return err
 	}
 	var records atomic.Int64
-	delivering.Go(func() {
+	runner.helpers.Go(func() {
 		for {
 			batch, err := runner.queue.take(ctx)
 			if err == nil {

@@ -43,6 +43,8 @@ type Route struct {
 	// SweepRepeats means that a sweep cannot tell what was published, and that its repeats are not the table's present state.
 	SweepRepeats bool
 	Work         Work
+	// Open, unless it is nil, decides how the route begins. former finds the outbox that it may be a new name of, or nil.
+	Open func(ctx context.Context, former func(context.Context) (*Former, error)) (Opening, error)
 	// StatusColumn is nil unless the table keeps each message's status.
 	StatusColumn StatusColumn
 
@@ -90,6 +92,8 @@ type Message struct {
 	Topic string
 	// Row names the row for an operator.
 	Row string
+	// Place is that of the change which made it, if the Work needs to know.
+	Place Place
 	// Flaw, if set, says why no record can be made. It holds no row value.
 	Flaw error
 	// Dropped is set once the message has failed or was skipped.

@@ -28,10 +28,16 @@ type Runner struct {
 	receipts *receipts
 	// doubts is for the callbacks of Read alone.
 	doubts *doubts
+	// helpers run until lasting ends, which is after the work has. They end the work through fail.
+	helpers sync.WaitGroup
+	lasting context.Context
+	fail    context.CancelCauseFunc
 	// bookmarks is for prepare alone.
 	bookmarks *bookmarks
 	// resend is nil unless the runner began before messages that were dealt with.
 	resend *Resend
+	// renamed is the note's.
+	renamed *Renamed
 	// committing is set while the Work handles a transaction, and repeating while that is such a one.
 	committing, repeating atomic.Bool
 	// unlogged takes the doubts of a command's runner, and is nil in any other.
@@ -44,7 +50,7 @@ func (h *Host) runOnce(ctx context.Context, r *Route) error {
 	if err != nil || stored.Gap != nil {
 		return err
 	}
-	runner := &Runner{host: h, route: r, resend: stored.Note.Resend}
+	runner := &Runner{host: h, route: r, resend: stored.Note.Resend, renamed: stored.Note.Renamed}
 	from := progress{checkpoint: stored.Checkpoint, note: stored.Note}
 	runner.holder = follow.New(follow.Config[progress]{
 		Store: h.store(r), Live: stored.Live, From: from, Output: &runner.queue, SaveEvery: saveEvery, Prepare: runner.prepare,
@@ -89,15 +95,15 @@ func (r *Runner) run(ctx context.Context) error {
 	defer stop(nil)
 	// Publishing outlasts ctx, so that a stop leaves little to repeat.
 	publishing, abort := context.WithCancel(context.WithoutCancel(ctx))
-	var publisher sync.WaitGroup
-	defer publisher.Wait()
+	r.lasting, r.fail = publishing, stop
+	defer r.helpers.Wait()
 	defer abort()
-	publisher.Go(func() {
+	r.helpers.Go(func() {
 		err := Contain(func() error { return r.out.run(publishing) })
 		stop(err)
 		r.queue.fail(err)
 	})
-	publisher.Go(func() { stop(Contain(func() error { return r.receipts.watch(publishing) })) })
+	r.helpers.Go(func() { stop(Contain(func() error { return r.receipts.watch(publishing) })) })
 	return r.holder.Run(working, func(ctx context.Context) error {
 		return Contain(func() error { return r.route.Work.Run(ctx, r) })
 	})
@@ -231,7 +237,7 @@ func (r *Runner) Read(ctx context.Context, reading Reading) error {
 	r.doubts = doubts
 	reader := cdc.Reader{
 		Doubted: func(doubt cdc.Doubt) error { return doubts.add(ctx, doubt) },
-		Server:  r.host.Server, Share: r.host.Share, Quiet: []cdc.Table{{Name: position.LiveTable}}, Altered: reading.Altered, Parents: reading.Parents,
+		Server:  r.host.Server, Share: r.host.Share, Quiet: quiet, FindsPrepared: true, Altered: reading.Altered, Parents: reading.Parents,
 		Connected: func(position.Position) { r.Block(PartReading, nil, "") },
 		Commit: func(tx *cdc.Transaction) error {
 			r.queue.advance(func(p *progress) { p.through = tx.CommittedAt })

@@ -4,6 +4,8 @@
 //   - A message is made from the row as the binlog has it, so the row may be gone by then.
 //   - A row is set to done only after Kafka has acknowledged its message.
 //   - A row's status is written only while it is locked, has the message's id, and is waiting, done or failed.
+//   - A sweep leaves out each message that the log after the route's position brings, so it overtakes none.
+//   - A message is left out if its row was excluded after it was logged, whatever became of the row since.
 //   - No row is waited for while another is held.
 package outbox
 
@@ -56,12 +58,14 @@ type outbox struct {
 	table *table.Table
 	// noticed is the row that the route warns of, or nil. Only the runner's reader uses it.
 	noticed *string
+	// ahead returns the present runner's. It is set before that sends a message.
+	ahead func() *ahead
 }
 
 // New returns the outbox as a route. db is the source's pool.
 func New(config Config, db *sql.DB) *route.Route {
 	o := &outbox{Config: config, db: db, table: table.New(db, config.Table.Schema, config.Table.Name)}
-	r := &route.Route{Spec: config.Spec, Work: o, SweepRepeats: config.Columns.Status == ""}
+	r := &route.Route{Spec: config.Spec, Work: o, Open: o.open, SweepRepeats: config.Columns.Status == ""}
 	if config.Columns.Status != "" {
 		r.SweepFirst = true
 		r.StatusColumn = statusColumn{o}
@@ -106,9 +110,15 @@ func (o *outbox) Verify(ctx context.Context, sweeping bool) error {
 
 // Run sweeps before it reads, so that the rows which were there come before those that follow.
 func (o *outbox) Run(ctx context.Context, runner *route.Runner) error {
+	looking := o.lookAhead(runner, runner.Note().Sweep.Open)
+	o.ahead = func() *ahead { return looking }
 	if err := o.sweep(ctx, runner); err != nil {
 		return err
 	}
+	looking.endSweep()
 	r := reader{outbox: o, runner: runner}
-	return runner.Read(ctx, route.Reading{Commit: func(tx *cdc.Transaction) error { return r.commit(ctx, tx) }})
+	return runner.Read(ctx, route.Reading{
+		Commit:  func(tx *cdc.Transaction) error { return r.commit(ctx, tx) },
+		Altered: func(a cdc.Alteration) error { return r.altered(ctx, a) },
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/cdc/column"
@@ -23,18 +24,23 @@ type reader struct {
 
 // commit sends a message for each row that is inserted as waiting, or changes to that status.
 func (r *reader) commit(ctx context.Context, tx *cdc.Transaction) error {
+	var place route.Place
+	if r.Columns.Status != "" {
+		place = route.PlaceOf(tx)
+	}
 	for change, err := range tx.Changes() {
-		if err == nil {
-			err = r.read(ctx, tx, change)
+		if err == nil && r.runner.Follows(change.Table, tx) {
+			err = r.read(ctx, tx, change, place)
 		}
 		if err != nil {
 			return err
 		}
+		place = place.Next()
 	}
 	return nil
 }
 
-func (r *reader) read(ctx context.Context, tx *cdc.Transaction, change cdc.Change) error {
+func (r *reader) read(ctx context.Context, tx *cdc.Transaction, change cdc.Change, place route.Place) error {
 	if change.After == nil && r.noticed == nil {
 		return nil // a delete matters only if it ends a warning
 	}
@@ -42,14 +48,16 @@ func (r *reader) read(ctx context.Context, tx *cdc.Transaction, change cdc.Chang
 		return err
 	}
 	r.notice(change)
-	due, err := r.isDue(tx, change)
+	due, err := r.shape.isDue(tx, change)
 	if err != nil || !due {
 		return err
 	}
 	if err := table.Need(tx, r.Table, change.After, r.shape.messageColumns()...); err != nil {
 		return err
 	}
-	return r.runner.Send(ctx, r.shape.message(change.After))
+	m := r.shape.message(change.After)
+	m.Place = place
+	return r.runner.Send(ctx, m)
 }
 
 // follow binds the layout of a transaction's rows.
@@ -63,6 +71,20 @@ func (r *reader) follow(ctx context.Context, tx *cdc.Transaction, layout *column
 	}
 	r.shape = bound
 	return nil
+}
+
+// altered holds the route before the statement that took its table away, until that is back. An outbox of the new name can go on from there.
+func (r *reader) altered(ctx context.Context, a cdc.Alteration) error {
+	if !a.Missing || a.Table != r.Table {
+		return nil
+	}
+	return r.runner.Retry(ctx, route.PartHalted, func(ctx context.Context) error {
+		err := r.fits(ctx)
+		if err != nil {
+			err = fmt.Errorf("%s was renamed or dropped: bring it back, or give the outbox the new table and a new name (%w)", r.Table, err)
+		}
+		return err
+	})
 }
 
 func (r *reader) fits(ctx context.Context) error {
@@ -96,21 +118,20 @@ func (r *reader) notice(change cdc.Change) {
 	}
 }
 
-func (r *reader) isDue(tx *cdc.Transaction, change cdc.Change) (bool, error) {
-	s := r.shape
+func (s *shape) isDue(tx *cdc.Transaction, change cdc.Change) (bool, error) {
 	if change.After == nil {
 		return false, nil
 	}
 	if change.Before != nil && !change.After.Has(s.messageID) && (s.status < 0 || !change.After.Has(s.status)) {
 		return false, nil // an update leaves out only what it did not set
 	}
-	if err := table.Need(tx, r.Table, change.After, s.status); err != nil {
+	if err := table.Need(tx, s.Table, change.After, s.status); err != nil {
 		return false, err
 	}
 	if waits := s.statusOf(change.After) == statusWaiting; !waits || change.Before == nil {
 		return waits, nil
 	}
-	if err := table.Need(tx, r.Table, change.Before, s.status, s.messageID); err != nil {
+	if err := table.Need(tx, s.Table, change.Before, s.status, s.messageID); err != nil {
 		return false, err
 	}
 	return s.statusOf(change.Before) != statusWaiting || !s.sameMessage(change), nil

@@ -14,6 +14,7 @@ import (
 func TestJustWhatWasCommittedIsPublishedInCommitOrder(t *testing.T) {
 	f := newFixture(t, plainColumns)
 	f.insert("before-the-start")
+	f.config.Existing = outbox.Skip
 	f.start()
 
 	slow := f.open(inserting("lower-id"))

@@ -76,7 +76,7 @@ func (o *outbox) bind(layout *column.Layout, logged *cdc.Transaction) (*shape, e
 	for i, text := range o.Statuses.all() {
 		literal, err := layout.Columns[s.status].Literal(text)
 		s.literals[i] = literal
-		// binlane never writes the last, so an ENUM may lack it.
+		// Only existing: skip writes the last, so an ENUM may lack it.
 		if err != nil && status(i) != statusExcluded {
 			f.Failf("%s cannot have the status %s: correct the outbox's statuses (%v)", o.Table, text, err)
 		}

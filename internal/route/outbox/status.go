@@ -25,6 +25,12 @@ type identity struct{ row, message string }
 
 func identify(m *route.Message) identity { return identity{m.Row, string(messageID(m))} }
 
+func (s *shape) identityOf(row table.Row) identity {
+	id, _ := textOf(row, s.id) // the message has the flaw, and the same text
+	message, _ := textOf(row, s.messageID)
+	return identity{string(id), string(message)}
+}
+
 // locked is a transaction that holds the rows of some messages.
 type locked struct {
 	*table.Tx
@@ -59,9 +65,7 @@ func (c statusColumn) withAll(ctx context.Context, messages []*route.Message, mo
 	defer tx.Release()
 	l := &locked{tx, s, messages, map[identity]status{}}
 	err = lockRows(ctx, tx, []int{s.id, s.messageID, s.status}, l.where(messages), len(messages), mode, func(row *table.Selected) bool {
-		id, _ := textOf(row, s.id) // the message has the flaw, and the same text
-		message, _ := textOf(row, s.messageID)
-		l.statuses[identity{string(id), string(message)}] = s.statusOf(row)
+		l.statuses[s.identityOf(row)] = s.statusOf(row)
 		return true
 	})
 	if err != nil {
@@ -104,12 +108,18 @@ func (l *locked) update(ctx context.Context, assignments string, messages ...*ro
 	return nil
 }
 
+// Screen asks the rows, and then the log, which alone knows what a row was before it was deleted or changed again.
 func (c statusColumn) Screen(ctx context.Context, messages []*route.Message) (due []*route.Message, err error) {
+	allWait := true
 	err = c.withRows(ctx, messages, dbserver.ForReading, func(l *locked) error {
 		due = append(due, without(l.messages, func(m *route.Message) bool { return l.has(m, statusExcluded) })...)
+		allWait = allWait && !slices.ContainsFunc(l.messages, func(m *route.Message) bool { return !l.has(m, statusWaiting, statusExcluded) })
 		return nil
 	})
-	return due, err
+	if err != nil {
+		return nil, err
+	}
+	return c.ahead().unexcluded(ctx, due, allWait)
 }
 
 func (c statusColumn) Fail(ctx context.Context, m *route.Message, why string) (noted bool, err error) {

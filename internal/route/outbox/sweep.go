@@ -54,13 +54,12 @@ func (o *outbox) sweep(ctx context.Context, runner *route.Runner) error {
 			return err
 		}
 		runner.Block(route.PartReading, nil, "") // what ended the last runner is over, and the log is not read for a while
-		for _, m := range p.messages {
-			if err := runner.Send(ctx, m); err != nil {
-				return err
-			}
+		sent, err := o.dispose(ctx, runner, p.messages, sweep.Excludes)
+		if err != nil {
+			return err
 		}
 		sweep.After = p.last
-		sweep.Rows += int64(len(p.messages))
+		sweep.Rows += int64(sent)
 		sweep.Open = !p.ended
 		runner.Update(func(n *route.Note) { n.Sweep = sweep })
 		if p.rows > 0 {
@@ -68,6 +67,27 @@ func (o *outbox) sweep(ctx context.Context, runner *route.Runner) error {
 		}
 	}
 	return nil
+}
+
+// dispose sends or excludes those of a page's messages that the log does not bring, and counts the ones that it sends.
+func (o *outbox) dispose(ctx context.Context, runner *route.Runner, found []*route.Message, excludes bool) (sent int, err error) {
+	var messages []*route.Message
+	err = runner.Retry(ctx, route.PartSweep, func(ctx context.Context) (err error) {
+		messages, err = o.ahead().unlogged(ctx, found)
+		if err == nil && excludes && o.Columns.Status != "" {
+			err = statusColumn{o}.exclude(ctx, messages)
+		}
+		return err
+	})
+	if err != nil || excludes {
+		return 0, err
+	}
+	for _, m := range messages {
+		if err := runner.Send(ctx, m); err != nil {
+			return 0, err
+		}
+	}
+	return len(messages), nil
 }
 
 // sweepStep runs do in a transaction on a server that has all from before the route's position, and again while it finds rows busy.
@@ -101,8 +121,7 @@ func (o *outbox) Bound(ctx context.Context, sweep *route.Sweep, server string) {
 	}
 }
 
-// bound has a sweep end at the table's last id, since any later row is in the log. Were that
-// swept, it could overtake a message that was committed first, and has a higher id or no row left.
+// bound has a sweep end at the table's last id, since any later row is in the log.
 func (s *shape) bound(ctx context.Context, tx *table.Tx, sweep *route.Sweep) error {
 	name := s.name(s.id)
 	last, err := s.firstID(ctx, tx, "WHERE "+name+" IS NOT NULL ORDER BY "+name+" DESC LIMIT 1"+string(dbserver.ForReading))

@@ -9,6 +9,7 @@ import (
 	"github.com/segmentio/kafka-go"
 
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+	"github.com/binlane/binlane/internal/route/outbox"
 )
 
 // fill inserts rows with the ids and message ids from 1 on. They are not logged, since every test's reader would have to pass them.
@@ -73,12 +74,13 @@ func TestASweepWaitsForARowThatWasLoggedBeforeThePosition(t *testing.T) {
 		return f.route.Tracker.Standing().Obstacle != "" || sweep.Number == 1 && !sweep.Open
 	})
 	stacktest.Exec(t, session, f.sql("XA COMMIT '{name}'"))
-	f.awaitPublished("prepared", "committed")
+	f.awaitPublished("committed", "prepared")
 	f.awaitFree()
 }
 
 func TestADeposedTurnCannotSaveOverASweep(t *testing.T) {
 	f := newFixture(t, plainColumns)
+	f.config.Existing = outbox.Skip
 	f.insert("before-the-start")
 	f.start()
 	f.awaitSaved()
