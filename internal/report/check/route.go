@@ -11,6 +11,7 @@ import (
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/route/feed"
 	"github.com/binlane/binlane/internal/route/outbox"
+	"github.com/binlane/binlane/position"
 )
 
 // targetsAtOnce keeps many copies on one server from using up its connections.
@@ -226,6 +227,9 @@ func (u *routeRun) checkPosition(ctx context.Context) {
 		return
 	case absent(err):
 		u.ok(check, "there is none yet; the route begins at the end of the binlog")
+		if u.Open != nil {
+			u.checkOpening(ctx, errors.Is(err, position.ErrNotFound))
+		}
 		return
 	case err != nil:
 		u.failed(check, err)

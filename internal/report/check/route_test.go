@@ -133,6 +133,14 @@ func TestAnOutboxBesideTransfers(t *testing.T) {
 	f.check().wantWrong("events: columns").want("events: columns", check.Wrong, "no unique index")
 	o.Columns.Status, o.Columns.Remark = "", ""
 	f.check().wantWrong().want("events: sweep", check.Advice, "no unique index", "nothing can clear a gap")
+
+	f.exec("INSERT IGNORE INTO {name}.events (id) VALUES (1)")
+	f.check().wantWrong("events: existing").want("events: existing", check.Wrong, "has rows", "publish", "skip")
+	f.wantRoutesRefused("set the outbox's existing")
+	o.Existing = outbox.Publish
+	f.check().wantWrong("events: existing").want("events: existing", check.Wrong, "no unique index")
+	o.Existing = outbox.Skip
+	f.check().wantWrong().want("events: existing", check.OK, "leaves out")
 	must(t, f.beginRoutes())
 }
 
