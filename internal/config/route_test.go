@@ -131,8 +131,8 @@ func TestRouteValues(t *testing.T) {
 					Endpoint: target.Endpoint{URL: must(url.Parse("http://crm/?token=s3cret")), Timeout: time.Second},
 					Method:   "PUT", Headers: http.Header{"Authorization": {"Bearer {a}"}, "Host": {"crm.internal"}}, MaxInFlight: 1,
 				}},
-				{Feed: ordersSpec, Name: "copy", MySQL: &target.MySQL{DSN: dsn, Table: cdc.Table{Schema: "reports", Name: "orders"}}},
-				{Feed: ordersSpec, Name: "twin", MySQL: &target.MySQL{DSN: dsn, Table: ordersSpec.Table, Namesake: true}},
+				{Feed: ordersSpec, Name: "copy", MySQL: &target.MySQL{DSN: dsn, Table: cdc.Table{Schema: "reports", Name: "orders"}, Feed: c.Feeds[0]}},
+				{Feed: ordersSpec, Name: "twin", MySQL: &target.MySQL{DSN: dsn, Table: ordersSpec.Table, Feed: c.Feeds[0], Namesake: true}},
 			}
 		}},
 	} {

@@ -28,7 +28,9 @@ func readFeedTargets(s section, f *feed.Config, c *Config) {
 			snapshot.failf("the feed has a copy, which would lack the rows that the table has already; write true, or remove the key")
 		}
 		f.Snapshot = true
-		return readCopy(table.section(targetMySQLKeys), f.Spec, c)
+		m := readCopy(table.section(targetMySQLKeys), f.Spec, c)
+		m.Feed = *f
+		return m
 	})
 }
 

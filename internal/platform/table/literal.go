@@ -45,10 +45,20 @@ func Value(c *column.Column, text string) (string, error) {
 
 func noLabel(c *column.Column) error { return fmt.Errorf("column %s has none of that label", c.Name) }
 
-// moment gives a time its shortest spelling, so that a key stays the same when its column gains digits.
 func moment(c *column.Column, text string) (string, error) {
-	if at, err := time.Parse(time.RFC3339, text); err == nil {
-		text = at.UTC().Format("2006-01-02 15:04:05.999999")
+	text, err := Moment(c, text)
+	if err != nil {
+		return "", err
+	}
+	return Text(text), nil
+}
+
+// Moment gives a time its shortest spelling in UTC, so that a key stays the same when its column gains digits. It is text, not SQL.
+func Moment(c *column.Column, text string) (string, error) {
+	if strings.Contains(text, "T") {
+		if at, err := time.Parse(time.RFC3339, text); err == nil {
+			text = at.UTC().Format("2006-01-02 15:04:05.999999")
+		}
 	}
 	text, fraction, _ := strings.Cut(text, ".")
 	fraction = strings.TrimRight(fraction, "0")
@@ -60,7 +70,7 @@ func moment(c *column.Column, text string) (string, error) {
 	if len(fraction) > c.Scale || c.Kind() == column.KindDate && strings.Contains(text, ":") {
 		return "", fmt.Errorf("the value is more precise than column %s", c.Name)
 	}
-	return Text(text), nil
+	return text, nil
 }
 
 // number widens a FLOAT first. Its shortest digits, read as a double, may round to a neighbour or lie past the type's range.

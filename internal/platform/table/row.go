@@ -39,8 +39,8 @@ type Selected struct {
 	layout *column.Layout
 	// Raw has what the server sent, by the column's index.
 	Raw []sql.RawBytes
-	// types has those of each document's scalars, by the column's index. It is nil unless Type has read them.
-	types [][]byte
+	// Types has those of each document's scalars, by the column's index. It is nil unless ExactRows has read them.
+	Types [][]byte
 }
 
 // IsNull reports whether column i is NULL.
@@ -59,8 +59,8 @@ func (s *Selected) AppendJSON(dst []byte, i int) ([]byte, error) {
 // AppendExactJSON appends column i's value as JSON, and returns what that leaves out.
 func (s *Selected) AppendExactJSON(dst []byte, i int) ([]byte, *column.Exact, error) {
 	var types []byte
-	if s.types != nil {
-		types = s.types[i]
+	if s.Types != nil {
+		types = s.Types[i]
 	}
 	return s.layout.Columns[i].AppendExactQueryJSON(dst, s.Raw[i], types)
 }

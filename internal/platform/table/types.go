@@ -54,7 +54,7 @@ func (tx *Tx) hold(ctx context.Context, columns []int, rest string) (rows []*Sel
 		if err != nil {
 			return nil, err
 		}
-		kept := &Selected{layout: row.layout, Raw: make([]sql.RawBytes, len(row.Raw)), types: make([][]byte, len(row.Raw))}
+		kept := &Selected{layout: row.layout, Raw: make([]sql.RawBytes, len(row.Raw)), Types: make([][]byte, len(row.Raw))}
 		for i, raw := range row.Raw {
 			kept.Raw[i] = bytes.Clone(raw)
 		}
@@ -97,7 +97,7 @@ func (tx *Tx) readTypes(ctx context.Context, rows []*Selected, key []int, i int)
 			continue
 		}
 		document := gjson.ParseBytes(row.Raw[i])
-		row.types[i] = impliedTypes(nil, document)
+		row.Types[i] = impliedTypes(nil, document)
 		condition, err := row.condition(key)
 		if err != nil {
 			return err
@@ -115,7 +115,7 @@ func (tx *Tx) readTypes(ctx context.Context, rows []*Selected, key []int, i int)
 				size += len(expression)
 			}
 			q.conditions = append(q.conditions, condition)
-			q.asked[row.identity(key)] = asked{row.types[i], places}
+			q.asked[row.identity(key)] = asked{row.Types[i], places}
 			size += len(condition)
 		}
 	}

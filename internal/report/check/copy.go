@@ -12,6 +12,7 @@ import (
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/route/feed"
 	"github.com/binlane/binlane/internal/route/target"
 )
@@ -27,6 +28,10 @@ type copyRun struct {
 	db     *sql.DB
 	server *dbserver.Server
 	table  *dbserver.Survey
+	// origin is nil unless the feed fits its table.
+	origin *target.Origin
+	// types are the definitions of that table's columns.
+	types []pair
 }
 
 func (t *targetRun) checkCopy(ctx context.Context) {
@@ -80,18 +85,18 @@ func (c *copyRun) checkTable(ctx context.Context) {
 		c.failed("columns", fmt.Errorf("read the columns' definitions: %w", err))
 	}
 	c.checkKey()
-	if len(c.table.Layout.Key) > 0 {
+	if len(keyColumns(c.table)) > 0 {
 		c.checkUniqueKeys(ctx)
 	}
 	c.checkGrants(ctx)
 }
 
-// field returns the one that is written to a column, or nil.
-func (c *copyRun) field(of string) *feed.Field {
-	if i := slices.IndexFunc(c.feed.fields, func(f feed.Field) bool { return strings.EqualFold(f.Name, of) }); i >= 0 {
-		return &c.feed.fields[i]
-	}
-	return nil
+// isWritten reports whether a field goes to a column.
+func (c *copyRun) isWritten(name string) bool {
+	return slices.ContainsFunc(c.origin.Fields, func(f target.Field) bool {
+		i, found := f.In(c.table.Layout)
+		return found && c.table.Layout.Columns[i].Name == name
+	})
 }
 
 // pair is a column's or an index's name, and something about it.
@@ -115,12 +120,67 @@ func lookUp(ctx context.Context, db *sql.DB, of cdc.Table, query string) (pairs 
 }
 
 // typesQuery gives each column's type as a definition would have it.
-const typesQuery = "SELECT COLUMN_NAME, CONCAT(COLUMN_TYPE, COALESCE(CONCAT(' CHARACTER SET ', CHARACTER_SET_NAME), '')) FROM information_schema.COLUMNS WHERE"
+const typesQuery = "SELECT COLUMN_NAME, CONCAT(COLUMN_TYPE, COALESCE(CONCAT(' CHARACTER SET ', CHARACTER_SET_NAME, ' COLLATE ', COLLATION_NAME), '')) " +
+	"FROM information_schema.COLUMNS WHERE"
+
+// typeOf returns that of a field's column in the feed's table.
+func (c *copyRun) typeOf(f *target.Field) string {
+	if i := slices.IndexFunc(c.types, func(p pair) bool { return p.name == f.Column.Name }); i >= 0 {
+		return c.types[i].value
+	}
+	return f.Column.Type
+}
+
+func (c *copyRun) feedConfig() feed.Config {
+	feeds := c.feed.run.Feeds
+	return feeds[slices.IndexFunc(feeds, func(f feed.Config) bool { return f.Name == c.Feed.Name })]
+}
+
+// checkWhenChanged looks for a field whose changes would not reach the copy.
+func (c *copyRun) checkWhenChanged() {
+	watched := c.feedConfig().WhenChanged
+	for _, f := range c.origin.Fields {
+		isWatched := slices.ContainsFunc(watched, func(name string) bool { return strings.EqualFold(name, f.Column.Name) })
+		if watched != nil && !isWatched && !slices.Contains(c.origin.Key(), f.Name) {
+			c.advise("when_changed", "an update of "+f.Column.Name+" alone makes no record, so the copy keeps the old value", "remove the feed's when_changed, or give the copy a feed of its own")
+			return
+		}
+	}
+}
+
+func (c *copyRun) readOrigin(ctx context.Context) (err error) {
+	r := c.feed.run
+	c.types, err = lookUp(ctx, r.sourceDB, c.Feed.Table, typesQuery)
+	if err != nil {
+		return err
+	}
+	state := r.stateDB
+	if !r.stateReadable {
+		state = nil
+	} else if _, err := route.Peek(ctx, state, r.Name, c.Feed.Name); err != nil { // the feed's own checks say why
+		state = nil
+	}
+	c.origin, err = target.NewOriginReader(c.feedConfig(), r.sourceDB, state, r.Name).Read(ctx)
+	return err
+}
+
+// addMisfit offers the type that the feed's table has.
+func (c *copyRun) addMisfit(check, needed string, m target.Misfit) {
+	f := Finding{Check: check, Result: Wrong, Found: m.Found, Needed: needed, Fix: m.Fix}
+	if m.Field != nil {
+		null := " NOT NULL"
+		if m.Field.Column.Nullable {
+			null = " NULL"
+		}
+		f.SQL = "ALTER TABLE " + c.table.Name + " MODIFY " + column.QuoteName(m.Column.Name) + " " + c.typeOf(m.Field) + null
+		f.Fix = "repeat the column's default and comment there, if it has them"
+	}
+	c.add(f)
+}
 
 func (c *copyRun) checkColumns(ctx context.Context) error {
 	const check = "columns"
-	types, err := lookUp(ctx, c.feed.run.sourceDB, c.Feed.Table, typesQuery)
-	if err != nil {
+	if err := c.readOrigin(ctx); err != nil {
 		return err
 	}
 	// An ENUM without a default takes its first label.
@@ -129,22 +189,29 @@ func (c *copyRun) checkColumns(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	c.checkWhenChanged()
 	before := len(c.findings)
 	var missing, additions []string
-	for _, f := range c.feed.fields {
-		if i := slices.IndexFunc(types, func(p pair) bool { return p.name == f.Column.Name }); i >= 0 && c.table.Column(f.Name) == nil {
+	for _, f := range c.origin.Fields {
+		if _, found := f.In(c.table.Layout); !found {
 			missing = append(missing, f.Name)
-			additions = append(additions, "ADD "+column.QuoteName(f.Name)+" "+types[i].value+" NULL")
+			additions = append(additions, "ADD "+column.QuoteName(f.Name)+" "+c.typeOf(&f)+" NULL")
 		}
 	}
 	if missing != nil {
 		c.add(Finding{
 			Check: check, Result: Wrong, Found: c.MySQL.Table.String() + " lacks " + strings.Join(missing, ", "), Needed: "a column for each of the feed's fields",
-			SQL: "ALTER TABLE " + c.table.Name + " " + strings.Join(additions, ", "), Fix: "or correct the feed's columns or rename",
+			SQL: "ALTER TABLE " + c.table.Name + " " + strings.Join(additions, ", "), Fix: "or rename the column that has its values, or correct the feed's columns or rename",
 		})
 	}
+	for _, m := range c.origin.ColumnMisfits(c.table.Layout) {
+		c.addMisfit(check, "a type that holds each value as it is", m)
+	}
+	if err := c.checkRounding(ctx); err != nil {
+		return err
+	}
 	for _, p := range required {
-		if c.field(p.name) == nil && !slices.Contains(keyColumns(c.table), p.name) { // checkKey reports those
+		if !c.isWritten(p.name) && !slices.Contains(keyColumns(c.table), p.name) { // checkKey reports those
 			c.add(Finding{
 				Check: check, Result: Wrong, Found: "column " + p.name + " has no default, and is not among the feed's fields", Needed: "a default, or every row is refused",
 				SQL: "ALTER TABLE " + c.table.Name + " MODIFY " + column.QuoteName(p.name) + " " + p.value + " NULL", Fix: "or give it a default of your own",
@@ -152,13 +219,29 @@ func (c *copyRun) checkColumns(ctx context.Context) error {
 		}
 	}
 	if len(c.findings) == before {
-		c.ok(check, "there is one for each of the feed's fields")
+		c.ok(check, "there is one for each of the feed's fields, which holds all its values")
 	}
 	return nil
 }
 
+// checkRounding looks for a FLOAT(M,D), whose digits no layout has.
+func (c *copyRun) checkRounding(ctx context.Context) error {
+	rounding, err := lookUp(ctx, c.db, c.MySQL.Table, typesQuery+" DATA_TYPE IN ('float', 'double') AND NUMERIC_SCALE IS NOT NULL AND")
+	for _, f := range c.origin.Fields {
+		i, found := f.In(c.table.Layout)
+		if !found {
+			continue
+		}
+		to := &c.table.Layout.Columns[i]
+		if slices.ContainsFunc(rounding, func(p pair) bool { return p.name == to.Name && p.value != c.typeOf(&f) }) {
+			c.addMisfit("columns", "a type that holds each value as it is", target.Misfit{Found: "column " + to.Name + " has fixed digits", Field: &f, Column: to})
+		}
+	}
+	return err
+}
+
 func keyColumns(table *dbserver.Survey) (names []string) {
-	for _, i := range table.Layout.Key {
+	for _, i := range table.RowKey().Columns() {
 		names = append(names, table.Layout.Columns[i].Name)
 	}
 	return names
@@ -176,47 +259,34 @@ func (c *copyRun) checkKey() {
 		c.add(c.missingKey())
 		return
 	}
-	if c.feed.fields == nil {
+	if c.origin == nil {
 		c.unchecked(check, "it needs the feed's columns")
 		return
 	}
-	var origins []string
-	for _, name := range key {
-		f := c.field(name)
-		if f == nil {
-			c.add(Finding{
-				Check: check, Result: Wrong, Found: "column " + name + " of the primary key is not among the feed's fields", Needed: "a key that each record has",
-				Fix: "add it to the feed's columns, correct rename, or give the copy another primary key",
-			})
-			return
-		}
-		origins = append(origins, f.Column.Name)
+	misfits := c.origin.KeyMisfits(c.table.Layout, c.table.RowKey())
+	for _, m := range misfits {
+		c.addMisfit(check, "a key that keeps the feed's rows apart", m)
 	}
-	found := "the primary key is (" + strings.Join(key, ", ") + ")"
-	original := c.feed.table
-	if !slices.ContainsFunc(original.Indexes, func(i dbserver.Index) bool { return i.Unique && covers(origins, i.Columns) }) && !covers(origins, keyColumns(original)) {
-		c.add(Finding{
-			Check: check, Result: Advice, Found: found + ", which is not unique in " + c.Feed.Table.String(), Needed: "one that is, or rows that share it overwrite each other",
-			Fix: "give the copy the primary key of the feed's table",
-		})
-		return
+	if misfits == nil {
+		c.ok(check, "rows are written by ("+strings.Join(key, ", ")+")")
 	}
-	c.ok(check, found)
 }
 
-// missingKey offers the primary key of the feed's table, if the copy has its columns.
+// missingKey offers the key of the feed's table, if the copy has its columns.
 func (c *copyRun) missingKey() Finding {
-	f := Finding{Check: "key", Result: Wrong, Found: c.MySQL.Table.String() + " has no primary key", Needed: "one, by which rows are written", Fix: "add one of fields that tell the rows apart"}
-	if c.feed.fields == nil {
+	f := Finding{
+		Check: "key", Result: Wrong, Found: c.MySQL.Table.String() + " has no primary key, nor a unique key that is NOT NULL",
+		Needed: "one, by which rows are written", Fix: "add one of fields that tell the rows apart",
+	}
+	if c.origin == nil {
 		return f
 	}
 	var names []string
-	for _, name := range keyColumns(c.feed.table) {
-		i := slices.IndexFunc(c.feed.fields, func(f feed.Field) bool { return f.Column.Name == name })
-		if i < 0 || c.table.Column(c.feed.fields[i].Name) == nil {
+	for _, name := range c.origin.Key() {
+		if c.table.Column(name) == nil {
 			return f
 		}
-		names = append(names, column.QuoteName(c.feed.fields[i].Name))
+		names = append(names, column.QuoteName(name))
 	}
 	if names != nil {
 		f.SQL = "ALTER TABLE " + c.table.Name + " ADD PRIMARY KEY (" + strings.Join(names, ", ") + ")"
@@ -228,14 +298,16 @@ func (c *copyRun) missingKey() Finding {
 // checkUniqueKeys reads them itself, since a survey leaves out those that are invisible, hashed or on a prefix.
 func (c *copyRun) checkUniqueKeys(ctx context.Context) {
 	const check = "unique_keys"
-	parts, err := lookUp(ctx, c.db, c.MySQL.Table, "SELECT INDEX_NAME, COALESCE(COLUMN_NAME, '') FROM information_schema.STATISTICS WHERE NON_UNIQUE = 0 AND")
+	keys, err := target.UniqueKeys(ctx, c.db, c.MySQL.Table)
 	if err != nil {
 		c.unchecked(check, fmt.Sprintf("the indexes could not be read: %v", err))
 		return
 	}
 	columns := map[string][]string{}
-	for _, part := range parts {
-		columns[part.name] = append(columns[part.name], part.value)
+	for name, parts := range keys {
+		for _, part := range parts {
+			columns[name] = append(columns[name], part.Name)
+		}
 	}
 	before := len(c.findings)
 	for _, name := range slices.Sorted(maps.Keys(columns)) {
@@ -255,7 +327,7 @@ func (c *copyRun) checkUniqueKeys(ctx context.Context) {
 func (c *copyRun) checkGrants(ctx context.Context) {
 	var names, values, assignments []string
 	for _, each := range c.table.Layout.Columns {
-		if c.feed.fields == nil || c.field(each.Name) != nil {
+		if c.origin == nil || c.isWritten(each.Name) {
 			name := column.QuoteName(each.Name)
 			names = append(names, name)
 			values = append(values, "DEFAULT")

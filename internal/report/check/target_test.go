@@ -2,6 +2,7 @@ package check_test
 
 import (
 	"crypto/tls"
+	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -55,7 +56,7 @@ func TestACopy(t *testing.T) {
 	f.cure(found.want("orders/copy: unique_keys", check.Advice, "short_note"))
 
 	f.exec("ALTER TABLE {name}.copy DROP PRIMARY KEY, ADD PRIMARY KEY (note)")
-	f.check().wantWrong().want("orders/copy: key", check.Advice, "not unique in")
+	f.check().wantWrong("orders/copy: columns", "orders/copy: key").want("orders/copy: key", check.Wrong, "not unique in")
 	c.Columns = []string{"id", "total"}
 	f.check().wantWrong("orders/copy: key").want("orders/copy: key", check.Wrong, "note", "not among the feed's fields")
 	c.Columns = []string{"nothing"}
@@ -75,6 +76,38 @@ func TestACopy(t *testing.T) {
 	found.want("orders/copy: connection", check.Wrong, "cannot reach MySQL")
 	found.want("orders/copy: tls", check.Advice, "mysql.dsn has tls=skip-verify")
 	found.want("orders/copy: tls", check.Advice, "in plaintext")
+}
+
+func TestACopysTypesMustHoldWhatTheFeedSends(t *testing.T) {
+	t.Parallel()
+	// Each has the type in the feed's table, that in the copy, and what is wrong with it.
+	columns := [][3]string{
+		{"BIGINT", "INT", "smaller range"}, {"INT UNSIGNED", "INT", "smaller range"}, {"INT", "BIGINT UNSIGNED", "smaller range"}, {"INT", "INT NOT NULL", "NOT NULL"},
+		{"DECIMAL(10,2)", "DECIMAL(12,1)", "fractional"}, {"DECIMAL(10,2)", "DECIMAL(10,3)", "smaller range"}, {"DECIMAL(10,2)", "DOUBLE", "is a double"},
+		{"DOUBLE", "FLOAT", "is a float"}, {"DOUBLE", "DOUBLE(9,2)", "fixed digits"}, {"DATETIME(3)", "DATETIME", "fractional"}, {"DATETIME", "TIMESTAMP NULL", "is a timestamp"},
+		{"VARCHAR(9)", "VARCHAR(8)", "shorter"}, {"VARCHAR(9)", "CHAR(9)", "spaces"}, {"TEXT CHARSET utf8mb4", "TEXT CHARSET utf8mb3", "character set"}, {"TEXT", "INT", "change the values"},
+		{"ENUM('a','b')", "ENUM('a')", `label "b"`}, {"BLOB", "TEXT", "change the values"}, {"BINARY(4)", "BINARY(5)", "length"}, {"JSON", "TEXT", "shorter"}, {"GEOMETRY", "POINT", "is a point"},
+		{"INT UNSIGNED", "BIGINT"}, {"INT", "DECIMAL(12,2)"}, {"INT", "VARCHAR(11)"}, {"FLOAT", "DOUBLE"}, {"FLOAT(7,2)", "FLOAT(7,2)"}, {"DATE", "DATETIME"}, {"CHAR(3) CHARSET latin1", "VARCHAR(3)"},
+		{"ENUM('a','bc')", "CHAR(2)"}, {"SET('a')", "SET('b','a')"}, {"BINARY(4)", "BLOB"}, {"JSON", "LONGTEXT CHARSET utf8mb4"}, {"LONGTEXT", "JSON"}, {"POINT", "GEOMETRY"}, {"BIT(9)", "SMALLINT"},
+	}
+	from, to := "(id VARCHAR(9) COLLATE utf8mb4_bin PRIMARY KEY", "(id VARCHAR(9) NOT NULL UNIQUE"
+	for n, c := range columns {
+		from, to = fmt.Sprintf("%s, c%d %s", from, n, c[0]), fmt.Sprintf("%s, c%d %s", to, n, c[1])
+	}
+	f := routed(t, stacktest.MySQL(t))
+	f.addFeed(from + ")").WhenChanged = []string{"c0"}
+	f.addCopy(to + ")")
+	found := f.check()
+	found.want("orders/copy: when_changed", check.Advice, "c1 alone")
+	stacktest.Exec(t, f.root, found.want("orders/copy: key", check.Wrong, "may become one").SQL)
+	for n, c := range columns {
+		if c[2] != "" {
+			stacktest.Exec(t, f.root, found.want("orders/copy: columns", check.Wrong, fmt.Sprintf("column c%d ", n), c[2]).SQL)
+		}
+	}
+	found = f.check()
+	found.want("orders/copy: columns", check.OK)
+	found.want("orders/copy: key", check.OK)
 }
 
 func TestAServiceGetsAHandshakeAndNoRequest(t *testing.T) {

@@ -20,7 +20,11 @@ import (
 func appendAsDebezium(dst []byte, c *column.Column, row table.Row, i int) ([]byte, error) {
 	convert := debeziumForms[c.Kind()]
 	if convert == nil || row.IsNull(i) {
-		return row.AppendJSON(dst, i)
+		out, _, err := row.AppendExactJSON(dst, i)
+		if err == nil && c.Kind() == column.KindJSON && !row.IsNull(i) {
+			out = appendDocument(out[:len(dst)], out[len(dst):])
+		}
+		return out, err
 	}
 	text, err := row.AppendText(nil, i)
 	if err != nil {
@@ -34,7 +38,6 @@ var debeziumForms = map[column.Kind]func(dst []byte, c *column.Column, text []by
 	column.KindInteger:   func(dst []byte, _ *column.Column, text []byte) []byte { return append(dst, text...) },
 	column.KindBit:       appendBits,
 	column.KindBinary:    appendBytes,
-	column.KindJSON:      appendDocument,
 	column.KindTime:      appendDuration,
 	column.KindDate:      appendMoment,
 	column.KindDateTime:  appendMoment,
@@ -66,7 +69,8 @@ func appendBytes(dst []byte, c *column.Column, text []byte) []byte {
 	return fmt.Appendf(dst, `{"wkb":%s,"srid":%s,"extensions":null}`, appendBase64(nil, value[sridBytes:]), srid)
 }
 
-func appendDocument(dst []byte, _ *column.Column, text []byte) []byte {
+// appendDocument may be given text that lies just after dst.
+func appendDocument(dst, text []byte) []byte {
 	var compact bytes.Buffer
 	_ = json.Compact(&compact, text)
 	return column.AppendString(dst, compact.Bytes())

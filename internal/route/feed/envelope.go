@@ -80,6 +80,7 @@ func (e *envelope) message(op Op, step int, before, after *image) *route.Message
 	value := make([]byte, 0, len(e.version)+len(before.fields)+len(after.fields)+len(e.source)+room)
 	value = appendStep(append(append(append(append(value, `{"op":"`...), op...), `","version":"`...), e.version...), step)
 	value = append(append(append(append(value, `","before":`...), before.fields...), `,"after":`...), after.fields...)
+	value = appendExactMember(value, before, after)
 	value = append(strconv.AppendInt(append(value, e.source...), int64(max(0, step-stepFirstChange)), 10), "}}"...)
 
 	m := &route.Message{Topic: e.topic, Row: string(keyed.id), Flaw: cmp.Or(before.flaw, after.flaw)}

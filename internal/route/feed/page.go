@@ -132,7 +132,7 @@ func (g *reading) fill(ctx context.Context, tx *table.Tx, s *shape, rest string,
 	var scratch image
 	var digest maphash.Hash
 	digest.SetSeed(seed)
-	for row, err := range tx.Rows(ctx, s.needed, rest) {
+	for row, err := range tx.ExactRows(ctx, s.needed, s.id.columns, rest) {
 		if err == nil {
 			scratch.id, err = s.id.append(scratch.id[:0], row)
 		}
@@ -144,6 +144,9 @@ func (g *reading) fill(ctx context.Context, tx *table.Tx, s *shape, rest string,
 			maphash.WriteComparable(&digest, raw == nil)
 			maphash.WriteComparable(&digest, len(raw))
 			_, _ = digest.Write(raw) // never fails
+		}
+		for _, types := range row.Types {
+			_, _ = digest.Write(types)
 		}
 		found := scanned{id: string(scratch.id), digest: digest.Sum64()}
 		if withImages {

@@ -37,6 +37,8 @@ type object struct {
 	members [][]byte
 	// asDebezium is the layout, if the values are to have Debezium's forms.
 	asDebezium *column.Layout
+	// identifies means that text which is not valid is followed by its bytes, since its JSON may be another's too.
+	identifies bool
 }
 
 func (f *feed) fitPresent(tx *table.Tx) (*shape, error) {
@@ -84,6 +86,7 @@ func (f *feed) fit(layout *column.Layout, unique []string, logged *cdc.Transacti
 	} else if f.Key == nil {
 		finder.Failf("%s has no primary key, nor a unique key that is NOT NULL: add one, or name the columns that tell its rows apart in key", f.Table)
 	}
+	s.id.identifies = true
 	if f.DebeziumValues {
 		s.fields.asDebezium, s.key.asDebezium = layout, layout
 	}
@@ -135,23 +138,38 @@ func (o *object) add(i int, name string) {
 	o.members = append(o.members, append(column.AppendString(member, []byte(name)), ':'))
 }
 
-func (o *object) append(dst []byte, row table.Row) (_ []byte, err error) {
+func (o *object) append(dst []byte, row table.Row) ([]byte, error) {
+	dst, _, err := o.appendExactly(dst, nil, row)
+	return dst, err
+}
+
+// appendExactly also appends the row's members of a record's "exact".
+func (o *object) appendExactly(dst, members []byte, row table.Row) (_, _ []byte, err error) {
 	for n, i := range o.columns {
+		var exact *column.Exact
 		var unreadable error
 		dst = append(dst, o.members[n]...)
 		if o.asDebezium == nil {
-			dst, unreadable = row.AppendJSON(dst, i)
+			dst, exact, unreadable = row.AppendExactJSON(dst, i)
 		} else {
 			dst, unreadable = appendAsDebezium(dst, &o.asDebezium.Columns[i], row, i)
 		}
+		if exact != nil {
+			members = appendExact(members, o.names[n], exact)
+		}
+		if exact != nil && o.identifies {
+			dst = append(dst, exact.Hex...)
+		}
 		err = cmp.Or(err, unreadable)
 	}
-	return append(dst, '}'), err
+	return append(dst, '}'), members, err
 }
 
 // image is one side of a change, or a snapshot's row, in JSON.
 type image struct {
 	id, key, fields []byte
+	// exact has what the JSON of fields leaves out.
+	exact []byte
 	// watched has the values of the columns in WhenChanged.
 	watched []byte
 	// flaw, if set, says which value cannot be read.
@@ -163,21 +181,25 @@ func (m *image) read(s *shape, row table.Row) *image {
 	var errs [3]error
 	m.id, errs[0] = s.id.append(m.id[:0], row)
 	m.key, errs[1] = s.key.append(m.key[:0], row)
-	m.fields, errs[2] = m.fields[:0], table.Within(mostRowMegabytes, row, s.fields.columns)
+	m.fields, m.exact, errs[2] = m.fields[:0], m.exact[:0], table.Within(mostRowMegabytes, row, s.fields.columns)
 	if errs[2] == nil {
-		m.fields, errs[2] = s.fields.append(m.fields, row)
+		m.fields, m.exact, errs[2] = s.fields.appendExactly(m.fields, m.exact, row)
 	}
 	m.flaw, m.watched = cmp.Or(errs[:]...), m.watched[:0]
 	for _, i := range s.watched {
+		var exact *column.Exact
 		var unreadable error
-		m.watched, unreadable = row.AppendJSON(append(m.watched, ','), i)
+		m.watched, exact, unreadable = row.AppendExactJSON(append(m.watched, ','), i)
+		if exact != nil {
+			m.watched = appendExact(m.watched, "", exact)
+		}
 		m.flaw = cmp.Or(m.flaw, unreadable)
 	}
 	return m
 }
 
 func (m *image) clone() *image {
-	return &image{id: bytes.Clone(m.id), key: bytes.Clone(m.key), fields: bytes.Clone(m.fields), flaw: m.flaw}
+	return &image{id: bytes.Clone(m.id), key: bytes.Clone(m.key), fields: bytes.Clone(m.fields), exact: bytes.Clone(m.exact), flaw: m.flaw}
 }
 
-func (m *image) size() int { return len(m.id) + len(m.key) + len(m.fields) }
+func (m *image) size() int { return len(m.id) + len(m.key) + len(m.fields) + len(m.exact) }

@@ -17,9 +17,10 @@ var errBusy = errors.New("a row is locked")
 
 // lockRows visits at most count rows, which rest selects, and holds them. Only a single row is waited for:
 // waiting with rows in hand can deadlock, and MySQL may choose the application's transaction to undo.
-func lockRows(ctx context.Context, tx *table.Tx, columns []int, rest string, count int, mode dbserver.Mode, visit func(*table.Selected) (more bool)) error {
+// key is nil unless the types in the rows' documents are to be read too.
+func lockRows(ctx context.Context, tx *table.Tx, columns, key []int, rest string, count int, mode dbserver.Mode, visit func(*table.Selected) (more bool)) error {
 	read := func(locking string) error {
-		for row, err := range tx.Rows(ctx, columns, rest+locking) {
+		for row, err := range tx.ExactRows(ctx, columns, key, rest+locking) {
 			if err != nil || !visit(row) {
 				return err
 			}

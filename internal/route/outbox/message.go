@@ -24,6 +24,9 @@ func (s *shape) message(row table.Row) *route.Message {
 	}
 	stored := func(i int) []byte {
 		value := text(i)
+		if value != nil && s.layout.Columns[i].Kind() == column.KindJSON && i == s.payload {
+			value, _, _ = row.AppendExactJSON(value[:0], i) // which keeps every digit of what has just been read
+		}
 		if value != nil && s.layout.Columns[i].Kind() == column.KindBinary {
 			value, _ = hex.AppendDecode(value[:0], value) // it has just been encoded
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/route/outbox"
 )
 
@@ -109,4 +110,23 @@ func TestAMistypedColumnIsNoGap(t *testing.T) {
 	f.config.Columns.Payload = "payload"
 	f.start()
 	f.awaitPublished("only-in-the-log")
+}
+
+func TestAPayloadKeepsItsDigits(t *testing.T) {
+	for _, version := range []string{"5.7", "8.4"} {
+		t.Run(version, func(t *testing.T) {
+			f := newFixtureOn(t, stacktest.SharedMySQL(t, version, false), "id INT PRIMARY KEY, t ENUM('"+kind+"'), p JSON")
+			f.config.Columns = outbox.Columns{ID: "id", MessageID: "id", Type: "t", Key: "id", Payload: "p"}
+			f.start()
+			f.exec("INSERT INTO {table} VALUES (1, 1, JSON_ARRAY(99999999999999.99, 19.90, 1.0, 1e0, 1, CAST('2.0' AS JSON)))")
+			f.awaitSaved()
+			_, err := f.host.Sweep(t.Context(), f.route, false)
+			must(t, err)
+			for _, got := range f.broker.await(f.topic(kind), 2) {
+				if want := "[99999999999999.99, 19.90, 1.0, 1.0, 1, 2.0]"; got.Value != want {
+					t.Errorf("the payload is %s, want %s", got.Value, want)
+				}
+			}
+		})
+	}
 }

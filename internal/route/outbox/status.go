@@ -64,7 +64,7 @@ func (c statusColumn) withAll(ctx context.Context, messages []*route.Message, mo
 	}
 	defer tx.Release()
 	l := &locked{tx, s, messages, map[identity]status{}}
-	err = lockRows(ctx, tx, []int{s.id, s.messageID, s.status}, l.where(messages), len(messages), mode, func(row *table.Selected) bool {
+	err = lockRows(ctx, tx, []int{s.id, s.messageID, s.status}, nil, l.where(messages), len(messages), mode, func(row *table.Selected) bool {
 		l.statuses[s.identityOf(row)] = s.statusOf(row)
 		return true
 	})

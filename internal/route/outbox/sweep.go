@@ -163,7 +163,11 @@ func (s *shape) readPage(ctx context.Context, tx *table.Tx, sweep route.Sweep, l
 		return p, err
 	}
 	var unreadable error
-	err = lockRows(ctx, tx, append(s.messageColumns(), s.status), rest, limit, dbserver.ForReading, func(row *table.Selected) bool {
+	var key []int
+	if tx.Dialect == dbserver.MySQL57 { // which prints a document's 1.0 as 1
+		key = []int{s.id}
+	}
+	err = lockRows(ctx, tx, append(s.messageColumns(), s.status), key, rest, limit, dbserver.ForReading, func(row *table.Selected) bool {
 		p.last, unreadable = row.Texts([]int{s.id})
 		p.rows++
 		p.size += row.Bytes()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/platform/table"
+	"github.com/binlane/binlane/internal/route/feed"
 )
 
 // longestID is the most that is stored of a row's id. A longer one is hashed.
@@ -21,29 +22,58 @@ const longestID = 200
 // change is what a record asks of one row of a copy.
 type change struct {
 	version string
-	// key has the primary key's values as text, and literals has them as SQL.
+	// key has the key's values as table.Key takes them, and literals has them as SQL.
 	key, literals []string
-	// row is the zero Result for a delete.
-	row gjson.Result
+	// values has a value for each of the plan's fields. It is nil for a delete.
+	values []value
+	plan   *plan
 	// id is the same for all spellings that the table takes for one key.
 	id string
 }
 
-func (s *copyShape) changesOf(records []*record) (changes []*change, err error) {
+// value is one field of a record's row.
+type value struct {
+	json string
+	// exact is nil if json says all.
+	exact *column.Exact
+}
+
+func (v value) isNull() bool { return v.json == "null" && v.exact == nil }
+
+// text returns a string without its quotes, and anything else as it is.
+func (v value) text() string {
+	switch {
+	case v.json[0] != '"':
+		return v.json
+	case !strings.Contains(v.json, `\`):
+		return v.json[1 : len(v.json)-1]
+	}
+	return gjson.Parse(v.json).Str
+}
+
+// rowReader makes changes of records. Most rows have the fields of the one before.
+type rowReader struct {
+	*copyTx
+	names []string
+	last  *plan
+}
+
+func (tx *copyTx) changesOf(ctx context.Context, records []*record) ([]*change, error) {
+	rows := rowReader{copyTx: tx}
+	changes := make([]*change, 0, len(records))
 	for _, r := range records {
-		var before, after *change
-		if row := gjson.GetBytes(r.value, "before"); row.IsObject() {
-			before, err = s.changeOf(r.Version, row)
+		images := feed.ReadRows(r.value)
+		before, err := rows.read(ctx, r.Version, images.Before)
+		if err != nil {
+			return nil, err
 		}
-		if row := gjson.GetBytes(r.value, "after"); row.IsObject() && err == nil {
-			after, err = s.changeOf(r.Version, row)
-		}
+		after, err := rows.read(ctx, r.Version, images.After)
 		if err != nil {
 			return nil, err
 		}
 		// The copy's key need not be the source's, so an update may change it.
 		if before != nil && (after == nil || !slices.Equal(before.key, after.key)) {
-			before.row = gjson.Result{}
+			before.values = nil
 			changes = append(changes, before)
 		}
 		if after != nil {
@@ -53,36 +83,36 @@ func (s *copyShape) changesOf(records []*record) (changes []*change, err error) 
 	return changes, nil
 }
 
-func (s *copyShape) changeOf(version string, row gjson.Result) (*change, error) {
-	c := &change{version: version, row: row}
-	for _, i := range s.Key {
-		var value gjson.Result
-		for name, field := range row.ForEach {
-			if strings.EqualFold(name.Str, s.Columns[i].Name) {
-				value = field
-				break
-			}
-		}
-		if !value.Exists() {
-			return nil, fmt.Errorf("column %s of its primary key is not in the feed's records: add it to the feed's columns, or correct rename", s.Columns[i].Name)
-		}
-		if value.Type == gjson.Null {
-			return nil, refusal{fmt.Errorf("column %s of its primary key is NULL", s.Columns[i].Name)}
-		}
-		c.key = append(c.key, textOf(value))
+// read returns nil for no row.
+func (r *rowReader) read(ctx context.Context, version string, row feed.Row) (_ *change, err error) {
+	if !row.Fields.IsObject() {
+		return nil, nil
 	}
-	return c, s.spell(c)
-}
-
-func textOf(value gjson.Result) string {
-	if value.Type == gjson.String {
-		return value.Str
+	c := &change{version: version, values: make([]value, 0, len(r.names))}
+	r.names = r.names[:0]
+	for name, field := range row.Fields.ForEach {
+		r.names = append(r.names, name.Str)
+		c.values = append(c.values, value{field.Raw, row.Exact[name.Str]})
 	}
-	return value.Raw
+	if r.last == nil || !slices.Equal(r.last.names, r.names) {
+		r.last, err = r.planOf(ctx, r.names)
+		if err != nil {
+			return nil, err
+		}
+	}
+	c.plan = r.last
+	for n, i := range r.key {
+		part := c.values[c.plan.key[n]]
+		if part.isNull() {
+			return nil, refusal{fmt.Errorf("column %s of its key is NULL", r.Columns[i].Name)}
+		}
+		c.key = append(c.key, table.KeyText(&r.Columns[i], part.text(), part.exact))
+	}
+	return c, r.spell(c)
 }
 
 func (s *copyShape) spell(c *change) error {
-	for n, i := range s.Key {
+	for n, i := range s.key {
 		literal, err := table.Key(&s.Columns[i], c.key[n])
 		if err != nil {
 			return refusal{err}
@@ -94,15 +124,15 @@ func (s *copyShape) spell(c *change) error {
 
 // identify gives each change its id. Text goes by what the server sorts it by: otherwise the
 // delete of "a" could come after the insert of "A" that followed it, and remove that row.
-func (s *copyShape) identify(ctx context.Context, tx *table.Tx, changes []*change) error {
+func (tx *copyTx) identify(ctx context.Context, changes []*change) error {
 	ids := make([][]byte, len(changes))
-	for n, i := range s.Key {
+	for n, i := range tx.key {
 		parts := make([][]byte, len(changes))
 		for j, c := range changes {
 			parts[j] = []byte(c.literals[n])
 		}
-		if s.Columns[i].Kind() == column.KindText && len(changes) > 0 {
-			if err := s.weigh(ctx, tx, changes, n, parts); err != nil {
+		if tx.Columns[i].Kind() == column.KindText && len(changes) > 0 {
+			if err := tx.weigh(ctx, changes, n, parts); err != nil {
 				return err
 			}
 		}
@@ -120,11 +150,11 @@ func (s *copyShape) identify(ctx context.Context, tx *table.Tx, changes []*chang
 	return nil
 }
 
-func (s *copyShape) weigh(ctx context.Context, tx *table.Tx, changes []*change, n int, weights [][]byte) error {
+func (tx *copyTx) weigh(ctx context.Context, changes []*change, n int, weights [][]byte) error {
 	expressions, targets := make([]string, len(changes)), make([]any, len(changes))
 	for j, c := range changes {
 		text := c.literals[n]
-		if s.pads[s.Key[n]] {
+		if tx.pads[tx.key[n]] {
 			text = "RTRIM(" + text + ")"
 		}
 		expressions[j] = "WEIGHT_STRING(" + text + ") AS w"

@@ -6,29 +6,32 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/binlane/binlane/cdc"
-	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
 	"github.com/binlane/binlane/internal/platform/table"
+	"github.com/binlane/binlane/internal/route/feed"
 )
 
 const (
 	copyRecords = 1000
-	// copyBytes of records make statements that fit the 4 MB which MySQL 5.7 allows by default.
+	// copyCalls let one transaction be prepared while another is written and a third commits.
+	copyCalls = 3
+	// copyBytes is the size at which a statement ends. MySQL 5.7 allows 4 MB by default.
 	copyBytes   = 1 << 20
 	copyTimeout = time.Minute
 	dsnKey      = "the target's dsn"
 )
 
 // aboutTheRow are the errors of one row whose SQLSTATE does not say so: it is too large for
-// a page or a packet, no partition takes it, or it has another SRID.
-var aboutTheRow = []uint16{mysqlerr.RowTooLarge, mysqlerr.PacketTooLarge, mysqlerr.NoPartition, mysqlerr.WrongSRID}
+// a page or a packet, no partition takes it, it has another SRID, or bytes that this server does not allow.
+var aboutTheRow = []uint16{mysqlerr.RowTooLarge, mysqlerr.PacketTooLarge, mysqlerr.NoPartition, mysqlerr.WrongSRID, mysqlerr.InvalidText}
 
 var errCollision = errors.New("a row collides with another on a unique key")
 
@@ -36,6 +39,7 @@ var errCollision = errors.New("a row collides with another on a unique key")
 type MySQL struct {
 	DSN   *mysql.Config
 	Table cdc.Table
+	Feed  feed.Config
 	// Namesake means that the feed's table, or that of the transfers, has this name on the source.
 	Namesake bool
 }
@@ -46,28 +50,30 @@ type tableCopy struct {
 	db       *sql.DB
 	table    *table.Table
 	versions versions
+	origin   *OriginReader
 	original *original
 
-	mu sync.Mutex // for one transaction at a time
+	// turn is shared by the transactions, unless they could deadlock.
+	turn sync.RWMutex
 	// shape is nil until the table of versions is known to be there.
-	shape *copyShape
+	shape atomic.Pointer[copyShape]
+	// relaxed means that a connection may have been left with the lenient SQL mode.
+	relaxed atomic.Bool
 }
 
-// copyShape is the table in one layout.
-type copyShape struct {
-	*column.Layout
-	// generated has the indexes of the columns that cannot be written.
-	generated []int
-	// pads has the key's text columns that ignore spaces at the end.
-	pads map[int]bool
+// copyTx is a transaction on the copy, with the shape that holds until it ends.
+type copyTx struct {
+	*table.Tx
+	*copyShape
+	copy *tableCopy
 }
 
-func newCopy(config MySQL, owner string) (*tableCopy, error) {
+func newCopy(config MySQL, owner string, origin *OriginReader) (*tableCopy, error) {
 	db, err := connect.Copy(dsnKey, config.DSN)
-	return &tableCopy{MySQL: config, db: db, table: table.New(db, config.Table.Schema, config.Table.Name), versions: newVersions(config.Table, owner)}, err
+	return &tableCopy{MySQL: config, db: db, table: table.New(db, config.Table.Schema, config.Table.Name), versions: newVersions(config.Table, owner), origin: origin}, err
 }
 
-func (c *tableCopy) manner() manner { return manner{calls: 1, records: copyRecords} }
+func (c *tableCopy) manner() manner { return manner{calls: copyCalls, records: copyRecords} }
 
 func (c *tableCopy) close() { _ = c.db.Close() }
 
@@ -83,12 +89,12 @@ func (c *tableCopy) halve(ctx context.Context, records []*record, trouble error)
 	half, err := len(records)/2, trouble
 	divide := err == nil && half > 0 && size > copyBytes
 	if err == nil && !divide {
-		err = c.write(ctx, func(ctx context.Context, tx *table.Tx) error {
-			changes, err := c.shape.changesOf(records)
+		err = c.write(ctx, func(ctx context.Context, tx *copyTx) error {
+			changes, err := tx.changesOf(ctx, records)
 			if err != nil {
 				return err
 			}
-			return c.apply(ctx, tx, changes)
+			return tx.apply(ctx, changes)
 		})
 		divide = half > 0 && isRefusal(err)
 	}
@@ -104,18 +110,28 @@ func (c *tableCopy) halve(ctx context.Context, records []*record, trouble error)
 	return err
 }
 
-// write runs work in one transaction, during which c.shape is the table's.
-func (c *tableCopy) write(ctx context.Context, work func(context.Context, *table.Tx) error) (err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+// write runs work in one transaction, and perhaps again in another.
+func (c *tableCopy) write(ctx context.Context, work func(context.Context, *copyTx) error) error {
+	shape := c.shape.Load()
+	alone := shape == nil || shape.collides
+	for {
+		err := c.attempt(ctx, alone, work)
+		if !errors.Is(err, errStale) && (alone || !mysqlerr.Is(err, mysqlerr.Deadlock)) {
+			return c.explain(err)
+		}
+		alone = true
+	}
+}
+
+func (c *tableCopy) attempt(ctx context.Context, alone bool, work func(context.Context, *copyTx) error) error {
+	turn := c.turn.RLocker()
+	if alone {
+		turn = &c.turn
+	}
+	turn.Lock()
+	defer turn.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, copyTimeout)
 	defer cancel()
-	defer func() { err = c.explain(err) }()
-	if c.shape == nil {
-		if err := c.versions.ensure(ctx, c.db); err != nil {
-			return err
-		}
-	}
 	tx, err := c.begin(ctx)
 	if err != nil {
 		return err
@@ -128,22 +144,31 @@ func (c *tableCopy) write(ctx context.Context, work func(context.Context, *table
 }
 
 // apply makes those of the changes that are not older than the rows.
-func (c *tableCopy) apply(ctx context.Context, tx *table.Tx, changes []*change) error {
-	err := c.shape.identify(ctx, tx, changes)
+func (tx *copyTx) apply(ctx context.Context, changes []*change) error {
+	err := tx.identify(ctx, changes)
 	if err == nil {
-		changes, err = c.versions.advance(ctx, tx, changes)
+		changes, err = tx.copy.versions.advance(ctx, tx, changes)
+	}
+	if err == nil {
+		err = tx.delete(ctx, changes) // first, since that may free a unique value
 	}
 	if err != nil {
 		return err
 	}
-	statements, err := c.shape.statements(c.table, changes)
-	for i := 0; i < len(statements) && err == nil; i++ {
-		err = tx.Exec(ctx, statements[i])
-	}
-	return err
+	return tx.put(ctx, changes)
 }
 
-func (c *tableCopy) begin(ctx context.Context) (*table.Tx, error) {
+func (c *tableCopy) begin(ctx context.Context) (*copyTx, error) {
+	shape := c.shape.Load()
+	if shape == nil {
+		if err := ensureTable(ctx, c.db, c.versions.name, versionsDefinition); err != nil {
+			return nil, err
+		}
+	}
+	origin, err := c.origin.recent(ctx)
+	if err != nil {
+		return nil, err
+	}
 	tx, err := c.table.Begin(ctx, sql.LevelDefault)
 	if err != nil {
 		return nil, err
@@ -156,45 +181,18 @@ func (c *tableCopy) begin(ctx context.Context) (*table.Tx, error) {
 	if err == nil {
 		err = c.original.refuse(ctx, tx)
 	}
-	if err == nil && (c.shape == nil || c.shape.Layout != tx.Layout) {
-		c.shape, err = c.survey(ctx, tx)
+	if err == nil && c.relaxed.Load() {
+		err = tx.Exec(ctx, strictMode)
+	}
+	if err == nil && (shape == nil || shape.Layout != tx.Layout || shape.origin != origin) {
+		shape, err = survey(ctx, tx, c.Table, origin)
+		c.shape.Store(shape)
 	}
 	if err != nil {
 		tx.Release()
-	}
-	return tx, err
-}
-
-func (c *tableCopy) survey(ctx context.Context, tx *table.Tx) (*copyShape, error) {
-	if len(tx.Layout.Key) == 0 {
-		return nil, errors.New("it has no primary key: add one")
-	}
-	s := &copyShape{Layout: tx.Layout, pads: map[int]bool{}}
-	for _, i := range s.Key {
-		if key := &s.Columns[i]; key.Kind() == column.KindText {
-			pads, err := table.Pads(ctx, tx, key)
-			if err := errors.Join(key.Check(), err); err != nil {
-				return nil, err
-			}
-			s.pads[i] = pads
-		}
-	}
-	rows, err := tx.QueryContext(ctx, "SELECT COLUMN_NAME FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND GENERATION_EXPRESSION <> ''",
-		c.Table.Schema, c.Table.Name)
-	if err != nil {
 		return nil, err
 	}
-	defer rows.Close()
-	for rows.Next() {
-		var name string
-		if err := rows.Scan(&name); err != nil {
-			return nil, err
-		}
-		if i, found := s.Find(name); found {
-			s.generated = append(s.generated, i)
-		}
-	}
-	return s, rows.Err()
+	return &copyTx{tx, shape, c}, nil
 }
 
 // explain tells a record's fault from the table's.
@@ -202,7 +200,7 @@ func (c *tableCopy) explain(err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case mysqlerr.Is(err, mysqlerr.Overflow, mysqlerr.Duplicate):
+	case collided(err):
 		return refusal{fmt.Errorf("%w of %s: if that lasts, sweep the feed, or drop the key there", errCollision, c.Table)}
 	case isRefusal(err), mysqlerr.AboutTheRow(err), mysqlerr.Is(err, aboutTheRow...), errors.Is(err, mysql.ErrPktTooLarge):
 		return refusal{fmt.Errorf("%s refuses a row: %w", c.Table, err)}
@@ -210,6 +208,8 @@ func (c *tableCopy) explain(err error) error {
 		err = fmt.Errorf("the account lacks a right: run GRANT SELECT, INSERT, UPDATE, DELETE ON %s and GRANT CREATE, SELECT, INSERT, UPDATE ON %s for it (%w)",
 			c.table.Quoted(), c.versions.name, err)
 	}
-	c.shape = nil
+	c.shape.Store(nil)
 	return fmt.Errorf("cannot write to %s: %w", c.Table, connect.ExplainMySQL(dsnKey, c.DSN, err))
 }
+
+func collided(err error) bool { return mysqlerr.Is(err, mysqlerr.Overflow, mysqlerr.Duplicate) }

@@ -113,7 +113,7 @@ func TestARefusedRecordStandsAloneUntilALaterOneFits(t *testing.T) {
 	for _, r := range call {
 		equal(t, "whether version "+r.Version+" failed", r.err != nil, r == bad)
 	}
-	says(t, bad.err, "column 'v'")
+	says(t, bad.err, "column `v`")
 	m.takes(put(5, `{"id":2,"v":""}`))
 	m.takes(bad)
 	m.has(`{"id":1,"v":""}`, `{"id":2,"v":""}`, `{"id":3,"v":""}`, `{"id":4,"v":""}`)
@@ -134,11 +134,12 @@ func TestLargeRecordsAmongSmallOnesFitTheServersPackets(t *testing.T) {
 
 func TestATableThatCannotServeSaysWhyWithoutAValue(t *testing.T) {
 	t.Parallel()
-	m := newMirror(t, stacktest.MySQL(t), "id INT")
+	m := newMirror(t, stacktest.MySQL(t), "id INT PRIMARY KEY, note TEXT")
+	m.exec("ALTER TABLE copy DROP PRIMARY KEY, DROP note")
 	r := put(1, `{"id":1,"note":"s3cret"}`)
-	m.fails(r, "no primary key: add one", false)
+	m.fails(r, "no primary key", false)
 	m.exec("ALTER TABLE copy ADD other INT PRIMARY KEY")
-	m.fails(r, "column other of its primary key is not in the feed's records", false)
+	m.fails(r, "column other of its key is not among the feed's fields", false)
 	m.exec("ALTER TABLE copy DROP PRIMARY KEY, ADD PRIMARY KEY (id)")
 	m.fails(r, "no column note", false)
 	m.exec("ALTER TABLE copy ADD note TEXT")
@@ -153,7 +154,7 @@ func TestATableThatCannotServeSaysWhyWithoutAValue(t *testing.T) {
 func TestTheGrantsThatAnErrorNamesAreEnough(t *testing.T) {
 	t.Parallel()
 	m := newMirror(t, stacktest.MySQL(t), "id VARCHAR(9) PRIMARY KEY")
-	config := MySQL{DSN: m.DSN.Clone(), Table: m.Table}
+	config := MySQL{DSN: m.DSN.Clone(), Table: m.Table, Feed: m.Feed}
 	config.DSN.User, config.DSN.Passwd = stacktest.Name(t), secret
 	m.exec("CREATE USER " + config.DSN.User + " IDENTIFIED BY 's3cret'; GRANT SELECT ON copy TO " + config.DSN.User)
 	t.Cleanup(func() { stacktest.Exec(t, m.root, "DROP USER "+config.DSN.User) })
@@ -232,7 +233,8 @@ func BenchmarkCopy(b *testing.B) {
 		b.Run(key, func(b *testing.B) {
 			config := copyIn(b, stacktest.MySQL(b), root)
 			stacktest.Exec(b, root, "CREATE TABLE "+config.Table.String()+" (id "+key+" PRIMARY KEY, status VARCHAR(10), total DECIMAL(10,2), at DATETIME, note TEXT)")
-			c, err := newCopy(config, "owner")
+			stacktest.Exec(b, root, "CREATE TABLE "+config.Feed.Table.String()+" LIKE "+config.Table.String())
+			c, err := newCopy(config, "owner", NewOriginReader(config.Feed, root, nil, pipeline))
 			must(b, err)
 			defer c.close()
 			var n int

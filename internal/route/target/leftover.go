@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/binlane/binlane/internal/platform/table"
 	"github.com/binlane/binlane/internal/route"
 )
 
@@ -41,16 +40,19 @@ func (c *tableCopy) prune(ctx context.Context, since string, refused []record) e
 // collides is not among them: rows that each want another's unique value can be written only once they are gone.
 func (c *tableCopy) spared(ctx context.Context, since string, refused []record) (map[string]bool, error) {
 	ids := map[string]bool{}
-	return ids, c.write(ctx, func(ctx context.Context, tx *table.Tx) error { // which also makes the table of versions
+	return ids, c.write(ctx, func(ctx context.Context, tx *copyTx) error { // which also makes the table of versions
 		var changes []*change
 		for _, r := range refused {
 			if r.Version > since && !errors.Is(r.failure, errCollision) {
-				its, _ := c.shape.changesOf([]*record{&r}) // the table has no row with a key that it refuses
+				its, err := tx.changesOf(ctx, []*record{&r})
+				if err != nil && !isRefusal(err) { // the table has no row with a key that it refuses
+					return err
+				}
 				changes = append(changes, its...)
 			}
 		}
 		for some := range slices.Chunk(changes, copyRecords) {
-			if err := c.shape.identify(ctx, tx, some); err != nil {
+			if err := tx.identify(ctx, some); err != nil {
 				return err
 			}
 			for _, one := range some {
@@ -73,17 +75,17 @@ func (c *tableCopy) remove(ctx context.Context, rows []storedVersion, version st
 		}
 		return c.remove(ctx, rows[half:], version)
 	}
-	return c.write(ctx, func(ctx context.Context, tx *table.Tx) error {
+	return c.write(ctx, func(ctx context.Context, tx *copyTx) error {
 		var changes []*change
 		for _, row := range rows {
 			one := &change{version: version}
-			if err := json.Unmarshal(row.key, &one.key); err != nil || len(one.key) != len(c.shape.Key) {
+			if err := json.Unmarshal(row.key, &one.key); err != nil || len(one.key) != len(tx.key) {
 				continue
 			}
-			if err := c.shape.spell(one); err == nil {
+			if err := tx.spell(one); err == nil {
 				changes = append(changes, one)
 			}
 		}
-		return c.apply(ctx, tx, changes)
+		return tx.apply(ctx, changes)
 	})
 }

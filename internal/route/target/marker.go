@@ -5,8 +5,6 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"errors"
-
-	"github.com/binlane/binlane/internal/platform/table"
 )
 
 // recognize goes by a random marker in the table of versions, since no address tells: two may lead to
@@ -15,7 +13,7 @@ import (
 func (c *tableCopy) recognize(ctx context.Context, stored string) (identity string, same bool, err error) {
 	// Its owner is not that of any row's version.
 	row := "UNHEX(LEFT(SHA2(" + c.versions.owner + ", 256), 16))"
-	err = c.write(ctx, func(ctx context.Context, tx *table.Tx) error {
+	err = c.write(ctx, func(ctx context.Context, tx *copyTx) error {
 		err := tx.QueryRowContext(ctx, "SELECT version FROM "+c.versions.name+" WHERE owner = "+row+" AND row_id = ''").Scan(&identity)
 		same = err == nil && identity == stored
 		if same || err != nil && !errors.Is(err, sql.ErrNoRows) {

@@ -14,6 +14,8 @@ import (
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/platform/table"
+	"github.com/binlane/binlane/internal/route"
+	"github.com/binlane/binlane/internal/route/feed"
 )
 
 // mirror is a schema with the tables source and copy, and what writes the second.
@@ -21,12 +23,19 @@ type mirror struct {
 	*tableCopy
 	t    *testing.T
 	root *sql.DB
+	// source is binlane's pool for the table of that name.
+	source *sql.DB
 }
 
 func newMirror(t *testing.T, server *stack.MySQL, columns string) *mirror {
 	t.Helper()
 	m := &mirror{t: t, root: stacktest.Open(t, server)}
-	m.open(copyIn(t, server, m.root))
+	config := copyIn(t, server, m.root)
+	var err error
+	m.source, err = connect.Source(config.DSN)
+	must(t, err)
+	t.Cleanup(func() { _ = m.source.Close() })
+	m.open(config)
 	m.exec("CREATE TABLE source (" + columns + ") CHARSET utf8mb4; CREATE TABLE copy LIKE source")
 	return m
 }
@@ -36,11 +45,13 @@ func copyIn(t testing.TB, server *stack.MySQL, root *sql.DB) MySQL {
 	t.Helper()
 	dsn, err := mysql.ParseDSN(server.DSN())
 	must(t, err)
-	return MySQL{DSN: dsn, Table: cdc.Table{Schema: stacktest.Schema(t, root), Name: "copy"}}
+	schema := stacktest.Schema(t, root)
+	from := feed.Config{Spec: route.Spec{Name: "source", Table: cdc.Table{Schema: schema, Name: "source"}, Topic: schema}, Snapshot: true}
+	return MySQL{DSN: dsn, Table: cdc.Table{Schema: schema, Name: "copy"}, Feed: from}
 }
 
 func (m *mirror) open(config MySQL) {
-	c, err := newCopy(config, "owner")
+	c, err := newCopy(config, "owner", NewOriginReader(config.Feed, m.source, nil, pipeline))
 	must(m.t, err)
 	m.t.Cleanup(c.close)
 	m.tableCopy = c
@@ -76,6 +87,31 @@ func (m *mirror) rows(name string) (rows []string) {
 	}
 	slices.Sort(rows)
 	return rows
+}
+
+// selected returns what the server prints for a list of expressions, with a line for each row, in the order of those.
+func (m *mirror) selected(name, list, where string) string {
+	m.t.Helper()
+	rows, err := m.root.QueryContext(m.t.Context(), "SELECT "+list+" FROM "+m.Table.Schema+"."+name+" WHERE "+where)
+	must(m.t, err)
+	defer rows.Close()
+	names, err := rows.Columns()
+	must(m.t, err)
+	var lines []string
+	for rows.Next() {
+		values, targets, texts := make([]sql.NullString, len(names)), make([]any, len(names)), make([]string, len(names))
+		for i := range values {
+			targets[i] = &values[i]
+		}
+		must(m.t, rows.Scan(targets...))
+		for i, value := range values {
+			texts[i] = map[bool]string{true: value.String, false: "NULL"}[value.Valid]
+		}
+		lines = append(lines, strings.Join(texts, "|"))
+	}
+	must(m.t, rows.Err())
+	slices.Sort(lines)
+	return strings.Join(lines, "\n")
 }
 
 func (m *mirror) has(rows ...string) {

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/binlane/binlane/internal/platform/dbserver"
@@ -20,6 +21,8 @@ var errOriginal = errors.New("it is the application's own table, since the targe
 // one server, and a failover can make them.
 type original struct {
 	source *sql.DB
+
+	mu sync.Mutex
 	// server is the source's when it last answered, so that an outage there stops no copy.
 	server string
 }
@@ -29,6 +32,8 @@ func (o *original) refuse(ctx context.Context, tx *table.Tx) error {
 	if o == nil {
 		return nil
 	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	asking, cancel := context.WithTimeout(ctx, sourceTimeout)
 	defer cancel()
 	if server, err := dbserver.Fingerprint(asking, o.source); err == nil {

@@ -51,7 +51,7 @@ func (c Config) FullName() string { return c.Feed.Name + "/" + c.Name }
 type Target struct {
 	Config
 	Pipeline string
-	// Source is asked only for a copy that is a Namesake.
+	// Source is asked only for a copy.
 	State, Source *sql.DB
 	Kafka         *connect.Kafka
 	Log           zerolog.Logger
@@ -64,7 +64,7 @@ type Target struct {
 func (t *Target) key() string { return t.Pipeline + "/" + t.FullName() }
 
 func (m *MySQL) open(t *Target) (destination, error) {
-	c, err := newCopy(*m, t.key())
+	c, err := newCopy(*m, t.key(), NewOriginReader(m.Feed, t.Source, t.State, t.Pipeline))
 	if m.Namesake {
 		c.original = &original{source: t.Source}
 	}

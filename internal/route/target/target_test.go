@@ -277,7 +277,7 @@ func metadataThatIsBehindLosesNoProgress(t *testing.T, s *scene) {
 
 func (s *scene) toCopy() *mirror {
 	m := newMirror(s.t, stacktest.MySQL(s.t), "id CHAR(1) PRIMARY KEY, v TINYINT")
-	s.HTTP, s.MySQL = nil, &m.MySQL
+	s.HTTP, s.MySQL, s.Source = nil, &m.MySQL, m.source
 	return m
 }
 

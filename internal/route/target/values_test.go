@@ -136,11 +136,13 @@ func TestAValueThatDoesNotFitIsRefusedAndNeverCut(t *testing.T) {
 	t.Parallel()
 	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
 		m := newMirror(t, server, "id INT PRIMARY KEY, tiny TINYINT, money DECIMAL(4,1), single FLOAT, word VARCHAR(3) CHARSET latin1, label ENUM('a','b'), labels SET('a','b'), "+
-			"bytes BINARY(2), at DATETIME(1), day DATE, span TIME, stamp TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP, document JSON")
+			"bytes BINARY(2), at DATETIME(1), day DATE, span TIME, stamp TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP, document JSON, "+
+			"fixed CHAR(3), rounded FLOAT(5,1), year YEAR, short TINYTEXT")
 		for _, field := range []string{
 			`"tiny":128`, `"tiny":"s3cret"`, `"money":"1.25"`, `"single":0.123456789012`, `"single":1e39`, `"single":"0); s3cret"`, `"word":"s3cret"`, `"word":"ab  "`, `"word":"한"`,
 			`"label":"s3cret"`, `"label":"2"`, `"labels":"a,s3cret"`, `"labels":"3"`, `"bytes":"00"`, `"bytes":"00'; s3cret"`, `"at":"2026-03-01 10:00:00.25"`, `"at":"s3cret"`,
 			`"day":"2026-03-01 10:00:00"`, `"span":"10:00:00.5"`, `"stamp":"2026-03-01T10:00:00.5Z"`, `"stamp":null`,
+			`"fixed":"a "`, `"rounded":1.25`, `"year":5`, `"label":"A"`, `"labels":"A"`, `"short":"` + strings.Repeat(" ", 256) + `"`,
 		} {
 			r := put(1, `{"id":1,`+field+`}`)
 			m.deliver(t.Context(), []*record{r})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"database/sql"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -33,39 +34,45 @@ func newVersions(of cdc.Table, owner string) versions {
 	return versions{column.QuoteName(of.Schema) + "." + VersionsTable, fmt.Sprintf("X'%.8x'", sha256.Sum256([]byte(owner+"\x00"+of.Name)))}
 }
 
-func (v versions) creation() string {
-	return "CREATE TABLE IF NOT EXISTS " + v.name + versionsDefinition
-}
-
-// ensure needs no right to create a table that is there.
-func (v versions) ensure(ctx context.Context, db *sql.DB) error {
-	_, err := db.ExecContext(ctx, "SELECT 1 FROM "+v.name+" WHERE FALSE")
+// ensureTable needs no right to create a table that is there.
+func ensureTable(ctx context.Context, db *sql.DB, name, definition string) error {
+	_, err := db.ExecContext(ctx, "SELECT 1 FROM "+name+" WHERE FALSE") //nolint:gosec // the name is quoted
 	if mysqlerr.Is(err, mysqlerr.UnknownTable) {
-		_, err = db.ExecContext(ctx, v.creation())
+		_, err = db.ExecContext(ctx, "CREATE TABLE IF NOT EXISTS "+name+definition)
 	}
 	return err
 }
 
 // advance locks the rows' versions, moves them on, and returns the changes that are not older.
-func (v versions) advance(ctx context.Context, tx *table.Tx, changes []*change) ([]*change, error) {
+func (v versions) advance(ctx context.Context, tx *copyTx, changes []*change) ([]*change, error) {
 	changes = latest(changes)
 	if len(changes) == 0 {
 		return nil, nil
 	}
-	ids, values := make([]string, len(changes)), make([]string, len(changes))
-	for i, c := range changes {
-		key := "NULL"
-		if c.row.Exists() {
-			text, _ := json.Marshal(c.key) // strings cannot fail
-			key = fmt.Sprintf("X'%x'", text)
+	// LAST_INSERT_ID tells, with the answer, whether a row was newer. Only then are the versions read.
+	statement := append(make([]byte, 0, 160*len(changes)), "INSERT INTO "+v.name+" (owner, row_id, version, row_key) VALUES "...)
+	for _, c := range changes {
+		statement = append(append(append(statement, '('), v.owner...), ",X'"...)
+		statement = append(hex.AppendEncode(statement, []byte(c.id)), "',"...)
+		statement = append(appendText(statement, c.version), ',')
+		if c.values == nil {
+			statement = append(statement, "NULL),"...)
+			continue
 		}
-		ids[i] = fmt.Sprintf("X'%x'", c.id)
-		values[i] = fmt.Sprintf("(%s,%s,X'%x',%s)", v.owner, ids[i], c.version, key)
+		key, _ := json.Marshal(c.key) // strings cannot fail
+		statement = append(appendText(statement, string(key)), "),"...)
 	}
-	err := tx.Exec(ctx, "INSERT INTO "+v.name+" (owner, row_id, version, row_key) VALUES "+strings.Join(values, ",")+
-		" ON DUPLICATE KEY UPDATE row_key = IF(VALUES(version) >= version, VALUES(row_key), row_key), version = GREATEST(version, VALUES(version))")
+	result, err := tx.ExecContext(ctx, string(statement[:len(statement)-1])+" ON DUPLICATE KEY UPDATE "+
+		"row_key = IF(VALUES(version) >= version OR NOT LAST_INSERT_ID(1), VALUES(row_key), row_key), version = GREATEST(version, VALUES(version))")
 	if err != nil {
-		return nil, err
+		return nil, table.WithoutValues(err)
+	}
+	if newer, err := result.LastInsertId(); newer == 0 || err != nil {
+		return changes, err
+	}
+	ids := make([]string, len(changes))
+	for i, c := range changes {
+		ids[i] = fmt.Sprintf("X'%x'", c.id)
 	}
 	stored, err := v.read(ctx, tx, "row_id IN ("+strings.Join(ids, ",")+")")
 	now := map[string]string{}
