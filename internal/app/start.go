@@ -13,6 +13,7 @@ import (
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
 	"github.com/binlane/binlane/internal/platform/state"
 	"github.com/binlane/binlane/internal/report/check"
+	"github.com/binlane/binlane/internal/route/outbox"
 	"github.com/binlane/binlane/position"
 )
 
@@ -176,7 +177,7 @@ func (t *transfers) rescope(ctx context.Context) error {
 }
 
 func undecidedAsUsage(err error) error {
-	if errors.Is(err, relay.ErrUndecided) {
+	if errors.Is(err, relay.ErrUndecided) || errors.As(err, new(outbox.Undecided)) {
 		return UsageError{err}
 	}
 	return err
@@ -187,7 +188,7 @@ func (p *process) beginRoutes(ctx context.Context) error {
 	if !p.roles.relay {
 		return nil
 	}
-	return p.explainSource(p.routes.host.Begin(ctx))
+	return undecidedAsUsage(p.explainSource(p.routes.host.Begin(ctx)))
 }
 
 func (p *process) makeToken(ctx context.Context) error {

@@ -7,13 +7,17 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/binlane/binlane/position"
 )
 
-// bookmarkEvery is the least time between two bookmarks of a route that only publishes.
-const bookmarkEvery = 5 * time.Second
+const (
+	// bookmarkEvery is the least time between two bookmarks of a route that only publishes.
+	bookmarkEvery  = 5 * time.Second
+	bookmarkPrefix = "at-"
+)
 
 // bookmark is a checkpoint that a route has passed. Kafka has every message before it, for as long as it holds the seals of its note.
 type bookmark struct {
@@ -31,12 +35,18 @@ type bookmarks struct {
 	stale []string
 }
 
+func (h *Host) bookmarkStore(route string) *position.Store {
+	return position.NewStore(h.State, key(h.Pipeline, route)+"#bookmarks")
+}
+
 // loadBookmarks keeps those from which the log leads to a stored route's position.
-func (h *Host) loadBookmarks(ctx context.Context, r *Route, s *Stored) (*bookmarks, error) {
-	b := &bookmarks{store: position.NewStore(h.State, key(h.Pipeline, r.Name)+"#bookmarks")}
+func (h *Host) loadBookmarks(ctx context.Context, route string, s *Stored) (*bookmarks, error) {
+	b := &bookmarks{store: h.bookmarkStore(route)}
 	all, err := b.store.List(ctx)
 	for _, named := range all {
-		one := bookmark{name: named.Name, at: named.SavedAt, checkpoint: named.Checkpoint}
+		// The name has the time, since a renamed outbox saves each again.
+		micros, _ := strconv.ParseInt(strings.TrimPrefix(named.Name, bookmarkPrefix), 10, 64)
+		one := bookmark{name: named.Name, at: time.UnixMicro(micros), checkpoint: named.Checkpoint}
 		if json.Unmarshal(named.Checkpoint.Note, &one.note) == nil && one.note.Jumps == s.Note.Jumps && s.Checkpoint.Position.Reached(one.checkpoint.Position) {
 			b.kept = append(b.kept, one)
 		} else {
@@ -61,7 +71,7 @@ func (b *bookmarks) pass(ctx context.Context, checkpoint position.Checkpoint, no
 		}
 	}
 	now := time.Now()
-	one := bookmark{name: "at-" + strconv.FormatInt(now.UnixMicro(), 10), at: now, checkpoint: checkpoint, note: note}
+	one := bookmark{name: bookmarkPrefix + strconv.FormatInt(now.UnixMicro(), 10), at: now, checkpoint: checkpoint, note: note}
 	if err := b.store.SaveNamed(ctx, one.name, note.on(checkpoint)); err != nil {
 		return err
 	}

@@ -38,9 +38,6 @@ func newDoubts(r *Runner) *doubts {
 
 func (d *doubts) add(ctx context.Context, doubt cdc.Doubt) error {
 	r := d.runner
-	if r.renamed.covers(doubt.Gap.At) {
-		return nil // the first sweep came after it
-	}
 	log := r.host.Log.With().Str("route", r.route.Name).Str("because", doubt.Gap.Detail).Logger()
 	if r.route.SweepRepeats && !r.route.SweepOnGap || d.first.IsZero() && d.unsweepable(ctx) {
 		if doubt.Checksum {

@@ -2,16 +2,21 @@ package route
 
 import (
 	"context"
+	"time"
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
+	"github.com/binlane/binlane/position"
 )
+
+// planTimeout leaves the time to search a long binlog.
+const planTimeout = time.Hour
 
 // Opening says how a route begins.
 type Opening struct {
-	// Sweeps means that it begins with a sweep, which publishes its rows unless it Excludes them.
+	// Sweeps means that it begins with a sweep, and Excludes that it gives the rows which wait that status instead.
 	Sweeps, Excludes bool
-	// From is the route whose position it takes over, or nil for the binlog's end.
+	// From is the route whose place it takes, or nil if it begins at the binlog's end.
 	From *Former
 }
 
@@ -20,40 +25,65 @@ func (h *Host) Plan(ctx context.Context, r *Route) (Opening, error) {
 	if r.Open == nil {
 		return Opening{Sweeps: r.SweepFirst}, nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, planTimeout)
+	defer cancel()
 	return r.Open(ctx, func(ctx context.Context) (*Former, error) { return h.former(ctx, r) })
 }
 
-// create takes the position before any sweep scans, so that a message is in the scan or in the log after it.
+// create takes the position before anything looks at the table, so that a message is in the table or in the log after it.
 func (h *Host) create(ctx context.Context, r *Route) error {
-	if err := r.Work.Verify(ctx, r.SweepFirst); err != nil {
+	var now position.Checkpoint
+	err := Briefly(ctx, func(ctx context.Context) (err error) {
+		if err = r.Work.Verify(ctx, r.SweepFirst); err == nil {
+			now, err = cdc.Now(ctx, h.Source, h.Server, r.Table)
+		}
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	opening, err := h.Plan(ctx, r)
+	ctx, cancel := context.WithTimeout(ctx, 2*QueryTimeout)
+	defer cancel()
 	if err != nil {
+		if failure := h.noteAsked(ctx, r, now); failure != nil {
+			return failure
+		}
 		return err
 	}
-	first, err := cdc.Now(ctx, h.Source, h.Server, r.Table)
-	if err != nil {
-		return err
-	}
-	note, log := Note{Table: r.Table.String()}, h.Log.Info().Str("route", r.Name)
-	if opening.Sweeps {
-		note.openSweep()
-		note.Sweep.Excludes = opening.Excludes
-		r.Work.Bound(ctx, &note.Sweep, first.Position.Server)
-	}
-	if !note.Sweep.Open && !r.SweepFirst {
-		note.Sweep = Sweep{} // there was nothing to sweep
-	}
+
+	first, log := Stored{Live: position.Live{Checkpoint: now}}, h.Log.Info().Str("route", r.Name)
 	if former := opening.From; former != nil {
-		note.Renamed = former.Note.Renamed
-		first, log = former.Checkpoint, log.Str("after", former.Name)
+		if err := former.bequeath(ctx); err != nil {
+			return err
+		}
+		first, log = former.Stored, log.Str("after", former.Name)
 	}
-	err = h.store(r).Create(ctx, note.on(first), nil)
-	if err == nil {
-		log.Stringer("position", first.Position).Msg("began a new route")
-	} else if mysqlerr.Is(err, mysqlerr.Duplicate) {
+	note := opening.note(ctx, r, first.Note, now.Position.Server)
+	err = h.store(r).Create(ctx, note.on(first.Checkpoint), first.Gap)
+	if mysqlerr.Is(err, mysqlerr.Duplicate) {
 		return nil // another process came first
+	} else if err != nil {
+		return err
 	}
-	return err
+	log.Stringer("position", first.Checkpoint.Position).Msg("began a new route")
+	return h.asked(r).DeleteNamed(ctx, askedName)
+}
+
+// note returns a route's first, given that of the route whose place it takes.
+func (o Opening) note(ctx context.Context, r *Route, note Note, server string) Note {
+	note.Table, note.Topic = r.Table.String(), r.Topic
+	switch {
+	case o.Excludes:
+		note.Sweep, note.Exclusion = Sweep{Number: 1}, Sweep{Open: true}
+		r.Work.Bound(ctx, &note.Exclusion, server)
+	case o.Sweeps:
+		sweeping := note
+		sweeping.openSweep()
+		r.Work.Bound(ctx, &sweeping.Sweep, server)
+		if sweeping.Sweep.Open || r.SweepFirst {
+			return sweeping
+		}
+	}
+	return note
 }

@@ -55,10 +55,12 @@ func (h *Host) Begin(ctx context.Context) error {
 }
 
 func (h *Host) begin(ctx context.Context, r *Route) (Stored, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*QueryTimeout)
-	defer cancel()
 	if !r.logged {
-		if _, err := dbserver.CheckBinlog(ctx, h.Source, r.Table.Schema); err != nil {
+		err := Briefly(ctx, func(ctx context.Context) error {
+			_, err := dbserver.CheckBinlog(ctx, h.Source, r.Table.Schema)
+			return err
+		})
+		if err != nil {
 			return Stored{}, err
 		}
 		r.logged = true
@@ -74,7 +76,8 @@ func (h *Host) begin(ctx context.Context, r *Route) (Stored, error) {
 		err = stored.Note.follows(r)
 	}
 	if err == nil && !isNew && r.SweepFirst && stored.Note.Sweep.Number == 0 {
-		err = r.Work.Verify(ctx, true) // it may have begun under a configuration that asked less of the table
+		// It may have begun under a configuration that asked less of the table.
+		err = Briefly(ctx, func(ctx context.Context) error { return r.Work.Verify(ctx, true) })
 	}
 	return stored, err
 }

@@ -15,129 +15,165 @@ import (
 	"github.com/binlane/binlane/position"
 )
 
-// keepsUpWithin is the lag at which a lookout still counts as being at the log's end.
-const keepsUpWithin = time.Second
-
-var errReadingAhead = errors.New("the route is still reading ahead in the binlog, for what became of its rows")
+var (
+	errReadingAhead = errors.New("the route is still reading ahead in the binlog, for what became of its rows")
+	// errAstray ends a runner. Both readers of the next begin at one place, in one server's log.
+	errAstray = errors.New("the binlog must be read again from the route's position, since another server has answered")
+)
 
 // Place is where a change is: in which log and file, at which transaction's offset, and which of its changes.
-// The zero value comes before all others.
+// A Lookout knows their order.
 type Place [3]uint64
 
-// PlaceOf returns the place of a transaction's first change.
-func PlaceOf(tx *cdc.Transaction) Place {
-	extension := path.Ext(tx.Start.File)
+// PlaceOf returns the place of the first change from a position on.
+func PlaceOf(at position.Position) Place {
+	extension := path.Ext(at.File)
 	number, _ := strconv.ParseUint(strings.TrimPrefix(extension, "."), 10, 32) // the server numbers each file
-	log := crc32.ChecksumIEEE([]byte(tx.Start.Server + strings.TrimSuffix(tx.Start.File, extension)))
-	return Place{uint64(log)<<32 | number, tx.Start.Offset, 0}
+	log := crc32.ChecksumIEEE([]byte(at.Server + strings.TrimSuffix(at.File, extension)))
+	return Place{uint64(log)<<32 | number, at.Offset, 0}
 }
 
 // Next returns the place of the following change.
 func (p Place) Next() Place { return Place{p[0], p[1], p[2] + 1} }
 
-// Before reports whether p is known to come before another place. Two logs have no order.
-func (p Place) Before(other Place) bool {
-	return (p == Place{} || p[0]>>32 == other[0]>>32) && slices.Compare(p[:], other[:]) < 0
-}
+func (p Place) log() uint64 { return p[0] >> 32 }
 
-// Lookout reads the log ahead of a route, and is never held up by Kafka. It sees no further than the next gap.
+// Lookout reads one server's log ahead of a route, and is never held up by Kafka. It sees no further than the next gap.
 type Lookout struct {
-	host *Host
+	runner *Runner
 	// Close ends the reading before the runner does.
 	Close func()
 
 	mu sync.Mutex
-	at position.Position
-	// through is the time of what was last read. It is zero until the lookout has once been seen at the log's end.
-	through time.Time
-	blind   bool
-	moved   chan struct{} // nil while nobody waits
+	// at is zero until it has read something. logs has those that it has been in: several if the server's log_bin has changed.
+	at    position.Position
+	logs  []uint64
+	blind bool
+	moved chan struct{} // nil while nobody waits
 }
 
 // Look starts a lookout at the route's position. It lasts as long as the publishing, which may ask it.
 // ended is called after the last call of commit. An error from commit that is no gap ends the runner.
-func (r *Runner) Look(commit func(*cdc.Transaction) error, ended func()) *Lookout {
+func (r *Runner) Look(commit func(*Lookout, *cdc.Transaction) error, ended func()) *Lookout {
 	ctx, stop := context.WithCancel(r.lasting)
 	from := r.queue.progress().checkpoint
-	l := &Lookout{host: r.host, Close: stop, at: from.Position}
-	reader := cdc.Reader{Server: r.host.Server, Share: r.host.Share, Quiet: quiet, FindsPrepared: true, Commit: commit}
-	reader.Doubted = func(cdc.Doubt) error { return nil }
-	reader.Progress = func(checkpoint position.Checkpoint) error { from = checkpoint; return nil }
-	reader.Passed = func(at position.Position, through time.Time) error {
-		l.change(func() {
-			l.at = at
-			if !l.through.IsZero() {
-				l.through = through
+	l := &Lookout{runner: r, Close: stop}
+	reader := cdc.Reader{
+		Server: r.host.Server, Share: r.host.Share, Quiet: quiet, FindsPrepared: true, Doubted: ignoreDoubt,
+		Progress: func(checkpoint position.Checkpoint) error { from = checkpoint; return nil },
+		Passed:   func(at position.Position, _ time.Time) error { return l.move(at) },
+		Commit: func(tx *cdc.Transaction) error {
+			if err := l.move(tx.Start); err != nil {
+				return err
 			}
-		})
-		return nil
+			return commit(l, tx)
+		},
 	}
 	r.helpers.Go(func() {
 		defer ended()
 		defer stop()
 		for ; ctx.Err() == nil; Pause(ctx, pauseAfterError) {
-			err := Contain(func() error { return reader.Follow(ctx, from) })
+			err := Contain(func() error { return r.follow(ctx, reader, from) })
+			if ctx.Err() != nil || errors.Is(err, cdc.ErrConnection) {
+				continue
+			}
 			if _, atGap := errors.AsType[*cdc.Gap](err); atGap {
-				l.change(func() { l.blind = true })
-				<-ctx.Done()
-			} else if ctx.Err() == nil && !errors.Is(err, cdc.ErrConnection) {
+				l.goBlind()
+			} else {
 				r.fail(err)
 			}
+			<-ctx.Done()
 		}
 	})
 	return l
 }
 
-func (l *Lookout) change(do func()) {
+func (l *Lookout) move(to position.Position) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	do()
+	if l.logs != nil && to.Server != l.at.Server {
+		return errAstray
+	}
+	if to.File != l.at.File && !slices.Contains(l.logs, PlaceOf(to).log()) {
+		l.logs = append(l.logs, PlaceOf(to).log())
+	}
+	l.at = to
+	l.announce()
+	return nil
+}
+
+func (l *Lookout) goBlind() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.blind = true
+	l.announce()
+}
+
+func (l *Lookout) announce() {
 	if l.moved != nil {
 		close(l.moved)
 		l.moved = nil
 	}
 }
 
-// KeepsUp reports whether the lookout is within a second of the log's end. It asks no server.
-func (l *Lookout) KeepsUp() bool {
+// Precedes reports whether a place is known to come before another. The zero value comes before all that the lookout has been to.
+func (l *Lookout) Precedes(p, other Place) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return time.Since(l.through).Abs() < keepsUpWithin
+	if p.log() == other.log() {
+		return slices.Compare(p[:], other[:]) < 0
+	}
+	rank := slices.Index(l.logs, p.log())
+	return (p == Place{} || rank >= 0) && rank < slices.Index(l.logs, other.log())
+}
+
+// Ended returns a place before which the log has no message that the route may yet publish. It is zero in a command.
+func (l *Lookout) Ended() Place {
+	if ended := l.runner.ended.Load(); ended != nil {
+		return *ended
+	}
+	return Place{}
 }
 
 // Await returns once the lookout has seen all that is committed by now, or all that it can.
-func (l *Lookout) Await(ctx context.Context) error {
-	conn, err := l.host.Source.Conn(ctx)
+// It ends the runner if a message is from a place that the lookout has not been to, since it cannot tell what followed that.
+func (l *Lookout) Await(ctx context.Context, messages []*Message) error {
+	conn, err := l.runner.host.Source.Conn(ctx)
 	if err != nil {
 		return err
 	}
-	asked := time.Now()
 	end, err := position.Current(ctx, conn)
 	_ = conn.Close()
-	for err == nil {
-		moved := l.short(end, asked)
-		if moved == nil {
-			return nil
-		}
+	if err != nil {
+		return err
+	}
+	at, moved := l.toward(end)
+	for ; moved != nil; at, moved = l.toward(end) {
 		select {
 		case <-moved:
 		case <-ctx.Done():
-			err = errReadingAhead
+			return errReadingAhead
 		}
 	}
-	return err
+	for _, m := range messages {
+		transaction := Place{m.Place[0], m.Place[1]}
+		if m.Place != (Place{}) && !l.Precedes(transaction, at.Next()) {
+			l.runner.fail(errAstray)
+			return errAstray
+		}
+	}
+	return nil
 }
 
-// short returns what to wait for, or nil if the lookout has reached the end that the log had at a time.
-func (l *Lookout) short(end position.Position, then time.Time) <-chan struct{} {
+// toward returns where the lookout is, and what to wait for, unless it has reached an end or cannot.
+func (l *Lookout) toward(end position.Position) (Place, <-chan struct{}) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.blind || l.at.Server == end.Server && l.at.Reached(end) {
-		l.through = then
-		return nil
+		return PlaceOf(l.at), nil
 	}
 	if l.moved == nil {
 		l.moved = make(chan struct{})
 	}
-	return l.moved
+	return Place{}, l.moved
 }

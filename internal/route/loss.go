@@ -31,7 +31,7 @@ type Resend struct {
 
 // covers may be called on nil. In doubt it is false, which only repeats messages.
 func (r *Resend) covers(at position.Position) bool {
-	return r != nil && precedes(at, r.Until)
+	return r != nil && r.Until.Reached(at) && !at.Reached(r.Until)
 }
 
 // spares reports whether a message that was dealt with before need not be again.
@@ -126,7 +126,7 @@ func (d *damage) spared(ctx context.Context, b bookmark) (bool, error) {
 
 // origin returns the latest bookmark that was spared, or else the oldest, or else the route's own position.
 func (d *damage) origin(ctx context.Context, r *Route, s *Stored) (from bookmark, spared bool, err error) {
-	marks, err := d.host.loadBookmarks(ctx, r, s)
+	marks, err := d.host.loadBookmarks(ctx, r.Name, s)
 	if err != nil {
 		return from, false, err
 	}

@@ -14,7 +14,11 @@ import (
 type Note struct {
 	// Table is SCHEMA.TABLE.
 	Table string `json:"table"`
+	// Topic is as it was last configured, or empty if the first release stored the note.
+	Topic string `json:"topic,omitempty"`
 	Sweep Sweep  `json:"sweep,omitzero"`
+	// Exclusion is the scan by which an outbox skips the rows that waited at its first start. It comes before any sweep.
+	Exclusion Sweep `json:"exclusion,omitzero"`
 	// Doubted means that the log may have hidden a change since that sweep began, so another is due.
 	Doubted bool `json:"doubted,omitempty"`
 	// Epoch leads a feed's versions. It grows whenever Basis, which is all else that their order rests on, changes.
@@ -40,8 +44,8 @@ type Note struct {
 	// Jumps counts the times that the route has left out a part of the log. It never goes back over one.
 	Jumps int  `json:"jumps,omitempty"`
 	Loss  Loss `json:"loss,omitzero"`
-	// Renamed is nil unless the table had another name where the route began.
-	Renamed *Renamed `json:"renamed,omitempty"`
+	// Renamed is nil unless the table had another name where the route began. It is the binlog's end when the route was created.
+	Renamed *position.Checkpoint `json:"renamed,omitempty"`
 	// Resend is nil unless the route is publishing again what Kafka has lost.
 	Resend *Resend `json:"resend,omitempty"`
 }
@@ -63,8 +67,6 @@ type Sweep struct {
 	Restored bool `json:"restored,omitempty"`
 	// Done is nil unless Kafka has lost messages that an outbox's rows call done. Those that were sent from this Unix second on are swept too.
 	Done *int64 `json:"done,omitempty"`
-	// Excludes means that the rows which wait are not published, but excluded.
-	Excludes bool `json:"excludes,omitempty"`
 }
 
 // openSweep leaves to the new sweep what an open one owes to a loss.

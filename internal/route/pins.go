@@ -71,6 +71,13 @@ func (p *pins) ensure(ctx context.Context, name string) error {
 	return err
 }
 
+// inherit adds those of another route.
+func (p *pins) inherit(ctx context.Context, route string) error {
+	_, err := p.host.State.ExecContext(ctx, "INSERT IGNORE INTO route_topics (route, topic, partitions) SELECT ?, topic, partitions FROM route_topics WHERE route = ?",
+		p.route, route)
+	return err
+}
+
 func (p *pins) release(ctx context.Context) error {
 	_, err := p.host.State.ExecContext(ctx, "DELETE FROM route_topics WHERE route = ?", p.route)
 	return err

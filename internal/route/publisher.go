@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -64,6 +65,10 @@ func (p *publisher) publish(ctx context.Context, batch []*Message) error {
 	})
 	if err == nil {
 		err = p.deliverAll(ctx, screened)
+	}
+	// Only its status brings a swept row again after a crash. So the seal that would tell of its loss is saved first.
+	if err == nil && slices.ContainsFunc(screened, func(m *Message) bool { return !m.logged }) {
+		err = runner.holder.Save(ctx)
 	}
 	if err != nil {
 		return err

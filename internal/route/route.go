@@ -45,6 +45,8 @@ type Route struct {
 	Work         Work
 	// Open, unless it is nil, decides how the route begins. former finds the outbox that it may be a new name of, or nil.
 	Open func(ctx context.Context, former func(context.Context) (*Former, error)) (Opening, error)
+	// Patience, unless it is 0, bounds each search of the log that such an outbox has left unread.
+	Patience time.Duration
 	// StatusColumn is nil unless the table keeps each message's status.
 	StatusColumn StatusColumn
 

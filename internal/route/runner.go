@@ -37,7 +37,9 @@ type Runner struct {
 	// resend is nil unless the runner began before messages that were dealt with.
 	resend *Resend
 	// renamed is the note's.
-	renamed *Renamed
+	renamed *position.Checkpoint
+	// ended is the place of the latest acknowledged checkpoint.
+	ended atomic.Pointer[Place]
 	// committing is set while the Work handles a transaction, and repeating while that is such a one.
 	committing, repeating atomic.Bool
 	// unlogged takes the doubts of a command's runner, and is nil in any other.
@@ -82,7 +84,7 @@ func (r *Runner) recall(ctx context.Context, stored *Stored) (err error) {
 		return err
 	}
 	r.receipts = newReceipts(r.host, r.route, stored.Note.Topics, r.out.pins.pinned)
-	if r.bookmarks, err = r.host.loadBookmarks(ctx, r.route, stored); err != nil {
+	if r.bookmarks, err = r.host.loadBookmarks(ctx, r.route.Name, stored); err != nil {
 		return err
 	}
 	note := stored.Note
@@ -114,6 +116,7 @@ func (r *Runner) prepare(ctx context.Context, done progress) (position.Checkpoin
 	if !done.through.IsZero() {
 		r.route.Tracker.Advance(done.through)
 	}
+	r.ended.Store(new(PlaceOf(done.checkpoint.Position)))
 	note := done.note
 	if len(note.Skipped) > 0 && !note.Sweep.Open && done.through.After(note.SkippedAt) {
 		// The route is past all that the operator can have meant.
@@ -125,7 +128,7 @@ func (r *Runner) prepare(ctx context.Context, done progress) (position.Checkpoin
 	if refused := r.out.parkedBy(); refused != nil {
 		note.Refused = &refused.Row
 	}
-	note.Topics = r.receipts.all()
+	note.Topic, note.Topics = r.route.Topic, r.receipts.all()
 	if again := note.Resend; again != nil && !again.covers(done.checkpoint.Position) && (!note.Sweep.Open || note.Sweep.Number != again.Sweep) {
 		note.Resend = nil
 	}
@@ -261,7 +264,7 @@ func (r *Runner) Read(ctx context.Context, reading Reading) error {
 	}
 	for {
 		reader.Furthest = r.route.furthest
-		err := reader.Follow(ctx, r.queue.progress().checkpoint)
+		err := r.follow(ctx, reader, r.queue.progress().checkpoint)
 		if errors.Is(err, errSweepOpened) {
 			return nil
 		}

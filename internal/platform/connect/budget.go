@@ -22,7 +22,7 @@ const (
 // Budget is the most connections that one process has to each server.
 type Budget struct{ Source, State int }
 
-// BudgetFor takes the number of outboxes and feeds, each of which may read the binlog by itself, and of targets.
+// BudgetFor takes the number of the routes' readers of the binlog, of which an outbox has two and a feed one, and that of targets.
 func BudgetFor(readers, targets int) Budget {
 	// The relay and the audit each read the binlog.
 	b := Budget{Source: SourcePool + StatusPool + 2*binlogReader, State: StatePool + StatusPool}

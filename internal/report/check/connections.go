@@ -11,7 +11,7 @@ import (
 
 // checkConnections compares what one process may open on each server with what the server allows.
 func (r *run) checkConnections(ctx context.Context, state *dbserver.Server) {
-	budget := connect.BudgetFor(len(r.Outboxes)+len(r.Feeds), len(r.Targets))
+	budget := connect.BudgetFor(2*len(r.Outboxes)+len(r.Feeds), len(r.Targets))
 	budget.State += connect.ExportPool(len(r.Exports))
 	oneServer := r.SourceDSN.Addr == r.StateDSN.Addr
 	oneAccount := oneServer && r.SourceDSN.User == r.StateDSN.User

@@ -30,9 +30,11 @@ func (u *routeRun) checkOpening(ctx context.Context, hasState bool) {
 		u.add(Finding{Check: check, Result: Wrong, Found: undecided.Found, Needed: "a choice", Fix: outbox.Choices})
 	case err != nil:
 		u.failed(check, err)
+	case opening.From != nil && opening.From.Name == u.Name:
+		u.ok(check, "the first start publishes the table's messages, and those that came since it was first asked to start")
 	case opening.From != nil:
 		u.ok(check, "the first start publishes the table's messages, and goes on in the binlog where the former outbox "+opening.From.Name+" was")
-	case opening.Sweeps && !opening.Excludes:
+	case opening.Sweeps:
 		u.ok(check, "the first start publishes the messages that are there then")
 	default:
 		u.ok(check, "the first start leaves out the messages that are there then")

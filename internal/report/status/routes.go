@@ -112,7 +112,7 @@ func (f *routeFacts) read(ctx context.Context, r *Reader) error {
 	}
 	at := stored.Checkpoint.Position
 	f.Position = &Position{at.File, at.Offset, at.GTIDs, stored.SavedAt}
-	if stored.Note.Sweep.Open {
+	if stored.Note.Sweep.Open || stored.Note.Exclusion.Open {
 		f.SweptRows = &stored.Note.Sweep.Rows
 	}
 	if stored.Gap != nil {

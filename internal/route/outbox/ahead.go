@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
 	"sync"
 
 	"github.com/binlane/binlane/cdc"
@@ -21,11 +22,9 @@ type ahead struct {
 
 	mu sync.Mutex
 	// due has the messages that the log will bring, for as long as sweeping is set.
-	due      spool.Index
-	sweeping bool
-	// exclusions has where each message was last excluded, and latest is the last of those places.
-	exclusions spool.Index
-	latest     route.Place
+	due        spool.Index
+	sweeping   bool
+	exclusions exclusions
 }
 
 // lookAhead returns nil if there is neither a sweep nor a status, since nothing ahead matters then.
@@ -34,22 +33,31 @@ func (o *outbox) lookAhead(runner *route.Runner, sweeping bool) *ahead {
 	if !a.sweeping && o.Columns.Status == "" {
 		return nil
 	}
-	a.lookout = runner.Look(func(tx *cdc.Transaction) error {
-		return a.eachChange(tx, func(change cdc.Change, place route.Place) error {
-			if !runner.Follows(change.Table, tx) {
-				return nil
-			}
-			return a.note(tx, change, place)
-		})
-	}, a.forget)
+	a.lookout = runner.Look(a.commit, a.forget)
 	return a
+}
+
+func (a *ahead) commit(lookout *route.Lookout, tx *cdc.Transaction) error {
+	a.mu.Lock()
+	a.exclusions.prune(func(place route.Place) bool { return lookout.Precedes(place, lookout.Ended()) })
+	a.mu.Unlock()
+	return eachChange(tx, func(change cdc.Change, place route.Place) error {
+		err := a.follow(tx, change)
+		if err == nil {
+			err = a.note(tx, change, place)
+		}
+		if _, atGap := errors.AsType[*cdc.Gap](err); atGap {
+			return nil // the route stops there only if it needs the change
+		}
+		return err
+	})
 }
 
 func (a *ahead) forget() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.due.Reset()
-	a.exclusions.Reset()
+	a.exclusions.reset()
 }
 
 // endSweep may be called on nil.
@@ -66,13 +74,9 @@ func (a *ahead) endSweep() {
 	a.due.Reset()
 }
 
-// eachChange binds the shape for each change that it visits.
-func (a *ahead) eachChange(tx *cdc.Transaction, visit func(cdc.Change, route.Place) error) error {
-	place := route.PlaceOf(tx)
+func eachChange(tx *cdc.Transaction, visit func(cdc.Change, route.Place) error) error {
+	place := route.PlaceOf(tx.Start)
 	for change, err := range tx.Changes() {
-		if err == nil {
-			err = a.follow(tx, cmp.Or(change.After, change.Before).Layout())
-		}
 		if err == nil {
 			err = visit(change, place)
 		}
@@ -84,7 +88,9 @@ func (a *ahead) eachChange(tx *cdc.Transaction, visit func(cdc.Change, route.Pla
 	return nil
 }
 
-func (a *ahead) follow(tx *cdc.Transaction, layout *column.Layout) (err error) {
+// follow binds the layout of a change.
+func (a *ahead) follow(tx *cdc.Transaction, change cdc.Change) (err error) {
+	layout := cmp.Or(change.After, change.Before).Layout()
 	if a.shape == nil || a.shape.layout != layout {
 		a.shape, err = a.bind(layout, tx)
 	}
@@ -109,20 +115,15 @@ func (a *ahead) note(tx *cdc.Transaction, change cdc.Change, place route.Place) 
 	}
 	// The image before counts too: the log may not show the exclusion itself, or the row may get another id with it.
 	excludes := s.isExcluded(change.After)
-	if s.identifies(change.Before) && (s.isExcluded(change.Before) || excludes && s.identifies(change.After) && s.sameMessage(change)) {
-		if err := a.exclude(change.Before, place); err != nil {
+	if s.identifies(change.Before) && (s.isExcluded(change.Before) || excludes && (!change.After.Has(s.messageID) || s.sameMessage(change))) {
+		if err := a.exclusions.add(s.identityOf(change.Before), place); err != nil {
 			return err
 		}
 	}
 	if excludes && s.identifies(change.After) {
-		return a.exclude(change.After, place)
+		return a.exclusions.add(s.identityOf(change.After), place)
 	}
 	return nil
-}
-
-func (a *ahead) exclude(row *column.Row, place route.Place) error {
-	a.latest = place
-	return a.exclusions.Put(a.shape.identityOf(row).key(), spool.Numbers(place))
 }
 
 func (s *shape) identifies(row *column.Row) bool {
@@ -139,46 +140,36 @@ func (i identity) key() []byte {
 
 // unlogged returns those of a sweep's messages that the log does not bring. The others would overtake what comes before them there.
 func (a *ahead) unlogged(ctx context.Context, messages []*route.Message) ([]*route.Message, error) {
+	return a.sift(ctx, messages, func(m *route.Message) (bool, error) {
+		_, found, err := a.due.Get(identify(m).key())
+		return found, err
+	})
+}
+
+// unexcluded returns the messages that the log does not exclude after it has brought them.
+func (a *ahead) unexcluded(ctx context.Context, messages []*route.Message) ([]*route.Message, error) {
+	return a.sift(ctx, messages, func(m *route.Message) (bool, error) {
+		place, found, err := a.exclusions.find(identify(m))
+		return found && a.lookout.Precedes(m.Place, place), err
+	})
+}
+
+// sift leaves some messages out, by all that is committed now.
+func (a *ahead) sift(ctx context.Context, messages []*route.Message, omit func(*route.Message) (bool, error)) (rest []*route.Message, err error) {
 	if len(messages) == 0 {
 		return nil, nil
 	}
-	if err := a.lookout.Await(ctx); err != nil {
+	if err := a.lookout.Await(ctx, messages); err != nil {
 		return nil, err
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return withoutFound(&a.due, messages, func(*route.Message, route.Place) bool { return true })
-}
-
-// unexcluded returns the messages that the log does not exclude after it has brought them. They must be the next to be published.
-// If each has a row that waits, a lookout that keeps up is not waited for.
-func (a *ahead) unexcluded(ctx context.Context, messages []*route.Message, allWait bool) ([]*route.Message, error) {
-	if len(messages) == 0 {
-		return nil, nil
-	}
-	if !allWait || !a.lookout.KeepsUp() {
-		if err := a.lookout.Await(ctx); err != nil {
-			return nil, err
-		}
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.latest.Before(messages[0].Place) {
-		a.exclusions.Reset()
-	}
-	return withoutFound(&a.exclusions, messages, func(m *route.Message, excluded route.Place) bool { return m.Place.Before(excluded) })
-}
-
-func withoutFound(index *spool.Index, messages []*route.Message, omit func(*route.Message, route.Place) bool) (rest []*route.Message, err error) {
-	if index.Empty() {
-		return messages, nil
-	}
 	for _, m := range messages {
-		place, found, err := index.Get(identify(m).key())
+		omitted, err := omit(m)
 		if err != nil {
 			return nil, err
 		}
-		if !found || !omit(m, route.Place(place)) {
+		if !omitted {
 			rest = append(rest, m)
 		}
 	}

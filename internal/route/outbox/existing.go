@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/internal/platform/dbserver"
@@ -21,17 +22,23 @@ const Choices = "set the outbox's existing to publish, which sends those message
 
 func (u Undecided) Error() string { return u.Found + ": " + Choices }
 
+// patience is how long a start searches the binlog for something to ask about. After that it asks anyway.
+const patience = 20 * time.Second
+
 var errFound = errors.New("a message was found")
 
 // open asks for a choice only if there is something to choose. A status tells by itself which rows wait.
 func (o *outbox) open(ctx context.Context, findFormer func(context.Context) (*route.Former, error)) (route.Opening, error) {
 	hasStatus := o.Columns.Status != ""
 	if o.Existing == Skip {
-		return route.Opening{Sweeps: hasStatus, Excludes: hasStatus}, o.verifySkip(ctx)
+		return route.Opening{Excludes: hasStatus}, o.verifySkip(ctx)
 	}
 	former, err := findFormer(ctx)
 	if err == nil && o.Existing == "" && former != nil {
 		err = o.askAboutFormer(ctx, former)
+	}
+	if errors.Is(err, route.ErrSlowSearch) {
+		err = Undecided{"the binlog is too long to tell whether it has messages from before this start that were not published"}
 	}
 	if err != nil {
 		return route.Opening{}, err
@@ -85,9 +92,16 @@ func (o *outbox) verifySkip(ctx context.Context) error {
 }
 
 func (o *outbox) askAboutFormer(ctx context.Context, former *route.Former) error {
+	which := "that the former outbox " + former.Name + " did not publish"
+	if former.Name == o.Name {
+		which = "that came since the outbox was first asked to start"
+	}
 	a := ahead{outbox: o}
 	err := former.Search(ctx, cdc.Reader{Commit: func(tx *cdc.Transaction) error {
-		return a.eachChange(tx, func(change cdc.Change, _ route.Place) error {
+		return eachChange(tx, func(change cdc.Change, _ route.Place) error {
+			if err := a.follow(tx, change); err != nil {
+				return err
+			}
 			due, err := a.shape.isDue(tx, change)
 			if due {
 				return errFound
@@ -95,13 +109,24 @@ func (o *outbox) askAboutFormer(ctx context.Context, former *route.Former) error
 			return err
 		})
 	}})
-	switch {
-	case errors.Is(err, errFound):
-		return Undecided{"the binlog has messages that the former outbox " + former.Name + " did not publish"}
-	case errors.Is(err, route.ErrUnsearched):
-		return Undecided{"the binlog may have had messages that the former outbox " + former.Name + " did not publish"}
+	if errors.Is(err, errFound) {
+		return Undecided{"the binlog has messages " + which}
+	}
+	if _, atGap := errors.AsType[*cdc.Gap](err); atGap {
+		return Undecided{"the binlog may have had messages " + which}
 	}
 	return err
+}
+
+// excludeExisting does what is left of existing: skip.
+func (o *outbox) excludeExisting(ctx context.Context, runner *route.Runner) error {
+	if o.Columns.Status == "" {
+		return nil
+	}
+	note := func(n *route.Note) *route.Sweep { return &n.Exclusion }
+	return o.scan(ctx, runner, note, func(messages []*route.Message) error {
+		return runner.Retry(ctx, route.PartSweep, func(ctx context.Context) error { return statusColumn{o}.exclude(ctx, messages) })
+	})
 }
 
 // exclude gives those of the messages' rows that still wait the excluded status.

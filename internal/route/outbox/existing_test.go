@@ -8,9 +8,8 @@ import (
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
-	"github.com/binlane/binlane/internal/platform/follow"
-	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/route/outbox"
+	"github.com/binlane/binlane/position"
 )
 
 func (f *fixture) wantQuestion(words string) {
@@ -50,6 +49,44 @@ func TestExistingDecidesOnTheRowsOfAFirstStart(t *testing.T) {
 			}
 		})
 	}
+}
+
+// The application's cleanup may empty the table at any time, and a start is tried again and again.
+func TestAQuestionOutlastsTheRowsThatRaisedIt(t *testing.T) {
+	f := newFixture(t, plainColumns)
+	f.insert("old")
+	f.wantQuestion("has rows from before")
+	f.fleeting("meanwhile")
+	f.wantQuestion("since the outbox was first asked")
+	f.config.Existing = outbox.Publish
+	f.start()
+	f.fleeting("next")
+	f.awaitPublished("meanwhile", "next")
+}
+
+func TestAnOutboxThatTheFirstReleaseBeganIsNotAsked(t *testing.T) {
+	f := newFixture(t, plainColumns)
+	f.insert("old")
+	first, err := cdc.Now(t.Context(), f.db, f.dsn, f.config.Table)
+	must(t, err)
+	first.Note = []byte(f.sql(`{"table":"{table}"}`))
+	must(t, position.NewStore(f.state, f.name+"/events").Create(t.Context(), first, nil))
+	f.insert("new")
+	f.start()
+	f.awaitPublished("new")
+}
+
+func TestASweepDoesNotPublishTheRowsThatAreYetToBeSkipped(t *testing.T) {
+	f := newFixture(t, statusColumns)
+	f.config.Existing = outbox.Skip
+	f.insert("old")
+	must(t, f.begin())
+	f.exec("SET sql_log_bin = 0;" + inserting("unlogged") + "SET sql_log_bin = 1")
+	_, err := f.host.Sweep(t.Context(), f.route, false)
+	must(t, err)
+	f.launch()
+	f.awaitPublished("unlogged")
+	f.awaitRows("status", "EXCLUDED DONE")
 }
 
 func TestSkippedRowsAreExcludedSoThatNoSweepTakesThem(t *testing.T) {
@@ -103,97 +140,6 @@ func TestAnXATransactionThatIsPreparedAtTheFirstStartIsPublished(t *testing.T) {
 	stacktest.Exec(t, session, f.sql("XA COMMIT '{name}'"))
 	f.insert("next")
 	f.awaitPublished("prepared", "next")
-}
-
-func TestARenamedOutboxGoesOnWhereTheFormerWas(t *testing.T) {
-	f := newFixture(t, plainColumns)
-	f.start()
-	f.fleeting("a")
-	f.awaitSaved()
-	f.stop()
-	f.config.Name = "second"
-	f.start() // with nothing under way, nothing is asked
-	f.stop()
-
-	f.fleeting("b")
-	f.config.Name = "third"
-	f.wantQuestion("the former outbox second did not publish")
-	f.config.Existing = outbox.Publish
-	f.start()
-	f.awaitPublished("a", "b")
-	f.stop()
-
-	f.fleeting("skipped")
-	f.config.Name, f.config.Existing = "fourth", outbox.Skip
-	f.start()
-	f.fleeting("c")
-	f.awaitPublished("a", "b", "c")
-}
-
-func TestAnOutboxIsFollowedThroughARenameOfItsTable(t *testing.T) {
-	f := newFixture(t, plainColumns)
-	fleeting := func(table, id string) {
-		f.exec("BEGIN; INSERT INTO {name}." + table + " (message_id) VALUES ('" + id + "'); DELETE FROM {name}." + table + " WHERE message_id = '" + id + "'; COMMIT")
-	}
-	f.start()
-	f.insert("kept")
-	f.awaitSaved()
-	f.broker.down.Store(true)
-	fleeting("outbox", "before")
-	f.exec("RENAME TABLE {table} TO {name}.messages")
-	fleeting("messages", "after")
-	f.exec("INSERT INTO {name}.messages (message_id) VALUES ('row')")
-	f.awaitObstacle("was renamed or dropped")
-	f.stop()
-	f.broker.down.Store(false)
-
-	f.config.Name, f.config.Table.Name = "renamed", "messages"
-	f.wantQuestion("the former outbox events did not publish")
-	f.config.Existing = outbox.Publish
-	f.start()
-	f.exec("CREATE TABLE {table} LIKE {name}.messages")
-	fleeting("outbox", "of another table")
-	fleeting("messages", "last")
-	f.awaitPublished("kept", "before", "after", "row", "last")
-	f.awaitFree()
-}
-
-func TestAMessageThatWasExcludedIsNotPublishedWhateverBecameOfItsRow(t *testing.T) {
-	f := newFixture(t, statusColumns)
-	set := func(id, assignments string) string {
-		return "UPDATE {table} SET " + assignments + " WHERE message_id = '" + id + "';"
-	}
-	excluded := func(id string) string { return inserting(id) + set(id, "status = 'EXCLUDED'") }
-	deleted := func(id string) string { return "DELETE FROM {table} WHERE message_id = '" + id + "';" }
-	f.start()
-	f.exec("BEGIN;" + excluded("at once") + deleted("at once") + inserting("a") + "COMMIT")
-	f.awaitPublished("a")
-	f.stop()
-	down, err := cdc.Now(t.Context(), f.host.Source, f.dsn, f.config.Table)
-	must(t, err)
-
-	f.exec(excluded("truncated") + "TRUNCATE {table}")
-	f.exec(inserting("b") + deleted("b"))
-	f.exec(excluded("deleted") + deleted("deleted"))
-	f.exec(excluded("archived") + set("archived", "status = 'OLD'"))
-	f.exec(inserting("moved") + set("moved", "status = 'EXCLUDED', id = 1000"))
-	f.exec(excluded("reused") + set("reused", "status = 'WAITING', message_id = 'c'"))
-	f.exec(excluded("mended") + set("mended", "status = 'WAITING', payload = 'right'"))
-	f.exec("INSERT INTO {table} (id, message_id) VALUES (77, 'd');" + deleted("d") + "INSERT INTO {table} (id, message_id) VALUES (77, 'same id');" + set("same id", "status = 'EXCLUDED'"))
-	f.insert("last")
-	f.start()
-	f.awaitPublished("a", "b", "c", "mended", "d", "last")
-	for _, r := range f.broker.records(f.topic(kind)) {
-		if r.ID == "mended" && r.Value != "right" {
-			t.Errorf("the payload that was excluded is published: %q", r.Value)
-		}
-	}
-
-	f.awaitSaved()
-	replayed, err := f.host.Replay(t.Context(), f.route, route.Rereading{Span: follow.Span{From: down}}, true)
-	if err != nil || replayed.Published != 5 {
-		t.Errorf("a replay would publish %d messages, want 5: %v", replayed.Published, err)
-	}
 }
 
 func TestAChecksumToolsStatementsParkNoOutbox(t *testing.T) {

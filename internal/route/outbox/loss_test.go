@@ -16,7 +16,7 @@ import (
 	"github.com/binlane/binlane/internal/platform/connect"
 )
 
-const lossGap = "binlane route sweep events to publish the lost records again"
+const lossGap = "to publish the lost records again"
 
 // fleeting commits a message for each id, and leaves no row.
 func (f *fixture) fleeting(ids ...string) {
@@ -181,4 +181,20 @@ func TestAnOperatorMayDoWithoutADeletedTopic(t *testing.T) {
 	f.fleeting("next")
 	f.awaitPublished("next")
 	f.awaitFree()
+}
+
+// A power cut ends binlane just as a swept row is set to done, and takes the row's record from Kafka.
+func TestASweptRowIsNotDoneBeforeItsLossCouldBeNoticed(t *testing.T) {
+	f := newFixture(t, statusColumns)
+	f.insert("swept")
+	const ours = stateSchema + ".checkpoints WHERE reader = '{name}/events'"
+	f.exec("CREATE TABLE {name}.saved (checkpoint LONGBLOB)")
+	f.exec("CREATE TRIGGER {name}.cut AFTER UPDATE ON {table} FOR EACH ROW INSERT INTO {name}.saved SELECT checkpoint FROM " + ours)
+	f.start()
+	f.stop()
+	f.exec("UPDATE " + stateSchema + ".checkpoints SET checkpoint = (SELECT checkpoint FROM {name}.saved) WHERE reader = '{name}/events'")
+	f.broker.remake(f.topic(kind), nil)
+	f.launch()
+	f.clearGap()
+	f.awaitPublished("swept")
 }

@@ -66,6 +66,9 @@ type outbox struct {
 func New(config Config, db *sql.DB) *route.Route {
 	o := &outbox{Config: config, db: db, table: table.New(db, config.Table.Schema, config.Table.Name)}
 	r := &route.Route{Spec: config.Spec, Work: o, Open: o.open, SweepRepeats: config.Columns.Status == ""}
+	if config.Existing == "" {
+		r.Patience = patience
+	}
 	if config.Columns.Status != "" {
 		r.SweepFirst = true
 		r.StatusColumn = statusColumn{o}
@@ -110,8 +113,12 @@ func (o *outbox) Verify(ctx context.Context, sweeping bool) error {
 
 // Run sweeps before it reads, so that the rows which were there come before those that follow.
 func (o *outbox) Run(ctx context.Context, runner *route.Runner) error {
-	looking := o.lookAhead(runner, runner.Note().Sweep.Open)
+	note := runner.Note()
+	looking := o.lookAhead(runner, note.Exclusion.Open || note.Sweep.Open)
 	o.ahead = func() *ahead { return looking }
+	if err := o.excludeExisting(ctx, runner); err != nil {
+		return err
+	}
 	if err := o.sweep(ctx, runner); err != nil {
 		return err
 	}

@@ -24,20 +24,7 @@ type reader struct {
 
 // commit sends a message for each row that is inserted as waiting, or changes to that status.
 func (r *reader) commit(ctx context.Context, tx *cdc.Transaction) error {
-	var place route.Place
-	if r.Columns.Status != "" {
-		place = route.PlaceOf(tx)
-	}
-	for change, err := range tx.Changes() {
-		if err == nil && r.runner.Follows(change.Table, tx) {
-			err = r.read(ctx, tx, change, place)
-		}
-		if err != nil {
-			return err
-		}
-		place = place.Next()
-	}
-	return nil
+	return eachChange(tx, func(change cdc.Change, place route.Place) error { return r.read(ctx, tx, change, place) })
 }
 
 func (r *reader) read(ctx context.Context, tx *cdc.Transaction, change cdc.Change, place route.Place) error {

@@ -110,16 +110,14 @@ func (l *locked) update(ctx context.Context, assignments string, messages ...*ro
 
 // Screen asks the rows, and then the log, which alone knows what a row was before it was deleted or changed again.
 func (c statusColumn) Screen(ctx context.Context, messages []*route.Message) (due []*route.Message, err error) {
-	allWait := true
 	err = c.withRows(ctx, messages, dbserver.ForReading, func(l *locked) error {
 		due = append(due, without(l.messages, func(m *route.Message) bool { return l.has(m, statusExcluded) })...)
-		allWait = allWait && !slices.ContainsFunc(l.messages, func(m *route.Message) bool { return !l.has(m, statusWaiting, statusExcluded) })
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	return c.ahead().unexcluded(ctx, due, allWait)
+	return c.ahead().unexcluded(ctx, due)
 }
 
 func (c statusColumn) Fail(ctx context.Context, m *route.Message, why string) (noted bool, err error) {

@@ -31,7 +31,21 @@ type page struct {
 
 // sweep sends the rows that wait, or without a status column all of them.
 func (o *outbox) sweep(ctx context.Context, runner *route.Runner) error {
-	sweep := runner.Note().Sweep
+	note := func(n *route.Note) *route.Sweep { return &n.Sweep }
+	return o.scan(ctx, runner, note, func(messages []*route.Message) error {
+		for _, m := range messages {
+			if err := runner.Send(ctx, m); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// scan does a sweep of the note's, if that is open. It has dispose take those messages of each page that the log does not bring.
+func (o *outbox) scan(ctx context.Context, runner *route.Runner, within func(*route.Note) *route.Sweep, dispose func([]*route.Message) error) error {
+	sweep := *within(new(runner.Note()))
+	save := func() { runner.Update(func(n *route.Note) { *within(n) = sweep }) }
 	step := func(do func(context.Context, *table.Tx, *shape) error) error {
 		return runner.Retry(ctx, route.PartSweep, func(ctx context.Context) error { return o.sweepStep(ctx, runner, do) })
 	}
@@ -39,7 +53,7 @@ func (o *outbox) sweep(ctx context.Context, runner *route.Runner) error {
 		if err := step(func(ctx context.Context, tx *table.Tx, s *shape) error { return s.bound(ctx, tx, &sweep) }); err != nil {
 			return err
 		}
-		runner.Update(func(n *route.Note) { n.Sweep = sweep })
+		save()
 	}
 	for limit := table.FirstPageRows; sweep.Open; {
 		var p page
@@ -54,40 +68,26 @@ func (o *outbox) sweep(ctx context.Context, runner *route.Runner) error {
 			return err
 		}
 		runner.Block(route.PartReading, nil, "") // what ended the last runner is over, and the log is not read for a while
-		sent, err := o.dispose(ctx, runner, p.messages, sweep.Excludes)
+		var unlogged []*route.Message
+		err = runner.Retry(ctx, route.PartSweep, func(ctx context.Context) (err error) {
+			unlogged, err = o.ahead().unlogged(ctx, p.messages)
+			return err
+		})
+		if err == nil {
+			err = dispose(unlogged)
+		}
 		if err != nil {
 			return err
 		}
 		sweep.After = p.last
-		sweep.Rows += int64(sent)
+		sweep.Rows += int64(len(unlogged))
 		sweep.Open = !p.ended
-		runner.Update(func(n *route.Note) { n.Sweep = sweep })
+		save()
 		if p.rows > 0 {
 			limit = table.NextPageRows(p.rows, p.size)
 		}
 	}
 	return nil
-}
-
-// dispose sends or excludes those of a page's messages that the log does not bring, and counts the ones that it sends.
-func (o *outbox) dispose(ctx context.Context, runner *route.Runner, found []*route.Message, excludes bool) (sent int, err error) {
-	var messages []*route.Message
-	err = runner.Retry(ctx, route.PartSweep, func(ctx context.Context) (err error) {
-		messages, err = o.ahead().unlogged(ctx, found)
-		if err == nil && excludes && o.Columns.Status != "" {
-			err = statusColumn{o}.exclude(ctx, messages)
-		}
-		return err
-	})
-	if err != nil || excludes {
-		return 0, err
-	}
-	for _, m := range messages {
-		if err := runner.Send(ctx, m); err != nil {
-			return 0, err
-		}
-	}
-	return len(messages), nil
 }
 
 // sweepStep runs do in a transaction on a server that has all from before the route's position, and again while it finds rows busy.
