@@ -67,7 +67,7 @@ func TestRouteValues(t *testing.T) {
 		c.Outboxes = []outbox.Config{{Spec: eventsSpec, Columns: usualColumns, Reserved: reserved}}
 		c.Feeds = []feed.Config{{Spec: ordersSpec, Snapshot: true}}
 		c.Targets = []target.Config{
-			{Feed: ordersSpec, Name: "copy", MySQL: &target.MySQL{DSN: must(mysql.ParseDSN(reportsDSN)), Table: cdc.Table{Schema: "reports", Name: "orders"}}},
+			{Feed: ordersSpec, Name: "copy", MySQL: &target.MySQL{DSN: must(mysql.ParseDSN(reportsDSN)), Table: cdc.Table{Schema: "reports", Name: "orders"}, Feed: c.Feeds[0]}},
 			{Feed: ordersSpec, Name: "crm", HTTP: service("http://127.0.0.1:9000/orders")},
 		}
 	}

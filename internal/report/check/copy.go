@@ -12,6 +12,7 @@ import (
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/mysqlerr"
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/route/feed"
 	"github.com/binlane/binlane/internal/route/target"
@@ -131,6 +132,25 @@ func (c *copyRun) typeOf(f *target.Field) string {
 	return f.Column.Type
 }
 
+// exactCollations tell the most values apart, on each kind of server.
+var exactCollations = map[dbserver.Dialect]string{dbserver.MySQL8: "utf8mb4_0900_bin", dbserver.MySQL57: "utf8mb4_bin", dbserver.MariaDB: "utf8mb4_nopad_bin"}
+
+// replaceCollations takes those that the copy's server lacks out of the types.
+func (c *copyRun) replaceCollations(ctx context.Context) {
+	const clause = " CHARACTER SET "
+	for i, p := range c.types {
+		at := strings.LastIndex(p.value, clause)
+		if at < 0 || strings.HasSuffix(p.value, ")") { // a label may have those words
+			continue
+		}
+		charset, collation, _ := strings.Cut(p.value[at+len(clause):], " COLLATE ")
+		_, err := c.db.ExecContext(ctx, "DO CONVERT('' USING "+column.QuoteName(charset)+") COLLATE "+column.QuoteName(collation))
+		if mysqlerr.Is(err, mysqlerr.NoCollation) {
+			c.types[i].value = p.value[:at] + clause + "utf8mb4 COLLATE " + exactCollations[c.server.Dialect()]
+		}
+	}
+}
+
 func (c *copyRun) feedConfig() feed.Config {
 	feeds := c.feed.run.Feeds
 	return feeds[slices.IndexFunc(feeds, func(f feed.Config) bool { return f.Name == c.Feed.Name })]
@@ -154,6 +174,7 @@ func (c *copyRun) readOrigin(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	c.replaceCollations(ctx)
 	state := r.stateDB
 	if !r.stateReadable {
 		state = nil

@@ -110,6 +110,21 @@ func TestACopysTypesMustHoldWhatTheFeedSends(t *testing.T) {
 	found.want("orders/copy: key", check.OK)
 }
 
+func TestTheFixForACopysKeyRunsOnAnotherKindOfServer(t *testing.T) {
+	t.Parallel()
+	f := routed(t, stacktest.MySQL(t))
+	f.addFeed("(id VARCHAR(9) PRIMARY KEY, note TEXT) COLLATE utf8mb4_0900_ai_ci")
+	far := stacktest.SharedMySQL(t, stack.MariaDB, false)
+	root := stacktest.Open(t, far)
+	m := f.addCopy("(id INT PRIMARY KEY)")
+	m.DSN.Addr, m.DSN.User, m.DSN.Passwd, m.Table.Schema = far.Addr(), "root", "", stacktest.Schema(t, root)
+	stacktest.Exec(t, root, "CREATE TABLE "+m.Table.String()+" (id VARCHAR(9) PRIMARY KEY) CHARSET utf8mb4")
+	found := f.check()
+	stacktest.Exec(t, root, found.want("orders/copy: key", check.Wrong, "may become one").SQL)
+	stacktest.Exec(t, root, found.want("orders/copy: columns", check.Wrong, "lacks note").SQL)
+	f.check().wantWrong()
+}
+
 func TestAServiceGetsAHandshakeAndNoRequest(t *testing.T) {
 	t.Parallel()
 	authority := stacktest.Authority(t, "ca")

@@ -97,5 +97,8 @@ func (w *watch) rewrites(a cdc.Alteration) bool {
 	if err != nil { // a column may have another name than in the configuration
 		return len(a.Rewritten) > 0
 	}
-	return overlaps(a.After, slices.Concat(s.fields.columns, s.key.columns, s.id.columns), a.Rewritten)
+	if _, err := w.bind(a.Before, nil); err != nil { // a name in the configuration may have passed to another column
+		return true
+	}
+	return overlaps(a.After, slices.Concat(s.fields.columns, s.key.columns, s.id.columns), slices.Concat(a.Rewritten, a.Replaced))
 }

@@ -2,6 +2,7 @@ package feed_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
@@ -33,6 +34,9 @@ func TestWhichDDLIsFollowedByASnapshot(t *testing.T) {
 		{"MODIFY id INT AUTO_INCREMENT", named, true},
 		{"CONVERT TO CHARACTER SET latin1", named, true},
 		{"DROP PRIMARY KEY, ADD PRIMARY KEY (id, other)", named, true},
+		{"RENAME COLUMN d TO other, RENAME COLUMN other TO d", nil, true},
+		{"DROP d, RENAME COLUMN other TO d", named, true},
+		{"DROP d; ALTER TABLE {t} RENAME COLUMN other TO d", named, true},
 
 		{"ADD INDEX (s), ADD UNIQUE (n), COMMENT 'orders', ALTER n SET DEFAULT 3, ENGINE = InnoDB", nil, false},
 		{"MODIFY s VARCHAR(20) COLLATE utf8mb4_bin COMMENT 'wider' FIRST, MODIFY n INT, MODIFY e ENUM('a','b','c'), MODIFY d DECIMAL(9,2)", nil, false},
@@ -47,7 +51,7 @@ func TestWhichDDLIsFollowedByASnapshot(t *testing.T) {
 	}
 	r.start(feeds...)
 	for i, c := range cases {
-		r.exec("ALTER TABLE {db}." + feeds[i].Name + " " + c.alter)
+		r.exec(strings.ReplaceAll("ALTER TABLE {t} "+c.alter, "{t}", "{db}."+feeds[i].Name))
 	}
 	r.settle()
 	for i, c := range cases {

@@ -13,6 +13,7 @@ import (
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/platform/health"
+	"github.com/binlane/binlane/internal/platform/topic"
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/route/feed"
 )
@@ -20,6 +21,8 @@ import (
 // chain is a real feed of a mirror's source, and a real target that writes its copy.
 type chain struct {
 	*mirror
+	// into has the copy. It is the same mirror, unless a test sets another.
+	into   *mirror
 	host   *route.Host
 	target *Target
 	// stop ends both.
@@ -28,6 +31,7 @@ type chain struct {
 
 func newChain(t *testing.T, shared *Target, server *stack.MySQL, columns string) *chain {
 	c := &chain{mirror: newMirror(t, server, columns)}
+	c.into = c.mirror
 	c.host = &route.Host{
 		Pipeline: c.Table.Schema, Server: c.DSN, Source: c.source, State: shared.State, Share: &cdc.Share{}, Kafka: shared.Kafka,
 		Partitions: 2, ReplicationFactor: 1, Health: health.NewBoard(zerolog.Nop()), Log: zerolog.Nop(),
@@ -42,7 +46,8 @@ func (c *chain) start() {
 	h := c.host
 	h.Routes = []*route.Route{feed.New(c.Feed, feed.Origin{Pipeline: h.Pipeline}, scan)}
 	h.Routes[0].Tracker.Attach(c.Feed.Name, h.Health)
-	c.target = &Target{Config: Config{Feed: c.Feed.Spec, Name: "copy", MySQL: &c.MySQL}, Pipeline: h.Pipeline, State: h.State, Source: h.Source, Kafka: h.Kafka}
+	to := &MySQL{DSN: c.into.DSN, Table: c.into.Table, Feed: c.Feed}
+	c.target = &Target{Config: Config{Feed: c.Feed.Spec, Name: "copy", MySQL: to}, Pipeline: h.Pipeline, State: h.State, Source: h.Source, Kafka: h.Kafka}
 	c.target.Tracker.Attach(c.target.FullName(), h.Health)
 	must(c.t, h.Begin(c.t.Context()))
 	ctx, cancel := context.WithCancel(c.t.Context())
@@ -66,6 +71,23 @@ func (c *chain) awaitSnapshot() {
 	})
 }
 
+// published returns the topic's records, one partition after another.
+func (c *chain) published() (all []topic.Record) {
+	records := &topic.Topic{Kafka: c.host.Kafka, Name: c.Feed.Topic}
+	ends, err := records.Ends(c.t.Context(), c.host.Partitions)
+	must(c.t, err)
+	for partition, end := range ends {
+		for next := int64(0); next < end; {
+			_, err := records.Fetch(c.t.Context(), topic.Fetch{Partition: partition, From: next}, func(r topic.Record) error {
+				all, next = append(all, r), r.Offset+1
+				return nil
+			})
+			must(c.t, err)
+		}
+	}
+	return all
+}
+
 // awaitEqual compares the tables by a list of expressions. No obstacle may come up meanwhile, but that the feed is behind.
 func (c *chain) awaitEqual(list string) {
 	c.t.Helper()
@@ -75,6 +97,6 @@ func (c *chain) awaitEqual(list string) {
 				c.t.Fatalf("held up: %s", why)
 			}
 		}
-		return c.selected("source", list, "TRUE") == c.selected("copy", list, "TRUE")
+		return c.selected("source", list, "TRUE") == c.into.selected("copy", list, "TRUE")
 	})
 }

@@ -1,6 +1,7 @@
 package target
 
 import (
+	"encoding/hex"
 	"flag"
 	"fmt"
 	"math"
@@ -11,16 +12,19 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/platform/table"
-	"github.com/binlane/binlane/internal/platform/topic"
 )
 
 var (
 	documentSeed  = flag.Uint64("document.seed", 1, "the seed of the random documents")
 	documentCount = flag.Int("document.count", 80, "how many there are for each server")
 )
+
+// mariaDBDepth is about how deeply MariaDB lets a document nest.
+const mariaDBDepth = 29
 
 // typedColumns give a document the types that no expression has.
 const (
@@ -159,7 +163,7 @@ func (a author) documents() (all []document) {
 	}
 	depth := 98
 	if a.mariaDB {
-		depth = 29
+		depth = mariaDBDepth
 	}
 	at(strings.Repeat("JSON_ARRAY(", depth)+"19.90"+strings.Repeat(")", depth), "$"+strings.Repeat("[0]", depth))
 	for column := range strings.SplitSeq(typedColumns, ", ") {
@@ -200,25 +204,72 @@ func everyDocumentArrivesAsItWas(t *testing.T, shared *Target, server *stack.MyS
 
 	// A record says the same from both, with the digits that the server prints.
 	seen := map[string]string{}
-	for partition := range c.host.Partitions {
-		records := &topic.Topic{Kafka: c.host.Kafka, Name: c.Feed.Topic}
-		ends, err := records.Ends(t.Context(), c.host.Partitions)
-		for next := int64(0); err == nil && next < ends[partition]; {
-			_, err = records.Fetch(t.Context(), topic.Fetch{Partition: partition, From: next}, func(r topic.Record) error {
-				says := gjson.GetBytes(r.Value, "after").Raw + gjson.GetBytes(r.Value, "exact").Raw
-				if first, again := seen[string(r.Key)]; again && first != says {
-					t.Errorf("the binlog gave\n%s, and a snapshot\n%s", first, says)
-				}
-				seen[string(r.Key)], next = says, r.Offset+1
-				return nil
-			})
+	for _, r := range c.published() {
+		says := gjson.GetBytes(r.Value, "after").Raw + gjson.GetBytes(r.Value, "exact").Raw
+		if first, again := seen[string(r.Key)]; again && first != says {
+			t.Errorf("the binlog gave\n%s, and a snapshot\n%s", first, says)
 		}
-		must(t, err)
+		seen[string(r.Key)] = says
 	}
 	if !strings.HasPrefix(server.Version(), "mariadb") {
 		equal(t, "a record", seen[`{"id":4}`], `{"id":4,"doc":{"amount": 1.0},"round":1}{"before":{},"after":{"doc":{"types":"d"}}}`)
 		equal(t, "a record", seen[`{"id":6}`], `{"id":6,"doc":{"amount": 1.0},"round":1}`)
 	}
+}
+
+// documentsCross compares what each server prints, since MariaDB's JSON is text.
+func documentsCross(t *testing.T, shared *Target, from, to string) {
+	t.Parallel()
+	const columns = "id INT PRIMARY KEY, doc JSON"
+	c := newChain(t, shared, stacktest.SharedMySQL(t, from, false), columns)
+	far := newMirror(t, stacktest.SharedMySQL(t, to, false), columns)
+	c.into = far
+	c.exec("CREATE TABLE typed (" + typedColumns + "); INSERT INTO typed VALUES (" + typedValues + ")")
+	statements := "INSERT INTO source VALUES (-1, NULL)"
+	for id, d := range (author{rand.New(rand.NewPCG(*documentSeed, 1)), from == stack.MariaDB}).documents() {
+		if to != stack.MariaDB || strings.Count(d.sql, "JSON_ARRAY(") < mariaDBDepth {
+			statements += fmt.Sprintf("; INSERT INTO source SELECT %d, JSON_EXTRACT(JSON_ARRAY(%s), '$[0]') FROM typed", id, d.sql)
+		}
+	}
+	c.start()
+	c.awaitSnapshot()
+	c.exec(statements)
+	c.awaitEqual("id, doc IS NULL")
+	got := strings.Split(far.selected("copy", "id, HEX(doc)", "id >= 0"), "\n")
+	for n, line := range strings.Split(c.selected("source", "id, HEX(doc)", "id >= 0"), "\n") {
+		if to == stack.MariaDB {
+			equal(t, "the text", got[n], line)
+		} else {
+			equal(t, "the document", meaning(t, got[n]), meaning(t, line))
+		}
+	}
+}
+
+// meaning takes an id and a document in hex. It returns each part by its path, without what MySQL's JSON does not
+// keep of text: spaces, the order of members, and the spelling of an escape or of a number with an exponent.
+func meaning(t *testing.T, line string) map[string]string {
+	id, encoded, _ := strings.Cut(line, "|")
+	text, err := hex.DecodeString(encoded)
+	must(t, err)
+	parts := map[string]string{}
+	var walk func(path string, part gjson.Result)
+	walk = func(path string, part gjson.Result) {
+		switch {
+		case part.Type == gjson.JSON:
+			parts[path] = part.Raw[:1]
+			for name, member := range part.ForEach {
+				walk(path+"."+strconv.Quote(name.String()), member)
+			}
+		case part.Type == gjson.String:
+			parts[path] = strconv.Quote(part.Str)
+		case part.Type == gjson.Number && column.ImpliedType(part.Raw) == column.ScalarDouble:
+			parts[path] = fmt.Sprint("the double ", part.Num)
+		default:
+			parts[path] = part.Raw
+		}
+	}
+	walk(id, gjson.ParseBytes(text))
+	return parts
 }
 
 func TestFromTheSourceToTheCopy(t *testing.T) {
@@ -234,6 +285,10 @@ func TestFromTheSourceToTheCopy(t *testing.T) {
 		})
 	}
 	t.Run("both tables are altered while binlane is stopped", func(t *testing.T) { bothTablesAreAlteredWhileStopped(t, shared) })
+	t.Run("a column takes another's name", func(t *testing.T) { aColumnTakesAnothersName(t, shared) })
+	t.Run("a consumer of 42b3e96 gets the same records", func(t *testing.T) { recordsAreAsReleased(t, shared) })
+	t.Run("documents go to MariaDB", func(t *testing.T) { documentsCross(t, shared, "8.4", stack.MariaDB) })
+	t.Run("documents come from MariaDB", func(t *testing.T) { documentsCross(t, shared, stack.MariaDB, "8.4") })
 }
 
 func TestJSONGoesBetweenADocumentAndText(t *testing.T) {

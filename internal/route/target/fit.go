@@ -92,8 +92,9 @@ func (o *Origin) coarser(layout *column.Layout, unique []KeyPart, parts map[stri
 		i, _ := f.In(layout)
 		to, prefix := &layout.Columns[i], parts[f.Name].Prefix
 		if merges(&f.Column, to) {
-			misfits = append(misfits, retype(f, to, true,
-				fmt.Sprintf("of its key has the collation %s, under which rows that differ in %s may become one", to.Collation, f.Column.Collation)))
+			m := retype(f, to, true, fmt.Sprintf("of its key has the collation %s, under which rows that differ in %s may become one", to.Collation, f.Column.Collation))
+			m.Fix += ", or else utf8mb4_0900_bin or utf8mb4_nopad_bin"
+			misfits = append(misfits, m)
 		}
 		if prefix > 0 && (theirs.Prefix == 0 || prefix < theirs.Prefix) {
 			misfits = append(misfits, Misfit{

@@ -39,6 +39,39 @@ func bothTablesAreAlteredWhileStopped(t *testing.T, shared *Target) {
 	c.awaitEqual("number, amount, b, added")
 }
 
+func aColumnTakesAnothersName(t *testing.T, shared *Target) {
+	t.Parallel()
+	c := newChain(t, shared, stacktest.MySQL(t), "id INT PRIMARY KEY, a INT, new_a INT, b INT, new_b INT")
+	replace := func(table, name string) {
+		c.exec(fmt.Sprintf("ALTER TABLE %s DROP %s; ALTER TABLE %[1]s RENAME COLUMN new_%[2]s TO %[2]s", table, name))
+	}
+	c.start()
+	c.awaitSnapshot()
+	c.stop()
+	c.exec("INSERT INTO source VALUES (1, 10, 11, 12, 13)")
+	replace("source", "a")
+	replace("copy", "a")
+	c.exec("INSERT INTO source VALUES (2, 21, 22, 23)")
+	c.start()
+	c.awaitEqual("id")
+	c.has(c.rows("source")...)
+
+	// The copy is altered after more writes.
+	replace("source", "b")
+	c.exec("UPDATE source SET b = -b; INSERT INTO source VALUES (3, 31, 33)")
+	c.awaitEqual("id, b")
+	replace("copy", "b")
+	c.has(c.rows("source")...)
+
+	c.stop()
+	c.exec("INSERT INTO source VALUES (4, 41, 43)")
+	for _, table := range []string{"source", "copy"} {
+		c.exec("ALTER TABLE " + table + " RENAME COLUMN a TO b, RENAME COLUMN b TO a")
+	}
+	c.start()
+	c.awaitEqual("id, a, b")
+}
+
 func TestAFieldGoesToTheColumnThatItBecame(t *testing.T) {
 	t.Parallel()
 	// b became c, then a became b, and then another a was added.

@@ -85,7 +85,10 @@ func (tx *copyTx) upsert(ctx context.Context, u *upsert) error {
 // statement fails with mysqlerr.Overflow if the row that it meets is another one. MySQL would otherwise update whichever row
 // has the same value in any unique key. Setting the key to NULL would not do: AUTO_INCREMENT takes that for 0.
 func (tx *copyTx) statement(u *upsert, rows []string) string {
-	written := slices.DeleteFunc(slices.Clone(u.plan.columns), func(i int) bool { return i < 0 })
+	var written []int
+	for _, w := range u.plan.writes {
+		written = append(written, w.column)
+	}
 	var same []string
 	for _, i := range tx.key {
 		same = append(same, fmt.Sprintf("%s <=> VALUES(%[1]s)", tx.name(i)))

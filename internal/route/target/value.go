@@ -22,19 +22,13 @@ type rowWriter struct {
 
 func (w *rowWriter) row(c *change) (string, error) {
 	w.sql, w.odd = append(w.sql[:0], '('), nil
-	for n, i := range c.plan.columns {
-		if i < 0 {
-			continue
-		}
-		from := &w.Columns[i]
-		if f := c.plan.fields[n]; f != nil {
-			from = &f.Column
-		}
-		if c.values[n].json == `""` && isSpatial(&w.Columns[i]) && !w.Columns[i].Nullable {
+	for _, each := range c.plan.writes {
+		v, i := c.values[each.place], each.column
+		if v.json == `""` && isSpatial(&w.Columns[i]) && !w.Columns[i].Nullable {
 			w.odd = append(w.odd, i) // which only comes of giving the column no value
 			continue
 		}
-		if err := w.value(from, i, c.values[n]); err != nil {
+		if err := w.value(each.from, i, v); err != nil {
 			return "", err
 		}
 		w.sql = append(w.sql, ',')
