@@ -57,6 +57,23 @@ func TestOutboxPage(t *testing.T) {
 	e.awaitQuery("SELECT GROUP_CONCAT(status, failures, sent_at IS NULL, failed_at IS NULL, remark IS NULL ORDER BY id) FROM {name}.outbox", "DONE0011,FAILED1100")
 }
 
+func TestOutboxPageWithDebeziumsTable(t *testing.T) {
+	e := newExample(t, "outbox.md")
+	e.exec(e.blocks[6] + `INSERT INTO {name}.outboxevent VALUES ('a', 'order', '42', 'Order Paid', '{"total": 1.0}')`)
+	servers, _, _ := strings.Cut(e.blocks[1], "outboxes:")
+	e.write(servers + e.blocks[7])
+	asking := e.launch("run")
+	e.awaitExit(asking, 2)
+	wantWords(t, asking.Log(), "has rows from before", "existing to publish")
+
+	e.write(servers + e.blocks[7] + "    existing: publish\n")
+	e.serve("run")
+	r := e.awaitTopic("{name}.event.order", 1)[0]
+	if got := string(r.key) + " " + r.headers + " " + string(r.value); got != `42 id=a type=Order Paid {"total": 1.0}` {
+		t.Errorf("the record is %s", got)
+	}
+}
+
 func TestFeedsPage(t *testing.T) {
 	e := newExample(t, "feeds.md")
 	e.exec(e.blocks[0])

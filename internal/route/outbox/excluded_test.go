@@ -101,3 +101,16 @@ func TestAnExclusionCountsAcrossAFailover(t *testing.T) {
 	f.awaitPublished("a", "last")
 	f.awaitFree()
 }
+
+// A batch waits for the lookout to reach the log's end, which need not be that of a transaction.
+func TestABatchIsPublishedWhenTheLogEndsInANewFile(t *testing.T) {
+	t.Parallel()
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		f := newFixtureOn(t, server, statusColumns)
+		f.start()
+		f.broker.down.Store(true)
+		f.exec(excluded("excluded") + deleted("excluded") + inserting("a") + "FLUSH BINARY LOGS")
+		f.broker.down.Store(false)
+		f.awaitPublished("a")
+	})
+}
