@@ -171,13 +171,14 @@ func (r *reader) judge(before, after *image, send func(op Op, before, after *ima
 }
 
 func (r *reader) send(m *route.Message, op Op) error {
-	// The message belongs to the publisher once it is sent.
-	tombstone, entombs := route.Message{Topic: m.Topic, Row: m.Row}, op == OpDelete && r.Tombstones && m.Flaw == nil
-	tombstone.Key = m.Key
-	if err := r.runner.Send(r.ctx, m); err != nil || !entombs {
+	if op != OpDelete || !r.Tombstones || m.Flaw != nil {
+		return r.runner.Send(r.ctx, m)
+	}
+	tombstone := r.tombstone(m) // the message belongs to the publisher once it is sent
+	if err := r.runner.Send(r.ctx, m); err != nil {
 		return err
 	}
-	return r.runner.Send(r.ctx, new(tombstone))
+	return r.runner.Send(r.ctx, tombstone)
 }
 
 // read returns nil for no row.

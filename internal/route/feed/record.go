@@ -1,12 +1,11 @@
 package feed
 
 import (
-	"regexp"
+	"bytes"
 	"strconv"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/platform/topic"
 	"github.com/binlane/binlane/internal/route"
 )
@@ -15,7 +14,8 @@ import (
 // It is not in the value, so that a repeat has the same bytes there.
 const TurnHeader = "turn"
 
-var versionPattern = regexp.MustCompile(`^\d{13}\.\d{10}\.\d{12}\.\d{10}$`)
+// opening is how each record begins. A 0 stands for any digit, and the ? for the operation.
+const opening = `{"op":"?","version":"0000000000000.0000000000.000000000000.0000000000"`
 
 // Head is what a record says of itself, beside its rows.
 type Head struct {
@@ -28,15 +28,45 @@ type Head struct {
 }
 
 // ReadHead returns false unless the pipeline made the record of the table. No other's version can be compared with those.
+// It goes by the bytes that the envelope writes, since parsing each record would halve a target's speed.
 func ReadHead(record topic.Record, pipeline string, table cdc.Table) (Head, bool) {
-	source := gjson.GetBytes(record.Value, "source")
-	head := Head{Op: Op(gjson.GetBytes(record.Value, "op").Str), Version: gjson.GetBytes(record.Value, "version").Str}
+	value := record.Value
+	if !hasOpening(value) || !isFrom(value, pipeline, table) {
+		return Head{}, false
+	}
+	head := Head{Op: Op(value[len(`{"op":"`):len(`{"op":"?`)]), Version: string(value[len(`{"op":"?","version":"`) : len(opening)-1])}
 	for _, header := range record.Headers {
 		head.Replayed = head.Replayed || header.Key == route.ReplayHeader
 		if header.Key == TurnHeader {
 			head.Turn, _ = strconv.ParseInt(string(header.Value), 10, 64)
 		}
 	}
-	return head, versionPattern.MatchString(head.Version) &&
-		source.Get("name").Str == pipeline && source.Get("db").Str == table.Schema && source.Get("table").Str == table.Name
+	return head, true
+}
+
+func hasOpening(value []byte) bool {
+	if len(value) < len(opening) {
+		return false
+	}
+	for i, got := range value[:len(opening)] {
+		if want := opening[i]; got != want && want != '?' && (want != '0' || got < '0' || got > '9') {
+			return false
+		}
+	}
+	return true
+}
+
+// isFrom looks only in the member source, which is the last, since a row may have the same names.
+func isFrom(value []byte, pipeline string, table cdc.Table) bool {
+	start := bytes.LastIndexByte(value, '{')
+	for start > 0 && !bytes.HasSuffix(value[:start], []byte(`,"source":`)) { // a name may hold a brace
+		start = bytes.LastIndexByte(value[:start], '{')
+	}
+	var room [256]byte
+	name := column.AppendString(append(room[:0], `name":`...), []byte(pipeline))
+	if start <= 0 || !bytes.Contains(value[start:], name) {
+		return false
+	}
+	names := column.AppendString(append(room[:0], `db":`...), []byte(table.Schema))
+	return bytes.Contains(value[start:], column.AppendString(append(names, `,"table":`...), []byte(table.Name)))
 }
