@@ -44,6 +44,8 @@ type backlog struct {
 	resting *lane.Page[*queue, *queue]
 
 	inFlight int
+	// limit bounds a call's records once one has failed, since it may have been too large for its time. Until then it is 0.
+	limit int
 	// successes counts the calls that delivered something.
 	successes uint64
 	// streak counts the calls in a row that failed for the destination's sake, and trouble is the last such failure.
@@ -100,7 +102,7 @@ func (b *backlog) begin(now time.Time) []*record {
 	}
 	b.wake(now)
 	b.inFlight++
-	most := b.records
+	most := cmp.Or(b.limit, b.records)
 	if b.down() {
 		most = 1 // a destination that does not answer may yet have taken it
 	}
@@ -146,6 +148,11 @@ func (b *backlog) end(call []*record, now time.Time) (delivered int) {
 			trouble, telling = r.err, telling || r.firstFailedAt == b.successes
 			b.trouble = trouble
 		}
+	}
+	if trouble == nil {
+		b.limit = min(2*b.limit, b.records)
+	} else {
+		b.limit = max(1, delivered, len(call)/2)
 	}
 	switch {
 	case delivered > 0:

@@ -198,3 +198,25 @@ func TestKeysThatGoOnFailingDoNotSlowTheOthers(t *testing.T) {
 	b.give("sound", 1)
 	equal(t, "waits", b.waits(t, append(slices.Repeat([]error{errDown}, 20), nil)...), make([]int64, 21))
 }
+
+func TestABatchThatTakesTooLongShrinks(t *testing.T) {
+	t.Parallel()
+	const count, mostInTime = 1000, 100
+	b := newBench(1)
+	b.records = count
+	for key := range count {
+		b.give(strconv.Itoa(key), 1)
+	}
+	for calls := 0; len(b.pending) > 0; calls++ {
+		if calls == 50 {
+			t.Fatalf("%d records are left after %d calls", len(b.pending), calls)
+		}
+		b.now = b.now.Add(time.Minute)
+		call, _ := b.await(t)
+		conclude(call, nil)
+		if len(call) > mostInTime {
+			conclude(call, errDown)
+		}
+		b.end(call, b.now)
+	}
+}
