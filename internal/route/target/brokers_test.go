@@ -384,10 +384,17 @@ func TestARedisThatTakesNoEntrySaysWhy(t *testing.T) {
 		{"CONFIG SET min-replicas-to-write 1", "too few of its replicas", "CONFIG SET min-replicas-to-write 0"},
 		{"ACL SETUSER default -xadd", "NOPERM: let the user run", "ACL SETUSER default +xadd"},
 		{"ACL SETUSER default -multi", "NOPERM: let the user run", "ACL SETUSER default +multi"},
+		{"ACL SETUSER default -discard", "NOPERM: let the user run", "ACL SETUSER default +discard"},
+		{"ACL SETUSER default -exec", "NOPERM: let the user run", "ACL SETUSER default +exec"},
 	} {
 		do(c.harm)
 		refuses(t, config, c.words)
+		to := openAlone(t, config)
+		says(t, to.send(secret)[0], c.words)
 		do(c.cure)
+		equal(t, "the outcome after "+c.cure, to.send("a")[0], nil)
+		equal(t, "the entries after "+c.cure, client.XLen(t.Context(), "s").Val(), 1)
+		do("DEL s")
 	}
 	advice, _, err := config.Redis.Test(t.Context())
 	must(t, err)

@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
@@ -53,76 +52,89 @@ func (s *Redis) client() (*redis.Client, error) {
 	return redis.NewClient(options), nil
 }
 
+// connect returns a client whose transactions the server takes. One that refuses MULTI would run the commands all the same, at each try.
+// It writes nothing: the server checks a command when it is queued, and would run it only at EXEC.
+func (w *redisWriter) connect(ctx context.Context) (*redis.Client, error) {
+	client, err := w.client()
+	if err != nil {
+		return nil, err
+	}
+	defer closeAtEnd(ctx, client)()
+	conn := client.Conn()
+	for _, command := range [][]any{{"multi"}, w.command(ctx, &record{}).Args(), {"discard"}, {"multi"}, {"exec"}} {
+		if err := conn.Do(ctx, command...).Err(); err != nil {
+			_ = client.Close()
+			return nil, w.failure(ctx, err)
+		}
+	}
+	_ = conn.Close() // which only gives it back to the client
+	return client, nil
+}
+
+// closeAtEnd is needed since the library heeds a deadline, but not the cancellation that ends a runner.
+func closeAtEnd(ctx context.Context, client *redis.Client) (stop func() bool) {
+	return context.AfterFunc(ctx, func() { _ = client.Close() })
+}
+
 // redisWriter makes each call a transaction, in which the server treats all the commands alike.
 type redisWriter struct {
 	*Redis
 	receiver
-	client *redis.Client
-	// sound means that the last call was answered without an error.
-	sound atomic.Bool
+	// idle has only clients that have never failed, since an error may leave a connection inside a transaction.
+	idle chan *redis.Client
 }
 
 func (s *Redis) open(t *Target) (destination, error) {
-	client, err := s.client()
-	return &redisWriter{Redis: s, receiver: t.receiver(s.identify()), client: client}, err
+	return &redisWriter{Redis: s, receiver: t.receiver(s.identify()), idle: make(chan *redis.Client, redisCalls)}, nil
 }
 
 func (w *redisWriter) manner() manner {
 	return manner{calls: redisCalls, records: redisRecords, byKey: true, atomic: true}
 }
 
-func (w *redisWriter) close() { _ = w.client.Close() }
+func (w *redisWriter) close() {
+	for len(w.idle) > 0 {
+		_ = (<-w.idle).Close()
+	}
+}
+
+func (w *redisWriter) take(ctx context.Context) (*redis.Client, error) {
+	select {
+	case client := <-w.idle:
+		return client, nil
+	default:
+		return w.connect(ctx)
+	}
+}
 
 func (w *redisWriter) deliver(ctx context.Context, records []*record) {
 	ctx, cancel := context.WithTimeout(ctx, w.Timeout)
 	defer cancel()
-	// The library heeds a deadline, but not the cancellation that ends a runner.
-	defer context.AfterFunc(ctx, func() {
-		if errors.Is(ctx.Err(), context.Canceled) {
-			w.close()
-		}
-	})()
-	// A server that refuses MULTI runs the commands all the same, and each try would add them again.
-	if !w.sound.Load() {
-		if err := w.rehearse(ctx); err != nil {
-			conclude(records, err)
-			return
-		}
+	client, err := w.take(ctx)
+	if err != nil {
+		conclude(records, err)
+		return
 	}
+	defer closeAtEnd(ctx, client)()
 	commands := make([]redis.Cmder, len(records))
 	for i, r := range records {
 		commands[i] = w.command(ctx, r)
 	}
-	transaction := w.client.TxPipeline()
+	transaction := client.TxPipeline()
 	_ = transaction.BatchProcess(ctx, commands...) // it only queues them
-	_, err := transaction.Exec(ctx)
-	w.sound.Store(err == nil)
-	if err != nil {
+	if _, err := transaction.Exec(ctx); err != nil {
+		_ = client.Close()
 		// The first command knows why a transaction was given up.
 		conclude(records, w.failure(ctx, cmp.Or(commands[0].Err(), err)))
 		return
 	}
+	w.idle <- client
 	for i, r := range records {
 		r.err = nil
 		if subscribers, published := commands[i].(*redis.IntCmd); published && subscribers.Val() == 0 {
 			r.err = fmt.Errorf("no subscriber listens to Redis's channel %q: start one, or use a stream, which needs none", w.Channel)
 		}
 	}
-}
-
-// rehearse writes nothing: the server checks a command when it is queued, and would run it only at EXEC.
-func (w *redisWriter) rehearse(ctx context.Context) error {
-	conn := w.client.Conn()
-	defer conn.Close()
-	err := conn.Do(ctx, "multi").Err()
-	if err == nil {
-		err = conn.Do(ctx, w.command(ctx, &record{}).Args()...).Err()
-		err = cmp.Or(err, conn.Do(ctx, "discard").Err())
-	}
-	if err != nil {
-		return w.failure(ctx, err)
-	}
-	return nil
 }
 
 func (w *redisWriter) command(ctx context.Context, r *record) redis.Cmder {
@@ -144,7 +156,7 @@ func (s *Redis) failure(ctx context.Context, err error) error {
 	if !ok {
 		return s.explain(ctx, err, "Redis", "redis")
 	}
-	code, _, _ := strings.Cut(said.Error(), " ")
+	code, _, _ := strings.Cut(strings.TrimPrefix(said.Error(), "EXECABORT Transaction discarded because of: "), " ")
 	fix, known := redisFixes[code]
 	if !known {
 		fix = "look at its log, and see that redis.url has the right user, password and database, and that it is Redis 5 or later"
@@ -155,7 +167,7 @@ func (s *Redis) failure(ctx context.Context, err error) error {
 var redisFixes = map[string]string{
 	"NOAUTH":     "put its password in redis.url, as in redis://:PASSWORD@HOST",
 	"WRONGPASS":  "correct the user and the password in redis.url",
-	"NOPERM":     "let the user run MULTI, EXEC and DISCARD, and XADD on the stream or PUBLISH on the channel",
+	"NOPERM":     "let the user run SELECT, MULTI, EXEC and DISCARD, and XADD on the stream or PUBLISH on the channel",
 	"WRONGTYPE":  "the key of redis.stream holds something else; delete it, or name another",
 	"OOM":        "it is out of memory; trim the stream, or raise maxmemory",
 	"READONLY":   "it is a replica; wait for the failover to end, or point redis.url at the primary",
@@ -168,14 +180,11 @@ var redisFixes = map[string]string{
 // Test reports why records would not be taken, so far as the server says without being given one.
 // Otherwise it may have advice, if the account can ask what that needs.
 func (s *Redis) Test(ctx context.Context) (found, fix string, err error) {
-	client, err := s.client()
+	client, err := (&redisWriter{Redis: s}).connect(ctx)
 	if err != nil {
 		return "", "", err
 	}
 	defer client.Close()
-	if err := (&redisWriter{Redis: s, client: client}).rehearse(ctx); err != nil {
-		return "", "", err
-	}
 	if s.Channel != "" {
 		named, patterns := client.PubSubNumSub(ctx, s.Channel), client.PubSubNumPat(ctx)
 		if named.Err() == nil && named.Val()[s.Channel]+patterns.Val() == 0 {
