@@ -101,20 +101,20 @@ func TestTargetsPage(t *testing.T) {
 	}))
 	t.Cleanup(crm.Close)
 	e.program.Env = append(e.program.Env, "CRM_URL="+crm.URL)
-	e.exec(e.blocks[0] + "INSERT INTO {name}.orders VALUES (1, 'NEW', 5)")
+	e.exec(e.blocks[0] + "INSERT INTO {name}.invoices VALUES (1, 'NEW', 5)")
 	e.write(e.blocks[1])
 	p := e.serve("run")
-	e.awaitCopy("{name}.orders", "{name}_reports.orders")
-	e.exec("UPDATE {name}.orders SET status = 'PAID'")
-	e.awaitCopy("{name}.orders", "{name}_reports.orders")
+	e.awaitCopy("{name}.invoices", "{name}_reports.invoices")
+	e.exec("UPDATE {name}.invoices SET status = 'PAID'")
+	e.awaitCopy("{name}.invoices", "{name}_reports.invoices")
 	stacktest.Eventually(t, "two calls", func() bool { return len(calls) >= 2 })
 	for _, want := range []string{"NEW", "PAID"} {
-		if call := <-calls; !regexp.MustCompile(`^POST ` + e.name + `:orders:[0-9a-f]{32} {"id":1,"status":"` + want + `","total":"5.00"}$`).MatchString(call) {
+		if call := <-calls; !regexp.MustCompile(`^POST ` + e.name + `:invoices:[0-9a-f]{32} {"id":1,"status":"` + want + `","total":"5.00"}$`).MatchString(call) {
 			t.Errorf("the service got %s, want the status %s", call, want)
 		}
 	}
-	for _, name := range []string{"orders", "orders/copy", "orders/crm"} {
+	for _, name := range []string{"invoices", "invoices/copy", "invoices/crm"} {
 		e.awaitRoute(p, name, status.RouteRunning, "")
 	}
-	wantWords(t, e.command(0, "status").Output(), "is healthy", "target orders/copy", "target orders/crm", "backlog ")
+	wantWords(t, e.command(0, "status").Output(), "is healthy", "target invoices/copy", "target invoices/crm", "backlog ")
 }

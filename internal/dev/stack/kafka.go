@@ -126,6 +126,7 @@ var commonKafkaProperties = []string{
 	"offsets.topic.num.partitions=1",
 	"group.initial.rebalance.delay.ms=0",
 	"group.min.session.timeout.ms=1000",      // so that a test need not wait long for a killed member
+	"log.cleaner.backoff.ms=500",             // or for a compaction
 	"log.cleaner.dedupe.buffer.size=8388608", // the default is 128 MB of the heap
 }
 
