@@ -21,19 +21,23 @@ type upsert struct {
 func (tx *copyTx) delete(ctx context.Context, changes []*change) error {
 	var gone []string
 	for _, c := range changes {
-		if c.values != nil {
-			continue
+		if c.values == nil {
+			gone = append(gone, tx.condition(c))
 		}
-		parts := make([]string, len(tx.key))
-		for n, i := range tx.key {
-			parts[n] = tx.name(i) + " = " + c.literals[n]
-		}
-		gone = append(gone, strings.Join(parts, " AND "))
 	}
 	if gone == nil {
 		return nil
 	}
 	return tx.Exec(ctx, "DELETE FROM "+tx.Table.Quoted()+" WHERE "+strings.Join(gone, " OR "))
+}
+
+// condition selects a change's row.
+func (s *copyShape) condition(c *change) string {
+	parts := make([]string, len(s.key))
+	for n, i := range s.key {
+		parts[n] = s.name(i) + " = " + c.literals[n]
+	}
+	return strings.Join(parts, " AND ")
 }
 
 // put writes the rows of the changes, which are to distinct ones.
@@ -56,6 +60,9 @@ func (tx *copyTx) put(ctx context.Context, changes []*change) error {
 		}
 		upserts[i].rows = append(upserts[i].rows, row)
 		upserts[i].size += len(row)
+	}
+	if err := tx.unsettle(ctx, changes); err != nil {
+		return err
 	}
 	return w.stash.during(ctx, tx, func() error {
 		for _, u := range upserts {

@@ -1,0 +1,128 @@
+package target
+
+import (
+	"context"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/table"
+)
+
+// MySQL leaves a row as it is if each new value compares equal to the old, and documents compare by what their numbers
+// are worth. So 19.9 would never become 19.90, nor a DECIMAL a DOUBLE, unless the document is something else in between.
+
+// unsettle changes each stored document that a change only spells differently. The rows are written next, in the same transaction.
+func (tx *copyTx) unsettle(ctx context.Context, changes []*change) error {
+	var documents []int
+	for i := range tx.Columns {
+		if tx.Columns[i].Kind() == column.KindJSON && !slices.Contains(tx.generated, i) {
+			documents = append(documents, i)
+		}
+	}
+	if documents == nil {
+		return nil
+	}
+	unseen := map[string]*change{}
+	for _, c := range changes {
+		if c.values != nil {
+			unseen[tx.condition(c)] = c
+		}
+	}
+	for len(unseen) > 0 {
+		statements, err := tx.findRespelled(ctx, documents, unseen)
+		for n := 0; n < len(statements) && err == nil; n++ {
+			err = tx.Exec(ctx, statements[n])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// findRespelled takes the changes by their conditions, and removes those that it has dealt with.
+func (tx *copyTx) findRespelled(ctx context.Context, documents []int, unseen map[string]*change) (statements []string, err error) {
+	conditions := slices.Collect(maps.Keys(unseen))
+	var size int
+	for row, err := range tx.ExactRows(ctx, slices.Concat(tx.key, documents), tx.key, "WHERE "+strings.Join(conditions, " OR ")) {
+		stored := &change{}
+		if err == nil {
+			stored.key, err = row.Texts(tx.key)
+		}
+		if err == nil {
+			err = tx.spell(stored)
+		}
+		if err != nil {
+			return nil, err
+		}
+		size += row.Bytes()
+		condition := tx.condition(stored)
+		c := unseen[condition]
+		if c == nil { // its key is spelled anew, so the row changes anyway
+			continue
+		}
+		delete(unseen, condition)
+		if n := slices.IndexFunc(documents, func(i int) bool { return c.respells(row, i) }); n >= 0 {
+			name := tx.name(documents[n])
+			// An object keeps its members, for the sake of constraints and generated columns.
+			statements = append(statements, "UPDATE "+tx.Table.Quoted()+" SET "+name+" = IF(JSON_TYPE("+name+") = 'OBJECT', "+
+				"JSON_SET("+name+", '$.binlane_unsettled', UUID()), JSON_ARRAY("+name+")) WHERE "+condition)
+		}
+	}
+	if size < table.MostPageBytes || len(unseen) == len(conditions) {
+		clear(unseen)
+	}
+	return statements, nil
+}
+
+// respells reports whether the change has a document for column i that is worth what the row's is, but has other digits or types.
+func (c *change) respells(row *table.Selected, i int) bool {
+	n := slices.IndexFunc(c.plan.writes, func(w write) bool { return w.column == i })
+	if n < 0 || row.IsNull(i) {
+		return false
+	}
+	written, exact, err := row.AppendExactJSON(nil, i)
+	old, next := value{string(written), exact}, c.values[c.plan.writes[n].place]
+	if c.plan.writes[n].from.Kind() == column.KindText && !next.isNull() {
+		next = value{json: next.text()}
+	}
+	was, is := gjson.Parse(old.json), gjson.Parse(next.json)
+	if err != nil || old.types() == next.types() && (old.json == next.json || slices.Equal(numerals(was), numerals(is))) {
+		return false
+	}
+	return reflect.DeepEqual(was.Value(), is.Value())
+}
+
+func (v value) types() string {
+	if v.exact == nil {
+		return ""
+	}
+	return v.exact.Types
+}
+
+// numerals returns a document's numbers as they are written, in an order that its members' does not affect.
+func numerals(document gjson.Result) (all []string) {
+	switch document.Type {
+	case gjson.Number:
+		return []string{document.Raw}
+	case gjson.JSON:
+		members := document.Array()
+		if document.IsObject() {
+			byName := document.Map()
+			members = nil
+			for _, name := range slices.Sorted(maps.Keys(byName)) {
+				members = append(members, byName[name])
+			}
+		}
+		for _, member := range members {
+			all = append(all, numerals(member)...)
+		}
+	default:
+	}
+	return all
+}
