@@ -32,9 +32,9 @@ func (c *cli) initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init --dsn DSN --table SCHEMA.TABLE",
 		Short: "Read a table and write a commented configuration",
-		Long: "Read a table and write a commented configuration, which lacks only the executor.\n" +
+		Long: "Read a table of transfers, an outbox or a table to follow, and write a commented configuration. Transfers then lack only the executor.\n" +
 			"It changes nothing in MySQL, and writes no password. What no flag gives is guessed.",
-		Example: "  binlane init --dsn 'binlane:password@tcp(127.0.0.1:3306)/' --table bank.transfers",
+		Example: "  binlane init --dsn 'binlane:password@tcp(127.0.0.1:3306)/' --table bank.transfers\n  binlane init --table shop.orders --kind feed",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 { // which cobra would quote
 				return errors.New("init takes no argument: give the DSN after --dsn, in single quotes")
@@ -46,7 +46,8 @@ func (c *cli) initCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&f.DSN, "dsn", "", "the `DSN`, as user:password@tcp(host:3306)/ (default $"+config.DSNVariable+")")
-	flags.StringVar(&f.Table, "table", "", "the `table` of transfers, with its schema unless the DSN has a database")
+	flags.StringVar(&f.Table, "table", "", "the `table`, with its schema unless the DSN has a database")
+	flags.StringVar((*string)(&f.Kind), "kind", "", "the table's `kind`: transfers, outbox or feed (default: outbox if it has the usual columns, or else transfers)")
 	flags.BoolVar(&f.useTLS, "tls", false, "connect to MySQL with TLS; each of the next five flags does too")
 	flags.StringVar(&f.tls.CAFile, "ca-file", "", "a PEM `file` with the authorities to trust (default: the system's)")
 	flags.StringVar(&f.tls.CertFile, "cert-file", "", "a PEM `file` with a client certificate")
@@ -55,7 +56,7 @@ func (c *cli) initCommand() *cobra.Command {
 	flags.BoolVar(&f.verifyName, "verify-name", true, "with --verify-name=false, trust any server that --ca-file vouches for")
 	flags.StringVar(&f.Name, "name", "", "the pipeline's `name` (default: the table's)")
 	flags.StringSliceVar(&f.Brokers, "brokers", []string{"127.0.0.1:9092"}, "Kafka's `addresses`, with commas between them")
-	flags.Func("id-column", "the `column` that identifies a transfer, or several with commas between them", addTo(&f.ID))
+	flags.Func("id-column", "the `column` that identifies a transfer or a feed's row, or several with commas between them", addTo(&f.ID))
 	flags.StringVar(&f.User, "user-column", "", "the `column` of the user who pays")
 	flags.StringVar(&f.Status, "status-column", "", "the `column` with the status")
 	flags.Func("trigger", "the `status` in which a transfer is to be executed, or several with commas between them", addTo(&f.Trigger))
@@ -72,6 +73,9 @@ func (c *cli) initCommand() *cobra.Command {
 	flags.StringVar(&f.Due, "due-column", "", "the `column` with a booked transfer's due time")
 	flags.StringVar(&f.DueFormat, "due-format", "", "how a number or a text holds that time: unix_seconds, unix_millis, or a `pattern` such as %Y%m%d%H%i%s")
 	flags.StringVar(&f.Booked, "booked", "", "the `status` of a transfer that is booked for later")
+	flags.StringVar(&f.Route.Topic, "topic", "", "an outbox's or a feed's `topic`")
+	flags.StringVar(&f.Route.Existing, "existing", "", "what an outbox or a feed does with the rows that are there: `publish` or skip")
+	flags.StringToStringVar(&f.Route.OutboxColumns, "outbox-columns", nil, "an outbox's `columns`, as in key=order_no,payload=body")
 	flags.BoolVar(&f.force, "force", false, "overwrite the file if it exists")
 	flags.BoolVar(&f.stdout, "stdout", false, "print the configuration, and write no file")
 	_ = cmd.MarkFlagRequired("table") // fails only for a flag that does not exist
@@ -83,7 +87,13 @@ func (c *cli) initCommand() *cobra.Command {
 		if err := f.complete(); err != nil {
 			return err
 		}
+		if err := f.chooseKind(flags); err != nil {
+			return err
+		}
 		draft, err := app.Init(cmd.Context(), f.Adoption)
+		if err == nil {
+			err = refuseForeignFlags(flags, draft.Kind)
+		}
 		if err != nil {
 			return err
 		}
@@ -190,7 +200,7 @@ type initResult struct {
 }
 
 func (r initResult) lines() []string {
-	lines := []string{fmt.Sprintf("wrote %s for table %s", display.Word(r.File), display.Word(r.Table)), "", "KEY\tVALUE\tTO CHANGE IT\tHOW SURE"}
+	lines := []string{fmt.Sprintf("wrote %s for %s %s", display.Word(r.File), kindNouns[r.Kind], display.Word(r.Table)), "", "KEY\tVALUE\tTO CHANGE IT\tHOW SURE"}
 	for _, g := range r.Guesses {
 		value := display.Line(strings.Join(g.Values, ", "))
 		if strings.HasPrefix(g.Name, "source.computed.") && value != "" {
@@ -202,7 +212,7 @@ func (r initResult) lines() []string {
 	if len(r.Secret) > 0 {
 		lines = append(lines, "Left out, since they may hold secrets: "+display.Line(strings.Join(r.Secret, ", ")))
 	}
-	if !r.schedules {
+	if r.Kind == app.OfTransfers && !r.schedules {
 		lines = append(lines, "The section schedule is commented out; --schedule has binlane move the booked rows.")
 	}
 	if r.Export != nil {
@@ -214,6 +224,9 @@ func (r initResult) lines() []string {
 	flag := ""
 	if r.named {
 		flag = " --config " + shellQuote(r.File)
+	}
+	if r.Kind != app.OfTransfers {
+		return append(lines, r.routeSteps(flag)...)
 	}
 	return append(lines, "Next, and neither changes anything:", "  binlane check"+flag, "  binlane tail"+flag, "Then fill in the executor, and each other value that is unknown.")
 }

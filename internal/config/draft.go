@@ -2,7 +2,7 @@ package config
 
 import (
 	"cmp"
-	_ "embed"
+	"embed"
 	"regexp"
 	"strconv"
 	"strings"
@@ -21,7 +21,11 @@ type Draft struct {
 	// TLS is nil for none.
 	TLS           *connect.TLS
 	Schema, Table string
-	User, Status  Noted
+	Brokers       []string
+	// Route is nil for a table of transfers, which the rest describes.
+	Route *RouteDraft
+
+	User, Status Noted
 	// A Trigger without values is left to be filled in, and the file is refused until then.
 	ID, Trigger NotedList
 	Computed    []Member
@@ -31,7 +35,6 @@ type Draft struct {
 	Fields         []string
 	// FieldNotes are lines of comment above the fields.
 	FieldNotes []string
-	Brokers    []string
 	// Of the rest, an empty value is left to be filled in.
 	Claimed, Succeeded, Rejected Noted
 	WithoutClaim                 bool
@@ -44,6 +47,22 @@ type Draft struct {
 	DueFormat Noted
 	NeedsZone bool
 	Zone      string
+}
+
+// RouteDraft is an outbox or a feed.
+type RouteDraft struct {
+	Name  string
+	Topic Noted
+
+	Outbox bool
+	// Roles are an outbox's columns. Without a value, Existing is offered in a comment.
+	Roles    []Member
+	Existing Noted
+
+	// A feed's Columns and Key are left out if they have no values. OnGap is why sweep is offered in a comment, or "".
+	Columns, Key NotedList
+	Snapshot     Noted
+	OnGap        string
 }
 
 // Noted is a value with a comment.
@@ -62,8 +81,8 @@ type Member struct {
 	Open bool
 }
 
-//go:embed draft.yaml.tmpl
-var draftText string
+//go:embed draft*.yaml.tmpl
+var draftFiles embed.FS
 
 var draftTemplate = template.Must(template.New("").Funcs(template.FuncMap{
 	"text": writeText, "comment": writeComment, "tls": writeTLS,
@@ -73,17 +92,21 @@ var draftTemplate = template.Must(template.New("").Funcs(template.FuncMap{
 	"table": func(schema, table string) string {
 		return writeText(writeName(schema, ".") + "." + writeName(table, "."))
 	},
-}).Parse(draftText))
+}).ParseFS(draftFiles, "*"))
 
 // Render returns the file, and what Load would make of it but for the DSN and an open trigger. Its error is a value that Load would refuse.
 func (d Draft) Render() (string, *Config, error) {
 	var file, trial strings.Builder
-	err := draftTemplate.Execute(&file, d)
+	form := draftTemplate.Lookup("draft.yaml.tmpl")
+	if d.Route != nil {
+		form = draftTemplate.Lookup("draft_route.yaml.tmpl")
+	}
+	err := form.Execute(&file, d)
 	d.DSN, d.DSNVariable = "/", "" // the variable need not be set yet
 	if len(d.Trigger.Values) == 0 {
 		d.Trigger.Values = []string{"to be filled in"}
 	}
-	if err = cmp.Or(err, draftTemplate.Execute(&trial, d)); err != nil {
+	if err = cmp.Or(err, form.Execute(&trial, d)); err != nil {
 		return "", nil, err
 	}
 	config, err := parse([]byte(trial.String()))

@@ -2,7 +2,7 @@
 //
 // Invariants:
 //   - Each guess says how sure it is, and why. Between equals there is no guess.
-//   - A field is chosen because its name is known to be part of a payment, never because it
+//   - A transfer's field is chosen because its name is known to be part of a payment, never because it
 //     is not known to be a secret.
 //   - A status that is a number or a code is never guessed: it is taken only if the column's comment gives its meaning.
 package guess

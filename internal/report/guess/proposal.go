@@ -125,9 +125,6 @@ type Key struct {
 
 // Keys leaves out those that the table does not need.
 func (p Proposal) Keys(given Choices) []Key {
-	key := func(name, flag string, g Guess) Key {
-		return Key{Name: name, Values: g.Values(), Sureness: g.Sureness, Why: g.Why, Flag: flag}
-	}
 	plain := Key{Name: "source.plain_columns", Values: p.Plain, Flag: "--plain-columns"}
 	if len(p.Plain) > len(given.Plain) {
 		plain.Sureness, plain.Why = Likely, "named like the version of something else"
@@ -139,29 +136,37 @@ func (p Proposal) Keys(given Choices) []Key {
 	}
 	var computed, results []Key
 	for _, value := range p.Computed {
-		computed = append(computed, key("source.computed."+value.Name, "", value.Guess))
+		computed = append(computed, value.key("source.computed."+value.Name, ""))
 	}
 	for _, r := range p.Results {
-		results = append(results, key("writeback.set."+r.When+"."+r.Column, "", r.Guess))
+		results = append(results, r.key("writeback.set."+r.When+"."+r.Column, ""))
 	}
-	return slices.DeleteFunc(slices.Concat([]Key{
-		key("source.columns.id", "--id-column", p.ID),
-		key("source.columns.user", "--user-column", p.User),
-		key("source.columns.status", "--status-column", p.Status),
-		key("source.columns.version", "--version-column", p.Version),
-		key("source.trigger", "--trigger", p.Trigger),
-		key("source.where", "--where", p.Where),
+	return needed(slices.Concat([]Key{
+		p.ID.key("source.columns.id", "--id-column"),
+		p.User.key("source.columns.user", "--user-column"),
+		p.Status.key("source.columns.status", "--status-column"),
+		p.Version.key("source.columns.version", "--version-column"),
+		p.Trigger.key("source.trigger", "--trigger"),
+		p.Where.key("source.where", "--where"),
 		plain,
 		{Name: "source.fields", Values: p.Fields.Names, Sureness: p.Fields.Sureness, Why: p.Fields.Why, Flag: "--fields"},
 	}, computed, []Key{
-		key("writeback.claimed", "--claimed", p.Claimed),
-		key("writeback.succeeded", "--succeeded", p.Succeeded),
-		key("writeback.rejected", "--rejected", p.Rejected),
+		p.Claimed.key("writeback.claimed", "--claimed"),
+		p.Succeeded.key("writeback.succeeded", "--succeeded"),
+		p.Rejected.key("writeback.rejected", "--rejected"),
 	}, results, []Key{
-		key("schedule.due", "--due-column", p.Due),
-		key("schedule.due_format", "--due-format", p.DueFormat),
-		key("schedule.from", "--booked", p.Booked),
-	}), func(k Key) bool { return k.Sureness == "" })
+		p.Due.key("schedule.due", "--due-column"),
+		p.DueFormat.key("schedule.due_format", "--due-format"),
+		p.Booked.key("schedule.from", "--booked"),
+	}))
+}
+
+func (g Guess) key(name, flag string) Key {
+	return Key{Name: name, Values: g.Values(), Sureness: g.Sureness, Why: g.Why, Flag: flag}
+}
+
+func needed(keys []Key) []Key {
+	return slices.DeleteFunc(keys, func(k Key) bool { return k.Sureness == "" })
 }
 
 // Lacking returns the keys that must have a value, and have none. If that is only the trigger, the file can leave it to be filled in.
@@ -179,6 +184,8 @@ func (p Proposal) Lacking(given Choices) []Key {
 var unfitForPipelineName = regexp.MustCompile(`[^a-z0-9_]+`)
 
 // PipelineName makes one of a table's name.
-func PipelineName(table string) string {
-	return cmp.Or(strings.Trim(unfitForPipelineName.ReplaceAllString(strings.ToLower(table), "-"), "-_"), "transfers")
+func PipelineName(table string) string { return plainName(table, "transfers") }
+
+func plainName(name, fallback string) string {
+	return cmp.Or(strings.Trim(unfitForPipelineName.ReplaceAllString(strings.ToLower(name), "-"), "-_"), fallback)
 }
