@@ -40,6 +40,10 @@ func completionOf(flag *pflag.Flag) cobra.CompletionFunc {
 		return completeRoutes(followerNames)
 	case flag.Name == "log-level":
 		return oneOf("debug", "info", "warn", "error")
+	case flag.Name == "kind":
+		return oneOf("transfers", "outbox", "feed")
+	case flag.Name == "existing":
+		return oneOf("publish", "skip")
 	case flag.Name == "as":
 		return oneOf("succeeded", "rejected", "not_executed")
 	case kind == "format":
@@ -52,8 +56,21 @@ func completionOf(flag *pflag.Flag) cobra.CompletionFunc {
 	return nil
 }
 
+// nameList returns some of the routes' names.
+type nameList func(*config.Config) []string
+
+// completeRouteArgument is completeRoutes for a command's one argument.
+func completeRouteArgument(lists ...nameList) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return completeRoutes(lists...)(cmd, args, typed)
+	}
+}
+
 // completeRoutes offers names from the configuration, if that can be read.
-func completeRoutes(lists ...func(*config.Config) []string) cobra.CompletionFunc {
+func completeRoutes(lists ...nameList) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 		if c, err := config.Load(cmd.Flag("config").Value.String()); err == nil {
 			for _, list := range lists {
@@ -71,6 +88,13 @@ func followerNames(c *config.Config) (names []string) {
 	}
 	for _, f := range c.Feeds {
 		names = append(names, f.Name)
+	}
+	return names
+}
+
+func targetNames(c *config.Config) (names []string) {
+	for _, t := range c.Targets {
+		names = append(names, t.FullName())
 	}
 	return names
 }

@@ -21,6 +21,8 @@ import (
 const (
 	exitFailed = 1
 	exitUsage  = 2
+	// exitDiffers tells a copy that was compared, and differs, from one that could not be.
+	exitDiffers = 3
 	// exitOutputClosed is what a shell reports for other programs whose pipe was closed.
 	exitOutputClosed = 128 + int(syscall.SIGPIPE)
 )
@@ -68,6 +70,8 @@ func exitStatus(err error) int {
 		return exitOutputClosed
 	case errors.As(err, new(app.UsageError)):
 		return exitUsage
+	case errors.As(err, new(differs)):
+		return exitDiffers
 	}
 	return exitFailed
 }

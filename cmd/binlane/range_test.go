@@ -69,6 +69,7 @@ func TestTailAndReplayTakeEveryFormOfPosition(t *testing.T) {
 	tail("1 3", "--from", "earliest", "--to", time.Now().Add(time.Second).Format(time.RFC3339Nano), "--user", "7")
 
 	s.purge()
+	wantWords(t, s.command(0, "position", "list").Output(), "first", "purged: ")
 	start := s.binlogEnd()
 	s.insert("PREPARATION", 7)
 	for written, words := range map[string][]string{

@@ -37,22 +37,23 @@ func (r routeResult) lines() []string {
 func (c *cli) routeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "route",
-		Short: "Steer an outbox, a feed or a target",
+		Short: "Steer an outbox, a feed or a target, or verify a copy",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return app.Usagef("route needs one of sweep NAME, skip NAME and repartition NAME; binlane status shows the routes")
+			return app.Usagef("route needs one of sweep NAME, skip NAME, repartition NAME and verify NAME; binlane status shows the routes")
 		},
 	}
 	cmd.AddCommand(
-		c.routeAction("sweep NAME", "Have an outbox or a feed publish its table's rows, and clear its gap", sweepRoute),
-		c.routeAction("skip NAME", "Give up the one record that holds up an outbox, a feed or a FEED/TARGET", skipInRoute),
-		c.routeAction("repartition NAME", "Have an outbox or a feed use the partitions that were added to its topics", repartitionRoute),
+		c.routeAction("sweep NAME", "Have an outbox or a feed publish its table's rows, and clear its gap", sweepRoute, followerNames),
+		c.routeAction("skip NAME", "Give up the one record that holds up an outbox, a feed or a FEED/TARGET", skipInRoute, followerNames, targetNames),
+		c.routeAction("repartition NAME", "Have an outbox or a feed use the partitions that were added to its topics", repartitionRoute, followerNames),
+		c.verifyCommand(),
 	)
 	return cmd
 }
 
-func (c *cli) routeAction(use, short string, act func(context.Context, *app.Controller, *routeResult) error) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(1)}
+func (c *cli) routeAction(use, short string, act func(context.Context, *app.Controller, *routeResult) error, names ...nameList) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(1), ValidArgsFunction: completeRouteArgument(names...)}
 	return c.steers(cmd, func(ctx context.Context, pipeline *app.Controller, args []string) (result, error) {
 		done := &routeResult{Route: args[0], DryRun: pipeline.DryRun()}
 		return done, act(ctx, pipeline, done)

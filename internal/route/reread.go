@@ -88,7 +88,7 @@ func (h *Host) reread(ctx context.Context, r *Route, asked Rereading, deliver fu
 		}
 	})
 	reader := &cdc.Reader{
-		Server: h.Server, Until: asked.Until, UntilTime: asked.UntilTime, Commit: reading.Commit, Altered: reading.Altered,
+		Server: h.Server, Until: asked.Until, UntilTime: asked.UntilTime, Commit: reading.Commit, Altered: reading.Altered, Parents: reading.Parents,
 		Doubted: func(doubt cdc.Doubt) error {
 			runner.unlogged(doubt.Gap.Detail)
 			return nil

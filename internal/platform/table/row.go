@@ -96,6 +96,11 @@ func (s *Selected) Bytes() (size int) {
 
 // Rows yields the columns of the rows that rest, which follows the table's name, selects. An index of -1 is no column. An error comes last.
 func (tx *Tx) Rows(ctx context.Context, columns []int, rest string) iter.Seq2[*Selected, error] {
+	return tx.RowsWith(ctx, columns, "", nil, rest)
+}
+
+// RowsWith is Rows, but also reads an expression into value for each row, unless value is nil.
+func (tx *Tx) RowsWith(ctx context.Context, columns []int, expression string, value *sql.RawBytes, rest string) iter.Seq2[*Selected, error] {
 	return func(yield func(*Selected, error) bool) {
 		row := &Selected{layout: tx.Layout, Raw: make([]sql.RawBytes, len(tx.Layout.Columns))}
 		var expressions []string
@@ -105,6 +110,9 @@ func (tx *Tx) Rows(ctx context.Context, columns []int, rest string) iter.Seq2[*S
 				expressions = append(expressions, tx.Layout.Columns[i].Select())
 				targets = append(targets, &row.Raw[i])
 			}
+		}
+		if value != nil {
+			expressions, targets = append(expressions, expression), append(targets, value)
 		}
 		rows, err := tx.QueryContext(ctx, "SELECT "+strings.Join(expressions, ", ")+" FROM "+tx.Table.Quoted()+" "+rest)
 		if err != nil {

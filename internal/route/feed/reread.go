@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/platform/table"
 	"github.com/binlane/binlane/internal/route"
 )
 
@@ -21,7 +22,8 @@ func (f *feed) Reread(ctx context.Context, runner *route.Runner) (route.Reading,
 		}
 		return r.commit(tx)
 	}
-	return route.Reading{Commit: commit, Altered: r.altered}, route.Briefly(ctx, func(ctx context.Context) error {
+	reading := route.Reading{Commit: commit, Altered: r.noteRewrite, Parents: r.presentParents}
+	return reading, route.Briefly(ctx, func(ctx context.Context) error {
 		k, err := f.readKeys(ctx)
 		if err != nil {
 			return err
@@ -31,4 +33,31 @@ func (f *feed) Reread(ctx context.Context, runner *route.Runner) (route.Reading,
 		}
 		return f.Verify(ctx, false)
 	})
+}
+
+// noteRewrite tells a command of the DDL that the feed has a snapshot follow.
+func (r *reader) noteRewrite(a cdc.Alteration) error {
+	if err := r.altered(a); err != nil {
+		return err
+	}
+	if (&watch{reader: r}).rewrites(a) {
+		r.runner.Doubt(r.ctx, "DDL may have changed its rows")
+	}
+	return nil
+}
+
+// presentParents lets a command see the cascades. Unlike the feed, it waits for nothing.
+func (r *reader) presentParents(added bool) (parents []cdc.Parent, err error) {
+	err = route.Briefly(r.ctx, func(ctx context.Context) error {
+		k, err := r.readKeys(ctx)
+		if err == nil && added && !k.logged {
+			r.runner.Doubt(ctx, "the foreign keys that cascade into the table have changed")
+		}
+		parents = k.parents
+		return err
+	})
+	if table.IsMissing(err) {
+		return nil, nil
+	}
+	return parents, err
 }
