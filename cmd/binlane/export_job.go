@@ -26,7 +26,7 @@ func newJobFlags(cmd *cobra.Command) *jobFlags {
 	f, flags := &jobFlags{order: export.Order{By: currentUser()}}, cmd.Flags()
 	flags.Var(&f.name, "job", "list the periods of the job with this `name` in export.jobs; with --out, write a file like the job's, which is not recorded")
 	flags.Var(&f.period, "period", "deliver and record this `period` of the job, like 2026-03-01T07, 2026-03-01 or 2026-03")
-	flags.BoolVar(&f.order.Again, "again", false, "send the period although it is held or delivered, in place of any file of its name")
+	flags.BoolVar(&f.order.Again, "again", false, "send the period although it is held, in place of any file of its name; with --force, although it is delivered")
 	flags.BoolVar(&f.order.Delivered, "delivered", false, "record the period as delivered, and send nothing")
 	return f
 }
@@ -142,7 +142,7 @@ func (r deliveryResult) lines() []string {
 	}
 	switch {
 	case !r.Changed:
-		return []string{fmt.Sprintf("%s was delivered at %s, so nothing is sent; --again sends it a second time", r.Name, r.At.Format(time.RFC3339))}
+		return []string{fmt.Sprintf("%s was delivered at %s, so nothing is sent; --again --force sends it a second time", r.Name, r.At.Format(time.RFC3339))}
 	case r.Out == "":
 		return []string{fmt.Sprintf("%s %s as delivered", recorded, r.Name)}
 	}

@@ -50,15 +50,19 @@ func (s *scene) awaitPruned(id string) {
 	stacktest.Eventually(s.t, "the fields of "+id+" to be pruned", func() bool { return s.entries("transfer_id = '" + id + "'")[0].Pruned() })
 }
 
+// atNoon returns a zone in which no day ends during a test, and the names of its past days.
+func atNoon(t *testing.T) (zone *time.Location, day func(back int) string) {
+	zone, err := time.LoadLocation(fmt.Sprintf("Etc/GMT%+d", time.Now().UTC().Hour()-12))
+	must(t, err)
+	return zone, func(back int) string { return time.Now().In(zone).AddDate(0, 0, -back).Format(time.DateOnly) }
+}
+
 func TestJobsDeliverEachPeriodOnceThroughAKillAndARestore(t *testing.T) {
 	t.Parallel()
 	received := &uploads{}
 	receiver := httptest.NewServer(received)
 	t.Cleanup(receiver.Close)
-	// It is about noon there, so that no day ends during the test.
-	zone, err := time.LoadLocation(fmt.Sprintf("Etc/GMT%+d", time.Now().UTC().Hour()-12))
-	must(t, err)
-	day := func(back int) string { return time.Now().In(zone).AddDate(0, 0, -back).Format(time.DateOnly) }
+	zone, day := atNoon(t)
 	s := newScene(t, setting{sections: []string{withoutMarks, fmt.Sprintf(`export: {jobs: [
   {name: upload, period: day, time_zone: %[1]s, format: delimited, delimiter: ":", header: false, states: succeeded, columns: [transfer_id, amount], out: "%[2]s/{date}"},
   {name: daily, period: day, at: "07:00", time_zone: %[1]s, format: csv, columns: [transfer_id, state, amount], out: "in/{date}.csv"}]}`, zone, receiver.URL)}})
@@ -129,6 +133,32 @@ func TestJobsDeliverEachPeriodOnceThroughAKillAndARestore(t *testing.T) {
 	}
 	wantWords(t, s.command(0, "export", "--job", "daily").Output(), day(3)+"  held", day(2)+"  delivered")
 	wantWords(t, s.command(0, "export", "--job", "upload", "--period", day(2), "--out", "-").Output(), "1:"+amount)
+}
+
+// The ledger has lost no call, so it is not stopped.
+func TestAnOutcomeThatIsLearntAgainAfterARestoreIsNotInTwoFiles(t *testing.T) {
+	t.Parallel()
+	zone, day := atNoon(t)
+	s := newScene(t, setting{sections: []string{withoutMarks, fmt.Sprintf(`export: {jobs: [{name: daily, period: day, time_zone: %s, out: "{date}.jsonl"}]}`, zone)}})
+	p := s.serve("run")
+	s.awaitStatus(s.insert("PREPARATION", 7)[0], "DONE")
+	s.awaitQuery("SELECT COUNT(*) FROM {name}_state.export_jobs WHERE witnessed", "1")
+	s.stop(p)
+	s.alter("TRUE", func(e *attempt.Entry) {
+		e.SentAt, e.StateAt = e.SentAt.AddDate(0, 0, -2), e.StateAt.AddDate(0, 0, -2)
+	})
+	s.exec("UPDATE {name}_state.export_jobs SET next_since = next_since - INTERVAL 2 DAY, tried_until = next_since, seen_at = seen_at - INTERVAL 2 DAY")
+	_, restore := s.backup()
+	if r := ask[deliveryResult](s, "export", "--job", "daily", "--period", day(2)); r.File.Count != 1 {
+		t.Fatalf("the result is %+v", r)
+	}
+
+	restore()
+	s.alter("TRUE", func(e *attempt.Entry) { e.StateAt = e.StateAt.AddDate(0, 0, 1) })
+	wantWords(t, s.command(exitFailed, "export", "--job", "daily", "--period", day(1)).Log(), "may have had their outcomes too")
+	p = s.serve("run")
+	s.awaitPeriods("daily", "held held")
+	s.stop(p)
 }
 
 func TestAJobsFlagsThatWouldHaveNoEffectAreRefused(t *testing.T) {

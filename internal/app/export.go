@@ -80,17 +80,22 @@ func (c *Controller) Deliver(ctx context.Context, name, period string, order exp
 }
 
 func (p *pipeline) findJob(name string) (*export.Job, error) {
-	var names []string
 	for _, job := range p.config.ExportJobs {
 		if job.Name == name {
 			return job, nil
 		}
-		names = append(names, job.Name)
 	}
-	if len(names) == 0 {
+	if len(p.config.ExportJobs) == 0 {
 		return nil, Usagef("the configuration has no export.jobs: add one, or export with --since and --until")
 	}
-	return nil, Usagef("%.80q is not a job: name one of %s", name, strings.Join(names, ", "))
+	return nil, Usagef("%.80q is not a job: name one of %s", name, strings.Join(p.jobNames(), ", "))
+}
+
+func (p *pipeline) jobNames() (names []string) {
+	for _, job := range p.config.ExportJobs {
+		names = append(names, job.Name)
+	}
+	return names
 }
 
 func findPeriod(job *export.Job, name string) (export.Period, error) {
@@ -112,7 +117,7 @@ func (p *pipeline) findRunner(ctx context.Context, job *export.Job) (*export.Run
 // runner takes the ledger with its pool.
 func (p *pipeline) runner(job *export.Job, l *ledger.Ledger, pool *sql.DB) *export.Runner {
 	return &export.Runner{
-		Job: job, Source: export.Source{Ledger: l, Key: p.Key}, Pipeline: p.config.Name, Group: p.config.Kafka.Group,
+		Job: job, Configured: p.jobNames(), Source: export.Source{Ledger: l, Key: p.Key}, Pipeline: p.config.Name, Group: p.config.Kafka.Group,
 		State: pool, Kafka: p.kafka, Log: p.log.With().Str("job", job.Name).Logger(),
 	}
 }

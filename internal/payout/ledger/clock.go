@@ -43,6 +43,12 @@ func (c *clock) follow(reading *clock) (step time.Duration) {
 	return 0
 }
 
+// Skew grows by each step back of the server's clock that a process notices.
+func (l *Ledger) Skew(ctx context.Context) (time.Duration, error) {
+	h, err := l.header(ctx)
+	return h.skew, err
+}
+
 // look reads the header, and returns the clock that goes with it. A change of the skew deposes all owners, since their times are then wrong.
 func (l *Ledger) look(ctx context.Context) (header, *clock, error) {
 	l.looking.Lock()

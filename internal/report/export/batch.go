@@ -6,7 +6,7 @@
 //   - A file has its name only once it is whole, unless it is written directly. A manifest only ever follows its own file.
 //   - A job's receiver can have a file only after the state, and then Kafka, have recorded that its delivery has begun.
 //     It is sent again only if it certainly has not arrived, if the receiver drops repeats, or at an operator's word.
-//   - A job's periods adjoin, whatever becomes of its schedule, and each is delivered, owed or held.
+//   - A job's periods adjoin, whatever becomes of its schedule or its name, and each is delivered, owed or held.
 //   - No error holds a row's value, a password, a header's value, or an HTTP URL's path or query.
 package export
 
@@ -48,6 +48,8 @@ func (m *Manifest) encoded() (text []byte, sum string) {
 type Batch struct {
 	Manifest
 	file *os.File
+	// firstCall is the earliest time at which one of its transfers was sent, or zero.
+	firstCall time.Time
 }
 
 // Write makes a batch of the transfers that each visits.
@@ -71,6 +73,9 @@ func (l *Layout) Write(each func(visit func(*Transfer) error) error) (_ *Batch, 
 			return err
 		}
 		b.Count++
+		if !t.SentAt.IsZero() && (b.firstCall.IsZero() || t.SentAt.Before(b.firstCall)) {
+			b.firstCall = t.SentAt
+		}
 		if !complete {
 			b.Incomplete++
 		}

@@ -78,7 +78,9 @@ func (w *world) scene(t *testing.T, missed int) *scene {
 		s.days = append(s.days, s.job.containing(time.Now().AddDate(0, 0, -back)))
 	}
 	if missed > 0 {
-		must(t, s.runner().records().create(t.Context(), s.days[0].Since, time.Now().UTC()))
+		skew, err := s.ledger.Skew(t.Context())
+		must(t, err)
+		must(t, s.runner().records().create(t.Context(), s.days[0].Since, time.Now().UTC(), skew, s.job.receiver()))
 	}
 	return s
 }

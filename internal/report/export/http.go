@@ -85,7 +85,7 @@ func (u upload) put(ctx context.Context, d *delivery) error {
 	})
 	_, notSent := errors.AsType[*httpclient.NotSentError](err)
 	whole := body.finish()
-	untaken := notSent || err != nil && !whole || err == nil && declines(answer.Status)
+	untaken := notSent || err != nil && !whole || err == nil && declines(answer)
 	err = failureOf(answer, err)
 	switch {
 	case err == nil:
@@ -116,13 +116,16 @@ func (m *Manifest) key() string {
 	return sum
 }
 
-// declines reports whether a status says that the file was not taken. A 500, a gateway's 502 or 504,
+// declines reports whether an answer says that the file was not taken. A 500, a gateway's 502, 503 or 504,
 // and the 302 or 303 that leads to a result, can each follow a file that was stored.
-func declines(status int) bool {
-	return status/100 == 4 || slices.Contains([]int{
+func declines(answer httpclient.Answer) bool {
+	if answer.Status == http.StatusServiceUnavailable {
+		return answer.RetryAfter > 0
+	}
+	return answer.Status/100 == 4 || slices.Contains([]int{
 		http.StatusMovedPermanently, http.StatusTemporaryRedirect, http.StatusPermanentRedirect,
-		http.StatusNotImplemented, http.StatusServiceUnavailable, http.StatusHTTPVersionNotSupported, http.StatusInsufficientStorage,
-	}, status)
+		http.StatusNotImplemented, http.StatusHTTPVersionNotSupported, http.StatusInsufficientStorage,
+	}, answer.Status)
 }
 
 func failureOf(answer httpclient.Answer, err error) error {

@@ -2,6 +2,7 @@ package export
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -113,7 +114,13 @@ func (j *Job) destination(p Period, replace bool) (Destination, error) {
 
 // Fix names the commands that free a held period.
 func (j *Job) Fix(period string) string {
-	return fmt.Sprintf("ask the receiver, and run binlane export --job %s --period %s with --delivered if it has the whole file, or with --again if not", j.Name, period)
+	return fmt.Sprintf("ask the receiver, and run binlane export --job %s --period %s with --delivered once it has every line of the period, or with --again if it has none", j.Name, period)
+}
+
+// receiver is what a job is known by under another name. It is a digest, since Out may be secret.
+func (j *Job) receiver() []byte {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q", j.Out, slices.Sorted(slices.Values(j.request.States))))
+	return sum[:]
 }
 
 // WitnessGroup is the Kafka group that keeps a job's count of deliveries. It takes the pipeline's.

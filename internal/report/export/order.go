@@ -15,9 +15,10 @@ import (
 type Order struct {
 	Period Period
 	By     string
-	// Again sends a period that is held or delivered, and Delivered records one without sending it.
+	// Again sends a period that is held, and Delivered records one without sending it.
 	Again, Delivered bool
-	// Force replaces a file that holds other bytes, as Again does too.
+	// Force replaces a file that holds other bytes, as Again does too. Only the two together send a period
+	// that is delivered, so that an order which is repeated is harmless.
 	Force, DryRun bool
 }
 
@@ -36,6 +37,9 @@ func (r *Runner) Obey(ctx context.Context, order Order) (outcome Outcome, err er
 		o := &round{Runner: r, store: r.records()}
 		if err := o.read(ctx); err != nil {
 			return outcome, err
+		}
+		if o.account == nil {
+			o.account = &account{}
 		}
 		return o.obey(ctx, order)
 	}
@@ -60,7 +64,7 @@ func (o *round) obey(ctx context.Context, order Order) (Outcome, error) {
 	}
 	whole := o.widen(e.Period)
 	switch {
-	case e.Stage == Delivered && !order.Again:
+	case e.Stage == Delivered && (!order.Again || !order.Force):
 		return Outcome{Entry: *e}, nil
 	case order.Delivered:
 		return o.markDelivered(ctx, e, entered, whole, order)
@@ -71,7 +75,7 @@ func (o *round) obey(ctx context.Context, order Order) (Outcome, error) {
 	case whole == e.Period && e.Stage == Begun:
 		order.Again = false // what has become of that try may yet be found out
 	}
-	outcome, err := o.send(ctx, e, !entered || order.Again, whole, order)
+	outcome, err := o.send(ctx, e, entered, whole, order)
 	if err != nil && !entered && !order.DryRun {
 		// The job never owed it, so it must not keep the job's own periods back.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
@@ -127,8 +131,9 @@ func (o *round) markDelivered(ctx context.Context, e *Entry, entered bool, whole
 	return Outcome{Entry: *e, Changed: true}, o.witness.write(ctx, raised)
 }
 
-// send delivers whole in e's place if anew, and otherwise goes on with e. What it leaves undone, the running job takes up.
-func (o *round) send(ctx context.Context, e *Entry, anew bool, whole Period, order Order) (Outcome, error) {
+// send goes on with an entry, or delivers whole in its place. What it leaves undone, the running job takes up.
+func (o *round) send(ctx context.Context, e *Entry, entered bool, whole Period, order Order) (Outcome, error) {
+	anew := !entered || order.Again
 	if whole.Until.After(o.now) {
 		return Outcome{}, notOver(whole, o.now)
 	}
@@ -144,6 +149,9 @@ func (o *round) send(ctx context.Context, e *Entry, anew bool, whole Period, ord
 		return Outcome{}, err
 	}
 	defer batch.Close()
+	if cause := o.mayRepeat(batch); cause != "" && entered && !order.Again {
+		return Outcome{}, o.heldError(&Entry{Period: e.Period, Cause: cause})
+	}
 	e.By, e.At = order.By, o.now
 	if order.DryRun {
 		e.Manifest = &batch.Manifest

@@ -27,10 +27,13 @@ type round struct {
 	now     time.Time
 }
 
-// open reads the job's account, which it begins if there is none, and holds what the state may have forgotten.
+// open reads the job's account, which it begins if there is none, and holds what the state may have forgotten or the clock has reopened.
 func (r *Runner) open(ctx context.Context) (_ *round, err error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
+	if err := r.begin(ctx); err != nil {
+		return nil, err
+	}
 	o := &round{Runner: r, store: r.records()}
 	if o.witness, err = r.findWitness(ctx); err != nil {
 		return nil, err
@@ -44,9 +47,17 @@ func (r *Runner) open(ctx context.Context) (_ *round, err error) {
 		return nil, err
 	}
 	if o.account == nil {
-		if err := o.create(ctx, known); err != nil {
-			return nil, err
-		}
+		return nil, errTakenOver // by a process that has the job under another name
+	}
+	skew, err := r.Ledger.Skew(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := o.holdReopened(ctx, skew); err != nil {
+		return nil, err
+	}
+	if err := o.backdate(ctx, known); err != nil {
+		return nil, err
 	}
 	if err := o.enterOver(ctx); err != nil {
 		return nil, err
@@ -58,7 +69,7 @@ func (r *Runner) open(ctx context.Context) (_ *round, err error) {
 	if err := o.witness.write(ctx, o.count); err != nil {
 		return nil, err
 	}
-	return o, o.store.changeAccount(ctx, o.store.db, "witnessed = TRUE, seen_at = UTC_TIMESTAMP(6)")
+	return o, o.store.changeAccount(ctx, o.store.db, "witnessed = TRUE, seen_at = ?, skew = ?, receiver = ?", o.now, skew.Microseconds(), r.Job.receiver())
 }
 
 func (r *Runner) findWitness(ctx context.Context) (witness, error) {
@@ -75,26 +86,23 @@ func (r *Runner) findWitness(ctx context.Context) (witness, error) {
 
 // read writes nothing. It leaves the account nil for a job that has not begun.
 func (o *round) read(ctx context.Context) (err error) {
-	if o.now, err = o.store.now(ctx); err != nil {
+	if o.account, err = o.store.account(ctx); err != nil {
 		return err
 	}
 	if o.losses, err = o.Ledger.Losses(ctx); err != nil {
 		return err
 	}
-	o.account, err = o.store.account(ctx)
+	o.now, err = o.store.now(ctx)
 	return err
 }
 
-// create begins where the job once did, if the state is from before that.
-func (o *round) create(ctx context.Context, known *count) (err error) {
-	first := o.Job.first(o.now).Since
-	if known != nil {
-		first = known.First
+// backdate begins where the job once did, if the state is from before that.
+func (o *round) backdate(ctx context.Context, known *count) error {
+	if known == nil || o.last != "" || !known.First.Before(o.First) {
+		return nil
 	}
-	if err := o.store.create(ctx, first, o.now); err != nil {
-		return err
-	}
-	return o.read(ctx)
+	o.First, o.next = known.First, known.First
+	return mustChange(o.store.change(ctx, o.store.db, "export_jobs", "first_since = ?, next_since = ?", "last_name = ''", o.First, o.next))
 }
 
 // enterOver gives each period that is over its entry.
@@ -109,31 +117,6 @@ func (o *round) enterOver(ctx context.Context) error {
 }
 
 func (o *round) upcoming() Period { return o.Job.following(o.last, o.next) }
-
-// holdForgotten holds the periods that may have been delivered in a time which the state has lost.
-func (o *round) holdForgotten(ctx context.Context, known *count) error {
-	var (
-		before time.Time
-		cause  string
-	)
-	if last := len(o.losses) - 1; last >= 0 && o.losses[last].Until.After(o.recoveredAt) {
-		// Kafka may have been restored too. Whatever was over by then could have been sent.
-		o.recoveredAt = o.losses[last].Until
-		before, cause = o.Job.containing(o.recoveredAt).Since, "binlane recover was told that the state has lost writes"
-	}
-	switch {
-	case known == nil && o.witnessed:
-		before, cause = o.next, "Kafka has lost the job's count of deliveries, by which a restored state is noticed"
-	case known != nil && known.Tries > o.Tries:
-		o.Tries, o.Until = known.Tries, later(o.Until, known.Until)
-		before, cause = later(before, known.Until), "the state has lost the record of a delivery, as after a restore"
-	}
-	if cause == "" {
-		return nil
-	}
-	o.Log.Warn().Msgf("%s, so the periods before %s that are not known to be delivered are held", cause, before.Format(time.RFC3339))
-	return o.store.distrust(ctx, before, doubt{cause}.Error(), o.account)
-}
 
 // widen returns the period with all those that share a lost time with it, since only one file can cover that.
 func (o *round) widen(p Period) Period {

@@ -25,6 +25,8 @@ const (
 // Runner works on one job. Set its fields, then call Run, or one of the methods for an operator. It is for one goroutine.
 type Runner struct {
 	Job *Job
+	// Configured names all jobs of the configuration, none of which can be this one under a former name.
+	Configured []string
 	Source
 	// Pipeline is its name, and Group its consumers'.
 	Pipeline, Group string
@@ -129,6 +131,9 @@ func (o *round) work(ctx context.Context, e *Entry) error {
 		return err
 	}
 	defer batch.Close()
+	if cause := o.mayRepeat(batch); cause != "" {
+		return o.hold(ctx, e, cause)
+	}
 	return o.deliver(ctx, e, batch, to)
 }
 

@@ -1,18 +1,37 @@
 package export
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+	"github.com/binlane/binlane/internal/platform/connect"
+	"github.com/binlane/binlane/internal/platform/health"
 )
+
+// signal is a log that tells of its first line.
+type signal struct {
+	once sync.Once
+	told chan struct{}
+}
+
+func (s *signal) tell() { s.once.Do(func() { close(s.told) }) }
+
+func (s *signal) Write(line []byte) (int, error) {
+	s.tell()
+	return len(line), nil
+}
 
 func TestJobs(t *testing.T) {
 	w := newWorld(t)
@@ -121,6 +140,80 @@ func TestJobs(t *testing.T) {
 		s.wantStages("held delivered")
 	})
 
+	run("--again that is run twice sends one file", 1, func(t *testing.T, s *scene) {
+		s.catchUp()
+		s.wantTaken(0)
+		for _, order := range []Order{{Again: true}, {Force: true}} {
+			_, err := s.obey(0, order)
+			must(t, err)
+			s.wantTaken()
+		}
+		_, err := s.obey(0, Order{Again: true, Force: true})
+		must(t, err)
+		s.wantTaken(0)
+	})
+
+	run("a job that is renamed, and renamed back, owes what it owed and repeats nothing", 3, func(t *testing.T, s *scene) {
+		_, err := s.obey(0, Order{})
+		must(t, err)
+		s.wantTaken(0)
+		first := s.job.Name
+		s.job.Name += "-renamed"
+		s.catchUp()
+		s.wantTaken(1, 2)
+		s.job.Name = first
+		s.catchUp()
+		s.wantTaken()
+		s.wantStages("delivered delivered delivered")
+
+		s.job.Name += "-beside"
+		beside := s.runner()
+		beside.Configured = []string{first, s.job.Name}
+		_, err = beside.catchUp(t.Context())
+		must(t, err)
+		s.wantStages("")
+	})
+
+	run("a job that is renamed notices a restore from before that", 1, func(t *testing.T, s *scene) {
+		restore := s.backup()
+		s.catchUp()
+		s.wantTaken(0)
+		restore()
+		s.job.Name += "-renamed"
+		s.catchUp()
+		s.wantTaken()
+		s.wantStages("held")
+	})
+
+	run("a job without Kafka owes its files all the same", 0, func(t *testing.T, s *scene) {
+		r := s.runner()
+		r.Kafka = connect.NewKafka([]string{stacktest.ClosedAddress(t)})
+		defer r.Kafka.Close()
+		_, err := r.catchUp(t.Context())
+		wantError(t, err, "no file is sent")
+		if !s.standing().Begun {
+			t.Error("the job has not begun, so its first period moves on, and no file is ever late")
+		}
+	})
+
+	run("a clock that goes back into a period that was sent holds it", 2, func(t *testing.T, s *scene) {
+		s.catchUp()
+		s.wantTaken(0, 1)
+		stepBack := func(by time.Duration) {
+			stacktest.Exec(t, s.db, "UPDATE pipelines SET skew = skew + ?", by.Microseconds()) // as a consumer does that sees it
+			s.catchUp()
+		}
+		stepBack(time.Hour)
+		s.wantStages("delivered delivered")
+		stepBack(14 * time.Hour)
+		s.wantStages("delivered held")
+		_, err := s.obey(1, Order{Delivered: true})
+		must(t, err)
+		s.catchUp()
+		s.wantTaken()
+		s.wantStages("delivered delivered")
+	})
+
 	run("without Kafka's count, nothing that is owed is believed", 2, func(t *testing.T, s *scene) {
 		_, err := s.obey(0, Order{})
 		must(t, err)
@@ -154,13 +247,15 @@ func TestJobs(t *testing.T) {
 	for name, c := range map[string]struct {
 		// answer is 0 for a lost one.
 		answer     int
+		retryAfter string
 		idempotent bool
 		want       string
 		requests   int32
 	}{
-		"503": {503, false, "delivered delivered", 3}, "401": {401, false, "delivered delivered", 3},
-		"500": {500, false, "held delivered", 2}, "504": {504, false, "held delivered", 2}, "303": {303, false, "held delivered", 2},
-		"none": {0, false, "held delivered", 2}, "none, from one who drops repeats": {0, true, "delivered delivered", 3},
+		"503, with a wait": {503, "1", false, "delivered delivered", 3}, "401": {401, "", false, "delivered delivered", 3},
+		"500": {500, "", false, "held delivered", 2}, "503": {503, "", false, "held delivered", 2},
+		"504": {504, "", false, "held delivered", 2}, "303": {303, "", false, "held delivered", 2},
+		"none": {0, "", false, "held delivered", 2}, "none, from one who drops repeats": {0, "", true, "delivered delivered", 3},
 	} {
 		run("an upload's first answer is "+name, 2, func(t *testing.T, s *scene) {
 			var requests atomic.Int32
@@ -174,6 +269,7 @@ func TestJobs(t *testing.T) {
 				case c.answer == 0:
 					panic(http.ErrAbortHandler)
 				default:
+					w.Header().Set("Retry-After", c.retryAfter)
 					w.WriteHeader(c.answer)
 				}
 			}))
@@ -190,6 +286,32 @@ func TestJobs(t *testing.T) {
 			}
 		})
 	}
+
+	run("an upload ends although its process stops, and an operator waits for it", 2, func(t *testing.T, s *scene) {
+		ctx, stop := context.WithCancel(t.Context())
+		waiting := &signal{told: make(chan struct{})}
+		var requests atomic.Int32
+		receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+			requests.Add(1)
+			stop()
+			<-waiting.told
+		}))
+		defer receiver.Close()
+		defer waiting.tell()
+		s.job.Out = receiver.URL
+		var running sync.WaitGroup
+		defer running.Wait()
+		running.Go(func() { s.runner().Run(ctx, health.NewBoard(zerolog.Nop())) })
+		<-ctx.Done()
+		operator := s.runner()
+		operator.Log = zerolog.New(waiting)
+		outcome, err := operator.Obey(t.Context(), Order{Period: s.days[0]})
+		must(t, err)
+		s.wantStages("delivered owed")
+		if outcome.Changed || requests.Load() != 1 {
+			t.Errorf("after %d requests, the outcome is %+v", requests.Load(), outcome)
+		}
+	})
 
 	run("an upload that the state could not record is not held", 1, func(t *testing.T, s *scene) {
 		receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {

@@ -93,10 +93,10 @@ func (s Schedule) first(now time.Time) Period {
 }
 
 // following returns the period that begins where another has ended. That is in the middle of one if the
-// schedule has changed, and the rest of it joins the next if it would have the name of the last.
+// schedule has changed, and the rest of it joins the next for as long as it would have the name of an earlier one.
 func (s Schedule) following(last string, end time.Time) Period {
 	p := s.containing(end)
-	if p.Name == last {
+	for len(p.Name) == len(last) && p.Name <= last {
 		p = s.containing(p.Until)
 	}
 	p.Since = end

@@ -92,4 +92,10 @@ func TestAChangedScheduleLeavesNoGapAndRepeatsNoName(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
+	last, err = scheduleIn(t, "Asia/Seoul", Hour, 0).Named("2027-01-02T12")
+	must(t, err)
+	const want = "2027-01-02T13: 01-02 04:00 to 01-02 14:00, due 01-02 14:00"
+	if got := describe(scheduleIn(t, "UTC", Hour, 0).following(last.Name, last.Until)); got != want {
+		t.Errorf("further west, got %s, want %s", got, want)
+	}
 }

@@ -31,6 +31,11 @@ type account struct {
 	witnessed bool
 	// recoveredAt is the latest binlane recover that the job has allowed for.
 	recoveredAt time.Time
+	// forgottenUntil is the end of the latest period that was sent from outcomes which the state may have lost since.
+	forgottenUntil time.Time
+	// seenAt is when the last round began, and skew what the ledger's was then.
+	seenAt time.Time
+	skew   time.Duration
 	// failure is that of the latest try, or "", and failures counts those in a row.
 	failure  string
 	failures int
@@ -70,18 +75,40 @@ func (s store) now(ctx context.Context) (now time.Time, err error) {
 // account returns nil for a job that has not begun.
 func (s store) account(ctx context.Context) (*account, error) {
 	a := &account{}
-	err := s.db.QueryRowContext(ctx, "SELECT next_since, last_name, tries, first_since, tried_until, witnessed, recovered_at, failure, failures, retry_at FROM export_jobs"+ofJob, s.pipeline, s.job).
-		Scan(&a.next, &a.last, &a.Tries, &a.First, &a.Until, &a.witnessed, &a.recoveredAt, &a.failure, &a.failures, &a.retryAt)
+	const columns = "next_since, last_name, tries, first_since, tried_until, witnessed, recovered_at, forgotten_until, seen_at, skew, failure, failures, retry_at"
+	err := s.db.QueryRowContext(ctx, "SELECT "+columns+" FROM export_jobs"+ofJob, s.pipeline, s.job).
+		Scan(&a.next, &a.last, &a.Tries, &a.First, &a.Until, &a.witnessed, &a.recoveredAt, &a.forgottenUntil, &a.seenAt, &a.skew, &a.failure, &a.failures, &a.retryAt)
+	a.skew *= time.Microsecond
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
 	}
 	return a, err
 }
 
-func (s store) create(ctx context.Context, first, recoveredAt time.Time) error {
-	_, err := s.db.ExecContext(ctx, "INSERT INTO export_jobs (pipeline, job, first_since, next_since, tried_until, recovered_at, failure, retry_at, seen_at) "+
-		"VALUES (?, ?, ?, ?, ?, ?, '', UTC_TIMESTAMP(6), UTC_TIMESTAMP(6))", s.pipeline, s.job, first, first, first, recoveredAt)
+func (s store) create(ctx context.Context, first, now time.Time, skew time.Duration, receiver []byte) error {
+	_, err := s.db.ExecContext(ctx, "INSERT INTO export_jobs (pipeline, job, receiver, first_since, next_since, tried_until, recovered_at, retry_at, seen_at, skew, failure) "+
+		"VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, '')", s.pipeline, s.job, receiver, first, first, first, now, now, now, skew.Microseconds())
 	return err
+}
+
+// sendingTo names the pipeline's jobs that have a receiver, the one that ran last first.
+func (s store) sendingTo(ctx context.Context, receiver []byte) ([]string, error) {
+	scan := func(rows *sql.Rows) (name string, err error) {
+		err = rows.Scan(&name)
+		return name, err
+	}
+	return dbserver.Collect(ctx, s.db, scan, "SELECT job FROM export_jobs WHERE pipeline = ? AND receiver = ? ORDER BY seen_at DESC", s.pipeline, receiver)
+}
+
+// rename leaves a process that has the former name nothing to send. The new name's witness has no count yet.
+func (s store) rename(ctx context.Context, name string) error {
+	return s.transact(ctx, func(tx *sql.Tx) error {
+		if err := mustChange(s.change(ctx, tx, "export_jobs", "job = ?, witnessed = FALSE", "TRUE", name)); err != nil {
+			return err
+		}
+		_, err := s.change(ctx, tx, "export_periods", "job = ?", "TRUE", name)
+		return err
+	})
 }
 
 // change updates the job's rows of a table. set's values come first in args, and then those of the condition.
@@ -225,7 +252,7 @@ func (s store) hold(ctx context.Context, p Period, from Progress, cause string) 
 // distrust holds each period that began before a time and is not known to have arrived, and takes the account's count and recovery.
 func (s store) distrust(ctx context.Context, before time.Time, cause string, a *account) error {
 	return s.transact(ctx, func(tx *sql.Tx) error {
-		if err := s.changeAccount(ctx, tx, "tries = ?, tried_until = ?, recovered_at = ?", a.Tries, a.Until, a.recoveredAt); err != nil {
+		if err := s.changeAccount(ctx, tx, "tries = ?, tried_until = ?, recovered_at = ?, forgotten_until = ?", a.Tries, a.Until, a.recoveredAt, a.forgottenUntil); err != nil {
 			return err
 		}
 		_, err := s.changeEntries(ctx, tx, "stage = 'held', token = '', cause = ?", "stage IN ('owed', 'begun') AND since < ?", cause, before)

@@ -85,7 +85,7 @@ func (e exportFacts) report(now time.Time, shell diagnosis.Shell) Export {
 		offer := func(when, flag string) []diagnosis.Choice {
 			return shell.Offer(when, "export", "--job", e.Name, "--period", held.Name, flag)
 		}
-		choices := append(offer("if the receiver has the whole file", "--delivered"), offer("if it does not", "--again")...)
+		choices := append(offer("if the receiver has the whole file", "--delivered"), offer("if it has none of it", "--again")...)
 		r.Held = append(r.Held, HeldPeriod{held.Name, held.Cause, choices})
 		r.OverdueSeconds = max(r.OverdueSeconds, *seconds(now.Sub(held.Due)))
 	}

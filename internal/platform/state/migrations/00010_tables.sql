@@ -201,6 +201,7 @@ CREATE TABLE IF NOT EXISTS table_tenures (
 CREATE TABLE IF NOT EXISTS export_jobs (
   pipeline     INT UNSIGNED NOT NULL,
   job          VARBINARY(64) NOT NULL,
+  receiver     BINARY(32) NOT NULL,                 -- a digest of its out and its states, by which it is known under another name
   first_since  DATETIME NOT NULL,
   next_since   DATETIME NOT NULL,
   last_name    VARBINARY(16) NOT NULL DEFAULT '',   -- of the period that ends at next_since
@@ -212,6 +213,8 @@ CREATE TABLE IF NOT EXISTS export_jobs (
   failures     INT UNSIGNED NOT NULL DEFAULT 0,
   retry_at     DATETIME(6) NOT NULL,
   seen_at      DATETIME(6) NOT NULL,                -- when a process last ran the job
+  skew         BIGINT NOT NULL,                     -- the pipeline's then
+  forgotten_until DATETIME NOT NULL DEFAULT '1000-01-01', -- an earlier call's outcome may be in a file that a restored state has forgotten
   PRIMARY KEY (pipeline, job)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4;
 
