@@ -32,6 +32,8 @@ type Note struct {
 	TurnAt position.Position `json:"turn_at,omitzero"`
 	// Unique names the columns of the unique key that a feed last took for its table's primary key.
 	Unique []string `json:"unique,omitempty"`
+	// FormerUnique is what that was before.
+	FormerUnique []string `json:"former_unique,omitempty"`
 	// Cascades is a digest of the foreign keys that could last change a feed's rows unlogged.
 	Cascades string `json:"cascades,omitempty"`
 	// Refused is the row whose message parks the route, or nil.

@@ -148,12 +148,25 @@ func (p *parser) partitionClause(a *alteration) bool {
 		a.Filled = true
 		a.others = append(a.others, DropTable{p.table()})
 	case p.skip("ADD", "PARTITION"), p.skip("REMOVE", "PARTITIONING"):
-	case p.skipAny("PARTITION", "COALESCE", "REORGANIZE", "REBUILD", "OPTIMIZE", "ANALYZE", "CHECK", "REPAIR", "UPGRADE"):
+	case p.skip("REORGANIZE"):
+		a.Emptied = a.Emptied || p.listsValues()
+	case p.skipAny("PARTITION", "COALESCE", "REBUILD", "OPTIMIZE", "ANALYZE", "CHECK", "REPAIR", "UPGRADE"):
 	default:
 		return false
 	}
 	p.skipTo()
 	return true
+}
+
+// listsValues reads on, and reports whether a partition is one of a LIST. The server drops the rows that no new list has, without a word.
+func (p *parser) listsValues() bool {
+	for !p.done() {
+		if p.skip("VALUES", "IN") {
+			return true
+		}
+		p.advance()
+	}
+	return false
 }
 
 func (p *parser) otherTable() Name {

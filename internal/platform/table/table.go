@@ -25,8 +25,7 @@ type shape struct {
 	Dialect     dbserver.Dialect
 	RowKey      dbserver.RowKey
 	ForeignKeys []dbserver.ForeignKey
-	// Generates is false only if the table has no generated column.
-	Generates bool
+	Inputs      dbserver.Inputs
 	// oneTree means that the table is InnoDB's, and has no partitions.
 	oneTree bool
 }
@@ -36,7 +35,7 @@ func New(db *sql.DB, schema, name string) *Table {
 	bind := func(_ context.Context, definition Definition, layout *column.Layout) (*shape, error) {
 		return &shape{
 			Layout: layout, Dialect: definition.Dialect, RowKey: dbserver.ParseRowKey(definition.text, layout),
-			ForeignKeys: dbserver.ParseForeignKeys(definition.text, schema), Generates: strings.Contains(definition.text, " GENERATED ALWAYS AS "),
+			ForeignKeys: dbserver.ParseForeignKeys(definition.text, schema), Inputs: dbserver.ParseInputs(definition.text, layout),
 			oneTree: strings.Contains(definition.text, " ENGINE=InnoDB") && !strings.Contains(definition.text, "PARTITION BY"),
 		}, nil
 	}

@@ -60,9 +60,7 @@ func (f *feed) readCascades(ctx context.Context, own *table.Tx, s *shape) (c cas
 	var identity []int
 	if s != nil {
 		identity = slices.Concat(s.key.columns, s.id.columns)
-	}
-	if s != nil && !own.Generates { // a generated column may depend on any other
-		start.Columns = s.needed
+		start.Columns = slices.Concat(s.needed, own.Inputs.Of(s.needed))
 	}
 	for _, key := range own.ForeignKeys {
 		if key.OnDelete == "CASCADE" || (key.OnDelete != "" || key.OnUpdate != "") && overlaps(own.Layout, identity, key.Columns) {

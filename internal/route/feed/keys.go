@@ -19,6 +19,8 @@ type keys struct {
 	// unique names the columns of the row key, unless that is a primary key.
 	unique     []string
 	hasPrimary bool
+	// inputs names the columns that the feed's generated ones are computed from.
+	inputs []string
 	cascades
 }
 
@@ -33,6 +35,10 @@ func (f *feed) readKeys(ctx context.Context) (k keys, err error) {
 	s, err := f.fit(tx.Layout, k.unique, nil)
 	if err != nil {
 		s = nil
+	} else {
+		for _, i := range tx.Inputs.Of(s.needed) {
+			k.inputs = append(k.inputs, tx.Layout.Columns[i].Name)
+		}
 	}
 	k.cascades, err = f.readCascades(ctx, tx, s)
 	return k, err
@@ -50,7 +56,14 @@ func uniqueNames(layout *column.Layout, key dbserver.RowKey) (names []string) {
 
 // bind takes the transaction that a layout of the binlog belongs to.
 func (r *reader) bind(layout *column.Layout, logged *cdc.Transaction) (*shape, error) {
-	return r.fit(layout, r.runner.Note().Unique, logged)
+	note := r.runner.Note()
+	s, err := r.fit(layout, note.Unique, logged)
+	if err != nil && note.FormerUnique != nil { // the change may be from before the table had its key's columns
+		if former, misfit := r.fit(layout, note.FormerUnique, logged); misfit == nil {
+			return former, nil
+		}
+	}
+	return s, err
 }
 
 // parents takes note of the keys. A snapshot follows any change of them, since the binlog before it was read by the wrong ones.
@@ -80,10 +93,13 @@ func (w *watch) parents(added bool) ([]cdc.Parent, error) {
 	case changed || added && !k.logged:
 		w.runner.Doubt(w.ctx, "the foreign keys that cascade into the table have changed")
 	}
-	if rekeyed || changed {
-		w.runner.Update(func(n *route.Note) { n.Unique, n.Cascades = k.unique, k.digest })
+	if rekeyed {
+		w.runner.Update(func(n *route.Note) { n.Unique, n.FormerUnique = k.unique, n.Unique })
 	}
-	w.shape = nil
+	if changed {
+		w.runner.Update(func(n *route.Note) { n.Cascades = k.digest })
+	}
+	w.shape, w.inputs = nil, k.inputs
 	return k.parents, nil
 }
 

@@ -94,3 +94,22 @@ func TestAUniqueKeyStandsInForAPrimaryKey(t *testing.T) {
 	r.awaitSweep(2)
 	r.want(r.settle(), `{"id":1} r null {"v":5}`, `{"id":1} u {"v":5} {"v":6}`, `{"id":1} d {"v":6} null`, `{"id":2} c null {"v":6}`, `{"v":6} r null {"v":6}`)
 }
+
+func TestAUniqueKeyThatChangesWhileTheFeedIsStoppedParksNothing(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ alter, lastKey string }{
+		"a new column":     {"ADD code INT NOT NULL DEFAULT 7, DROP KEY first, ADD UNIQUE (code)", `{"code":7}`},
+		"a renamed column": {"RENAME COLUMN id TO code", `{"code":1}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, stacktest.MySQL(t), "CREATE TABLE {db}.t (id INT NOT NULL, v INT, UNIQUE KEY first (id)); INSERT INTO {db}.t VALUES (1, 5)")
+			r.start(feed.Config{Columns: []string{"v"}})
+			r.settle()
+			r.stop()
+			r.exec("UPDATE {db}.t SET v = 6; ALTER TABLE {db}.t " + c.alter + "; UPDATE {db}.t SET v = 7")
+			r.resume()
+			r.want(r.settle()[:2], `{"id":1} u {"v":5} {"v":6}`, c.lastKey+` u {"v":6} {"v":7}`)
+		})
+	}
+}

@@ -24,6 +24,8 @@ type watch struct {
 	*reader
 	// missingAt is nil unless the table was gone when its keys were to be read. It is the binlog's end then.
 	missingAt *position.Position
+	// inputs is that of keys.
+	inputs []string
 }
 
 func (w *watch) altered(a cdc.Alteration) error {
@@ -88,9 +90,11 @@ func (w *watch) awaitTable() error {
 	}, func(error) bool { return missing })
 }
 
+func (w *watch) isInput(name string) bool { return slices.Contains(w.inputs, name) }
+
 // rewrites reports whether a statement may have changed a value that the feed publishes, or what names a row.
 func (w *watch) rewrites(a cdc.Alteration) bool {
-	if a.Before == nil || a.After == nil || a.Rekeyed {
+	if a.Before == nil || a.After == nil || a.Rekeyed || slices.ContainsFunc(a.Rewritten, w.isInput) {
 		return true
 	}
 	s, err := w.bind(a.After, nil)

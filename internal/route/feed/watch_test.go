@@ -31,6 +31,7 @@ func TestWhichDDLIsFollowedByASnapshot(t *testing.T) {
 		{"MODIFY b BINARY(3)", named, true},
 		{"MODIFY at DATETIME", named, true},
 		{"MODIFY g INT AS (n + 2)", named, true},
+		{"MODIFY n TINYINT", []string{"id", "g"}, true},
 		{"MODIFY id INT AUTO_INCREMENT", named, true},
 		{"CONVERT TO CHARACTER SET latin1", named, true},
 		{"DROP PRIMARY KEY, ADD PRIMARY KEY (id, other)", named, true},
@@ -42,6 +43,7 @@ func TestWhichDDLIsFollowedByASnapshot(t *testing.T) {
 		{"MODIFY s VARCHAR(20) COLLATE utf8mb4_bin COMMENT 'wider' FIRST, MODIFY n INT, MODIFY e ENUM('a','b','c'), MODIFY d DECIMAL(9,2)", nil, false},
 		{"DROP other, RENAME COLUMN id TO number", nil, false},
 		{"ADD created_at TIMESTAMP DEFAULT CURRENT_TIMESTAMP, MODIFY other TEXT", named, false},
+		{"MODIFY n TINYINT", []string{"id", "s"}, false},
 	}
 	r := newRig(t, stacktest.MySQL(t), "DO 0")
 	feeds := make([]feed.Config, len(cases))
@@ -70,6 +72,19 @@ func TestANewColumnsDefaultReachesTheOldRows(t *testing.T) {
 	r.awaitSnapshot()
 	r.exec("ALTER TABLE {db}.t DROP n, ADD created_at DATETIME DEFAULT CURRENT_TIMESTAMP")
 	r.wantCopy(r.awaitSweep(2), `CONCAT('{"id":', id, ',"v":', v, ',"created_at":"', created_at, '"}')`)
+}
+
+func TestReorganizingAListOfPartitionsIsAGap(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, stacktest.MySQL(t), `CREATE TABLE {db}.t (id INT PRIMARY KEY, v INT) PARTITION BY LIST (id) (PARTITION p VALUES IN (1, 2));
+		INSERT INTO {db}.t VALUES (1, 1), (2, 2)`)
+	r.start(feed.Config{Spec: sweeping, Snapshot: true})
+	r.awaitSnapshot()
+	r.exec("ALTER TABLE {db}.t REORGANIZE PARTITION p INTO (PARTITION q VALUES IN (1))")
+	if left := r.rows("id"); len(left) != 1 {
+		t.Fatalf("the server has kept the rows %v", left)
+	}
+	r.wantCopy(r.awaitSweep(2), familyRow)
 }
 
 func TestATableThatIsRenamedAwayParksTheFeedUntilItIsBack(t *testing.T) {
