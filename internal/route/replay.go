@@ -39,7 +39,7 @@ func (h *Host) Replay(ctx context.Context, r *Route, asked Rereading, dryRun boo
 	if err != nil {
 		return done, err
 	}
-	asked.Note, asked.Span.Until = stored.Note, &done.To
+	asked.Note, asked.Until = stored.Note, &done.To
 	again := &Route{Spec: r.Spec, Work: r.Work, StatusColumn: replayedStatuses{r.StatusColumn}}
 	again.Tracker.Attach(r.Name, h.Health)
 	uncompacted := map[string]bool{}
