@@ -23,9 +23,14 @@ type example struct {
 
 func newExample(t *testing.T, page string) example {
 	t.Parallel()
-	e := example{scene: newRouteScene(t, setting{})}
+	return example{scene: newRouteScene(t, setting{})}.turnTo(page)
+}
+
+// turnTo returns another page's example, on the same servers.
+func (e example) turnTo(page string) example {
 	text, err := os.ReadFile("../../docs/reference/" + page)
-	must(t, err)
+	must(e.t, err)
+	e.blocks = nil
 	ours := strings.NewReplacer("shop", e.name, "reports.", e.name+"_reports.")
 	for _, block := range regexp.MustCompile("(?s)```\\w+\n(.*?)```").FindAllStringSubmatch(string(text), -1) {
 		e.blocks = append(e.blocks, ours.Replace(block[1]))
@@ -92,8 +97,16 @@ func TestFeedsPage(t *testing.T) {
 	}
 }
 
-func TestTargetsPage(t *testing.T) {
-	e := newExample(t, "targets.md")
+func TestTargetsPageAfterFeedsPage(t *testing.T) {
+	e := newExample(t, "feeds.md")
+	e.exec(e.blocks[0])
+	e.write(e.blocks[1])
+	first := e.serve("run")
+	e.exec(e.blocks[2])
+	e.awaitTopic("{name}.orders", 1)
+	e.stop(first)
+
+	e = e.turnTo("targets.md")
 	calls := make(chan string, 10)
 	crm := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -103,6 +116,7 @@ func TestTargetsPage(t *testing.T) {
 	e.program.Env = append(e.program.Env, "CRM_URL="+crm.URL)
 	e.exec(e.blocks[0] + "INSERT INTO {name}.invoices VALUES (1, 'NEW', 5)")
 	e.write(e.blocks[1])
+	e.command(0, "check")
 	p := e.serve("run")
 	e.awaitCopy("{name}.invoices", "{name}_reports.invoices")
 	e.exec("UPDATE {name}.invoices SET status = 'PAID'")

@@ -179,6 +179,8 @@ func routes(t *testing.T, server *stack.MySQL) {
 	f.addOutbox()
 	f.exec("GRANT SELECT, UPDATE ON {name}.events TO {name}; INSERT INTO {name}.users VALUES (7); INSERT INTO {name}.orders (id, user_id) VALUES (1, 7)")
 	f.addCopy("(id BIGINT PRIMARY KEY, serial INT NOT NULL AUTO_INCREMENT, kind ENUM('a') NOT NULL, twice BIGINT AS (id * 2), KEY (serial), own INT NOT NULL)")
+	f.exec("GRANT SELECT ON {name}.users TO {name}")
+	c.SweepOnGap = true
 	must(t, f.beginRoutes())
 
 	before := f.end()
@@ -196,8 +198,9 @@ func routes(t *testing.T, server *stack.MySQL) {
 		found.want("orders/copy: grant_versions", check.Wrong, "lacks SELECT, INSERT, UPDATE, CREATE").SQL,
 	}, "; "))
 	// The finding must match what this server really logs.
+	c.SweepOnGap = false
 	if !logged {
-		f.exec(found.want("orders: foreign_keys", check.Wrong, "on_gap: sweep").SQL)
+		f.exec(f.check().want("orders: foreign_keys", check.Wrong, "on_gap: sweep").SQL)
 	}
 	f.check().wantWrong().want("orders: foreign_keys", check.OK)
 
