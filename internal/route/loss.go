@@ -145,6 +145,7 @@ func (d *damage) forget(r *Route, n *Note, kept map[string]Written) {
 	for name, deleted := range d.lost {
 		rest := kept[name]
 		rest.Unsealed = !deleted // what lies between a seal and the cut is still there
+		rest.Rehashes = n.Topics[name].Rehashes
 		n.Topics[name] = rest
 	}
 	if _, lost := d.lost[r.Topic]; lost {

@@ -50,25 +50,26 @@ func (p *pins) load(ctx context.Context) error {
 	return err
 }
 
-// ensure opens a topic, which it creates if there is none.
-func (p *pins) ensure(ctx context.Context, name string) error {
+// ensure opens a topic, which it creates if there is none. If that pins it anew, it returns the partitions' ends.
+func (p *pins) ensure(ctx context.Context, name string) (pinnedAt []int64, err error) {
 	count := p.pinned[name]
 	if count == 0 && len(p.pinned) >= mostTopics {
-		return fmt.Errorf("%w, since the route has %d already: use fewer types", errNoTopic, mostTopics)
+		return nil, fmt.Errorf("%w, since the route has %d already: use fewer types", errNoTopic, mostTopics)
 	}
 	t := p.host.topic(name)
 	ends, err := t.Ensure(ctx, topic.Spec{Name: name, Partitions: cmp.Or(count, p.host.Partitions), ReplicationFactor: p.host.ReplicationFactor})
 	if errors.Is(err, kafka.InvalidTopic) {
-		return fmt.Errorf(`%w: Kafka refuses the name, as it does one that differs from another only in "." and "_"`, errNoTopic)
+		return nil, fmt.Errorf(`%w: Kafka refuses the name, as it does one that differs from another only in "." and "_"`, errNoTopic)
 	}
 	if err == nil && (count == 0 || count > len(ends)) {
-		count = len(ends)
+		count, pinnedAt = len(ends), ends
 		_, err = p.host.State.ExecContext(ctx, "REPLACE INTO route_topics (route, topic, partitions) VALUES (?, ?, ?)", p.route, name, count)
 	}
-	if err == nil {
-		p.pinned[name], p.open[name] = count, count
+	if err != nil {
+		return nil, err
 	}
-	return err
+	p.pinned[name], p.open[name] = count, count
+	return pinnedAt, nil
 }
 
 // inherit adds those of another route.

@@ -125,9 +125,11 @@ func (p *publisher) clear(ctx context.Context, m *Message) error {
 func (p *publisher) open(ctx context.Context, topic string) error {
 	for {
 		err := Briefly(ctx, func(ctx context.Context) error {
-			if err := p.pins.ensure(ctx, topic); err != nil {
+			pinnedAt, err := p.pins.ensure(ctx, topic)
+			if err != nil {
 				return err
 			}
+			p.runner.receipts.rehash(topic, pinnedAt)
 			return p.runner.receipts.identify(ctx, topic)
 		})
 		if ctx.Err() != nil {

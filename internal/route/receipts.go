@@ -36,6 +36,8 @@ type Written struct {
 	Unsealed bool `json:"unsealed,omitempty"`
 	// Cuts has the offset that a partition went back to, if a later batch of the route's has covered that up.
 	Cuts map[int]int64 `json:"cuts,omitempty"`
+	// Rehashes has the partitions' ends at each repartition. A key's records after those may be in another partition.
+	Rehashes [][]int64 `json:"rehashes,omitempty"`
 }
 
 // empty means that the topic has nothing to lose, so another may take its name.
@@ -188,6 +190,18 @@ func (r *receipts) cut(name string, partition int, offset int64) {
 	cuts := map[int]int64{partition: offset}
 	maps.Copy(cuts, written.Cuts)
 	written.Cuts = cuts
+	r.topics[name] = written
+}
+
+// rehash notes the ends from which keys are hashed anew, unless no record comes before them.
+func (r *receipts) rehash(name string, ends []int64) {
+	if !slices.ContainsFunc(ends, func(end int64) bool { return end > 0 }) {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	written := r.topics[name]
+	written.Rehashes = append(slices.Clip(written.Rehashes), ends)
 	r.topics[name] = written
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
+	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/sink"
 )
 
@@ -104,4 +105,9 @@ func TestKeysStayInTheirPartitionsUntilARepartition(t *testing.T) {
 	}
 	f.awaitSaved() // by the next runner
 	send(3, 3)
+	stored, err := route.Peek(t.Context(), f.host.State, f.host.Pipeline, f.route.Name)
+	must(t, err)
+	if got := fmt.Sprint(stored.Note.Topics[name].Rehashes); got != "[[16 0 0]]" {
+		t.Errorf("targets are told that keys move at %s", got)
+	}
 }

@@ -36,6 +36,8 @@ type fetcher struct {
 	// part is the progress at the runner's start.
 	part  Part
 	pages chan<- *page
+	// barriers are those that it has yet to pass.
+	barriers []*barrier
 	// page is being filled.
 	page *page
 }
@@ -44,7 +46,13 @@ func (f *fetcher) run(ctx context.Context) error {
 	ask := topic.Fetch{Partition: f.page.partition, From: f.part.first(0), Wait: fetchWait}
 	ask.Hole = func(first, next int64) error { return f.noteHole(ctx, first, next) }
 	for {
+		if err := f.reach(ctx, ask.From); err != nil {
+			return err
+		}
 		fetched, err := f.topic.Fetch(ctx, ask, func(r topic.Record) error {
+			if err := f.reach(ctx, r.Offset); err != nil {
+				return err
+			}
 			f.add(r)
 			if len(f.page.records) < pageRecords && f.page.size < pageBytes {
 				return nil
@@ -66,6 +74,19 @@ func (f *fetcher) run(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// reach waits at each barrier up to an offset, before which it has added all.
+func (f *fetcher) reach(ctx context.Context, offset int64) error {
+	for ; len(f.barriers) > 0 && f.barriers[0].offsets[f.page.partition] <= offset; f.barriers = f.barriers[1:] {
+		if err := f.handOver(ctx, offset); err != nil {
+			return err
+		}
+		if err := f.barriers[0].await(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // noteHole takes any for a loss, since it may have had a delete whose tombstone has expired too.

@@ -23,7 +23,7 @@ func (u *runner) startIntake(ctx context.Context) {
 	u.intake.pages = make(chan *page)
 	for partition, part := range u.progress.Partitions {
 		u.intake.from, u.intake.repeats.fronts = append(u.intake.from, part.first(0)), append(u.intake.repeats.fronts, part.Front)
-		f := &fetcher{Target: u.Target, topic: u.topic, part: part, pages: u.intake.pages, page: &page{partition: partition}}
+		f := &fetcher{Target: u.Target, topic: u.topic, part: part, pages: u.intake.pages, barriers: u.barriers, page: &page{partition: partition}}
 		u.helpers.Go(func() { u.fail(route.Contain(func() error { return f.run(ctx) })) })
 	}
 }

@@ -39,7 +39,7 @@ func (u *runner) review(ctx context.Context) error {
 		}
 		if note, err := u.note(query); err != nil {
 			return err
-		} else if note.Loss.Number != u.progress.Losses {
+		} else if note.Loss.Number != u.progress.Losses || len(note.Topics[u.Feed.Topic].Rehashes) != len(u.barriers) {
 			return errTopicChanged
 		}
 		if u.Outbox {

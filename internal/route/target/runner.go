@@ -36,6 +36,7 @@ type runner struct {
 	fence uint64
 	// progress has its partitions as they were at the runner's start.
 	progress  Progress
+	barriers  []*barrier
 	saved     []byte
 	watchedAt time.Time
 	pruning   pruning
@@ -99,7 +100,11 @@ func (u *runner) begin(ctx context.Context) error {
 	if err := u.recognize(ctx); err != nil {
 		return err
 	}
-	// These come after the progress, which may have moved until it was taken.
+	// These come after the progress, which may have moved until it was taken. The ends come after the note, which they must not cut short.
+	note, err := u.note(ctx)
+	if err != nil {
+		return err
+	}
 	starts, err := u.topic.Starts(ctx, partitions)
 	if err != nil {
 		return err
@@ -108,12 +113,9 @@ func (u *runner) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	note, err := u.note(ctx)
-	if err == nil {
-		u.progress.follow(note, id, starts, ends)
-	}
-	u.watchedAt = time.Now()
-	return err
+	u.progress.follow(note, id, starts, ends)
+	u.barriers, u.watchedAt = newBarriers(note.Topics[u.Feed.Topic].Rehashes, ends), time.Now()
+	return nil
 }
 
 // recognize drops progress that was made at another destination.

@@ -40,6 +40,7 @@ func TestATargetOnKafka(t *testing.T) {
 		"republished": whatTheRoutePublishesAgainIsReadAgain,
 		"recreated":   aTopicMadeAgainIsReadFromItsStart,
 		"partitions":  addedPartitionsAreRead,
+		"rehashed":    aKeyKeepsItsOrderAcrossARepartition,
 		"stale":       metadataThatIsBehindLosesNoProgress,
 		"prune":       aCopyIsPrunedOnceTheSnapshotIsDelivered,
 		"service":     progressBelongsToOneService,
@@ -265,6 +266,18 @@ func addedPartitionsAreRead(t *testing.T, s *scene) {
 	s.produce(1, changed("b", 1))
 	equal(t, "the loss", s.settle(0, 1, 1).Lost, nil)
 	s.took("a2 b1")
+}
+
+// Key a moves to the second partition and back, and b the other way.
+func aKeyKeepsItsOrderAcrossARepartition(_ *testing.T, s *scene) {
+	s.administer(&kmsg.CreatePartitionsRequest{TimeoutMillis: 30_000, Topics: []kmsg.CreatePartitionsRequestTopic{{Topic: s.topic.Name, Count: 3}}})
+	s.produce(0, changed("a", 1), changed("b", 4), changed("a", 5))
+	s.produce(1, changed("b", 2), changed("a", 3), changed("b", 6))
+	s.produce(2, changed("c", 7))
+	s.noted(route.Note{Topics: map[string]route.Written{s.topic.Name: {Rehashes: [][]int64{{1, 1}, {2, 2, 0}, {9, 9, 9}}}}})
+	s.start()
+	s.settle(0, 3, 3, 1)
+	s.took("a1 a3 a5 b2 b4 b6 c7")
 }
 
 func metadataThatIsBehindLosesNoProgress(t *testing.T, s *scene) {
