@@ -39,7 +39,7 @@ func newDoubts(r *Runner) *doubts {
 func (d *doubts) add(ctx context.Context, doubt cdc.Doubt) error {
 	r := d.runner
 	log := r.host.Log.With().Str("route", r.route.Name).Str("because", doubt.Gap.Detail).Logger()
-	if r.route.SweepRepeats && !r.route.SweepOnGap || d.first.IsZero() && d.unsweepable(ctx) {
+	if r.route.SweepRepeats && !r.route.SweepOnGap || d.first.IsZero() && r.unsweepable(ctx) {
 		if doubt.Checksum {
 			return nil
 		}
@@ -59,7 +59,7 @@ func (r *Runner) Doubt(ctx context.Context, because string) {
 		r.unlogged(because)
 		return
 	}
-	if r.doubts.first.IsZero() && r.doubts.unsweepable(ctx) {
+	if r.doubts.first.IsZero() && r.unsweepable(ctx) {
 		r.host.Log.Warn().Str("route", r.route.Name).Str("because", because).Msg("rows may have changed without a record, and the table cannot be swept")
 		return
 	}
@@ -76,9 +76,9 @@ func (d *doubts) owe(because string) {
 	}
 }
 
-// unsweepable leaves any other failure to plan.
-func (d *doubts) unsweepable(ctx context.Context) bool {
-	err := Briefly(ctx, func(ctx context.Context) error { return d.runner.route.Work.Verify(ctx, true) })
+// unsweepable leaves any other failure to the sweep.
+func (r *Runner) unsweepable(ctx context.Context) bool {
+	err := Briefly(ctx, func(ctx context.Context) error { return r.route.Work.Verify(ctx, true) })
 	return errors.As(err, new(Unsweepable))
 }
 

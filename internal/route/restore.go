@@ -25,13 +25,19 @@ func (r *Runner) SourceLacks(ctx context.Context, at position.Position) (lacks b
 
 // Restored has a feed begin an epoch and a sweep, since the source or the state has gone back.
 // The epoch and the turn are the greatest that its topic is known to have. No sweep may be under way in this runner.
-func (r *Runner) Restored(epoch, turn int64, because string) {
-	r.host.Log.Warn().Str("route", r.route.Name).Str("because", because).Msg("the source or the state was restored, so a new epoch and a snapshot follow")
+func (r *Runner) Restored(ctx context.Context, epoch, turn int64, because string) {
+	sweeps, remedy := true, "a new epoch and a snapshot follow"
+	if r.unsweepable(ctx) {
+		sweeps, remedy = false, "a new epoch follows, but no snapshot, since the table cannot be swept"
+	}
+	r.host.Log.Warn().Str("route", r.route.Name).Str("because", because).Msg("the source or the state was restored, so " + remedy)
 	r.Update(func(n *Note) {
 		n.Epoch, n.Turn, n.Basis = max(n.Epoch, epoch), max(n.Turn, turn), ""
 		n.Jumps, n.Resend = n.Jumps+1, nil // no bookmark from before it is of use
-		n.openSweep()
-		n.Sweep.Restored = true
+		if sweeps {
+			n.openSweep()
+			n.Sweep.Restored = true
+		}
 	})
 }
 

@@ -35,7 +35,7 @@ func (f *feed) noticeRestore(ctx context.Context, runner *route.Runner) error {
 	runner.Block(route.PartNotice, nil, "")
 	note := runner.Note()
 	if w.turn > note.Turn || w.epoch > note.Epoch {
-		runner.Restored(w.epoch, w.turn, "the topic has records that the state knows nothing of")
+		runner.Restored(ctx, w.epoch, w.turn, "the topic has records that the state knows nothing of")
 		return nil
 	}
 	if w.epoch < note.Epoch || note.Basis == "" {
@@ -48,7 +48,7 @@ func (f *feed) noticeRestore(ctx context.Context, runner *route.Runner) error {
 	}
 	lacks, err := runner.SourceLacks(ctx, published)
 	if lacks && err == nil {
-		runner.Restored(w.epoch, w.turn, "the topic has records from a part of the binlog that the source lacks")
+		runner.Restored(ctx, w.epoch, w.turn, "the topic has records from a part of the binlog that the source lacks")
 	}
 	return err
 }
@@ -78,7 +78,7 @@ func judgeEnd(ctx context.Context, runner *route.Runner, end error) error {
 		restored, err = runner.SourceLacks(ctx, gap.At)
 	}
 	if restored && err == nil {
-		runner.Restored(0, 0, gap.Detail)
+		runner.Restored(ctx, 0, 0, gap.Detail)
 	}
 	return cmp.Or(err, end)
 }

@@ -7,8 +7,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/route/feed"
 )
@@ -160,6 +164,56 @@ func TestARestoreThatTakesTheBinlogBackIsFollowedToo(t *testing.T) {
 		r.resume()
 		r.awaitObstacle("parked until you run binlane route sweep t")
 	})
+}
+
+// A new name is also how such a feed leaves a gap.
+func TestATableThatCannotBeSweptOwesNoSnapshotAfterARestore(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, stacktest.MySQL(t), "CREATE TABLE {db}.t (id INT NOT NULL)")
+	config := feed.Config{Key: []string{"id"}}
+	r.start(config)
+	r.settle()
+	restore := r.backUpState()
+	r.start(config)
+	r.exec("INSERT INTO {db}.t VALUES (1)")
+	r.settle()
+	restore()
+	r.resume()
+	r.exec("INSERT INTO {db}.t VALUES (2)")
+	if records := r.settle(); records[0].epoch() >= records[len(records)-1].epoch() {
+		t.Errorf("no epoch has begun in %v", records)
+	}
+	if r.await("the note", func(route.Stored) bool { return true }).Note.Sweep.Open {
+		t.Error("a snapshot is open, and can never end")
+	}
+}
+
+func TestAFeedThatMayNotReadItsTopicSaysSoAndGoesOn(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, stacktest.MySQL(t), counted(1))
+	write := kfake.ACL{Resource: kmsg.ACLResourceTypeTopic, Name: r.name, Pattern: kmsg.ACLResourcePatternTypeLiteral, Operation: kmsg.ACLOperationWrite, Allow: true}
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, r.name), kfake.EnableSASL(), kfake.EnableACLs(),
+		kfake.Superuser("PLAIN", "reader", "secret"), kfake.User("PLAIN", "writer", "secret", write))
+	must(t, err)
+	t.Cleanup(cluster.Close)
+	as := func(user string) *connect.Kafka {
+		k := connect.NewSecuredKafka(cluster.ListenAddrs(), connect.Security{SASL: connect.SASL{Mechanism: connect.Plain, Username: user, Password: "secret"}})
+		t.Cleanup(k.Close)
+		return k
+	}
+	reader, writer := as("reader"), as("writer")
+	for start := 1; start <= 2; start++ {
+		r.kafka = writer
+		r.start(feed.Config{})
+		r.kafka = reader
+		r.exec(bump(1))
+		if records := r.settle(); len(records) != start {
+			t.Fatalf("after start %d, the records are %v", start, records)
+		}
+	}
+	if standing := r.host.Routes[0].Tracker.Standing(); standing.Obstacle != "" || !strings.Contains(standing.Notice, "a restore may go unnoticed") {
+		t.Errorf("the feed is %+v", standing)
+	}
 }
 
 func (r *rig) awaitObstacle(words string) {
