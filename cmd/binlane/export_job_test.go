@@ -159,6 +159,10 @@ func TestAnOutcomeThatIsLearntAgainAfterARestoreIsNotInTwoFiles(t *testing.T) {
 	p = s.serve("run")
 	s.awaitPeriods("daily", "held held")
 	s.stop(p)
+
+	// As after a change of the zone, the job has other bounds for the period than its name gives.
+	s.exec("UPDATE {name}_state.export_periods SET until = until + INTERVAL 1 DAY WHERE name = ?", day(2))
+	wantWords(t, s.command(0, "export", "--job", "daily", "--period", day(2), "--out", "-").Output(), `"transfer_id":"1"`)
 }
 
 func TestAJobsFlagsThatWouldHaveNoEffectAreRefused(t *testing.T) {

@@ -44,6 +44,13 @@ func (r *Reader) ExportLike(ctx context.Context, name, period string, request *e
 		if err != nil {
 			return nil, err
 		}
+		runner, err := r.findRunner(ctx, job)
+		if err != nil {
+			return nil, err
+		}
+		if p, err = runner.Recorded(ctx, p); err != nil {
+			return nil, err
+		}
 		request.Since, request.Until = p.Since, p.Until
 	}
 	return r.export(ctx, request, job.Settings)

@@ -87,8 +87,7 @@ func (o *round) obey(ctx context.Context, order Order) (Outcome, error) {
 
 // find returns the period's entry, or what that would be.
 func (o *round) find(ctx context.Context, p Period) (e *Entry, entered bool, err error) {
-	// An entry from another schedule, or for a lost time, has other bounds than its name has now.
-	e, err = o.store.entry(ctx, "name = ? ORDER BY since DESC", p.Name)
+	e, err = o.store.named(ctx, p.Name)
 	if e == nil && err == nil {
 		e, err = o.store.entry(ctx, "since < ? AND until > ? ORDER BY since DESC", p.Until, p.Since)
 		if e != nil && (e.Since.After(p.Since) || e.Until.Before(p.Until)) {
@@ -182,6 +181,15 @@ func (o *round) send(ctx context.Context, e *Entry, entered bool, whole Period, 
 		return Outcome{}, o.heldError(e)
 	}
 	return Outcome{Entry: *e, Out: to.String(), Changed: true}, o.succeed(ctx)
+}
+
+// Recorded returns the period with the bounds that the job has for its name, if it has any.
+func (r *Runner) Recorded(ctx context.Context, p Period) (Period, error) {
+	e, err := r.records().named(ctx, p.Name)
+	if e == nil {
+		return p, err
+	}
+	return e.Period, nil
 }
 
 // History returns the job's latest entries and all that are not delivered, oldest first.

@@ -171,6 +171,11 @@ func (s store) entry(ctx context.Context, rest string, args ...any) (*Entry, err
 	return &found[0], nil
 }
 
+// named may have other bounds than the name has now, if it is from another schedule or for a lost time.
+func (s store) named(ctx context.Context, name string) (*Entry, error) {
+	return s.entry(ctx, "name = ? ORDER BY since DESC", name)
+}
+
 func (s store) oldestOpen(ctx context.Context) (*Entry, error) {
 	return s.entry(ctx, isOpen+" ORDER BY since")
 }
