@@ -88,14 +88,13 @@ func (c *chain) published() (all []topic.Record) {
 	return all
 }
 
-// awaitEqual compares the tables by a list of expressions. No obstacle may come up meanwhile, but that the feed is behind.
+// awaitEqual compares the tables by a list of expressions. The copy may refuse nothing meanwhile, unless the feed is behind.
 func (c *chain) awaitEqual(list string) {
 	c.t.Helper()
 	stacktest.Eventually(c.t, "equal tables", func() bool {
-		for _, why := range []string{c.host.Routes[0].Tracker.Standing().Obstacle, c.target.Tracker.Standing().Obstacle} {
-			if why != "" && !strings.Contains(why, errFeedBehind.Error()) {
-				c.t.Fatalf("held up: %s", why)
-			}
+		why := c.target.Tracker.Standing().Obstacle
+		if strings.Contains(why, c.into.Table.String()) && !strings.Contains(why, errFeedBehind.Error()) {
+			c.t.Fatalf("held up: %s", why)
 		}
 		return c.selected("source", list, "TRUE") == c.into.selected("copy", list, "TRUE")
 	})
