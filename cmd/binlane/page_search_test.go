@@ -27,5 +27,5 @@ func (b tab) offersATransferAndAUserAlike(s *scene) {
 		b.t.Error("a user with an unsent transfer is shown in green")
 	}
 	b.search("8")
-	b.await("Transfer 8 is not one that binlane has sent", account)
+	b.await("Transfer 8 was not sent by binlane", account)
 }

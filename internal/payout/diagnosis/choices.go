@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -73,7 +74,19 @@ func (s Shell) resolutions(e *attempt.Entry, h attempt.History, now time.Time) (
 			choices = append(choices, s.OfferFor(c.when, "resolve", e.Transfer, append([]string{"--as", string(c.as)}, byCall...)...)...)
 		}
 	}
+	if e.Doubted && e.Chore == attempt.ChoreAwait && e.DueAt.After(now) {
+		choices = append(choices, s.stopRepeats(e)...)
+	}
 	return choices
+}
+
+// stopRepeats is the way to the other outcomes, since each repeat may begin as soon as the one before has run out.
+func (s Shell) stopRepeats(e *attempt.Entry) []Choice {
+	calls, words := "all calls", []string{"pause", "--wait"}
+	if e.Destination != gate.Whole {
+		calls, words = "all calls to "+Word(e.Destination), append(words, destinationFlag, e.Destination)
+	}
+	return s.Offer("if it says anything else, stop the repeats to get the other choices; this pauses "+calls+" until you resume them", words...)
 }
 
 // occasions says when a retry is right, or "" if it never is, and when an exclusion is.

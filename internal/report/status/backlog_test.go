@@ -126,6 +126,29 @@ func TestTheHeadlineSaysWhatMattersMost(t *testing.T) {
 	}
 }
 
+func TestAClosedDestinationIsNotSaidToHaveTransfersWaiting(t *testing.T) {
+	f := well()
+	f.unread, f.census.Counts, f.Closed = &unread{}, map[transfer.State]int64{}, closedAt("KB")
+	h := f.report(now).Headline
+	want := []string{"All is well: no transfer waits.", "No payment is sent to KB until 04:00 UTC, when its maintenance window ends."}
+	if diff := cmp.Diff(want, append([]string{h.Text}, h.Also...)); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestADoubtThatIsBeingRepeatedOffersTheWayToItsOtherChoices(t *testing.T) {
+	f := well()
+	inDoubt("42", 540)(f)
+	f.doubts[0].DueAt, f.doubts[0].Destination = ago(-5), "KB"
+	var got []string
+	for _, choice := range f.report(now).Doubts.Lanes[0].Choices {
+		got = append(got, choice.Command)
+	}
+	if diff := cmp.Diff([]string{"binlane resolve 42 --as succeeded --call 9", "binlane pause --wait --destination KB"}, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
 func TestDestinationsAreSummedOverInstancesAndBounded(t *testing.T) {
 	f := well()
 	f.HasDestinations, f.unread, f.Closed = true, &unread{}, closedAt("closed")

@@ -56,9 +56,7 @@ func headline(r *Report) Headline {
 		sentences = []string{n.allWell()}
 	}
 	h.Text, h.Also = sentences[0], sentences[1:]
-	if names := n.closedDestinations(); len(names) > 0 {
-		h.Also = append(h.Also, "Payments to "+listed(names)+" wait for the end of a maintenance window.")
-	}
+	h.Also = append(h.Also, n.tellClosedDestinations()...)
 	return h
 }
 
@@ -238,13 +236,22 @@ func (n *news) tellDoubts() string {
 	return sentence
 }
 
-func (n *news) closedDestinations() (names []string) {
+// tellClosedDestinations does not say that transfers wait for them, since none may.
+func (n *news) tellClosedDestinations() []string {
+	var names []string
+	var until time.Time
 	for _, c := range n.Closed {
 		if c.Destination != gate.Whole {
-			names = append(names, c.Destination)
+			names, until = append(names, c.Destination), c.Until
 		}
 	}
-	return names
+	switch len(names) {
+	case 0:
+		return nil
+	case 1:
+		return []string{"No payment is sent to " + listed(names) + " until " + n.clock(until) + ", when its maintenance window ends."}
+	}
+	return []string{"No payment is sent to " + listed(names) + " until their maintenance windows end."}
 }
 
 // listed names the first few.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/gate"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/transfer"
 )
@@ -62,7 +63,6 @@ const (
 	lostRecords = "binlane has lost some of its records, so an operator has to ask the payment service"
 	reusedID    = "its id was used before, so an operator has to confirm that it is a new transfer"
 	notQueued   = "it was requested, but has not reached the queue for payment"
-	inQueue     = "it is waiting in the queue for payment"
 )
 
 func (f *facts) verdict() verdict {
@@ -84,7 +84,7 @@ func (f *facts) verdict() verdict {
 	case f.reused:
 		return pending(reusedID)
 	case e == nil:
-		return f.byRow(verdict{payment: PaymentNotSent, lead: "is not one that binlane has sent or is asked to send"})
+		return f.byRow(verdict{payment: PaymentNotSent, lead: "was not sent by binlane, and is not due to be"})
 	case e.State.Ended():
 		return f.byEnding(e)
 	case e.State.Open():
@@ -98,7 +98,7 @@ func (f *facts) verdict() verdict {
 	case e.Tries > 0 && e.Reason.Code != "":
 		return pending("it could not be sent so far, and will be tried again")
 	}
-	return pending(inQueue)
+	return pending("it is waiting in the queue for payment")
 }
 
 // byRow is for a transfer that has no call to go by. It completes idle if the row asks for none.
@@ -156,7 +156,7 @@ func (f *facts) byCall(e *attempt.Entry) verdict {
 	if e.Chore == attempt.ChoreDecide || e.Chore == attempt.ChoreAwait && !f.Rules.Idempotent && !f.Rules.Lookups.Enabled {
 		return uncertain(unclear + ", so an operator has to ask the payment service")
 	}
-	return uncertain(unclear + ", and binlane is asking again")
+	return uncertain(unclear + ", and binlane will ask again")
 }
 
 func whyHeld(e *attempt.Entry) string {
@@ -196,16 +196,20 @@ func (f *facts) hindrance(waits []Wait) string {
 }
 
 func (f *facts) obstacle(w Wait) string {
+	payments := "payments"
+	if w.Destination != gate.Whole {
+		payments += " to " + name(w.Destination)
+	}
 	switch w.Cause {
 	case CausePaused:
 		if w.Until.IsZero() {
-			return "an operator has paused payments"
+			return "an operator has paused " + payments
 		}
-		return "an operator has paused payments until " + date(w.Until)
+		return "an operator has paused " + payments + " until " + date(w.Until)
 	case CauseClosed:
-		return "the payment service is closed until " + date(w.Until)
+		return payments + " are stopped for maintenance until " + date(w.Until)
 	case CauseBreaker:
-		return "the payment service keeps failing, so payments are kept back"
+		return payments + " keep failing, so it is kept back until they work again"
 	case CauseNoConsumer, CauseNoRelay:
 		return "a part of binlane is not running, and an operator has to start it"
 	case CauseNoScheduler:

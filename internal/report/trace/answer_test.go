@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/payout/attempt"
+	"github.com/binlane/binlane/internal/payout/calendar"
 	"github.com/binlane/binlane/internal/payout/source"
 	"github.com/binlane/binlane/transfer"
 )
@@ -32,7 +33,7 @@ func TestTheFirstLineSaysWhatBecameOfTheMoney(t *testing.T) {
 		"pending: is not paid yet: it was requested, but has not reached the queue for payment, which cannot be reached": {func(f *facts) { f.searched, f.noKafka = nil, true }},
 		"not_sent: was withdrawn, and will not be sent: its status is CANCELLED.":                                        {has(first), cancelled},
 		"not_sent: was withdrawn, and will not be sent":                                                                  {has(old), cancelled},
-		"not_sent: is not one that binlane has sent":                                                                     {rowIn(source.StatusSucceeded, "DONE", time.Time{})},
+		"not_sent: was not sent by binlane, and is not due to be":                                                        {rowIn(source.StatusSucceeded, "DONE", time.Time{})},
 		"uncertain: may or may not have been paid: binlane has lost":                                                     {has(first), stopped},
 		"uncertain: may or may not have been paid: binlane has lost some":                                                {has(rejected), cancelled, stopped},
 		"uncertain: may or may not have been paid: it was sent":                                                          {has(attempt.Entry{State: "in_doubt", Chore: "decide"}), cancelled},
@@ -46,6 +47,31 @@ func TestTheFirstLineSaysWhatBecameOfTheMoney(t *testing.T) {
 		if got := fmt.Sprint(traced.Payment, ":", strings.TrimPrefix(traced.Answer, "Transfer 42")); !strings.HasPrefix(got, want) {
 			t.Errorf("want %s\n got %s", want, got)
 		}
+	}
+}
+
+func TestAUsersLineSaysWhatKeepsTheTransferBack(t *testing.T) {
+	for want, shut := range map[string]change{
+		"an operator has paused payments":                                          func(f *facts) { f.way.Gates[0].Gate.Paused = true },
+		`an operator has paused payments to "K B"`:                                 func(f *facts) { f.way.Gates[1].Gate.Paused = true },
+		`payments to "K B" keep failing, so it is kept back until they work again`: func(f *facts) { f.way.Gates[1].Gate.Breaker.Failures = 5 },
+		`payments to "K B" are stopped for maintenance until 1 Mar 2026 at 04:00 UTC`: func(f *facts) {
+			f.report.Closed = []calendar.Closed{{Destination: "K B", Until: now.Add(time.Hour)}}
+		},
+	} {
+		f := healthy()
+		has(attempt.Entry{State: "waiting", Chore: "call"})(f)
+		shut(f)
+		want = "is not paid yet: " + want
+		if line, answer := f.listed().Summary, f.explain().Answer; line != want || answer != "Transfer 42 "+want+"." {
+			t.Errorf("want %s\n got %s\n and %s", want, line, answer)
+		}
+	}
+}
+
+func TestDaysAreRounded(t *testing.T) {
+	if got := when(now.AddDate(0, 0, 7), now.Add(time.Second)); !strings.HasSuffix(got, "(in 7 days)") {
+		t.Errorf("a second into the week: %s", got)
 	}
 }
 

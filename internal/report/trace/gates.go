@@ -26,9 +26,7 @@ func (f *facts) gates(head *attempt.Entry) (blocked, slowed []Wait) {
 			slowed = append(slowed, f.room(g, head)...)
 		case g.Gate.Paused:
 			c.Detail = f.pause(g)
-			paused := f.waitFor(CausePaused, c)
-			paused.Until = c.Until
-			blocked = append(blocked, paused)
+			blocked = append(blocked, f.waitFor(CausePaused, c))
 		default:
 			blocked = append(blocked, f.waitFor(CauseBreaker, c))
 		}
@@ -57,7 +55,7 @@ func (f *facts) windows() (waits []Wait) {
 		if c.Destination != gate.Whole {
 			subject = "destination " + name(c.Destination)
 		}
-		waits = append(waits, Wait{Cause: CauseClosed, Until: c.Until, Detail: subject + " is closed (executor.closed) until " + when(c.Until, f.now)})
+		waits = append(waits, Wait{Cause: CauseClosed, Destination: c.Destination, Until: c.Until, Detail: subject + " is closed (executor.closed) until " + when(c.Until, f.now)})
 	}
 	slices.SortStableFunc(waits, func(a, b Wait) int { return b.Until.Compare(a.Until) })
 	return waits

@@ -102,6 +102,8 @@ type Wait struct {
 	Detail string `json:"detail"`
 	// Behind is the id of the lane's head, if that is what it waits for.
 	Behind *string `json:"behind,omitempty"`
+	// Destination is set if a pause, a window or a breaker keeps back only that one's calls.
+	Destination string `json:"destination,omitempty"`
 	// Until is when a window or a pause ends by itself.
 	Until time.Time          `json:"until,omitzero"`
 	Fixes []diagnosis.Choice `json:"fixes,omitempty"`

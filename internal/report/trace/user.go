@@ -72,12 +72,10 @@ type Transfer struct {
 }
 
 func (f *facts) listed() Transfer {
-	v := f.verdict()
+	traced := f.explain()
+	v := f.firstLine(traced.Waits)
 	v.at = time.Time{} // the exact time takes the answers, which a list does not read
-	if head := f.place.Head; v.why == inQueue && head != nil && head.Transfer != f.id {
-		v.why = whyBehind(head)
-	}
-	item := Transfer{TransferID: f.id, State: f.explain().State, Payment: v.payment, Summary: v.String()}
+	item := Transfer{TransferID: f.id, State: traced.State, Payment: v.payment, Summary: v.String()}
 	if f.row != nil {
 		item.Status, item.Due = f.row.StatusJSON, f.row.Due.UTC()
 	}

@@ -118,7 +118,10 @@ func (t *Tracer) readChosen(ctx context.Context, r *userFacts) ([]*facts, error)
 	}
 	r.now = standing.Now
 	for _, f := range all {
-		f.now, f.way.Stopped, f.place = standing.Now, standing.Stopped, r.place
+		f.now, f.way.Stopped = standing.Now, standing.Stopped
+		if head := r.place.Head; head != nil && head.Transfer != f.id {
+			f.place = r.place
+		}
 	}
 	if err := t.readReuse(ctx, all...); err != nil {
 		return nil, err
