@@ -136,7 +136,7 @@ func TestWhatIsKeptBackHasNoTimeToDrain(t *testing.T) {
 	t.Cleanup(started.Close)
 	must(t, started.Navigate(ask[pageResult](s, "page").Links[0].URL))
 	page := tab{started, t}
-	page.await("paused by kim", "601 for an operator", "no estimate", "binlane exclude "+old, "binlane resolve "+doubted+" --as succeeded", "WOORI")
+	page.await("paused by kim", "601 for an operator", "no estimate", "binlane resume", "binlane exclude "+old, "binlane resolve "+doubted+" --as succeeded", "WOORI")
 	if links := page.eval("[...document.querySelectorAll('.verdict a')].map((a) => a.search)"); links != "?transfer="+old+",?transfer="+doubted {
 		t.Errorf("the headline links to %s", links)
 	}
@@ -149,11 +149,11 @@ func TestWhatIsKeptBackHasNoTimeToDrain(t *testing.T) {
 	// Each choice runs as it is printed.
 	s.command(0, "pause", "--wait")
 	r = w.await("the doubt at rest", func(r status.Report) bool { return r.Calls.InFlight == 0 && len(r.Pauses) == 1 })
-	choices := slices.Concat(r.Held.Lanes[0].Choices, r.Doubts.Lanes[0].Choices)
+	choices := slices.Concat(r.Held.Lanes[0].Choices, r.Doubts.Lanes[0].Choices, r.Pauses[0].Choices)
 	for _, choice := range choices {
 		s.command(0, append(strings.Fields(choice.Command)[1:], "--dry-run")...)
 	}
-	if len(choices) != 5 {
+	if len(choices) != 6 {
 		t.Errorf("the choices are %+v", choices)
 	}
 }

@@ -26,6 +26,9 @@ func (b tab) offersATransferAndAUserAlike(s *scene) {
 	if b.eval("document.querySelectorAll('#found .good').length") != "0" {
 		b.t.Error("a user with an unsent transfer is shown in green")
 	}
+	if b.eval("document.querySelector('#verdict').innerText.trim().includes('\\n')") != "false" {
+		b.t.Error("the pipeline's headline takes more than a sentence above a customer's answer")
+	}
 	b.search("8")
 	b.await("Transfer 8 was not sent by binlane", account)
 }

@@ -26,6 +26,9 @@ const brokenWords = `(() => {
   return broken;
 })()`
 
+const brokenFlags = `[...document.querySelectorAll(".command code span")].some((word) =>
+  word.textContent.startsWith("--") && word.offsetHeight > 1.5 * parseFloat(getComputedStyle(word).lineHeight))`
+
 // fitsEveryWidth leaves the window as wide as a phone.
 func (b tab) fitsEveryWidth() {
 	b.t.Helper()
@@ -33,6 +36,9 @@ func (b tab) fitsEveryWidth() {
 		b.resize(width)
 		if broken := b.eval(brokenWords); broken != "" {
 			b.t.Errorf("at %d px, these words break across lines: %s", width, broken)
+		}
+		if b.eval(brokenFlags) != "false" {
+			b.t.Errorf("at %d px, a command breaks inside a flag", width)
 		}
 		if b.eval("document.querySelector('.brand').offsetHeight < 50") != "true" {
 			b.t.Errorf("at %d px, the pipeline's name takes more than two lines", width)

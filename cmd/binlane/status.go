@@ -274,14 +274,18 @@ func (r statusResult) instanceLines() (lines []string) {
 	return lines
 }
 
-// pauseLines are those that no check has told of.
+// pauseLines have the destinations and the commands to copy, which the checks lack.
 func (r statusResult) pauseLines() (lines []string) {
 	for _, p := range r.Pauses {
 		if p.Destination != "" {
-			lines = append(lines, fmt.Sprintf("destination %s: %s", display.Word(p.Destination), p.Detail), "  fix: "+p.Fix)
-		} else if !slices.ContainsFunc(r.Checks, func(c status.Check) bool { return strings.HasPrefix(c.Detail, p.Detail) }) {
-			lines = append(lines, display.Line(p.Detail), "  fix: "+p.Fix)
+			lines = append(lines, fmt.Sprintf("destination %s: %s", display.Word(p.Destination), p.Detail))
+		} else {
+			lines = append(lines, display.Line(p.Detail))
 		}
+		if p.Advice != "" {
+			lines = append(lines, "  "+p.Advice)
+		}
+		lines = append(lines, choiceLines(p.Choices)...)
 	}
 	return lines
 }
@@ -301,7 +305,7 @@ func (r statusResult) heldLines() (lines []string) {
 		return nil
 	}
 	for _, lane := range r.Held.Lanes {
-		lines = append(lines, laneLines(lane.Lane, string(lane.State))...)
+		lines = append(lines, laneLines(lane.Lane, strings.ReplaceAll(string(lane.State), "_", " "))...)
 	}
 	return append(lines, moreLines(r.Held.Count-len(r.Held.Lanes))...)
 }
@@ -318,10 +322,7 @@ func (r statusResult) doubtLines() (lines []string) {
 
 func laneLines(lane status.Lane, state string) []string {
 	lines := []string{fmt.Sprintf("user %s waits behind transfer %s, which is %s: %s", display.Word(lane.User), display.Word(lane.Transfer), state, display.Line(lane.Reason))}
-	for _, choice := range lane.Choices {
-		lines = append(lines, "  "+display.Line(choice.When)+":", "    "+choice.Command)
-	}
-	return lines
+	return append(lines, choiceLines(lane.Choices)...)
 }
 
 func moreLines(more int) []string {

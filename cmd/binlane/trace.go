@@ -60,7 +60,7 @@ func (r traceResult) waitLines() []string {
 // choiceLines has each command on a line of its own, so that it can be copied whole.
 func choiceLines(choices []diagnosis.Choice) (lines []string) {
 	for _, c := range choices {
-		lines = append(lines, "  "+c.When+":", "    "+c.Command)
+		lines = append(lines, "  "+harmless(c.When)+":", "    "+c.Command)
 	}
 	return lines
 }

@@ -57,7 +57,7 @@ func TestWaitingInAWindowIsHealthyAndEndsWithIt(t *testing.T) {
 		*r.OldestWaitSeconds < 7200 || *r.OldestOpenWaitSeconds > 0 || checkOf(r, "wait").Level != status.LevelOK || r.Backlog.KeptBack.Window != 301 {
 		t.Errorf("in the window: %+v", r)
 	}
-	wantWords(t, s.command(0, "status").Output(), "Payments to KB wait for the end of a maintenance window", "destination KB is closed until "+until)
+	wantWords(t, s.command(0, "status").Output(), "No payment is sent to KB until ", "destination KB is closed until "+until)
 	_, scraped := p.Get("/metrics")
 	of := `{pipeline="` + s.name + `"} `
 	wantWords(t, scraped, "binlane_closed_destinations"+of+"1\n", "binlane_oldest_open_wait_seconds"+of+"0\n", fmt.Sprint("binlane_closed_until_timestamp_seconds", of, float64(end.Unix())))
@@ -73,7 +73,13 @@ func TestWaitingInAWindowIsHealthyAndEndsWithIt(t *testing.T) {
 	must(t, err)
 	t.Cleanup(started.Close)
 	must(t, started.Navigate(ask[pageResult](s, "page").Links[0].URL))
-	tab{started, t}.await("Maintenance windows", "KB", end.Format(time.DateTime), "301 for a window to end", "no estimate")
+	page := tab{started, t}
+	page.await("A maintenance window", "Calls to KB", end.Format(time.DateTime), "301 for a window to end", "no estimate")
+	page.search(waiting)
+	page.await("payments to KB are stopped for maintenance")
+	if page.eval("document.querySelector('.verdict.good')?.checkVisibility() ?? false") != "false" {
+		t.Error("a green verdict stands above a transfer that is not paid")
+	}
 	if marked := s.query("SELECT COUNT(*) FROM {table} WHERE bank_code = 'KB' AND status <> 'PREPARATION'"); marked != "0" {
 		t.Errorf("%s rows were marked in the window", marked)
 	}

@@ -105,12 +105,20 @@ func TestTheHeadlineSaysWhatMattersMost(t *testing.T) {
 			f.sourceErr = errors.New("down")
 		}
 	}
+	stalled := func(f *facts) {
+		f.heartbeats.rows[0].Checks = []Check{{Name: string(diagnosis.CheckProgress), Level: LevelFailing}}
+	}
 	for want, change := range map[string]func(*facts){
 		"All is well: transfers are being paid.":                                     func(*facts) {},
 		"Calls to the payment service are paused by kim until someone resumes them.": paused(time.Time{}),
 		"Calls to the payment service are paused by kim until 04:30 UTC.":            paused(now.Add(90 * time.Minute)),
 		"Calls to the payment service are paused by kim until 2026-03-02 03:00 UTC.": paused(now.AddDate(0, 0, 1)),
 		"No payment is sent until 04:00 UTC, when a maintenance window ends.":        func(f *facts) { f.Closed = closedAt(gate.Whole) },
+		"Some transfers have made no progress for more than a minute.":               stalled,
+		"Since 02:50 UTC it is not known whether transfer 42 was paid, because the payment service has given no clear answer.": func(f *facts) {
+			inDoubt("42", 600)(f)
+			stalled(f)
+		},
 		"Calls to A, B, C and 2 more are paused.": func(f *facts) {
 			for name := range strings.SplitSeq("ABCDE", "") {
 				f.standing.Destinations.Set(name, gate.Gate{Paused: true})

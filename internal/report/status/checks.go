@@ -126,7 +126,7 @@ func judgePauses(level Level, okDetail string, reasons ...diagnosis.Name) func(*
 		v := verdict{level, found[0].Detail, found[0].Fix}
 		if found[0].Destination != "" {
 			v.detail = "for a destination, " + v.detail
-			v.fix = "see the pauses, which name it"
+			v.fix = "see the destinations, which name it"
 		}
 		if len(found) > 1 {
 			v.detail += fmt.Sprintf(" (and %d more)", len(found)-1)

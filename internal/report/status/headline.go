@@ -29,8 +29,10 @@ type Headline struct {
 type news struct {
 	*Report
 	// stops tell that no call is made, and so come before even the problems.
-	stops, problems, warnings []string
-	transfers                 []string
+	stops, problems []string
+	// stalls tell of a lack of progress. They follow the problems and the doubts, which may be its cause.
+	doubts, stalls, warnings []string
+	transfers                []string
 }
 
 func headline(r *Report) Headline {
@@ -38,6 +40,10 @@ func headline(r *Report) Headline {
 	n.tellPauses()
 	for _, c := range r.Checks {
 		switch {
+		case c.Name == "doubt" && c.Level == LevelWarning:
+			n.doubts = []string{n.tellDoubts()}
+		case c.Name == "instances" && c.Level.Problem() && n.onlyStalled():
+			n.stalls = []string{"Some transfers have made no progress for more than a minute."}
 		case c.Level.Problem():
 			n.problems = append(n.problems, n.tell(c)...)
 		case c.Level == LevelWarning:
@@ -48,10 +54,10 @@ func headline(r *Report) Headline {
 	switch {
 	case !r.Healthy:
 		h.Level = LevelFailing
-	case len(n.stops) > 0 || len(n.warnings) > 0:
+	case len(n.stops)+len(n.doubts)+len(n.warnings) > 0:
 		h.Level = LevelWarning
 	}
-	sentences := slices.Concat(n.stops, n.problems, n.warnings)
+	sentences := slices.Concat(n.stops, n.problems, n.doubts, n.stalls, n.warnings)
 	if len(sentences) == 0 {
 		sentences = []string{n.allWell()}
 	}
@@ -136,8 +142,6 @@ func (n *news) tell(c Check) []string {
 		return n.tellFailures()
 	case "held":
 		return []string{n.tellHeld()}
-	case "doubt":
-		return []string{n.tellDoubts()}
 	case "instances":
 		return n.tellInstances(c)
 	case "audit":
@@ -156,6 +160,12 @@ func (n *news) tell(c Check) []string {
 		return []string{"The route " + name + " is worth a look."}
 	}
 	return []string{cmp.Or(plainWords[c.Name], "The check "+c.Name+" says: "+c.Detail+".")}
+}
+
+// onlyStalled reports whether no process has a problem but its lack of progress, whose cause is as often the payment service.
+func (n *news) onlyStalled() bool {
+	ownFault := func(own Check) bool { return own.Level.Problem() && own.Name != string(diagnosis.CheckProgress) }
+	return !slices.ContainsFunc(n.Instances, func(i Instance) bool { return !i.Alive || slices.ContainsFunc(i.Checks, ownFault) })
 }
 
 func (n *news) tellInstances(c Check) []string {

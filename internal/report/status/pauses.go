@@ -17,7 +17,8 @@ func (f *facts) pauses(instances []Instance) []Pause {
 		if c == nil {
 			return
 		}
-		p := Pause{Reason: c.Name, Destination: c.Destination, Detail: c.Detail, Fix: c.Fix(), Until: c.Until}
+		p := Pause{Reason: c.Name, Destination: c.Destination, Detail: c.Detail, Fix: c.Fix(), Advice: c.Advice, Until: c.Until}
+		p.Choices = append([]diagnosis.Choice{}, f.shell.OfCondition(c)...)
 		if c.Name == diagnosis.NamePaused || c.Name == diagnosis.NameDestinationPaused {
 			p.By = f.pausedBy[c.Destination]
 		}

@@ -153,7 +153,11 @@ type Pause struct {
 	// Destination is a row value, and so may be in Fix.
 	Destination string `json:"destination,omitempty"`
 	Detail      string `json:"detail"`
-	Fix         string `json:"fix"`
+	// Fix is the advice and the choices in one text.
+	Fix string `json:"fix"`
+	// Advice is what no command does.
+	Advice  string             `json:"advice,omitempty"`
+	Choices []diagnosis.Choice `json:"choices"`
 	// Until is when an operator's pause ends by itself, if it does.
 	Until time.Time `json:"until,omitzero"`
 	// By is who ordered it, if that is known.

@@ -169,12 +169,16 @@ func whyHeld(e *attempt.Entry) string {
 	return "something is wrong with its data, and an operator has to look at it"
 }
 
-func whyBehind(head *attempt.Entry) string {
-	why := "it waits for the same user's earlier transfer " + name(head.Transfer)
-	if head.Chore == attempt.ChoreDecide {
-		why += ", which an operator has to decide"
+// whyBehind also reports whether the head may keep the lane for long.
+func whyBehind(head *attempt.Entry) (why string, lasts bool) {
+	why = "it waits for the same user's earlier transfer " + name(head.Transfer)
+	switch {
+	case head.Chore == attempt.ChoreDecide:
+		return why + ", which an operator has to decide", true
+	case head.State.Open() && (head.State != transfer.StateSending || head.Doubted):
+		return why + ", of which it is not known yet whether it is paid", true
 	}
-	return why
+	return why, false
 }
 
 // hindrance words the first of the waits that will not soon pass, or returns "".
@@ -182,10 +186,11 @@ func (f *facts) hindrance(waits []Wait) string {
 	var passing string
 	for _, w := range waits {
 		if w.Behind != nil {
-			passing = whyBehind(f.place.Head)
-			if f.place.Head.Chore == attempt.ChoreDecide {
-				return passing
+			why, lasts := whyBehind(f.place.Head)
+			if lasts {
+				return why
 			}
+			passing = why
 			continue
 		}
 		if words := f.obstacle(w); words != "" {

@@ -31,6 +31,7 @@ func TestTheFirstLineSaysWhatBecameOfTheMoney(t *testing.T) {
 		"pending: is not paid yet: it is so late that an operator has to decide":                                         {has(old), dead},
 		"pending: is not paid yet: it waits for the same user's earlier transfer 41, wh":                                 {has(first), behind(old, 1), dead},
 		"pending: is not paid yet: it was requested, but has not reached the queue for payment, which cannot be reached": {func(f *facts) { f.searched, f.noKafka = nil, true }},
+		"pending: is not paid yet: it waits for the same user's earlier transfer 41, of which it is not known":           {has(first), behind(attempt.Entry{State: "in_doubt", Chore: "repeat"}, 1), dead},
 		"not_sent: was withdrawn, and will not be sent: its status is CANCELLED.":                                        {has(first), cancelled},
 		"not_sent: was withdrawn, and will not be sent":                                                                  {has(old), cancelled},
 		"not_sent: was not sent by binlane, and is not due to be":                                                        {rowIn(source.StatusSucceeded, "DONE", time.Time{})},

@@ -127,6 +127,7 @@ function route() {
   const [, id] = sought() ?? [];
   place.leave();
   byId("search").value = id ?? "";
+  document.body.classList.toggle("searching", id != null);
   byId("overview").hidden = id != null;
   byId("found").hidden = id == null;
   show(byId("found"), el("p.quiet", "Searching…"));

@@ -95,18 +95,23 @@ export function table(heads, rows) {
 export const facts = (pairs) => el("dl.facts", pairs.filter(Boolean).map(([name, text]) => [el("dt", name), el("dd", text)]));
 
 export function command(text) {
-  return el("div.command", el("code", text), navigator.clipboard && el("button.copy", { type: "button", "aria-label": "Copy " + text }, "Copy"));
+  // A line would otherwise break after the dashes of a flag.
+  const unbroken = text.split(/( )/).map((word) => (word === " " ? word : el("span", word)));
+  return el("div.command", el("code", unbroken), navigator.clipboard && el("button.copy", { type: "button", "aria-label": "Copy " + text }, "Copy"));
 }
 
 export const number = (n, digits = 0) => (n == null ? "–" : n.toLocaleString("en", { maximumFractionDigits: digits }));
 
+// amount keeps a number and its unit on one line.
+export const amount = (n, unit, digits = 0) => number(n, digits) + "\u00a0" + unit;
+
 export function span(seconds) {
   if (seconds == null) return "–";
   const s = Math.round(seconds);
-  if (seconds < 10) return number(seconds, 1) + " s";
-  if (s < 120) return s + " s";
-  if (s < 7200) return Math.round(s / 60) + " min";
-  return s < 172800 ? number(s / 3600, 1) + " h" : number(s / 86400, 1) + " days";
+  if (seconds < 10) return amount(seconds, "s", 1);
+  if (s < 120) return amount(s, "s");
+  if (s < 7200) return amount(s / 60, "min");
+  return s < 172800 ? amount(s / 3600, "h", 1) : amount(s / 86400, "days", 1);
 }
 
 // Times are in UTC, as in binlane's commands and logs. The reader's own zone is in the tooltip.

@@ -1,6 +1,6 @@
 // The overview: all that binlane status shows.
 import { layers } from "./chart.js";
-import { badge, byId, card, command, el, facts, link, number, sentence, show, span, table, time, tone, value, words } from "./dom.js";
+import { amount, badge, byId, card, command, el, facts, link, number, sentence, show, span, table, time, tone, value, words } from "./dom.js";
 
 const gravity = ["failing", "stale", "warning", "unknown", "ok"];
 
@@ -12,11 +12,12 @@ export function showStatus(report) {
   show(byId("pipeline"), report.pipeline);
   show(byId("verdict"), verdict(report.headline));
   show(byId("figures"), figures(report));
+  show(byId("kept"), keptBack(report.backlog));
   show(byId("states"), layers.toReversed().map((state) => key(state, counted(report.backlog, state))));
   show(byId("ended"), ["succeeded", "rejected", "deferred", "skipped", "excluded"].map((state) => key(state, report.ended?.[state])));
-  show(byId("held"), pauses(report.pauses ?? []), closed(report.closed ?? []), held(report.held), doubts(report), destinations(report.destinations));
+  show(byId("held"), stops(report), held(report.held), doubts(report), destinations(report.destinations));
   show(byId("routes"), routes(report), exportJobs(report.exports ?? []));
-  for (const id of ["lookup", "figures", "charts", "held"]) byId(id).hidden = !report.transfers;
+  for (const id of ["lookup", "summary", "charts", "held"]) byId(id).hidden = !report.transfers;
   show(byId("details"),
     card("Checks", el("ul.checks", checks.filter((c) => c.level !== "ok").map(check)), el("ul.checks.passing", checks.filter((c) => c.level === "ok").map(check))),
     el("div.stack", instances(report), report.transfers && place(report)));
@@ -45,7 +46,13 @@ const awaited = {
 
 function keptBack(backlog) {
   const causes = Object.keys(awaited).filter((cause) => backlog?.kept_back[cause] > 0);
-  return causes.map((cause, i) => [i > 0 && ", ", backlog.flowing == null && "at least ", `${number(backlog.kept_back[cause])} for ${awaited[cause]}`]);
+  const counts = causes.map((cause) => el("span", backlog.flowing == null && "at least ", el("b", number(backlog.kept_back[cause])), " for ", awaited[cause]));
+  return counts.length > 0 && [el("span.quiet", "Kept back, and waiting"), counts];
+}
+
+function backlogNote(backlog) {
+  if (!backlog?.complete) return backlog?.uncounted;
+  return backlog.kept_back.total > 0 ? [backlog.flowing == null && "at least ", number(backlog.kept_back.total), " kept back"] : "not yet ended";
 }
 
 function drainNote({ backlog, drain_seconds: drain }) {
@@ -59,10 +66,8 @@ function figures(report) {
   const { backlog, calls } = report;
   const figure = (name, text, ...note) => el("div", el("dt", name), el("dd", el("b", text), el("small", note)));
   const idle = backlog?.complete && backlog.total === 0;
-  const kept = keptBack(backlog);
   return [
-    figure("Backlog", atLeast(backlog?.total, backlog?.complete),
-      backlog?.uncounted && [backlog.uncounted, kept.length > 0 && "; "], kept.length > 0 ? ["kept back: ", kept] : backlog?.complete && "not yet ended"),
+    figure("Backlog", atLeast(backlog?.total, backlog?.complete), backlogNote(backlog)),
     figure("Throughput", number(report.ended_per_second, report.ended_per_second < 10 ? 1 : 0), "a second, over 30 s"),
     figure("Time to drain", idle ? "–" : span(report.drain_seconds), drainNote(report)),
     figure("Oldest wait", idle ? "–" : span(report.oldest_wait_seconds), idle ? "nothing waits" : report.oldest_wait_seconds == null ? "not known" : "since its move"),
@@ -77,26 +82,33 @@ const key = (state, count) => el("div", el("dt." + state, state === "in_kafka" ?
 // A fix is a command, or a sentence.
 const fix = (text) => text && (text.startsWith("binlane ") ? command(text) : el("p.fix", sentence(text)));
 
-function pauses(all) {
-  return all.length > 0 && card("What keeps calls back", table(["What", "Why", "To go on"], all.map((p) => [
-    [el("span.badge.warn", words(p.reason)), p.destination && [" ", value(p.destination)]], [sentence(p.detail), p.by && el("p.quiet", "by ", value(p.by))], fix(p.fix),
-  ])));
-}
+// Each condition stands before its command.
+const choices = (all) => el("ul.choices", all.map((choice) => el("li", el("p", sentence(choice.when), ":"), command(choice.command))));
 
-function closed(all) {
-  return all.length > 0 && card("Maintenance windows", table(["Closed", "Until"], all.map(({ destination, until }) => [
-    destination ? value(destination) : "All destinations", [time(until), " UTC"],
-  ])));
+// pauseWords has, for each reason, what is kept back unless a destination is, and its state.
+const pauseWords = {
+  operator: ["All calls", "paused"], destination_paused: [null, "paused"], breaker: ["All calls", "tripped"], destination_breaker: [null, "tripped"],
+  ledger_stopped: ["All calls", "stopped"], executor_unreachable: ["One process's calls", "stopped"], gap: ["New transfers", "stopped"], repartition: ["New transfers", "paused"],
+};
+
+function stops({ pauses, closed }) {
+  const subject = (destination, whole) => (destination ? ["Calls to ", value(destination)] : whole);
+  const paused = (pauses ?? []).map((p) => {
+    const [whole, state] = pauseWords[p.reason];
+    return [subject(p.destination, whole), [badge(state), el("p", sentence(p.detail), p.by && [", by ", value(p.by)])], [p.advice && el("p.advice", sentence(p.advice), "."), choices(p.choices)]];
+  });
+  const windows = (closed ?? []).map(({ destination, until }) => [
+    subject(destination, "All calls"), [badge("closed"), el("p", "A maintenance window, until ", time(until), " UTC")], el("p.advice", "It ends by itself."),
+  ]);
+  const rows = [...paused, ...windows];
+  return rows.length > 0 && card("What keeps work back", table(["What", "State", "To go on"], rows));
 }
 
 const among = (shown, count, which) => count > 0 && el("small", count > shown ? `${which} ${shown} of ${number(count)}` : number(count));
 
-// Each condition stands before its command.
-const choices = (all) => el("ul.choices", all.map((choice) => el("li", el("p", sentence(choice.when), ":"), command(choice.command))));
-
 function lanes(all, state) {
-  return table(["User", "Behind transfer", "State", "Reason", "To go on"], all.map((lane) => [
-    link("user", lane.user_id), link("transfer", lane.transfer_id), state(lane), sentence(lane.reason), choices(lane.choices),
+  return table(["User", "Behind transfer", "State", "To go on"], all.map((lane) => [
+    link("user", lane.user_id), link("transfer", lane.transfer_id), [state(lane), el("p", sentence(lane.reason))], choices(lane.choices),
   ]));
 }
 
@@ -107,13 +119,13 @@ function held(all) {
 }
 
 function doubts({ doubts: all, at }) {
-  const state = (lane) => [badge("in_doubt"), el("p.quiet", "for ", span(Math.max(0, Date.parse(at) - Date.parse(lane.since)) / 1000))];
+  const state = (lane) => [badge("in_doubt"), el("span.quiet", " for ", span(Math.max(0, Date.parse(at) - Date.parse(lane.since)) / 1000))];
   return all?.count > 0 && card(["Calls in doubt", among(all.lanes.length, all.count, "the oldest")],
-    el("p.quiet", "binlane repeats or looks these up by itself, so they may settle without you. While a repeat is running, only a payment can be confirmed."), lanes(all.lanes, state));
+    el("p.quiet.note", "These may still settle without you. While a call may be running, only a payment can be confirmed."), lanes(all.lanes, state));
 }
 
 function destinations(all) {
-  const took = (seconds) => (seconds < 1 ? number(seconds * 1000) + " ms" : span(seconds));
+  const took = (seconds) => (seconds < 1 ? amount(seconds * 1000, "ms") : span(seconds));
   return all?.count > 0 && card(["Destinations", among(all.rows.length, all.count, "the shut and the busiest")],
     table(["Destination", "State", "Backlog", "In flight", "Call time"], all.rows.map((d) => [
       el("b", value(d.name)), [badge(d.state), d.until && [" until ", time(d.until), " UTC"]], atLeast(d.backlog, d.complete), number(d.in_flight),
@@ -131,7 +143,7 @@ function routes({ routes: all, checks }) {
   return all.length > 0 && card("Routes", table(["Route", "Carries", "State", "Lag", "Backlog", "Note"], all.map((route) => [
     [el("b", value(route.name)), " ", el("span.quiet", route.kind)],
     route.kind === "target" ? value(route.topic) : [value(route.table), " → ", value(route.topic)],
-    badge(route.state), route.lag_seconds === 0 ? "under 3 s" : span(route.lag_seconds), number(route.backlog), note(route) || "–",
+    badge(route.state), route.lag_seconds === 0 ? ["under ", span(3)] : span(route.lag_seconds), number(route.backlog), note(route) || "–",
   ])));
 }
 
@@ -165,6 +177,6 @@ function place({ position, audit }) {
     ["Binlog", position ? value(`${position.file}:${position.offset}`) : "not known"],
     position?.gtids && ["GTIDs", value(position.gtids)],
     position && ["Saved", [time(position.saved_at), " UTC"]],
-    ["Audit", audit ? [found.join(", ") || "no discrepancy", ", at ", time(audit.at, 11), " UTC"] : "none yet"],
+    ["Audit", audit ? [found.join(", ") || "no discrepancy", ", at ", time(audit.at, 11), " UTC"] : position ? "none yet" : "not known"],
   ]));
 }

@@ -99,7 +99,7 @@ function userView(user) {
     user.first && answer(user.first, el("h1", "Transfer ", link("transfer", user.first.transfer_id))),
     user.transfers.length > 0 && card(["Transfers of user ", value(user.user_id), el("small", note)],
       table(["Transfer", "Payment", "Status", "Changed (UTC)", "Summary"], user.transfers.map((t) => [
-        link("transfer", t.transfer_id), paymentBadge(t), t.status != null && value(t.status), t.changed_at && time(t.changed_at), `It ${t.summary}.`,
+        link("transfer", t.transfer_id), paymentBadge(t), t.status != null && value(t.status), t.changed_at && [time(t.changed_at, 0, 10), " ", time(t.changed_at, 11)], `It ${t.summary}.`,
       ]))),
   ];
 }
