@@ -28,7 +28,7 @@ func (s *scene) watchStatus() statusWatch {
 	return statusWatch{s, s.watch(s.program.Start("status", "--watch", "--json"))}
 }
 
-// await returns the first report from now on that is accepted.
+// await returns the first report from now on that is accepted. It passes over one for which the state was too slow, which has no figures.
 func (w statusWatch) await(what string, accept func(status.Report) bool) (r status.Report) {
 	w.t.Helper()
 	seen := len(w.process.Output())
@@ -39,7 +39,7 @@ func (w statusWatch) await(what string, accept func(status.Report) bool) (r stat
 		}
 		r, seen = status.Report{}, seen+len(line)+1
 		must(w.t, json.Unmarshal([]byte(line), &r))
-		return accept(r)
+		return r.Instances != nil && accept(r)
 	})
 	return r
 }
