@@ -26,8 +26,7 @@ const brokenWords = `(() => {
   return broken;
 })()`
 
-const brokenFlags = `[...document.querySelectorAll(".command code span")].some((word) =>
-  word.textContent.startsWith("--") && word.offsetHeight > 1.5 * parseFloat(getComputedStyle(word).lineHeight))`
+const brokenFlags = `[...document.querySelectorAll(".flag")].some((flag) => flag.getClientRects().length > 1)`
 
 // fitsEveryWidth leaves the window as wide as a phone.
 func (b tab) fitsEveryWidth() {

@@ -96,7 +96,7 @@ export const facts = (pairs) => el("dl.facts", pairs.filter(Boolean).map(([name,
 
 export function command(text) {
   // A line would otherwise break after the dashes of a flag.
-  const unbroken = text.split(/( )/).map((word) => (word === " " ? word : el("span", word)));
+  const unbroken = text.split(/(?<= )(--[a-z-]{1,20})/).map((part, i) => (i % 2 ? el("span.flag", part) : part));
   return el("div.command", el("code", unbroken), navigator.clipboard && el("button.copy", { type: "button", "aria-label": "Copy " + text }, "Copy"));
 }
 
