@@ -75,7 +75,7 @@ func TestWaitingInAWindowIsHealthyAndEndsWithIt(t *testing.T) {
 	must(t, started.Navigate(ask[pageResult](s, "page").Links[0].URL))
 	page := tab{started, t}
 	page.await("A maintenance window", "Calls to KB", end.Format(time.DateTime), "301 for a window to end", "no estimate")
-	page.search(waiting)
+	page.eval("location.search = '?transfer=" + waiting + "'")
 	page.await("payments to KB are stopped for maintenance")
 	if page.eval("document.querySelector('.verdict.good')?.checkVisibility() ?? false") != "false" {
 		t.Error("a green verdict stands above a transfer that is not paid")
