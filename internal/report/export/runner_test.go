@@ -174,7 +174,7 @@ func TestJobs(t *testing.T) {
 		s.wantStages("")
 	})
 
-	run("a job that is renamed notices a restore from before that", 1, func(t *testing.T, s *scene) {
+	run("a job that is renamed notices a restore from before that", 1, func(_ *testing.T, s *scene) {
 		restore := s.backup()
 		s.catchUp()
 		s.wantTaken(0)
