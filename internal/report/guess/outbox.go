@@ -113,7 +113,7 @@ func (t table) statusRoles() []Role {
 	if status == nil || t.Declared[status.Name].Default != "WAITING" {
 		return nil
 	}
-	if status.Kind() == column.KindEnum && !(slices.Contains(status.Labels, "DONE") && slices.Contains(status.Labels, "FAILED")) {
+	if status.Kind() == column.KindEnum && (!slices.Contains(status.Labels, "DONE") || !slices.Contains(status.Labels, "FAILED")) {
 		return nil
 	}
 	roles := []Role{{"status", Guess{Value: status.Name, Sureness: Likely, Why: "its default is WAITING; binlane writes DONE or FAILED there"}}}
