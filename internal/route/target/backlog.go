@@ -3,7 +3,6 @@ package target
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/binlane/binlane/internal/platform/lane"
@@ -206,9 +205,21 @@ func (b *backlog) refused() (copies []record) {
 	return copies
 }
 
-// sorted returns the pending records, the oldest first.
-func (b *backlog) sorted() []*record {
-	return slices.SortedFunc(slices.Values(b.pending), func(x, y *record) int {
-		return cmp.Or(cmp.Compare(x.Version, y.Version), x.time.Compare(y.time), cmp.Compare(x.Partition, y.Partition), cmp.Compare(x.Offset, y.Offset))
-	})
+// oldest returns that of the pending records, and that of those which have failed. Either may be nil.
+func (b *backlog) oldest() (pending, failed *record) {
+	for _, r := range b.pending {
+		pending = older(pending, r)
+		if r.failure != nil {
+			failed = older(failed, r)
+		}
+	}
+	return pending, failed
+}
+
+// older takes nil for x.
+func older(x, y *record) *record {
+	if x != nil && cmp.Or(cmp.Compare(x.Version, y.Version), x.time.Compare(y.time), cmp.Compare(x.Partition, y.Partition), cmp.Compare(x.Offset, y.Offset)) < 0 {
+		return x
+	}
+	return y
 }

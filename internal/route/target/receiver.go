@@ -107,7 +107,7 @@ func (t *Target) receiver(at identities) receiver {
 	return receiver{identities: at, prefix: t.Pipeline + ":" + t.Feed.Name + ":", outbox: t.Outbox}
 }
 
-func (v receiver) recognize(_ context.Context, stored string) (identity string, same bool, err error) {
+func (v receiver) recognize(_ context.Context, stored string) (identity string, same bool, err error) { //nolint:unparam // a copy can fail
 	return v.now, v.has(stored), nil
 }
 

@@ -161,7 +161,7 @@ func (s *Redis) failure(ctx context.Context, err error) error {
 	if !known {
 		fix = "look at its log, and see that redis.url has the right user, password and database, and that it is Redis 5 or later"
 	}
-	return fmt.Errorf("Redis at %s answers %.20s: %s", s.Address(), code, fix) //nolint:staticcheck // it is a name
+	return fmt.Errorf("Redis at %s answers %.20s: %s", s.Address(), code, fix)
 }
 
 var redisFixes = map[string]string{

@@ -50,13 +50,12 @@ func (u *runner) review(ctx context.Context) error {
 }
 
 func (u *runner) store(ctx context.Context) error {
-	pending := u.backlog.sorted()
 	offsets := make([][]int64, len(u.progress.Partitions))
-	for _, r := range pending {
+	for _, r := range u.backlog.pending {
 		offsets[r.Partition] = append(offsets[r.Partition], r.Offset)
 	}
 	now := u.progress
-	now.Partitions, now.Stuck = slices.Clone(now.Partitions), u.report(pending)
+	now.Partitions, now.Stuck = slices.Clone(now.Partitions), u.report()
 	for i, part := range now.Partitions {
 		slices.Sort(offsets[i])
 		part.Front = u.intake.repeats.fronts[i]
@@ -73,17 +72,17 @@ func (u *runner) store(ctx context.Context) error {
 	return err
 }
 
-// report takes the pending records in order, and returns the oldest that has failed, if any has.
-func (u *runner) report(pending []*record) (stuck *Place) {
+// report returns the oldest record that has failed, if any has.
+func (u *runner) report() (stuck *Place) {
+	oldest, r := u.backlog.oldest()
 	through := time.Now()
-	if len(pending) > 0 {
-		through = u.timeOf(pending[0])
+	if oldest != nil {
+		through = u.timeOf(oldest)
 	}
 	u.Tracker.Advance(through)
 	var failure, notice error
 	var subject string
-	if i := slices.IndexFunc(pending, func(r *record) bool { return r.failure != nil }); i >= 0 {
-		r := pending[i]
+	if r != nil {
 		stuck, failure, subject = &r.Place, r.failure, fmt.Sprintf("key %s, at offset %d of partition %d", r.key, r.Offset, r.Partition)
 		if u.backlog.down() && !isRefusal(failure) {
 			failure = u.backlog.trouble // the record's own may be long past
