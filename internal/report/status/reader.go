@@ -128,6 +128,7 @@ func (r *Reader) Read(ctx context.Context) Report {
 		}
 	})
 	l, err := r.open(ctx, &f)
+	answered := err == nil
 	// If the state has taken all the time, Kafka must not get the blame.
 	if r.Kafka != nil && ctx.Err() == nil {
 		asking.Go(func() { f.unread, f.kafkaErr = askKafka(ofKafka, r.Kafka, f.pinned) })
@@ -146,9 +147,17 @@ func (r *Reader) Read(ctx context.Context) Report {
 	}
 	asking.Wait()
 	if err != nil {
-		f.stateErr = r.ExplainState(err)
+		f.stateErr = r.explainState(err, answered)
 	}
 	return f.report(time.Now().UTC())
+}
+
+// explainState does not call a server unreachable that has answered the report's first queries.
+func (r *Reader) explainState(err error, answered bool) error {
+	if answered && errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("it answers, but too slowly for a report in %s: look at the load on its server and on this machine (%w)", serverTimeout, err)
+	}
+	return r.ExplainState(err)
 }
 
 var errNotAsked = errors.New("it was not asked")

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"regexp"
@@ -243,6 +244,15 @@ func TestAHeldLanesCommandIsSafeToPaste(t *testing.T) {
 	} {
 		if got := (&facts{outlook: ledger.Outlook{First: []*attempt.Entry{&e}}}).held().Lanes[0].Fix; got != want {
 			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestASlowStateIsNotCalledUnreachable(t *testing.T) {
+	r := Reader{ExplainState: func(error) error { return errors.New("cannot reach MySQL") }}
+	for want, answered := range map[string]bool{"too slowly": true, "cannot reach": false} {
+		if got := r.explainState(context.DeadlineExceeded, answered); !strings.Contains(got.Error(), want) {
+			t.Errorf("got %v, want %s", got, want)
 		}
 	}
 }
