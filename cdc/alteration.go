@@ -20,6 +20,8 @@ type Alteration struct {
 	CommittedAt time.Time
 	// Before and After are nil where the table is missing, or its layout not yet known.
 	Before, After *column.Layout
+	// Former has the last few earlier names of Before's columns, as [LayoutAt] gives them.
+	Former map[string][]string
 	// Replaced has the names, present or former, of Before's columns that now stand for other data or for none.
 	Replaced []string
 	// Rewritten has the names of After's columns whose values may be new, or have another form. It says nothing unless both layouts are known.
@@ -64,7 +66,7 @@ func (f *follower) define(s *statement.Statement) error {
 		}
 		if err := f.reader.Altered(Alteration{
 			Table: Table(effect.Table), At: f.place(), GTID: f.group.id.String(), CommittedAt: f.group.committedAt.UTC(),
-			Before: layoutOf(effect.Before), After: layoutOf(effect.After),
+			Before: layoutOf(effect.Before), After: layoutOf(effect.After), Former: formerOf(effect.Before),
 			Replaced: effect.Fresh, Rewritten: effect.Rewritten, Rekeyed: effect.Rekeyed, Emptied: effect.Emptied, Missing: effect.Missing,
 		}); err != nil {
 			return err
@@ -81,6 +83,13 @@ func layoutOf(table *catalog.Table) *column.Layout {
 		return nil
 	}
 	return table.Layout
+}
+
+func formerOf(table *catalog.Table) map[string][]string {
+	if table == nil {
+		return nil
+	}
+	return table.Former
 }
 
 func (f *follower) holdsRowsOf(table statement.Name) bool {

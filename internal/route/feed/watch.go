@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/platform/table"
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/position"
@@ -94,7 +95,7 @@ func (w *watch) isInput(name string) bool { return slices.Contains(w.inputs, nam
 
 // rewrites reports whether a statement may have changed a value that the feed publishes, or what names a row.
 func (w *watch) rewrites(a cdc.Alteration) bool {
-	if a.Before == nil || a.After == nil || a.Rekeyed || slices.ContainsFunc(a.Rewritten, w.isInput) {
+	if a.Before == nil || a.After == nil || a.Rekeyed || slices.ContainsFunc(a.Rewritten, w.isInput) || blursNames(a) {
 		return true
 	}
 	s, err := w.bind(a.After, nil)
@@ -105,4 +106,20 @@ func (w *watch) rewrites(a cdc.Alteration) bool {
 		return true
 	}
 	return overlaps(a.After, slices.Concat(s.fields.columns, s.key.columns, s.id.columns), slices.Concat(a.Rewritten, a.Replaced))
+}
+
+// blursNames reports whether a column was dropped or renamed while one had the former name of another.
+// A target that is behind can then no longer tell which of the two an older record means by that name.
+func blursNames(a cdc.Alteration) bool {
+	var shared, lost bool
+	for _, c := range a.Before.Columns {
+		shared = shared || slices.ContainsFunc(a.Former[c.Name], func(name string) bool { return has(a.Before, name) })
+		lost = lost || !has(a.After, c.Name)
+	}
+	return shared && lost
+}
+
+func has(layout *column.Layout, name string) bool {
+	_, found := layout.Find(name)
+	return found
 }

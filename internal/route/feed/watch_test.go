@@ -74,6 +74,18 @@ func TestANewColumnsDefaultReachesTheOldRows(t *testing.T) {
 	r.wantCopy(r.awaitSweep(2), `CONCAT('{"id":', id, ',"v":', v, ',"created_at":"', created_at, '"}')`)
 }
 
+// A target that is behind would take the dropped column's values for those of the column that had its name first.
+func TestASnapshotFollowsTheEndOfANameThatTwoColumnsHad(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, stacktest.MySQL(t), counted(3))
+	r.start(feed.Config{Snapshot: true})
+	r.awaitSnapshot()
+	r.exec("ALTER TABLE {db}.t RENAME COLUMN n TO m; ALTER TABLE {db}.t ADD n INT")
+	r.awaitSweep(2)
+	r.exec("ALTER TABLE {db}.t DROP n")
+	r.wantCopy(r.awaitSweep(3), `CONCAT('{"id":', id, ',"v":', v, ',"m":', m, '}')`)
+}
+
 func TestReorganizingAListOfPartitionsIsAGap(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, stacktest.MySQL(t), `CREATE TABLE {db}.t (id INT PRIMARY KEY, v INT) PARTITION BY LIST (id) (PARTITION p VALUES IN (1, 2));
