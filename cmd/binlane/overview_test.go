@@ -68,7 +68,9 @@ func TestABacklogThatCannotBeCountedIsNotKnown(t *testing.T) {
 	p = s.serve("consume")
 	s.book("PREPARATION", spread(301, 301)...)
 	wantWords(t, s.command(1, "status").Output(), "New transfers are not picked up", "not known, since no relay is running")
-	points := s.awaitPoint(p, "no relay", func(p status.Point) bool { return !p.Backlog.Complete && p.Backlog.InKafka != nil && p.Ended.Total == 302 })
+	points := s.awaitPoint(p, "no relay", func(p status.Point) bool {
+		return !p.Backlog.Complete && p.Backlog.InKafka != nil && p.Ended.Total == 302
+	})
 	if points[0].Ended.Total > 1 || !slices.IsSortedFunc(points, func(x, y status.Point) int { return x.At.Compare(y.At) }) {
 		t.Errorf("after a restart, the last hour is %+v", points)
 	}
@@ -142,7 +144,9 @@ func TestWhatIsKeptBackHasNoTimeToDrain(t *testing.T) {
 	}
 	flowing.open()
 	s.command(0, "resume")
-	w.await("only what is kept back", func(r status.Report) bool { return r.Backlog.Total == 604 && r.Backlog.Complete && r.DrainSeconds == nil })
+	w.await("only what is kept back", func(r status.Report) bool {
+		return r.Backlog.Total == 604 && r.Backlog.Complete && r.DrainSeconds == nil
+	})
 	_, scraped := p.Get("/metrics")
 	wantWords(t, scraped, `binlane_kept_back_transfers{cause="operator",pipeline="`+s.name+`"} 601`, `binlane_doubted_calls{pipeline="`+s.name+`"} 1`)
 
