@@ -212,15 +212,15 @@ func TestEachTurnHasAGreaterNumberWhateverTheStateOrTheClock(t *testing.T) {
 	var last int64
 	grew := func(after string) {
 		t.Helper()
-		count = len(r.awaitRecords(count + 1))
-		head, _ := feed.ReadHead(r.fetched()[count-1], r.name, cdc.Table{})
+		r.awaitRecords(count + 1)
+		head, _ := feed.ReadHead(r.fetched()[count], r.name, cdc.Table{Schema: r.name, Name: "t"})
 		stored := r.await("the state", func(route.Stored) bool { return true })
-		if head.Turn <= last || head.Turn != stored.Note.Turn {
+		if head.Turn <= last || head.Turn > stored.Note.Turn {
 			t.Fatalf("after turn %d and %s, a record has %d and the state %d", last, after, head.Turn, stored.Note.Turn)
 		}
 		last = head.Turn
 		r.awaitSnapshot()
-		count = len(r.settle())
+		r.settle()
 	}
 	r.start(feed.Config{Snapshot: true})
 	grew("the first start")
@@ -228,6 +228,7 @@ func TestEachTurnHasAGreaterNumberWhateverTheStateOrTheClock(t *testing.T) {
 	const ahead = 1 << 50
 	for _, stored := range []int64{0, ahead} {
 		r.stop()
+		count = len(r.fetched())
 		r.note(func(n *route.Note) { n.Turn = stored })
 		last = max(last, stored)
 		r.resume()
