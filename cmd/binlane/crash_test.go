@@ -27,9 +27,9 @@ func TestTenKillsLoseAndRepeatNothing(t *testing.T) {
 
 	// Each life of the process gets new transfers, so that a kill meets the scheduler and the relay at work too.
 	// The race detector watches the first life and the last.
-	watched, plain := s.program.Path, plainBuild(t)
+	s.watchRaces()
 	p, booked := s.serve("run"), 0
-	s.program.Path = plain
+	s.program.Path = stacktest.Program(t)
 	for batch := range slices.Chunk(owners, transfers/kills) {
 		s.book("DELAY", batch...)
 		killAt := booked + random.IntN(len(batch))*random.IntN(2)
@@ -39,7 +39,7 @@ func TestTenKillsLoseAndRepeatNothing(t *testing.T) {
 		t.Logf("kill -9 with %d booked, %d paid and %d calls running", booked, s.bank.Paid(), s.bank.InFlight())
 		p.Kill()
 		if booked == transfers {
-			s.program.Path = watched
+			s.watchRaces()
 		}
 		p = s.serve("run")
 	}

@@ -67,6 +67,7 @@ func TestJobsDeliverEachPeriodOnceThroughAKillAndARestore(t *testing.T) {
   {name: upload, period: day, time_zone: %[1]s, format: delimited, delimiter: ":", header: false, states: succeeded, columns: [transfer_id, amount], out: "%[2]s/{date}"},
   {name: daily, period: day, at: "07:00", time_zone: %[1]s, format: csv, columns: [transfer_id, state, amount], out: "in/{date}.csv"}]}`, zone, receiver.URL)}})
 	folder := filepath.Join(filepath.Dir(s.program.Config), "in")
+	s.watchRaces()
 	wantWords(t, s.command(exitFailed, "check").Output(), "job daily cannot deliver", "there is no folder", "job upload goes to "+receiver.URL)
 
 	p := s.serve("run")

@@ -15,7 +15,6 @@ func TestExportOfALargeLedgerTakesLittleMemory(t *testing.T) {
 	t.Parallel()
 	count := max(*largeLedger, 120_000)
 	s := newScene(t, setting{})
-	s.program.Path = plainBuild(t)
 	p := s.serve("run")
 	s.awaitEntries(s.book("PREPARATION", 1)[0], "succeeded")
 	s.stop(p)

@@ -68,6 +68,7 @@ func TestAHandlerPaysNoCancelledRowAndNothingTwiceAcrossAKill(t *testing.T) {
 		"executor.url: this is for an HTTP service")
 	s.forHandler("${" + hostAdmin + "}")
 	s.program.Env = append(s.program.Env, hostAdmin+"=127.0.0.1:0")
+	s.watchRaces() // only the test binary can be the host
 	host := s.program
 	host.Env = append(slices.Clone(host.Env), asHost+"="+s.bank.URL())
 	wantWords(t, s.command(exitUsage, "run").Log(), "pipeline.Run")

@@ -14,7 +14,6 @@ func TestBesideHibernateNothingWithdrawnIsPaidAndNothingElseIsLost(t *testing.T)
 	t.Parallel()
 	s, dsn := unconfigured(t)
 	application := s.startHibernate()
-	s.program.Path = plainBuild(t)
 	s.program.Env = append(s.program.Env, "MYSQL_DSN="+dsn)
 
 	// Each call waits for the application to begin a write, so neither outruns the other on any machine.

@@ -77,6 +77,7 @@ func TestARollingRestartKeepsTheRate(t *testing.T) {
 	t.Parallel()
 	const rate = 10
 	s := newScene(t, setting{executor: "rate: 10"})
+	s.watchRaces()
 	s.roll()
 	// A call may leave up to the send window late, and a busy machine is given as much again.
 	calls := s.bank.Calls()

@@ -22,7 +22,6 @@ func TestAMillionMovesInOneTransactionAfterAGigabyteOfOthers(t *testing.T) {
 	t.Parallel()
 	const moves, changedTwice = 1_000_000, 100_000
 	s := newScene(t, setting{mysql: stacktest.OwnMySQL(t, stack.MySQLOptions{Flags: []string{"--innodb-buffer-pool-size=512M", "--performance-schema=ON"}})})
-	s.program.Path = plainBuild(t)
 	const thousand = "WITH RECURSIVE k (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM k WHERE n < 999) "
 	s.exec("ALTER TABLE {table} DROP KEY status")
 	s.exec("CREATE TABLE {name}.scans (n INT, image LONGBLOB AS (REPEAT('x', 1075000)))") // logged, but quick since not stored
@@ -70,7 +69,6 @@ func TestLargeFieldsInEverySlotArePaidInLittleMemoryAndBinlog(t *testing.T) {
 		mysql: stacktest.OwnMySQL(t, stack.MySQLOptions{}), executor: "max_in_flight: 300, timeout: 5m",
 		bank: bank.Options{Latency: func(bank.Call) time.Duration { return time.Second }},
 	})
-	s.program.Path = plainBuild(t)
 	s.exec("ALTER TABLE {table} ADD scan MEDIUMBLOB")
 	s.configure("fields: [amount,", "fields: [scan, amount,")
 	p := s.serve("run", "--paused")

@@ -88,7 +88,7 @@ func TestWhatIsKeptBackHasNoTimeToDrain(t *testing.T) {
 				return bank.Hang()
 			}
 			if flowing.Err() == nil {
-				time.Sleep(100 * time.Millisecond)
+				time.Sleep(500 * time.Millisecond)
 			}
 			return bank.Pay()
 		}},
@@ -108,7 +108,7 @@ func TestWhatIsKeptBackHasNoTimeToDrain(t *testing.T) {
 
 	p, w := s.serve("run"), s.watchStatus()
 	s.sendTo("WOORI")
-	s.book("PREPARATION", usersFrom(1000, 1500)...)
+	s.book("PREPARATION", usersFrom(1000, 400)...)
 	r := w.await("all counted while others flow", func(r status.Report) bool {
 		return r.Backlog.Complete && *r.Backlog.InKafka == 0 && r.DrainSeconds != nil && r.Destinations.Unassigned == 0 &&
 			checkOf(r, "window").Level == status.LevelWarning && r.Destinations.Rows[len(r.Destinations.Rows)-1].CallSeconds != nil

@@ -81,6 +81,7 @@ func TestThePageInABrowser(t *testing.T) {
 	}
 	s.exec("INSERT INTO {name}.outbox (id) VALUES (?)", "3"+markup)
 	s.awaitCount("chore = 'decide'", "1")
+	s.watchRaces()
 	s.command(0, "retry", waiting, "--note", "note "+markup)
 	for path, want := range map[string]int{"/": 200, "/api/trace?id=1": 401, "/metrics": 200} {
 		if got, _ := p.Get(path); got != want {

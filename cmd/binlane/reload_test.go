@@ -39,6 +39,7 @@ func TestSIGHUPReloadsLimitsAndCredentialsAndNothingElse(t *testing.T) {
 	}
 	write()
 	must(t, os.WriteFile(s.program.Config+".good", []byte(s.config().YAML()), 0o600))
+	s.watchRaces()
 	p := s.serve("run")
 	s.insert("PREPARATION", 7, 8)
 	s.awaitEntries("1", "sending")

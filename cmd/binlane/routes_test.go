@@ -83,6 +83,7 @@ func TestParkedRoutesHoldNoTransferUpAndCatchUp(t *testing.T) {
 	service := s.startCRM()
 	s.exec(shopTables + "; INSERT INTO {name}.orders (id, state) VALUES (1, 0), (2, 0)")
 	s.withRoutes(shopRoutes)
+	s.watchRaces()
 	p := s.serve("run")
 	s.exec("INSERT INTO {name}.outbox VALUES (NULL, 1, 'paid', 'k', '')")
 	s.book("PREPARATION", 1, 2)

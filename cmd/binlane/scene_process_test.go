@@ -2,7 +2,7 @@ package main
 
 import (
 	"encoding/json"
-	"path/filepath"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -12,12 +12,13 @@ import (
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 )
 
-// plainBuild returns the path of a binlane without the race detector, which multiplies time and memory.
-func plainBuild(t *testing.T) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "binlane")
-	must(t, sidecar.Build(t.Context(), path))
-	return path
+// watchRaces has the test binary run as binlane from now on. The race detector multiplies
+// a process's time and memory, so it watches one broad scene for each part that a process wires up.
+func (s *scene) watchRaces() {
+	s.t.Helper()
+	var err error
+	s.program.Path, err = os.Executable()
+	must(s.t, err)
 }
 
 // watch ends the process with the test, and judges its log.

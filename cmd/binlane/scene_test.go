@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	// asProgram makes the test binary run as binlane, so that the race detector watches that too.
+	// asProgram makes the test binary run as binlane.
 	asProgram = "BINLANE_TEST_AS_PROGRAM"
 	// No log may hold either of these.
 	password = "pa55-w0rd-canary"
@@ -99,8 +99,7 @@ func newScene(t *testing.T, given setting) *scene {
 	t.Cleanup(r.Close)
 	s.bank, err = r.StartBank(given.bank)
 	must(t, err)
-	r.Binary, err = os.Executable()
-	must(t, err)
+	r.Binary = stacktest.Program(t)
 	s.program, err = r.Configure(s.config(), asProgram+"=1", "GORACE=atexit_sleep_ms=0")
 	must(t, err)
 	return s

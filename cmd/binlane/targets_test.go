@@ -33,6 +33,7 @@ func TestTheTargetsPagesBrokers(t *testing.T) {
 	e.exec(e.block("message_id"))
 	configuration := e.block("outboxes:")
 	e.write(configuration)
+	e.watchRaces()
 	checked := e.command(1, "check").Output()
 	wantWords(t, checked, "notices/queue: rabbitmq", "has no exchange", "notices/stream: redis", "appendonly")
 
