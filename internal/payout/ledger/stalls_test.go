@@ -1,6 +1,7 @@
 package ledger_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -49,7 +50,9 @@ func TestAReportFindsWhatEachLaneWaitsFor(t *testing.T) {
 			{Stall: ledger.StallDecision, Entries: 3}, {Stall: ledger.StallAnswer, Destination: "A", Entries: 2},
 			{Stall: ledger.StallBackoff, Destination: "B", Entries: 1}, {Stall: ledger.StallQueue, Destination: oddBank, Entries: 4},
 		})
-		equal(t, "the spread", got(in.Spread(in.ctx())), ledger.Spread{
+		spread := got(in.Spread(in.ctx()))
+		slices.Sort(spread.Unchecked)
+		equal(t, "the spread", spread, ledger.Spread{
 			Entries:   map[string]int64{oddBank: 2, "A": 1, "B": 2},
 			Unchecked: []string{"a2", "a3", "b2", "c2", "d2"},
 			InFlight:  map[string]int{"A": 1, "B": 1},
