@@ -84,6 +84,14 @@ func testLiteralFindsItsRowByIndex(t *testing.T, d *database) {
 				if others := reader.query(t, "SELECT id FROM t WHERE v NOT IN ("+strings.Join(literals[1:], ", ")+")"); len(others) != 1 || string(others[0][0]) != "0" {
 					t.Errorf("%s session: a list of all literals but the first leaves the rows %s", session, others)
 				}
+				cheap := column.Result()
+				for _, row := range reader.query(t, "SELECT "+column.Select()+", "+cheap.Select+" FROM t") {
+					want, _, _ := column.AppendExactQueryJSON(nil, row[0], nil)
+					got, _, err := cheap.AppendExactJSON(nil, append([]byte(cheap.Tag), row[1]...), nil)
+					if err != nil || string(got) != string(want) {
+						t.Errorf("%s session: a Result gives %s, %v, want %s", session, got, err, want)
+					}
+				}
 				for id, literal := range literals {
 					query := "SELECT id, " + column.Select() + " FROM t WHERE v = " + literal
 					rows := reader.query(t, query)

@@ -41,6 +41,8 @@ type Selected struct {
 	Raw []sql.RawBytes
 	// Types has those of each document's scalars, by the column's index. It is nil unless ExactRows has read them.
 	Types [][]byte
+	// results is nil unless manyRows has read the row.
+	results []column.Result
 }
 
 // IsNull reports whether column i is NULL.
@@ -61,6 +63,9 @@ func (s *Selected) AppendExactJSON(dst []byte, i int) ([]byte, *column.Exact, er
 	var types []byte
 	if s.Types != nil {
 		types = s.Types[i]
+	}
+	if s.results != nil {
+		return s.results[i].AppendExactJSON(dst, s.Raw[i], types)
 	}
 	return s.layout.Columns[i].AppendExactQueryJSON(dst, s.Raw[i], types)
 }
@@ -114,23 +119,56 @@ func (tx *Tx) RowsWith(ctx context.Context, columns []int, expression string, va
 		if value != nil {
 			expressions, targets = append(expressions, expression), append(targets, value)
 		}
-		rows, err := tx.QueryContext(ctx, "SELECT "+strings.Join(expressions, ", ")+" FROM "+tx.Table.Quoted()+" "+rest)
-		if err != nil {
-			yield(nil, WithoutValues(err))
-			return
-		}
-		defer rows.Close()
-		for rows.Next() {
-			if err := rows.Scan(targets...); err != nil {
-				yield(nil, WithoutValues(err))
-				return
-			}
-			if !yield(row, nil) {
-				return
-			}
-		}
-		if err := rows.Err(); err != nil {
-			yield(nil, WithoutValues(err))
+		if err := tx.each(ctx, expressions, targets, rest, func() bool { return yield(row, nil) }); err != nil {
+			yield(nil, err)
 		}
 	}
+}
+
+// manyRows is Rows for a page of a scan. It prepares more, and each row then costs both sides less.
+func (tx *Tx) manyRows(ctx context.Context, columns []int, rest string) iter.Seq2[*Selected, error] {
+	return func(yield func(*Selected, error) bool) {
+		count := len(tx.Layout.Columns)
+		row := &Selected{layout: tx.Layout, Raw: make([]sql.RawBytes, count), results: make([]column.Result, count)}
+		var expressions []string
+		var targets []any
+		for i := range count {
+			if slices.Contains(columns, i) {
+				row.results[i] = tx.Layout.Columns[i].Result()
+				expressions = append(expressions, row.results[i].Select)
+				targets = append(targets, &row.Raw[i])
+			}
+		}
+		tagged := make([][]byte, count)
+		err := tx.each(ctx, expressions, targets, rest, func() bool {
+			for i, raw := range row.Raw {
+				if tag := row.results[i].Tag; tag != "" && raw != nil {
+					tagged[i] = append(append(tagged[i][:0], tag...), raw...)
+					row.Raw[i] = tagged[i]
+				}
+			}
+			return yield(row, nil)
+		})
+		if err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+// each scans one row after another into the targets, for as long as visit returns true.
+func (tx *Tx) each(ctx context.Context, expressions []string, targets []any, rest string, visit func() bool) error {
+	rows, err := tx.QueryContext(ctx, "SELECT "+strings.Join(expressions, ", ")+" FROM "+tx.Table.Quoted()+" "+rest)
+	if err != nil {
+		return WithoutValues(err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := rows.Scan(targets...); err != nil {
+			return WithoutValues(err)
+		}
+		if !visit() {
+			return nil
+		}
+	}
+	return WithoutValues(rows.Err())
 }

@@ -29,7 +29,7 @@ const (
 func (tx *Tx) ExactRows(ctx context.Context, columns, key []int, rest string) iter.Seq2[*Selected, error] {
 	documents := slices.DeleteFunc(slices.Clone(columns), func(i int) bool { return i < 0 || tx.Layout.Columns[i].Kind() != column.KindJSON })
 	if len(documents) == 0 || len(key) == 0 {
-		return tx.Rows(ctx, columns, rest)
+		return tx.manyRows(ctx, columns, rest)
 	}
 	return func(yield func(*Selected, error) bool) {
 		rows, err := tx.hold(ctx, columns, rest)

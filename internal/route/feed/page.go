@@ -3,6 +3,7 @@ package feed
 import (
 	"context"
 	"database/sql"
+	"encoding/binary"
 	"errors"
 	"hash/maphash"
 	"slices"
@@ -118,6 +119,7 @@ func (f *feed) readRows(ctx context.Context, asked request, isolation sql.Isolat
 	}
 	rest, cut, err := tx.NextPage(ctx, asked.sweep.After, condition, asked.limit)
 	if err == nil {
+		l.rows = make([]scanned, 0, asked.limit)
 		err = l.fill(ctx, tx, l.shape, rest, isolation != sql.LevelReadUncommitted, seed)
 	}
 	if err != nil {
@@ -130,8 +132,7 @@ func (f *feed) readRows(ctx context.Context, asked request, isolation sql.Isolat
 
 func (g *reading) fill(ctx context.Context, tx *table.Tx, s *shape, rest string, withImages bool, seed maphash.Seed) error {
 	var scratch image
-	var digest maphash.Hash
-	digest.SetSeed(seed)
+	var sent []byte
 	for row, err := range tx.ExactRows(ctx, s.needed, s.id.columns, rest) {
 		if err == nil {
 			scratch.id, err = s.id.append(scratch.id[:0], row)
@@ -139,16 +140,8 @@ func (g *reading) fill(ctx context.Context, tx *table.Tx, s *shape, rest string,
 		if err != nil {
 			return err
 		}
-		digest.Reset()
-		for _, raw := range row.Raw {
-			maphash.WriteComparable(&digest, raw == nil)
-			maphash.WriteComparable(&digest, len(raw))
-			_, _ = digest.Write(raw) // never fails
-		}
-		for _, types := range row.Types {
-			_, _ = digest.Write(types)
-		}
-		found := scanned{id: string(scratch.id), digest: digest.Sum64()}
+		sent = appendAsSent(sent[:0], row)
+		found := scanned{id: string(scratch.id), digest: maphash.Bytes(seed, sent)}
 		if withImages {
 			found.image = scratch.read(s, row).clone()
 			found.cursor, _ = row.Texts(s.id.columns) // as the id was read
@@ -159,4 +152,19 @@ func (g *reading) fill(ctx context.Context, tx *table.Tx, s *shape, rest string,
 		}
 	}
 	return nil
+}
+
+// appendAsSent gives two rows the same bytes only if the server sent the same of them.
+func appendAsSent(dst []byte, row *table.Selected) []byte {
+	for _, raw := range row.Raw {
+		if raw == nil {
+			dst = append(dst, 0)
+			continue
+		}
+		dst = append(binary.AppendUvarint(dst, uint64(len(raw))+1), raw...)
+	}
+	for _, types := range row.Types {
+		dst = append(dst, types...)
+	}
+	return dst
 }

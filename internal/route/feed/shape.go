@@ -1,7 +1,6 @@
 package feed
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"fmt"
@@ -199,7 +198,13 @@ func (m *image) read(s *shape, row table.Row) *image {
 }
 
 func (m *image) clone() *image {
-	return &image{id: bytes.Clone(m.id), key: bytes.Clone(m.key), fields: bytes.Clone(m.fields), exact: bytes.Clone(m.exact), flaw: m.flaw}
+	all := make([]byte, 0, m.size())
+	keep := func(part []byte) []byte {
+		start := len(all)
+		all = append(all, part...)
+		return slices.Clip(all[start:])
+	}
+	return &image{id: keep(m.id), key: keep(m.key), fields: keep(m.fields), exact: keep(m.exact), flaw: m.flaw}
 }
 
 func (m *image) size() int { return len(m.id) + len(m.key) + len(m.fields) + len(m.exact) }
