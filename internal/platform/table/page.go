@@ -15,7 +15,7 @@ const (
 	MostPageBytes = 4 << 20
 	// FirstPageRows is small, since nothing is known yet of how large rows are.
 	FirstPageRows = 16
-	mostPageRows  = 2000
+	mostPageRows  = 5000
 )
 
 // NextPageRows returns how many rows to ask for after a page with so many rows and bytes.

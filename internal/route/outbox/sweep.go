@@ -15,6 +15,9 @@ import (
 	"github.com/binlane/binlane/position"
 )
 
+// mostLockedRows bounds a sweep's page, whose rows the application cannot change meanwhile.
+const mostLockedRows = 2000
+
 // chunkRows bounds the rows that one statement passes over, in a table that keeps millions that are done.
 const chunkRows = 20_000
 
@@ -84,7 +87,7 @@ func (o *outbox) scan(ctx context.Context, runner *route.Runner, within func(*ro
 		sweep.Open = !p.ended
 		save()
 		if p.rows > 0 {
-			limit = table.NextPageRows(p.rows, p.size)
+			limit = min(mostLockedRows, table.NextPageRows(p.rows, p.size))
 		}
 	}
 	return nil
