@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/binlane/binlane/cdc"
+	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/position"
 )
 
@@ -112,19 +113,12 @@ func (h *Host) leftOutboxes(ctx context.Context, r *Route) ([]*Former, error) {
 	return append(alike, others...), nil
 }
 
-func (h *Host) storedNames(ctx context.Context) (names []string, err error) {
+func (h *Host) storedNames(ctx context.Context) ([]string, error) {
 	prefix := key(h.Pipeline, "")
-	rows, err := h.State.QueryContext(ctx, "SELECT reader FROM "+position.LiveTable+" WHERE LEFT(reader, ?) = ? ORDER BY saved_at DESC", len(prefix), prefix)
-	if err != nil {
-		return nil, err
+	names, err := dbserver.Collect(ctx, h.State, dbserver.ScanText,
+		"SELECT reader FROM "+position.LiveTable+" WHERE LEFT(reader, ?) = ? ORDER BY saved_at DESC", len(prefix), prefix)
+	for i, reader := range names {
+		names[i] = strings.TrimPrefix(reader, prefix)
 	}
-	defer rows.Close()
-	for rows.Next() {
-		var reader string
-		if err := rows.Scan(&reader); err != nil {
-			return nil, err
-		}
-		names = append(names, strings.TrimPrefix(reader, prefix))
-	}
-	return names, rows.Err()
+	return names, err
 }

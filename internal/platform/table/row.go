@@ -119,7 +119,7 @@ func (tx *Tx) RowsWith(ctx context.Context, columns []int, expression string, va
 		if value != nil {
 			expressions, targets = append(expressions, expression), append(targets, value)
 		}
-		if err := tx.each(ctx, expressions, targets, rest, func() bool { return yield(row, nil) }); err != nil {
+		if err := tx.each(ctx, tx.selecting(expressions, rest), targets, func() bool { return yield(row, nil) }); err != nil {
 			yield(nil, err)
 		}
 	}
@@ -140,7 +140,7 @@ func (tx *Tx) manyRows(ctx context.Context, columns []int, rest string) iter.Seq
 			}
 		}
 		tagged := make([][]byte, count)
-		err := tx.each(ctx, expressions, targets, rest, func() bool {
+		err := tx.each(ctx, tx.selecting(expressions, rest), targets, func() bool {
 			for i, raw := range row.Raw {
 				if tag := row.results[i].Tag; tag != "" && raw != nil {
 					tagged[i] = append(append(tagged[i][:0], tag...), raw...)
@@ -155,9 +155,13 @@ func (tx *Tx) manyRows(ctx context.Context, columns []int, rest string) iter.Seq
 	}
 }
 
+func (tx *Tx) selecting(expressions []string, rest string) string {
+	return "SELECT " + strings.Join(expressions, ", ") + " FROM " + tx.Table.Quoted() + " " + rest
+}
+
 // each scans one row after another into the targets, for as long as visit returns true.
-func (tx *Tx) each(ctx context.Context, expressions []string, targets []any, rest string, visit func() bool) error {
-	rows, err := tx.QueryContext(ctx, "SELECT "+strings.Join(expressions, ", ")+" FROM "+tx.Table.Quoted()+" "+rest)
+func (tx *Tx) each(ctx context.Context, query string, targets []any, visit func() bool) error {
+	rows, err := tx.QueryContext(ctx, query)
 	if err != nil {
 		return WithoutValues(err)
 	}

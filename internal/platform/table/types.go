@@ -138,18 +138,10 @@ func (tx *Tx) ask(ctx context.Context, key []int, questions []*question) error {
 	for n, q := range questions {
 		parts[n] = fmt.Sprintf("SELECT %d, %s%s FROM %s WHERE %s", n, q.expression, selected, tx.Table.Quoted(), strings.Join(q.conditions, " OR "))
 	}
-	rows, err := tx.QueryContext(ctx, strings.Join(parts, " UNION ALL "))
-	if err != nil {
-		return WithoutValues(err)
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := rows.Scan(targets...); err != nil {
-			return WithoutValues(err)
-		}
+	return tx.each(ctx, strings.Join(parts, " UNION ALL "), targets, func() bool {
 		questions[number].asked[row.identity(key)].fill(strings.Split(string(answer), ","))
-	}
-	return WithoutValues(rows.Err())
+		return true
+	})
 }
 
 // fill leaves the implied types if the document is no longer what it was.

@@ -93,11 +93,7 @@ func (s store) create(ctx context.Context, first, now time.Time, skew time.Durat
 
 // sendingTo names the pipeline's jobs that have a receiver, the one that ran last first.
 func (s store) sendingTo(ctx context.Context, receiver []byte) ([]string, error) {
-	scan := func(rows *sql.Rows) (name string, err error) {
-		err = rows.Scan(&name)
-		return name, err
-	}
-	return dbserver.Collect(ctx, s.db, scan, "SELECT job FROM export_jobs WHERE pipeline = ? AND receiver = ? ORDER BY seen_at DESC", s.pipeline, receiver)
+	return dbserver.Collect(ctx, s.db, dbserver.ScanText, "SELECT job FROM export_jobs WHERE pipeline = ? AND receiver = ? ORDER BY seen_at DESC", s.pipeline, receiver)
 }
 
 // rename leaves a process that has the former name nothing to send. The new name's witness has no count yet.

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/binlane/binlane/internal/platform/connect"
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
@@ -58,7 +59,7 @@ func (c Copy) Fields(ctx context.Context, tx *table.Tx) ([]Field, error) {
 
 // Among reports whether the field's column has or had one of the names.
 func (f *Field) Among(names []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return hasName([]string{f.Column.Name}, name) || hasName(f.former, name) })
+	return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(f.Column.Name, name) || hasName(f.former, name) })
 }
 
 // Progress returns the target's, or zero if that was made at another table.

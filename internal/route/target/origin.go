@@ -52,22 +52,17 @@ type KeyPart struct {
 
 // UniqueKeys returns a table's by their names, also those that are invisible or hashed.
 func UniqueKeys(ctx context.Context, q dbserver.Querier, of cdc.Table) (map[string][]KeyPart, error) {
-	rows, err := q.QueryContext(ctx, "SELECT INDEX_NAME, COALESCE(COLUMN_NAME, ''), COALESCE(SUB_PART, 0) FROM information_schema.STATISTICS "+
-		"WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND NON_UNIQUE = 0 ORDER BY SEQ_IN_INDEX", of.Schema, of.Name)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
 	keys := map[string][]KeyPart{}
-	for rows.Next() {
+	add := func(rows *sql.Rows) error {
 		var index string
 		var part KeyPart
-		if err := rows.Scan(&index, &part.Name, &part.Prefix); err != nil {
-			return nil, err
-		}
+		err := rows.Scan(&index, &part.Name, &part.Prefix)
 		keys[index] = append(keys[index], part)
+		return err
 	}
-	return keys, rows.Err()
+	err := dbserver.Each(ctx, q, add, "SELECT INDEX_NAME, COALESCE(COLUMN_NAME, ''), COALESCE(SUB_PART, 0) FROM information_schema.STATISTICS "+
+		"WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND NON_UNIQUE = 0 ORDER BY SEQ_IN_INDEX", of.Schema, of.Name)
+	return keys, err
 }
 
 // OriginReader asks the source for the feed's table, and the state for the names that its columns had. It is safe for concurrent use.

@@ -2,6 +2,7 @@ package target
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"slices"
 	"sync"
@@ -74,13 +75,7 @@ func survey(ctx context.Context, tx *table.Tx, name cdc.Table, origin *Origin) (
 
 // readDefinitions reads what a layout leaves out.
 func (s *copyShape) readDefinitions(ctx context.Context, tx *table.Tx, of cdc.Table) error {
-	rows, err := tx.QueryContext(ctx, "SELECT COLUMN_NAME, COALESCE(GENERATION_EXPRESSION, '') <> '', NUMERIC_SCALE "+
-		"FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?", of.Schema, of.Name)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
+	note := func(rows *sql.Rows) error {
 		var name string
 		var generated bool
 		var decimals *int
@@ -94,8 +89,10 @@ func (s *copyShape) readDefinitions(ctx context.Context, tx *table.Tx, of cdc.Ta
 		if found && decimals != nil && s.Columns[i].Kind() == column.KindFloat {
 			s.decimals[i] = *decimals
 		}
+		return nil
 	}
-	return rows.Err()
+	return dbserver.Each(ctx, tx, note, "SELECT COLUMN_NAME, COALESCE(GENERATION_EXPRESSION, '') <> '', NUMERIC_SCALE "+
+		"FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?", of.Schema, of.Name)
 }
 
 func (s *copyShape) name(i int) string { return column.QuoteName(s.Columns[i].Name) }
