@@ -3,12 +3,10 @@ package main
 import (
 	"fmt"
 	"maps"
-	"strings"
 	"testing"
 
 	"github.com/binlane/binlane/internal/dev/bank"
 	"github.com/binlane/binlane/internal/dev/stack"
-	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/report/status"
 )
@@ -22,14 +20,6 @@ func (w statusWatch) awaitFound(want map[string]int64) {
 		}
 		maps.DeleteFunc(r.Audit.Found, func(_ string, count int64) bool { return count == 0 })
 		return maps.Equal(r.Audit.Found, want) && r.Healthy == (len(want) == 0)
-	})
-}
-
-func (s *scene) awaitMetric(p *sidecar.Process, series string) {
-	s.t.Helper()
-	stacktest.Eventually(s.t, "the metric "+series, func() bool {
-		_, scraped := p.Get("/metrics")
-		return strings.Contains(scraped, series)
 	})
 }
 
@@ -57,7 +47,7 @@ func TestTheShortAuditFindsAPaidRowThatChangesUntilItIsPutRight(t *testing.T) {
 	watch.await("the changes", func(r status.Report) bool { return r.Audit.Found["changed_after_payment"] == 1 })
 	s.command(0, "resolve", "8", "--as", "succeeded") // after its cancellation was looked at
 	watch.awaitFound(map[string]int64{"paid_but_cancelled": 3, "paid_not_done": 2, "changed_after_payment": 1})
-	s.awaitMetric(p, fmt.Sprintf(`binlane_audit_discrepancies{kind="paid_but_cancelled",pipeline=%q} 3`, s.name))
+	s.awaitMetrics(p, fmt.Sprintf(`binlane_audit_discrepancies{kind="paid_but_cancelled",pipeline=%q} 3`, s.name))
 
 	s.exec("UPDATE {table} SET status = 'DONE' WHERE id IN (1, 4, 5)")
 	wantWords(t, s.command(exitFailed, "accept", "2", "6").Log(), `transfer "6" has none of`)

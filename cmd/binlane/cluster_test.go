@@ -20,7 +20,6 @@ import (
 	"github.com/binlane/binlane/internal/dev/stack/sidecar"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/platform/connect"
-	"github.com/binlane/binlane/internal/report/status"
 )
 
 const (
@@ -72,7 +71,7 @@ func TestASlowClusterWithASilentBrokerAndNoLZ4ServesEverything(t *testing.T) {
 		t.Errorf("%d of the relay's batches and %d in all were compressed, want one of each publisher", refused, all)
 	}
 	s.command(0, "check")
-	stacktest.Eventually(t, "a healthy status", func() bool { return s.watch(s.program.Start("status")).ExitCode() == 0 })
+	s.awaitStatusText(0)
 	s.awaitReady(p)
 	if all, creating := cluster.AllTopics.Load(), cluster.Creating.Load(); all+creating != 0 {
 		t.Errorf("%d requests were for all topics, and %d let one be created", all, creating)
@@ -153,9 +152,7 @@ func TestAnotherProducersTransactionsAreNeitherLossNorTransfers(t *testing.T) {
 	})
 	s.awaitLog(p, "another producer's transaction")
 	s.wantCalls("900", 0)
-	if r := ask[status.Report](s, "status"); !r.Healthy {
-		t.Errorf("the status is %+v", r.Checks)
-	}
+	s.awaitStatusText(0)
 }
 
 // watchReadiness returns a function that fails the test if /readyz has blamed Kafka meanwhile.

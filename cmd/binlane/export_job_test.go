@@ -84,7 +84,7 @@ func TestJobsDeliverEachPeriodOnceThroughAKillAndARestore(t *testing.T) {
 	})
 	s.exec("UPDATE {name}_state.journal SET in_use_at = in_use_at - INTERVAL 9 DAY")
 	s.exec("UPDATE {name}_state.export_jobs SET next_since = next_since - INTERVAL 3 DAY, tried_until = next_since")
-	wantWords(t, s.command(exitFailed, "status").Output(), "the file of "+day(3)+" is", "late")
+	s.awaitStatusText(exitFailed, "the file of "+day(3)+" is", "late")
 	amount := s.query("SELECT amount FROM {table} WHERE id = 1")
 
 	s.configure("state: {", "state: {retention: 1s, ")
@@ -92,17 +92,14 @@ func TestJobsDeliverEachPeriodOnceThroughAKillAndARestore(t *testing.T) {
 	stacktest.Eventually(t, "an upload", func() bool { return len(received.all()) == 1 })
 	paid := s.insert("PREPARATION", 8)[0]
 	s.awaitStatus(paid, "DONE") // while one job hangs, and the other fails
-	stacktest.Eventually(t, "the metrics to tell of the late file", func() bool {
-		_, scraped := p.Get("/metrics")
-		return strings.Contains(scraped, `binlane_check_failing{check="export daily",pipeline="`+s.name+`"} 1`) && strings.Contains(scraped, `binlane_export_overdue_seconds{export="daily"`)
-	})
+	s.awaitMetrics(p, `binlane_check_failing{check="export daily",pipeline="`+s.name+`"} 1`, `binlane_export_overdue_seconds{export="daily"`)
 	s.awaitPruned("2")
 	s.awaitQuery("SELECT failure <> '' FROM {name}_state.export_jobs WHERE job = 'daily'", "1")
 	p.Kill()
 
 	first, second := s.launch("run"), s.launch("run")
 	s.awaitPeriods("upload", "held delivered delivered")
-	wantWords(t, s.command(exitFailed, "status").Output(), "there is no folder", "--job upload --period "+day(3)+" with --delivered")
+	s.awaitStatusText(exitFailed, "there is no folder", "--job upload --period "+day(3)+" with --delivered")
 	_, restore := s.backup()
 	must(t, os.Mkdir(folder, 0o700))
 	s.command(0, "export", "--job", "daily", "--period", day(3)) // beside the running jobs

@@ -116,7 +116,7 @@ func relayFromReplica(r *recipe, insert func()) {
 	r.exec("UPDATE {table} SET status = 'PREPARATION', amount = 200 WHERE id = 2")
 	r.awaitEntries("2", "rejected,succeeded")
 	r.awaitStatus("2", "DONE")
-	r.command(0, "status")
+	r.awaitStatusText(0)
 	r.move("2", "FAILED")
 	r.extraCalls = 1
 }

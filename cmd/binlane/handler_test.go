@@ -18,7 +18,6 @@ import (
 
 	"github.com/binlane/binlane/internal/dev/bank"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
-	"github.com/binlane/binlane/internal/report/status"
 	"github.com/binlane/binlane/pipeline"
 	"github.com/binlane/binlane/transfer"
 )
@@ -96,9 +95,7 @@ func TestAHandlerPaysNoCancelledRowAndNothingTwiceAcrossAKill(t *testing.T) {
 	s.wantCalls("1", 1)
 	s.wantCalls(cancelled, 0)
 	s.awaitStatus("1", "DONE")
-	if report := ask[status.Report](s, "status"); report.Calls.Limit != 30 {
-		t.Errorf("the limit is %d", report.Calls.Limit)
-	}
+	s.awaitStatusText(0, "0 of 30")
 	s.stop(p)
 }
 

@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"syscall"
@@ -43,17 +42,11 @@ func TestABacklogThatCannotBeCountedIsNotKnown(t *testing.T) {
 	t.Cleanup(thaw)
 	s.book("PREPARATION", spread(301, 301)...)
 	text, document := s.watch(s.program.Start("status")), s.watch(s.program.Start("status", "--json"))
-	var scraped string
-	stacktest.Eventually(t, "a scrape", func() bool { // the first waits for Kafka longer than this client does
-		code, body := p.Get("/metrics")
-		scraped = body
-		return code == http.StatusOK
-	})
+	scraped := s.awaitMetrics(p, `binlane_backlog_complete{pipeline="`+s.name+`"} 0`, `binlane_check_failing{check="kafka",pipeline="`+s.name+`"} 1`)
 	s.awaitExit(text, 1)
 	s.awaitExit(document, 1)
 	wantWords(t, text.Output(), "it is not known how much waits", "not known, since Kafka cannot be asked", "time to drain  unknown", "oldest wait    unknown")
 	wantWords(t, document.Output(), `"backlog":{"total":null,"in_kafka":null`, `"complete":false`, `"oldest_wait_seconds":null`, `"drain_seconds":null`)
-	wantWords(t, scraped, `binlane_backlog_complete{pipeline="`+s.name+`"} 0`)
 	for _, name := range []string{"binlane_drain_seconds", "binlane_oldest_wait_seconds", `state="in_kafka"`} {
 		if strings.Contains(scraped, name) {
 			t.Errorf("%s is served while Kafka is frozen", name)
@@ -67,7 +60,7 @@ func TestABacklogThatCannotBeCountedIsNotKnown(t *testing.T) {
 	s.stop(p)
 	p = s.serve("consume")
 	s.book("PREPARATION", spread(301, 301)...)
-	wantWords(t, s.command(1, "status").Output(), "New transfers are not picked up", "not known, since no relay is running")
+	s.awaitStatusText(1, "New transfers are not picked up", "not known, since no relay is running")
 	points := s.awaitPoint(p, "no relay", func(p status.Point) bool {
 		return !p.Backlog.Complete && p.Backlog.InKafka != nil && p.Ended.Total == 302
 	})
@@ -131,7 +124,7 @@ func TestWhatIsKeptBackHasNoTimeToDrain(t *testing.T) {
 	}
 
 	s.command(0, "pause", "--by", "kim", "--until", "2099-01-01T09:00:00Z")
-	wantWords(t, s.command(1, "status").Output(), "Calls to the payment service are paused by kim until 2099-01-01 09:00 UTC.\n", "may be misspelled",
+	s.awaitStatusText(1, "Calls to the payment service are paused by kim until 2099-01-01 09:00 UTC.\n", "may be misspelled",
 		"601 for an operator", "for a pause to end", "time to drain  no estimate", "paused until 2099", "whether transfer "+doubted+" was paid")
 	started, err := browser.Start(t.Context(), t.TempDir())
 	must(t, err)
@@ -147,8 +140,7 @@ func TestWhatIsKeptBackHasNoTimeToDrain(t *testing.T) {
 	w.await("only what is kept back", func(r status.Report) bool {
 		return r.Backlog.Total == 604 && r.Backlog.Complete && r.DrainSeconds == nil
 	})
-	_, scraped := p.Get("/metrics")
-	wantWords(t, scraped, `binlane_kept_back_transfers{cause="operator",pipeline="`+s.name+`"} 601`, `binlane_doubted_calls{pipeline="`+s.name+`"} 1`)
+	s.awaitMetrics(p, `binlane_kept_back_transfers{cause="operator",pipeline="`+s.name+`"} 601`, `binlane_doubted_calls{pipeline="`+s.name+`"} 1`)
 
 	// Each choice runs as it is printed.
 	s.command(0, "pause", "--wait")

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -31,11 +30,11 @@ func TestSIGHUPReloadsLimitsAndCredentialsAndNothingElse(t *testing.T) {
 	write := func(changes ...string) { s.configure(append(changes, s.bank.URL(), service.URL+"/pay/{id}")...) }
 	awaitStatus := func(words ...string) {
 		t.Helper()
-		stacktest.Eventually(t, "status to say "+strings.Join(words, " and "), func() bool {
+		s.awaitWords(func() string {
 			p := s.watch(s.program.Start("status", "--config", s.program.Config+".good"))
 			<-p.Done()
-			return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(p.Output(), word) })
-		})
+			return p.Output()
+		}, words...)
 	}
 	write()
 	must(t, os.WriteFile(s.program.Config+".good", []byte(s.config().YAML()), 0o600))

@@ -130,5 +130,5 @@ func TestTargetsPageAfterFeedsPage(t *testing.T) {
 	for _, name := range []string{"invoices", "invoices/copy", "invoices/crm"} {
 		e.awaitRoute(p, name, status.RouteRunning, "")
 	}
-	wantWords(t, e.command(0, "status").Output(), "is healthy", "target invoices/copy", "target invoices/crm", "backlog ")
+	e.awaitStatusText(0, "is healthy", "target invoices/copy", "target invoices/crm", "backlog ")
 }

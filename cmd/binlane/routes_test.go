@@ -117,14 +117,12 @@ func TestParkedRoutesHoldNoTransferUpAndCatchUp(t *testing.T) {
 	s.book("PREPARATION", 1, 2, 1)
 	s.awaitPaid()
 	s.wantMessages("id=1")
-	wantWords(t, s.command(1, "status").Output(), "has problems: route events, route orders, route orders/crm", "see row 2", "binlane route sweep orders")
-	var scraped string
-	stacktest.Eventually(t, "the metrics to show the gap", func() bool {
-		_, scraped = p.Get("/metrics")
-		return strings.Contains(scraped, s.sql(`binlane_route_state{pipeline="{name}",route="orders",state="parked"} 1`))
-	})
-	wantRulesServed(t, scraped, true)
-	wantWords(t, scraped, s.sql(`binlane_check_failing{check="route events",pipeline="{name}"} 1`), s.sql(`binlane_route_records_total{pipeline="{name}",route="orders/copy"} 4`))
+	s.awaitStatusText(1, "has problems: route events, route orders, route orders/crm", "see row 2", "binlane route sweep orders")
+	wantRulesServed(t, s.awaitMetrics(p,
+		s.sql(`binlane_route_state{pipeline="{name}",route="orders",state="parked"} 1`),
+		s.sql(`binlane_check_failing{check="route events",pipeline="{name}"} 1`),
+		s.sql(`binlane_route_records_total{pipeline="{name}",route="orders/copy"} 4`),
+	), true)
 
 	wantWords(t, s.command(0, "route", "skip", "events", "--dry-run").Output(), "row 2", "nothing was changed")
 	if skipped := ask[routeResult](s, "route", "skip", "events"); *skipped.Row != "2" {

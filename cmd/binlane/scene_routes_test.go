@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -106,14 +105,6 @@ func (s *scene) awaitRoute(p *sidecar.Process, name string, state status.RouteSt
 		return i >= 0 && slices.ContainsFunc(report.Checks, func(c status.Check) bool { return c.Name == "route "+name && strings.Contains(c.Detail, words) })
 	})
 	return found
-}
-
-func (s *scene) reportOf(p *sidecar.Process) (report status.Report) {
-	s.t.Helper()
-	if code, body := s.get(p, "/api/status"); code == 200 {
-		must(s.t, json.Unmarshal([]byte(body), &report))
-	}
-	return report
 }
 
 // awaitCopy waits until two tables have the same checksum.

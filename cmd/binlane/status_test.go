@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"flag"
 	"fmt"
 	"os"
@@ -13,43 +12,15 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/internal/dev/bank"
-	"github.com/binlane/binlane/internal/dev/stack/sidecar"
-	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/report/status"
 )
-
-// statusWatch is one binlane status --watch, which is cheaper than a process for each look.
-type statusWatch struct {
-	*scene
-	process *sidecar.Process
-}
-
-func (s *scene) watchStatus() statusWatch {
-	return statusWatch{s, s.watch(s.program.Start("status", "--watch", "--json"))}
-}
-
-// await returns the first report from now on that is accepted. It passes over one for which the state was too slow, which has no figures.
-func (w statusWatch) await(what string, accept func(status.Report) bool) (r status.Report) {
-	w.t.Helper()
-	seen := len(w.process.Output())
-	stacktest.Eventually(w.t, "a status with "+what, func() bool {
-		line, _, whole := strings.Cut(w.process.Output()[seen:], "\n")
-		if !whole {
-			return false
-		}
-		r, seen = status.Report{}, seen+len(line)+1
-		must(w.t, json.Unmarshal([]byte(line), &r))
-		return r.Instances != nil && accept(r)
-	})
-	return r
-}
 
 func problemsOf(r status.Report) string { return strings.Join(statusResult{r}.problems(), " ") }
 
 func TestStatusAndMetricsFollowAPipelinesLife(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, setting{bank: firstCalls("1", bank.PayAndDrop()), executor: "timeout: 1s", sections: []string{withSchedule, "audit: {every: 1s}"}})
-	wantWords(t, s.command(1, "status").Output(), "FAILING", "no pipeline", "ok  ")
+	s.awaitStatusText(1, "FAILING", "no pipeline", "ok  ")
 	relay, w := s.serve("relay"), s.watchStatus()
 
 	s.book("PREPARATION", 7, 7, 8)
@@ -63,18 +34,16 @@ func TestStatusAndMetricsFollowAPipelinesLife(t *testing.T) {
 	p := s.serve("run")
 	s.book("DELAY", 9)
 	w.await("a held lane", func(r status.Report) bool { return problemsOf(r) == "held" && r.Ended.Succeeded == 2 })
-	wantWords(t, s.command(1, "status").Output(), "2: 0 in Kafka, 1 waiting, 0 sending, 0 accepted, 1 in doubt, 0 held", "0 of 30",
+	s.awaitStatusText(1, "2: 0 in Kafka, 1 waiting, 0 sending, 0 accepted, 1 in doubt, 0 held", "0 of 30",
 		"user 7 waits behind transfer 1", "It is not known whether transfer 1 was paid", "resolve 1 --as succeeded --call 1", fmt.Sprint("process ", p.PID()))
 	s.command(0, "resolve", "1", "--as", "succeeded", "--call", "1")
 	s.awaitPaid()
 	paidAt := w.await("all paid", func(r status.Report) bool { return r.Healthy && r.Backlog.Total == 0 && r.Ended.Total == 4 }).At
 	w.await("a lag that is less than the idle time", func(r status.Report) bool { return r.At.Sub(paidAt) > 3*time.Second && *r.LagSeconds < 3 })
 
-	_, published := relay.Get("/metrics")
-	_, scraped := p.Get("/metrics")
 	of := `pipeline="` + s.name + `"} `
-	wantWords(t, published, "binlane_records_published_total{"+of+"4\n")
-	wantWords(t, scraped, `binlane_calls_total{outcome="succeeded",`+of+"3\n", `binlane_calls_total{outcome="unknown",`+of+"1\n",
+	s.awaitMetrics(relay, "binlane_records_published_total{"+of+"4\n")
+	scraped := s.awaitMetrics(p, `binlane_backlog_complete{`+of+"1\n", `binlane_calls_total{outcome="succeeded",`+of+"3\n", `binlane_calls_total{outcome="unknown",`+of+"1\n",
 		"binlane_call_duration_seconds_count{"+of+"4\n", "binlane_transfer_wait_seconds_count{"+of+"4\n",
 		"binlane_records_entered_total{"+of+"4\n", "binlane_rows_scheduled_total{"+of+"1\n")
 	wantRulesServed(t, scraped, false)
@@ -96,7 +65,7 @@ func TestStatusAndMetricsFollowAPipelinesLife(t *testing.T) {
 	source.Stall()
 	kafka.Stall()
 	s.configure(s.mysql.Addr()+`)/", table`, source.Addr()+`)/", table`, s.kafka.Addr(), kafka.Addr())
-	wantWords(t, s.command(1, "status").Output(), "cannot read the application's database", "has problems: source, kafka", "cannot reach MySQL", "cannot reach Kafka", "not known, since Kafka cannot be asked", "4 succeeded")
+	s.awaitStatusText(1, "cannot read the application's database", "has problems: source, kafka", "cannot reach MySQL", "cannot reach Kafka", "not known, since Kafka cannot be asked", "4 succeeded")
 }
 
 // wantRulesServed fails unless the scrape has each metric, and each label's value, that an alert names.
@@ -138,7 +107,7 @@ func TestReportsOnALargeLedger(t *testing.T) {
 			p = s.serve(run...)
 
 			began := time.Now()
-			r := ask[status.Report](s, "status")
+			r := s.watchStatus().await("a complete backlog", func(r status.Report) bool { return r.Backlog.Complete })
 			t.Logf("status took %s", time.Since(began))
 			if got := []int64{r.Backlog.Total, r.Ended.Total}; !slices.Contains(got, 0) || !slices.Contains(got, int64(*largeLedger)) {
 				t.Errorf("the backlog and the ended are %v", got)

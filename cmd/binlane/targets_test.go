@@ -48,9 +48,9 @@ func TestTheTargetsPagesBrokers(t *testing.T) {
 
 	streamHasTwo := e.sql(`binlane_route_records_total{pipeline="{name}",route="notices/stream"} 2`)
 	// No queue is bound, which holds up only that target.
-	e.awaitMetric(p, streamHasTwo)
+	e.awaitMetrics(p, streamHasTwo)
 	e.awaitRoute(p, "notices/queue", status.RouteParked, "to no queue")
-	wantWords(t, e.command(1, "status").Output(), "target notices/queue", "bind one")
+	e.awaitStatusText(1, "target notices/queue", "bind one")
 	stacktest.Eventually(t, "the record to be saved as failed", func() bool {
 		_, err := e.program.Run(t.Context(), "route", "skip", "notices/queue")
 		return err == nil
@@ -76,7 +76,7 @@ func TestTheTargetsPagesBrokers(t *testing.T) {
 	e.write(strings.Replace(configuration, "stream: "+e.name, "stream: other"+e.name, 1))
 	wantWords(t, e.command(0, "check").Output(), "notices/stream: progress", "redis.moved_from")
 	moved := e.serve("run")
-	e.awaitMetric(moved, streamHasTwo)
+	e.awaitMetrics(moved, streamHasTwo)
 	client := redis.NewClient(&redis.Options{Addr: cache.Addr(), Password: stack.BrokerPassword})
 	defer client.Close()
 	entries, err := client.XRange(t.Context(), "other"+e.name+".notices", "-", "+").Result()

@@ -57,10 +57,9 @@ func TestWaitingInAWindowIsHealthyAndEndsWithIt(t *testing.T) {
 		*r.OldestWaitSeconds < 7200 || *r.OldestOpenWaitSeconds > 0 || checkOf(r, "wait").Level != status.LevelOK || r.Backlog.KeptBack.Window != 301 {
 		t.Errorf("in the window: %+v", r)
 	}
-	wantWords(t, s.command(0, "status").Output(), "No payment is sent to KB until ", "destination KB is closed until "+until)
-	_, scraped := p.Get("/metrics")
+	s.awaitStatusText(0, "No payment is sent to KB until ", "destination KB is closed until "+until)
 	of := `{pipeline="` + s.name + `"} `
-	wantWords(t, scraped, "binlane_closed_destinations"+of+"1\n", "binlane_oldest_open_wait_seconds"+of+"0\n", fmt.Sprint("binlane_closed_until_timestamp_seconds", of, float64(end.Unix())))
+	s.awaitMetrics(p, "binlane_closed_destinations"+of+"1\n", "binlane_oldest_open_wait_seconds"+of+"0\n", fmt.Sprint("binlane_closed_until_timestamp_seconds", of, float64(end.Unix())))
 	for _, id := range []string{waiting, behind} {
 		if traced := ask[trace.Trace](s, "trace", id); traced.Waits[0].Cause != trace.CauseClosed || !strings.Contains(traced.Detail, "KB is closed (executor.closed) until "+until) {
 			t.Errorf("the trace of %s: %+v", id, traced)
@@ -136,8 +135,7 @@ func TestAnAcceptedCallIsReportedAndNotLookedUpInAWindow(t *testing.T) {
 	}
 	wantWords(t, s.command(0, "trace", ids[0]).Output(), "has yet to finish it", "source.final", "KB is closed", "binlane resolve "+ids[0])
 	wantWords(t, s.command(0, "trace", ids[1]).Output(), "waits behind transfer "+ids[0], "call was accepted")
-	_, scraped := p.Get("/metrics")
-	wantWords(t, scraped, `binlane_backlog_transfers{pipeline="`+s.name+`",state="accepted"} 1`)
+	s.awaitMetrics(p, `binlane_backlog_transfers{pipeline="`+s.name+`",state="accepted"} 1`)
 	if lookups := s.bank.Lookups(); lookups != 1 {
 		t.Errorf("the bank had %d lookups, and only the open destination's was due", lookups)
 	}
@@ -192,7 +190,7 @@ func TestAPauseEndsByItselfAlsoWithNoProcessRunning(t *testing.T) {
 	until := ask[pauseResult](s, "pause", "--until", "1h", "--by", "ops").Until
 	id := s.book("PREPARATION", 7)[0]
 	s.awaitEntries(id, "waiting")
-	wantWords(t, s.command(0, "status").Output(), "calls are paused until "+until.Format(time.RFC3339))
+	s.awaitStatusText(0, "calls are paused until "+until.Format(time.RFC3339))
 	if w := ask[trace.Trace](s, "trace", id).Waits[0]; !w.Until.Equal(until) || !strings.Contains(w.Detail, "by ops, and go on at") {
 		t.Errorf("it waits for %+v", w)
 	}

@@ -107,7 +107,8 @@ func (p *Process) ExitCode() int {
 	return 0
 }
 
-var probe = http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+// probe waits for longer than a report does for Kafka.
+var probe = http.Client{Timeout: 15 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
 
 // Get asks the admin address. The status is 0 if it does not answer.
 func (p *Process) Get(path string) (status int, body string) { return p.GetWith(path, http.Header{}) }
