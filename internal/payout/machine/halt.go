@@ -18,6 +18,7 @@ func (m *Machine) Reload(limits gate.Limits, now time.Time) {
 }
 
 // HasWork reports whether there are calls to make or to wait for, which no pause and no window keeps back.
+// A call in doubt that waits for its repeat is none of them, since only the executor can end it.
 func (m *Machine) HasWork(now time.Time) bool {
 	return m.Holder() != 0 && m.hasWork(now, func(destination string) bool { return m.room.Halted(destination, now) })
 }
@@ -30,9 +31,14 @@ func (m *Machine) hasWork(now time.Time, halted func(destination string) bool) b
 		if p.Destination != gate.Whole {
 			return p.hasHeads() && !halted(p.Destination)
 		}
-		unread := p.Queue != repeats && (p.hides(now) || p.partial && len(p.heads) == 0)
-		return unread || slices.ContainsFunc(p.heads, func(h *Head) bool { return !halted(h.Destination) })
+		unread := p.hides(now) || p.partial && len(p.heads) == 0
+		return p.Queue != repeats && (unread || p.hasHeadBeyond(halted))
 	})
+}
+
+// hasHeadBeyond reports whether a head's destination is not halted.
+func (p *page) hasHeadBeyond(halted func(destination string) bool) bool {
+	return slices.ContainsFunc(p.heads, func(h *Head) bool { return !halted(h.Destination) })
 }
 
 // wakeBefore is how long before a window's end the surveys pick up again. It is more than their longest period.
@@ -43,7 +49,8 @@ func (m *Machine) busy(now time.Time) bool {
 	dormant := func(destination string) bool {
 		return m.room.Closed(destination, 0, now) && m.room.Closure(destination, now).Until.Sub(now) > wakeBefore
 	}
-	return len(m.calls) > 0 || m.hasWork(now, dormant) || m.agenda.page(repeats).hides(now) && !dormant(gate.Whole)
+	doubts := m.agenda.page(repeats)
+	return len(m.calls) > 0 || m.hasWork(now, dormant) || !dormant(gate.Whole) && (doubts.hides(now) || doubts.hasHeadBeyond(dormant))
 }
 
 // inTheWay reports whether a repeat cannot be made, and may hide others that can, since all destinations share their page.

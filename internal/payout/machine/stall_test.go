@@ -84,20 +84,20 @@ func TestManyQueuesAreServedInBoundedReadsAndMemory(t *testing.T) {
 	}
 }
 
-func TestARepeatAtAPausedDestinationIsNoWork(t *testing.T) {
+func TestACallInDoubtIsNoWorkBetweenItsRepeats(t *testing.T) {
 	w := newWorld(t, attempt.Rules{Idempotent: true}, gate.Limits{MaxInFlight: 9})
 	w.move("", "A", 1)
-	w.answer(transfer.OutcomeUnknown, w.expect(0, 1)...)
-	w.expect(0, 0)
+	calls := w.expect(0, 1)
 	if !w.machine.HasWork(w.now) {
-		t.Error("a call in doubt is no work")
+		t.Error("a running call is no work")
 	}
-	w.edit(func() { w.board.Gates.Set("A", gate.Gate{Paused: true}) })
-	w.expect(time.Minute, 0)
-	w.expect(time.Minute, 0)
+	w.answer(transfer.OutcomeUnknown, calls...)
+	w.expect(0, 0)
+	w.expect(time.Minute, 0) // the call may run on until its deadline
 	if w.machine.HasWork(w.now) {
-		t.Error("a repeat that a pause keeps back is work")
+		t.Error("one call in doubt would fail the process's progress, and so its readiness")
 	}
+	w.expect(time.Minute, 1)
 }
 
 func TestTheSpacingOfCallsGrowsWithTheInstances(t *testing.T) {
