@@ -1,13 +1,18 @@
 package topic
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -21,6 +26,10 @@ func batchOf(attributes int16, first, last int64, kept ...int64) []byte {
 		record.Length = int32(len(record.AppendTo(nil)) - 1)
 		batch.Records = record.AppendTo(batch.Records)
 	}
+	return sealed(batch)
+}
+
+func sealed(batch kmsg.RecordBatch) []byte {
 	data := batch.AppendTo(nil)
 	binary.BigEndian.PutUint32(data[8:], uint32(len(data)-batchPrefix))
 	binary.BigEndian.PutUint32(data[17:], crc32.Checksum(data[21:], crc32.MakeTable(crc32.Castagnoli)))
@@ -62,5 +71,32 @@ func TestAReadTellsHolesFromTransactions(t *testing.T) {
 		if got.String() != want {
 			t.Errorf("got %q (%v), want %q", &got, err, want)
 		}
+	}
+}
+
+func TestARecordOutlastsItsBatch(t *testing.T) {
+	var data []byte
+	var want, got []Record
+	for _, codec := range []kgo.CompressionCodec{kgo.Lz4Compression(), kgo.SnappyCompression(), kgo.ZstdCompression(), kgo.GzipCompression()} {
+		compressor, err := kgo.DefaultCompressor(codec)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, part := range [][]byte{bytes.Repeat([]byte("a"), 5000), bytes.Repeat([]byte("b"), 4000), {}, nil} {
+			offset := int64(len(want))
+			want = append(want, Record{Offset: offset, Time: time.UnixMilli(0), Key: part, Value: part, Headers: []kafka.Header{{Key: fmt.Sprint(offset), Value: part}}})
+			record := kmsg.Record{Key: part, Value: part, Headers: []kmsg.Header{{Key: fmt.Sprint(offset), Value: part}}}
+			record.Length = int32(len(record.AppendTo(nil)) - 1)
+			packed, used := compressor.Compress(new(bytes.Buffer), record.AppendTo(nil))
+			data = append(data, sealed(kmsg.RecordBatch{FirstOffset: offset, Magic: 2, Attributes: int16(used), NumRecords: 1, Records: packed})...)
+		}
+	}
+	w := walk{visit: func(r Record) error {
+		got = append(got, r)
+		_ = append(r.Key, '!') // which must not reach the value
+		return nil
+	}}
+	if err := w.batches(data); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %.9v (%v), want %.9v", got, err, want)
 	}
 }

@@ -1,8 +1,8 @@
 package topic
 
 import (
-	"bytes"
 	"encoding/binary"
+	"slices"
 	"time"
 
 	"github.com/segmentio/kafka-go"
@@ -12,8 +12,6 @@ import (
 
 // batchPrefix is the offset and the length with which a batch of any format begins.
 const batchPrefix = 8 + 4
-
-var decompressor = kgo.DefaultDecompressor()
 
 // Record is one of a topic's. Value is nil for a tombstone. It shares no memory with another.
 type Record struct {
@@ -48,6 +46,8 @@ func (w *walk) batches(data []byte) error {
 
 // batch passes over transactions and their markers. binlane writes none, so they are another producer's, however they end.
 func (w *walk) batch(data []byte) error {
+	decompressor := unpackers.Get().(*unpacker)
+	defer unpackers.Put(decompressor)
 	options := kgo.ProcessFetchPartitionOpts{Offset: w.at.Next, KeepControlRecords: true}
 	unpacked, next := kgo.ProcessFetchPartition(options, &kmsg.FetchResponseTopicPartition{RecordBatches: data}, decompressor, nil)
 	if unpacked.Err != nil {
@@ -82,10 +82,24 @@ func (w *walk) reach(offset int64) error {
 	return nil
 }
 
+// copyOf puts all of a record's bytes in one piece of memory.
 func copyOf(r *kgo.Record) Record {
-	record := Record{Offset: r.Offset, Time: r.Timestamp, Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value)}
+	size := len(r.Key) + len(r.Value)
 	for _, h := range r.Headers {
-		record.Headers = append(record.Headers, kafka.Header{Key: h.Key, Value: bytes.Clone(h.Value)})
+		size += len(h.Value)
+	}
+	piece := make([]byte, 0, size)
+	keep := func(part []byte) []byte {
+		if part == nil {
+			return nil
+		}
+		start := len(piece)
+		piece = append(piece, part...)
+		return slices.Clip(piece[start:])
+	}
+	record := Record{Offset: r.Offset, Time: r.Timestamp, Key: keep(r.Key), Value: keep(r.Value)}
+	for _, h := range r.Headers {
+		record.Headers = append(record.Headers, kafka.Header{Key: h.Key, Value: keep(h.Value)})
 	}
 	return record
 }

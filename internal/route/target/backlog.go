@@ -3,6 +3,7 @@ package target
 import (
 	"cmp"
 	"errors"
+	"hash/maphash"
 	"time"
 
 	"github.com/binlane/binlane/internal/platform/lane"
@@ -21,7 +22,8 @@ const (
 
 // queue has a key's records in order, or one that need not wait for any other.
 type queue struct {
-	key         string
+	// key is a hash. Two keys that happened to share one would only wait for each other.
+	key         uint64
 	first, last *record
 }
 
@@ -37,7 +39,8 @@ type backlog struct {
 	// pending is in no order.
 	pending []*record
 	size    int
-	queues  map[string]*queue
+	queues  map[uint64]*queue
+	seed    maphash.Seed
 	// A queue is in a call, or ready for one, or resting after a failure.
 	ready   []*queue
 	resting *lane.Page[*queue, *queue]
@@ -54,7 +57,7 @@ type backlog struct {
 }
 
 func newBacklog(m manner) *backlog {
-	return &backlog{manner: m, queues: map[string]*queue{}, resting: lane.NewPage[*queue, *queue](mostPending)}
+	return &backlog{manner: m, queues: map[uint64]*queue{}, seed: maphash.MakeSeed(), resting: lane.NewPage[*queue, *queue](mostPending)}
 }
 
 func (b *backlog) hasRoom() bool { return len(b.pending) < mostPending && b.size < mostPendingBytes }
@@ -64,15 +67,15 @@ func (b *backlog) down() bool { return b.streak >= downAfter }
 func (b *backlog) add(r *record, now time.Time) {
 	r.index, b.size = len(b.pending), b.size+r.size()
 	b.pending = append(b.pending, r)
-	if q := b.queues[string(r.key)]; q != nil {
+	key := maphash.Bytes(b.seed, r.key)
+	if q := b.queues[key]; q != nil {
 		r.queue, q.last.later = q, r
 		q.last = r
 		return
 	}
-	r.queue = &queue{first: r, last: r}
+	r.queue = &queue{key: key, first: r, last: r}
 	if b.byKey {
-		r.queue.key = string(r.key)
-		b.queues[r.queue.key] = r.queue
+		b.queues[key] = r.queue
 	}
 	b.wake(now)
 	b.ready = append(b.ready, r.queue)
