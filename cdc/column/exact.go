@@ -139,13 +139,13 @@ func firstCharacter(src []byte, from charset) int {
 	return 0
 }
 
-// QueryLiteral returns the SQL constant that equals a text column's stored bytes, valid or not, given the result of [Column.Select].
-func (c *Column) QueryLiteral(raw []byte) (string, error) {
+// QueryExact returns a text column's stored bytes, valid or not, given the result of [Column.Select].
+func (c *Column) QueryExact(raw []byte) (*Exact, error) {
 	_, stored, err := cutTag(raw)
 	if err != nil {
-		return "", c.errorf("%w", err)
+		return nil, c.errorf("%w", err)
 	}
-	return c.ExactLiteral(&Exact{Hex: hex.EncodeToString(stored), Charset: c.Charset})
+	return &Exact{Hex: hex.EncodeToString(stored), Charset: c.Charset}, nil
 }
 
 // ExactLiteral is [Column.Literal] for text that is not valid. It fails unless the column has that

@@ -35,9 +35,6 @@ func (tx *Tx) ordered(parts []dbserver.KeyPart, condition string, limit int) str
 	names := make([]string, len(parts))
 	for n, part := range parts {
 		names[n] = column.QuoteName(tx.Layout.Columns[part.Column].Name)
-		if isPrefix(part) {
-			names[n] = prefixOf(&tx.Layout.Columns[part.Column], part)
-		}
 		if part.Descending {
 			names[n] += " DESC"
 		}
@@ -56,11 +53,8 @@ func (tx *Tx) edgeAt(parts []dbserver.KeyPart, values []string) (e edge, err err
 		if err != nil {
 			return edge{}, err
 		}
-		equal, later := column.QuoteName(c.Name)+" = "+value, laterThan(c, value, part.Descending)
-		if isPrefix(part) {
-			equal, later = prefixEdge(c, part, value)
-		}
-		e.equal, e.later = append(e.equal, equal), append(e.later, later)
+		e.equal = append(e.equal, column.QuoteName(c.Name)+" = "+value)
+		e.later = append(e.later, laterThan(c, value, part.Descending))
 	}
 	return e, nil
 }

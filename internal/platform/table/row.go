@@ -39,8 +39,10 @@ type Selected struct {
 	layout *column.Layout
 	// Raw has what the server sent, by the column's index.
 	Raw []sql.RawBytes
-	// Types has those of each document's scalars, by the column's index. It is nil unless ExactRows has read them.
+	// Types has those of each document's scalars, by the column's index. It is empty unless ExactRows has read them.
 	Types [][]byte
+	// Computed is the value of the expression that RowsWith was given.
+	Computed sql.RawBytes
 	// results is nil unless manyRows has read the row.
 	results []column.Result
 }
@@ -61,7 +63,7 @@ func (s *Selected) AppendJSON(dst []byte, i int) ([]byte, error) {
 // AppendExactJSON appends column i's value as JSON, and returns what that leaves out.
 func (s *Selected) AppendExactJSON(dst []byte, i int) ([]byte, *column.Exact, error) {
 	var types []byte
-	if s.Types != nil {
+	if len(s.Types) > 0 {
 		types = s.Types[i]
 	}
 	if s.results != nil {
@@ -88,6 +90,21 @@ func (s *Selected) Texts(columns []int) ([]string, error) {
 	return texts, nil
 }
 
+// Cursor is Texts for finding the row again. It gives the bytes of text that no other constant equals, as where a character set has two codes for one character.
+func (s *Selected) Cursor(columns []int) ([]string, error) {
+	texts, err := s.Texts(columns)
+	for n := 0; n < len(texts) && err == nil; n++ {
+		c := &s.layout.Columns[columns[n]]
+		_, err = Key(c, texts[n])
+		if err != nil && c.Kind() == column.KindText {
+			var stored *column.Exact
+			stored, err = c.QueryExact(s.Raw[columns[n]])
+			texts[n] = KeyText(c, "", stored)
+		}
+	}
+	return texts, err
+}
+
 // Size returns how many bytes the server sent of column i.
 func (s *Selected) Size(i int) int { return len(s.Raw[i]) }
 
@@ -101,11 +118,11 @@ func (s *Selected) Bytes() (size int) {
 
 // Rows yields the columns of the rows that rest, which follows the table's name, selects. An index of -1 is no column. An error comes last.
 func (tx *Tx) Rows(ctx context.Context, columns []int, rest string) iter.Seq2[*Selected, error] {
-	return tx.RowsWith(ctx, columns, "", nil, rest)
+	return tx.RowsWith(ctx, columns, "", rest)
 }
 
-// RowsWith is Rows, but also reads an expression into value for each row, unless value is nil.
-func (tx *Tx) RowsWith(ctx context.Context, columns []int, expression string, value *sql.RawBytes, rest string) iter.Seq2[*Selected, error] {
+// RowsWith is Rows, but also reads an expression for each row, unless that is "".
+func (tx *Tx) RowsWith(ctx context.Context, columns []int, expression string, rest string) iter.Seq2[*Selected, error] {
 	return func(yield func(*Selected, error) bool) {
 		row := &Selected{layout: tx.Layout, Raw: make([]sql.RawBytes, len(tx.Layout.Columns))}
 		var expressions []string
@@ -116,8 +133,8 @@ func (tx *Tx) RowsWith(ctx context.Context, columns []int, expression string, va
 				targets = append(targets, &row.Raw[i])
 			}
 		}
-		if value != nil {
-			expressions, targets = append(expressions, expression), append(targets, value)
+		if expression != "" {
+			expressions, targets = append(expressions, expression), append(targets, &row.Computed)
 		}
 		if err := tx.each(ctx, tx.selecting(expressions, rest), targets, func() bool { return yield(row, nil) }); err != nil {
 			yield(nil, err)

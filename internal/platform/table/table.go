@@ -9,6 +9,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/binlane/binlane/cdc/column"
@@ -26,17 +27,19 @@ type shape struct {
 	RowKey      dbserver.RowKey
 	ForeignKeys []dbserver.ForeignKey
 	Inputs      dbserver.Inputs
-	// oneTree means that the table is InnoDB's, and has no partitions.
-	oneTree bool
+	// unordered means that the row key's index has prefixes or hashes in place of whole values.
+	unordered bool
 }
 
 // New asks the server nothing yet.
 func New(db *sql.DB, schema, name string) *Table {
 	bind := func(_ context.Context, definition Definition, layout *column.Layout) (*shape, error) {
+		key := dbserver.ParseRowKey(definition.text, layout)
+		prefixed := slices.ContainsFunc(key.Parts, func(part dbserver.KeyPart) bool { return part.Prefix > 0 })
 		return &shape{
-			Layout: layout, Dialect: definition.Dialect, RowKey: dbserver.ParseRowKey(definition.text, layout),
+			Layout: layout, Dialect: definition.Dialect, RowKey: key,
 			ForeignKeys: dbserver.ParseForeignKeys(definition.text, schema), Inputs: dbserver.ParseInputs(definition.text, layout),
-			oneTree: strings.Contains(definition.text, " ENGINE=InnoDB") && !strings.Contains(definition.text, "PARTITION BY"),
+			unordered: prefixed || strings.Contains(definition.text, "\n) ENGINE=MEMORY"),
 		}, nil
 	}
 	return &Table{Cache[shape]{DB: db, Schema: schema, Name: name, Key: "table", Bind: bind}}

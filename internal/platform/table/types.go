@@ -32,7 +32,7 @@ func (tx *Tx) ExactRows(ctx context.Context, columns, key []int, rest string) it
 		return tx.manyRows(ctx, columns, rest)
 	}
 	return func(yield func(*Selected, error) bool) {
-		rows, err := tx.hold(ctx, columns, rest)
+		rows, err := tx.allRows(ctx, columns, rest)
 		for n := 0; n < len(documents) && err == nil; n++ {
 			err = tx.readTypes(ctx, rows, key, documents[n])
 		}
@@ -48,7 +48,7 @@ func (tx *Tx) ExactRows(ctx context.Context, columns, key []int, rest string) it
 	}
 }
 
-func (tx *Tx) hold(ctx context.Context, columns []int, rest string) (rows []*Selected, err error) {
+func (tx *Tx) allRows(ctx context.Context, columns []int, rest string) (rows []*Selected, err error) {
 	var size int
 	for row, err := range tx.Rows(ctx, columns, rest) {
 		if err != nil {
@@ -98,7 +98,7 @@ func (tx *Tx) readTypes(ctx context.Context, rows []*Selected, key []int, i int)
 		}
 		document := gjson.ParseBytes(row.Raw[i])
 		row.Types[i] = impliedTypes(nil, document)
-		condition, err := row.condition(key)
+		condition, err := tx.selects(row, key)
 		if err != nil {
 			return err
 		}
@@ -164,29 +164,13 @@ func (s *Selected) identity(key []int) string {
 	return string(id)
 }
 
-// condition selects the row by a key.
-func (s *Selected) condition(key []int) (string, error) {
-	parts := make([]string, len(key))
-	for n, i := range key {
-		literal, err := s.keyLiteral(i)
-		if err != nil {
-			return "", err
-		}
-		parts[n] = column.QuoteName(s.layout.Columns[i].Name) + " = " + literal
-	}
-	return strings.Join(parts, " AND "), nil
-}
-
-func (s *Selected) keyLiteral(i int) (string, error) {
-	c := &s.layout.Columns[i]
-	if c.Kind() == column.KindText {
-		return c.QueryLiteral(s.Raw[i])
-	}
-	text, err := s.AppendText(nil, i)
+// selects returns the condition for a row, by a key.
+func (tx *Tx) selects(row *Selected, key []int) (string, error) {
+	values, err := row.Cursor(key)
 	if err != nil {
 		return "", err
 	}
-	return Key(c, string(text))
+	return tx.Among(key, [][]string{values}), nil
 }
 
 func impliedTypes(dst []byte, value gjson.Result) []byte {

@@ -42,6 +42,12 @@ var awkwardKeys = map[string]struct {
 	"parted": {"a VARCHAR(9), b INT, PRIMARY KEY (a(2) DESC, b)) PARTITION BY HASH (b) (PARTITION x, PARTITION y", func(i int) string {
 		return fmt.Sprintf("'%s%d', %d", []string{"a", "aa", "B", "bb"}[i%4], i%7, i/2*3+i%2)
 	}},
+	"listed": {
+		"a TEXT, b FLOAT, c TIME(1), d ENUM('z', '1'), e BIT(3), f DECIMAL(30,2), g BINARY(3), h DATE, i YEAR, j FLOAT(5,1), PRIMARY KEY (a(2), b, c, d, e, f, g, h, i, j)",
+		func(i int) string {
+			return fmt.Sprintf("'%s', %d.1, '-1:00:00.5', %d, 5, 1234567890123456789012345.%02d, X'01', '2026-10-25', 0, 0.1", []string{"", "é ", "a%b"}[i%3], i, i%2+1, i)
+		},
+	},
 	"stand_in": {"n INT UNIQUE, a INT NOT NULL, b CHAR(3) NOT NULL, UNIQUE KEY `b, (a)` (b, a)", func(i int) string {
 		return fmt.Sprintf("NULL, %d, 'k%d'", -i, i%3)
 	}},

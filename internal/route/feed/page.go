@@ -3,52 +3,45 @@ package feed
 import (
 	"context"
 	"database/sql"
-	"encoding/binary"
 	"errors"
-	"hash/maphash"
-	"slices"
+	"iter"
 
 	"github.com/binlane/binlane/internal/platform/table"
-	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/position"
 )
 
-var errChanged = errors.New("the table's definition or its server changed")
+// errAltered means that the page is to be read again.
+var errAltered = errors.New("the table was altered between a page's readings")
 
 // page is the rows after the cursor, read twice without a lock.
 //
 // The binlog shows a commit before a plain read can, so a committed row may lack a change from before the window.
 // But a dirty read has that change. So a row is certain if the two agree, or if it has changed in the window.
 type page struct {
-	dirty, committed reading
+	// The readings are nil in a page that only waits for its end.
+	dirty, committed *table.Page
+	shape            *shape
 	// order is that of the cursors.
 	order []string
-	bound *bound
 	// end is the binlog's, after both.
 	end position.Position
 }
 
-type reading struct {
-	rows []scanned
-	size int
-	// whole means that the table has no more.
-	whole bool
-}
-
-type scanned struct {
-	id     string
-	cursor []string
-	digest uint64
-	// image is nil in a dirty reading.
-	image *image
-}
-
 // request says which page to read.
 type request struct {
-	sweep route.Sweep
-	// bound is nil if the page is to find it.
-	bound *bound
-	limit int
+	scan   *table.Scan
+	cursor []string
+	limit  int
+}
+
+// idOf takes a row of either reading.
+func (p *page) idOf(row table.Packed) string {
+	from := p.committed
+	if len(from.Rows) == 0 {
+		from = p.dirty
+	}
+	id, _ := p.shape.id.append(nil, from.Unpack(row)) // its record has the flaw
+	return string(id)
 }
 
 // readEnd returns a page that has no rows, and only waits for the binlog's present end.
@@ -65,106 +58,61 @@ func (f *feed) readEnd(ctx context.Context) (*page, error) {
 // readPage must read dirty first. The other way round, a commit could become visible in between, and be undone in
 // the dirty reading by a transaction that is still open.
 func (f *feed) readPage(ctx context.Context, asked request) (*page, error) {
-	seed := maphash.MakeSeed()
-	dirty, err := f.readRows(ctx, asked, sql.LevelReadUncommitted, seed)
+	dirty, err := f.readRows(ctx, asked, sql.LevelReadUncommitted)
 	if err != nil {
 		return nil, err
 	}
-	committed, err := f.readRows(ctx, asked, sql.LevelDefault, seed)
+	committed, err := f.readRows(ctx, asked, sql.LevelDefault)
 	if err != nil {
 		return nil, err
 	}
-	if dirty.shape.layout != committed.shape.layout || dirty.end.Server != committed.end.Server {
-		return nil, errChanged
+	if dirty.shape.layout != committed.shape.layout {
+		return nil, errAltered
 	}
-	return &page{
-		dirty: dirty.reading, committed: committed.reading,
-		order: committed.bound.order, bound: dirty.bound.or(committed.bound), end: committed.end,
-	}, nil
+	return &page{dirty: dirty.rows, committed: committed.rows, shape: committed.shape, order: asked.scan.Order, end: committed.end}, nil
 }
 
 // look is what one transaction saw.
 type look struct {
-	reading
+	rows  *table.Page
 	shape *shape
-	bound *bound
-	// end is the binlog's afterwards, on the same server.
+	// end is the binlog's afterwards, on the scan's server.
 	end position.Position
 }
 
-func (f *feed) readRows(ctx context.Context, asked request, isolation sql.IsolationLevel, seed maphash.Seed) (l look, err error) {
+func (f *feed) readRows(ctx context.Context, asked request, isolation sql.IsolationLevel) (l look, err error) {
 	tx, err := f.table.Begin(ctx, isolation)
 	if err != nil {
 		return l, err
 	}
 	defer tx.Release()
-	if l.shape, err = f.fitPresent(tx); err == nil {
-		err = l.shape.scannable()
-	}
+	l.shape, err = f.fitPresent(tx)
 	if err != nil {
 		return l, err
 	}
-	order, condition := orderOf(tx), "TRUE"
-	if !slices.Equal(asked.sweep.Key, order) {
-		asked.sweep.After = nil
-	}
-	l.bound = asked.bound
-	if l.bound != nil && slices.Equal(l.bound.order, order) {
-		condition = l.bound.condition
-	} else {
-		l.bound = &bound{order: order}
-		if l.bound.condition, err = tx.UpToLast(ctx); err != nil {
-			return l, err
-		}
-	}
-	rest, cut, err := tx.NextPage(ctx, asked.sweep.After, condition, asked.limit)
-	if err == nil {
-		l.rows = make([]scanned, 0, asked.limit)
-		err = l.fill(ctx, tx, l.shape, rest, isolation != sql.LevelReadUncommitted, seed)
-	}
+	l.rows, err = asked.scan.Page(tx, asked.cursor, asked.limit, func(rest string) iter.Seq2[*table.Selected, error] {
+		return tx.ExactRows(ctx, l.shape.needed, l.shape.id.columns, rest)
+	})
 	if err != nil {
 		return l, err
 	}
-	l.whole = !cut && len(l.rows) < asked.limit && l.size < table.MostPageBytes
 	l.end, err = position.Current(ctx, tx)
+	if err == nil && l.end.Server != asked.scan.Server {
+		return l, table.ErrStale
+	}
 	return l, err
 }
 
-func (g *reading) fill(ctx context.Context, tx *table.Tx, s *shape, rest string, withImages bool, seed maphash.Seed) error {
-	var scratch image
-	var sent []byte
-	for row, err := range tx.ExactRows(ctx, s.needed, s.id.columns, rest) {
-		if err == nil {
-			scratch.id, err = s.id.append(scratch.id[:0], row)
-		}
-		if err != nil {
-			return err
-		}
-		sent = appendAsSent(sent[:0], row)
-		found := scanned{id: string(scratch.id), digest: maphash.Bytes(seed, sent)}
-		if withImages {
-			found.image = scratch.read(s, row).clone()
-			found.cursor, _ = row.Texts(s.id.columns) // as the id was read
-		}
-		g.rows, g.size = append(g.rows, found), g.size+row.Bytes()
-		if g.size >= table.MostPageBytes {
-			break
-		}
+// checkScannable fails unless the table fits, and has the key that a snapshot needs.
+func (f *feed) checkScannable(ctx context.Context) error {
+	tx, err := f.table.Begin(ctx, sql.LevelDefault)
+	if err != nil {
+		return err
 	}
-	return nil
-}
-
-// appendAsSent gives two rows the same bytes only if the server sent the same of them.
-func appendAsSent(dst []byte, row *table.Selected) []byte {
-	for _, raw := range row.Raw {
-		if raw == nil {
-			dst = append(dst, 0)
-			continue
-		}
-		dst = append(binary.AppendUvarint(dst, uint64(len(raw))+1), raw...)
+	defer tx.Release()
+	s, err := f.fitPresent(tx)
+	if err != nil {
+		return err
 	}
-	for _, types := range row.Types {
-		dst = append(dst, types...)
-	}
-	return dst
+	return s.scannable()
 }

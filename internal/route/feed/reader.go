@@ -41,9 +41,8 @@ type reader struct {
 	at    position.Position
 	// between is false from a transaction's first record until at has passed it.
 	between bool
-	// window is nil unless a snapshot is under way, and bound until that has published a page in this epoch.
+	// window is nil unless a snapshot is under way.
 	window *window
-	bound  *bound
 
 	shape         *shape
 	before, after image
@@ -67,7 +66,7 @@ func (r *reader) reach(at position.Position) error {
 	// Should the save fail, no page is published before the runner has ended.
 	r.between = false
 	if basis != note.Basis {
-		note.Epoch, r.bound = following(note.Epoch), nil
+		note.Epoch = following(note.Epoch)
 		r.window.spoil()
 		r.runner.Update(func(n *route.Note) { n.Epoch, n.EpochAt, n.Basis = note.Epoch, at, basis })
 	}

@@ -2,11 +2,9 @@ package feed
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/cdc/column"
@@ -112,20 +110,6 @@ func (s *shape) scannable() error {
 		}
 	}
 	return nil
-}
-
-// orderOf tells whether a cursor still holds. Under another type, collation or direction, rows that were ahead of it may be behind.
-func orderOf(tx *table.Tx) (columns []string) {
-	for _, part := range tx.RowKey.Parts {
-		c := &tx.Layout.Columns[part.Column]
-		definition := sha256.Sum256(fmt.Appendf(nil, "%s %t %d %d %s %q", c.Type, c.Unsigned, c.Length, c.Scale, c.Collation, c.Labels))
-		order := fmt.Sprintf("%s %.8x", strings.ToLower(c.Name), definition)
-		if part.Descending || part.Prefix > 0 {
-			order += fmt.Sprintf(" %t %d", part.Descending, part.Prefix)
-		}
-		columns = append(columns, order)
-	}
-	return columns
 }
 
 func (o *object) add(i int, name string) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/binlane/binlane/internal/platform/table"
@@ -27,16 +28,17 @@ func (r *reader) snapshot() {
 	case <-r.ctx.Done():
 		return
 	}
-	limit := table.FirstPageRows
+	s := &scanner{reader: r, limit: table.FirstPageRows}
+	defer s.dropScan()
 	for movedAt := time.Now(); r.ctx.Err() == nil && r.runner.Note().Sweep.Open; {
 		var moved bool
-		err := route.Contain(func() (err error) { moved, err = r.takePage(&limit); return err })
+		err := route.Contain(func() (err error) { moved, err = s.step(); return err })
 		switch {
 		case r.ctx.Err() != nil:
 		case moved:
 			movedAt = time.Now()
 			r.runner.Block(route.PartSweep, nil, "")
-		case err != nil && !errors.Is(err, errChanged):
+		case err != nil && !errors.Is(err, errAltered) && !errors.Is(err, table.ErrStale):
 			r.runner.Block(route.PartSweep, fmt.Errorf("take a snapshot of %s: %w", r.Table, err), "")
 			route.Pause(r.ctx, time.Second)
 		case time.Since(movedAt) > usualWait:
@@ -49,33 +51,68 @@ func (r *reader) snapshot() {
 	}
 }
 
-// takePage sets limit for the next page.
-func (r *reader) takePage(limit *int) (moved bool, err error) {
-	w, asked := r.openWindow(*limit)
-	var p *page
-	err = route.Briefly(r.ctx, func(ctx context.Context) (err error) {
-		if asked.sweep.Since == "" {
-			// A runner begins at a saved position, which may lie before records that are published.
-			p, err = r.readEnd(ctx)
-		} else {
-			p, err = r.readPage(ctx, asked)
+// scanner reads a snapshot's pages.
+type scanner struct {
+	*reader
+	// scan is nil until the sweep has its Since. A row that it leaves out is inserted after that, so the log has the row.
+	scan      *table.Scan
+	scanEpoch int64
+	// limit is the rows of the next page.
+	limit int
+}
+
+func (s *scanner) dropScan() {
+	s.scan.Close()
+	s.scan = nil
+}
+
+func (s *scanner) step() (moved bool, err error) {
+	w, sweep, epoch := s.openWindow()
+	switch {
+	case sweep.Since == "":
+		// A runner begins at a saved position, which may lie before records that are published.
+		return s.take(w, s.readEnd)
+	case s.scan == nil || s.scanEpoch != epoch:
+		s.dropScan()
+		if err := route.Briefly(s.ctx, s.checkScannable); err != nil {
+			return false, err
 		}
+		s.scanEpoch = epoch
+		s.scan, err = s.table.Scan(s.ctx)
+		return err == nil, err
+	case !slices.Equal(sweep.Key, s.scan.Order):
+		sweep.After = nil
+	}
+	moved, err = s.take(w, func(ctx context.Context) (*page, error) {
+		return s.readPage(ctx, request{s.scan, sweep.After, s.limit})
+	})
+	if errors.Is(err, table.ErrStale) {
+		s.dropScan()
+	}
+	return moved, err
+}
+
+// take reads a page, and waits until it is published.
+func (s *scanner) take(w *window, read func(context.Context) (*page, error)) (moved bool, err error) {
+	var p *page
+	err = route.Briefly(s.ctx, func(ctx context.Context) (err error) {
+		p, err = read(ctx)
 		return err
 	})
 	if err == nil {
-		err = r.offer(w, p)
+		err = s.offer(w, p)
 	}
 	if err != nil {
-		*limit = min(*limit, table.FirstPageRows)
+		s.limit = min(s.limit, table.FirstPageRows)
 		return false, err
 	}
 	select {
 	case came := <-w.closed:
-		if rows := len(p.committed.rows); rows > 0 {
-			*limit = min(table.NextPageRows(rows, p.committed.size), max(table.FirstPageRows, pageGrowth*came.rows))
+		if p.committed != nil && len(p.committed.Rows) > 0 {
+			s.limit = min(table.NextPageRows(len(p.committed.Rows), p.committed.Bytes), max(table.FirstPageRows, pageGrowth*came.rows))
 		}
 		return came.moved, nil
-	case <-r.ctx.Done():
+	case <-s.ctx.Done():
 		return false, nil
 	}
 }
@@ -87,13 +124,13 @@ func (r *reader) offer(w *window, p *page) error {
 	return r.closeWindow()
 }
 
-func (r *reader) openWindow(limit int) (*window, request) {
+func (r *reader) openWindow() (_ *window, _ route.Sweep, epoch int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.window == nil || r.window.spoiled {
 		r.window = newWindow()
 	}
-	return r.window, request{r.runner.Note().Sweep, r.bound, limit}
+	return r.window, r.runner.Note().Sweep, r.epoch
 }
 
 // closeWindow publishes the page once the log has been read past its end. It is called with mu held.
@@ -110,32 +147,48 @@ func (r *reader) closeWindow() error {
 	if !r.at.Reached(w.page.end) {
 		return nil
 	}
-	sweep := r.runner.Note().Sweep
-	rows, cursor, ended := w.settle()
-	e := r.envelope(r.at, "", time.Now(), true)
-	for _, row := range rows {
-		if err := r.runner.Send(r.ctx, e.message(OpRead, stepRead(sweep.Number), nil, row)); err != nil {
-			return err
-		}
-	}
-	begins := sweep.Since == ""
-	if begins {
+	was := r.runner.Note().Sweep
+	sweep, e := was, r.envelope(r.at, "", time.Now(), true)
+	if sweep.Since == "" {
 		sweep.Since = string(appendStep([]byte(e.version), stepSince(sweep.Number)))
+	} else if err := r.publish(w, &e, &sweep); err != nil {
+		return err
 	}
-	sweep.Open, sweep.Rows = !ended, sweep.Rows+int64(len(rows))
-	if cursor != nil {
-		sweep.Key, sweep.After = w.page.order, cursor
-	}
+	came := outcome{moved: sweep.Since != was.Since || !sweep.Open || !slices.Equal(sweep.Key, was.Key) || !slices.Equal(sweep.After, was.After), rows: int(sweep.Rows - was.Rows)}
 	// A page that only waits writes nothing to the state.
-	moved := begins || ended || cursor != nil
-	if moved || len(rows) > 0 {
+	if came.moved || came.rows > 0 {
 		r.runner.Update(func(n *route.Note) { n.Sweep = sweep })
 	}
 	// The next window opens at once. A row that one transaction after another holds is certain only from a commit in a window.
-	r.window, r.bound = nil, w.page.bound
-	if !ended {
+	r.window = nil
+	if sweep.Open {
 		r.window = newWindow()
 	}
-	w.closed <- outcome{moved, len(rows)}
+	w.closed <- came
 	return nil
+}
+
+// publish sends those rows of a window's page that are certain, and moves the sweep past them.
+func (r *reader) publish(w *window, e *envelope, sweep *route.Sweep) (err error) {
+	p := w.page
+	rows, last, whole := w.settle(p.idOf)
+	var read image
+	for _, row := range rows {
+		if row.logged == nil {
+			row.logged = read.read(p.shape, p.committed.Unpack(row.read))
+		}
+		if err := r.runner.Send(r.ctx, e.message(OpRead, stepRead(sweep.Number), nil, row.logged)); err != nil {
+			return err
+		}
+	}
+	sweep.Rows += int64(len(rows))
+	switch {
+	case whole && p.committed.Next != nil:
+		sweep.Key, sweep.After = p.order, p.committed.Next
+	case last != nil:
+		sweep.Key = p.order
+		sweep.After, err = p.committed.Unpack(last).Cursor(p.shape.id.columns)
+	}
+	sweep.Open = !whole || p.committed.Next != nil
+	return err
 }

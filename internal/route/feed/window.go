@@ -1,5 +1,12 @@
 package feed
 
+import (
+	"bytes"
+	"slices"
+
+	"github.com/binlane/binlane/internal/platform/table"
+)
+
 const (
 	// windowBytes bounds what a window remembers. A page is read again if more of the table than that changed meanwhile.
 	windowBytes = 8 << 20
@@ -62,39 +69,55 @@ func (w *window) spoil() {
 	}
 }
 
-// settle returns the rows up to the first that is not certain, the cursor to go on from if it has moved, and whether the table has no more.
-func (w *window) settle() (rows []*image, cursor []string, ended bool) {
-	dirty, committed := w.page.dirty.rows, w.page.committed.rows
-	rows = make([]*image, 0, len(committed))
+// settled is a row that is certain. It is the committed reading's, unless the log has it.
+type settled struct {
+	read   table.Packed
+	logged *image
+}
+
+// settle returns the rows up to the first that is not certain, and the last of the committed reading that both have, or nil.
+// whole means that all are certain, and that the two readings end at one cursor. idOf names a row of either.
+func (w *window) settle(idOf func(table.Packed) string) (rows []settled, last table.Packed, whole bool) {
+	dirty, committed := w.page.dirty.Rows, w.page.committed.Rows
+	rows = make([]settled, 0, len(committed))
 	taken := map[string]bool{}
 	// takeChanged takes a row from the log, if that has it.
-	takeChanged := func(from []scanned) bool {
+	takeChanged := func(from []table.Packed) bool {
 		if len(from) == 0 || len(w.changed) == 0 {
 			return false
 		}
-		last, changed := w.changed[from[0].id]
-		if last != nil && !taken[from[0].id] {
-			rows, taken[from[0].id] = append(rows, last), true
+		id := idOf(from[0])
+		logged, changed := w.changed[id]
+		if logged != nil && !taken[id] {
+			rows, taken[id] = append(rows, settled{logged: logged}), true
 		}
 		return changed
 	}
-	for (len(dirty) > 0 || w.page.dirty.whole) && (len(committed) > 0 || w.page.committed.whole) {
-		same := len(dirty) > 0 && len(committed) > 0 && dirty[0].id == committed[0].id
+	dirtyCovers, committedCovers := covers(w.page.dirty, w.page.committed), covers(w.page.committed, w.page.dirty)
+	for (len(dirty) > 0 || dirtyCovers) && (len(committed) > 0 || committedCovers) {
+		both := len(dirty) > 0 && len(committed) > 0
+		equal := both && bytes.Equal(dirty[0], committed[0])
+		same := equal || both && idOf(dirty[0]) == idOf(committed[0])
 		switch {
 		case len(dirty) == 0 && len(committed) == 0:
-			return rows, cursor, true
+			return rows, last, true
 		case same && takeChanged(committed):
-			cursor, dirty, committed = committed[0].cursor, dirty[1:], committed[1:]
-		case same && dirty[0].digest == committed[0].digest:
-			rows = append(rows, committed[0].image)
-			cursor, dirty, committed = committed[0].cursor, dirty[1:], committed[1:]
+			last, dirty, committed = committed[0], dirty[1:], committed[1:]
+		case equal:
+			rows = append(rows, settled{read: committed[0]})
+			last, dirty, committed = committed[0], dirty[1:], committed[1:]
 		case takeChanged(dirty):
 			dirty = dirty[1:]
 		case takeChanged(committed):
 			committed = committed[1:]
 		default:
-			return rows, cursor, false
+			return rows, last, false
 		}
 	}
-	return rows, cursor, false
+	return rows, last, false
+}
+
+// covers reports whether one reading is known to go as far as the other.
+func covers(one, other *table.Page) bool {
+	return one.Next == nil || slices.Equal(one.Next, other.Next)
 }

@@ -2,10 +2,13 @@ package feed
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/binlane/binlane/internal/platform/table"
 )
 
 const modelRows = 6
@@ -63,15 +66,19 @@ func (m *model) stir(most int) {
 	}
 }
 
-func (m *model) scan(first int, value func(*modelRow) int) (g reading) {
+// scan packs a row as two bytes, its id and its value. A listed page ends at a key, whether or not that has a row.
+func (m *model) scan(first int, listed bool, value func(*modelRow) int) *table.Page {
+	p := &table.Page{}
 	limit := rapid.IntRange(1, modelRows+1).Draw(m.t, "limit")
-	for id := first; id < modelRows && len(g.rows) < limit; id++ {
+	for id := first; id < modelRows && p.Next == nil; id++ {
 		if v := value(&m.rows[id]); v != 0 {
-			g.rows = append(g.rows, scanned{strconv.Itoa(id), []string{strconv.Itoa(id)}, uint64(v), modelImage(id, v)})
+			p.Rows = append(p.Rows, table.Packed{byte(id), byte(v)})
+		}
+		if len(p.Rows) == limit || listed && id-first+1 == limit {
+			p.Next = []string{strconv.Itoa(id)}
 		}
 	}
-	g.whole = len(g.rows) < limit
-	return g
+	return p
 }
 
 func TestASettledPageHasTheRowsAsTheLogHasThem(t *testing.T) {
@@ -94,16 +101,20 @@ func checkOnePage(t *rapid.T) {
 		m.stirred = m.stirred || row.phase != free
 	}
 	first, pace := rapid.IntRange(0, 2).Draw(t, "first row"), rapid.IntRange(0, 6).Draw(t, "pace")
-	p := &page{}
-	p.dirty = m.scan(first, func(row *modelRow) int { m.stir(pace / 3); return row.dirty }) // it sees no one moment
+	p, listed := &page{}, rapid.Bool().Draw(t, "listed")
+	p.dirty = m.scan(first, listed, func(row *modelRow) int { m.stir(pace / 3); return row.dirty }) // it sees no one moment
 	m.stir(pace)
-	p.committed = m.scan(first, func(row *modelRow) int { return row.visible })
+	p.committed = m.scan(first, listed, func(row *modelRow) int { return row.visible })
 	m.stir(pace)
 	m.window.page = p
 
-	rows, cursor, ended := m.window.settle()
+	rows, passed, whole := m.window.settle(func(row table.Packed) string { return strconv.Itoa(int(row[0])) })
 	published := map[int]bool{}
-	for _, row := range rows {
+	for _, one := range rows {
+		row := one.logged
+		if row == nil {
+			row = modelImage(int(one.read[0]), int(one.read[1]))
+		}
 		id, _ := strconv.Atoi(string(row.id))
 		if want := strconv.Itoa(m.rows[id].logged); string(row.fields) != want || published[id] {
 			t.Fatalf("row %d is published as %s, and the log has %s; published before: %t", id, row.fields, want, published[id])
@@ -111,17 +122,20 @@ func checkOnePage(t *rapid.T) {
 		published[id] = true
 	}
 	last := -1
-	if ended {
+	switch {
+	case whole && p.committed.Next == nil:
 		last = modelRows - 1
-	} else if cursor != nil {
-		last, _ = strconv.Atoi(cursor[0])
+	case whole:
+		last, _ = strconv.Atoi(p.committed.Next[0])
+	case passed != nil:
+		last = int(passed[0])
 	}
 	for id := first; id <= last; id++ {
 		if row := m.rows[id]; row.logged != 0 && !published[id] && !row.inserted {
 			t.Fatalf("row %d is passed over", id)
 		}
 	}
-	if !m.stirred && last < 0 {
+	if !m.stirred && last < 0 && (!listed || slices.Equal(p.dirty.Next, p.committed.Next)) {
 		t.Fatal("the snapshot stands still on a table that nobody touches")
 	}
 }

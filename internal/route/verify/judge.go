@@ -76,7 +76,7 @@ func (c *comparison) judgeAll(ctx context.Context, suspects *list, v *verdict, u
 // the dirty reading by a transaction that is still open. Each sighting is a digest, and if asked a record after it.
 func (c *comparison) readAgain(ctx context.Context, suspects *list, all *sightings, withRecords bool) error {
 	find := func(s *side, from origin, isolation sql.IsolationLevel, restate func(table.Row) []byte) error {
-		return reading{side: s, isolation: isolation, visit: func(id []byte, row *table.Selected, _ []byte) error {
+		return reading{side: s, isolation: isolation, visit: func(id []byte, row *table.Selected) error {
 			if withRecords && restate != nil {
 				return all.add(id, from, s.digest(row), restate(row))
 			}

@@ -5,11 +5,10 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/platform/table"
 )
 
@@ -25,39 +24,38 @@ const (
 type reading struct {
 	*side
 	isolation sql.IsolationLevel
-	// summed means that only keys and checksums are read. Otherwise visit is given all values, and no sum.
+	// summed means that only keys and checksums are read. Otherwise visit is given all values.
 	summed bool
-	visit  func(id []byte, row *table.Selected, sum []byte) error
-}
-
-// page is what one query gave.
-type page struct {
-	rows, bytes int
-	// cursor is the last row's key. cut means that the rows after it were not read.
-	cursor []string
-	cut    bool
+	visit  func(id []byte, row *table.Selected) error
 }
 
 // scan visits all rows, page by page.
 func (r reading) scan(ctx context.Context) error {
-	var cursor []string
+	scan, err := r.table.Scan(ctx)
+	if err != nil {
+		return r.failure(err)
+	}
+	defer scan.Close()
+	p := &table.Page{}
 	for limit := table.FirstPageRows; ; {
-		var cut bool
-		var began time.Time
-		got, err := r.read(ctx, func(ctx context.Context, tx *table.Tx) (clauses string, err error) {
-			clauses, cut, err = tx.NextPage(ctx, cursor, "TRUE", limit)
-			began = time.Now()
-			return clauses, err
+		var took time.Duration
+		err := r.read(ctx, func(tx *table.Tx, query table.Query) (err error) {
+			began := time.Now()
+			p, err = scan.Page(tx, p.Next, limit, query)
+			took = time.Since(began)
+			return err
 		})
-		if err != nil || got.rows == 0 || got.rows < limit && !cut && !got.cut {
+		for n := 0; err == nil && n < len(p.Rows); n++ {
+			err = r.note(p.Unpack(p.Rows[n]))
+		}
+		if err != nil || p.Next == nil {
 			return err
 		}
-		cursor = got.cursor
 		if r.summed {
-			fitting := int(int64(got.rows) * int64(pageTime) / int64(time.Since(began)+1))
+			fitting := int(int64(len(p.Rows)) * int64(pageTime) / int64(took+1))
 			limit = max(table.FirstPageRows, min(fitting, limit*pageGrowth, mostPageRows))
 		} else {
-			limit = table.NextPageRows(got.rows, got.bytes)
+			limit = table.NextPageRows(len(p.Rows), p.Bytes)
 		}
 	}
 }
@@ -68,12 +66,12 @@ func (r reading) find(ctx context.Context, ids *list) error {
 	return ids.each(func(ids [][]byte) error {
 		for len(ids) > 0 {
 			some := ids[:min(most, len(ids))]
-			got, err := r.read(ctx, func(context.Context, *table.Tx) (string, error) { return r.where(some), nil })
+			rows, cut, err := r.findSome(ctx, some)
 			switch {
 			case err != nil:
 				return err
-			case got.cut && got.rows < len(some):
-				most = max(1, got.rows/2)
+			case cut && rows < len(some):
+				most = max(1, rows/2)
 			default:
 				ids, most = ids[len(some):], min(listItems, most+most/4+1)
 			}
@@ -82,82 +80,67 @@ func (r reading) find(ctx context.Context, ids *list) error {
 	})
 }
 
-// where leaves out a key that the table cannot have. Not every server uses an index for a row constructor.
-func (s *side) where(ids [][]byte) string {
-	var rows []string
-	for _, id := range ids {
-		var parts []string
-		for n, text := range keyOf(id) {
-			c := &s.layout.Columns[s.keyAt[n]]
-			switch literal, err := table.Key(c, text); {
-			case err != nil:
-			case len(s.keyAt) == 1:
-				parts = append(parts, literal)
-			default:
-				parts = append(parts, column.QuoteName(c.Name)+" = "+literal)
+// findSome sets cut if it has stopped at the size of a page.
+func (r reading) findSome(ctx context.Context, ids [][]byte) (rows int, cut bool, err error) {
+	keys := make([][]string, len(ids))
+	for n, id := range ids {
+		keys[n] = keyOf(id)
+	}
+	var size int
+	err = r.read(ctx, func(tx *table.Tx, query table.Query) error {
+		for row, err := range query("WHERE " + tx.Among(r.keyAt, keys)) {
+			if err == nil {
+				err = r.note(row)
+			}
+			if err != nil {
+				return err
+			}
+			rows, size = rows+1, size+row.Bytes()
+			if size >= table.MostPageBytes {
+				break
 			}
 		}
-		if len(parts) == len(s.keyAt) {
-			rows = append(rows, strings.Join(parts, " AND "))
-		}
-	}
-	switch {
-	case len(rows) == 0:
-		return "WHERE FALSE"
-	case len(s.keyAt) == 1:
-		return "WHERE " + table.Names(s.layout, s.keyAt) + " IN (" + strings.Join(rows, ", ") + ")"
-	}
-	return "WHERE " + strings.Join(rows, " OR ")
+		return nil
+	})
+	return rows, size >= table.MostPageBytes, err
 }
 
-// read runs one query in a transaction of its own.
-func (r reading) read(ctx context.Context, clauses func(context.Context, *table.Tx) (string, error)) (got page, err error) {
+func (r reading) note(row *table.Selected) error {
+	key, err := row.Texts(r.keyAt)
+	if err != nil {
+		return err
+	}
+	return r.visit(r.appendID(nil, key), row)
+}
+
+// read runs a step in a transaction of its own.
+func (r reading) read(ctx context.Context, step func(*table.Tx, table.Query) error) error {
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
-	defer func() {
-		if err != nil && !errors.As(err, new(unsettled)) {
-			err = fmt.Errorf("read %s: %w", r.table, r.explain(err))
-		}
-	}()
 	tx, err := r.table.Begin(ctx, r.isolation)
 	if err != nil {
-		return got, err
+		return r.failure(err)
 	}
 	defer tx.Release()
 	if !tx.Layout.Equal(r.layout) || !slices.Equal(tx.RowKey.Parts, r.rowKey.Parts) {
-		return got, unsettled(r.table.String() + " is being altered")
+		return r.failure(table.ErrStale)
 	}
-	rest, err := clauses(ctx, tx)
-	if err != nil {
-		return got, err
+	rowKey := r.rowKey.Columns()
+	return r.failure(step(tx, func(rest string) iter.Seq2[*table.Selected, error] {
+		if r.summed {
+			return tx.RowsWith(ctx, slices.Concat(r.keyAt, rowKey), r.checksum(), rest)
+		}
+		return tx.ExactRows(ctx, r.readAt, rowKey, rest)
+	}))
+}
+
+// failure returns nil for nil.
+func (s *side) failure(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, table.ErrStale):
+		return unsettled(s.table.String() + " is being altered")
 	}
-	var sum sql.RawBytes
-	order := r.rowKey.Columns()
-	rows := tx.ExactRows(ctx, r.readAt, order, rest)
-	if r.summed {
-		rows = tx.RowsWith(ctx, slices.Concat(r.keyAt, order), r.checksum(), &sum, rest)
-	}
-	var id []byte
-	for row, err := range rows {
-		if err == nil {
-			got.cursor, err = row.Texts(order)
-		}
-		key := got.cursor
-		if err == nil && !slices.Equal(order, r.keyAt) {
-			key, err = row.Texts(r.keyAt)
-		}
-		if err == nil {
-			id = r.appendID(id[:0], key)
-			err = r.visit(id, row, sum)
-		}
-		if err != nil {
-			return got, err
-		}
-		got.rows, got.bytes = got.rows+1, got.bytes+row.Bytes()
-		got.cut = !r.summed && got.bytes >= table.MostPageBytes
-		if got.cut {
-			break
-		}
-	}
-	return got, nil
+	return fmt.Errorf("read %s: %w", s.table, s.explain(err))
 }

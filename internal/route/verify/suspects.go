@@ -20,12 +20,12 @@ func (p *pair) suspects(ctx context.Context, result *Result) (*list, error) {
 	summed := !slices.ContainsFunc(p.compared, func(f field) bool { return !f.summable() })
 	var both sync.WaitGroup
 	scan := func(s *side, from origin, rows *int64) {
-		note := func(id []byte, row *table.Selected, sum []byte) error {
+		note := func(id []byte, row *table.Selected) error {
 			*rows++
-			if !summed {
-				sum = s.digest(row)
+			if summed {
+				return all.add(id, from, row.Computed)
 			}
-			return all.add(id, from, sum)
+			return all.add(id, from, s.digest(row))
 		}
 		if err := (reading{side: s, summed: summed, visit: note}).scan(ctx); err != nil {
 			fail(err)

@@ -9,7 +9,7 @@
 //     and no record that the target has yet to deliver. So nothing need run, or stand still.
 //   - The binlog shows a commit before a plain read can, so a row is reported only if a dirty reading differs from the copy too.
 //   - A mend's version is a place in the binlog from before its rows were read, so each change that it may lack wins over it.
-//   - No row is locked on the source, and no transaction outlasts one page. Memory is bounded.
+//   - No row is locked on the source, and no transaction outlasts one page, or one list of keys. Memory is bounded.
 //   - Of a row's values, only its key is ever given out.
 package verify
 
