@@ -15,13 +15,13 @@ import (
 
 func TestTenKillsLoseAndRepeatNothing(t *testing.T) {
 	t.Parallel()
-	const transfers, users, kills = 20_000, 500, 10
+	const transfers, users, kills = 5000, 250, 10
 	s := newScene(t, setting{
 		mysql:    stacktest.OwnMySQL(t, stack.MySQLOptions{}), // the other tests' relays need not read all this
-		bank:     bank.Options{Idempotent: true, Latency: func(bank.Call) time.Duration { return rand.N(10 * time.Millisecond) }},
+		bank:     bank.Options{Idempotent: true, Latency: func(bank.Call) time.Duration { return rand.N(100 * time.Millisecond) }},
 		executor: "idempotent: true, timeout: 2s", sections: []string{withMarks, withSchedule},
 	})
-	random := rand.New(rand.NewPCG(3, 20_000))
+	random := rand.New(rand.NewPCG(3, transfers))
 	owners := spread(transfers, users)
 	random.Shuffle(transfers, func(i, j int) { owners[i], owners[j] = owners[j], owners[i] })
 

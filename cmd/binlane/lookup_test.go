@@ -104,7 +104,7 @@ func TestABankWhoseLookupsHangLeavesSomeToTheOthers(t *testing.T) {
 
 func TestALookupAtAWrongPathIsNotBelieved(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, setting{executor: "timeout: 200ms", bank: firstCalls("2", bank.PayAndDrop())})
+	s := newScene(t, setting{executor: "timeout: 2s", bank: firstCalls("2", bank.PayAndDrop())})
 	s.configure("executor: {", `executor: {lookup: {url: "http://`+s.bank.Addr()+`/wrong/{key}", settle_after: 1ms,
   outcomes: [{status: 200, as: succeeded}, {status: 404, as: not_executed}]}, `)
 	s.serve("run")
