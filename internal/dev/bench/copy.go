@@ -14,18 +14,30 @@ const insertSelect = "INSERT … SELECT"
 var copyWork = work{
 	name: "copy", title: "Filling a copy",
 	prepare: func(ctx context.Context, r *bench) (plan, error) {
-		f := &filling{rows: newBatch(r.scaled(300_000))}
-		var err error
-		if f.scene, err = r.newScene(ctx, f.rows); err != nil {
-			return plan{}, err
-		}
-		return plan{
-			method: fmt.Sprintf("%s are copied, with all nine columns, to an empty table on the same server. binlane takes a snapshot through Kafka, and is timed from "+
-				"when it is ready until the last row is committed. The other is one client that commits %s rows at a time.", f.rows, grouped(perTransaction)),
-			contenders: []contender{{binlane, f.targetTrial}, {insertSelect, f.serverTrial}},
-		}, f.app.exec(ctx, fmt.Sprint("DELETE FROM bank.transfers WHERE id = ", spare.first))
+		return r.planFilling(ctx, r.scaled(300_000), "all nine columns")
 	},
 	targets: []target{ratio("of the rate of "+insertSelect, rate, binlane, insertSelect).atLeast(0.35)},
+}
+
+var documentsWork = work{
+	name: "copy-json", title: "Filling a copy with JSON documents",
+	prepare: func(ctx context.Context, r *bench) (plan, error) {
+		return r.planFilling(ctx, r.scaled(100_000), "all nine columns and a document that holds a DECIMAL",
+			"ALTER TABLE bank.transfers ADD details JSON", "UPDATE bank.transfers SET details = JSON_OBJECT('fee', amount / 100, 'user', user_id, 'memo', memo)")
+	},
+}
+
+// planFilling takes statements that alter the table first.
+func (r *bench) planFilling(ctx context.Context, rows int, columns string, alterations ...string) (_ plan, err error) {
+	f := &filling{rows: newBatch(rows)}
+	if f.scene, err = r.newScene(ctx, f.rows); err != nil {
+		return plan{}, err
+	}
+	return plan{
+		method: fmt.Sprintf("%s are copied, with %s, to an empty table on the same server. binlane takes a snapshot through Kafka, and is timed from "+
+			"when it is ready until the last row is committed. The other is one client that commits %s rows at a time.", f.rows, columns, grouped(perTransaction)),
+		contenders: []contender{{binlane, f.targetTrial}, {insertSelect, f.serverTrial}},
+	}, f.app.write(ctx, append(alterations, fmt.Sprint("DELETE FROM bank.transfers WHERE id = ", spare.first)))
 }
 
 // A filling is a table that each trial copies again.

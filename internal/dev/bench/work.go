@@ -44,7 +44,7 @@ var (
 	ledgerWorks = []work{drainWork, writebackWork, spikeWork, farSpikeWork, tripsWork, farInstancesWork, readsWork}
 	allWorks    = slices.Concat(peerWorks, []work{
 		writebackWork, farSpikeWork, tripsWork, readsWork,
-		relayTenfoldWork, consumerTenfoldWork, wholeWork, instancesWork, farInstancesWork, feedWork, snapshotWork, copyWork, besideWork,
+		relayTenfoldWork, consumerTenfoldWork, wholeWork, instancesWork, farInstancesWork, feedWork, snapshotWork, copyWork, documentsWork, besideWork,
 	}, deliveryWorks, commandWorks())
 )
 

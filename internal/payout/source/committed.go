@@ -10,6 +10,7 @@ import (
 
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/table"
 )
 
 const (
@@ -138,7 +139,7 @@ func (t *Table) Unfinished(ctx context.Context, most int) (ids []string, all boo
 		// For a list of statuses, MySQL may misjudge the index and read all of it.
 		seen := map[string]bool{}
 		for _, status := range slices.Concat(s.statuses[StatusTrigger], s.statuses[StatusClaimed]) {
-			condition := oneOf([]string{column.QuoteName(s.status.Name)}, constants{status})
+			condition := table.OneOf([]string{column.QuoteName(s.status.Name)}, constants{status})
 			found, err := s.wantedIDs(ctx, tx, s.byStatus, condition, " LIMIT "+strconv.Itoa(most+1))
 			if err != nil || len(found) > most {
 				return err

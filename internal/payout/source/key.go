@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/binlane/binlane/cdc/column"
+	"github.com/binlane/binlane/internal/platform/table"
 	"github.com/binlane/binlane/transfer"
 )
 
@@ -68,9 +69,9 @@ func keyLiteral(c *column.Column, text string) (string, error) {
 // count returns how many ids the constants stand for.
 func (k *key) count(all constants) int { return len(all) / len(k.columns) }
 
-// among returns the SQL condition that a row has one of the ids. table qualifies the columns, or is "".
-func (k *key) among(table string, all constants) string {
-	return oneOf(k.names(table), all)
+// among returns the SQL condition that a row has one of the ids. alias qualifies the columns, or is "".
+func (k *key) among(alias string, all constants) string {
+	return table.OneOf(k.names(alias), all)
 }
 
 // spelledAs is among for a row whose text is the same byte for byte, whatever its collation takes for equal.
@@ -88,50 +89,10 @@ func (k *key) spelledAs(all constants) string {
 		}
 		return expressions
 	}
-	return oneOf(exact(k.names("")), exact(all))
+	return table.OneOf(exact(k.names("")), exact(all))
 }
 
 func isText(c *column.Column) bool { return c.Kind() == column.KindText }
-
-// longestList is the most values that MariaDB looks up one by one. It makes a longer list a table, and may then read all of ours.
-const longestList = 999
-
-// oneOf spells out each row's equalities, since not every server uses an index for (a, b) IN ((1, 2), (3, 4)).
-// Rows that differ only in the last column share one list, which the server searches by halving.
-func oneOf(names []string, all constants) string {
-	last := len(names) - 1
-	switch {
-	case len(all) == 0:
-		return "FALSE"
-	case last == 0 && len(all) > longestList:
-		return "(" + oneOf(names, all[:longestList]) + " OR " + oneOf(names, all[longestList:]) + ")"
-	case last == 0:
-		return names[0] + " IN (" + strings.Join(all, ",") + ")"
-	}
-	var prefixes []string
-	lists := map[string][]string{}
-	for row := range slices.Chunk(all, len(names)) {
-		prefix := equalities(names[:last], row)
-		if lists[prefix] == nil {
-			prefixes = append(prefixes, prefix)
-		}
-		lists[prefix] = append(lists[prefix], row[last])
-	}
-	choices := make([]string, len(prefixes))
-	for i, prefix := range prefixes {
-		choices[i] = prefix + oneOf(names[last:], lists[prefix])
-	}
-	return "(" + strings.Join(choices, " OR ") + ")"
-}
-
-// equalities ends with AND, unless there are no names.
-func equalities(names []string, values constants) string {
-	var all strings.Builder
-	for i, name := range names {
-		all.WriteString(name + " = " + values[i] + " AND ")
-	}
-	return all.String()
-}
 
 // from returns the SQL condition that a row is one id's, or comes after it in the index.
 func (k *key) from(one constants) string { return k.compared(one, ">", ">=") }
@@ -146,7 +107,7 @@ func (k *key) compared(one constants, operator, lastOperator string) string {
 		if i == len(names)-1 {
 			operator = lastOperator
 		}
-		ranges[i] = equalities(names[:i], one) + comparison(c, operator, one[i])
+		ranges[i] = table.Equalities(names[:i], one) + comparison(c, operator, one[i])
 	}
 	return "(" + strings.Join(ranges, " OR ") + ")"
 }
@@ -159,7 +120,7 @@ func comparison(c *column.Column, operator, literal string) string {
 	}
 	labels := literalsOf(c, c.Labels)
 	at := slices.Index(labels, literal)
-	return oneOf([]string{name}, map[string]constants{"<": labels[:at], ">": labels[at+1:], ">=": labels[at:]}[operator])
+	return table.OneOf([]string{name}, map[string]constants{"<": labels[:at], ">": labels[at+1:], ">=": labels[at:]}[operator])
 }
 
 func (k *key) names(table string) []string {

@@ -11,6 +11,7 @@ import (
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
+	"github.com/binlane/binlane/internal/platform/table"
 )
 
 // Scope is the settings that choose the rows to be paid, as they were written.
@@ -86,7 +87,7 @@ func (t *Table) chosenBy(ctx context.Context, tx *sql.Tx, s *shape, scope Scope)
 	}
 	asks := "FALSE"
 	if len(literals) > 0 {
-		asks = oneOf([]string{column.QuoteName(status.Name)}, literals)
+		asks = table.OneOf([]string{column.QuoteName(status.Name)}, literals)
 	}
 	if s.due != nil { // the scheduler goes by source.where alone
 		asks = "(" + asks + ") OR (" + s.has(StatusBooked) + ")"

@@ -12,6 +12,7 @@ import (
 
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/platform/dbserver"
+	"github.com/binlane/binlane/internal/platform/table"
 )
 
 // rememberedStatuses bounds the caches, should a status column hold free text.
@@ -196,7 +197,7 @@ func (s *shape) has(statuses ...Status) string {
 	for _, status := range statuses {
 		literals = append(literals, s.statuses[status]...)
 	}
-	return oneOf([]string{column.QuoteName(s.status.Name)}, literals)
+	return table.OneOf([]string{column.QuoteName(s.status.Name)}, literals)
 }
 
 // CountInStatus counts the rows in any of the statuses that meet a condition, up to limit. It takes no locks.
@@ -218,5 +219,5 @@ func inStatuses(c *column.Column, statuses []string) (string, error) {
 		}
 		literals = append(literals, literal)
 	}
-	return oneOf([]string{column.QuoteName(c.Name)}, literals), nil
+	return table.OneOf([]string{column.QuoteName(c.Name)}, literals), nil
 }

@@ -5,7 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/binlane/binlane/internal/platform/dbserver"
@@ -21,10 +21,8 @@ var errOriginal = errors.New("it is the application's own table, since the targe
 // one server, and a failover can make them.
 type original struct {
 	source *sql.DB
-
-	mu sync.Mutex
 	// server is the source's when it last answered, so that an outage there stops no copy.
-	server string
+	server atomic.Pointer[string]
 }
 
 // refuse may be called on nil, for a copy whose name is its own.
@@ -32,18 +30,28 @@ func (o *original) refuse(ctx context.Context, tx *table.Tx) error {
 	if o == nil {
 		return nil
 	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	asking, cancel := context.WithTimeout(ctx, sourceTimeout)
-	defer cancel()
-	if server, err := dbserver.Fingerprint(asking, o.source); err == nil {
-		o.server = server
-	} else if o.server == "" {
-		return fmt.Errorf("it has the name of a table of the application's, and the source cannot be asked whether it is that one: %s", err.Error())
+	source, err := o.ask(ctx)
+	if err != nil {
+		return err
 	}
 	server, err := dbserver.Fingerprint(ctx, tx)
-	if err == nil && server == o.server {
+	if err == nil && server == source {
 		return errOriginal
 	}
 	return err
+}
+
+// ask returns the source's fingerprint. Writers do not wait for each other's answers.
+func (o *original) ask(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, sourceTimeout)
+	defer cancel()
+	server, err := dbserver.Fingerprint(ctx, o.source)
+	if err == nil {
+		o.server.Store(&server)
+		return server, nil
+	}
+	if last := o.server.Load(); last != nil {
+		return *last, nil
+	}
+	return "", fmt.Errorf("it has the name of a table of the application's, and the source cannot be asked whether it is that one: %s", err.Error())
 }

@@ -2,6 +2,7 @@ package target
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -27,29 +28,35 @@ func (tx *copyTx) unsettle(ctx context.Context, changes []*change) error {
 	if documents == nil {
 		return nil
 	}
-	unseen := map[string]*change{}
-	for _, c := range changes {
-		if c.values != nil {
-			unseen[tx.condition(c)] = c
+	written := slices.DeleteFunc(slices.Clone(changes), func(c *change) bool { return c.values == nil })
+	respelled := map[int][]*change{}
+	for unseen := range slices.Chunk(written, table.MostKeys(len(tx.key))) {
+		for len(unseen) > 0 {
+			var err error
+			unseen, err = tx.findRespelled(ctx, documents, unseen, respelled)
+			if err != nil {
+				return err
+			}
 		}
 	}
-	for len(unseen) > 0 {
-		statements, err := tx.findRespelled(ctx, documents, unseen)
-		for n := 0; n < len(statements) && err == nil; n++ {
-			err = tx.Exec(ctx, statements[n])
-		}
-		if err != nil {
+	for _, i := range documents {
+		// An object keeps its members, for the sake of constraints and generated columns.
+		update := fmt.Sprintf("UPDATE %s SET %s = IF(JSON_TYPE(%[2]s) = 'OBJECT', JSON_SET(%[2]s, '$.binlane_unsettled', UUID()), JSON_ARRAY(%[2]s))", tx.Table.Quoted(), tx.name(i))
+		if err := tx.execFor(ctx, update, respelled[i]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// findRespelled takes the changes by their conditions, and removes those that it has dealt with.
-func (tx *copyTx) findRespelled(ctx context.Context, documents []int, unseen map[string]*change) (statements []string, err error) {
-	conditions := slices.Collect(maps.Keys(unseen))
+// findRespelled adds a change to respelled by the first column that it only spells anew. It returns those whose rows it may have left unread.
+func (tx *copyTx) findRespelled(ctx context.Context, documents []int, changes []*change, respelled map[int][]*change) ([]*change, error) {
+	unseen := make(map[string]*change, len(changes))
+	for _, c := range changes {
+		unseen[c.spelling()] = c
+	}
 	var size int
-	for row, err := range tx.ExactRows(ctx, slices.Concat(tx.key, documents), tx.key, "WHERE "+strings.Join(conditions, " OR ")) {
+	for row, err := range tx.ExactRows(ctx, slices.Concat(tx.key, documents), tx.key, tx.where(changes)) {
 		stored := &change{}
 		if err == nil {
 			stored.key, err = row.Texts(tx.key)
@@ -61,24 +68,23 @@ func (tx *copyTx) findRespelled(ctx context.Context, documents []int, unseen map
 			return nil, err
 		}
 		size += row.Bytes()
-		condition := tx.condition(stored)
-		c := unseen[condition]
+		c := unseen[stored.spelling()]
 		if c == nil { // its key is spelled anew, so the row changes anyway
 			continue
 		}
-		delete(unseen, condition)
+		delete(unseen, c.spelling())
 		if n := slices.IndexFunc(documents, func(i int) bool { return c.respells(row, i) }); n >= 0 {
-			name := tx.name(documents[n])
-			// An object keeps its members, for the sake of constraints and generated columns.
-			statements = append(statements, "UPDATE "+tx.Table.Quoted()+" SET "+name+" = IF(JSON_TYPE("+name+") = 'OBJECT', "+
-				"JSON_SET("+name+", '$.binlane_unsettled', UUID()), JSON_ARRAY("+name+")) WHERE "+condition)
+			respelled[documents[n]] = append(respelled[documents[n]], c)
 		}
 	}
-	if size < table.MostPageBytes || len(unseen) == len(conditions) {
-		clear(unseen)
+	if size < table.MostPageBytes || len(unseen) == len(changes) {
+		return nil, nil
 	}
-	return statements, nil
+	return slices.Collect(maps.Values(unseen)), nil
 }
+
+// spelling is the same only for keys that are written alike.
+func (c *change) spelling() string { return strings.Join(c.literals, ",") }
 
 // respells reports whether the change has a document for column i that is worth what the row's is, but has other digits or types.
 func (c *change) respells(row *table.Selected, i int) bool {

@@ -19,25 +19,30 @@ type upsert struct {
 }
 
 func (tx *copyTx) delete(ctx context.Context, changes []*change) error {
-	var gone []string
-	for _, c := range changes {
-		if c.values == nil {
-			gone = append(gone, tx.condition(c))
-		}
-	}
-	if gone == nil {
-		return nil
-	}
-	return tx.Exec(ctx, "DELETE FROM "+tx.Table.Quoted()+" WHERE "+strings.Join(gone, " OR "))
+	gone := slices.DeleteFunc(slices.Clone(changes), func(c *change) bool { return c.values != nil })
+	return tx.execFor(ctx, "DELETE FROM "+tx.Table.Quoted(), gone)
 }
 
-// condition selects a change's row.
-func (s *copyShape) condition(c *change) string {
-	parts := make([]string, len(s.key))
-	for n, i := range s.key {
-		parts[n] = s.name(i) + " = " + c.literals[n]
+// execFor runs a statement that lacks its WHERE clause on the rows of some changes.
+func (tx *copyTx) execFor(ctx context.Context, statement string, changes []*change) error {
+	for some := range slices.Chunk(changes, table.MostKeys(len(tx.key))) {
+		if err := tx.Exec(ctx, statement+" "+tx.where(some)); err != nil {
+			return err
+		}
 	}
-	return strings.Join(parts, " AND ")
+	return nil
+}
+
+// where returns the clause that selects the rows of some changes.
+func (s *copyShape) where(changes []*change) string {
+	var names, constants []string
+	for _, i := range s.key {
+		names = append(names, s.name(i))
+	}
+	for _, c := range changes {
+		constants = append(constants, c.literals...)
+	}
+	return "WHERE " + table.OneOf(names, constants)
 }
 
 // put writes the rows of the changes, which are to distinct ones.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
@@ -98,6 +99,25 @@ func TestEveryTypeServesInAKey(t *testing.T) {
 			m.takes(gone(2, all[0]))
 			m.has(all[1:]...)
 			must(t, m.prune(t.Context(), version(3), nil))
+			m.has()
+		}
+	})
+}
+
+// Several keys of one column make a list, which a server compares in other ways than a single value.
+func TestEveryTypeServesInAListOfKeys(t *testing.T) {
+	t.Parallel()
+	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
+		keys, _ := samplesOf(server)
+		m := newMirror(t, server, "id INT PRIMARY KEY")
+		for n, key := range keys {
+			m.exec(fmt.Sprintf("DROP TABLE source, copy; CREATE TABLE source (id %s PRIMARY KEY) CHARSET utf8mb4; CREATE TABLE copy LIKE source; "+
+				"REPLACE INTO source VALUES (%s); INSERT INTO copy SELECT * FROM source", key.kind, strings.Join(key.values[:], "), (")))
+			m.origin.askedAt = time.Time{}
+			all := m.rows("source")
+			m.takes(each(gone, n, all[1:])...)
+			m.has(all[0])
+			m.takes(each(gone, n, all)...)
 			m.has()
 		}
 	})
