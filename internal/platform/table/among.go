@@ -10,32 +10,44 @@ import (
 )
 
 // Among returns the condition that some columns have one of the keys, whose values are as Key takes them.
-// It leaves out a key that the table cannot have. Not every server uses an index for a row constructor.
+// It leaves out a key that the table cannot have.
 func (tx *Tx) Among(columns []int, keys [][]string) string {
-	asList := len(columns) == 1 && tx.hinderingPrefix(columns[0]) == 0
-	var rows []string
+	constants := make([]string, 0, len(keys)*len(columns))
 	for _, key := range keys {
-		var parts []string
+		start := len(constants)
 		for n, text := range key {
-			switch literal, err := Key(&tx.Layout.Columns[columns[n]], text); {
-			case err != nil:
-			case asList:
-				parts = append(parts, literal)
-			default:
-				parts = append(parts, tx.equals(columns[n], literal))
+			literal, err := Key(&tx.Layout.Columns[columns[n]], text)
+			if err != nil {
+				constants = constants[:start]
+				break
 			}
-		}
-		if len(parts) == len(columns) {
-			rows = append(rows, all(parts))
+			constants = append(constants, literal)
 		}
 	}
-	switch {
-	case len(rows) == 0:
-		return "FALSE"
-	case asList:
-		return Names(tx.Layout, columns) + " IN (" + strings.Join(rows, ", ") + ")"
+	if len(constants) == 0 || !tx.isHindered(columns) {
+		return OneOf(quoted(tx.Layout, columns), constants)
+	}
+	var rows []string
+	for key := range slices.Chunk(constants, len(columns)) {
+		for n, literal := range key {
+			key[n] = tx.equals(columns[n], literal)
+		}
+		rows = append(rows, all(key))
 	}
 	return strings.Join(rows, " OR ")
+}
+
+// MostKeys returns how many keys to select rows by at once. Unless they make one list, the server
+// tries each row that it finds against one key after another, which takes time by the square of their number.
+func (tx *Tx) MostKeys(columns []int) int {
+	if len(columns) > 1 || tx.isHindered(columns) {
+		return 200
+	}
+	return mostPageRows
+}
+
+func (tx *Tx) isHindered(columns []int) bool {
+	return slices.ContainsFunc(columns, func(i int) bool { return tx.hinderingPrefix(i) > 0 })
 }
 
 // equals returns the condition that a column has a constant's value, in a form that the row key's index serves.

@@ -118,9 +118,13 @@ func Key(c *column.Column, text string) (string, error) {
 
 // Names returns the names of columns, as SQL.
 func Names(layout *column.Layout, columns []int) string {
+	return strings.Join(quoted(layout, columns), ", ")
+}
+
+func quoted(layout *column.Layout, columns []int) []string {
 	names := make([]string, len(columns))
 	for n, i := range columns {
 		names[n] = column.QuoteName(layout.Columns[i].Name)
 	}
-	return strings.Join(names, ", ")
+	return names
 }

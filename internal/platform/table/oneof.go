@@ -38,15 +38,6 @@ func OneOf(names, constants []string) string {
 	return "(" + strings.Join(choices, " OR ") + ")"
 }
 
-// MostKeys returns how many keys of so many columns to give OneOf at once. The server tries each row that
-// it finds against one choice after another, so keys of several columns may take time by the square of their number.
-func MostKeys(columns int) int {
-	if columns > 1 {
-		return 200
-	}
-	return mostPageRows
-}
-
 // Equalities compares each name with its constant. It ends with AND, unless there are no names.
 func Equalities(names, constants []string) string {
 	var all strings.Builder

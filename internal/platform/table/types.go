@@ -20,6 +20,8 @@ import (
 const (
 	mostTypeParts = 50
 	mostTypeBytes = 256 << 10
+	// keyPartBytes is about what a column of a key takes there, beside its value in hex.
+	keyPartBytes = 50
 )
 
 // ExactRows is Rows, but also reads the types of the scalars in each JSON column, which no query shows beside
@@ -70,7 +72,7 @@ func (tx *Tx) allRows(ctx context.Context, columns []int, rest string) (rows []*
 // question asks for the types at the same paths in several rows.
 type question struct {
 	expression string
-	conditions []string
+	keys       [][]string
 	// asked has what each row wants to know, by the row's key.
 	asked map[string]asked
 }
@@ -86,6 +88,7 @@ func (tx *Tx) readTypes(ctx context.Context, rows []*Selected, key []int, i int)
 	var questions []*question
 	var size int
 	byExpression := map[string]*question{}
+	name, mostKeys := column.QuoteName(tx.Layout.Columns[i].Name), tx.MostKeys(key)
 	ask := func() error {
 		err := tx.ask(ctx, key, questions)
 		questions, size = nil, 0
@@ -98,25 +101,25 @@ func (tx *Tx) readTypes(ctx context.Context, rows []*Selected, key []int, i int)
 		}
 		document := gjson.ParseBytes(row.Raw[i])
 		row.Types[i] = impliedTypes(nil, document)
-		condition, err := tx.selects(row, key)
+		values, err := row.Cursor(key)
 		if err != nil {
 			return err
 		}
-		for expression, places := range doubts(document, column.QuoteName(tx.Layout.Columns[i].Name)) {
+		for expression, places := range doubts(document, name) {
 			if len(questions) >= mostTypeParts || size >= mostTypeBytes {
 				if err := ask(); err != nil {
 					return err
 				}
 			}
 			q := byExpression[expression]
-			if q == nil {
+			if q == nil || len(q.keys) == mostKeys {
 				q = &question{expression: expression, asked: map[string]asked{}}
 				byExpression[expression], questions = q, append(questions, q)
 				size += len(expression)
 			}
-			q.conditions = append(q.conditions, condition)
-			q.asked[row.identity(key)] = asked{row.Types[i], places}
-			size += len(condition)
+			identity := row.identity(key)
+			q.keys, q.asked[identity] = append(q.keys, values), asked{row.Types[i], places}
+			size += 2*len(identity) + keyPartBytes*len(key)
 		}
 	}
 	return ask()
@@ -136,7 +139,7 @@ func (tx *Tx) ask(ctx context.Context, key []int, questions []*question) error {
 	}
 	parts := make([]string, len(questions))
 	for n, q := range questions {
-		parts[n] = fmt.Sprintf("SELECT %d, %s%s FROM %s WHERE %s", n, q.expression, selected, tx.Table.Quoted(), strings.Join(q.conditions, " OR "))
+		parts[n] = fmt.Sprintf("SELECT %d, %s%s FROM %s WHERE %s", n, q.expression, selected, tx.Table.Quoted(), tx.Among(key, q.keys))
 	}
 	return tx.each(ctx, strings.Join(parts, " UNION ALL "), targets, func() bool {
 		questions[number].asked[row.identity(key)].fill(strings.Split(string(answer), ","))
@@ -162,15 +165,6 @@ func (s *Selected) identity(key []int) string {
 		id = append(append(strconv.AppendInt(id, int64(len(s.Raw[i])), 10), ':'), s.Raw[i]...)
 	}
 	return string(id)
-}
-
-// selects returns the condition for a row, by a key.
-func (tx *Tx) selects(row *Selected, key []int) (string, error) {
-	values, err := row.Cursor(key)
-	if err != nil {
-		return "", err
-	}
-	return tx.Among(key, [][]string{values}), nil
 }
 
 func impliedTypes(dst []byte, value gjson.Result) []byte {

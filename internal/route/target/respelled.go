@@ -30,7 +30,7 @@ func (tx *copyTx) unsettle(ctx context.Context, changes []*change) error {
 	}
 	written := slices.DeleteFunc(slices.Clone(changes), func(c *change) bool { return c.values == nil })
 	respelled := map[int][]*change{}
-	for unseen := range slices.Chunk(written, table.MostKeys(len(tx.key))) {
+	for unseen := range slices.Chunk(written, tx.MostKeys(tx.key)) {
 		for len(unseen) > 0 {
 			var err error
 			unseen, err = tx.findRespelled(ctx, documents, unseen, respelled)

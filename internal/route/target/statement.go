@@ -25,7 +25,7 @@ func (tx *copyTx) delete(ctx context.Context, changes []*change) error {
 
 // execFor runs a statement that lacks its WHERE clause on the rows of some changes.
 func (tx *copyTx) execFor(ctx context.Context, statement string, changes []*change) error {
-	for some := range slices.Chunk(changes, table.MostKeys(len(tx.key))) {
+	for some := range slices.Chunk(changes, tx.MostKeys(tx.key)) {
 		if err := tx.Exec(ctx, statement+" "+tx.where(some)); err != nil {
 			return err
 		}

@@ -43,22 +43,23 @@ func isSpatial(c *column.Column) bool {
 
 func (w *rowWriter) value(from *column.Column, i int, v value) error {
 	c := &w.Columns[i]
+	kind := c.Kind()
 	switch {
 	case v.isNull() && c.Nullable:
 		w.sql = append(w.sql, "NULL"...)
 		return nil
-	case v.isNull() && (c.Kind() != column.KindJSON || from.Nullable): // some servers would store the time, or the next number
+	case v.isNull() && (kind != column.KindJSON || from.Nullable): // some servers would store the time, or the next number
 		return fmt.Errorf("column %s cannot be NULL", c.Name)
-	case c.Kind() == column.KindJSON:
+	case kind == column.KindJSON:
 		return w.document(from, c, v)
 	case v.exact != nil && v.exact.Hex != "":
 		return w.literal(c.ExactLiteral(v.exact))
 	}
 	text := v.json
-	if from.Kind() != column.KindJSON || c.Kind() != column.KindText {
+	if kind != column.KindText || from.Kind() != column.KindJSON {
 		text = v.text()
 	}
-	switch c.Kind() {
+	switch kind {
 	case column.KindText:
 		w.sql = appendText(w.sql, text)
 		return c.Holds(text)
