@@ -14,7 +14,6 @@ import (
 	"github.com/binlane/binlane/internal/platform/dbserver"
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
 	"github.com/binlane/binlane/internal/route"
-	"github.com/binlane/binlane/internal/route/feed"
 	"github.com/binlane/binlane/internal/route/target"
 )
 
@@ -151,14 +150,9 @@ func (c *copyRun) replaceCollations(ctx context.Context) {
 	}
 }
 
-func (c *copyRun) feedConfig() feed.Config {
-	feeds := c.feed.run.Feeds
-	return feeds[slices.IndexFunc(feeds, func(f feed.Config) bool { return f.Name == c.Feed.Name })]
-}
-
 // checkWhenChanged looks for a field whose changes would not reach the copy.
 func (c *copyRun) checkWhenChanged() {
-	watched := c.feedConfig().WhenChanged
+	watched := c.MySQL.Feed.WhenChanged
 	for _, f := range c.origin.Fields {
 		isWatched := slices.ContainsFunc(watched, func(name string) bool { return strings.EqualFold(name, f.Column.Name) })
 		if watched != nil && !isWatched && !slices.Contains(c.origin.Key(), f.Name) {
@@ -181,7 +175,7 @@ func (c *copyRun) readOrigin(ctx context.Context) (err error) {
 	} else if _, err := route.Peek(ctx, state, r.Name, c.Feed.Name); err != nil { // the feed's own checks say why
 		state = nil
 	}
-	c.origin, err = target.NewOriginReader(c.feedConfig(), r.sourceDB, state, r.Name).Read(ctx)
+	c.origin, err = target.NewOriginReader(c.MySQL.Feed, r.sourceDB, state, r.Name).Read(ctx)
 	return err
 }
 

@@ -86,6 +86,11 @@ type findings struct {
 
 func (f *fixture) check() findings {
 	f.t.Helper()
+	for _, c := range f.Targets {
+		if c.MySQL != nil {
+			c.MySQL.Feed = f.Feeds[0] // as the test has changed it by now
+		}
+	}
 	all, err := check.Run(f.t.Context(), f.Pipeline)
 	must(f.t, err)
 	if text := fmt.Sprint(all); strings.Contains(text, password) {

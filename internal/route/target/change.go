@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/platform/table"
 	"github.com/binlane/binlane/internal/route/feed"
@@ -40,16 +38,7 @@ type value struct {
 
 func (v value) isNull() bool { return v.json == "null" && v.exact == nil }
 
-// text returns a string without its quotes, and anything else as it is.
-func (v value) text() string {
-	switch {
-	case v.json[0] != '"':
-		return v.json
-	case !strings.Contains(v.json, `\`):
-		return v.json[1 : len(v.json)-1]
-	}
-	return gjson.Parse(v.json).Str
-}
+func (v value) text() string { return table.JSONText(v.json) }
 
 // rowReader makes changes of records. Most rows have the fields of the one before.
 type rowReader struct {

@@ -113,22 +113,17 @@ func (v value) types() string {
 
 // numerals returns a document's numbers as they are written, in an order that its members' does not affect.
 func numerals(document gjson.Result) (all []string) {
-	switch document.Type {
-	case gjson.Number:
+	switch {
+	case document.Type == gjson.Number:
 		return []string{document.Raw}
-	case gjson.JSON:
-		members := document.Array()
-		if document.IsObject() {
-			byName := document.Map()
-			members = nil
-			for _, name := range slices.Sorted(maps.Keys(byName)) {
-				members = append(members, byName[name])
-			}
-		}
-		for _, member := range members {
+	case document.IsArray():
+		for _, member := range document.ForEach {
 			all = append(all, numerals(member)...)
 		}
-	default:
+	case document.IsObject():
+		for _, member := range table.SortedMembers(document) {
+			all = append(all, numerals(member)...)
+		}
 	}
 	return all
 }

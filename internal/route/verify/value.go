@@ -3,7 +3,6 @@ package verify
 import (
 	"encoding/binary"
 	"hash/maphash"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -45,13 +44,9 @@ func (f field) spell(text string) string {
 func appendSorted(dst []byte, document gjson.Result) []byte {
 	switch text := document.Raw; {
 	case document.IsObject():
-		members := map[string]gjson.Result{}
-		for name, member := range document.ForEach {
-			members[name.Str] = member
-		}
 		dst = append(dst, '{')
-		for _, name := range slices.Sorted(maps.Keys(members)) {
-			dst = append(appendSorted(strconv.AppendQuote(dst, name), members[name]), ',')
+		for name, member := range table.SortedMembers(document) {
+			dst = append(appendSorted(strconv.AppendQuote(dst, name), member), ',')
 		}
 		return append(dst, '}')
 	case document.IsArray():
@@ -98,19 +93,12 @@ func (p *pair) recordID(row feed.Row) ([]byte, bool) {
 		if !written.Exists() {
 			return nil, false
 		}
-		key[n] = table.KeyText(f.from, textOf(written), row.Exact[f.name])
+		key[n] = table.KeyText(f.from, table.JSONText(written.Raw), row.Exact[f.name])
 	}
 	return p.appendID(nil, key), true
 }
 
 func (f field) in(row feed.Row) gjson.Result { return row.Fields.Get(gjson.Escape(f.name)) }
-
-func textOf(value gjson.Result) string {
-	if value.Type == gjson.String {
-		return value.Str
-	}
-	return value.Raw
-}
 
 func (p *pair) digestSize() int { return digestBytes * len(p.compared) }
 
@@ -162,7 +150,7 @@ func (f field) value(c *column.Column, written string, exact *column.Exact) valu
 		return value{null: true}
 	}
 	if c.Kind() != column.KindJSON {
-		written = textOf(gjson.Parse(written))
+		written = table.JSONText(written)
 	}
 	v := value{text: f.spell(written)}
 	if exact != nil {
