@@ -66,7 +66,7 @@ func (r *reader) bind(layout *column.Layout, logged *cdc.Transaction) (*shape, e
 	return s, err
 }
 
-// parents takes note of the keys. A snapshot follows any change of them, since the binlog before it was read by the wrong ones.
+// parents reads the keys, and parks the feed while it refuses them.
 func (w *watch) parents(added bool) ([]cdc.Parent, error) {
 	var k keys
 	err := w.await(func(ctx context.Context) (err error) {
@@ -75,22 +75,27 @@ func (w *watch) parents(added bool) ([]cdc.Parent, error) {
 		}
 		return k.refusal(w.Spec)
 	}, func(err error) bool { return errors.As(err, new(Unfollowed)) })
-	note := w.runner.Note()
 	w.missingAt = nil
 	if table.IsMissing(err) {
 		return nil, route.Briefly(w.ctx, w.noteMissing)
 	} else if err != nil {
 		return nil, err
 	}
+	w.judgeKeys(k, added)
+	return k.parents, nil
+}
+
+// judgeKeys takes note of the keys. A snapshot follows any change of them, since the binlog before it was read by the wrong ones.
+func (w *watch) judgeKeys(k keys, added bool) {
+	note := w.runner.Note()
 	if k.hasPrimary {
 		k.unique = note.Unique // for the changes from before it had one
 	}
 	rekeyed, changed := !slices.Equal(k.unique, note.Unique), k.digest != note.Cascades
-	switch {
-	case note.Epoch == 0: // nothing was published yet
-	case rekeyed && w.Key == nil:
+	switch begun := note.Epoch != 0; {
+	case begun && rekeyed && w.Key == nil:
 		w.runner.Doubt(w.ctx, "the table's rows have another key")
-	case changed || added && !k.logged:
+	case begun && changed || added && !k.logged:
 		w.runner.Doubt(w.ctx, "the foreign keys that cascade into the table have changed")
 	}
 	if rekeyed {
@@ -100,7 +105,6 @@ func (w *watch) parents(added bool) ([]cdc.Parent, error) {
 		w.runner.Update(func(n *route.Note) { n.Cascades = k.digest })
 	}
 	w.shape, w.inputs = nil, k.inputs
-	return k.parents, nil
 }
 
 // await parks the feed for as long as a step fails in a way that someone has to put right. It returns any other failure.

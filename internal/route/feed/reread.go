@@ -22,42 +22,32 @@ func (f *feed) Reread(ctx context.Context, runner *route.Runner) (route.Reading,
 		}
 		return r.commit(tx)
 	}
-	reading := route.Reading{Commit: commit, Altered: r.noteRewrite, Parents: r.presentParents}
-	return reading, route.Briefly(ctx, func(ctx context.Context) error {
-		k, err := f.readKeys(ctx)
-		if err != nil {
-			return err
-		}
-		if note.Unique == nil { // the feed may not have begun
-			runner.Update(func(n *route.Note) { n.Unique = k.unique })
-		}
-		return f.Verify(ctx, false)
-	})
+	w := &watch{reader: r}
+	reading := route.Reading{Commit: commit, Altered: w.alteredAtOnce, Parents: w.parentsAtOnce}
+	return reading, route.Briefly(ctx, func(ctx context.Context) error { return f.Verify(ctx, false) })
 }
 
-// noteRewrite tells a command of the DDL that the feed has a snapshot follow.
-func (r *reader) noteRewrite(a cdc.Alteration) error {
-	if err := r.altered(a); err != nil {
+// alteredAtOnce is altered for a command, which waits for nothing.
+func (w *watch) alteredAtOnce(a cdc.Alteration) error {
+	if err := w.reader.altered(a); err != nil {
 		return err
 	}
-	if (&watch{reader: r}).rewrites(a) {
-		r.runner.Doubt(r.ctx, "DDL may have changed its rows")
-	}
+	w.judgeDDL(a)
 	return nil
 }
 
-// presentParents lets a command see the cascades. Unlike the feed, it waits for nothing.
-func (r *reader) presentParents(added bool) (parents []cdc.Parent, err error) {
-	err = route.Briefly(r.ctx, func(ctx context.Context) error {
-		k, err := r.readKeys(ctx)
-		if err == nil && added && !k.logged {
-			r.runner.Doubt(ctx, "the foreign keys that cascade into the table have changed")
-		}
-		parents = k.parents
+// parentsAtOnce is parents for a command.
+func (w *watch) parentsAtOnce(added bool) ([]cdc.Parent, error) {
+	var k keys
+	err := route.Briefly(w.ctx, func(ctx context.Context) (err error) {
+		k, err = w.readKeys(ctx)
 		return err
 	})
 	if table.IsMissing(err) {
 		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
-	return parents, err
+	w.judgeKeys(k, added)
+	return k.parents, nil
 }

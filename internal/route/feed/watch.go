@@ -21,6 +21,7 @@ const swapTime = 2 * time.Second
 var errBack = errors.New("the table is back, so the feed reads its keys")
 
 // watch has a snapshot follow whatever changes the table without a row event, and parks the feed where none can.
+// A command that reads the log is told instead, by the same judgeDDL and judgeKeys.
 type watch struct {
 	*reader
 	// missingAt is nil unless the table was gone when its keys were to be read. It is the binlog's end then.
@@ -38,10 +39,14 @@ func (w *watch) altered(a cdc.Alteration) error {
 			return err
 		}
 	}
+	w.judgeDDL(a)
+	return nil
+}
+
+func (w *watch) judgeDDL(a cdc.Alteration) {
 	if w.rewrites(a) {
 		w.runner.Doubt(w.ctx, "DDL may have changed its rows")
 	}
-	return nil
 }
 
 // noteMissing lets the feed publish what the binlog still has of a table that is gone.
@@ -91,11 +96,16 @@ func (w *watch) awaitTable() error {
 	}, func(error) bool { return missing })
 }
 
-func (w *watch) isInput(name string) bool { return slices.Contains(w.inputs, name) }
+// rewritesInput takes any column for an input if one of those had another name at the statement.
+func (w *watch) rewritesInput(a cdc.Alteration) bool {
+	return slices.ContainsFunc(w.inputs, func(name string) bool {
+		return slices.Contains(a.Rewritten, name) || len(a.Rewritten) > 0 && !has(a.After, name)
+	})
+}
 
 // rewrites reports whether a statement may have changed a value that the feed publishes, or what names a row.
 func (w *watch) rewrites(a cdc.Alteration) bool {
-	if a.Before == nil || a.After == nil || a.Rekeyed || slices.ContainsFunc(a.Rewritten, w.isInput) || blursNames(a) {
+	if a.Before == nil || a.After == nil || a.Rekeyed || w.rewritesInput(a) || blursNames(a) {
 		return true
 	}
 	s, err := w.bind(a.After, nil)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
+	"github.com/binlane/binlane/internal/platform/follow"
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/route/feed"
 )
@@ -52,17 +53,59 @@ func TestWhichDDLIsFollowedByASnapshot(t *testing.T) {
 		r.exec("CREATE TABLE {db}." + feeds[i].Name + columns)
 	}
 	r.start(feeds...)
+	r.settle()
+	before := make([]route.Stored, len(cases))
+	for i := range cases {
+		before[i] = r.stored(i)
+	}
 	for i, c := range cases {
 		r.exec(strings.ReplaceAll("ALTER TABLE {t} "+c.alter, "{t}", "{db}."+feeds[i].Name))
 	}
 	r.settle()
 	for i, c := range cases {
-		stored, err := route.Peek(t.Context(), r.state, r.name, feeds[i].Name)
-		must(t, err)
-		if got := stored.Note.Doubted || stored.Note.Sweep.Number > 0; got != c.want {
-			t.Errorf("after %s, a snapshot is due: %t", c.alter, got)
+		if note := r.stored(i).Note; (note.Doubted || note.Sweep.Number > 0) != c.want {
+			t.Errorf("after %s, a snapshot is due: %t", c.alter, !c.want)
+		}
+		if r.commandDoubts(i, before[i]) != c.want {
+			t.Errorf("after %s, a command expects a snapshot: %t", c.alter, !c.want)
 		}
 	}
+}
+
+func TestACommandExpectsTheSnapshotThatAChangeOfKeysBrings(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ create, alter string }{
+		"a dropped cascade": {family(cascade, ""), "DROP FOREIGN KEY own"},
+		"another stand-in":  {"CREATE TABLE {db}.t (id INT NOT NULL, v INT NOT NULL, UNIQUE KEY first (id))", "DROP KEY first, ADD UNIQUE (v)"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, stacktest.MySQL(t), c.create)
+			r.start(feed.Config{Spec: sweeping})
+			r.settle()
+			r.stop()
+			r.exec("ALTER TABLE {db}.t " + c.alter)
+			if !r.commandDoubts(0, r.stored(0)) {
+				t.Error("it expects none")
+			}
+		})
+	}
+}
+
+func (r *rig) stored(n int) route.Stored {
+	stored, err := route.Load(r.t.Context(), r.state, r.name, r.host.Routes[n].Name)
+	must(r.t, err)
+	return stored
+}
+
+// commandDoubts reads a feed's log as tail and verify do, and reports whether rows may have changed unlogged.
+func (r *rig) commandDoubts(n int, from route.Stored) (doubts bool) {
+	one := r.host.Routes[n]
+	end, err := r.host.Binlog(one).End(r.t.Context())
+	must(r.t, err)
+	asked := route.Rereading{Span: follow.Span{From: from.Checkpoint, Until: &end}, Note: from.Note, Unlogged: func(string) { doubts = true }}
+	must(r.t, r.host.Tail(r.t.Context(), one, asked, func(*route.Message) error { return nil }))
+	return doubts
 }
 
 func TestANewColumnsDefaultReachesTheOldRows(t *testing.T) {
