@@ -11,15 +11,18 @@ const (
 	digestBytes = 16
 	slotBytes   = digestBytes + len(Numbers{})*8
 	// An index is a row of hash tables, each levelGrowth times as large as the one before, so that none is ever copied.
-	firstSlots  = 1 << 12
+	firstSlots  = 1 << 15
 	levelGrowth = 8
+	// heldKeys is how many stay in memory, so that a small index needs no file.
+	heldKeys = 1 << 14
 )
 
 // Numbers is what an Index keeps for a key.
 type Numbers [3]uint64
 
-// Index is a map in a temporary file. It keeps only a digest of each key. The zero value is empty, and has no file.
+// Index is a map that goes on in a temporary file. It keeps only a digest of each key. The zero value is empty, and has no file.
 type Index struct {
+	held   map[[digestBytes]byte]Numbers
 	file   *os.File
 	levels []level
 }
@@ -31,10 +34,18 @@ type slot [slotBytes]byte
 
 // Put replaces what the key had.
 func (x *Index) Put(key []byte, value Numbers) error {
+	digest := digestOf(key)
+	if x.held == nil {
+		x.held = map[[digestBytes]byte]Numbers{}
+	}
+	if len(x.held) < heldKeys {
+		x.held[digest] = value
+		return nil
+	}
 	if err := x.makeRoom(); err != nil {
 		return err
 	}
-	digest, last := digestOf(key), &x.levels[len(x.levels)-1]
+	last := &x.levels[len(x.levels)-1]
 	at, was, err := x.probe(*last, digest)
 	if err != nil {
 		return err
@@ -54,6 +65,9 @@ func (x *Index) Put(key []byte, value Numbers) error {
 
 // Get returns what was last put for the key.
 func (x *Index) Get(key []byte) (value Numbers, found bool, err error) {
+	if x.Empty() {
+		return value, false, nil
+	}
 	digest := digestOf(key)
 	for _, l := range slices.Backward(x.levels) {
 		_, s, err := x.probe(l, digest)
@@ -67,11 +81,12 @@ func (x *Index) Get(key []byte) (value Numbers, found bool, err error) {
 			return value, true, nil
 		}
 	}
-	return value, false, nil
+	value, found = x.held[digest]
+	return value, found, nil
 }
 
 // Empty reports whether nothing was put.
-func (x *Index) Empty() bool { return x.levels == nil }
+func (x *Index) Empty() bool { return x.held == nil }
 
 // Reset empties the index, and frees its file.
 func (x *Index) Reset() {
@@ -101,7 +116,7 @@ func (x *Index) probe(l level, digest [digestBytes]byte) (at int64, s slot, err 
 
 func (x *Index) makeRoom() (err error) {
 	next := level{slots: firstSlots}
-	if !x.Empty() {
+	if x.levels != nil {
 		last := x.levels[len(x.levels)-1]
 		if 2*last.used < last.slots {
 			return nil

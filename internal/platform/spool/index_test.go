@@ -6,7 +6,7 @@ import (
 )
 
 func TestAnIndexKeepsEachKeysLastNumbersAsItGrows(t *testing.T) {
-	const keys = 3 * firstSlots
+	const keys = heldKeys + firstSlots
 	var x Index
 	defer x.Reset()
 	for round := range uint64(2) {

@@ -3,13 +3,14 @@ package outbox
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
+	"database/sql"
 	"errors"
 	"sync"
 
 	"github.com/binlane/binlane/cdc"
 	"github.com/binlane/binlane/cdc/column"
 	"github.com/binlane/binlane/internal/platform/spool"
+	"github.com/binlane/binlane/internal/platform/table"
 	"github.com/binlane/binlane/internal/route"
 )
 
@@ -17,8 +18,9 @@ import (
 type ahead struct {
 	*outbox
 	lookout *route.Lookout
-	// shape is for the lookout's reading alone.
-	shape *shape
+	// shape, and the columns of the table's row key in its layout, are for the lookout's reading alone.
+	shape  *shape
+	rowKey []int
 
 	mu sync.Mutex
 	// due has the messages that the log will bring, for as long as sweeping is set.
@@ -28,21 +30,21 @@ type ahead struct {
 }
 
 // lookAhead returns nil if there is neither a sweep nor a status, since nothing ahead matters then.
-func (o *outbox) lookAhead(runner *route.Runner, sweeping bool) *ahead {
+func (o *outbox) lookAhead(ctx context.Context, runner *route.Runner, sweeping bool) *ahead {
 	a := &ahead{outbox: o, sweeping: sweeping}
 	if !a.sweeping && o.Columns.Status == "" {
 		return nil
 	}
-	a.lookout = runner.Look(a.commit, a.forget)
+	a.lookout = runner.Look(func(lookout *route.Lookout, tx *cdc.Transaction) error { return a.commit(ctx, lookout, tx) }, a.forget)
 	return a
 }
 
-func (a *ahead) commit(lookout *route.Lookout, tx *cdc.Transaction) error {
+func (a *ahead) commit(ctx context.Context, lookout *route.Lookout, tx *cdc.Transaction) error {
 	a.mu.Lock()
 	a.exclusions.prune(func(place route.Place) bool { return lookout.Precedes(place, lookout.Ended()) })
 	a.mu.Unlock()
 	return eachChange(tx, func(change cdc.Change, place route.Place) error {
-		err := a.follow(tx, change)
+		err := a.follow(ctx, tx, change)
 		if err == nil {
 			err = a.note(tx, change, place)
 		}
@@ -89,15 +91,41 @@ func eachChange(tx *cdc.Transaction, visit func(cdc.Change, route.Place) error) 
 }
 
 // follow binds the layout of a change.
-func (a *ahead) follow(tx *cdc.Transaction, change cdc.Change) (err error) {
+func (a *ahead) follow(ctx context.Context, tx *cdc.Transaction, change cdc.Change) error {
 	layout := cmp.Or(change.After, change.Before).Layout()
-	if a.shape == nil || a.shape.layout != layout {
-		a.shape, err = a.bind(layout, tx)
+	if a.shape != nil && a.shape.layout == layout {
+		return nil
 	}
+	bound, err := a.bind(layout, tx)
 	if err != nil {
-		a.shape = nil
+		return err
 	}
-	return err
+	a.shape, a.rowKey = bound, layout.Key
+	if len(a.rowKey) > 0 {
+		return nil
+	}
+	return route.Briefly(ctx, a.findStandIn)
+}
+
+// findStandIn takes the unique key that stands in for a primary one from the table as it is now, since no layout tells of it.
+func (a *ahead) findStandIn(ctx context.Context) error {
+	tx, err := a.table.Begin(ctx, sql.LevelDefault)
+	if table.IsMissing(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	tx.Release()
+	var columns []int
+	for _, present := range tx.RowKey.Columns() {
+		i, found := a.shape.layout.Find(tx.Layout.Columns[present].Name)
+		if !found {
+			return nil
+		}
+		columns = append(columns, i)
+	}
+	a.rowKey = columns
+	return nil
 }
 
 func (a *ahead) note(tx *cdc.Transaction, change cdc.Change, place route.Place) error {
@@ -107,41 +135,31 @@ func (a *ahead) note(tx *cdc.Transaction, change cdc.Change, place route.Place) 
 	if a.sweeping {
 		due, err := s.isDue(tx, change)
 		if err == nil && due && s.identifies(change.After) {
-			err = a.due.Put(s.identityOf(change.After).key(), spool.Numbers{})
+			err = a.due.Put(digestOf(s.identityOf(change.After)).key(), spool.Numbers{})
 		}
 		if err != nil {
 			return err
 		}
 	}
-	// The image before counts too: the log may not show the exclusion itself, or the row may get another id with it.
-	excludes := s.isExcluded(change.After)
-	if s.identifies(change.Before) && (s.isExcluded(change.Before) || excludes && (!change.After.Has(s.messageID) || s.sameMessage(change))) {
-		if err := a.exclusions.add(s.identityOf(change.Before), place); err != nil {
-			return err
-		}
+	if a.Columns.Status == "" {
+		return nil
 	}
-	if excludes && s.identifies(change.After) {
-		return a.exclusions.add(s.identityOf(change.After), place)
-	}
-	return nil
+	return a.exclusions.note(s, a.rowKey, change, place)
 }
 
 func (s *shape) identifies(row *column.Row) bool {
 	return row != nil && row.Has(s.id) && row.Has(s.messageID)
 }
 
-func (s *shape) isExcluded(row *column.Row) bool {
-	return row != nil && s.status >= 0 && row.Has(s.status) && s.statusOf(row) == statusExcluded
-}
-
-func (i identity) key() []byte {
-	return append(append(binary.AppendUvarint(nil, uint64(len(i.row))), i.row...), i.message...)
+// shows is false for a row that was logged without its status.
+func (s *shape) shows(row *column.Row, is status) bool {
+	return row != nil && s.status >= 0 && row.Has(s.status) && s.statusOf(row) == is
 }
 
 // unlogged returns those of a sweep's messages that the log does not bring. The others would overtake what comes before them there.
 func (a *ahead) unlogged(ctx context.Context, messages []*route.Message) ([]*route.Message, error) {
 	return a.sift(ctx, messages, func(m *route.Message) (bool, error) {
-		_, found, err := a.due.Get(identify(m).key())
+		_, found, err := a.due.Get(digestOf(identify(m)).key())
 		return found, err
 	})
 }
@@ -149,8 +167,7 @@ func (a *ahead) unlogged(ctx context.Context, messages []*route.Message) ([]*rou
 // unexcluded returns the messages that the log does not exclude after it has brought them.
 func (a *ahead) unexcluded(ctx context.Context, messages []*route.Message) ([]*route.Message, error) {
 	return a.sift(ctx, messages, func(m *route.Message) (bool, error) {
-		place, found, err := a.exclusions.find(identify(m))
-		return found && a.lookout.Precedes(m.Place, place), err
+		return a.exclusions.has(m, func(place route.Place) bool { return a.lookout.Precedes(m.Place, place) })
 	})
 }
 

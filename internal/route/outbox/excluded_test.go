@@ -1,6 +1,7 @@
 package outbox_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/binlane/binlane/cdc"
@@ -65,15 +66,51 @@ func TestAnExclusionCountsBehindAChangeThatCannotBeRead(t *testing.T) {
 	f.awaitPublished("a", "last")
 }
 
-func TestAnExclusionCountsWithoutWholeRowsIfTheKeyIsTheMessageID(t *testing.T) {
+// Such a session logs only the row's key, and the columns that it sets.
+func TestAnExclusionCountsWithoutWholeRows(t *testing.T) {
+	t.Parallel()
+	for name, alter := range map[string]string{
+		"the id":         "COMMENT ''",
+		"the message id": "DROP PRIMARY KEY, ADD UNIQUE (id), ADD PRIMARY KEY (message_id)",
+		"another column": "MODIFY id BIGINT NOT NULL, DROP PRIMARY KEY, ADD UNIQUE (id), ADD n INT AUTO_INCREMENT PRIMARY KEY",
+		"a stand-in":     "DROP PRIMARY KEY, ADD UNIQUE (id)",
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, statusColumns)
+			f.exec("ALTER TABLE {table} " + alter)
+			insert := func(id int, message string) string {
+				return fmt.Sprintf("INSERT INTO {table} (id, message_id) VALUES (%d, '%s');", id, message)
+			}
+			minimal := func(statements string) string {
+				return "SET binlog_row_image = MINIMAL;" + statements + "SET binlog_row_image = FULL;"
+			}
+			exclude := func(message string) string { return minimal(set(message, "status = 'EXCLUDED'") + deleted(message)) }
+
+			f.exec(insert(1, "swept"))
+			f.start()
+			f.awaitPublished("swept")
+			f.stop()
+			f.exec(insert(2, "excluded") + exclude("excluded"))
+			f.exec(insert(3, "a") + minimal(deleted("a")) + insert(3, "same id") + exclude("same id"))
+			f.exec(insert(4, "rewritten") + minimal(set("rewritten", "message_id = 'rewritten', status = 'EXCLUDED'")+deleted("rewritten")))
+			f.exec(insert(5, "b") + minimal(set("b", "message_id = 'other', status = 'OLD'")) + exclude("other"))
+			f.exec(insert(6, "mended") + minimal(set("mended", "status = 'EXCLUDED'")) + set("mended", "status = 'WAITING'"))
+			f.exec(insert(7, "last"))
+			f.start()
+			f.awaitPublished("swept", "a", "b", "mended", "last")
+		})
+	}
+}
+
+func TestASweptRowsExclusionCountsWithoutWholeRows(t *testing.T) {
 	f := newFixture(t, statusColumns)
-	f.config.Columns.MessageID = "id"
-	f.start()
-	f.stop()
-	f.insert("excluded", "last")
+	f.insert("excluded", "a")
+	f.broker.down.Store(true)
+	f.launch()
+	f.awaitObstacle("cannot reach Kafka")
 	f.exec("SET binlog_row_image = MINIMAL;" + set("excluded", "status = 'EXCLUDED'") + deleted("excluded") + "SET binlog_row_image = FULL")
-	f.start()
-	f.awaitPublished("2")
+	f.broker.down.Store(false)
+	f.awaitPublished("a")
 }
 
 // A message that waits for Kafka has its place in one server's log, and its exclusion in another's.

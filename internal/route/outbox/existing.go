@@ -99,7 +99,7 @@ func (o *outbox) askAboutFormer(ctx context.Context, former *route.Former) error
 	a := ahead{outbox: o}
 	err := former.Search(ctx, cdc.Reader{Commit: func(tx *cdc.Transaction) error {
 		return eachChange(tx, func(change cdc.Change, _ route.Place) error {
-			if err := a.follow(tx, change); err != nil {
+			if err := a.follow(ctx, tx, change); err != nil {
 				return err
 			}
 			due, err := a.shape.isDue(tx, change)

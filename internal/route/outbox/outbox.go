@@ -114,7 +114,7 @@ func (o *outbox) Verify(ctx context.Context, sweeping bool) error {
 // Run sweeps before it reads, so that the rows which were there come before those that follow.
 func (o *outbox) Run(ctx context.Context, runner *route.Runner) error {
 	note := runner.Note()
-	looking := o.lookAhead(runner, note.Exclusion.Open || note.Sweep.Open)
+	looking := o.lookAhead(ctx, runner, note.Exclusion.Open || note.Sweep.Open)
 	o.ahead = func() *ahead { return looking }
 	if err := o.excludeExisting(ctx, runner); err != nil {
 		return err
