@@ -43,7 +43,7 @@ type Selected struct {
 	Types [][]byte
 	// Computed is the value of the expression that RowsWith was given.
 	Computed sql.RawBytes
-	// results is nil unless manyRows has read the row.
+	// results is nil unless a selection has read the row.
 	results []column.Result
 }
 
@@ -145,31 +145,45 @@ func (tx *Tx) RowsWith(ctx context.Context, columns []int, expression string, re
 // manyRows is Rows for a page of a scan. It prepares more, and each row then costs both sides less.
 func (tx *Tx) manyRows(ctx context.Context, columns []int, rest string) iter.Seq2[*Selected, error] {
 	return func(yield func(*Selected, error) bool) {
-		count := len(tx.Layout.Columns)
-		row := &Selected{layout: tx.Layout, Raw: make([]sql.RawBytes, count), results: make([]column.Result, count)}
-		var expressions []string
-		var targets []any
-		for i := range count {
-			if slices.Contains(columns, i) {
-				row.results[i] = tx.Layout.Columns[i].Result()
-				expressions = append(expressions, row.results[i].Select)
-				targets = append(targets, &row.Raw[i])
-			}
-		}
-		tagged := make([][]byte, count)
-		err := tx.each(ctx, tx.selecting(expressions, rest), targets, func() bool {
-			for i, raw := range row.Raw {
-				if tag := row.results[i].Tag; tag != "" && raw != nil {
-					tagged[i] = append(append(tagged[i][:0], tag...), raw...)
-					row.Raw[i] = tagged[i]
-				}
-			}
-			return yield(row, nil)
-		})
-		if err != nil {
+		many := tx.newSelection(columns)
+		if err := tx.each(ctx, tx.selecting(many.expressions, rest), many.targets, func() bool { return yield(many.scanned(), nil) }); err != nil {
 			yield(nil, err)
 		}
 	}
+}
+
+// selection reads some columns of many rows, one row after another.
+type selection struct {
+	expressions []string
+	targets     []any
+	row         *Selected
+	// tagged is room for each column's value with its tag.
+	tagged [][]byte
+}
+
+func (tx *Tx) newSelection(columns []int) *selection {
+	count := len(tx.Layout.Columns)
+	row := &Selected{layout: tx.Layout, Raw: make([]sql.RawBytes, count), results: make([]column.Result, count)}
+	s := &selection{row: row, tagged: make([][]byte, count)}
+	for i := range count {
+		if slices.Contains(columns, i) {
+			row.results[i] = tx.Layout.Columns[i].Result()
+			s.expressions = append(s.expressions, row.results[i].Select)
+			s.targets = append(s.targets, &row.Raw[i])
+		}
+	}
+	return s
+}
+
+// scanned is called once after each scan into the targets.
+func (s *selection) scanned() *Selected {
+	for i, raw := range s.row.Raw {
+		if tag := s.row.results[i].Tag; tag != "" && raw != nil {
+			s.tagged[i] = append(append(s.tagged[i][:0], tag...), raw...)
+			s.row.Raw[i] = s.tagged[i]
+		}
+	}
+	return s.row
 }
 
 func (tx *Tx) selecting(expressions []string, rest string) string {

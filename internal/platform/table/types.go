@@ -52,11 +52,11 @@ func (tx *Tx) ExactRows(ctx context.Context, columns, key []int, rest string) it
 
 func (tx *Tx) allRows(ctx context.Context, columns []int, rest string) (rows []*Selected, err error) {
 	var size int
-	for row, err := range tx.Rows(ctx, columns, rest) {
+	for row, err := range tx.manyRows(ctx, columns, rest) {
 		if err != nil {
 			return nil, err
 		}
-		kept := &Selected{layout: row.layout, Raw: make([]sql.RawBytes, len(row.Raw)), Types: make([][]byte, len(row.Raw))}
+		kept := &Selected{layout: row.layout, results: row.results, Raw: make([]sql.RawBytes, len(row.Raw)), Types: make([][]byte, len(row.Raw))}
 		for i, raw := range row.Raw {
 			kept.Raw[i] = bytes.Clone(raw)
 		}
@@ -131,18 +131,14 @@ func (tx *Tx) ask(ctx context.Context, key []int, questions []*question) error {
 	}
 	var number int
 	var answer sql.RawBytes
-	row := &Selected{Raw: make([]sql.RawBytes, len(tx.Layout.Columns))}
-	targets, selected := []any{&number, &answer}, ""
-	for _, i := range key {
-		targets = append(targets, &row.Raw[i])
-		selected += ", " + tx.Layout.Columns[i].Select()
-	}
+	keys := tx.newSelection(key) // as the rows were read, or their identities could differ
+	targets, selected := append([]any{&number, &answer}, keys.targets...), strings.Join(keys.expressions, ", ")
 	parts := make([]string, len(questions))
 	for n, q := range questions {
-		parts[n] = fmt.Sprintf("SELECT %d, %s%s FROM %s WHERE %s", n, q.expression, selected, tx.Table.Quoted(), tx.Among(key, q.keys))
+		parts[n] = fmt.Sprintf("SELECT %d, %s, %s FROM %s WHERE %s", n, q.expression, selected, tx.Table.Quoted(), tx.Among(key, q.keys))
 	}
 	return tx.each(ctx, strings.Join(parts, " UNION ALL "), targets, func() bool {
-		questions[number].asked[row.identity(key)].fill(strings.Split(string(answer), ","))
+		questions[number].asked[keys.scanned().identity(key)].fill(strings.Split(string(answer), ","))
 		return true
 	})
 }
@@ -222,13 +218,14 @@ func (p path) walk(value gjson.Result, visit func(path, gjson.Result) bool) bool
 	}
 	var n int
 	for name, member := range value.ForEach {
-		next := path{p.document, p.legs + "[" + strconv.Itoa(n) + "]"}
+		next := p
 		switch {
 		case value.IsArray():
+			next.legs += "[" + strconv.Itoa(n) + "]"
 		case name.Str == "" || !utf8.ValidString(name.Raw): // not every server takes these in a path
 			next = path{path{p.document, p.legs + ".*"}.sql(), "$[" + strconv.Itoa(n) + "]"}
 		default:
-			next.legs = p.legs + "." + string(column.AppendString(nil, []byte(name.Str)))
+			next.legs += "." + string(column.AppendString(make([]byte, 0, 32), []byte(name.Str)))
 		}
 		if !next.walk(member, visit) {
 			return false

@@ -11,7 +11,7 @@ func TestEachOfManyRowsGetsTheTypesOfItsOwnDocument(t *testing.T) {
 	t.Parallel()
 	const rows = 1000
 	for key, columns := range map[string][]int{"a": {0}, "a, b": {0, 1}, "b, a": {1, 0}} {
-		made, exec := create(t, "a INT, b INT, doc JSON, PRIMARY KEY ("+key+")")
+		made, exec := create(t, "a VARCHAR(9) CHARSET utf8mb3, b INT, doc JSON, PRIMARY KEY ("+key+")")
 		exec(`INSERT INTO $t WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 1000)
 			SELECT n, n % 3, IF(n % 3 = 0, JSON_ARRAY(1.5e0), JSON_ARRAY(1.5)) FROM numbers`)
 		tx, err := made.Begin(t.Context(), sql.LevelDefault)

@@ -46,10 +46,10 @@ func (w *walk) batches(data []byte) error {
 
 // batch passes over transactions and their markers. binlane writes none, so they are another producer's, however they end.
 func (w *walk) batch(data []byte) error {
-	decompressor := unpackers.Get().(*unpacker)
-	defer unpackers.Put(decompressor)
-	options := kgo.ProcessFetchPartitionOpts{Offset: w.at.Next, KeepControlRecords: true}
-	unpacked, next := kgo.ProcessFetchPartition(options, &kmsg.FetchResponseTopicPartition{RecordBatches: data}, decompressor, nil)
+	u := unpackers.Get().(*unpacker)
+	defer unpackers.Put(u)
+	options := kgo.ProcessFetchPartitionOpts{Offset: w.at.Next, KeepControlRecords: true, Pools: []kgo.Pool{u}}
+	unpacked, next := kgo.ProcessFetchPartition(options, &kmsg.FetchResponseTopicPartition{RecordBatches: data}, u, nil)
 	if unpacked.Err != nil {
 		return &FetchError{w.topic, w.fetch.Partition, unpacked.Err}
 	}

@@ -1,15 +1,17 @@
 package topic
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// unpacker decompresses each batch into the memory of the one before, so whatever outlasts a batch must be a copy.
+// unpacker puts each batch in the memory of the one before, so whatever outlasts a batch must be a copy.
 type unpacker struct {
 	library kgo.Decompressor
 	buffer  []byte
+	records []kgo.Record
 }
 
 var unpackers = sync.Pool{New: func() any {
@@ -32,3 +34,13 @@ func (u *unpacker) GetDecompressBytes([]byte, kgo.CompressionCodecType) []byte {
 
 // PutDecompressBytes implements kgo.PoolDecompressBytes.
 func (*unpacker) PutDecompressBytes([]byte) {}
+
+// GetRecords implements kgo.PoolRecords.
+func (u *unpacker) GetRecords(count int) []kgo.Record {
+	u.records = slices.Grow(u.records[:0], count)[:count]
+	clear(u.records)
+	return u.records
+}
+
+// PutRecords implements kgo.PoolRecords.
+func (*unpacker) PutRecords([]kgo.Record) {}

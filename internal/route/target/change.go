@@ -155,7 +155,15 @@ func (tx *copyTx) weigh(ctx context.Context, changes []*change, n int, weights [
 // latest returns each row's last change, in the order of their ids, in which two writers cannot deadlock.
 func latest(changes []*change) []*change {
 	changes = slices.Clone(changes)
-	slices.Reverse(changes) // of two with one version, the later counts
-	slices.SortStableFunc(changes, func(x, y *change) int { return cmp.Or(cmp.Compare(x.id, y.id), cmp.Compare(y.version, x.version)) })
-	return slices.CompactFunc(changes, func(x, y *change) bool { return x.id == y.id })
+	// Most come in this order, which spares the sort its work. Of two with one version, the later stays behind the other.
+	slices.SortStableFunc(changes, func(x, y *change) int {
+		return cmp.Or(strings.Compare(x.id, y.id), strings.Compare(x.version, y.version))
+	})
+	last := changes[:0]
+	for i, c := range changes {
+		if i+1 == len(changes) || changes[i+1].id != c.id {
+			last = append(last, c)
+		}
+	}
+	return last
 }

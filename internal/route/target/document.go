@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -97,9 +98,7 @@ func (d *documentWriter) parses(value gjson.Result) bool {
 func (d *documentWriter) value(value gjson.Result) error {
 	types := d.types
 	if value.Type != gjson.Number && d.parses(value) {
-		d.add("CAST(")
-		d.sql = appendText(d.sql, value.Raw)
-		d.add(" AS JSON)")
+		d.parsed(value)
 		return nil
 	}
 	d.types = types
@@ -122,6 +121,17 @@ func (d *documentWriter) value(value gjson.Result) error {
 	}
 	d.add(")")
 	return nil
+}
+
+// parsed writes a value that the server reads as it was. It need not read a string that has no escape.
+func (d *documentWriter) parsed(value gjson.Result) {
+	if value.Type == gjson.String && !strings.Contains(value.Raw, `\`) && utf8.ValidString(value.Raw) {
+		d.sql = appendText(d.sql, value.Str)
+		return
+	}
+	d.add("CAST(")
+	d.sql = appendText(d.sql, value.Raw)
+	d.add(" AS JSON)")
 }
 
 func (d *documentWriter) scalar(value gjson.Result) error {
