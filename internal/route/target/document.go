@@ -183,7 +183,7 @@ func (d *documentWriter) number(is column.ScalarType, text string) error {
 	return nil
 }
 
-// unfold returns the time that the server makes this one of.
+// unfold returns the least time that the server makes this one of. Another could be past the longest TIME.
 func (d *documentWriter) unfold(text string) string {
 	unsigned := strings.TrimPrefix(text, "-")
 	digits, rest, _ := strings.Cut(unsigned, ":")
@@ -191,7 +191,8 @@ func (d *documentWriter) unfold(text string) string {
 	if !d.foldsHours || hours < 32 {
 		return text
 	}
-	return fmt.Sprintf("%s%d:%s", text[:len(text)-len(unsigned)], hours/24*32+hours%24, rest)
+	folds := (hours - 8) / 24 // which leaves up to 31 hours
+	return fmt.Sprintf("%s%d:%s", text[:len(text)-len(unsigned)], hours+8*folds, rest)
 }
 
 // opaque takes the text that a server prints for a value of an SQL type that JSON lacks.

@@ -157,7 +157,7 @@ func (a author) documents() (all []document) {
 			return parts
 		}})
 	}
-	for _, scalar := range []string{"99999999999999.99", "19.90", "1.0", "1e0", "NULL"} {
+	for _, scalar := range []string{"99999999999999.99", "19.90", "1.0", "1e0", "NULL", "CAST('831:59:58' AS TIME(6))"} {
 		at("JSON_OBJECT('amount', "+scalar+")", "$.amount")
 		at(scalar, "$")
 	}
@@ -264,6 +264,8 @@ func meaning(t *testing.T, line string) map[string]string {
 			parts[path] = strconv.Quote(part.Str)
 		case part.Type == gjson.Number && column.ImpliedType(part.Raw) == column.ScalarDouble:
 			parts[path] = fmt.Sprint("the double ", part.Num)
+		case part.Raw == "-0":
+			parts[path] = "0" // a whole number has only one zero
 		default:
 			parts[path] = part.Raw
 		}

@@ -31,7 +31,7 @@ type copyShape struct {
 	dialect dbserver.Dialect
 	// packet is the size of the longest statement that the server takes.
 	packet int
-	// foldsHours means that the server takes each 32 hours of a TIME for 24 when it puts that in a document, as MySQL did before 8.4.
+	// foldsHours means that the server takes each 32 hours of a TIME for 24 when it puts that in a document, as MySQL 5.7 and 8 do.
 	foldsHours bool
 
 	// plans has a *plan for each list of fields.
