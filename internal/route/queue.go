@@ -78,15 +78,24 @@ func (q *queue) announce() {
 
 func (q *queue) idle() bool { return len(q.messages) == 0 && q.ended == q.taken }
 
-func (q *queue) add(ctx context.Context, m *Message) error {
-	return q.when(ctx, func() bool { return len(q.messages) < queueMessages && q.size < queueBytes }, func() {
-		q.tail.sent++
-		m.number = q.tail.sent
-		q.messages, q.size = append(q.messages, m), q.size+m.Size()
-		if len(q.messages) == 1 {
-			q.announce()
-		}
-	})
+func (q *queue) hasRoom() bool { return len(q.messages) < queueMessages && q.size < queueBytes }
+
+// add lets no batch take a part of the messages while there is room for more.
+func (q *queue) add(ctx context.Context, messages ...*Message) (err error) {
+	for len(messages) > 0 && err == nil {
+		err = q.when(ctx, q.hasRoom, func() {
+			if len(q.messages) == 0 {
+				q.announce()
+			}
+			for ; len(messages) > 0 && q.hasRoom(); messages = messages[1:] {
+				m := messages[0]
+				q.tail.sent++
+				m.number = q.tail.sent
+				q.messages, q.size = append(q.messages, m), q.size+m.Size()
+			}
+		})
+	}
+	return err
 }
 
 // advance changes the progress that follows the messages so far.

@@ -135,13 +135,15 @@ func (r *Runner) prepare(ctx context.Context, done progress) (position.Checkpoin
 	return note.on(done.checkpoint), r.bookmarks.pass(ctx, done.checkpoint, note, false)
 }
 
-// Send waits while too much waits for Kafka. It keeps the message.
-func (r *Runner) Send(ctx context.Context, m *Message) error {
-	m.logged = r.committing.Load()
-	if r.resend != nil && r.resend.spares(m) && r.dealtWith(m) {
-		return nil
+// Send waits while too much waits for Kafka. It keeps the messages, and may change the slice.
+func (r *Runner) Send(ctx context.Context, messages ...*Message) error {
+	for _, m := range messages {
+		m.logged = r.committing.Load()
 	}
-	return r.queue.add(ctx, m)
+	if r.resend != nil {
+		messages = slices.DeleteFunc(messages, func(m *Message) bool { return r.resend.spares(m) && r.dealtWith(m) })
+	}
+	return r.queue.add(ctx, messages...)
 }
 
 // dealtWith reports whether a message comes only for the sake of a loss.

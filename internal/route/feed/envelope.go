@@ -1,9 +1,9 @@
 package feed
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -71,19 +71,21 @@ func (r *reader) envelope(at position.Position, gtid string, when time.Time, sna
 		times, text(r.origin.Release), text(r.origin.Pipeline), snapshot, text(r.Table.Schema), text(r.Table.Name), logged, text(at.File), at.Offset)}
 }
 
+// noRow stands for the side that an insert or a delete lacks.
+var noRow = image{fields: []byte("null")}
+
 // message copies what it needs of the images, of which one may be nil.
-func (e *envelope) message(op Op, step int, before, after *image) *route.Message {
-	null := &image{fields: []byte("null")}
+func (e *envelope) message(op Op, step int, before, after *image) (m route.Message) {
 	keyed := cmp.Or(after, before)
-	before, after = cmp.Or(before, null), cmp.Or(after, null)
-	const room = 80 // for the members' names, and two numbers
-	value := make([]byte, 0, len(e.version)+len(before.fields)+len(after.fields)+len(e.source)+room)
+	before, after = cmp.Or(before, &noRow), cmp.Or(after, &noRow)
+	const room = 64 // for the members' names, and two numbers
+	value := make([]byte, 0, len(keyed.key)+len(e.version)+len(before.fields)+len(after.fields)+len(e.source)+room)
+	value = append(value, keyed.key...)
+	m.Key, value = slices.Clip(value), value[len(value):]
 	value = appendStep(append(append(append(append(value, `{"op":"`...), op...), `","version":"`...), e.version...), step)
 	value = append(append(append(append(value, `","before":`...), before.fields...), `,"after":`...), after.fields...)
 	value = appendExactMember(value, before, after)
-	value = append(strconv.AppendInt(append(value, e.source...), int64(max(0, step-stepFirstChange)), 10), "}}"...)
-
-	m := &route.Message{Topic: e.topic, Row: string(keyed.id), Flaw: cmp.Or(before.flaw, after.flaw)}
-	m.Key, m.Value, m.Headers = bytes.Clone(keyed.key), value, e.headers
+	m.Value = append(strconv.AppendInt(append(value, e.source...), int64(max(0, step-stepFirstChange)), 10), "}}"...)
+	m.Topic, m.Headers, m.Row, m.Flaw = e.topic, e.headers, string(keyed.id), cmp.Or(before.flaw, after.flaw)
 	return m
 }

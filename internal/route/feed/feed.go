@@ -88,12 +88,16 @@ func (f *feed) Run(ctx context.Context, runner *route.Runner) error {
 }
 
 func (f *feed) read(ctx context.Context, runner *route.Runner, partitions int) error {
-	ctx, stop := context.WithCancel(ctx)
-	r := newReader(ctx, f, runner, partitions)
+	reading, stop := context.WithCancelCause(ctx)
+	r := newReader(reading, f, runner, partitions)
 	var scanning sync.WaitGroup
-	scanning.Go(r.snapshot)
+	scanning.Go(func() { r.snapshot(stop) })
 	defer scanning.Wait()
-	defer stop()
+	defer stop(nil)
 	w := &watch{reader: r}
-	return runner.Read(ctx, route.Reading{Commit: w.commit, Altered: w.altered, Passed: w.passed, Parents: w.parents})
+	err := runner.Read(reading, route.Reading{Commit: w.commit, Altered: w.altered, Passed: w.passed, Parents: w.parents})
+	if reading.Err() != nil && ctx.Err() == nil {
+		return context.Cause(reading)
+	}
+	return err
 }

@@ -130,7 +130,7 @@ func (r *reader) commit(tx *cdc.Transaction) error {
 	e, step := r.envelope(tx.Start, tx.GTID, tx.CommittedAt, false), stepFirstChange
 	send := func(op Op, before, after *image) error {
 		step++
-		return r.send(e.message(op, step-1, before, after), op)
+		return r.send(new(e.message(op, step-1, before, after)), op)
 	}
 	for change, err := range tx.Changes() {
 		var before, after *image

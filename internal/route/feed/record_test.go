@@ -50,7 +50,7 @@ func TestATombstoneRepeatsItsDeleteWithOnlyTheKey(t *testing.T) {
 	e := r.envelope(position.Position{File: "binlog.000007", Offset: 4}, "", time.Unix(1, 0), false)
 	key := &image{fields: []byte(`{"id":"?"}`), key: []byte(`{"id":"?"}`), exact: appendExact(nil, "id", &column.Exact{Hex: "81"})}
 	row := &image{fields: []byte(`{"id":"?","transaction":"a?"}`), key: key.key, exact: appendExact(key.exact, "transaction", &column.Exact{Hex: "6181"})}
-	header := r.tombstone(e.message(OpDelete, stepFirstChange, row, nil)).Headers[0]
+	header := r.tombstone(new(e.message(OpDelete, stepFirstChange, row, nil))).Headers[0]
 	got, _ := DeleteOf(topic.Record{Headers: []kafka.Header{{Key: header.Name, Value: header.Value}}})
 	if want := e.message(OpDelete, stepFirstChange, key, nil).Value; !bytes.Equal(got.Value, want) || len(got.Headers) > 0 {
 		t.Errorf("got %s with the headers %s, want %s", got.Value, got.Headers, want)

@@ -20,7 +20,7 @@ func (r *Restater) Put(row table.Row) []byte {
 	if err != nil {
 		return nil
 	}
-	return restate(&image{fields: []byte("null")}, after)
+	return restate(&noRow, after)
 }
 
 // Delete is Put for a record that deletes it.
@@ -29,7 +29,7 @@ func (r *Restater) Delete(row table.Row) []byte {
 	if err != nil {
 		return nil
 	}
-	return restate(before, &image{fields: []byte("null")})
+	return restate(before, &noRow)
 }
 
 func (r *Restater) read(row table.Row) (m *image, err error) {

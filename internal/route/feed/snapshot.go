@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/binlane/binlane/internal/platform/table"
@@ -21,18 +22,44 @@ const (
 
 var errStalled = errors.New("the snapshot waits: a transaction has changed its next row and is still open, or the feed is far behind the binlog")
 
+// scanner reads a snapshot's pages. It reads each while the one before it is being published.
+type scanner struct {
+	*reader
+	// scan is nil until the sweep has its Since. A row that it leaves out is inserted after that, so the log has the row.
+	scan      *table.Scan
+	scanEpoch int64
+	// limit is the rows of the next page.
+	limit int
+	// next is nil unless the last page has moved the snapshot on.
+	next  *window
+	ended bool
+
+	offering sync.WaitGroup
+	// fail ends the reading, since a page that is published in part cannot be taken back.
+	fail func(error)
+}
+
 // snapshot publishes the table's rows beside its changes, until no sweep is open or the runner ends.
-func (r *reader) snapshot() {
+func (r *reader) snapshot(fail func(error)) {
 	select {
 	case <-r.began:
 	case <-r.ctx.Done():
 		return
 	}
-	s := &scanner{reader: r, limit: table.FirstPageRows}
+	s := &scanner{reader: r, limit: table.FirstPageRows, fail: fail}
+	defer s.offering.Wait()
 	defer s.dropScan()
-	for movedAt := time.Now(); r.ctx.Err() == nil && r.runner.Note().Sweep.Open; {
+	for movedAt := time.Now(); r.ctx.Err() == nil && !s.ended; {
+		w := s.next
+		if w == nil {
+			w = r.openWindow()
+		}
+		if w == nil {
+			return
+		}
+		s.next = nil
 		var moved bool
-		err := route.Contain(func() (err error) { moved, err = s.step(); return err })
+		err := route.Contain(func() (err error) { moved, err = s.step(w); return err })
 		switch {
 		case r.ctx.Err() != nil:
 		case moved:
@@ -51,144 +78,62 @@ func (r *reader) snapshot() {
 	}
 }
 
-// scanner reads a snapshot's pages.
-type scanner struct {
-	*reader
-	// scan is nil until the sweep has its Since. A row that it leaves out is inserted after that, so the log has the row.
-	scan      *table.Scan
-	scanEpoch int64
-	// limit is the rows of the next page.
-	limit int
-}
-
 func (s *scanner) dropScan() {
 	s.scan.Close()
 	s.scan = nil
 }
 
-func (s *scanner) step() (moved bool, err error) {
-	w, sweep, epoch := s.openWindow()
-	switch {
-	case sweep.Since == "":
+func (s *scanner) step(w *window) (moved bool, err error) {
+	if w.sweep.Since == "" {
 		// A runner begins at a saved position, which may lie before records that are published.
 		return s.take(w, s.readEnd)
-	case s.scan == nil || s.scanEpoch != epoch:
+	}
+	if s.scan == nil || s.scanEpoch != w.epoch {
 		s.dropScan()
 		if err := route.Briefly(s.ctx, s.checkScannable); err != nil {
 			return false, err
 		}
-		s.scanEpoch = epoch
+		s.scanEpoch = w.epoch
 		s.scan, err = s.table.Scan(s.ctx)
 		return err == nil, err
-	case !slices.Equal(sweep.Key, s.scan.Order):
-		sweep.After = nil
 	}
-	moved, err = s.take(w, func(ctx context.Context) (*page, error) {
-		return s.readPage(ctx, request{s.scan, sweep.After, s.limit})
-	})
+	asked := request{scan: s.scan, limit: s.limit}
+	if slices.Equal(w.sweep.Key, s.scan.Order) {
+		asked.cursor = w.sweep.After
+	}
+	moved, err = s.take(w, func(ctx context.Context) (*page, error) { return s.readPage(ctx, asked) })
 	if errors.Is(err, table.ErrStale) {
 		s.dropScan()
 	}
 	return moved, err
 }
 
-// take reads a page, and waits until it is published.
+// take reads a page, and waits until it is settled.
 func (s *scanner) take(w *window, read func(context.Context) (*page, error)) (moved bool, err error) {
 	var p *page
 	err = route.Briefly(s.ctx, func(ctx context.Context) (err error) {
 		p, err = read(ctx)
 		return err
 	})
-	if err == nil {
-		err = s.offer(w, p)
-	}
 	if err != nil {
 		s.limit = min(s.limit, table.FirstPageRows)
 		return false, err
 	}
+	s.offering.Go(func() {
+		if err := route.Contain(func() error { return s.offer(w, p) }); err != nil {
+			s.fail(err)
+		}
+	})
 	select {
 	case came := <-w.closed:
 		if p.committed != nil && len(p.committed.Rows) > 0 {
 			s.limit = min(table.NextPageRows(len(p.committed.Rows), p.committed.Bytes), max(table.FirstPageRows, pageGrowth*came.rows))
 		}
+		if came.moved {
+			s.next, s.ended = came.next, came.next == nil
+		}
 		return came.moved, nil
 	case <-s.ctx.Done():
 		return false, nil
 	}
-}
-
-func (r *reader) offer(w *window, p *page) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	w.page = p
-	return r.closeWindow()
-}
-
-func (r *reader) openWindow() (_ *window, _ route.Sweep, epoch int64) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.window == nil || r.window.spoiled {
-		r.window = newWindow()
-	}
-	return r.window, r.runner.Note().Sweep, r.epoch
-}
-
-// closeWindow publishes the page once the log has been read past its end. It is called with mu held.
-func (r *reader) closeWindow() error {
-	w := r.window
-	if w == nil || w.page == nil || !r.between {
-		return nil
-	}
-	if w.spoiled || w.page.end.Server != r.at.Server {
-		r.window = nil
-		w.closed <- outcome{}
-		return nil
-	}
-	if !r.at.Reached(w.page.end) {
-		return nil
-	}
-	was := r.runner.Note().Sweep
-	sweep, e := was, r.envelope(r.at, "", time.Now(), true)
-	if sweep.Since == "" {
-		sweep.Since = string(appendStep([]byte(e.version), stepSince(sweep.Number)))
-	} else if err := r.publish(w, &e, &sweep); err != nil {
-		return err
-	}
-	came := outcome{moved: sweep.Since != was.Since || !sweep.Open || !slices.Equal(sweep.Key, was.Key) || !slices.Equal(sweep.After, was.After), rows: int(sweep.Rows - was.Rows)}
-	// A page that only waits writes nothing to the state.
-	if came.moved || came.rows > 0 {
-		r.runner.Update(func(n *route.Note) { n.Sweep = sweep })
-	}
-	// The next window opens at once. A row that one transaction after another holds is certain only from a commit in a window.
-	r.window = nil
-	if sweep.Open {
-		r.window = newWindow()
-	}
-	w.closed <- came
-	return nil
-}
-
-// publish sends those rows of a window's page that are certain, and moves the sweep past them.
-func (r *reader) publish(w *window, e *envelope, sweep *route.Sweep) (err error) {
-	p := w.page
-	rows, last, whole := w.settle(p.idOf)
-	var read image
-	for _, row := range rows {
-		if row.logged == nil {
-			row.logged = read.read(p.shape, p.committed.Unpack(row.read))
-		}
-		if err := r.runner.Send(r.ctx, e.message(OpRead, stepRead(sweep.Number), nil, row.logged)); err != nil {
-			return err
-		}
-	}
-	sweep.Rows += int64(len(rows))
-	switch {
-	case whole && p.committed.Next != nil:
-		sweep.Key, sweep.After = p.order, p.committed.Next
-	case last != nil:
-		sweep.Key = p.order
-		sweep.After, err = p.committed.Unpack(last).Cursor(p.shape.id.columns)
-	}
-	sweep.Open = !whole || p.committed.Next != nil
-	return err
 }

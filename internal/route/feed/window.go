@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/binlane/binlane/internal/platform/table"
+	"github.com/binlane/binlane/internal/route"
 )
 
 const (
@@ -17,13 +18,16 @@ const (
 // window follows the log from before a page of the table is read until past the end that the log had afterwards.
 // A row that changed in between is known from the log, and any other is as the page has it. It is guarded by reader.mu.
 type window struct {
+	// sweep and epoch are as they were when it opened. They never change, so they need no lock.
+	sweep route.Sweep
+	epoch int64
 	// changed has the last image of each row by its id, or nil if the row is gone.
 	changed map[string]*image
 	size    int
 	spoiled bool
 	// page is nil until it has been read.
 	page *page
-	// closed is given what came of the page.
+	// closed is given what came of the page, before its rows are sent.
 	closed chan outcome
 }
 
@@ -31,9 +35,17 @@ type outcome struct {
 	// moved means that the snapshot is further than it was.
 	moved bool
 	rows  int
+	// next has opened as this one closed. It is nil if the sweep has ended.
+	next *window
 }
 
-func newWindow() *window { return &window{changed: map[string]*image{}, closed: make(chan outcome, 1)} }
+// newWindow returns nil unless the sweep is open.
+func newWindow(sweep route.Sweep, epoch int64) *window {
+	if !sweep.Open {
+		return nil
+	}
+	return &window{sweep: sweep, epoch: epoch, changed: map[string]*image{}, closed: make(chan outcome, 1)}
+}
 
 // follow may be called on nil, as may spoil.
 func (w *window) follow(before, after *image) {

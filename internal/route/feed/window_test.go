@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/binlane/binlane/internal/platform/table"
+	"github.com/binlane/binlane/internal/route"
 )
 
 const modelRows = 6
@@ -96,7 +97,7 @@ func checkOnePage(t *rapid.T) {
 		m.rows[id] = modelRow{dirty: v, logged: v, visible: v}
 	}
 	m.stir(8)
-	m.window, m.stirred = newWindow(), false
+	m.window, m.stirred = newWindow(route.Sweep{Open: true}, 0), false
 	for _, row := range m.rows {
 		m.stirred = m.stirred || row.phase != free
 	}
@@ -141,7 +142,7 @@ func checkOnePage(t *rapid.T) {
 }
 
 func TestAWindowIsBoundedByItsRowsAndNotByTheirChanges(t *testing.T) {
-	w, row := newWindow(), &image{id: []byte("hot"), fields: bytes.Repeat([]byte("x"), windowBytes/10)}
+	w, row := newWindow(route.Sweep{Open: true}, 0), &image{id: []byte("hot"), fields: bytes.Repeat([]byte("x"), windowBytes/10)}
 	for range 20 {
 		w.follow(row, row)
 	}
