@@ -21,6 +21,8 @@ type Note struct {
 	Exclusion Sweep `json:"exclusion,omitzero"`
 	// Doubted means that the log may have hidden a change since that sweep began, so another is due.
 	Doubted bool `json:"doubted,omitempty"`
+	// Undone means that a feed's topic may have rows that a restore has taken away. The next sweep to begin deletes them.
+	Undone bool `json:"undone,omitempty"`
 	// Epoch leads a feed's versions. It grows whenever Basis, which is all else that their order rests on, changes.
 	Epoch int64  `json:"epoch,omitempty"`
 	Basis string `json:"basis,omitempty"`

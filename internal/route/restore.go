@@ -36,7 +36,7 @@ func (r *Runner) Restored(ctx context.Context, epoch, turn int64, because string
 		n.Jumps, n.Resend = n.Jumps+1, nil // no bookmark from before it is of use
 		if sweeps {
 			n.openSweep()
-			n.Sweep.Restored = true
+			n.Sweep.Restored, n.Undone = true, true
 		}
 	})
 }

@@ -66,7 +66,7 @@ func (v *feedVerdict) judgeCalls(b shopState, calls []delivery, excuses []excuse
 	var kept []order
 	for _, id := range slices.Sorted(maps.Keys(byKey)) {
 		v.judgeOverlaps(byKey[id], excuses)
-		// Nothing tells a receiver of a row that a restore has taken away.
+		// A row that a restore has taken away gets no delete if Kafka has lost its records too.
 		if row := v.judgeRecords(byKey[id]); row != nil && !b.undone.changes[change{row.ID, row.Revision, false}] {
 			kept = append(kept, *row)
 		}

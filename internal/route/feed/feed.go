@@ -4,7 +4,8 @@
 //   - Of two records of one row, the one with the later version has the later data. A change has the
 //     same version whenever it is published, unless a new epoch began in between.
 //   - An epoch and a turn are saved before a record has them, so a topic that has greater ones shows a restored state.
-//   - After a restore of the source or the state, a new epoch and a snapshot follow.
+//   - After a restore of the source or the state, a new epoch and a snapshot follow. Before that
+//     snapshot comes a delete for each key whose last record on the topic has a row that the table lacks.
 //   - A snapshot's record has the row as it was at the place in the log where the record is put.
 //   - Once a snapshot has ended, every row has a record whose version is later than its Since, and no earlier snapshot's is.
 //   - A snapshot follows whatever changes a published value without a row event, be it DDL or a cascade.
@@ -88,16 +89,12 @@ func (f *feed) Run(ctx context.Context, runner *route.Runner) error {
 }
 
 func (f *feed) read(ctx context.Context, runner *route.Runner, partitions int) error {
-	reading, stop := context.WithCancelCause(ctx)
-	r := newReader(reading, f, runner, partitions)
+	ctx, stop := context.WithCancel(ctx)
+	r := newReader(ctx, f, runner, partitions)
 	var scanning sync.WaitGroup
-	scanning.Go(func() { r.snapshot(stop) })
+	scanning.Go(r.snapshot)
 	defer scanning.Wait()
-	defer stop(nil)
+	defer stop()
 	w := &watch{reader: r}
-	err := runner.Read(reading, route.Reading{Commit: w.commit, Altered: w.altered, Passed: w.passed, Parents: w.parents})
-	if reading.Err() != nil && ctx.Err() == nil {
-		return context.Cause(reading)
-	}
-	return err
+	return runner.Read(ctx, route.Reading{Commit: w.commit, Altered: w.altered, Passed: w.passed, Parents: w.parents})
 }

@@ -17,11 +17,13 @@ func (r *reader) openWindow() *window {
 	return r.window
 }
 
-func (r *reader) offer(w *window, p *page) error {
+func (r *reader) offer(w *window, p *page) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	w.page = p
-	return r.closeWindow()
+	if r.failure == nil {
+		r.failure = route.Contain(r.closeWindow)
+	}
 }
 
 // closeWindow publishes the page once the log has been read past its end. It is called with mu held.
@@ -37,6 +39,11 @@ func (r *reader) closeWindow() error {
 	}
 	if !r.at.Reached(w.page.end) {
 		return nil
+	}
+	if w.sweep.Since == "" && r.runner.Note().Undone {
+		r.window = nil
+		w.closed <- outcome{}
+		return r.undo()
 	}
 	e := r.envelope(r.at, "", time.Now(), true)
 	rows, sweep, err := w.advance(e.version)

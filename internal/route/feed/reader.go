@@ -43,6 +43,10 @@ type reader struct {
 	between bool
 	// window is nil unless a snapshot is under way.
 	window *window
+	// undone is nil unless a snapshot begins by deleting what a restore has taken away.
+	undone *undone
+	// failure ends the reading, since a page that is published in part cannot be taken back.
+	failure error
 
 	shape         *shape
 	before, after image
@@ -56,28 +60,38 @@ func newReader(ctx context.Context, f *feed, runner *route.Runner, partitions in
 // reach notes a place. Offsets have an order only in one server's log, and a partition's versions rise only under
 // one choice of its records, so a change of either begins an epoch. Each file begins a turn.
 func (r *reader) reach(at position.Position) error {
+	if r.failure != nil {
+		return r.failure
+	}
 	was := r.at
 	if at.File == was.File && at.FileCreated == was.FileCreated && at.Server == was.Server {
 		r.at = at
 		return nil
 	}
 	base, _ := splitFile(at.File)
-	basis, note := at.Server+" "+base+" "+r.settings, r.runner.Note()
+	basis := at.Server + " " + base + " " + r.settings
 	// Should the save fail, no page is published before the runner has ended.
 	r.between = false
-	if basis != note.Basis {
-		note.Epoch = following(note.Epoch)
-		r.window.spoil()
-		r.runner.Update(func(n *route.Note) { n.Epoch, n.EpochAt, n.Basis = note.Epoch, at, basis })
+	var err error
+	if basis == r.runner.Note().Basis {
+		err = r.beginTurn(at)
+	} else {
+		err = r.beginEpoch(at, basis)
 	}
-	if err := r.beginTurn(at); err != nil {
+	if err != nil {
 		return err
 	}
-	r.epoch, r.at = note.Epoch, at
+	r.at = at
 	if was.File == "" {
 		close(r.began)
 	}
 	return nil
+}
+
+func (r *reader) beginEpoch(at position.Position, basis string) error {
+	r.window.spoil()
+	r.runner.Update(func(n *route.Note) { n.Epoch, n.EpochAt, n.Basis = following(n.Epoch), at, basis })
+	return r.beginTurn(at)
 }
 
 // beginTurn saves the note, with a new number for the records that follow.
@@ -85,7 +99,11 @@ func (r *reader) beginTurn(at position.Position) error {
 	turn := following(r.runner.Note().Turn)
 	r.runner.Update(func(n *route.Note) { n.Turn, n.TurnAt = turn, at })
 	r.headers, r.turnBegan = []sink.Header{{Name: TurnHeader, Value: strconv.AppendInt(nil, turn, 10)}}, time.Now()
-	return r.runner.Sync(r.ctx)
+	if err := r.runner.Sync(r.ctx); err != nil {
+		return err
+	}
+	r.epoch = r.runner.Note().Epoch
+	return nil
 }
 
 // following is the time, in case the state was lost or restored, unless a clock has gone back.
@@ -129,8 +147,12 @@ func (r *reader) commit(tx *cdc.Transaction) error {
 	}
 	e, step := r.envelope(tx.Start, tx.GTID, tx.CommittedAt, false), stepFirstChange
 	send := func(op Op, before, after *image) error {
+		m := e.message(op, step, before, after)
 		step++
-		return r.send(new(e.message(op, step-1, before, after)), op)
+		if err := r.undone.note(m.Key); err != nil {
+			return err
+		}
+		return r.send(&m, op)
 	}
 	for change, err := range tx.Changes() {
 		var before, after *image

@@ -1,12 +1,17 @@
 package feed_test
 
 import (
+	"context"
 	"fmt"
 	"maps"
+	"net"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/protocol/listoffsets"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -47,6 +52,19 @@ func (r *rig) wantCopy(sweep route.Sweep, row string) {
 	}
 }
 
+// wantCompacted compares the table with each key's last record, which is all that a service or a compacted topic has.
+func (r *rig) wantCompacted(row string) {
+	r.t.Helper()
+	rows := map[string]string{}
+	for _, one := range r.settle() {
+		rows[one.key] = one.after
+	}
+	got := without(slices.Sorted(maps.Values(rows)), []string{"", "null"})
+	if want := r.rows(row); !slices.Equal(got, want) {
+		r.t.Errorf("the topic has\n%v\nand the table\n%v", got, want)
+	}
+}
+
 func (r *rig) awaitSweep(number int) route.Sweep {
 	r.t.Helper()
 	return r.await(fmt.Sprint("snapshot ", number), func(s route.Stored) bool {
@@ -69,6 +87,7 @@ func (r *rig) restore(backup func() (putBack func())) {
 	sweep := r.awaitSweep(2)
 	r.exec(bump(3))
 	r.wantCopy(sweep, countedRow)
+	r.wantCompacted(countedRow)
 	if last := lost[len(lost)-2]; last.epoch() >= sweep.Since[:len(last.epoch())] {
 		r.t.Errorf("after the version %s, the snapshot began at %s", last.version, sweep.Since)
 	}
@@ -164,6 +183,51 @@ func TestARestoreThatTakesTheBinlogBackIsFollowedToo(t *testing.T) {
 		r.resume()
 		r.awaitObstacle("parked until you run binlane route sweep t")
 	})
+}
+
+func TestARestoreIsFollowedByADeleteOfEachRowThatItTookAway(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, stacktest.MySQL(t), "CREATE TABLE {db}.t (id BIGINT PRIMARY KEY, v JSON)")
+	config := feed.Config{Tombstones: true}
+	r.start(config)
+	r.settle()
+	r.exec(`INSERT INTO {db}.t (id) VALUES (1), (2), (3), (4), (5); DELETE FROM {db}.t WHERE id = 2; UPDATE {db}.t SET v = JSON_ARRAY(DATE '2026-01-02') WHERE id = 3`)
+	before := len(r.settle())
+	r.stop()
+	r.exec("DROP TABLE {db}.t; CREATE TABLE {db}.t (id INT PRIMARY KEY, v JSON); INSERT INTO {db}.t (id) VALUES (1)")
+
+	// The id 4 is used again after the search has read the table.
+	var searches atomic.Int32
+	r.kafka.Client.Transport = beforeStarts{r.kafka.Client.Transport, func(ctx context.Context) {
+		s, err := route.Peek(ctx, r.state, r.name, "t")
+		if err == nil && s.Note.Undone && s.Gap == nil && searches.Add(1) == 2 { // the first is for the last records
+			if _, err := r.db.Exec(r.sql("INSERT INTO {db}.t (id) VALUES (4)")); err != nil {
+				t.Error(err)
+			}
+		}
+	}}
+	r.start(config)
+	r.awaitSweep(2)
+	records := r.settle()[before:]
+	r.want(records, `{"id":4} c null {"id":4,"v":null}`,
+		`{"id":"3"} d {"id":"3","v":["2026-01-02"]} null`, `{"id":"3"}`, `{"id":"5"} d {"id":"5","v":null} null`, `{"id":"5"}`,
+		`{"id":1} r null {"id":1,"v":null}`, `{"id":4} r null {"id":4,"v":null}`)
+	if !strings.Contains(records[1].value, `"exact":{"before":{"v":{"types":"D"}}`) {
+		t.Errorf("the delete is %s", records[1].value)
+	}
+}
+
+// beforeStarts calls a function before each question for where a topic's first partition begins.
+type beforeStarts struct {
+	kafka.RoundTripper
+	call func(context.Context)
+}
+
+func (b beforeStarts) RoundTrip(ctx context.Context, address net.Addr, request kafka.Request) (kafka.Response, error) {
+	if asked, is := request.(*listoffsets.Request); is && asked.Topics[0].Partitions[0].Timestamp == kafka.FirstOffset {
+		b.call(ctx)
+	}
+	return b.RoundTripper.RoundTrip(ctx, address, request)
 }
 
 // A new name is also how such a feed leaves a gap.

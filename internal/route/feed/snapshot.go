@@ -35,20 +35,17 @@ type scanner struct {
 	ended bool
 
 	offering sync.WaitGroup
-	// fail ends the reading, since a page that is published in part cannot be taken back.
-	fail func(error)
 }
 
 // snapshot publishes the table's rows beside its changes, until no sweep is open or the runner ends.
-func (r *reader) snapshot(fail func(error)) {
+func (r *reader) snapshot() {
 	select {
 	case <-r.began:
 	case <-r.ctx.Done():
 		return
 	}
-	s := &scanner{reader: r, limit: table.FirstPageRows, fail: fail}
-	defer s.offering.Wait()
-	defer s.dropScan()
+	s := &scanner{reader: r, limit: table.FirstPageRows}
+	defer s.close()
 	for movedAt := time.Now(); r.ctx.Err() == nil && !s.ended; {
 		w := s.next
 		if w == nil {
@@ -78,6 +75,16 @@ func (r *reader) snapshot(fail func(error)) {
 	}
 }
 
+func (s *scanner) close() {
+	s.offering.Wait()
+	s.dropScan()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.window = nil
+	s.undone.close()
+	s.undone = nil
+}
+
 func (s *scanner) dropScan() {
 	s.scan.Close()
 	s.scan = nil
@@ -85,6 +92,13 @@ func (s *scanner) dropScan() {
 
 func (s *scanner) step(w *window) (moved bool, err error) {
 	if w.sweep.Since == "" {
+		s.mu.Lock()
+		u := s.undone
+		s.mu.Unlock()
+		if u != nil && u.rows == nil {
+			err := s.findUndone(u)
+			return err == nil, err
+		}
 		// A runner begins at a saved position, which may lie before records that are published.
 		return s.take(w, s.readEnd)
 	}
@@ -119,11 +133,7 @@ func (s *scanner) take(w *window, read func(context.Context) (*page, error)) (mo
 		s.limit = min(s.limit, table.FirstPageRows)
 		return false, err
 	}
-	s.offering.Go(func() {
-		if err := route.Contain(func() error { return s.offer(w, p) }); err != nil {
-			s.fail(err)
-		}
-	})
+	s.offering.Go(func() { s.offer(w, p) })
 	select {
 	case came := <-w.closed:
 		if p.committed != nil && len(p.committed.Rows) > 0 {

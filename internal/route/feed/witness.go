@@ -8,7 +8,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/binlane/binlane/internal/platform/topic"
-	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/position"
 )
 
@@ -31,45 +30,20 @@ type witness struct {
 }
 
 func (f *feed) readWitness(ctx context.Context, t *topic.Topic) (w witness, err error) {
-	var starts, ends []int64
-	err = route.Briefly(ctx, func(ctx context.Context) error {
-		description, err := t.Describe(ctx)
-		if err == nil {
-			starts, err = t.Starts(ctx, description.Partitions)
-		}
-		if err == nil {
-			ends, err = t.Ends(ctx, description.Partitions)
-		}
-		return err
-	})
+	starts, ends, err := extent(ctx, t)
 	for partition := 0; partition < len(ends) && err == nil; partition++ {
 		found, to := false, ends[partition]
 		for back := int64(firstLookBack); back <= mostLookBack && to > starts[partition] && !found && err == nil; back *= lookBackRatio {
 			from := max(starts[partition], ends[partition]-back)
-			found, err = f.hear(ctx, t, topic.Fetch{Partition: partition, From: from}, to, &w)
+			err = f.readOwn(ctx, t, topic.Fetch{Partition: partition, From: from}, to, func(head Head, record topic.Record) error {
+				found = true
+				w.add(head, record.Value)
+				return nil
+			})
 			to = from
 		}
 	}
 	return w, err
-}
-
-// hear adds a partition's records up to an offset to a witness, and reports whether any was the feed's.
-func (f *feed) hear(ctx context.Context, t *topic.Topic, fetch topic.Fetch, to int64, w *witness) (found bool, err error) {
-	for fetch.From < to && err == nil {
-		var fetched topic.Fetched
-		fetched, err = t.Fetch(ctx, fetch, func(record topic.Record) error {
-			if head, ours := ReadHead(record, f.origin.Pipeline, f.Table); ours && !head.Replayed {
-				found = true
-				w.add(head, record.Value)
-			}
-			return nil
-		})
-		if fetched.Next == fetch.From { // compaction has left nothing
-			break
-		}
-		fetch.From = fetched.Next
-	}
-	return found, err
 }
 
 func (w *witness) add(head Head, value []byte) {
