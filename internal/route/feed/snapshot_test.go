@@ -137,6 +137,22 @@ func TestASnapshotResumes(t *testing.T) {
 	r.wantTable(sweep, true)
 }
 
+// The list has the order of the keys' text, in which 50 follows 4.
+func TestASnapshotByAListOfKeysWaitsAndResumesAmongWrites(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, stacktest.MySQL(t), counted(100)+"; ALTER TABLE {db}.t ADD word CHAR(9) NOT NULL DEFAULT 'long', DROP PRIMARY KEY, ADD PRIMARY KEY (id, word(2))")
+	holder := r.session("BEGIN; DELETE FROM {db}.t WHERE id = 50 AND word = 'long'")
+	r.start(feed.Config{Snapshot: true, Columns: []string{"id", "v", "n"}})
+	r.awaitCursor("4")
+	r.stop()
+	holder("ROLLBACK")
+	stop := r.churn(120)
+	r.resume()
+	sweep := r.awaitSnapshot()
+	stop()
+	r.wantTable(sweep, true)
+}
+
 // The transactions are older than the feed, so the rows of the prepared one are before its first position.
 func TestASnapshotWaitsForTransactionsAndBlocksNone(t *testing.T) {
 	t.Parallel()
