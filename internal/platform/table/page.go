@@ -9,13 +9,13 @@ import (
 )
 
 const (
-	// PageBytes is the size that a page of a scan aims at.
-	PageBytes = 512 << 10
+	// PageBytes is the size that a page of a scan aims at. Each page of a snapshot costs some 15 round trips.
+	PageBytes = 1 << 20
 	// MostPageBytes is where a page's reader stops.
 	MostPageBytes = 4 << 20
 	// FirstPageRows is small, since nothing is known yet of how large rows are.
 	FirstPageRows = 16
-	mostPageRows  = 5000
+	mostPageRows  = 10_000
 )
 
 // NextPageRows returns how many rows to ask for after a page with so many rows and bytes.
