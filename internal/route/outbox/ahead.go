@@ -128,23 +128,24 @@ func (a *ahead) findStandIn(ctx context.Context) error {
 	return nil
 }
 
+// note tells the exclusions first, which must also follow a change that isDue takes for a gap.
 func (a *ahead) note(tx *cdc.Transaction, change cdc.Change, place route.Place) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	s := a.shape
-	if a.sweeping {
-		due, err := s.isDue(tx, change)
-		if err == nil && due && s.identifies(change.After) {
-			err = a.due.Put(digestOf(s.identityOf(change.After)).key(), spool.Numbers{})
-		}
-		if err != nil {
+	if a.Columns.Status != "" {
+		if err := a.exclusions.note(s, a.rowKey, change, place); err != nil {
 			return err
 		}
 	}
-	if a.Columns.Status == "" {
+	if !a.sweeping {
 		return nil
 	}
-	return a.exclusions.note(s, a.rowKey, change, place)
+	due, err := s.isDue(tx, change)
+	if err != nil || !due || !s.identifies(change.After) {
+		return err
+	}
+	return a.due.Put(digestOf(s.identityOf(change.After)).key(), spool.Numbers{})
 }
 
 func (s *shape) identifies(row *column.Row) bool {

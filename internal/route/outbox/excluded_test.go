@@ -102,6 +102,16 @@ func TestAnExclusionCountsWithoutWholeRows(t *testing.T) {
 	}
 }
 
+// The update is one that the route cannot read, and the sweep is still open when the lookout comes to it.
+func TestAnExclusionWithoutWholeRowsSparesTheRowsFormerMessage(t *testing.T) {
+	f := newFixture(t, statusColumns)
+	f.insert("swept")
+	must(t, f.begin())
+	f.exec(inserting("a") + "SET binlog_row_image = MINIMAL;" + set("a", "message_id = 'other'") + set("other", "status = 'EXCLUDED'") + "SET binlog_row_image = FULL")
+	f.launch()
+	f.awaitPublished("swept", "a")
+}
+
 func TestASweptRowsExclusionCountsWithoutWholeRows(t *testing.T) {
 	f := newFixture(t, statusColumns)
 	f.insert("excluded", "a")
