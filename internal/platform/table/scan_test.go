@@ -47,8 +47,8 @@ var scannedKeys = map[string]struct{ definition, row string }{
 
 func TestAScanIsLinearForEveryKindOfKey(t *testing.T) {
 	t.Parallel()
-	// A list of keys reads each row twice before its page does.
-	const rows, pageRows, mostReadsOfRow = 2000, 50, 3.1
+	// A list of keys reads each row twice before its page does, and the server's reads of its dictionary count too. A quadratic scan takes 20.
+	const rows, pageRows, mostReadsOfRow = 2000, 50, 6
 	stacktest.EachServer(t, func(t *testing.T, server *stack.MySQL) {
 		db := stacktest.Open(t, server)
 		db.SetMaxOpenConns(1) // whose session counts the rows
