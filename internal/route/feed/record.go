@@ -17,8 +17,6 @@ const TurnHeader = "turn"
 // opening is how each record begins. A 0 stands for any digit, and the ? for the operation.
 const opening = `{"op":"?","version":"0000000000000.0000000000.000000000000.0000000000"`
 
-const versionLength = len(opening) - len(`{"op":"?","version":""`)
-
 // Head is what a record says of itself, beside its rows.
 type Head struct {
 	Op      Op

@@ -210,10 +210,10 @@ func TestARestoreIsFollowedByADeleteOfEachRowThatItTookAway(t *testing.T) {
 	r.awaitSweep(2)
 	records := r.settle()[before:]
 	r.want(records, `{"id":4} c null {"id":4,"v":null}`,
-		`{"id":"3"} d {"id":"3","v":["2026-01-02"]} null`, `{"id":"3"}`, `{"id":"5"} d {"id":"5","v":null} null`, `{"id":"5"}`,
+		`{"id":"5"} d {"id":"5","v":null} null`, `{"id":"5"}`, `{"id":"3"} d {"id":"3","v":["2026-01-02"]} null`, `{"id":"3"}`,
 		`{"id":1} r null {"id":1,"v":null}`, `{"id":4} r null {"id":4,"v":null}`)
-	if !strings.Contains(records[1].value, `"exact":{"before":{"v":{"types":"D"}}`) {
-		t.Errorf("the delete is %s", records[1].value)
+	if !strings.Contains(records[3].value, `"exact":{"before":{"v":{"types":"D"}}`) {
+		t.Errorf("the delete is %s", records[3].value)
 	}
 }
 

@@ -33,6 +33,8 @@ type scanner struct {
 	// next is nil unless the last page has moved the snapshot on.
 	next  *window
 	ended bool
+	// searched means that findUndone has ended once. Each later search only waits for a transaction.
+	searched bool
 
 	offering sync.WaitGroup
 }
@@ -97,7 +99,9 @@ func (s *scanner) step(w *window) (moved bool, err error) {
 		s.mu.Unlock()
 		if u != nil && u.rows == nil {
 			err := s.findUndone(u)
-			return err == nil, err
+			moved = err == nil && !s.searched
+			s.searched = s.searched || moved
+			return moved, err
 		}
 		// A runner begins at a saved position, which may lie before records that are published.
 		return s.take(w, s.readEnd)

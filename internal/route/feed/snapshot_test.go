@@ -15,6 +15,7 @@ import (
 	"github.com/binlane/binlane/internal/dev/stack"
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/platform/mysqlerr"
+	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/route/feed"
 	"github.com/binlane/binlane/position"
 )
@@ -253,18 +254,10 @@ func TestASnapshotOnAStillServer(t *testing.T) {
 		}
 	})
 
-	// Semi-synchronous replication without a replica holds a commit between the binlog and the table.
 	t.Run("a commit is logged and not yet visible", func(t *testing.T) {
 		r := newRig(t, server, counted(4))
 		r.start(feed.Config{})
-		r.exec("SET GLOBAL rpl_semi_sync_source_timeout = 600000, GLOBAL rpl_semi_sync_source_enabled = ON")
-		var committing sync.WaitGroup
-		committing.Go(func() {
-			if _, err := r.db.Exec(r.sql("BEGIN;" + bump(2) + "; DELETE FROM {db}.t WHERE id = 3; INSERT INTO {db}.t (id) VALUES (9); COMMIT")); err != nil {
-				t.Error(err)
-			}
-		})
-		release := func() { r.exec("SET GLOBAL rpl_semi_sync_source_enabled = OFF"); committing.Wait() }
+		release := r.commitUnseen("BEGIN;" + bump(2) + "; DELETE FROM {db}.t WHERE id = 3; INSERT INTO {db}.t (id) VALUES (9); COMMIT")
 		defer release()
 		r.awaitRecords(3)
 		r.sweep()
@@ -272,6 +265,48 @@ func TestASnapshotOnAStillServer(t *testing.T) {
 		release()
 		r.wantTable(r.awaitSnapshot(), true)
 	})
+
+	t.Run("such a commit's row is not one that a restore took away", func(t *testing.T) {
+		r := newRig(t, server, counted(1))
+		r.start(feed.Config{})
+		r.exec("INSERT INTO {db}.t (id) VALUES (7), (8)")
+		r.settle()
+		r.session("SET sql_log_bin = 0; DELETE FROM {db}.t WHERE id > 1")
+		release := r.commitUnseen("INSERT INTO {db}.t (id) VALUES (9)")
+		defer release()
+		r.awaitRecords(3)
+		holder := r.session("BEGIN; INSERT INTO {db}.t (id) VALUES (8)")
+		r.stop()
+		r.note(func(n *route.Note) { n.Sweep, n.Undone = route.Sweep{Number: 1, Open: true}, true })
+		r.resume()
+		deleted := func() (keys []string) {
+			for _, one := range r.records() {
+				if one.op == "d" {
+					keys = append(keys, one.key)
+				}
+			}
+			return keys
+		}
+		stacktest.Eventually(t, "a delete", func() bool { return deleted() != nil })
+		release()
+		holder("ROLLBACK")
+		r.awaitSnapshot()
+		if got, want := slices.Compact(deleted()), []string{`{"id":7}`, `{"id":8}`}; !slices.Equal(got, want) {
+			t.Errorf("the deletes are of %v, want %v", got, want)
+		}
+	})
+}
+
+// commitUnseen holds a commit between the binlog and the table, as semi-synchronous replication does without a replica.
+func (r *rig) commitUnseen(statements string) (release func()) {
+	r.exec("SET GLOBAL rpl_semi_sync_source_timeout = 600000, GLOBAL rpl_semi_sync_source_enabled = ON")
+	var committing sync.WaitGroup
+	committing.Go(func() {
+		if _, err := r.db.Exec(r.sql(statements)); err != nil {
+			r.t.Error(err)
+		}
+	})
+	return func() { r.exec("SET GLOBAL rpl_semi_sync_source_enabled = OFF"); committing.Wait() }
 }
 
 func TestAFailoverInASnapshot(t *testing.T) {

@@ -1,14 +1,13 @@
 package feed
 
 import (
-	"bytes"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -21,7 +20,11 @@ import (
 	"github.com/binlane/binlane/internal/route"
 )
 
-const undoneSortBytes = 8 << 20
+// The marks of the table's keys.
+var (
+	seenDirty     = spool.Numbers{1}
+	seenCommitted = spool.Numbers{2}
+)
 
 // undone finds the rows that a restore has taken away: each is the last record of a key that the table lacks. Their deletes
 // come before the snapshot, which thus brings back any row that a receiver takes for one of them, as by its collation.
@@ -36,11 +39,15 @@ type undone struct {
 }
 
 // undoneRow is as its last record had it.
-type undoneRow struct{ Key, Fields, Exact []byte }
+type undoneRow struct {
+	Key, Fields, Exact []byte
+	// Uncertain means that only the dirty reading had the key. Unless the key has changed since, another search must tell.
+	Uncertain bool
+}
 
-func newUndoneRow(key, last []byte) undoneRow {
-	exact := strings.TrimSuffix(strings.TrimPrefix(gjson.GetBytes(last, "exact.after").Raw, "{"), "}")
-	return undoneRow{key, []byte(gjson.GetBytes(last, "after").Raw), []byte(exact)}
+func newUndoneRow(last topic.Record, uncertain bool) undoneRow {
+	exact := strings.TrimSuffix(strings.TrimPrefix(gjson.GetBytes(last.Value, "exact.after").Raw, "{"), "}")
+	return undoneRow{last.Key, []byte(gjson.GetBytes(last.Value, "after").Raw), []byte(exact), uncertain}
 }
 
 // keyName is the same for a key whose column has become a BIGINT, or is none any more.
@@ -81,40 +88,33 @@ func (r *reader) undo() error {
 }
 
 // findUndone reads the table's keys and the whole topic, while the feed goes on.
+//
+// The binlog shows a commit before a plain read can. So a key that only a dirty reading has may be of a row that exists.
 func (r *reader) findUndone(u *undone) error {
 	var present spool.Index
 	defer present.Reset()
-	s, err := r.listKeys(&present)
+	if _, err := r.listKeys(&present, sql.LevelReadUncommitted, seenDirty); err != nil {
+		return err
+	}
+	s, err := r.listKeys(&present, sql.LevelDefault, seenCommitted)
 	if err != nil {
 		return err
 	}
-	names := slices.Sorted(slices.Values(s.key.names))
-	absent := spool.Sorter{Limit: undoneSortBytes}
-	defer absent.Reset()
-	err = r.eachOwn(r.ctx, r.runner.Topic(), func(head Head, record topic.Record) error {
-		if !slices.Equal(slices.Sorted(maps.Keys(textsOf(gjson.ParseBytes(record.Key)))), names) {
-			return nil // nothing tells which row such a key stands for now
-		}
-		if _, found, err := present.Get(keyName(record.Key)); found || err != nil {
-			return err
-		}
-		if head.Op == OpDelete {
-			record.Value = nil
-		}
-		return absent.Add(slices.Concat(record.Key, []byte(head.Version)), record.Value)
-	})
-	if errors.Is(err, kafka.TopicAuthorizationFailed) { // of which noticeRestore has told
-		err = nil
-	}
+	rows, err := spool.New[undoneRow]()
 	if err != nil {
 		return err
 	}
-	u.rows, err = lastRows(&absent)
-	return err
+	err = r.eachAbsent(&present, s.key.names, func(row undoneRow) error { return rows.Add([]undoneRow{row}) })
+	if err != nil && !errors.Is(err, kafka.TopicAuthorizationFailed) { // of which noticeRestore has told
+		rows.Close()
+		return err
+	}
+	u.rows = rows
+	return nil
 }
 
-// listKeys adds the key of each of the table's rows, and returns the table's shape.
-func (r *reader) listKeys(present *spool.Index) (*shape, error) {
+// listKeys puts the key of each of the table's rows with a mark, and returns the table's shape.
+func (r *reader) listKeys(present *spool.Index, isolation sql.IsolationLevel, mark spool.Numbers) (*shape, error) {
 	if err := route.Briefly(r.ctx, r.checkScannable); err != nil {
 		return nil, err
 	}
@@ -127,7 +127,7 @@ func (r *reader) listKeys(present *spool.Index) (*shape, error) {
 	for {
 		var l look
 		err := route.Briefly(r.ctx, func(ctx context.Context) (err error) {
-			l, err = r.readRows(ctx, asked, sql.LevelDefault)
+			l, err = r.readRows(ctx, asked, isolation)
 			return err
 		})
 		if err != nil {
@@ -135,7 +135,7 @@ func (r *reader) listKeys(present *spool.Index) (*shape, error) {
 		}
 		for _, row := range l.rows.Rows {
 			key, _ := l.shape.key.append(nil, l.rows.Unpack(row)) // no record has a key with a flaw
-			if err := present.Put(keyName(key), spool.Numbers{}); err != nil {
+			if err := present.Put(keyName(key), mark); err != nil {
 				return nil, err
 			}
 		}
@@ -146,45 +146,66 @@ func (r *reader) listKeys(present *spool.Index) (*shape, error) {
 	}
 }
 
-// lastRows takes records by their keys and versions, and returns the row of each key's last, unless that has no value.
-func lastRows(records *spool.Sorter) (*spool.Spool[undoneRow], error) {
-	if err := records.Sort(); err != nil {
-		return nil, err
-	}
-	rows, err := spool.New[undoneRow]()
-	if err != nil {
-		return nil, err
-	}
-	var lastKey, lastValue []byte
-	for {
-		key, value, err := records.Next()
-		ended := errors.Is(err, io.EOF)
-		if ended {
-			err = nil
+// eachAbsent visits the row of the last record of each key that is not committed, unless that record is a delete.
+// It reads the topic twice and keeps only versions, since the records of rows that were deleted long ago may be most of the topic.
+func (r *reader) eachAbsent(present *spool.Index, keyNames []string, visit func(undoneRow) error) error {
+	var latest spool.Index
+	defer latest.Reset()
+	keyNames = slices.Sorted(slices.Values(keyNames))
+	err := r.eachOwn(r.ctx, r.runner.Topic(), func(head Head, record topic.Record) error {
+		if !slices.Equal(slices.Sorted(maps.Keys(textsOf(gjson.ParseBytes(record.Key)))), keyNames) {
+			return nil // nothing tells which row such a key stands for now
 		}
-		key = key[:max(0, len(key)-versionLength)]
-		if err == nil && len(lastValue) > 0 && !bytes.Equal(key, lastKey) {
-			err = rows.Add([]undoneRow{newUndoneRow(lastKey, lastValue)})
+		if mark, _, err := present.Get(keyName(record.Key)); mark == seenCommitted || err != nil {
+			return err
+		}
+		version := numbersOf(head.Version)
+		if known, _, err := latest.Get(record.Key); slices.Compare(version[:], known[:]) <= 0 || err != nil {
+			return err
+		}
+		return latest.Put(record.Key, version)
+	})
+	if err != nil || latest.Empty() {
+		return err
+	}
+	return r.eachOwn(r.ctx, r.runner.Topic(), func(head Head, record topic.Record) error {
+		if known, _, err := latest.Get(record.Key); known != numbersOf(head.Version) || head.Op == OpDelete || err != nil {
+			return err
+		}
+		mark, _, err := present.Get(keyName(record.Key))
+		if err == nil {
+			err = latest.Put(record.Key, spool.Numbers{}) // the record may be repeated
 		}
 		if err != nil {
-			rows.Close()
-			return nil, err
+			return err
 		}
-		if ended {
-			return rows, nil
-		}
-		lastKey, lastValue = append(lastKey[:0], key...), append(lastValue[:0], value...)
+		return visit(newUndoneRow(record, mark == seenDirty))
+	})
+}
+
+// numbersOf keeps the order of versions.
+func numbersOf(version string) (numbers spool.Numbers) {
+	digits := strings.ReplaceAll(version, ".", "")
+	width := len(digits) / len(numbers)
+	for i := range numbers {
+		numbers[i], _ = strconv.ParseUint(digits[i*width:][:width], 10, 64) // ReadHead has seen its digits
 	}
+	return numbers
 }
 
 // deleteUndone gives the deletes an epoch of their own. They belong to no transaction, and so no change can have their versions.
 func (r *reader) deleteUndone(u *undone) error {
 	var e envelope
+	var again bool
 	step := stepFirstChange
 	err := u.rows.EachBatch(func(rows []undoneRow) error {
 		row := rows[0]
 		if _, changed, err := u.changed.Get(keyName(row.Key)); changed || err != nil {
 			return err
+		}
+		if row.Uncertain {
+			again = true
+			return nil
 		}
 		if step == stepFirstChange {
 			if err := r.beginEpoch(r.at, r.runner.Note().Basis); err != nil {
@@ -198,7 +219,7 @@ func (r *reader) deleteUndone(u *undone) error {
 	if err != nil {
 		return err
 	}
-	r.runner.Update(func(n *route.Note) { n.Undone = false })
+	r.runner.Update(func(n *route.Note) { n.Undone = again })
 	if step == stepFirstChange {
 		return nil
 	}
