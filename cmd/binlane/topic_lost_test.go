@@ -18,9 +18,7 @@ var onePartition = []string{"session_timeout: 2s", "session_timeout: 2s, partiti
 
 func (s *scene) deleteTopic(client *kafka.Client) {
 	s.t.Helper()
-	deleted, err := client.DeleteTopics(s.t.Context(), &kafka.DeleteTopicsRequest{Topics: []string{s.topic()}})
-	must(s.t, err)
-	must(s.t, deleted.Errors[s.topic()])
+	stacktest.DeleteTopic(s.t, client.Addr.String(), s.topic())
 }
 
 // createTopic returns once the topic has taken so many messages, which are no records.

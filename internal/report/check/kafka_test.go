@@ -98,8 +98,7 @@ func TestTheTopicOnApacheKafka(t *testing.T) {
 	f.check().wantWrong("topic").want("topic", check.Wrong, "set kafka.topic to "+pinned)
 
 	f.Topic.Name = pinned
-	_, err = f.Kafka.Client.DeleteTopics(t.Context(), &kafka.DeleteTopicsRequest{Topics: []string{pinned}})
-	must(t, err)
+	stacktest.DeleteTopic(t, stacktest.Kafka(t).Addr(), pinned)
 	f.await("topic", check.Wrong, "was deleted")
 	f.createTopic(1)
 	f.await("topic", check.Wrong, "made again, which leaves a gap")

@@ -3,8 +3,6 @@ package feed_test
 import (
 	"testing"
 
-	"github.com/segmentio/kafka-go"
-
 	"github.com/binlane/binlane/internal/dev/stack/stacktest"
 	"github.com/binlane/binlane/internal/route"
 	"github.com/binlane/binlane/internal/route/feed"
@@ -18,9 +16,7 @@ func TestAFeedWhoseTopicIsDeletedPublishesItsChangesAndItsRowsAgain(t *testing.T
 	r.exec("DELETE FROM {db}.t WHERE id = 2")
 	deleted := r.awaitRecords(3)[2]
 	r.stop()
-	answer, err := r.kafka.Client.DeleteTopics(t.Context(), &kafka.DeleteTopicsRequest{Topics: []string{r.name}})
-	must(t, err)
-	must(t, answer.Errors[r.name])
+	stacktest.DeleteTopic(t, stacktest.Kafka(t).Addr(), r.name)
 
 	r.resume()
 	gap := r.await("a gap", func(s route.Stored) bool { return s.Gap != nil }).Gap

@@ -80,9 +80,7 @@ func (b *broker) set(name, setting, value string) {
 
 func (b *broker) delete(name string) {
 	b.t.Helper()
-	answer, err := b.direct.Client.DeleteTopics(b.t.Context(), &kafka.DeleteTopicsRequest{Topics: []string{name}})
-	must(b.t, err)
-	must(b.t, answer.Errors[name])
+	stacktest.DeleteTopic(b.t, stacktest.Kafka(b.t).Addr(), name)
 }
 
 // awaitPartitions waits until both clients know the count, which is 0 for no topic.

@@ -53,7 +53,6 @@ func TestADeletedTopicIsMadeAgain(t *testing.T) {
 	f.insert("a")
 	f.awaitRows("status", "DONE")
 	f.broker.delete(f.topic(kind))
-	f.broker.awaitPartitions(f.topic(kind), 0)
 	f.insert("b")
 	f.awaitRows("status", "DONE DONE")
 	f.broker.awaitPartitions(f.topic(kind), 2)

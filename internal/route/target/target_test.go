@@ -226,11 +226,7 @@ func aTopicMadeAgainIsReadFromItsStart(t *testing.T, s *scene) {
 	stop := s.start()
 	s.settle(0, 1)
 	stop()
-	s.administer(&kmsg.DeleteTopicsRequest{TimeoutMillis: 30_000, TopicNames: []string{s.topic.Name}, Topics: []kmsg.DeleteTopicsRequestTopic{{Topic: &s.topic.Name}}})
-	stacktest.Eventually(t, "the topic to be gone", func() bool {
-		described, err := s.topic.Describe(t.Context())
-		return err == nil && described.Partitions == 0
-	})
+	stacktest.DeleteTopic(t, stacktest.Kafka(t).Addr(), s.topic.Name)
 	s.createTopic()
 	s.produce(0, changed("b", 1), changed("b", 2))
 	s.start()
